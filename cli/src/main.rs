@@ -1,0 +1,3 @@
+//! The `rove` command: arguments and output.
+
+fn main() {}

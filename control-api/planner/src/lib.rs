@@ -1,0 +1,1 @@
+//! Decides where jobs run, and says why.

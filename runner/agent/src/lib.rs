@@ -1,0 +1,1 @@
+//! Dials the server and supervises a process for each job.

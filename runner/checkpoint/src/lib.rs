@@ -1,0 +1,1 @@
+//! The checkpoint format and its chunk store.

@@ -1,0 +1,1 @@
+//! Rewrites a WebAssembly module so that it can pause and resume.

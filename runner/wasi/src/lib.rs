@@ -1,0 +1,1 @@
+//! WASI preview 1 over a private work directory, as state that can be saved.

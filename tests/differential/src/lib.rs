@@ -1,0 +1,1 @@
+//! Runs original and rewritten modules side by side on plain wasmtime.
