@@ -1,3 +1,74 @@
 //! The `rove` command: arguments and output.
 
-fn main() {}
+mod job_flags;
+
+use std::ffi::OsString;
+use std::fmt;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+const EXIT_USAGE: u8 = 2;
+/// Rove's own failure, a refused module or a cancelled job.
+const EXIT_FAILURE: u8 = 125;
+
+/// Runs OpenMP programs in WebAssembly, and checkpoints, moves and resizes them.
+#[derive(Parser)]
+#[command(name = "rove", version)]
+enum Command {
+    // On one machine.
+
+    // The guest toolchain.
+
+    // On a grid.
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            // On one machine.
+
+            // The guest toolchain.
+
+            // On a grid.
+        }
+    }
+}
+
+/// A mistake in the command line.
+#[derive(Debug)]
+pub struct Usage(pub String);
+
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+/// The command line, with mpirun's `-np`, which clap cannot express, spelled as `--ranks`.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    if (arguments.get(1)).is_some_and(|command| command == "run" || command == "submit") {
+        for argument in arguments
+            .iter_mut()
+            .take_while(|argument| *argument != "--")
+        {
+            if argument == "-np" {
+                *argument = "--ranks".into();
+            }
+        }
+    }
+    arguments
+}
+
+fn main() -> ExitCode {
+    Command::parse_from(arguments())
+        .run()
+        .unwrap_or_else(|error| {
+            eprintln!("rove: {error:#}");
+            let usage = error.is::<Usage>();
+            ExitCode::from(if usage { EXIT_USAGE } else { EXIT_FAILURE })
+        })
+}

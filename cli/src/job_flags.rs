@@ -1,0 +1,105 @@
+//! The flags that `run` and `submit` share.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rove_protocol::{CoreRange, JobSpec, parse_duration, parse_size};
+
+use crate::Usage;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Job flags")]
+pub struct JobFlags {
+    /// MPI ranks (-np is accepted); this release runs only 1
+    #[arg(short = 'n', long, value_name = "N")]
+    ranks: Option<u32>,
+    /// Cores for the job, as N or MIN..MAX [default: as many as threads, at most the host's]
+    #[arg(short, long, value_name = "N")]
+    cores: Option<CoreRange>,
+    /// OpenMP threads [default: OMP_NUM_THREADS, or else the most cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<u32>,
+    /// Let OpenMP teams follow the cores, as OMP_DYNAMIC=true does
+    #[arg(long)]
+    elastic: bool,
+    /// Limit on memory, such as 2G
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    memory: Option<u64>,
+    /// Limit on running time, such as 2h
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    time: Option<Duration>,
+    /// Set an environment variable; the caller's OMP_* variables are passed on anyway
+    #[arg(long, value_name = "K=V", value_parser = parse_variable)]
+    env: Vec<(String, String)>,
+    /// Copy a file or folder into the work directory
+    #[arg(long = "input", value_name = "PATH")]
+    pub inputs: Vec<PathBuf>,
+    /// Read standard input from a file
+    #[arg(long, value_name = "FILE")]
+    pub stdin: Option<PathBuf>,
+    /// Take periodic checkpoints, such as 30s [default: off locally, 5m on a server]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    every: Option<Duration>,
+    /// The job's name (server only) [default: the module's]
+    #[arg(long)]
+    name: Option<String>,
+    /// A host on which the job may start (server only; repeatable)
+    #[arg(long, value_name = "HOST")]
+    host: Vec<String>,
+    /// Higher priorities start first (server only) [default: 0]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    priority: Option<i32>,
+    #[arg(long, hide = true)]
+    array: Option<String>,
+}
+
+impl JobFlags {
+    /// The validated spec, with the caller's `OMP_*` variables beneath `--env`.
+    pub fn to_spec(&self, args: Vec<String>) -> Result<JobSpec, Usage> {
+        let mut env: BTreeMap<String, String> = std::env::vars_os()
+            .filter_map(|(key, value)| Some((key.into_string().ok()?, value.into_string().ok()?)))
+            .filter(|(key, _)| key.starts_with("OMP_"))
+            .collect();
+        env.extend(self.env.iter().cloned());
+        let spec = JobSpec {
+            name: self.name.clone(),
+            args,
+            env,
+            ranks: self.ranks,
+            cores: self.cores,
+            threads: self.threads,
+            elastic: self.elastic,
+            memory: self.memory,
+            time: self.time,
+            every: self.every,
+            host: self.host.clone(),
+            priority: self.priority.unwrap_or(0),
+            array: self.array.clone(),
+        };
+        spec.validate().map_err(|error| Usage(error.to_string()))?;
+        Ok(spec)
+    }
+
+    /// For `rove run`, which has no server.
+    pub fn refuse_server_flags(&self) -> Result<(), Usage> {
+        let given = [
+            ("--name", self.name.is_some()),
+            ("--host", !self.host.is_empty()),
+            ("--priority", self.priority.is_some()),
+        ];
+        match given.into_iter().find(|(_, given)| *given) {
+            Some((flag, _)) => Err(Usage(format!(
+                "{flag} needs a server: leave it out, or use `rove submit`"
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+fn parse_variable(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=') {
+        Some((key, value)) if !key.is_empty() => Ok((key.into(), value.into())),
+        _ => Err("write NAME=VALUE, such as OMP_SCHEDULE=dynamic"),
+    }
+}

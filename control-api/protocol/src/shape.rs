@@ -1,0 +1,145 @@
+//! From what a job asks for and what a host has, to cores and threads.
+
+use serde::{Deserialize, Serialize};
+
+use crate::limits::{ELASTIC_THREADS, MAX_THREADS};
+use crate::spec::{JobSpec, SpecError, refuse};
+
+/// How a job runs. `threads` and `elastic` are fixed once it has started.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shape {
+    pub cores: u32,
+    pub threads: u32,
+    pub elastic: bool,
+}
+
+/// Refuses cores that a job's threads could not use.
+pub fn check_cores(cores: u32, threads: u32, elastic: bool) -> Result<(), SpecError> {
+    if cores > threads && !elastic {
+        return refuse(format!(
+            "{cores} cores are more than the job's threads ({threads}): \
+             start it with --threads {cores}, or with --elastic"
+        ));
+    }
+    Ok(())
+}
+
+impl JobSpec {
+    /// Validates the spec and applies the defaults. Cores that are asked for by number are
+    /// granted even beyond `available_cores`.
+    pub fn shape(&self, available_cores: u32) -> Result<Shape, SpecError> {
+        self.validate()?;
+        let available = available_cores.max(1);
+        let elastic = self.is_elastic()?;
+        let asked_threads = self.asked_threads()?;
+        let cores = match (self.cores, asked_threads) {
+            (Some(range), _) => available.clamp(range.min, range.max),
+            (None, Some(threads)) => threads.min(available),
+            (None, None) => available,
+        };
+        let most_cores = self.cores.map_or(cores, |range| range.max);
+        let least_threads = if elastic { ELASTIC_THREADS } else { 1 };
+        Ok(Shape {
+            cores,
+            threads: asked_threads.unwrap_or(most_cores.max(least_threads)),
+            elastic,
+        })
+    }
+
+    /// `--threads`, or else the outermost level of `OMP_NUM_THREADS`.
+    pub fn asked_threads(&self) -> Result<Option<u32>, SpecError> {
+        let (source, threads) = match (self.threads, self.variable("OMP_NUM_THREADS")) {
+            (Some(threads), _) => ("--threads".to_string(), Some(threads)),
+            (None, Some(list)) => {
+                let outermost = list.split(',').next().unwrap_or(list);
+                let source = format!("OMP_NUM_THREADS={list:?}");
+                (source, outermost.trim().parse().ok())
+            }
+            (None, None) => return Ok(None),
+        };
+        match threads {
+            Some(1..=MAX_THREADS) => Ok(threads),
+            _ => refuse(format!("{source} must be a number from 1 to {MAX_THREADS}")),
+        }
+    }
+
+    /// `--elastic` or `OMP_DYNAMIC=true`.
+    pub fn is_elastic(&self) -> Result<bool, SpecError> {
+        let Some(value) = self.variable("OMP_DYNAMIC").filter(|_| !self.elastic) else {
+            return Ok(self.elastic);
+        };
+        match value.to_ascii_lowercase().as_str() {
+            "true" | "1" => Ok(true),
+            "false" | "0" => Ok(false),
+            _ => refuse(format!("OMP_DYNAMIC={value:?} must be true or false")),
+        }
+    }
+
+    pub(crate) fn validate_shape(&self) -> Result<(), SpecError> {
+        let elastic = self.is_elastic()?;
+        match (self.cores, self.asked_threads()?) {
+            (Some(range), _) if range.min == 0 || range.min > range.max => {
+                refuse(format!("--cores {range} holds no number of cores"))
+            }
+            (Some(range), Some(threads)) => check_cores(range.max, threads, elastic),
+            _ => Ok(()),
+        }
+    }
+
+    /// An empty variable counts as unset.
+    fn variable(&self, name: &str) -> Option<&str> {
+        let value = self.env.get(name)?.trim();
+        (!value.is_empty()).then_some(value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shape_on_8_cores(json: &str) -> Result<(u32, u32, bool), SpecError> {
+        let shape = serde_json::from_str::<JobSpec>(json).unwrap().shape(8)?;
+        Ok((shape.cores, shape.threads, shape.elastic))
+    }
+
+    #[test]
+    fn defaults() {
+        for (json, expected) in [
+            ("{}", (8, 8, false)),
+            (r#"{"cores": 2}"#, (2, 2, false)),
+            (r#"{"cores": 12}"#, (12, 12, false)),
+            (r#"{"cores": "2..16"}"#, (8, 16, false)),
+            (r#"{"threads": 4}"#, (4, 4, false)),
+            (r#"{"threads": 32}"#, (8, 32, false)),
+            (r#"{"env": {"OMP_NUM_THREADS": "3,2"}}"#, (3, 3, false)),
+            (
+                r#"{"threads": 2, "env": {"OMP_NUM_THREADS": "3"}}"#,
+                (2, 2, false),
+            ),
+            (r#"{"cores": 1, "elastic": true}"#, (1, 64, true)),
+            (r#"{"cores": 100, "elastic": true}"#, (100, 100, true)),
+            (
+                r#"{"cores": 4, "threads": 2, "elastic": true}"#,
+                (4, 2, true),
+            ),
+            (r#"{"env": {"OMP_DYNAMIC": "TRUE"}}"#, (8, 64, true)),
+        ] {
+            assert_eq!(shape_on_8_cores(json), Ok(expected), "{json}");
+        }
+    }
+
+    #[test]
+    fn refusals_name_the_cure() {
+        for (json, cure) in [
+            (
+                r#"{"cores": 4, "threads": 2}"#,
+                "--threads 4, or with --elastic",
+            ),
+            (r#"{"env": {"OMP_NUM_THREADS": "many"}}"#, "OMP_NUM_THREADS"),
+            (r#"{"env": {"OMP_DYNAMIC": "maybe"}}"#, "true or false"),
+        ] {
+            let error = shape_on_8_cores(json).unwrap_err().to_string();
+            assert!(error.contains(cure), "{json}: {error}");
+        }
+    }
+}

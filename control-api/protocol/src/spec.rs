@@ -1,0 +1,232 @@
+//! What a user asks for in a job.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::limits::{MAX_CORES, MAX_MEMORY, MAX_NAME_BYTES, MIN_MEMORY};
+use crate::units::{self, Text, format_size};
+
+/// Why a spec is refused, with the cure.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct SpecError(pub(crate) String);
+
+/// The `spec` of `POST /jobs`. Each field is the job flag of the same name.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct JobSpec {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The arguments after the program's name.
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ranks: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cores: Option<CoreRange>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threads: Option<u32>,
+    pub elastic: bool,
+    #[serde(with = "units::size_text", skip_serializing_if = "Option::is_none")]
+    pub memory: Option<u64>,
+    #[serde(with = "units::duration_text", skip_serializing_if = "Option::is_none")]
+    pub time: Option<Duration>,
+    #[serde(with = "units::duration_text", skip_serializing_if = "Option::is_none")]
+    pub every: Option<Duration>,
+    /// The hosts on which the job may start; any, if empty.
+    #[serde(deserialize_with = "one_or_many")]
+    pub host: Vec<String>,
+    pub priority: i32,
+    /// Known only so that it can be refused by name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub array: Option<String>,
+}
+
+impl JobSpec {
+    /// Refuses what no host could run.
+    pub fn validate(&self) -> Result<(), SpecError> {
+        self.refuse_unsupported()?;
+        self.validate_shape()?;
+        self.validate_limits()?;
+        self.validate_text()
+    }
+
+    fn refuse_unsupported(&self) -> Result<(), SpecError> {
+        match self.ranks {
+            None | Some(1) => {}
+            Some(0) => return refuse("--ranks must be at least 1"),
+            Some(ranks) => {
+                return refuse(format!(
+                    "--ranks {ranks} needs MPI, which this release does not support: use one rank"
+                ));
+            }
+        }
+        if self.array.is_some() {
+            return refuse("this release does not support --array: submit each job by itself");
+        }
+        Ok(())
+    }
+
+    fn validate_limits(&self) -> Result<(), SpecError> {
+        if (self.memory).is_some_and(|bytes| !(MIN_MEMORY..=MAX_MEMORY).contains(&bytes)) {
+            let (least, most) = (format_size(MIN_MEMORY), format_size(MAX_MEMORY));
+            return refuse(format!("--memory must be from {least} to {most} a rank"));
+        }
+        for (flag, value) in [("--time", self.time), ("--every", self.every)] {
+            if value == Some(Duration::ZERO) {
+                return refuse(format!("{flag} must be longer than zero, such as 30s"));
+            }
+        }
+        Ok(())
+    }
+
+    fn validate_text(&self) -> Result<(), SpecError> {
+        let bad_name =
+            |name: &&String| name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains('\0');
+        if let Some(name) = self.name.iter().chain(&self.host).find(bad_name) {
+            return refuse(format!(
+                "{name:?} is not a name: use 1 to {MAX_NAME_BYTES} bytes, and no NUL"
+            ));
+        }
+        let bad_key = |key: &&String| key.is_empty() || key.contains(['=', '\0']);
+        if let Some(key) = self.env.keys().find(bad_key) {
+            return refuse(format!("{key:?} cannot name an environment variable"));
+        }
+        let mut values = self.args.iter().chain(self.env.values());
+        match values.find(|value| value.contains('\0')) {
+            Some(value) => refuse(format!("{value:?} holds a NUL, where C would cut it short")),
+            None => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn refuse<T>(message: impl Into<String>) -> Result<T, SpecError> {
+    Err(SpecError(message.into()))
+}
+
+/// Accepts `"a"` for `["a"]`.
+pub(crate) fn one_or_many<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a host's name or a list of names")]
+    enum Names {
+        One(Option<String>),
+        Many(Vec<String>),
+    }
+    Ok(match Names::deserialize(input)? {
+        Names::One(name) => name.into_iter().collect(),
+        Names::Many(names) => names,
+    })
+}
+
+/// `N` or `MIN..MAX`, both ends included. In JSON, a number or a string.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CoreRange {
+    pub min: u32,
+    pub max: u32,
+}
+
+impl CoreRange {
+    pub fn exactly(cores: u32) -> Self {
+        Self {
+            min: cores,
+            max: cores,
+        }
+    }
+}
+
+impl FromStr for CoreRange {
+    type Err = SpecError;
+
+    fn from_str(text: &str) -> Result<Self, SpecError> {
+        let (min, max) = text.split_once("..").unwrap_or((text, text));
+        match (min.trim().parse(), max.trim().parse()) {
+            (Ok(min), Ok(max)) if 1 <= min && min <= max && max <= MAX_CORES => {
+                Ok(Self { min, max })
+            }
+            _ => refuse(format!(
+                "{text:?} is not a number of cores: write N or MIN..MAX, \
+                 from 1 to {MAX_CORES}, such as 4 or 2..8"
+            )),
+        }
+    }
+}
+
+impl fmt::Display for CoreRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.min == self.max {
+            write!(f, "{}", self.min)
+        } else {
+            write!(f, "{}..{}", self.min, self.max)
+        }
+    }
+}
+
+impl Serialize for CoreRange {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.min == self.max {
+            serializer.serialize_u32(self.min)
+        } else {
+            serializer.collect_str(self)
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for CoreRange {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Text(text) = Text::deserialize(deserializer)?;
+        text.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(json: &str) -> Result<JobSpec, String> {
+        let spec: JobSpec = serde_json::from_str(json).map_err(|error| error.to_string())?;
+        spec.validate().map_err(|error| error.to_string())?;
+        Ok(spec)
+    }
+
+    #[test]
+    fn a_full_spec_survives_json_and_messagepack() {
+        let spec = read(
+            r#"{"name": "n", "args": ["a b"], "env": {"K": "V"}, "ranks": 1, "cores": "2..4",
+                "threads": 8, "elastic": true, "memory": "2G", "time": "1h30m", "every": "30s",
+                "host": "a", "priority": -1}"#,
+        )
+        .unwrap();
+        assert_eq!(spec.cores, Some(CoreRange { min: 2, max: 4 }));
+        assert_eq!(spec.memory, Some(2 << 30));
+        assert_eq!(spec.host, ["a"]);
+        assert_eq!(read(&serde_json::to_string(&spec).unwrap()).unwrap(), spec);
+        let packed = rmp_serde::to_vec_named(&spec).unwrap();
+        assert_eq!(rmp_serde::from_slice::<JobSpec>(&packed).unwrap(), spec);
+    }
+
+    #[test]
+    fn refusals_name_their_cause() {
+        for (json, cause) in [
+            (r#"{"corse": 2}"#, "corse"),
+            (r#"{"ranks": 2}"#, "--ranks"),
+            (r#"{"array": "0-9"}"#, "--array"),
+            (r#"{"cores": 0}"#, "2..8"),
+            (r#"{"cores": "4..2"}"#, "2..8"),
+            (r#"{"threads": 0}"#, "--threads"),
+            (r#"{"memory": 1024}"#, "512M"),
+            (r#"{"memory": "5G"}"#, "4GiB"),
+            (r#"{"time": 60}"#, "90s"),
+            (r#"{"every": "0s"}"#, "--every"),
+            (r#"{"env": {"A=B": ""}}"#, "A=B"),
+            (r#"{"args": ["a\u0000b"]}"#, "NUL"),
+            (r#"{"name": ""}"#, "not a name"),
+        ] {
+            let error = read(json).unwrap_err();
+            assert!(error.contains(cause), "{json}: {error}");
+        }
+    }
+}

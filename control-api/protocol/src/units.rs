@@ -1,0 +1,251 @@
+//! Sizes and durations as users write them.
+
+use std::time::Duration;
+
+use crate::limits::MAX_DURATION_DAYS;
+
+const SECOND: u128 = 1_000_000_000;
+const MINUTE: u128 = 60 * SECOND;
+const HOUR: u128 = 60 * MINUTE;
+const DAY: u128 = 24 * HOUR;
+
+/// Largest first, in nanoseconds.
+const TIME_UNITS: [(&str, u128); 7] = [
+    ("d", DAY),
+    ("h", HOUR),
+    ("m", MINUTE),
+    ("s", SECOND),
+    ("ms", 1_000_000),
+    ("us", 1_000),
+    ("ns", 1),
+];
+const SIZE_UNITS: [(&str, u32); 4] = [("T", 40), ("G", 30), ("M", 20), ("K", 10)];
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum UnitError {
+    #[error("{0:?} is not a size: write a number and a unit, such as 512M or 4GiB")]
+    Size(String),
+    #[error(
+        "{0:?} is not a duration: write a number and a unit, such as 300ms, 90s or 1h30m, \
+         or Slurm's 1-02:00:00"
+    )]
+    Duration(String),
+    #[error("{0:?} is too long: the limit is {MAX_DURATION_DAYS} days")]
+    TooLong(String),
+}
+
+/// Parses `4G`, `4GiB`, `512m` or `100B`. All units are binary.
+pub fn parse_size(text: &str) -> Result<u64, UnitError> {
+    let size = || {
+        let (number, unit) = split_number(text.trim());
+        let unit = unit.trim_start().to_ascii_uppercase();
+        let shift = match unit.as_str() {
+            "B" => 0,
+            unit => SIZE_UNITS.iter().find_map(|&(letter, shift)| {
+                matches!(unit.strip_prefix(letter)?, "" | "B" | "IB").then_some(shift)
+            })?,
+        };
+        u64::try_from(scale(number, 1 << shift)?).ok()
+    };
+    size().ok_or_else(|| UnitError::Size(text.into()))
+}
+
+/// The exact size, in the largest unit that divides it. [`parse_size`] reads it back.
+pub fn format_size(bytes: u64) -> String {
+    SIZE_UNITS
+        .iter()
+        .find(|(_, shift)| bytes.trailing_zeros() >= *shift && bytes > 0)
+        .map_or_else(
+            || format!("{bytes}B"),
+            |(letter, shift)| format!("{}{letter}iB", bytes >> shift),
+        )
+}
+
+/// Parses `300ms`, `1.5s`, `1h30m`, or any of Slurm's forms but bare minutes.
+pub fn parse_duration(text: &str) -> Result<Duration, UnitError> {
+    let trimmed = text.trim();
+    let nanos = if trimmed.contains([':', '-']) {
+        slurm_nanos(trimmed)
+    } else {
+        unit_nanos(trimmed)
+    };
+    match nanos {
+        None => Err(UnitError::Duration(text.into())),
+        Some(nanos) if nanos > u128::from(MAX_DURATION_DAYS) * DAY => {
+            Err(UnitError::TooLong(text.into()))
+        }
+        Some(nanos) => Ok(Duration::from_nanos(nanos as u64)),
+    }
+}
+
+/// The exact duration, such as `1h30m`. [`parse_duration`] reads it back.
+pub fn format_duration(duration: Duration) -> String {
+    let mut rest = duration.as_nanos();
+    if rest == 0 {
+        return "0s".into();
+    }
+    let mut text = String::new();
+    for (unit, nanos) in TIME_UNITS {
+        if rest >= nanos {
+            text += &format!("{}{unit}", rest / nanos);
+            rest %= nanos;
+        }
+    }
+    text
+}
+
+fn unit_nanos(mut text: &str) -> Option<u128> {
+    let mut total = 0u128;
+    loop {
+        let (number, rest) = split_number(text);
+        let unit_length = rest.find(|c: char| c.is_ascii_digit() || c == '.');
+        let (unit, rest) = rest.split_at(unit_length.unwrap_or(rest.len()));
+        let (_, nanos) = TIME_UNITS.iter().find(|(name, _)| *name == unit.trim())?;
+        total = total.checked_add(scale(number, *nanos)?)?;
+        if rest.is_empty() {
+            return Some(total);
+        }
+        text = rest;
+    }
+}
+
+/// `M:S`, `H:M:S`, `D-H`, `D-H:M` and `D-H:M:S`.
+fn slurm_nanos(text: &str) -> Option<u128> {
+    let (days, clock) = match text.split_once('-') {
+        Some((days, clock)) => (Some(digits(days)?), clock),
+        None => (None, text),
+    };
+    let fields: Vec<u128> = clock.split(':').map(digits).collect::<Option<_>>()?;
+    let units: &[u128] = match (days, fields.len()) {
+        (None, 2) => &[MINUTE, SECOND],
+        (_, 1..=3) => &[HOUR, MINUTE, SECOND],
+        _ => return None,
+    };
+    let clock: u128 = fields.iter().zip(units).map(|(n, unit)| n * unit).sum();
+    Some(days.unwrap_or(0) * DAY + clock)
+}
+
+fn split_number(text: &str) -> (&str, &str) {
+    let end = text.find(|c: char| !c.is_ascii_digit() && c != '.');
+    text.split_at(end.unwrap_or(text.len()))
+}
+
+fn digits(text: &str) -> Option<u128> {
+    let plain = text.bytes().all(|byte| byte.is_ascii_digit());
+    text.parse::<u64>().ok().filter(|_| plain).map(u128::from)
+}
+
+/// A decimal number times `unit`, without the rounding of floats.
+fn scale(number: &str, unit: u128) -> Option<u128> {
+    let (whole, fraction) = match number.split_once('.') {
+        Some(("", fraction)) => ("0", fraction),
+        Some(parts) => parts,
+        None => (number, "0"),
+    };
+    let divisor = 10u128.checked_pow(u32::try_from(fraction.len()).ok()?)?;
+    Some(digits(whole)? * unit + digits(fraction)? * unit / divisor)
+}
+
+/// Defines a serde adapter for an optional value that is written as text with a unit.
+macro_rules! as_text {
+    ($module:ident, $type:ty, $format:ident, $parse:ident) => {
+        pub(crate) mod $module {
+            use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+            pub fn serialize<S: Serializer>(
+                value: &Option<$type>,
+                serializer: S,
+            ) -> Result<S::Ok, S::Error> {
+                value.map(super::$format).serialize(serializer)
+            }
+
+            pub fn deserialize<'de, D: Deserializer<'de>>(
+                deserializer: D,
+            ) -> Result<Option<$type>, D::Error> {
+                Option::<super::Text>::deserialize(deserializer)?
+                    .map(|text| super::$parse(&text.0).map_err(D::Error::custom))
+                    .transpose()
+            }
+        }
+    };
+}
+as_text!(size_text, u64, format_size, parse_size);
+as_text!(
+    duration_text,
+    std::time::Duration,
+    format_duration,
+    parse_duration
+);
+
+/// A string, or a number read as one, so that one parser judges both.
+pub(crate) struct Text(pub String);
+
+impl<'de> serde::Deserialize<'de> for Text {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Text(match serde_json::Value::deserialize(deserializer)? {
+            serde_json::Value::String(text) => text,
+            other => other.to_string(),
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_binary() {
+        for (text, bytes) in [
+            ("4G", 4 << 30),
+            ("4GiB", 4 << 30),
+            ("4 gb", 4 << 30),
+            ("512m", 512 << 20),
+            ("1.5k", 1536),
+            ("100B", 100),
+            ("0B", 0),
+        ] {
+            assert_eq!(parse_size(text), Ok(bytes), "{text}");
+            assert_eq!(parse_size(&format_size(bytes)), Ok(bytes));
+        }
+    }
+
+    #[test]
+    fn bad_sizes_are_refused_with_an_example() {
+        for text in ["4", "", "G", "-1G", "1X", "1.2.3G", "4Gi", "99999999999T"] {
+            let error = parse_size(text).unwrap_err().to_string();
+            assert!(error.contains("512M"), "{text}: {error}");
+        }
+    }
+
+    #[test]
+    fn durations_take_units_or_slurm_forms() {
+        for (text, micros) in [
+            ("50us", 50),
+            ("300ms", 300_000),
+            ("0.3s", 300_000),
+            ("90s", 90_000_000),
+            ("1h30m", 5_400_000_000),
+            ("1-02:00:00", 93_600_000_000),
+            ("1-2", 93_600_000_000),
+            ("0-1:30", 5_400_000_000),
+            ("01:30:00", 5_400_000_000),
+            ("1:30", 90_000_000),
+        ] {
+            let duration = Duration::from_micros(micros);
+            assert_eq!(parse_duration(text), Ok(duration), "{text}");
+            assert_eq!(parse_duration(&format_duration(duration)), Ok(duration));
+        }
+    }
+
+    #[test]
+    fn bad_durations_are_refused_with_an_example() {
+        for text in ["5", "", "s", "-5s", "1h30", "5x", "1:2:3:4", "1-", "+1:00"] {
+            let error = parse_duration(text).unwrap_err().to_string();
+            assert!(error.contains("90s"), "{text}: {error}");
+        }
+        assert!(matches!(
+            parse_duration("9999d"),
+            Err(UnitError::TooLong(_))
+        ));
+    }
+}
