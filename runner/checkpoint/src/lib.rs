@@ -1,1 +1,32 @@
-//! The checkpoint format and its chunk store.
+//! The checkpoint format and its chunk store, as `docs/checkpoints.md` describes them.
+//!
+//! A [`Manifest`] names a job's state as [`Blob`]s, whose bytes lie in a [`ChunkStore`]. A
+//! [`Directory`] holds both. The crate also fills a work directory and takes the results from it.
+
+mod blob;
+mod codec;
+mod digest;
+mod directory;
+mod disk;
+mod error;
+mod inputs;
+pub mod limits;
+mod manifest;
+mod outputs;
+mod pages;
+mod reader;
+mod store;
+mod tree;
+mod workdir;
+mod writer;
+
+pub use blob::{Blob, Chunk};
+pub use digest::Digest;
+pub use directory::{Committed, Directory, Latest, PassedOver};
+pub use error::Error;
+pub use inputs::{Inputs, copy_inputs, fingerprint};
+pub use manifest::{FORMAT_VERSION, Manifest, Rank, Settings};
+pub use outputs::{changed_files, export, open_output, skipped_links};
+pub use store::ChunkStore;
+pub use tree::{Entry, EntryKind, FileTree, RawPath, Timestamp};
+pub use writer::Writer;

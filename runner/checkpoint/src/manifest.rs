@@ -1,0 +1,153 @@
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Result, check_size};
+use crate::{Blob, Digest, Error, FileTree, Inputs, limits};
+
+/// The version that this release writes. It reads every earlier one.
+pub const FORMAT_VERSION: u32 = 1;
+const MAGIC: &[u8; 8] = b"ROVECKPT";
+/// Far more than a manifest nests. Unknown fields are skipped by recursion.
+const MOST_NESTING: usize = 32;
+
+/// How a job was started.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Settings {
+    /// The guest's `argv[0]`.
+    pub name: String,
+    /// The arguments after `argv[0]`.
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub threads: u32,
+    pub elastic: bool,
+    pub memory_limit: Option<u64>,
+    pub time_limit: Option<Duration>,
+    pub every: Option<Duration>,
+    /// What the job last had.
+    pub cores: u32,
+}
+
+/// All of a paused job. Nothing in it depends on the host.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub settings: Settings,
+    pub module_digest: Digest,
+    /// As the user gave it, before any rewriting.
+    pub module: Blob,
+    pub running_time: Duration,
+    pub stdin: Option<Blob>,
+    /// The work directory.
+    pub files: FileTree,
+    /// What the work directory held at the very start.
+    pub inputs: Inputs,
+    pub ranks: Vec<Rank>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rank {
+    pub memory: Blob,
+    /// Bytes of stdout and stderr since the job's start.
+    pub output: [u64; 2],
+    /// Files that are open but have no name.
+    pub attachments: Vec<Blob>,
+    /// The engine's own MessagePack: threads, OpenMP and descriptors.
+    pub state: Blob,
+    pub threads: u32,
+}
+
+impl Manifest {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let body = rmp_serde::to_vec_named(self).expect("plain data always encodes");
+        [
+            MAGIC.as_slice(),
+            &FORMAT_VERSION.to_le_bytes(),
+            &(body.len() as u64).to_le_bytes(),
+            Digest::of(&body).as_bytes(),
+            &body,
+        ]
+        .concat()
+    }
+
+    /// Trusts nothing: every size, offset and path in the result has been checked.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Manifest> {
+        let mut decoder = rmp_serde::Deserializer::from_read_ref(verified_body(bytes)?);
+        decoder.set_max_depth(MOST_NESTING);
+        let manifest = Manifest::deserialize(&mut decoder).map_err(|error| {
+            Error::ManifestMalformed(error.to_string().escape_debug().to_string())
+        })?;
+        manifest.validate()?;
+        Ok(manifest)
+    }
+
+    /// Every chunk that a restore needs.
+    pub fn chunks(&self) -> BTreeSet<Digest> {
+        let chunks = self.blobs().flat_map(|blob| &blob.chunks);
+        chunks.map(|chunk| chunk.digest).collect()
+    }
+
+    pub(crate) fn blobs(&self) -> impl Iterator<Item = &Blob> {
+        let of_ranks = (self.ranks.iter()).flat_map(|rank| {
+            [&rank.memory, &rank.state]
+                .into_iter()
+                .chain(&rank.attachments)
+        });
+        std::iter::once(&self.module)
+            .chain(&self.stdin)
+            .chain(self.files.blobs())
+            .chain(of_ranks)
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        if !(1..=limits::RANKS).contains(&self.ranks.len()) {
+            let count = self.ranks.len();
+            return Err(Error::ManifestInvalid(format!("it has {count} ranks")));
+        }
+        self.module.validate("the module", limits::MODULE_BYTES)?;
+        if let Some(stdin) = &self.stdin {
+            stdin.validate("the standard input", limits::BUFFER_BYTES)?;
+        }
+        for rank in &self.ranks {
+            rank.memory.validate("a memory", limits::MEMORY_BYTES)?;
+            rank.state
+                .validate("a rank's state", limits::BUFFER_BYTES)?;
+            for attachment in &rank.attachments {
+                attachment.validate("an unlinked file", limits::FILE_BYTES)?;
+            }
+        }
+        self.files.validate()
+    }
+}
+
+/// The version is read before all else, since a later one may lay out the rest differently.
+fn verified_body(mut bytes: &[u8]) -> Result<&[u8]> {
+    if !MAGIC.starts_with(&bytes[..bytes.len().min(MAGIC.len())]) {
+        return Err(Error::BadMagic);
+    }
+    take::<8>(&mut bytes)?;
+    match u32::from_le_bytes(take(&mut bytes)?) {
+        0 => return Err(Error::BadMagic),
+        1..=FORMAT_VERSION => {}
+        newer => return Err(Error::NewerVersion(newer)),
+    }
+    let length = u64::from_le_bytes(take(&mut bytes)?);
+    let digest: [u8; 32] = take(&mut bytes)?;
+    check_size(
+        "the manifest",
+        bytes.len() as u64,
+        limits::MANIFEST_BYTES as u64,
+    )?;
+    let intact = Digest::of(bytes).as_bytes() == &digest;
+    match length.cmp(&(bytes.len() as u64)) {
+        std::cmp::Ordering::Equal if intact => Ok(bytes),
+        std::cmp::Ordering::Greater if !intact => Err(Error::ManifestCutShort),
+        _ => Err(Error::ManifestDamaged),
+    }
+}
+
+fn take<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N]> {
+    let (head, rest) = bytes.split_first_chunk().ok_or(Error::ManifestCutShort)?;
+    *bytes = rest;
+    Ok(*head)
+}

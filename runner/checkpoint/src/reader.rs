@@ -1,0 +1,121 @@
+//! Turns blobs back into bytes and files. Every chunk is verified as it is read.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use cap_std::fs::OpenOptions;
+use rayon::prelude::*;
+
+use crate::error::{During, Result};
+use crate::{Blob, Chunk, Digest, Directory, EntryKind, Error, FileTree, Manifest};
+use crate::{limits, pages, workdir};
+
+impl Directory {
+    pub(crate) fn read_chunk(
+        &self,
+        chunk: &Chunk,
+        take: impl FnOnce(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        self.chunks.read(&chunk.digest, |bytes| {
+            if bytes.len() != chunk.length as usize {
+                return Err(Error::ManifestInvalid(format!(
+                    "chunk {} has {} bytes, not {}",
+                    chunk.digest,
+                    bytes.len(),
+                    chunk.length
+                )));
+            }
+            take(bytes)
+        })
+    }
+
+    /// Fills the start of `zeroed`. The blob's zero pages are not written, so they cost no memory.
+    pub fn read_into(&self, blob: &Blob, zeroed: &mut [u8]) -> Result<()> {
+        blob.validate("a blob", zeroed.len() as u64)?;
+        let mut parts = Vec::with_capacity(blob.chunks.len());
+        let mut rest = zeroed;
+        for chunk in blob.chunks.iter().rev() {
+            let (before, from_here) = rest.split_at_mut(chunk.offset as usize);
+            parts.push((chunk, from_here));
+            rest = before;
+        }
+        parts.into_par_iter().try_for_each(|(chunk, target)| {
+            self.read_chunk(chunk, |bytes| {
+                for run in pages::data_runs(bytes) {
+                    target[run.clone()].copy_from_slice(&bytes[run]);
+                }
+                Ok(())
+            })
+        })
+    }
+
+    pub fn read_vec(&self, blob: &Blob) -> Result<Vec<u8>> {
+        blob.validate("a blob", limits::BUFFER_BYTES)?;
+        let mut bytes = vec![0; blob.length as usize];
+        self.read_into(blob, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// The job's module, checked against its digest.
+    pub fn read_module(&self, manifest: &Manifest) -> Result<Vec<u8>> {
+        let module = self.read_vec(&manifest.module)?;
+        if Digest::of(&module) != manifest.module_digest {
+            let flaw = "the module does not match its digest";
+            return Err(Error::ManifestInvalid(flaw.into()));
+        }
+        Ok(module)
+    }
+
+    /// Fills an empty file, leaving holes for the zeros. The file's offset does not move.
+    pub fn read_to_file(&self, blob: &Blob, file: &File) -> Result<()> {
+        self.fill_file(blob, file, Path::new("an open file"))
+    }
+
+    fn fill_file(&self, blob: &Blob, file: &File, name: &Path) -> Result<()> {
+        blob.validate("a file", limits::FILE_BYTES)?;
+        file.set_len(blob.length).during("restore", name)?;
+        blob.chunks.par_iter().try_for_each(|chunk| {
+            self.read_chunk(chunk, |bytes| {
+                pages::data_runs(bytes).into_iter().try_for_each(|run| {
+                    let offset = chunk.offset + run.start as u64;
+                    file.write_all_at(&bytes[run], offset)
+                        .during("restore", name)
+                })
+            })
+        })
+    }
+
+    /// Fills an empty folder. Nothing that exists is overwritten.
+    pub fn restore_tree(&self, tree: &FileTree, dir: impl AsRef<Path>) -> Result<()> {
+        tree.validate()?;
+        let root = workdir::open(dir.as_ref())?;
+        for entry in &tree.entries {
+            if entry.kind == EntryKind::Folder {
+                let path = entry.path.as_path();
+                root.create_dir(path).during("restore", path)?;
+            }
+        }
+        tree.entries.par_iter().try_for_each(|entry| {
+            let (EntryKind::File { content }, path) = (&entry.kind, entry.path.as_path()) else {
+                return Ok(());
+            };
+            let file = root.open_with(path, OpenOptions::new().write(true).create_new(true));
+            self.fill_file(content, &file.during("restore", path)?.into_std(), path)
+        })?;
+        for entry in &tree.entries {
+            let path = entry.path.as_path();
+            match &entry.kind {
+                EntryKind::SymbolicLink { target } => root.symlink_contents(target.as_path(), path),
+                EntryKind::HardLink { to } => root.hard_link(to.as_path(), &root, path),
+                EntryKind::Folder | EntryKind::File { .. } => Ok(()),
+            }
+            .during("restore", path)?;
+        }
+        // Last, since making an entry touches its folder.
+        for entry in &tree.entries {
+            workdir::set_modified(&root, entry.path.as_path(), entry.modified)?;
+        }
+        workdir::set_modified(&root, Path::new("."), tree.modified)
+    }
+}

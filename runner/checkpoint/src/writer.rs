@@ -1,0 +1,213 @@
+use std::borrow::Borrow;
+use std::collections::hash_map::Entry as Slot;
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, SystemTime};
+
+use cap_std::fs::{Dir, MetadataExt};
+use parking_lot::{Mutex, MutexGuard};
+use rayon::prelude::*;
+
+use crate::directory::History;
+use crate::disk::Stamp;
+use crate::error::{During, Result};
+use crate::limits::CHUNK_BYTES;
+use crate::pages::{self, PageMap};
+use crate::{
+    Blob, Chunk, ChunkStore, Committed, Digest, Directory, Entry, EntryKind, Error, FileTree,
+    Manifest, RawPath, workdir,
+};
+
+/// File times are coarse, so a file that changed more recently could change again under one stamp.
+const STAMP_SETTLES: Duration = Duration::from_secs(3);
+
+/// One checkpoint being written. Dropped without a commit, it takes its chunks away again, so
+/// that a full disk is not left full.
+pub struct Writer<'a> {
+    directory: &'a Directory,
+    history: MutexGuard<'a, History>,
+    sink: Sink<'a>,
+}
+
+/// The part of a writer that its threads share.
+struct Sink<'a> {
+    store: &'a ChunkStore,
+    /// Chunks that one of the threads has taken care of.
+    claimed: Mutex<HashSet<Digest>>,
+    added: Mutex<Vec<Digest>>,
+    bytes_written: AtomicU64,
+    next_history: Mutex<History>,
+}
+
+impl<'a> Writer<'a> {
+    pub(crate) fn new(directory: &'a Directory) -> Writer<'a> {
+        Writer {
+            directory,
+            history: directory.history.lock(),
+            sink: Sink {
+                store: &directory.chunks,
+                claimed: Mutex::default(),
+                added: Mutex::default(),
+                bytes_written: AtomicU64::new(0),
+                next_history: Mutex::default(),
+            },
+        }
+    }
+
+    /// Stores `bytes` in parallel, without copying them. Zeros and known chunks are not written.
+    pub fn put_bytes(&self, bytes: &[u8]) -> Result<Blob> {
+        let (sink, page_map) = (&self.sink, PageMap::covering(bytes));
+        let windows = bytes.par_chunks(CHUNK_BYTES).enumerate();
+        let chunks = windows.filter_map(|(index, window)| {
+            let touched = match &page_map {
+                Some(page_map) => page_map.touched(window)?,
+                None => 0..window.len(),
+            };
+            let offset = (index * CHUNK_BYTES + touched.start) as u64;
+            sink.put_window(offset, &window[touched]).transpose()
+        });
+        Ok(Blob {
+            length: bytes.len() as u64,
+            chunks: chunks.collect::<Result<_>>()?,
+        })
+    }
+
+    /// Stores a file that is open for reading. Its holes are not read, and its offset is kept.
+    pub fn put_file(&self, file: &File) -> Result<Blob> {
+        self.sink
+            .put_file(file, Path::new("an open file"), &self.history)
+    }
+
+    /// Stores everything in the folder. Nothing may change it meanwhile.
+    pub fn put_tree(&self, dir: impl AsRef<Path>) -> Result<FileTree> {
+        let root = workdir::open(dir.as_ref())?;
+        let mut entries = list(&root)?;
+        let (sink, history) = (&self.sink, &*self.history);
+        entries.par_iter_mut().try_for_each(|entry| {
+            if let EntryKind::File { content } = &mut entry.kind {
+                let path = entry.path.as_path();
+                *content = sink.put_file(&workdir::open_file(&root, path)?, path, history)?;
+            }
+            Ok(())
+        })?;
+        let modified = workdir::modified(&root.dir_metadata().during("examine", dir)?);
+        Ok(FileTree { modified, entries })
+    }
+
+    /// Makes `manifest` the folder's newest checkpoint, durably and all at once.
+    pub fn commit(mut self, manifest: impl Borrow<Manifest>) -> Result<Committed> {
+        let mut committed = self.directory.publish(manifest.borrow())?;
+        self.sink.added.get_mut().clear();
+        *self.history = std::mem::take(self.sink.next_history.get_mut());
+        committed.bytes_written += *self.sink.bytes_written.get_mut();
+        self.directory
+            .settle(committed.sequence, manifest.borrow())?;
+        Ok(committed)
+    }
+}
+
+impl Drop for Writer<'_> {
+    fn drop(&mut self) {
+        for digest in self.sink.added.get_mut() {
+            let _ = self.sink.store.remove(digest);
+        }
+    }
+}
+
+impl Sink<'_> {
+    fn put_window(&self, offset: u64, window: &[u8]) -> Result<Option<Chunk>> {
+        let Some(data) = pages::trim_zeros(window) else {
+            return Ok(None);
+        };
+        let (offset, bytes) = (offset + data.start as u64, &window[data]);
+        let digest = Digest::of(bytes);
+        let first = self.claimed.lock().insert(digest);
+        if first && !self.store.contains(&digest) {
+            // A file that is being repaired may belong to an earlier checkpoint, so it must stay.
+            if self.store.encoded_size(&digest).is_none() {
+                self.added.lock().push(digest);
+            }
+            let size = self.store.write(&digest, bytes)?;
+            self.bytes_written.fetch_add(size, Ordering::Relaxed);
+        }
+        let length = bytes.len() as u32;
+        Ok(Some(Chunk {
+            offset,
+            length,
+            digest,
+        }))
+    }
+
+    fn put_file(&self, file: &File, name: &Path, history: &History) -> Result<Blob> {
+        let metadata = file.metadata().during("examine", name)?;
+        let stamp = Stamp::of(&metadata);
+        let settled = (SystemTime::now() - STAMP_SETTLES)
+            .duration_since(SystemTime::UNIX_EPOCH)
+            .is_ok_and(|limit| stamp.changed.0 < limit.as_secs() as i64);
+        let blob = match history.get(&stamp) {
+            Some(blob) if blob.chunks.iter().all(|c| self.store.contains(&c.digest)) => {
+                blob.clone()
+            }
+            _ => self.read_file(file, name, metadata.len())?,
+        };
+        if settled {
+            self.next_history.lock().insert(stamp, blob.clone());
+        }
+        Ok(blob)
+    }
+
+    fn read_file(&self, file: &File, name: &Path, length: u64) -> Result<Blob> {
+        const WINDOW: u64 = CHUNK_BYTES as u64;
+        let extents = pages::data_extents(file, length).during("read", name)?;
+        let mut windows: Vec<u64> = (extents.iter())
+            .flat_map(|extent| extent.start / WINDOW..extent.end.div_ceil(WINDOW))
+            .collect();
+        windows.dedup();
+        let chunks = windows.par_iter().map_init(Vec::new, |buffer, index| {
+            let offset = index * WINDOW;
+            buffer.resize((length - offset).min(WINDOW) as usize, 0);
+            file.read_exact_at(buffer, offset).during("read", name)?;
+            self.put_window(offset, buffer)
+        });
+        let chunks = chunks
+            .filter_map(Result::transpose)
+            .collect::<Result<_>>()?;
+        Ok(Blob { length, chunks })
+    }
+}
+
+/// The entries of a folder, with the contents of its files still empty.
+fn list(root: &Dir) -> Result<Vec<Entry>> {
+    let mut first_names: HashMap<u64, PathBuf> = HashMap::new();
+    let mut entries = Vec::new();
+    for (path, metadata) in workdir::walk(root)? {
+        let mut linked_to = None;
+        if !metadata.is_dir() && metadata.nlink() > 1 {
+            match first_names.entry(metadata.ino()) {
+                Slot::Occupied(first) => linked_to = Some(RawPath::new(first.get())),
+                Slot::Vacant(slot) => _ = slot.insert(path.clone()),
+            }
+        }
+        let kind = match linked_to {
+            Some(to) => EntryKind::HardLink { to },
+            None if metadata.is_dir() => EntryKind::Folder,
+            None if metadata.is_file() => EntryKind::File {
+                content: Blob::default(),
+            },
+            None if metadata.is_symlink() => EntryKind::SymbolicLink {
+                target: RawPath::new(root.read_link_contents(&path).during("read", &path)?),
+            },
+            None => return Err(Error::SpecialFile(path)),
+        };
+        let (path, modified) = (RawPath::new(path), workdir::modified(&metadata));
+        entries.push(Entry {
+            path,
+            modified,
+            kind,
+        });
+    }
+    Ok(entries)
+}
