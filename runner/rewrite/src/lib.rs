@@ -1,1 +1,80 @@
-//! Rewrites a WebAssembly module so that it can pause and resume.
+//! Rewrites a WebAssembly module so that it can pause, be saved as plain data, and go on.
+//!
+//! `docs/rewriter.md` describes sites, frames and the contract with the host.
+
+pub mod abi;
+mod body;
+mod control;
+mod decode;
+mod format;
+mod image;
+mod layout;
+pub mod limits;
+mod module;
+mod refusal;
+mod stack;
+mod value;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+pub use image::{Entry, Frame, Site, ThreadImage};
+pub use layout::{FrameError, Layout};
+use module::Module;
+pub use refusal::Refusal;
+pub use value::{Value, ValueType};
+
+/// Rises whenever the output or its [`Layout`] changes, so it belongs in a code cache's key.
+/// A [`ThreadImage`] does not depend on it.
+pub const VERSION: u32 = 1;
+
+/// What a host needs to know of a module before it rewrites it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ModuleInfo {
+    pub imports: Vec<Import>,
+    pub memory: MemoryLimits,
+    /// Whether it exports `wasi_thread_start`.
+    pub has_thread_entry: bool,
+    /// The values that the main thread's stack pointer may take, `end` included, if known.
+    pub main_stack: Option<Range<u32>>,
+}
+
+/// An imported function.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Import {
+    pub module: String,
+    pub name: String,
+    pub params: Vec<ValueType>,
+    pub results: Vec<ValueType>,
+}
+
+/// The guest's memory as declared, in pages of 64 KiB.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MemoryLimits {
+    pub initial_pages: u32,
+    pub maximum_pages: Option<u32>,
+}
+
+pub struct Options<'a> {
+    /// Whether the import of this module and name may block, by setting [`abi::UNWINDING`].
+    pub may_pause: &'a (dyn Fn(&str, &str) -> bool + Sync),
+    /// Sites that a checkpoint needs, whether or not this rewriter would choose them.
+    pub extra_sites: &'a [Site],
+}
+
+pub struct Rewritten {
+    pub wasm: Vec<u8>,
+    pub layout: Layout,
+}
+
+/// Checks that a module can be made pausable, without doing so.
+pub fn validate(wasm: &[u8]) -> Result<ModuleInfo, Refusal> {
+    let module = Module::read(wasm)?;
+    Ok(ModuleInfo {
+        memory: module.memory,
+        has_thread_entry: module.entries.thread.is_some(),
+        main_stack: stack::main_stack(&module),
+        imports: module.imports,
+    })
+}

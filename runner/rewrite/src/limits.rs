@@ -1,0 +1,19 @@
+//! What the rewriter accepts, and how much work may lie between two polls.
+
+/// The payload of an exception that is held as an `exnref`. Clang and rustc use 4 bytes.
+pub const MAX_HELD_PAYLOAD_BYTES: u32 = 12;
+/// Mutable globals in a module.
+pub const MAX_MUTABLE_GLOBALS: usize = 50_000;
+/// Locals of a function, with those that rewriting adds. This is wasmtime's limit.
+pub const MAX_LOCALS: usize = 50_000;
+/// The size of a function once rewritten. This is wasmtime's limit.
+pub const MAX_FUNCTION_BYTES: usize = 7_654_321;
+/// Operands that wait on the stack, summed over the calls and blocks of a function.
+pub const MAX_WAITING_OPERANDS: usize = 1 << 22;
+/// Live locals, summed over the sites of a function.
+pub const MAX_LIVE_LOCALS: usize = 1 << 26;
+
+/// `memory.copy` and `memory.fill` poll after this many bytes.
+pub const BULK_STEP_BYTES: u32 = 1 << 20;
+/// A function whose unpolled calls and loops add up to more instructions polls on entry.
+pub const MAX_UNPOLLED_INSTRUCTIONS: u64 = 50_000;

@@ -1,0 +1,97 @@
+//! Finds the guest's stack pointer and its main stack. WebAssembly knows neither: they are
+//! conventions of the linker.
+
+use std::ops::Range;
+
+use wasmparser::{ConstExpr, DataKind, ExternalKind, Operator};
+
+use crate::ValueType;
+use crate::body::{Body, Kind, Repeatable};
+use crate::module::{Module, sole_operator};
+
+const POINTER_NAME: &str = "__stack_pointer";
+const ALIGNMENT: u32 = 16;
+
+/// The global that is named as the stack pointer, or else the first one if it is used like one.
+pub fn pointer(module: &Module) -> Option<u32> {
+    let named = (module.global_names.iter()).filter(|(_, name)| **name == POINTER_NAME);
+    let global = (module.export(POINTER_NAME, ExternalKind::Global))
+        .or(named.map(|(&index, _)| index).min())
+        .or_else(|| {
+            let top = initial_value(module, 0)?;
+            let is_stack_top = top > 0 && top.is_multiple_of(ALIGNMENT);
+            (is_stack_top && module.bodies.iter().any(makes_frame_below_global_0)).then_some(0)
+        })?;
+    let mut mutable = module.mutable_globals();
+    mutable.find(|&it| it == (global, ValueType::I32))?;
+    Some(global)
+}
+
+/// The bounds of the main thread's stack, as exported, or else as wasm-ld lays it out: downwards
+/// from the pointer's first value, to the data beneath it or to address 0.
+pub fn main_stack(module: &Module) -> Option<Range<u32>> {
+    // Asyncify's coroutines move the stack pointer into the heap.
+    if (module.export("asyncify_start_unwind", ExternalKind::Func)).is_some() {
+        return None;
+    }
+    let top = initial_value(module, pointer(module)?);
+    let exported = |name| initial_value(module, module.export(name, ExternalKind::Global)?);
+    let high = exported("__stack_high").or(top)?;
+    let low = exported("__stack_low").unwrap_or_else(|| {
+        let beneath = data_ends(module).into_iter().filter(|&end| end <= high);
+        beneath.max().unwrap_or(0)
+    });
+    (low < high).then_some(low..high)
+}
+
+/// Whether the function has a prologue: `global.get 0`, an aligned size, and soon `i32.sub`.
+fn makes_frame_below_global_0(body: &Body) -> bool {
+    // Unoptimized code passes each value through a local.
+    let mut ops = (body.ops.iter().skip(1))
+        .filter(|op| !matches!(op.kind, Kind::LocalGet(_) | Kind::LocalSet(_)))
+        .map(|op| body.operator(op));
+    matches!(
+        [(); 3].map(|()| ops.next().flatten()),
+        [
+            Some(Operator::GlobalGet { global_index: 0 }),
+            Some(Operator::I32Const { value }),
+            Some(Operator::I32Sub),
+        ] if (value as u32).is_multiple_of(ALIGNMENT)
+    )
+}
+
+/// Where the data segments end. With threads they are passive, and the start function places them.
+fn data_ends(module: &Module) -> Vec<u32> {
+    let active = module.data.iter().filter_map(|data| match &data.kind {
+        DataKind::Active { offset_expr, .. } => {
+            constant(offset_expr)?.checked_add(data.data.len() as u32)
+        }
+        DataKind::Passive => None,
+    });
+    let mut ends: Vec<u32> = active.collect();
+    let start = (module.entries.start.iter()).flat_map(|&start| &module.bodies[start as usize].ops);
+    let mut constants = Vec::new();
+    for op in start {
+        match (&op.kind, constants.as_slice()) {
+            (Kind::Const(value), _) => constants.push(*value as u32),
+            (Kind::GlobalSet(_), [.., _]) => drop(constants.pop()),
+            (Kind::MemoryInit(_) | Kind::Repeatable(Repeatable::Fill, _), [.., at, _, length]) => {
+                ends.extend(at.checked_add(*length));
+                constants.clear();
+            }
+            _ => constants.clear(),
+        }
+    }
+    ends
+}
+
+fn initial_value(module: &Module, global: u32) -> Option<u32> {
+    constant(&module.globals.get(global as usize)?.init_expr)
+}
+
+fn constant(expression: &ConstExpr) -> Option<u32> {
+    match sole_operator(expression)? {
+        Operator::I32Const { value } => Some(value as u32),
+        _ => None,
+    }
+}
