@@ -1,6 +1,7 @@
 //! The `rove` command: arguments and output.
 
 mod job_flags;
+mod toolchain;
 
 use std::ffi::OsString;
 use std::fmt;
@@ -19,7 +20,13 @@ enum Command {
     // On one machine.
 
     // The guest toolchain.
-
+    /// Find or build the guest toolchain
+    Setup(toolchain::SetupArgs),
+    /// Compile and link C, with clang's flags
+    Cc(toolchain::CompileArgs),
+    /// Compile and link C++, with clang's flags
+    #[command(name = "c++")]
+    Cxx(toolchain::CompileArgs),
     // On a grid.
 }
 
@@ -29,7 +36,9 @@ impl Command {
             // On one machine.
 
             // The guest toolchain.
-
+            Command::Setup(args) => args.run(),
+            Command::Cc(args) => args.run(rove_toolchain::Language::C),
+            Command::Cxx(args) => args.run(rove_toolchain::Language::Cxx),
             // On a grid.
         }
     }

@@ -1,1 +1,36 @@
 //! Finds or builds the guest toolchain, and drives it.
+//!
+//! [`compile`] is `rove cc`, and [`setup`] is `rove setup`. Both build what is missing, once, in
+//! [`cache_dir`].
+
+mod cache;
+mod cmake;
+mod command_line;
+mod diagnosis;
+mod dispatcher;
+mod driver;
+mod flags;
+mod limits;
+mod link;
+mod object;
+mod process;
+mod response_file;
+mod runtime;
+mod sysroot;
+mod toolchain;
+
+pub use cache::cache_dir;
+pub use cmake::cmake_toolchain_file;
+pub use driver::compile;
+pub use process::Rejected;
+pub use toolchain::{Installation, setup};
+
+/// The target that guests are compiled for.
+pub const TARGET: &str = "wasm32-wasip1-threads";
+
+/// Which driver the user called: `rove cc` or `rove c++`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Cxx,
+}

@@ -1,0 +1,5 @@
+//! `include_dir!` cannot tell Cargo what it read, so an edit there would go unnoticed.
+
+fn main() {
+    println!("cargo::rerun-if-changed=../c");
+}

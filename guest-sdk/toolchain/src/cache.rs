@@ -1,0 +1,151 @@
+//! The user's cache, and building an entry of it exactly once.
+
+use std::env;
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use sha2::{Digest, Sha256};
+
+/// `$ROVE_CACHE`, else `$XDG_CACHE_HOME/rove`, else `~/.cache/rove`.
+pub fn cache_dir() -> Result<PathBuf> {
+    let variable = |name| {
+        env::var_os(name)
+            .filter(|v| !v.is_empty())
+            .map(PathBuf::from)
+    };
+    let directory = variable("ROVE_CACHE")
+        .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("rove")))
+        .or_else(|| Some(env::home_dir()?.join(".cache/rove")))
+        .context("there is no home directory for the cache: set ROVE_CACHE to a folder")?;
+    Ok(std::path::absolute(directory)?)
+}
+
+/// An entry's name that changes whenever one of `parts` does.
+pub fn keyed_name<'a>(prefix: &str, parts: impl IntoIterator<Item = &'a [u8]>) -> String {
+    let mut hash = Sha256::new();
+    for part in parts {
+        hash.update((part.len() as u64).to_le_bytes());
+        hash.update(part);
+    }
+    format!("{prefix}-{}", hex::encode(&hash.finalize()[..8]))
+}
+
+/// Returns the folder of the entry `name`, calling `build` first if it does not exist.
+///
+/// The entry appears by one rename, so it is whole if it is there. Concurrent callers wait for the
+/// first. After a failure or a kill the workshop stays, and the next `build` can go on from it.
+pub fn ensure(name: &str, build: impl FnOnce(&Workshop) -> Result<()>) -> Result<PathBuf> {
+    let root = cache_dir()?.join("toolchain");
+    let entry = root.join(name);
+    if entry.is_dir() {
+        return Ok(entry);
+    }
+    let lock = fs::create_dir_all(&root)
+        .and_then(|()| {
+            let path = root.join(format!("{name}.lock"));
+            File::options()
+                .read(true)
+                .append(true)
+                .create(true)
+                .open(path)
+        })
+        .with_context(|| {
+            let root = root.display();
+            format!("cannot write to the cache {root} (ROVE_CACHE can name another folder)")
+        })?;
+    match lock.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => {
+            eprintln!(
+                "rove: waiting for another process that is building {}",
+                entry.display()
+            );
+            lock.lock()?;
+        }
+        Err(TryLockError::Error(error)) => return Err(error).context("cannot lock the cache"),
+    }
+    if !entry.is_dir() {
+        let workshop = Workshop {
+            directory: root.join(format!("{name}.build")),
+            lock,
+        };
+        fs::create_dir_all(workshop.product())?;
+        build(&workshop)?;
+        fs::rename(workshop.product(), &entry)?;
+        fs::remove_dir_all(&workshop.directory)?;
+    }
+    Ok(entry)
+}
+
+/// Where a cache entry is built.
+pub struct Workshop {
+    directory: PathBuf,
+    lock: File,
+}
+
+impl Workshop {
+    /// What a build may see of the environment. Set-up can start under the user's `make`, whose
+    /// `MAKEFLAGS`, `CC` and `CFLAGS` must not reach our own builds.
+    const KEPT_VARIABLES: [&str; 8] = [
+        "PATH",
+        "HOME",
+        "TMPDIR",
+        "LD_LIBRARY_PATH",
+        "APT_CONFIG",
+        "http_proxy",
+        "https_proxy",
+        "no_proxy",
+    ];
+
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    /// The folder that becomes the entry.
+    pub fn product(&self) -> PathBuf {
+        self.directory.join("product")
+    }
+
+    /// A command that starts in the workshop, with a clean environment.
+    pub fn command(&self, program: &Path) -> Command {
+        let kept = Self::KEPT_VARIABLES.map(|name| Some((name, env::var_os(name)?)));
+        let mut command = Command::new(program);
+        command
+            .env_clear()
+            .envs(kept.into_iter().flatten())
+            .current_dir(&self.directory);
+        command
+    }
+
+    /// Runs a command with its output in the log. `task` completes "failed to …".
+    pub fn run(&self, task: &str, command: &mut Command) -> Result<()> {
+        let path = self.directory.join("build.log");
+        let log = File::options().append(true).create(true).open(&path)?;
+        // As its stdin the child holds the lock too, so a build that outlives us still excludes others.
+        let status = command
+            .stdin(self.lock.try_clone()?)
+            .stdout(log.try_clone()?)
+            .stderr(log)
+            .status()
+            .with_context(|| format!("cannot start {}", command.get_program().display()))?;
+        if !status.success() {
+            bail!(
+                "failed to {task}: see {}; a second try goes on from there",
+                path.display()
+            );
+        }
+        Ok(())
+    }
+
+    /// Runs `work` unless an earlier try finished it.
+    pub fn step(&self, name: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        let marker = self.directory.join(format!("{name}.done"));
+        if !marker.exists() {
+            work()?;
+            fs::write(marker, "")?;
+        }
+        Ok(())
+    }
+}

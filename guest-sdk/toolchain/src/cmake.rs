@@ -1,0 +1,43 @@
+//! The toolchain file that makes CMake build with `rove cc` and test with `rove run`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::cache;
+use crate::toolchain::Toolchain;
+
+const TOOLCHAIN_FILE: &str = include_str!("../cmake/rove.cmake");
+const PLATFORM_FILE: &str = include_str!("../cmake/Platform/Rove.cmake");
+const RUN_SCRIPT: &str = include_str!("../cmake/run.sh");
+
+/// The path of a CMake toolchain file that uses the `rove` binary at `rove`.
+pub fn cmake_toolchain_file(rove: &Path) -> Result<PathBuf> {
+    let toolchain = Toolchain::find()?;
+    let mut text = TOOLCHAIN_FILE.to_owned();
+    for (name, path) in [
+        ("@ROVE@", rove),
+        ("@AR@", &toolchain.tool("llvm-ar")),
+        ("@RANLIB@", &toolchain.tool("llvm-ranlib")),
+    ] {
+        let path = path
+            .to_str()
+            .with_context(|| format!("the path {path:?} is not UTF-8"))?;
+        text = text.replace(name, &format!("[==[{path}]==]"));
+    }
+    let files = [
+        ("rove.cmake", &*text),
+        ("Platform/Rove.cmake", PLATFORM_FILE),
+        ("run.sh", RUN_SCRIPT),
+    ];
+    let name = cache::keyed_name("cmake", files.map(|(_, contents)| contents.as_bytes()));
+    let root = cache::ensure(&name, |workshop| {
+        fs::create_dir_all(workshop.product().join("Platform"))?;
+        for (name, contents) in files {
+            fs::write(workshop.product().join(name), contents)?;
+        }
+        Ok(())
+    })?;
+    Ok(root.join("rove.cmake"))
+}

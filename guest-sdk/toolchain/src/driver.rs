@@ -1,0 +1,251 @@
+//! `rove cc` and `rove c++`: compiles each source on its own, finishes its object, and links.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use crate::command_line::{CommandLine, Source, Stage};
+use crate::object::Object;
+use crate::process::{self, reject};
+use crate::runtime::Runtime;
+use crate::toolchain::{CxxLibrary, Toolchain};
+use crate::{Language, flags, link};
+
+/// Does what `rove cc` or `rove c++` does with these arguments, setting the toolchain up if need be.
+///
+/// Diagnostics go to stderr. If they explain the failure, the error is a [`crate::Rejected`].
+pub fn compile(
+    language: Language,
+    arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+) -> Result<()> {
+    let text = |argument: &OsStr| match argument.to_str() {
+        Some(text) => Ok(text.to_owned()),
+        None => Err(reject(format!("the argument {argument:?} is not UTF-8"))),
+    };
+    let arguments = arguments
+        .into_iter()
+        .map(|a| text(a.as_ref()))
+        .collect::<Result<_>>()?;
+    let line = CommandLine::parse(language, arguments)?;
+    let toolchain = Toolchain::find()?;
+    if line.files().next().is_none() {
+        // A question such as --version, or a mistake that clang can name. Neither needs libraries.
+        return process::run(toolchain.clang().args(&line.flags).args(&line.output_flags));
+    }
+    if let Some(path) = line
+        .files()
+        .find(|path| *path != "-" && !Path::new(path).exists())
+    {
+        return Err(reject(format!("{path}: no such file")));
+    }
+    Build::prepare(toolchain, line)?.run()
+}
+
+pub struct Build {
+    pub toolchain: Toolchain,
+    pub line: CommandLine,
+    pub sysroot: PathBuf,
+    pub runtime: Runtime,
+    pub cxx_library: Option<CxxLibrary>,
+    pub scratch: TempDir,
+}
+
+impl Build {
+    fn prepare(toolchain: Toolchain, line: CommandLine) -> Result<Build> {
+        let sysroot = toolchain.sysroot()?;
+        let runtime = Runtime::ensure(&toolchain, &sysroot)?;
+        let cxx_library = line
+            .links_cxx
+            .then(|| toolchain.cxx_library())
+            .transpose()?;
+        let scratch = TempDir::with_prefix("rove-cc-").context("cannot make a temporary folder")?;
+        let build = Build {
+            toolchain,
+            line,
+            sysroot,
+            runtime,
+            cxx_library,
+            scratch,
+        };
+        if build.line.files().any(|path| path == "-") {
+            // A source with parallel regions is read more than once.
+            io::copy(&mut io::stdin(), &mut File::create(build.saved_stdin())?)?;
+        }
+        Ok(build)
+    }
+
+    fn saved_stdin(&self) -> PathBuf {
+        self.scratch.path().join("stdin")
+    }
+
+    fn run(&self) -> Result<()> {
+        let line = &self.line;
+        let only_headers = line.sources().filter(|s| s.is_header()).count() == line.files().count();
+        if line.stage == Stage::Module && !only_headers {
+            return self.compile_and_link();
+        }
+        match line.sources().count() {
+            0 => {
+                return Err(reject(
+                    "there is no source file to compile (-x c names a file's language)",
+                ));
+            }
+            2.. if line.output.is_some() => {
+                return Err(reject("-o names one file, but there are several sources"));
+            }
+            _ => {}
+        }
+        // Like any compiler, report the errors of all files.
+        let outcomes: Vec<_> = line
+            .sources()
+            .map(|source| self.compile_alone(source))
+            .collect();
+        outcomes.into_iter().collect()
+    }
+
+    fn compile_alone(&self, source: &Source) -> Result<()> {
+        let line = &self.line;
+        if line.stage == Stage::Object && !source.is_header() {
+            let object = line
+                .output
+                .clone()
+                .unwrap_or_else(|| format!("{}.o", source.stem()));
+            return self.compile_object(source, Path::new(&object), &[]);
+        }
+        let output = line.output.iter().flat_map(|path| ["-o", path]);
+        self.translate(
+            source,
+            self.command(source)?.args(&line.output_flags).args(output),
+        )
+    }
+
+    fn compile_and_link(&self) -> Result<()> {
+        let line = &self.line;
+        let output = line.output.as_deref().unwrap_or("a.out");
+        if let Ok(output) = fs::canonicalize(output)
+            && let Some(input) = line
+                .files()
+                .find(|f| fs::canonicalize(f).is_ok_and(|f| f == output))
+        {
+            return Err(reject(format!(
+                "the output would overwrite the input {input}"
+            )));
+        }
+        let mut objects = Vec::new();
+        for (index, source) in line.sources().enumerate() {
+            // Clang would name the dependency file, and its target, after our temporary object.
+            let mut extra = vec!["-c".to_owned()];
+            if line.has_output_flag("-MD") || line.has_output_flag("-MMD") {
+                let target = line
+                    .output
+                    .clone()
+                    .unwrap_or_else(|| format!("{}.o", source.stem()));
+                if !line.has_output_flag("-MF") {
+                    extra.push(format!(
+                        "-MF{}",
+                        Path::new(&target).with_extension("d").display()
+                    ));
+                }
+                if !line.has_output_flag("-MT") && !line.has_output_flag("-MQ") {
+                    extra.extend(["-MQ".to_owned(), target]);
+                }
+            }
+            let folder = self.scratch.path().join(index.to_string());
+            fs::create_dir(&folder)?;
+            let object = folder.join(format!("{}.o", source.stem()));
+            self.compile_object(source, &object, &extra)?;
+            objects.push(object);
+        }
+        link::link(self, &objects, Path::new(output))
+    }
+
+    fn compile_object(&self, source: &Source, path: &Path, extra: &[String]) -> Result<()> {
+        let mut command = self.command(source)?;
+        self.translate(
+            source,
+            command
+                .args(&self.line.output_flags)
+                .args(extra)
+                .arg("-o")
+                .arg(path),
+        )?;
+        if !path.is_file() {
+            return Ok(()); // It went to stdout or /dev/null.
+        }
+        self.finish_object(source, path).inspect_err(|_| {
+            // `make` must not take an unfinished object for a good one.
+            fs::remove_file(path).ok();
+        })
+    }
+
+    fn finish_object(&self, _source: &Source, path: &Path) -> Result<()> {
+        let mut object = Object::parse(fs::read(path)?)
+            .with_context(|| format!("cannot read the object {}", path.display()))?;
+        object.share_critical_locks();
+        fs::write(path, object.bytes()).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn translate(&self, source: &Source, command: &mut Command) -> Result<()> {
+        process::run(command).inspect_err(|_| {
+            if source.is_cxx() && !self.has_exceptions() {
+                eprintln!(
+                    "rove: note: this wasi-sdk's libc++ has no exceptions; with WASI_SDK_PATH set to \
+                     nothing, Rove builds one that has"
+                );
+            }
+        })
+    }
+
+    pub fn has_exceptions(&self) -> bool {
+        self.cxx_library
+            .as_ref()
+            .is_some_and(|library| library.has_exceptions)
+    }
+
+    /// Clang with the target and its libraries.
+    pub fn clang(&self) -> Command {
+        let mut command = self.toolchain.clang();
+        command.arg("--sysroot").arg(&self.sysroot);
+        command
+    }
+
+    /// Clang with our flags, then the user's, and the source: all but what to make of it.
+    fn command(&self, source: &Source) -> Result<Command> {
+        let mut command = self.clang();
+        command.arg("--start-no-unused-arguments");
+        command
+            .args(flags::CODE_GENERATION)
+            .args(flags::LIBC_FEATURES)
+            .arg(flags::TRACK_LOCATIONS);
+        match &self.cxx_library {
+            Some(library) if source.is_cxx() => {
+                if let Some(headers) = &library.headers {
+                    command.args(["-nostdinc++", "-isystem"]).arg(headers);
+                }
+                let declined = self.line.flags.iter().any(|flag| flag == "-fno-exceptions");
+                if library.has_exceptions && !declined {
+                    command.args(flags::EXCEPTIONS);
+                } else {
+                    command.arg("-fno-exceptions");
+                }
+            }
+            _ => drop(command.args(flags::OLD_C)),
+        }
+        command
+            .arg("-isystem")
+            .arg(&self.runtime.headers)
+            .arg("--end-no-unused-arguments");
+        command
+            .args(&self.line.flags)
+            .args(["-x", &source.language, &source.path]);
+        if source.path == "-" {
+            command.stdin(File::open(self.saved_stdin())?);
+        }
+        Ok(command)
+    }
+}

@@ -1,0 +1,156 @@
+//! The flags that every guest is compiled with, and what becomes of flags meant for native builds.
+
+/// For everything that runs in a guest.
+pub const CODE_GENERATION: &[&str] = &[
+    "-pthread",
+    "-msimd128",
+    // Every host must round alike.
+    "-ffp-contract=off",
+    // Otherwise a leaf function never stores the stack pointer, even below a huge array, and
+    // escapes the overflow check. The driver ignores -mno-red-zone for this target.
+    "-Xclang",
+    "-disable-red-zone",
+    // The engine knows only the standard encoding of exceptions, which longjmp uses too.
+    "-mllvm",
+    "-wasm-use-legacy-eh=false",
+];
+
+pub const EXCEPTIONS: &[&str] = &["-fwasm-exceptions"];
+
+/// For code that includes the C library's headers through ours.
+pub const LIBC_FEATURES: &[&str] = &[
+    "-mllvm",
+    "-wasm-enable-sjlj",
+    "-D_WASI_EMULATED_GETPID",
+    "-D_WASI_EMULATED_MMAN",
+    "-D_WASI_EMULATED_PROCESS_CLOCKS",
+    "-D_WASI_EMULATED_SIGNAL",
+];
+
+/// Asking for the remarks of a pass that does not exist makes clang track source locations without
+/// emitting debug information, so that OpenMP calls carry their file and line.
+pub const TRACK_LOCATIONS: &str = "-Rpass=rove-source-locations";
+
+/// Old C that gcc only warns about. A call that cannot work is still an error, when linking.
+pub const OLD_C: &[&str] = &[
+    "-Wno-error=implicit-function-declaration",
+    "-Wno-error=implicit-int",
+    "-Wno-error=incompatible-function-pointer-types",
+    "-Wno-error=incompatible-pointer-types",
+    "-Wno-error=int-conversion",
+];
+
+#[derive(Debug, PartialEq)]
+pub enum Treatment {
+    Keep,
+    Drop,
+    Replace(&'static [&'static str]),
+    Refuse(&'static str),
+}
+
+/// Tuning for another machine or compiler, and kinds of linking that a single module has no use for.
+#[rustfmt::skip]
+const MEANINGLESS: &[&str] = &[
+    "-m32", "-m64", "-march=*", "-mtune=*", "-mcpu=native", "-mcmodel=*", "-mfpmath=*", "-mfpu=*",
+    "-mfloat-abi=*", "-mmmx", "-msse*", "-mssse3", "-mavx*", "-mno-avx*", "-mno-sse*", "-mfma*",
+    "-mno-fma*", "-mbmi*", "-mf16c", "-mpopcnt", "-mlzcnt", "-maes", "-mcx16", "-maltivec", "-mvsx",
+    "-mprefer-vector-width=*", "-mred-zone", "-mno-red-zone", "-mno-omit-leaf-frame-pointer",
+    "-mbranch-protection=*", "-malign-*", "-mieee-fp", "-xHost", "-xHOST",
+    "-ftree-*", "-fno-tree-*", "-fipa-*", "-fno-ipa-*", "-floop-*", "-fgraphite*", "-fopt-info*",
+    "-fvect-cost-model*", "-fsimd-cost-model=*", "-fprefetch-loop-arrays", "-funroll-all-loops",
+    "-fpeel-loops", "-fgcse*", "-fexpensive-optimizations", "-finline-limit=*", "-fwhole-program",
+    "-falign-*", "-fstack-clash-protection", "-fcf-protection*", "-fno-plt",
+    // Objects must be WebAssembly, not bitcode, for us to finish them.
+    "-flto*", "-fuse-linker-plugin", "-ffat-lto-objects", "-fno-fat-lto-objects", "-fuse-ld=*",
+    "-fPIC", "-fpic", "-fPIE", "-fpie", "-pie", "-no-pie", "-rdynamic", "-static", "-static-lib*",
+    "-shared-libgcc", "-stdlib=*", "-fexceptions", "-pthreads",
+    // These hold the host's own C library.
+    "-I/usr/include", "-L/lib", "-L/lib64", "-L/usr/lib", "-L/usr/lib64", "-L/usr/lib/x86_64-linux-gnu",
+    "-L/usr/lib/aarch64-linux-gnu",
+    // All in the C library or Rove's runtime.
+    "-lm", "-lrt", "-ldl", "-lutil", "-lpthread", "-latomic", "-lgcc", "-lgcc_s", "-lgomp", "-lomp", "-liomp5",
+];
+
+/// Whether `word` is `pattern`, in which a trailing `*` stands for any ending.
+pub fn matches(pattern: &str, word: &str) -> bool {
+    match pattern.strip_suffix('*') {
+        Some(prefix) => word.starts_with(prefix),
+        None => word == pattern,
+    }
+}
+
+pub fn treatment(flag: &str) -> Treatment {
+    use Treatment::*;
+    let matches = |pattern| matches(pattern, flag);
+    let level = flag
+        .strip_prefix("-O")
+        .and_then(|level| level.parse::<u32>().ok());
+    match flag {
+        _ if MEANINGLESS.iter().any(|pattern| matches(pattern)) => Drop,
+        _ if level.is_some_and(|level| level > 3) => Replace(&["-O3"]),
+        "-Ofast" => Replace(&["-O3", "-ffast-math"]),
+        "-qopenmp" | "-openmp" => Replace(&["-fopenmp"]),
+        _ if matches("-fopenmp=*") => Replace(&["-fopenmp"]),
+        "-shared" => Refuse(
+            "a guest is one module, without shared libraries: build a static library with `ar`",
+        ),
+        "-mrelaxed-simd" => {
+            Refuse("relaxed SIMD gives different results on different hosts: leave it out")
+        }
+        "-pg"
+        | "--coverage"
+        | "-fprofile-arcs"
+        | "-fprofile-generate"
+        | "-fprofile-instr-generate" => Refuse("guests have no profiling runtime: leave it out"),
+        "-fsanitize=address" | "-fsanitize=thread" | "-fsanitize=memory" | "-fsanitize=leak" => {
+            Refuse("guests have no sanitizer runtime: use it in a native build")
+        }
+        _ if matches("--target=*") && !flag.starts_with("--target=wasm32") => {
+            Refuse("guests are always built for wasm32-wasip1-threads: leave it out")
+        }
+        _ if matches("--target=*") => Drop,
+        _ => Keep,
+    }
+}
+
+/// Takes out the options of ELF linkers that wasm-ld refuses and that mean nothing for a module.
+pub fn portable_linker_options(options: Vec<String>) -> Vec<String> {
+    const WITH_VALUE: [&str; 6] = [
+        "-rpath",
+        "--rpath",
+        "-rpath-link",
+        "-R",
+        "-soname",
+        "--hash-style",
+    ];
+    const ALONE: [&str; 13] = [
+        "--as-needed",
+        "--no-as-needed",
+        "--start-group",
+        "--end-group",
+        "-(",
+        "-)",
+        "--no-undefined",
+        "--enable-new-dtags",
+        "--disable-new-dtags",
+        "--no-relax",
+        "--sort-common",
+        "-export-dynamic",
+        "-Bsymbolic-functions",
+    ];
+    let mut kept = Vec::new();
+    let mut options = options.into_iter().peekable();
+    while let Some(option) = options.next() {
+        let name = option.split('=').next().unwrap_or_default();
+        let elf_keyword = option == "-z"
+            && options
+                .peek()
+                .is_some_and(|word| !word.starts_with("stack-size=") && word != "muldefs");
+        if elf_keyword || WITH_VALUE.contains(&option.as_str()) {
+            options.next();
+        } else if !WITH_VALUE.contains(&name) && !ALONE.contains(&name) {
+            kept.push(option);
+        }
+    }
+    kept
+}

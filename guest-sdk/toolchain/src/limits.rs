@@ -1,0 +1,16 @@
+//! Every limit of the toolchain.
+
+/// A 32-bit memory's whole range. The engine applies the job's own limit.
+pub const MAX_MEMORY_BYTES: u64 = 1 << 32;
+
+/// As on Linux. The C library gives new threads the same, unless they ask for another size.
+pub const STACK_BYTES: u32 = 8 << 20;
+
+/// Regions that capture more variables than this get a dispatcher made for them when linking.
+pub const BUILT_IN_REGION_ARGUMENTS: usize = 32;
+
+/// What WebAssembly engines allow a function. A region has two besides its captured variables.
+pub const MAX_FUNCTION_PARAMETERS: usize = 1000;
+
+/// How deep response files may name one another.
+pub const MAX_RESPONSE_FILE_DEPTH: usize = 16;

@@ -1,0 +1,158 @@
+//! Links objects into a module, and refuses one that would trap for a reason known now.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::command_line::Input;
+use crate::driver::Build;
+use crate::limits::{MAX_MEMORY_BYTES, STACK_BYTES};
+use crate::process::{self, reject};
+use crate::{diagnosis, dispatcher, flags, response_file};
+
+/// `objects` are those of the command line's sources, in order.
+pub fn link(build: &Build, objects: &[PathBuf], output: &Path) -> Result<()> {
+    link_and_check(build, objects, output).inspect_err(|_| {
+        if output.is_file() {
+            fs::remove_file(output).ok();
+        }
+    })
+}
+
+fn link_and_check(build: &Build, objects: &[PathBuf], output: &Path) -> Result<()> {
+    let mut inputs = user_inputs(build, objects)?;
+    if inputs.iter().any(|input| input == "-r") {
+        inputs.extend(["-nostdlib", "-Wl,--relocatable"].map(String::from));
+        return run_linker(build, &inputs, output);
+    }
+    let (options, libraries) = (module_options(build), libraries(build)?);
+    run_linker(build, &[&options[..], &inputs, &libraries].concat(), output)?;
+    if !output.is_file() {
+        return Ok(());
+    }
+    let module = fs::read(output)?;
+    if !is_feature_probe(build)
+        && let Some(function) = diagnosis::wrongly_called_function(&module)?
+    {
+        return Err(reject(diagnosis::mismatch(&function)));
+    }
+    if let Some(source) = dispatcher::wider_source(&module)? {
+        let (path, object) = (
+            build.scratch.path().join("wide.c"),
+            build.scratch.path().join("wide.o"),
+        );
+        fs::write(&path, source)?;
+        let mut command = build.clang();
+        process::run(
+            command
+                .args(flags::CODE_GENERATION)
+                .args(["-O1", "-c", "-o"])
+                .arg(&object)
+                .arg(path),
+        )?;
+        inputs.push(text(&object)?);
+        run_linker(build, &[options, inputs, libraries].concat(), output)?;
+    }
+    Ok(())
+}
+
+fn module_options(build: &Build) -> Vec<String> {
+    let mut options = vec![
+        "-pthread".to_owned(),
+        "-Wl,--import-memory,--export-memory".to_owned(),
+        format!("-Wl,--max-memory={MAX_MEMORY_BYTES}"),
+        // With the stack first, an overflow runs off the memory instead of into the data.
+        format!("-Wl,--stack-first,-z,stack-size={STACK_BYTES}"),
+        "-Wl,--export=__stack_low,--export=__stack_high".to_owned(),
+        "-Wl,--wrap=sysconf".to_owned(),
+    ];
+    if build.has_exceptions() {
+        options.push("-Wl,--wrap=__main_void,--wrap=__wasm_call_ctors".to_owned());
+    }
+    if !is_feature_probe(build) {
+        // A signature mismatch is only a warning, and becomes a stub that traps.
+        options.push("-Wl,--fatal-warnings".to_owned());
+    }
+    options
+}
+
+/// Autoconf and CMake test for a function by calling it as `char f(void)`, and never run the result.
+fn is_feature_probe(build: &Build) -> bool {
+    build
+        .line
+        .files()
+        .filter_map(|path| Path::new(path).file_name()?.to_str())
+        .any(|name| name.starts_with("conftest.") || name.starts_with("CheckFunctionExists."))
+}
+
+fn user_inputs(build: &Build, objects: &[PathBuf]) -> Result<Vec<String>> {
+    let mut objects = objects.iter();
+    let mut arguments = Vec::new();
+    for input in &build.line.inputs {
+        match input {
+            Input::Source(_) => {
+                arguments.push(text(objects.next().context("an object is missing")?)?)
+            }
+            Input::File(word) | Input::Option(word) => arguments.push(word.clone()),
+            Input::Linker(options) => {
+                let options = flags::portable_linker_options(options.clone());
+                arguments.extend(
+                    options
+                        .into_iter()
+                        .flat_map(|option| ["-Xlinker".to_owned(), option]),
+                );
+            }
+        }
+    }
+    Ok(arguments)
+}
+
+/// The first library to define a symbol wins, and clang puts the C library last.
+fn libraries(build: &Build) -> Result<Vec<String>> {
+    let mut libraries = vec![text(&build.runtime.archive)?];
+    if let Some(cxx) = &build.cxx_library {
+        let unwinder = cxx.has_exceptions.then_some("libunwind.a");
+        for name in ["libc++.a", "libc++abi.a"].into_iter().chain(unwinder) {
+            libraries.push(text(&cxx.archives.join(name))?);
+        }
+    }
+    // Without the first, printf aborts on a long double.
+    let extras = [
+        "c-printscan-long-double",
+        "setjmp",
+        "wasi-emulated-getpid",
+        "wasi-emulated-signal",
+    ];
+    libraries.extend(extras.map(|name| format!("-l{name}")));
+    Ok(libraries)
+}
+
+fn run_linker(build: &Build, arguments: &[String], output: &Path) -> Result<()> {
+    // The user's own response file may have been more than a command line can hold.
+    let file = build.scratch.path().join("link.rsp");
+    fs::write(&file, response_file::write(arguments))?;
+    let mut command = build.clang();
+    command.args(build.line.output_flags.iter().filter(|flag| *flag == "-v"));
+    let result = process::capture(
+        command
+            .arg(format!("@{}", text(&file)?))
+            .arg("-o")
+            .arg(output),
+    )?;
+    io::stdout().write_all(&result.stdout)?;
+    io::stderr().write_all(&result.stderr)?;
+    if !result.status.success() {
+        for note in diagnosis::explain_linker(&String::from_utf8_lossy(&result.stderr)) {
+            eprintln!("rove: error: {note}");
+        }
+    }
+    process::check(result.status)
+}
+
+fn text(path: &Path) -> Result<String> {
+    path.to_str()
+        .map(String::from)
+        .with_context(|| format!("the path {path:?} is not UTF-8"))
+}

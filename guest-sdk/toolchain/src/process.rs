@@ -1,0 +1,70 @@
+//! Finding and starting other programs.
+
+use std::env;
+use std::fmt;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Output};
+
+use anyhow::{Context, Result};
+
+/// The compiler or linker refused the program, and has said why on stderr.
+#[derive(Debug)]
+pub struct Rejected {
+    pub exit_code: u8,
+}
+
+impl fmt::Display for Rejected {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("the build failed; the compiler's messages are on stderr")
+    }
+}
+
+impl std::error::Error for Rejected {}
+
+/// Reports an error in the user's command or program the way a compiler does.
+pub fn reject(message: impl fmt::Display) -> anyhow::Error {
+    eprintln!("rove: error: {message}");
+    Rejected { exit_code: 1 }.into()
+}
+
+pub fn check(status: ExitStatus) -> Result<()> {
+    match status.code() {
+        Some(0) => Ok(()),
+        Some(code) => Err(Rejected {
+            exit_code: code as u8,
+        }
+        .into()),
+        None => Err(reject(format!("the compiler was stopped ({status})"))),
+    }
+}
+
+/// Runs a compiler that talks to the user itself.
+pub fn run(command: &mut Command) -> Result<()> {
+    check(command.status().with_context(|| cannot_start(command))?)
+}
+
+pub fn capture(command: &mut Command) -> Result<Output> {
+    command.output().with_context(|| cannot_start(command))
+}
+
+fn cannot_start(command: &Command) -> String {
+    format!("cannot start {}", command.get_program().display())
+}
+
+pub fn find_on_path(program: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?)
+        .map(|directory| directory.join(program))
+        .find(|path| path.is_file())
+        .and_then(|path| std::path::absolute(path).ok())
+}
+
+/// Finds a program, or says which Debian package has it.
+pub fn require(program: &str, package: &str) -> Result<PathBuf> {
+    find_on_path(program).with_context(|| missing(program, package))
+}
+
+pub fn missing(what: &str, packages: &str) -> String {
+    format!(
+        "{what} is missing: run `sudo apt install {packages}`, or set WASI_SDK_PATH to a wasi-sdk"
+    )
+}
