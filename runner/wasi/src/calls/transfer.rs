@@ -1,0 +1,181 @@
+//! Reading and writing.
+
+use std::io::{self, ErrorKind};
+use std::os::fd::OwnedFd;
+
+use super::buffers::Buffers;
+use super::{Call, Result};
+use crate::abi::types::{CiovecArray, Errno, Fd, Fdflags, IovecArray};
+use crate::abi::{GuestPtr, Stop};
+use crate::descriptor::{Descriptor, Device, Object, OpenFile};
+use crate::stdio::{self, Input};
+use crate::{Outcome, Progress, limits};
+
+/// What a shell reports of a process that wrote to a closed pipe.
+const EXIT_ON_SIGPIPE: i32 = 128 + libc::SIGPIPE;
+/// What a pipe holds.
+const STREAM_READ_BYTES: usize = 1 << 16;
+
+impl<'a> Call<'a> {
+    pub(crate) fn fd_read(&mut self, fd: Fd, list: IovecArray) -> Result<u32> {
+        self.read(fd, list, None)
+    }
+
+    pub(crate) fn fd_pread(&mut self, fd: Fd, list: IovecArray, offset: u64) -> Result<u32> {
+        self.read(fd, list, Some(offset))
+    }
+
+    pub(crate) fn fd_write(&mut self, fd: Fd, list: CiovecArray) -> Result<u32> {
+        self.write(fd, list, None)
+    }
+
+    pub(crate) fn fd_pwrite(&mut self, fd: Fd, list: CiovecArray, offset: u64) -> Result<u32> {
+        self.write(fd, list, Some(offset))
+    }
+
+    pub(crate) fn random_get(&mut self, start: GuestPtr<u8>, length: u32) -> Result<()> {
+        let buffers = self.buffer(start, length)?;
+        self.in_slices(buffers, |slice, _| fill_randomly(slice))?;
+        Ok(())
+    }
+
+    /// Moves one slice, and has the call repeated if that was whole and more remain. `step` also
+    /// gets the number of bytes that earlier slices moved.
+    fn in_slices(
+        &mut self,
+        buffers: Buffers,
+        step: impl FnOnce(&Buffers, u64) -> Result<usize>,
+    ) -> Result<u32> {
+        let total = buffers.len();
+        let before = match self.progress {
+            Some(Progress::Transferred { bytes }) => total.min(bytes as usize),
+            _ => 0,
+        };
+        let slice = buffers.slice(before, limits::SLICE_BYTES);
+        let moved = match step(&slice, before as u64) {
+            // As in POSIX, an error after some progress waits for the next call.
+            Err(Stop(Outcome::Done(_))) if before > 0 => 0,
+            result => result?,
+        };
+        let bytes = (before + moved) as u32;
+        if moved == slice.len() && before + moved < total {
+            self.progress = Some(Progress::Transferred { bytes });
+            return Err(self.retry_after(0));
+        }
+        Ok(bytes)
+    }
+
+    fn read(&mut self, fd: Fd, list: IovecArray, at: Option<u64>) -> Result<u32> {
+        let (descriptor, wasi) = (self.descriptor(fd)?, self.wasi);
+        if !descriptor.readable {
+            return Err(Errno::Badf.into());
+        }
+        let buffers = self.buffers(list)?;
+        if let Some(open) = self.seekable(&descriptor) {
+            return self.in_slices(buffers, |slice, before| {
+                at_offset(open, at, before, |offset| {
+                    slice.read_from(&open.file, *offset)
+                })
+            });
+        }
+        match (&descriptor.object, &wasi.stdin) {
+            (Object::Folder(_), _) => Err(Errno::Isdir.into()),
+            (Object::Device(Device::Stdin), _) if at.is_some() => Err(Errno::Spipe.into()),
+            (Object::Device(Device::Stdin), Input::Stream(stream)) => {
+                self.read_stream(&stream.lock(), &descriptor, &buffers)
+            }
+            (Object::Device(Device::Zero), _) => {
+                self.in_slices(buffers, |slice, _| Ok(slice.scatter(&vec![0; slice.len()])))
+            }
+            (Object::Device(Device::Random), _) => {
+                self.in_slices(buffers, |slice, _| fill_randomly(slice))
+            }
+            _ => Ok(0),
+        }
+    }
+
+    fn read_stream(
+        &self,
+        stream: &OwnedFd,
+        descriptor: &Descriptor,
+        buffers: &Buffers,
+    ) -> Result<u32> {
+        let mut bytes = vec![0; buffers.len().min(STREAM_READ_BYTES)];
+        let read = if bytes.is_empty() {
+            Ok(0)
+        } else if stdio::readiness(stream).is_empty() {
+            Err(rustix::io::Errno::AGAIN)
+        } else {
+            rustix::io::read(stream, &mut bytes)
+        };
+        match read {
+            Ok(count) => Ok(buffers.scatter(&bytes[..count]) as u32),
+            Err(rustix::io::Errno::AGAIN | rustix::io::Errno::INTR)
+                if !descriptor.flags().contains(Fdflags::NONBLOCK) =>
+            {
+                Err(self.retry_after(limits::STDIN_POLL_NS))
+            }
+            Err(errno) => Err(io::Error::from(errno).into()),
+        }
+    }
+
+    fn write(&mut self, fd: Fd, list: CiovecArray, at: Option<u64>) -> Result<u32> {
+        let (descriptor, wasi) = (self.descriptor(fd)?, self.wasi);
+        if !descriptor.writable {
+            return Err(Errno::Badf.into());
+        }
+        // The two kinds of vector have one layout.
+        let buffers = self.buffers(list.cast())?;
+        let output = match &descriptor.object {
+            Object::File(open) => {
+                let appends = at.is_none() && descriptor.flags().contains(Fdflags::APPEND);
+                return self.in_slices(buffers, |slice, before| {
+                    at_offset(open, at, before, |offset| {
+                        let _alone = appends.then(|| wasi.appending.lock());
+                        if appends {
+                            *offset = open.file.metadata()?.len();
+                        }
+                        slice.write_to(&open.file, *offset)
+                    })
+                });
+            }
+            Object::Device(Device::Stdout) => &wasi.outputs[0],
+            Object::Device(Device::Stderr) => &wasi.outputs[1],
+            Object::Device(Device::Stdin) | Object::Folder(_) => return Err(Errno::Badf.into()),
+            Object::Device(_) => return Ok(buffers.len() as u32),
+        };
+        if at.is_some() {
+            return Err(Errno::Spipe.into());
+        }
+        self.in_slices(buffers, |slice, _| match output.write(&slice.gather()) {
+            Ok(()) => Ok(slice.len()),
+            // Programs rely on the signal to end them, and do not check.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+                Err(Stop(Outcome::Exit(EXIT_ON_SIGPIPE)))
+            }
+            Err(error) => Err(error.into()),
+        })
+    }
+}
+
+/// Transfers `before` bytes past the offset `at`; or else at the descriptor's own, and advances it.
+fn at_offset(
+    open: &OpenFile,
+    at: Option<u64>,
+    before: u64,
+    transfer: impl FnOnce(&mut u64) -> io::Result<usize>,
+) -> Result<usize> {
+    if let Some(start) = at {
+        return Ok(transfer(&mut start.saturating_add(before))?);
+    }
+    let mut offset = open.offset.lock();
+    let moved = transfer(&mut offset)?;
+    *offset += moved as u64;
+    Ok(moved)
+}
+
+fn fill_randomly(buffers: &Buffers) -> Result<usize> {
+    let mut bytes = vec![0; buffers.len()];
+    getrandom::fill(&mut bytes).map_err(|_| Errno::Io)?;
+    Ok(buffers.scatter(&bytes))
+}

@@ -1,0 +1,217 @@
+//! The descriptor table. Offsets and listings are kept here and not in the kernel, so that they
+//! can be saved.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU16, Ordering};
+
+use cap_std::fs::Dir;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use crate::abi::types::{Errno, Fdflags, Filetype};
+
+pub(crate) struct Descriptor {
+    pub(crate) object: Object,
+    /// As the guest knows it.
+    pub(crate) inode: u64,
+    pub(crate) readable: bool,
+    pub(crate) writable: bool,
+    flags: AtomicU16,
+}
+
+pub(crate) enum Object {
+    Device(Device),
+    File(OpenFile),
+    Folder(Folder),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Device {
+    Stdin,
+    Stdout,
+    Stderr,
+    Null,
+    Zero,
+    Random,
+}
+
+pub(crate) struct OpenFile {
+    /// Always open for reading too, since a checkpoint must read it once it has no name.
+    pub(crate) file: File,
+    pub(crate) offset: Mutex<u64>,
+}
+
+pub(crate) struct Folder {
+    /// `None` for one that had been removed when the job was saved.
+    pub(crate) dir: Option<Dir>,
+    pub(crate) preopened: bool,
+    /// The entries when the guest began to read. A cookie is an index into them, so it holds on
+    /// any file system and whatever is removed meanwhile.
+    pub(crate) listing: Mutex<Option<Vec<Listed>>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Listed {
+    #[serde(with = "serde_bytes")]
+    pub(crate) name: Vec<u8>,
+    pub(crate) inode: u64,
+    pub(crate) kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Kind {
+    File,
+    Folder,
+    Link,
+}
+
+impl Kind {
+    pub(crate) fn of(metadata: &cap_std::fs::Metadata) -> Kind {
+        if metadata.is_dir() {
+            Kind::Folder
+        } else if metadata.is_symlink() {
+            Kind::Link
+        } else {
+            Kind::File
+        }
+    }
+
+    pub(crate) fn filetype(self) -> Filetype {
+        match self {
+            Kind::File => Filetype::RegularFile,
+            Kind::Folder => Filetype::Directory,
+            Kind::Link => Filetype::SymbolicLink,
+        }
+    }
+}
+
+impl Device {
+    /// wasi-libc drops a path's leading slash, so these are names within the work directory.
+    pub(crate) fn named(path: &[u8]) -> Option<Device> {
+        Some(match path {
+            b"dev/stdin" => Device::Stdin,
+            b"dev/stdout" => Device::Stdout,
+            b"dev/stderr" => Device::Stderr,
+            b"dev/null" => Device::Null,
+            b"dev/zero" => Device::Zero,
+            b"dev/random" | b"dev/urandom" => Device::Random,
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn inode(self) -> u64 {
+        self as u64 + 1
+    }
+}
+
+impl OpenFile {
+    pub(crate) fn new(file: File, offset: u64) -> OpenFile {
+        let offset = Mutex::new(offset);
+        OpenFile { file, offset }
+    }
+}
+
+impl Folder {
+    pub(crate) fn new(dir: Option<Dir>, preopened: bool) -> Folder {
+        let listing = Mutex::default();
+        Folder {
+            dir,
+            preopened,
+            listing,
+        }
+    }
+}
+
+impl Descriptor {
+    pub(crate) fn new(object: Object, inode: u64, readable: bool, writable: bool) -> Descriptor {
+        let flags = AtomicU16::new(0);
+        Descriptor {
+            object,
+            inode,
+            readable,
+            writable,
+            flags,
+        }
+    }
+
+    pub(crate) fn of_device(device: Device, readable: bool, writable: bool) -> Descriptor {
+        Descriptor::new(Object::Device(device), device.inode(), readable, writable)
+    }
+
+    pub(crate) fn flags(&self) -> Fdflags {
+        Fdflags::from_bits_truncate(self.flags.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn set_flags(&self, flags: Fdflags) {
+        self.flags.store(flags.bits(), Ordering::Relaxed);
+    }
+
+    pub(crate) fn folder(&self) -> Result<&Folder, Errno> {
+        match &self.object {
+            Object::Folder(folder) => Ok(folder),
+            _ => Err(Errno::Notdir),
+        }
+    }
+
+    pub(crate) fn dir(&self) -> Result<&Dir, Errno> {
+        self.folder()?.dir.as_ref().ok_or(Errno::Noent)
+    }
+}
+
+pub(crate) struct Table {
+    slots: Vec<Option<Arc<Descriptor>>>,
+    /// The empty ones of `slots`.
+    free: BTreeSet<u32>,
+    pub(crate) limit: u32,
+}
+
+impl Table {
+    pub(crate) fn new(limit: u32) -> Table {
+        Table {
+            slots: Vec::new(),
+            free: BTreeSet::new(),
+            limit,
+        }
+    }
+
+    pub(crate) fn get(&self, number: u32) -> Result<Arc<Descriptor>, Errno> {
+        let slot = self.slots.get(number as usize);
+        slot.and_then(Option::clone).ok_or(Errno::Badf)
+    }
+
+    pub(crate) fn lowest_free(&self) -> Result<u32, Errno> {
+        let number = self
+            .free
+            .first()
+            .copied()
+            .unwrap_or(self.slots.len() as u32);
+        (number < self.limit).then_some(number).ok_or(Errno::Mfile)
+    }
+
+    /// Whatever had the number is closed.
+    pub(crate) fn place(&mut self, number: u32, descriptor: impl Into<Arc<Descriptor>>) {
+        while self.slots.len() <= number as usize {
+            self.free.insert(self.slots.len() as u32);
+            self.slots.push(None);
+        }
+        self.free.remove(&number);
+        self.slots[number as usize] = Some(descriptor.into());
+    }
+
+    pub(crate) fn remove(&mut self, number: u32) -> Result<Arc<Descriptor>, Errno> {
+        let slot = self.slots.get_mut(number as usize);
+        let descriptor = slot.and_then(Option::take).ok_or(Errno::Badf)?;
+        self.free.insert(number);
+        Ok(descriptor)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &Descriptor)> {
+        (0..)
+            .zip(&self.slots)
+            .filter_map(|(number, slot)| Some((number, slot.as_deref()?)))
+    }
+}
