@@ -30,3 +30,6 @@ pub use outputs::{changed_files, export, open_output, skipped_links};
 pub use store::ChunkStore;
 pub use tree::{Entry, EntryKind, FileTree, RawPath, Timestamp};
 pub use writer::Writer;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,214 @@
+use std::fs;
+
+use rove_wasi::{Function, Outcome};
+
+use crate::guest::errno::*;
+use crate::guest::*;
+
+#[test]
+fn all_of_preview_1_is_there() {
+    assert_eq!(Function::ALL.len(), 46);
+    assert_eq!(Function::named("fd_write"), Some(Function::FdWrite));
+    assert_eq!(call!(Guest::new(), SockShutdown, 1, 1), Err(NOTSOCK));
+}
+
+#[test]
+fn arguments_and_environment_arrive_as_given() {
+    let mut guest = Guest::new();
+    assert_eq!(
+        call!(guest, ArgsSizesGet, RESULT, RESULT + 4),
+        Ok(10 << 32 | 3)
+    );
+    call!(guest, ArgsGet, VECTORS, DATA).unwrap();
+    assert_eq!(guest.bytes(DATA, 10), "app\0\0é b\0".as_bytes());
+    assert_eq!(guest.word(VECTORS + 4), (DATA + 5) << 32 | (DATA + 4));
+    call!(guest, EnvironGet, VECTORS, DATA).unwrap();
+    assert_eq!(guest.bytes(DATA, 6), b"K=a=b\0");
+}
+
+#[test]
+fn files_behave_as_in_posix() {
+    let mut guest = Guest::new();
+    assert_eq!(guest.open("f", "r"), Err(NOENT));
+    let fd = guest.open("f", "rwcx").unwrap();
+    assert_eq!(guest.open("f", "wcx"), Err(EXIST));
+    assert_eq!(guest.open("f", "rd"), Err(NOTDIR));
+    assert_eq!(guest.open(".", "w"), Err(ISDIR));
+    guest.write(fd, "hello world").unwrap();
+    assert_eq!(call!(guest, FdSeek, fd, -5i64 as u64, 2, RESULT), Ok(6));
+    assert_eq!(
+        call!(guest, FdSeek, fd, -7i64 as u64, 1, RESULT),
+        Err(INVAL)
+    );
+    assert_eq!(call!(guest, FdSeek, fd, 0, 9, RESULT), Err(INVAL));
+    guest.put(DATA, b"J");
+    let count = guest.vectors(&[1]);
+    assert_eq!(call!(guest, FdPwrite, fd, VECTORS, count, 0, RESULT), Ok(1));
+    assert_eq!(guest.read(fd, 99).unwrap(), "world");
+    assert_eq!(guest.read(fd, 99).unwrap(), "");
+
+    let (reader, appender) = (
+        guest.open("f", "r").unwrap(),
+        guest.open("f", "wa").unwrap(),
+    );
+    assert_eq!(guest.write(reader, "x"), Err(BADF));
+    assert_eq!(guest.read(appender, 1), Err(BADF));
+    call!(guest, FdFilestatSetSize, fd, 5).unwrap();
+    guest.write(appender, "!").unwrap();
+    assert_eq!(call!(guest, FdTell, appender, RESULT), Ok(6));
+    call!(guest, FdAllocate, fd, 0, 7).unwrap();
+    assert_eq!(guest.content("f"), "Jello!\0");
+
+    call!(guest, FdRenumber, appender, 1).unwrap();
+    guest.write(1, "?").unwrap();
+    assert_eq!(guest.content("f"), "Jello!\0?");
+    assert_eq!(call!(guest, FdClose, appender), Err(BADF));
+}
+
+#[test]
+fn links_and_times() {
+    let mut guest = Guest::new();
+    guest.create("f", "text");
+    call!(guest, PathSymlink, "f", ROOT, "soft").unwrap();
+    call!(guest, PathLink, ROOT, 1, "soft", ROOT, "hard").unwrap();
+    assert_eq!(guest.open("soft", "rn"), Err(LOOP));
+    assert_eq!(
+        call!(guest, PathReadlink, ROOT, "soft", DATA, 9, RESULT),
+        Ok(1)
+    );
+    call!(guest, PathFilestatSetTimes, ROOT, 1, "soft", 0, 77, 4).unwrap();
+    let stat = guest.stat("hard").unwrap();
+    assert_eq!((stat.links, stat.size, stat.modified), (2, 4, 77));
+    call!(guest, PathUnlinkFile, ROOT, "f").unwrap();
+    call!(guest, PathRename, ROOT, "hard", ROOT, "hard").unwrap();
+    assert_eq!(guest.stat("hard").unwrap().inode, stat.inode);
+    call!(guest, FdFilestatSetTimes, ROOT, 0, 88, 4).unwrap();
+    assert_eq!(guest.fstat(ROOT).modified, 88);
+    assert_eq!(call!(guest, FdFilestatSetTimes, ROOT, 0, 0, 12), Err(INVAL));
+}
+
+#[test]
+fn a_name_need_not_be_utf_8() {
+    let mut guest = Guest::new();
+    let name = Arg::Text(b"caf\xe9");
+    let fd = guest.open_at(ROOT, name, "wc").unwrap();
+    guest.migrate();
+    guest.write(fd, "x").unwrap();
+    let fd = guest.open_at(ROOT, name, "r").unwrap();
+    assert_eq!(guest.read(fd, 9).unwrap(), "x");
+}
+
+#[test]
+fn nothing_outside_can_be_reached() {
+    let mut guest = Guest::new();
+    let secret = guest.outside.path().join("secret");
+    fs::write(&secret, "mine").unwrap();
+    let absolute = secret.to_str().unwrap();
+    guest.create("f", "");
+    call!(guest, PathCreateDirectory, ROOT, "d").unwrap();
+    call!(guest, PathSymlink, "..", ROOT, "up").unwrap();
+    call!(guest, PathSymlink, "../secret", ROOT, "leak").unwrap();
+    assert_eq!(call!(guest, PathSymlink, absolute, ROOT, "abs"), Err(PERM));
+    for path in ["../secret", "d/../../secret", "up/secret", "leak", absolute] {
+        assert_eq!(guest.open(path, "r"), Err(PERM), "{path}");
+        assert_eq!(guest.open(path, "wct"), Err(PERM), "{path}");
+        assert_eq!(guest.stat(path), Err(PERM), "{path}");
+        assert_eq!(
+            call!(guest, PathLink, ROOT, 1, path, ROOT, "copy"),
+            Err(PERM)
+        );
+        assert_eq!(
+            call!(guest, PathFilestatSetTimes, ROOT, 1, path, 0, 0, 4),
+            Err(PERM)
+        );
+        if path != "leak" {
+            assert_eq!(call!(guest, PathUnlinkFile, ROOT, path), Err(PERM));
+            assert_eq!(call!(guest, PathRename, ROOT, "f", ROOT, path), Err(PERM));
+            assert_eq!(call!(guest, PathRename, ROOT, path, ROOT, "g"), Err(PERM));
+        }
+    }
+    assert_eq!(call!(guest, PathCreateDirectory, ROOT, "up/new"), Err(PERM));
+    assert_eq!(guest.open("..", "rd"), Err(PERM));
+    assert_eq!(fs::read_to_string(&secret).unwrap(), "mine");
+    assert_eq!(fs::read_dir(guest.outside.path()).unwrap().count(), 2);
+}
+
+#[test]
+fn devices_open_unless_the_job_has_such_a_file() {
+    let mut guest = Guest::new();
+    let [null, zero, stdout] =
+        ["null", "zero", "stdout"].map(|n| guest.open(&format!("dev/{n}"), "rwct").unwrap());
+    guest.migrate();
+    assert_eq!(guest.write(null, "gone"), Ok(4));
+    assert_eq!(guest.read(null, 2).unwrap(), "");
+    assert_eq!(guest.read(zero, 2).unwrap(), "\0\0");
+    guest.write(stdout, "seen").unwrap();
+    assert_eq!(*guest.stdout.0.lock().unwrap(), b"seen");
+    assert_eq!(fs::read_dir(guest.workdir()).unwrap().count(), 0);
+
+    fs::create_dir(guest.workdir().join("dev")).unwrap();
+    fs::write(guest.workdir().join("dev/random"), "a data set").unwrap();
+    let fd = guest.open("dev/random", "r").unwrap();
+    assert_eq!(guest.read(fd, 99).unwrap(), "a data set");
+}
+
+#[test]
+fn descriptors_run_out_cleanly_and_the_lowest_is_reused() {
+    let mut guest = Guest::new();
+    guest.create("f", "kept");
+    for expected in 4..MAX_DESCRIPTORS {
+        assert_eq!(guest.open("f", "r"), Ok(expected.into()));
+    }
+    assert_eq!(guest.open("f", "wct"), Err(MFILE));
+    assert_eq!(guest.content("f"), "kept");
+    call!(guest, FdClose, 9).unwrap();
+    call!(guest, FdClose, 7).unwrap();
+    guest.migrate();
+    assert_eq!([guest.open("f", "r"), guest.open("f", "r")], [Ok(7), Ok(9)]);
+}
+
+#[test]
+fn a_bad_pointer_is_a_fault_that_names_the_call() {
+    let mut guest = Guest::new();
+    guest.vectors(&[(MEMORY_BYTES - DATA) as usize + 1]);
+    for (function, words) in [
+        (Function::FdWrite, [1, VECTORS, 1, RESULT].as_slice()),
+        (Function::FdWrite, &[1, VECTORS + 1, 1, RESULT]),
+        (Function::RandomGet, &[u32::MAX.into(), 2]),
+        (Function::ClockTimeGet, &[0, 0, MEMORY_BYTES]),
+        (Function::PathUnlinkFile, &[ROOT, MEMORY_BYTES - 1, 2]),
+    ] {
+        match guest.step(function, words) {
+            Outcome::Fault(message) => assert!(message.starts_with(function.name()), "{message}"),
+            other => panic!("{function:?}: {other:?}"),
+        }
+    }
+    assert_eq!(guest.wasi.output_offsets(), [0, 0]);
+}
+
+#[test]
+fn a_large_transfer_is_whole_though_a_checkpoint_falls_within_it() {
+    const SIZE: usize = 10 << 20;
+    let mut guest = Guest::new();
+    let fd = guest.open("big", "rwc").unwrap();
+    call!(guest, RandomGet, DATA, SIZE as u64).unwrap();
+    let expected = guest.bytes(DATA, SIZE).to_vec();
+    assert!(expected[SIZE - 32..] != [0; 32]);
+    let count = guest.vectors(&[0, 5, SIZE - 6, 0, 1]);
+    let first = guest.step(Function::FdWrite, &[fd, VECTORS, count, RESULT]);
+    assert_eq!(first, Outcome::Retry { at_ns: 0 });
+    guest.migrate();
+    assert_eq!(
+        call!(guest, FdWrite, fd, VECTORS, count, RESULT),
+        Ok(SIZE as u64)
+    );
+    assert_eq!(guest.fstat(fd).size, SIZE as u64);
+
+    guest.bytes(DATA, SIZE).fill(0);
+    let count = guest.vectors(&[0, SIZE + 9]);
+    assert_eq!(
+        call!(guest, FdPread, fd, VECTORS, count, 0, RESULT),
+        Ok(SIZE as u64)
+    );
+    assert!(guest.bytes(DATA, SIZE) == expected);
+}
