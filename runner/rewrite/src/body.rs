@@ -178,6 +178,10 @@ impl<'a> Body<'a> {
         self.ops.push(Op { bytes, kind });
     }
 
+    pub fn local(&self, index: u32) -> (u32, ValueType) {
+        (index, self.locals[index as usize])
+    }
+
     pub fn encoding(&self, op: &Op) -> &'a [u8] {
         &self.bytes[op.bytes.start as usize..op.bytes.end as usize]
     }
@@ -186,6 +190,35 @@ impl<'a> Body<'a> {
     pub fn operator(&self, op: &Op) -> Option<Operator<'a>> {
         let reader = BinaryReader::new(self.encoding(op), 0);
         OperatorsReader::new(reader).read().ok()
+    }
+
+    /// The labels that an instruction branches to, or sends exceptions to.
+    pub fn targets<'b>(&'b self, op: &'b Op) -> impl Iterator<Item = Label> + 'b {
+        let (labels, catches): (&[Label], &[Catch]) = match &op.kind {
+            Kind::Br(label) | Kind::BrIf(label) => (std::slice::from_ref(label), &[]),
+            Kind::BrTable(labels) => (labels, &[]),
+            Kind::Open(label) => (&[], self.constructs[*label].catches()),
+            _ => (&[], &[]),
+        };
+        let handlers = catches.iter().map(|catch| catch.label);
+        labels.iter().copied().chain(handlers)
+    }
+
+    pub fn can_be_site(&self, op: &Op) -> bool {
+        match op.kind {
+            Kind::Open(label) => label == 0 || self.constructs[label].is_loop(),
+            Kind::Call(..) | Kind::Repeatable(..) => true,
+            _ => false,
+        }
+    }
+
+    /// The operands in the frame of a site.
+    pub fn operands<'b>(&'b self, site: &'b Op) -> &'b [ValueType] {
+        match &site.kind {
+            Kind::Open(label) => &self.constructs[*label].stack,
+            Kind::Call(_, stack) | Kind::Repeatable(_, stack) => stack,
+            _ => &[],
+        }
     }
 
     pub fn callees(&self) -> impl Iterator<Item = Callee> + '_ {

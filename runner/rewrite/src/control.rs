@@ -9,8 +9,11 @@
 
 use crate::abi;
 
+pub const POLL: u32 = abi::POLL as u32;
+pub const UNWINDING: u32 = abi::UNWINDING as u32;
+pub const FAULT: u32 = abi::FAULT as u32;
 /// The number of the site being resumed, or 0. It follows `POLL`, so one load tests both.
-pub const RESUMING: u32 = abi::POLL as u32 + 4;
+pub const RESUMING: u32 = POLL + 4;
 /// How many bytes of frames are held.
 pub const HELD: u32 = 16;
 /// The entry to call when the frames run out: 0, `NEXT_MAIN` or `NEXT_THREAD`.
@@ -19,11 +22,13 @@ pub const NEXT_MAIN: u32 = 1;
 pub const NEXT_THREAD: u32 = 2;
 pub const THREAD_ID: u32 = 24;
 pub const THREAD_ARG: u32 = 28;
+/// A `CELL` in which a held exception is put together or taken apart.
+pub const EXCEPTION: u32 = 32;
 /// What the last resumed frame returned, one `CELL` a value.
 pub const RESULTS: u32 = 64;
 /// One byte for each data segment.
 pub const DROPPED: u32 = 16 << 10;
-/// One `CELL` for each mutable global.
+/// The mutable globals.
 pub const GLOBALS: u32 = 128 << 10;
 pub const UNWOUND: u32 = 1 << 20;
 pub const END: u32 = abi::CONTROL_BYTES as u32;

@@ -63,7 +63,7 @@ pub(crate) struct RegionLayout {
     pub locals: Vec<Slot>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct SiteLayout {
     pub offset: u32,
     pub header: u64,

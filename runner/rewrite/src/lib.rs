@@ -3,16 +3,24 @@
 //! `docs/rewriter.md` describes sites, frames and the contract with the host.
 
 pub mod abi;
+mod assemble;
 mod body;
+mod code;
 mod control;
 mod decode;
+mod emit;
 mod format;
+mod frames;
 mod image;
 mod layout;
 pub mod limits;
+mod liveness;
 mod module;
+mod plan;
 mod refusal;
+mod runtime;
 mod stack;
+mod symbols;
 mod value;
 
 use std::ops::Range;
@@ -77,4 +85,16 @@ pub fn validate(wasm: &[u8]) -> Result<ModuleInfo, Refusal> {
         main_stack: stack::main_stack(&module),
         imports: module.imports,
     })
+}
+
+/// Makes a module pausable.
+pub fn rewrite(wasm: &[u8], options: &Options) -> Result<Rewritten, Refusal> {
+    let module = Module::read(wasm)?;
+    let sites = plan::sites(&module, options)?;
+    assemble::module(&module, &sites)
+}
+
+/// Every site that [`Options::extra_sites`] may name.
+pub fn possible_sites(wasm: &[u8]) -> Result<Vec<Site>, Refusal> {
+    Ok(plan::possible_sites(&Module::read(wasm)?))
 }

@@ -14,6 +14,10 @@ pub const MAX_WAITING_OPERANDS: usize = 1 << 22;
 pub const MAX_LIVE_LOCALS: usize = 1 << 26;
 
 /// `memory.copy` and `memory.fill` poll after this many bytes.
-pub const BULK_STEP_BYTES: u32 = 1 << 20;
+pub const BULK_STEP_BYTES: u32 = 256 << 10;
 /// A function whose unpolled calls and loops add up to more instructions polls on entry.
-pub const MAX_UNPOLLED_INSTRUCTIONS: u64 = 50_000;
+pub const MAX_UNPOLLED_INSTRUCTIONS: u64 = 20_000;
+/// A small innermost loop is repeated up to this many instructions, with one poll for them all.
+pub const UNROLLED_INSTRUCTIONS: usize = 200;
+/// The most iterations between two polls of such a loop.
+pub const MAX_UNROLLED_ITERATIONS: usize = 8;

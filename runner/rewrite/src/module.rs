@@ -10,7 +10,7 @@ use wasmparser::{
     Validator,
 };
 
-use crate::body::Body;
+use crate::body::{Body, Callee};
 use crate::{Import, MemoryLimits, Refusal, ValueType, format, limits};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -217,6 +217,13 @@ impl<'a> Module<'a> {
 
     pub fn signature(&self, function: u32) -> &Signature {
         &self.signatures[self.function_types[function as usize] as usize]
+    }
+
+    pub fn results(&self, callee: Callee) -> &[ValueType] {
+        match callee {
+            Callee::Function(function) => &self.signature(function).results,
+            Callee::Indirect(ty) => &self.signatures[ty as usize].results,
+        }
     }
 
     pub fn payload(&self, tag: u32) -> &[ValueType] {
