@@ -101,7 +101,7 @@ impl Slot {
 
 impl FunctionLayout {
     /// The live locals of a site, by rising index.
-    fn live_locals(&self, site: &SiteLayout) -> Vec<Slot> {
+    pub fn live_locals(&self, site: &SiteLayout) -> Vec<Slot> {
         let regions = std::iter::successors(Some(site.region), |&at| self.regions[at].parent);
         let shared = regions.flat_map(|region| &self.regions[region].locals);
         let live = shared.filter(|slot| site.dead.binary_search(&slot.index).is_err());

@@ -19,6 +19,7 @@ mod module;
 mod plan;
 mod refusal;
 mod runtime;
+mod spin;
 mod stack;
 mod symbols;
 mod value;

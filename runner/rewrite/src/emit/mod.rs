@@ -81,6 +81,9 @@ impl Emitter<'_> {
         let op = &self.body.ops[index];
         let site = self.frames.site_at(index);
         match (&op.kind, site) {
+            (&Kind::LocalGet(local), _) => {
+                self.code.ops().local_get(local);
+            }
             (&Kind::Else(label), _) => self.otherwise(label),
             (&Kind::End(label), _) => self.close(label),
             (&Kind::Br(label), _) => self.code.br(Target::Original(label)),

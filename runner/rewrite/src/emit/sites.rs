@@ -20,7 +20,7 @@ use super::Emitter;
 use crate::body::{Kind, Label, Repeatable};
 use crate::code::{Extra, Hint, Target};
 use crate::symbols::{AddedGlobal, AddedImport, GUEST_MEMORY, Helper};
-use crate::{ValueType, control, limits};
+use crate::{ValueType, control, limits, spin};
 
 impl Emitter<'_> {
     pub(super) fn after_call(&mut self, site: usize, beneath: &[ValueType], results: &[ValueType]) {
@@ -45,7 +45,11 @@ impl Emitter<'_> {
         let ops = construct.open + 1..construct.end;
         let last = &self.body.ops[construct.end - 1].kind;
         let ends_in_test = matches!(*last, Kind::BrIf(it) if it == label) && results.is_empty();
-        let copies = limits::UNROLLED_INSTRUCTIONS / ops.len().max(1);
+        let only_waits = self.only_waits(site, label);
+        let copies = match only_waits {
+            true => 1,
+            false => limits::UNROLLED_INSTRUCTIONS / ops.len().max(1),
+        };
         for _ in 0..copies.clamp(1, limits::MAX_UNROLLED_ITERATIONS) {
             self.code.block(Target::Original(label), BlockType::Empty);
             if ends_in_test {
@@ -59,15 +63,23 @@ impl Emitter<'_> {
             self.code.close(Target::Original(label));
         }
         self.open.pop();
-        self.code.poll();
-        self.code.hint(Hint::Rarely).when();
+        if !only_waits {
+            self.code.poll();
+            self.code.ops().i32_eqz();
+            self.code.hint(Hint::Mostly).br_if(top);
+        }
         self.pause(site);
-        self.code.end();
-        self.code.br(top);
         self.code.close(top);
         self.code.ops().unreachable();
         self.code.close(exit);
         self.unspill_beneath(&construct.stack, &results);
+    }
+
+    fn only_waits(&self, site: usize, label: Label) -> bool {
+        let layout = &self.frames.layout;
+        let live = layout.live_locals(&layout.sites[site]);
+        let is_live = |local| live.binary_search_by_key(&local, |it| it.index).is_ok();
+        spin::only_waits(self.body, label, is_live)
     }
 
     pub(super) fn repeatable(&mut self, site: usize, kind: Repeatable, stack: &[ValueType]) {
