@@ -1,10 +1,19 @@
 //! The wire types of the REST API and of the link to agents.
 
+pub mod archive;
+mod ids;
 pub mod limits;
+pub mod link;
+mod problem;
+pub mod rest;
 mod shape;
 mod spec;
 mod units;
 
+pub use ids::{Attempt, JobId};
+pub use problem::{Code, Problem};
 pub use shape::{Shape, check_cores};
 pub use spec::{CoreRange, JobSpec, SpecError};
-pub use units::{UnitError, format_duration, format_size, parse_duration, parse_size};
+pub use units::{
+    UnitError, approximate_size, format_duration, format_size, parse_duration, parse_size,
+};

@@ -10,7 +10,20 @@ pub const ELASTIC_THREADS: u32 = 64;
 pub const MAX_MEMORY: u64 = 4 << 30;
 /// One WebAssembly page.
 pub const MIN_MEMORY: u64 = 64 << 10;
-/// The longest name of a job, host or site, in bytes.
+/// The longest name of a job, in bytes.
 pub const MAX_NAME_BYTES: usize = 200;
 /// The longest duration, in days.
 pub const MAX_DURATION_DAYS: u64 = 3650;
+/// The longest name of a host or site, in bytes.
+pub const MAX_HOST_NAME_BYTES: usize = 100;
+/// The most files and folders among a job's inputs, or its outputs.
+pub const MAX_FILES: usize = 1_000_000;
+/// The most that an archive may spend on one entry's names and attributes.
+pub const MAX_ARCHIVE_HEADER_BYTES: u64 = 64 << 10;
+pub const MAX_MODULE_BYTES: u64 = 512 << 20;
+/// A job's standard input is held in its runner's memory.
+pub const MAX_STDIN_BYTES: u64 = 1 << 30;
+/// All inputs together, and all outputs together.
+pub const MAX_FILES_BYTES: u64 = 256 << 30;
+/// The most output in one request of an agent.
+pub const MAX_LOG_PIECE_BYTES: usize = 1 << 20;

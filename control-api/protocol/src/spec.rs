@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -47,6 +48,14 @@ pub struct JobSpec {
 }
 
 impl JobSpec {
+    /// The name of a job that is given none: its module's, without the extension.
+    pub fn name_after(module: &Path) -> String {
+        let stem = module.file_stem().unwrap_or("job".as_ref());
+        let mut name = stem.to_string_lossy().replace('\0', "");
+        name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
+        name
+    }
+
     /// Refuses what no host could run.
     pub fn validate(&self) -> Result<(), SpecError> {
         self.refuse_unsupported()?;
@@ -55,7 +64,8 @@ impl JobSpec {
         self.validate_text()
     }
 
-    fn refuse_unsupported(&self) -> Result<(), SpecError> {
+    /// The part of [`Self::validate`] that a later release may lift.
+    pub fn refuse_unsupported(&self) -> Result<(), SpecError> {
         match self.ranks {
             None | Some(1) => {}
             Some(0) => return refuse("--ranks must be at least 1"),
@@ -123,7 +133,7 @@ pub(crate) fn one_or_many<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Str
 }
 
 /// `N` or `MIN..MAX`, both ends included. In JSON, a number or a string.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct CoreRange {
     pub min: u32,
     pub max: u32,

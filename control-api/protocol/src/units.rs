@@ -61,6 +61,14 @@ pub fn format_size(bytes: u64) -> String {
         )
 }
 
+/// A size for people to read, such as `1.5 GiB`.
+pub fn approximate_size(bytes: u64) -> String {
+    match SIZE_UNITS.iter().find(|(_, shift)| bytes >> shift > 0) {
+        Some((letter, shift)) => format!("{:.1} {letter}iB", bytes as f64 / (1u64 << shift) as f64),
+        None => format!("{bytes} B"),
+    }
+}
+
 /// Parses `300ms`, `1.5s`, `1h30m`, or any of Slurm's forms but bare minutes.
 pub fn parse_duration(text: &str) -> Result<Duration, UnitError> {
     let trimmed = text.trim();

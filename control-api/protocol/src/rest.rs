@@ -1,0 +1,227 @@
+//! What the REST API takes and gives.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::spec::one_or_many;
+use crate::{Attempt, JobId, JobSpec};
+
+pub const PREFIX: &str = "/api/v1";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JobState {
+    Pending,
+    Running,
+    Migrating,
+    Suspended,
+    Succeeded,
+    Failed,
+    Cancelled,
+}
+
+impl JobState {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Failed | Self::Cancelled)
+    }
+}
+
+impl fmt::Display for JobState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Job {
+    pub id: JobId,
+    pub name: String,
+    pub state: JobState,
+    /// Why the job waits, what it is in the middle of, or why it did not succeed.
+    pub reason: Option<String>,
+    pub exit_code: Option<u8>,
+    /// What it has now.
+    pub cores: u32,
+    /// Fixed when the job is first placed.
+    pub threads: Option<u32>,
+    /// Where it is, or where it ended.
+    pub hosts: Vec<String>,
+    pub attempt: Attempt,
+    /// How many have been committed.
+    pub checkpoints: u64,
+    /// The offset of its next event.
+    pub events: u64,
+    #[serde(flatten)]
+    pub usage: Usage,
+    pub submitted: Timestamp,
+    pub ended: Option<Timestamp>,
+    pub spec: JobSpec,
+}
+
+/// The last that a job's runner has reported.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub running_seconds: f64,
+    pub memory_bytes: u64,
+    pub in_parallel_region: bool,
+    pub progress: Option<Progress>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub done: u64,
+    pub total: u64,
+    pub seconds_left: Option<f64>,
+}
+
+/// The answer to a request that takes time.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Accepted {
+    /// The offset of the request's own event. A later event tells how it turned out.
+    pub request: u64,
+    #[serde(flatten)]
+    pub job: Job,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Migrate {
+    #[serde(deserialize_with = "one_or_many")]
+    pub to: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Resize {
+    pub cores: Option<u32>,
+    /// Known only so that it can be refused by name.
+    pub ranks: Option<u32>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stream {
+    #[default]
+    Stdout,
+    Stderr,
+}
+
+impl Stream {
+    /// In the order of a checkpoint's output offsets.
+    pub const BOTH: [Self; 2] = [Self::Stdout, Self::Stderr];
+}
+
+impl fmt::Display for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub offset: u64,
+    pub time: Timestamp,
+    pub attempt: Attempt,
+    #[serde(flatten)]
+    pub kind: EventKind,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum EventKind {
+    Submitted,
+    Placed {
+        host: String,
+        cores: u32,
+    },
+    Started {
+        host: String,
+    },
+    /// A user asked for a change.
+    Requested,
+    Checkpointed {
+        /// It answers the requests up to this offset.
+        request: u64,
+        checkpoint: Checkpoint,
+    },
+    CheckpointFailed {
+        request: u64,
+    },
+    Migrated {
+        from: String,
+        to: String,
+        in_parallel_region: bool,
+    },
+    MigrationFailed,
+    Resized {
+        cores: u32,
+        in_parallel_region: bool,
+    },
+    Suspended,
+    Resumed,
+    /// Its host was lost, or its runner died.
+    Interrupted,
+    /// It goes on from an earlier point, and its logs were cut back to these lengths.
+    RolledBack {
+        stdout: u64,
+        stderr: u64,
+    },
+    Warning,
+    Ended {
+        state: JobState,
+        exit_code: u8,
+    },
+    /// From a later release.
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// Counts from 1 in each job.
+    pub number: u64,
+    pub attempt: Attempt,
+    pub time: Timestamp,
+    pub running_seconds: f64,
+    pub in_parallel_region: bool,
+    /// What had to be sent to the server.
+    pub bytes_sent: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct File {
+    pub path: String,
+    pub size: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HostState {
+    Up,
+    /// Not connected, but its lease still runs.
+    Unreachable,
+    Lost,
+}
+
+impl fmt::Display for HostState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Host {
+    pub name: String,
+    pub arch: String,
+    pub site: String,
+    pub state: HostState,
+    pub cores: u32,
+    pub free_cores: u32,
+    pub memory_bytes: u64,
+    pub free_memory_bytes: u64,
+    pub jobs: Vec<JobId>,
+}
