@@ -1,1 +1,115 @@
-//! The control plane's server.
+//! The control plane's server. It knows nothing of how a module is checked or run.
+//!
+//! `core` decides, `owner` stores what it decided in `database` and `store`, and `http` is the
+//! way in for clients and agents.
+
+mod core;
+mod database;
+mod http;
+pub mod limits;
+mod owner;
+mod store;
+mod tokens;
+
+use std::fs::{DirBuilder, File, TryLockError};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use axum::serve::ListenerExt;
+use jiff::Timestamp;
+use tokio::net::TcpListener;
+
+use crate::core::Core;
+use crate::database::Database;
+use crate::owner::Owner;
+use crate::store::Store;
+pub use crate::tokens::Role;
+use crate::tokens::Tokens;
+
+/// The file in the data folder that tells programs on the same machine where the server is.
+pub const URL_FILE: &str = "url";
+
+/// Says why a module cannot run, if it cannot.
+pub type ModuleCheck = fn(&[u8]) -> Result<(), String>;
+
+pub struct Config {
+    /// An address and port. Port 0 takes any that is free.
+    pub listen: String,
+    pub data: PathBuf,
+    pub lease: Duration,
+    pub check_module: ModuleCheck,
+}
+
+/// Serves until `stop`. Running jobs run on without it.
+pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'static) -> Result<()> {
+    let data = &config.data;
+    let _lock = lock(data)?;
+    let listener = TcpListener::bind(&config.listen).await.with_context(|| {
+        format!(
+            "cannot listen on {:?}: name a free ADDRESS:PORT with --listen",
+            config.listen
+        )
+    })?;
+    let path = data.join("rove.db");
+    let cannot_read = || format!("cannot open the database {path:?}");
+    let database = Database::open(&path).await.with_context(cannot_read)?;
+    let jobs = database.jobs().await.with_context(cannot_read)?;
+    let tokens = Tokens::load(data, &database).await?;
+    let store = Arc::new(Store::open(data.join("store")).context("cannot open the blob folder")?);
+    for job in jobs.iter().filter(|job| job.state().has_ended()) {
+        owner::discard(&store, job.id);
+    }
+
+    let core = Core::new(jobs, config.lease, Timestamp::now());
+    let (owner, handle) = Owner::new(core, store.clone(), database.clone());
+    let runtime = tokio::runtime::Handle::current();
+    let owner = tokio::task::spawn_blocking(move || runtime.block_on(owner.run(stop)));
+    let router = http::router(http::Shared {
+        owner: handle,
+        store,
+        database,
+        tokens,
+        check_module: config.check_module,
+    });
+    announce(&listener, data)?;
+    // Orders and reports are small, and a migration waits for each.
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    tokio::select! {
+        stopped = owner => stopped?,
+        served = axum::serve(listener, router) => Ok(served?),
+    }
+}
+
+/// Makes the data folder, and keeps other servers out of it while the file is open.
+fn lock(data: &Path) -> Result<File> {
+    let file = (DirBuilder::new().recursive(true).mode(0o700).create(data))
+        .and_then(|()| File::create(data.join("server.lock")))
+        .with_context(|| format!("cannot use the data folder {data:?}"))?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            bail!("another server is using {data:?}: stop it, or name another folder with --data")
+        }
+        result => result.with_context(|| format!("cannot lock {data:?}"))?,
+    }
+    Ok(file)
+}
+
+fn announce(listener: &TcpListener, data: &Path) -> Result<()> {
+    let mut address = listener.local_addr()?;
+    tracing::info!("listening on http://{address}, with data and tokens in {data:?}");
+    if !address.ip().is_loopback() {
+        tracing::warn!("tokens and data are not encrypted: use a trusted network or a tunnel");
+    }
+    if address.ip().is_unspecified() {
+        address.set_ip(match address {
+            std::net::SocketAddr::V4(_) => std::net::Ipv4Addr::LOCALHOST.into(),
+            std::net::SocketAddr::V6(_) => std::net::Ipv6Addr::LOCALHOST.into(),
+        });
+    }
+    let partial = data.join("url.partial");
+    std::fs::write(&partial, format!("http://{address}\n"))?;
+    Ok(std::fs::rename(partial, data.join(URL_FILE))?)
+}

@@ -1,0 +1,279 @@
+//! Every decision of the server, as synchronous functions over one state.
+//!
+//! It does no I/O and reads no clock. Its owner feeds it, calls [`Core::settle`], and carries out
+//! the [`Effects`] before anyone is answered.
+
+mod attempts;
+mod hosts;
+mod job;
+mod migration;
+mod placing;
+mod requests;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rove_protocol::link::{Finish, Order};
+use rove_protocol::rest::{Event, EventKind, JobState};
+use rove_protocol::{Attempt, Code, JobId, Problem};
+
+use hosts::Host;
+pub use hosts::LinkId;
+pub use job::{Activity, Checkpoint, End, Idempotency, Job, Phase, Run, Submission};
+pub use requests::Request;
+
+use crate::limits::{CANCEL_TIMEOUT, MOVE_PHASE_TIMEOUT};
+
+/// In the order in which they must be carried out.
+#[derive(Debug, Default)]
+pub struct Effects {
+    /// Logs to cut back. If the server dies after this, the old attempt sends them again.
+    pub cuts: Vec<(JobId, [u64; 2])>,
+    /// Jobs to store, in one transaction with the events.
+    pub changed: BTreeSet<JobId>,
+    pub events: Vec<(JobId, Event)>,
+    pub orders: Vec<(LinkId, Vec<Order>)>,
+    pub hang_ups: Vec<LinkId>,
+    /// Jobs whose module, inputs and checkpoints are no longer needed.
+    pub ended: Vec<JobId>,
+}
+
+pub struct Core {
+    jobs: BTreeMap<JobId, Job>,
+    /// The jobs that have not ended.
+    active: BTreeSet<JobId>,
+    by_idempotency_key: HashMap<String, JobId>,
+    hosts: BTreeMap<String, Host>,
+    lease: Duration,
+    /// How long the server has been able to listen. Leases and deadlines count in this.
+    clock: Duration,
+    /// For the record only.
+    now: Timestamp,
+    /// Until then, hosts that were known before a restart may still come back.
+    grace_ends: Option<Duration>,
+    must_plan: bool,
+    effects: Effects,
+}
+
+impl Core {
+    pub fn new(stored: Vec<Job>, lease: Duration, now: Timestamp) -> Self {
+        let mut core = Self {
+            jobs: BTreeMap::new(),
+            active: BTreeSet::new(),
+            by_idempotency_key: HashMap::new(),
+            hosts: BTreeMap::new(),
+            lease,
+            clock: Duration::ZERO,
+            now,
+            grace_ends: Some(lease),
+            must_plan: true,
+            effects: Effects::default(),
+        };
+        for mut job in stored {
+            job.deadline = job.activity().and_then(patience);
+            core.insert(job);
+        }
+        core
+    }
+
+    pub fn lease(&self) -> Duration {
+        self.lease
+    }
+
+    pub fn jobs(&self) -> impl Iterator<Item = &Job> {
+        self.jobs.values()
+    }
+
+    pub fn job(&self, id: JobId) -> Result<&Job, Problem> {
+        let missing = || Code::NoSuchJob.because(format!("there is no job {id}: see `rove ls`"));
+        self.jobs.get(&id).ok_or_else(missing)
+    }
+
+    pub fn next_id(&self) -> JobId {
+        JobId(self.jobs.last_key_value().map_or(1, |(id, _)| id.0 + 1))
+    }
+
+    /// The job that an earlier request with the same key made.
+    pub fn earlier(&self, submission: &Submission) -> Result<Option<JobId>, Problem> {
+        let key = submission.idempotency.as_ref().map(|given| &given.key);
+        match key.and_then(|key| self.by_idempotency_key.get(key)) {
+            Some(id) if self.jobs[id].submission.idempotency != submission.idempotency => {
+                Err(Code::IdempotencyConflict.because(format!(
+                    "this Idempotency-Key made job {id}, from a different upload: use a new key"
+                )))
+            }
+            id => Ok(id.copied()),
+        }
+    }
+
+    pub fn submit(&mut self, submission: Submission) -> JobId {
+        let id = self.next_id();
+        self.insert(Job {
+            id,
+            pinned: submission.spec.host.clone(),
+            submission,
+            submitted: self.now,
+            attempt: Attempt::FIRST,
+            phase: Phase::Waiting,
+            shape: None,
+            resized: None,
+            checkpoint: None,
+            ran_past_checkpoint: false,
+            setbacks: Default::default(),
+            usage: Default::default(),
+            events: 0,
+            deadline: None,
+            obstacle: None,
+        });
+        self.record(id, EventKind::Submitted, "submitted");
+        id
+    }
+
+    pub fn advance(&mut self, elapsed: Duration, now: Timestamp) {
+        self.clock += elapsed;
+        self.now = now;
+    }
+
+    /// Acts on the leases and deadlines that have run out.
+    pub fn expire(&mut self) {
+        self.expire_leases();
+        let clock = self.clock;
+        for id in self.select(|job| job.deadline.is_some_and(|deadline| deadline <= clock)) {
+            if self.jobs[&id].activity() == Some(&Activity::Cancelling) {
+                self.end_cancelled(id);
+            } else {
+                self.call_off(id, "it took too long");
+            }
+        }
+    }
+
+    /// Places what can be placed, and hands over all that has to be done.
+    pub fn settle(&mut self) -> Effects {
+        if self.must_plan {
+            self.place_jobs();
+            self.issue_orders();
+            self.must_plan = false;
+        }
+        std::mem::take(&mut self.effects)
+    }
+
+    fn insert(&mut self, job: Job) {
+        if let Some(idempotency) = &job.submission.idempotency {
+            (self.by_idempotency_key).insert(idempotency.key.clone(), job.id);
+        }
+        if !job.state().has_ended() {
+            self.active.insert(job.id);
+        }
+        self.jobs.insert(job.id, job);
+    }
+
+    fn active_jobs(&self) -> impl Iterator<Item = &Job> {
+        self.active.iter().map(|id| &self.jobs[id])
+    }
+
+    fn select(&self, wanted: impl Fn(&Job) -> bool) -> Vec<JobId> {
+        let jobs = self.active_jobs().filter(|job| wanted(job));
+        jobs.map(|job| job.id).collect()
+    }
+
+    /// For changes that must be stored.
+    fn change(&mut self, id: JobId) -> &mut Job {
+        self.effects.changed.insert(id);
+        self.must_plan = true;
+        self.annotate(id)
+    }
+
+    /// For changes that a restart may forget.
+    fn annotate(&mut self, id: JobId) -> &mut Job {
+        self.jobs.get_mut(&id).expect("jobs are never removed")
+    }
+
+    fn enter(&mut self, id: JobId, phase: Phase) {
+        let clock = self.clock;
+        let job = self.change(id);
+        job.phase = phase;
+        job.deadline = job.activity().and_then(patience).map(|time| clock + time);
+    }
+
+    /// Changes what a placed job is doing, on the same run.
+    fn begin(&mut self, id: JobId, activity: Activity) {
+        if let Some((run, _)) = self.jobs[&id].placed() {
+            let run = run.clone();
+            self.enter(id, Phase::Placed { run, activity });
+        }
+    }
+
+    /// Adds an event, and gives its offset.
+    fn record(&mut self, id: JobId, kind: EventKind, message: impl Into<String>) -> u64 {
+        let time = self.now;
+        let job = self.change(id);
+        let (offset, attempt) = (job.events, job.attempt);
+        job.events += 1;
+        let event = Event {
+            offset,
+            time,
+            attempt,
+            kind,
+            message: message.into(),
+        };
+        self.effects.events.push((id, event));
+        offset
+    }
+
+    fn end(&mut self, id: JobId, finish: Finish, delivered: bool) {
+        let state = match finish.exit_code {
+            _ if finish.cancelled => JobState::Cancelled,
+            0 => JobState::Succeeded,
+            _ => JobState::Failed,
+        };
+        let message = match &finish.reason {
+            Some(reason) if state == JobState::Failed => format!("failed: {reason}"),
+            _ => state.to_string(),
+        };
+        let exit_code = finish.exit_code;
+        let end = End {
+            state,
+            exit_code,
+            reason: finish.reason,
+            time: self.now,
+            host: self.jobs[&id].placed().map(|(run, _)| run.host.clone()),
+            delivered,
+        };
+        // A run that ends before it has started knows less than the checkpoint.
+        if finish.usage != Default::default() {
+            self.change(id).usage = finish.usage;
+        }
+        self.change(id).usage.in_parallel_region = false;
+        self.enter(id, Phase::Ended(end));
+        self.active.remove(&id);
+        self.effects.ended.push(id);
+        self.record(id, EventKind::Ended { state, exit_code }, message);
+    }
+
+    fn end_cancelled(&mut self, id: JobId) {
+        self.end(id, Finish::cancelled(), false);
+    }
+
+    /// Fails a job that gave no result of its own.
+    pub fn fail(&mut self, id: JobId, reason: String) {
+        self.end(id, Finish::failed(reason), false);
+    }
+}
+
+/// How long an activity may last.
+fn patience(activity: &Activity) -> Option<Duration> {
+    match activity {
+        Activity::Suspending | Activity::Saving { .. } | Activity::Loading { .. } => {
+            Some(MOVE_PHASE_TIMEOUT)
+        }
+        Activity::Cancelling => Some(CANCEL_TIMEOUT),
+        Activity::Running | Activity::Stranded | Activity::Arriving { .. } => None,
+    }
+}
+
+fn count_cores(cores: u32) -> String {
+    format!("{cores} core{}", if cores == 1 { "" } else { "s" })
+}

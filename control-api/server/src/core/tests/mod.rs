@@ -1,0 +1,200 @@
+//! The core, driven as its owner and the agents would drive it.
+
+mod migration;
+mod recovery;
+mod requests;
+mod stored;
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rove_checkpoint::Digest;
+use rove_protocol::link::{Commit, Finish, Goal, Hello, Order, Report, Stage};
+use rove_protocol::rest::{self, EventKind, JobState, Usage};
+use rove_protocol::{Attempt, Code, JobId};
+
+use super::*;
+
+const LEASE: Duration = Duration::from_secs(15);
+
+struct Grid {
+    core: Core,
+    /// The last that was sent over each link.
+    orders: HashMap<LinkId, Vec<Order>>,
+    stored: BTreeMap<JobId, String>,
+    events: Vec<(JobId, Event)>,
+    cuts: Vec<[u64; 2]>,
+    serial: u64,
+}
+
+fn link(host: &str) -> LinkId {
+    LinkId(host.as_bytes()[0].into())
+}
+
+fn hello(host: &str, instance: &str) -> Hello {
+    Hello {
+        name: host.into(),
+        instance: instance.into(),
+        arch: "x86_64".into(),
+        site: "default".into(),
+        cores: 2,
+        memory_bytes: 8 << 30,
+    }
+}
+
+fn exited(exit_code: u8) -> Finish {
+    Finish {
+        exit_code,
+        cancelled: false,
+        reason: None,
+        usage: Usage::default(),
+    }
+}
+
+impl Grid {
+    /// With hosts of two cores each.
+    fn new(hosts: &[&str]) -> Self {
+        let mut grid = Self {
+            core: Core::new(Vec::new(), LEASE, Timestamp::UNIX_EPOCH),
+            orders: HashMap::new(),
+            stored: BTreeMap::new(),
+            events: Vec::new(),
+            cuts: Vec::new(),
+            serial: 0,
+        };
+        hosts.iter().for_each(|host| grid.connect(host));
+        grid
+    }
+
+    /// With a job of two threads that runs on one core of host a.
+    fn with_job(hosts: &[&str]) -> (Self, JobId) {
+        let mut grid = Self::new(hosts);
+        let id = grid.submit(r#"{"cores": 1, "threads": 2, "host": "a"}"#);
+        grid.report("a", Stage::Started);
+        (grid, id)
+    }
+
+    fn step<T>(&mut self, act: impl FnOnce(&mut Core) -> T) -> T {
+        let result = act(&mut self.core);
+        let effects = self.core.settle();
+        for id in effects.changed {
+            let record = serde_json::to_string(&self.core.jobs[&id]).unwrap();
+            self.stored.insert(id, record);
+        }
+        self.cuts.extend(effects.cuts.iter().map(|cut| cut.1));
+        self.events.extend(effects.events);
+        self.orders.extend(effects.orders);
+        result
+    }
+
+    fn connect(&mut self, host: &str) {
+        self.step(|core| core.connect(link(host), hello(host, "first")))
+            .unwrap();
+    }
+
+    fn restart_server(&mut self) {
+        let jobs = self
+            .stored
+            .values()
+            .map(|record| serde_json::from_str(record).unwrap());
+        self.core = Core::new(jobs.collect(), LEASE, Timestamp::UNIX_EPOCH);
+        self.orders.clear();
+    }
+
+    /// Time passes, and only these hosts are heard from.
+    fn pass(&mut self, time: Duration, alive: &[&str]) {
+        self.step(|core| {
+            core.advance(time, Timestamp::UNIX_EPOCH);
+            alive
+                .iter()
+                .for_each(|host| core.hear(host, link(host), Vec::new()));
+            core.expire();
+        });
+    }
+
+    fn submit(&mut self, spec: &str) -> JobId {
+        let submission = Submission {
+            spec: serde_json::from_str(spec).unwrap(),
+            has_stdin: false,
+            idempotency: None,
+        };
+        self.step(|core| core.submit(submission))
+    }
+
+    fn ask(&mut self, id: JobId, request: Request) -> Result<u64, Code> {
+        self.step(|core| core.request(id, request))
+            .map_err(|problem| problem.code)
+    }
+
+    fn migrate(&mut self, id: JobId, to: &str) -> Result<u64, Code> {
+        self.ask(id, Request::Migrate { to: to.into() })
+    }
+
+    fn order(&self, host: &str) -> Order {
+        self.orders[&link(host)][0]
+    }
+
+    fn goals(&self, host: &str) -> Vec<Goal> {
+        self.orders[&link(host)]
+            .iter()
+            .map(|order| order.goal)
+            .collect()
+    }
+
+    fn report(&mut self, host: &str, stage: Stage) {
+        self.report_on(host, self.order(host), stage);
+    }
+
+    fn report_on(&mut self, host: &str, order: Order, stage: Stage) {
+        let report = Report {
+            run: order.run,
+            stage,
+            cores: order.cores,
+            usage: Usage::default(),
+        };
+        self.step(|core| core.hear(host, link(host), vec![report]));
+    }
+
+    /// Commits a checkpoint that was begun under this order.
+    fn commit(&mut self, order: Order) -> Result<(), Code> {
+        self.serial += 1;
+        let commit = Commit {
+            serial: self.serial,
+            request: order.request,
+            held: order.goal == Goal::Hold,
+            usage: Usage::default(),
+            bytes_sent: 0,
+            manifest: Vec::new(),
+        };
+        let caller = (order.run.job, order.run.attempt);
+        let committed = self.step(|core| core.commit(caller, &commit, Digest::of(b""), [30, 4]));
+        committed.map_err(|problem| problem.code)
+    }
+
+    fn finish(&mut self, order: Order, finish: Finish) -> Result<(), Code> {
+        let finished = self.step(|core| core.finish(order.run.job, order.run.attempt, finish));
+        finished.map_err(|problem| problem.code)
+    }
+
+    fn job(&self, id: JobId) -> rest::Job {
+        self.core.jobs[&id].view()
+    }
+
+    /// State, hosts and attempt.
+    fn standing(&self, id: JobId) -> String {
+        let job = self.job(id);
+        format!("{} [{}] {}", job.state, job.hosts.concat(), job.attempt)
+    }
+
+    fn has_event(&self, kind: &EventKind) -> bool {
+        self.events.iter().any(|(_, event)| event.kind == *kind)
+    }
+
+    fn free_cores(&self) -> Vec<u32> {
+        self.core
+            .hosts()
+            .iter()
+            .map(|host| host.free_cores)
+            .collect()
+    }
+}

@@ -1,0 +1,101 @@
+//! Every error leaves as `application/problem+json`.
+
+use std::fmt::Display;
+
+use axum::Json;
+use axum::extract::Request;
+use axum::http::header::{ALLOW, CONTENT_TYPE, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use rove_protocol::{Code, Problem, archive};
+
+const PROBLEM_JSON: &str = "application/problem+json";
+const LONGEST_REJECTION: usize = 64 << 10;
+
+#[derive(Debug)]
+pub struct Failure(pub Problem);
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+/// A trouble of the server's own, such as a full disk.
+pub fn internal(error: impl Display) -> Problem {
+    tracing::error!("{error:#}");
+    Code::Internal.because(format!("the server failed: {error:#}"))
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        Self(problem)
+    }
+}
+
+impl From<std::io::Error> for Failure {
+    fn from(error: std::io::Error) -> Self {
+        Self(internal(error))
+    }
+}
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Self {
+        Self(internal(error))
+    }
+}
+
+impl From<archive::Error> for Failure {
+    fn from(error: archive::Error) -> Self {
+        Self(match error {
+            archive::Error::Io(..) => internal(error),
+            archive::Error::TooMany => Code::TooLarge.because(error),
+            archive::Error::Malformed(_) => Code::BadRequest.because(error),
+            _ => Code::BadPath.because(error),
+        })
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let status =
+            StatusCode::from_u16(self.0.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let mut response = (status, [(CONTENT_TYPE, PROBLEM_JSON)], Json(self.0)).into_response();
+        if status == StatusCode::UNAUTHORIZED {
+            (response.headers_mut()).insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}
+
+/// Rewrites the errors that axum makes itself: unknown routes, and whatever an extractor rejects.
+pub async fn as_problem(request: Request, next: Next) -> Response {
+    let (method, uri) = (request.method().clone(), request.uri().clone());
+    let response = next.run(request).await;
+    let is_problem =
+        (response.headers().get(CONTENT_TYPE)).is_some_and(|kind| kind == PROBLEM_JSON);
+    if response.status().as_u16() < 400 || is_problem {
+        return response;
+    }
+    let (parts, body) = response.into_parts();
+    let text = axum::body::to_bytes(body, LONGEST_REJECTION)
+        .await
+        .unwrap_or_default();
+    let (text, path) = (String::from_utf8_lossy(&text), uri.path());
+    let problem = match parts.status.as_u16() {
+        404 => Code::NoSuchRoute.because(format!("there is no route {path}")),
+        405 => Code::MethodNotAllowed.because(format!("{path} does not take {method}")),
+        413 => Code::TooLarge.because(text),
+        400..500 => Code::BadRequest.because(text),
+        _ => internal(text),
+    };
+    let mut response = Failure(problem).into_response();
+    if let Some(methods) = parts.headers.get(ALLOW) {
+        response.headers_mut().insert(ALLOW, methods.clone());
+    }
+    response
+}
+
+/// Runs work that blocks. It runs to its end even if the client hangs up.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(internal)?
+}

@@ -1,0 +1,201 @@
+//! The client API's plain questions and requests.
+
+use std::path::PathBuf;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::{FromRequestParts, Path, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::Response;
+use bytes::Bytes;
+use rove_protocol::archive::{self, Member};
+use rove_protocol::limits::MAX_CORES;
+use rove_protocol::rest::{self, Accepted, EventKind};
+use rove_protocol::{Code, JobId};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::App;
+use super::bodies::{OCTETS, respond, send_file, send_range};
+use super::error::{Failure, Result, blocking};
+use crate::core::{Job, Phase, Request};
+
+/// Two blocks of zeros end a tar archive.
+static EMPTY_ARCHIVE: [u8; 1024] = [0; 1024];
+
+type Answer = Result<(StatusCode, Json<Accepted>)>;
+
+/// The `{id}` of a route. What is not a number is no job.
+pub struct Id(pub JobId);
+
+impl FromRequestParts<App> for Id {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Named {
+            id: JobId,
+        }
+        match Path::<Named>::from_request_parts(parts, app).await {
+            Ok(Path(Named { id })) => Ok(Self(id)),
+            Err(_) => Err(Code::NoSuchJob
+                .because("a job's id is a number: see `rove ls`")
+                .into()),
+        }
+    }
+}
+
+/// Serde alone would take an array for the fields in their order.
+pub fn parse_object<T: DeserializeOwned>(json: &[u8]) -> std::result::Result<T, String> {
+    if !json.trim_ascii_start().starts_with(b"{") {
+        return Err("expected a JSON object".into());
+    }
+    serde_json::from_slice(json).map_err(|error| error.to_string())
+}
+
+/// Ignores the content type, which `curl -d` gets wrong.
+fn parse_body<T: DeserializeOwned>(json: &[u8], example: &str) -> Result<T> {
+    let refuse = |error| Code::BadRequest.because(format!("bad body: {error}; send {example}"));
+    Ok(parse_object(json).map_err(refuse)?)
+}
+
+pub async fn view(app: &App, id: JobId) -> Result<rest::Job> {
+    Ok(app
+        .owner
+        .call(move |owned| Ok(owned.core.job(id)?.view()))
+        .await?)
+}
+
+pub async fn list(State(app): State<App>) -> Result<Json<Vec<rest::Job>>> {
+    let jobs = app
+        .owner
+        .call(|owned| Ok(owned.core.jobs().map(Job::view).collect()));
+    Ok(Json(jobs.await?))
+}
+
+pub async fn show(State(app): State<App>, Id(id): Id) -> Result<Json<rest::Job>> {
+    Ok(Json(view(&app, id).await?))
+}
+
+pub async fn hosts(State(app): State<App>) -> Result<Json<Vec<rest::Host>>> {
+    Ok(Json(app.owner.call(|owned| Ok(owned.core.hosts())).await?))
+}
+
+async fn ask(app: &App, id: JobId, request: Request) -> Answer {
+    let request = app
+        .owner
+        .call(move |owned| owned.core.request(id, request))
+        .await?;
+    let job = view(app, id).await?;
+    Ok((StatusCode::ACCEPTED, Json(Accepted { request, job })))
+}
+
+pub async fn migrate(State(app): State<App>, Id(id): Id, body: Bytes) -> Answer {
+    let rest::Migrate { to } = parse_body(&body, r#"{"to": ["HOST"]}"#)?;
+    match <[String; 1]>::try_from(to) {
+        Ok([to]) => ask(&app, id, Request::Migrate { to }).await,
+        Err(_) => Err(Code::Unsupported
+            .because("a job has one rank, so name exactly one host")
+            .into()),
+    }
+}
+
+pub async fn resize(State(app): State<App>, Id(id): Id, body: Bytes) -> Answer {
+    let rest::Resize { cores, ranks } = parse_body(&body, r#"{"cores": 2}"#)?;
+    match (cores, ranks) {
+        (_, Some(_)) => Err(Code::Unsupported
+            .because("--ranks needs MPI, which this release does not support")
+            .into()),
+        (Some(cores @ 1..=MAX_CORES), None) => ask(&app, id, Request::Resize { cores }).await,
+        _ => Err(Code::BadRequest
+            .because(format!("`cores` must be from 1 to {MAX_CORES}"))
+            .into()),
+    }
+}
+
+pub async fn checkpoint(State(app): State<App>, Id(id): Id) -> Answer {
+    ask(&app, id, Request::Checkpoint).await
+}
+
+pub async fn suspend(State(app): State<App>, Id(id): Id) -> Answer {
+    ask(&app, id, Request::Suspend).await
+}
+
+pub async fn resume(State(app): State<App>, Id(id): Id) -> Answer {
+    ask(&app, id, Request::Resume).await
+}
+
+pub async fn cancel(State(app): State<App>, Id(id): Id) -> Answer {
+    ask(&app, id, Request::Cancel).await
+}
+
+pub async fn checkpoints(
+    State(app): State<App>,
+    Id(id): Id,
+) -> Result<Json<Vec<rest::Checkpoint>>> {
+    view(&app, id).await?;
+    let events = app.database.events(id, 0).await?.into_iter();
+    let checkpoints = events.filter_map(|event| match event.kind {
+        EventKind::Checkpointed { checkpoint, .. } => Some(checkpoint),
+        _ => None,
+    });
+    Ok(Json(checkpoints.collect()))
+}
+
+/// The archive of the accepted attempt, if it made any files.
+async fn archive_path(app: &App, id: JobId) -> Result<Option<PathBuf>> {
+    let path = app.owner.call(move |owned| {
+        let job = owned.core.job(id)?;
+        let Phase::Ended(end) = &job.phase else {
+            let state = job.state();
+            return Err(Code::WrongState.because(format!(
+                "job {id} is {state}, and its files come when it ends: use `rove wait {id}` first"
+            )));
+        };
+        Ok(end.delivered.then(|| owned.store.files(id, job.attempt)))
+    });
+    Ok(path.await?.filter(|path| path.exists()))
+}
+
+async fn members(archive: Option<PathBuf>) -> Result<Vec<Member>> {
+    let Some(path) = archive else {
+        return Ok(Vec::new());
+    };
+    blocking(move || Ok(archive::list_files(std::fs::File::open(path)?)?)).await
+}
+
+pub async fn files(State(app): State<App>, Id(id): Id) -> Result<Json<Vec<rest::File>>> {
+    let members = members(archive_path(&app, id).await?).await?;
+    let files = members.into_iter().map(|member| rest::File {
+        path: member.path.to_string_lossy().into(),
+        size: member.size,
+    });
+    Ok(Json(files.collect()))
+}
+
+pub async fn file(
+    State(app): State<App>,
+    Id(id): Id,
+    Path((_, name)): Path<(String, String)>,
+) -> Result<Response> {
+    let archive = archive_path(&app, id).await?;
+    let members = members(archive.clone()).await?;
+    match archive.zip(
+        members
+            .iter()
+            .find(|member| member.path.to_string_lossy() == name),
+    ) {
+        Some((archive, member)) => send_range(&archive, member.start, member.size).await,
+        None => Err(Code::NoSuchFile
+            .because(format!("job {id} made no file {name:?}"))
+            .into()),
+    }
+}
+
+pub async fn archive(State(app): State<App>, Id(id): Id) -> Result<Response> {
+    match archive_path(&app, id).await? {
+        Some(path) => send_file(&path).await,
+        None => Ok(respond(OCTETS, Body::from(&EMPTY_ARCHIVE[..]))),
+    }
+}

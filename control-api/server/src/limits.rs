@@ -1,0 +1,22 @@
+//! The server's own limits. Those on uploads are in `rove_protocol::limits`.
+
+use std::time::Duration;
+
+pub const MIN_LEASE: Duration = Duration::from_millis(200);
+/// Interruptions in a row, with no new checkpoint between them, after which a job fails.
+pub const MAX_SETBACKS_IN_A_ROW: u32 = 5;
+/// Interruptions in a job's whole life.
+pub const MAX_SETBACKS: u32 = 100;
+/// How long saving or loading may take in a migration or a suspension.
+pub const MOVE_PHASE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+/// How long a cancelled job has to hand in its last output and its files.
+pub const CANCEL_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long an upload may send nothing.
+pub const UPLOAD_IDLE_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// For each of stdout and stderr.
+pub const MAX_LOG_BYTES: u64 = 16 << 30;
+/// For a job's spec, and for any other JSON.
+pub const MAX_JSON_BYTES: usize = 2 << 20;
+pub const MAX_IDEMPOTENCY_KEY_BYTES: usize = 255;
+pub const MIN_TOKEN_BYTES: usize = 16;

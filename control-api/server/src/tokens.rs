@@ -1,0 +1,92 @@
+//! Who may call what. Tokens are random, so a plain hash protects them.
+
+use std::collections::HashMap;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use rove_checkpoint::Digest;
+
+use crate::database::Database;
+use crate::limits::MIN_TOKEN_BYTES;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Admin,
+    Agent,
+}
+
+impl Role {
+    const ALL: [Self; 2] = [Self::Admin, Self::Agent];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Admin => "admin",
+            Self::Agent => "agent",
+        }
+    }
+
+    /// The file in the data folder from which the operator takes the token.
+    pub fn token_file(self) -> &'static str {
+        match self {
+            Self::Admin => "token",
+            Self::Agent => "agent-token",
+        }
+    }
+}
+
+pub struct Tokens(HashMap<String, Role>);
+
+impl Tokens {
+    /// A token whose file has been removed is replaced by a new one.
+    pub async fn load(data: &Path, database: &Database) -> Result<Self> {
+        for role in Role::ALL {
+            let path = data.join(role.token_file());
+            let token =
+                read_or_make(data, &path).with_context(|| format!("cannot use {path:?}"))?;
+            database.set_token(role.name(), &hash(&token)).await?;
+        }
+        let roles = database
+            .tokens()
+            .await?
+            .into_iter()
+            .filter_map(|(hash, name)| {
+                Some((
+                    hash,
+                    Role::ALL.into_iter().find(|role| role.name() == name)?,
+                ))
+            });
+        Ok(Self(roles.collect()))
+    }
+
+    pub fn role_of(&self, token: &str) -> Option<Role> {
+        self.0.get(&hash(token)).copied()
+    }
+}
+
+fn hash(token: &str) -> String {
+    Digest::of(token.as_bytes()).to_string()
+}
+
+fn read_or_make(data: &Path, path: &Path) -> Result<String> {
+    match std::fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        text => {
+            let token = text?.trim().to_string();
+            ensure!(
+                token.len() >= MIN_TOKEN_BYTES,
+                "it holds no token: remove it to get a new one"
+            );
+            return Ok(token);
+        }
+    }
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(|error| anyhow!("no random numbers: {error}"))?;
+    let token = hex::encode(random);
+    // A temporary file has mode 0600 from the start.
+    let mut file = tempfile::NamedTempFile::new_in(data)?;
+    writeln!(file, "{token}")?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(token)
+}
