@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -19,7 +20,21 @@ int __pthread_create(pthread_t *, const pthread_attr_t *, thread_routine, void *
 struct start {
   thread_routine routine;
   void *argument;
+  bool counted;
 };
+
+/* The threads that pthread_exit on the main thread waits for. */
+static _Atomic int running_threads;
+
+static void count_ended_thread(void) {
+  if (--running_threads == 0)
+    __builtin_wasm_memory_atomic_notify((int *)&running_threads, 1);
+}
+
+void __rove_wait_for_threads(void) {
+  for (int count; (count = running_threads);)
+    __builtin_wasm_memory_atomic_wait32((int *)&running_threads, count, -1);
+}
 
 static void declare_stack(void) {
   pthread_attr_t attributes;
@@ -41,17 +56,34 @@ static void *run(void *boxed) {
 
 static void *begin_thread(void *boxed) {
   declare_stack();
-  return __rove_run_guarded ? __rove_run_guarded(run, boxed) : run(boxed);
+  bool counted = ((struct start *)boxed)->counted;
+  void *result = __rove_run_guarded ? __rove_run_guarded(run, boxed) : run(boxed);
+  if (counted)
+    count_ended_thread();
+  return result;
+}
+
+static int create(pthread_t *thread, const pthread_attr_t *attributes, struct start start) {
+  struct start *boxed = malloc(sizeof *boxed);
+  if (!boxed)
+    return EAGAIN;
+  *boxed = start;
+  int error = __pthread_create(thread, attributes, begin_thread, boxed);
+  if (error)
+    free(boxed);
+  return error;
 }
 
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, thread_routine routine,
                    void *argument) {
-  struct start *start = malloc(sizeof *start);
-  if (!start)
-    return EAGAIN;
-  *start = (struct start){routine, argument};
-  int error = __pthread_create(thread, attributes, begin_thread, start);
+  running_threads++;
+  int error = create(thread, attributes, (struct start){routine, argument, true});
   if (error)
-    free(start);
+    count_ended_thread();
   return error;
+}
+
+int __rove_create_worker(pthread_t *thread, const pthread_attr_t *attributes, thread_routine routine,
+                         void *argument) {
+  return create(thread, attributes, (struct start){routine, argument, false});
 }
