@@ -35,6 +35,11 @@ impl Source {
         self.language.ends_with("-header")
     }
 
+    /// Assembly and IR have lost their `#pragma` lines.
+    pub fn has_directives(&self) -> bool {
+        self.language.starts_with('c')
+    }
+
     pub fn stem(&self) -> &str {
         Path::new(&self.path)
             .file_stem()
@@ -226,6 +231,13 @@ impl CommandLine {
             Input::Source(Source { path, .. }) | Input::File(path) => Some(path.as_str()),
             _ => None,
         })
+    }
+
+    /// A library is enough: `main` may be in it.
+    pub fn has_inputs(&self) -> bool {
+        let is_library =
+            |input: &Input| matches!(input, Input::Option(option) if option.starts_with("-l"));
+        self.files().next().is_some() || self.inputs.iter().any(is_library)
     }
 
     pub fn has_output_flag(&self, prefix: &str) -> bool {

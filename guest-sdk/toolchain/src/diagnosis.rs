@@ -5,17 +5,20 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use wasmparser::{KnownCustom, Name, Parser, Payload};
 
+const MAIN: &str = "a program needs `int main(void)` or `int main(int, char **)`";
+
 /// Functions that a guest cannot have, and why. A trailing `*` matches any ending.
 #[rustfmt::skip]
 const IMPOSSIBLE: &[(&[&str], &str)] = &[
     (&["fork", "vfork", "execl*", "execv*", "posix_spawn*", "wait", "waitpid", "daemon", "pipe", "pipe2", "mkfifo"],
         "a job is one process in a sandbox, and cannot start others"),
     (&["socket", "socketpair", "connect", "bind", "listen", "sendto", "recvfrom", "setsockopt", "getaddrinfo",
-        "getnameinfo", "gethostbyname", "getifaddrs"],
+        "freeaddrinfo", "getnameinfo", "gethostbyname", "getifaddrs"],
         "a job has no network, since connections could not move with it"),
     (&["dlopen", "dlsym", "dlclose", "dlerror", "dladdr"],
         "a job is one module, and cannot load libraries: link them statically"),
-    (&["alarm", "ualarm", "setitimer", "timer_create", "pause", "sigsuspend", "sigwait", "pthread_kill"],
+    (&["alarm", "ualarm", "setitimer", "timer_create", "pause", "sigsuspend", "sigwait", "sigprocmask",
+        "pthread_sigmask", "pthread_kill"],
         "nothing sends signals to a guest: check the time or a flag instead"),
     (&["getcontext", "setcontext", "makecontext", "swapcontext", "backtrace*"],
         "WebAssembly code cannot look at its call stack, or switch it"),
@@ -26,12 +29,15 @@ const IMPOSSIBLE: &[(&[&str], &str)] = &[
     (&["MPI_*", "PMPI_*"], "Rove has no MPI yet: build the program without it"),
     (&["GOMP_*"], "the object was compiled by gcc: compile it with `rove cc`"),
     (&["__kmpc_*", "__tgt_*", "omp_*", "kmp_*"], "Rove's OpenMP runtime does not have this call"),
-    (&["main"], "a program needs `int main(void)` or `int main(int, char **)`"),
+    (&["main"], MAIN),
     (&["__cxa_*", "operator new*", "operator delete*", "std::*"],
         "it is in the C++ library: link with `rove c++`"),
 ];
 
 pub fn mismatch(function: &str) -> String {
+    if function == "main" || function == "__main_argc_argv" {
+        return MAIN.into();
+    }
     format!(
         "`{function}` is called with other argument or result types than it is defined with, which \
          traps in WebAssembly: include its header, or correct its declaration"
@@ -67,7 +73,24 @@ fn explain_line(line: &str) -> Option<String> {
 }
 
 /// A mismatch within one source file never reaches the linker: LLVM itself makes the stub that traps.
-pub fn wrongly_called_function(module: &[u8]) -> Result<Option<String>> {
+pub fn wrongly_called_function(module: &[u8]) -> Result<Option<&str>> {
+    let mut names = function_names(module)?.into_iter();
+    Ok(names.find_map(|name| {
+        Some(
+            name.split_once("_bitcast_invalid")?
+                .0
+                .trim_start_matches(".L"),
+        )
+    }))
+}
+
+/// Whether the linker has put a stub that traps where `main` should be.
+pub fn lacks_main(module: &[u8]) -> Result<bool> {
+    Ok(function_names(module)?.contains(&"undefined_weak:main"))
+}
+
+fn function_names(module: &[u8]) -> Result<Vec<&str>> {
+    let mut functions = Vec::new();
     for payload in Parser::new(0).parse_all(module) {
         let Payload::CustomSection(section) = payload? else {
             continue;
@@ -80,11 +103,9 @@ pub fn wrongly_called_function(module: &[u8]) -> Result<Option<String>> {
                 continue;
             };
             for naming in names {
-                if let Some((function, _)) = naming?.name.split_once("_bitcast_invalid") {
-                    return Ok(Some(function.to_owned()));
-                }
+                functions.push(naming?.name);
             }
         }
     }
-    Ok(None)
+    Ok(functions)
 }

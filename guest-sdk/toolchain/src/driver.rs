@@ -5,8 +5,9 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::thread;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use crate::command_line::{CommandLine, Source, Stage};
@@ -14,7 +15,7 @@ use crate::object::Object;
 use crate::process::{self, reject};
 use crate::runtime::Runtime;
 use crate::toolchain::{CxxLibrary, Toolchain};
-use crate::{Language, flags, link};
+use crate::{Language, flags, link, regions};
 
 /// Does what `rove cc` or `rove c++` does with these arguments, setting the toolchain up if need be.
 ///
@@ -33,7 +34,7 @@ pub fn compile(
         .collect::<Result<_>>()?;
     let line = CommandLine::parse(language, arguments)?;
     let toolchain = Toolchain::find()?;
-    if line.files().next().is_none() {
+    if !line.has_inputs() {
         // A question such as --version, or a mistake that clang can name. Neither needs libraries.
         return process::run(toolchain.clang().args(&line.flags).args(&line.output_flags));
     }
@@ -42,6 +43,19 @@ pub fn compile(
         .find(|path| *path != "-" && !Path::new(path).exists())
     {
         return Err(reject(format!("{path}: no such file")));
+    }
+    if let Some(output) = line
+        .output
+        .as_ref()
+        .and_then(|path| fs::canonicalize(path).ok())
+        .filter(|path| path.is_file())
+        && let Some(input) = line
+            .files()
+            .find(|path| fs::canonicalize(path).is_ok_and(|path| path == output))
+    {
+        return Err(reject(format!(
+            "the output would overwrite the input {input}"
+        )));
     }
     Build::prepare(toolchain, line)?.run()
 }
@@ -72,20 +86,25 @@ impl Build {
             cxx_library,
             scratch,
         };
-        if build.line.files().any(|path| path == "-") {
+        if let Some(source) = build.line.sources().find(|source| source.path == "-") {
             // A source with parallel regions is read more than once.
-            io::copy(&mut io::stdin(), &mut File::create(build.saved_stdin())?)?;
+            io::copy(&mut io::stdin(), &mut File::create(build.path_of(source))?)?;
         }
         Ok(build)
     }
 
-    fn saved_stdin(&self) -> PathBuf {
-        self.scratch.path().join("stdin")
+    /// Where a source can be read, even if it came from stdin.
+    fn path_of(&self, source: &Source) -> PathBuf {
+        match source.path.as_str() {
+            "-" => self.scratch.path().join("stdin"),
+            path => path.into(),
+        }
     }
 
     fn run(&self) -> Result<()> {
         let line = &self.line;
-        let only_headers = line.sources().filter(|s| s.is_header()).count() == line.files().count();
+        let only_headers = line.sources().next().is_some()
+            && line.sources().filter(|s| s.is_header()).count() == line.files().count();
         if line.stage == Stage::Module && !only_headers {
             return self.compile_and_link();
         }
@@ -127,15 +146,6 @@ impl Build {
     fn compile_and_link(&self) -> Result<()> {
         let line = &self.line;
         let output = line.output.as_deref().unwrap_or("a.out");
-        if let Ok(output) = fs::canonicalize(output)
-            && let Some(input) = line
-                .files()
-                .find(|f| fs::canonicalize(f).is_ok_and(|f| f == output))
-        {
-            return Err(reject(format!(
-                "the output would overwrite the input {input}"
-            )));
-        }
         let mut objects = Vec::new();
         for (index, source) in line.sources().enumerate() {
             // Clang would name the dependency file, and its target, after our temporary object.
@@ -183,11 +193,44 @@ impl Build {
         })
     }
 
-    fn finish_object(&self, _source: &Source, path: &Path) -> Result<()> {
+    fn finish_object(&self, source: &Source, path: &Path) -> Result<()> {
         let mut object = Object::parse(fs::read(path)?)
             .with_context(|| format!("cannot read the object {}", path.display()))?;
         object.share_critical_locks();
+        if object.has_parallel_region() && source.has_directives() {
+            object.add_section(regions::SECTION, self.describe_regions(source)?.as_bytes());
+        }
         fs::write(path, object.bytes()).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn describe_regions(&self, source: &Source) -> Result<String> {
+        let view = |flags: &[&str]| {
+            let output =
+                process::capture(self.command(source)?.args(flags).args(["-w", "-o", "-"]))?;
+            let messages = String::from_utf8_lossy(&output.stderr);
+            ensure!(
+                output.status.success(),
+                "cannot examine the regions of {}: {messages}",
+                source.path
+            );
+            Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        };
+        let (preprocessed, ir) = thread::scope(|scope| {
+            let preprocessed = scope.spawn(|| match source.language.ends_with("cpp-output") {
+                true => Ok(String::from_utf8_lossy(&fs::read(self.path_of(source))?).into_owned()),
+                false => view(&["-E"]),
+            });
+            let ir = view(flags::PLAIN_IR);
+            (
+                preprocessed
+                    .join()
+                    .expect("the preprocessor's thread panicked"),
+                ir,
+            )
+        });
+        Ok(regions::describe(&preprocessed?, &ir?, &|symbol| {
+            self.toolchain.demangle(symbol)
+        })?)
     }
 
     fn translate(&self, source: &Source, command: &mut Command) -> Result<()> {
@@ -244,7 +287,7 @@ impl Build {
             .args(&self.line.flags)
             .args(["-x", &source.language, &source.path]);
         if source.path == "-" {
-            command.stdin(File::open(self.saved_stdin())?);
+            command.stdin(File::open(self.path_of(source))?);
         }
         Ok(command)
     }

@@ -31,6 +31,16 @@ pub const LIBC_FEATURES: &[&str] = &[
 /// emitting debug information, so that OpenMP calls carry their file and line.
 pub const TRACK_LOCATIONS: &str = "-Rpass=rove-source-locations";
 
+/// IR as the front end makes it, with the variables' names.
+pub const PLAIN_IR: &[&str] = &[
+    "-S",
+    "-emit-llvm",
+    "-g0",
+    "-fno-discard-value-names",
+    "-Xclang",
+    "-disable-llvm-passes",
+];
+
 /// Old C that gcc only warns about. A call that cannot work is still an error, when linking.
 pub const OLD_C: &[&str] = &[
     "-Wno-error=implicit-function-declaration",

@@ -14,6 +14,7 @@ mod limits;
 mod link;
 mod object;
 mod process;
+mod regions;
 mod response_file;
 mod runtime;
 mod sysroot;

@@ -10,7 +10,7 @@ use crate::command_line::Input;
 use crate::driver::Build;
 use crate::limits::{MAX_MEMORY_BYTES, STACK_BYTES};
 use crate::process::{self, reject};
-use crate::{diagnosis, dispatcher, flags, response_file};
+use crate::{diagnosis, dispatcher, flags, regions, response_file};
 
 /// `objects` are those of the command line's sources, in order.
 pub fn link(build: &Build, objects: &[PathBuf], output: &Path) -> Result<()> {
@@ -28,21 +28,40 @@ fn link_and_check(build: &Build, objects: &[PathBuf], output: &Path) -> Result<(
         return run_linker(build, &inputs, output);
     }
     let (options, libraries) = (module_options(build), libraries(build)?);
-    run_linker(build, &[&options[..], &inputs, &libraries].concat(), output)?;
+    let link_with = |extra: &[String]| {
+        run_linker(
+            build,
+            &[&options[..], &inputs, extra, &libraries].concat(),
+            output,
+        )
+    };
+    link_with(&[])?;
     if !output.is_file() {
         return Ok(());
     }
-    let module = fs::read(output)?;
-    if !is_feature_probe(build)
-        && let Some(function) = diagnosis::wrongly_called_function(&module)?
-    {
-        return Err(reject(diagnosis::mismatch(&function)));
+    let mut module = fs::read(output)?;
+    let extra = missing_parts(build, &module)?;
+    if !extra.is_empty() {
+        link_with(&extra)?;
+        module = fs::read(output)?;
     }
-    if let Some(source) = dispatcher::wider_source(&module)? {
-        let (path, object) = (
-            build.scratch.path().join("wide.c"),
-            build.scratch.path().join("wide.o"),
-        );
+    match diagnosis::wrongly_called_function(&module)? {
+        Some(function) if !is_feature_probe(build) => Err(reject(diagnosis::mismatch(function))),
+        _ => Ok(()),
+    }
+}
+
+/// Arguments for a second link, if the first one shows that it needs more.
+fn missing_parts(build: &Build, module: &[u8]) -> Result<Vec<String>> {
+    let mut extra = Vec::new();
+    if diagnosis::lacks_main(module)? {
+        // The C library's reference is weak. A strong one finds a `main` in an archive, or the
+        // runtime's caller of one with three parameters, or else is an error.
+        extra.push("-Wl,--undefined=__main_argc_argv".to_owned());
+    }
+    if let Some(source) = dispatcher::wider_source(module)? {
+        let path = build.scratch.path().join("dispatcher.c");
+        let object = path.with_extension("o");
         fs::write(&path, source)?;
         let mut command = build.clang();
         process::run(
@@ -52,10 +71,9 @@ fn link_and_check(build: &Build, objects: &[PathBuf], output: &Path) -> Result<(
                 .arg(&object)
                 .arg(path),
         )?;
-        inputs.push(text(&object)?);
-        run_linker(build, &[options, inputs, libraries].concat(), output)?;
+        extra.push(text(&object)?);
     }
-    Ok(())
+    Ok(extra)
 }
 
 fn module_options(build: &Build) -> Vec<String> {
@@ -67,6 +85,11 @@ fn module_options(build: &Build) -> Vec<String> {
         format!("-Wl,--stack-first,-z,stack-size={STACK_BYTES}"),
         "-Wl,--export=__stack_low,--export=__stack_high".to_owned(),
         "-Wl,--wrap=sysconf".to_owned(),
+        // Even with -s: backtraces and our own checks need the one, and the runtime the other.
+        format!(
+            "-Wl,--keep-section=name,--keep-section={}",
+            regions::SECTION
+        ),
     ];
     if build.has_exceptions() {
         options.push("-Wl,--wrap=__main_void,--wrap=__wasm_call_ctors".to_owned());

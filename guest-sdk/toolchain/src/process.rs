@@ -2,10 +2,13 @@
 
 use std::env;
 use std::fmt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Output};
 
 use anyhow::{Context, Result};
+
+const SIGPIPE: i32 = 13;
 
 /// The compiler or linker refused the program, and has said why on stderr.
 #[derive(Debug)]
@@ -34,6 +37,8 @@ pub fn check(status: ExitStatus) -> Result<()> {
             exit_code: code as u8,
         }
         .into()),
+        // The reader of its output has had enough.
+        None if status.signal() == Some(SIGPIPE) => Err(Rejected { exit_code: 1 }.into()),
         None => Err(reject(format!("the compiler was stopped ({status})"))),
     }
 }

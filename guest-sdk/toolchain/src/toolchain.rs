@@ -92,6 +92,21 @@ impl Toolchain {
         command
     }
 
+    /// A C++ symbol as the programmer wrote it, or unchanged if that cannot be told.
+    pub fn demangle(&self, symbol: &str) -> String {
+        let demangled = || {
+            Command::new(self.tool("llvm-cxxfilt"))
+                .args(["--no-params", symbol])
+                .output()
+        };
+        match symbol.starts_with("_Z").then(demangled) {
+            Some(Ok(output)) if output.status.success() => {
+                String::from_utf8_lossy(&output.stdout).trim().into()
+            }
+            _ => symbol.into(),
+        }
+    }
+
     /// Builds the C library if this is its first use.
     pub fn sysroot(&self) -> Result<PathBuf> {
         match &self.wasi_sdk {
