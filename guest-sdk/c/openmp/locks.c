@@ -1,0 +1,78 @@
+/* Locks and critical sections. They are words of guest memory, so the host is called only to wait. */
+#include "host.h"
+
+#include <sched.h>
+
+enum { FREE, HELD, CONTENDED };
+enum { SPINS = 200 };
+
+static bool try_lock(int *state) {
+    int expected = FREE;
+    return __atomic_compare_exchange_n(state, &expected, HELD, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}
+
+void __rove_omp_lock(int *state) {
+    if (try_lock(state))
+        return;
+    for (int spin = 0; spin < SPINS; spin++)
+        if (__atomic_load_n(state, __ATOMIC_SEQ_CST) == FREE && try_lock(state))
+            return;
+    while (__atomic_exchange_n(state, CONTENDED, __ATOMIC_SEQ_CST) != FREE)
+        __builtin_wasm_memory_atomic_wait32(state, CONTENDED, -1);
+}
+
+void __rove_omp_unlock(int *state) {
+    if (__atomic_exchange_n(state, FREE, __ATOMIC_SEQ_CST) == CONTENDED)
+        __builtin_wasm_memory_atomic_notify(state, 1);
+}
+
+void __kmpc_critical(location *where, int32_t gtid, int *name) { __rove_omp_lock(name); }
+void __kmpc_critical_with_hint(location *where, int32_t gtid, int *name, uint32_t hint) { __rove_omp_lock(name); }
+void __kmpc_end_critical(location *where, int32_t gtid, int *name) { __rove_omp_unlock(name); }
+
+void omp_init_lock(omp_lock_t *lock) { lock->state = FREE; }
+void omp_init_lock_with_hint(omp_lock_t *lock, omp_sync_hint_t hint) { omp_init_lock(lock); }
+void omp_destroy_lock(omp_lock_t *lock) {}
+void omp_set_lock(omp_lock_t *lock) { __rove_omp_lock(&lock->state); }
+void omp_unset_lock(omp_lock_t *lock) { __rove_omp_unlock(&lock->state); }
+
+/* The caller will probably try again, and the holder may need this core. */
+static bool try_or_yield(int *state) {
+    if (try_lock(state))
+        return true;
+    sched_yield();
+    return false;
+}
+
+int omp_test_lock(omp_lock_t *lock) { return try_or_yield(&lock->state); }
+
+/* A nested lock belongs to a task, not to a thread. Zero means that it has no owner. */
+static int this_task(void) { return host(get)(CURRENT_TASK, 0) + 1; }
+
+static bool owns(omp_nest_lock_t *lock) { return __atomic_load_n(&lock->owner, __ATOMIC_SEQ_CST) == this_task(); }
+
+static int enter(omp_nest_lock_t *lock) {
+    __atomic_store_n(&lock->owner, this_task(), __ATOMIC_SEQ_CST);
+    return ++lock->depth;
+}
+
+void omp_init_nest_lock(omp_nest_lock_t *lock) { *lock = (omp_nest_lock_t){FREE, 0, 0}; }
+void omp_init_nest_lock_with_hint(omp_nest_lock_t *lock, omp_sync_hint_t hint) { omp_init_nest_lock(lock); }
+void omp_destroy_nest_lock(omp_nest_lock_t *lock) {}
+
+void omp_set_nest_lock(omp_nest_lock_t *lock) {
+    if (!owns(lock))
+        __rove_omp_lock(&lock->state);
+    enter(lock);
+}
+
+int omp_test_nest_lock(omp_nest_lock_t *lock) {
+    return owns(lock) || try_or_yield(&lock->state) ? enter(lock) : 0;
+}
+
+void omp_unset_nest_lock(omp_nest_lock_t *lock) {
+    if (--lock->depth == 0) {
+        __atomic_store_n(&lock->owner, 0, __ATOMIC_SEQ_CST);
+        __rove_omp_unlock(&lock->state);
+    }
+}

@@ -1,0 +1,123 @@
+/* Worksharing loops. Clang has already made each count upwards by one, between inclusive bounds. */
+#include "host.h"
+
+/* Clang's schedule codes. The ordered forms lie 32 above the first six. */
+enum {
+    STATIC_CHUNKED = 33,
+    STATIC,
+    DYNAMIC_CHUNKED,
+    GUIDED_CHUNKED,
+    RUNTIME,
+    AUTO,
+    STATIC_SIMD = 45,
+    ORDERED_OFFSET = 32,
+    DISTRIBUTE_CHUNKED = 91,
+    DISTRIBUTE,
+    MODIFIERS = 3 << 29,
+};
+
+static _Thread_local bool in_slice;
+
+static uint64_t chunk_size(int32_t schedule, int64_t given) {
+    return schedule == STATIC || schedule == DISTRIBUTE ? 0 : given > 0 ? given : 1;
+}
+
+static void share_loop(int32_t schedule, uint64_t count, int64_t given, struct chunk *share) {
+    schedule &= ~MODIFIERS;
+    if (schedule == DISTRIBUTE || schedule == DISTRIBUTE_CHUNKED)
+        host(distribute)(count, chunk_size(schedule, given), share);
+    else
+        host(static_loop)(count, chunk_size(schedule, given), share);
+    in_slice = share->is_slice;
+}
+
+static void begin_dispatch(int32_t schedule, uint64_t base, uint64_t count, int64_t given) {
+    uint32_t kind = 0;
+    schedule &= ~MODIFIERS;
+    if (schedule > STATIC_SIMD) {
+        kind = ORDERED_LOOP;
+        schedule -= ORDERED_OFFSET;
+    }
+    switch (schedule) {
+    case STATIC:
+    case STATIC_CHUNKED:
+    case STATIC_SIMD: kind |= omp_sched_static; break;
+    case DYNAMIC_CHUNKED: kind |= omp_sched_dynamic; break;
+    case GUIDED_CHUNKED: kind |= omp_sched_guided; break;
+    case AUTO: kind |= omp_sched_auto; break;
+    case RUNTIME: kind |= RUNTIME_SCHEDULE; break;
+    default: __rove_omp_fail("a loop has a schedule that Rove does not know");
+    }
+    host(begin_dispatch)(kind, base, count, chunk_size(schedule, given));
+}
+
+#define COUNT(lower, upper) ((upper) < (lower) ? 0 : (uint64_t)(upper) - (uint64_t)(lower) + 1)
+
+#define LOOP_CALLS(suffix, Index, Step)                                                           \
+    void __kmpc_for_static_init_##suffix(location *where, int32_t gtid, int32_t schedule,         \
+                                         int32_t *has_last, Index *lower, Index *upper,           \
+                                         Step *stride, Step increment, Step chunk) {              \
+        struct chunk share;                                                                       \
+        uint64_t base = *lower, count = COUNT(*lower, *upper);                                    \
+        share_loop(schedule, count, chunk, &share);                                               \
+        *has_last = share.has_last;                                                               \
+        *stride = share.stride;                                                                   \
+        if (count > 0) {                                                                          \
+            *lower = base + share.start;                                                          \
+            *upper = base + share.end - 1;                                                        \
+        }                                                                                         \
+    }                                                                                             \
+    void __kmpc_dispatch_init_##suffix(location *where, int32_t gtid, int32_t schedule,           \
+                                       Index lower, Index upper, Step increment, Step chunk) {    \
+        begin_dispatch(schedule, lower, COUNT(lower, upper), chunk);                              \
+    }                                                                                             \
+    int32_t __kmpc_dispatch_next_##suffix(location *where, int32_t gtid, int32_t *has_last,       \
+                                          Index *lower, Index *upper, Step *stride) {             \
+        struct chunk next;                                                                        \
+        if (!host(next_chunk)(&next))                                                             \
+            return 0;                                                                             \
+        *has_last = next.has_last;                                                                \
+        *lower = next.base + next.start;                                                          \
+        *upper = next.base + next.end - 1;                                                        \
+        *stride = 1;                                                                              \
+        return 1;                                                                                 \
+    }                                                                                             \
+    void __kmpc_dispatch_fini_##suffix(location *where, int32_t gtid) { host(end_ordered_iteration)(); }
+
+LOOP_CALLS(4, int32_t, int32_t)
+LOOP_CALLS(4u, uint32_t, int32_t)
+LOOP_CALLS(8, int64_t, int64_t)
+LOOP_CALLS(8u, uint64_t, int64_t)
+
+void __kmpc_for_static_fini(location *where, int32_t gtid) {
+    if (in_slice)
+        host(end_slice)();
+}
+
+/* The host has ended the loop already, when it found no next chunk. */
+void __kmpc_dispatch_deinit(location *where, int32_t gtid) {}
+
+void __kmpc_ordered(location *where, int32_t gtid) { host(begin_ordered)(); }
+void __kmpc_end_ordered(location *where, int32_t gtid) { host(end_ordered)(); }
+
+/* Clang numbers each loop of the nest from zero, and gives its iteration count as `upper`. */
+struct dimension {
+    int64_t lower, upper, step;
+};
+
+void __kmpc_doacross_init(location *where, int32_t gtid, int32_t depth, const struct dimension *loops) {
+    uint64_t extents[depth];
+    for (int level = 0; level < depth; level++)
+        extents[level] = loops[level].upper > 0 ? loops[level].upper : 0;
+    host(begin_doacross)(extents, depth);
+}
+
+void __kmpc_doacross_wait(location *where, int32_t gtid, const int64_t *iteration) {
+    host(await_iteration)(iteration);
+}
+
+void __kmpc_doacross_post(location *where, int32_t gtid, const int64_t *iteration) {
+    host(post_iteration)(iteration);
+}
+
+void __kmpc_doacross_fini(location *where, int32_t gtid) { host(end_doacross)(); }
