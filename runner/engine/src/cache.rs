@@ -1,0 +1,96 @@
+//! Compiled code on disk. The cache only saves time, so whatever goes wrong with it is a miss.
+//!
+//! An entry is the SHA-256 of the rest, the layout in MessagePack, and wasmtime's own serialization.
+
+use crate::compile::Code;
+use crate::limits;
+use rove_checkpoint::Digest;
+use rove_rewrite::Site;
+use std::fs::{self, DirBuilder, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use wasmtime::{Engine, Module};
+
+const SUFFIX: &str = "code";
+
+/// The place of one entry.
+pub struct Cache {
+    folder: PathBuf,
+    path: PathBuf,
+}
+
+impl Cache {
+    /// `None` unless only this user can write to the folder: its entries run as machine code.
+    pub fn open(folder: &Path, engine: &Engine, module: &Digest, sites: &[Site]) -> Option<Self> {
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(folder)
+            .ok()?;
+        let metadata = fs::metadata(folder).ok()?;
+        if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
+            return None;
+        }
+        // Another build of Rove may rewrite differently, or let other imports pause.
+        let build = fs::metadata("/proc/self/exe").ok()?;
+        let mut settings = DefaultHasher::new();
+        (rove_rewrite::VERSION, build.size(), build.mtime(), sites).hash(&mut settings);
+        engine.precompile_compatibility_hash().hash(&mut settings);
+        let path = folder.join(format!("{module}-{:016x}.{SUFFIX}", settings.finish()));
+        Some(Self {
+            folder: folder.into(),
+            path,
+        })
+    }
+
+    pub fn load(&self, engine: &Engine) -> Option<Code> {
+        let entry = fs::read(&self.path).ok()?;
+        let (digest, mut rest) = entry.split_first_chunk::<32>()?;
+        if Digest::of(rest).as_bytes() != digest {
+            return None;
+        }
+        let layout = rmp_serde::from_read(&mut rest).ok()?;
+        // SAFETY: `store` wrote these bytes, as the digest and the folder's owner show.
+        let module = unsafe { Module::deserialize(engine, rest) }.ok()?;
+        let _ = File::open(&self.path).and_then(|file| file.set_modified(SystemTime::now()));
+        Some(Code { module, layout })
+    }
+
+    pub fn store(&self, code: &Code) {
+        let _ = self.write(code);
+        let _ = self.evict();
+    }
+
+    fn write(&self, code: &Code) -> io::Result<()> {
+        let mut body = rmp_serde::to_vec(&code.layout).map_err(io::Error::other)?;
+        body.extend(code.module.serialize().map_err(io::Error::other)?);
+        let mut file = tempfile::NamedTempFile::with_suffix_in(format!(".{SUFFIX}"), &self.folder)?;
+        file.write_all(Digest::of(&body).as_bytes())?;
+        file.write_all(&body)?;
+        file.persist(&self.path)?;
+        Ok(())
+    }
+
+    fn evict(&self) -> io::Result<()> {
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(&self.folder)? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|suffix| suffix == SUFFIX) {
+                let metadata = fs::metadata(&path)?;
+                entries.push((metadata.modified()?, metadata.len(), path));
+            }
+        }
+        entries.sort_unstable();
+        let mut kept = 0;
+        for (_, size, path) in entries.into_iter().rev() {
+            kept += size;
+            if kept > limits::CODE_CACHE_BYTES && path != self.path {
+                fs::remove_file(path)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! Why a job could not be loaded, saved, restored or resized.
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Refused(#[from] rove_rewrite::Refusal),
+    #[error("the module imports {names}, which Rove does not provide: {cure}")]
+    UnknownImports { names: String, cure: &'static str },
+    #[error(
+        "the module imports {name} as {found}, but it is {expected}: correct its declaration and build again"
+    )]
+    ImportType {
+        name: String,
+        found: String,
+        expected: String,
+    },
+    #[error(
+        "the module needs {needed} MiB of memory to start, and the limit is {limit} MiB: raise --memory"
+    )]
+    MemoryLimit { needed: u64, limit: u64 },
+    #[error(
+        "the job has {threads} thread(s), so it cannot use {cores} cores: start it with --threads {cores} or with --elastic"
+    )]
+    MoreCoresThanThreads { cores: u32, threads: u32 },
+    #[error("a job has from 1 to {most} {what}, not {asked}")]
+    OutOfRange {
+        what: &'static str,
+        asked: u32,
+        most: u32,
+    },
+    #[error(transparent)]
+    Variable(#[from] rove_openmp::BadVariable),
+    #[error(transparent)]
+    Checkpoint(#[from] rove_checkpoint::Error),
+    #[error(transparent)]
+    Wasi(#[from] rove_wasi::Error),
+    #[error("the checkpoint's threads cannot be restored: {0}")]
+    InvalidState(String),
+    #[error("only a paused job can be saved")]
+    NotPaused,
+    #[error("cannot {action}: {cause}")]
+    System { action: &'static str, cause: String },
+}
+
+impl Error {
+    pub(crate) fn system<E: std::fmt::Display>(action: &'static str) -> impl Fn(E) -> Self {
+        move |cause| Self::System {
+            action,
+            cause: format!("{cause:#}"),
+        }
+    }
+
+    pub(crate) fn invalid(cause: impl std::fmt::Display) -> Self {
+        Self::InvalidState(cause.to_string().escape_debug().to_string())
+    }
+}

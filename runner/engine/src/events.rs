@@ -1,0 +1,120 @@
+//! What a job tells whoever drives it.
+
+use parking_lot::{Condvar, Mutex};
+use std::collections::VecDeque;
+use std::fmt;
+use std::time::{Duration, Instant};
+
+/// How a job ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Exited(u8),
+    /// The program did something that has no meaning, or can never go on.
+    Trapped(String),
+    TimeLimit,
+    Cancelled,
+    /// Rove's own failure.
+    Failed(String),
+}
+
+impl Outcome {
+    pub fn exit_code(&self) -> u8 {
+        match self {
+            Self::Exited(code) => *code,
+            Self::Trapped(_) => 134,
+            Self::TimeLimit => 124,
+            Self::Cancelled | Self::Failed(_) => 125,
+        }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Exited(code) => write!(f, "exited with code {code}"),
+            Self::Trapped(cause) | Self::Failed(cause) => f.write_str(cause),
+            Self::TimeLimit => f.write_str("reached its time limit"),
+            Self::Cancelled => f.write_str("cancelled"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    Ended(Outcome),
+    /// The thread that asked waits until the driver next waits for an event.
+    CheckpointRequested,
+    Warning(String),
+}
+
+#[derive(Default)]
+pub struct Events {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    warnings: VecDeque<String>,
+    outcome: Option<Outcome>,
+    interrupted: bool,
+    /// Requests for a checkpoint: made, told to the driver, and dealt with by it.
+    requested: u64,
+    delivered: u64,
+    served: u64,
+}
+
+impl Events {
+    fn post<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let result = change(&mut self.state.lock());
+        self.changed.notify_all();
+        result
+    }
+
+    pub fn warn(&self, warning: String) {
+        self.post(|state| state.warnings.push_back(warning));
+    }
+
+    pub fn end(&self, outcome: Outcome) {
+        self.post(|state| state.outcome = Some(outcome));
+    }
+
+    pub fn interrupt(&self) {
+        self.post(|state| state.interrupted = true);
+    }
+
+    /// Returns a ticket for [`Events::has_served`]. Requests that pile up are told as one.
+    pub fn request_checkpoint(&self) -> u64 {
+        self.post(|state| {
+            state.requested += 1;
+            state.requested
+        })
+    }
+
+    pub fn has_served(&self, ticket: u64) -> bool {
+        self.state.lock().served >= ticket
+    }
+
+    pub fn wait(&self, timeout: Duration) -> Option<Event> {
+        let deadline = Instant::now() + timeout.min(Duration::from_secs(u32::MAX.into()));
+        let mut state = self.state.lock();
+        state.served = state.delivered;
+        loop {
+            if let Some(warning) = state.warnings.pop_front() {
+                return Some(Event::Warning(warning));
+            }
+            if let Some(outcome) = &state.outcome {
+                return Some(Event::Ended(outcome.clone()));
+            }
+            if state.requested > state.delivered {
+                state.delivered = state.requested;
+                return Some(Event::CheckpointRequested);
+            }
+            if std::mem::take(&mut state.interrupted)
+                || self.changed.wait_until(&mut state, deadline).timed_out()
+            {
+                return None;
+            }
+        }
+    }
+}

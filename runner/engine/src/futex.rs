@@ -1,0 +1,89 @@
+//! The queues of `memory.atomic.wait` and `notify`, which wasmtime's own could not save.
+
+use crate::limits;
+use crate::memory::BadAddress;
+use crate::scheduler::{Scheduler, ThreadId};
+use crossbeam_utils::CachePadded;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+
+const BUCKETS: usize = 64;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Waiter {
+    pub address: u32,
+    pub thread: ThreadId,
+}
+
+pub struct Futexes {
+    /// Oldest first.
+    buckets: [CachePadded<Mutex<Vec<Waiter>>>; BUCKETS],
+    /// By thread, whether it is in a bucket. A waiter that is not has been notified.
+    queued: Box<[AtomicBool]>,
+}
+
+impl Futexes {
+    pub fn new() -> Self {
+        Self {
+            buckets: std::array::from_fn(|_| CachePadded::default()),
+            queued: (0..limits::THREADS)
+                .map(|_| AtomicBool::new(false))
+                .collect(),
+        }
+    }
+
+    fn bucket(&self, address: u32) -> &Mutex<Vec<Waiter>> {
+        &self.buckets[(address.wrapping_mul(0x9e37_79b9) >> (32 - BUCKETS.ilog2())) as usize]
+    }
+
+    /// Queues a waiter if `unchanged`, which no notification can overtake.
+    pub fn enqueue_if(
+        &self,
+        waiter: Waiter,
+        unchanged: impl FnOnce() -> Result<bool, BadAddress>,
+    ) -> Result<bool, BadAddress> {
+        let mut bucket = self.bucket(waiter.address).lock();
+        let waits = unchanged()?;
+        if waits {
+            self.queued[waiter.thread as usize].store(true, SeqCst);
+            bucket.push(waiter);
+        }
+        Ok(waits)
+    }
+
+    pub fn is_queued(&self, thread: ThreadId) -> bool {
+        self.queued[thread as usize].load(SeqCst)
+    }
+
+    /// Ends a wait that has timed out. Returns false if a notification came first.
+    pub fn withdraw(&self, waiter: Waiter) -> bool {
+        let mut bucket = self.bucket(waiter.address).lock();
+        bucket.retain(|other| *other != waiter);
+        self.queued[waiter.thread as usize].swap(false, SeqCst)
+    }
+
+    /// Wakes up to `most` waiters, and returns how many there were.
+    pub fn notify(&self, address: u32, most: u32, scheduler: &Scheduler) -> u32 {
+        let mut bucket = self.bucket(address).lock();
+        let mut woken = 0;
+        for waiter in bucket
+            .extract_if(.., |waiter| waiter.address == address)
+            .take(most as usize)
+        {
+            self.queued[waiter.thread as usize].store(false, SeqCst);
+            scheduler.wake(waiter.thread);
+            woken += 1;
+        }
+        woken
+    }
+
+    /// Every waiter, in an order that [`Futexes::enqueue_if`] turns back into the same queues.
+    pub fn waiters(&self) -> Vec<Waiter> {
+        self.buckets
+            .iter()
+            .flat_map(|bucket| bucket.lock().clone())
+            .collect()
+    }
+}

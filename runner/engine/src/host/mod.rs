@@ -1,0 +1,224 @@
+//! The functions that a module may import, as one table.
+
+mod context;
+mod openmp;
+mod sdk;
+mod threads;
+mod wasi;
+
+use crate::Error;
+use crate::memory::{BadAddress, GuestMemory};
+use crate::scheduler::Turn;
+use crate::trap::Fault;
+use rove_rewrite::{ValueType, abi};
+use std::sync::LazyLock;
+use wasmtime::{Caller, Extern, FuncType, Instance, Linker, Module, Store, ValRaw, ValType};
+
+pub use context::Context;
+
+/// The module name of Rove's own imports. Their meaning never changes; new ones may be added.
+const ROVE: &str = "rove_v1";
+/// `path_open` has the most.
+const MOST_PARAMS: usize = 9;
+
+/// The guest has called `exit`.
+#[derive(Debug, thiserror::Error)]
+#[error("exit")]
+pub struct Exit(pub i32);
+
+/// Why a host call does not return to its caller.
+pub enum Stop {
+    /// The thread unwinds, and repeats the call when it next runs.
+    Block(Turn),
+    Exit(i32),
+    Fault(Box<Fault>),
+}
+
+impl Stop {
+    fn fault(cause: impl Into<String>) -> Self {
+        Self::Fault(Box::new(Fault(cause.into())))
+    }
+}
+
+impl From<BadAddress> for Stop {
+    fn from(BadAddress(address): BadAddress) -> Self {
+        Self::fault(format!(
+            "out of bounds or unaligned memory access, at {address:#x}"
+        ))
+    }
+}
+
+/// The result is ignored if the function has none.
+type Reply = Result<u32, Stop>;
+/// Each argument as its bits, zero-extended.
+type Args = [u64; MOST_PARAMS];
+
+#[derive(Clone, Copy)]
+enum Body {
+    Own(fn(&mut Context, &Args) -> Reply),
+    WithStore(fn(&mut Caller<Context>, &Args) -> Reply),
+    Wasi(rove_wasi::Function),
+}
+
+pub struct HostFunction {
+    module: &'static str,
+    name: &'static str,
+    pub params: Vec<ValueType>,
+    pub results: Vec<ValueType>,
+    may_pause: bool,
+    body: Body,
+}
+
+impl HostFunction {
+    /// In `signature`, `i` is an i32 and `l` an i64, and the result follows `>`.
+    fn new(module: &'static str, name: &'static str, signature: &str, body: Body) -> Self {
+        let types = |letters: &str| {
+            letters
+                .chars()
+                .map(|c| {
+                    if c == 'l' {
+                        ValueType::I64
+                    } else {
+                        ValueType::I32
+                    }
+                })
+                .collect()
+        };
+        let (params, results) = signature.split_once('>').unwrap_or((signature, ""));
+        Self {
+            module,
+            name,
+            params: types(params),
+            results: types(results),
+            may_pause: false,
+            body,
+        }
+    }
+
+    fn rove(name: &'static str, signature: &str, body: fn(&mut Context, &Args) -> Reply) -> Self {
+        Self::new(ROVE, name, signature, Body::Own(body))
+    }
+
+    /// Only such a function may answer [`Stop::Block`].
+    fn pausing(self) -> Self {
+        Self {
+            may_pause: true,
+            ..self
+        }
+    }
+}
+
+static FUNCTIONS: LazyLock<Vec<HostFunction>> = LazyLock::new(|| {
+    let groups = [
+        wasi::functions(),
+        threads::functions(),
+        openmp::functions(),
+        sdk::functions(),
+    ];
+    groups.into_iter().flatten().collect()
+});
+
+fn lookup(module: &str, name: &str) -> Option<&'static HostFunction> {
+    FUNCTIONS
+        .iter()
+        .find(|function| function.name == name && function.module == module)
+}
+
+/// A function that a user's module may import. Those that rewriting adds are not among them.
+pub fn find(module: &str, name: &str) -> Option<&'static HostFunction> {
+    lookup(module, name).filter(|_| module != abi::IMPORT_MODULE)
+}
+
+pub fn may_pause(module: &str, name: &str) -> bool {
+    lookup(module, name).is_some_and(|function| function.may_pause)
+}
+
+/// The host functions that one rewritten module imports, for all its instances.
+pub struct Imports(Linker<Context>);
+
+impl Imports {
+    pub fn of(module: &Module) -> Result<Self, Error> {
+        let engine = module.engine();
+        let mut linker = Linker::new(engine);
+        linker.allow_shadowing(true);
+        for function in module
+            .imports()
+            .filter_map(|import| lookup(import.module(), import.name()))
+        {
+            let val_type = |ty: &ValueType| {
+                if *ty == ValueType::I64 {
+                    ValType::I64
+                } else {
+                    ValType::I32
+                }
+            };
+            let (params, results) = (function.params.iter(), function.results.iter());
+            let ty = FuncType::new(engine, params.map(val_type), results.map(val_type));
+            // SAFETY: `call` reads the parameters and writes the result that `ty` declares.
+            let defined = unsafe {
+                linker.func_new_unchecked(
+                    function.module,
+                    function.name,
+                    ty,
+                    move |caller, values| call(function, caller, values),
+                )
+            };
+            defined.map_err(Error::system("link the module"))?;
+        }
+        Ok(Self(linker))
+    }
+
+    /// The one import that is no function is the guest's memory.
+    pub fn instantiate(
+        &self,
+        store: &mut Store<Context>,
+        module: &Module,
+        memory: &GuestMemory,
+    ) -> wasmtime::Result<Instance> {
+        let resolve = |import| {
+            self.0
+                .get_by_import(&mut *store, &import)
+                .unwrap_or_else(|| memory.for_import().into())
+        };
+        let imports: Vec<Extern> = module.imports().map(resolve).collect();
+        Instance::new(store, module, &imports)
+    }
+}
+
+/// # Safety
+/// `values` starts with the function's arguments, and has room for its result.
+#[inline(always)]
+unsafe fn call(
+    function: &HostFunction,
+    mut caller: Caller<Context>,
+    values: &mut [std::mem::MaybeUninit<ValRaw>],
+) -> wasmtime::Result<()> {
+    let mut args = [0; MOST_PARAMS];
+    for ((arg, value), ty) in args.iter_mut().zip(&*values).zip(&function.params) {
+        // SAFETY: the caller has passed this parameter, with this type.
+        let value = unsafe { value.assume_init_ref() };
+        *arg = if *ty == ValueType::I64 {
+            value.get_u64()
+        } else {
+            value.get_u32().into()
+        };
+    }
+    let reply = match function.body {
+        Body::Own(body) => body(caller.data_mut(), &args),
+        Body::WithStore(body) => body(&mut caller, &args),
+        Body::Wasi(which) => wasi::call(caller.data_mut(), which, &args[..function.params.len()]),
+    };
+    let result = match reply {
+        Ok(result) => result,
+        Err(Stop::Block(turn)) => {
+            caller.data_mut().unwind(turn);
+            0
+        }
+        Err(Stop::Exit(code)) => return Err(Exit(code).into()),
+        Err(Stop::Fault(fault)) => return Err((*fault).into()),
+    };
+    if !function.results.is_empty() {
+        values[0].write(ValRaw::u32(result));
+    }
+    Ok(())
+}

@@ -1,0 +1,53 @@
+//! What a program that knows of Rove may ask: the imports of the Rust SDK.
+
+use super::{Args, Context, HostFunction, Reply, Stop};
+use crate::scheduler::Turn;
+
+/// How often a thread looks whether its request for a checkpoint has been dealt with.
+const RECHECK_NS: u64 = 1_000_000;
+
+pub fn functions() -> Vec<HostFunction> {
+    vec![
+        HostFunction::rove("progress", "ll", |Context { rank, .. }, args| {
+            rank.progress
+                .lock()
+                .report(args[0], args[1], rank.scheduler.clock.now());
+            Ok(0)
+        }),
+        HostFunction::rove("checkpoint", "", request_checkpoint).pausing(),
+        HostFunction::rove("defer_checkpoints", "i", defer_checkpoints).pausing(),
+        HostFunction::rove("current_cores", ">i", |context, _| {
+            Ok(context.rank.scheduler.cores())
+        }),
+    ]
+}
+
+/// The caller waits, so that the checkpoint finds it here, unless checkpoints are being put off.
+fn request_checkpoint(context: &mut Context, _: &Args) -> Reply {
+    let rank = &context.rank;
+    if !context.state.requested_checkpoint {
+        context.ticket = rank.events.request_checkpoint();
+    }
+    let waits = !rank.events.has_served(context.ticket) && !rank.scheduler.is_deferring();
+    context.state.requested_checkpoint = waits;
+    if waits {
+        return Err(context.sleep(rank.scheduler.clock.now_ns() + RECHECK_NS));
+    }
+    Ok(0)
+}
+
+fn defer_checkpoints(Context { rank, state, .. }: &mut Context, args: &Args) -> Reply {
+    let entering = args[0] != 0;
+    match (entering, state.deferrals) {
+        (true, 0) if !rank.scheduler.begin_deferral() => return Err(Stop::Block(Turn::Ready)),
+        (true, _) => state.deferrals = state.deferrals.saturating_add(1),
+        (false, 0) => return Err(Stop::fault("a scope that puts checkpoints off ended twice")),
+        (false, depth) => {
+            state.deferrals -= 1;
+            if depth == 1 {
+                rank.scheduler.end_deferral();
+            }
+        }
+    }
+    Ok(0)
+}

@@ -1,0 +1,101 @@
+//! wasi-threads, `memory.atomic.wait` and `notify`, and stack bounds.
+
+use super::{Args, Body, Context, HostFunction, ROVE, Reply, Stop};
+use crate::futex::Waiter;
+use crate::memory::{BadAddress, GuestMemory};
+use crate::thread::{Stack, Wait};
+use rove_rewrite::abi;
+use wasmtime::Caller;
+
+/// The results of `memory.atomic.wait`.
+const WOKEN: u32 = 0;
+const NOT_EQUAL: u32 = 1;
+const TIMED_OUT: u32 = 2;
+
+pub fn functions() -> Vec<HostFunction> {
+    let rewritten = |name, signature, body| {
+        HostFunction::new(abi::IMPORT_MODULE, name, signature, Body::Own(body))
+    };
+    vec![
+        rewritten(abi::WAIT32, "iil>i", |context, args| {
+            wait(context, args, |memory, address| {
+                memory.load_u32(address).map(u64::from)
+            })
+        })
+        .pausing(),
+        rewritten(abi::WAIT64, "ill>i", |context, args| {
+            wait(context, args, GuestMemory::load_u64)
+        })
+        .pausing(),
+        rewritten(abi::NOTIFY, "ii>i", notify),
+        HostFunction::new("wasi", "thread-spawn", "i>i", Body::Own(spawn)),
+        HostFunction::new(ROVE, "stack_bounds", "ii", Body::WithStore(declare_stack)),
+        HostFunction::rove("cores", ">i", |context, _| Ok(context.rank.nominal_cores)),
+    ]
+}
+
+fn spawn(context: &mut Context, args: &Args) -> Reply {
+    Ok(context.rank.spawn(args[0] as u32).unwrap_or(-1i32 as u32))
+}
+
+fn declare_stack(caller: &mut Caller<Context>, args: &Args) -> Reply {
+    let stack = Stack {
+        low: args[0] as u32,
+        high: args[1] as u32,
+    };
+    caller.data_mut().state.stack = Some(stack);
+    if let Some(limits) = caller.data().stack_limits {
+        limits
+            .set(caller, stack)
+            .map_err(|error| Stop::fault(error.to_string()))?;
+    }
+    Ok(0)
+}
+
+fn wait(
+    context: &mut Context,
+    &[address, expected, timeout_ns, ..]: &Args,
+    load: fn(&GuestMemory, u32) -> Result<u64, BadAddress>,
+) -> Reply {
+    let rank = &context.rank;
+    let waiter = Waiter {
+        address: address as u32,
+        thread: context.state.id,
+    };
+    let Wait { until_ns } = match context.state.wait {
+        Some(wait) => wait,
+        None => {
+            let unchanged = || Ok(load(&rank.memory, waiter.address)? == expected);
+            if !rank.futexes.enqueue_if(waiter, unchanged)? {
+                return Ok(NOT_EQUAL);
+            }
+            let is_timed = timeout_ns as i64 >= 0;
+            let until_ns =
+                is_timed.then(|| rank.scheduler.clock.now_ns().saturating_add(timeout_ns));
+            *context.state.wait.insert(Wait { until_ns })
+        }
+    };
+    let result = context.wait_for(until_ns, |Context { rank, .. }, _| {
+        Ok(if !rank.futexes.is_queued(waiter.thread) {
+            Some(WOKEN)
+        } else if until_ns.is_some_and(|until| rank.scheduler.clock.now_ns() >= until) {
+            Some(if rank.futexes.withdraw(waiter) {
+                TIMED_OUT
+            } else {
+                WOKEN
+            })
+        } else {
+            None
+        })
+    })?;
+    context.state.wait = None;
+    Ok(result)
+}
+
+fn notify(Context { rank, .. }: &mut Context, args: &Args) -> Reply {
+    let address = args[0] as u32;
+    rank.memory.load_u32(address)?;
+    Ok(rank
+        .futexes
+        .notify(address, args[1] as u32, &rank.scheduler))
+}

@@ -1,0 +1,57 @@
+//! WASI preview 1.
+
+use super::{Body, Context, HostFunction, Reply, Stop};
+use crate::scheduler::Turn;
+use rove_wasi::{Function, Outcome, ValueType};
+
+pub fn functions() -> Vec<HostFunction> {
+    let declare = |&function: &Function| {
+        let letter = |ty: &ValueType| if *ty == ValueType::I64 { 'l' } else { 'i' };
+        let mut signature: String = function.params().iter().map(letter).collect();
+        if function.returns_errno() {
+            signature.push_str(">i");
+        }
+        let body = match function.name() {
+            // Spin locks and `flush` call this all the time.
+            "sched_yield" => Body::Own(|context, _| yield_core(context)),
+            _ => Body::Wasi(function),
+        };
+        let declared = HostFunction::new(rove_wasi::MODULE, function.name(), &signature, body);
+        HostFunction {
+            may_pause: function.may_pause(),
+            ..declared
+        }
+    };
+    Function::ALL.iter().map(declare).collect()
+}
+
+pub fn call(context: &mut Context, function: Function, args: &[u64]) -> Reply {
+    loop {
+        let rank = &context.rank;
+        match rank
+            .wasi
+            .call(function, args, rank.memory.cells(), &mut context.state.wasi)
+        {
+            Outcome::Done(errno) => return Ok(errno as u32),
+            Outcome::Retry { at_ns } if at_ns > rank.scheduler.clock.now_ns() => {
+                return Err(context.sleep(at_ns));
+            }
+            Outcome::Retry { .. } if context.must_make_way() => {
+                return Err(Stop::Block(Turn::Ready));
+            }
+            Outcome::Retry { .. } => {}
+            Outcome::Yield => return yield_core(context),
+            Outcome::Exit(code) => return Err(Stop::Exit(code)),
+            Outcome::Fault(cause) => return Err(Stop::fault(cause)),
+        }
+    }
+}
+
+fn yield_core(context: &mut Context) -> Reply {
+    context.has_yielded = !context.has_yielded && context.must_make_way();
+    if context.has_yielded {
+        return Err(Stop::Block(Turn::Ready));
+    }
+    context.relax();
+    Ok(0)
+}

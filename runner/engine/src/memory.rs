@@ -1,0 +1,106 @@
+//! The one way to a guest's memory. Every access is checked against its present size.
+
+use crate::Error;
+use std::cell::UnsafeCell;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
+use wasmtime::{Engine, MemoryType, SharedMemory};
+
+pub const PAGE: u64 = 1 << 16;
+
+/// An address that is out of bounds, or not aligned for an atomic access.
+#[derive(Debug)]
+pub struct BadAddress(pub u32);
+
+pub struct GuestMemory(SharedMemory);
+
+impl GuestMemory {
+    pub fn new(engine: &Engine, pages: u32, most_pages: u32) -> Result<Self, Error> {
+        let memory = SharedMemory::new(engine, MemoryType::shared(pages, most_pages));
+        memory
+            .map(Self)
+            .map_err(Error::system("reserve the job's memory"))
+    }
+
+    pub fn for_import(&self) -> SharedMemory {
+        self.0.clone()
+    }
+
+    pub fn cells(&self) -> &[UnsafeCell<u8>] {
+        self.0.data()
+    }
+
+    fn bytes(&self, address: u32, length: usize) -> Result<&[AtomicU8], BadAddress> {
+        let cells = self
+            .cells()
+            .get(address as usize..)
+            .and_then(|rest| rest.get(..length));
+        let cells = cells.ok_or(BadAddress(address))?;
+        // SAFETY: `AtomicU8` has the layout of `UnsafeCell<u8>`, and allows the guest's races.
+        Ok(unsafe { std::slice::from_raw_parts(cells.as_ptr().cast(), length) })
+    }
+
+    /// `T` is an atomic integer.
+    fn atomic<T>(&self, address: u32) -> Result<&T, BadAddress> {
+        let pointer = self.bytes(address, size_of::<T>())?.as_ptr().cast::<T>();
+        if !pointer.is_aligned() {
+            return Err(BadAddress(address));
+        }
+        // SAFETY: it is in bounds and aligned, the memory never moves or shrinks, and every bit
+        // pattern is a valid atomic integer.
+        Ok(unsafe { &*pointer })
+    }
+
+    pub fn load_u32(&self, address: u32) -> Result<u32, BadAddress> {
+        Ok(u32::from_le(
+            self.atomic::<AtomicU32>(address)?.load(SeqCst),
+        ))
+    }
+
+    pub fn load_u64(&self, address: u32) -> Result<u64, BadAddress> {
+        Ok(u64::from_le(
+            self.atomic::<AtomicU64>(address)?.load(SeqCst),
+        ))
+    }
+
+    pub fn store_u64s(&self, address: u32, values: &[u64]) -> Result<(), BadAddress> {
+        for (index, value) in (0..).zip(values) {
+            let at = address.checked_add(8 * index).ok_or(BadAddress(address))?;
+            self.atomic::<AtomicU64>(at)?.store(value.to_le(), Relaxed);
+        }
+        Ok(())
+    }
+
+    pub fn store_bytes(&self, address: u32, values: &[u8]) -> Result<(), BadAddress> {
+        for (byte, &value) in self.bytes(address, values.len())?.iter().zip(values) {
+            byte.store(value, Relaxed);
+        }
+        Ok(())
+    }
+
+    /// The bytes before the first NUL, or the first `most` if there is none among them.
+    pub fn c_string(&self, address: u32, most: usize) -> Result<Vec<u8>, BadAddress> {
+        let length = most.min(self.cells().len().saturating_sub(address as usize));
+        let bytes = self
+            .bytes(address, length)?
+            .iter()
+            .map(|byte| byte.load(Relaxed));
+        Ok(bytes.take_while(|&byte| byte != 0).collect())
+    }
+
+    /// # Safety
+    /// No guest thread may run while the slice lives.
+    pub unsafe fn frozen(&self) -> &[u8] {
+        // SAFETY: the caller rules out writes.
+        unsafe { std::slice::from_raw_parts(self.cells().as_ptr().cast(), self.cells().len()) }
+    }
+
+    /// # Safety
+    /// No instance may have imported the memory yet.
+    pub unsafe fn unshared(&mut self) -> &mut [u8] {
+        let cells = self.cells();
+        let start = UnsafeCell::raw_get(cells.as_ptr());
+        // SAFETY: the caller rules out any other way to the memory.
+        unsafe { std::slice::from_raw_parts_mut(start, cells.len()) }
+    }
+}

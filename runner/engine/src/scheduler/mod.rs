@@ -1,0 +1,223 @@
+//! Runs many logical threads on a pool of operating-system threads, called workers.
+//!
+//! # Parking
+//!
+//! A thread is `AWAKE` (running or queued), `PARKING` or `PARKED`. One that must wait stores
+//! `PARKING`, tests its condition once more, and unwinds; its worker then turns `PARKING` into
+//! `PARKED`. A waker makes the condition true and then reads the state. All four accesses are
+//! sequentially consistent, so either the thread's last test sees the condition, or the waker sees
+//! `PARKING` or `PARKED` and swaps in `AWAKE`. If it took out `PARKED`, the waker queues the thread.
+//! If it took out `PARKING`, the worker's exchange fails, and the worker queues it. So no wake-up is
+//! lost, no thread is queued twice, and waking a thread that spins writes nothing.
+//!
+//! # Stopping
+//!
+//! A worker takes a thread and clears its poll word under the lock. Stopping sets `stopped` and every
+//! running thread's poll word under the same lock. So each thread is either asked to pause or never
+//! started, and the job stands still when no worker has a thread.
+
+mod stop;
+mod supervisor;
+mod worker;
+
+use crate::clock::Clock;
+use crate::control::Control;
+use crate::{Outcome, limits};
+use crossbeam_utils::CachePadded;
+use parking_lot::{Condvar, Mutex};
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU8, AtomicU32};
+
+pub use rove_openmp::ThreadId;
+pub use stop::Pause;
+pub use worker::{Spin, Turn};
+
+const AWAKE: u8 = 0;
+const PARKING: u8 = 1;
+const PARKED: u8 = 2;
+
+pub struct Scheduler {
+    pub clock: Arc<Clock>,
+    state: CachePadded<Mutex<State>>,
+    /// By thread.
+    wakefulness: Box<[CachePadded<AtomicU8>]>,
+    /// The length of `State::ready`, for a look without the lock.
+    ready_count: CachePadded<AtomicU32>,
+    cores: AtomicU32,
+    work_arrived: Condvar,
+    supervisor_needed: Condvar,
+    worker_stopped: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// By thread; `None` for a number that is free or only reserved.
+    threads: Vec<Option<Entry>>,
+    free_ids: Vec<ThreadId>,
+    ready: VecDeque<ThreadId>,
+    /// Parked threads that wake at a running time.
+    timers: BTreeSet<(u64, ThreadId)>,
+    workers: Vec<Worker>,
+    /// Workers that have a thread, and idle ones that are watching `ready_count`.
+    busy_workers: usize,
+    spinning_workers: usize,
+    /// The supervisor is ending time slices.
+    slicing: bool,
+    /// No worker may take a thread.
+    stopped: bool,
+    /// A pause waits for `deferrals` to reach zero.
+    pause_wanted: bool,
+    /// Threads that are putting checkpoints off.
+    deferrals: u32,
+    outcome: Option<Outcome>,
+}
+
+struct Entry {
+    control: Control,
+    timer: Option<u64>,
+}
+
+#[derive(Default)]
+struct Worker {
+    alive: bool,
+    running: Option<Control>,
+    /// Its thread was already running at the supervisor's last tick.
+    had_slice: bool,
+}
+
+impl Scheduler {
+    /// It starts stopped, with no cores.
+    pub fn new(clock: Arc<Clock>) -> Self {
+        Self {
+            clock,
+            state: CachePadded::new(Mutex::new(State {
+                stopped: true,
+                ..State::default()
+            })),
+            wakefulness: (0..limits::THREADS)
+                .map(|_| CachePadded::default())
+                .collect(),
+            ready_count: CachePadded::default(),
+            cores: AtomicU32::new(0),
+            work_arrived: Condvar::new(),
+            supervisor_needed: Condvar::new(),
+            worker_stopped: Condvar::new(),
+        }
+    }
+
+    pub fn cores(&self) -> u32 {
+        self.cores.load(SeqCst)
+    }
+
+    pub fn thread_count(&self) -> u32 {
+        self.state.lock().threads.iter().flatten().count() as u32
+    }
+
+    /// Whether another thread is waiting for a core.
+    pub fn is_contended(&self) -> bool {
+        self.ready_count.load(Relaxed) > 0
+    }
+
+    /// A number for a new thread; `None` at the limit.
+    pub fn reserve(&self) -> Option<ThreadId> {
+        let mut state = self.state.lock();
+        state.free_ids.pop().or_else(|| {
+            let id = state.threads.len() as ThreadId;
+            (id < limits::THREADS)
+                .then(|| state.threads.push(None))
+                .map(|()| id)
+        })
+    }
+
+    /// Reserves the numbers of restored threads, which are distinct and below the limit.
+    pub fn reserve_exactly(&self, ids: &BTreeSet<ThreadId>) {
+        let end = ids.last().map_or(0, |last| last + 1);
+        let mut state = self.state.lock();
+        state.threads.resize_with(end as usize, || None);
+        state.free_ids = (0..end).filter(|id| !ids.contains(id)).collect();
+    }
+
+    pub fn release(&self, id: ThreadId) {
+        self.state.lock().free_ids.push(id);
+    }
+
+    /// Makes a reserved thread ready. `control` must stay valid until the thread has ended.
+    pub fn admit(&self, id: ThreadId, control: Control, defers_checkpoints: bool) {
+        let mut state = self.state.lock();
+        state.threads[id as usize] = Some(Entry {
+            control,
+            timer: None,
+        });
+        state.deferrals += u32::from(defers_checkpoints);
+        self.enqueue(&mut state, id);
+    }
+
+    /// Every thread, in the order in which they would get a core. A restore keeps that order, so
+    /// that no thread starves however often the job moves.
+    pub fn run_order(&self) -> Vec<ThreadId> {
+        let state = self.state.lock();
+        let parked = (0..state.threads.len() as ThreadId).filter(|&id| self.is_parked(id));
+        state.ready.iter().copied().chain(parked).collect()
+    }
+
+    fn is_parked(&self, id: ThreadId) -> bool {
+        self.wakefulness[id as usize].load(SeqCst) == PARKED
+    }
+
+    /// The running thread `id` will test its condition once more, and then unwind or [`Self::wake`].
+    pub fn prepare_to_park(&self, id: ThreadId) {
+        self.wakefulness[id as usize].store(PARKING, SeqCst);
+    }
+
+    pub fn wake(&self, id: ThreadId) {
+        if self.rouse(id) {
+            self.enqueue(&mut self.state.lock(), id);
+        }
+    }
+
+    /// Returns whether the caller must queue the thread.
+    fn rouse(&self, id: ThreadId) -> bool {
+        let wakefulness = &self.wakefulness[id as usize];
+        wakefulness.load(SeqCst) != AWAKE && wakefulness.swap(AWAKE, SeqCst) == PARKED
+    }
+
+    fn enqueue(&self, state: &mut State, id: ThreadId) {
+        if let Some(time) = state.threads[id as usize]
+            .as_mut()
+            .and_then(|entry| entry.timer.take())
+        {
+            state.timers.remove(&(time, id));
+        }
+        state.ready.push_back(id);
+        self.ready_count.store(state.ready.len() as u32, Relaxed);
+        self.find_core(state);
+    }
+
+    /// Sees to it that the ready threads get to run: on idle workers, or else in time slices.
+    fn find_core(&self, state: &mut State) {
+        let idle = (self.cores() as usize).saturating_sub(state.busy_workers);
+        if state.ready.len() > state.spinning_workers && idle > state.spinning_workers {
+            self.work_arrived.notify_one();
+        }
+        if state.ready.len() > idle && !state.slicing {
+            state.slicing = true;
+            self.supervisor_needed.notify_one();
+        }
+    }
+}
+
+impl rove_openmp::Scheduler for Scheduler {
+    fn wake(&self, thread: ThreadId) {
+        self.wake(thread);
+    }
+
+    fn cores(&self) -> u32 {
+        self.cores()
+    }
+
+    fn now_ns(&self) -> u64 {
+        self.clock.now_ns()
+    }
+}

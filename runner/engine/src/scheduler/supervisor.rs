@@ -1,0 +1,69 @@
+//! The thread that keeps time: timers, time slices, and the time limit.
+
+use super::{Scheduler, State};
+use crate::Outcome;
+use std::time::Duration;
+
+/// While threads wait for a core, one that has run from one tick to the next makes way.
+const TICK_NS: u64 = 4_000_000;
+const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
+
+impl Scheduler {
+    /// Returns when the job has ended and its threads have stopped.
+    pub fn supervise(&self, time_limit: Option<Duration>) -> Outcome {
+        let limit_ns = time_limit.and_then(|limit| u64::try_from(limit.as_nanos()).ok());
+        let mut next_tick_ns = 0;
+        let mut state = self.state.lock();
+        loop {
+            let now_ns = self.clock.now_ns();
+            if let Some(outcome) = state.outcome.clone() {
+                drop(state);
+                self.await_workers();
+                self.clock.stop();
+                return outcome;
+            } else if state.stopped {
+                self.supervisor_needed.wait(&mut state);
+            } else if limit_ns.is_some_and(|limit| now_ns >= limit) {
+                self.end_locked(&mut state, Outcome::TimeLimit);
+            } else {
+                self.fire_timers(&mut state, now_ns);
+                if state.slicing && now_ns >= next_tick_ns {
+                    end_slices(&mut state);
+                    next_tick_ns = now_ns + TICK_NS;
+                }
+                let timer = state.timers.first().map(|timer| timer.0);
+                let next = [timer, state.slicing.then_some(next_tick_ns), limit_ns];
+                let next_ns = next.into_iter().flatten().min().unwrap_or(u64::MAX);
+                let sleep = Duration::from_nanos(next_ns - now_ns).min(LONGEST_SLEEP);
+                self.supervisor_needed.wait_for(&mut state, sleep);
+            }
+        }
+    }
+
+    fn fire_timers(&self, state: &mut State, now_ns: u64) {
+        while let Some(&(time, id)) = state.timers.first().filter(|timer| timer.0 <= now_ns) {
+            state.timers.remove(&(time, id));
+            if self.rouse(id) {
+                self.enqueue(state, id);
+            }
+        }
+    }
+}
+
+/// Ticks go on while threads wait or take turns, so that they are not restarted all the time.
+fn end_slices(state: &mut State) {
+    let mut waiting = state.ready.len();
+    let mut switching = false;
+    for worker in &mut state.workers {
+        let Some(control) = worker.running else {
+            continue;
+        };
+        if !std::mem::replace(&mut worker.had_slice, true) {
+            switching = true;
+        } else if waiting > 0 {
+            control.ask_to_pause(true);
+            waiting -= 1;
+        }
+    }
+    state.slicing = switching || !state.ready.is_empty();
+}

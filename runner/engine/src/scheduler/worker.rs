@@ -1,0 +1,167 @@
+//! A worker's side of the scheduler, and the size of the pool.
+
+use super::{PARKED, PARKING, Scheduler, State, ThreadId, Worker};
+use crate::Outcome;
+use parking_lot::MutexGuard;
+use std::io;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::{Duration, Instant};
+
+const DEADLOCK: &str = "deadlock: every thread is waiting for another, with no time-out";
+
+/// Why a thread gave up its core.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turn {
+    Ready,
+    /// It has prepared to park, until it is woken or the running time reaches this.
+    Parked {
+        until_ns: Option<u64>,
+    },
+    Ended,
+}
+
+/// A bounded busy wait. It costs a core that nobody else wants, and saves a sleep and a wake-up.
+#[derive(Default)]
+pub struct Spin {
+    rounds: u32,
+    since: Option<Instant>,
+}
+
+impl Spin {
+    /// Some tens of microseconds. After that, other processes may have the core between rounds.
+    const TIGHT_ROUNDS: u32 = 1000;
+    const LONGEST: Duration = Duration::from_millis(1);
+
+    /// Waits a moment, or returns false if it is time to sleep.
+    pub fn again(&mut self) -> bool {
+        if self.rounds < Self::TIGHT_ROUNDS {
+            self.rounds += 1;
+            std::hint::spin_loop();
+            return true;
+        }
+        std::thread::yield_now();
+        self.since.get_or_insert_with(Instant::now).elapsed() < Self::LONGEST
+    }
+}
+
+impl Scheduler {
+    /// Sets the size of the pool. `start` makes the worker of an index, which calls [`Self::exchange`].
+    pub fn set_cores(&self, cores: u32, start: impl Fn(usize) -> io::Result<()>) -> io::Result<()> {
+        let mut state = self.state.lock();
+        if state.workers.len() < cores as usize {
+            state.workers.resize_with(cores as usize, Worker::default);
+        }
+        for (index, worker) in state.workers[..cores as usize].iter_mut().enumerate() {
+            if !worker.alive {
+                start(index)?;
+                worker.alive = true;
+            }
+        }
+        self.cores.store(cores, SeqCst);
+        for control in state.workers[cores as usize..]
+            .iter()
+            .filter_map(|worker| worker.running)
+        {
+            control.ask_to_pause(true);
+        }
+        // An idle OpenMP worker may now have a loop to join.
+        for id in (0..state.threads.len() as ThreadId).filter(|&id| self.rouse(id)) {
+            self.enqueue(&mut state, id);
+        }
+        self.find_core(&mut state);
+        self.work_arrived.notify_all();
+        Ok(())
+    }
+
+    /// Takes back a worker's thread and gives it the next, when there is one. `None` retires it.
+    pub fn exchange(&self, index: usize, previous: Option<(ThreadId, Turn)>) -> Option<ThreadId> {
+        let mut state = self.state.lock();
+        if let Some((id, turn)) = previous {
+            state.workers[index].running = None;
+            state.busy_workers -= 1;
+            self.put_back(&mut state, id, turn);
+            if state.stopped {
+                self.worker_stopped.notify_all();
+            }
+        }
+        let mut spin = Some(Spin::default());
+        loop {
+            if state.outcome.is_some() || index >= self.cores() as usize {
+                state.workers[index].alive = false;
+                self.find_core(&mut state);
+                return None;
+            }
+            if state.stopped {
+                self.work_arrived.wait(&mut state);
+            } else if let Some(id) = state.ready.pop_front() {
+                self.begin_turn(&mut state, index, id);
+                return Some(id);
+            } else if state.busy_workers == 0 && state.timers.is_empty() {
+                self.end_locked(&mut state, Outcome::Trapped(DEADLOCK.into()));
+            } else if spin.is_some() {
+                self.watch_for_work(&mut state, &mut spin);
+            } else {
+                self.work_arrived.wait(&mut state);
+                spin = Some(Spin::default());
+            }
+        }
+    }
+
+    /// Lets a worker drop its ended thread, whose control words the scheduler would still write.
+    pub fn forget_running_thread(&self, index: usize) {
+        self.state.lock().workers[index].running = None;
+    }
+
+    fn put_back(&self, state: &mut State, id: ThreadId, turn: Turn) {
+        let wakefulness = &self.wakefulness[id as usize];
+        match turn {
+            Turn::Ended => {
+                state.threads[id as usize] = None;
+                state.free_ids.push(id);
+            }
+            Turn::Parked { until_ns }
+                if wakefulness
+                    .compare_exchange(PARKING, PARKED, SeqCst, SeqCst)
+                    .is_ok() =>
+            {
+                if let (Some(time), Some(entry)) = (until_ns, &mut state.threads[id as usize]) {
+                    entry.timer = Some(time);
+                    state.timers.insert((time, id));
+                    if state.timers.first() == Some(&(time, id)) {
+                        self.supervisor_needed.notify_one();
+                    }
+                }
+            }
+            Turn::Ready | Turn::Parked { .. } => {
+                state.ready.push_back(id);
+                self.ready_count.store(state.ready.len() as u32, Relaxed);
+            }
+        }
+    }
+
+    fn begin_turn(&self, state: &mut State, index: usize, id: ThreadId) {
+        let control = state.threads[id as usize]
+            .as_ref()
+            .map(|entry| entry.control);
+        control.inspect(|control| control.ask_to_pause(false));
+        state.workers[index] = Worker {
+            alive: true,
+            running: control,
+            had_slice: false,
+        };
+        state.busy_workers += 1;
+        self.ready_count.store(state.ready.len() as u32, Relaxed);
+        self.find_core(state);
+    }
+
+    /// Spins without the lock until a thread is ready, or until `spin` is used up and taken.
+    fn watch_for_work(&self, state: &mut MutexGuard<State>, spin: &mut Option<Spin>) {
+        state.spinning_workers += 1;
+        MutexGuard::unlocked(state, || {
+            while !self.is_contended() && spin.is_some() {
+                spin.take_if(|spin| !spin.again());
+            }
+        });
+        state.spinning_workers -= 1;
+    }
+}

@@ -1,0 +1,237 @@
+//! A logical thread: an instance of the module, and what the host keeps for it.
+
+use crate::control::Control;
+use crate::host::{Context, Exit};
+use crate::rank::Rank;
+use crate::scheduler::{ThreadId, Turn};
+use crate::{Error, Outcome, trap};
+use rove_rewrite::{ThreadImage, abi};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use wasmtime::{AsContextMut, Global, Instance, Memory, Store, TypedFunc, Val};
+
+/// A leaf function may use this much below the stack pointer without moving it.
+const RED_ZONE: u32 = 128;
+
+/// What the host keeps for a thread. It is part of a checkpoint.
+#[derive(Serialize, Deserialize)]
+pub struct ThreadState {
+    pub id: ThreadId,
+    /// The id that the guest was told; 0 for the main thread.
+    pub number: u32,
+    pub stack: Option<Stack>,
+    /// Its unfinished `memory.atomic.wait`.
+    pub wait: Option<Wait>,
+    /// Its unfinished WASI call.
+    pub wasi: Option<rove_wasi::Progress>,
+    pub openmp: Option<Box<rove_openmp::Thread>>,
+    /// How many scopes that put checkpoints off it is in.
+    pub deferrals: u32,
+    /// It has asked for a checkpoint, and not yet gone on.
+    pub requested_checkpoint: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Stack {
+    pub low: u32,
+    pub high: u32,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Wait {
+    pub until_ns: Option<u64>,
+}
+
+/// Where a thread is in its code.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Position {
+    /// The main thread, before it has run.
+    Initial,
+    /// Another thread, before it has run.
+    Spawned {
+        argument: u32,
+    },
+    Paused(ThreadImage),
+}
+
+impl ThreadState {
+    pub fn new(id: ThreadId, number: u32) -> Self {
+        Self {
+            id,
+            number,
+            stack: None,
+            wait: None,
+            wasi: None,
+            openmp: None,
+            deferrals: 0,
+            requested_checkpoint: false,
+        }
+    }
+}
+
+/// The globals that an instance checks its stack pointer against.
+#[derive(Clone, Copy)]
+pub struct StackLimits([Global; 2]);
+
+impl StackLimits {
+    pub fn set(self, mut store: impl AsContextMut, stack: Stack) -> wasmtime::Result<()> {
+        self.0[0].set(
+            &mut store,
+            Val::I32(stack.low.saturating_add(RED_ZONE) as i32),
+        )?;
+        self.0[1].set(&mut store, Val::I32(stack.high as i32))
+    }
+}
+
+enum Next {
+    Main,
+    Thread { argument: u32 },
+    Resume,
+}
+
+pub struct GuestThread {
+    store: Store<Context>,
+    instance: Instance,
+    control_memory: Memory,
+    resume: TypedFunc<(), i32>,
+    next: Next,
+}
+
+impl GuestThread {
+    pub fn new(rank: &Arc<Rank>, state: ThreadState, position: &Position) -> Result<Self, Error> {
+        let failed = Error::system("create a thread");
+        let mut thread = Self::instantiate(rank, state).map_err(&failed)?;
+        thread.next = match position {
+            Position::Initial => Next::Main,
+            &Position::Spawned { argument } => Next::Thread { argument },
+            Position::Paused(image) => {
+                let memory = thread.control_memory.data_mut(&mut thread.store);
+                rank.code
+                    .layout
+                    .encode(image, memory)
+                    .map_err(Error::invalid)?;
+                thread
+                    .call::<_, ()>(abi::LOAD_GLOBALS, ())
+                    .map_err(failed)?;
+                Next::Resume
+            }
+        };
+        Ok(thread)
+    }
+
+    fn instantiate(rank: &Arc<Rank>, state: ThreadState) -> wasmtime::Result<Self> {
+        let stack = state.stack;
+        let mut store = Store::new(
+            rank.code.module.engine(),
+            Context::new(Arc::clone(rank), state),
+        );
+        let instance = rank
+            .imports
+            .instantiate(&mut store, &rank.code.module, &rank.memory)?;
+        let lacks = || wasmtime::Error::msg("the rewritten module lacks an export");
+        let control_memory = instance
+            .get_memory(&mut store, abi::CONTROL_MEMORY)
+            .ok_or_else(lacks)?;
+        let mut global = |name| instance.get_global(&mut store, name).ok_or_else(lacks);
+        let limits = StackLimits([global(abi::STACK_LOW)?, global(abi::STACK_HIGH)?]);
+        if let Some(stack) = stack {
+            limits.set(&mut store, stack)?;
+        }
+        // SAFETY: the context goes with the store, and the scheduler is told to forget its copy
+        // before a thread is dropped.
+        store.data_mut().control = unsafe { Control::new(control_memory.data_ptr(&store)) };
+        store.data_mut().stack_limits = Some(limits);
+        let resume = instance.get_typed_func(&mut store, abi::RESUME)?;
+        Ok(Self {
+            store,
+            instance,
+            control_memory,
+            resume,
+            next: Next::Resume,
+        })
+    }
+
+    fn call<P: wasmtime::WasmParams, R: wasmtime::WasmResults>(
+        &mut self,
+        export: &str,
+        params: P,
+    ) -> wasmtime::Result<R> {
+        self.instance
+            .get_typed_func(&mut self.store, export)?
+            .call(&mut self.store, params)
+    }
+
+    pub fn control(&self) -> Control {
+        self.store.data().control
+    }
+
+    pub fn state(&self) -> &ThreadState {
+        &self.store.data().state
+    }
+
+    /// Runs until the thread must give up its core. If it ends the job, the scheduler is told.
+    pub fn run(&mut self) -> Turn {
+        loop {
+            let result = match std::mem::replace(&mut self.next, Next::Resume) {
+                Next::Resume => self.resume.call(&mut self.store, ()),
+                Next::Main => self.call(abi::RUN_MAIN, ()),
+                Next::Thread { argument } => {
+                    self.call(abi::RUN_THREAD, (self.state().number, argument))
+                }
+            };
+            let context = self.store.data_mut();
+            let outcome = match result {
+                Ok(abi::PAUSED) => match context.blocked.take() {
+                    Some(turn) => return turn,
+                    None if context.must_make_way() => return Turn::Ready,
+                    // A loop that only spins pauses at every round, in case the core is wanted.
+                    None => {
+                        context.relax();
+                        continue;
+                    }
+                },
+                Ok(_) if context.state.number != 0 => return Turn::Ended,
+                Ok(_) => Outcome::Exited(0),
+                Err(error) => match error.downcast_ref::<Exit>() {
+                    Some(Exit(code)) => Outcome::Exited(*code as u8),
+                    None => {
+                        let overflowed = context.control.overflowed_stack();
+                        Outcome::Trapped(trap::describe(&error, context.state.number, overflowed))
+                    }
+                },
+            };
+            context.rank.scheduler.end(outcome);
+            return Turn::Ended;
+        }
+    }
+
+    /// For a thread that is not running.
+    pub fn position(&mut self) -> Result<Position, Error> {
+        match self.next {
+            Next::Main => Ok(Position::Initial),
+            Next::Thread { argument } => Ok(Position::Spawned { argument }),
+            Next::Resume => {
+                self.call::<_, ()>(abi::SAVE_GLOBALS, ())
+                    .map_err(Error::system("save a thread"))?;
+                let layout = &self.store.data().rank.code.layout;
+                let image = layout.decode(self.control_memory.data(&self.store));
+                image
+                    .map(Position::Paused)
+                    .map_err(Error::system("save a thread"))
+            }
+        }
+    }
+
+    /// Gives back what an ended thread held.
+    pub fn retire(self) {
+        let Context { rank, state, .. } = self.store.into_data();
+        rank.numbers.lock().in_use.remove(&state.number);
+        if state.deferrals > 0 {
+            rank.scheduler.end_deferral();
+        }
+        if let Some(thread) = state.openmp {
+            rank.openmp.retire(*thread);
+        }
+    }
+}
