@@ -1,6 +1,7 @@
 //! The `rove` command: arguments and output.
 
 mod job_flags;
+mod local;
 mod toolchain;
 
 use std::ffi::OsString;
@@ -18,6 +19,12 @@ const EXIT_FAILURE: u8 = 125;
 #[command(name = "rove", version)]
 enum Command {
     // On one machine.
+    /// Run a module on this machine
+    Run(Box<local::RunArgs>),
+    /// Go on from a checkpoint
+    Restore(local::RestoreArgs),
+    /// Describe a module, or verify and describe a checkpoint
+    Inspect(local::InspectArgs),
 
     // The guest toolchain.
     /// Find or build the guest toolchain
@@ -34,6 +41,9 @@ impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             // On one machine.
+            Command::Run(args) => args.run(),
+            Command::Restore(args) => args.run(),
+            Command::Inspect(args) => args.run(),
 
             // The guest toolchain.
             Command::Setup(args) => args.run(),

@@ -1,0 +1,282 @@
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rove_checkpoint::{Digest, Directory, Latest};
+use rove_engine::ModuleReport;
+use serde::Serialize;
+
+use super::{latest, read_module, rounded};
+
+#[derive(clap::Args)]
+pub struct InspectArgs {
+    /// A module, or a checkpoint folder
+    path: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum Report {
+    Module(ModuleReport),
+    Checkpoint(Box<CheckpointReport>),
+}
+
+/// Labels and their values.
+type Rows = Vec<(&'static str, String)>;
+
+impl InspectArgs {
+    pub fn run(self) -> Result<ExitCode> {
+        let report = if self.path.is_dir() {
+            let report = CheckpointReport::of(&self.path).map(Box::new);
+            Report::Checkpoint(report.with_context(|| format!("cannot restore {:?}", self.path))?)
+        } else {
+            let report = rove_engine::inspect(&read_module(&self.path)?);
+            Report::Module(report.with_context(|| format!("cannot run {:?}", self.path))?)
+        };
+        let text = match &report {
+            _ if self.json => serde_json::to_string_pretty(&report)? + "\n",
+            Report::Module(module) => table(module_rows(module)),
+            Report::Checkpoint(checkpoint) => table(checkpoint.rows()),
+        };
+        match io::stdout().write_all(text.as_bytes()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(ExitCode::SUCCESS),
+        }
+    }
+}
+
+/// Values come from the file, so none may speak to the terminal.
+fn table(rows: Rows) -> String {
+    let printable = |c: char| {
+        if c.is_control() {
+            c.escape_default().to_string()
+        } else {
+            c.into()
+        }
+    };
+    let line = |(label, value): (&str, String)| {
+        format!(
+            "{label:16}{}\n",
+            value.chars().map(printable).collect::<String>()
+        )
+    };
+    rows.into_iter().map(line).collect()
+}
+
+fn approximate_size(bytes: u64) -> String {
+    let power = bytes.max(1).ilog(1024).min(4);
+    let unit = ["B", "KiB", "MiB", "GiB", "TiB"][power as usize];
+    let (number, digits) = (
+        bytes as f64 / 1024f64.powi(power as i32),
+        usize::from(power > 0),
+    );
+    format!("{number:.digits$} {unit}")
+}
+
+fn module_rows(module: &ModuleReport) -> Rows {
+    let (initial, most) = (
+        approximate_size(module.initial_memory),
+        approximate_size(module.maximum_memory),
+    );
+    let threads = match (module.uses_openmp, module.uses_threads) {
+        (true, _) if module.asks_about_team => {
+            "OpenMP; it asks about its team, so --elastic may break it"
+        }
+        (true, _) => "OpenMP",
+        (false, true) => "its own",
+        (false, false) => "one",
+    };
+    let others_checked = module.checks_thread_stacks || !module.uses_threads;
+    let overflow = match (module.checks_main_stack, others_checked) {
+        (true, true) => "caught",
+        (true, false) => "caught on the main thread only",
+        (false, true) if module.uses_threads => "caught on all threads but the main one",
+        (false, _) => "not caught",
+    };
+    let mut rows = vec![
+        ("module", module.digest.clone()),
+        ("size", approximate_size(module.bytes)),
+        ("memory", format!("{initial} at first, {most} at most")),
+        ("threads", threads.into()),
+        ("stack overflow", overflow.into()),
+    ];
+    let mut import_counts = BTreeMap::new();
+    for import in &module.imports {
+        *import_counts
+            .entry(import.split('.').next().unwrap_or(import))
+            .or_insert(0) += 1;
+    }
+    rows.extend(
+        import_counts
+            .iter()
+            .map(|(from, count)| ("imports", format!("{count} from {from}"))),
+    );
+    for region in &module.regions {
+        let verdict = if region.redividable {
+            "can be re-divided"
+        } else {
+            "keeps its team"
+        };
+        rows.push((
+            "region",
+            format!("{}:{} in {}", region.file, region.line, region.function),
+        ));
+        rows.push(("", format!("  {verdict}: {}", region.reason)));
+    }
+    rows
+}
+
+#[derive(Serialize)]
+struct CheckpointReport {
+    format_version: u32,
+    sequence: u64,
+    written: Option<jiff::Timestamp>,
+    passed_over: Vec<Unusable>,
+    name: String,
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+    module_digest: Digest,
+    threads: u32,
+    cores: u32,
+    elastic: bool,
+    memory_limit_bytes: Option<u64>,
+    time_limit_seconds: Option<f64>,
+    every_seconds: Option<f64>,
+    running_seconds: f64,
+    ranks: Vec<RankReport>,
+    files: usize,
+    file_bytes: u64,
+    chunks: usize,
+    stored_bytes: u64,
+}
+
+#[derive(Serialize)]
+struct Unusable {
+    sequence: u64,
+    cause: String,
+}
+
+#[derive(Serialize)]
+struct RankReport {
+    threads: u32,
+    memory_bytes: u64,
+    memory_used_bytes: u64,
+    stdout_bytes: u64,
+    stderr_bytes: u64,
+}
+
+impl CheckpointReport {
+    fn of(path: &Path) -> Result<CheckpointReport> {
+        let directory = Directory::open(path)?;
+        let Latest {
+            manifest,
+            sequence,
+            written,
+            passed_over,
+        } = latest(&directory)?;
+        let (chunks, settings) = (manifest.chunks(), manifest.settings);
+        let passed_over = passed_over.into_iter().map(|newer| Unusable {
+            sequence: newer.sequence,
+            cause: newer.cause.to_string(),
+        });
+        let ranks = manifest.ranks.iter().map(|rank| RankReport {
+            threads: rank.threads,
+            memory_bytes: rank.memory.length,
+            memory_used_bytes: rank.memory.data_bytes(),
+            stdout_bytes: rank.output[0],
+            stderr_bytes: rank.output[1],
+        });
+        Ok(CheckpointReport {
+            // The only version so far.
+            format_version: rove_checkpoint::FORMAT_VERSION,
+            sequence,
+            written: written.and_then(|time| time.try_into().ok()),
+            passed_over: passed_over.collect(),
+            name: settings.name,
+            args: settings.args,
+            env: settings.env.into_iter().collect(),
+            module_digest: manifest.module_digest,
+            threads: settings.threads,
+            cores: settings.cores,
+            elastic: settings.elastic,
+            memory_limit_bytes: settings.memory_limit,
+            time_limit_seconds: settings.time_limit.map(|limit| limit.as_secs_f64()),
+            every_seconds: settings.every.map(|every| every.as_secs_f64()),
+            running_seconds: manifest.running_time.as_secs_f64(),
+            ranks: ranks.collect(),
+            files: manifest.files.blobs().count(),
+            file_bytes: manifest
+                .files
+                .blobs()
+                .fold(0, |sum, file| file.length.saturating_add(sum)),
+            chunks: chunks.len(),
+            stored_bytes: chunks
+                .iter()
+                .filter_map(|d| directory.chunks().encoded_size(d))
+                .sum(),
+        })
+    }
+
+    fn rows(&self) -> Rows {
+        let time = |seconds| rounded(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+        let size = approximate_size;
+        let written = self
+            .written
+            .map(|at| format!(", written {at:.0}"))
+            .unwrap_or_default();
+        let elastic = if self.elastic { ", elastic" } else { "" };
+        let mut rows = vec![
+            (
+                "checkpoint",
+                format!(
+                    "{}, verified, format {}{written}",
+                    self.sequence, self.format_version
+                ),
+            ),
+            ("job", self.name.clone()),
+            ("module", self.module_digest.to_string()),
+        ];
+        rows.extend(self.args.iter().map(|arg| ("argument", arg.clone())));
+        rows.extend(
+            self.env
+                .iter()
+                .map(|(key, value)| ("variable", format!("{key}={value}"))),
+        );
+        rows.push(("threads", format!("{}{elastic}", self.threads)));
+        rows.push(("cores", self.cores.to_string()));
+        rows.push(("running time", time(self.running_seconds)));
+        rows.extend(
+            self.time_limit_seconds
+                .map(|limit| ("time limit", time(limit))),
+        );
+        rows.extend(
+            self.every_seconds
+                .map(|every| ("saved", format!("every {}", time(every)))),
+        );
+        rows.extend(
+            self.memory_limit_bytes
+                .map(|limit| ("memory limit", size(limit))),
+        );
+        for rank in &self.ranks {
+            let (all, used) = (size(rank.memory_bytes), size(rank.memory_used_bytes));
+            let (stdout, stderr) = (size(rank.stdout_bytes), size(rank.stderr_bytes));
+            rows.push(("memory", format!("{all}, of which {used} in use")));
+            rows.push(("output", format!("{stdout} on stdout, {stderr} on stderr")));
+        }
+        rows.push((
+            "files",
+            format!("{}, of {}", self.files, size(self.file_bytes)),
+        ));
+        rows.push((
+            "on disk",
+            format!("{} in {} chunks", size(self.stored_bytes), self.chunks),
+        ));
+        rows
+    }
+}

@@ -1,0 +1,12 @@
+//! Bounds and patience of local jobs.
+
+use std::time::Duration;
+
+/// A file that the shell redirects to stdin is kept in checkpoints up to this size.
+pub const REDIRECTED_STDIN_BYTES: u64 = 256 << 20;
+/// Checkpoints that keep failing are reported no more often than this.
+pub const FAILURE_REPORT_INTERVAL: Duration = Duration::from_secs(60);
+/// Interrupts closer together than this are one: wrappers forward what the terminal also sends.
+pub const SAME_INTERRUPT: Duration = Duration::from_secs(1);
+/// How long a cancelled job may take to end. A write to a full pipe can hold it for ever.
+pub const CANCEL_PATIENCE: Duration = Duration::from_secs(2);

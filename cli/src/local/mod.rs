@@ -1,0 +1,101 @@
+//! `rove run`, `rove restore` and `rove inspect`: jobs on this machine.
+
+mod inspect;
+mod limits;
+mod restore;
+mod run;
+mod signals;
+mod supervisor;
+mod workspace;
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+pub use inspect::InspectArgs;
+pub use restore::RestoreArgs;
+use rove_checkpoint::{Directory, Latest};
+use rove_protocol::{format_size, parse_duration};
+pub use run::RunArgs;
+
+use crate::Usage;
+
+/// The flags that `run` and `restore` share.
+#[derive(clap::Args)]
+struct SessionFlags {
+    /// Where the files that the job made or changed go when it ends [default: NAME.out]
+    #[arg(long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Take a checkpoint and exit with 75 after this much running time
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    stop_after: Option<Duration>,
+    #[arg(long, value_name = "FILE", hide = true)]
+    profile: Option<PathBuf>,
+}
+
+impl SessionFlags {
+    fn refuse_unsupported(&self) -> Result<(), Usage> {
+        match self.profile {
+            Some(_) => Err(Usage(
+                "this release does not support --profile: leave it out".into(),
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Unlike `eprintln!`, this survives a closed terminal, which is just when a job must be saved.
+fn say(message: impl Display) {
+    let _ = io::stderr().write_all(format!("rove: {message}\n").as_bytes());
+}
+
+fn available_cores() -> u32 {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
+}
+
+fn read_file(what: &str, path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let context = || format!("cannot read {what} {path:?}");
+    let file = File::open(path).with_context(context)?;
+    let mut bytes = Vec::new();
+    let fits = file.metadata().with_context(context)?.len() <= limit
+        && file
+            .take(limit + 1)
+            .read_to_end(&mut bytes)
+            .with_context(context)? as u64
+            <= limit;
+    if !fits {
+        bail!(
+            "{what} {path:?} is larger than the limit of {}",
+            format_size(limit)
+        );
+    }
+    Ok(bytes)
+}
+
+fn read_module(path: &Path) -> Result<Vec<u8>> {
+    if path.is_dir() {
+        bail!("{path:?} is a folder, not a module; to go on from a checkpoint, use `rove restore`");
+    }
+    read_file("the module", path, rove_checkpoint::limits::MODULE_BYTES)
+}
+
+/// The newest checkpoint that is intact. The user is told of each newer one.
+fn latest(directory: &Directory) -> Result<Latest> {
+    let latest = directory.latest()?;
+    for newer in &latest.passed_over {
+        say(format_args!(
+            "using checkpoint {}, since checkpoint {} cannot be restored: {}",
+            latest.sequence, newer.sequence, newer.cause
+        ));
+    }
+    Ok(latest)
+}
+
+/// To the millisecond, such as `1m30s250ms`.
+fn rounded(duration: Duration) -> String {
+    let millis = duration.subsec_millis();
+    rove_protocol::format_duration(Duration::new(duration.as_secs(), millis * 1_000_000))
+}

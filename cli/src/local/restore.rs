@@ -1,0 +1,83 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use rove_checkpoint::{Directory, Settings};
+use rove_engine::{Job, Outcome};
+use rove_protocol::limits::MAX_CORES;
+use rove_protocol::{check_cores, parse_duration};
+
+use super::signals::Requests;
+use super::supervisor::{EXIT_STOPPED, Supervisor, unless_stopped};
+use super::workspace::{Workspace, stdin_as_stream};
+use super::{SessionFlags, available_cores, latest, rounded, say};
+use crate::Usage;
+
+#[derive(clap::Args)]
+pub struct RestoreArgs {
+    /// A checkpoint folder; later checkpoints go there too
+    dir: PathBuf,
+    /// Cores for the job [default: what it last had, at most this machine's]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_CORES.into()))]
+    cores: Option<u32>,
+    /// Take periodic checkpoints [default: as before]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    every: Option<Duration>,
+    /// A new limit on the job's whole running time [default: as before]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    time: Option<Duration>,
+    #[command(flatten)]
+    session: SessionFlags,
+}
+
+impl RestoreArgs {
+    pub fn run(self) -> Result<ExitCode> {
+        self.session.refuse_unsupported()?;
+        for (flag, value) in [("--every", self.every), ("--time", self.time)] {
+            if value == Some(Duration::ZERO) {
+                bail!(Usage(format!(
+                    "{flag} must be longer than zero, such as 30s"
+                )));
+            }
+        }
+        let requests = Requests::listen()?;
+        let failed = format!("cannot restore {:?}", self.dir);
+        let directory = Directory::open(&self.dir)?;
+        directory.lock()?;
+        let mut manifest = latest(&directory).with_context(|| failed.clone())?.manifest;
+        self.adjust(&mut manifest.settings)?;
+        if let Some(limit) = manifest.settings.time_limit
+            && limit <= manifest.running_time
+        {
+            say(format_args!(
+                "the job has run for {}, and its time limit is {}; give a longer --time",
+                rounded(manifest.running_time),
+                rounded(limit)
+            ));
+            return Ok(Outcome::TimeLimit.exit_code().into());
+        }
+
+        let workspace = Workspace::new(&manifest.settings.name, self.session.output)?;
+        let host = workspace.host(manifest.settings.cores, stdin_as_stream()?)?;
+        let load = move || {
+            let job = Job::restore(&directory, &manifest, host).context(failed)?;
+            Ok((job, directory))
+        };
+        let Some((job, directory)) = unless_stopped(&requests, load)? else {
+            say("stopped before the job went on; its checkpoint is unchanged");
+            return Ok(EXIT_STOPPED.into());
+        };
+        Supervisor::new(job, Some(directory), requests, self.session.stop_after).run(workspace)
+    }
+
+    fn adjust(&self, settings: &mut Settings) -> Result<(), Usage> {
+        settings.cores = self
+            .cores
+            .unwrap_or(settings.cores.clamp(1, available_cores()));
+        settings.every = self.every.or(settings.every);
+        settings.time_limit = self.time.or(settings.time_limit);
+        check_cores(settings.cores, settings.threads, settings.elastic)
+            .map_err(|error| Usage(error.to_string()))
+    }
+}
