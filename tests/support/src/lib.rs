@@ -1,1 +1,60 @@
 //! What the tests and benchmarks share.
+
+use rove_toolchain::Language;
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+
+/// A path in the repository.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../..")
+        .join(path)
+}
+
+/// A folder in the build's own, for what is worth keeping from one run to the next.
+pub fn scratch(name: &str) -> PathBuf {
+    let program = std::env::current_exe().unwrap();
+    let profile = program
+        .ancestors()
+        .find(|folder| folder.join("deps").is_dir());
+    let folder = profile
+        .expect("cargo built this program")
+        .join("scratch")
+        .join(name);
+    std::fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
+/// Compiles one C or C++ file with OpenMP.
+pub fn build_guest(source: &Path) -> PathBuf {
+    build_guest_with(source, &["-O2", "-fopenmp"])
+}
+
+/// Compiles one C or C++ file as `rove cc` would, once in each process. The module has its stem.
+pub fn build_guest_with(source: &Path, flags: &[&str]) -> PathBuf {
+    type Build = Arc<OnceLock<PathBuf>>;
+    static BUILDS: LazyLock<Mutex<HashMap<u64, Build>>> = LazyLock::new(Mutex::default);
+
+    let mut hasher = DefaultHasher::new();
+    (source, flags).hash(&mut hasher);
+    let key = hasher.finish();
+    let build = Arc::clone(BUILDS.lock().unwrap().entry(key).or_default());
+    let module = build.get_or_init(|| {
+        let folder = scratch(&format!("guests/{key:016x}"));
+        let name = Path::new(source.file_name().unwrap()).with_extension("wasm");
+        // Another process may be reading the module, so it is replaced whole.
+        let draft = tempfile::tempdir_in(&folder).unwrap();
+        let output = draft.path().join(&name);
+        let is_c = source.extension() == Some(OsStr::new("c"));
+        let language = if is_c { Language::C } else { Language::Cxx };
+        let files = [source.as_os_str(), OsStr::new("-o"), output.as_os_str()];
+        rove_toolchain::compile(language, flags.iter().map(OsStr::new).chain(files))
+            .unwrap_or_else(|error| panic!("{} does not build: {error:#}", source.display()));
+        std::fs::rename(output, folder.join(&name)).unwrap();
+        folder.join(name)
+    });
+    module.clone()
+}
