@@ -1,0 +1,82 @@
+//! Exit codes, and what each way of ending leaves behind.
+
+use std::process::Stdio;
+
+use crate::harness::*;
+
+const TIME_LIMIT: i32 = 124;
+
+#[test]
+fn the_exit_code_is_the_guests() {
+    let scene = Scene::with("steps");
+    for (given, code) in [(0, 0), (7, 7), (200, 200), (-1, 255)] {
+        let ended = scene.run(&format!("run steps.wasm --output out -- {given}"), code);
+        assert!(!ended.stderr.contains("rove"), "{}", ended.stderr);
+    }
+    scene.stop_at_gate("run steps.wasm --checkpoint saved -- 200");
+    scene.run("restore saved", 200);
+    assert_eq!(scene.work_directories(), 0);
+}
+
+#[test]
+fn a_trap_is_explained_and_its_files_are_delivered() {
+    let scene = Scene::with("steps");
+    scene.run("run steps.wasm -- trap", 134).says("unreachable");
+    assert_eq!(scene.files("steps.out").len(), 3);
+    assert_eq!(scene.work_directories(), 0);
+}
+
+#[test]
+fn the_time_limit_ends_a_job_that_spins_or_sleeps() {
+    let scene = Scene::with("steps");
+    for end in ["spin", "sleep"] {
+        let line = format!("run steps.wasm --time 2s --output {end} -- {end}");
+        scene.run(&line, TIME_LIMIT).says("time limit");
+        assert!(scene.files(end).contains_key("streamed.txt"));
+    }
+}
+
+#[test]
+fn a_job_at_its_time_limit_is_saved_and_can_get_more() {
+    let scene = Scene::with("steps");
+    let reference = scene.run("run steps.wasm --output reference", 0).stdout;
+    let first = scene
+        .start("run steps.wasm --time 300ms --checkpoint saved")
+        .wait(TIME_LIMIT);
+    assert!(
+        scene
+            .run("restore saved", TIME_LIMIT)
+            .says("a longer --time")
+            .stdout
+            .is_empty()
+    );
+    let second = scene.run("restore saved --time 1h", 0);
+    assert_eq!([first.stdout, second.stdout].concat(), reference);
+    assert_eq!(scene.files("steps.out"), scene.files("reference"));
+}
+
+#[test]
+fn the_time_limit_counts_across_restores() {
+    let scene = Scene::with("steps");
+    scene.run(
+        "run steps.wasm --time 2s --checkpoint saved --stop-after 1ms -- sleep",
+        STOPPED,
+    );
+    scene.run("restore saved --stop-after 1h", TIME_LIMIT);
+    let saved = scene.inspect("saved");
+    assert_eq!(saved["time_limit_seconds"], 2.0);
+    assert!(saved["running_seconds"].as_f64().unwrap() >= 2.0);
+}
+
+#[test]
+fn a_job_ends_when_nobody_reads_its_output() {
+    let scene = Scene::with("steps");
+    let mut command = scene.command("run steps.wasm --time 2m -- yes");
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    let mut child = command.spawn().unwrap();
+    drop(child.stdout.take());
+    assert_eq!(child.wait().unwrap().code(), Some(141));
+}

@@ -1,0 +1,299 @@
+//! Runs `rove` in a folder of its own, and waits for conditions rather than for time.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::{NamedTempFile, TempDir};
+
+pub const STOPPED: i32 = 75;
+pub const FAILED: i32 = 125;
+/// Only a hang takes this long.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub fn source(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../tests/local")
+        .join(path)
+}
+
+/// Each guest is compiled once, by `rove cc`.
+fn build_guest(name: &str) -> Vec<u8> {
+    static BUILT: Mutex<BTreeMap<String, Vec<u8>>> = Mutex::new(BTreeMap::new());
+    let compile = || {
+        let folder = TempDir::new().unwrap();
+        let module = folder.path().join("guest.wasm");
+        let mut command = Command::new(env!("CARGO_BIN_EXE_rove"));
+        command
+            .args(["cc", "-O2", "-fopenmp", &format!("{name}.c"), "-o"])
+            .arg(&module);
+        assert!(
+            command
+                .current_dir(source("guests"))
+                .status()
+                .unwrap()
+                .success()
+        );
+        fs::read(module).unwrap()
+    };
+    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    built.entry(name.into()).or_insert_with(compile).clone()
+}
+
+/// The current folder of the commands that a test runs. Work directories go in its `tmp`.
+pub struct Scene(TempDir);
+
+impl Scene {
+    pub fn empty() -> Scene {
+        let scene = Scene(TempDir::new().unwrap());
+        fs::create_dir(scene.path("tmp")).unwrap();
+        scene
+    }
+
+    /// With `guests/NAME.c` built as `NAME.wasm`.
+    pub fn with(guest: &str) -> Scene {
+        let scene = Scene::empty();
+        scene.write(&format!("{guest}.wasm"), build_guest(guest));
+        scene
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The content of every file under a folder, by its path within.
+    pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
+        let mut files = BTreeMap::new();
+        for entry in fs::read_dir(self.path(folder)).unwrap() {
+            let name = entry.unwrap().file_name().into_string().unwrap();
+            let path = format!("{folder}/{name}");
+            if self.path(&path).is_dir() {
+                let within = self.files(&path).into_iter();
+                files.extend(within.map(|(path, content)| (format!("{name}/{path}"), content)));
+            } else {
+                files.insert(name, fs::read(self.path(&path)).unwrap());
+            }
+        }
+        files
+    }
+
+    pub fn copy(&self, from: &Path, to: &str) {
+        let copied = Command::new("cp")
+            .arg("-r")
+            .args([from, &self.path(to)])
+            .status();
+        assert!(copied.unwrap().success());
+    }
+
+    pub fn work_directories(&self) -> usize {
+        fs::read_dir(self.path("tmp")).unwrap().count()
+    }
+
+    /// `line` is split at spaces. The command's stdin is a pipe that stays open.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_rove"));
+        command
+            .args(line.split(' '))
+            .current_dir(self.0.path())
+            .stdin(Stdio::piped());
+        command.env_clear().env("TMPDIR", self.path("tmp"));
+        command.env(
+            "ROVE_CACHE",
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join("local"),
+        );
+        command
+    }
+
+    /// The guest stands at each gate until it is let through.
+    pub fn start(&self, line: &str) -> Running {
+        Running::start(&mut self.command(line))
+    }
+
+    /// With no input, so through every gate.
+    #[track_caller]
+    pub fn run(&self, line: &str, code: i32) -> Ended {
+        self.start(line).finish(code)
+    }
+
+    /// Runs to the first gate, and stops there with a checkpoint.
+    #[track_caller]
+    pub fn stop_at_gate(&self, line: &str) -> Ended {
+        let mut job = self.start(line);
+        job.reach_gate(1);
+        job.stop()
+    }
+
+    pub fn inspect(&self, name: &str) -> serde_json::Value {
+        serde_json::from_slice(&self.run(&format!("inspect {name} --json"), 0).stdout).unwrap()
+    }
+}
+
+pub struct Running {
+    pub child: Child,
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
+}
+
+pub struct Ended {
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Ended {
+    pub fn text(&self) -> &str {
+        str::from_utf8(&self.stdout).unwrap()
+    }
+
+    #[track_caller]
+    pub fn says(&self, words: &str) -> &Ended {
+        assert!(
+            self.stderr.contains(words),
+            "no {words:?} in: {}",
+            self.stderr
+        );
+        self
+    }
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Running {
+        let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
+        let append = |file: &NamedTempFile| File::options().append(true).open(file).unwrap();
+        let child = command
+            .stdout(append(&stdout))
+            .stderr(append(&stderr))
+            .spawn()
+            .unwrap();
+        Running {
+            child,
+            stdout,
+            stderr,
+        }
+    }
+
+    pub fn so_far(&self) -> Ended {
+        Ended {
+            stdout: fs::read(&self.stdout).unwrap(),
+            stderr: String::from_utf8_lossy(&fs::read(&self.stderr).unwrap()).into(),
+        }
+    }
+
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(self.pid(), signal).unwrap();
+    }
+
+    #[track_caller]
+    pub fn until(&mut self, what: &str, holds: impl Fn(&Running) -> bool) {
+        let start = Instant::now();
+        loop {
+            let gone = self.child.try_wait().unwrap().is_some();
+            if holds(self) {
+                return;
+            }
+            let hopeful = !gone && start.elapsed() < PATIENCE;
+            assert!(
+                hopeful,
+                "still waiting for {what}: {}",
+                self.so_far().stderr
+            );
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
+    #[track_caller]
+    pub fn until_it_says(&mut self, words: &str) {
+        self.until(words, |job| job.so_far().stderr.contains(words));
+    }
+
+    #[track_caller]
+    pub fn until_it_prints(&mut self) {
+        self.until("output", |job| !job.so_far().stdout.is_empty());
+    }
+
+    #[track_caller]
+    pub fn reach_gate(&mut self, number: u32) {
+        self.until_it_says(&format!("gate {number}."));
+    }
+
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.child.stdin.as_mut().unwrap().write_all(bytes).unwrap();
+    }
+
+    /// From the gate before it.
+    #[track_caller]
+    pub fn go_on_to_gate(&mut self, number: u32) {
+        self.feed(b"x");
+        self.reach_gate(number);
+    }
+
+    #[track_caller]
+    pub fn checkpoint(&mut self, sequence: u32) {
+        self.signal(Signal::USR1);
+        self.until_it_says(&format!("saved checkpoint {sequence} "));
+    }
+
+    #[track_caller]
+    pub fn stop(self) -> Ended {
+        self.signal(Signal::TERM);
+        self.wait(STOPPED)
+    }
+
+    #[track_caller]
+    pub fn crash(self) -> Ended {
+        self.signal(Signal::KILL);
+        self.wait(-Signal::KILL.as_raw())
+    }
+
+    /// Ends the input, and waits.
+    #[track_caller]
+    pub fn finish(mut self, code: i32) -> Ended {
+        drop(self.child.stdin.take());
+        self.wait(code)
+    }
+
+    /// `code` is an exit code, or a signal's number negated.
+    #[track_caller]
+    pub fn wait(mut self, code: i32) -> Ended {
+        let start = Instant::now();
+        let status = loop {
+            if let Some(status) = self.child.try_wait().unwrap() {
+                break status;
+            }
+            assert!(
+                start.elapsed() < PATIENCE,
+                "it hangs: {}",
+                self.so_far().stderr
+            );
+            std::thread::sleep(Duration::from_millis(2));
+        };
+        let (ended, found) = (self.so_far(), status.code().or(status.signal().map(|n| -n)));
+        assert_eq!(found, Some(code), "{}", ended.stderr);
+        ended
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

@@ -1,0 +1,10 @@
+//! `rove run`, `restore` and `inspect`, through the real binary.
+
+mod damage;
+mod endings;
+mod files;
+mod harness;
+mod refusals;
+mod restoring;
+mod signals;
+mod time;
