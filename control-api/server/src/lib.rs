@@ -20,6 +20,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use axum::serve::ListenerExt;
 use jiff::Timestamp;
+use rove_protocol::JobSpec;
 use tokio::net::TcpListener;
 
 use crate::core::Core;
@@ -32,15 +33,19 @@ use crate::tokens::Tokens;
 /// The file in the data folder that tells programs on the same machine where the server is.
 pub const URL_FILE: &str = "url";
 
-/// Says why a module cannot run, if it cannot.
-pub type ModuleCheck = fn(&[u8]) -> Result<(), String>;
+/// What only the engine can judge. Each says why no host could run a job, if none could.
+#[derive(Clone, Copy)]
+pub struct Checks {
+    pub module: fn(&[u8]) -> Result<(), String>,
+    pub spec: fn(&JobSpec) -> Result<(), String>,
+}
 
 pub struct Config {
     /// An address and port. Port 0 takes any that is free.
     pub listen: String,
     pub data: PathBuf,
     pub lease: Duration,
-    pub check_module: ModuleCheck,
+    pub checks: Checks,
 }
 
 /// Serves until `stop`. Running jobs run on without it.
@@ -72,7 +77,7 @@ pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'stat
         store,
         database,
         tokens,
-        check_module: config.check_module,
+        checks: config.checks,
     });
     announce(&listener, data)?;
     // Orders and reports are small, and a migration waits for each.
@@ -99,10 +104,7 @@ fn lock(data: &Path) -> Result<File> {
 
 fn announce(listener: &TcpListener, data: &Path) -> Result<()> {
     let mut address = listener.local_addr()?;
-    tracing::info!("listening on http://{address}, with data and tokens in {data:?}");
-    if !address.ip().is_loopback() {
-        tracing::warn!("tokens and data are not encrypted: use a trusted network or a tunnel");
-    }
+    let bound = address;
     if address.ip().is_unspecified() {
         address.set_ip(match address {
             std::net::SocketAddr::V4(_) => std::net::Ipv4Addr::LOCALHOST.into(),
@@ -111,5 +113,10 @@ fn announce(listener: &TcpListener, data: &Path) -> Result<()> {
     }
     let partial = data.join("url.partial");
     std::fs::write(&partial, format!("http://{address}\n"))?;
-    Ok(std::fs::rename(partial, data.join(URL_FILE))?)
+    std::fs::rename(partial, data.join(URL_FILE))?;
+    tracing::info!("listening on http://{bound}, with data and tokens in {data:?}");
+    if !bound.ip().is_loopback() {
+        tracing::warn!("tokens and data are not encrypted: use a trusted network or a tunnel");
+    }
+    Ok(())
 }

@@ -21,7 +21,7 @@ use rove_protocol::limits::MAX_LOG_PIECE_BYTES;
 use rove_protocol::{Code, Problem};
 
 use self::error::Failure;
-use crate::ModuleCheck;
+use crate::Checks;
 use crate::database::Database;
 use crate::limits::MAX_JSON_BYTES;
 use crate::owner;
@@ -33,7 +33,7 @@ pub struct Shared {
     pub store: Arc<Store>,
     pub database: Database,
     pub tokens: Tokens,
-    pub check_module: ModuleCheck,
+    pub checks: Checks,
 }
 
 type App = Arc<Shared>;

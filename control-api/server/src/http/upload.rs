@@ -120,7 +120,7 @@ impl Upload {
         let name = field.name().unwrap_or_default().to_string();
         let file_name = field.file_name().unwrap_or_default().to_string();
         let digest = match name.as_str() {
-            "spec" if self.spec.is_none() => self.take_spec(field).await?,
+            "spec" if self.spec.is_none() => self.take_spec(app, field).await?,
             "module" if self.module_name.is_none() => {
                 self.module_name = Some(JobSpec::name_after(Path::new(&file_name)));
                 self.take_module(app, field).await?
@@ -165,7 +165,7 @@ impl Upload {
         Ok(self)
     }
 
-    async fn take_spec(&mut self, field: Field<'_>) -> Result<[u8; 32]> {
+    async fn take_spec(&mut self, app: &App, field: Field<'_>) -> Result<[u8; 32]> {
         let mut json = Vec::new();
         let mut allowance = Allowance::new("a spec", MAX_JSON_BYTES as u64);
         let digest = receive(field, &mut json, &mut allowance).await?;
@@ -175,6 +175,7 @@ impl Upload {
             .map_err(|error| Code::Unsupported.because(error))?;
         spec.validate()
             .map_err(|error| Code::BadSpec.because(error))?;
+        (app.checks.spec)(&spec).map_err(|cause| Code::BadSpec.because(cause))?;
         self.spec = Some(spec);
         Ok(digest)
     }
@@ -182,7 +183,7 @@ impl Upload {
     async fn take_module(&mut self, app: &App, field: Field<'_>) -> Result<[u8; 32]> {
         let allowance = Allowance::new("a module", MAX_MODULE_BYTES);
         let digest = self.take_part(Part::Module, field, allowance).await?;
-        let (path, check) = (self.path(Part::Module), app.check_module);
+        let (path, check) = (self.path(Part::Module), app.checks.module);
         blocking(move || {
             Ok(check(&std::fs::read(path)?).map_err(|cause| Code::BadModule.because(cause))?)
         })
