@@ -1,7 +1,9 @@
 //! The `rove` command: arguments and output.
 
+mod grid;
 mod job_flags;
 mod local;
+mod terminal;
 mod toolchain;
 
 use std::ffi::OsString;
@@ -34,7 +36,10 @@ enum Command {
     /// Compile and link C++, with clang's flags
     #[command(name = "c++")]
     Cxx(toolchain::CompileArgs),
+
     // On a grid.
+    #[command(flatten)]
+    Grid(grid::Command),
 }
 
 impl Command {
@@ -49,7 +54,9 @@ impl Command {
             Command::Setup(args) => args.run(),
             Command::Cc(args) => args.run(rove_toolchain::Language::C),
             Command::Cxx(args) => args.run(rove_toolchain::Language::Cxx),
+
             // On a grid.
+            Command::Grid(command) => command.run(),
         }
     }
 }
@@ -86,7 +93,7 @@ fn main() -> ExitCode {
     Command::parse_from(arguments())
         .run()
         .unwrap_or_else(|error| {
-            eprintln!("rove: {error:#}");
+            eprintln!("rove: {}", terminal::lines(&format!("{error:#}")));
             let usage = error.is::<Usage>();
             ExitCode::from(if usage { EXIT_USAGE } else { EXIT_FAILURE })
         })

@@ -1,0 +1,74 @@
+//! Finds the server and the token.
+
+use std::env::{self, VarError};
+use std::fs;
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use reqwest::Url;
+use rove_client::{Client, parse_url};
+use rove_server::{Role, URL_FILE};
+
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7683";
+
+#[derive(clap::Args)]
+pub struct ServerFlag {
+    /// The server's address [default: the server on this machine]
+    #[arg(long, env = "ROVE_SERVER", value_name = "URL", hide_env_values = true)]
+    server: Option<String>,
+}
+
+/// Where services keep their data unless they are given `--data`.
+pub fn data_home() -> Result<PathBuf> {
+    let chosen = env::var_os("XDG_DATA_HOME").map(PathBuf::from);
+    let home = (chosen.filter(|path| path.is_absolute()))
+        .or_else(|| Some(env::home_dir()?.join(".local/share")));
+    Ok(home
+        .context("there is no home folder: set HOME or XDG_DATA_HOME")?
+        .join("rove"))
+}
+
+pub fn default_server_data() -> Result<PathBuf> {
+    Ok(data_home()?.join("server"))
+}
+
+impl ServerFlag {
+    pub fn client(&self) -> Result<Client> {
+        self.client_for(Role::Admin)
+    }
+
+    pub fn client_for(&self, role: Role) -> Result<Client> {
+        let local_file = |name| fs::read_to_string(default_server_data().ok()?.join(name)).ok();
+        let local_url = local_file(URL_FILE).and_then(|text| parse_url(&text).ok());
+        let url = match self.server.as_deref().filter(|text| !text.is_empty()) {
+            Some(text) => parse_url(text).map_err(|error| crate::Usage(format!("{error:#}")))?,
+            None => local_url
+                .clone()
+                .map_or_else(|| parse_url(DEFAULT_ADDRESS), Ok)?,
+        };
+        // The token of this machine's server is for no other.
+        let is_local = local_url.is_some_and(|local| is_same_server(&local, &url));
+        let token = match env::var("ROVE_TOKEN") {
+            Ok(token) if !token.is_empty() => Some(token),
+            Err(VarError::NotUnicode(_)) => bail!("ROVE_TOKEN is not text: copy the token again"),
+            _ => local_file(role.token_file()).filter(|_| is_local),
+        };
+        let Some(token) = token else {
+            bail!(
+                "there is no token for {url}: start `rove server` on this machine, or set \
+                 ROVE_SERVER to a server's address and ROVE_TOKEN to the content of its DATA/{}",
+                role.token_file()
+            );
+        };
+        Client::new(&url, &token)
+    }
+}
+
+fn is_same_server(a: &Url, b: &Url) -> bool {
+    let is_loopback = |url: &Url| {
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    };
+    a.port() == b.port() && (a.host() == b.host() || is_loopback(a) && is_loopback(b))
+}

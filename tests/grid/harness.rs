@@ -1,0 +1,346 @@
+//! A server and its agents in a temporary folder, and the ways in which users reach them.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::time::{Duration, Instant};
+
+use rove_protocol::rest::{Event, Host, HostState, Job, JobState};
+use rustix::process::{Pid, Signal, kill_process};
+use serde::de::DeserializeOwned;
+use tempfile::{NamedTempFile, TempDir};
+
+/// Only against hangs.
+const PATIENCE: Duration = Duration::from_secs(120);
+/// For tests in which no lease may run out, however busy the machine is.
+const LONG_LEASE: &str = "10m";
+
+pub fn guest(name: &str) -> String {
+    let source = rove_test_support::repository(&format!("tests/grid/guests/{name}.c"));
+    rove_test_support::build_guest(&source)
+        .display()
+        .to_string()
+}
+
+#[track_caller]
+pub fn until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = probe() {
+            return found;
+        }
+        assert!(start.elapsed() < PATIENCE, "waited in vain for {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+pub fn signal(pid: u32, signal: Signal) {
+    kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
+}
+
+pub fn is_alive(pid: u32) -> bool {
+    fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+/// Killed when it is dropped.
+pub struct Process {
+    child: Child,
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Process {
+    pub fn start(command: &mut Command) -> Self {
+        let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
+        let [out, err] = [&stdout, &stderr].map(|file| File::create(file).unwrap());
+        let child = command
+            .stdin(Stdio::null())
+            .stdout(out)
+            .stderr(err)
+            .spawn()
+            .unwrap();
+        Self {
+            child,
+            stdout,
+            stderr,
+        }
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn stdout(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.stdout).unwrap()).into()
+    }
+
+    pub fn stderr(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.stderr).unwrap()).into()
+    }
+
+    #[track_caller]
+    pub fn finish(mut self) -> Ran {
+        let code = until("a process to end", || self.child.try_wait().unwrap()).code();
+        let (stdout, stderr) = (self.stdout(), self.stderr());
+        Ran {
+            code,
+            stdout,
+            stderr,
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+        if std::thread::panicking() {
+            eprintln!("--- stderr of process {}:\n{}", self.pid(), self.stderr());
+        }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.code, Some(0), "{self:?}");
+        self.stdout
+    }
+
+    #[track_caller]
+    pub fn fails(&self, code: i32, cause: &str) {
+        assert!(
+            self.code == Some(code) && self.stderr.contains(cause),
+            "wanted {code}, {cause:?}: {self:?}"
+        );
+    }
+}
+
+#[derive(Debug)]
+pub struct Reply {
+    pub status: u16,
+    pub content_type: String,
+    pub body: String,
+}
+
+impl Reply {
+    #[track_caller]
+    pub fn json<T: DeserializeOwned>(&self, status: u16) -> T {
+        assert_eq!(self.status, status, "{self:?}");
+        serde_json::from_str(&self.body).unwrap()
+    }
+
+    #[track_caller]
+    pub fn is_problem(&self, status: u16, code: &str, cause: &str) {
+        let problem: serde_json::Value = self.json(status);
+        assert_eq!(self.content_type, "application/problem+json");
+        assert_eq!(problem["code"], code, "{self:?}");
+        assert!(
+            problem["detail"].as_str().unwrap().contains(cause),
+            "wanted {cause:?}: {self:?}"
+        );
+    }
+}
+
+pub struct Grid {
+    pub agents: BTreeMap<String, Process>,
+    pub server: Option<Process>,
+    pub url: String,
+    lease: &'static str,
+    /// The users' home and working folder. It goes last, after the processes.
+    home: TempDir,
+}
+
+impl Grid {
+    /// With hosts of two cores each.
+    pub fn new(hosts: &[&str]) -> Self {
+        Self::with_lease(LONG_LEASE, hosts)
+    }
+
+    pub fn with_lease(lease: &'static str, hosts: &[&str]) -> Self {
+        // An address of its own, so that no other test takes the port while the server is down.
+        static GRIDS: AtomicU8 = AtomicU8::new(2);
+        let mut grid = Self {
+            agents: BTreeMap::new(),
+            server: None,
+            url: format!("http://127.0.0.{}:0", GRIDS.fetch_add(1, Ordering::Relaxed)),
+            lease,
+            home: tempfile::tempdir().unwrap(),
+        };
+        grid.start_server();
+        hosts.iter().for_each(|host| grid.start_agent(host));
+        grid
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.home.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn token(&self, file: &str) -> String {
+        self.read(&format!("rove/server/{file}")).trim().into()
+    }
+
+    /// The server has the default data folder, so commands need no setting.
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_rove"));
+        command.args(args).current_dir(&self.home).env_clear();
+        command.env("XDG_DATA_HOME", self.home.path());
+        command.env(
+            "ROVE_CACHE",
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join("grid"),
+        );
+        command
+    }
+
+    pub fn spawn(&self, args: &[&str]) -> Process {
+        Process::start(&mut self.command(args))
+    }
+
+    #[track_caller]
+    pub fn rove(&self, args: &[&str]) -> Ran {
+        self.spawn(args).finish()
+    }
+
+    #[track_caller]
+    pub fn json<T: DeserializeOwned>(&self, args: &[&str]) -> T {
+        serde_json::from_str(&self.rove(&[args, &["--json"]].concat()).ok()).unwrap()
+    }
+
+    pub fn start_server(&mut self) {
+        let address = self.url.trim_start_matches("http://");
+        let server = self.spawn(&["server", "--listen", address, "--lease", self.lease]);
+        until("the server", || {
+            server.stderr().contains("listening").then_some(())
+        });
+        self.url = self.read("rove/server/url").trim().into();
+        self.server = Some(server);
+    }
+
+    pub fn start_agent(&mut self, name: &str) {
+        let agent = self.spawn(&["agent", "--name", name, "--cores", "2", "--memory", "4G"]);
+        until("an agent", || {
+            agent.stderr().contains("is connected").then_some(())
+        });
+        self.agents.insert(name.into(), agent);
+    }
+
+    #[track_caller]
+    pub fn until_host(&self, name: &str, state: HostState) {
+        let is_it = |host: &Host| host.name == name && host.state == state;
+        until("a host's state", || {
+            self.json::<Vec<Host>>(&["hosts"]).into_iter().find(is_it)
+        });
+    }
+
+    /// Calls any path of the server with curl.
+    pub fn curl_as(&self, token: &str, path: &str, args: &[&str]) -> Reply {
+        let mut curl = Command::new("curl");
+        curl.current_dir(&self.home)
+            .args(["-qsS", "--noproxy", "*", "--path-as-is"]);
+        curl.args(["-w", "%{stderr}%{http_code} %{content_type}"])
+            .args(args);
+        if !token.is_empty() {
+            curl.args(["-H", &format!("Authorization: Bearer {token}")]);
+        }
+        let ran = Process::start(curl.arg(format!("{}{path}", self.url))).finish();
+        let (status, content_type) = ran.stderr.split_once(' ').unwrap();
+        Reply {
+            status: status.parse().unwrap_or_else(|_| panic!("{ran:?}")),
+            content_type: content_type.into(),
+            body: ran.stdout,
+        }
+    }
+
+    pub fn curl(&self, path: &str, args: &[&str]) -> Reply {
+        self.curl_as(&self.token("token"), &format!("/api/v1{path}"), args)
+    }
+
+    #[track_caller]
+    pub fn submit(&self, guest_name: &str, flags: &[&str], args: &[&str]) -> String {
+        let module = guest(guest_name);
+        let id = self
+            .rove(&[&["submit", &module], flags, &["--"], args].concat())
+            .ok();
+        id.trim_end().into()
+    }
+
+    #[track_caller]
+    pub fn job(&self, id: &str) -> Job {
+        self.json(&["status", id])
+    }
+
+    #[track_caller]
+    pub fn until_job(&self, id: &str, wanted: impl Fn(&Job) -> bool) -> Job {
+        until("a job's state", || {
+            let job = self.job(id);
+            assert!(
+                wanted(&job) || !job.state.has_ended(),
+                "it has ended: {job:?}"
+            );
+            wanted(&job).then_some(job)
+        })
+    }
+
+    #[track_caller]
+    pub fn until_running_on(&self, id: &str, host: &str) -> Job {
+        self.until_job(id, |job| {
+            job.state == JobState::Running && job.hosts == [host]
+        })
+    }
+
+    #[track_caller]
+    pub fn logs(&self, id: &str) -> String {
+        self.rove(&["logs", id]).ok()
+    }
+
+    pub fn events(&self, id: &str) -> Vec<Event> {
+        self.curl(&format!("/jobs/{id}/events"), &[]).json(200)
+    }
+
+    /// The processes that a host's agent has started.
+    pub fn runners(&self, host: &str) -> Vec<u32> {
+        let parent = self.agents[host].pid().to_string();
+        let child = |entry: fs::DirEntry| {
+            let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
+            let its_parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?;
+            let pid = entry.file_name().to_str()?.parse().ok()?;
+            (its_parent == parent && is_alive(pid)).then_some(pid)
+        };
+        fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .filter_map(child)
+            .collect()
+    }
+
+    /// The folders of the runs on a host.
+    pub fn run_folders(&self, host: &str) -> Vec<PathBuf> {
+        let runs = fs::read_dir(self.path(&format!("rove/agents/{host}/agent-runs"))).unwrap();
+        runs.map(|entry| entry.unwrap().path()).collect()
+    }
+
+    #[track_caller]
+    pub fn until_idle(&self, host: &str) {
+        let is_idle = || self.runners(host).is_empty() && self.run_folders(host).is_empty();
+        until("a host to hold nothing", || is_idle().then_some(()));
+    }
+}

@@ -1,0 +1,10 @@
+//! The grid, with real servers, agents and guests on loopback.
+
+mod api;
+mod commands;
+mod failures;
+mod files;
+mod harness;
+mod moving;
+mod services;
+mod steps;

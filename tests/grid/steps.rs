@@ -1,0 +1,72 @@
+//! Driving `guests/steps.c`, and checking it against an undisturbed run.
+
+use crate::harness::{Grid, guest, until};
+
+const SHAPE: [&str; 4] = ["--threads", "4", "--cores", "1"];
+
+impl Grid {
+    /// Returns once the job is inside its parallel region, on host a.
+    pub fn start_steps(&self, flags: &[&str]) -> String {
+        let id = self.submit(
+            "steps",
+            &[&SHAPE[..], &["--host", "a"], flags].concat(),
+            &[],
+        );
+        self.until_running_on(&id, "a");
+        self.until_more_output(&id);
+        id
+    }
+
+    /// Gives the log as it then is.
+    #[track_caller]
+    pub fn until_log_exceeds(&self, id: &str, length: usize) -> String {
+        until("more output", || {
+            Some(self.logs(id)).filter(|log| log.len() > length)
+        })
+    }
+
+    #[track_caller]
+    pub fn until_more_output(&self, id: &str) -> String {
+        self.until_log_exceeds(id, self.logs(id).len())
+    }
+
+    /// Makes the job end, wherever it is.
+    pub fn tell_to_stop(&self, host: &str) {
+        for folder in self.run_folders(host) {
+            // A run that is just being cleared away needs no telling.
+            let _ = std::fs::write(folder.join("work/stop"), "");
+        }
+    }
+
+    /// Stops the job, and compares its output and its file with those of `rove run`.
+    #[track_caller]
+    pub fn stop_and_verify(&self, id: &str) -> String {
+        until("the job to stop", || {
+            self.agents.keys().for_each(|host| self.tell_to_stop(host));
+            self.job(id).state.has_ended().then_some(())
+        });
+        self.rove(&["wait", id]).ok();
+        let logs = self.rove(&["logs", id]);
+        let count = logs.stdout.trim_end().rsplit_once("steps: ").unwrap().1;
+        let module = guest("steps");
+        let run = [
+            &["run", &module, "--output", "reference"],
+            &SHAPE[..],
+            &["--", count],
+        ];
+        let reference = self.rove(&run.concat());
+        assert_eq!(logs.stdout, reference.stdout);
+        let is_the_guest_s = |line: &&str| !line.starts_with("rove: ");
+        assert!(
+            logs.stderr
+                .lines()
+                .eq(reference.stderr.lines().filter(is_the_guest_s))
+        );
+        self.rove(&["fetch", id]).ok();
+        assert_eq!(
+            self.read("steps.out/records.txt"),
+            self.read("reference/records.txt")
+        );
+        reference.ok()
+    }
+}
