@@ -17,6 +17,8 @@ struct Decoder<'m, 'a> {
     /// The constructs that are open, not counting those in dead code.
     open: Vec<Label>,
     waiting_operands: usize,
+    /// Reported last, since a change to a table that follows is the better explanation.
+    reference: Option<Refusal>,
 }
 
 impl<'a> Body<'a> {
@@ -32,6 +34,7 @@ impl<'a> Body<'a> {
             validator: function.into_validator(Default::default()),
             open: vec![0],
             waiting_operands: 0,
+            reference: None,
         };
         let mut reader = code.get_binary_reader();
         decoder.validator.read_locals(&mut reader)?;
@@ -49,7 +52,7 @@ impl<'a> Body<'a> {
             }
         }
         reader.finish()?;
-        Ok(decoder.body)
+        decoder.reference.map_or(Ok(decoder.body), Err)
     }
 }
 
@@ -82,7 +85,7 @@ impl Decoder<'_, '_> {
             return Ok(None);
         }
         if let Some(Some(ty)) = self.validator.get_operand_type(0) {
-            self.capturable(ty)?;
+            self.reference = self.reference.take().or(self.capturable(ty).err());
         }
         self.classify(operator, stack).map(Some)
     }
@@ -146,7 +149,7 @@ impl Decoder<'_, '_> {
 
             Throw { .. } => Kind::Throw,
             ThrowRef => Kind::ThrowRef,
-            // Other references have been refused by now.
+            // A function with other references is refused.
             RefNull { .. } => Kind::NullException,
             RefIsNull => Kind::IsNullException,
             TypedSelect { ty } if ty.is_reference_type() => Kind::SelectException,

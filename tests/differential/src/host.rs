@@ -1,0 +1,252 @@
+//! What guests import, and what is compared once they have ended.
+//!
+//! Besides WASI there is the module `test`:
+//! - `tick() -> i32` counts a step, may ask for a pause, and answers 1 when the steps are used up.
+//! - `note(i64)` adds a value to the trace.
+//! - `block(i64) -> i64` does that too, but blocks first if it can.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use rove_rewrite::abi;
+use rove_wasi::{Function, Stdin, Wasi};
+use tempfile::{NamedTempFile, TempDir};
+use wasmtime::{Caller, Error, FuncType, Linker, Module, SharedMemory, Trap, Val, ValType};
+
+use crate::Poll;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum End {
+    Exited(i32),
+    Trapped(Trap),
+    Threw,
+    /// By the rewritten module's own check.
+    StackOverflow,
+}
+
+/// All that a run has done. Equal programs give equal outcomes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Outcome {
+    pub end: End,
+    pub ticks: u64,
+    pub trace: Vec<i64>,
+    pub stdout: String,
+    pub memory_digest: u64,
+}
+
+#[derive(Default)]
+pub struct Host {
+    /// After this many ticks, `tick` answers 1.
+    pub tick_limit: Option<u64>,
+    /// Asks for a pause at this tick.
+    pub pause_at: Option<u64>,
+    /// Asks for a pause at every multiple of this tick.
+    pub pause_every: Option<u64>,
+    /// Whether each call that may block does so, once.
+    pub blocks: bool,
+    pub(crate) memory: Option<SharedMemory>,
+    pub(crate) poll: Option<Poll>,
+    ticks: u64,
+    trace: Vec<i64>,
+    /// The call that has blocked, and must now be repeated.
+    blocked: Option<(&'static str, Vec<u64>)>,
+    system: Option<System>,
+}
+
+struct System {
+    wasi: Wasi,
+    progress: Option<rove_wasi::Progress>,
+    stdout: NamedTempFile,
+    _workdir: TempDir,
+}
+
+#[derive(Debug)]
+struct Exit(i32);
+
+impl std::fmt::Display for Exit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "exit({})", self.0)
+    }
+}
+
+impl std::error::Error for Exit {}
+
+pub(crate) fn may_pause(module: &str, name: &str) -> bool {
+    match module {
+        rove_wasi::MODULE => Function::named(name).is_some_and(Function::may_pause),
+        _ => (module, name) == ("test", "block"),
+    }
+}
+
+impl Host {
+    /// A host with WASI, whose monotonic clock stands still.
+    pub fn with_arguments(arguments: &[&str]) -> Host {
+        let (workdir, stdout) = (TempDir::new().unwrap(), NamedTempFile::new().unwrap());
+        let arguments = ["guest"].iter().chain(arguments);
+        let wasi = Wasi::new(rove_wasi::Config {
+            args: arguments.map(|&it| it.to_owned()).collect(),
+            env: Vec::new(),
+            workdir: workdir.path().to_owned(),
+            stdin: Stdin::Empty,
+            stdout: Box::new(stdout.reopen().unwrap()),
+            stderr: Box::new(std::io::sink()),
+            terminal: [false; 2],
+            max_descriptors: 16,
+            monotonic_ns: Arc::new(|| 0),
+        });
+        let system = System {
+            wasi: wasi.unwrap(),
+            progress: None,
+            stdout,
+            _workdir: workdir,
+        };
+        Host {
+            system: Some(system),
+            ..Host::default()
+        }
+    }
+
+    pub fn ticks(&self) -> u64 {
+        self.ticks
+    }
+
+    pub(crate) fn outcome(&self, end: End, memory: &[u8]) -> Outcome {
+        let mut digest = DefaultHasher::new();
+        memory.hash(&mut digest);
+        let stdout = self.system.as_ref().map(|system| {
+            system.wasi.save().unwrap();
+            std::fs::read_to_string(&system.stdout).unwrap()
+        });
+        Outcome {
+            end,
+            ticks: self.ticks,
+            trace: self.trace.clone(),
+            stdout: stdout.unwrap_or_default(),
+            memory_digest: digest.finish(),
+        }
+    }
+
+    fn tick(&mut self) -> i32 {
+        self.ticks += 1;
+        let is_due = self.pause_at == Some(self.ticks)
+            || (self.pause_every).is_some_and(|period| self.ticks.is_multiple_of(period));
+        if let Some(poll) = self.poll.filter(|_| is_due) {
+            poll.set(true);
+        }
+        (self.tick_limit.is_some_and(|limit| self.ticks > limit)).into()
+    }
+
+    /// Blocks the first time, and checks the second time that the call is the same.
+    fn block_once(&mut self, name: &'static str, arguments: &[u64]) -> bool {
+        let Some(poll) = self.poll.filter(|_| self.blocks) else {
+            return false;
+        };
+        let call = (name, arguments.to_vec());
+        if let Some(blocked) = self.blocked.take() {
+            assert_eq!(blocked, call, "a call that blocked is not repeated");
+            return false;
+        }
+        self.blocked = Some(call);
+        poll.unwind();
+        true
+    }
+
+    /// No other thread runs, so a wait can only time out.
+    fn wait(&mut self, address: u32, expected: &[u8], timeout: i64) -> Result<i32, Error> {
+        let is_expected = self.atomic(address, expected.len())? == expected;
+        if is_expected && self.block_once("wait", &[address.into(), timeout as u64]) {
+            return Ok(-1);
+        }
+        Ok(if is_expected { 2 } else { 1 })
+    }
+
+    fn atomic(&self, address: u32, bytes: usize) -> Result<&[u8], Error> {
+        let memory = contents(self.memory.as_ref().unwrap());
+        let cell = memory.get(address as usize..address as usize + bytes);
+        let aligned = cell.filter(|_| (address as usize).is_multiple_of(bytes));
+        Ok(aligned.ok_or(Trap::MemoryOutOfBounds)?)
+    }
+
+    fn call_wasi(&mut self, function: Function, arguments: &[u64]) -> Result<i32, Error> {
+        if function.may_pause() && self.block_once(function.name(), arguments) {
+            return Ok(-1);
+        }
+        let System { wasi, progress, .. } = self.system.as_mut().unwrap();
+        let memory = self.memory.as_ref().unwrap().data();
+        loop {
+            return match wasi.call(function, arguments, memory, progress) {
+                rove_wasi::Outcome::Done(errno) => Ok(errno),
+                rove_wasi::Outcome::Yield => Ok(0),
+                rove_wasi::Outcome::Retry { at_ns: 0 } => continue,
+                rove_wasi::Outcome::Exit(code) => Err(Exit(code).into()),
+                other => panic!("{} gave {other:?}", function.name()),
+            };
+        }
+    }
+}
+
+pub(crate) fn contents(memory: &SharedMemory) -> &[u8] {
+    let cells = memory.data();
+    // SAFETY: each memory belongs to one guest thread, which is not running while the host looks.
+    unsafe { std::slice::from_raw_parts(cells.as_ptr().cast(), cells.len()) }
+}
+
+pub(crate) fn end_of(error: &Error) -> End {
+    match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(&Exit(code)), _) => End::Exited(code),
+        // An atomic access can be both, and which is reported is not specified.
+        (_, Some(Trap::HeapMisaligned)) => End::Trapped(Trap::MemoryOutOfBounds),
+        // `throw_ref` of null.
+        (_, Some(Trap::NullReference)) => End::Trapped(Trap::UnreachableCodeReached),
+        (_, Some(&trap)) => End::Trapped(trap),
+        _ if error.is::<wasmtime::ThrownException>() => End::Threw,
+        _ => panic!("{error:?}"),
+    }
+}
+
+pub(crate) fn linker(module: &Module) -> Result<Linker<Host>, Error> {
+    type Guest<'a> = Caller<'a, Host>;
+    let mut linker = Linker::new(module.engine());
+    linker.func_wrap("test", "tick", |mut guest: Guest| guest.data_mut().tick())?;
+    linker.func_wrap("test", "note", |mut guest: Guest, value: i64| {
+        guest.data_mut().trace.push(value);
+    })?;
+    linker.func_wrap("test", "block", |mut guest: Guest, value: i64| {
+        if guest.data_mut().block_once("block", &[value as u64]) {
+            return -1;
+        }
+        guest.data_mut().trace.push(value);
+        value.wrapping_mul(3)
+    })?;
+
+    let wait32 = |mut guest: Guest, address: u32, expected: u32, timeout: i64| {
+        (guest.data_mut()).wait(address, &expected.to_le_bytes(), timeout)
+    };
+    let wait64 = |mut guest: Guest, address: u32, expected: u64, timeout: i64| {
+        (guest.data_mut()).wait(address, &expected.to_le_bytes(), timeout)
+    };
+    let notify = |guest: Guest, address: u32, _: u32| guest.data().atomic(address, 4).map(|_| 0);
+    linker.func_wrap(abi::IMPORT_MODULE, abi::WAIT32, wait32)?;
+    linker.func_wrap(abi::IMPORT_MODULE, abi::WAIT64, wait64)?;
+    linker.func_wrap(abi::IMPORT_MODULE, abi::NOTIFY, notify)?;
+
+    for &function in Function::ALL {
+        let params = function.params().iter().map(|ty| match ty {
+            rove_wasi::ValueType::I32 => ValType::I32,
+            rove_wasi::ValueType::I64 => ValType::I64,
+        });
+        let errno = function.returns_errno().then_some(ValType::I32);
+        let ty = FuncType::new(module.engine(), params, errno);
+        let call = move |mut guest: Guest, params: &[Val], results: &mut [Val]| {
+            let bits = |value: &Val| match *value {
+                Val::I32(value) => u64::from(value as u32),
+                _ => value.unwrap_i64() as u64,
+            };
+            let arguments: Vec<u64> = params.iter().map(bits).collect();
+            results.fill(Val::I32(guest.data_mut().call_wasi(function, &arguments)?));
+            Ok(())
+        };
+        linker.func_new(rove_wasi::MODULE, function.name(), ty, call)?;
+    }
+    Ok(linker)
+}
