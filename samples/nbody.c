@@ -129,7 +129,7 @@ int main(int argc, char **argv) {
   fprintf(stderr, "time: %.3f s\n", seconds() - start);
   free(bodies);
 
-  /* Against the energy that changed form, so that even a short run with wrong forces fails. */
+  /* Against the energy that changed form, which in a short run is a small part of the whole. */
   double gained = after.kinetic - before.kinetic, lost = before.potential - after.potential;
   double scale = fabs(gained) + 1e-3 * fabs(before.potential);
   printf("kinetic energy %.12f, potential energy %.12f\n", after.kinetic, after.potential);

@@ -1,30 +1,37 @@
-// A WebAssembly throw does not know whether anything will catch it. These handlers at the bottom
-// of each stack call std::terminate, which names the exception, before it would reach the host.
+// Makes an uncaught exception end as on Linux: in std::terminate, which can name it.
+//
+// A WebAssembly throw does not know whether anything will catch it, so the bottom of each stack is
+// noexcept. And where an exception meets a noexcept function or the edge of a parallel region, clang
+// calls std::terminate without catching it first, so that is made up for here.
 
+// No C++ header is included, so that the runtime can be built before libc++ is.
 extern "C" {
-#include "../libc/thread.h"
-
 int __real___main_void();
 void __real___wasm_call_ctors();
+int __real__Unwind_RaiseException(void *exception);
+[[noreturn]] void __real__ZSt9terminatev();
+unsigned __cxa_uncaught_exceptions();
+void *__cxa_begin_catch(void *exception);
+
+static thread_local void *last_thrown;
+// While this many are in flight, the last one thrown has not been caught.
+static thread_local unsigned in_flight;
+
+int __wrap__Unwind_RaiseException(void *exception) {
+  last_thrown = exception;
+  in_flight = __cxa_uncaught_exceptions();
+  return __real__Unwind_RaiseException(exception);
 }
 
-// Declared here so that the runtime can be built before libc++ is.
-namespace std {
-[[noreturn]] void terminate() noexcept;
+[[noreturn]] void __wrap__ZSt9terminatev() {
+  if (in_flight && in_flight == __cxa_uncaught_exceptions())
+    __cxa_begin_catch(last_thrown);
+  __real__ZSt9terminatev();
 }
 
-template <class Body> static auto guarded(Body body) {
-  try {
-    return body();
-  } catch (...) {
-    std::terminate();
-  }
-}
+int __wrap___main_void() noexcept { return __real___main_void(); }
 
-extern "C" int __wrap___main_void() { return guarded(__real___main_void); }
+void __wrap___wasm_call_ctors() noexcept { __real___wasm_call_ctors(); }
 
-extern "C" void __wrap___wasm_call_ctors() { guarded(__real___wasm_call_ctors); }
-
-extern "C" void *__rove_run_guarded(thread_routine routine, void *argument) {
-  return guarded([=] { return routine(argument); });
+void *__rove_run_guarded(void *(*routine)(void *), void *argument) noexcept { return routine(argument); }
 }

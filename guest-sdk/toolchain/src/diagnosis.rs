@@ -31,7 +31,7 @@ const IMPOSSIBLE: &[(&[&str], &str)] = &[
     (&["__kmpc_*", "__tgt_*", "omp_*", "kmp_*"], "Rove's OpenMP runtime does not have this call"),
     (&["main"], MAIN),
     (&["__cxa_*", "operator new*", "operator delete*", "std::*"],
-        "it is in the C++ library: link with `rove c++`"),
+        "it looks like part of the C++ library, which `rove c++` links and `rove cc` does not"),
 ];
 
 pub fn mismatch(function: &str) -> String {

@@ -10,7 +10,9 @@ pub const CODE_GENERATION: &[&str] = &[
     // escapes the overflow check. The driver ignores -mno-red-zone for this target.
     "-Xclang",
     "-disable-red-zone",
-    // The engine knows only the standard encoding of exceptions, which longjmp uses too.
+    // longjmp throws an exception, and the engine knows only their standard encoding.
+    "-mllvm",
+    "-wasm-enable-sjlj",
     "-mllvm",
     "-wasm-use-legacy-eh=false",
 ];
@@ -19,8 +21,6 @@ pub const EXCEPTIONS: &[&str] = &["-fwasm-exceptions"];
 
 /// For code that includes the C library's headers through ours.
 pub const LIBC_FEATURES: &[&str] = &[
-    "-mllvm",
-    "-wasm-enable-sjlj",
     "-D_WASI_EMULATED_GETPID",
     "-D_WASI_EMULATED_MMAN",
     "-D_WASI_EMULATED_PROCESS_CLOCKS",

@@ -92,7 +92,14 @@ fn module_options(build: &Build) -> Vec<String> {
         ),
     ];
     if build.has_exceptions() {
-        options.push("-Wl,--wrap=__main_void,--wrap=__wasm_call_ctors".to_owned());
+        // See cxx/uncaught.cc.
+        let wrapped = [
+            "__main_void",
+            "__wasm_call_ctors",
+            "_Unwind_RaiseException",
+            "_ZSt9terminatev",
+        ];
+        options.extend(wrapped.map(|symbol| format!("-Wl,--wrap={symbol}")));
     }
     if !is_feature_probe(build) {
         // A signature mismatch is only a warning, and becomes a stub that traps.

@@ -31,10 +31,12 @@ pub fn libc(toolchain: &Toolchain) -> Result<PathBuf> {
         }
 
         // Not the default goal: it ends by comparing symbol lists, which differ with a newer clang.
-        // The sysroot's path is relative because make cannot take one with spaces.
+        // All paths are relative, because neither make nor its scripts can take one with spaces.
         let mut command = workshop.command(&make);
         command
             .current_dir(&source)
+            .env("WASI_LIBC", ".")
+            .arg("CURDIR=.")
             .arg(format!("-j{}", std::thread::available_parallelism()?))
             .arg(assignment("CC", &toolchain.tool("clang")))
             .arg(assignment("AR", &toolchain.tool("llvm-ar")))
