@@ -1,0 +1,131 @@
+//! `rove cc` behaves as build systems expect of a compiler.
+
+use std::fs::{self, File};
+
+use crate::harness::{Folder, ROVE, finish};
+
+const ANSWER: &str = "#include \"answer.h\"\nint answer(void) { return ANSWER; }\n";
+const MAIN: &str = "int answer(void);\nint main(void) { return answer(); }\n";
+
+fn project() -> Folder {
+    Folder::with(&[
+        ("answer.c", ANSWER),
+        ("answer.h", "#define ANSWER 42\n"),
+        ("main.c", MAIN),
+    ])
+}
+
+#[track_caller]
+fn assert_answers(folder: &Folder, module: &str) {
+    let run = folder.rove(&format!("run {module}"));
+    assert_eq!(run.code, Some(42), "{run:?}");
+}
+
+#[test]
+fn questions_need_no_libraries() {
+    let folder = Folder::with(&[]);
+    let ask = |words| {
+        finish(
+            folder
+                .command(ROVE, words)
+                .env("ROVE_CACHE", folder.path("cache")),
+        )
+    };
+    assert!(ask("cc --version").succeeds().contains("clang version"));
+    assert!(ask("c++ --help").succeeds().contains("-fopenmp"));
+    assert_eq!(
+        ask("cc -dumpmachine").succeeds(),
+        "wasm32-unknown-wasip1-threads\n"
+    );
+    ask("cc").fails(1, "no input files");
+    ask("cc absent.c").fails(1, "absent.c: no such file");
+    assert!(!folder.path("cache").exists());
+}
+
+#[test]
+fn it_stops_at_any_stage() {
+    let folder = project();
+    assert!(
+        folder
+            .rove("cc -E answer.c")
+            .succeeds()
+            .contains("return 42;")
+    );
+    assert_eq!(
+        folder.rove("cc -MM answer.c main.c").succeeds(),
+        "answer.o: answer.c answer.h\nmain.o: main.c\n"
+    );
+    assert_eq!(folder.rove("cc -fsyntax-only answer.c").succeeds(), "");
+    folder.rove("cc -c answer.c -o /dev/null").succeeds();
+    assert!(!folder.path("answer.o").exists());
+
+    folder.rove("cc -O2 -S answer.c").succeeds();
+    assert!(folder.read("answer.s").contains("i32.const\t42"));
+    folder.rove("cc -Werror -c answer.s main.c").succeeds();
+    folder.rove("cc main.o answer.o").succeeds();
+    assert_answers(&folder, "a.out");
+}
+
+#[test]
+fn dependency_files_name_the_users_targets() {
+    let folder = project();
+    folder.rove("cc -MMD -c answer.c -o one.o").succeeds();
+    assert_eq!(folder.read("one.d"), "one.o: answer.c answer.h\n");
+    folder
+        .rove("cc -MMD -MF deps -MT goal -c answer.c")
+        .succeeds();
+    assert_eq!(folder.read("deps"), "goal: answer.c answer.h\n");
+    folder
+        .rove("cc -MMD main.c answer.o -o app.wasm")
+        .succeeds();
+    assert_eq!(folder.read("app.d"), "app.wasm: main.c\n");
+}
+
+#[test]
+fn sources_come_from_stdin_response_files_and_any_name() {
+    let folder = project();
+    fs::rename(folder.path("answer.c"), folder.path("the answer.txt")).unwrap();
+    fs::write(folder.path("outer"), "-oapp.wasm\n@inner").unwrap();
+    fs::write(folder.path("inner"), "-x c 'the answer.txt' -xnone").unwrap();
+    let stdin = File::open(folder.path("main.c")).unwrap();
+    finish(folder.command(ROVE, "cc -xc - @outer").stdin(stdin)).succeeds();
+    assert_answers(&folder, "app.wasm");
+}
+
+#[test]
+fn flags_for_native_builds_are_accepted_in_silence() {
+    let folder = project();
+    let flags = "-Werror -O5 -Ofast -march=native -mtune=generic -mcmodel=medium -m64 -mavx2 -mfma -flto -fPIC \
+        -ftree-vectorize -ftree-vectorizer-verbose=2 -funroll-loops --param l1-cache-size=32 -fopenmp=libgomp \
+        -pipe -g -I/usr/include -static -rdynamic -pthread -lm -lrt -lgomp -lpthread -l dl -L/usr/lib \
+        -Wl,-rpath,/opt/lib -Wl,-rpath -Wl,/opt -Wl,--as-needed,-z,relro -Wl,--start-group -Wl,--end-group";
+    for step in ["-c answer.c", "main.c answer.o -o app.wasm"] {
+        let build = folder.rove(&format!("cc {step} {flags}"));
+        assert_eq!((build.code, build.stderr.as_str()), (Some(0), ""));
+    }
+    assert_answers(&folder, "app.wasm");
+}
+
+#[test]
+fn mistakes_are_named_and_lose_nothing() {
+    let folder = project();
+    fs::write(folder.path("loop"), "@loop").unwrap();
+    fs::write(folder.path("mpi.c"), "#include <mpi.h>\n").unwrap();
+    for (words, message) in [
+        ("-shared answer.c", "build a static library"),
+        ("-mrelaxed-simd answer.c", "different results"),
+        ("--target=x86_64-linux-gnu answer.c", "always built for"),
+        ("-fno-such-flag -c answer.c", "-fno-such-flag"),
+        ("solver.f90", "Fortran is not supported"),
+        ("-c mpi.c", "no MPI yet"),
+        ("answer.c -o", "-o needs a value"),
+        ("-c answer.c main.c -o both.o", "several sources"),
+        ("main.c answer.c -o ./answer.c", "would overwrite the input"),
+        ("-c answer.c -o answer.c", "would overwrite the input"),
+        ("@loop", "includes itself"),
+        ("@absent", "cannot read the response file absent"),
+    ] {
+        folder.rove(&format!("cc {words}")).fails(1, message);
+    }
+    assert_eq!(folder.read("answer.c"), ANSWER);
+}

@@ -1,0 +1,101 @@
+//! The C and C++ libraries, in the self-checking programs of `guests/`.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::harness::{Folder, ROVE, Running, STOPPED, TRAPPED, wait_until};
+
+fn build(driver: &str, source: &str) -> Folder {
+    let folder = Folder::copy_of("tests/toolchain/guests");
+    folder
+        .rove(&format!(
+            "{driver} -O2 -Wall -Werror -fopenmp {source} -o app.wasm"
+        ))
+        .succeeds();
+    folder
+}
+
+#[test]
+fn the_calls_that_wasi_libc_lacks_work() {
+    let run = build("cc", "libc.c").rove("run app.wasm --threads 3");
+    assert!(
+        run.stderr.contains("this was not run: mkdir results"),
+        "{run:?}"
+    );
+    run.succeeds();
+}
+
+#[test]
+fn threads_have_large_stacks_and_can_exit() {
+    let printed = build("cc", "threads.c")
+        .rove("run app.wasm --threads 2")
+        .succeeds();
+    assert_eq!(
+        printed,
+        "inner cleanup\nouter cleanup\nresult\nlast thread\n"
+    );
+}
+
+#[test]
+fn a_leaf_functions_array_cannot_overrun_the_stack_unnoticed() {
+    let folder = build("cc", "overflow.c");
+    folder.rove("run app.wasm").fails(TRAPPED, "stack overflow");
+    folder
+        .rove("run app.wasm -- on-a-thread")
+        .fails(TRAPPED, "stack overflow");
+}
+
+#[test]
+fn the_cxx_library_works_and_an_uncaught_exception_says_so() {
+    let folder = build("c++", "library.cc");
+    assert_eq!(
+        folder.rove("run app.wasm --threads 3").succeeds(),
+        "caught the error about \"absent\"\n"
+    );
+    for place in ["constructor", "main", "thread", "region"] {
+        let run = folder.rove(&format!("run app.wasm --threads 3 --env THROW_IN={place}"));
+        run.fails(
+            TRAPPED,
+            &format!("uncaught exception of type std::runtime_error: thrown in {place}"),
+        );
+    }
+}
+
+/// Runs `unwinding.cc`, with a stop and a restore wherever it holds. Returns all that it printed.
+fn restore_at_every_hold(folder: &Folder, how: &str) -> String {
+    let start = |words: String| Running::start(folder.command(ROVE, &words).stdin(Stdio::piped()));
+    let mut job = start(format!(
+        "run app.wasm --threads 2 --cores 2 --checkpoint {how} -- {how}"
+    ));
+    let mut printed = String::new();
+    for cores in [1, 2].into_iter().cycle() {
+        let holds = wait_until("a hold or the end", || {
+            match job.child.try_wait().unwrap() {
+                Some(_) => Some(false),
+                None => job.read("stdout").contains("holding").then_some(true),
+            }
+        });
+        if !holds {
+            break;
+        }
+        kill_process(Pid::from_child(&job.child), Signal::TERM).unwrap();
+        let part = job.finish();
+        assert_eq!(part.code, Some(STOPPED), "{part:?}");
+        printed += &part.stdout;
+        job = start(format!("restore {how} --cores {cores}"));
+        job.child.stdin.as_ref().unwrap().write_all(b"x").unwrap();
+    }
+    printed + &job.finish().succeeds()
+}
+
+#[test]
+fn checkpoints_work_across_exceptions_and_longjmp() {
+    let folder = build("c++", "unwinding.cc");
+    let expected = "holding in a try\nholding in a destructor during a throw\nexceptions in flight: 1\n\
+        holding in a catch\ncaught 1099511627777 with 2.5\nholding between setjmp and longjmp\njumped with 5\n";
+    for how in ["read", "lock", "spin"] {
+        assert_eq!(restore_at_every_hold(&folder, how), expected, "{how}");
+    }
+}

@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.16)
+project(Count C CXX)
+
+include(CheckFunctionExists)
+find_package(OpenMP 4.5 REQUIRED)
+find_package(Threads REQUIRED)
+check_function_exists(getrusage HAVE_GETRUSAGE)
+check_function_exists(fork HAVE_FORK)
+find_library(HOST_LIBRARY NAMES c m)
+find_path(HOST_HEADERS stdio.h)
+if(NOT HAVE_GETRUSAGE OR HAVE_FORK OR HOST_LIBRARY OR HOST_HEADERS OR NOT CMAKE_SIZEOF_VOID_P EQUAL 4)
+  message(FATAL_ERROR "wrong: ${HAVE_GETRUSAGE};${HAVE_FORK};${HOST_LIBRARY};${HOST_HEADERS}")
+endif()
+
+add_library(counting count.c)
+target_link_libraries(counting PRIVATE OpenMP::OpenMP_C)
+add_executable(count main.cc)
+target_link_libraries(count PRIVATE counting OpenMP::OpenMP_CXX Threads::Threads m)
+
+enable_testing()
+add_test(NAME count COMMAND count --with an-argument)

@@ -1,0 +1,4 @@
+#ifdef __cplusplus
+extern "C"
+#endif
+void count_in_c(volatile int *counter);
