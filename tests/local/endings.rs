@@ -1,10 +1,6 @@
 //! Exit codes, and what each way of ending leaves behind.
 
-use std::process::Stdio;
-
 use crate::harness::*;
-
-const TIME_LIMIT: i32 = 124;
 
 #[test]
 fn the_exit_code_is_the_guests() {
@@ -71,12 +67,6 @@ fn the_time_limit_counts_across_restores() {
 #[test]
 fn a_job_ends_when_nobody_reads_its_output() {
     let scene = Scene::with("steps");
-    let mut command = scene.command("run steps.wasm --time 2m -- yes");
-    command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null());
-    let mut child = command.spawn().unwrap();
-    drop(child.stdout.take());
-    assert_eq!(child.wait().unwrap().code(), Some(141));
+    let (_, writer) = std::io::pipe().unwrap();
+    Running::start_with(&mut scene.command("run steps.wasm -- yes"), Some(writer)).finish(141);
 }

@@ -151,17 +151,14 @@ fn a_file_on_stdin_is_part_of_the_checkpoint() {
     let lines = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
     for (folder, flag) in [("named", " --stdin input"), ("redirected", "")] {
         scene.write("input", lines);
-        let mut command = scene.command(&format!(
-            "run probe.wasm --checkpoint {folder}{flag} -- echo"
-        ));
+        let line = format!("run probe.wasm --checkpoint {folder}{flag} --time 250ms -- echo");
+        let mut command = scene.command(&line);
         if flag.is_empty() {
             command.stdin(File::open(scene.path("input")).unwrap());
         }
-        let mut job = Running::start(&mut command);
-        job.until_it_prints();
-        let before = job.stop();
+        let before = Running::start(&mut command).wait(TIME_LIMIT);
         fs::remove_file(scene.path("input")).unwrap();
-        let after = scene.run(&format!("restore {folder}"), 0);
+        let after = scene.run(&format!("restore {folder} --time 1h"), 0);
         assert_eq!([before.text(), after.text()].concat(), lines);
     }
 }

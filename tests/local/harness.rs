@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{PipeWriter, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -13,6 +13,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::{NamedTempFile, TempDir};
 
 pub const STOPPED: i32 = 75;
+pub const TIME_LIMIT: i32 = 124;
 pub const FAILED: i32 = 125;
 /// Only a hang takes this long.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -172,10 +173,15 @@ impl Ended {
 
 impl Running {
     pub fn start(command: &mut Command) -> Running {
+        Running::start_with(command, None)
+    }
+
+    /// Its stdout goes to `pipe`, if there is one.
+    pub fn start_with(command: &mut Command, pipe: Option<PipeWriter>) -> Running {
         let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
         let append = |file: &NamedTempFile| File::options().append(true).open(file).unwrap();
         let child = command
-            .stdout(append(&stdout))
+            .stdout(pipe.map_or_else(|| append(&stdout).into(), Stdio::from))
             .stderr(append(&stderr))
             .spawn()
             .unwrap();

@@ -1,3 +1,5 @@
+use std::io::Read;
+
 use rustix::process::Signal;
 
 use crate::harness::*;
@@ -79,4 +81,23 @@ fn a_folder_serves_one_job_at_a_time() {
         .says("in use");
     assert_eq!(scene.inspect("saved")["sequence"], 1);
     job.finish(0);
+}
+
+#[test]
+fn a_job_is_saved_in_the_middle_of_a_write_to_a_full_pipe() {
+    let scene = Scene::with("bulk");
+    let data: Vec<u8> = (0..1 << 20).map(|i| (i % 251) as u8).collect();
+    scene.write("data", &data);
+    let (mut reader, writer) = std::io::pipe().unwrap();
+    let line = "run bulk.wasm --stdin data --checkpoint saved";
+    let mut job = Running::start_with(&mut scene.command(line), Some(writer));
+    job.until("output", |_| {
+        rustix::io::ioctl_fionread(&reader).unwrap() > 0
+    });
+    job.stop();
+    let mut log = Vec::new();
+    reader.read_to_end(&mut log).unwrap();
+    assert!(log.len() < data.len());
+    log.extend(scene.run("restore saved", 0).stdout);
+    assert!(log == data);
 }

@@ -8,5 +8,7 @@ pub const REDIRECTED_STDIN_BYTES: u64 = 256 << 20;
 pub const FAILURE_REPORT_INTERVAL: Duration = Duration::from_secs(60);
 /// Interrupts closer together than this are one: wrappers forward what the terminal also sends.
 pub const SAME_INTERRUPT: Duration = Duration::from_secs(1);
-/// How long a cancelled job may take to end. A write to a full pipe can hold it for ever.
+/// How long a write waits for room in a pipe before its thread gives up the core.
+pub const READER_PATIENCE: Duration = Duration::from_millis(2);
+/// How long a cancelled job may take to end. A hung file system can hold it for ever.
 pub const CANCEL_PATIENCE: Duration = Duration::from_secs(2);

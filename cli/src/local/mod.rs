@@ -5,6 +5,7 @@ mod limits;
 mod restore;
 mod run;
 mod signals;
+mod streams;
 mod supervisor;
 mod workspace;
 

@@ -9,8 +9,9 @@ use rove_protocol::limits::MAX_CORES;
 use rove_protocol::{check_cores, parse_duration};
 
 use super::signals::Requests;
+use super::streams::stdin_as_stream;
 use super::supervisor::{EXIT_STOPPED, Supervisor, unless_stopped};
-use super::workspace::{Workspace, stdin_as_stream};
+use super::workspace::Workspace;
 use super::{SessionFlags, available_cores, latest, rounded, say};
 use crate::Usage;
 

@@ -7,8 +7,9 @@ use rove_engine::{Job, Stdin};
 use rove_protocol::JobSpec;
 
 use super::signals::Requests;
+use super::streams::inherited_stdin;
 use super::supervisor::{Supervisor, unless_stopped};
-use super::workspace::{Workspace, inherited_stdin};
+use super::workspace::Workspace;
 use super::{SessionFlags, available_cores, read_file, read_module, say};
 use crate::job_flags::JobFlags;
 use crate::{EXIT_FAILURE, Usage};

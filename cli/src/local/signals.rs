@@ -1,6 +1,6 @@
 //! Turns signals into requests, which are kept until they are taken.
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -48,6 +48,9 @@ impl Requests {
             }
             if let Some(wake) = &*self.wake.lock().expect("waking does not panic") {
                 wake();
+            }
+            if signal == SIGINT && io::stderr().is_terminal() {
+                say("stopping; another interrupt would leave at once, and save nothing");
             }
         }
     }

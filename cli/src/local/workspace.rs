@@ -1,16 +1,15 @@
-//! A job's surroundings: its private work directory, its streams, and where its results go.
+//! A job's surroundings: its private work directory, and where its results go.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, IsTerminal, Seek};
-use std::os::fd::AsFd;
-use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::fs::{self, Permissions};
+use std::io::{self, IsTerminal};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use rove_engine::{Host, Job, Stdin};
 use tempfile::TempDir;
 
-use super::{limits, say};
+use super::{say, streams};
 
 /// Dropping it removes the work directory.
 pub struct Workspace {
@@ -48,10 +47,7 @@ impl Workspace {
         self.workdir.path()
     }
 
-    /// The streams are duplicated, which passes by the buffers of Rust's own.
     pub fn host(&self, cores: u32, stdin: Stdin) -> Result<Host> {
-        let stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-        let stderr = File::from(io::stderr().as_fd().try_clone_to_owned()?);
         Ok(Host {
             workdir: self.workdir().to_owned(),
             cores,
@@ -59,9 +55,9 @@ impl Workspace {
                 .ok()
                 .map(|cache| cache.join("code")),
             stdin,
-            terminal: [stdout.is_terminal(), stderr.is_terminal()],
-            stdout: Box::new(stdout),
-            stderr: Box::new(stderr),
+            terminal: [io::stdout().is_terminal(), io::stderr().is_terminal()],
+            stdout: streams::output(io::stdout())?,
+            stderr: streams::output(io::stderr())?,
         })
     }
 
@@ -117,33 +113,4 @@ fn try_writing(folder: &Path) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-pub fn stdin_as_stream() -> Result<Stdin> {
-    Ok(Stdin::Stream(io::stdin().as_fd().try_clone_to_owned()?))
-}
-
-/// Rove's own stdin. A redirected file is read whole, so that it is part of a checkpoint.
-pub fn inherited_stdin(checkpointing: bool) -> Result<Stdin> {
-    let mut file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let metadata = file.metadata()?;
-    if !metadata.is_file() || metadata.len() == 0 {
-        return stdin_as_stream();
-    }
-    let start = file.stream_position()?;
-    let length = metadata.len().saturating_sub(start);
-    if length > limits::REDIRECTED_STDIN_BYTES {
-        if checkpointing {
-            say(
-                "standard input is too large to be kept in checkpoints unasked; give it as --stdin",
-            );
-        }
-        return stdin_as_stream();
-    }
-    let mut bytes = vec![0; length as usize];
-    match file.read_exact_at(&mut bytes, start) {
-        Ok(()) => Ok(Stdin::Bytes(bytes)),
-        // It is open only for writing, or misstates its size. The guest finds out if it reads.
-        Err(_) => stdin_as_stream(),
-    }
 }

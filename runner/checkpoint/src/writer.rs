@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// File times are coarse, so a file that changed more recently could change again under one stamp.
-const STAMP_SETTLES: Duration = Duration::from_secs(3);
+pub(crate) const STAMP_SETTLES: Duration = Duration::from_secs(3);
 
 /// One checkpoint being written. Dropped without a commit, it takes its chunks away again, so
 /// that a full disk is not left full.

@@ -38,6 +38,7 @@ pub struct Config {
     /// The guest's `/`, and all that it can see.
     pub workdir: PathBuf,
     pub stdin: Stdin,
+    /// If a write answers `WouldBlock`, the guest's thread waits without its core, and can be saved.
     pub stdout: Box<dyn Write + Send>,
     pub stderr: Box<dyn Write + Send>,
     /// Whether stdout and stderr look like terminals, which makes C's stdout line-buffered.

@@ -8,7 +8,7 @@ pub const BUFFERS: u32 = 1024;
 pub const SUBSCRIPTIONS: u32 = 1 << 16;
 /// What a call moves before it lets the job be paused. The guest still sees one whole call.
 pub const SLICE_BYTES: usize = 4 << 20;
-/// How often a stream on stdin is looked at while a thread waits for it.
-pub const STDIN_POLL_NS: u64 = 2_000_000;
+/// How often an empty stdin, or a full stdout, is looked at while a thread waits for it.
+pub const STREAM_POLL_NS: u64 = 2_000_000;
 /// Descriptors that Rove itself may need beside the guest's.
 pub const HOST_DESCRIPTORS: u64 = 1024;

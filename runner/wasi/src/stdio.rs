@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::OwnedFd;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -68,30 +67,23 @@ impl Output {
         *self.offset.get_mut() = offset;
     }
 
-    /// Writes through, so that nothing is lost if the process is killed next.
-    pub(crate) fn write(&self, mut bytes: &[u8]) -> io::Result<()> {
+    /// Writes through, so that nothing is lost if the process is killed next. It takes less than
+    /// all of `bytes` only if the sink would block.
+    pub(crate) fn write(&self, bytes: &[u8]) -> io::Result<usize> {
         let mut sink = self.sink.lock();
-        while !bytes.is_empty() {
-            let count = patiently(|| sink.write(bytes))?;
-            if count == 0 {
-                return Err(ErrorKind::WriteZero.into());
+        let mut done = 0;
+        while done < bytes.len() {
+            match sink.write(&bytes[done..]) {
+                Ok(0) => return Err(ErrorKind::WriteZero.into()),
+                Ok(count) => {
+                    self.offset.fetch_add(count as u64, Ordering::Relaxed);
+                    done += count;
+                }
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+                Err(error) => return Err(error),
             }
-            self.offset.fetch_add(count as u64, Ordering::Relaxed);
-            bytes = &bytes[count..];
         }
-        patiently(|| sink.flush())
-    }
-}
-
-/// Whoever started Rove may have left the stream non-blocking, which no guest expects.
-fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    loop {
-        match attempt() {
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                std::thread::sleep(Duration::from_millis(1));
-            }
-            result => return result,
-        }
+        sink.flush().map(|()| done)
     }
 }

@@ -76,19 +76,29 @@ fn storing_an_open_file_keeps_its_offset() {
 }
 
 #[test]
-fn a_rewrite_that_keeps_size_and_time_is_seen() {
+fn a_file_that_is_no_longer_read_each_time_is_still_saved_right() {
     let work = folder_with(&[("data", "one")]);
     let (path, (_folder, directory)) = (work.path().join("data"), new_directory());
-    let time = fs::metadata(&path).unwrap().modified().unwrap();
     let (mut manifest, _) = save(&directory, b"memory").unwrap();
-    for content in ["two", "six", "ten"] {
-        fs::write(&path, content).unwrap();
-        File::open(&path).unwrap().set_modified(time).unwrap();
+    let mut saved_content = || {
         let writer = directory.writer().unwrap();
         manifest.files = writer.put_tree(work.path()).unwrap();
         writer.commit(&manifest).unwrap();
-        let blob = manifest.files.blobs().next().unwrap();
-        assert_eq!(directory.read_vec(blob).unwrap(), content.as_bytes());
+        directory
+            .read_vec(manifest.files.blobs().next().unwrap())
+            .unwrap()
+    };
+    std::thread::sleep(crate::writer::STAMP_SETTLES + Duration::from_secs(1));
+    assert_eq!(saved_content(), b"one");
+    assert_eq!(directory.history.lock().len(), 1);
+    directory.chunks().remove(&Digest::of(b"one")).unwrap();
+    assert_eq!(saved_content(), b"one");
+
+    let time = fs::metadata(&path).unwrap().modified().unwrap();
+    for content in ["two", "six", "ten"] {
+        fs::write(&path, content).unwrap();
+        File::open(&path).unwrap().set_modified(time).unwrap();
+        assert_eq!(saved_content(), content.as_bytes());
     }
 }
 

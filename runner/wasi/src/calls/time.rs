@@ -122,7 +122,7 @@ impl Call<'_> {
         let stream = stream.lock();
         let flags = stdio::readiness(&stream);
         if flags.is_empty() {
-            return Readiness::NotBefore(now.saturating_add(limits::STDIN_POLL_NS));
+            return Readiness::NotBefore(now.saturating_add(limits::STREAM_POLL_NS));
         }
         let mut details = ready(rustix::io::ioctl_fionread(&*stream).unwrap_or(0));
         let hung_up = flags.contains(PollFlags::HUP);

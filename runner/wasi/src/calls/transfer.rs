@@ -8,7 +8,7 @@ use super::{Call, Result};
 use crate::abi::types::{CiovecArray, Errno, Fd, Fdflags, IovecArray};
 use crate::abi::{GuestPtr, Stop};
 use crate::descriptor::{Descriptor, Device, Object, OpenFile};
-use crate::stdio::{self, Input};
+use crate::stdio::{self, Input, Output};
 use crate::{Outcome, Progress, limits};
 
 /// What a shell reports of a process that wrote to a closed pipe.
@@ -39,6 +39,14 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
+    /// The bytes that this call moved before it was repeated.
+    fn transferred(&self) -> usize {
+        match self.progress {
+            Some(Progress::Transferred { bytes }) => bytes as usize,
+            _ => 0,
+        }
+    }
+
     /// Moves one slice, and has the call repeated if that was whole and more remain. `step` also
     /// gets the number of bytes that earlier slices moved.
     fn in_slices(
@@ -47,10 +55,7 @@ impl<'a> Call<'a> {
         step: impl FnOnce(&Buffers, u64) -> Result<usize>,
     ) -> Result<u32> {
         let total = buffers.len();
-        let before = match self.progress {
-            Some(Progress::Transferred { bytes }) => total.min(bytes as usize),
-            _ => 0,
-        };
+        let before = self.transferred().min(total);
         let slice = buffers.slice(before, limits::SLICE_BYTES);
         let moved = match step(&slice, before as u64) {
             // As in POSIX, an error after some progress waits for the next call.
@@ -113,7 +118,7 @@ impl<'a> Call<'a> {
             Err(rustix::io::Errno::AGAIN | rustix::io::Errno::INTR)
                 if !descriptor.flags().contains(Fdflags::NONBLOCK) =>
             {
-                Err(self.retry_after(limits::STDIN_POLL_NS))
+                Err(self.retry_after(limits::STREAM_POLL_NS))
             }
             Err(errno) => Err(io::Error::from(errno).into()),
         }
@@ -147,14 +152,28 @@ impl<'a> Call<'a> {
         if at.is_some() {
             return Err(Errno::Spipe.into());
         }
-        self.in_slices(buffers, |slice, _| match output.write(&slice.gather()) {
-            Ok(()) => Ok(slice.len()),
+        self.write_stream(output, buffers)
+    }
+
+    fn write_stream(&mut self, output: &Output, buffers: Buffers) -> Result<u32> {
+        let total = buffers.len();
+        let before = self.transferred().min(total);
+        let slice = buffers.slice(before, limits::SLICE_BYTES).gather();
+        let moved = output.write(&slice).map_err(|error| match error.kind() {
             // Programs rely on the signal to end them, and do not check.
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => {
-                Err(Stop(Outcome::Exit(EXIT_ON_SIGPIPE)))
-            }
-            Err(error) => Err(error.into()),
-        })
+            ErrorKind::BrokenPipe => Stop(Outcome::Exit(EXIT_ON_SIGPIPE)),
+            _ => error.into(),
+        })?;
+        let bytes = (before + moved) as u32;
+        if before + moved == total {
+            return Ok(bytes);
+        }
+        self.progress = Some(Progress::Transferred { bytes });
+        Err(self.retry_after(if moved == 0 {
+            limits::STREAM_POLL_NS
+        } else {
+            0
+        }))
     }
 }
 
