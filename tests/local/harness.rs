@@ -6,9 +6,9 @@ use std::io::{PipeWriter, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use rove_test_support::{build_guest, repository, scratch};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::{NamedTempFile, TempDir};
 
@@ -19,32 +19,7 @@ pub const FAILED: i32 = 125;
 const PATIENCE: Duration = Duration::from_secs(120);
 
 pub fn source(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../tests/local")
-        .join(path)
-}
-
-/// Each guest is compiled once, by `rove cc`.
-fn build_guest(name: &str) -> Vec<u8> {
-    static BUILT: Mutex<BTreeMap<String, Vec<u8>>> = Mutex::new(BTreeMap::new());
-    let compile = || {
-        let folder = TempDir::new().unwrap();
-        let module = folder.path().join("guest.wasm");
-        let mut command = Command::new(env!("CARGO_BIN_EXE_rove"));
-        command
-            .args(["cc", "-O2", "-fopenmp", &format!("{name}.c"), "-o"])
-            .arg(&module);
-        assert!(
-            command
-                .current_dir(source("guests"))
-                .status()
-                .unwrap()
-                .success()
-        );
-        fs::read(module).unwrap()
-    };
-    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
-    built.entry(name.into()).or_insert_with(compile).clone()
+    repository("tests/local").join(path)
 }
 
 /// The current folder of the commands that a test runs. Work directories go in its `tmp`.
@@ -60,7 +35,8 @@ impl Scene {
     /// With `guests/NAME.c` built as `NAME.wasm`.
     pub fn with(guest: &str) -> Scene {
         let scene = Scene::empty();
-        scene.write(&format!("{guest}.wasm"), build_guest(guest));
+        let module = build_guest(&source(&format!("guests/{guest}.c")));
+        fs::copy(module, scene.path(&format!("{guest}.wasm"))).unwrap();
         scene
     }
 
@@ -113,10 +89,7 @@ impl Scene {
             .current_dir(self.0.path())
             .stdin(Stdio::piped());
         command.env_clear().env("TMPDIR", self.path("tmp"));
-        command.env(
-            "ROVE_CACHE",
-            Path::new(env!("CARGO_TARGET_TMPDIR")).join("local"),
-        );
+        command.env("ROVE_CACHE", scratch("local"));
         command
     }
 
