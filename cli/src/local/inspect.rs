@@ -1,5 +1,4 @@
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -10,6 +9,7 @@ use rove_engine::ModuleReport;
 use serde::Serialize;
 
 use super::{latest, read_module, rounded};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct InspectArgs {
@@ -39,34 +39,18 @@ impl InspectArgs {
             let report = rove_engine::inspect(&read_module(&self.path)?);
             Report::Module(report.with_context(|| format!("cannot run {:?}", self.path))?)
         };
-        let text = match &report {
-            _ if self.json => serde_json::to_string_pretty(&report)? + "\n",
-            Report::Module(module) => table(module_rows(module)),
-            Report::Checkpoint(checkpoint) => table(checkpoint.rows()),
-        };
-        match io::stdout().write_all(text.as_bytes()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(ExitCode::SUCCESS),
+        match &report {
+            _ if self.json => terminal::print_json(&report)?,
+            Report::Module(module) => terminal::print(&table(module_rows(module)))?,
+            Report::Checkpoint(checkpoint) => terminal::print(&table(checkpoint.rows()))?,
         }
+        Ok(ExitCode::SUCCESS)
     }
 }
 
-/// Values come from the file, so none may speak to the terminal.
 fn table(rows: Rows) -> String {
-    let printable = |c: char| {
-        if c.is_control() {
-            c.escape_default().to_string()
-        } else {
-            c.into()
-        }
-    };
-    let line = |(label, value): (&str, String)| {
-        format!(
-            "{label:16}{}\n",
-            value.chars().map(printable).collect::<String>()
-        )
-    };
-    rows.into_iter().map(line).collect()
+    let line = |(label, value): (&str, String)| format!("{label:16}{}", terminal::line(&value));
+    rows.into_iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
 fn approximate_size(bytes: u64) -> String {

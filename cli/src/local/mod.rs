@@ -50,6 +50,7 @@ impl SessionFlags {
 
 /// Unlike `eprintln!`, this survives a closed terminal, which is just when a job must be saved.
 fn say(message: impl Display) {
+    let message = crate::terminal::lines(&message.to_string());
     let _ = io::stderr().write_all(format!("rove: {message}\n").as_bytes());
 }
 
