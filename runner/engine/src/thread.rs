@@ -197,7 +197,7 @@ impl GuestThread {
                     Some(Exit(code)) => Outcome::Exited(*code as u8),
                     None => {
                         let overflowed = context.control.overflowed_stack();
-                        Outcome::Trapped(trap::describe(&error, context.state.number, overflowed))
+                        Outcome::Trapped(trap::describe(&error, &context.state, overflowed))
                     }
                 },
             };

@@ -1,5 +1,6 @@
 //! Says in plain words why a thread trapped.
 
+use crate::thread::ThreadState;
 use std::fmt::Write;
 use wasmtime::{ThrownException, Trap, WasmBacktrace};
 
@@ -8,22 +9,24 @@ use wasmtime::{ThrownException, Trap, WasmBacktrace};
 #[error("{0}")]
 pub struct Fault(pub String);
 
-/// `thread_number` is 0 for the main thread.
-pub fn describe(error: &wasmtime::Error, thread_number: u32, overflowed_stack: bool) -> String {
-    let thread = match thread_number {
-        0 => "the main thread".to_string(),
-        number => format!("thread {number}"),
+pub fn describe(error: &wasmtime::Error, state: &ThreadState, overflowed_stack: bool) -> String {
+    let worker = state
+        .openmp
+        .as_ref()
+        .and_then(|thread| thread.worker_number());
+    let (thread, larger_stack) = match (state.number, worker) {
+        (0, _) => (
+            "the main thread".into(),
+            "link with more, as in -Wl,-z,stack-size=67108864",
+        ),
+        (_, Some(number)) => (format!("OpenMP thread {number}"), "raise OMP_STACKSIZE"),
+        (number, None) => (format!("thread {number}"), "create it with a larger stack"),
     };
     let mut text = match error.downcast_ref::<Trap>() {
         Some(Trap::StackOverflow) => {
             format!("stack overflow in {thread}: its recursion is too deep")
         }
-        _ if overflowed_stack && thread_number == 0 => format!(
-            "stack overflow in {thread}: link with a larger stack, as in -Wl,-z,stack-size=67108864"
-        ),
-        _ if overflowed_stack => format!(
-            "stack overflow in {thread}: raise OMP_STACKSIZE, or the size given to pthread_create"
-        ),
+        _ if overflowed_stack => format!("stack overflow in {thread}: {larger_stack}"),
         Some(Trap::UnreachableCodeReached) => {
             format!("trap in {thread}: abort, or unreachable code")
         }

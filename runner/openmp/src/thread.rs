@@ -113,6 +113,14 @@ impl Frame {
 }
 
 impl Thread {
+    /// A worker's number in the team that it serves; `None` for the program's own threads.
+    pub fn worker_number(&self) -> Option<u32> {
+        let members = self.outer_members.iter().chain([&self.member]);
+        members
+            .map(|member| member.place.number)
+            .find(|&number| number > 0)
+    }
+
     pub(crate) fn push_frame(&mut self, frame: Frame) {
         self.outer_frames
             .push(std::mem::replace(&mut self.frame, frame));

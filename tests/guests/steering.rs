@@ -1,0 +1,133 @@
+//! Tests that steer a job in a particular way.
+
+use crate::driver::{Guest, Run};
+use crate::trial;
+use libtest_mimic::Trial;
+use rove_checkpoint::Settings;
+use rove_engine::{Event, Outcome};
+use rove_test_support::repository;
+use std::time::Duration;
+
+const MOMENT: Duration = Duration::from_millis(20);
+
+pub fn trials() -> Vec<Trial> {
+    macro_rules! all {
+        ($($test:ident),* $(,)?) => { vec![$(trial(stringify!($test), $test)),*] };
+    }
+    all![
+        a_pause_lands_inside_one_long_pass,
+        a_running_loop_is_redivided_when_a_core_comes,
+        elastic_teams_follow_the_cores,
+        fixed_teams_keep_their_size_and_refuse_spare_cores,
+        the_time_limit_counts_running_time_and_leaves_the_job_whole,
+    ]
+}
+
+fn guest(name: &str) -> Guest {
+    Guest::build(&repository(&format!("tests/guests/steered/{name}.c")))
+}
+
+fn start(guest: &Guest, argument: &str) -> Run {
+    guest.start_with(
+        Settings {
+            args: vec![argument.into()],
+            ..guest.settings()
+        },
+        1,
+    )
+}
+
+/// The job ends right after its pass, so only a pause inside the pass can find it alive twice.
+fn a_pause_lands_inside_one_long_pass() {
+    let guest = guest("long_passes");
+    for how in ["loop", "memset", "memmove"] {
+        let run = start(&guest, how);
+        run.run_until("begun");
+        for _ in 0..5 {
+            run.run_for(Duration::from_millis(2));
+            assert!(run.job.pause(), "the {how} ran to its end");
+        }
+    }
+}
+
+fn a_running_loop_is_redivided_when_a_core_comes() {
+    let guest = guest("rendezvous");
+    for schedule in ["0", "1", "2", "3"] {
+        for by_restore in [false, true] {
+            let mut run = start(&guest, schedule);
+            while !run.job.status().in_parallel_region {
+                assert_eq!(run.run_for(MOMENT), None);
+            }
+            assert_eq!(run.run_for(MOMENT), None);
+            if by_restore {
+                assert!(run.job.pause());
+                run.restore(&run.checkpoint(), 2);
+            } else {
+                run.job.resize(2).unwrap();
+            }
+            assert_eq!(run.finish().0, Outcome::Exited(0));
+        }
+    }
+}
+
+fn elastic_teams_follow_the_cores() {
+    let guest = guest("team_sizes");
+    let run = guest.start_with(
+        Settings {
+            elastic: true,
+            threads: 64,
+            ..guest.settings()
+        },
+        1,
+    );
+    let Some(Event::Warning(warning)) = run.job.wait(Duration::ZERO) else {
+        panic!("no warning for a program that asks about its team");
+    };
+    assert!(warning.contains("asks about its team"), "{warning}");
+    run.run_until("1 of 64;");
+    for cores in [3, 2] {
+        run.job.resize(cores).unwrap();
+        run.run_until(&format!("{cores} of 64;"));
+    }
+    assert_eq!(run.printed(0), "1 of 64;\n3 of 64;\n2 of 64;\n");
+}
+
+fn fixed_teams_keep_their_size_and_refuse_spare_cores() {
+    let run = guest("team_sizes").start(1);
+    run.run_until("4 of 4;");
+    for cores in [4, 1, 3] {
+        run.job.resize(cores).unwrap();
+        run.run_for(MOMENT);
+    }
+    let refusal = run.job.resize(5).unwrap_err().to_string();
+    assert!(
+        refusal.contains("--threads 5") && refusal.contains("--elastic"),
+        "{refusal}"
+    );
+    assert_eq!(
+        (run.printed(0).as_str(), run.job.status().cores),
+        ("4 of 4;\n", 3)
+    );
+}
+
+fn the_time_limit_counts_running_time_and_leaves_the_job_whole() {
+    let guest = guest("team_sizes");
+    let mut run = guest.start_with(
+        Settings {
+            time_limit: Some(MOMENT),
+            ..guest.settings()
+        },
+        2,
+    );
+    assert_eq!(
+        run.job.wait(3 * MOMENT),
+        None,
+        "a job that has not been resumed uses no time"
+    );
+    assert_eq!(run.finish().0, Outcome::TimeLimit);
+    let mut manifest = run.checkpoint();
+    assert!(manifest.running_time >= MOMENT);
+    manifest.settings.time_limit = None;
+    run.restore(&manifest, 1);
+    assert_eq!(run.run_for(MOMENT), None);
+}
