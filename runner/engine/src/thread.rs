@@ -184,12 +184,10 @@ impl GuestThread {
             let outcome = match result {
                 Ok(abi::PAUSED) => match context.blocked.take() {
                     Some(turn) => return turn,
-                    None if context.must_make_way() => return Turn::Ready,
+                    None if context.control.is_asked_to_pause() => return Turn::Ready,
                     // A loop that only spins pauses at every round, in case the core is wanted.
-                    None => {
-                        context.relax();
-                        continue;
-                    }
+                    None if context.spin() => return Turn::Ready,
+                    None => continue,
                 },
                 Ok(_) if context.state.number != 0 => return Turn::Ended,
                 Ok(_) => Outcome::Exited(0),

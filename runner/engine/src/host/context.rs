@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// A thread that spins lets other processes run once in this many rounds.
-const ROUNDS_BETWEEN_YIELDS: u32 = 256;
+const ROUNDS_BETWEEN_YIELDS: u32 = 32;
 
 pub struct Context {
     pub rank: Arc<Rank>,
@@ -51,13 +51,14 @@ impl Context {
         self.rank.scheduler.is_contended() || self.control.is_asked_to_pause()
     }
 
-    /// One round of the guest's own busy wait. What it waits for may be a worker that the
-    /// operating system has put aside.
-    pub fn relax(&mut self) {
+    /// One round of the guest's own busy wait. Returns whether it must make way. What it waits for
+    /// may also be on a worker that the operating system has put aside.
+    pub fn spin(&mut self) -> bool {
         self.spins = self.spins.wrapping_add(1);
         if self.spins.is_multiple_of(ROUNDS_BETWEEN_YIELDS) {
             std::thread::yield_now();
         }
+        self.must_make_way()
     }
 
     /// Repeats `attempt` until it has a result: at once while nobody wants the core, and then
