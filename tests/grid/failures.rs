@@ -247,3 +247,34 @@ fn a_damaged_checkpoint_is_never_run() {
     grid.rove(&["wait", &id]).fails(125, "is damaged");
     assert_eq!(grid.logs(&id), log);
 }
+
+#[test]
+fn a_checkpoint_clears_leftovers_first_and_waits_for_its_output() {
+    let grid = Grid::new(&["a"]);
+    let id = grid.submit("act", &[], &["say", "ready", "sleep"]);
+    grid.until_log_exceeds(&id, 0);
+    grid.rove(&["checkpoint", &id]).ok();
+    let stored = format!("rove/server/store/jobs/{id}");
+    let leftover = format!(
+        "{stored}/live/chunks/{}",
+        rove_checkpoint::Digest::of(b"leftover")
+    );
+    grid.write(&leftover, "leftover");
+
+    // Without its output a checkpoint cannot commit.
+    let (log, aside) = (grid.path(&format!("{stored}/stdout")), grid.path("aside"));
+    fs::rename(&log, &aside).unwrap();
+    let request = grid.spawn(&["checkpoint", &id]);
+    until("the leftover to go", || {
+        (!grid.path(&leftover).exists()).then_some(())
+    });
+    grid.rove(&["logs", "-f", &id])
+        .fails(125, "the server failed");
+    assert_eq!(grid.job(&id).checkpoints, 1);
+
+    // A log that has lost its end is sent again first.
+    fs::write(&aside, "rea").unwrap();
+    fs::rename(&aside, &log).unwrap();
+    request.finish().ok();
+    assert_eq!(grid.logs(&id), "ready\n");
+}

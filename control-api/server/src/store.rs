@@ -185,15 +185,20 @@ impl Checkpoints {
         Ok(digest)
     }
 
-    /// Removes all but one checkpoint.
-    pub fn keep_only(&self, digest: Digest, manifest: &Manifest) -> Result<()> {
+    /// Removes all but the committed checkpoint and the chunks of the next.
+    pub fn collect(&self, committed: Option<Digest>, next: &Manifest) -> Result<()> {
+        let mut keep = next.chunks();
+        let committed = committed.map(|digest| self.manifest_path(digest));
+        if let Some(path) = &committed {
+            keep.extend(Manifest::from_bytes(&fs::read(path)?)?.chunks());
+        }
         for entry in fs::read_dir(&self.manifests)? {
             let path = entry?.path();
-            if path != self.manifest_path(digest) {
+            if Some(&path) != committed.as_ref() {
                 fs::remove_file(path)?;
             }
         }
-        Ok(self.chunks.retain(&manifest.chunks())?)
+        Ok(self.chunks.retain(&keep)?)
     }
 }
 

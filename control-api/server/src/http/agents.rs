@@ -13,12 +13,15 @@ use rove_protocol::rest::Stream;
 use rove_protocol::{Attempt, Code, JobId, Problem, archive, format_size};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tokio::runtime::Handle;
 
 use super::App;
 use super::bodies::{Allowance, receive, send_file};
 use super::error::{Failure, Result, blocking, internal};
 use crate::core::Job;
 use crate::limits::MAX_LOG_BYTES;
+use crate::owner::Owned;
+use crate::store::Checkpoints;
 
 #[derive(Clone, Copy, Deserialize)]
 pub struct Caller {
@@ -131,15 +134,33 @@ pub async fn chunk(
     .await
 }
 
+/// Begins the upload of a checkpoint. What uploads that failed have left is removed first, or a
+/// disk that was once too full for a checkpoint would stay so.
 pub async fn missing(State(app): State<App>, caller: Caller, body: Bytes) -> Result<Vec<u8>> {
     caller.may_write(&app).await?;
     blocking(move || {
         let manifest = Manifest::from_bytes(&body).map_err(refused_checkpoint)?;
-        Ok(link::encode(
-            &app.store.checkpoints(caller.id)?.read().missing(&manifest),
-        ))
+        let checkpoints = app.store.checkpoints(caller.id)?;
+        let checkpoints = checkpoints.write();
+        collect(&app, caller, &checkpoints, &manifest);
+        Ok(link::encode(&checkpoints.missing(&manifest)))
     })
     .await
+}
+
+/// The caller holds the write lock, so the committed checkpoint cannot change meanwhile. A fenced
+/// attempt collects nothing, since its successor may be uploading.
+fn collect(app: &App, Caller { id, attempt }: Caller, checkpoints: &Checkpoints, next: &Manifest) {
+    let committed = app.owner.call(move |owned| {
+        let job = owned.core.job(id)?;
+        let digest = job.checkpoint.as_ref().map(|newest| newest.manifest);
+        Ok((job.attempt == attempt && !job.state().has_ended()).then_some(digest))
+    });
+    if let Ok(Some(committed)) = Handle::current().block_on(committed)
+        && let Err(error) = checkpoints.collect(committed, next)
+    {
+        tracing::warn!("cannot remove old checkpoints of job {id}: {error:#}");
+    }
 }
 
 /// A chunk is named by its content and counts only once a commit names it, so it needs no fence.
@@ -168,7 +189,8 @@ pub async fn commit(State(app): State<App>, caller: Caller, body: Bytes) -> Resu
 }
 
 /// Holds the job's checkpoints throughout, so that nothing is collected between check and commit.
-fn commit_and_collect(app: &App, Caller { id, attempt }: Caller, commit: Commit) -> Result<()> {
+fn commit_and_collect(app: &App, caller: Caller, commit: Commit) -> Result<()> {
+    let Caller { id, attempt } = caller;
     let manifest = Manifest::from_bytes(&commit.manifest).map_err(refused_checkpoint)?;
     let output = manifest.ranks[0].output;
     let checkpoints = app.store.checkpoints(id)?;
@@ -189,20 +211,9 @@ fn commit_and_collect(app: &App, Caller { id, attempt }: Caller, commit: Commit)
             .into());
     }
     let digest = checkpoints.put_manifest(&commit.manifest)?;
-    let newest = app.owner.call(move |owned| {
-        owned.core.commit((id, attempt), &commit, digest, output)?;
-        Ok(owned
-            .core
-            .job(id)?
-            .checkpoint
-            .as_ref()
-            .map(|newest| newest.manifest))
-    });
-    if tokio::runtime::Handle::current().block_on(newest)? == Some(digest)
-        && let Err(error) = checkpoints.keep_only(digest, &manifest)
-    {
-        tracing::warn!("cannot remove the older checkpoint of job {id}: {error:#}");
-    }
+    let commit = move |owned: &mut Owned| owned.core.commit((id, attempt), &commit, digest, output);
+    Handle::current().block_on(app.owner.call(commit))?;
+    collect(app, caller, &checkpoints, &manifest);
     Ok(())
 }
 

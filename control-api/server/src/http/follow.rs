@@ -6,8 +6,9 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::{Query, State};
 use axum::response::{IntoResponse, Response};
-use rove_protocol::JobId;
+use futures_util::stream::try_unfold;
 use rove_protocol::rest::Stream;
+use rove_protocol::{Code, JobId};
 use serde::{Deserialize, Deserializer};
 use tokio::io::{AsyncReadExt, AsyncSeekExt};
 
@@ -42,8 +43,7 @@ struct Reader {
     app: App,
     id: JobId,
     source: Source,
-    offset: u64,
-    follow: bool,
+    position: Position,
 }
 
 impl Reader {
@@ -54,18 +54,23 @@ impl Reader {
             Source::Log { stream, end } => {
                 let mut file = tokio::fs::File::open(self.app.store.log(self.id, stream)).await?;
                 let there = file.metadata().await?.len().min(end);
-                if there > self.offset {
-                    file.seek(SeekFrom::Start(self.offset)).await?;
-                    let most = (there - self.offset).min(PIECE_BYTES as u64);
+                if there > self.position.offset {
+                    file.seek(SeekFrom::Start(self.position.offset)).await?;
+                    let most = (there - self.position.offset).min(PIECE_BYTES as u64);
                     piece.reserve(most as usize);
-                    self.offset += file.take(most).read_to_end(&mut piece).await? as u64;
+                    self.position.offset += file.take(most).read_to_end(&mut piece).await? as u64;
                 }
             }
             Source::Events => {
-                for event in self.app.database.events(self.id, self.offset).await? {
+                for event in self
+                    .app
+                    .database
+                    .events(self.id, self.position.offset)
+                    .await?
+                {
                     serde_json::to_writer(&mut piece, &event)?;
                     piece.push(b'\n');
-                    self.offset = event.offset + 1;
+                    self.position.offset = event.offset + 1;
                 }
             }
         }
@@ -84,21 +89,24 @@ impl Reader {
             let piece = self.read().await?;
             match news {
                 _ if !piece.is_empty() => return Ok(Some(piece)),
-                Some(mut news) if self.follow => news.changed().await?,
+                Some(mut news) if self.position.follow => news.changed().await?,
                 _ => return Ok(None),
             }
         }
     }
 
     /// An error breaks the connection, so a body that ends properly is whole.
-    fn into_body(self) -> Body {
-        Body::from_stream(futures_util::stream::try_unfold(
-            self,
-            async |mut reader| {
-                let piece = reader.next().await.map_err(io::Error::other)?;
-                Ok::<_, io::Error>(piece.map(|piece| (piece, reader)))
-            },
-        ))
+    fn body(app: App, id: JobId, source: Source, position: Position) -> Body {
+        let reader = Self {
+            app,
+            id,
+            source,
+            position,
+        };
+        Body::from_stream(try_unfold(reader, async |mut reader| {
+            let piece = reader.next().await.map_err(io::Error::other)?;
+            Ok::<_, io::Error>(piece.map(|piece| (piece, reader)))
+        }))
     }
 }
 
@@ -108,27 +116,13 @@ pub async fn logs(
     Query(position): Query<Position>,
 ) -> Result<Response> {
     view(&app, id).await?;
-    let Position {
-        follow,
-        offset,
-        stream,
-    } = position;
-    let stream = stream.unwrap_or_default();
+    let stream = position.stream.unwrap_or_default();
+    // Asked even when following: a log that is gone must be an error, not an outage.
+    let length = app.store.log_length(id, stream)?;
     // Without an end, a slow reader of a busy job would follow it unasked.
-    let end = if follow {
-        u64::MAX
-    } else {
-        app.store.log_length(id, stream)?
-    };
-    let source = Source::Log { stream, end };
-    let reader = Reader {
-        app,
-        id,
-        source,
-        offset,
-        follow,
-    };
-    Ok(respond("text/plain; charset=utf-8", reader.into_body()))
+    let end = if position.follow { u64::MAX } else { length };
+    let body = Reader::body(app, id, Source::Log { stream, end }, position);
+    Ok(respond("text/plain; charset=utf-8", body))
 }
 
 pub async fn events(
@@ -137,26 +131,12 @@ pub async fn events(
     Query(position): Query<Position>,
 ) -> Result<Response> {
     view(&app, id).await?;
-    let Position {
-        follow,
-        offset,
-        stream,
-    } = position;
-    if stream.is_some() {
-        return Err(rove_protocol::Code::BadRequest
-            .because("only logs have a `stream`")
-            .into());
+    if position.stream.is_some() {
+        Err(Code::BadRequest.because("only logs have a `stream`").into())
+    } else if position.follow {
+        let body = Reader::body(app, id, Source::Events, position);
+        Ok(respond("application/x-ndjson", body))
+    } else {
+        Ok(Json(app.database.events(id, position.offset).await?).into_response())
     }
-    if !follow {
-        return Ok(Json(app.database.events(id, offset).await?).into_response());
-    }
-    let source = Source::Events;
-    let reader = Reader {
-        app,
-        id,
-        source,
-        offset,
-        follow,
-    };
-    Ok(respond("application/x-ndjson", reader.into_body()))
 }

@@ -44,7 +44,7 @@ async fn serve(app: App, mut socket: WebSocket) -> Result<()> {
     };
     match conversation.await {
         Ok(()) => tracing::info!("host {name} has left"),
-        Err(error) => tracing::warn!("host {name} is unreachable: {error:#}"),
+        Err(error) => tracing::warn!("host {name} is unreachable: {error}"),
     }
     let forget = app.owner.call(move |owned| {
         owned.links.remove(&link);
