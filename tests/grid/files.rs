@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use rove_protocol::rest::{EventKind, File, Job};
+use rove_protocol::rest::{File, Job};
 
 use crate::harness::{Grid, guest};
 
@@ -134,11 +134,8 @@ fn outputs_that_lead_out_are_not_delivered() {
         files.iter().map(|file| &file.path).collect::<Vec<_>>(),
         ["sub/file"]
     );
-    let warning = grid
-        .events(&id)
-        .into_iter()
-        .find(|event| event.kind == EventKind::Warning);
-    assert!(warning.unwrap().message.contains("\"link\""));
+    grid.rove(&["wait", &id])
+        .fails(125, "the link \"link\" leads to no file");
 
     fs::create_dir_all(grid.path("out")).unwrap();
     fs::create_dir_all(grid.path("outside")).unwrap();

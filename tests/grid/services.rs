@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use rove_protocol::rest::HostState;
 use rustix::process::Signal;
 
 use crate::harness::{Grid, Process, Ran, guest, signal};
@@ -89,4 +90,14 @@ fn folders_ports_and_names_have_one_owner() {
     grid.rove(&["agent", "--name", "a", "--data", "second"])
         .fails(125, "another agent is named a");
     grid.rove(&["ls"]).ok();
+}
+
+#[test]
+fn an_agent_may_start_before_the_server_s_first_start() {
+    let mut grid = Grid::new(&[]);
+    grid.server = None;
+    fs::remove_dir_all(grid.path("rove/server")).unwrap();
+    let _agent = grid.spawn(&["agent", "--name", "early"]);
+    grid.start_server();
+    grid.until_host("early", HostState::Up);
 }

@@ -4,6 +4,7 @@ use std::env::{self, VarError};
 use std::fs;
 use std::net::IpAddr;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use reqwest::Url;
@@ -11,6 +12,8 @@ use rove_client::{Client, parse_url};
 use rove_server::{Role, URL_FILE};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7683";
+/// Enough for a server to make its database and tokens.
+const FIRST_START: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct ServerFlag {
@@ -38,7 +41,20 @@ impl ServerFlag {
         self.client_for(Role::Admin)
     }
 
-    pub fn client_for(&self, role: Role) -> Result<Client> {
+    /// A server that was started just before its agent may not have written its files yet.
+    pub fn agent_client(&self) -> Result<Client> {
+        let start = Instant::now();
+        loop {
+            match self.client_for(Role::Agent) {
+                Err(error) if error.is::<NoToken>() && start.elapsed() < FIRST_START => {
+                    std::thread::sleep(Duration::from_millis(50));
+                }
+                result => return result,
+            }
+        }
+    }
+
+    fn client_for(&self, role: Role) -> Result<Client> {
         let local_file = |name| fs::read_to_string(default_server_data().ok()?.join(name)).ok();
         let local_url = local_file(URL_FILE).and_then(|text| parse_url(&text).ok());
         let url = match self.server.as_deref().filter(|text| !text.is_empty()) {
@@ -54,15 +70,22 @@ impl ServerFlag {
             Err(VarError::NotUnicode(_)) => bail!("ROVE_TOKEN is not text: copy the token again"),
             _ => local_file(role.token_file()).filter(|_| is_local),
         };
-        let Some(token) = token else {
-            bail!(
-                "there is no token for {url}: start `rove server` on this machine, or set \
-                 ROVE_SERVER to a server's address and ROVE_TOKEN to the content of its DATA/{}",
-                role.token_file()
-            );
-        };
-        Client::new(&url, &token)
+        match token {
+            Some(token) => Client::new(&url, &token),
+            None => Err(NoToken { url, role }.into()),
+        }
     }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "there is no token for {url}: start `rove server` on this machine, or set ROVE_SERVER to a \
+     server's address and ROVE_TOKEN to the content of its DATA/{}",
+    role.token_file()
+)]
+struct NoToken {
+    url: Url,
+    role: Role,
 }
 
 fn is_same_server(a: &Url, b: &Url) -> bool {

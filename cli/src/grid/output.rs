@@ -6,14 +6,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use reqwest::Method;
-use rove_client::{Client, Events, Follower};
+use rove_client::{Client, Follower};
 use rove_protocol::JobId;
 use rove_protocol::archive::Unpacker;
-use rove_protocol::rest::{self, EventKind, Stream};
+use rove_protocol::rest::{self, Stream};
 
 use super::connection::ServerFlag;
-use super::report::{JobArgs, get_job};
+use super::report::{JobArgs, get_job, watch};
 use crate::terminal;
+
+const ROLLBACK_ADVICE: &str =
+    ". What was shown is not repeated; if the job now prints something else, `rove logs` has that";
 
 #[derive(clap::Args)]
 pub struct LogsArgs {
@@ -36,7 +39,7 @@ impl LogsArgs {
             copy(log(Stream::Stderr), io::stderr()),
         );
         let copied = if self.follow {
-            tokio::try_join!(stdout, stderr, tell_of_trouble(&client, &job)).map(drop)
+            tokio::try_join!(stdout, stderr, watch(&client, &job, ROLLBACK_ADVICE)).map(drop)
         } else {
             async { stdout.await.and(stderr.await) }.await
         };
@@ -53,26 +56,6 @@ async fn copy(mut log: Follower<'_>, mut to: impl Write) -> Result<(), rove_clie
     while let Some(piece) = log.next().await? {
         to.write_all(&piece)?;
         to.flush()?;
-    }
-    Ok(())
-}
-
-async fn tell_of_trouble(client: &Client, job: &rest::Job) -> Result<(), rove_client::Error> {
-    let mut events = Events::follow(client, job.id, job.events);
-    while let Some(event) = events.next().await? {
-        let advice = match event.kind {
-            EventKind::RolledBack { .. } => {
-                ". What was shown is not repeated; if the job now prints something else, `rove logs` has that"
-            }
-            EventKind::Interrupted | EventKind::CheckpointFailed { .. } | EventKind::Warning => "",
-            _ => continue,
-        };
-        writeln!(
-            io::stderr(),
-            "rove: job {}: {}{advice}",
-            job.id,
-            terminal::line(&event.message)
-        )?;
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! `rove ls`, `status`, `wait` and `hosts`.
 
+use std::collections::HashSet;
+use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -8,7 +10,7 @@ use comfy_table::Table;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rove_client::{Client, Events};
-use rove_protocol::rest::{Event, Host, Job, Progress};
+use rove_protocol::rest::{Event, EventKind, Host, Job, Progress};
 use rove_protocol::{JobId, approximate_size, format_duration};
 
 use super::connection::ServerFlag;
@@ -196,14 +198,33 @@ fn local_time(time: Timestamp) -> String {
         .to_string()
 }
 
+/// Returns when the job has ended. Shows all its warnings, and the mishaps that come from now on.
+pub async fn watch(
+    client: &Client,
+    job: &Job,
+    rollback_advice: &str,
+) -> Result<(), rove_client::Error> {
+    let mut events = Events::follow(client, job.id, 0);
+    // Each attempt may warn of the same thing.
+    let mut warnings = HashSet::new();
+    while let Some(event) = events.next().await? {
+        let advice = match event.kind {
+            EventKind::Warning if warnings.insert(event.message.clone()) => "",
+            _ if event.offset < job.events => continue,
+            EventKind::Interrupted | EventKind::CheckpointFailed { .. } => "",
+            EventKind::RolledBack { .. } => rollback_advice,
+            _ => continue,
+        };
+        let message = terminal::line(&event.message);
+        writeln!(io::stderr(), "rove: job {}: {message}{advice}", job.id)?;
+    }
+    Ok(())
+}
+
 pub async fn wait(args: JobArgs) -> Result<ExitCode> {
     let client = args.common.server.client()?;
-    let mut job = get_job(&client, args.job).await?;
-    if !job.state.has_ended() {
-        let mut events = Events::follow(&client, job.id, job.events);
-        while events.next().await?.is_some() {}
-        job = get_job(&client, job.id).await?;
-    }
+    watch(&client, &get_job(&client, args.job).await?, "").await?;
+    let job = get_job(&client, args.job).await?;
     if args.common.json {
         print_json(&job)?;
     } else if let Some(reason) = &job.reason {

@@ -8,7 +8,6 @@ use anyhow::Result;
 use rove_protocol::limits::MAX_CORES;
 use rove_protocol::link::check_name;
 use rove_protocol::{JobSpec, SpecError, format_duration, parse_duration, parse_size};
-use rove_server::Role;
 use rove_server::limits::MIN_LEASE;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -92,7 +91,7 @@ impl AgentArgs {
         };
         let available = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
         let config = rove_agent::Config {
-            client: self.server.client_for(Role::Agent)?,
+            client: self.server.agent_client()?,
             site: self.site,
             cores: self.cores.unwrap_or(available),
             memory_bytes: self.memory.unwrap_or_else(rove_agent::host_memory_bytes),
