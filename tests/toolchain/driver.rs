@@ -97,7 +97,7 @@ fn flags_for_native_builds_are_accepted_in_silence() {
     let folder = project();
     let flags = "-Werror -O5 -Ofast -march=native -mtune=generic -mcmodel=medium -m64 -mavx2 -mfma -flto -fPIC \
         -ftree-vectorize -ftree-vectorizer-verbose=2 -funroll-loops --param l1-cache-size=32 -fopenmp=libgomp \
-        -pipe -g -I/usr/include -static -rdynamic -pthread -lm -lrt -lgomp -lpthread -l dl -L/usr/lib \
+        -fschedule-insns -Wno-maybe-uninitialized -foffload=disable -pipe -g -I/usr/include -static -rdynamic -pthread -lm -lrt -lgomp -lpthread -l dl -L/usr/lib \
         -Wl,-rpath,/opt/lib -Wl,-rpath -Wl,/opt -Wl,--as-needed,-z,relro -Wl,--start-group -Wl,--end-group";
     for step in ["-c answer.c", "main.c answer.o -o app.wasm"] {
         let build = folder.rove(&format!("cc {step} {flags}"));
@@ -116,6 +116,7 @@ fn mistakes_are_named_and_lose_nothing() {
         ("-mrelaxed-simd answer.c", "different results"),
         ("--target=x86_64-linux-gnu answer.c", "always built for"),
         ("-fno-such-flag -c answer.c", "-fno-such-flag"),
+        ("-fsanitize=undefined,address answer.c", "no sanitizer runtime"),
         ("solver.f90", "Fortran is not supported"),
         ("-c mpi.c", "no MPI yet"),
         ("answer.c -o", "-o needs a value"),

@@ -80,7 +80,7 @@ const FLAGS_WITH_VALUE: &[&str] = &[
 ];
 const OUTPUT_FLAGS_WITH_VALUE: &[&str] = &["-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics"];
 const OUTPUT_FLAG_PREFIXES: &[&str] = &["-M", "-Wp,-M", "-save-temps", "-ftime-", "-fstack-usage"];
-const LINK_OPTIONS: &[&str] = &["-s", "-r", "-nostdlib", "-nostartfiles", "-nodefaultlibs"];
+const LINK_OPTIONS: &[&str] = &["-s", "-nostdlib", "-nostartfiles", "-nodefaultlibs"];
 
 impl CommandLine {
     pub fn parse(driver: Language, arguments: Vec<String>) -> Result<CommandLine> {

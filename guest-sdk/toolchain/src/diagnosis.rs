@@ -2,9 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
-use wasmparser::{KnownCustom, Name, Parser, Payload};
-
 const MAIN: &str = "a program needs `int main(void)` or `int main(int, char **)`";
 
 /// Functions that a guest cannot have, and why. A trailing `*` matches any ending.
@@ -29,6 +26,7 @@ const IMPOSSIBLE: &[(&[&str], &str)] = &[
     (&["MPI_*", "PMPI_*"], "Rove has no MPI yet: build the program without it"),
     (&["GOMP_*"], "the object was compiled by gcc: compile it with `rove cc`"),
     (&["__kmpc_*", "__tgt_*", "omp_*", "kmp_*"], "Rove's OpenMP runtime does not have this call"),
+    (&["__ubsan_*"], "guests have no sanitizer runtime: add -fsanitize-trap=undefined"),
     (&["main"], MAIN),
     (&["__cxa_*", "operator new*", "operator delete*", "std::*"],
         "it looks like part of the C++ library, which `rove c++` links and `rove cc` does not"),
@@ -70,42 +68,4 @@ fn explain_line(line: &str) -> Option<String> {
             .any(|pattern| crate::flags::matches(pattern, symbol))
     })?;
     Some(format!("`{symbol}` is not available: {reason}"))
-}
-
-/// A mismatch within one source file never reaches the linker: LLVM itself makes the stub that traps.
-pub fn wrongly_called_function(module: &[u8]) -> Result<Option<&str>> {
-    let mut names = function_names(module)?.into_iter();
-    Ok(names.find_map(|name| {
-        Some(
-            name.split_once("_bitcast_invalid")?
-                .0
-                .trim_start_matches(".L"),
-        )
-    }))
-}
-
-/// Whether the linker has put a stub that traps where `main` should be.
-pub fn lacks_main(module: &[u8]) -> Result<bool> {
-    Ok(function_names(module)?.contains(&"undefined_weak:main"))
-}
-
-fn function_names(module: &[u8]) -> Result<Vec<&str>> {
-    let mut functions = Vec::new();
-    for payload in Parser::new(0).parse_all(module) {
-        let Payload::CustomSection(section) = payload? else {
-            continue;
-        };
-        let KnownCustom::Name(subsections) = section.as_known() else {
-            continue;
-        };
-        for subsection in subsections {
-            let Name::Function(names) = subsection? else {
-                continue;
-            };
-            for naming in names {
-                functions.push(naming?.name);
-            }
-        }
-    }
-    Ok(functions)
 }

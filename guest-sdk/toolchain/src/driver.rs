@@ -264,6 +264,7 @@ impl Build {
         command
             .args(flags::CODE_GENERATION)
             .args(flags::LIBC_FEATURES)
+            .args(flags::GCC_FLAGS)
             .arg(flags::TRACK_LOCATIONS);
         match &self.cxx_library {
             Some(library) if source.is_cxx() => {

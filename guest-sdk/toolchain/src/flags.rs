@@ -41,6 +41,12 @@ pub const PLAIN_IR: &[&str] = &[
     "-disable-llvm-passes",
 ];
 
+/// Flags that only gcc knows must not stop a build with -Werror.
+pub const GCC_FLAGS: &[&str] = &[
+    "-Wno-ignored-optimization-argument",
+    "-Wno-unknown-warning-option",
+];
+
 /// Old C that gcc only warns about. A call that cannot work is still an error, when linking.
 pub const OLD_C: &[&str] = &[
     "-Wno-error=implicit-function-declaration",
@@ -69,7 +75,10 @@ const MEANINGLESS: &[&str] = &[
     "-ftree-*", "-fno-tree-*", "-fipa-*", "-fno-ipa-*", "-floop-*", "-fgraphite*", "-fopt-info*",
     "-fvect-cost-model*", "-fsimd-cost-model=*", "-fprefetch-loop-arrays", "-funroll-all-loops",
     "-fpeel-loops", "-fgcse*", "-fexpensive-optimizations", "-finline-limit=*", "-fwhole-program",
+    "-fno-aggressive-loop-optimizations", "-fsplit-loops", "-fpredictive-commoning",
     "-falign-*", "-fstack-clash-protection", "-fcf-protection*", "-fno-plt",
+    // `target` regions run on the host.
+    "-foffload*", "-fopenmp-targets=*", "--offload-arch=*",
     // Objects must be WebAssembly, not bitcode, for us to finish them.
     "-flto*", "-fuse-linker-plugin", "-ffat-lto-objects", "-fno-fat-lto-objects", "-fuse-ld=*",
     "-fPIC", "-fpic", "-fPIE", "-fpie", "-pie", "-no-pie", "-rdynamic", "-static", "-static-lib*",
@@ -101,8 +110,8 @@ pub fn treatment(flag: &str) -> Treatment {
         "-Ofast" => Replace(&["-O3", "-ffast-math"]),
         "-qopenmp" | "-openmp" => Replace(&["-fopenmp"]),
         _ if matches("-fopenmp=*") => Replace(&["-fopenmp"]),
-        "-shared" => Refuse(
-            "a guest is one module, without shared libraries: build a static library with `ar`",
+        "-shared" | "-r" => Refuse(
+            "a guest is one module, without shared libraries or partial links: build a static library with `ar`",
         ),
         "-mrelaxed-simd" => {
             Refuse("relaxed SIMD gives different results on different hosts: leave it out")
@@ -112,7 +121,11 @@ pub fn treatment(flag: &str) -> Treatment {
         | "-fprofile-arcs"
         | "-fprofile-generate"
         | "-fprofile-instr-generate" => Refuse("guests have no profiling runtime: leave it out"),
-        "-fsanitize=address" | "-fsanitize=thread" | "-fsanitize=memory" | "-fsanitize=leak" => {
+        _ if matches("-fsanitize=*")
+            && ["address", "thread", "memory", "leak"]
+                .iter()
+                .any(|kind| flag.contains(kind)) =>
+        {
             Refuse("guests have no sanitizer runtime: use it in a native build")
         }
         _ if matches("--target=*") && !flag.starts_with("--target=wasm32") => {
@@ -133,7 +146,7 @@ pub fn portable_linker_options(options: Vec<String>) -> Vec<String> {
         "-soname",
         "--hash-style",
     ];
-    const ALONE: [&str; 13] = [
+    const ALONE: [&str; 14] = [
         "--as-needed",
         "--no-as-needed",
         "--start-group",
@@ -145,6 +158,7 @@ pub fn portable_linker_options(options: Vec<String>) -> Vec<String> {
         "--disable-new-dtags",
         "--no-relax",
         "--sort-common",
+        "--warn-common",
         "-export-dynamic",
         "-Bsymbolic-functions",
     ];

@@ -12,6 +12,7 @@ mod driver;
 mod flags;
 mod limits;
 mod link;
+mod module;
 mod object;
 mod process;
 mod regions;

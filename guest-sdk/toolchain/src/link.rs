@@ -9,8 +9,13 @@ use anyhow::{Context, Result};
 use crate::command_line::Input;
 use crate::driver::Build;
 use crate::limits::{MAX_MEMORY_BYTES, STACK_BYTES};
+use crate::module::{self, Module};
 use crate::process::{self, reject};
 use crate::{diagnosis, dispatcher, flags, regions, response_file};
+
+/// Without this library printf and scanf abort on a `long double`. With it they convert every `double`
+/// in software, which is slower, so it is linked only where it may be needed.
+const LONG_DOUBLE: &str = "-lc-printscan-long-double";
 
 /// `objects` are those of the command line's sources, in order.
 pub fn link(build: &Build, objects: &[PathBuf], output: &Path) -> Result<()> {
@@ -22,12 +27,11 @@ pub fn link(build: &Build, objects: &[PathBuf], output: &Path) -> Result<()> {
 }
 
 fn link_and_check(build: &Build, objects: &[PathBuf], output: &Path) -> Result<()> {
-    let mut inputs = user_inputs(build, objects)?;
-    if inputs.iter().any(|input| input == "-r") {
-        inputs.extend(["-nostdlib", "-Wl,--relocatable"].map(String::from));
-        return run_linker(build, &inputs, output);
-    }
-    let (options, libraries) = (module_options(build), libraries(build)?);
+    let (options, inputs, libraries) = (
+        module_options(build),
+        user_inputs(build, objects)?,
+        libraries(build)?,
+    );
     let link_with = |extra: &[String]| {
         run_linker(
             build,
@@ -39,41 +43,51 @@ fn link_and_check(build: &Build, objects: &[PathBuf], output: &Path) -> Result<(
     if !output.is_file() {
         return Ok(());
     }
-    let mut module = fs::read(output)?;
-    let extra = missing_parts(build, &module)?;
-    if !extra.is_empty() {
-        link_with(&extra)?;
-        module = fs::read(output)?;
+    let mut bytes = fs::read(output)?;
+    let mut extra = Vec::new();
+    // In this order: a `main` from an archive can bring in code that needs the others.
+    for missing_part in [missing_main, missing_long_double, missing_dispatcher] {
+        if let Some(argument) = missing_part(build, &bytes)? {
+            extra.push(argument);
+            link_with(&extra)?;
+            bytes = fs::read(output)?;
+        }
     }
-    match diagnosis::wrongly_called_function(&module)? {
-        Some(function) if !is_feature_probe(build) => Err(reject(diagnosis::mismatch(function))),
-        _ => Ok(()),
+    if let Some(function) = Module::parse(&bytes)?.wrongly_called_function()
+        && !is_feature_probe(build)
+    {
+        return Err(reject(diagnosis::mismatch(function)));
     }
+    module::skip_zeroing(&mut bytes)?;
+    fs::write(output, bytes).with_context(|| format!("cannot write {}", output.display()))
 }
 
-/// Arguments for a second link, if the first one shows that it needs more.
-fn missing_parts(build: &Build, module: &[u8]) -> Result<Vec<String>> {
-    let mut extra = Vec::new();
-    if diagnosis::lacks_main(module)? {
-        // The C library's reference is weak. A strong one finds a `main` in an archive, or the
-        // runtime's caller of one with three parameters, or else is an error.
-        extra.push("-Wl,--undefined=__main_argc_argv".to_owned());
-    }
-    if let Some(source) = dispatcher::wider_source(module)? {
-        let path = build.scratch.path().join("dispatcher.c");
-        let object = path.with_extension("o");
-        fs::write(&path, source)?;
-        let mut command = build.clang();
-        process::run(
-            command
-                .args(flags::CODE_GENERATION)
-                .args(["-O1", "-c", "-o"])
-                .arg(&object)
-                .arg(path),
-        )?;
-        extra.push(text(&object)?);
-    }
-    Ok(extra)
+/// The C library's reference to `main` is weak. A strong one finds a `main` in an archive, or the
+/// runtime's caller of one with three parameters, or else is an error.
+fn missing_main(_: &Build, bytes: &[u8]) -> Result<Option<String>> {
+    Ok(Module::parse(bytes)?
+        .lacks_main()
+        .then(|| "-Wl,--undefined=__main_argc_argv".into()))
+}
+
+fn missing_long_double(build: &Build, bytes: &[u8]) -> Result<Option<String>> {
+    let missing = build.cxx_library.is_none() && Module::parse(bytes)?.may_convert_long_double();
+    Ok(missing.then(|| LONG_DOUBLE.into()))
+}
+
+fn missing_dispatcher(build: &Build, bytes: &[u8]) -> Result<Option<String>> {
+    let Some(source) = dispatcher::wider_source(bytes)? else {
+        return Ok(None);
+    };
+    let path = build.scratch.path().join("dispatcher.c");
+    let object = path.with_extension("o");
+    fs::write(&path, source)?;
+    let mut command = build.clang();
+    command
+        .args(flags::CODE_GENERATION)
+        .args(["-O1", "-c", "-o"]);
+    process::run(command.arg(&object).arg(path))?;
+    text(&object).map(Some)
 }
 
 fn module_options(build: &Build) -> Vec<String> {
@@ -147,14 +161,10 @@ fn libraries(build: &Build) -> Result<Vec<String>> {
         for name in ["libc++.a", "libc++abi.a"].into_iter().chain(unwinder) {
             libraries.push(text(&cxx.archives.join(name))?);
         }
+        // Streams make their formats at run time.
+        libraries.push(LONG_DOUBLE.to_owned());
     }
-    // Without the first, printf aborts on a long double.
-    let extras = [
-        "c-printscan-long-double",
-        "setjmp",
-        "wasi-emulated-getpid",
-        "wasi-emulated-signal",
-    ];
+    let extras = ["setjmp", "wasi-emulated-getpid", "wasi-emulated-signal"];
     libraries.extend(extras.map(|name| format!("-l{name}")));
     Ok(libraries)
 }
