@@ -1,27 +1,38 @@
-//! Runs a guest in this process, and takes it through checkpoints as an agent would.
+//! Runs a guest in this process, and takes it through checkpoints as agents would. Its parts are
+//! joined by real connections on loopback.
 
 use rove_checkpoint::{Directory, Manifest, Settings};
-use rove_engine::{Event, Host, Job, Outcome, Stdin};
+use rove_engine::{Endpoint, Event, Group, Host, Job, Member, Outcome, Stdin};
 use rove_test_support::{build_guest, scratch};
-use std::fs::File;
-use std::path::Path;
+use std::fs::{self, File};
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
 
 /// Only a hang takes this long.
-const PATIENCE: Duration = Duration::from_secs(15);
+const PATIENCE: Duration = Duration::from_secs(120);
+pub const HOSTS: usize = 3;
 
 pub struct Guest {
     pub wasm: Vec<u8>,
     source: String,
 }
 
+/// One host's ranks and cores.
+#[derive(Clone, Debug)]
+pub struct Share {
+    pub ranks: Vec<u32>,
+    pub cores: u32,
+}
+
 impl Guest {
     pub fn build(source: &Path) -> Self {
-        let wasm = std::fs::read(build_guest(source)).unwrap();
+        let wasm = fs::read(build_guest(source)).unwrap();
         Self {
             wasm,
-            source: std::fs::read_to_string(source).unwrap(),
+            source: fs::read_to_string(source).unwrap(),
         }
     }
 
@@ -46,6 +57,7 @@ impl Guest {
             env: pairs
                 .map(|(name, value)| (name.into(), value.into()))
                 .collect(),
+            ranks: self.number("ranks").unwrap_or(1),
             threads: self
                 .number("threads")
                 .unwrap_or(if elastic { 64 } else { 4 }),
@@ -57,32 +69,43 @@ impl Guest {
         }
     }
 
-    /// Leaves the job paused before its first instruction.
+    /// Leaves the job on one host, paused before its first instruction.
     pub fn start(&self, cores: u32) -> Run {
         self.start_with(self.settings(), cores)
     }
 
     pub fn start_with(&self, settings: Settings, cores: u32) -> Run {
-        let streams = [(); 2].map(|()| NamedTempFile::new().unwrap());
-        let (workdir, saved) = (folder(), folder());
-        let job = Job::load(self.wasm.clone(), settings, host(&workdir, &streams, cores)).unwrap();
-        let directory = Directory::create(saved.path()).unwrap();
-        Run {
-            job,
-            directory,
-            streams,
-            workdir,
-            _saved: saved,
-        }
+        let ranks = (0..settings.ranks).collect();
+        self.start_on(settings, &[Share { ranks, cores }])
+    }
+
+    pub fn start_on(&self, settings: Settings, shares: &[Share]) -> Run {
+        let folder = folder();
+        let directory =
+            |host| Directory::create(folder.path().join(format!("saved-{host}"))).unwrap();
+        let directories = (0..HOSTS).map(directory).collect();
+        let mut run = Run {
+            parts: Vec::new(),
+            warnings: Mutex::default(),
+            directories,
+            workdirs: Vec::new(),
+            folder,
+        };
+        let hosts = run.hosts(shares);
+        run.parts = at_once(hosts, |host| {
+            Job::load(self.wasm.clone(), settings.clone(), host).unwrap()
+        });
+        run
     }
 }
 
 pub struct Run {
-    pub job: Job,
-    pub directory: Directory,
-    streams: [NamedTempFile; 2],
-    workdir: TempDir,
-    _saved: TempDir,
+    pub parts: Vec<Job>,
+    pub warnings: Mutex<Vec<String>>,
+    /// By host.
+    directories: Vec<Directory>,
+    workdirs: Vec<TempDir>,
+    folder: TempDir,
 }
 
 /// In memory where there is room: these tests take thousands of checkpoints, and each syncs.
@@ -96,29 +119,85 @@ fn folder() -> TempDir {
     .unwrap()
 }
 
-fn host(workdir: &TempDir, streams: &[NamedTempFile; 2], cores: u32) -> Host {
-    let append = |stream| Box::new(File::options().append(true).open(stream).unwrap());
-    Host {
-        workdir: workdir.path().into(),
-        cores,
-        code_cache: Some(scratch("code")),
-        stdin: Stdin::Empty,
-        stdout: append(&streams[0]),
-        stderr: append(&streams[1]),
-        terminal: [true, false],
-    }
+/// Parts wait for each other while they load and pause.
+fn at_once<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = items
+            .into_iter()
+            .map(|item| scope.spawn(|| work(item)))
+            .collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
+    })
+}
+
+fn stream(folder: &Path, rank: u32, descriptor: usize) -> PathBuf {
+    folder.join(format!("output-{rank}-{descriptor}"))
 }
 
 impl Run {
-    /// Lets the job run, and returns its outcome if it ends within `time`.
-    pub fn run_for(&self, time: Duration) -> Option<Outcome> {
+    /// The first part, which is all of a job on one host.
+    pub fn job(&self) -> &Job {
+        &self.parts[0]
+    }
+
+    fn hosts(&mut self, shares: &[Share]) -> Vec<Host> {
+        let bind = |_| Endpoint::bind(Ipv4Addr::LOCALHOST.into()).unwrap();
+        let endpoints: Vec<Endpoint> = shares.iter().map(bind).collect();
+        let member = |(endpoint, share): (&Endpoint, &Share)| Member {
+            address: endpoint.address(),
+            ranks: share.ranks.clone(),
+        };
+        let members: Vec<Member> = endpoints.iter().zip(shares).map(member).collect();
+        let secret = std::array::from_fn(|_| fastrand::u8(..));
+        self.workdirs = shares.iter().map(|_| folder()).collect();
+        let host = |(me, endpoint): (usize, Endpoint)| {
+            let folder = self.folder.path().to_owned();
+            let append = move |rank, descriptor| {
+                let file = File::options()
+                    .create(true)
+                    .append(true)
+                    .open(stream(&folder, rank, descriptor));
+                Box::new(file.unwrap())
+            };
+            Host {
+                workdir: self.workdirs[me].path().into(),
+                cores: shares[me].cores,
+                code_cache: Some(scratch("code")),
+                stdin: Stdin::Empty,
+                outputs: Box::new(move |rank| Ok([append(rank, 0), append(rank, 1)])),
+                terminal: [true, false],
+                group: Some(Group {
+                    endpoint,
+                    secret,
+                    members: members.clone(),
+                    me,
+                }),
+            }
+        };
+        endpoints.into_iter().enumerate().map(host).collect()
+    }
+
+    fn wait(&self, part: &Job, time: Duration) -> Option<Outcome> {
         let deadline = Instant::now() + time;
-        self.job.resume();
         loop {
-            if let Event::Ended(outcome) = self.job.wait(deadline - Instant::now())? {
-                return Some(outcome);
+            match part.wait(deadline - Instant::now())? {
+                Event::Ended(outcome) => return Some(outcome),
+                Event::Warning(warning) => self.warnings.lock().unwrap().push(warning),
+                Event::CheckpointRequested => {}
             }
         }
+    }
+
+    /// Lets the job run, and returns its outcome if it ends within `time`.
+    pub fn run_for(&self, time: Duration) -> Option<Outcome> {
+        self.parts.iter().for_each(Job::resume);
+        self.wait(self.job(), time)
     }
 
     /// Lets the job run until it has printed `words`.
@@ -134,29 +213,91 @@ impl Run {
         }
     }
 
-    pub fn printed(&self, stream: usize) -> String {
-        std::fs::read_to_string(&self.streams[stream]).unwrap()
+    /// What each rank has written to a descriptor, in the order of the ranks.
+    pub fn printed(&self, descriptor: usize) -> String {
+        let read = |rank| fs::read_to_string(stream(self.folder.path(), rank, descriptor)).ok();
+        (0..).map_while(read).collect()
     }
 
-    /// The outcome, stdout and stderr.
+    /// The outcome, on which all parts agree; stdout; and stderr with Rove's warnings.
     pub fn finish(&mut self) -> (Outcome, String, String) {
-        let outcome = self.run_for(PATIENCE).expect("the guest hangs");
-        (outcome, self.printed(0), self.printed(1))
+        let outcome = self.run_for(PATIENCE);
+        let outcome = outcome.unwrap_or_else(|| panic!("the guest hangs: {}", self.printed(1)));
+        for part in &self.parts {
+            let own = self
+                .wait(part, PATIENCE)
+                .expect("every part ends with the job");
+            assert_eq!(own.exit_code(), outcome.exit_code(), "{own}; {outcome}");
+        }
+        (
+            outcome,
+            self.printed(0),
+            self.printed(1) + &self.warnings.lock().unwrap().join("\n"),
+        )
+    }
+
+    /// False if the job has ended.
+    pub fn pause(&self) -> bool {
+        at_once(&self.parts, Job::pause)
+            .into_iter()
+            .all(|paused| paused)
     }
 
     pub fn checkpoint(&self) -> Manifest {
-        self.job.checkpoint(&self.directory).unwrap().0
+        let save = |(part, directory): (&Job, _)| part.checkpoint(directory).unwrap().0;
+        Manifest::merge(self.parts.iter().zip(&self.directories).map(save).collect()).unwrap()
     }
 
-    /// Kills the job, cuts its output back, and rebuilds it, paused.
+    /// Kills the job, cuts its output back, and rebuilds it on one host, paused.
     pub fn restore(&mut self, manifest: &Manifest, cores: u32) {
-        self.job.cancel();
-        self.run_for(PATIENCE).expect("a cancelled job ends");
-        for (stream, length) in self.streams.iter().zip(manifest.ranks[0].output) {
-            stream.as_file().set_len(length).unwrap();
+        let ranks = (0..manifest.ranks.len() as u32).collect();
+        self.restore_on(manifest, &[Share { ranks, cores }]);
+    }
+
+    pub fn restore_on(&mut self, manifest: &Manifest, shares: &[Share]) {
+        self.parts.iter().for_each(Job::cancel);
+        for part in &self.parts {
+            self.wait(part, PATIENCE).expect("a cancelled job ends");
         }
-        self.workdir = folder();
-        let host = host(&self.workdir, &self.streams, cores);
-        self.job = Job::restore(&self.directory, manifest, host).unwrap();
+        for (index, rank) in (0..).zip(&manifest.ranks) {
+            for (descriptor, length) in rank.output.into_iter().enumerate() {
+                let path = stream(self.folder.path(), index, descriptor);
+                File::options()
+                    .create(true)
+                    .append(true)
+                    .open(path)
+                    .unwrap()
+                    .set_len(length)
+                    .unwrap();
+            }
+        }
+        let manifests: Vec<Manifest> = shares
+            .iter()
+            .map(|share| manifest.part(&share.ranks))
+            .collect();
+        for (part, directory) in manifests.iter().zip(&self.directories) {
+            self.fetch(part, directory);
+        }
+        let hosts = self.hosts(shares);
+        let parts = hosts.into_iter().zip(&manifests).zip(&self.directories);
+        self.parts = at_once(parts, |((host, part), from)| {
+            Job::restore(from, part, host).unwrap()
+        });
+    }
+
+    /// Copies the chunks that a host lacks from the others.
+    fn fetch(&self, part: &Manifest, to: &Directory) {
+        for digest in part
+            .chunks()
+            .iter()
+            .filter(|digest| !to.chunks().contains(digest))
+        {
+            let from = self
+                .directories
+                .iter()
+                .find(|from| from.chunks().contains(digest));
+            let chunk = from.unwrap().chunks().read_encoded(digest).unwrap();
+            to.chunks().write_encoded(digest, &chunk).unwrap();
+        }
     }
 }

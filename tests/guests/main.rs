@@ -1,13 +1,16 @@
-//! Runs every guest in this folder undisturbed, on one core, and through many checkpoints.
+//! Runs every guest in this folder undisturbed, on one core, over several hosts if it has several
+//! ranks, and through many checkpoints.
 //!
 //! A guest checks its own results, and must print the same each time. Its first lines may set
-//! `// threads: N`, `// elastic`, `// env: K=V …`, `// memory: MIB` and `// checkpoints: N`, and
-//! expect `// exit: CODE`, `// trap: WORDS` or `// redividable: REGIONS`.
+//! `// ranks: N`, `// threads: N`, `// elastic`, `// env: K=V …`, `// memory: MIB`,
+//! `// checkpoints: N` and `// resize: yes` (its number of ranks changes at random), and expect
+//! `// exit: CODE`, `// trap: WORDS`, `// says: WORDS` (on stderr) or `// redividable: REGIONS`.
 
 mod driver;
 mod steering;
 
-use driver::Guest;
+use driver::{Guest, HOSTS, Run, Share};
+use fastrand::Rng;
 use libtest_mimic::{Arguments, Trial};
 use rove_engine::Outcome;
 use rove_test_support::repository;
@@ -57,20 +60,36 @@ fn test_guest(source: &Path) {
             _ => false,
         };
         assert!(as_expected, "{how}: {outcome}\n{stderr}");
+        assert!(
+            stderr.contains(guest.directive("says").unwrap_or("")),
+            "{how}: {stderr}"
+        );
         stdout
     };
 
     let mut run = guest.start(2);
     let reference = check("undisturbed", run.finish());
-    let length = run.job.status().running_time;
+    let length = run.job().status().running_time;
     drop(run);
     assert_eq!(check("on one core", guest.start(1).finish()), reference);
+
+    let settings = guest.settings();
+    if settings.ranks > 1 {
+        let deal = |first| Share {
+            ranks: (first..settings.ranks).step_by(2).collect(),
+            cores: 1,
+        };
+        let outcome = guest
+            .start_on(settings.clone(), &[deal(0), deal(1)])
+            .finish();
+        assert_eq!(check("on two hosts", outcome), reference);
+    }
 
     let wanted = guest.number("checkpoints").unwrap_or(CHECKPOINTS);
     let (mut taken, mut step) = (0, length / (wanted + 1));
     for seed in 0..MOST_RUNS {
         let mut run = guest.start(2);
-        taken += disturb(&mut run, step, wanted - taken, seed);
+        taken += disturb(&guest, &mut run, step, wanted - taken, seed);
         assert_eq!(
             check(&format!("disturbed, seed {seed}"), run.finish()),
             reference
@@ -84,21 +103,46 @@ fn test_guest(source: &Path) {
 }
 
 /// Resizes, moves and crashes a job until it ends or has had `most` checkpoints. Returns how many.
-fn disturb(run: &mut driver::Run, step: Duration, most: u32, seed: u64) -> u32 {
-    let mut random = fastrand::Rng::with_seed(seed);
+fn disturb(guest: &Guest, run: &mut Run, step: Duration, most: u32, seed: u64) -> u32 {
+    let mut random = Rng::with_seed(seed);
+    let most_cores = guest.settings().threads.min(4);
     for taken in 0..most {
         let half = step.mul_f64(random.f64());
         run.run_for(half);
-        run.job.resize(random.u32(1..=4)).unwrap();
+        run.job().resize(random.u32(1..=most_cores)).unwrap();
         run.run_for(half);
-        if !run.job.pause() {
+        if !run.pause() {
             return taken;
         }
-        let manifest = run.checkpoint();
+        let mut manifest = run.checkpoint();
         if random.bool() {
             run.run_for(half);
         }
-        run.restore(&manifest, random.u32(1..=4));
+        let has_ended = |rank: &rove_checkpoint::Rank| rank.exit.is_some();
+        let is_ending = manifest.ranks[..manifest.settings.ranks as usize]
+            .iter()
+            .any(has_ended);
+        if guest.directive("resize").is_some() && manifest.change.is_none() && !is_ending {
+            manifest.resize_world(random.u32(1..=7)).unwrap();
+        }
+        run.restore_on(
+            &manifest,
+            &scatter(manifest.ranks.len() as u32, most_cores, &mut random),
+        );
     }
     most
+}
+
+fn scatter(ranks: u32, most_cores: u32, random: &mut Rng) -> Vec<Share> {
+    let hosts = random.usize(1..=HOSTS);
+    let share = |_| Share {
+        ranks: Vec::new(),
+        cores: random.u32(1..=most_cores),
+    };
+    let mut shares: Vec<Share> = (0..hosts).map(share).collect();
+    for rank in 0..ranks {
+        shares[random.usize(..hosts)].ranks.push(rank);
+    }
+    shares.retain(|share| !share.ranks.is_empty());
+    shares
 }

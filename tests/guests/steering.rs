@@ -45,7 +45,7 @@ fn a_pause_lands_inside_one_long_pass() {
         run.run_until("begun");
         for _ in 0..5 {
             run.run_for(Duration::from_millis(2));
-            assert!(run.job.pause(), "the {how} ran to its end");
+            assert!(run.pause(), "the {how} ran to its end");
         }
     }
 }
@@ -55,15 +55,15 @@ fn a_running_loop_is_redivided_when_a_core_comes() {
     for schedule in ["0", "1", "2", "3"] {
         for by_restore in [false, true] {
             let mut run = start(&guest, schedule);
-            while !run.job.status().in_parallel_region {
+            while !run.job().status().in_parallel_region {
                 assert_eq!(run.run_for(MOMENT), None);
             }
             assert_eq!(run.run_for(MOMENT), None);
             if by_restore {
-                assert!(run.job.pause());
+                assert!(run.pause());
                 run.restore(&run.checkpoint(), 2);
             } else {
-                run.job.resize(2).unwrap();
+                run.job().resize(2).unwrap();
             }
             assert_eq!(run.finish().0, Outcome::Exited(0));
         }
@@ -80,13 +80,13 @@ fn elastic_teams_follow_the_cores() {
         },
         1,
     );
-    let Some(Event::Warning(warning)) = run.job.wait(Duration::ZERO) else {
+    let Some(Event::Warning(warning)) = run.job().wait(Duration::ZERO) else {
         panic!("no warning for a program that asks about its team");
     };
     assert!(warning.contains("asks about its team"), "{warning}");
     run.run_until("1 of 64;");
     for cores in [3, 2] {
-        run.job.resize(cores).unwrap();
+        run.job().resize(cores).unwrap();
         run.run_until(&format!("{cores} of 64;"));
     }
     assert_eq!(run.printed(0), "1 of 64;\n3 of 64;\n2 of 64;\n");
@@ -96,16 +96,16 @@ fn fixed_teams_keep_their_size_and_refuse_spare_cores() {
     let run = guest("team_sizes").start(1);
     run.run_until("4 of 4;");
     for cores in [4, 1, 3] {
-        run.job.resize(cores).unwrap();
+        run.job().resize(cores).unwrap();
         run.run_for(MOMENT);
     }
-    let refusal = run.job.resize(5).unwrap_err().to_string();
+    let refusal = run.job().resize(5).unwrap_err().to_string();
     assert!(
         refusal.contains("--threads 5") && refusal.contains("--elastic"),
         "{refusal}"
     );
     assert_eq!(
-        (run.printed(0).as_str(), run.job.status().cores),
+        (run.printed(0).as_str(), run.job().status().cores),
         ("4 of 4;\n", 3)
     );
 }
@@ -120,7 +120,7 @@ fn the_time_limit_counts_running_time_and_leaves_the_job_whole() {
         2,
     );
     assert_eq!(
-        run.job.wait(3 * MOMENT),
+        run.job().wait(3 * MOMENT),
         None,
         "a job that has not been resumed uses no time"
     );

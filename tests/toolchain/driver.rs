@@ -116,7 +116,10 @@ fn mistakes_are_named_and_lose_nothing() {
         ("-mrelaxed-simd answer.c", "different results"),
         ("--target=x86_64-linux-gnu answer.c", "always built for"),
         ("-fno-such-flag -c answer.c", "-fno-such-flag"),
-        ("-fsanitize=undefined,address answer.c", "no sanitizer runtime"),
+        (
+            "-fsanitize=undefined,address answer.c",
+            "no sanitizer runtime",
+        ),
         ("solver.f90", "Fortran is not supported"),
         ("-c mpi.c", "no MPI yet"),
         ("answer.c -o", "-o needs a value"),

@@ -51,10 +51,21 @@ fn a_leaf_functions_array_cannot_overrun_the_stack_unnoticed() {
 fn a_huge_static_array_costs_only_the_pages_in_use() {
     let folder = build("cc", "static_array.c");
     let mut job = Running::start(folder.command(ROVE, "run app.wasm").stdin(Stdio::piped()));
-    wait_until("the guest to start", || job.read("stdout").contains("ready").then_some(()));
+    wait_until("the guest to start", || {
+        job.read("stdout").contains("ready").then_some(())
+    });
     let status = std::fs::read_to_string(format!("/proc/{}/status", job.child.id())).unwrap();
-    let peak = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
-    assert!(peak.parse::<u32>().unwrap() < 400 << 10, "it took {peak} KiB");
+    let peak = status
+        .split_once("VmHWM:")
+        .unwrap()
+        .1
+        .split_whitespace()
+        .next()
+        .unwrap();
+    assert!(
+        peak.parse::<u32>().unwrap() < 400 << 10,
+        "it took {peak} KiB"
+    );
     drop(job.child.stdin.take());
     job.finish().succeeds();
 }

@@ -148,14 +148,21 @@ fn a_plain_program_needs_only_wasi() {
 
 #[test]
 fn long_double_conversions_are_linked_where_they_are_used() {
-    let program = |body: &str| format!("#include <stdio.h>\n#include <stdlib.h>\nint main(void) {{ {body}; }}");
+    let program = |body: &str| {
+        format!("#include <stdio.h>\n#include <stdlib.h>\nint main(void) {{ {body}; }}")
+    };
     let folder = Folder::with(&[
         ("plain.c", &program(r#"printf("%.2f", 1.5)"#)),
         ("print.c", &program(r#"printf("%-*.2Lf", 1, 1.5L)"#)),
-        ("parse.c", &program(r#"printf("%.2f", (double)strtold("1.5", 0))"#)),
+        (
+            "parse.c",
+            &program(r#"printf("%.2f", (double)strtold("1.5", 0))"#),
+        ),
     ]);
     for name in ["plain", "print", "parse"] {
-        folder.rove(&format!("cc {name}.c -o {name}.wasm")).succeeds();
+        folder
+            .rove(&format!("cc {name}.c -o {name}.wasm"))
+            .succeeds();
         assert_eq!(folder.rove(&format!("run {name}.wasm")).succeeds(), "1.50");
         let module = fs::read(folder.path(&format!("{name}.wasm"))).unwrap();
         let multiplies_in_software = module.windows(8).any(|bytes| bytes == b"__multf3");

@@ -96,7 +96,9 @@ impl Supervisor {
                 say("the job reached its time limit");
                 self.save(Reason::TimeLimit);
             }
-            Outcome::Trapped(cause) | Outcome::Failed(cause) => say(cause),
+            Outcome::Trapped(cause) | Outcome::Failed(cause) | Outcome::Disconnected(cause) => {
+                say(cause)
+            }
         }
         workspace.deliver(&self.job)?;
         Ok(outcome.exit_code().into())

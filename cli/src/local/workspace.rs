@@ -56,8 +56,13 @@ impl Workspace {
                 .map(|cache| cache.join("code")),
             stdin,
             terminal: [io::stdout().is_terminal(), io::stderr().is_terminal()],
-            stdout: streams::output(io::stdout())?,
-            stderr: streams::output(io::stderr())?,
+            outputs: Box::new(|_| {
+                Ok([
+                    streams::output(io::stdout())?,
+                    streams::output(io::stderr())?,
+                ])
+            }),
+            group: None,
         })
     }
 

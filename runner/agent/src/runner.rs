@@ -80,13 +80,16 @@ fn host(start: &Start, stdin: Stdin) -> Result<Host> {
             .append(true)
             .open(start.folder.spool(stream))
     };
+    let (stdout, stderr) = (spool(Stream::Stdout)?, spool(Stream::Stderr)?);
     Ok(Host {
         workdir: start.folder.work(),
         cores: start.cores,
         code_cache: start.code_cache.clone(),
         stdin,
-        stdout: Box::new(spool(Stream::Stdout)?),
-        stderr: Box::new(spool(Stream::Stderr)?),
+        outputs: Box::new(move |_| {
+            Ok([Box::new(stdout.try_clone()?), Box::new(stderr.try_clone()?)])
+        }),
+        group: None,
         terminal: [false; 2],
     })
 }

@@ -20,6 +20,9 @@ pub struct Settings {
     /// The arguments after `argv[0]`.
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
+    /// The size of the world, or the size that it is changing to.
+    pub ranks: u32,
+    /// For each rank.
     pub threads: u32,
     pub elastic: bool,
     pub memory_limit: Option<u64>,
@@ -42,7 +45,18 @@ pub struct Manifest {
     pub files: FileTree,
     /// What the work directory held at the very start.
     pub inputs: Inputs,
+    /// By number. Those from `settings.ranks` on are leaving the world, or have left it.
     pub ranks: Vec<Rank>,
+    pub change: Option<WorldChange>,
+}
+
+/// A change in the number of ranks that the program has not yet committed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WorldChange {
+    pub from: u32,
+    pub to: u32,
+    /// Which call of `MPI_Probe_adapt` reports it.
+    pub at_probe: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,9 +66,17 @@ pub struct Rank {
     pub output: [u64; 2],
     /// Files that are open but have no name.
     pub attachments: Vec<Blob>,
-    /// The engine's own MessagePack: threads, OpenMP and descriptors.
+    /// The engine's own MessagePack: threads, OpenMP, MPI and descriptors. Empty if the rank has
+    /// not started, or has exited.
     pub state: Blob,
     pub threads: u32,
+    /// This manifest is one host's part, and another host has the rank's blobs.
+    pub absent: bool,
+    pub exit: Option<u8>,
+    /// Core time spent working rather than waiting.
+    pub busy: Duration,
+    /// Its calls of `MPI_Probe_adapt`.
+    pub probes: u64,
 }
 
 impl Manifest {

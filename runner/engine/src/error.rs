@@ -19,9 +19,18 @@ pub enum Error {
     )]
     MemoryLimit { needed: u64, limit: u64 },
     #[error(
-        "the job has {threads} thread(s), so it cannot use {cores} cores: start it with --threads {cores} or with --elastic"
+        "the job has {threads} thread(s), so it cannot use {cores} cores: start it with --threads {each} or with --elastic"
     )]
-    MoreCoresThanThreads { cores: u32, threads: u32 },
+    MoreCoresThanThreads { cores: u32, threads: u32, each: u32 },
+    #[error(
+        "a host runs at most {} threads of one job: use more hosts",
+        crate::limits::THREADS_ON_A_HOST
+    )]
+    TooManyThreads,
+    #[error("the placement does not give each rank exactly one host")]
+    BadPlacement,
+    #[error("cannot reach the job's other hosts: {0}")]
+    Unreachable(std::io::Error),
     #[error("a job has from 1 to {most} {what}, not {asked}")]
     OutOfRange {
         what: &'static str,

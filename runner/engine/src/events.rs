@@ -1,12 +1,13 @@
 //! What a job tells whoever drives it.
 
 use parking_lot::{Condvar, Mutex};
+use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 use std::fmt;
 use std::time::{Duration, Instant};
 
 /// How a job ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
     Exited(u8),
     /// The program did something that has no meaning, or can never go on.
@@ -15,6 +16,8 @@ pub enum Outcome {
     Cancelled,
     /// Rove's own failure.
     Failed(String),
+    /// Another host's part is gone. The job can go on from its last checkpoint.
+    Disconnected(String),
 }
 
 impl Outcome {
@@ -23,7 +26,17 @@ impl Outcome {
             Self::Exited(code) => *code,
             Self::Trapped(_) => 134,
             Self::TimeLimit => 124,
-            Self::Cancelled | Self::Failed(_) => 125,
+            Self::Cancelled | Self::Failed(_) | Self::Disconnected(_) => 125,
+        }
+    }
+
+    /// A part is cancelled whenever its agent gives it up, which need not be the user's wish.
+    pub(crate) fn for_other_parts(&self) -> Self {
+        match self {
+            Self::Cancelled => {
+                Self::Disconnected("the job's part on another host was stopped".into())
+            }
+            outcome => outcome.clone(),
         }
     }
 }
@@ -32,7 +45,9 @@ impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Exited(code) => write!(f, "exited with code {code}"),
-            Self::Trapped(cause) | Self::Failed(cause) => f.write_str(cause),
+            Self::Trapped(cause) | Self::Failed(cause) | Self::Disconnected(cause) => {
+                f.write_str(cause)
+            }
             Self::TimeLimit => f.write_str("reached its time limit"),
             Self::Cancelled => f.write_str("cancelled"),
         }

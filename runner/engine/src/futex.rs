@@ -2,9 +2,9 @@
 
 use crate::limits;
 use crate::memory::BadAddress;
-use crate::scheduler::{Scheduler, ThreadId};
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
+use rove_openmp::ThreadId;
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -65,7 +65,7 @@ impl Futexes {
     }
 
     /// Wakes up to `most` waiters, and returns how many there were.
-    pub fn notify(&self, address: u32, most: u32, scheduler: &Scheduler) -> u32 {
+    pub fn notify(&self, address: u32, most: u32, wake: impl Fn(ThreadId)) -> u32 {
         let mut bucket = self.bucket(address).lock();
         let mut woken = 0;
         for waiter in bucket
@@ -73,7 +73,7 @@ impl Futexes {
             .take(most as usize)
         {
             self.queued[waiter.thread as usize].store(false, SeqCst);
-            scheduler.wake(waiter.thread);
+            wake(waiter.thread);
             woken += 1;
         }
         woken

@@ -23,6 +23,9 @@ pub struct ModuleReport {
     pub imports: Vec<String>,
     pub uses_threads: bool,
     pub uses_openmp: bool,
+    pub uses_mpi: bool,
+    /// It uses Elastic MPI, so its number of ranks can change.
+    pub malleable: bool,
     /// It calls `omp_get_thread_num` or `omp_get_num_threads`, so it may rely on a team's size.
     pub asks_about_team: bool,
     /// Whether the main thread's stack, and those of other threads, are checked for overflow.
@@ -54,6 +57,11 @@ pub(crate) fn examine(wasm: &[u8], digest: &Digest) -> Result<(ModuleInfo, Modul
     let info = rove_rewrite::validate(wasm)?;
     check_imports(&info.imports)?;
     let imports = |name: &str| info.imports.iter().any(|import| import.name == name);
+    let imports_any = |prefix: &str| {
+        info.imports
+            .iter()
+            .any(|import| import.name.starts_with(prefix))
+    };
     let most_pages = info
         .memory
         .maximum_pages
@@ -65,10 +73,9 @@ pub(crate) fn examine(wasm: &[u8], digest: &Digest) -> Result<(ModuleInfo, Modul
         maximum_memory: u64::from(most_pages) * PAGE,
         imports: info.imports.iter().map(full_name).collect(),
         uses_threads: imports("thread-spawn"),
-        uses_openmp: info
-            .imports
-            .iter()
-            .any(|import| import.name.starts_with("omp_")),
+        uses_openmp: imports_any("omp_"),
+        uses_mpi: imports_any("mpi_"),
+        malleable: imports_any("mpi_adapt_"),
         asks_about_team: imports("omp_thread_number") || imports("omp_team_size"),
         checks_main_stack: info.main_stack.is_some(),
         checks_thread_stacks: imports("stack_bounds"),

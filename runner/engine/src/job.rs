@@ -1,17 +1,23 @@
-//! The handle through which a job is started, paused, saved, resized and watched.
+//! The handle through which a job's part on this host is started, paused, saved and watched.
 
 use crate::load::{self, Loaded};
+use crate::part::Part;
 use crate::rank::Rank;
 use crate::scheduler::Pause;
-use crate::{Error, Event, Outcome, Progress, limits, snapshot};
+use crate::settings::check_cores;
+use crate::{Error, Event, Group, Outcome, Progress, limits, snapshot};
 use parking_lot::Mutex;
-use rove_checkpoint::{Committed, Digest, Directory, Inputs, Manifest, Settings};
+use rove_checkpoint::{Committed, Directory, Manifest, Settings, WorldChange};
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
+
+/// A rank's stdout and stderr.
+pub type Outputs = [Box<dyn Write + Send>; 2];
 
 /// What the machine gives a job.
 pub struct Host {
@@ -19,12 +25,14 @@ pub struct Host {
     pub workdir: PathBuf,
     pub cores: u32,
     pub code_cache: Option<PathBuf>,
-    /// A restored job that began with [`Stdin::Bytes`] goes on with those instead.
+    /// For rank 0. A restored job that began with [`Stdin::Bytes`] goes on with those instead.
     pub stdin: Stdin,
-    pub stdout: Box<dyn Write + Send>,
-    pub stderr: Box<dyn Write + Send>,
+    /// Called once for each rank that runs here.
+    pub outputs: Box<dyn FnMut(u32) -> io::Result<Outputs> + Send>,
     /// Whether stdout and stderr look like terminals to a new job.
     pub terminal: [bool; 2],
+    /// `None` if every rank runs here.
+    pub group: Option<Group>,
 }
 
 pub enum Stdin {
@@ -35,6 +43,7 @@ pub enum Stdin {
     Stream(OwnedFd),
 }
 
+/// Of this host's part.
 #[derive(Clone, Debug)]
 pub struct Status {
     pub running_time: Duration,
@@ -43,183 +52,267 @@ pub struct Status {
     pub threads: u32,
     pub memory_bytes: u64,
     pub in_parallel_region: bool,
+    /// The lowest rank's that has reported any.
     pub progress: Option<Progress>,
+    pub ranks: Vec<RankStatus>,
+    /// The old size, until every rank here has adapted to the new one.
+    pub world_size: u32,
+    pub changing_world: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct RankStatus {
+    pub rank: u32,
+    /// Core time spent working rather than waiting, since the rank began.
+    pub busy: Duration,
+    pub memory_bytes: u64,
+    pub ended: bool,
 }
 
 /// Dropping it cancels the job.
 pub struct Job {
-    rank: Arc<Rank>,
+    part: Arc<Part>,
+    /// Those here that had not exited when the part began.
+    ranks: Vec<Arc<Rank>>,
     origin: Origin,
     /// Held while the job is paused, saved, resumed or resized, which must not overlap.
     steering: Mutex<()>,
 }
 
-/// What every checkpoint of a job repeats.
+/// What every checkpoint of a part repeats.
 pub(crate) struct Origin {
-    pub settings: Settings,
+    /// What the part began from.
+    pub manifest: Manifest,
+    pub placed: Vec<u32>,
     pub wasm: Vec<u8>,
-    pub digest: Digest,
     pub stdin: Option<File>,
     pub workdir: PathBuf,
-    pub inputs: Inputs,
-}
-
-/// Refuses settings that no host could run, such as a bad `OMP_SCHEDULE`.
-pub fn check_settings(settings: &Settings) -> Result<(), Error> {
-    load::environment(settings).map(drop)
 }
 
 impl Job {
     /// Compiles a job, and leaves it paused before its first instruction.
     pub fn load(wasm: Vec<u8>, settings: Settings, host: Host) -> Result<Self, Error> {
-        let cores = check_cores(&settings, host.cores)?;
+        let cores = host.check_cores(&settings, settings.ranks as usize)?;
         Self::start(load::fresh(wasm, settings, host)?, cores)
     }
 
     /// Rebuilds a job from a checkpoint, and leaves it paused.
     pub fn restore(directory: &Directory, manifest: &Manifest, host: Host) -> Result<Self, Error> {
-        let cores = check_cores(&manifest.settings, host.cores)?;
+        let cores = host.check_cores(&manifest.settings, manifest.ranks.len())?;
         Self::start(load::saved(directory, manifest, host)?, cores)
     }
 
     fn start(
         Loaded {
-            rank,
-            threads,
+            part,
+            ranks,
             origin,
         }: Loaded,
         cores: u32,
     ) -> Result<Self, Error> {
+        let (ranks, threads): (Vec<_>, Vec<_>) = ranks.into_iter().unzip();
         let job = Self {
-            rank: Arc::new(rank),
+            part,
+            ranks,
             origin,
             steering: Mutex::new(()),
         };
-        let (rank, time_limit) = (Arc::clone(&job.rank), job.origin.settings.time_limit);
-        std::thread::Builder::new()
-            .name("supervisor".into())
-            .spawn(move || rank.events.end(rank.scheduler.supervise(time_limit)))
-            .map_err(Error::system("start the job's supervisor"))?;
-        threads.admit_to(&job.rank)?;
-        job.rank.set_cores(cores)?;
+        job.part.start(job.origin.manifest.settings.time_limit)?;
+        job.ranks
+            .iter()
+            .zip(threads)
+            .try_for_each(|(rank, threads)| threads.admit_to(rank))?;
+        job.part.set_cores(cores)?;
         Ok(job)
     }
 
+    /// Returns at once. Threads go on when every part has been resumed.
     pub fn resume(&self) {
         let _steering = self.steering.lock();
-        self.rank.scheduler.resume();
+        self.part.links.resume(&*self.part);
     }
 
-    /// Returns once every thread stands still; false if the job has ended instead.
+    /// Returns once every thread of every part stands still; false if the job has ended instead.
+    /// It must be called on each part.
     pub fn pause(&self) -> bool {
         let _steering = self.steering.lock();
-        let pause = self.rank.scheduler.pause();
-        if pause == Pause::Forced {
-            self.rank.events.warn(format!(
-                "the program put a checkpoint off for more than {} s, so it was taken regardless",
-                limits::DEFERRAL.as_secs()
-            ));
-        }
-        pause != Pause::Ended
+        self.part.links.pause(|| {
+            let pause = self.part.scheduler.pause();
+            if pause == Pause::Forced {
+                self.part.events.warn(format!(
+                    "the program put a checkpoint off for more than {} s, so it was taken regardless",
+                    limits::DEFERRAL.as_secs()
+                ));
+            }
+            pause != Pause::Ended
+        })
     }
 
-    /// Saves a job that is paused, or that its time limit has ended. Whatever the result, the job
-    /// is as it was.
+    /// Saves a paused part, or a job on one host that its time limit has ended. Whatever the
+    /// result, the job is as it was.
     pub fn checkpoint(&self, directory: &Directory) -> Result<(Manifest, Committed), Error> {
         let _steering = self.steering.lock();
-        if !self.rank.scheduler.is_paused() {
+        let (part, origin) = (&self.part, &self.origin);
+        if !part.scheduler.is_paused() || !part.links.is_cut() {
             return Err(Error::NotPaused);
         }
-        let (origin, writer) = (&self.origin, directory.writer()?);
+        let writer = directory.writer()?;
+        let mut ranks: Vec<_> = origin
+            .manifest
+            .ranks
+            .iter()
+            .map(|rank| rank.without_blobs())
+            .collect();
+        for &index in &origin.placed {
+            ranks[index as usize].absent = false;
+        }
+        for (rank, saved) in self
+            .ranks
+            .iter()
+            .zip(snapshot::save(part, &self.ranks, &writer)?)
+        {
+            ranks[rank.index as usize] = saved;
+        }
         let manifest = Manifest {
-            ranks: vec![snapshot::save(&self.rank, &writer)?],
+            ranks,
+            change: self.change(),
             settings: self.settings(),
-            module_digest: origin.digest,
+            module_digest: origin.manifest.module_digest,
             module: writer.put_bytes(&origin.wasm)?,
-            running_time: self.rank.scheduler.clock.now(),
+            running_time: part.scheduler.clock.now(),
             stdin: origin
                 .stdin
                 .as_ref()
                 .map(|file| writer.put_file(file))
                 .transpose()?,
-            files: writer.put_tree(&origin.workdir)?,
-            inputs: origin.inputs.clone(),
+            files: if part.is_home {
+                writer.put_tree(&origin.workdir)?
+            } else {
+                Default::default()
+            },
+            inputs: origin.manifest.inputs.clone(),
         };
         let committed = writer.commit(&manifest)?;
         Ok((manifest, committed))
     }
 
-    /// Changes the number of cores, in the middle of whatever the job is doing.
+    /// Changes this host's cores, in the middle of whatever the job is doing.
     pub fn resize(&self, cores: u32) -> Result<(), Error> {
         let _steering = self.steering.lock();
-        self.rank
-            .set_cores(check_cores(&self.origin.settings, cores)?)
+        let origin = &self.origin;
+        self.part.set_cores(check_cores(
+            &origin.manifest.settings,
+            origin.placed.len(),
+            cores,
+        )?)?;
+        self.ranks
+            .iter()
+            .for_each(|rank| rank.progress.lock().forget_speed());
+        Ok(())
     }
 
     pub fn cancel(&self) {
-        self.rank.scheduler.end(Outcome::Cancelled);
+        self.part.scheduler.end(Outcome::Cancelled);
     }
 
     /// The next event, or `None` after `timeout` or [`Job::interrupt`]. Once the job has ended, every
     /// call says so.
     pub fn wait(&self, timeout: Duration) -> Option<Event> {
-        self.rank.events.wait(timeout)
+        self.part.events.wait(timeout)
     }
 
     /// Ends a [`Job::wait`] on another thread, or else the next one.
     pub fn interrupt(&self) {
-        self.rank.events.interrupt();
+        self.part.events.interrupt();
+    }
+
+    fn live_ranks(&self) -> impl Iterator<Item = &Arc<Rank>> {
+        self.ranks
+            .iter()
+            .filter(|rank| !rank.has_exited.load(SeqCst))
+    }
+
+    /// The change of the world's size, while some rank here has not adapted to it.
+    fn change(&self) -> Option<WorldChange> {
+        let is_adapting = |rank: &Arc<Rank>| {
+            rank.index >= self.origin.manifest.settings.ranks
+                || self.part.mpi.summary(rank.index).change.is_some()
+        };
+        self.origin
+            .manifest
+            .change
+            .filter(|_| self.live_ranks().any(is_adapting))
     }
 
     pub fn status(&self) -> Status {
-        let rank = &self.rank;
+        let (scheduler, change) = (&self.part.scheduler, self.change());
+        let rank_status = |rank: &Arc<Rank>| {
+            let ended = rank.has_exited.load(SeqCst);
+            let memory_bytes = if ended {
+                0
+            } else {
+                rank.memory.cells().len() as u64
+            };
+            RankStatus {
+                rank: rank.index,
+                busy: rank.busy(),
+                memory_bytes,
+                ended,
+            }
+        };
+        let ranks: Vec<RankStatus> = self.ranks.iter().map(rank_status).collect();
         Status {
-            running_time: rank.scheduler.clock.now(),
-            cores: rank.scheduler.cores(),
-            threads: rank.scheduler.thread_count(),
-            memory_bytes: rank.memory.cells().len() as u64,
-            in_parallel_region: rank.openmp.in_parallel_region(),
-            progress: rank.progress.lock().read(),
+            running_time: scheduler.clock.now(),
+            cores: scheduler.cores(),
+            threads: scheduler.thread_count(),
+            memory_bytes: ranks.iter().map(|rank| rank.memory_bytes).sum(),
+            in_parallel_region: self
+                .live_ranks()
+                .any(|rank| rank.openmp.in_parallel_region()),
+            progress: self
+                .ranks
+                .iter()
+                .find_map(|rank| rank.progress.lock().read()),
+            ranks,
+            world_size: change.map_or(self.origin.manifest.settings.ranks, |change| change.from),
+            changing_world: change.is_some(),
         }
     }
 
     pub fn settings(&self) -> Settings {
         Settings {
-            cores: self.rank.scheduler.cores(),
-            ..self.origin.settings.clone()
+            cores: self.part.scheduler.cores(),
+            ..self.origin.manifest.settings.clone()
         }
     }
 
-    /// The files that the job has made or changed, relative to its work directory.
+    /// At the home: the files that the job has made or changed, relative to its work directory.
     pub fn changed_files(&self) -> Result<Vec<PathBuf>, Error> {
         Ok(rove_checkpoint::changed_files(
             &self.origin.workdir,
-            &self.origin.inputs,
+            &self.origin.manifest.inputs,
         )?)
+    }
+}
+
+impl Host {
+    fn check_cores(&self, settings: &Settings, all_ranks: usize) -> Result<u32, Error> {
+        let member = self
+            .group
+            .as_ref()
+            .and_then(|group| group.members.get(group.me));
+        check_cores(
+            settings,
+            member.map_or(all_ranks, |member| member.ranks.len()).max(1),
+            self.cores,
+        )
     }
 }
 
 impl Drop for Job {
     fn drop(&mut self) {
         self.cancel();
-        self.rank.scheduler.await_workers();
-        self.rank.drop_threads();
+        self.part.scheduler.await_workers();
+        self.part.drop_threads();
     }
-}
-
-fn check_cores(settings: &Settings, cores: u32) -> Result<u32, Error> {
-    if !(1..=limits::THREADS).contains(&cores) {
-        return Err(Error::OutOfRange {
-            what: "cores",
-            asked: cores,
-            most: limits::THREADS,
-        });
-    }
-    if cores > settings.threads && !settings.elastic {
-        return Err(Error::MoreCoresThanThreads {
-            cores,
-            threads: settings.threads,
-        });
-    }
-    Ok(cores)
 }

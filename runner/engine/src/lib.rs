@@ -1,12 +1,14 @@
 //! Runs a job's threads on a pool of cores, and pauses, saves and restores them.
 //!
-//! This is the only crate that knows wasmtime. A [`Job`] owns a rank: one shared memory, and an
-//! instance of the rewritten module for each thread. A thread that is not running is plain data.
+//! This is the only crate that knows wasmtime. A [`Job`] owns the ranks that run on this host, its
+//! *part*. A rank is one shared memory, and an instance of the rewritten module for each thread. A
+//! thread that is not running is plain data.
 
 mod cache;
 mod clock;
 mod compile;
 mod control;
+mod ending;
 mod error;
 mod events;
 mod futex;
@@ -14,11 +16,15 @@ mod host;
 mod inspect;
 mod job;
 pub mod limits;
+mod links;
 mod load;
 mod memory;
+mod part;
 mod progress;
 mod rank;
 mod scheduler;
+mod seed;
+mod settings;
 mod snapshot;
 mod thread;
 mod trap;
@@ -26,5 +32,7 @@ mod trap;
 pub use error::Error;
 pub use events::{Event, Outcome};
 pub use inspect::{ModuleReport, RegionReport, inspect};
-pub use job::{Host, Job, Status, Stdin, check_settings};
+pub use job::{Host, Job, Outputs, RankStatus, Status, Stdin};
+pub use links::{Endpoint, Group, Member};
 pub use progress::Progress;
+pub use settings::check_settings;

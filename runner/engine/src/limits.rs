@@ -5,6 +5,18 @@ use std::time::Duration;
 /// Threads that are alive at once in a rank. Past it, `pthread_create` fails with `EAGAIN`.
 pub const THREADS: u32 = 4096;
 
+/// Threads of all a job's ranks on one host. Each takes up to 8 GiB of address space.
+pub const THREADS_ON_A_HOST: u32 = 8192;
+
+/// How long the parts of a job wait for each other to load.
+pub const GATHERING: Duration = Duration::from_secs(600);
+
+/// How long a part may be silent before the others give it up.
+pub const SILENCE: Duration = Duration::from_secs(60);
+
+/// Callers that have not yet proved that they belong to the job. Further ones wait.
+pub const UNPROVEN_CONNECTIONS: usize = 256;
+
 /// Open descriptors in a rank. Past it, `open` fails with `EMFILE`.
 pub const DESCRIPTORS: u32 = 4096;
 

@@ -1,296 +1,305 @@
-//! Builds a rank, new or from a checkpoint. Everything that can be refused is, before it compiles.
+//! Builds a part, new or from a checkpoint. Everything that can be refused is, before it compiles.
 
 use crate::clock::Clock;
+use crate::ending::Roll;
 use crate::events::Events;
 use crate::futex::Futexes;
-use crate::inspect::{ModuleReport, examine};
+use crate::host::Imports;
+use crate::inspect::examine;
 use crate::job::Origin;
-use crate::memory::{GuestMemory, PAGE};
-use crate::progress::Meter;
-use crate::rank::Rank;
+use crate::links::{Gathering, Links, Packet};
+use crate::memory::GuestMemory;
+use crate::part::Part;
+use crate::rank::{Load, Rank, Slots};
 use crate::scheduler::Scheduler;
-use crate::snapshot::{SavedRank, SavedThreads};
-use crate::thread::{Stack, ThreadState};
+use crate::seed::{Seed, unnamed_file, unpack};
+use crate::settings::{environment, guest_environment, notices};
+use crate::snapshot::SavedThreads;
+use crate::thread::Stack;
 use crate::{Error, Host, Stdin, compile, limits};
 use parking_lot::Mutex;
-use rove_checkpoint::{Blob, Digest, Directory, Manifest, Settings};
-use rove_openmp::{Environment, Runtime};
+use rove_checkpoint::{Digest, Directory, Manifest, Settings};
+use rove_openmp::Runtime;
 use rove_wasi::Wasi;
-use std::fs::File;
 use std::io::Write;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
-use wasmtime::Engine;
-
-/// WASI cannot tell rayon how many processors there are, but this variable can.
-const RAYON_THREADS: &str = "RAYON_NUM_THREADS";
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 pub struct Loaded {
     /// It has no threads and no cores yet.
-    pub rank: Rank,
-    pub threads: SavedThreads,
+    pub part: Arc<Part>,
+    pub ranks: Vec<(Arc<Rank>, SavedThreads)>,
     pub origin: Origin,
 }
 
-/// What differs between a new rank and a restored one.
-struct Parts {
-    memory: GuestMemory,
-    clock: Arc<Clock>,
-    wasi: Wasi,
-    openmp: Runtime,
-    progress: Meter,
-    threads: SavedThreads,
-}
-
-pub fn environment(settings: &Settings) -> Result<Environment, Error> {
-    if !(1..=limits::THREADS).contains(&settings.threads) {
-        return Err(Error::OutOfRange {
-            what: "threads",
-            asked: settings.threads,
-            most: limits::THREADS,
-        });
-    }
-    Ok(Environment::new(
-        settings.threads,
-        settings.elastic,
-        &settings.env,
-    )?)
-}
-
-pub fn fresh(wasm: Vec<u8>, settings: Settings, mut host: Host) -> Result<Loaded, Error> {
-    let digest = Digest::of(&wasm);
-    let (info, report) = examine(&wasm, &digest)?;
-    let environment = environment(&settings)?;
-    let engine = compile::engine()?;
-    let memory = reserve_memory(&engine, report.initial_memory, &report, &settings)?;
-    let notices = notices(&report, &settings, &environment);
-
-    let stdin = match &host.stdin {
-        Stdin::Bytes(bytes) => {
-            let mut file = unnamed_file(&host.workdir)?;
-            file.write_all(bytes)
-                .map_err(Error::system("keep the standard input"))?;
-            Some(file)
-        }
-        Stdin::Empty | Stdin::Stream(_) => None,
-    };
-    let inputs = rove_checkpoint::fingerprint(&host.workdir)?;
-    let origin = Origin {
+/// A new job is a checkpoint in which no rank has started.
+pub fn fresh(wasm: Vec<u8>, settings: Settings, host: Host) -> Result<Loaded, Error> {
+    environment(&settings)?;
+    let manifest = Manifest {
+        module_digest: Digest::of(&wasm),
+        ranks: vec![Default::default(); settings.ranks as usize],
+        inputs: rove_checkpoint::fingerprint(&host.workdir)?,
         settings,
-        wasm,
-        digest,
-        stdin,
-        workdir: host.workdir.clone(),
-        inputs,
+        ..Manifest::default()
     };
-    let (code_cache, clock) = (
-        host.code_cache.take(),
-        Arc::new(Clock::stopped_at(Duration::ZERO)),
-    );
-    let stack = info.main_stack.map(|range| Stack {
+    load(wasm, manifest, None, host)
+}
+
+pub fn saved(directory: &Directory, manifest: &Manifest, host: Host) -> Result<Loaded, Error> {
+    load(
+        directory.read_module(manifest)?,
+        manifest.clone(),
+        Some(directory),
+        host,
+    )
+}
+
+fn load(
+    wasm: Vec<u8>,
+    manifest: Manifest,
+    directory: Option<&Directory>,
+    mut host: Host,
+) -> Result<Loaded, Error> {
+    let (info, report) = examine(&wasm, &manifest.module_digest)?;
+    let (settings, size) = (&manifest.settings, manifest.ranks.len() as u32);
+    let environment = environment(settings)?;
+    let (placed, live) = own_ranks(&manifest, &host)?;
+    let is_home = placed.contains(&0);
+
+    let engine = compile::engine()?;
+    let main_stack = info.main_stack.map(|range| Stack {
         low: range.start,
         high: range.end,
     });
-    let parts = Parts {
-        memory,
-        wasi: Wasi::new(wasi_config(&origin, host, &clock)?)?,
-        clock,
-        openmp: Runtime::new(environment, Default::default()),
-        progress: Meter::default(),
-        threads: SavedThreads::initial(ThreadState {
-            stack,
-            ..ThreadState::new(0, 0)
-        }),
+    let seed = |&index: &u32| {
+        let stored = &manifest.ranks[index as usize];
+        match directory.filter(|_| stored.state.length > 0) {
+            Some(directory) => {
+                Seed::saved(&engine, &report, settings, directory, stored, &host.workdir)
+            }
+            None => Seed::fresh(&engine, &report, settings, main_stack),
+        }
     };
-    let loaded = assemble(&engine, origin, &report, parts, code_cache)?;
-    notices
-        .into_iter()
-        .for_each(|notice| loaded.rank.events.warn(notice));
-    Ok(loaded)
-}
-
-pub fn saved(directory: &Directory, manifest: &Manifest, mut host: Host) -> Result<Loaded, Error> {
-    let [stored] = &manifest.ranks[..] else {
-        return Err(Error::invalid(
-            "it has several ranks, which this release cannot run",
-        ));
-    };
-    let (wasm, settings) = (directory.read_module(manifest)?, manifest.settings.clone());
-    let (_, report) = examine(&wasm, &manifest.module_digest)?;
-    let environment = environment(&settings)?;
-    let saved: SavedRank =
-        rmp_serde::from_slice(&directory.read_vec(&stored.state)?).map_err(Error::invalid)?;
-
-    let engine = compile::engine()?;
-    let bytes = stored.memory.length;
-    if !bytes.is_multiple_of(PAGE)
-        || !(report.initial_memory..=report.maximum_memory).contains(&bytes)
-    {
-        return Err(Error::invalid(
-            "its memory has a size that the module's cannot have",
-        ));
-    }
-    let mut memory = reserve_memory(&engine, bytes, &report, &settings)?;
-    // SAFETY: the memory is new.
-    directory.read_into(&stored.memory, unsafe { memory.unshared() })?;
-
-    directory.restore_tree(&manifest.files, &host.workdir)?;
-    let unpack = |blob: &Blob| {
-        let file = unnamed_file(&host.workdir)?;
-        directory.read_to_file(blob, &file)?;
-        Ok::<_, Error>(file)
-    };
-    let unlinked = stored
-        .attachments
+    let mut seeds = live
         .iter()
-        .map(unpack)
-        .collect::<Result<_, _>>()?;
-    let origin = Origin {
-        settings,
-        wasm,
-        digest: manifest.module_digest,
-        stdin: manifest.stdin.as_ref().map(unpack).transpose()?,
-        workdir: host.workdir.clone(),
-        inputs: manifest.inputs.clone(),
-    };
-    let (code_cache, clock) = (
-        host.code_cache.take(),
-        Arc::new(Clock::stopped_at(manifest.running_time)),
-    );
-    let parts = Parts {
-        memory,
-        wasi: Wasi::restore(wasi_config(&origin, host, &clock)?, saved.wasi, unlinked)?,
-        clock,
-        openmp: Runtime::new(environment, saved.openmp),
-        progress: saved.progress,
-        threads: saved.threads,
-    };
-    assemble(&engine, origin, &report, parts, code_cache)
-}
+        .map(seed)
+        .collect::<Result<Vec<Seed>, Error>>()?;
+    if let Some(directory) = directory {
+        directory.restore_tree(&manifest.files, &host.workdir)?;
+    }
+    let stdin = keep_stdin(&manifest, directory, &host)?;
+    let gathering = open_door(&mut host)?;
 
-fn assemble(
-    engine: &Engine,
-    origin: Origin,
-    report: &ModuleReport,
-    parts: Parts,
-    code_cache: Option<PathBuf>,
-) -> Result<Loaded, Error> {
-    let sites = parts.threads.sites();
+    let sites: Vec<_> = seeds.iter().flat_map(|seed| seed.threads.sites()).collect();
     let code = compile::compile(
-        engine,
-        &origin.wasm,
-        &origin.digest,
+        &engine,
+        &wasm,
+        &manifest.module_digest,
         &sites,
-        code_cache.as_deref(),
+        host.code_cache.as_deref(),
     )?;
+    let in_flight: Vec<Packet> = seeds
+        .iter_mut()
+        .flat_map(|seed| seed.in_flight.drain(..))
+        .collect();
+    let mut slots = vec![None; size as usize];
+    live.iter()
+        .for_each(|&rank| slots[rank as usize] = Some(Arc::new(Slots::new())));
     let regions = report
         .regions
         .iter()
-        .filter(|region| region.redividable && origin.settings.elastic);
-    let rank = Rank {
-        imports: crate::host::Imports::of(&code.module)?,
+        .filter(|region| region.redividable && settings.elastic);
+    let clock = Arc::new(Clock::stopped_at(manifest.running_time));
+    let part = Arc::new(Part {
+        imports: Imports::of(&code.module)?,
         code,
-        memory: parts.memory,
-        scheduler: Scheduler::new(parts.clock),
-        futexes: Futexes::new(),
-        wasi: parts.wasi,
-        openmp: parts.openmp,
         redividable: regions
             .map(|region| region.location.clone().into_bytes())
             .collect(),
-        nominal_cores: origin.settings.threads,
+        nominal_cores: settings.threads,
+        scheduler: Scheduler::new(Arc::clone(&clock)),
+        threads: (0..limits::THREADS_ON_A_HOST)
+            .map(|_| Mutex::new(None))
+            .collect(),
+        slots,
+        live_ranks: AtomicU32::new(live.len() as u32),
+        is_home,
+        mpi: world(&manifest, &placed, &live, &mut seeds)?,
+        links: Links::new(gathering, in_flight).map_err(Error::Unreachable)?,
+        roll: Mutex::new(Roll::new(
+            manifest.ranks.iter().map(|rank| rank.exit).collect(),
+        )),
         events: Events::default(),
-        progress: Mutex::new(parts.progress),
-        numbers: Mutex::default(),
-        threads: (0..limits::THREADS).map(|_| Mutex::new(None)).collect(),
+    });
+    if directory.is_none() && is_home {
+        notices(&report, settings, &environment)
+            .into_iter()
+            .for_each(|text| part.events.warn(text));
+    }
+
+    let mut input = Some(input(
+        stdin.as_ref(),
+        std::mem::replace(&mut host.stdin, Stdin::Empty),
+    )?);
+    let env = guest_environment(settings, &wasm);
+    let mut ranks = Vec::new();
+    for (index, seed) in live.into_iter().zip(seeds) {
+        let [stdout, stderr] =
+            (host.outputs)(index).map_err(Error::system("open a rank's output"))?;
+        let clock = Arc::clone(&clock);
+        let config = rove_wasi::Config {
+            args: std::iter::once(&settings.name)
+                .chain(&settings.args)
+                .cloned()
+                .collect(),
+            env: env.clone(),
+            workdir: host.workdir.clone(),
+            stdin: input
+                .take_if(|_| index == 0)
+                .unwrap_or(rove_wasi::Stdin::Empty),
+            stdout,
+            stderr,
+            // As under mpirun, so that C's stdout comes in whole lines.
+            terminal: [
+                host.terminal[0] || size > 1 || report.malleable,
+                host.terminal[1],
+            ],
+            max_descriptors: limits::DESCRIPTORS,
+            monotonic_ns: Arc::new(move || clock.now_ns()),
+        };
+        let wasi = match seed.wasi {
+            Some((state, unlinked)) => Wasi::restore(config, state, unlinked)?,
+            None => Wasi::new(config)?,
+        };
+        let (stored, written) = (&manifest.ranks[index as usize], wasi.output_offsets());
+        let rank = Rank {
+            index,
+            part: Arc::clone(&part),
+            memory: seed.memory,
+            futexes: Futexes::new(),
+            earlier_output: [0, 1]
+                .map(|stream| stored.output[stream].saturating_sub(written[stream])),
+            wasi,
+            openmp: Runtime::new(environment.clone(), seed.openmp),
+            progress: Mutex::new(seed.progress),
+            load: Mutex::new(Load::starting_from(stored.busy)),
+            names: Mutex::default(),
+            slots: part.slots[index as usize]
+                .clone()
+                .expect("a live rank has slots"),
+            has_exited: AtomicBool::new(false),
+        };
+        ranks.push((Arc::new(rank), seed.threads));
+    }
+    let origin = Origin {
+        manifest,
+        placed,
+        wasm,
+        stdin,
+        workdir: host.workdir,
     };
     Ok(Loaded {
-        rank,
-        threads: parts.threads,
+        part,
+        ranks,
         origin,
     })
 }
 
-/// Wasmtime's resource limiter does not cover shared memories, so the limit is their maximum.
-fn reserve_memory(
-    engine: &Engine,
-    bytes: u64,
-    report: &ModuleReport,
-    settings: &Settings,
-) -> Result<GuestMemory, Error> {
-    let most = settings
-        .memory_limit
-        .unwrap_or(u64::MAX)
-        .min(report.maximum_memory);
-    if bytes > most {
-        return Err(Error::MemoryLimit {
-            needed: bytes.div_ceil(1 << 20),
-            limit: most >> 20,
-        });
+/// The ranks that are placed here, and those of them that have not exited.
+fn own_ranks(manifest: &Manifest, host: &Host) -> Result<(Vec<u32>, Vec<u32>), Error> {
+    let ended: Vec<bool> = manifest
+        .ranks
+        .iter()
+        .map(|rank| rank.exit.is_some())
+        .collect();
+    let placed = match &host.group {
+        None => (0..ended.len() as u32).collect(),
+        Some(group) => group.own_ranks(&ended).ok_or(Error::BadPlacement)?,
+    };
+    let live: Vec<u32> = placed
+        .iter()
+        .copied()
+        .filter(|&rank| !ended[rank as usize])
+        .collect();
+    if live.len() > limits::THREADS_ON_A_HOST as usize {
+        return Err(Error::TooManyThreads);
     }
-    GuestMemory::new(engine, (bytes / PAGE) as u32, (most / PAGE) as u32)
+    match live
+        .iter()
+        .find(|&&rank| manifest.ranks[rank as usize].absent)
+    {
+        Some(rank) => Err(Error::invalid(format!(
+            "rank {rank} is in another host's part"
+        ))),
+        None => Ok((placed, live)),
+    }
 }
 
-/// On the work directory's file system, where the guest's own files count too.
-fn unnamed_file(workdir: &Path) -> Result<File, Error> {
-    tempfile::tempfile_in(workdir).map_err(Error::system("make a file in the work directory"))
+fn open_door(host: &mut Host) -> Result<Option<Gathering>, Error> {
+    let group = host.group.take().filter(|group| group.members.len() > 1);
+    group
+        .map(|group| group.open(drop))
+        .transpose()
+        .map_err(Error::Unreachable)
 }
 
-fn wasi_config(
-    origin: &Origin,
-    host: Host,
-    clock: &Arc<Clock>,
-) -> Result<rove_wasi::Config, Error> {
-    let settings = &origin.settings;
-    let stdin = match (&origin.stdin, host.stdin) {
+fn world(
+    manifest: &Manifest,
+    placed: &[u32],
+    live: &[u32],
+    seeds: &mut [Seed],
+) -> Result<rove_mpi::World, Error> {
+    let local = |(&rank, seed): (&u32, &mut Seed)| rove_mpi::LocalRank {
+        rank,
+        memory: Arc::<GuestMemory>::clone(&seed.memory),
+        state: seed.mpi.take(),
+    };
+    let setup = rove_mpi::Setup {
+        size: manifest.ranks.len() as u32,
+        change: manifest.change.map(|it| rove_mpi::Change {
+            from: it.from,
+            to: it.to,
+            at_probe: it.at_probe,
+        }),
+        ranks: live.iter().zip(seeds).map(local).collect(),
+        ended: placed
+            .iter()
+            .copied()
+            .filter(|rank| live.binary_search(rank).is_err())
+            .collect(),
+    };
+    rove_mpi::World::new(setup).map_err(Error::invalid)
+}
+
+/// The standard input as a file, if checkpoints are to hold it.
+fn keep_stdin(
+    manifest: &Manifest,
+    directory: Option<&Directory>,
+    host: &Host,
+) -> Result<Option<std::fs::File>, Error> {
+    match (directory, &host.stdin) {
+        (Some(directory), _) => manifest
+            .stdin
+            .as_ref()
+            .map(|blob| unpack(directory, blob, &host.workdir))
+            .transpose(),
+        (None, Stdin::Bytes(bytes)) => {
+            let mut file = unnamed_file(&host.workdir)?;
+            file.write_all(bytes)
+                .map_err(Error::system("keep the standard input"))?;
+            Ok(Some(file))
+        }
+        (None, Stdin::Empty | Stdin::Stream(_)) => Ok(None),
+    }
+}
+
+fn input(kept: Option<&std::fs::File>, given: Stdin) -> Result<rove_wasi::Stdin, Error> {
+    Ok(match (kept, given) {
         (Some(file), _) => rove_wasi::Stdin::File(
             file.try_clone()
                 .map_err(Error::system("open the standard input"))?,
         ),
         (None, Stdin::Stream(stream)) => rove_wasi::Stdin::Stream(stream),
         (None, Stdin::Empty | Stdin::Bytes(_)) => rove_wasi::Stdin::Empty,
-    };
-    let mut env = settings.env.clone();
-    let uses_rayon = memchr::memmem::find(&origin.wasm, RAYON_THREADS.as_bytes()).is_some();
-    if uses_rayon && env.iter().all(|(name, _)| name != RAYON_THREADS) {
-        env.push((RAYON_THREADS.into(), settings.threads.to_string()));
-    }
-    let clock = Arc::clone(clock);
-    Ok(rove_wasi::Config {
-        args: std::iter::once(&settings.name)
-            .chain(&settings.args)
-            .cloned()
-            .collect(),
-        env,
-        workdir: host.workdir,
-        stdin,
-        stdout: host.stdout,
-        stderr: host.stderr,
-        terminal: host.terminal,
-        max_descriptors: limits::DESCRIPTORS,
-        monotonic_ns: Arc::new(move || clock.now_ns()),
     })
-}
-
-/// What the user should hear once, when an OpenMP job starts.
-fn notices(report: &ModuleReport, settings: &Settings, environment: &Environment) -> Vec<String> {
-    if !report.uses_openmp {
-        return Vec::new();
-    }
-    let mut notices = environment.ignored.clone();
-    if settings.elastic && report.asks_about_team {
-        notices.push(
-            "the program asks about its team, and an elastic job's teams change size between \
-             regions: if it relies on one size, use --threads without --elastic"
-                .into(),
-        );
-    }
-    if environment.display {
-        notices.push(format!(
-            "OMP_DISPLAY_ENV is set\n{}",
-            environment.to_string().trim_end()
-        ));
-    }
-    notices
 }

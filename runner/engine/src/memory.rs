@@ -1,6 +1,7 @@
 //! The one way to a guest's memory. Every access is checked against its present size.
 
 use crate::Error;
+use rustix::mm::{Advice, madvise};
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
@@ -88,6 +89,19 @@ impl GuestMemory {
         Ok(bytes.take_while(|&byte| byte != 0).collect())
     }
 
+    /// Gives an exited rank's pages back to the system. They read as zeros afterwards.
+    pub fn discard(&self) {
+        let cells = self.cells();
+        // SAFETY: the range is this memory's own mapping, and no value is lost that anyone needs.
+        let _ = unsafe {
+            madvise(
+                UnsafeCell::raw_get(cells.as_ptr()).cast(),
+                cells.len(),
+                Advice::LinuxDontNeed,
+            )
+        };
+    }
+
     /// # Safety
     /// No guest thread may run while the slice lives.
     pub unsafe fn frozen(&self) -> &[u8] {
@@ -102,5 +116,11 @@ impl GuestMemory {
         let start = UnsafeCell::raw_get(cells.as_ptr());
         // SAFETY: the caller rules out any other way to the memory.
         unsafe { std::slice::from_raw_parts_mut(start, cells.len()) }
+    }
+}
+
+impl rove_mpi::Memory for GuestMemory {
+    fn cells(&self) -> &[UnsafeCell<u8>] {
+        self.cells()
     }
 }

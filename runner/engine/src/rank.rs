@@ -1,138 +1,196 @@
-//! One linear memory, its threads, and the workers that run them.
+//! One linear memory and its threads.
 
-use crate::compile::Code;
-use crate::events::Events;
+use crate::ending::Exit;
 use crate::futex::Futexes;
-use crate::host::Imports;
 use crate::memory::GuestMemory;
+use crate::part::Part;
 use crate::progress::Meter;
-use crate::scheduler::{Scheduler, ThreadId, Turn};
+use crate::scheduler::Slot;
 use crate::thread::{GuestThread, Position, ThreadState};
-use crate::{Error, Outcome, limits};
+use crate::{Error, limits};
 use parking_lot::Mutex;
+use rove_openmp::ThreadId;
 use rove_wasi::Wasi;
-use std::collections::{BTreeSet, HashSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::time::Duration;
 
 /// wasi-threads keeps the bits above these for the guest's own use.
 const THREAD_NUMBERS: std::ops::Range<u32> = 1..1 << 29;
-/// Room for host calls beneath the deepest guest stack.
-const HOST_STACK: usize = 8 << 20;
 
 pub struct Rank {
-    pub code: Code,
-    pub imports: Imports,
-    pub memory: GuestMemory,
-    pub scheduler: Scheduler,
+    pub index: u32,
+    pub part: Arc<Part>,
+    pub memory: Arc<GuestMemory>,
     pub futexes: Futexes,
     pub wasi: Wasi,
+    /// Bytes of stdout and stderr by ranks that had this number before, and left the world.
+    pub earlier_output: [u64; 2],
     pub openmp: rove_openmp::Runtime,
-    /// The locations of the regions that may be re-divided; empty unless the job is elastic.
-    pub redividable: HashSet<Vec<u8>>,
-    /// What the guest is told that it has, wherever it runs.
-    pub nominal_cores: u32,
-    pub events: Events,
     pub progress: Mutex<Meter>,
-    pub numbers: Mutex<ThreadNumbers>,
-    /// By the scheduler's id. The worker that runs a thread holds its lock.
-    pub threads: Box<[Mutex<Option<Box<GuestThread>>>]>,
+    pub load: Mutex<Load>,
+    pub names: Mutex<Names>,
+    pub slots: Arc<Slots>,
+    pub has_exited: AtomicBool,
 }
 
-/// The ids that the guest sees. A new one has never been used, until 2^29 have been.
+/// By a thread's id, which it keeps when its rank moves, its slot in this host's scheduler.
+/// An id that is not in use names some other thread, for which a wake-up is harmless.
+pub struct Slots(Box<[AtomicU32]>);
+
+impl Slots {
+    pub fn new() -> Self {
+        Self((0..limits::THREADS).map(|_| AtomicU32::new(0)).collect())
+    }
+
+    pub fn of(&self, thread: ThreadId) -> Slot {
+        self.0
+            .get(thread as usize)
+            .map_or(0, |slot| slot.load(SeqCst))
+    }
+}
+
+/// A rank's threads by both their names. Ids are small and reused. Numbers are what the guest
+/// sees, and a new one has never been used, until 2^29 have been.
 #[derive(Default)]
-pub struct ThreadNumbers {
-    pub last: u32,
-    pub in_use: BTreeSet<u32>,
+pub struct Names {
+    pub ids: BTreeSet<ThreadId>,
+    pub numbers: BTreeSet<u32>,
+    pub last_number: u32,
 }
 
-impl ThreadNumbers {
-    fn take(&mut self) -> u32 {
+impl Names {
+    fn take(&mut self) -> Option<ThreadState> {
+        let gap = (0..)
+            .zip(&self.ids)
+            .find_map(|(id, &used)| (id != used).then_some(id));
+        let id = Some(gap.unwrap_or(self.ids.len() as u32)).filter(|&id| id < limits::THREADS)?;
+        self.ids.insert(id);
         loop {
-            self.last = Some(self.last.wrapping_add(1))
-                .filter(|n| THREAD_NUMBERS.contains(n))
+            let next = Some(self.last_number.wrapping_add(1));
+            self.last_number = next
+                .filter(|number| THREAD_NUMBERS.contains(number))
                 .unwrap_or(1);
-            if self.in_use.insert(self.last) {
-                return self.last;
+            if self.numbers.insert(self.last_number) {
+                return Some(ThreadState::new(id, self.last_number));
             }
+        }
+    }
+}
+
+/// The time that a rank's threads have had a core and were not waiting.
+#[derive(Default)]
+pub struct Load {
+    /// Less the time at which each running thread began.
+    balance_ns: i128,
+    running: i128,
+}
+
+impl Load {
+    pub fn starting_from(busy: Duration) -> Self {
+        Self {
+            balance_ns: busy.as_nanos() as i128,
+            running: 0,
         }
     }
 }
 
 impl Rank {
-    /// Makes a thread with a reserved id ready to run.
+    /// Makes a thread ready to run. Its names must have been taken.
     pub fn admit(self: &Arc<Self>, state: ThreadState, position: &Position) -> Result<(), Error> {
+        let scheduler = &self.part.scheduler;
         let (id, defers_checkpoints) = (state.id, state.deferrals > 0);
-        let thread = GuestThread::new(self, state, position)?;
+        let slot = scheduler.reserve().ok_or(Error::TooManyThreads)?;
+        let thread = GuestThread::new(self, slot, state, position)
+            .inspect_err(|_| scheduler.release(slot))?;
         let control = thread.control();
-        *self.threads[id as usize].lock() = Some(Box::new(thread));
-        self.scheduler.admit(id, control, defers_checkpoints);
+        *self.part.threads[slot as usize].lock() = Some(Box::new(thread));
+        self.slots.0[id as usize].store(slot, SeqCst);
+        scheduler.admit(slot, control, defers_checkpoints);
         Ok(())
     }
 
     /// `thread-spawn`: the new thread's number, or `None` if there is no room for it.
     pub fn spawn(self: &Arc<Self>, argument: u32) -> Option<u32> {
-        self.code.module.get_export(rove_rewrite::abi::RUN_THREAD)?;
-        let id = self.scheduler.reserve()?;
-        let number = self.numbers.lock().take();
-        let admitted = self.admit(
-            ThreadState::new(id, number),
-            &Position::Spawned { argument },
-        );
-        if admitted.is_err() {
-            self.scheduler.release(id);
-            self.numbers.lock().in_use.remove(&number);
-        }
-        admitted.ok().map(|()| number)
+        self.part
+            .code
+            .module
+            .get_export(rove_rewrite::abi::RUN_THREAD)?;
+        let state = self.names.lock().take()?;
+        let (id, number) = (state.id, state.number);
+        let admitted = self.admit(state, &Position::Spawned { argument });
+        admitted
+            .inspect_err(|_| self.forget(id, number))
+            .ok()
+            .map(|()| number)
     }
 
-    pub fn set_cores(self: &Arc<Self>, cores: u32) -> Result<(), Error> {
-        let start = |index: usize| {
-            let rank = Arc::clone(self);
-            std::thread::Builder::new()
-                .name(format!("core {index}"))
-                .stack_size(limits::NATIVE_STACK + HOST_STACK)
-                .spawn(move || rank.work(index))
-                .map(drop)
-        };
-        self.scheduler
-            .set_cores(cores, start)
-            .map_err(Error::system("start a thread for a core"))?;
-        self.progress.lock().forget_speed();
-        Ok(())
-    }
-
-    fn work(&self, index: usize) {
-        let mut next = self.scheduler.exchange(index, None);
-        while let Some(id) = next {
-            let (turn, ended) = self.take_turn(id);
-            if let Some(thread) = ended {
-                self.scheduler.forget_running_thread(index);
-                thread.retire();
-            }
-            next = self.scheduler.exchange(index, Some((id, turn)));
+    /// Frees an ended thread's names, and the memory after the last.
+    pub fn forget(&self, id: ThreadId, number: u32) {
+        let mut names = self.names.lock();
+        names.ids.remove(&id);
+        names.numbers.remove(&number);
+        if names.ids.is_empty() && self.part.slots.len() > 1 {
+            self.part.mpi.retire(self.index);
+            self.memory.discard();
         }
     }
 
-    /// Runs a thread until it gives up its core, and hands it over if it has ended.
-    fn take_turn(&self, id: ThreadId) -> (Turn, Option<Box<GuestThread>>) {
-        let mut thread = self.threads[id as usize].lock();
-        let turn = catch_unwind(AssertUnwindSafe(|| {
-            thread.as_mut().map(|thread| thread.run())
-        }));
-        let turn = turn.ok().flatten().unwrap_or_else(|| {
-            self.scheduler.end(Outcome::Failed(
-                "Rove itself has failed; please report it".into(),
-            ));
-            Turn::Ended
+    pub fn wake(&self, thread: ThreadId) {
+        self.part.scheduler.wake(self.slots.of(thread));
+    }
+
+    /// The rank's share of this host's cores.
+    pub fn cores(&self) -> u32 {
+        (self.part.scheduler.cores() / self.part.live_ranks.load(Relaxed).max(1)).max(1)
+    }
+
+    /// One of the rank's threads begins, or ceases, to work.
+    pub fn count_as_busy(&self, begins: bool) {
+        let sign = if begins { 1 } else { -1 };
+        let now_ns = self.part.scheduler.clock.now_ns();
+        let mut load = self.load.lock();
+        load.running += sign;
+        load.balance_ns -= sign * i128::from(now_ns);
+    }
+
+    pub fn busy(&self) -> Duration {
+        let load = self.load.lock();
+        let running_ns = load.running * i128::from(self.part.scheduler.clock.now_ns());
+        Duration::from_nanos((load.balance_ns + running_ns).max(0) as u64)
+    }
+
+    /// Ends the rank. Its other threads end when they next get a core.
+    pub fn exit(&self, code: u8) {
+        if self.has_exited.swap(true, SeqCst) {
+            return;
+        }
+        let part = &self.part;
+        part.live_ranks.fetch_sub(1, Relaxed);
+        let finalized = part.mpi.summary(self.index).finalized;
+        part.rank_exited(Exit {
+            rank: self.index,
+            code,
+            finalized,
         });
-        (turn, thread.take_if(|_| turn == Turn::Ended))
+        let ids = self.names.lock().ids.clone();
+        ids.into_iter()
+            .for_each(|id| part.scheduler.interrupt(self.slots.of(id)));
+    }
+}
+
+impl rove_openmp::Scheduler for Rank {
+    fn wake(&self, thread: ThreadId) {
+        self.wake(thread);
     }
 
-    /// Frees an ended job's threads, each of which keeps the rank alive.
-    pub fn drop_threads(&self) {
-        for id in self.scheduler.dismiss_idle_threads() {
-            self.threads[id as usize].lock().take();
-        }
+    fn cores(&self) -> u32 {
+        self.cores()
+    }
+
+    fn now_ns(&self) -> u64 {
+        self.part.scheduler.clock.now_ns()
     }
 }

@@ -1,21 +1,26 @@
 //! A rank's threads and runtime state, as a checkpoint holds them.
 
 use crate::futex::Waiter;
+use crate::links::Packet;
+use crate::part::Part;
 use crate::progress::Meter;
-use crate::rank::Rank;
-use crate::thread::{Position, ThreadState};
+use crate::rank::{Names, Rank};
+use crate::thread::{GuestThread, Position, ThreadState};
 use crate::{Error, limits};
 use rove_checkpoint::Writer;
 use rove_rewrite::Site;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// It owns its parts when it is read, and borrows them from the paused rank when it is written.
 #[derive(Serialize, Deserialize)]
-pub struct SavedRank<OpenMp = rove_openmp::Shared, State = ThreadState> {
+pub struct SavedRank<OpenMp = rove_openmp::Shared, Mpi = rove_mpi::RankState, State = ThreadState> {
     pub threads: SavedThreads<State>,
     pub openmp: OpenMp,
+    pub mpi: Mpi,
+    /// Packets that other hosts had sent to this rank.
+    pub in_flight: Vec<Packet>,
     pub wasi: rove_wasi::State,
     pub progress: Meter,
 }
@@ -34,22 +39,59 @@ struct SavedThread<State> {
     position: Position,
 }
 
-/// Stores a paused rank.
-pub fn save(rank: &Rank, writer: &Writer) -> Result<rove_checkpoint::Rank, Error> {
-    let order = rank.scheduler.run_order();
-    let mut threads: Vec<_> = order
+/// Stores the ranks of a paused part.
+pub fn save(
+    part: &Part,
+    ranks: &[Arc<Rank>],
+    writer: &Writer,
+) -> Result<Vec<rove_checkpoint::Rank>, Error> {
+    let order = part.scheduler.run_order();
+    let mut locked: Vec<_> = order
         .iter()
-        .map(|&id| rank.threads[id as usize].lock())
+        .map(|&slot| part.threads[slot as usize].lock())
         .collect();
+    let mut by_rank = BTreeMap::<u32, Vec<&mut GuestThread>>::new();
+    for thread in locked.iter_mut().filter_map(|thread| thread.as_deref_mut()) {
+        by_rank.entry(thread.rank().index).or_default().push(thread);
+    }
+    let save = |rank: &Arc<Rank>| {
+        let written = rank.wasi.output_offsets();
+        let entry = rove_checkpoint::Rank {
+            output: [0, 1].map(|stream| rank.earlier_output[stream] + written[stream]),
+            busy: rank.busy(),
+            exit: part.roll.lock().exit_of(rank.index),
+            ..Default::default()
+        };
+        match entry.exit {
+            Some(_) => Ok(entry),
+            None => save_live(
+                rank,
+                by_rank.remove(&rank.index).unwrap_or_default(),
+                writer,
+                entry,
+            ),
+        }
+    };
+    ranks.iter().map(save).collect()
+}
+
+/// `threads` are all of the rank's.
+fn save_live(
+    rank: &Rank,
+    threads: Vec<&mut GuestThread>,
+    writer: &Writer,
+    entry: rove_checkpoint::Rank,
+) -> Result<rove_checkpoint::Rank, Error> {
     let mut list = Vec::new();
-    for thread in threads.iter_mut().filter_map(|thread| thread.as_mut()) {
+    for thread in threads {
         list.push(SavedThread {
             position: thread.position()?,
             state: thread.state(),
         });
     }
-    let wasi = rank.wasi.save()?;
-    let last_number = rank.numbers.lock().last;
+    let (part, wasi) = (&rank.part, rank.wasi.save()?);
+    let (threads, probes) = (list.len() as u32, part.mpi.summary(rank.index).probes);
+    let last_number = rank.names.lock().last_number;
     let saved = SavedRank {
         threads: SavedThreads {
             list,
@@ -57,23 +99,26 @@ pub fn save(rank: &Rank, writer: &Writer) -> Result<rove_checkpoint::Rank, Error
             waiters: rank.futexes.waiters(),
         },
         openmp: rank.openmp.shared(),
+        mpi: part.mpi.state(rank.index),
+        in_flight: part.links.in_flight(rank.index),
         wasi: wasi.state,
         progress: *rank.progress.lock(),
     };
     let state = rmp_serde::to_vec_named(&saved).map_err(Error::system("encode the threads"))?;
     let attachments = wasi.unlinked.iter().map(|file| writer.put_file(file));
     Ok(rove_checkpoint::Rank {
-        // SAFETY: every thread's lock is held, so none can run.
+        // SAFETY: every thread of the part is locked and its links are cut, so nothing writes.
         memory: writer.put_bytes(unsafe { rank.memory.frozen() })?,
-        output: rank.wasi.output_offsets(),
         attachments: attachments.collect::<Result<_, _>>()?,
         state: writer.put_bytes(&state)?,
-        threads: order.len() as u32,
+        threads,
+        probes,
+        ..entry
     })
 }
 
 impl SavedThreads {
-    /// Those of a job that has not started.
+    /// Those of a rank that has not started.
     pub fn initial(main: ThreadState) -> Self {
         let list = vec![SavedThread {
             state: main,
@@ -86,7 +131,7 @@ impl SavedThreads {
         }
     }
 
-    pub fn sites(&self) -> Vec<Site> {
+    pub fn sites(&self) -> impl Iterator<Item = Site> {
         let images = self
             .list
             .iter()
@@ -94,7 +139,7 @@ impl SavedThreads {
                 Position::Paused(image) => Some(image),
                 Position::Initial | Position::Spawned { .. } => None,
             });
-        images.flat_map(|image| image.sites()).collect()
+        images.flat_map(|image| image.sites())
     }
 
     /// Makes every thread ready. Those that were waiting repeat their call, and wait again.
@@ -114,10 +159,10 @@ impl SavedThreads {
                 "their ids are repeated, missing or out of range",
             ));
         }
-        rank.scheduler.reserve_exactly(&ids);
-        *rank.numbers.lock() = crate::rank::ThreadNumbers {
-            last: self.last_number,
-            in_use: numbers,
+        *rank.names.lock() = Names {
+            ids,
+            numbers,
+            last_number: self.last_number,
         };
         for waiter in self.waiters {
             let _ = rank.futexes.enqueue_if(waiter, || Ok(true));

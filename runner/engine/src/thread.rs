@@ -1,13 +1,15 @@
 //! A logical thread: an instance of the module, and what the host keeps for it.
 
 use crate::control::Control;
-use crate::host::{Context, Exit};
+use crate::host::{Abort, Context, Exit};
 use crate::rank::Rank;
-use crate::scheduler::{ThreadId, Turn};
+use crate::scheduler::{Slot, Turn};
 use crate::{Error, Outcome, trap};
+use rove_openmp::ThreadId;
 use rove_rewrite::{ThreadImage, abi};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use wasmtime::{AsContextMut, Global, Instance, Memory, Store, TypedFunc, Val};
 
 /// A leaf function may use this much below the stack pointer without moving it.
@@ -25,6 +27,7 @@ pub struct ThreadState {
     /// Its unfinished WASI call.
     pub wasi: Option<rove_wasi::Progress>,
     pub openmp: Option<Box<rove_openmp::Thread>>,
+    pub mpi: rove_mpi::Thread,
     /// How many scopes that put checkpoints off it is in.
     pub deferrals: u32,
     /// It has asked for a checkpoint, and not yet gone on.
@@ -64,6 +67,7 @@ impl ThreadState {
             wait: None,
             wasi: None,
             openmp: None,
+            mpi: Default::default(),
             deferrals: 0,
             requested_checkpoint: false,
         }
@@ -99,15 +103,21 @@ pub struct GuestThread {
 }
 
 impl GuestThread {
-    pub fn new(rank: &Arc<Rank>, state: ThreadState, position: &Position) -> Result<Self, Error> {
+    pub fn new(
+        rank: &Arc<Rank>,
+        slot: Slot,
+        state: ThreadState,
+        position: &Position,
+    ) -> Result<Self, Error> {
         let failed = Error::system("create a thread");
-        let mut thread = Self::instantiate(rank, state).map_err(&failed)?;
+        let mut thread = Self::instantiate(rank, slot, state).map_err(&failed)?;
         thread.next = match position {
             Position::Initial => Next::Main,
             &Position::Spawned { argument } => Next::Thread { argument },
             Position::Paused(image) => {
                 let memory = thread.control_memory.data_mut(&mut thread.store);
-                rank.code
+                rank.part
+                    .code
                     .layout
                     .encode(image, memory)
                     .map_err(Error::invalid)?;
@@ -120,15 +130,16 @@ impl GuestThread {
         Ok(thread)
     }
 
-    fn instantiate(rank: &Arc<Rank>, state: ThreadState) -> wasmtime::Result<Self> {
+    fn instantiate(rank: &Arc<Rank>, slot: Slot, state: ThreadState) -> wasmtime::Result<Self> {
         let stack = state.stack;
         let mut store = Store::new(
-            rank.code.module.engine(),
-            Context::new(Arc::clone(rank), state),
+            rank.part.code.module.engine(),
+            Context::new(Arc::clone(rank), slot, state),
         );
-        let instance = rank
-            .imports
-            .instantiate(&mut store, &rank.code.module, &rank.memory)?;
+        let instance =
+            rank.part
+                .imports
+                .instantiate(&mut store, &rank.part.code.module, &rank.memory)?;
         let lacks = || wasmtime::Error::msg("the rewritten module lacks an export");
         let control_memory = instance
             .get_memory(&mut store, abi::CONTROL_MEMORY)
@@ -170,37 +181,68 @@ impl GuestThread {
         &self.store.data().state
     }
 
-    /// Runs until the thread must give up its core. If it ends the job, the scheduler is told.
+    pub fn rank(&self) -> &Rank {
+        &self.store.data().rank
+    }
+
+    /// Runs until the thread must give up its core. If it ends its rank or the job, they are told.
     pub fn run(&mut self) -> Turn {
-        loop {
-            let result = match std::mem::replace(&mut self.next, Next::Resume) {
-                Next::Resume => self.resume.call(&mut self.store, ()),
-                Next::Main => self.call(abi::RUN_MAIN, ()),
-                Next::Thread { argument } => {
-                    self.call(abi::RUN_THREAD, (self.state().number, argument))
-                }
-            };
-            let context = self.store.data_mut();
-            let outcome = match result {
-                Ok(abi::PAUSED) => match context.blocked.take() {
-                    Some(turn) => return turn,
-                    None if context.control.is_asked_to_pause() => return Turn::Ready,
-                    // A loop that only spins pauses at every round, in case the core is wanted.
-                    None if context.spin() => return Turn::Ready,
-                    None => continue,
-                },
-                Ok(_) if context.state.number != 0 => return Turn::Ended,
-                Ok(_) => Outcome::Exited(0),
-                Err(error) => match error.downcast_ref::<Exit>() {
-                    Some(Exit(code)) => Outcome::Exited(*code as u8),
-                    None => {
-                        let overflowed = context.control.overflowed_stack();
-                        Outcome::Trapped(trap::describe(&error, &context.state, overflowed))
-                    }
-                },
-            };
-            context.rank.scheduler.end(outcome);
+        let has_exited = |thread: &Self| thread.rank().has_exited.load(SeqCst);
+        if has_exited(self) {
             return Turn::Ended;
+        }
+        self.rank().count_as_busy(true);
+        let turn = loop {
+            if let Some(turn) = self.enter() {
+                break turn;
+            }
+        };
+        self.rank().count_as_busy(false);
+        if has_exited(self) { Turn::Ended } else { turn }
+    }
+
+    /// `None` if the thread has paused and may go straight on.
+    fn enter(&mut self) -> Option<Turn> {
+        let result = match std::mem::replace(&mut self.next, Next::Resume) {
+            Next::Resume => self.resume.call(&mut self.store, ()),
+            Next::Main => self.call(abi::RUN_MAIN, ()),
+            Next::Thread { argument } => {
+                self.call(abi::RUN_THREAD, (self.state().number, argument))
+            }
+        };
+        let context = self.store.data_mut();
+        match result {
+            Ok(abi::PAUSED) if context.blocked.is_some() => return context.blocked.take(),
+            Ok(abi::PAUSED) if context.control.is_asked_to_pause() => return Some(Turn::Ready),
+            // A loop that only spins pauses at every round, in case the core is wanted.
+            Ok(abi::PAUSED) => return context.spin().then_some(Turn::Ready),
+            Ok(_) if context.state.number == 0 => context.rank.exit(0),
+            Ok(_) => {}
+            Err(error) => self.fail(&error),
+        }
+        Some(Turn::Ended)
+    }
+
+    fn fail(&self, error: &wasmtime::Error) {
+        let Context {
+            rank,
+            state,
+            control,
+            ..
+        } = self.store.data();
+        let part = &rank.part;
+        let of_rank = |text: &str| match part.slots.len() {
+            1 => text.to_string(),
+            _ => format!("rank {}: {text}", rank.index),
+        };
+        if let Some(Exit(code)) = error.downcast_ref() {
+            rank.exit(*code as u8);
+        } else if let Some(Abort { code, message }) = error.downcast_ref() {
+            part.events.warn(of_rank(message));
+            part.scheduler.end(Outcome::Exited(*code as u8));
+        } else {
+            let cause = trap::describe(error, state, control.overflowed_stack());
+            part.scheduler.end(Outcome::Trapped(of_rank(&cause)));
         }
     }
 
@@ -212,7 +254,7 @@ impl GuestThread {
             Next::Resume => {
                 self.call::<_, ()>(abi::SAVE_GLOBALS, ())
                     .map_err(Error::system("save a thread"))?;
-                let layout = &self.store.data().rank.code.layout;
+                let layout = &self.store.data().rank.part.code.layout;
                 let image = layout.decode(self.control_memory.data(&self.store));
                 image
                     .map(Position::Paused)
@@ -224,12 +266,12 @@ impl GuestThread {
     /// Gives back what an ended thread held.
     pub fn retire(self) {
         let Context { rank, state, .. } = self.store.into_data();
-        rank.numbers.lock().in_use.remove(&state.number);
         if state.deferrals > 0 {
-            rank.scheduler.end_deferral();
+            rank.part.scheduler.end_deferral();
         }
         if let Some(thread) = state.openmp {
             rank.openmp.retire(*thread);
         }
+        rank.forget(state.id, state.number);
     }
 }

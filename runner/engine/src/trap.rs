@@ -44,6 +44,8 @@ pub fn describe(error: &wasmtime::Error, state: &ThreadState, overflowed_stack: 
         .iter()
         .filter_map(|frame| frame.func_name())
         .collect();
+    // The rewriter's own functions mean nothing to the user.
+    names.retain(|name| !name.starts_with("rove::"));
     names.dedup();
     for name in names {
         let _ = write!(text, "\n    in {}", name.escape_debug());

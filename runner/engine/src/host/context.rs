@@ -3,7 +3,7 @@
 use super::Stop;
 use crate::control::Control;
 use crate::rank::Rank;
-use crate::scheduler::{Spin, Turn};
+use crate::scheduler::{Slot, Spin, Turn};
 use crate::thread::{StackLimits, ThreadState};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,6 +13,7 @@ const ROUNDS_BETWEEN_YIELDS: u32 = 32;
 
 pub struct Context {
     pub rank: Arc<Rank>,
+    slot: Slot,
     pub state: ThreadState,
     pub control: Control,
     pub stack_limits: Option<StackLimits>,
@@ -28,9 +29,10 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(rank: Arc<Rank>, state: ThreadState) -> Self {
+    pub fn new(rank: Arc<Rank>, slot: Slot, state: ThreadState) -> Self {
         Self {
             rank,
+            slot,
             state,
             control: Control::detached(),
             stack_limits: None,
@@ -48,7 +50,7 @@ impl Context {
     }
 
     pub fn must_make_way(&self) -> bool {
-        self.rank.scheduler.is_contended() || self.control.is_asked_to_pause()
+        self.rank.part.scheduler.is_contended() || self.control.is_asked_to_pause()
     }
 
     /// One round of the guest's own busy wait. Returns whether it must make way. What it waits for
@@ -61,37 +63,71 @@ impl Context {
         self.must_make_way()
     }
 
+    /// Delivers what other hosts have sent. Returns false if the job has no other hosts.
+    pub(super) fn poll_links(&self) -> bool {
+        self.rank.part.links.poll(&*self.rank.part)
+    }
+
     /// Repeats `attempt` until it has a result: at once while nobody wants the core, and then
     /// whenever the thread is woken. Its second argument says that the thread is about to sleep.
     #[inline(always)]
     pub(super) fn wait_for<T>(
         &mut self,
         until_ns: Option<u64>,
+        attempt: impl FnMut(&mut Self, bool) -> Result<Option<T>, Stop>,
+    ) -> Result<T, Stop> {
+        self.wait(until_ns, attempt, Self::poll_links)
+    }
+
+    /// As [`Context::wait_for`], for something that no other host can bring about.
+    #[inline(always)]
+    pub(super) fn wait_within_rank<T>(
+        &mut self,
+        until_ns: Option<u64>,
+        attempt: impl FnMut(&mut Self, bool) -> Result<Option<T>, Stop>,
+    ) -> Result<T, Stop> {
+        self.wait(until_ns, attempt, |_| false)
+    }
+
+    #[inline(always)]
+    fn wait<T>(
+        &mut self,
+        until_ns: Option<u64>,
         mut attempt: impl FnMut(&mut Self, bool) -> Result<Option<T>, Stop>,
+        poll: impl Fn(&Self) -> bool,
     ) -> Result<T, Stop> {
         let mut spin = Spin::default();
-        let mut parking = false;
-        loop {
-            if let Some(result) = attempt(self, parking).transpose() {
-                if parking {
-                    self.rank.scheduler.wake(self.state.id);
+        let (mut parking, mut counts_as_idle) = (false, false);
+        let result = loop {
+            match attempt(self, parking).transpose() {
+                Some(result) if parking => {
+                    self.rank.part.scheduler.wake(self.slot);
+                    break result;
                 }
-                return result;
+                Some(result) => break result,
+                None if parking => break Err(Stop::Block(Turn::Parked { until_ns })),
+                None => {}
             }
+            let polled = poll(self);
+            parking = self.must_make_way()
+                || self.rank.openmp.environment().passive
+                || !spin.again(polled);
             if parking {
-                return Err(Stop::Block(Turn::Parked { until_ns }));
+                self.rank.part.scheduler.prepare_to_park(self.slot);
+            } else if spin.is_long() && !counts_as_idle {
+                counts_as_idle = true;
+                self.rank.count_as_busy(false);
             }
-            parking =
-                self.must_make_way() || self.rank.openmp.environment().passive || !spin.again();
-            if parking {
-                self.rank.scheduler.prepare_to_park(self.state.id);
-            }
+        };
+        if counts_as_idle {
+            self.rank.count_as_busy(true);
         }
+        result
     }
 
     /// Sleeps until a running time, or less.
     pub(super) fn sleep(&mut self, until_ns: u64) -> Stop {
-        self.rank.scheduler.prepare_to_park(self.state.id);
+        self.rank.part.scheduler.prepare_to_park(self.slot);
         Stop::Block(Turn::Parked {
             until_ns: Some(until_ns),
         })

@@ -1,6 +1,7 @@
 //! The functions that a module may import, as one table.
 
 mod context;
+mod mpi;
 mod openmp;
 mod sdk;
 mod threads;
@@ -26,11 +27,21 @@ const MOST_PARAMS: usize = 9;
 #[error("exit")]
 pub struct Exit(pub i32);
 
+/// The guest has ended the whole job, by `MPI_Abort` or by a fatal MPI error.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Abort {
+    pub code: i32,
+    pub message: String,
+}
+
 /// Why a host call does not return to its caller.
 pub enum Stop {
     /// The thread unwinds, and repeats the call when it next runs.
     Block(Turn),
     Exit(i32),
+    /// With what to tell the user, if it is not just that the program asked.
+    Abort(i32, Option<Box<str>>),
     Fault(Box<Fault>),
 }
 
@@ -113,6 +124,7 @@ static FUNCTIONS: LazyLock<Vec<HostFunction>> = LazyLock::new(|| {
         wasi::functions(),
         threads::functions(),
         openmp::functions(),
+        mpi::functions(),
         sdk::functions(),
     ];
     groups.into_iter().flatten().collect()
@@ -215,6 +227,11 @@ unsafe fn call(
             0
         }
         Err(Stop::Exit(code)) => return Err(Exit(code).into()),
+        Err(Stop::Abort(code, message)) => {
+            let message =
+                message.map_or_else(|| format!("MPI_Abort with code {code}"), String::from);
+            return Err(Abort { code, message }.into());
+        }
         Err(Stop::Fault(fault)) => return Err((*fault).into()),
     };
     if !function.results.is_empty() {

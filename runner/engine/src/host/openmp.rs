@@ -61,7 +61,7 @@ impl From<Stall> for Stop {
 impl Context {
     #[inline(always)]
     fn openmp(&mut self, parking: bool) -> Result<Call<'_>, Stop> {
-        let (runtime, scheduler) = (&self.rank.openmp, &self.rank.scheduler);
+        let (runtime, scheduler) = (&self.rank.openmp, &*self.rank);
         let thread = match &mut self.state.openmp {
             Some(thread) => thread,
             absent => absent.insert(Box::new(runtime.adopt(self.state.id)?)),
@@ -82,7 +82,7 @@ impl Context {
 
     #[inline(always)]
     fn eventually<T: Word>(&mut self, call: impl Fn(&mut Call) -> Step<T>) -> Reply {
-        self.wait_for(None, |context, parking| {
+        self.wait_within_rank(None, |context, parking| {
             match call(&mut context.openmp(parking)?) {
                 Err(Stall::Wait) => Ok(None),
                 step => Ok(Some(step?.word())),
@@ -146,7 +146,7 @@ impl Context {
     }
 
     fn is_redividable(&mut self, location: u32) -> Result<bool, BadAddress> {
-        if self.rank.redividable.is_empty() {
+        if self.rank.part.redividable.is_empty() {
             return Ok(false);
         }
         if let Some(&verdict) = self.verdicts.get(&location) {
@@ -156,6 +156,7 @@ impl Context {
         let text = memory.load_u32(location.saturating_add(LOCATION_TEXT))?;
         let verdict = self
             .rank
+            .part
             .redividable
             .contains(&memory.c_string(text, LONGEST_LOCATION)?);
         self.verdicts.insert(location, verdict);

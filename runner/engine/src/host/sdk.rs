@@ -11,14 +11,12 @@ pub fn functions() -> Vec<HostFunction> {
         HostFunction::rove("progress", "ll", |Context { rank, .. }, args| {
             rank.progress
                 .lock()
-                .report(args[0], args[1], rank.scheduler.clock.now());
+                .report(args[0], args[1], rank.part.scheduler.clock.now());
             Ok(0)
         }),
         HostFunction::rove("checkpoint", "", request_checkpoint).pausing(),
         HostFunction::rove("defer_checkpoints", "i", defer_checkpoints).pausing(),
-        HostFunction::rove("current_cores", ">i", |context, _| {
-            Ok(context.rank.scheduler.cores())
-        }),
+        HostFunction::rove("current_cores", ">i", |context, _| Ok(context.rank.cores())),
     ]
 }
 
@@ -26,12 +24,12 @@ pub fn functions() -> Vec<HostFunction> {
 fn request_checkpoint(context: &mut Context, _: &Args) -> Reply {
     let rank = &context.rank;
     if !context.state.requested_checkpoint {
-        context.ticket = rank.events.request_checkpoint();
+        context.ticket = rank.part.events.request_checkpoint();
     }
-    let waits = !rank.events.has_served(context.ticket) && !rank.scheduler.is_deferring();
+    let waits = !rank.part.events.has_served(context.ticket) && !rank.part.scheduler.is_deferring();
     context.state.requested_checkpoint = waits;
     if waits {
-        return Err(context.sleep(rank.scheduler.clock.now_ns() + RECHECK_NS));
+        return Err(context.sleep(rank.part.scheduler.clock.now_ns() + RECHECK_NS));
     }
     Ok(0)
 }
@@ -39,13 +37,13 @@ fn request_checkpoint(context: &mut Context, _: &Args) -> Reply {
 fn defer_checkpoints(Context { rank, state, .. }: &mut Context, args: &Args) -> Reply {
     let entering = args[0] != 0;
     match (entering, state.deferrals) {
-        (true, 0) if !rank.scheduler.begin_deferral() => return Err(Stop::Block(Turn::Ready)),
+        (true, 0) if !rank.part.scheduler.begin_deferral() => return Err(Stop::Block(Turn::Ready)),
         (true, _) => state.deferrals = state.deferrals.saturating_add(1),
         (false, 0) => return Err(Stop::fault("a scope that puts checkpoints off ended twice")),
         (false, depth) => {
             state.deferrals -= 1;
             if depth == 1 {
-                rank.scheduler.end_deferral();
+                rank.part.scheduler.end_deferral();
             }
         }
     }

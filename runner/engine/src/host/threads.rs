@@ -30,7 +30,9 @@ pub fn functions() -> Vec<HostFunction> {
         rewritten(abi::NOTIFY, "ii>i", notify),
         HostFunction::new("wasi", "thread-spawn", "i>i", Body::Own(spawn)),
         HostFunction::new(ROVE, "stack_bounds", "ii", Body::WithStore(declare_stack)),
-        HostFunction::rove("cores", ">i", |context, _| Ok(context.rank.nominal_cores)),
+        HostFunction::rove("cores", ">i", |context, _| {
+            Ok(context.rank.part.nominal_cores)
+        }),
     ]
 }
 
@@ -70,15 +72,20 @@ fn wait(
                 return Ok(NOT_EQUAL);
             }
             let is_timed = timeout_ns as i64 >= 0;
-            let until_ns =
-                is_timed.then(|| rank.scheduler.clock.now_ns().saturating_add(timeout_ns));
+            let until_ns = is_timed.then(|| {
+                rank.part
+                    .scheduler
+                    .clock
+                    .now_ns()
+                    .saturating_add(timeout_ns)
+            });
             *context.state.wait.insert(Wait { until_ns })
         }
     };
-    let result = context.wait_for(until_ns, |Context { rank, .. }, _| {
+    let result = context.wait_within_rank(until_ns, |Context { rank, .. }, _| {
         Ok(if !rank.futexes.is_queued(waiter.thread) {
             Some(WOKEN)
-        } else if until_ns.is_some_and(|until| rank.scheduler.clock.now_ns() >= until) {
+        } else if until_ns.is_some_and(|until| rank.part.scheduler.clock.now_ns() >= until) {
             Some(if rank.futexes.withdraw(waiter) {
                 TIMED_OUT
             } else {
@@ -97,5 +104,5 @@ fn notify(Context { rank, .. }: &mut Context, args: &Args) -> Reply {
     rank.memory.load_u32(address)?;
     Ok(rank
         .futexes
-        .notify(address, args[1] as u32, &rank.scheduler))
+        .notify(address, args[1] as u32, |thread| rank.wake(thread)))
 }

@@ -33,7 +33,7 @@ pub fn call(context: &mut Context, function: Function, args: &[u64]) -> Reply {
             .call(function, args, rank.memory.cells(), &mut context.state.wasi)
         {
             Outcome::Done(errno) => return Ok(errno as u32),
-            Outcome::Retry { at_ns } if at_ns > rank.scheduler.clock.now_ns() => {
+            Outcome::Retry { at_ns } if at_ns > rank.part.scheduler.clock.now_ns() => {
                 return Err(context.sleep(at_ns));
             }
             Outcome::Retry { .. } if context.must_make_way() => {

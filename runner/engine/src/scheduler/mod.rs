@@ -30,9 +30,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU32};
 
-pub use rove_openmp::ThreadId;
 pub use stop::Pause;
 pub use worker::{Spin, Turn};
+
+/// A thread's place in the scheduler, whichever rank it is of.
+pub type Slot = u32;
 
 const AWAKE: u8 = 0;
 const PARKING: u8 = 1;
@@ -55,10 +57,10 @@ pub struct Scheduler {
 struct State {
     /// By thread; `None` for a number that is free or only reserved.
     threads: Vec<Option<Entry>>,
-    free_ids: Vec<ThreadId>,
-    ready: VecDeque<ThreadId>,
+    free_ids: Vec<Slot>,
+    ready: VecDeque<Slot>,
     /// Parked threads that wake at a running time.
-    timers: BTreeSet<(u64, ThreadId)>,
+    timers: BTreeSet<(u64, Slot)>,
     workers: Vec<Worker>,
     /// Workers that have a thread, and idle ones that are watching `ready_count`.
     busy_workers: usize,
@@ -96,7 +98,7 @@ impl Scheduler {
                 stopped: true,
                 ..State::default()
             })),
-            wakefulness: (0..limits::THREADS)
+            wakefulness: (0..limits::THREADS_ON_A_HOST)
                 .map(|_| CachePadded::default())
                 .collect(),
             ready_count: CachePadded::default(),
@@ -121,30 +123,22 @@ impl Scheduler {
     }
 
     /// A number for a new thread; `None` at the limit.
-    pub fn reserve(&self) -> Option<ThreadId> {
+    pub fn reserve(&self) -> Option<Slot> {
         let mut state = self.state.lock();
         state.free_ids.pop().or_else(|| {
-            let id = state.threads.len() as ThreadId;
-            (id < limits::THREADS)
+            let id = state.threads.len() as Slot;
+            (id < limits::THREADS_ON_A_HOST)
                 .then(|| state.threads.push(None))
                 .map(|()| id)
         })
     }
 
-    /// Reserves the numbers of restored threads, which are distinct and below the limit.
-    pub fn reserve_exactly(&self, ids: &BTreeSet<ThreadId>) {
-        let end = ids.last().map_or(0, |last| last + 1);
-        let mut state = self.state.lock();
-        state.threads.resize_with(end as usize, || None);
-        state.free_ids = (0..end).filter(|id| !ids.contains(id)).collect();
-    }
-
-    pub fn release(&self, id: ThreadId) {
+    pub fn release(&self, id: Slot) {
         self.state.lock().free_ids.push(id);
     }
 
     /// Makes a reserved thread ready. `control` must stay valid until the thread has ended.
-    pub fn admit(&self, id: ThreadId, control: Control, defers_checkpoints: bool) {
+    pub fn admit(&self, id: Slot, control: Control, defers_checkpoints: bool) {
         let mut state = self.state.lock();
         state.threads[id as usize] = Some(Entry {
             control,
@@ -156,34 +150,51 @@ impl Scheduler {
 
     /// Every thread, in the order in which they would get a core. A restore keeps that order, so
     /// that no thread starves however often the job moves.
-    pub fn run_order(&self) -> Vec<ThreadId> {
+    pub fn run_order(&self) -> Vec<Slot> {
         let state = self.state.lock();
-        let parked = (0..state.threads.len() as ThreadId).filter(|&id| self.is_parked(id));
+        let parked = (0..state.threads.len() as Slot).filter(|&id| self.is_parked(id));
         state.ready.iter().copied().chain(parked).collect()
     }
 
-    fn is_parked(&self, id: ThreadId) -> bool {
+    fn is_parked(&self, id: Slot) -> bool {
         self.wakefulness[id as usize].load(SeqCst) == PARKED
     }
 
     /// The running thread `id` will test its condition once more, and then unwind or [`Self::wake`].
-    pub fn prepare_to_park(&self, id: ThreadId) {
+    pub fn prepare_to_park(&self, id: Slot) {
         self.wakefulness[id as usize].store(PARKING, SeqCst);
     }
 
-    pub fn wake(&self, id: ThreadId) {
+    pub fn wake(&self, id: Slot) {
         if self.rouse(id) {
             self.enqueue(&mut self.state.lock(), id);
         }
     }
 
+    /// Has a thread come back to the host soon, whether it is running or parked.
+    pub fn interrupt(&self, id: Slot) {
+        if let Some(Some(entry)) = self.state.lock().threads.get(id as usize) {
+            entry.control.ask_to_pause(true);
+        }
+        self.wake(id);
+    }
+
+    /// Whether nothing will run again unless a packet comes.
+    pub fn is_at_rest(&self) -> bool {
+        let state = self.state.lock();
+        !state.stopped
+            && state.busy_workers == 0
+            && state.ready.is_empty()
+            && state.timers.is_empty()
+    }
+
     /// Returns whether the caller must queue the thread.
-    fn rouse(&self, id: ThreadId) -> bool {
+    fn rouse(&self, id: Slot) -> bool {
         let wakefulness = &self.wakefulness[id as usize];
         wakefulness.load(SeqCst) != AWAKE && wakefulness.swap(AWAKE, SeqCst) == PARKED
     }
 
-    fn enqueue(&self, state: &mut State, id: ThreadId) {
+    fn enqueue(&self, state: &mut State, id: Slot) {
         if let Some(time) = state.threads[id as usize]
             .as_mut()
             .and_then(|entry| entry.timer.take())
@@ -205,19 +216,5 @@ impl Scheduler {
             state.slicing = true;
             self.supervisor_needed.notify_one();
         }
-    }
-}
-
-impl rove_openmp::Scheduler for Scheduler {
-    fn wake(&self, thread: ThreadId) {
-        self.wake(thread);
-    }
-
-    fn cores(&self) -> u32 {
-        self.cores()
-    }
-
-    fn now_ns(&self) -> u64 {
-        self.clock.now_ns()
     }
 }

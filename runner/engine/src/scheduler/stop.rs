@@ -1,6 +1,6 @@
 //! Pausing, resuming and ending all threads.
 
-use super::{Scheduler, State, ThreadId};
+use super::{Scheduler, Slot, State};
 use crate::{Outcome, limits};
 use std::time::{Duration, Instant};
 
@@ -78,7 +78,7 @@ impl Scheduler {
     }
 
     /// Forgets the threads of an ended job that no worker has, and returns them.
-    pub fn dismiss_idle_threads(&self) -> Vec<ThreadId> {
+    pub fn dismiss_idle_threads(&self) -> Vec<Slot> {
         let idle = self.run_order();
         let mut state = self.state.lock();
         for &id in &idle {

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 /// While threads wait for a core, one that has run from one tick to the next makes way.
 const TICK_NS: u64 = 4_000_000;
-const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
 
 impl Scheduler {
-    /// Returns when the job has ended and its threads have stopped.
-    pub fn supervise(&self, time_limit: Option<Duration>) -> Outcome {
+    /// Returns the outcome when the job has ended and its threads have stopped, or else `None` after
+    /// `span` of running time.
+    pub fn supervise(&self, time_limit: Option<Duration>, span: Duration) -> Option<Outcome> {
+        let until_ns = (self.clock.now() + span).as_nanos() as u64;
         let limit_ns = time_limit.and_then(|limit| u64::try_from(limit.as_nanos()).ok());
         let mut next_tick_ns = 0;
         let mut state = self.state.lock();
@@ -20,11 +21,13 @@ impl Scheduler {
                 drop(state);
                 self.await_workers();
                 self.clock.stop();
-                return outcome;
+                return Some(outcome);
             } else if state.stopped {
                 self.supervisor_needed.wait(&mut state);
             } else if limit_ns.is_some_and(|limit| now_ns >= limit) {
                 self.end_locked(&mut state, Outcome::TimeLimit);
+            } else if now_ns >= until_ns {
+                return None;
             } else {
                 self.fire_timers(&mut state, now_ns);
                 if state.slicing && now_ns >= next_tick_ns {
@@ -33,8 +36,8 @@ impl Scheduler {
                 }
                 let timer = state.timers.first().map(|timer| timer.0);
                 let next = [timer, state.slicing.then_some(next_tick_ns), limit_ns];
-                let next_ns = next.into_iter().flatten().min().unwrap_or(u64::MAX);
-                let sleep = Duration::from_nanos(next_ns - now_ns).min(LONGEST_SLEEP);
+                let next_ns = next.into_iter().flatten().fold(until_ns, u64::min);
+                let sleep = Duration::from_nanos(next_ns - now_ns);
                 self.supervisor_needed.wait_for(&mut state, sleep);
             }
         }

@@ -1,13 +1,10 @@
 //! A worker's side of the scheduler, and the size of the pool.
 
-use super::{PARKED, PARKING, Scheduler, State, ThreadId, Worker};
-use crate::Outcome;
+use super::{AWAKE, PARKED, PARKING, Scheduler, Slot, State, Worker};
 use parking_lot::MutexGuard;
 use std::io;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
-
-const DEADLOCK: &str = "deadlock: every thread is waiting for another, with no time-out";
 
 /// Why a thread gave up its core.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,10 +29,18 @@ impl Spin {
     const TIGHT_ROUNDS: u32 = 1000;
     const LONGEST: Duration = Duration::from_millis(1);
 
+    /// What a round counts for if it made a system call.
+    const SLOW_ROUND: u32 = 20;
+
+    /// Whether it has gone on for about a microsecond.
+    pub fn is_long(&self) -> bool {
+        self.rounds > 50
+    }
+
     /// Waits a moment, or returns false if it is time to sleep.
-    pub fn again(&mut self) -> bool {
+    pub fn again(&mut self, was_slow: bool) -> bool {
         if self.rounds < Self::TIGHT_ROUNDS {
-            self.rounds += 1;
+            self.rounds += if was_slow { Self::SLOW_ROUND } else { 1 };
             std::hint::spin_loop();
             return true;
         }
@@ -65,7 +70,7 @@ impl Scheduler {
             control.ask_to_pause(true);
         }
         // An idle OpenMP worker may now have a loop to join.
-        for id in (0..state.threads.len() as ThreadId).filter(|&id| self.rouse(id)) {
+        for id in (0..state.threads.len() as Slot).filter(|&id| self.rouse(id)) {
             self.enqueue(&mut state, id);
         }
         self.find_core(&mut state);
@@ -74,7 +79,13 @@ impl Scheduler {
     }
 
     /// Takes back a worker's thread and gives it the next, when there is one. `None` retires it.
-    pub fn exchange(&self, index: usize, previous: Option<(ThreadId, Turn)>) -> Option<ThreadId> {
+    /// While it spins it calls `idle`, which says whether that made a system call.
+    pub fn exchange(
+        &self,
+        index: usize,
+        previous: Option<(Slot, Turn)>,
+        idle: &dyn Fn() -> bool,
+    ) -> Option<Slot> {
         let mut state = self.state.lock();
         if let Some((id, turn)) = previous {
             state.workers[index].running = None;
@@ -96,10 +107,8 @@ impl Scheduler {
             } else if let Some(id) = state.ready.pop_front() {
                 self.begin_turn(&mut state, index, id);
                 return Some(id);
-            } else if state.busy_workers == 0 && state.timers.is_empty() {
-                self.end_locked(&mut state, Outcome::Trapped(DEADLOCK.into()));
             } else if spin.is_some() {
-                self.watch_for_work(&mut state, &mut spin);
+                self.watch_for_work(&mut state, &mut spin, idle);
             } else {
                 self.work_arrived.wait(&mut state);
                 spin = Some(Spin::default());
@@ -108,14 +117,16 @@ impl Scheduler {
     }
 
     /// Lets a worker drop its ended thread, whose control words the scheduler would still write.
-    pub fn forget_running_thread(&self, index: usize) {
-        self.state.lock().workers[index].running = None;
+    pub fn forget_running_thread(&self, index: usize, id: Slot) {
+        let mut state = self.state.lock();
+        (state.workers[index].running, state.threads[id as usize]) = (None, None);
     }
 
-    fn put_back(&self, state: &mut State, id: ThreadId, turn: Turn) {
+    fn put_back(&self, state: &mut State, id: Slot, turn: Turn) {
         let wakefulness = &self.wakefulness[id as usize];
         match turn {
             Turn::Ended => {
+                wakefulness.store(AWAKE, SeqCst);
                 state.threads[id as usize] = None;
                 state.free_ids.push(id);
             }
@@ -139,7 +150,7 @@ impl Scheduler {
         }
     }
 
-    fn begin_turn(&self, state: &mut State, index: usize, id: ThreadId) {
+    fn begin_turn(&self, state: &mut State, index: usize, id: Slot) {
         let control = state.threads[id as usize]
             .as_ref()
             .map(|entry| entry.control);
@@ -155,11 +166,16 @@ impl Scheduler {
     }
 
     /// Spins without the lock until a thread is ready, or until `spin` is used up and taken.
-    fn watch_for_work(&self, state: &mut MutexGuard<State>, spin: &mut Option<Spin>) {
+    fn watch_for_work(
+        &self,
+        state: &mut MutexGuard<State>,
+        spin: &mut Option<Spin>,
+        idle: &dyn Fn() -> bool,
+    ) {
         state.spinning_workers += 1;
         MutexGuard::unlocked(state, || {
             while !self.is_contended() && spin.is_some() {
-                spin.take_if(|spin| !spin.again());
+                spin.take_if(|spin| !spin.again(idle()));
             }
         });
         state.spinning_workers -= 1;

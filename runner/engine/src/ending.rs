@@ -1,0 +1,196 @@
+//! When a job of several ranks is over: all have exited, one has failed, or none can go on.
+//!
+//! Every part hears of every exit, and the home decides. It finds a deadlock by surveys: if two in
+//! a row find every part at rest with the same counts, and every packet that was sent has been
+//! delivered, then nothing happened between them, and so nothing ever will.
+
+use crate::Outcome;
+use serde::{Deserialize, Serialize};
+use std::time::{Duration, Instant};
+
+/// After a rank fails, how long the others have to print their last words or fail too.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+/// Lines of a deadlock report.
+pub const NAMED_WAITS: usize = 24;
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Exit {
+    pub rank: u32,
+    pub code: u8,
+    /// It has called `MPI_Finalize`, so no other rank still needs it.
+    pub finalized: bool,
+}
+
+/// One part's answer to a survey.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// No thread is running, ready, or waiting for a time.
+    pub at_rest: bool,
+    pub sent: u64,
+    pub delivered: u64,
+    /// By rank, what it waits for.
+    pub waits: Vec<(u32, String)>,
+}
+
+pub struct Roll {
+    /// By rank.
+    exits: Vec<Option<u8>>,
+    first_failure: Option<Instant>,
+    wave: u64,
+    /// The answers to the survey that is out, and to the last if they were all at rest.
+    answers: Vec<Option<Report>>,
+    earlier: Vec<Report>,
+}
+
+/// What the home does after it has reported on itself.
+pub enum Verdict {
+    Wait,
+    Survey { wave: u64 },
+    End(Outcome),
+}
+
+impl Roll {
+    pub fn new(exits: Vec<Option<u8>>) -> Self {
+        Self {
+            exits,
+            first_failure: None,
+            wave: 0,
+            answers: Vec::new(),
+            earlier: Vec::new(),
+        }
+    }
+
+    pub fn exit_of(&self, rank: u32) -> Option<u8> {
+        self.exits[rank as usize]
+    }
+
+    pub fn record(&mut self, exit: Exit) {
+        if let Some(entry) = self.exits.get_mut(exit.rank as usize) {
+            entry.get_or_insert(exit.code);
+        }
+        if exit.code != 0 && !exit.finalized {
+            self.first_failure.get_or_insert_with(Instant::now);
+        }
+    }
+
+    fn lowest_failure(&self) -> Option<(usize, u8)> {
+        let codes = self.exits.iter().enumerate();
+        codes
+            .filter_map(|(rank, code)| Some((rank, (*code)?)))
+            .find(|&(_, code)| code != 0)
+    }
+
+    /// The job's outcome, if exits alone settle it.
+    pub fn outcome(&self) -> Option<Outcome> {
+        let doomed = self
+            .first_failure
+            .is_some_and(|since| since.elapsed() > LAST_WORDS);
+        let code = self.lowest_failure().map_or(0, |(_, code)| code);
+        (doomed || self.exits.iter().all(Option::is_some)).then_some(Outcome::Exited(code))
+    }
+
+    /// For the user, if a rank's failure has ended others.
+    pub fn epitaph(&self) -> Option<String> {
+        let (rank, code) = self
+            .lowest_failure()
+            .filter(|_| self.exits.contains(&None))?;
+        Some(format!(
+            "rank {rank} exited with code {code}, so the other ranks were stopped"
+        ))
+    }
+
+    pub fn answer(&mut self, link: usize, wave: u64, report: Report) {
+        if let Some(answer) = self.answers.get_mut(link).filter(|_| wave == self.wave) {
+            *answer = Some(report);
+        }
+    }
+
+    /// Takes the survey one step on, with the home's own report and its number of links.
+    pub fn survey(&mut self, own: Report, links: usize) -> Verdict {
+        if self.answers.contains(&None) {
+            return Verdict::Wait;
+        }
+        let mut reports: Vec<Report> = self.answers.drain(..).flatten().collect();
+        reports.push(own);
+        if !reports.iter().all(|report| report.at_rest) {
+            self.earlier.clear();
+            return Verdict::Wait;
+        }
+        let (sent, delivered) = reports.iter().fold((0, 0), |sum, report| {
+            (sum.0 + report.sent, sum.1 + report.delivered)
+        });
+        if reports.len() > links && sent == delivered && reports == self.earlier {
+            return Verdict::End(self.stuck(reports));
+        }
+        (self.earlier, self.answers) = (reports, vec![None; links]);
+        self.wave += 1;
+        Verdict::Survey { wave: self.wave }
+    }
+
+    fn stuck(&self, reports: Vec<Report>) -> Outcome {
+        if let Some((_, code)) = self.lowest_failure() {
+            return Outcome::Exited(code);
+        }
+        let mut lines: Vec<(u32, String)> = reports.into_iter().flat_map(|r| r.waits).collect();
+        let exited = (0..).zip(&self.exits).filter(|(_, exit)| exit.is_some());
+        lines.sort();
+        lines.truncate(NAMED_WAITS);
+        lines.extend(
+            exited
+                .take(NAMED_WAITS)
+                .map(|(rank, _)| (rank, "has exited".into())),
+        );
+        let mut text = String::from("deadlock: every thread is waiting, with no time-out");
+        for (rank, line) in lines {
+            text += &format!("\n    rank {rank} {line}");
+        }
+        Outcome::Trapped(text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at_rest(sent: u64, delivered: u64) -> Report {
+        Report {
+            at_rest: true,
+            sent,
+            delivered,
+            waits: Vec::new(),
+        }
+    }
+
+    /// After how many of the other part's answers the home declares a deadlock.
+    fn deadlocked_after(answers: &[Report]) -> Option<usize> {
+        let mut roll = Roll::new(vec![None; 2]);
+        (0..=answers.len()).find(|&heard| match roll.survey(at_rest(5, 3), 1) {
+            Verdict::Survey { wave } => {
+                answers
+                    .get(heard)
+                    .inspect(|&answer| roll.answer(0, wave, answer.clone()));
+                false
+            }
+            Verdict::Wait => false,
+            Verdict::End(_) => true,
+        })
+    }
+
+    #[test]
+    fn a_deadlock_takes_two_equal_surveys_with_nothing_in_flight() {
+        assert_eq!(deadlocked_after(&[at_rest(3, 5), at_rest(3, 5)]), Some(2));
+        assert_eq!(
+            deadlocked_after(&[at_rest(3, 4), at_rest(3, 4), at_rest(3, 4)]),
+            None
+        );
+        assert_eq!(
+            deadlocked_after(&[at_rest(3, 4), at_rest(3, 5), at_rest(3, 5)]),
+            Some(3)
+        );
+        let busy = Report {
+            at_rest: false,
+            ..at_rest(3, 5)
+        };
+        assert_eq!(deadlocked_after(&[busy.clone(), busy.clone(), busy]), None);
+    }
+}

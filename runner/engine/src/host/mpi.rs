@@ -1,0 +1,7 @@
+//! The MPI imports.
+
+use super::HostFunction;
+
+pub fn functions() -> Vec<HostFunction> {
+    Vec::new()
+}

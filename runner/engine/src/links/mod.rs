@@ -1,0 +1,322 @@
+//! One link to each other part of the job, which carries MPI's packets and the parts' own notes.
+//!
+//! A thread that waits for a message polls the links itself. One more thread does so when none is.
+
+mod cut;
+mod door;
+mod group;
+mod wire;
+
+use crate::Outcome;
+use crate::ending::{Exit, Report};
+use parking_lot::{Condvar, Mutex};
+use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
+use serde::{Deserialize, Serialize};
+use std::io;
+use std::net::{SocketAddr, TcpStream};
+use std::os::fd::OwnedFd;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::{Duration, Instant};
+use wire::{Inbox, Outbox};
+
+pub use cut::Packet;
+pub use door::Endpoint;
+pub use group::{Gathering, Group, Member};
+
+/// The addressee of a [`Note`]. Any other is a rank.
+const PART: u32 = u32::MAX;
+/// How long the links' own thread stands back after a guest thread has polled.
+const STAND_BACK: Duration = Duration::from_millis(1);
+const HEARTBEAT: Duration = Duration::from_secs(1);
+const LONGEST_POLL: Timespec = Timespec {
+    tv_sec: 0,
+    tv_nsec: 250_000_000,
+};
+
+/// What one part tells another.
+#[derive(Serialize, Deserialize)]
+pub enum Note {
+    Heartbeat,
+    /// Its threads have paused, and no packet follows until all parts have resumed.
+    Paused,
+    Resumed,
+    RankExited(Exit),
+    /// From the home, which looks for a deadlock.
+    Survey {
+        wave: u64,
+    },
+    Report {
+        wave: u64,
+        report: Report,
+    },
+    Ended(Outcome),
+}
+
+/// Where what arrives goes.
+pub trait Receiver {
+    fn packet(&self, to: u32, bytes: &[u8]);
+    /// Any note but those about pausing, which the links deal with.
+    fn note(&self, from: usize, note: Note);
+    /// Every part has resumed, and what was in flight has been delivered.
+    fn go_on(&self);
+    fn end(&self, outcome: Outcome);
+}
+
+pub struct Links {
+    links: Vec<Link>,
+    /// By rank, the link that leads to it.
+    routes: Vec<Option<usize>>,
+    cut: Mutex<cut::Cut>,
+    cut_changed: Condvar,
+    /// Packets to and from other parts. The second counts those that have been delivered.
+    sent: AtomicU64,
+    delivered: AtomicU64,
+    polled_by_guest: AtomicBool,
+    /// Ends the `poll` of the links' own thread.
+    bell: OwnedFd,
+    closed: AtomicBool,
+    _door: Option<door::Door>,
+}
+
+struct Link {
+    socket: TcpStream,
+    address: SocketAddr,
+    outbox: Mutex<Outbox>,
+    has_backlog: AtomicBool,
+    incoming: Mutex<Incoming>,
+    /// It has said that it ended, or it is broken.
+    is_over: AtomicBool,
+    was_heard: AtomicBool,
+}
+
+struct Incoming {
+    inbox: Inbox,
+    /// While this part is paused, the packets that it has not delivered.
+    held: Option<Vec<Packet>>,
+}
+
+impl Links {
+    /// They start paused. `in_flight` is what a checkpoint held.
+    pub fn new(gathering: Option<Gathering>, in_flight: Vec<Packet>) -> io::Result<Self> {
+        let (peers, routes, door) = match gathering.map(Gathering::finish).transpose()? {
+            Some(gathered) => (gathered.peers, gathered.routes, Some(gathered.door)),
+            None => Default::default(),
+        };
+        let link = |(address, socket): (SocketAddr, TcpStream)| {
+            socket.set_nonblocking(true)?;
+            Ok(Link {
+                socket,
+                address,
+                outbox: Mutex::default(),
+                has_backlog: AtomicBool::new(false),
+                incoming: Mutex::new(Incoming {
+                    inbox: Inbox::new(),
+                    held: Some(Vec::new()),
+                }),
+                is_over: AtomicBool::new(false),
+                was_heard: AtomicBool::new(false),
+            })
+        };
+        Ok(Self {
+            cut: Mutex::new(cut::Cut::new(peers.len(), in_flight)),
+            links: peers.into_iter().map(link).collect::<io::Result<_>>()?,
+            routes,
+            cut_changed: Condvar::new(),
+            sent: AtomicU64::new(0),
+            delivered: AtomicU64::new(0),
+            polled_by_guest: AtomicBool::new(false),
+            bell: eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?,
+            closed: AtomicBool::new(false),
+            _door: door,
+        })
+    }
+
+    /// How many other parts there are.
+    pub fn count(&self) -> usize {
+        self.links.len()
+    }
+
+    /// Packets sent, and packets delivered.
+    pub fn traffic(&self) -> (u64, u64) {
+        (self.sent.load(SeqCst), self.delivered.load(SeqCst))
+    }
+
+    /// A packet for a rank that no other part has is dropped: that rank has left the world.
+    pub fn send(&self, to: u32, header: &[u8], payload: &[u8]) {
+        if let Some(&Some(link)) = self.routes.get(to as usize) {
+            self.sent.fetch_add(1, SeqCst);
+            self.write(&self.links[link], to, header, payload);
+        }
+    }
+
+    pub fn tell(&self, link: usize, note: &Note) {
+        let body = rmp_serde::to_vec(note).expect("plain data always encodes");
+        self.write(&self.links[link], PART, &body, &[]);
+    }
+
+    pub fn tell_all(&self, note: &Note) {
+        (0..self.count()).for_each(|link| self.tell(link, note));
+    }
+
+    fn write(&self, link: &Link, to: u32, header: &[u8], payload: &[u8]) {
+        let mut outbox = link.outbox.lock();
+        outbox.send(&link.socket, to, header, payload);
+        if !outbox.is_empty() && !link.has_backlog.swap(true, SeqCst) {
+            self.ring();
+        }
+    }
+
+    fn ring(&self) {
+        let _ = rustix::io::write(&self.bell, &1u64.to_ne_bytes());
+    }
+
+    /// For a guest thread that waits: moves whatever can move now. False if there are no links.
+    pub fn poll(&self, receiver: &dyn Receiver) -> bool {
+        if !self.links.is_empty() {
+            self.polled_by_guest.store(true, Relaxed);
+            (0..self.count()).for_each(|link| self.pump(link, receiver));
+        }
+        !self.links.is_empty()
+    }
+
+    fn pump(&self, index: usize, receiver: &dyn Receiver) {
+        let link = &self.links[index];
+        if link.has_backlog.load(Relaxed)
+            && let Some(mut outbox) = link.outbox.try_lock()
+        {
+            outbox.flush(&link.socket);
+            link.has_backlog.store(!outbox.is_empty(), SeqCst);
+        }
+        if let Err(error) = self.receive(index, receiver) {
+            self.lose(link, &error.to_string(), receiver);
+        }
+    }
+
+    fn receive(&self, index: usize, receiver: &dyn Receiver) -> io::Result<()> {
+        let link = &self.links[index];
+        let Some(mut incoming) = link
+            .incoming
+            .try_lock()
+            .filter(|_| !link.is_over.load(Relaxed))
+        else {
+            return Ok(());
+        };
+        let Incoming { inbox, held } = &mut *incoming;
+        if !inbox.fill(&link.socket)? {
+            return Ok(());
+        }
+        link.was_heard.store(true, Relaxed);
+        let mut about_pausing = Vec::new();
+        while let Some((to, body)) = inbox.next_frame()? {
+            match (to, &mut *held) {
+                (PART, _) => match rmp_serde::from_slice(body).map_err(io::Error::other)? {
+                    note @ (Note::Paused | Note::Resumed) => about_pausing.push(note),
+                    note => {
+                        link.is_over
+                            .fetch_or(matches!(note, Note::Ended(_)), SeqCst);
+                        receiver.note(index, note);
+                    }
+                },
+                (_, Some(held)) => held.push(Packet {
+                    to,
+                    bytes: body.to_vec(),
+                }),
+                (_, None) => {
+                    receiver.packet(to, body);
+                    self.delivered.fetch_add(1, SeqCst);
+                }
+            }
+        }
+        // These may lock every link's input.
+        drop(incoming);
+        about_pausing
+            .iter()
+            .for_each(|note| self.count_note(index, note, receiver));
+        Ok(())
+    }
+
+    fn lose(&self, link: &Link, cause: &str, receiver: &dyn Receiver) {
+        link.is_over.store(true, SeqCst);
+        let address = link.address;
+        receiver.end(Outcome::Disconnected(format!(
+            "lost the job's part at {address}: {cause}"
+        )));
+    }
+
+    /// The links' own thread, until [`Links::close`].
+    pub fn tend(&self, receiver: &dyn Receiver) {
+        let mut last_beat = Instant::now();
+        let mut silent_beats = vec![0; self.count()];
+        while !self.closed.load(SeqCst) {
+            // Waiting on the sockets too would take a core from the guest for every packet.
+            if self.polled_by_guest.swap(false, Relaxed) {
+                std::thread::sleep(STAND_BACK);
+            } else {
+                self.await_sockets()
+                    .into_iter()
+                    .for_each(|link| self.pump(link, receiver));
+            }
+            if last_beat.elapsed() < HEARTBEAT {
+                continue;
+            }
+            last_beat = Instant::now();
+            self.tell_all(&Note::Heartbeat);
+            for (link, silent) in self.links.iter().zip(&mut silent_beats) {
+                *silent = if link.was_heard.swap(false, Relaxed) {
+                    0
+                } else {
+                    *silent + 1
+                };
+                if HEARTBEAT * *silent > crate::limits::SILENCE {
+                    self.lose(link, "it has fallen silent", receiver);
+                }
+            }
+        }
+    }
+
+    /// The links that can be read or written now.
+    fn await_sockets(&self) -> Vec<usize> {
+        let open: Vec<usize> = (0..self.count())
+            .filter(|&link| !self.links[link].is_over.load(SeqCst))
+            .collect();
+        let sockets = open.iter().map(|&link| &self.links[link]).map(|link| {
+            let output = if link.has_backlog.load(SeqCst) {
+                PollFlags::OUT
+            } else {
+                PollFlags::empty()
+            };
+            PollFd::new(&link.socket, PollFlags::IN | output)
+        });
+        let mut watched: Vec<PollFd> = sockets
+            .chain([PollFd::new(&self.bell, PollFlags::IN)])
+            .collect();
+        let _ = poll(&mut watched, Some(&LONGEST_POLL));
+        if watched
+            .last()
+            .is_some_and(|bell| !bell.revents().is_empty())
+        {
+            let _ = rustix::io::read(&self.bell, &mut [0; 8]);
+        }
+        let ready = open
+            .into_iter()
+            .zip(&watched)
+            .filter(|(_, socket)| !socket.revents().is_empty());
+        ready.map(|(link, _)| link).collect()
+    }
+
+    /// Tells the other parts how the job ended, and gives them a moment to say the same. Hanging
+    /// up sooner could lose the note.
+    pub fn close(&self, outcome: &Outcome) {
+        self.abandon_cut();
+        self.tell_all(&Note::Ended(outcome.for_other_parts()));
+        let start = Instant::now();
+        while start.elapsed() < 2 * HEARTBEAT
+            && !self.links.iter().all(|link| link.is_over.load(SeqCst))
+        {
+            std::thread::sleep(STAND_BACK);
+        }
+        self.closed.store(true, SeqCst);
+        self.ring();
+    }
+}

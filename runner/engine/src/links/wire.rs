@@ -1,0 +1,147 @@
+//! Frames over a socket that never blocks: a length, an addressee, and that many bytes.
+
+use std::collections::VecDeque;
+use std::io::{self, IoSlice, Read, Write};
+use std::net::TcpStream;
+
+const HEAD: usize = 8;
+const MOST_BODY: usize = rove_mpi::MOST_PACKET_BYTES;
+
+/// What the socket has not taken yet. MPI's own credits bound it.
+#[derive(Default)]
+pub struct Outbox(VecDeque<u8>);
+
+impl Outbox {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Writes a frame straight from its parts, and keeps only what does not fit.
+    pub fn send(&mut self, socket: &TcpStream, to: u32, header: &[u8], payload: &[u8]) {
+        let head = (u64::from(to) << 32 | (header.len() + payload.len()) as u64).to_le_bytes();
+        let parts = [head.as_slice(), header, payload];
+        let mut skip = if self.is_empty() {
+            write(socket, &parts.map(IoSlice::new))
+        } else {
+            0
+        };
+        for part in parts {
+            let written = skip.min(part.len());
+            self.0.extend(&part[written..]);
+            skip -= written;
+        }
+    }
+
+    pub fn flush(&mut self, socket: &TcpStream) {
+        let (front, back) = self.0.as_slices();
+        let written = write(socket, &[front, back].map(IoSlice::new));
+        self.0.drain(..written);
+    }
+}
+
+/// A broken socket swallows everything. Its reader finds out, after the frames that came first.
+fn write(mut socket: &TcpStream, parts: &[IoSlice]) -> usize {
+    match socket.write_vectored(parts) {
+        Ok(written) => written,
+        Err(error) if is_passing(&error) => 0,
+        Err(_) => parts.iter().map(|part| part.len()).sum(),
+    }
+}
+
+fn is_passing(error: &io::Error) -> bool {
+    matches!(
+        error.kind(),
+        io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted
+    )
+}
+
+/// Bytes that have been read, up to a frame that is not whole yet.
+pub struct Inbox {
+    bytes: Box<[u8]>,
+    start: usize,
+    end: usize,
+}
+
+impl Inbox {
+    pub fn new() -> Self {
+        Self {
+            bytes: vec![0; 2 * (HEAD + MOST_BODY)].into(),
+            start: 0,
+            end: 0,
+        }
+    }
+
+    /// Reads once, when [`Inbox::next_frame`] has no more. Returns whether anything came.
+    pub fn fill(&mut self, mut socket: &TcpStream) -> io::Result<bool> {
+        if self.start == self.end || self.start > HEAD + MOST_BODY {
+            self.bytes.copy_within(self.start..self.end, 0);
+            (self.start, self.end) = (0, self.end - self.start);
+        }
+        match socket.read(&mut self.bytes[self.end..]) {
+            Ok(0) => Err(io::Error::other("it closed the connection")),
+            Ok(count) => {
+                self.end += count;
+                Ok(true)
+            }
+            Err(error) if is_passing(&error) => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn next_frame(&mut self) -> io::Result<Option<(u32, &[u8])>> {
+        let Some((head, rest)) = self.bytes[self.start..self.end].split_first_chunk() else {
+            return Ok(None);
+        };
+        let head = u64::from_le_bytes(*head);
+        let (to, length) = ((head >> 32) as u32, head as u32 as usize);
+        if length > MOST_BODY {
+            return Err(io::Error::other("it sent a frame that is too long"));
+        }
+        let body = rest.get(..length);
+        self.start += body.map_or(0, |body| HEAD + body.len());
+        Ok(body.map(|body| (to, body)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::net::TcpListener;
+
+    #[test]
+    fn frames_of_any_size_arrive_whole_and_in_order_through_a_full_socket() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let sender = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let (receiver, _) = listener.accept().unwrap();
+        for socket in [&sender, &receiver] {
+            socket.set_nonblocking(true).unwrap();
+        }
+        let mut random = fastrand::Rng::with_seed(1);
+        let body = |index: usize| {
+            let length = [
+                0,
+                1,
+                random.usize(..5000),
+                random.usize(..MOST_BODY),
+                MOST_BODY,
+            ];
+            vec![index as u8; length[random.usize(..5)]]
+        };
+        let bodies: Vec<Vec<u8>> = (0..400).map(body).collect();
+
+        let (mut outbox, mut inbox, mut received) = (Outbox::default(), Inbox::new(), 0);
+        for (to, body) in (0..).zip(&bodies) {
+            let (header, payload) = body.split_at(body.len().min(24));
+            outbox.send(&sender, to, header, payload);
+        }
+        assert!(!outbox.is_empty());
+        while received < bodies.len() {
+            outbox.flush(&sender);
+            inbox.fill(&receiver).unwrap();
+            while let Some((to, body)) = inbox.next_frame().unwrap() {
+                assert!(to as usize == received && body == bodies[received]);
+                received += 1;
+            }
+        }
+    }
+}
