@@ -11,19 +11,19 @@ use crate::Usage;
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Job flags")]
 pub struct JobFlags {
-    /// MPI ranks (-np is accepted); this release runs only 1
+    /// MPI ranks (-np is accepted) [default: 1]
     #[arg(short = 'n', long, value_name = "N")]
     ranks: Option<u32>,
-    /// Cores for the job, as N or MIN..MAX [default: as many as threads, at most the host's]
+    /// Cores for the whole job, as N or MIN..MAX [default: ranks x threads, at most what is there]
     #[arg(short, long, value_name = "N")]
     cores: Option<CoreRange>,
-    /// OpenMP threads [default: OMP_NUM_THREADS, or else the most cores]
+    /// OpenMP threads in each rank [default: OMP_NUM_THREADS, or else the most cores / ranks]
     #[arg(long, value_name = "N")]
     threads: Option<u32>,
     /// Let OpenMP teams follow the cores, as OMP_DYNAMIC=true does
     #[arg(long)]
     elastic: bool,
-    /// Limit on memory, such as 2G
+    /// Limit on each rank's memory, such as 2G
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     memory: Option<u64>,
     /// Limit on running time, such as 2h

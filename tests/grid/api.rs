@@ -137,10 +137,10 @@ fn a_bad_upload_is_refused_with_its_cause() {
             "corse",
         ),
         (
-            &["module=@good", r#"spec={"ranks": 2}"#],
+            &["module=@good", r#"spec={"array": "0-9"}"#],
             400,
             "unsupported",
-            "ranks",
+            "array",
         ),
         (&["spec=@huge", "module=@good"], 413, "too_large", "2MiB"),
     ];

@@ -146,7 +146,7 @@ fn bad_command_lines_are_refused_with_the_cure() {
         (&["--time", "60"], "90s"),
         (&["--cores", "0"], "2..8"),
         (&["--cores", "4", "--threads", "2"], "--elastic"),
-        (&["-np", "4"], "--ranks 4"),
+        (&["-np", "0"], "--ranks must be"),
         (&["--array", "0-9"], "--array"),
         (&["--env", "K"], "NAME=VALUE"),
     ];

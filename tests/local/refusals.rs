@@ -84,7 +84,7 @@ fn bad_flags_are_usage_errors() {
             "run steps.wasm --checkpoint saved --every 0s",
             "longer than zero",
         ),
-        ("run steps.wasm -np 2", "--ranks 2"),
+        ("run steps.wasm -np 0", "--ranks must be"),
         ("run steps.wasm --profile p.json", "--profile"),
         ("run steps.wasm --host a", "rove submit"),
         ("restore saved --profile p.json", "--profile"),

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use rove_checkpoint::{Directory, Settings};
 use rove_engine::{Job, Outcome};
 use rove_protocol::limits::MAX_CORES;
-use rove_protocol::{check_cores, parse_duration};
+use rove_protocol::{Shape, parse_duration};
 
 use super::signals::Requests;
 use super::streams::stdin_as_stream;
@@ -73,12 +73,19 @@ impl RestoreArgs {
     }
 
     fn adjust(&self, settings: &mut Settings) -> Result<(), Usage> {
-        settings.cores = self
-            .cores
-            .unwrap_or(settings.cores.clamp(1, available_cores()));
+        let mut shape = Shape {
+            ranks: settings.ranks,
+            cores: settings.cores,
+            threads: settings.threads,
+            elastic: settings.elastic,
+        };
+        let most = available_cores().min(shape.usable_cores());
+        shape.cores = self.cores.unwrap_or(shape.cores.min(most).max(1));
+        settings.cores = shape.cores;
         settings.every = self.every.or(settings.every);
         settings.time_limit = self.time.or(settings.time_limit);
-        check_cores(settings.cores, settings.threads, settings.elastic)
+        shape
+            .check_cores()
             .map_err(|error| Usage(error.to_string()))
     }
 }

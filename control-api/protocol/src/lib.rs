@@ -12,7 +12,7 @@ mod units;
 
 pub use ids::{Attempt, JobId};
 pub use problem::{Code, Problem};
-pub use shape::{Shape, check_cores};
+pub use shape::Shape;
 pub use spec::{CoreRange, JobSpec, SpecError};
 pub use units::{
     UnitError, approximate_size, format_duration, format_size, parse_duration, parse_size,

@@ -2,6 +2,8 @@
 
 /// The most cores that a job or a host may name.
 pub const MAX_CORES: u32 = 4096;
+/// The most ranks in a job.
+pub const MAX_RANKS: u32 = 4096;
 /// The most OpenMP threads in a rank.
 pub const MAX_THREADS: u32 = 4096;
 /// The least default upper bound of an elastic job's teams.

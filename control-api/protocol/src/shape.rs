@@ -2,48 +2,78 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::limits::{ELASTIC_THREADS, MAX_THREADS};
+use crate::limits::{ELASTIC_THREADS, MAX_CORES, MAX_RANKS, MAX_THREADS};
 use crate::spec::{JobSpec, SpecError, refuse};
 
 /// How a job runs. `threads` and `elastic` are fixed once it has started.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shape {
+    pub ranks: u32,
+    /// For the whole job.
     pub cores: u32,
+    /// For each rank.
     pub threads: u32,
     pub elastic: bool,
 }
 
-/// Refuses cores that a job's threads could not use.
-pub fn check_cores(cores: u32, threads: u32, elastic: bool) -> Result<(), SpecError> {
-    if cores > threads && !elastic {
-        return refuse(format!(
-            "{cores} cores are more than the job's threads ({threads}): \
-             start it with --threads {cores}, or with --elastic"
-        ));
+impl Shape {
+    /// The most cores that the job's threads can use.
+    pub fn usable_cores(&self) -> u32 {
+        if self.elastic {
+            MAX_CORES
+        } else {
+            self.ranks.saturating_mul(self.threads)
+        }
     }
-    Ok(())
+
+    /// Refuses cores that the job's threads could not use.
+    pub fn check_cores(&self) -> Result<(), SpecError> {
+        if self.elastic || self.cores <= self.usable_cores() {
+            return Ok(());
+        }
+        let (cores, each) = (self.cores, self.cores.div_ceil(self.ranks.max(1)));
+        let threads = match self.ranks {
+            1 => self.threads.to_string(),
+            ranks => format!("{} in each of {ranks} ranks", self.threads),
+        };
+        refuse(format!(
+            "{cores} cores are more than the job's threads ({threads}): \
+             start it with --threads {each}, or with --elastic"
+        ))
+    }
 }
 
 impl JobSpec {
     /// Validates the spec and applies the defaults. Cores that are asked for by number are
-    /// granted even beyond `available_cores`.
+    /// granted even beyond `available_cores`, but not those left over when they do not divide
+    /// evenly into the ranks' threads.
     pub fn shape(&self, available_cores: u32) -> Result<Shape, SpecError> {
         self.validate()?;
-        let available = available_cores.max(1);
+        let (ranks, available) = (self.rank_count(), available_cores.max(1));
         let elastic = self.is_elastic()?;
         let asked_threads = self.asked_threads()?;
         let cores = match (self.cores, asked_threads) {
             (Some(range), _) => available.clamp(range.min, range.max),
-            (None, Some(threads)) => threads.min(available),
+            (None, Some(threads)) => ranks.saturating_mul(threads).min(available),
             (None, None) => available,
         };
         let most_cores = self.cores.map_or(cores, |range| range.max);
         let least_threads = if elastic { ELASTIC_THREADS } else { 1 };
-        Ok(Shape {
+        let shape = Shape {
+            ranks,
             cores,
-            threads: asked_threads.unwrap_or(most_cores.max(least_threads)),
+            threads: asked_threads.unwrap_or((most_cores / ranks).max(least_threads)),
             elastic,
+        };
+        Ok(Shape {
+            cores: cores.min(shape.usable_cores()),
+            ..shape
         })
+    }
+
+    /// How many ranks the job starts with.
+    pub fn rank_count(&self) -> u32 {
+        self.ranks.unwrap_or(1)
     }
 
     /// `--threads`, or else the outermost level of `OMP_NUM_THREADS`.
@@ -76,12 +106,21 @@ impl JobSpec {
     }
 
     pub(crate) fn validate_shape(&self) -> Result<(), SpecError> {
-        let elastic = self.is_elastic()?;
+        let (ranks, elastic) = (self.rank_count(), self.is_elastic()?);
+        if !(1..=MAX_RANKS).contains(&ranks) {
+            return refuse(format!("--ranks must be a number from 1 to {MAX_RANKS}"));
+        }
         match (self.cores, self.asked_threads()?) {
             (Some(range), _) if range.min == 0 || range.min > range.max => {
                 refuse(format!("--cores {range} holds no number of cores"))
             }
-            (Some(range), Some(threads)) => check_cores(range.max, threads, elastic),
+            (Some(range), Some(threads)) => Shape {
+                ranks,
+                cores: range.max,
+                threads,
+                elastic,
+            }
+            .check_cores(),
             _ => Ok(()),
         }
     }
@@ -123,6 +162,14 @@ mod tests {
                 (4, 2, true),
             ),
             (r#"{"env": {"OMP_DYNAMIC": "TRUE"}}"#, (8, 64, true)),
+            (r#"{"ranks": 4}"#, (8, 2, false)),
+            (r#"{"ranks": 3}"#, (6, 2, false)),
+            (r#"{"ranks": 256}"#, (8, 1, false)),
+            (r#"{"ranks": 2, "threads": 3}"#, (6, 3, false)),
+            (r#"{"ranks": 4, "cores": 2}"#, (2, 1, false)),
+            (r#"{"ranks": 2, "cores": 5}"#, (4, 2, false)),
+            (r#"{"ranks": 4, "cores": "1..16"}"#, (8, 4, false)),
+            (r#"{"ranks": 3, "elastic": true}"#, (8, 64, true)),
         ] {
             assert_eq!(shape_on_8_cores(json), Ok(expected), "{json}");
         }
@@ -135,6 +182,8 @@ mod tests {
                 r#"{"cores": 4, "threads": 2}"#,
                 "--threads 4, or with --elastic",
             ),
+            (r#"{"ranks": 2, "cores": 5, "threads": 2}"#, "--threads 3,"),
+            (r#"{"ranks": 5000}"#, "from 1 to 4096"),
             (r#"{"env": {"OMP_NUM_THREADS": "many"}}"#, "OMP_NUM_THREADS"),
             (r#"{"env": {"OMP_DYNAMIC": "maybe"}}"#, "true or false"),
         ] {

@@ -66,15 +66,6 @@ impl JobSpec {
 
     /// The part of [`Self::validate`] that a later release may lift.
     pub fn refuse_unsupported(&self) -> Result<(), SpecError> {
-        match self.ranks {
-            None | Some(1) => {}
-            Some(0) => return refuse("--ranks must be at least 1"),
-            Some(ranks) => {
-                return refuse(format!(
-                    "--ranks {ranks} needs MPI, which this release does not support: use one rank"
-                ));
-            }
-        }
         if self.array.is_some() {
             return refuse("this release does not support --array: submit each job by itself");
         }
@@ -222,7 +213,7 @@ mod tests {
     fn refusals_name_their_cause() {
         for (json, cause) in [
             (r#"{"corse": 2}"#, "corse"),
-            (r#"{"ranks": 2}"#, "--ranks"),
+            (r#"{"ranks": 0}"#, "--ranks"),
             (r#"{"array": "0-9"}"#, "--array"),
             (r#"{"cores": 0}"#, "2..8"),
             (r#"{"cores": "4..2"}"#, "2..8"),

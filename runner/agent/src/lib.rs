@@ -46,7 +46,7 @@ pub fn settings(spec: &JobSpec, shape: Shape) -> Settings {
         name: spec.name.clone().unwrap_or_default(),
         args: spec.args.clone(),
         env: spec.env.clone().into_iter().collect(),
-        ranks: 1,
+        ranks: shape.ranks,
         threads: shape.threads,
         elastic: shape.elastic,
         memory_limit: spec.memory,

@@ -1,7 +1,7 @@
 //! What users ask of a job. Each request is an event, and a later event tells how it turned out.
 
 use rove_protocol::rest::EventKind;
-use rove_protocol::{Code, CoreRange, JobId, Problem, check_cores};
+use rove_protocol::{Code, CoreRange, JobId, Problem, Shape};
 
 use super::{Activity, Core, Phase, Run, count_cores};
 
@@ -84,7 +84,7 @@ impl Core {
         let run = (!is_idle)
             .then(|| self.steady_run(id, "resized"))
             .transpose()?;
-        check_cores(cores, shape.threads, shape.elastic)
+        (Shape { cores, ..shape }.check_cores())
             .map_err(|error| Code::TooFewThreads.because(error))?;
         if let Some(run) = run {
             self.check_room_to_grow(run, cores)?;
