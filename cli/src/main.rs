@@ -1,5 +1,6 @@
 //! The `rove` command: arguments and output.
 
+mod cargo;
 mod grid;
 mod job_flags;
 mod local;
@@ -36,6 +37,10 @@ enum Command {
     /// Compile and link C++, with clang's flags
     #[command(name = "c++")]
     Cxx(toolchain::CompileArgs),
+    /// Build a Rust job, with cargo's arguments
+    Cargo(cargo::CargoArgs),
+    #[command(hide = true)]
+    LinkRust(cargo::LinkArgs),
 
     // On a grid.
     #[command(flatten)]
@@ -54,6 +59,8 @@ impl Command {
             Command::Setup(args) => args.run(),
             Command::Cc(args) => args.run(rove_toolchain::Language::C),
             Command::Cxx(args) => args.run(rove_toolchain::Language::Cxx),
+            Command::Cargo(args) => args.run(),
+            Command::LinkRust(args) => args.run(),
 
             // On a grid.
             Command::Grid(command) => command.run(),

@@ -18,6 +18,7 @@ mod process;
 mod regions;
 mod response_file;
 mod runtime;
+mod rust;
 mod sysroot;
 mod toolchain;
 
@@ -25,6 +26,7 @@ pub use cache::cache_dir;
 pub use cmake::cmake_toolchain_file;
 pub use driver::compile;
 pub use process::Rejected;
+pub use rust::{cargo, link_rust};
 pub use toolchain::{Installation, setup};
 
 /// The target that guests are compiled for.
