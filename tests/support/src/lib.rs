@@ -1,5 +1,9 @@
 //! What the tests and benchmarks share.
 
+mod rust;
+
+pub use rust::build_rust_guest;
+
 use rove_toolchain::Language;
 use std::collections::HashMap;
 use std::ffi::OsStr;

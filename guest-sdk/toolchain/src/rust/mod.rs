@@ -27,6 +27,13 @@ const OPTIONS_WITH_VALUE: [&str; 5] = ["--color", "--config", "--explain", "-C",
 /// As for C: SIMD is always on, and a leaf function must not escape the check for stack overflow.
 const CODE_GENERATION: [&str; 2] = ["-Ctarget-feature=+simd128", "-Cno-redzone=yes"];
 
+const LINKING: [&str; 3] = [
+    "-Clink-self-contained=no",
+    "-Clinker-flavor=wasm-ld",
+    // The linker can make these names readable, for backtraces.
+    "-Csymbol-mangling-version=v0",
+];
+
 /// Runs cargo with `arguments`, setting up what it needs, and returns the modules that `build` made.
 ///
 /// `rove` is the binary that links and runs them. If cargo's messages on stderr explain a failure,
@@ -50,14 +57,13 @@ pub fn cargo(rove: &Path, arguments: &[OsString]) -> Result<Vec<PathBuf>> {
     let words: Vec<_> = own().flat_map(|word| word.to_str()).collect();
     refuse_other_target(&words)?;
 
-    let linker = linker::script()?;
     let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
     let mut flags = CODE_GENERATION.map(String::from).to_vec();
-    flags.extend(["-Clink-self-contained=no", "-Clinker-flavor=wasm-ld"].map(String::from));
-    flags.push(format!("-Clinker={}", text(&linker)?));
     if let Some(sysroot) = standard_library::sysroot(|| tool(rustc.clone()))? {
         flags.push(format!("--sysroot={}", text(&sysroot)?));
     }
+    flags.extend(LINKING.map(String::from));
+    flags.push(format!("-Clinker={}", text(&linker::script()?)?));
 
     cargo.args(head).env(linker::ROVE_BINARY, rove);
     cargo.env("CARGO_BUILD_TARGET", TARGET);

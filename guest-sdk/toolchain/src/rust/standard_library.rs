@@ -174,3 +174,15 @@ fn run_for_at_most(limit: Duration, command: &mut Command) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_that_hangs_is_given_up() {
+        let start = Instant::now();
+        run_for_at_most(Duration::from_millis(30), Command::new("sleep").arg("600")).unwrap();
+        assert!(start.elapsed() < Duration::from_secs(300));
+    }
+}
