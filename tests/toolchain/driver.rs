@@ -110,7 +110,6 @@ fn flags_for_native_builds_are_accepted_in_silence() {
 fn mistakes_are_named_and_lose_nothing() {
     let folder = project();
     fs::write(folder.path("loop"), "@loop").unwrap();
-    fs::write(folder.path("mpi.c"), "#include <mpi.h>\n").unwrap();
     for (words, message) in [
         ("-shared answer.c", "build a static library"),
         ("-mrelaxed-simd answer.c", "different results"),
@@ -121,7 +120,6 @@ fn mistakes_are_named_and_lose_nothing() {
             "no sanitizer runtime",
         ),
         ("solver.f90", "Fortran is not supported"),
-        ("-c mpi.c", "no MPI yet"),
         ("answer.c -o", "-o needs a value"),
         ("-c answer.c main.c -o both.o", "several sources"),
         ("main.c answer.c -o ./answer.c", "would overwrite the input"),

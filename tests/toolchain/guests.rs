@@ -48,6 +48,25 @@ fn a_leaf_functions_array_cannot_overrun_the_stack_unnoticed() {
 }
 
 #[test]
+fn an_untied_task_can_have_a_variable_length_array() {
+    let folder = build("cc -MMD", "untied.c");
+    folder.rove("run app.wasm --threads 4").succeeds();
+    assert_eq!(folder.read("app.d"), "app.wasm: untied.c expect.h\n");
+    let report: serde_json::Value =
+        serde_json::from_str(&folder.rove("inspect app.wasm --json").succeeds()).unwrap();
+    let regions = report["regions"].as_array().unwrap().iter();
+    let verdicts: Vec<_> = regions
+        .map(|region| (region["line"].as_u64(), region["redividable"].as_bool()))
+        .collect();
+    assert_eq!(verdicts, [(Some(6), Some(true)), (Some(9), Some(false))]);
+
+    folder
+        .rove("cc -fopenmp -MMD -c untied.c -o other.o")
+        .succeeds();
+    assert_eq!(folder.read("other.d"), "other.o: untied.c expect.h\n");
+}
+
+#[test]
 fn a_huge_static_array_costs_only_the_pages_in_use() {
     let folder = build("cc", "static_array.c");
     let mut job = Running::start(folder.command(ROVE, "run app.wasm").stdin(Stdio::piped()));

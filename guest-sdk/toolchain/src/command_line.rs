@@ -40,6 +40,19 @@ impl Source {
         self.language.starts_with('c')
     }
 
+    /// This source's preprocessed text, as a source of its own.
+    pub fn preprocessed_at(&self, path: &Path) -> Source {
+        let language = if self.is_cxx() {
+            "c++-cpp-output"
+        } else {
+            "cpp-output"
+        };
+        Source {
+            path: path.display().to_string(),
+            language: language.into(),
+        }
+    }
+
     pub fn stem(&self) -> &str {
         Path::new(&self.path)
             .file_stem()

@@ -5,7 +5,6 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
@@ -15,7 +14,7 @@ use crate::object::Object;
 use crate::process::{self, reject};
 use crate::runtime::Runtime;
 use crate::toolchain::{CxxLibrary, Toolchain};
-use crate::{Language, flags, link, regions};
+use crate::{Language, flags, link, regions, untied};
 
 /// Does what `rove cc` or `rove c++` does with these arguments, setting the toolchain up if need be.
 ///
@@ -176,59 +175,78 @@ impl Build {
 
     fn compile_object(&self, source: &Source, path: &Path, extra: &[String]) -> Result<()> {
         let mut command = self.command(source)?;
+        command
+            .args(&self.line.output_flags)
+            .args(extra)
+            .arg("-o")
+            .arg(path);
+        let preprocessed = self.preprocess(source)?;
+        let Some(tied) = untied::tie_tasks(&preprocessed) else {
+            self.translate(source, &mut command)?;
+            return self.finish_object(source, &preprocessed, path);
+        };
+        // The warnings and the dependency file come from the source as it was written.
         self.translate(
             source,
-            command
-                .args(&self.line.output_flags)
-                .args(extra)
-                .arg("-o")
-                .arg(path),
+            command.args(["-fsyntax-only", "-Qunused-arguments"]),
         )?;
+        let source =
+            &source.preprocessed_at(&self.scratch.path().join(format!("{}.i", source.stem())));
+        fs::write(&source.path, &tied)?;
+        self.translate(
+            source,
+            self.command(source)?.args(["-w", "-c", "-o"]).arg(path),
+        )?;
+        self.finish_object(source, &tied, path)
+    }
+
+    /// The text in which to look for directives. It is empty without OpenMP.
+    fn preprocess(&self, source: &Source) -> Result<Vec<u8>> {
+        if !source.has_directives() || !self.line.flags.iter().any(|flag| flag == "-fopenmp") {
+            Ok(Vec::new())
+        } else if source.language.ends_with("cpp-output") {
+            Ok(fs::read(self.path_of(source))?)
+        } else {
+            // If this fails, so does the compiler, and says why.
+            Ok(process::capture(self.command(source)?.arg("-E"))?.stdout)
+        }
+    }
+
+    fn finish_object(&self, source: &Source, preprocessed: &[u8], path: &Path) -> Result<()> {
         if !path.is_file() {
             return Ok(()); // It went to stdout or /dev/null.
         }
-        self.finish_object(source, path).inspect_err(|_| {
+        let finish = || {
+            let mut object = Object::parse(fs::read(path)?)?;
+            object.share_critical_locks();
+            if object.has_parallel_region() && source.has_directives() {
+                object.add_section(
+                    regions::SECTION,
+                    self.describe_regions(source, preprocessed)?.as_bytes(),
+                );
+            }
+            anyhow::Ok(fs::write(path, object.bytes())?)
+        };
+        finish().with_context(|| {
             // `make` must not take an unfinished object for a good one.
             fs::remove_file(path).ok();
+            format!("cannot finish the object {}", path.display())
         })
     }
 
-    fn finish_object(&self, source: &Source, path: &Path) -> Result<()> {
-        let mut object = Object::parse(fs::read(path)?)
-            .with_context(|| format!("cannot read the object {}", path.display()))?;
-        object.share_critical_locks();
-        if object.has_parallel_region() && source.has_directives() {
-            object.add_section(regions::SECTION, self.describe_regions(source)?.as_bytes());
-        }
-        fs::write(path, object.bytes()).with_context(|| format!("cannot write {}", path.display()))
-    }
-
-    fn describe_regions(&self, source: &Source) -> Result<String> {
-        let view = |flags: &[&str]| {
-            let output =
-                process::capture(self.command(source)?.args(flags).args(["-w", "-o", "-"]))?;
-            let messages = String::from_utf8_lossy(&output.stderr);
-            ensure!(
-                output.status.success(),
-                "cannot examine the regions of {}: {messages}",
-                source.path
-            );
-            Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-        };
-        let (preprocessed, ir) = thread::scope(|scope| {
-            let preprocessed = scope.spawn(|| match source.language.ends_with("cpp-output") {
-                true => Ok(String::from_utf8_lossy(&fs::read(self.path_of(source))?).into_owned()),
-                false => view(&["-E"]),
-            });
-            let ir = view(flags::PLAIN_IR);
-            (
-                preprocessed
-                    .join()
-                    .expect("the preprocessor's thread panicked"),
-                ir,
-            )
-        });
-        Ok(regions::describe(&preprocessed?, &ir?, &|symbol| {
+    fn describe_regions(&self, source: &Source, preprocessed: &[u8]) -> Result<String> {
+        let output = process::capture(
+            self.command(source)?
+                .args(flags::PLAIN_IR)
+                .args(["-w", "-o", "-"]),
+        )?;
+        let [preprocessed, ir, messages] =
+            [preprocessed, &output.stdout, &output.stderr].map(String::from_utf8_lossy);
+        ensure!(
+            output.status.success(),
+            "cannot examine its regions: {messages}"
+        );
+        Ok(regions::describe(&preprocessed, &ir, &|symbol| {
             self.toolchain.demangle(symbol)
         })?)
     }

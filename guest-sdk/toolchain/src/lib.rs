@@ -21,6 +21,7 @@ mod runtime;
 mod rust;
 mod sysroot;
 mod toolchain;
+mod untied;
 
 pub use cache::cache_dir;
 pub use cmake::cmake_toolchain_file;

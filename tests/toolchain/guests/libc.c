@@ -18,6 +18,14 @@
 
 #include "expect.h"
 
+static void new_large_blocks_are_zero(void) {
+  for (int block = 0; block < 3; block++) {
+    int *volatile words = malloc(1 << 20);
+    for (int i = 0; i < 1 << 18; i++)
+      EXPECT(words[i] == 0);
+  }
+}
+
 static void clocks(void) {
   struct tms ticks;
   struct rusage usage;
@@ -103,6 +111,7 @@ static void signals(void) {
 pid_t getppid(void) { return 99; }
 
 int main(void) {
+  new_large_blocks_are_zero();
   clocks();
   machine();
   files_and_mappings();

@@ -104,13 +104,11 @@ pub fn check(module: &Module, body: &Function, demangle: Demangler) -> Verdict {
                         )));
                     }
                     _ if name == "@_ZTW5errno" => {}
-                    Some(callee) if callee.is_known => {
-                        if seen.insert(callee.name) {
-                            pending.push(callee);
-                        }
+                    Some(callee) if !callee.is_known => {
+                        check_external(symbol, is_body, demangle).map_err(blame)?
                     }
-                    Some(_) => check_external(symbol, is_body, demangle).map_err(blame)?,
-                    None => {}
+                    Some(callee) if seen.insert(callee.name) => pending.push(callee),
+                    _ => {}
                 }
             }
         }
