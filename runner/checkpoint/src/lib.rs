@@ -26,7 +26,7 @@ pub use digest::Digest;
 pub use directory::{Committed, Directory, Latest, PassedOver};
 pub use error::Error;
 pub use inputs::{Inputs, copy_inputs, fingerprint};
-pub use manifest::{FORMAT_VERSION, Manifest, Rank, Settings, WorldChange};
+pub use manifest::{FORMAT_VERSION, Manifest, OpenFiles, Rank, Settings, WorldChange};
 pub use outputs::{changed_files, export, open_output, skipped_links};
 pub use store::ChunkStore;
 pub use tree::{Entry, EntryKind, FileTree, RawPath, Timestamp};

@@ -43,11 +43,21 @@ pub struct Manifest {
     pub stdin: Option<Blob>,
     /// The work directory.
     pub files: FileTree,
+    pub open_files: OpenFiles,
     /// What the work directory held at the very start.
     pub inputs: Inputs,
     /// By number. Those from `settings.ranks` on are leaving the world, or have left it.
     pub ranks: Vec<Rank>,
     pub change: Option<WorldChange>,
+}
+
+/// What the host with the work directory keeps for all ranks, beside the files.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OpenFiles {
+    /// The engine's own MessagePack: inode numbers, and which files are open.
+    pub state: Blob,
+    /// The content of those that have no name.
+    pub unlinked: Vec<Blob>,
 }
 
 /// A change in the number of ranks that the program has not yet committed.
@@ -64,8 +74,6 @@ pub struct Rank {
     pub memory: Blob,
     /// Bytes of stdout and stderr since the job's start.
     pub output: [u64; 2],
-    /// Files that are open but have no name.
-    pub attachments: Vec<Blob>,
     /// The engine's own MessagePack: threads, OpenMP, MPI and descriptors. Empty if the rank has
     /// not started, or has exited.
     pub state: Blob,
@@ -110,14 +118,12 @@ impl Manifest {
     }
 
     pub(crate) fn blobs(&self) -> impl Iterator<Item = &Blob> {
-        let of_ranks = (self.ranks.iter()).flat_map(|rank| {
-            [&rank.memory, &rank.state]
-                .into_iter()
-                .chain(&rank.attachments)
-        });
+        let of_ranks = (self.ranks.iter()).flat_map(|rank| [&rank.memory, &rank.state]);
         std::iter::once(&self.module)
             .chain(&self.stdin)
             .chain(self.files.blobs())
+            .chain([&self.open_files.state])
+            .chain(&self.open_files.unlinked)
             .chain(of_ranks)
     }
 
@@ -134,9 +140,11 @@ impl Manifest {
             rank.memory.validate("a memory", limits::MEMORY_BYTES)?;
             rank.state
                 .validate("a rank's state", limits::BUFFER_BYTES)?;
-            for attachment in &rank.attachments {
-                attachment.validate("an unlinked file", limits::FILE_BYTES)?;
-            }
+        }
+        let OpenFiles { state, unlinked } = &self.open_files;
+        state.validate("the list of open files", limits::BUFFER_BYTES)?;
+        for file in unlinked {
+            file.validate("an unlinked file", limits::FILE_BYTES)?;
         }
         self.files.validate()
     }

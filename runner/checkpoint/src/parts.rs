@@ -70,7 +70,7 @@ impl Manifest {
             ..self.clone()
         };
         if !ranks.contains(&0) {
-            (part.stdin, part.files, part.inputs) = Default::default();
+            (part.stdin, part.files, part.open_files, part.inputs) = Default::default();
         }
         part
     }

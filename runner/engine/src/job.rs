@@ -5,7 +5,7 @@ use crate::part::Part;
 use crate::rank::Rank;
 use crate::scheduler::Pause;
 use crate::settings::check_cores;
-use crate::{Error, Event, Group, Outcome, Progress, limits, snapshot};
+use crate::{Error, Event, Group, Outcome, Progress, limits, lines, snapshot};
 use parking_lot::Mutex;
 use rove_checkpoint::{Committed, Directory, Manifest, Settings, WorldChange};
 use std::fs::File;
@@ -156,6 +156,8 @@ impl Job {
         if !part.scheduler.is_paused() || !part.links.is_cut() {
             return Err(Error::NotPaused);
         }
+        // A rank that has exited saves no state, and so no unfinished line.
+        lines::show_those_older(&self.ranks, Duration::MAX);
         let writer = directory.writer()?;
         let mut ranks: Vec<_> = origin
             .manifest
@@ -190,6 +192,7 @@ impl Job {
             } else {
                 Default::default()
             },
+            open_files: snapshot::save_open_files(part, &writer)?,
             inputs: origin.manifest.inputs.clone(),
         };
         let committed = writer.commit(&manifest)?;
@@ -213,12 +216,20 @@ impl Job {
 
     pub fn cancel(&self) {
         self.part.scheduler.end(Outcome::Cancelled);
+        self.part.volume.disconnect();
     }
 
     /// The next event, or `None` after `timeout` or [`Job::interrupt`]. Once the job has ended, every
     /// call says so.
     pub fn wait(&self, timeout: Duration) -> Option<Event> {
-        self.part.events.wait(timeout)
+        if let Some(_steering) = self.steering.try_lock() {
+            lines::show_overdue(&self.part, &self.ranks);
+        }
+        let event = self.part.events.wait(timeout)?;
+        match &event {
+            Event::Ended(outcome) if !lines::show_last(&self.ranks, outcome, timeout) => None,
+            _ => Some(event),
+        }
     }
 
     /// Ends a [`Job::wait`] on another thread, or else the next one.

@@ -16,6 +16,7 @@ mod host;
 mod inspect;
 mod job;
 pub mod limits;
+mod lines;
 mod links;
 mod load;
 mod memory;

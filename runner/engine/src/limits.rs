@@ -31,3 +31,6 @@ pub const CODE_CACHE_BYTES: u64 = 2 << 30;
 
 /// Items in one task's `depend` clauses, or loops in one doacross nest.
 pub const OPENMP_LIST: u32 = 1 << 24;
+
+/// How long one of several ranks may leave a line of output unfinished before it is shown as it is.
+pub const UNFINISHED_LINE: Duration = Duration::from_secs(1);

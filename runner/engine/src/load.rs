@@ -18,9 +18,9 @@ use crate::snapshot::SavedThreads;
 use crate::thread::Stack;
 use crate::{Error, Host, Stdin, compile, limits};
 use parking_lot::Mutex;
-use rove_checkpoint::{Digest, Directory, Manifest, Settings};
+use rove_checkpoint::{Digest, Directory, Manifest, OpenFiles, Settings};
 use rove_openmp::Runtime;
-use rove_wasi::Wasi;
+use rove_wasi::{Volume, Wasi};
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -74,9 +74,7 @@ fn load(
     let seed = |&index: &u32| {
         let stored = &manifest.ranks[index as usize];
         match directory.filter(|_| stored.state.length > 0) {
-            Some(directory) => {
-                Seed::saved(&engine, &report, settings, directory, stored, &host.workdir)
-            }
+            Some(directory) => Seed::saved(&engine, &report, settings, directory, stored),
             None => Seed::fresh(&engine, &report, settings, main_stack),
         }
     };
@@ -84,11 +82,9 @@ fn load(
         .iter()
         .map(seed)
         .collect::<Result<Vec<Seed>, Error>>()?;
-    if let Some(directory) = directory {
-        directory.restore_tree(&manifest.files, &host.workdir)?;
-    }
+    let volume = volume(&manifest, directory, &host, is_home)?;
     let stdin = keep_stdin(&manifest, directory, &host)?;
-    let gathering = open_door(&mut host)?;
+    let gathering = open_door(&mut host, volume.clone())?;
 
     let sites: Vec<_> = seeds.iter().flat_map(|seed| seed.threads.sites()).collect();
     let code = compile::compile(
@@ -124,6 +120,7 @@ fn load(
         slots,
         live_ranks: AtomicU32::new(live.len() as u32),
         is_home,
+        volume: volume.clone(),
         mpi: world(&manifest, &placed, &live, &mut seeds)?,
         links: Links::new(gathering, in_flight).map_err(Error::Unreachable)?,
         roll: Mutex::new(Roll::new(
@@ -142,6 +139,7 @@ fn load(
         std::mem::replace(&mut host.stdin, Stdin::Empty),
     )?);
     let env = guest_environment(settings, &wasm);
+    let has_company = size > 1 || report.malleable;
     let mut ranks = Vec::new();
     for (index, seed) in live.into_iter().zip(seeds) {
         let [stdout, stderr] =
@@ -153,22 +151,20 @@ fn load(
                 .cloned()
                 .collect(),
             env: env.clone(),
-            workdir: host.workdir.clone(),
+            workdir: volume.clone(),
             stdin: input
                 .take_if(|_| index == 0)
                 .unwrap_or(rove_wasi::Stdin::Empty),
             stdout,
             stderr,
             // As under mpirun, so that C's stdout comes in whole lines.
-            terminal: [
-                host.terminal[0] || size > 1 || report.malleable,
-                host.terminal[1],
-            ],
+            terminal: [host.terminal[0] || has_company, host.terminal[1]],
+            whole_lines: has_company,
             max_descriptors: limits::DESCRIPTORS,
             monotonic_ns: Arc::new(move || clock.now_ns()),
         };
         let wasi = match seed.wasi {
-            Some((state, unlinked)) => Wasi::restore(config, state, unlinked)?,
+            Some(state) => Wasi::restore(config, state)?,
             None => Wasi::new(config)?,
         };
         let (stored, written) = (&manifest.ranks[index as usize], wasi.output_offsets());
@@ -235,10 +231,32 @@ fn own_ranks(manifest: &Manifest, host: &Host) -> Result<(Vec<u32>, Vec<u32>), E
     }
 }
 
-fn open_door(host: &mut Host) -> Result<Option<Gathering>, Error> {
+/// The work directory, or the way to the host that has it.
+fn volume(
+    manifest: &Manifest,
+    directory: Option<&Directory>,
+    host: &Host,
+    is_home: bool,
+) -> Result<Volume, Error> {
+    if let Some(group) = host.group.as_ref().filter(|_| !is_home) {
+        return Ok(Volume::remote(Arc::new(group.to_home())));
+    }
+    let Some(directory) = directory else {
+        return Ok(Volume::local(&host.workdir)?);
+    };
+    let OpenFiles { state, unlinked } = &manifest.open_files;
+    let state = rmp_serde::from_slice(&directory.read_vec(state)?).map_err(Error::invalid)?;
+    directory.restore_tree(&manifest.files, &host.workdir)?;
+    let unlinked = unlinked
+        .iter()
+        .map(|blob| unpack(directory, blob, &host.workdir));
+    Volume::restore(&host.workdir, state, unlinked)
+}
+
+fn open_door(host: &mut Host, volume: Volume) -> Result<Option<Gathering>, Error> {
     let group = host.group.take().filter(|group| group.members.len() > 1);
     group
-        .map(|group| group.open(drop))
+        .map(|group| group.open(move |stream| volume.serve(stream)))
         .transpose()
         .map_err(Error::Unreachable)
 }

@@ -36,6 +36,7 @@ pub struct Part {
     /// Ranks here that have not exited, which share the cores.
     pub live_ranks: AtomicU32,
     pub is_home: bool,
+    pub volume: rove_wasi::Volume,
     pub mpi: rove_mpi::World,
     pub links: Links,
     pub roll: Mutex<Roll>,
@@ -151,6 +152,8 @@ impl Part {
             self.events.warn(epitaph);
         }
         self.links.close(&outcome);
+        // Only now, so that other parts hear the outcome before they lose the files.
+        self.volume.disconnect();
         self.events.end(outcome);
     }
 
@@ -225,6 +228,7 @@ impl Receiver for Part {
 
     fn end(&self, outcome: Outcome) {
         self.scheduler.end(outcome);
+        self.volume.disconnect();
     }
 }
 

@@ -135,6 +135,7 @@ impl Rank {
         if names.ids.is_empty() && self.part.slots.len() > 1 {
             self.part.mpi.retire(self.index);
             self.memory.discard();
+            self.wasi.close_files();
         }
     }
 

@@ -19,8 +19,7 @@ pub struct Seed {
     pub openmp: rove_openmp::Shared,
     pub mpi: Option<rove_mpi::RankState>,
     pub in_flight: Vec<Packet>,
-    /// With its files that are open and have no name.
-    pub wasi: Option<(rove_wasi::State, Vec<File>)>,
+    pub wasi: Option<rove_wasi::State>,
     pub progress: Meter,
 }
 
@@ -56,7 +55,6 @@ impl Seed {
         settings: &Settings,
         directory: &Directory,
         stored: &rove_checkpoint::Rank,
-        workdir: &Path,
     ) -> Result<Self, Error> {
         let saved: SavedRank =
             rmp_serde::from_slice(&directory.read_vec(&stored.state)?).map_err(Error::invalid)?;
@@ -71,17 +69,13 @@ impl Seed {
         let mut memory = reserve_memory(engine, bytes, module, settings)?;
         // SAFETY: the memory is new.
         directory.read_into(&stored.memory, unsafe { memory.unshared() })?;
-        let unlinked = stored
-            .attachments
-            .iter()
-            .map(|blob| unpack(directory, blob, workdir));
         Ok(Self {
             memory: Arc::new(memory),
             threads: saved.threads,
             openmp: saved.openmp,
             mpi: Some(saved.mpi),
             in_flight: saved.in_flight,
-            wasi: Some((saved.wasi, unlinked.collect::<Result<_, _>>()?)),
+            wasi: Some(saved.wasi),
             progress: saved.progress,
         })
     }

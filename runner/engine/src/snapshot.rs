@@ -7,7 +7,7 @@ use crate::progress::Meter;
 use crate::rank::{Names, Rank};
 use crate::thread::{GuestThread, Position, ThreadState};
 use crate::{Error, limits};
-use rove_checkpoint::Writer;
+use rove_checkpoint::{OpenFiles, Writer};
 use rove_rewrite::Site;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -75,6 +75,19 @@ pub fn save(
     ranks.iter().map(save).collect()
 }
 
+/// Stores which files the ranks of all parts have open. Only the home has any.
+pub fn save_open_files(part: &Part, writer: &Writer) -> Result<OpenFiles, Error> {
+    let Some(saved) = part.volume.save()? else {
+        return Ok(OpenFiles::default());
+    };
+    let state = rmp_serde::to_vec_named(&saved.state).map_err(Error::system("encode the files"))?;
+    let unlinked = saved.unlinked.iter().map(|file| writer.put_file(file));
+    Ok(OpenFiles {
+        state: writer.put_bytes(&state)?,
+        unlinked: unlinked.collect::<Result<_, _>>()?,
+    })
+}
+
 /// `threads` are all of the rank's.
 fn save_live(
     rank: &Rank,
@@ -89,7 +102,7 @@ fn save_live(
             state: thread.state(),
         });
     }
-    let (part, wasi) = (&rank.part, rank.wasi.save()?);
+    let part = &rank.part;
     let (threads, probes) = (list.len() as u32, part.mpi.summary(rank.index).probes);
     let last_number = rank.names.lock().last_number;
     let saved = SavedRank {
@@ -101,15 +114,13 @@ fn save_live(
         openmp: rank.openmp.shared(),
         mpi: part.mpi.state(rank.index),
         in_flight: part.links.in_flight(rank.index),
-        wasi: wasi.state,
+        wasi: rank.wasi.save(),
         progress: *rank.progress.lock(),
     };
     let state = rmp_serde::to_vec_named(&saved).map_err(Error::system("encode the threads"))?;
-    let attachments = wasi.unlinked.iter().map(|file| writer.put_file(file));
     Ok(rove_checkpoint::Rank {
         // SAFETY: every thread of the part is locked and its links are cut, so nothing writes.
         memory: writer.put_bytes(unsafe { rank.memory.frozen() })?,
-        attachments: attachments.collect::<Result<_, _>>()?,
         state: writer.put_bytes(&state)?,
         threads,
         probes,

@@ -4,9 +4,8 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU16, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU16, Ordering};
 
-use cap_std::fs::Dir;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -39,14 +38,16 @@ pub(crate) enum Device {
 }
 
 pub(crate) struct OpenFile {
-    /// Always open for reading too, since a checkpoint must read it once it has no name.
-    pub(crate) file: File,
+    pub(crate) content: Content,
     pub(crate) offset: Mutex<u64>,
 }
 
+pub(crate) enum Content {
+    Volume { inode: u64, changing: AtomicBool },
+    Stdin(File),
+}
+
 pub(crate) struct Folder {
-    /// `None` for one that had been removed when the job was saved.
-    pub(crate) dir: Option<Dir>,
     pub(crate) preopened: bool,
     /// The entries when the guest began to read. A cookie is an index into them, so it holds on
     /// any file system and whatever is removed meanwhile.
@@ -109,20 +110,21 @@ impl Device {
 }
 
 impl OpenFile {
-    pub(crate) fn new(file: File, offset: u64) -> OpenFile {
+    pub(crate) fn new(content: Content, offset: u64) -> OpenFile {
         let offset = Mutex::new(offset);
-        OpenFile { file, offset }
+        OpenFile { content, offset }
+    }
+
+    pub(crate) fn in_volume(inode: u64, offset: u64) -> OpenFile {
+        let changing = AtomicBool::new(false);
+        OpenFile::new(Content::Volume { inode, changing }, offset)
     }
 }
 
 impl Folder {
-    pub(crate) fn new(dir: Option<Dir>, preopened: bool) -> Folder {
-        let listing = Mutex::default();
-        Folder {
-            dir,
-            preopened,
-            listing,
-        }
+    pub(crate) fn new(preopened: bool, listing: Option<Vec<Listed>>) -> Folder {
+        let listing = Mutex::new(listing);
+        Folder { preopened, listing }
     }
 }
 
@@ -156,10 +158,6 @@ impl Descriptor {
             _ => Err(Errno::Notdir),
         }
     }
-
-    pub(crate) fn dir(&self) -> Result<&Dir, Errno> {
-        self.folder()?.dir.as_ref().ok_or(Errno::Noent)
-    }
 }
 
 pub(crate) struct Table {
@@ -192,14 +190,18 @@ impl Table {
         (number < self.limit).then_some(number).ok_or(Errno::Mfile)
     }
 
-    /// Whatever had the number is closed.
-    pub(crate) fn place(&mut self, number: u32, descriptor: impl Into<Arc<Descriptor>>) {
+    /// Gives back whatever had the number.
+    pub(crate) fn place(
+        &mut self,
+        number: u32,
+        descriptor: impl Into<Arc<Descriptor>>,
+    ) -> Option<Arc<Descriptor>> {
         while self.slots.len() <= number as usize {
             self.free.insert(self.slots.len() as u32);
             self.slots.push(None);
         }
         self.free.remove(&number);
-        self.slots[number as usize] = Some(descriptor.into());
+        self.slots[number as usize].replace(descriptor.into())
     }
 
     pub(crate) fn remove(&mut self, number: u32) -> Result<Arc<Descriptor>, Errno> {

@@ -1,32 +1,33 @@
 //! WASI preview 1 over a private work directory, as state that can be saved.
 //!
-//! No call waits. One that would, or that has more to do than fits a time slice, answers
+//! No call waits, but for one round trip to the host that has the files. One that would, or that has more to do than fits a time slice, answers
 //! [`Outcome::Retry`], and is repeated with the same arguments and its [`Progress`].
 
 mod abi;
 mod calls;
 mod descriptor;
-mod inodes;
 pub mod limits;
 mod state;
 mod stdio;
+mod volume;
 
 use std::cell::UnsafeCell;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use cap_std::fs::Dir;
-use parking_lot::{Mutex, RwLock};
-use rustix::process::{Resource, getrlimit, setrlimit};
+use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 
+use abi::Stop;
 pub use abi::{Function, ValueType};
 use descriptor::{Descriptor, Device, Folder, Object, Table};
-use inodes::Inodes;
-pub use state::{Saved, State};
+pub use state::State;
 pub use stdio::Stdin;
 use stdio::{Input, Output};
+use volume::protocol::Request;
+pub use volume::{Connect, SavedVolume, Volume, VolumeState};
 
 /// The module that guests import these functions from.
 pub const MODULE: &str = "wasi_snapshot_preview1";
@@ -36,7 +37,7 @@ pub struct Config {
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
     /// The guest's `/`, and all that it can see.
-    pub workdir: PathBuf,
+    pub workdir: Volume,
     pub stdin: Stdin,
     /// If a write answers `WouldBlock`, the guest's thread waits without its core, and can be saved.
     pub stdout: Box<dyn Write + Send>,
@@ -44,6 +45,9 @@ pub struct Config {
     /// Whether stdout and stderr look like terminals, which makes C's stdout line-buffered.
     /// A restore keeps what the job started with.
     pub terminal: [bool; 2],
+    /// Keeps back the start of a line until its end comes, so that the lines of ranks do not mix.
+    /// The caller must see to [`Wasi::show_unfinished_lines`].
+    pub whole_lines: bool,
     pub max_descriptors: u32,
     /// The job's running time.
     pub monotonic_ns: Arc<dyn Fn() -> u64 + Send + Sync>,
@@ -54,11 +58,8 @@ pub struct Wasi {
     args: Vec<String>,
     /// As `KEY=VALUE`.
     env: Vec<String>,
-    root: Dir,
+    volume: Volume,
     table: RwLock<Table>,
-    inodes: Mutex<Inodes>,
-    /// Held from finding a file's end until the write there, so that appends never overlap.
-    appending: Mutex<()>,
     stdin: Input,
     outputs: [Output; 2],
     monotonic_ns: Arc<dyn Fn() -> u64 + Send + Sync>,
@@ -77,6 +78,9 @@ pub enum Outcome {
     Exit(i32),
     /// The guest passed a bad pointer, or raised a signal.
     Fault(String),
+    /// The host with the files, or one that caches them, is out of reach. The call may be half done,
+    /// so the job can go on only from a checkpoint.
+    Disconnected(String),
 }
 
 /// How far a thread's unfinished call has got.
@@ -91,6 +95,11 @@ pub enum Progress {
     Transferred {
         bytes: u32,
     },
+    /// An append has claimed its room from `start`.
+    Appending {
+        bytes: u32,
+        start: u64,
+    },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -103,6 +112,10 @@ pub enum Error {
     },
     #[error("the checkpoint's descriptors are invalid: {0}")]
     InvalidState(String),
+    #[error(
+        "the job has {open} files open, and this host allows {most}: raise its hard limit (ulimit -Hn)"
+    )]
+    TooManyFiles { open: usize, most: usize },
     #[error("{0:?} holds a NUL byte, which no argument or environment variable can")]
     Nul(String),
 }
@@ -119,9 +132,8 @@ impl Error {
 
 impl Wasi {
     pub fn new(config: Config) -> Result<Wasi, Error> {
-        let failed = Error::io("open", config.workdir.clone());
         let mut wasi = Wasi::without_descriptors(config)?;
-        wasi.open_standard_descriptors().map_err(failed)?;
+        wasi.open_standard_descriptors();
         Ok(wasi)
     }
 
@@ -130,26 +142,21 @@ impl Wasi {
         if let Some(text) = config.args.iter().chain(&env).find(|s| s.contains('\0')) {
             return Err(Error::Nul(text.clone()));
         }
-        let root = Dir::open_ambient_dir(&config.workdir, cap_std::ambient_authority())
-            .map_err(Error::io("open", config.workdir))?;
-        make_room_for(config.max_descriptors);
         Ok(Wasi {
             args: config.args,
             env,
-            root,
+            volume: config.workdir,
             table: RwLock::new(Table::new(config.max_descriptors)),
-            inodes: Mutex::default(),
-            appending: Mutex::default(),
             stdin: Input::new(config.stdin),
             outputs: [
-                Output::new(config.stdout, config.terminal[0]),
-                Output::new(config.stderr, config.terminal[1]),
+                Output::new(config.stdout, config.terminal[0], config.whole_lines),
+                Output::new(config.stderr, config.terminal[1], config.whole_lines),
             ],
             monotonic_ns: config.monotonic_ns,
         })
     }
 
-    fn open_standard_descriptors(&mut self) -> io::Result<()> {
+    fn open_standard_descriptors(&mut self) {
         let table = self.table.get_mut();
         for (number, device) in (0..).zip([Device::Stdin, Device::Stdout, Device::Stderr]) {
             table.place(
@@ -157,18 +164,38 @@ impl Wasi {
                 Descriptor::of_device(device, number == 0, number != 0),
             );
         }
-        let inode = self.inodes.get_mut().number(&self.root.dir_metadata()?);
-        let folder = Folder::new(Some(self.root.try_clone()?), true);
-        table.place(
-            3,
-            Descriptor::new(Object::Folder(folder), inode, true, false),
-        );
-        Ok(())
+        let folder = Object::Folder(Folder::new(true, None));
+        table.place(3, Descriptor::new(folder, volume::ROOT, true, false));
+    }
+
+    /// Closes the files of a rank that has ended while others go on. Dropping it does not, since
+    /// the job may only be moving.
+    pub fn close_files(&self) {
+        let table = std::mem::replace(&mut *self.table.write(), Table::new(0));
+        for (_, descriptor) in table.iter() {
+            // The rank is past caring, and whoever needs the home next finds it gone.
+            let _ = self.release(descriptor);
+        }
+    }
+
+    /// For a descriptor that has left the table.
+    fn release(&self, descriptor: &Descriptor) -> Result<(), Stop> {
+        match (&descriptor.object, descriptor.inode) {
+            (Object::Device(_), _) | (_, volume::ROOT) => Ok(()),
+            (_, inode) => self.volume.tell(Request::Close { inode }),
+        }
     }
 
     /// Bytes of stdout and stderr since the job's very start.
     pub fn output_offsets(&self) -> [u64; 2] {
         self.outputs.each_ref().map(Output::offset)
+    }
+
+    /// Writes out what has been kept back for `age` of running time. False if a sink would block.
+    pub fn show_unfinished_lines(&self, age: Duration) -> bool {
+        let now_ns = (self.monotonic_ns)();
+        let [stdout, stderr] = &self.outputs;
+        stdout.show_unfinished(age, now_ns) & stderr.show_unfinished(age, now_ns)
     }
 
     /// Makes one call. `args` has a word for each of the function's parameters, and `progress` is
@@ -186,15 +213,5 @@ impl Wasi {
             .progress
             .filter(|_| matches!(outcome, Outcome::Retry { .. }));
         outcome
-    }
-}
-
-/// Lifts the usual soft limit of 1,024, so that the guest meets the same limit on every host.
-fn make_room_for(descriptors: u32) {
-    let mut limit = getrlimit(Resource::Nofile);
-    let wanted = u64::from(descriptors) + limits::HOST_DESCRIPTORS;
-    if limit.current.is_some_and(|current| current < wanted) {
-        limit.current = Some(wanted.min(limit.maximum.unwrap_or(u64::MAX)));
-        let _ = setrlimit(Resource::Nofile, limit);
     }
 }

@@ -10,5 +10,20 @@ pub const SUBSCRIPTIONS: u32 = 1 << 16;
 pub const SLICE_BYTES: usize = 4 << 20;
 /// How often an empty stdin, or a full stdout, is looked at while a thread waits for it.
 pub const STREAM_POLL_NS: u64 = 2_000_000;
-/// Descriptors that Rove itself may need beside the guest's.
-pub const HOST_DESCRIPTORS: u64 = 1024;
+/// The longest line that is kept back until it is whole.
+pub const LINE_BYTES: usize = 256 << 10;
+/// Different files and folders that all ranks together have open. Past it, or past what the home's
+/// hard `RLIMIT_NOFILE` leaves, `open` fails with `ENFILE`.
+pub const OPEN_FILES: u64 = 1 << 16;
+/// Descriptors that are kept for Rove itself, though never over a quarter of the host's limit.
+pub const HOST_DESCRIPTORS: u64 = 4096;
+/// What a call moves to or from the home before it lets the job be paused.
+pub const FORWARDED_BYTES: usize = 1 << 20;
+/// A message to the home.
+pub const REQUEST_BYTES: usize = FORWARDED_BYTES + 1024;
+/// A message from the home. The longest are listings: this holds ten million entries.
+pub const REPLY_BYTES: usize = 1 << 30;
+/// Calls that a host has under way to the home at once, each on a connection of its own.
+pub const CONNECTIONS: usize = 4;
+/// What a host keeps in memory of the home's files.
+pub const CACHE_BYTES: usize = 256 << 20;

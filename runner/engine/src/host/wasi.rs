@@ -42,6 +42,12 @@ pub fn call(context: &mut Context, function: Function, args: &[u64]) -> Reply {
             Outcome::Retry { .. } => {}
             Outcome::Yield => return yield_core(context),
             Outcome::Exit(code) => return Err(Stop::Exit(code)),
+            Outcome::Disconnected(cause) => {
+                // The first outcome stands, so the fault only ends this thread.
+                let outcome = crate::Outcome::Disconnected(cause.clone());
+                rank.part.scheduler.end(outcome);
+                return Err(Stop::fault(cause));
+            }
             Outcome::Fault(cause) => return Err(Stop::fault(cause)),
         }
     }

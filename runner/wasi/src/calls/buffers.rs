@@ -12,7 +12,8 @@ use crate::abi::types::{Errno, Iovec};
 use crate::limits;
 
 /// None of them is empty.
-pub(super) struct Buffers<'a>(Vec<&'a [UnsafeCell<u8>]>);
+#[derive(Clone)]
+pub(crate) struct Buffers<'a>(Vec<&'a [UnsafeCell<u8>]>);
 
 impl<'a> Call<'a> {
     pub(super) fn buffers(&self, list: GuestPtr<[Iovec]>) -> Result<Buffers<'a>> {
@@ -58,12 +59,12 @@ fn pointer(cells: &[UnsafeCell<u8>]) -> *mut u8 {
 }
 
 impl<'a> Buffers<'a> {
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.0.iter().map(|buffer| buffer.len()).sum()
     }
 
     /// Up to `most` bytes, after the first `skip`.
-    pub(super) fn slice(mut self, mut skip: usize, mut most: usize) -> Buffers<'a> {
+    pub(crate) fn slice(mut self, mut skip: usize, mut most: usize) -> Buffers<'a> {
         self.0.retain_mut(|buffer| {
             let skipped = skip.min(buffer.len());
             let taken = most.min(buffer.len() - skipped);
@@ -75,7 +76,7 @@ impl<'a> Buffers<'a> {
         self
     }
 
-    pub(super) fn gather(&self) -> Vec<u8> {
+    pub(crate) fn gather(&self) -> Vec<u8> {
         let mut bytes = vec![0; self.len()];
         let mut done = 0;
         for buffer in &self.0 {
@@ -88,7 +89,7 @@ impl<'a> Buffers<'a> {
     }
 
     /// Fills the buffers with as much of `bytes` as fits, and says how much that is.
-    pub(super) fn scatter(&self, bytes: &[u8]) -> usize {
+    pub(crate) fn scatter(&self, bytes: &[u8]) -> usize {
         let mut done = 0;
         for buffer in &self.0 {
             let count = buffer.len().min(bytes.len() - done);
@@ -100,11 +101,11 @@ impl<'a> Buffers<'a> {
         done
     }
 
-    pub(super) fn read_from(&self, file: &File, offset: u64) -> io::Result<usize> {
+    pub(crate) fn read_from(&self, file: &File, offset: u64) -> io::Result<usize> {
         self.transfer(libc::preadv, file, offset)
     }
 
-    pub(super) fn write_to(&self, file: &File, offset: u64) -> io::Result<usize> {
+    pub(crate) fn write_to(&self, file: &File, offset: u64) -> io::Result<usize> {
         self.transfer(libc::pwritev, file, offset)
     }
 

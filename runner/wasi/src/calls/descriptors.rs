@@ -1,31 +1,27 @@
 //! Calls on a descriptor that move no data.
 
-use std::fs::File;
-use std::io;
-
-use rustix::fs::{FallocateFlags, fallocate};
-
 use super::{Call, Result};
 use crate::abi::GuestPtr;
 use crate::abi::types::*;
 use crate::descriptor::{Descriptor, Device, Object};
+use crate::volume::protocol::Request;
 
 /// The name of the one preopened folder. Relative paths start there too.
 const PREOPENED: &[u8] = b"/";
 
 impl Call<'_> {
     pub(crate) fn fd_close(&mut self, fd: Fd) -> Result<()> {
-        // Bound to a name, so that the file closes after the table is unlocked.
-        let _closed = self.wasi.table.write().remove(fd.into())?;
-        Ok(())
+        let closed = self.wasi.table.write().remove(fd.into())?;
+        self.wasi.release(&closed)
     }
 
     pub(crate) fn fd_renumber(&mut self, from: Fd, to: Fd) -> Result<()> {
         let mut table = self.wasi.table.write();
         table.get(to.into())?;
         let descriptor = table.remove(from.into())?;
-        table.place(to.into(), descriptor);
-        Ok(())
+        let closed = table.place(to.into(), descriptor);
+        drop(table);
+        closed.map_or(Ok(()), |closed| self.wasi.release(&closed))
     }
 
     /// The work directory does not outlive a crash. What makes a file durable is a checkpoint.
@@ -43,20 +39,17 @@ impl Call<'_> {
     }
 
     pub(crate) fn fd_allocate(&mut self, fd: Fd, offset: u64, length: u64) -> Result<()> {
-        let descriptor = self.descriptor(fd)?;
-        let file = writable_file(&descriptor)?;
-        match fallocate(file, FallocateFlags::empty(), offset, length) {
-            Err(rustix::io::Errno::OPNOTSUPP) => {
-                let end = offset.saturating_add(length);
-                Ok(file.set_len(end.max(file.metadata()?.len()))?)
-            }
-            result => Ok(result.map_err(io::Error::from)?),
-        }
+        let inode = writable_file(&*self.descriptor(fd)?)?;
+        self.volume.tell(Request::Allocate {
+            inode,
+            offset,
+            length,
+        })
     }
 
     pub(crate) fn fd_filestat_set_size(&mut self, fd: Fd, size: u64) -> Result<()> {
-        let descriptor = self.descriptor(fd)?;
-        Ok(writable_file(&descriptor)?.set_len(size)?)
+        let inode = writable_file(&*self.descriptor(fd)?)?;
+        self.volume.tell(Request::Resize { inode, size })
     }
 
     pub(crate) fn fd_seek(&mut self, fd: Fd, delta: i64, whence: Whence) -> Result<u64> {
@@ -72,7 +65,7 @@ impl Call<'_> {
         let base = match whence {
             Whence::Set => 0,
             Whence::Cur => *offset,
-            Whence::End => open.file.metadata()?.len(),
+            Whence::End => self.size(open)?,
         };
         let target = base.checked_add_signed(delta);
         *offset = target
@@ -207,9 +200,9 @@ impl Call<'_> {
     }
 }
 
-fn writable_file(descriptor: &Descriptor) -> Result<&File> {
+fn writable_file(descriptor: &Descriptor) -> Result<u64> {
     match &descriptor.object {
-        Object::File(open) if descriptor.writable => Ok(&open.file),
+        Object::File(_) if descriptor.writable => Ok(descriptor.inode),
         Object::Device(_) => Err(Errno::Inval.into()),
         _ => Err(Errno::Badf.into()),
     }

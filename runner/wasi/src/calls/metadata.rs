@@ -1,18 +1,13 @@
 //! What a guest learns about files. Whatever differs between file systems, or cannot be restored,
 //! is replaced: devices, inodes, the order of entries, a folder's size, the time of a change.
 
-use std::fs::FileTimes;
-use std::io;
-use std::os::unix::ffi::OsStringExt;
-use std::time::{Duration, SystemTime};
-
-use cap_fs_ext::{DirExt, SystemTimeSpec};
-use cap_std::fs::{Dir, Metadata, MetadataExt};
-
-use super::{Call, Result, since_1970};
+use super::paths::follows;
+use super::{Call, Result};
 use crate::abi::GuestPtr;
 use crate::abi::types::*;
-use crate::descriptor::{Device, Kind, Listed, Object};
+use crate::descriptor::{Device, Object};
+use crate::volume::ask;
+use crate::volume::protocol::{Request, Stat, Time};
 
 const WORK_DIRECTORY_DEVICE: u64 = 1;
 const DEVICES_DEVICE: u64 = 2;
@@ -20,14 +15,9 @@ const DEVICES_DEVICE: u64 = 2;
 impl Call<'_> {
     pub(crate) fn fd_filestat_get(&mut self, fd: Fd) -> Result<Filestat> {
         let descriptor = self.descriptor(fd)?;
-        let inode = descriptor.inode;
-        match &descriptor.object {
-            Object::Device(device) => self.device_stat(*device),
-            Object::File(open) => Ok(filestat(&Metadata::from_file(&open.file)?, inode)),
-            Object::Folder(folder) => Ok(match &folder.dir {
-                Some(dir) => filestat(&dir.dir_metadata()?, inode),
-                None => blank_stat(WORK_DIRECTORY_DEVICE, inode, Filetype::Directory),
-            }),
+        match descriptor.object {
+            Object::Device(device) => self.device_stat(device),
+            _ => self.volume.stat(descriptor.inode).map(filestat),
         }
     }
 
@@ -37,29 +27,31 @@ impl Call<'_> {
         lookup: Lookupflags,
         path: GuestPtr<str>,
     ) -> Result<Filestat> {
-        let (descriptor, path) = (self.descriptor(fd)?, self.path(path)?);
-        if let Some(device) = Self::device_at(&descriptor, &path) {
+        let at = self.locate(fd, path)?;
+        if let Some(device) = self.device_at(&at)? {
             return self.device_stat(device);
         }
-        let metadata = if lookup.contains(Lookupflags::SYMLINK_FOLLOW) {
-            descriptor.dir()?.metadata(path)?
-        } else {
-            descriptor.dir()?.symlink_metadata(path)?
-        };
-        Ok(filestat(
-            &metadata,
-            self.wasi.inodes.lock().number(&metadata),
-        ))
+        let (name, follow) = (at.name(), follows(lookup));
+        ask!(self.volume, Request::StatNamed { name, follow }, Stat).map(filestat)
     }
 
     fn device_stat(&self, device: Device) -> Result<Filestat> {
-        let mut stat = blank_stat(DEVICES_DEVICE, device.inode(), self.device_type(device));
-        stat.nlink = 1;
-        if let (Device::Stdin, crate::stdio::Input::File(open)) = (device, &self.wasi.stdin) {
-            stat.filetype = Filetype::RegularFile;
-            stat.size = open.file.metadata()?.len();
-        }
-        Ok(stat)
+        let (filetype, size) = match (device, &self.wasi.stdin) {
+            (Device::Stdin, crate::stdio::Input::File(open)) => {
+                (Filetype::RegularFile, self.size(open)?)
+            }
+            _ => (self.device_type(device), 0),
+        };
+        Ok(Filestat {
+            dev: DEVICES_DEVICE,
+            ino: device.inode(),
+            filetype,
+            nlink: 1,
+            size,
+            atim: 0,
+            mtim: 0,
+            ctim: 0,
+        })
     }
 
     pub(crate) fn fd_filestat_set_times(
@@ -70,20 +62,10 @@ impl Call<'_> {
         which: Fstflags,
     ) -> Result<()> {
         let descriptor = self.descriptor(fd)?;
-        let [accessed, modified] = chosen_times(accessed, modified, which)?;
-        match &descriptor.object {
+        let (inode, times) = (descriptor.inode, chosen_times(accessed, modified, which)?);
+        match descriptor.object {
             Object::Device(_) => Err(Errno::Perm.into()),
-            Object::Folder(_) => {
-                Ok(descriptor
-                    .dir()?
-                    .set_times(".", spec(accessed), spec(modified))?)
-            }
-            Object::File(open) => {
-                let times = FileTimes::new();
-                let times = accessed.map_or(times, |time| times.set_accessed(time));
-                let times = modified.map_or(times, |time| times.set_modified(time));
-                Ok(open.file.set_times(times)?)
-            }
+            _ => self.volume.tell(Request::SetTimes { inode, times }),
         }
     }
 
@@ -96,15 +78,12 @@ impl Call<'_> {
         modified: u64,
         which: Fstflags,
     ) -> Result<()> {
-        let (descriptor, path) = (self.descriptor(fd)?, self.path(path)?);
-        let [accessed, modified] = chosen_times(accessed, modified, which)?.map(spec);
-        if lookup.contains(Lookupflags::SYMLINK_FOLLOW) {
-            Ok(descriptor.dir()?.set_times(path, accessed, modified)?)
-        } else {
-            Ok(descriptor
-                .dir()?
-                .set_symlink_times(path, accessed, modified)?)
-        }
+        let at = self.locate(fd, path)?;
+        self.volume.tell(Request::SetTimesNamed {
+            name: at.name(),
+            follow: follows(lookup),
+            times: chosen_times(accessed, modified, which)?,
+        })
     }
 
     /// The last entry is cut short if need be: a full buffer is how the guest knows of more.
@@ -119,10 +98,8 @@ impl Call<'_> {
         let folder = descriptor.folder()?;
         let mut listing = folder.listing.lock();
         if cookie == 0 || listing.is_none() {
-            *listing = Some(match &folder.dir {
-                Some(dir) => self.list(dir, descriptor.inode)?,
-                None => Vec::new(),
-            });
+            let inode = descriptor.inode;
+            *listing = Some(ask!(self.volume, Request::List { inode }, Listing)?);
         }
         let mut bytes = Vec::new();
         let entries = listing.as_deref().unwrap_or_default();
@@ -138,82 +115,31 @@ impl Call<'_> {
         }
         self.give(&bytes, buffer, capacity)
     }
-
-    /// Sorted by name, after `.` and `..`. A descriptor cannot reach its parent, so both are itself.
-    fn list(&self, dir: &Dir, inode: u64) -> io::Result<Vec<Listed>> {
-        if dir.dir_metadata()?.nlink() == 0 {
-            return Ok(Vec::new());
-        }
-        let mut found = Vec::new();
-        for entry in dir.entries()? {
-            let entry = entry?;
-            match entry.metadata() {
-                // Another thread has removed it.
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                metadata => found.push((entry.file_name().into_vec(), metadata?)),
-            }
-        }
-        found.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let dots = [".", ".."].map(|name| Listed {
-            name: name.into(),
-            inode,
-            kind: Kind::Folder,
-        });
-        let mut inodes = self.wasi.inodes.lock();
-        let named = found.into_iter().map(|(name, metadata)| Listed {
-            name,
-            inode: inodes.number(&metadata),
-            kind: Kind::of(&metadata),
-        });
-        Ok(dots.into_iter().chain(named).collect())
-    }
 }
 
-fn blank_stat(dev: u64, ino: u64, filetype: Filetype) -> Filestat {
+fn filestat(stat: Stat) -> Filestat {
     Filestat {
-        dev,
-        ino,
-        filetype,
-        nlink: 0,
-        size: 0,
-        atim: 0,
-        mtim: 0,
-        ctim: 0,
+        dev: WORK_DIRECTORY_DEVICE,
+        ino: stat.inode,
+        filetype: stat.kind.filetype(),
+        nlink: stat.links,
+        size: stat.size,
+        atim: stat.accessed_ns,
+        mtim: stat.modified_ns,
+        ctim: stat.modified_ns,
     }
 }
 
-fn filestat(metadata: &Metadata, inode: u64) -> Filestat {
-    let nanos =
-        |time: io::Result<cap_std::time::SystemTime>| time.map_or(0, |t| since_1970(t.into_std()));
-    let (size, nlink) = if metadata.is_dir() {
-        (0, metadata.nlink().min(1))
-    } else {
-        (metadata.len(), metadata.nlink())
-    };
-    Filestat {
-        nlink,
-        size,
-        atim: nanos(metadata.accessed()),
-        mtim: nanos(metadata.modified()),
-        ctim: nanos(metadata.modified()),
-        ..blank_stat(WORK_DIRECTORY_DEVICE, inode, Kind::of(metadata).filetype())
-    }
-}
-
-/// The times of access and of modification. `None` leaves one as it is.
-fn chosen_times(accessed: u64, modified: u64, which: Fstflags) -> Result<[Option<SystemTime>; 2]> {
+/// The times of access and of modification.
+fn chosen_times(accessed: u64, modified: u64, which: Fstflags) -> Result<[Time; 2]> {
     let choose = |nanos, given, now| match (which.contains(given), which.contains(now)) {
         (true, true) => Err(Errno::Inval),
-        (true, false) => Ok(Some(SystemTime::UNIX_EPOCH + Duration::from_nanos(nanos))),
-        (false, true) => Ok(Some(SystemTime::now())),
-        (false, false) => Ok(None),
+        (true, false) => Ok(Time::Since1970Ns(nanos)),
+        (false, true) => Ok(Time::Now),
+        (false, false) => Ok(Time::Unchanged),
     };
     Ok([
         choose(accessed, Fstflags::ATIM, Fstflags::ATIM_NOW)?,
         choose(modified, Fstflags::MTIM, Fstflags::MTIM_NOW)?,
     ])
-}
-
-fn spec(time: Option<SystemTime>) -> Option<SystemTimeSpec> {
-    time.map(|time| SystemTimeSpec::Absolute(cap_std::time::SystemTime::from_std(time)))
 }

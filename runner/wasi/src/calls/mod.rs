@@ -11,19 +11,21 @@ mod transfer;
 use std::cell::UnsafeCell;
 use std::sync::Arc;
 
+pub(crate) use buffers::Buffers;
 pub(crate) use time::since_1970;
 
 use crate::abi::types::Fd;
 use crate::abi::{GuestMemory, GuestPtr, Stop};
-use crate::descriptor::{Descriptor, Device, Object, OpenFile};
+use crate::descriptor::{Content, Descriptor, Device, Object, OpenFile};
 use crate::stdio::Input;
-use crate::{Outcome, Progress, Wasi};
+use crate::{Outcome, Progress, Volume, Wasi};
 
 type Result<T> = std::result::Result<T, Stop>;
 
 /// One call by one thread.
 pub(crate) struct Call<'a> {
     wasi: &'a Wasi,
+    volume: &'a Volume,
     cells: &'a [UnsafeCell<u8>],
     memory: GuestMemory<'a>,
     pub(crate) progress: Option<Progress>,
@@ -38,6 +40,7 @@ impl<'a> Call<'a> {
         let memory = GuestMemory::Shared(cells);
         Call {
             wasi,
+            volume: &wasi.volume,
             cells,
             memory,
             progress,
@@ -58,6 +61,13 @@ impl<'a> Call<'a> {
                 Some(open)
             }
             _ => None,
+        }
+    }
+
+    fn size(&self, open: &OpenFile) -> Result<u64> {
+        match &open.content {
+            Content::Volume { inode, .. } => Ok(self.volume.stat(*inode)?.size),
+            Content::Stdin(file) => Ok(file.metadata()?.len()),
         }
     }
 

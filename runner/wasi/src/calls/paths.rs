@@ -1,40 +1,61 @@
-//! Calls that name a file. `cap-std` resolves every path, and lets none leave its folder.
-
-use std::ffi::OsString;
-use std::io;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
-
-use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt};
-use cap_std::fs::{Dir, OpenOptions};
+//! Calls that name a file. Only the home looks into a path.
 
 use super::{Call, Result};
-use crate::abi::GuestPtr;
+use crate::Outcome;
 use crate::abi::types::*;
-use crate::descriptor::{Descriptor, Device, Folder, Object, OpenFile};
-use crate::inodes::identity;
+use crate::abi::{GuestPtr, Stop};
+use crate::descriptor::{Descriptor, Device, Folder, Kind, Object, OpenFile};
 use crate::limits;
+use crate::volume::ask;
+use crate::volume::protocol::{Name, Opening, Request};
 
 type Text = GuestPtr<str>;
 
+/// A path from the guest, and the folder at which it starts.
+pub(super) struct Located {
+    folder: u64,
+    preopened: bool,
+    path: Vec<u8>,
+}
+
+impl Located {
+    pub(super) fn name(&self) -> Name<'_> {
+        let (folder, path) = (self.folder, &self.path);
+        Name { folder, path }
+    }
+}
+
+pub(super) fn follows(lookup: Lookupflags) -> bool {
+    lookup.contains(Lookupflags::SYMLINK_FOLLOW)
+}
+
 impl Call<'_> {
-    /// Any bytes will do, since the name of an input need not be UTF-8.
-    pub(super) fn path(&self, text: Text) -> Result<PathBuf> {
+    fn path(&self, text: Text) -> Result<Vec<u8>> {
         if text.len() > limits::PATH_BYTES {
             return Err(Errno::Nametoolong.into());
         }
-        let bytes = self.memory.to_vec(text.as_bytes())?;
-        if bytes.contains(&0) {
-            return Err(Errno::Inval.into());
-        }
-        Ok(OsString::from_vec(bytes).into())
+        Ok(self.memory.to_vec(text.as_bytes())?)
+    }
+
+    pub(super) fn locate(&self, fd: Fd, text: Text) -> Result<Located> {
+        let (base, path) = (self.descriptor(fd)?, self.path(text)?);
+        Ok(Located {
+            folder: base.inode,
+            preopened: base.folder()?.preopened,
+            path,
+        })
     }
 
     /// A device has its name only while the job has no file of that name.
-    pub(super) fn device_at(base: &Descriptor, path: &Path) -> Option<Device> {
-        let device = Device::named(path.as_os_str().as_bytes())?;
-        let is_free = base.dir().ok()?.symlink_metadata(path).is_err();
-        (base.folder().ok()?.preopened && is_free).then_some(device)
+    pub(super) fn device_at(&self, at: &Located) -> Result<Option<Device>> {
+        let Some(device) = Device::named(&at.path).filter(|_| at.preopened) else {
+            return Ok(None);
+        };
+        let (name, follow) = (at.name(), false);
+        match self.volume.tell(Request::StatNamed { name, follow }) {
+            Err(Stop(Outcome::Done(_))) => Ok(Some(device)),
+            found => found.map(|()| None),
+        }
     }
 
     #[expect(clippy::too_many_arguments, reason = "WASI's own signature")]
@@ -48,56 +69,59 @@ impl Call<'_> {
         _inheriting: Rights,
         flags: Fdflags,
     ) -> Result<Fd> {
-        let (base, path) = (self.descriptor(fd)?, self.path(path)?);
+        let at = self.locate(fd, path)?;
         // An open that fails for want of a number must not create or truncate anything.
         self.wasi.table.read().lowest_free()?;
         let readable = rights.contains(Rights::FD_READ);
-        let writable = rights.contains(Rights::FD_WRITE);
-        let descriptor = match Self::device_at(&base, &path) {
-            Some(_) if how.contains(Oflags::DIRECTORY) => return Err(Errno::Notdir.into()),
-            Some(_) if how.contains(Oflags::CREAT | Oflags::EXCL) => {
-                return Err(Errno::Exist.into());
-            }
-            Some(device) => Descriptor::of_device(device, readable, writable),
-            None => {
-                let follow = lookup.contains(Lookupflags::SYMLINK_FOLLOW);
-                let file = open(base.dir()?, &path, how, follow, writable)?;
-                let metadata = cap_std::fs::Metadata::from_file(&file)?;
-                let inode = self.wasi.inodes.lock().number(&metadata);
-                if metadata.is_dir() {
-                    let folder = Folder::new(Some(Dir::from_std_file(file)), false);
-                    Descriptor::new(Object::Folder(folder), inode, true, false)
-                } else {
-                    Descriptor::new(
-                        Object::File(OpenFile::new(file, 0)),
-                        inode,
-                        readable,
-                        writable,
-                    )
-                }
-            }
+        let how = Opening {
+            writable: rights.contains(Rights::FD_WRITE),
+            create: how.contains(Oflags::CREAT),
+            exclusive: how.contains(Oflags::EXCL),
+            truncate: how.contains(Oflags::TRUNC),
+            only_folder: how.contains(Oflags::DIRECTORY),
+            follow: follows(lookup),
+        };
+        let descriptor = match self.device_at(&at)? {
+            Some(_) if how.only_folder => return Err(Errno::Notdir.into()),
+            Some(_) if how.create && how.exclusive => return Err(Errno::Exist.into()),
+            Some(device) => Descriptor::of_device(device, readable, how.writable),
+            None => self.open(at.name(), how, readable)?,
         };
         descriptor.set_flags(flags);
         let mut table = self.wasi.table.write();
-        let number = table.lowest_free()?;
+        let Ok(number) = table.lowest_free() else {
+            // Another thread has taken the last.
+            drop(table);
+            self.wasi.release(&descriptor)?;
+            return Err(Errno::Mfile.into());
+        };
         table.place(number, descriptor);
         Ok(number.into())
     }
 
+    fn open(&self, name: Name, how: Opening, readable: bool) -> Result<Descriptor> {
+        let (inode, kind) = ask!(self.volume, Request::Open { name, how }, Opened)?;
+        Ok(if kind == Kind::Folder {
+            Descriptor::new(Object::Folder(Folder::new(false, None)), inode, true, false)
+        } else {
+            let file = Object::File(OpenFile::in_volume(inode, 0));
+            Descriptor::new(file, inode, readable, how.writable)
+        })
+    }
+
     pub(crate) fn path_create_directory(&mut self, fd: Fd, path: Text) -> Result<()> {
-        Ok(self.descriptor(fd)?.dir()?.create_dir(self.path(path)?)?)
+        let at = self.locate(fd, path)?;
+        self.volume.tell(Request::MakeFolder(at.name()))
     }
 
     pub(crate) fn path_remove_directory(&mut self, fd: Fd, path: Text) -> Result<()> {
-        let (base, path) = (self.descriptor(fd)?, self.path(path)?);
-        let dir = base.dir()?;
-        self.removing_name(dir, &path, || dir.remove_dir(&path))
+        let at = self.locate(fd, path)?;
+        self.volume.tell(Request::RemoveFolder(at.name()))
     }
 
     pub(crate) fn path_unlink_file(&mut self, fd: Fd, path: Text) -> Result<()> {
-        let (base, path) = (self.descriptor(fd)?, self.path(path)?);
-        let dir = base.dir()?;
-        self.removing_name(dir, &path, || dir.remove_file(&path))
+        let at = self.locate(fd, path)?;
+        self.volume.tell(Request::Unlink(at.name()))
     }
 
     pub(crate) fn path_rename(
@@ -107,30 +131,9 @@ impl Call<'_> {
         to_fd: Fd,
         to: Text,
     ) -> Result<()> {
-        let (from_base, from) = (self.descriptor(from_fd)?, self.path(from)?);
-        let (to_base, to) = (self.descriptor(to_fd)?, self.path(to)?);
-        let (from_dir, to_dir) = (from_base.dir()?, to_base.dir()?);
-        self.removing_name(to_dir, &to, || from_dir.rename(from, to_dir, &to))
-    }
-
-    /// Makes a change that takes the name `path` from whatever has it.
-    fn removing_name(
-        &self,
-        dir: &Dir,
-        path: &Path,
-        change: impl FnOnce() -> io::Result<()>,
-    ) -> Result<()> {
-        // Locked throughout, lest a new file get the freed inode and with it the old number.
-        let mut inodes = self.wasi.inodes.lock();
-        let before = dir.symlink_metadata(path);
-        change()?;
-        if let Ok(before) = before {
-            let after = dir.symlink_metadata(path);
-            if !after.is_ok_and(|after| identity(&after) == identity(&before)) {
-                inodes.unlinked(&before);
-            }
-        }
-        Ok(())
+        let (from, to) = (self.locate(from_fd, from)?, self.locate(to_fd, to)?);
+        let (from, to) = (from.name(), to.name());
+        self.volume.tell(Request::Rename { from, to })
     }
 
     pub(crate) fn path_link(
@@ -141,18 +144,15 @@ impl Call<'_> {
         to_fd: Fd,
         to: Text,
     ) -> Result<()> {
-        let (from_base, mut from) = (self.descriptor(from_fd)?, self.path(from)?);
-        let (to_base, to) = (self.descriptor(to_fd)?, self.path(to)?);
-        if lookup.contains(Lookupflags::SYMLINK_FOLLOW) {
-            from = from_base.dir()?.canonicalize(from)?;
-        }
-        Ok(from_base.dir()?.hard_link(from, to_base.dir()?, to)?)
+        let (from, to) = (self.locate(from_fd, from)?, self.locate(to_fd, to)?);
+        let (from, follow, to) = (from.name(), follows(lookup), to.name());
+        self.volume.tell(Request::Link { from, follow, to })
     }
 
-    /// An absolute target is refused here. One that climbs out is refused when it is followed.
     pub(crate) fn path_symlink(&mut self, target: Text, fd: Fd, path: Text) -> Result<()> {
-        let (target, path) = (self.path(target)?, self.path(path)?);
-        Ok(self.descriptor(fd)?.dir()?.symlink(target, path)?)
+        let (target, at) = (&self.path(target)?, self.locate(fd, path)?);
+        let name = at.name();
+        self.volume.tell(Request::Symlink { target, name })
     }
 
     pub(crate) fn path_readlink(
@@ -162,33 +162,8 @@ impl Call<'_> {
         buffer: GuestPtr<u8>,
         capacity: u32,
     ) -> Result<u32> {
-        let target = self.descriptor(fd)?.dir()?.read_link(self.path(path)?)?;
-        self.give(target.as_os_str().as_bytes(), buffer, capacity)
+        let at = self.locate(fd, path)?;
+        let target = ask!(self.volume, Request::ReadLink(at.name()), Target)?;
+        self.give(&target, buffer, capacity)
     }
-}
-
-fn open(
-    dir: &Dir,
-    path: &Path,
-    how: Oflags,
-    follow: bool,
-    writable: bool,
-) -> Result<std::fs::File> {
-    let changes = how.intersects(Oflags::CREAT | Oflags::TRUNC);
-    if how.contains(Oflags::DIRECTORY) {
-        return match (changes, follow) {
-            (true, _) => Err(Errno::Inval.into()),
-            (false, true) => Ok(dir.open_dir(path)?.into_std_file()),
-            (false, false) => Ok(dir.open_dir_nofollow(path)?.into_std_file()),
-        };
-    }
-    let mut options = OpenOptions::new();
-    options
-        .read(true)
-        .write(writable || changes)
-        .create(how.contains(Oflags::CREAT))
-        .create_new(how.contains(Oflags::CREAT | Oflags::EXCL))
-        .truncate(how.contains(Oflags::TRUNC))
-        .follow(FollowSymlinks::follow(follow));
-    Ok(dir.open_with(path, &options)?.into_std())
 }

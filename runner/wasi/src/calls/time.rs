@@ -71,7 +71,7 @@ impl Call<'_> {
                     deadline => (Eventtype::Clock, Readiness::NotBefore(deadline)),
                 },
                 SubscriptionU::FdRead(on) => {
-                    (Eventtype::FdRead, self.readable(on.file_descriptor, now))
+                    (Eventtype::FdRead, self.readable(on.file_descriptor, now)?)
                 }
                 SubscriptionU::FdWrite(on) => {
                     (Eventtype::FdWrite, self.writable(on.file_descriptor))
@@ -106,30 +106,32 @@ impl Call<'_> {
         Ok(count)
     }
 
-    fn readable(&self, fd: Fd, now: u64) -> Readiness {
+    fn readable(&self, fd: Fd, now: u64) -> Result<Readiness> {
         let Ok(descriptor) = self.descriptor(fd) else {
-            return Readiness::Failed(Errno::Badf);
+            return Ok(Readiness::Failed(Errno::Badf));
         };
         if let Some(open) = self.seekable(&descriptor) {
-            let size = open.file.metadata().map_or(0, |metadata| metadata.len());
-            return Readiness::Ready(ready(size.saturating_sub(*open.offset.lock())));
+            let left = self.size(open)?.saturating_sub(*open.offset.lock());
+            return Ok(Readiness::Ready(ready(left)));
         }
         let (Object::Device(Device::Stdin), Input::Stream(stream)) =
             (&descriptor.object, &self.wasi.stdin)
         else {
-            return Readiness::Ready(ready(0));
+            return Ok(Readiness::Ready(ready(0)));
         };
         let stream = stream.lock();
         let flags = stdio::readiness(&stream);
         if flags.is_empty() {
-            return Readiness::NotBefore(now.saturating_add(limits::STREAM_POLL_NS));
+            return Ok(Readiness::NotBefore(
+                now.saturating_add(limits::STREAM_POLL_NS),
+            ));
         }
         let mut details = ready(rustix::io::ioctl_fionread(&*stream).unwrap_or(0));
         let hung_up = flags.contains(PollFlags::HUP);
         details
             .flags
             .set(Eventrwflags::FD_READWRITE_HANGUP, hung_up);
-        Readiness::Ready(details)
+        Ok(Readiness::Ready(details))
     }
 
     fn writable(&self, fd: Fd) -> Readiness {

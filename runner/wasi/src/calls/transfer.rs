@@ -2,13 +2,15 @@
 
 use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
+use std::time::Duration;
 
 use super::buffers::Buffers;
 use super::{Call, Result};
 use crate::abi::types::{CiovecArray, Errno, Fd, Fdflags, IovecArray};
 use crate::abi::{GuestPtr, Stop};
-use crate::descriptor::{Descriptor, Device, Object, OpenFile};
+use crate::descriptor::{Content, Descriptor, Device, Object, OpenFile};
 use crate::stdio::{self, Input, Output};
+use crate::volume::protocol::Placement;
 use crate::{Outcome, Progress, limits};
 
 /// What a shell reports of a process that wrote to a closed pipe.
@@ -42,7 +44,9 @@ impl<'a> Call<'a> {
     /// The bytes that this call moved before it was repeated.
     fn transferred(&self) -> usize {
         match self.progress {
-            Some(Progress::Transferred { bytes }) => bytes as usize,
+            Some(Progress::Transferred { bytes } | Progress::Appending { bytes, .. }) => {
+                bytes as usize
+            }
             _ => 0,
         }
     }
@@ -56,7 +60,7 @@ impl<'a> Call<'a> {
     ) -> Result<u32> {
         let total = buffers.len();
         let before = self.transferred().min(total);
-        let slice = buffers.slice(before, limits::SLICE_BYTES);
+        let slice = buffers.slice(before, self.volume.step_bytes());
         let moved = match step(&slice, before as u64) {
             // As in POSIX, an error after some progress waits for the next call.
             Err(Stop(Outcome::Done(_))) if before > 0 => 0,
@@ -78,8 +82,11 @@ impl<'a> Call<'a> {
         let buffers = self.buffers(list)?;
         if let Some(open) = self.seekable(&descriptor) {
             return self.in_slices(buffers, |slice, before| {
-                at_offset(open, at, before, |offset| {
-                    slice.read_from(&open.file, *offset)
+                at_offset(open, at, before, |offset| match &open.content {
+                    Content::Volume { inode, changing } => {
+                        wasi.volume.read(*inode, offset, slice, changing)
+                    }
+                    Content::Stdin(file) => Ok(slice.read_from(file, offset)?),
                 })
             });
         }
@@ -109,6 +116,8 @@ impl<'a> Call<'a> {
         let read = if bytes.is_empty() {
             Ok(0)
         } else if stdio::readiness(stream).is_empty() {
+            // One may be a prompt.
+            self.wasi.show_unfinished_lines(Duration::ZERO);
             Err(rustix::io::Errno::AGAIN)
         } else {
             rustix::io::read(stream, &mut bytes)
@@ -132,15 +141,16 @@ impl<'a> Call<'a> {
         // The two kinds of vector have one layout.
         let buffers = self.buffers(list.cast())?;
         let output = match &descriptor.object {
+            Object::File(open) if at.is_none() && descriptor.flags().contains(Fdflags::APPEND) => {
+                return self.append(descriptor.inode, open, buffers);
+            }
             Object::File(open) => {
-                let appends = at.is_none() && descriptor.flags().contains(Fdflags::APPEND);
                 return self.in_slices(buffers, |slice, before| {
                     at_offset(open, at, before, |offset| {
-                        let _alone = appends.then(|| wasi.appending.lock());
-                        if appends {
-                            *offset = open.file.metadata()?.len();
-                        }
-                        slice.write_to(&open.file, *offset)
+                        Ok(wasi
+                            .volume
+                            .write(descriptor.inode, Placement::At(offset), slice)?
+                            .1)
                     })
                 });
             }
@@ -155,15 +165,40 @@ impl<'a> Call<'a> {
         self.write_stream(output, buffers)
     }
 
+    /// The first slice claims room for all, so no other append gets between them.
+    fn append(&mut self, inode: u64, open: &OpenFile, buffers: Buffers) -> Result<u32> {
+        let (volume, total) = (self.volume, buffers.len() as u32);
+        let mut start = match self.progress {
+            Some(Progress::Appending { start, .. }) => Some(start),
+            _ => None,
+        };
+        let result = self.in_slices(buffers, |slice, before| {
+            let at = match start {
+                Some(start) => Placement::At(start.saturating_add(before)),
+                None => Placement::End { total },
+            };
+            let (offset, count) = volume.write(inode, at, slice)?;
+            start.get_or_insert(offset);
+            *open.offset.lock() = offset.saturating_add(count as u64);
+            Ok(count)
+        });
+        if let (Some(Progress::Transferred { bytes }), Some(start)) = (self.progress, start) {
+            self.progress = Some(Progress::Appending { bytes, start });
+        }
+        result
+    }
+
     fn write_stream(&mut self, output: &Output, buffers: Buffers) -> Result<u32> {
         let total = buffers.len();
         let before = self.transferred().min(total);
         let slice = buffers.slice(before, limits::SLICE_BYTES).gather();
-        let moved = output.write(&slice).map_err(|error| match error.kind() {
-            // Programs rely on the signal to end them, and do not check.
-            ErrorKind::BrokenPipe => Stop(Outcome::Exit(EXIT_ON_SIGPIPE)),
-            _ => error.into(),
-        })?;
+        let moved = output
+            .write(&slice, self.now())
+            .map_err(|error| match error.kind() {
+                // Programs rely on the signal to end them, and do not check.
+                ErrorKind::BrokenPipe => Stop(Outcome::Exit(EXIT_ON_SIGPIPE)),
+                _ => error.into(),
+            })?;
         let bytes = (before + moved) as u32;
         if before + moved == total {
             return Ok(bytes);
@@ -182,13 +217,13 @@ fn at_offset(
     open: &OpenFile,
     at: Option<u64>,
     before: u64,
-    transfer: impl FnOnce(&mut u64) -> io::Result<usize>,
+    transfer: impl FnOnce(u64) -> Result<usize>,
 ) -> Result<usize> {
     if let Some(start) = at {
-        return Ok(transfer(&mut start.saturating_add(before))?);
+        return transfer(start.saturating_add(before));
     }
     let mut offset = open.offset.lock();
-    let moved = transfer(&mut offset)?;
+    let moved = transfer(*offset)?;
     *offset += moved as u64;
     Ok(moved)
 }

@@ -4,17 +4,29 @@ use rove_wasi::{Function, Outcome};
 
 use crate::guest::errno::*;
 use crate::guest::*;
+use crate::job::*;
+
+at_home_and_away! {
+    files_behave_as_in_posix,
+    links_and_times,
+    a_name_need_not_be_utf_8,
+    nothing_outside_can_be_reached,
+    devices_open_unless_the_job_has_such_a_file,
+    descriptors_run_out_cleanly_and_the_lowest_is_reused,
+    a_bad_pointer_is_a_fault_that_names_the_call,
+    a_large_transfer_is_whole_though_a_checkpoint_falls_within_it,
+}
 
 #[test]
 fn all_of_preview_1_is_there() {
     assert_eq!(Function::ALL.len(), 46);
     assert_eq!(Function::named("fd_write"), Some(Function::FdWrite));
-    assert_eq!(call!(Guest::new(), SockShutdown, 1, 1), Err(NOTSOCK));
+    assert_eq!(call!(Guest::on(HOME), SockShutdown, 1, 1), Err(NOTSOCK));
 }
 
 #[test]
 fn arguments_and_environment_arrive_as_given() {
-    let mut guest = Guest::new();
+    let mut guest = Guest::on(HOME);
     assert_eq!(
         call!(guest, ArgsSizesGet, RESULT, RESULT + 4),
         Ok(10 << 32 | 3)
@@ -26,9 +38,8 @@ fn arguments_and_environment_arrive_as_given() {
     assert_eq!(guest.bytes(DATA, 6), b"K=a=b\0");
 }
 
-#[test]
-fn files_behave_as_in_posix() {
-    let mut guest = Guest::new();
+fn files_behave_as_in_posix(host: Host) {
+    let mut guest = Guest::on(host);
     assert_eq!(guest.open("f", "r"), Err(NOENT));
     let fd = guest.open("f", "rwcx").unwrap();
     assert_eq!(guest.open("f", "wcx"), Err(EXIST));
@@ -65,9 +76,8 @@ fn files_behave_as_in_posix() {
     assert_eq!(call!(guest, FdClose, appender), Err(BADF));
 }
 
-#[test]
-fn links_and_times() {
-    let mut guest = Guest::new();
+fn links_and_times(host: Host) {
+    let mut guest = Guest::on(host);
     guest.create("f", "text");
     call!(guest, PathSymlink, "f", ROOT, "soft").unwrap();
     call!(guest, PathLink, ROOT, 1, "soft", ROOT, "hard").unwrap();
@@ -87,9 +97,8 @@ fn links_and_times() {
     assert_eq!(call!(guest, FdFilestatSetTimes, ROOT, 0, 0, 12), Err(INVAL));
 }
 
-#[test]
-fn a_name_need_not_be_utf_8() {
-    let mut guest = Guest::new();
+fn a_name_need_not_be_utf_8(host: Host) {
+    let mut guest = Guest::on(host);
     let name = Arg::Text(b"caf\xe9");
     let fd = guest.open_at(ROOT, name, "wc").unwrap();
     guest.migrate();
@@ -98,10 +107,9 @@ fn a_name_need_not_be_utf_8() {
     assert_eq!(guest.read(fd, 9).unwrap(), "x");
 }
 
-#[test]
-fn nothing_outside_can_be_reached() {
-    let mut guest = Guest::new();
-    let secret = guest.outside.path().join("secret");
+fn nothing_outside_can_be_reached(host: Host) {
+    let mut guest = Guest::on(host);
+    let secret = guest.job.outside.path().join("secret");
     fs::write(&secret, "mine").unwrap();
     let absolute = secret.to_str().unwrap();
     guest.create("f", "");
@@ -130,12 +138,11 @@ fn nothing_outside_can_be_reached() {
     assert_eq!(call!(guest, PathCreateDirectory, ROOT, "up/new"), Err(PERM));
     assert_eq!(guest.open("..", "rd"), Err(PERM));
     assert_eq!(fs::read_to_string(&secret).unwrap(), "mine");
-    assert_eq!(fs::read_dir(guest.outside.path()).unwrap().count(), 2);
+    assert_eq!(fs::read_dir(guest.job.outside.path()).unwrap().count(), 2);
 }
 
-#[test]
-fn devices_open_unless_the_job_has_such_a_file() {
-    let mut guest = Guest::new();
+fn devices_open_unless_the_job_has_such_a_file(host: Host) {
+    let mut guest = Guest::on(host);
     let [null, zero, stdout] =
         ["null", "zero", "stdout"].map(|n| guest.open(&format!("dev/{n}"), "rwct").unwrap());
     guest.migrate();
@@ -152,9 +159,8 @@ fn devices_open_unless_the_job_has_such_a_file() {
     assert_eq!(guest.read(fd, 99).unwrap(), "a data set");
 }
 
-#[test]
-fn descriptors_run_out_cleanly_and_the_lowest_is_reused() {
-    let mut guest = Guest::new();
+fn descriptors_run_out_cleanly_and_the_lowest_is_reused(host: Host) {
+    let mut guest = Guest::on(host);
     guest.create("f", "kept");
     for expected in 4..MAX_DESCRIPTORS {
         assert_eq!(guest.open("f", "r"), Ok(expected.into()));
@@ -167,9 +173,8 @@ fn descriptors_run_out_cleanly_and_the_lowest_is_reused() {
     assert_eq!([guest.open("f", "r"), guest.open("f", "r")], [Ok(7), Ok(9)]);
 }
 
-#[test]
-fn a_bad_pointer_is_a_fault_that_names_the_call() {
-    let mut guest = Guest::new();
+fn a_bad_pointer_is_a_fault_that_names_the_call(host: Host) {
+    let mut guest = Guest::on(host);
     guest.vectors(&[(MEMORY_BYTES - DATA) as usize + 1]);
     for (function, words) in [
         (Function::FdWrite, [1, VECTORS, 1, RESULT].as_slice()),
@@ -186,10 +191,9 @@ fn a_bad_pointer_is_a_fault_that_names_the_call() {
     assert_eq!(guest.wasi.output_offsets(), [0, 0]);
 }
 
-#[test]
-fn a_large_transfer_is_whole_though_a_checkpoint_falls_within_it() {
+fn a_large_transfer_is_whole_though_a_checkpoint_falls_within_it(host: Host) {
     const SIZE: usize = 10 << 20;
-    let mut guest = Guest::new();
+    let mut guest = Guest::on(host);
     let fd = guest.open("big", "rwc").unwrap();
     call!(guest, RandomGet, DATA, SIZE as u64).unwrap();
     let expected = guest.bytes(DATA, SIZE).to_vec();

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use rove_checkpoint::Directory;
-use rove_wasi::{Config, Function, Outcome, Progress, Stdin, Wasi};
-use tempfile::TempDir;
+use rove_wasi::{Config, Function, Outcome, Progress, Stdin, Volume, Wasi};
+
+use crate::job::{HOSTS, Host, Job};
 
 pub const ROOT: u64 = 3;
 pub const MAX_DESCRIPTORS: u32 = 20;
@@ -77,17 +77,16 @@ pub const MEMORY_BYTES: u64 = DATA + (16 << 20);
 
 pub struct Guest {
     pub wasi: Wasi,
-    /// Holds the work directory, `work`, and whatever a test keeps outside it.
-    pub outside: TempDir,
+    pub job: Arc<Job>,
+    host: Host,
     pub clock: Arc<AtomicU64>,
     pub stdout: Capture,
     pub progress: Option<Progress>,
     memory: Vec<u8>,
 }
 
-pub fn config(outside: &TempDir, clock: &Arc<AtomicU64>, stdout: &Capture) -> Config {
-    let (workdir, clock) = (outside.path().join("work"), clock.clone());
-    std::fs::create_dir_all(&workdir).unwrap();
+fn config(volume: &Volume, clock: &Arc<AtomicU64>, stdout: &Capture) -> Config {
+    let (workdir, clock) = (volume.clone(), clock.clone());
     Config {
         args: vec!["app".into(), String::new(), "é b".into()],
         env: vec![("K".into(), "a=b".into())],
@@ -96,6 +95,7 @@ pub fn config(outside: &TempDir, clock: &Arc<AtomicU64>, stdout: &Capture) -> Co
         stdout: Box::new(stdout.clone()),
         stderr: Box::new(io::sink()),
         terminal: [false; 2],
+        whole_lines: false,
         max_descriptors: MAX_DESCRIPTORS,
         monotonic_ns: Arc::new(move || clock.load(Ordering::Relaxed)),
     }
@@ -110,19 +110,28 @@ pub struct Stat {
 }
 
 impl Guest {
-    pub fn new() -> Guest {
-        Guest::with(|_| {})
+    /// The only rank of a new job.
+    pub fn on(host: Host) -> Guest {
+        Guest::of(&Job::new(), host)
     }
 
     pub fn with(adjust: impl FnOnce(&mut Config)) -> Guest {
-        let (outside, clock, stdout) =
-            (TempDir::new().unwrap(), Arc::default(), Capture::default());
-        let mut config = config(&outside, &clock, &stdout);
+        Guest::build(&Job::new(), crate::job::HOME, adjust)
+    }
+
+    pub fn of(job: &Arc<Job>, host: Host) -> Guest {
+        Guest::build(job, host, |_| {})
+    }
+
+    fn build(job: &Arc<Job>, host: Host, adjust: impl FnOnce(&mut Config)) -> Guest {
+        let (clock, stdout) = (Arc::default(), Capture::default());
+        let mut config = config(&job.volumes[host], &clock, &stdout);
         adjust(&mut config);
         let (wasi, memory) = (Wasi::new(config).unwrap(), vec![0; MEMORY_BYTES as usize]);
         Guest {
             wasi,
-            outside,
+            job: job.clone(),
+            host,
             clock,
             stdout,
             progress: None,
@@ -131,36 +140,26 @@ impl Guest {
     }
 
     pub fn workdir(&self) -> PathBuf {
-        self.outside.path().join("work")
+        self.job.workdir()
     }
 
     pub fn migrate(&mut self) {
         self.migrate_with(|_| {});
     }
 
-    /// Goes through a real checkpoint to a new work directory.
     pub fn migrate_with(&mut self, adjust: impl FnOnce(&mut Config)) {
-        let saved = self.wasi.save().unwrap();
-        let outside = TempDir::new().unwrap();
-        let mut config = config(&outside, &self.clock, &self.stdout);
+        self.follow(&self.job.moved(), adjust);
+    }
+
+    /// Goes on in a job that has moved, on the host after its own.
+    pub fn follow(&mut self, job: &Arc<Job>, adjust: impl FnOnce(&mut Config)) {
+        (self.job, self.host) = (job.clone(), (self.host + 1) % HOSTS);
+        let mut config = config(&job.volumes[self.host], &self.clock, &self.stdout);
         adjust(&mut config);
-        let directory = Directory::create(outside.path().join("checkpoint")).unwrap();
-        let writer = directory.writer().unwrap();
-        let tree = writer.put_tree(self.workdir()).unwrap();
-        directory.restore_tree(&tree, &config.workdir).unwrap();
-        let copy = |file| {
-            let copy = tempfile::tempfile().unwrap();
-            directory
-                .read_to_file(&writer.put_file(file).unwrap(), &copy)
-                .unwrap();
-            copy
-        };
-        let unlinked = saved.unlinked.iter().map(copy).collect();
-        let bytes = rmp_serde::to_vec_named(&(saved.state, self.progress)).unwrap();
+        let bytes = rmp_serde::to_vec_named(&(self.wasi.save(), self.progress)).unwrap();
         let state;
         (state, self.progress) = rmp_serde::from_slice(&bytes).unwrap();
-        self.wasi = Wasi::restore(config, state, unlinked).unwrap();
-        self.outside = outside;
+        self.wasi = Wasi::restore(config, state).unwrap();
     }
 
     pub fn bytes(&mut self, at: u64, length: usize) -> &mut [u8] {

@@ -1,6 +1,9 @@
-//! WASI's calls, made directly, over real files and pipes.
+//! WASI's calls, made directly, over real files, pipes and loopback connections.
 
 mod files;
 mod guest;
+mod job;
 mod saving;
+mod sharing;
 mod streams;
+mod wire;

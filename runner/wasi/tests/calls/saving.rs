@@ -4,10 +4,19 @@ use std::collections::HashSet;
 
 use crate::guest::errno::*;
 use crate::guest::*;
+use crate::job::*;
 
-#[test]
-fn descriptors_follow_renames_of_files_and_of_their_folders() {
-    let mut guest = Guest::new();
+at_home_and_away! {
+    descriptors_follow_renames_of_files_and_of_their_folders,
+    an_unlinked_file_stays_shared_between_its_descriptors,
+    a_file_opened_under_a_name_that_is_gone_is_found_by_its_other,
+    a_removed_folder_is_empty_before_and_after,
+    a_listing_goes_on_through_moves_and_removals,
+    what_stat_says_does_not_betray_a_move,
+}
+
+fn descriptors_follow_renames_of_files_and_of_their_folders(host: Host) {
+    let mut guest = Guest::on(host);
     call!(guest, PathCreateDirectory, ROOT, "a").unwrap();
     guest.create("a/f", "0123");
     let folder = guest.open("a", "rd").unwrap();
@@ -31,9 +40,8 @@ fn descriptors_follow_renames_of_files_and_of_their_folders() {
     );
 }
 
-#[test]
-fn an_unlinked_file_stays_shared_between_its_descriptors() {
-    let mut guest = Guest::new();
+fn an_unlinked_file_stays_shared_between_its_descriptors(host: Host) {
+    let mut guest = Guest::on(host);
     let writer = guest.open("f", "wc").unwrap();
     let reader = guest.open("f", "r").unwrap();
     guest.write(writer, "ab").unwrap();
@@ -41,7 +49,7 @@ fn an_unlinked_file_stays_shared_between_its_descriptors() {
     guest.create("new", "replacement");
     call!(guest, PathRename, ROOT, "new", ROOT, "f").unwrap();
     let before = guest.fstat(reader);
-    assert_eq!(guest.wasi.save().unwrap().unlinked.len(), 1);
+    assert_eq!(guest.job.unlinked_files(), 1);
     guest.migrate();
     guest.migrate();
     assert_eq!((before.links, guest.fstat(writer)), (0, before));
@@ -50,9 +58,8 @@ fn an_unlinked_file_stays_shared_between_its_descriptors() {
     assert_eq!(guest.content("f"), "replacement");
 }
 
-#[test]
-fn a_file_opened_under_a_name_that_is_gone_is_found_by_its_other() {
-    let mut guest = Guest::new();
+fn a_file_opened_under_a_name_that_is_gone_is_found_by_its_other(host: Host) {
+    let mut guest = Guest::on(host);
     let fd = guest.open("first", "wc").unwrap();
     call!(guest, PathLink, ROOT, 0, "first", ROOT, "second").unwrap();
     call!(guest, PathUnlinkFile, ROOT, "first").unwrap();
@@ -61,9 +68,8 @@ fn a_file_opened_under_a_name_that_is_gone_is_found_by_its_other() {
     assert_eq!(guest.content("second"), "x");
 }
 
-#[test]
-fn a_removed_folder_is_empty_before_and_after() {
-    let mut guest = Guest::new();
+fn a_removed_folder_is_empty_before_and_after(host: Host) {
+    let mut guest = Guest::on(host);
     call!(guest, PathCreateDirectory, ROOT, "d").unwrap();
     let fd = guest.open("d", "r").unwrap();
     call!(guest, PathRemoveDirectory, ROOT, "d").unwrap();
@@ -76,9 +82,8 @@ fn a_removed_folder_is_empty_before_and_after() {
     }
 }
 
-#[test]
-fn a_listing_goes_on_through_moves_and_removals() {
-    let mut guest = Guest::new();
+fn a_listing_goes_on_through_moves_and_removals(host: Host) {
+    let mut guest = Guest::on(host);
     for name in ["c", "a", "d", "b"] {
         guest.create(name, "");
     }
@@ -94,10 +99,9 @@ fn a_listing_goes_on_through_moves_and_removals() {
     assert_eq!(names, [".", "..", "a", "b", "c", "d"]);
 }
 
-#[test]
-fn what_stat_says_does_not_betray_a_move() {
+fn what_stat_says_does_not_betray_a_move(host: Host) {
     let observe = |moves: bool| {
-        let (mut guest, mut inodes) = (Guest::new(), Vec::new());
+        let (mut guest, mut inodes) = (Guest::on(host), Vec::new());
         for name in ["a", "b", "c"] {
             guest.create(name, name);
             guest.create("scratch", "");

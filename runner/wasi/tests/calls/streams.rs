@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::sync::atomic::Ordering;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use rove_wasi::{Function, Outcome, Progress, Stdin};
 
@@ -29,7 +29,7 @@ fn poll(guest: &mut Guest, count: u64) -> Outcome {
 
 #[test]
 fn a_sleep_keeps_its_deadline_in_running_time() {
-    let mut guest = Guest::new();
+    let mut guest = Guest::with(|_| {});
     subscribe(&mut guest, 0, [0, REALTIME, 10 * SECOND, 0, 0]);
     for now in [2, 5, 11] {
         guest.clock.store(now * SECOND, Ordering::Relaxed);
@@ -50,7 +50,7 @@ fn a_sleep_keeps_its_deadline_in_running_time() {
 
 #[test]
 fn a_wait_for_a_time_of_day_ignores_a_leap_of_the_wall_clock() {
-    let mut guest = Guest::new();
+    let mut guest = Guest::with(|_| {});
     let wall = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos() as u64;
     subscribe(&mut guest, 0, [0, REALTIME, wall + 3600 * SECOND, 0, 1]);
     let Outcome::Retry { at_ns } = poll(&mut guest, 1) else {
@@ -155,4 +155,28 @@ fn the_ways_to_end() {
     let raised = Outcome::Fault("proc_raise: the program raised SIGABRT".into());
     assert_eq!(guest.step(Function::ProcRaise, &[6]), raised);
     assert_eq!(guest.step(Function::SchedYield, &[]), Outcome::Yield);
+}
+
+#[test]
+fn a_line_is_kept_back_until_it_is_whole_or_overdue() {
+    let in_lines = |config: &mut rove_wasi::Config| config.whole_lines = true;
+    let shown = |guest: &Guest| String::from_utf8(guest.stdout.0.lock().unwrap().clone()).unwrap();
+    let mut guest = Guest::with(in_lines);
+    assert_eq!(guest.write(1, "one\ntw"), Ok(6));
+    guest.migrate_with(in_lines);
+    guest.write(1, "o").unwrap();
+    assert_eq!(
+        (shown(&guest).as_str(), guest.wasi.output_offsets()),
+        ("one\n", [4, 0])
+    );
+    guest.write(1, "\nName? ").unwrap();
+    guest.wasi.show_unfinished_lines(Duration::from_secs(1));
+    assert_eq!(shown(&guest), "one\ntwo\n");
+    guest.clock.store(SECOND, Ordering::Relaxed);
+    guest.wasi.show_unfinished_lines(Duration::from_secs(1));
+    assert_eq!(shown(&guest), "one\ntwo\nName? ");
+
+    let endless = "x".repeat(rove_wasi::limits::LINE_BYTES + 1);
+    guest.write(1, &endless).unwrap();
+    assert!(shown(&guest).ends_with(&endless));
 }

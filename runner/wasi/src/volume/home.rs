@@ -1,0 +1,275 @@
+//! The work directory where it really is. Nothing in a request is trusted.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io;
+use std::net::TcpStream;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use cap_std::fs::{Dir, Metadata};
+use parking_lot::{Mutex, RwLock};
+use rustix::fs::{FallocateFlags, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
+
+use super::connections::Connections;
+use super::inodes::{Inodes, ROOT, stat};
+use super::protocol::{Name, Placement, Reply, Request, Stat, Time};
+use super::{Result, room_for_files};
+use crate::abi::types::Errno;
+use crate::descriptor::Kind;
+use crate::{Error, limits};
+
+/// Its locks are taken in the order of its fields.
+pub(super) struct Home {
+    pub(super) root: Arc<Dir>,
+    /// Held through every call that uses a name. Otherwise a new file could get the host's inode
+    /// of one that was just removed, and with it the old number.
+    pub(super) inodes: Mutex<Inodes>,
+    /// By inode number. The work directory itself is always open, and is not here.
+    pub(super) open: RwLock<HashMap<u64, Held>>,
+    pub(super) most_open: usize,
+    /// A connection to each host that has a cache.
+    pub(super) listeners: Mutex<Vec<Arc<TcpStream>>>,
+    /// The files of which some of them may have bytes.
+    pub(super) lent: Mutex<HashSet<u64>>,
+    pub(super) connections: Connections,
+}
+
+pub(super) struct Held {
+    pub(super) node: Node,
+    /// In all ranks together.
+    pub(super) descriptors: u64,
+}
+
+#[derive(Clone)]
+pub(super) enum Node {
+    File(Arc<HostFile>),
+    Folder(Arc<Dir>),
+    /// It had been removed when the job was saved.
+    RemovedFolder,
+}
+
+pub(super) struct HostFile {
+    /// Always open for reading, since a checkpoint must read it once it has no name.
+    pub(super) file: Arc<File>,
+    /// From the first descriptor that is, until the last of any kind is closed.
+    pub(super) writable: bool,
+    /// Held from finding the file's end until the write there, so that appends never overlap.
+    appending: Mutex<()>,
+}
+
+impl Node {
+    pub(super) fn of_file(file: File, writable: bool) -> Node {
+        Node::File(Arc::new(HostFile {
+            file: Arc::new(file),
+            writable,
+            appending: Mutex::default(),
+        }))
+    }
+
+    pub(super) fn is_writable(&self) -> bool {
+        matches!(self, Node::File(file) if file.writable)
+    }
+}
+
+impl Home {
+    pub(super) fn new(workdir: &Path) -> Result<Home, Error> {
+        let root = Dir::open_ambient_dir(workdir, cap_std::ambient_authority())
+            .and_then(|root| Ok((Inodes::new(&root.dir_metadata()?), root)));
+        let (inodes, root) = root.map_err(Error::io("open", workdir))?;
+        Ok(Home {
+            root: Arc::new(root),
+            inodes: Mutex::new(inodes),
+            open: RwLock::default(),
+            most_open: room_for_files(),
+            listeners: Mutex::default(),
+            lent: Mutex::default(),
+            connections: Connections::default(),
+        })
+    }
+
+    pub(super) fn answer(&self, request: Request) -> Result<Reply> {
+        use Request::*;
+        let done = |()| Reply::Done;
+        match request {
+            Open { name, how } => self.open(name, how).map(Reply::Opened),
+            Close { inode } => self.close(inode).map(done),
+            Stat { inode } => self.stat(inode).map(Reply::Stat),
+            StatNamed { name, follow } => self.stat_named(name, follow).map(Reply::Stat),
+            SetTimes { inode, times } => self.set_times(inode, times).map(done),
+            SetTimesNamed {
+                name,
+                follow,
+                times,
+            } => self.set_times_named(name, follow, times).map(done),
+            List { inode } => self.list(inode).map(Reply::Listing),
+            MakeFolder(name) => self.make_folder(name).map(done),
+            RemoveFolder(name) => self.take_name(name, |dir, at| dir.remove_dir(at)).map(done),
+            Unlink(name) => self
+                .take_name(name, |dir, at| dir.remove_file(at))
+                .map(done),
+            Rename { from, to } => self.rename(from, to).map(done),
+            Link { from, follow, to } => self.link(from, follow, to).map(done),
+            Symlink { target, name } => self.symlink(target, name).map(done),
+            ReadLink(name) => self.read_link(name).map(Reply::Target),
+            Resize { inode, size } => Ok(self.writable(inode)?.file.set_len(size).map(done)?),
+            Allocate {
+                inode,
+                offset,
+                length,
+            } => self.allocate(inode, offset, length).map(done),
+            Read {
+                inode,
+                offset,
+                length,
+                keep,
+            } => self.read(inode, offset, length, keep),
+            Write { inode, at, bytes } => self
+                .write(inode, at, bytes.len(), |file, at| file.write_at(bytes, at))
+                .map(Reply::Written),
+            Listen => Err(Errno::Inval.into()),
+        }
+    }
+
+    pub(super) fn node(&self, inode: u64) -> Result<Node> {
+        if inode == ROOT {
+            return Ok(Node::Folder(self.root.clone()));
+        }
+        Ok(self
+            .open
+            .read()
+            .get(&inode)
+            .ok_or(Errno::Badf)?
+            .node
+            .clone())
+    }
+
+    pub(super) fn file(&self, inode: u64) -> Result<Arc<HostFile>> {
+        match self.node(inode)? {
+            Node::File(file) => Ok(file),
+            Node::Folder(_) | Node::RemovedFolder => Err(Errno::Isdir.into()),
+        }
+    }
+
+    fn writable(&self, inode: u64) -> Result<Arc<HostFile>> {
+        let file = Some(self.file(inode)?).filter(|file| file.writable);
+        Ok(file.ok_or(Errno::Badf)?)
+    }
+
+    pub(super) fn close(&self, inode: u64) -> Result<()> {
+        if inode == ROOT {
+            return Ok(());
+        }
+        let mut open = self.open.write();
+        let held = open.get_mut(&inode).ok_or(Errno::Badf)?;
+        held.descriptors -= 1;
+        // The host closes it after the table is unlocked: freeing a large file takes time.
+        let _last = (held.descriptors == 0).then(|| open.remove(&inode));
+        drop(open);
+        Ok(())
+    }
+
+    fn stat(&self, inode: u64) -> Result<Stat> {
+        Ok(match self.node(inode)? {
+            Node::File(open) => stat(&Metadata::from_file(&open.file)?, inode),
+            Node::Folder(dir) => stat(&dir.dir_metadata()?, inode),
+            Node::RemovedFolder => Stat {
+                inode,
+                kind: Kind::Folder,
+                links: 0,
+                size: 0,
+                accessed_ns: 0,
+                modified_ns: 0,
+            },
+        })
+    }
+
+    fn set_times(&self, folder: u64, times: [Time; 2]) -> Result<()> {
+        match self.node(folder)? {
+            Node::File(open) => Ok(set_file_times(&open.file, times)?),
+            _ => self.set_times_named(Name { folder, path: b"." }, true, times),
+        }
+    }
+
+    fn allocate(&self, inode: u64, offset: u64, length: u64) -> Result<()> {
+        let file = &self.writable(inode)?.file;
+        match rustix::fs::fallocate(file, FallocateFlags::empty(), offset, length) {
+            Err(rustix::io::Errno::OPNOTSUPP) => {
+                let end = offset.saturating_add(length);
+                Ok(file.set_len(end.max(file.metadata()?.len()))?)
+            }
+            result => Ok(result.map_err(io::Error::from)?),
+        }
+    }
+
+    fn read(&self, inode: u64, offset: u64, length: usize, keep: bool) -> Result<Reply> {
+        if length > limits::FORWARDED_BYTES {
+            return Err(Errno::Inval.into());
+        }
+        let (open, lent) = (self.file(inode)?, keep && self.lend(inode));
+        let (mut bytes, mut done) = (vec![0; length], 0);
+        while done < length {
+            let at = offset.saturating_add(done as u64);
+            match open.file.read_at(&mut bytes[done..], at) {
+                Ok(0) => break,
+                Ok(count) => done += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        bytes.truncate(done);
+        Ok(Reply::Read { bytes, lent })
+    }
+
+    /// The table stays locked meanwhile, so whoever makes the file writable next sees the loan.
+    fn lend(&self, inode: u64) -> bool {
+        let open = self.open.read();
+        let is_still = open
+            .get(&inode)
+            .is_some_and(|held| !held.node.is_writable());
+        if is_still {
+            self.lent.lock().insert(inode);
+        }
+        is_still
+    }
+
+    /// `write` gets the offset for its `length` bytes.
+    pub(super) fn write(
+        &self,
+        inode: u64,
+        at: Placement,
+        length: usize,
+        write: impl FnOnce(&File, u64) -> io::Result<usize>,
+    ) -> Result<(u64, usize)> {
+        let open = self.writable(inode)?;
+        let total = match at {
+            Placement::At(offset) => return Ok((offset, write(&open.file, offset)?)),
+            Placement::End { total } => total,
+        };
+        let _alone = open.appending.lock();
+        let end = open.file.metadata()?.len();
+        let count = write(&open.file, end)?;
+        if count == length && length < total as usize {
+            open.file.set_len(end + u64::from(total))?;
+        }
+        Ok((end, count))
+    }
+}
+
+pub(super) fn set_file_times(file: &File, times: [Time; 2]) -> io::Result<()> {
+    const BILLION: u64 = 1_000_000_000;
+    let [last_access, last_modification] = times.map(|time| {
+        let (tv_sec, tv_nsec) = match time {
+            Time::Unchanged => (0, UTIME_OMIT),
+            Time::Now => (0, UTIME_NOW),
+            Time::Since1970Ns(ns) => ((ns / BILLION) as _, (ns % BILLION) as _),
+        };
+        Timespec { tv_sec, tv_nsec }
+    });
+    let times = Timestamps {
+        last_access,
+        last_modification,
+    };
+    Ok(rustix::fs::futimens(file, &times)?)
+}

@@ -1,0 +1,68 @@
+//! The guests' inode numbers are the job's own, given out in order of first sight and never used
+//! again. A restore, which makes every file anew, keeps them.
+
+use std::collections::HashMap;
+use std::io;
+
+use cap_std::fs::{Metadata, MetadataExt};
+use cap_std::time::SystemTime;
+
+use super::protocol::Stat;
+use crate::calls::since_1970;
+use crate::descriptor::Kind;
+
+/// The work directory's number.
+pub(crate) const ROOT: u64 = 1;
+
+/// A file's device and inode on the host.
+pub(super) type Identity = (u64, u64);
+
+pub(super) fn identity(metadata: &Metadata) -> Identity {
+    (metadata.dev(), metadata.ino())
+}
+
+pub(super) struct Inodes {
+    pub(super) numbers: HashMap<Identity, u64>,
+    pub(super) last: u64,
+}
+
+impl Inodes {
+    pub(super) fn new(root: &Metadata) -> Inodes {
+        Inodes {
+            numbers: HashMap::from([(identity(root), ROOT)]),
+            last: ROOT,
+        }
+    }
+
+    pub(super) fn number(&mut self, metadata: &Metadata) -> u64 {
+        *self.numbers.entry(identity(metadata)).or_insert_with(|| {
+            self.last = self.last.wrapping_add(1);
+            self.last
+        })
+    }
+
+    /// A name was removed from the file that `before` described. If that was its last, the host
+    /// may give its inode to another, and this gives the number that it had.
+    pub(super) fn unlinked(&mut self, before: &Metadata) -> Option<u64> {
+        let was_last = before.is_dir() || before.nlink() <= 1;
+        was_last.then(|| self.numbers.remove(&identity(before)))?
+    }
+}
+
+/// Leaves out what differs between file systems.
+pub(super) fn stat(metadata: &Metadata, inode: u64) -> Stat {
+    let nanos = |time: io::Result<SystemTime>| time.map_or(0, |time| since_1970(time.into_std()));
+    let (size, links) = if metadata.is_dir() {
+        (0, metadata.nlink().min(1))
+    } else {
+        (metadata.len(), metadata.nlink())
+    };
+    Stat {
+        inode,
+        kind: Kind::of(metadata),
+        links,
+        size,
+        accessed_ns: nanos(metadata.accessed()),
+        modified_ns: nanos(metadata.modified()),
+    }
+}

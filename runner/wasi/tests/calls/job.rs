@@ -1,0 +1,109 @@
+//! A work directory with its home, which other hosts reach over loopback.
+
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rove_checkpoint::Directory;
+use rove_wasi::{Error, Volume};
+use tempfile::TempDir;
+
+/// Makes two tests of each function: one whose guest starts at the home, and one on another host.
+macro_rules! at_home_and_away {
+    ($($test:ident,)*) => {
+        mod at_home {
+            $(#[test] fn $test() { super::$test($crate::job::HOME) })*
+        }
+        mod away {
+            $(#[test] fn $test() { super::$test($crate::job::AWAY) })*
+        }
+    };
+}
+pub(crate) use at_home_and_away;
+
+pub type Host = usize;
+pub const HOME: Host = 0;
+pub const AWAY: Host = 1;
+pub const HOSTS: usize = 3;
+
+pub struct Job {
+    /// Holds the work directory, `work`, and whatever a test keeps outside it.
+    pub outside: TempDir,
+    pub volumes: [Volume; HOSTS],
+    pub connections: Arc<AtomicUsize>,
+}
+
+fn make_workdir() -> (TempDir, PathBuf) {
+    let outside = TempDir::new().unwrap();
+    let workdir = outside.path().join("work");
+    std::fs::create_dir(&workdir).unwrap();
+    (outside, workdir)
+}
+
+/// The two ends of a new connection.
+pub fn connection() -> (TcpStream, TcpStream) {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let near = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    (near, listener.accept().unwrap().0)
+}
+
+pub fn connect_to(home: &Volume) -> TcpStream {
+    let ((near, far), home) = (connection(), home.clone());
+    std::thread::spawn(move || home.serve(far));
+    near
+}
+
+impl Job {
+    pub fn new() -> Arc<Job> {
+        let (outside, workdir) = make_workdir();
+        Job::around(outside, Volume::local(&workdir).unwrap())
+    }
+
+    fn around(outside: TempDir, home: Volume) -> Arc<Job> {
+        let connections = Arc::new(AtomicUsize::new(0));
+        let volumes = std::array::from_fn(|host| {
+            let (home, connections) = (home.clone(), connections.clone());
+            if host == HOME {
+                return home;
+            }
+            Volume::remote(Arc::new(move || {
+                connections.fetch_add(1, Ordering::Relaxed);
+                Ok(connect_to(&home))
+            }))
+        });
+        Arc::new(Job {
+            outside,
+            volumes,
+            connections,
+        })
+    }
+
+    pub fn workdir(&self) -> PathBuf {
+        self.outside.path().join("work")
+    }
+
+    pub fn unlinked_files(&self) -> usize {
+        self.volumes[HOME].save().unwrap().unwrap().unlinked.len()
+    }
+
+    /// Goes through a real checkpoint to a new work directory.
+    pub fn moved(&self) -> Arc<Job> {
+        let saved = self.volumes[HOME].save().unwrap().unwrap();
+        let (outside, workdir) = make_workdir();
+        let directory = Directory::create(outside.path().join("checkpoint")).unwrap();
+        let writer = directory.writer().unwrap();
+        let tree = writer.put_tree(self.workdir()).unwrap();
+        directory.restore_tree(&tree, &workdir).unwrap();
+        let unlinked = saved.unlinked.iter().map(|file| {
+            let (blob, copy) = (
+                writer.put_file(file).unwrap(),
+                tempfile::tempfile().unwrap(),
+            );
+            directory.read_to_file(&blob, &copy).unwrap();
+            Ok::<_, Error>(copy)
+        });
+        let state = rmp_serde::from_slice(&rmp_serde::to_vec_named(&saved.state).unwrap()).unwrap();
+        Job::around(outside, Volume::restore(&workdir, state, unlinked).unwrap())
+    }
+}

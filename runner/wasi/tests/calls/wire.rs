@@ -1,0 +1,159 @@
+//! Connections that break, and messages that no rank would send.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::sync::{Arc, Mutex};
+
+use rove_wasi::{Function, Outcome, Volume};
+use serde::{Deserialize, Serialize};
+
+use crate::guest::errno::*;
+use crate::guest::*;
+use crate::job::*;
+
+const WORK_DIRECTORY: u64 = 1;
+
+/// Some of the home's requests, by their names and the order of their fields.
+#[derive(Serialize)]
+enum Request<'a> {
+    Close([u64; 1]),
+    MakeFolder((u64, &'a serde_bytes::Bytes)),
+    Read(u64, u64, u64, bool),
+    Resize(u64, u64),
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+enum Reply {
+    Done,
+}
+
+fn frame(body: &[u8]) -> Vec<u8> {
+    [&(body.len() as u32).to_le_bytes(), body].concat()
+}
+
+fn ask(stream: &mut TcpStream, request: Request) -> Result<Reply, i32> {
+    stream
+        .write_all(&frame(&rmp_serde::to_vec(&request).unwrap()))
+        .unwrap();
+    stream.read_exact(&mut [0; 4]).unwrap();
+    rmp_serde::from_read(stream).unwrap()
+}
+
+fn is_disconnected(guest: &mut Guest, function: Function, words: &[u64]) -> bool {
+    matches!(guest.step(function, words), Outcome::Disconnected(_))
+}
+
+#[test]
+fn the_home_checks_every_request_itself() {
+    let mut guest = Guest::on(HOME);
+    guest.create("f", "kept");
+    let fd = guest.open("f", "r").unwrap();
+    let (inode, outside) = (guest.fstat(fd).inode, guest.job.outside.path().join("out"));
+    let stream = &mut connect_to(&guest.job.volumes[HOME]);
+    let mut make = |folder, path: &[u8]| ask(stream, Request::MakeFolder((folder, path.into())));
+    assert_eq!(make(WORK_DIRECTORY, b"in"), Ok(Reply::Done));
+    assert_eq!(make(WORK_DIRECTORY, b"in/../../out"), Err(PERM));
+    assert_eq!(
+        make(WORK_DIRECTORY, outside.to_str().unwrap().as_bytes()),
+        Err(PERM)
+    );
+    assert_eq!(make(WORK_DIRECTORY, b"a\0b"), Err(INVAL));
+    assert_eq!(make(inode, b"d"), Err(NOTDIR));
+    assert_eq!(make(99, b"d"), Err(BADF));
+    assert_eq!(ask(stream, Request::Close([99])), Err(BADF));
+    assert_eq!(
+        ask(stream, Request::Close([WORK_DIRECTORY])),
+        Ok(Reply::Done)
+    );
+    assert_eq!(ask(stream, Request::Resize(inode, 0)), Err(BADF));
+    assert_eq!(
+        ask(stream, Request::Read(inode, 0, u64::MAX, true)),
+        Err(INVAL)
+    );
+    assert_eq!(
+        ask(stream, Request::Read(inode, u64::MAX, 9, false)),
+        Err(INVAL)
+    );
+    assert!(!outside.exists());
+    assert_eq!(guest.stat("f").unwrap().size, 4);
+}
+
+#[test]
+fn what_is_no_request_ends_only_its_own_connection() {
+    let mut guest = Guest::on(AWAY);
+    let nested = [b"\x81\xa5Close\x81\xa1x".as_slice(), &[0x91; 100_000]].concat();
+    for bytes in [
+        vec![0xff; 4],
+        frame(b""),
+        frame(b"\xa4Open"),
+        frame(&nested),
+    ] {
+        let mut stream = connect_to(&guest.job.volumes[HOME]);
+        stream.write_all(&bytes).unwrap();
+        assert_eq!(stream.read(&mut [0]).unwrap(), 0);
+        guest.create("f", "served");
+    }
+}
+
+#[test]
+fn a_lost_home_is_never_an_error_for_the_guest() {
+    let mut guest = Guest::on(AWAY);
+    let fd = guest.open("f", "rwc").unwrap();
+    guest.job.volumes[HOME].disconnect();
+    let count = guest.vectors(&[1]);
+    assert!(is_disconnected(
+        &mut guest,
+        Function::FdWrite,
+        &[fd, VECTORS, count, RESULT]
+    ));
+    assert!(is_disconnected(
+        &mut guest,
+        Function::FdRead,
+        &[fd, VECTORS, count, RESULT]
+    ));
+    guest.put(DATA, b"dev/null");
+    assert!(is_disconnected(
+        &mut guest,
+        Function::PathFilestatGet,
+        &[ROOT, 0, DATA, 8, RESULT]
+    ));
+    assert!(is_disconnected(&mut guest, Function::FdClose, &[fd]));
+}
+
+#[test]
+fn a_file_does_not_change_while_a_lost_host_may_have_it_cached() {
+    let job = Job::new();
+    fs::write(job.workdir().join("f"), "lent").unwrap();
+    let (mut writer, mut reader) = (Guest::of(&job, HOME), Guest::of(&job, AWAY));
+    let fd = reader.open("f", "r").unwrap();
+    reader.read(fd, 9).unwrap();
+    job.volumes[AWAY].disconnect();
+    writer.put(DATA, b"f");
+    let truncating = [ROOT, 0, DATA, 1, 8, 64, 0, 0, RESULT];
+    assert!(is_disconnected(
+        &mut writer,
+        Function::PathOpen,
+        &truncating
+    ));
+    assert_eq!(writer.content("f"), "lent");
+}
+
+#[test]
+fn ending_the_job_frees_a_thread_that_waits_for_a_silent_home() {
+    let (near, mut silent) = connection();
+    let near = Mutex::new(Some(near));
+    let volume = Volume::remote(Arc::new(move || Ok(near.lock().unwrap().take().unwrap())));
+    let mut guest = Guest::with(|config| config.workdir = volume.clone());
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            silent.read_exact(&mut [0]).unwrap();
+            volume.disconnect();
+        });
+        assert!(is_disconnected(
+            &mut guest,
+            Function::FdFilestatGet,
+            &[ROOT, RESULT]
+        ));
+    });
+}
