@@ -83,7 +83,9 @@ impl std::error::Error for Usage {}
 /// The command line, with mpirun's `-np`, which clap cannot express, spelled as `--ranks`.
 fn arguments() -> Vec<OsString> {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
-    if (arguments.get(1)).is_some_and(|command| command == "run" || command == "submit") {
+    if (arguments.get(1))
+        .is_some_and(|command| command == "run" || command == "restore" || command == "submit")
+    {
         for argument in arguments
             .iter_mut()
             .take_while(|argument| *argument != "--")

@@ -76,6 +76,11 @@ fn module_rows(module: &ModuleReport) -> Rows {
         (false, true) => "its own",
         (false, false) => "one",
     };
+    let mpi = match (module.uses_mpi, module.malleable) {
+        (_, true) => "yes, and malleable: its number of ranks can change",
+        (true, false) => "yes, with a fixed number of ranks",
+        (false, false) => "no",
+    };
     let others_checked = module.checks_thread_stacks || !module.uses_threads;
     let overflow = match (module.checks_main_stack, others_checked) {
         (true, true) => "caught",
@@ -88,6 +93,7 @@ fn module_rows(module: &ModuleReport) -> Rows {
         ("size", approximate_size(module.bytes)),
         ("memory", format!("{initial} at first, {most} at most")),
         ("threads", threads.into()),
+        ("MPI", mpi.into()),
         ("stack overflow", overflow.into()),
     ];
     let mut import_counts = BTreeMap::new();
@@ -133,6 +139,9 @@ struct CheckpointReport {
     time_limit_seconds: Option<f64>,
     every_seconds: Option<f64>,
     running_seconds: f64,
+    /// The size of the world, or the size that it is changing to.
+    world_size: u32,
+    changing_from: Option<u32>,
     ranks: Vec<RankReport>,
     files: usize,
     file_bytes: u64,
@@ -148,11 +157,35 @@ struct Unusable {
 
 #[derive(Serialize)]
 struct RankReport {
+    rank: u32,
+    exit_code: Option<u8>,
+    started: bool,
+    busy_seconds: f64,
     threads: u32,
     memory_bytes: u64,
     memory_used_bytes: u64,
     stdout_bytes: u64,
     stderr_bytes: u64,
+}
+
+impl RankReport {
+    fn summary(&self) -> String {
+        let (all, used) = (self.memory_bytes, self.memory_used_bytes);
+        let state = match self.exit_code {
+            Some(code) => format!("exited with {code}"),
+            None if !self.started => "not started".into(),
+            None => format!(
+                "{} of memory, {} in use",
+                approximate_size(all),
+                approximate_size(used)
+            ),
+        };
+        let [stdout, stderr] = [self.stdout_bytes, self.stderr_bytes].map(approximate_size);
+        format!(
+            "{}: {state}; {stdout} on stdout, {stderr} on stderr",
+            self.rank
+        )
+    }
 }
 
 impl CheckpointReport {
@@ -169,7 +202,11 @@ impl CheckpointReport {
             sequence: newer.sequence,
             cause: newer.cause.to_string(),
         });
-        let ranks = manifest.ranks.iter().map(|rank| RankReport {
+        let ranks = (0..).zip(&manifest.ranks).map(|(index, rank)| RankReport {
+            rank: index,
+            exit_code: rank.exit,
+            started: rank.state.length > 0 || rank.exit.is_some(),
+            busy_seconds: rank.busy.as_secs_f64(),
             threads: rank.threads,
             memory_bytes: rank.memory.length,
             memory_used_bytes: rank.memory.data_bytes(),
@@ -193,6 +230,8 @@ impl CheckpointReport {
             time_limit_seconds: settings.time_limit.map(|limit| limit.as_secs_f64()),
             every_seconds: settings.every.map(|every| every.as_secs_f64()),
             running_seconds: manifest.running_time.as_secs_f64(),
+            world_size: settings.ranks,
+            changing_from: manifest.change.map(|change| change.from),
             ranks: ranks.collect(),
             files: manifest.files.blobs().count(),
             file_bytes: manifest
@@ -232,6 +271,13 @@ impl CheckpointReport {
                 .iter()
                 .map(|(key, value)| ("variable", format!("{key}={value}"))),
         );
+        let changing = self
+            .changing_from
+            .map(|from| format!(", changing from {from}"));
+        rows.push((
+            "ranks",
+            format!("{}{}", self.world_size, changing.unwrap_or_default()),
+        ));
         rows.push(("threads", format!("{}{elastic}", self.threads)));
         rows.push(("cores", self.cores.to_string()));
         rows.push(("running time", time(self.running_seconds)));
@@ -247,12 +293,7 @@ impl CheckpointReport {
             self.memory_limit_bytes
                 .map(|limit| ("memory limit", size(limit))),
         );
-        for rank in &self.ranks {
-            let (all, used) = (size(rank.memory_bytes), size(rank.memory_used_bytes));
-            let (stdout, stderr) = (size(rank.stdout_bytes), size(rank.stderr_bytes));
-            rows.push(("memory", format!("{all}, of which {used} in use")));
-            rows.push(("output", format!("{stdout} on stdout, {stderr} on stderr")));
-        }
+        rows.extend(self.ranks.iter().map(|rank| ("rank", rank.summary())));
         rows.push((
             "files",
             format!("{}, of {}", self.files, size(self.file_bytes)),

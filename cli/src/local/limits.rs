@@ -10,5 +10,7 @@ pub const FAILURE_REPORT_INTERVAL: Duration = Duration::from_secs(60);
 pub const SAME_INTERRUPT: Duration = Duration::from_secs(1);
 /// How long a write waits for room in a pipe before its thread gives up the core.
 pub const READER_PATIENCE: Duration = Duration::from_millis(2);
+/// How long other ranks wait for one that has stopped sending the rest of a long line.
+pub const LINE_PATIENCE: Duration = Duration::from_secs(10);
 /// How long a cancelled job may take to end. A hung file system can hold it for ever.
 pub const CANCEL_PATIENCE: Duration = Duration::from_secs(2);

@@ -3,9 +3,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use rove_checkpoint::{Directory, Settings};
-use rove_engine::{Job, Outcome};
-use rove_protocol::limits::MAX_CORES;
+use rove_checkpoint::{Directory, Manifest, Settings};
+use rove_engine::{Job, ModuleReport, Outcome};
+use rove_protocol::limits::{MAX_CORES, MAX_RANKS};
 use rove_protocol::{Shape, parse_duration};
 
 use super::signals::Requests;
@@ -22,6 +22,9 @@ pub struct RestoreArgs {
     /// Cores for the job [default: what it last had, at most this machine's]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_CORES.into()))]
     cores: Option<u32>,
+    /// Change the number of ranks of a program that uses Elastic MPI [default: as before]
+    #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_RANKS.into()))]
+    ranks: Option<u32>,
     /// Take periodic checkpoints [default: as before]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     every: Option<Duration>,
@@ -47,6 +50,13 @@ impl RestoreArgs {
         let directory = Directory::open(&self.dir)?;
         directory.lock()?;
         let mut manifest = latest(&directory).with_context(|| failed.clone())?.manifest;
+        if let Some(ranks) = self.ranks.filter(|&ranks| ranks != manifest.settings.ranks) {
+            let module = directory
+                .read_module(&manifest)
+                .with_context(|| failed.clone())?;
+            let module = rove_engine::inspect(&module).with_context(|| failed.clone())?;
+            resize_world(&mut manifest, &module, ranks)?;
+        }
         self.adjust(&mut manifest.settings)?;
         if let Some(limit) = manifest.settings.time_limit
             && limit <= manifest.running_time
@@ -88,4 +98,21 @@ impl RestoreArgs {
             .check_cores()
             .map_err(|error| Usage(error.to_string()))
     }
+}
+
+fn resize_world(manifest: &mut Manifest, module: &ModuleReport, ranks: u32) -> Result<(), Usage> {
+    let before = manifest.settings.clone();
+    if !module.malleable {
+        return Err(Usage(format!(
+            "the program does not use Elastic MPI (MPI_Init_adapt), so its number of ranks \
+             stays {}; --cores changes what they run on",
+            before.ranks
+        )));
+    }
+    (manifest.resize_world(ranks)).map_err(|error| Usage(error.to_string()))?;
+    // A job that had a core for every thread keeps that, as far as this machine has them.
+    if before.cores == before.ranks.saturating_mul(before.threads) {
+        manifest.settings.cores = ranks.saturating_mul(before.threads);
+    }
+    Ok(())
 }

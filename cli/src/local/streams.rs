@@ -4,10 +4,12 @@
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
 
 use anyhow::Result;
-use rove_engine::Stdin;
+use rove_engine::{Outputs, Stdin};
 use rustix::event::{PollFd, PollFlags, poll};
 
 use super::{limits, say};
@@ -41,30 +43,86 @@ pub fn inherited_stdin(checkpointing: bool) -> Result<Stdin> {
     }
 }
 
-pub fn output(stream: impl AsFd) -> io::Result<Box<dyn Write + Send>> {
-    let file = File::from(stream.as_fd().try_clone_to_owned()?);
-    if file.metadata()?.is_file() {
-        return Ok(Box::new(file));
-    }
-    Ok(Box::new(Impatient(file)))
+/// Gives each rank its way to Rove's stdout and stderr, at the cost of two descriptors in all.
+pub fn outputs() -> io::Result<impl FnMut(u32) -> io::Result<Outputs> + Send> {
+    let (stdout, stderr) = (Stream::of(io::stdout())?, Stream::of(io::stderr())?);
+    let are_one = stdout.identity == stderr.identity && stdout.can_stall;
+    let (stdout, stderr) = (Arc::new(stdout), Arc::new(stderr));
+    let streams = [stdout.clone(), if are_one { stdout } else { stderr }];
+    Ok(move |rank| {
+        let tap = |index: usize| {
+            let (stream, writer) = (streams[index].clone(), (rank, index));
+            Box::new(Tap { stream, writer }) as Box<dyn Write + Send>
+        };
+        Ok([tap(0), tap(1)])
+    })
 }
 
-/// A pipe or terminal that answers `WouldBlock` when its reader stalls, so that the job can still
-/// be stopped. `O_NONBLOCK` would do that to every other process that shares the stream.
-struct Impatient(File);
+/// A rank, and which of its two streams.
+type Writer = (u32, usize);
 
-impl Write for Impatient {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+struct Stream {
+    file: File,
+    identity: (u64, u64),
+    /// A pipe or a terminal.
+    can_stall: bool,
+    /// Whose line has gone out only in part, and when it last tried to send the rest.
+    in_mid_line: Mutex<Option<(Writer, Instant)>>,
+}
+
+impl Stream {
+    fn of(stream: impl AsFd) -> io::Result<Stream> {
+        let file = File::from(stream.as_fd().try_clone_to_owned()?);
+        let metadata = file.metadata()?;
+        Ok(Stream {
+            file,
+            identity: (metadata.dev(), metadata.ino()),
+            can_stall: !metadata.is_file(),
+            in_mid_line: Mutex::new(None),
+        })
+    }
+
+    /// Answers `WouldBlock` when the reader stalls, so that the job can still be stopped.
+    /// `O_NONBLOCK` would do that to every other process that shares the stream.
+    fn write_impatiently(&self, bytes: &[u8]) -> io::Result<usize> {
         let patience = limits::READER_PATIENCE.try_into().ok();
-        if poll(
-            &mut [PollFd::new(&self.0, PollFlags::OUT)],
-            patience.as_ref(),
-        )? == 0
-        {
+        let mut request = [PollFd::new(&self.file, PollFlags::OUT)];
+        if poll(&mut request, patience.as_ref())? == 0 {
             return Err(io::ErrorKind::WouldBlock.into());
         }
         // A pipe that polls as writable has room for this much.
-        self.0.write(&bytes[..bytes.len().min(libc::PIPE_BUF)])
+        let piece = match bytes.get(..libc::PIPE_BUF) {
+            Some(piece) => (piece.iter().rposition(|&byte| byte == b'\n'))
+                .map_or(piece, |last| &piece[..=last]),
+            None => bytes,
+        };
+        (&self.file).write(piece)
+    }
+}
+
+struct Tap {
+    stream: Arc<Stream>,
+    writer: Writer,
+}
+
+impl Write for Tap {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let stream = &*self.stream;
+        let mut in_mid_line = (stream.in_mid_line.lock()).unwrap_or_else(PoisonError::into_inner);
+        if !stream.can_stall {
+            return (&stream.file).write(bytes);
+        }
+        match &mut *in_mid_line {
+            Some((writer, tried)) if *writer == self.writer => *tried = Instant::now(),
+            Some((_, tried)) if tried.elapsed() < limits::LINE_PATIENCE => {
+                return Err(io::ErrorKind::WouldBlock.into());
+            }
+            _ => {}
+        }
+        let count = stream.write_impatiently(bytes)?;
+        let is_cut = count < bytes.len() && !bytes[..count].ends_with(b"\n");
+        *in_mid_line = is_cut.then(|| (self.writer, Instant::now()));
+        Ok(count)
     }
 
     fn flush(&mut self) -> io::Result<()> {

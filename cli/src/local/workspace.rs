@@ -56,12 +56,7 @@ impl Workspace {
                 .map(|cache| cache.join("code")),
             stdin,
             terminal: [io::stdout().is_terminal(), io::stderr().is_terminal()],
-            outputs: Box::new(|_| {
-                Ok([
-                    streams::output(io::stdout())?,
-                    streams::output(io::stderr())?,
-                ])
-            }),
+            outputs: Box::new(streams::outputs()?),
             group: None,
         })
     }
