@@ -1,22 +1,19 @@
 //! Runs `rove` in a folder of its own, and waits for conditions rather than for time.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{PipeWriter, Write};
-use std::os::unix::process::ExitStatusExt;
+use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{Command, Stdio};
 
-use rove_test_support::{build_guest, repository, scratch};
-use rustix::process::{Pid, Signal, kill_process};
-use tempfile::{NamedTempFile, TempDir};
+use rove_test_support::{build_guest, repository, scratch, wait_until};
+use rustix::process::Signal;
+use tempfile::TempDir;
 
 pub const STOPPED: i32 = 75;
 pub const TIME_LIMIT: i32 = 124;
 pub const FAILED: i32 = 125;
-/// Only a hang takes this long.
-const PATIENCE: Duration = Duration::from_secs(120);
 
 pub fn source(path: &str) -> PathBuf {
     repository("tests/local").join(path)
@@ -117,10 +114,21 @@ impl Scene {
     }
 }
 
-pub struct Running {
-    pub child: Child,
-    stdout: NamedTempFile,
-    stderr: NamedTempFile,
+/// A job, with the ways to steer one.
+pub struct Running(rove_test_support::Running);
+
+impl Deref for Running {
+    type Target = rove_test_support::Running;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl DerefMut for Running {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
 }
 
 pub struct Ended {
@@ -151,51 +159,26 @@ impl Running {
 
     /// Its stdout goes to `pipe`, if there is one.
     pub fn start_with(command: &mut Command, pipe: Option<PipeWriter>) -> Running {
-        let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
-        let append = |file: &NamedTempFile| File::options().append(true).open(file).unwrap();
-        let child = command
-            .stdout(pipe.map_or_else(|| append(&stdout).into(), Stdio::from))
-            .stderr(append(&stderr))
-            .spawn()
-            .unwrap();
-        Running {
-            child,
-            stdout,
-            stderr,
-        }
+        Running(rove_test_support::Running::start_with(
+            command,
+            pipe.map(Stdio::from),
+        ))
     }
 
     pub fn so_far(&self) -> Ended {
         Ended {
-            stdout: fs::read(&self.stdout).unwrap(),
-            stderr: String::from_utf8_lossy(&fs::read(&self.stderr).unwrap()).into(),
+            stdout: self.stdout_bytes(),
+            stderr: self.stderr(),
         }
-    }
-
-    pub fn pid(&self) -> Pid {
-        Pid::from_child(&self.child)
-    }
-
-    pub fn signal(&self, signal: Signal) {
-        kill_process(self.pid(), signal).unwrap();
     }
 
     #[track_caller]
     pub fn until(&mut self, what: &str, holds: impl Fn(&Running) -> bool) {
-        let start = Instant::now();
-        loop {
-            let gone = self.child.try_wait().unwrap().is_some();
-            if holds(self) {
-                return;
-            }
-            let hopeful = !gone && start.elapsed() < PATIENCE;
-            assert!(
-                hopeful,
-                "still waiting for {what}: {}",
-                self.so_far().stderr
-            );
-            std::thread::sleep(Duration::from_millis(2));
-        }
+        let held = wait_until(what, || {
+            let (has_ended, held) = (self.code().is_some(), holds(self));
+            (held || has_ended).then_some(held)
+        });
+        assert!(held, "the job has ended without {what}");
     }
 
     #[track_caller]
@@ -252,27 +235,7 @@ impl Running {
     /// `code` is an exit code, or a signal's number negated.
     #[track_caller]
     pub fn wait(mut self, code: i32) -> Ended {
-        let start = Instant::now();
-        let status = loop {
-            if let Some(status) = self.child.try_wait().unwrap() {
-                break status;
-            }
-            assert!(
-                start.elapsed() < PATIENCE,
-                "it hangs: {}",
-                self.so_far().stderr
-            );
-            std::thread::sleep(Duration::from_millis(2));
-        };
-        let (ended, found) = (self.so_far(), status.code().or(status.signal().map(|n| -n)));
-        assert_eq!(found, Some(code), "{}", ended.stderr);
-        ended
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        assert_eq!(wait_until("the job to end", || self.code()), code);
+        self.so_far()
     }
 }

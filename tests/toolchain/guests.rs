@@ -71,7 +71,7 @@ fn a_huge_static_array_costs_only_the_pages_in_use() {
     let folder = build("cc", "static_array.c");
     let mut job = Running::start(folder.command(ROVE, "run app.wasm").stdin(Stdio::piped()));
     wait_until("the guest to start", || {
-        job.read("stdout").contains("ready").then_some(())
+        job.stdout().contains("ready").then_some(())
     });
     let status = std::fs::read_to_string(format!("/proc/{}/status", job.child.id())).unwrap();
     let peak = status
@@ -116,7 +116,7 @@ fn restore_at_every_hold(folder: &Folder, how: &str) -> String {
         let holds = wait_until("a hold or the end", || {
             match job.child.try_wait().unwrap() {
                 Some(_) => Some(false),
-                None => job.read("stdout").contains("holding").then_some(true),
+                None => job.stdout().contains("holding").then_some(true),
             }
         });
         if !holds {

@@ -1,103 +1,15 @@
 //! A scratch folder in which to build and run guests with the real `rove`.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{Command, Stdio};
 
+pub use rove_test_support::{Finished, Running, finish, repository, wait_until};
 use tempfile::TempDir;
 
 pub const ROVE: &str = env!("CARGO_BIN_EXE_rove");
 pub const STOPPED: i32 = 75;
 pub const TRAPPED: i32 = 134;
-
-/// Only against hangs. The first test to compile may have to build the libraries.
-const PATIENCE: Duration = Duration::from_secs(1200);
-
-/// A path in the repository.
-pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
-}
-
-pub fn wait_until<T>(what: &str, mut ready: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        if let Some(value) = ready() {
-            return value;
-        }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(2));
-    }
-}
-
-#[derive(Debug)]
-pub struct Finished {
-    pub code: Option<i32>,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Finished {
-    /// Returns stdout.
-    #[track_caller]
-    pub fn succeeds(self) -> String {
-        assert_eq!(self.code, Some(0), "{}{}", self.stdout, self.stderr);
-        self.stdout
-    }
-
-    #[track_caller]
-    pub fn fails(&self, code: i32, words: &str) {
-        assert_eq!(self.code, Some(code), "{}{}", self.stdout, self.stderr);
-        assert!(
-            self.stderr.contains(words),
-            "no {words:?} in: {}",
-            self.stderr
-        );
-    }
-}
-
-/// A process with its output in files. It ends with the test.
-pub struct Running {
-    pub child: Child,
-    output: TempDir,
-}
-
-impl Running {
-    pub fn start(command: &mut Command) -> Running {
-        let output = TempDir::new().unwrap();
-        let file = |name| File::create(output.path().join(name)).unwrap();
-        let child = command
-            .stdout(file("stdout"))
-            .stderr(file("stderr"))
-            .spawn()
-            .unwrap();
-        Running { child, output }
-    }
-
-    pub fn read(&self, stream: &str) -> String {
-        String::from_utf8_lossy(&fs::read(self.output.path().join(stream)).unwrap()).into_owned()
-    }
-
-    pub fn finish(mut self) -> Finished {
-        let status = wait_until("a process to end", || self.child.try_wait().unwrap());
-        Finished {
-            code: status.code(),
-            stdout: self.read("stdout"),
-            stderr: self.read("stderr"),
-        }
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.child.kill().ok();
-        self.child.wait().ok();
-    }
-}
-
-pub fn finish(command: &mut Command) -> Finished {
-    Running::start(command).finish()
-}
 
 pub struct Folder(TempDir);
 

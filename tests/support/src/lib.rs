@@ -1,7 +1,9 @@
 //! What the tests and benchmarks share.
 
+mod process;
 mod rust;
 
+pub use process::{Finished, Running, finish, wait_until};
 pub use rust::build_rust_guest;
 
 use rove_toolchain::Language;
