@@ -8,7 +8,7 @@ use wasm_encoder::{
 
 use crate::body::Label;
 use crate::frames::Item;
-use crate::symbols::CONTROL_MEMORY;
+use crate::symbols::{CONTROL_MEMORY, GUEST_MEMORY};
 use crate::{ValueType, abi, control};
 
 /// The name of a label in the output.
@@ -207,6 +207,16 @@ impl Code {
         self
     }
 
+    /// Moves the code up to the next label or branch out of the hot path. Cranelift takes the hint
+    /// before it folds the branch.
+    pub fn cold(&mut self) {
+        let cold = self.fresh_block(BlockType::Empty);
+        self.ops().i32_const(1);
+        self.hint(Hint::Rarely).br_if(cold);
+        self.ops().unreachable();
+        self.end();
+    }
+
     pub fn zero(&mut self, ty: ValueType) {
         let mut ops = self.ops();
         match ty {
@@ -280,5 +290,12 @@ pub fn control_at(offset: u32, alignment: u32) -> MemArg {
         offset: offset.into(),
         align: alignment.ilog2(),
         memory_index: CONTROL_MEMORY,
+    }
+}
+
+pub fn guest_byte_at(offset: u32) -> MemArg {
+    MemArg {
+        memory_index: GUEST_MEMORY,
+        ..control_at(offset, 1)
     }
 }

@@ -30,6 +30,10 @@ pub struct Region {
     pub construct: Option<Label>,
     pub sites: Range<usize>,
     pub items: Vec<Item>,
+    /// The instruction at which it is entered.
+    pub start: usize,
+    /// The locals that are live there, but that resuming loads only further in.
+    pub loaded_later: Vec<u32>,
     /// Where in a frame its locals end.
     end: u32,
 }
@@ -81,7 +85,9 @@ impl<'b> Frames<'b> {
             }
         }
         builder.build_tree();
-        builder.finish_sites(function)
+        let mut frames = builder.finish_sites(function)?;
+        frames.find_loaded_later(function)?;
+        Ok(frames)
     }
 
     pub fn site_at(&self, op: usize) -> Option<usize> {
@@ -107,6 +113,23 @@ impl<'b> Frames<'b> {
             Item::Site(site) => site,
             Item::Region(region) => self.regions[region].sites.end - 1,
         }
+    }
+
+    fn find_loaded_later(&mut self, function: u32) -> Result<(), Refusal> {
+        let mut starts: Vec<usize> = self.regions[1..].iter().map(|it| it.start).collect();
+        starts.sort_unstable();
+        starts.dedup();
+        let live = liveness::at_sites(function, self.body, &starts)?;
+        for (index, region) in self.regions.iter_mut().enumerate().skip(1) {
+            let mut locals = live[starts.partition_point(|&it| it < region.start)]
+                .locals
+                .clone();
+            for loaded in self.layout.enclosing(index).filter(|it| !it.is_empty()) {
+                locals.retain(|local| loaded.binary_search_by_key(local, |it| it.index).is_err());
+            }
+            region.loaded_later = locals;
+        }
+        Ok(())
     }
 
     fn sites_in(&self, ops: Range<usize>) -> Range<usize> {
@@ -238,6 +261,8 @@ impl Builder<'_> {
             construct: part.construct,
             sites: part.sites.clone(),
             items: Vec::new(),
+            start: part.ops.start,
+            loaded_later: Vec::new(),
             end,
         });
         if let Some(parent) = parent {

@@ -100,10 +100,15 @@ impl Slot {
 }
 
 impl FunctionLayout {
+    /// The locals of a region, and then of each region around it.
+    pub fn enclosing(&self, region: usize) -> impl Iterator<Item = &[Slot]> {
+        let regions = std::iter::successors(Some(region), |&at| self.regions[at].parent);
+        regions.map(|region| self.regions[region].locals.as_slice())
+    }
+
     /// The live locals of a site, by rising index.
     pub fn live_locals(&self, site: &SiteLayout) -> Vec<Slot> {
-        let regions = std::iter::successors(Some(site.region), |&at| self.regions[at].parent);
-        let shared = regions.flat_map(|region| &self.regions[region].locals);
+        let shared = self.enclosing(site.region).flatten();
         let live = shared.filter(|slot| site.dead.binary_search(&slot.index).is_err());
         let mut slots: Vec<Slot> = live.chain(&site.locals).copied().collect();
         slots.sort_unstable_by_key(|slot| slot.index);

@@ -3,6 +3,7 @@
 //! `docs/rewriter.md` describes sites, frames and the contract with the host.
 
 pub mod abi;
+mod access;
 mod assemble;
 mod body;
 mod code;
@@ -36,7 +37,7 @@ pub use value::{Value, ValueType};
 
 /// Rises whenever the output or its [`Layout`] changes, so it belongs in a code cache's key.
 /// A [`ThreadImage`] does not depend on it.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// What a host needs to know of a module before it rewrites it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

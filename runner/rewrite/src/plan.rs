@@ -52,7 +52,11 @@ fn own_sites(body: &Body, host_blocks: bool) -> (Vec<usize>, u64) {
     let mut work = body.ops.len() as u64;
     for (index, op) in body.ops.iter().enumerate() {
         let is_site = match op.kind {
-            Kind::Open(label) => body.constructs[label].is_loop() && is_target[label],
+            Kind::Open(label) if body.constructs[label].is_loop() && is_target[label] => {
+                // It may end within its first strip, before it has polled.
+                work += limits::UNROLLED_INSTRUCTIONS as u64;
+                true
+            }
             Kind::Repeatable(Repeatable::Copy | Repeatable::Fill, _) => {
                 let length = match body.ops[index - 1].kind {
                     Kind::Const(length) => length as u32,

@@ -106,10 +106,6 @@ impl Host {
         }
     }
 
-    pub fn ticks(&self) -> u64 {
-        self.ticks
-    }
-
     pub(crate) fn outcome(&self, end: End, memory: &[u8]) -> Outcome {
         let mut digest = DefaultHasher::new();
         memory.hash(&mut digest);

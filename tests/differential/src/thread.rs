@@ -175,7 +175,7 @@ impl Thread<'_> {
         self.host().poll.unwrap()
     }
 
-    pub fn host(&self) -> &Host {
+    fn host(&self) -> &Host {
         self.store.data()
     }
 

@@ -1,14 +1,13 @@
 //! Rewrites one function: a copy of its instructions, plus what the submodules add.
 
 mod exceptions;
+mod loops;
 mod pausing;
 mod sites;
 mod structure;
 
-use wasm_encoder::MemArg;
-
 use crate::body::{Body, Callee, Kind, Label};
-use crate::code::{Code, Extra, Finished, Target, control_at};
+use crate::code::{Code, Extra, Finished, Target, control_at, guest_byte_at};
 use crate::frames::Frames;
 use crate::layout::FunctionLayout;
 use crate::module::Module;
@@ -163,13 +162,9 @@ impl Emitter<'_> {
         }
         self.code.ops().i32_const(!offset as i32).i32_gt_u();
         self.code.when();
-        let beyond = MemArg {
-            offset: offset.into(),
-            align: 0,
-            memory_index: GUEST_MEMORY,
-        };
         let mut ops = self.code.ops();
-        ops.local_get(address).i32_load8_u(beyond).unreachable();
+        ops.local_get(address).i32_load8_u(guest_byte_at(offset));
+        ops.unreachable();
         self.code.end();
         let mut ops = self.code.ops();
         ops.local_get(address).i32_const(offset as i32).i32_add();

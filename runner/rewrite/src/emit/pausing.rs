@@ -51,6 +51,7 @@ impl Emitter<'_> {
         self.code.ops().return_();
         while let Target::Save(region) = self.code.innermost() {
             self.code.end();
+            self.code.cold();
             let layout = &self.frames.layout.regions[region];
             let frame = self.frame_address(AddedGlobal::Cursor);
             self.store_locals(frame, &layout.locals);
@@ -86,6 +87,7 @@ impl Emitter<'_> {
         ops.i32_const((control::END - control::LARGEST_FRAME) as i32);
         ops.i32_gt_u();
         self.code.overflow_if();
+        self.code.cold();
     }
 
     /// Saves the innermost frame, which starts the unwinding.
@@ -147,6 +149,7 @@ impl Emitter<'_> {
     /// Branches to the item of the region that holds the site being resumed.
     fn dispatch(&mut self, region: usize) {
         let frames = self.frames;
+        self.code.cold();
         let frame = self.frame_address(AddedGlobal::Frame);
         if region == 0 {
             self.load_locals(frame, &frames.layout.regions[0].locals);
@@ -160,6 +163,7 @@ impl Emitter<'_> {
                 self.code.hint(Hint::Rarely).when();
                 self.enter(frame, item);
                 self.code.end();
+                self.code.cold();
             }
             return self.enter(frame, items[items.len() - 1]);
         }
@@ -177,6 +181,7 @@ impl Emitter<'_> {
         self.code.br_table(table);
         for (&item, &pad) in items.iter().zip(&pads) {
             self.code.close(pad);
+            self.code.cold();
             self.enter(frame, item);
         }
     }
@@ -185,10 +190,24 @@ impl Emitter<'_> {
         match item {
             Item::Region(region) => {
                 self.load_locals(frame, &self.frames.layout.regions[region].locals);
+                self.forget_stale_values(region);
             }
             Item::Site(site) => self.arrive(frame, site),
         }
         self.code.br(Target::Join(item));
+    }
+
+    /// The normal path needs these values, so the compiler would also carry their old ones along
+    /// the way that resuming takes, and so around every enclosing loop, at the cost of registers.
+    fn forget_stale_values(&mut self, region: usize) {
+        let region = &self.frames.regions[region];
+        for &local in &region.loaded_later {
+            self.code.zero(self.body.locals[local as usize]);
+            self.code.ops().local_set(local);
+        }
+        let operands = self.body.operands(&self.body.ops[region.start]);
+        operands.iter().for_each(|&ty| self.code.zero(ty));
+        self.spill(operands, 0);
     }
 
     /// Loads the rest of the frame. At a call, also takes what the callee returned or threw.

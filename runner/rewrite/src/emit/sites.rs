@@ -1,26 +1,12 @@
-//! The code of calls, waits, bulk memory instructions and innermost loops that are sites.
-//!
-//! An innermost loop polls at its back edge, so resuming stays outside of it. A small one is
-//! repeated a few times for each poll, which bounds the wait whatever its trip count:
-//!
-//! ```wat
-//! loop $l                   block $exit
-//!   A                         loop $l
-//!   br_if $l (C)                A  br_if $exit (i32.eqz C)
-//! end                           A  br_if $exit (i32.eqz C)
-//!                               br_if $l (i32.eqz (poll))
-//!                               ;; save the frame
-//!                             end
-//!                           end
-//! ```
+//! The code of the calls, waits and bulk memory instructions that are sites.
 
 use wasm_encoder::BlockType;
 
 use super::Emitter;
-use crate::body::{Kind, Label, Repeatable};
-use crate::code::{Extra, Hint, Target};
+use crate::body::Repeatable;
+use crate::code::{Extra, Hint};
 use crate::symbols::{AddedGlobal, AddedImport, GUEST_MEMORY, Helper};
-use crate::{ValueType, control, limits, spin};
+use crate::{ValueType, control, limits};
 
 impl Emitter<'_> {
     pub(super) fn after_call(&mut self, site: usize, beneath: &[ValueType], results: &[ValueType]) {
@@ -32,54 +18,6 @@ impl Emitter<'_> {
         self.code.end();
         self.join();
         self.unspill(&stack, self.floor());
-    }
-
-    pub(super) fn innermost_loop(&mut self, site: usize, label: Label) {
-        let construct = &self.body.constructs[label];
-        let results = construct.results(self.module);
-        self.spill(&construct.stack, self.floor());
-        self.join();
-        let exit = self.code.fresh_block(self.results_type(label));
-        let top = self.code.fresh_loop();
-        self.open.push(label);
-        let ops = construct.open + 1..construct.end;
-        let last = &self.body.ops[construct.end - 1].kind;
-        let ends_in_test = matches!(*last, Kind::BrIf(it) if it == label) && results.is_empty();
-        let only_waits = self.only_waits(site, label);
-        let copies = match only_waits {
-            true => 1,
-            false => limits::UNROLLED_INSTRUCTIONS / ops.len().max(1),
-        };
-        for _ in 0..copies.clamp(1, limits::MAX_UNROLLED_ITERATIONS) {
-            self.code.block(Target::Original(label), BlockType::Empty);
-            if ends_in_test {
-                self.instructions(ops.start..ops.end - 1);
-                self.code.ops().i32_eqz();
-                self.code.br_if(exit);
-            } else {
-                self.instructions(ops.clone());
-                self.code.br(exit);
-            }
-            self.code.close(Target::Original(label));
-        }
-        self.open.pop();
-        if !only_waits {
-            self.code.poll();
-            self.code.ops().i32_eqz();
-            self.code.hint(Hint::Mostly).br_if(top);
-        }
-        self.pause(site);
-        self.code.close(top);
-        self.code.ops().unreachable();
-        self.code.close(exit);
-        self.unspill_beneath(&construct.stack, &results);
-    }
-
-    fn only_waits(&self, site: usize, label: Label) -> bool {
-        let layout = &self.frames.layout;
-        let live = layout.live_locals(&layout.sites[site]);
-        let is_live = |local| live.binary_search_by_key(&local, |it| it.index).is_ok();
-        spin::only_waits(self.body, label, is_live)
     }
 
     pub(super) fn repeatable(&mut self, site: usize, kind: Repeatable, stack: &[ValueType]) {

@@ -124,6 +124,7 @@ impl Emitter<'_> {
         match construct.kind {
             ConstructKind::Try(_) => self.open_try(label),
             ConstructKind::Loop => {
+                self.touch_memory_before(label);
                 self.unspill(&construct.stack, construct.height);
                 self.open_in_place(label);
                 self.spill(&construct.stack, construct.height);
@@ -181,10 +182,7 @@ impl Emitter<'_> {
     fn start_of(&self, item: Item) -> usize {
         match item {
             Item::Site(site) => self.frames.sites[site],
-            Item::Region(region) => match self.frames.regions[region].construct {
-                Some(label) => self.body.constructs[label].open,
-                None => self.start_of(self.frames.regions[region].items[0]),
-            },
+            Item::Region(region) => self.frames.regions[region].start,
         }
     }
 

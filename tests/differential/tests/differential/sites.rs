@@ -65,10 +65,13 @@ fn every_cycle_of_calls_polls() {
 fn a_vast_tree_of_calls_without_a_cycle_polls() {
     let level = |it| format!("(func $f{it} (call $f{0}) (call $f{0}))", it + 1);
     let tree: String = (0..60).map(level).collect();
-    let gap = longest_gap(&format!(
-        r#"{tree} (func $f60 {STEP}) (export "_start" (func $f0))"#
-    ));
-    assert!(u64::from(gap) < MAX_UNPOLLED_INSTRUCTIONS, "{gap}");
+    let short_loop = format!("(loop {STEP} (br_if 0 (i32.and (global.get $steps) (i32.const 3))))");
+    for leaf in [STEP, &short_loop] {
+        let start = r#"(export "_start" (func $f0))"#;
+        let gap = longest_gap(&format!("{tree} (func $f60 {leaf}) {start}"));
+        // A step has four instructions.
+        assert!(u64::from(gap) * 4 < MAX_UNPOLLED_INSTRUCTIONS, "{gap}");
+    }
 }
 
 #[test]

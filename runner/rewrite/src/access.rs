@@ -1,0 +1,30 @@
+//! What an instruction does to memory. Only heuristics ask, so it goes by ranges of opcodes.
+
+use wasmparser::BinaryReader;
+
+const VECTOR: u8 = 0xfd;
+const ATOMIC: u8 = 0xfe;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+    /// An atomic exchange, with or without a comparison. It leaves a lock that is taken as it is.
+    Exchange,
+}
+
+pub fn of(instruction: &[u8]) -> Option<Access> {
+    let mut reader = BinaryReader::new(instruction, 0);
+    match (reader.read_u8().ok()?, reader.read_var_u32().ok()?) {
+        (0x28..=0x35, _) => Some(Access::Read),
+        // The stores, and `memory.grow`.
+        (0x36..=0x3e | 0x40, _) => Some(Access::Write),
+        (VECTOR, 0x00..=0x0a | 0x54..=0x57 | 0x5c..=0x5d) => Some(Access::Read),
+        (VECTOR, 0x0b | 0x58..=0x5b) => Some(Access::Write),
+        (ATOMIC, 0x10..=0x16) => Some(Access::Read),
+        // The stores, and then add, sub, and, or and xor.
+        (ATOMIC, 0x17..=0x40) => Some(Access::Write),
+        (ATOMIC, 0x41..=0x4e) => Some(Access::Exchange),
+        _ => None,
+    }
+}
