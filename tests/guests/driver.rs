@@ -36,6 +36,15 @@ impl Guest {
         }
     }
 
+    /// With no directives.
+    #[allow(dead_code, reason = "only the benchmarks build with other flags")]
+    pub fn of_module(module: &Path) -> Self {
+        Self {
+            wasm: fs::read(module).unwrap(),
+            source: String::new(),
+        }
+    }
+
     pub fn directive(&self, name: &str) -> Option<&str> {
         let mut lines = self
             .source

@@ -1,0 +1,30 @@
+//! The runtime's speed, beside its peers. Arguments choose sections by name. It needs two idle cores.
+
+#[path = "../guests/driver.rs"]
+#[expect(dead_code, reason = "the benchmarks take no checkpoints")]
+mod driver;
+mod measure;
+mod mpi;
+mod openmp;
+mod steering;
+
+const SECTIONS: [(&str, fn()); 6] = [
+    ("stop", steering::stop),
+    ("grow", steering::grow),
+    ("samples", openmp::samples),
+    ("constructs", openmp::constructs),
+    ("mpi", mpi::beside_open_mpi),
+    ("rust", mpi::rust_beside_c),
+];
+
+fn main() {
+    let chosen: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
+    for (name, section) in SECTIONS {
+        if chosen.is_empty() || chosen.iter().any(|word| word == name) {
+            section();
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The samples under different shapes, and single constructs, beside native code with libomp.
+
+use crate::driver::Share;
+use crate::measure::{
+    Times, alternate, build_native, compare, guest, parse, run_guest, run_native, settings,
+};
+use rove_checkpoint::Settings;
+use std::process::Command;
+
+const CLANG: &str = "clang-22";
+const SAMPLES: [(&str, &[&str]); 3] = [
+    ("heat", &["1024", "1000"]),
+    ("cg", &["450"]),
+    ("nbody", &["3000", "25"]),
+];
+
+fn two_cores() -> [Share; 1] {
+    [Share {
+        ranks: vec![0],
+        cores: 2,
+    }]
+}
+
+pub fn samples() {
+    let mut columns: [Times; 6] = Default::default();
+    for (name, args) in SAMPLES {
+        let source = format!("samples/{name}.c");
+        let (guest, program) = (guest(&source), build_native(CLANG, &source));
+        let own_time = |(_, stderr): (String, String)| {
+            let seconds = stderr
+                .lines()
+                .find_map(|line| line.strip_prefix("time: ")?.strip_suffix(" s"));
+            vec![(name.to_string(), seconds.unwrap().parse().unwrap())]
+        };
+        let shaped = |threads, elastic| {
+            own_time(run_guest(
+                &guest,
+                Settings {
+                    elastic,
+                    ..settings(&guest, threads, args)
+                },
+                &two_cores(),
+            ))
+        };
+        let native = || {
+            own_time(run_native(
+                Command::new(&program)
+                    .args(args)
+                    .env("OMP_NUM_THREADS", "2"),
+            ))
+        };
+        let fixed = || shaped(2, false);
+        let times = alternate(
+            7,
+            [
+                &fixed,
+                &fixed,
+                &|| shaped(64, true),
+                &|| shaped(8, false),
+                &native,
+                &native,
+            ],
+        );
+        columns
+            .iter_mut()
+            .zip(times)
+            .for_each(|(column, times)| column.extend(times));
+    }
+    let [fixed, control, elastic, crowded, native, native_again] = &columns;
+    compare(
+        "--elastic ÷ fixed teams, on 2 cores",
+        [elastic, fixed, control],
+        Some(1.04),
+    );
+    compare(
+        "8 threads ÷ 2 threads, on 2 cores",
+        [crowded, fixed, control],
+        Some(1.10),
+    );
+    compare(
+        "Rove ÷ native clang -O3 with libomp, on 2 cores",
+        [fixed, native, native_again],
+        None,
+    );
+}
+
+pub fn constructs() {
+    let source = "tests/bench/guests/constructs.c";
+    let (guest, program) = (guest(source), build_native(CLANG, source));
+    for (threads, count) in [(2, "200000"), (8, "10000")] {
+        let rove =
+            || parse(&run_guest(&guest, settings(&guest, threads, &[count]), &two_cores()).0);
+        let native = || {
+            parse(
+                &run_native(
+                    Command::new(&program)
+                        .arg(count)
+                        .env("OMP_NUM_THREADS", threads.to_string()),
+                )
+                .0,
+            )
+        };
+        let times = alternate(5, [&rove, &native, &native]);
+        compare(
+            &format!("OpenMP constructs ÷ libomp, {threads} threads on 2 cores"),
+            times.each_ref(),
+            None,
+        );
+    }
+}
