@@ -183,6 +183,12 @@ impl Rank {
 }
 
 impl rove_openmp::Scheduler for Rank {
+    fn wake_all(&self, threads: &mut dyn Iterator<Item = ThreadId>) {
+        self.part
+            .scheduler
+            .wake_all(threads.map(|thread| self.slots.of(thread)));
+    }
+
     fn wake(&self, thread: ThreadId) {
         self.wake(thread);
     }

@@ -215,7 +215,7 @@ impl GuestThread {
             Ok(abi::PAUSED) if context.blocked.is_some() => return context.blocked.take(),
             Ok(abi::PAUSED) if context.control.is_asked_to_pause() => return Some(Turn::Ready),
             // A loop that only spins pauses at every round, in case the core is wanted.
-            Ok(abi::PAUSED) => return context.spin().then_some(Turn::Ready),
+            Ok(abi::PAUSED) => return context.spin().then_some(Turn::Spinning),
             Ok(_) if context.state.number == 0 => context.rank.exit(0),
             Ok(_) => {}
             Err(error) => self.fail(&error),

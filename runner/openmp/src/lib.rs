@@ -57,6 +57,7 @@ pub type GuestPtr = u32;
 pub trait Scheduler {
     /// Has `thread` repeat the call that it waits in, if any.
     fn wake(&self, thread: ThreadId);
+    fn wake_all(&self, threads: &mut dyn Iterator<Item = ThreadId>);
     /// The cores that the rank has now.
     fn cores(&self) -> u32;
     /// The job's running time.

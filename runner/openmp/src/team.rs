@@ -132,9 +132,8 @@ impl Team {
 
     /// Wakes the first `size` seats. An empty one names thread 0, for which a wake-up is harmless.
     pub fn wake(&self, size: u32, scheduler: &dyn Scheduler) {
-        for seat in (0..size).map_while(|number| self.seats.get(number as usize)) {
-            scheduler.wake(seat.thread.load(SeqCst));
-        }
+        let seats = (0..size).map_while(|number| self.seats.get(number as usize));
+        scheduler.wake_all(&mut seats.map(|seat| seat.thread.load(SeqCst)));
     }
 
     pub fn is_cancelled(&self) -> bool {

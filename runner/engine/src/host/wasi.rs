@@ -56,7 +56,7 @@ pub fn call(context: &mut Context, function: Function, args: &[u64]) -> Reply {
 fn yield_core(context: &mut Context) -> Reply {
     context.has_yielded = !context.has_yielded && context.spin();
     if context.has_yielded {
-        return Err(Stop::Block(Turn::Ready));
+        return Err(Stop::Block(Turn::Spinning));
     }
     Ok(0)
 }

@@ -16,6 +16,7 @@
 //! running thread's poll word under the same lock. So each thread is either asked to pause or never
 //! started, and the job stands still when no worker has a thread.
 
+mod queues;
 mod stop;
 mod supervisor;
 mod worker;
@@ -25,10 +26,10 @@ use crate::control::Control;
 use crate::{Outcome, limits};
 use crossbeam_utils::CachePadded;
 use parking_lot::{Condvar, Mutex};
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU8, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
 pub use stop::Pause;
 pub use worker::{Spin, Turn};
@@ -45,8 +46,8 @@ pub struct Scheduler {
     state: CachePadded<Mutex<State>>,
     /// By thread.
     wakefulness: Box<[CachePadded<AtomicU8>]>,
-    /// The length of `State::ready`, for a look without the lock.
-    ready_count: CachePadded<AtomicU32>,
+    /// Whether `State::ready` has any, for a look without the lock.
+    has_ready: CachePadded<AtomicBool>,
     cores: AtomicU32,
     work_arrived: Condvar,
     supervisor_needed: Condvar,
@@ -58,11 +59,11 @@ struct State {
     /// By thread; `None` for a number that is free or only reserved.
     threads: Vec<Option<Entry>>,
     free_ids: Vec<Slot>,
-    ready: VecDeque<Slot>,
+    ready: queues::Queues,
     /// Parked threads that wake at a running time.
     timers: BTreeSet<(u64, Slot)>,
     workers: Vec<Worker>,
-    /// Workers that have a thread, and idle ones that are watching `ready_count`.
+    /// Workers that have a thread, and idle ones that are watching `has_ready`.
     busy_workers: usize,
     spinning_workers: usize,
     /// The supervisor is ending time slices.
@@ -79,6 +80,7 @@ struct State {
 struct Entry {
     control: Control,
     timer: Option<u64>,
+    last_worker: Option<usize>,
 }
 
 #[derive(Default)]
@@ -101,7 +103,7 @@ impl Scheduler {
             wakefulness: (0..limits::THREADS_ON_A_HOST)
                 .map(|_| CachePadded::default())
                 .collect(),
-            ready_count: CachePadded::default(),
+            has_ready: CachePadded::default(),
             cores: AtomicU32::new(0),
             work_arrived: Condvar::new(),
             supervisor_needed: Condvar::new(),
@@ -119,7 +121,7 @@ impl Scheduler {
 
     /// Whether another thread is waiting for a core.
     pub fn is_contended(&self) -> bool {
-        self.ready_count.load(Relaxed) > 0
+        self.has_ready.load(Relaxed)
     }
 
     /// A number for a new thread; `None` at the limit.
@@ -143,6 +145,7 @@ impl Scheduler {
         state.threads[id as usize] = Some(Entry {
             control,
             timer: None,
+            last_worker: None,
         });
         state.deferrals += u32::from(defers_checkpoints);
         self.enqueue(&mut state, id);
@@ -153,7 +156,7 @@ impl Scheduler {
     pub fn run_order(&self) -> Vec<Slot> {
         let state = self.state.lock();
         let parked = (0..state.threads.len() as Slot).filter(|&id| self.is_parked(id));
-        state.ready.iter().copied().chain(parked).collect()
+        state.ready.in_order().chain(parked).collect()
     }
 
     fn is_parked(&self, id: Slot) -> bool {
@@ -166,8 +169,17 @@ impl Scheduler {
     }
 
     pub fn wake(&self, id: Slot) {
-        if self.rouse(id) {
-            self.enqueue(&mut self.state.lock(), id);
+        self.wake_all(std::iter::once(id));
+    }
+
+    /// As [`Self::wake`], under one lock, so that no worker sees only some of them ready.
+    pub fn wake_all(&self, ids: impl Iterator<Item = Slot>) {
+        let mut state = None;
+        for id in ids.filter(|&id| self.rouse(id)) {
+            self.queue(state.get_or_insert_with(|| self.state.lock()), id);
+        }
+        if let Some(mut state) = state {
+            self.find_cores(&mut state);
         }
     }
 
@@ -195,19 +207,29 @@ impl Scheduler {
     }
 
     fn enqueue(&self, state: &mut State, id: Slot) {
+        self.queue(state, id);
+        self.find_cores(state);
+    }
+
+    fn queue(&self, state: &mut State, id: Slot) {
         if let Some(time) = state.threads[id as usize]
             .as_mut()
             .and_then(|entry| entry.timer.take())
         {
             state.timers.remove(&(time, id));
         }
-        state.ready.push_back(id);
-        self.ready_count.store(state.ready.len() as u32, Relaxed);
-        self.find_core(state);
+        let worker = state.threads[id as usize]
+            .as_ref()
+            .and_then(|entry| entry.last_worker);
+        state.ready.push(id, worker);
     }
 
     /// Sees to it that the ready threads get to run: on idle workers, or else in time slices.
-    fn find_core(&self, state: &mut State) {
+    /// A worker that takes one calls this again, and so wakes the next.
+    fn find_cores(&self, state: &mut State) {
+        if self.is_contended() == state.ready.is_empty() {
+            self.has_ready.store(!state.ready.is_empty(), Relaxed);
+        }
         let idle = (self.cores() as usize).saturating_sub(state.busy_workers);
         if state.ready.len() > state.spinning_workers && idle > state.spinning_workers {
             self.work_arrived.notify_one();

@@ -55,7 +55,6 @@ impl Scheduler {
 
 /// Ticks go on while threads wait or take turns, so that they are not restarted all the time.
 fn end_slices(state: &mut State) {
-    let mut waiting = state.ready.len();
     let mut switching = false;
     for worker in &mut state.workers {
         let Some(control) = worker.running else {
@@ -63,9 +62,8 @@ fn end_slices(state: &mut State) {
         };
         if !std::mem::replace(&mut worker.had_slice, true) {
             switching = true;
-        } else if waiting > 0 {
+        } else if !state.ready.is_empty() {
             control.ask_to_pause(true);
-            waiting -= 1;
         }
     }
     state.slicing = switching || !state.ready.is_empty();

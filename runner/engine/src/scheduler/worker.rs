@@ -3,13 +3,15 @@
 use super::{AWAKE, PARKED, PARKING, Scheduler, Slot, State, Worker};
 use parking_lot::MutexGuard;
 use std::io;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 /// Why a thread gave up its core.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Turn {
     Ready,
+    /// It is ready, but is probably waiting in a loop of its own.
+    Spinning,
     /// It has prepared to park, until it is woken or the running time reaches this.
     Parked {
         until_ns: Option<u64>,
@@ -63,6 +65,7 @@ impl Scheduler {
             }
         }
         self.cores.store(cores, SeqCst);
+        state.ready.set_workers(cores as usize);
         for control in state.workers[cores as usize..]
             .iter()
             .filter_map(|worker| worker.running)
@@ -73,7 +76,7 @@ impl Scheduler {
         for id in (0..state.threads.len() as Slot).filter(|&id| self.rouse(id)) {
             self.enqueue(&mut state, id);
         }
-        self.find_core(&mut state);
+        self.find_cores(&mut state);
         self.work_arrived.notify_all();
         Ok(())
     }
@@ -90,7 +93,7 @@ impl Scheduler {
         if let Some((id, turn)) = previous {
             state.workers[index].running = None;
             state.busy_workers -= 1;
-            self.put_back(&mut state, id, turn);
+            self.put_back(&mut state, index, id, turn);
             if state.stopped {
                 self.worker_stopped.notify_all();
             }
@@ -99,12 +102,12 @@ impl Scheduler {
         loop {
             if state.outcome.is_some() || index >= self.cores() as usize {
                 state.workers[index].alive = false;
-                self.find_core(&mut state);
+                self.find_cores(&mut state);
                 return None;
             }
             if state.stopped {
                 self.work_arrived.wait(&mut state);
-            } else if let Some(id) = state.ready.pop_front() {
+            } else if let Some(id) = state.ready.pop(index) {
                 self.begin_turn(&mut state, index, id);
                 return Some(id);
             } else if spin.is_some() {
@@ -122,7 +125,7 @@ impl Scheduler {
         (state.workers[index].running, state.threads[id as usize]) = (None, None);
     }
 
-    fn put_back(&self, state: &mut State, id: Slot, turn: Turn) {
+    fn put_back(&self, state: &mut State, index: usize, id: Slot, turn: Turn) {
         let wakefulness = &self.wakefulness[id as usize];
         match turn {
             Turn::Ended => {
@@ -143,26 +146,24 @@ impl Scheduler {
                     }
                 }
             }
-            Turn::Ready | Turn::Parked { .. } => {
-                state.ready.push_back(id);
-                self.ready_count.store(state.ready.len() as u32, Relaxed);
-            }
+            Turn::Ready | Turn::Parked { .. } => state.ready.push(id, Some(index)),
+            Turn::Spinning => state.ready.push(id, None),
         }
     }
 
     fn begin_turn(&self, state: &mut State, index: usize, id: Slot) {
-        let control = state.threads[id as usize]
-            .as_ref()
-            .map(|entry| entry.control);
-        control.inspect(|control| control.ask_to_pause(false));
+        let control = state.threads[id as usize].as_mut().map(|entry| {
+            entry.last_worker = Some(index);
+            entry.control.ask_to_pause(false);
+            entry.control
+        });
         state.workers[index] = Worker {
             alive: true,
             running: control,
             had_slice: false,
         };
         state.busy_workers += 1;
-        self.ready_count.store(state.ready.len() as u32, Relaxed);
-        self.find_core(state);
+        self.find_cores(state);
     }
 
     /// Spins without the lock until a thread is ready, or until `spin` is used up and taken.
