@@ -24,9 +24,11 @@ BENCH ?= overhead runtime checkpoints
 bench: setup
 	$(CARGO) bench $(EVERYTHING) $(addprefix --bench ,$(BENCH)) -- $(ONLY)
 
-lint:
+lint: setup
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy $(EVERYTHING) --all-targets -- -D warnings
+	cd samples/rust && $(CARGO) fmt --all --check
+	cd samples/rust && "$(ROVE)" cargo clippy --locked --workspace --release -- -D warnings
 
 demo-packages:
 	scripts/install-packages.sh demo

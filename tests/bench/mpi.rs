@@ -5,6 +5,8 @@ use crate::measure::{
     Times, alternate, build_native, compare, guest, parse, run_guest, run_native, settings,
 };
 use rove_checkpoint::Settings;
+use rove_test_support::build_rust_guest;
+use std::path::Path;
 use std::process::Command;
 
 const SOURCE: &str = "tests/bench/guests/messages.c";
@@ -74,4 +76,20 @@ pub fn beside_open_mpi() {
     }
 }
 
-pub fn rust_beside_c() {}
+pub fn rust_beside_c() {
+    let rust = Guest::of_module(&build_rust_guest(
+        Path::new(env!("CARGO_BIN_EXE_rove")),
+        "messages",
+    ));
+    let c = guest(SOURCE);
+    let in_c = || two_ranks(&c, WITHIN_HOST, &one_host());
+    let times = alternate(
+        15,
+        [&|| two_ranks(&rust, WITHIN_HOST, &one_host()), &in_c, &in_c],
+    );
+    compare(
+        "MPI from Rust ÷ from C, within a host",
+        times.each_ref(),
+        Some(1.05),
+    );
+}

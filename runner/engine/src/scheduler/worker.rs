@@ -27,8 +27,8 @@ pub struct Spin {
 }
 
 impl Spin {
-    /// Some tens of microseconds. After that, other processes may have the core between rounds.
-    const TIGHT_ROUNDS: u32 = 1000;
+    /// Some microseconds. After that, other processes may have the core between rounds.
+    const TIGHT_ROUNDS: u32 = 200;
     const LONGEST: Duration = Duration::from_millis(1);
 
     /// What a round counts for if it made a system call.
