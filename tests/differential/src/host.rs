@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use rove_rewrite::abi;
-use rove_wasi::{Function, Stdin, Wasi};
+use rove_wasi::{Function, Stdin, Volume, Wasi};
 use tempfile::{NamedTempFile, TempDir};
 use wasmtime::{Caller, Error, FuncType, Linker, Module, SharedMemory, Trap, Val, ValType};
 
@@ -86,11 +86,12 @@ impl Host {
         let wasi = Wasi::new(rove_wasi::Config {
             args: arguments.map(|&it| it.to_owned()).collect(),
             env: Vec::new(),
-            workdir: workdir.path().to_owned(),
+            workdir: Volume::local(workdir.path()).unwrap(),
             stdin: Stdin::Empty,
             stdout: Box::new(stdout.reopen().unwrap()),
             stderr: Box::new(std::io::sink()),
             terminal: [false; 2],
+            whole_lines: false,
             max_descriptors: 16,
             monotonic_ns: Arc::new(|| 0),
         });
@@ -109,10 +110,8 @@ impl Host {
     pub(crate) fn outcome(&self, end: End, memory: &[u8]) -> Outcome {
         let mut digest = DefaultHasher::new();
         memory.hash(&mut digest);
-        let stdout = self.system.as_ref().map(|system| {
-            system.wasi.save().unwrap();
-            std::fs::read_to_string(&system.stdout).unwrap()
-        });
+        let read = |system: &System| std::fs::read_to_string(&system.stdout).unwrap();
+        let stdout = self.system.as_ref().map(read);
         Outcome {
             end,
             ticks: self.ticks,
