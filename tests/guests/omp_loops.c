@@ -107,7 +107,10 @@ static void huge_loops(void) {
 #pragma omp parallel for reduction(+ : total)
     for (int32_t i = 0; i < INT32_MAX; i++)
         total++;
-    CHECK(total == (1ull << 34) + UINT32_MAX + INT32_MAX);
+#pragma omp parallel for reduction(+ : total) schedule(static, 1000000)
+    for (int32_t i = 0; i < INT32_MAX; i++)
+        total++;
+    CHECK(total == (1ull << 34) + UINT32_MAX + 2ull * INT32_MAX);
 }
 
 int main(void) {

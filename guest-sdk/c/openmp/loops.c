@@ -22,12 +22,26 @@ static uint64_t chunk_size(int32_t schedule, int64_t given) {
     return schedule == STATIC || schedule == DISTRIBUTE ? 0 : given > 0 ? given : 1;
 }
 
-static void share_loop(int32_t schedule, uint64_t count, int64_t given, struct chunk *share) {
+/* The compiled loop steps past its end by up to a round of chunks. If the loop's variable has too
+ * little `headroom` for that, it would wrap, so each thread gets one block instead. */
+static bool would_wrap(uint64_t count, uint64_t chunk, uint64_t headroom, enum property sharers) {
+    enum { MOST_SHARERS = 4096 };
+    if (chunk <= headroom / (MOST_SHARERS + 1))
+        return false;
+    uint64_t size = host(get)(sharers, 0);
+    return chunk <= (count - 1) / size && chunk > headroom / (size + 1);
+}
+
+static void share_loop(int32_t schedule, uint64_t count, int64_t given, uint64_t headroom, struct chunk *share) {
     schedule &= ~MODIFIERS;
-    if (schedule == DISTRIBUTE || schedule == DISTRIBUTE_CHUNKED)
-        host(distribute)(count, chunk_size(schedule, given), share);
+    bool among_teams = schedule == DISTRIBUTE || schedule == DISTRIBUTE_CHUNKED;
+    uint64_t chunk = chunk_size(schedule, given);
+    if (would_wrap(count, chunk, headroom, among_teams ? LEAGUE_SIZE : TEAM_SIZE))
+        chunk = 0;
+    if (among_teams)
+        host(distribute)(count, chunk, share);
     else
-        host(static_loop)(count, chunk_size(schedule, given), share);
+        host(static_loop)(count, chunk, share);
     in_slice = share->is_slice;
 }
 
@@ -53,13 +67,13 @@ static void begin_dispatch(int32_t schedule, uint64_t base, uint64_t count, int6
 
 #define COUNT(lower, upper) ((upper) < (lower) ? 0 : (uint64_t)(upper) - (uint64_t)(lower) + 1)
 
-#define LOOP_CALLS(suffix, Index, Step)                                                           \
+#define LOOP_CALLS(suffix, Index, Step, LARGEST)                                                  \
     void __kmpc_for_static_init_##suffix(location *where, int32_t gtid, int32_t schedule,         \
                                          int32_t *has_last, Index *lower, Index *upper,           \
                                          Step *stride, Step increment, Step chunk) {              \
         struct chunk share;                                                                       \
         uint64_t base = *lower, count = COUNT(*lower, *upper);                                    \
-        share_loop(schedule, count, chunk, &share);                                               \
+        share_loop(schedule, count, chunk, (uint64_t)LARGEST - *upper, &share);                   \
         *has_last = share.has_last;                                                               \
         *stride = share.stride;                                                                   \
         if (count > 0) {                                                                          \
@@ -84,10 +98,10 @@ static void begin_dispatch(int32_t schedule, uint64_t base, uint64_t count, int6
     }                                                                                             \
     void __kmpc_dispatch_fini_##suffix(location *where, int32_t gtid) { host(end_ordered_iteration)(); }
 
-LOOP_CALLS(4, int32_t, int32_t)
-LOOP_CALLS(4u, uint32_t, int32_t)
-LOOP_CALLS(8, int64_t, int64_t)
-LOOP_CALLS(8u, uint64_t, int64_t)
+LOOP_CALLS(4, int32_t, int32_t, INT32_MAX)
+LOOP_CALLS(4u, uint32_t, int32_t, UINT32_MAX)
+LOOP_CALLS(8, int64_t, int64_t, INT64_MAX)
+LOOP_CALLS(8u, uint64_t, int64_t, UINT64_MAX)
 
 void __kmpc_for_static_fini(location *where, int32_t gtid) {
     if (in_slice)
