@@ -1,112 +1,102 @@
 //! The MPI runtime, as state that can be saved.
+//!
+//! A [`World`] is the ranks of one host. Each rank is a state machine behind its own lock, moved
+//! by its threads' [`Call`]s and by packets from other ranks. Nothing here blocks or does I/O.
+//!
+//! # One protocol
+//!
+//! Ranks only ever tell each other things in packets (`packet.rs`), whether they share a host or
+//! not. A packet for a local rank waits in that rank's inbox, which is saved with it, so a saved
+//! rank is right under any later placement. Copying straight between two memories is a shortcut
+//! that leaves the same state as the packets would have.
+//!
+//! # Waiting
+//!
+//! A call that cannot finish returns [`Stall::Wait`], and is repeated with the same arguments
+//! until it can. Repeating it early is harmless, so no wait queue is saved. `call.rs` says why no
+//! wake-up is lost, and `session.rs` why no two ranks wait for each other's lock.
+//!
+//! # What the guest keeps
+//!
+//! Groups, attributes, error handlers, topologies and epochs touch no other rank, and live in
+//! `guest-sdk/c/mpi`. It also lends the scratch space of collectives, so that the host's memory
+//! does not grow with the size of a message.
 
-use serde::{Deserialize, Serialize};
+pub mod abi;
+mod access;
+mod adapt;
+mod call;
+mod cells;
+mod collective;
+mod combine;
+mod communicator;
+mod datatype;
+mod describe;
+mod inbox;
+pub mod limits;
+mod matching;
+mod packet;
+mod point_to_point;
+mod request;
+mod session;
+mod slab;
+mod state;
+#[cfg(test)]
+mod tests;
+mod transfer;
+mod window;
+mod world;
+
 use std::cell::UnsafeCell;
-use std::collections::BTreeMap;
-use std::sync::Arc;
+
+pub use adapt::Change;
+pub use call::{Call, Thread};
+pub use limits::MOST_PACKET_BYTES;
+pub use point_to_point::Message;
+pub use state::RankState;
+pub use world::{Error, LocalRank, Setup, Summary, World};
 
 /// A rank's index in the current world.
 pub type Rank = u32;
 /// A logical thread, as its rank numbers it.
 pub type ThreadId = u32;
-
-/// The most that one [`Host::send`] passes, header and payload together.
-pub const MOST_PACKET_BYTES: usize = 256 * 1024 + 64;
+/// An address in guest memory.
+pub type GuestPtr = u32;
 
 /// A rank's linear memory. It may grow, and never moves.
 pub trait Memory: Send + Sync {
     fn cells(&self) -> &[UnsafeCell<u8>];
 }
 
-/// What the runtime needs from whoever runs the threads and the links.
+/// What the runtime needs from whoever runs the threads and the links. Neither method may call
+/// back into the runtime.
 pub trait Host: Sync {
-    /// Has `thread` repeat the call that it waits in, if any. It never calls back.
+    /// Has `thread` repeat the call that it waits in, if any.
     fn wake(&self, rank: Rank, thread: ThreadId);
-    /// Queues a packet for a rank on another host. It never blocks, fails or calls back.
+    /// Queues a packet for a rank on another host, in order. It never blocks or fails.
     fn send(&self, to: Rank, header: &[u8], payload: &[u8]);
 }
 
-/// A change of the world's size that the program has not yet committed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Change {
-    pub from: u32,
-    pub to: u32,
-    pub at_probe: u64,
+/// Why a call has no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stall {
+    /// Repeat the call after a wake-up.
+    Wait,
+    /// Repeat the call without sleeping. It has done a bounded share of some long work.
+    Busy,
+    /// A test or probe has found nothing.
+    NotYet,
+    /// Run a user's operation ([`Call::describe_callback`]), then repeat the call.
+    CallBack,
+    /// Repeat the call with the scratch space that it has asked for.
+    Scratch,
+    Failed(abi::Class),
 }
 
-pub struct LocalRank {
-    pub rank: Rank,
-    pub memory: Arc<dyn Memory>,
-    pub state: Option<RankState>,
-}
-
-pub struct Setup {
-    pub size: u32,
-    pub change: Option<Change>,
-    pub ranks: Vec<LocalRank>,
-    pub ended: Vec<Rank>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Summary {
-    pub initialized: bool,
-    pub finalized: bool,
-    pub probes: u64,
-    pub world_size: u32,
-    pub change: Option<Change>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("an MPI packet for rank {0} is malformed: {1}")]
-    Packet(Rank, &'static str),
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct RankState {}
-
-/// A guest thread's half-done call.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Thread {}
-
-/// The ranks of one host.
-pub struct World {
-    size: u32,
-    change: Option<Change>,
-    ranks: BTreeMap<Rank, RankState>,
-}
-
-impl World {
-    pub fn new(setup: Setup) -> Result<World, Error> {
-        let ranks = setup.ranks.into_iter();
-        Ok(World {
-            size: setup.size,
-            change: setup.change,
-            ranks: ranks
-                .map(|local| (local.rank, local.state.unwrap_or_default()))
-                .collect(),
-        })
+impl From<abi::Class> for Stall {
+    fn from(class: abi::Class) -> Self {
+        Self::Failed(class)
     }
-
-    pub fn deliver(&self, to: Rank, _packet: &[u8], _host: &dyn Host) -> Result<(), Error> {
-        Err(Error::Packet(to, "its kind is unknown"))
-    }
-
-    pub fn state(&self, rank: Rank) -> impl Serialize + '_ {
-        &self.ranks[&rank]
-    }
-
-    pub fn summary(&self, _rank: Rank) -> Summary {
-        Summary {
-            world_size: self.change.map_or(self.size, |change| change.from),
-            change: self.change,
-            ..Summary::default()
-        }
-    }
-
-    pub fn describe_wait(&self, _rank: Rank, _thread: &Thread) -> Option<String> {
-        None
-    }
-
-    pub fn retire(&self, _rank: Rank) {}
 }
+
+pub type Step<T> = Result<T, Stall>;

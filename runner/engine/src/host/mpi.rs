@@ -1,7 +1,238 @@
-//! The MPI imports.
+//! The MPI imports of `guest-sdk/c/mpi/host.h`: arguments in, one runtime call, an answer out.
 
-use super::HostFunction;
+use super::{Args, Context, HostFunction, Reply, Stop};
+use crate::scheduler::Turn;
+use rove_mpi::abi::mode;
+use rove_mpi::{Call, Message, Stall, Step};
+
+/// The answers that are neither a handle nor an error class.
+const NOT_YET: i32 = -1;
+const CALL_BACK: i32 = -2;
+const NEEDS_SCRATCH: i32 = -3;
+const DISMISSED: i32 = -4;
+
+const LONGEST_MESSAGE: usize = 1024;
+
+#[inline(always)]
+fn answer(step: Step<u32>) -> Reply {
+    Ok(match step {
+        Ok(handle) => handle,
+        Err(Stall::Failed(class)) => class.0,
+        Err(Stall::NotYet) => NOT_YET as u32,
+        Err(Stall::CallBack) => CALL_BACK as u32,
+        Err(Stall::Scratch) => NEEDS_SCRATCH as u32,
+        Err(Stall::Wait | Stall::Busy) => {
+            return Err(Stop::fault("MPI: a call that cannot wait has had to"));
+        }
+    })
+}
+
+impl Context {
+    #[inline(always)]
+    fn mpi(&mut self, parking: bool, name: u64) -> Call<'_> {
+        Call {
+            world: &self.rank.part.mpi,
+            rank: self.rank.index,
+            thread_id: self.state.number,
+            thread: &mut self.state.mpi,
+            host: &*self.rank.part,
+            parking,
+            name: name as u32,
+        }
+    }
+
+    /// Makes a call that never waits.
+    fn mpi_now(&mut self, call: impl FnOnce(&mut Call) -> Step<()>) -> Reply {
+        answer(call(&mut self.mpi(false, 0)).map(|()| 0))
+    }
+
+    #[inline(always)]
+    fn mpi_eventually(&mut self, name: u64, call: impl Fn(&mut Call) -> Step<u32>) -> Reply {
+        self.wait_for(None, |context, parking| {
+            loop {
+                match call(&mut context.mpi(parking, name)) {
+                    Err(Stall::Wait) => return Ok(None),
+                    Err(Stall::Busy) => context.between_steps()?,
+                    step => return answer(step).map(Some),
+                }
+            }
+        })
+    }
+
+    /// Long work keeps the core for its time slice.
+    fn between_steps(&mut self) -> Result<(), Stop> {
+        self.poll_links();
+        self.spin();
+        if self.control.is_asked_to_pause() {
+            return Err(Stop::Block(Turn::Ready));
+        }
+        Ok(())
+    }
+
+    /// Makes a call that may only test. The program will most likely test again, so one that finds
+    /// nothing lets other threads have the core first.
+    fn mpi_test(&mut self, name: u64, how: u32, call: impl Fn(&mut Call) -> Step<u32>) -> Reply {
+        let has_yielded = std::mem::take(&mut self.has_yielded);
+        let reply = self.mpi_eventually(name, call)?;
+        if reply == NOT_YET as u32 && how & mode::QUIET == 0 && !has_yielded {
+            self.poll_links();
+            self.has_yielded = self.spin();
+            if self.has_yielded {
+                return Err(Stop::Block(Turn::Ready));
+            }
+        }
+        Ok(reply)
+    }
+}
+
+#[inline(always)]
+fn message(&[address, count, datatype, peer, tag, comm, ..]: &Args) -> Message {
+    Message {
+        address: address as u32,
+        count: count as i32,
+        datatype: datatype as u32,
+        peer: peer as i32,
+        tag: tag as i32,
+        comm: comm as u32,
+    }
+}
+
+#[inline(always)]
+fn words(args: &Args) -> [u32; super::MOST_PARAMS] {
+    args.map(|arg| arg as u32)
+}
 
 pub fn functions() -> Vec<HostFunction> {
-    Vec::new()
+    let waiting = communication().into_iter().map(HostFunction::pausing);
+    waiting.chain(bookkeeping()).collect()
+}
+
+fn communication() -> Vec<HostFunction> {
+    let import = HostFunction::rove;
+    vec![
+        import("mpi_send", "iiiiiiii>i", |cx, args| {
+            let (message, how) = (message(args), args[6] as u32);
+            cx.mpi_eventually(args[7], |call| call.send(&message, how))
+        }),
+        import("mpi_receive", "iiiiiiiii>i", |cx, args| {
+            let (message, how, status) = (message(args), args[6] as u32, args[7] as u32);
+            cx.mpi_eventually(args[8], |call| call.receive(&message, how, status))
+        }),
+        import("mpi_probe", "iiiiii>i", |cx, args| {
+            let [source, tag, comm, how, status, ..] = words(args);
+            cx.mpi_test(args[5], how, |call| {
+                call.probe(source as i32, tag as i32, comm, how, status)
+            })
+        }),
+        import("mpi_await", "iiiii>i", |cx, args| {
+            let [requests, count, how, out, ..] = words(args);
+            cx.mpi_test(args[4], how, |call| {
+                call.await_requests(requests, count, how, out).map(|()| 0)
+            })
+        }),
+        import("mpi_collective", "iii>i", |cx, args| {
+            let [arguments, how, ..] = words(args);
+            cx.mpi_eventually(args[2], |call| {
+                call.collective(arguments, how & mode::BLOCKING != 0)
+            })
+        }),
+        import("mpi_window", "iiiii>i", |cx, args| {
+            let [action, comm, subject, size, ..] = words(args);
+            cx.mpi_test(args[4], 0, |call| {
+                call.window(action, comm, subject, size).map(|()| 0)
+            })
+        }),
+        import("mpi_access", "ii>i", |cx, args| {
+            cx.mpi_eventually(args[1], |call| call.access(args[0] as u32))
+        }),
+        import("mpi_adapt_begin", "ii>i", |cx, args| {
+            cx.mpi_eventually(args[1], |call| {
+                call.begin_change(args[0] as u32).map(dismissed_unless)
+            })
+        }),
+        import("mpi_adapt_commit", "i>i", |cx, args| {
+            let reply =
+                cx.mpi_eventually(args[0], |call| call.commit_change().map(dismissed_unless))?;
+            if reply == DISMISSED as u32 {
+                return Err(Stop::Exit(0));
+            }
+            Ok(reply)
+        }),
+    ]
+}
+
+fn dismissed_unless(stays: bool) -> u32 {
+    if stays { 0 } else { DISMISSED as u32 }
+}
+
+fn bookkeeping() -> Vec<HostFunction> {
+    let import = HostFunction::rove;
+    vec![
+        import("mpi_init", "i>i", |cx, args| {
+            cx.mpi_now(|call| call.init(args[0] as u32))
+        }),
+        import("mpi_finalize", ">i", |cx, _| {
+            cx.mpi_now(|call| call.finalize())
+        }),
+        import("mpi_abort", "ii", abort),
+        import("mpi_adapt_probe", "i>i", |cx, args| {
+            cx.mpi_now(|call| call.probe_change(args[0] as u32))
+        }),
+        import("mpi_start", "i>i", |cx, args| {
+            cx.mpi_now(|call| call.start(args[0] as u32))
+        }),
+        import("mpi_cancel", "i>i", |cx, args| {
+            cx.mpi_now(|call| call.cancel(args[0] as u32))
+        }),
+        import("mpi_free_request", "i>i", |cx, args| {
+            cx.mpi_now(|call| call.free_request(args[0] as u32))
+        }),
+        import("mpi_describe_callback", "i>i", |cx, args| {
+            cx.mpi_now(|call| call.describe_callback(args[0] as u32))
+        }),
+        import("mpi_end_callback", ">i", |cx, _| {
+            cx.mpi_now(|call| call.end_callback())
+        }),
+        import("mpi_define_comm", "iliiii>i", |cx, args| {
+            let [comm, _, members, size, remote, remote_size, ..] = words(args);
+            let groups = [(members, size), (remote, remote_size)];
+            cx.mpi_now(|call| call.define_communicator(comm, args[1], groups))
+        }),
+        import("mpi_free_comm", "i>i", |cx, args| {
+            cx.mpi_now(|call| call.free_communicator(args[0] as u32))
+        }),
+        import("mpi_define_type", "iiiii>i", |cx, args| {
+            let [blocks, count, bounds, lower, extent, ..] = words(args);
+            answer(cx.mpi(false, 0).define_datatype(
+                blocks,
+                count,
+                bounds,
+                lower as i32,
+                extent as i32,
+            ))
+        }),
+        import("mpi_commit_type", "i>i", |cx, args| {
+            cx.mpi_now(|call| call.commit_datatype(args[0] as u32))
+        }),
+        import("mpi_free_type", "i>i", |cx, args| {
+            cx.mpi_now(|call| call.free_datatype(args[0] as u32))
+        }),
+        import("mpi_measure_type", "iii>i", |cx, args| {
+            let [datatype, bytes, out, ..] = words(args);
+            cx.mpi_now(|call| call.measure_datatype(datatype, bytes, out))
+        }),
+    ]
+}
+
+/// The message is the guest's text, and ends up on a terminal.
+fn abort(context: &mut Context, &[code, message, ..]: &Args) -> Reply {
+    if message == 0 {
+        return Err(Stop::Abort(code as i32, None));
+    }
+    let bytes = context
+        .rank
+        .memory
+        .c_string(message as u32, LONGEST_MESSAGE)?;
+    let text = String::from_utf8_lossy(&bytes).replace(char::is_control, " ");
+    Err(Stop::Abort(code as i32, Some(text.into())))
 }

@@ -1,0 +1,20 @@
+/* What the guest keeps of a derived datatype: how it was made. The host has its layout. */
+#ifndef ROVE_MPI_DATATYPE_H
+#define ROVE_MPI_DATATYPE_H
+
+#include "library.h"
+
+/* A constructor's arguments, in the order of MPI_Type_get_contents. An MPI_Aint is as wide as an int. */
+struct numbers {
+    const void *values;
+    int count;
+};
+struct recipe {
+    int combiner;
+    struct numbers integers[8], addresses, types;
+};
+
+/* Takes the host's answer to `define_type`, and gives the program the new datatype. */
+int adopt_type(int answer, const struct recipe *recipe, MPI_Datatype *newtype) INTERNAL(adopt_type);
+
+#endif

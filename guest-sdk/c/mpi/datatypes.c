@@ -1,0 +1,191 @@
+/* Datatypes: their life, and questions about them. */
+#include "datatype.h"
+
+/* In the order of their handles. */
+static const char *const names[] = {
+    "CHAR", "SIGNED_CHAR", "UNSIGNED_CHAR", "BYTE", "WCHAR", "SHORT", "UNSIGNED_SHORT", "INT", "UNSIGNED", "LONG",
+    "UNSIGNED_LONG", "LONG_LONG_INT", "UNSIGNED_LONG_LONG", "FLOAT", "DOUBLE", "LONG_DOUBLE", "C_BOOL", "INT8_T",
+    "INT16_T", "INT32_T", "INT64_T", "UINT8_T", "UINT16_T", "UINT32_T", "UINT64_T", "C_FLOAT_COMPLEX",
+    "C_DOUBLE_COMPLEX", "C_LONG_DOUBLE_COMPLEX", "AINT", "OFFSET", "COUNT", "PACKED", "FLOAT_INT", "DOUBLE_INT",
+    "LONG_INT", "2INT", "SHORT_INT", "LONG_DOUBLE_INT", "CXX_BOOL", "CXX_FLOAT_COMPLEX", "CXX_DOUBLE_COMPLEX",
+    "CXX_LONG_DOUBLE_COMPLEX",
+};
+enum { PREDEFINED = sizeof names / sizeof *names };
+static struct object predefined[PREDEFINED];
+
+struct derived {
+    struct object object;
+    /* Those that the program holds. */
+    int handles;
+    /* Its handles, and the recipes and requests that name it. */
+    int users;
+    int combiner, integers, addresses, types;
+    int contents[];
+};
+
+static struct table derived_types = {TYPE};
+
+static bool is_predefined(MPI_Datatype type) { return type >> 24 == TYPE && index_of(type) < PREDEFINED; }
+
+static struct derived *find_derived(MPI_Datatype type) {
+    struct derived *derived = look_up(&derived_types, type);
+    return derived && derived->handles > 0 ? derived : NULL;
+}
+
+struct object *find_type(MPI_Datatype type) {
+    if (!is_predefined(type))
+        return (struct object *)find_derived(type);
+    struct object *object = &predefined[index_of(type)];
+    lock_library();
+    if (!object->handle) {
+        object->handle = type;
+        strcat(strcpy(object->name, "MPI_"), names[index_of(type)]);
+    }
+    unlock_library();
+    return object;
+}
+
+static int *parts_of(struct derived *derived) { return derived->contents + derived->integers + derived->addresses; }
+
+void retain_type(MPI_Datatype type) {
+    struct derived *derived = look_up(&derived_types, type);
+    if (derived)
+        retain(&derived->users);
+}
+
+void release_type(MPI_Datatype type) {
+    struct derived *derived = look_up(&derived_types, type);
+    if (!derived || !was_last(&derived->users))
+        return;
+    set_entry(&derived_types, type, NULL);
+    host(free_type)(type);
+    for (int index = 0; index < derived->types; index++)
+        release_type(parts_of(derived)[index]);
+    free(derived);
+}
+
+static int *append(int *end, struct numbers numbers) {
+    memcpy(end, numbers.values, numbers.count * sizeof(int));
+    return end + numbers.count;
+}
+
+int adopt_type(int answer, const struct recipe *recipe, MPI_Datatype *newtype) {
+    enum { LISTS = sizeof recipe->integers / sizeof *recipe->integers };
+    MPI_Datatype type;
+    TRY(keep(answer, &type));
+    int integers = 0, addresses = recipe->addresses.count, types = recipe->types.count;
+    for (int list = 0; list < LISTS; list++)
+        integers += recipe->integers[list].count;
+    struct derived *derived = malloc(sizeof *derived + (integers + addresses + types) * sizeof(int));
+    if (!newtype || !derived || set_entry(&derived_types, type, derived)) {
+        free(derived);
+        host(free_type)(type);
+        return newtype ? MPI_ERR_NO_MEM : MPI_ERR_ARG;
+    }
+    *derived = (struct derived){{type}, 1, 1, recipe->combiner, integers, addresses, types};
+    int *end = derived->contents;
+    for (int list = 0; list < LISTS; list++)
+        end = append(end, recipe->integers[list]);
+    append(append(end, recipe->addresses), recipe->types);
+    for (int index = 0; index < types; index++)
+        retain_type(parts_of(derived)[index]);
+    *newtype = type;
+    return MPI_SUCCESS;
+}
+
+int MPI_Type_commit(MPI_Datatype *type) {
+    REQUIRE(WORLD, type && find_type(*type), TYPE);
+    return RAISE(WORLD, host(commit_type)(*type));
+}
+
+int MPI_Type_free(MPI_Datatype *type) {
+    struct derived *derived = type ? find_derived(*type) : NULL;
+    REQUIRE(WORLD, derived, TYPE);
+    if (derived->handles == 1)
+        TRY(RAISE(WORLD, delete_attributes(&derived->object)));
+    was_last(&derived->handles);
+    release_type(*type);
+    *type = MPI_DATATYPE_NULL;
+    return MPI_SUCCESS;
+}
+
+/* Declares the datatype's `measures`, or raises the error. */
+#define MEASURE(type, has_results)        \
+    struct measures measures;             \
+    REQUIRE(WORLD, has_results, ARG);     \
+    TRY(RAISE(WORLD, host(measure_type)(type, 0, &measures)))
+
+#define MEASUREMENT(name, Number, value)                      \
+    int MPI_Type_##name(MPI_Datatype type, Number *result) { \
+        MEASURE(type, result);                                \
+        *result = (value);                                    \
+        return MPI_SUCCESS;                                   \
+    }
+#define BOUNDS(name, Number, lower, width)                                \
+    int MPI_Type_##name(MPI_Datatype type, Number *lb, Number *extent) { \
+        MEASURE(type, lb && extent);                                      \
+        *lb = measures.lower;                                             \
+        *extent = measures.width;                                         \
+        return MPI_SUCCESS;                                               \
+    }
+
+MEASUREMENT(size, int, measures.size > INT_MAX ? MPI_UNDEFINED : measures.size)
+MEASUREMENT(size_x, MPI_Count, measures.size)
+MEASUREMENT(extent, MPI_Aint, measures.extent)
+MEASUREMENT(lb, MPI_Aint, measures.lb)
+MEASUREMENT(ub, MPI_Aint, measures.lb + measures.extent)
+BOUNDS(get_extent, MPI_Aint, lb, extent)
+BOUNDS(get_extent_x, MPI_Count, lb, extent)
+BOUNDS(get_true_extent, MPI_Aint, true_lb, true_extent)
+BOUNDS(get_true_extent_x, MPI_Count, true_lb, true_extent)
+
+int MPI_Type_get_envelope(MPI_Datatype type, int *integers, int *addresses, int *types, int *combiner) {
+    static const struct derived named = {.combiner = MPI_COMBINER_NAMED};
+    const struct derived *derived = is_predefined(type) ? &named : find_derived(type);
+    REQUIRE(WORLD, derived, TYPE);
+    REQUIRE(WORLD, integers && addresses && types && combiner, ARG);
+    *integers = derived->integers;
+    *addresses = derived->addresses;
+    *types = derived->types;
+    *combiner = derived->combiner;
+    return MPI_SUCCESS;
+}
+
+int MPI_Type_get_contents(MPI_Datatype type, int max_integers, int max_addresses, int max_types, int *integers,
+                          MPI_Aint *addresses, MPI_Datatype *types) {
+    struct derived *derived = find_derived(type);
+    REQUIRE(WORLD, derived, TYPE);
+    REQUIRE(WORLD, (integers ? max_integers : 0) >= derived->integers, ARG);
+    REQUIRE(WORLD, (addresses ? max_addresses : 0) >= derived->addresses, ARG);
+    REQUIRE(WORLD, (types ? max_types : 0) >= derived->types, ARG);
+    memcpy(integers, derived->contents, derived->integers * sizeof(int));
+    memcpy(addresses, derived->contents + derived->integers, derived->addresses * sizeof(int));
+    for (int index = 0; index < derived->types; index++) {
+        struct derived *part = look_up(&derived_types, types[index] = parts_of(derived)[index]);
+        if (part) {
+            retain(&part->users);
+            retain(&part->handles);
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+int MPI_Type_match_size(int typeclass, int size, MPI_Datatype *type) {
+    static const struct {
+        int typeclass, size;
+        MPI_Datatype type;
+    } known[] = {
+        {MPI_TYPECLASS_INTEGER, 1, MPI_INT8_T},         {MPI_TYPECLASS_INTEGER, 2, MPI_INT16_T},
+        {MPI_TYPECLASS_INTEGER, 4, MPI_INT32_T},        {MPI_TYPECLASS_INTEGER, 8, MPI_INT64_T},
+        {MPI_TYPECLASS_REAL, 4, MPI_FLOAT},             {MPI_TYPECLASS_REAL, 8, MPI_DOUBLE},
+        {MPI_TYPECLASS_REAL, 16, MPI_LONG_DOUBLE},      {MPI_TYPECLASS_COMPLEX, 8, MPI_C_FLOAT_COMPLEX},
+        {MPI_TYPECLASS_COMPLEX, 16, MPI_C_DOUBLE_COMPLEX}, {MPI_TYPECLASS_COMPLEX, 32, MPI_C_LONG_DOUBLE_COMPLEX},
+    };
+    for (size_t index = 0; type && index < sizeof known / sizeof *known; index++) {
+        if (known[index].typeclass == typeclass && known[index].size == size) {
+            *type = known[index].type;
+            return MPI_SUCCESS;
+        }
+    }
+    return RAISE(WORLD, MPI_ERR_ARG);
+}

@@ -1,0 +1,102 @@
+/* Error handlers. */
+#include "library.h"
+
+#include <stdio.h>
+
+struct handler {
+    int users;
+    /* What it may be set on. */
+    enum kind kind;
+    MPI_Comm_errhandler_function *function;
+};
+
+static struct table handlers = {HANDLER, .first = 2};
+
+static _Noreturn void end_job(int code, const char *call) {
+    char message[2 * MPI_MAX_ERROR_STRING];
+    const char *text = error_text(code);
+    if (phase != RUNNING && (code == MPI_ERR_COMM || code == MPI_ERR_OTHER))
+        text = phase == UNSTARTED ? "it was called before MPI_Init" : "it was called after MPI_Finalize";
+    if (text && *text)
+        snprintf(message, sizeof message, "%s failed: %s", call, text);
+    else
+        snprintf(message, sizeof message, "%s failed with error code %d", call, code);
+    fflush(NULL);
+    host(abort)(code > 0 && code <= MPI_ERR_LASTCODE ? code : MPI_ERR_UNKNOWN, message);
+}
+
+int handle_error(int scope, int code, const char *call) {
+    const struct object *object = comm_object(scope) ?: find_window(scope) ?: comm_object(MPI_COMM_WORLD);
+    if (!object || object->handler == MPI_ERRORS_ARE_FATAL)
+        end_job(code, call);
+    const struct handler *handler = look_up(&handlers, object->handler);
+    if (handler) {
+        int handle = object->handle, reported = code;
+        handler->function(&handle, &reported);
+    }
+    return code;
+}
+
+void retain_handler(MPI_Errhandler handle) {
+    struct handler *handler = look_up(&handlers, handle);
+    if (handler)
+        retain(&handler->users);
+}
+
+void release_handler(MPI_Errhandler handle) {
+    struct handler *handler = look_up(&handlers, handle);
+    if (handler && was_last(&handler->users)) {
+        set_entry(&handlers, handle, NULL);
+        free(handler);
+    }
+}
+
+static bool is_predefined(MPI_Errhandler handle) {
+    return handle == MPI_ERRORS_ARE_FATAL || handle == MPI_ERRORS_RETURN;
+}
+
+static int create(enum kind kind, MPI_Comm_errhandler_function *function, MPI_Errhandler *handle) {
+    NEED(function && handle, ARG);
+    struct handler *handler = allocate(1, sizeof *handler);
+    NEED(handler, NO_MEM);
+    *handler = (struct handler){1, kind, function};
+    return add_entry(&handlers, handler, handle);
+}
+
+static int set(struct object *object, MPI_Errhandler handle) {
+    const struct handler *handler = look_up(&handlers, handle);
+    NEED(is_predefined(handle) || (handler && handler->kind == object->handle >> 24), ARG);
+    retain_handler(handle);
+    release_handler(__atomic_exchange_n(&object->handler, handle, __ATOMIC_ACQ_REL));
+    return MPI_SUCCESS;
+}
+
+#define HANDLER_CALLS(Name, kind, find, class)                                                                 \
+    int MPI_##Name##_create_errhandler(MPI_##Name##_errhandler_function *function, MPI_Errhandler *handler) { \
+        return RAISE(WORLD, create(kind, function, handler));                                                  \
+    }                                                                                                          \
+    int MPI_##Name##_set_errhandler(int handle, MPI_Errhandler handler) {                                      \
+        REQUIRE(WORLD, find(handle), class);                                                                   \
+        return RAISE(handle, set(find(handle), handler));                                                      \
+    }                                                                                                          \
+    int MPI_##Name##_get_errhandler(int handle, MPI_Errhandler *handler) {                                     \
+        REQUIRE(WORLD, find(handle), class);                                                                   \
+        REQUIRE(handle, handler, ARG);                                                                         \
+        retain_handler(*handler = find(handle)->handler);                                                      \
+        return MPI_SUCCESS;                                                                                    \
+    }                                                                                                          \
+    int MPI_##Name##_call_errhandler(int handle, int code) {                                                   \
+        REQUIRE(WORLD, find(handle), class);                                                                   \
+        handle_error(handle, code, __func__);                                                                  \
+        return MPI_SUCCESS;                                                                                    \
+    }
+
+HANDLER_CALLS(Comm, COMM, comm_object, COMM)
+HANDLER_CALLS(Win, WINDOW, find_window, WIN)
+
+int MPI_Errhandler_free(MPI_Errhandler *handler) {
+    REQUIRE(WORLD, handler && (is_predefined(*handler) || look_up(&handlers, *handler)), ARG);
+    release_handler(*handler);
+    *handler = MPI_ERRHANDLER_NULL;
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,115 @@
+//! Collectives. A call is checked and turned into a schedule at once. The schedule depends only
+//! on the call's arguments, never on placement or timing, so results always have the same bits.
+
+mod arguments;
+mod movement;
+mod plan;
+mod reduction;
+mod schedule;
+
+use crate::abi::{Class, Handle, Kind};
+use crate::packet::Envelope;
+use crate::request::{Owner, Request, RequestId, Work};
+use crate::session::Session;
+use crate::{Call, GuestPtr, Stall, Step};
+use arguments::{Arguments, Collective};
+use plan::Plan;
+use schedule::Action;
+
+pub use schedule::{Schedule, Schedules};
+
+impl Plan<'_> {
+    fn make(&mut self) -> Result<(), Class> {
+        use Collective::*;
+        match self.arguments.kind {
+            Barrier => self.barrier(),
+            Broadcast => self.broadcast(),
+            Gather => self.gather(),
+            Scatter => self.scatter(),
+            AllGather => self.all_gather(),
+            AllToAll => self.all_to_all(),
+            NeighbourGather | NeighbourExchange => self.among_neighbours(),
+            Reduce => self.reduce(),
+            AllReduce => self.all_reduce(),
+            ReduceScatter => self.reduce_scatter(),
+            Scan | ExclusiveScan => self.scan(),
+            LocalReduce => self.reduce_locally(),
+            LocalCopy => self.copy_locally(),
+        }
+    }
+}
+
+impl Session<'_> {
+    fn begin_collective(&mut self, address: GuestPtr, owner: Owner) -> Step<RequestId> {
+        let arguments = Arguments::load(self.memory, address)?;
+        self.check_room_for_request()?;
+        let state = &mut *self.state;
+        let comm = state.communicators.get(arguments.comm)?;
+        Class::COMM.unless(comm.is_whole)?;
+        let actions = std::mem::take(&mut state.schedules.spare);
+        let mut plan = Plan::new(&arguments, comm, &state.datatypes, self.memory, actions);
+        plan.make()?;
+        let Plan {
+            mut actions,
+            operation,
+            scratch_used,
+            ..
+        } = plan;
+        if scratch_used > arguments.scratch_size.into() {
+            let size = u32::try_from(scratch_used).map_err(|_| Class::NO_MEM)?;
+            Arguments::ask_for_scratch(self.memory, address, size)?;
+            actions.clear();
+            state.schedules.spare = actions;
+            return Err(Stall::Scratch);
+        }
+        state.allowance.take(actions.len())?;
+
+        let mut request = Request::new(owner, arguments.comm);
+        request.scratch = arguments.scratch;
+        for action in &actions {
+            match action {
+                Action::Send { buffer, .. } | Action::Receive { buffer, .. } => {
+                    request.hold(buffer)
+                }
+                Action::Copy { from, into } | Action::Combine { from, into } => {
+                    request.hold(from);
+                    request.hold(into);
+                }
+                Action::Wait => {}
+            }
+        }
+        let envelope = Envelope {
+            context: comm.context | 1,
+            source: comm.rank,
+            tag: comm.collectives as i32,
+        };
+        if !matches!(
+            arguments.kind,
+            Collective::LocalReduce | Collective::LocalCopy
+        ) {
+            state.communicators.count(arguments.comm);
+        }
+        request.work = Work::Schedule(Schedule::new(actions, envelope, operation));
+        let id = self.add_request(request);
+        self.launch(id);
+        Ok(id)
+    }
+}
+
+impl Call<'_> {
+    /// Runs the `struct collective` at `address`. Returns its request, or null if it is `blocking`.
+    pub fn collective(&mut self, address: GuestPtr, blocking: bool) -> Step<Handle> {
+        self.attempt(true, |session, thread| {
+            if !blocking {
+                let id = session.begin_collective(address, Owner::Program)?;
+                session.progress();
+                return Ok(Ok(Kind::Request.handle(id)));
+            }
+            let id = match thread.request {
+                Some(id) => id,
+                None => session.begin_collective(address, Owner::Call)?,
+            };
+            session.finish_plainly(thread, id)
+        })
+    }
+}

@@ -1,0 +1,239 @@
+//! The predefined operations, on packed elements.
+
+use crate::abi::{Class, Handle, Kind};
+use crate::cells::Cells;
+use crate::datatype::{self, ELEMENTS, Element, TypeId};
+use rustc_apfloat::Float;
+use rustc_apfloat::ieee::Quad;
+use serde::{Deserialize, Serialize};
+
+/// In the order of their handles in `mpi.h`.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Op {
+    Max,
+    Min,
+    Sum,
+    Product,
+    And,
+    BitAnd,
+    Or,
+    BitOr,
+    Xor,
+    BitXor,
+    MaxLocation,
+    MinLocation,
+    Replace,
+    Keep,
+}
+
+use Op::*;
+
+impl Op {
+    pub fn handle(self) -> Handle {
+        Kind::Op.handle(self as u32)
+    }
+
+    pub fn from_handle(handle: Handle) -> Result<Self, Class> {
+        #[rustfmt::skip]
+        const ALL: [Op; 14] = [
+            Max, Min, Sum, Product, And, BitAnd, Or, BitOr, Xor, BitXor,
+            MaxLocation, MinLocation, Replace, Keep,
+        ];
+        let op = Kind::Op.index(handle).and_then(|at| ALL.get(at as usize));
+        op.copied().ok_or(Class::OP)
+    }
+}
+
+/// Sets each element of the second to that of the first combined with it.
+pub type Kernel = fn(Cells, Cells);
+
+/// A number as the guest stores it.
+trait Number: Copy + PartialOrd {
+    fn load(bytes: &[u8]) -> Self;
+    fn store(self, bytes: &mut [u8]);
+    fn plus(self, other: Self) -> Self;
+    fn minus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
+}
+
+macro_rules! numbers {
+    ($($type:ty),* => $plus:path, $minus:path, $times:path) => {$(
+        impl Number for $type {
+            #[inline(always)]
+            fn load(bytes: &[u8]) -> Self {
+                Self::from_le_bytes(std::array::from_fn(|at| bytes[at]))
+            }
+
+            #[inline(always)]
+            fn store(self, bytes: &mut [u8]) {
+                bytes[..size_of::<Self>()].copy_from_slice(&self.to_le_bytes());
+            }
+
+            fn plus(self, other: Self) -> Self {
+                $plus(self, other)
+            }
+
+            fn minus(self, other: Self) -> Self {
+                $minus(self, other)
+            }
+
+            fn times(self, other: Self) -> Self {
+                $times(self, other)
+            }
+        }
+    )*};
+}
+numbers!(i8, i16, i32, i64, u8, u16, u32, u64, u128 => Self::wrapping_add, Self::wrapping_sub, Self::wrapping_mul);
+numbers!(f32, f64 => std::ops::Add::add, std::ops::Sub::sub, std::ops::Mul::mul);
+
+/// The guest's `long double` is IEEE binary128, which no host has in hardware.
+impl Number for Quad {
+    fn load(bytes: &[u8]) -> Self {
+        Self::from_bits(u128::load(bytes))
+    }
+
+    fn store(self, bytes: &mut [u8]) {
+        self.to_bits().store(bytes);
+    }
+
+    fn plus(self, other: Self) -> Self {
+        (self + other).value
+    }
+
+    fn minus(self, other: Self) -> Self {
+        (self - other).value
+    }
+
+    fn times(self, other: Self) -> Self {
+        (self * other).value
+    }
+}
+
+#[inline(always)]
+fn each<T: Number, const N: usize>(from: Cells, into: Cells, combine: impl Fn(T, T) -> T) {
+    into.update::<N>(from, |left, mut right| {
+        combine(T::load(&left), T::load(&right)).store(&mut right);
+        right
+    });
+}
+
+fn real<T: Number, const N: usize>(op: Op) -> Option<Kernel> {
+    Some(match op {
+        Max => |from, into| each::<T, N>(from, into, |a, b| if a > b { a } else { b }),
+        Min => |from, into| each::<T, N>(from, into, |a, b| if a < b { a } else { b }),
+        Sum => |from, into| each::<T, N>(from, into, T::plus),
+        Product => |from, into| each::<T, N>(from, into, T::times),
+        _ => return None,
+    })
+}
+
+fn bitwise(op: Op) -> Option<Kernel> {
+    Some(match op {
+        BitAnd => |from, into| each::<u8, 1>(from, into, |a, b| a & b),
+        BitOr => |from, into| each::<u8, 1>(from, into, |a, b| a | b),
+        BitXor => |from, into| each::<u8, 1>(from, into, |a, b| a ^ b),
+        _ => return None,
+    })
+}
+
+fn logical<const N: usize>(op: Op) -> Option<Kernel> {
+    #[inline(always)]
+    fn truths<const N: usize>(from: Cells, into: Cells, combine: impl Fn(bool, bool) -> bool) {
+        into.update::<N>(from, |left, right| {
+            let truth = combine(left != [0; N], right != [0; N]);
+            std::array::from_fn(|at| u8::from(at == 0 && truth))
+        });
+    }
+    Some(match op {
+        And => |from, into| truths::<N>(from, into, |a, b| a & b),
+        Or => |from, into| truths::<N>(from, into, |a, b| a | b),
+        Xor => |from, into| truths::<N>(from, into, |a, b| a ^ b),
+        _ => return None,
+    })
+}
+
+fn integer<T: Number, const N: usize>(op: Op) -> Option<Kernel> {
+    real::<T, N>(op)
+        .or_else(|| bitwise(op))
+        .or_else(|| logical::<N>(op))
+}
+
+/// `N` is the size of a part, and `PAIR` of both.
+fn complex<T: Number, const N: usize, const PAIR: usize>(op: Op) -> Option<Kernel> {
+    match op {
+        Sum => real::<T, N>(op),
+        Product => Some(|from, into| {
+            into.update::<PAIR>(from, |left, mut right| {
+                let [a, b, c, d] = [&left[..], &left[N..], &right, &right[N..]].map(T::load);
+                a.times(c).minus(b.times(d)).store(&mut right);
+                a.times(d).plus(b.times(c)).store(&mut right[N..]);
+                right
+            });
+        }),
+        _ => None,
+    }
+}
+
+/// `PAIR` is the size of a value and its index. Of equal values, the lower index wins.
+fn located<T: Number, const PAIR: usize>(op: Op) -> Option<Kernel> {
+    #[inline(always)]
+    fn best<T: Number, const PAIR: usize>(from: Cells, into: Cells, beats: impl Fn(T, T) -> bool) {
+        into.update::<PAIR>(from, |left, right| {
+            let (a, b) = (T::load(&left), T::load(&right));
+            let is_earlier = i32::load(&left[PAIR - 4..]) < i32::load(&right[PAIR - 4..]);
+            if beats(a, b) || (a == b && is_earlier) {
+                left
+            } else {
+                right
+            }
+        });
+    }
+    Some(match op {
+        MaxLocation => |from, into| best::<T, PAIR>(from, into, |a, b| a > b),
+        MinLocation => |from, into| best::<T, PAIR>(from, into, |a, b| a < b),
+        _ => return None,
+    })
+}
+
+/// `None` if the standard does not define the operation on this predefined datatype.
+pub fn kernel(op: Op, element: TypeId) -> Option<Kernel> {
+    use Element::*;
+    match *ELEMENTS.get(element as usize)? {
+        I8 => integer::<i8, 1>(op),
+        I16 => integer::<i16, 2>(op),
+        I32 => integer::<i32, 4>(op),
+        I64 => integer::<i64, 8>(op),
+        U8 => integer::<u8, 1>(op),
+        U16 => integer::<u16, 2>(op),
+        U32 => integer::<u32, 4>(op),
+        U64 => integer::<u64, 8>(op),
+        F32 => real::<f32, 4>(op),
+        F64 => real::<f64, 8>(op),
+        F128 => real::<Quad, 16>(op),
+        ComplexF32 => complex::<f32, 4, 8>(op),
+        ComplexF64 => complex::<f64, 8, 16>(op),
+        ComplexF128 => complex::<Quad, 16, 32>(op),
+        Bool => logical::<1>(op),
+        Byte => bitwise(op),
+        Located(datatype::SHORT) => located::<i16, 6>(op),
+        Located(datatype::INT | datatype::LONG) => located::<i32, 8>(op),
+        Located(datatype::FLOAT) => located::<f32, 8>(op),
+        Located(datatype::DOUBLE) => located::<f64, 12>(op),
+        Located(datatype::LONG_DOUBLE) => located::<Quad, 20>(op),
+        Located(_) | Opaque(_) => None,
+    }
+}
+
+/// Whether `MPI_Compare_and_swap` takes it.
+pub fn is_integral(element: TypeId) -> bool {
+    kernel(BitAnd, element).or(kernel(And, element)).is_some()
+}
+
+/// Roughly how much longer combining a byte takes than copying it.
+pub fn cost(element: TypeId) -> u32 {
+    let is_quad = matches!(
+        ELEMENTS.get(element as usize),
+        Some(Element::F128 | Element::ComplexF128 | Element::Located(datatype::LONG_DOUBLE))
+    );
+    if is_quad { 16 } else { 1 }
+}

@@ -1,0 +1,261 @@
+//! The calls that send, receive and probe.
+
+use crate::abi::{self, Class, Handle, Kind, mode};
+use crate::call::Wanted;
+use crate::datatype::Buffer;
+use crate::matching::Pattern;
+use crate::packet::Envelope;
+use crate::request::{Owner, Request, RequestId, Status, Work};
+use crate::session::Session;
+use crate::transfer::Outgoing;
+use crate::{Call, GuestPtr, Step, limits};
+use serde::{Deserialize, Serialize};
+
+/// `MPI_MESSAGE_NO_PROC`. The handles of real messages follow it.
+const NO_MESSAGE: Handle = Kind::Message.handle(0);
+
+/// The arguments of a send or a receive, as the program gave them.
+#[derive(Clone, Copy)]
+pub struct Message {
+    pub address: GuestPtr,
+    pub count: i32,
+    pub datatype: Handle,
+    pub peer: i32,
+    pub tag: i32,
+    pub comm: Handle,
+}
+
+/// A send or a receive that has been checked.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Order {
+    Send {
+        message: Outgoing,
+        synchronous: bool,
+    },
+    Receive {
+        pattern: Pattern,
+        buffer: Buffer,
+    },
+    /// The peer is `MPI_PROC_NULL`.
+    Nothing,
+}
+
+impl Session<'_> {
+    #[inline]
+    fn buffer_of(&self, message: &Message) -> Result<Buffer, Class> {
+        let datatypes = &self.state.datatypes;
+        datatypes.buffer(
+            self.memory,
+            message.address,
+            message.count,
+            message.datatype,
+        )
+    }
+
+    #[inline]
+    fn send_order(&self, message: &Message, how: u32) -> Result<Order, Class> {
+        let comm = self.state.communicators.get(message.comm)?;
+        let buffer = self.buffer_of(message)?;
+        Class::TAG.unless(message.tag >= 0)?;
+        if message.peer == abi::PROC_NULL {
+            return Ok(Order::Nothing);
+        }
+        let envelope = Envelope {
+            context: comm.context,
+            source: comm.rank,
+            tag: message.tag,
+        };
+        Ok(Order::Send {
+            message: Outgoing {
+                to: comm.peer(message.peer)?,
+                envelope,
+                buffer,
+            },
+            synchronous: how & mode::SYNCHRONOUS != 0,
+        })
+    }
+
+    /// `None` for `MPI_PROC_NULL`.
+    #[inline]
+    fn pattern(&self, source: i32, tag: i32, comm: Handle) -> Result<Option<Pattern>, Class> {
+        let comm = self.state.communicators.get(comm)?;
+        Class::TAG.unless(tag >= abi::ANY_TAG)?;
+        let from = match source {
+            abi::PROC_NULL => return Ok(None),
+            abi::ANY_SOURCE => None,
+            source => Some(comm.peer(source)?),
+        };
+        let tag = (tag != abi::ANY_TAG).then_some(tag);
+        Ok(Some(Pattern {
+            context: comm.context,
+            from,
+            tag,
+        }))
+    }
+
+    #[inline]
+    fn new_request(&mut self, comm: Handle, buffer: Option<&Buffer>, how: u32) -> Step<RequestId> {
+        self.check_room_for_request()?;
+        let owner = if how & mode::BLOCKING != 0 {
+            Owner::Call
+        } else {
+            Owner::Program
+        };
+        let mut request = Request::new(owner, comm);
+        if let Some(buffer) = buffer {
+            request.hold(buffer);
+        }
+        Ok(self.add_request(request))
+    }
+
+    /// Makes a request, and starts it unless it is persistent.
+    #[inline]
+    fn place(&mut self, order: &Order, comm: Handle, how: u32) -> Step<RequestId> {
+        let buffer = match order {
+            Order::Send { message, .. } => Some(&message.buffer),
+            Order::Receive { buffer, .. } => Some(buffer),
+            Order::Nothing => None,
+        };
+        let id = self.new_request(comm, buffer, how)?;
+        if how & (mode::PERSISTENT | mode::BLOCKING) != mode::PERSISTENT {
+            self.carry_out(id, order);
+        } else if let Some(request) = self.state.requests.get_mut(id) {
+            request.order = Some(Box::new(*order));
+        }
+        Ok(id)
+    }
+
+    #[inline]
+    fn carry_out(&mut self, id: RequestId, order: &Order) {
+        match *order {
+            Order::Send {
+                message,
+                synchronous,
+            } => {
+                if !synchronous && self.send_eagerly(&message) {
+                    self.complete(id, Status::EMPTY);
+                } else {
+                    self.offer(id, message);
+                }
+            }
+            Order::Receive { pattern, buffer } => self.receive(id, pattern, buffer),
+            Order::Nothing => self.complete(id, Status::FROM_NOBODY),
+        }
+    }
+
+    #[inline]
+    fn begin_receive(&mut self, message: &Message, how: u32) -> Step<RequestId> {
+        if how & mode::MATCHED != 0 {
+            return self.begin_matched_receive(message, how & mode::BLOCKING);
+        }
+        let pattern = self.pattern(message.peer, message.tag, message.comm)?;
+        let buffer = self.buffer_of(message)?;
+        let order = pattern.map_or(Order::Nothing, |pattern| Order::Receive { pattern, buffer });
+        self.place(&order, message.comm, how)
+    }
+
+    fn begin_matched_receive(&mut self, message: &Message, how: u32) -> Step<RequestId> {
+        let buffer = self.buffer_of(message)?;
+        let index = Kind::Message.index(message.peer as Handle);
+        let Some(index) = index.ok_or(Class::REQUEST)?.checked_sub(1) else {
+            return self.place(&Order::Nothing, message.comm, how);
+        };
+        self.check_room_for_request()?;
+        let arrival = self.state.claimed.remove(index).ok_or(Class::REQUEST)?;
+        let id = self.new_request(message.comm, Some(&buffer), how)?;
+        self.accept(id, buffer, arrival);
+        Ok(id)
+    }
+}
+
+impl Call<'_> {
+    /// Returns the request, or null if the mode is `BLOCKING`.
+    #[inline]
+    pub fn send(&mut self, message: &Message, how: u32) -> Step<Handle> {
+        self.attempt(true, |session, thread| {
+            if let Some(id) = thread.request {
+                return session.finish_plainly(thread, id);
+            }
+            let order = session.send_order(message, how)?;
+            if how == mode::BLOCKING
+                && let Order::Send { message, .. } = &order
+                && session.send_eagerly(message)
+            {
+                session.progress_lazily();
+                return Ok(Ok(abi::NULL));
+            }
+            let id = session.place(&order, message.comm, how)?;
+            if how & mode::BLOCKING != 0 {
+                return session.finish_plainly(thread, id);
+            }
+            session.progress_lazily();
+            Ok(Ok(Kind::Request.handle(id)))
+        })
+    }
+
+    /// Returns the request, or, if the mode is `BLOCKING`, writes the status and returns null.
+    #[inline]
+    pub fn receive(&mut self, message: &Message, how: u32, status: GuestPtr) -> Step<Handle> {
+        self.attempt(true, |session, thread| {
+            let id = match thread.request {
+                Some(id) => id,
+                None => session.begin_receive(message, how)?,
+            };
+            if how & mode::BLOCKING == 0 {
+                session.progress_lazily();
+                return Ok(Ok(Kind::Request.handle(id)));
+            }
+            match session.finish(thread, id)? {
+                Ok(found) => {
+                    session.memory.store(status, found.words())?;
+                    found.error.into_result()?;
+                    Ok(Ok(abi::NULL))
+                }
+                Err(wanted) => Ok(Err(wanted)),
+            }
+        })
+    }
+
+    pub fn start(&mut self, handle: Handle) -> Step<()> {
+        self.at_once(|session, _| {
+            let (id, request) = session.request(handle)?;
+            let (Work::Inactive, Some(&order)) = (&request.work, request.order.as_deref()) else {
+                return Err(Class::REQUEST.into());
+            };
+            session.carry_out(id, &order);
+            session.progress_lazily();
+            Ok(())
+        })
+    }
+
+    /// Writes the status. Returns the message if the mode is `MATCHED`, and else null.
+    pub fn probe(
+        &mut self,
+        source: i32,
+        tag: i32,
+        comm: Handle,
+        how: u32,
+        status: GuestPtr,
+    ) -> Step<Handle> {
+        let claims = how & mode::MATCHED != 0;
+        self.attempt(how & mode::BLOCKING != 0, |session, _| {
+            let Some(pattern) = session.pattern(source, tag, comm)? else {
+                session.memory.store(status, Status::FROM_NOBODY.words())?;
+                return Ok(Ok(if claims { NO_MESSAGE } else { abi::NULL }));
+            };
+            session.progress();
+            let state = &mut *session.state;
+            let Some((ticket, arrival)) = state.queues.find(&pattern) else {
+                return Ok(Err(Wanted::Message(pattern)));
+            };
+            let found = Status::received(arrival.envelope, arrival.length(), u32::MAX);
+            session.memory.store(status, found.words())?;
+            if !claims {
+                return Ok(Ok(abi::NULL));
+            }
+            Class::NO_MEM.unless(state.claimed.len() < limits::OBJECTS)?;
+            let arrival = state.queues.take(ticket).ok_or(Class::INTERN)?;
+            Ok(Ok(NO_MESSAGE + 1 + state.claimed.insert(arrival)))
+        })
+    }
+}
