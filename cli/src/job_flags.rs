@@ -44,7 +44,7 @@ pub struct JobFlags {
     /// The job's name (server only) [default: the module's]
     #[arg(long)]
     name: Option<String>,
-    /// A host on which the job may start (server only; repeatable)
+    /// Where the job starts (server only); repeat it to spread ranks over several hosts
     #[arg(long, value_name = "HOST")]
     host: Vec<String>,
     /// Higher priorities start first (server only) [default: 0]

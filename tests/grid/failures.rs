@@ -73,7 +73,7 @@ fn a_frozen_agent_commits_nothing_once_its_job_has_moved() {
 
     let old_attempt = format!("/agent/v1/jobs/{id}/attempts/1");
     for (method, path) in [
-        ("PUT", "logs/stdout/0"),
+        ("PUT", "logs/stdout"),
         ("POST", "checkpoints"),
         ("PUT", "files"),
     ] {

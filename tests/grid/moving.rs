@@ -60,7 +60,7 @@ fn a_resize_takes_effect_in_place_with_no_checkpoint() {
     let resize = |body| grid.curl(&format!("/jobs/{id}/resize"), &["-d", body]);
     resize(r#"{"cores": 5}"#).is_problem(409, "too_few_threads", "--elastic");
     resize(r#"{"cores": 3}"#).is_problem(409, "no_room", "at most 2");
-    resize(r#"{"ranks": 2}"#).is_problem(400, "unsupported", "--ranks");
+    resize(r#"{"ranks": 2}"#).is_problem(409, "not_malleable", "Elastic MPI");
     grid.rove(&["resize", &id, "--cores", "5"])
         .fails(125, "--threads");
     grid.stop_and_verify(&id);

@@ -6,7 +6,7 @@ use rove_protocol::rest::{Accepted, EventKind, JobState, Migrate, Resize};
 use serde::Serialize;
 
 use super::report::{JobArgs, get_job};
-use crate::{Usage, terminal};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,7 +19,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct MigrateArgs {
-    /// The host to move to
+    /// The host to move to, or several with commas between them
     #[arg(long, value_name = "HOST", value_delimiter = ',', required = true)]
     to: Vec<String>,
     #[command(flatten)]
@@ -31,7 +31,8 @@ pub struct ResizeArgs {
     /// The new number of cores
     #[arg(short, long, value_name = "N", required_unless_present = "ranks", value_parser = clap::value_parser!(u32).range(1..))]
     cores: Option<u32>,
-    #[arg(long, hide = true)]
+    /// The new number of ranks, for a program that uses Elastic MPI
+    #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     ranks: Option<u32>,
     #[command(flatten)]
     change: Args,
@@ -40,6 +41,8 @@ pub struct ResizeArgs {
 enum Verdict {
     Done,
     Failed,
+    /// A step that the user should hear of.
+    Underway,
     NotYet,
 }
 
@@ -49,7 +52,7 @@ impl Args {
         self,
         action: &str,
         body: impl Serialize,
-        judge: impl Fn(&EventKind, u64) -> Verdict,
+        mut judge: impl FnMut(&EventKind, u64) -> Verdict,
     ) -> Result<()> {
         let JobArgs { job: id, common } = self.target;
         let client = common.server.client()?;
@@ -72,7 +75,8 @@ impl Args {
                     return Ok(());
                 }
                 Verdict::Failed => bail!("cannot {action} job {id}: {message}"),
-                Verdict::NotYet => {}
+                Verdict::Underway if !common.json => eprintln!("rove: job {id}: {message}"),
+                Verdict::Underway | Verdict::NotYet => {}
             }
         }
         bail!(
@@ -146,19 +150,34 @@ impl ResizeArgs {
             ranks,
             change,
         } = self;
+        let body = Resize { cores, ranks };
         if ranks.is_some() {
-            return Err(
-                Usage("--ranks needs MPI, which this release does not support".into()).into(),
-            );
+            let mut has_adapted = false;
+            let judge = |event: &EventKind, _| match event {
+                EventKind::Adapted { .. } => {
+                    has_adapted = true;
+                    Verdict::Underway
+                }
+                EventKind::Resized { .. } | EventKind::Placed { .. } if has_adapted => {
+                    Verdict::Done
+                }
+                // Past the point of no return, the change outlives any interruption.
+                EventKind::Migrated { .. } | EventKind::Interrupted => Verdict::Underway,
+                EventKind::MigrationFailed => Verdict::Failed,
+                _ => Verdict::NotYet,
+            };
+            return change.ask("resize", body, judge).await;
         }
         let judge = |event: &EventKind, _| match *event {
             EventKind::Resized { cores: now, .. } if Some(now) == cores => Verdict::Done,
             // Another number means that a later request has overtaken this one.
-            EventKind::Resized { .. } | EventKind::Interrupted => Verdict::Failed,
+            EventKind::Resized { .. } | EventKind::Interrupted | EventKind::MigrationFailed => {
+                Verdict::Failed
+            }
             // It starts anew with the new number.
             EventKind::Migrated { .. } | EventKind::Suspended => Verdict::Done,
             _ => Verdict::NotYet,
         };
-        change.ask("resize", Resize { cores, ranks }, judge).await
+        change.ask("resize", body, judge).await
     }
 }

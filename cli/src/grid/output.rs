@@ -25,6 +25,9 @@ pub struct LogsArgs {
     /// Go on until the job ends
     #[arg(short, long)]
     follow: bool,
+    /// Show only this rank [default: all, by whole lines]
+    #[arg(long, value_name = "N")]
+    rank: Option<u32>,
     #[command(flatten)]
     server: ServerFlag,
 }
@@ -33,7 +36,7 @@ impl LogsArgs {
     pub async fn run(self) -> Result<()> {
         let client = self.server.client()?;
         let job = get_job(&client, self.job).await?;
-        let log = |stream| Follower::log(&client, job.id, stream, self.follow);
+        let log = |stream| Follower::log(&client, job.id, (stream, self.rank), self.follow);
         let (stdout, stderr) = (
             copy(log(Stream::Stdout), io::stdout()),
             copy(log(Stream::Stderr), io::stderr()),

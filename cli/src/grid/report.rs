@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rove_client::{Client, Events};
 use rove_protocol::rest::{Event, EventKind, Host, Job, Progress};
-use rove_protocol::{JobId, approximate_size, format_duration};
+use rove_protocol::{JobId, Share, approximate_size, format_duration, name_ranks};
 
 use super::connection::ServerFlag;
 use crate::terminal::{self, print, print_json};
@@ -54,13 +54,16 @@ pub async fn jobs(args: ListArgs) -> Result<()> {
             job.name.clone(),
             job.state.to_string(),
             job.hosts.join(","),
+            job.ranks.to_string(),
             job.cores.to_string(),
             seconds(job.usage.running_seconds),
             reason.unwrap_or_default().into(),
         ]
     });
     print_table(
-        ["ID", "NAME", "STATE", "HOST", "CORES", "TIME", "REASON"],
+        [
+            "ID", "NAME", "STATE", "HOSTS", "RANKS", "CORES", "TIME", "REASON",
+        ],
         rows,
     )
 }
@@ -141,6 +144,7 @@ pub async fn status(args: JobArgs) -> Result<()> {
 fn facts(job: &Job) -> impl Iterator<Item = (&str, String)> {
     let usage = &job.usage;
     let is_placed = job.cores > 0;
+    let is_spread = job.ranks > 1 || job.placement.len() > 1;
     let region = if is_placed && usage.in_parallel_region {
         ", in a parallel region"
     } else {
@@ -157,6 +161,7 @@ fn facts(job: &Job) -> impl Iterator<Item = (&str, String)> {
         ("exit code", job.exit_code.map(|code| code.to_string())),
         ("progress", progress.map(describe_progress)),
         ("host", job.hosts.first().map(|_| job.hosts.join(","))),
+        ("ranks", is_spread.then(|| describe_ranks(job))),
         ("cores", is_placed.then(|| job.cores.to_string())),
         ("threads", job.threads.map(|threads| threads.to_string())),
         (
@@ -171,6 +176,18 @@ fn facts(job: &Job) -> impl Iterator<Item = (&str, String)> {
     facts
         .into_iter()
         .filter_map(|(label, value)| Some((label, value?)))
+}
+
+/// Their number, and a line for each host.
+fn describe_ranks(job: &Job) -> String {
+    let line = |Share { host, cores, ranks }: &Share| {
+        let plural = if *cores == 1 { "" } else { "s" };
+        format!(
+            "\nhost {host}: {} on {cores} core{plural}",
+            name_ranks(ranks)
+        )
+    };
+    job.ranks.to_string() + &job.placement.iter().map(line).collect::<String>()
 }
 
 fn describe_progress(progress: &Progress) -> String {

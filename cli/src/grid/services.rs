@@ -1,6 +1,7 @@
 //! `rove server` and `rove agent`.
 
 use std::io::IsTerminal;
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -49,9 +50,9 @@ impl ServerArgs {
     }
 }
 
-fn check_module(wasm: &[u8]) -> Result<(), String> {
+fn check_module(wasm: &[u8]) -> Result<bool, String> {
     rove_engine::inspect(wasm)
-        .map(drop)
+        .map(|report| report.malleable)
         .map_err(|error| error.to_string())
 }
 
@@ -74,7 +75,10 @@ pub struct AgentArgs {
     /// Memory to offer, such as 16G [default: the machine's]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     memory: Option<u64>,
-    /// The site that the host belongs to
+    /// Where other hosts of the site reach this one [default: its address towards the server]
+    #[arg(long, value_name = "IP", value_parser = parse_address)]
+    address: Option<IpAddr>,
+    /// Hosts of one site can reach each other, and may share a job
     #[arg(long, default_value = "default", value_parser = parse_name)]
     site: String,
     /// The folder for running jobs [default: ~/.local/share/rove/agents/NAME]
@@ -93,6 +97,7 @@ impl AgentArgs {
         let config = rove_agent::Config {
             client: self.server.agent_client()?,
             site: self.site,
+            address: self.address,
             cores: self.cores.unwrap_or(available),
             memory_bytes: self.memory.unwrap_or_else(rove_agent::host_memory_bytes),
             data: match self.data {
@@ -110,6 +115,11 @@ impl AgentArgs {
 
 fn parse_name(text: &str) -> Result<String, SpecError> {
     check_name(text).map(|()| text.into())
+}
+
+fn parse_address(text: &str) -> Result<IpAddr, &'static str> {
+    let address = text.parse().ok().filter(|it: &IpAddr| !it.is_unspecified());
+    address.ok_or("give one IP address of this machine, without a port, such as 10.0.0.7")
 }
 
 fn serve(service: impl Future<Output = Result<()>>) -> Result<()> {

@@ -43,12 +43,15 @@ impl<'a> Follower<'a> {
     }
 
     /// Reads to the job's end if `follow`, and otherwise what is there now.
-    pub fn log(client: &'a Client, id: JobId, stream: Stream, follow: bool) -> Self {
-        Self::new(
-            client,
-            format!("/jobs/{id}/logs?stream={stream}&follow={follow}"),
-            0,
-        )
+    pub fn log(
+        client: &'a Client,
+        id: JobId,
+        (stream, rank): (Stream, Option<u32>),
+        follow: bool,
+    ) -> Self {
+        let rank = rank.map(|rank| format!("&rank={rank}")).unwrap_or_default();
+        let path = format!("/jobs/{id}/logs?stream={stream}&follow={follow}{rank}");
+        Self::new(client, path, 0)
     }
 
     pub async fn next(&mut self) -> Result<Option<Vec<u8>>, Error> {

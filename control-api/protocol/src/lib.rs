@@ -4,6 +4,8 @@ pub mod archive;
 mod ids;
 pub mod limits;
 pub mod link;
+pub mod output;
+mod placement;
 mod problem;
 pub mod rest;
 mod shape;
@@ -11,6 +13,7 @@ mod spec;
 mod units;
 
 pub use ids::{Attempt, JobId};
+pub use placement::{Move, Share, name_hosts, name_ranks};
 pub use problem::{Code, Problem};
 pub use shape::Shape;
 pub use spec::{CoreRange, JobSpec, SpecError};

@@ -6,6 +6,7 @@
 //! attempt and can be repeated.
 
 use std::fmt;
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -78,7 +79,7 @@ pub struct Hello {
     pub memory_bytes: u64,
 }
 
-/// Names one runner process. A migration that fails leaves its attempt number unused, and the
+/// Names a runner process on each of an attempt's hosts. A migration that fails leaves its attempt number unused, and the
 /// next one has it again, but never with the same checkpoint.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RunId {
@@ -102,10 +103,28 @@ impl fmt::Display for RunId {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Order {
     pub run: RunId,
+    /// This host's place among the run's hosts. The first is the home, with rank 0.
+    pub member: usize,
     pub goal: Goal,
     pub cores: u32,
     /// Rises when a checkpoint is wanted. Requests that pile up are served by one checkpoint.
     pub request: u64,
+    /// Several hosts must take the same checkpoints, so the server calls each. A host that has the
+    /// whole job gets none, and calls its own.
+    pub round: Option<Round>,
+    /// Every member listens, so the [`Group`] can be fetched.
+    pub gathered: bool,
+}
+
+/// One checkpoint of an attempt.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Round {
+    /// From 1, so that a repeated request commits once.
+    pub serial: u64,
+    /// It answers the requests up to this one.
+    pub request: u64,
+    /// The job is to stand still from it on.
+    pub hold: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,8 +141,43 @@ pub enum Goal {
 pub struct Report {
     pub run: RunId,
     pub stage: Stage,
+    pub status: Status,
+    /// Once it listens for the other members.
+    pub door: Option<Door>,
+    /// What it downloaded of the checkpoint from which it starts.
+    pub bytes_fetched: u64,
+    /// The serial of the last round that it has stored, or has failed to.
+    pub rounds_over: u64,
+    /// The period has passed, or the guest asks.
+    pub checkpoint_due: bool,
+}
+
+impl Report {
+    pub fn loading(order: Order) -> Self {
+        Self {
+            run: order.run,
+            stage: Stage::Loading,
+            status: Status {
+                cores: order.cores,
+                ..Status::default()
+            },
+            door: None,
+            bytes_fetched: 0,
+            rounds_over: 0,
+            checkpoint_due: false,
+        }
+    }
+}
+
+/// Of the ranks on one host.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Status {
     pub cores: u32,
     pub usage: Usage,
+    /// The cores that each has kept busy in this attempt, once it has run long enough to tell.
+    pub loads: Vec<(u32, f32)>,
+    /// One of them has yet to adapt to a new number of ranks.
+    pub is_adapting: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -133,24 +187,53 @@ pub enum Stage {
     Started,
     /// It will give no result, through no fault that the guest could be blamed for.
     Broken(String),
+    /// It has stopped because another member has, and all its output is stored.
+    Disconnected(String),
 }
 
-/// What an agent needs to start a job from its beginning, besides files.
+/// By which the members of one attempt know each other. It is never stored.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Secret(pub [u8; 32]);
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Secret(..)")
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Door {
+    pub address: SocketAddr,
+    /// The home's is the attempt's.
+    pub secret: Secret,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Group {
+    pub secret: Secret,
+    /// By member.
+    pub addresses: Vec<SocketAddr>,
+}
+
+/// What an agent needs to start a run, besides files.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Brief {
     pub spec: JobSpec,
+    /// As the job was first placed.
     pub shape: Shape,
     pub has_stdin: bool,
+    /// The ranks that the world is to have, whatever the checkpoint has.
+    pub world: u32,
+    /// The ranks of each member.
+    pub members: Vec<Vec<u32>>,
 }
 
+/// One member's part of a checkpoint.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Commit {
-    /// Counts the attempt's checkpoints, so that a repeated request commits once.
-    pub serial: u64,
-    /// The order's request when the checkpoint was begun.
-    pub request: u64,
-    /// The job has stood still since.
-    pub held: bool,
+    pub member: usize,
+    /// With `hold` only if the member has stood still since.
+    pub round: Round,
     pub usage: Usage,
     pub bytes_sent: u64,
     #[serde(with = "serde_bytes")]
@@ -163,7 +246,7 @@ pub enum Notice {
     Warning(String),
 }
 
-/// An attempt's result. Its output and files are stored first.
+/// A member's result. Its output and files are stored first.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finish {
     pub exit_code: u8,

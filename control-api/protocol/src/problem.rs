@@ -23,6 +23,8 @@ pub enum Code {
     HostUnavailable,
     NoRoom,
     TooFewThreads,
+    TooFewRanks,
+    NotMalleable,
     IdempotencyConflict,
     /// For agents: a newer attempt has the job, or it has ended.
     Fenced,
@@ -51,6 +53,8 @@ impl Code {
             | Self::HostUnavailable
             | Self::NoRoom
             | Self::TooFewThreads
+            | Self::TooFewRanks
+            | Self::NotMalleable
             | Self::IdempotencyConflict
             | Self::Fenced
             | Self::Incomplete => (409, "Conflict"),

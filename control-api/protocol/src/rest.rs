@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::spec::one_or_many;
-use crate::{Attempt, JobId, JobSpec};
+use crate::{Attempt, JobId, JobSpec, Move, Share};
 
 pub const PREFIX: &str = "/api/v1";
 
@@ -44,10 +44,14 @@ pub struct Job {
     pub exit_code: Option<u8>,
     /// What it has now.
     pub cores: u32,
-    /// Fixed when the job is first placed.
+    /// The size of its world. It changes when the program has adapted.
+    pub ranks: u32,
+    /// For each rank. Fixed when the job is first placed.
     pub threads: Option<u32>,
     /// Where it is, or where it ended.
     pub hosts: Vec<String>,
+    /// For each of `hosts`. The first has rank 0.
+    pub placement: Vec<Share>,
     pub attempt: Attempt,
     /// How many have been committed.
     pub checkpoints: u64,
@@ -68,6 +72,18 @@ pub struct Usage {
     pub memory_bytes: u64,
     pub in_parallel_region: bool,
     pub progress: Option<Progress>,
+}
+
+impl Usage {
+    /// A job's, from those of its parts, of which the one with rank 0 comes first.
+    pub fn of_parts<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        parts.into_iter().fold(Self::default(), |sum, part| Self {
+            running_seconds: sum.running_seconds.max(part.running_seconds),
+            memory_bytes: sum.memory_bytes.saturating_add(part.memory_bytes),
+            in_parallel_region: sum.in_parallel_region || part.in_parallel_region,
+            progress: sum.progress.or_else(|| part.progress.clone()),
+        })
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -97,7 +113,6 @@ pub struct Migrate {
 #[serde(deny_unknown_fields)]
 pub struct Resize {
     pub cores: Option<u32>,
-    /// Known only so that it can be refused by name.
     pub ranks: Option<u32>,
 }
 
@@ -134,9 +149,11 @@ pub struct Event {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum EventKind {
     Submitted,
+    /// Here and below, several hosts are joined by commas.
     Placed {
         host: String,
         cores: u32,
+        placement: Vec<Share>,
     },
     Started {
         host: String,
@@ -155,8 +172,16 @@ pub enum EventKind {
         from: String,
         to: String,
         in_parallel_region: bool,
+        /// Every other rank has stayed.
+        moves: Vec<Move>,
+        /// Of the checkpoint's chunks, those that the hosts did not have.
+        bytes_fetched: u64,
     },
     MigrationFailed,
+    /// The program has taken up its new number of ranks. `Resized` follows once its cores fit them.
+    Adapted {
+        ranks: u32,
+    },
     Resized {
         cores: u32,
         in_parallel_region: bool,
@@ -165,7 +190,7 @@ pub enum EventKind {
     Resumed,
     /// Its host was lost, or its runner died.
     Interrupted,
-    /// It goes on from an earlier point, and its logs were cut back to these lengths.
+    /// It goes on from an earlier point, and its logs were cut back to these lengths, over all ranks.
     RolledBack {
         stdout: u64,
         stderr: u64,

@@ -55,6 +55,7 @@ impl JobSpec {
         let cores = match (self.cores, asked_threads) {
             (Some(range), _) => available.clamp(range.min, range.max),
             (None, Some(threads)) => ranks.saturating_mul(threads).min(available),
+            (None, None) if ranks > 1 => ranks.min(available),
             (None, None) => available,
         };
         let most_cores = self.cores.map_or(cores, |range| range.max);
@@ -162,14 +163,14 @@ mod tests {
                 (4, 2, true),
             ),
             (r#"{"env": {"OMP_DYNAMIC": "TRUE"}}"#, (8, 64, true)),
-            (r#"{"ranks": 4}"#, (8, 2, false)),
-            (r#"{"ranks": 3}"#, (6, 2, false)),
+            (r#"{"ranks": 4}"#, (4, 1, false)),
+            (r#"{"ranks": 3, "cores": 8}"#, (6, 2, false)),
             (r#"{"ranks": 256}"#, (8, 1, false)),
             (r#"{"ranks": 2, "threads": 3}"#, (6, 3, false)),
             (r#"{"ranks": 4, "cores": 2}"#, (2, 1, false)),
             (r#"{"ranks": 2, "cores": 5}"#, (4, 2, false)),
             (r#"{"ranks": 4, "cores": "1..16"}"#, (8, 4, false)),
-            (r#"{"ranks": 3, "elastic": true}"#, (8, 64, true)),
+            (r#"{"ranks": 3, "elastic": true}"#, (3, 64, true)),
         ] {
             assert_eq!(shape_on_8_cores(json), Ok(expected), "{json}");
         }

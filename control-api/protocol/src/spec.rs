@@ -38,7 +38,7 @@ pub struct JobSpec {
     pub time: Option<Duration>,
     #[serde(with = "units::duration_text", skip_serializing_if = "Option::is_none")]
     pub every: Option<Duration>,
-    /// The hosts on which the job may start; any, if empty.
+    /// Where the job starts; anywhere, if empty. Its ranks are spread over as many as they can use.
     #[serde(deserialize_with = "one_or_many")]
     pub host: Vec<String>,
     pub priority: i32,

@@ -7,6 +7,7 @@ mod core;
 mod database;
 mod http;
 pub mod limits;
+mod logs;
 mod owner;
 mod store;
 mod tokens;
@@ -36,7 +37,8 @@ pub const URL_FILE: &str = "url";
 /// What only the engine can judge. Each says why no host could run a job, if none could.
 #[derive(Clone, Copy)]
 pub struct Checks {
-    pub module: fn(&[u8]) -> Result<(), String>,
+    /// Otherwise it says whether the module is malleable.
+    pub module: fn(&[u8]) -> Result<bool, String>,
     pub spec: fn(&JobSpec) -> Result<(), String>,
 }
 

@@ -11,10 +11,14 @@ pub const MAX_SETBACKS: u32 = 100;
 pub const MOVE_PHASE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 /// How long a cancelled job has to hand in its last output and its files.
 pub const CANCEL_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a host that has lost the job's other hosts waits for their word on what happened.
+pub const DISCONNECTION_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long an upload may send nothing.
 pub const UPLOAD_IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// For each of stdout and stderr.
+/// A longer line is shown in parts, between which other ranks' lines may come.
+pub const MAX_LINE_BYTES: usize = 1 << 20;
+/// For each of stdout and stderr, over all ranks.
 pub const MAX_LOG_BYTES: u64 = 16 << 30;
 /// For a job's spec, and for any other JSON.
 pub const MAX_JSON_BYTES: usize = 2 << 20;

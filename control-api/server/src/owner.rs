@@ -127,8 +127,8 @@ impl Owner {
     async fn carry_out_effects(&mut self) -> Result<()> {
         let effects = self.owned.core.settle();
         let owned = &mut self.owned;
-        for &(id, lengths) in &effects.cuts {
-            let cut = owned.store.cut_logs(id, lengths);
+        for (id, lengths) in &effects.cuts {
+            let cut = owned.store.cut_logs(*id, lengths);
             cut.with_context(|| format!("cannot cut back the logs of job {id}"))?;
         }
         if !effects.changed.is_empty() {

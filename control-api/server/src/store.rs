@@ -2,17 +2,17 @@
 //!
 //! ```text
 //! uploads/                    what is still arriving
-//! jobs/ID/stdout, stderr      the logs
+//! jobs/ID/stdout, stderr      the logs; for several ranks, stdout.ranks and stderr.ranks
 //! jobs/ID/files-ATTEMPT.tar   the files that the job made
 //! jobs/ID/live/               removed when the job ends:
 //!     module, stdin, inputs   as submitted
 //!     manifests/, chunks/     the newest checkpoint, by digest
+//!     rounds/ATTEMPT-SERIAL/  the members' parts of the next, until all are there
 //! ```
 
 use std::collections::HashMap;
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -24,15 +24,20 @@ use rove_protocol::rest::Stream;
 use rove_protocol::{Attempt, JobId};
 use tempfile::{NamedTempFile, TempDir};
 
+use crate::logs::{Lengths, Log};
+
 pub struct Store {
     root: PathBuf,
     checkpoints: Mutex<HashMap<JobId, Arc<RwLock<Checkpoints>>>>,
+    /// Of jobs that may still print.
+    logs: Mutex<HashMap<JobId, [Arc<Mutex<Log>>; 2]>>,
 }
 
 /// One job's. Chunks come and go under the read lock; committing and collecting take the other.
 pub struct Checkpoints {
     pub chunks: ChunkStore,
     manifests: PathBuf,
+    rounds: PathBuf,
 }
 
 impl Store {
@@ -41,8 +46,12 @@ impl Store {
         remove_folder(&root.join("uploads"))?;
         fs::create_dir_all(root.join("uploads"))?;
         fs::create_dir_all(root.join("jobs"))?;
-        let checkpoints = Mutex::default();
-        Ok(Self { root, checkpoints })
+        let (checkpoints, logs) = Default::default();
+        Ok(Self {
+            root,
+            checkpoints,
+            logs,
+        })
     }
 
     fn job(&self, id: JobId) -> PathBuf {
@@ -57,8 +66,17 @@ impl Store {
         self.live(id).join(part.to_string())
     }
 
-    pub fn log(&self, id: JobId, stream: Stream) -> PathBuf {
+    fn plain_log(&self, id: JobId, stream: Stream) -> PathBuf {
         self.job(id).join(stream.to_string())
+    }
+
+    pub fn log_to_read(&self, id: JobId, stream: Stream) -> Log {
+        Log::open(self.plain_log(id, stream))
+    }
+
+    pub fn log_to_write(&self, id: JobId, stream: Stream) -> Arc<Mutex<Log>> {
+        let open = || Stream::BOTH.map(|stream| Arc::new(self.log_to_read(id, stream).into()));
+        self.logs.lock().entry(id).or_insert_with(open)[stream as usize].clone()
     }
 
     pub fn files(&self, id: JobId, attempt: Attempt) -> PathBuf {
@@ -74,14 +92,14 @@ impl Store {
     }
 
     /// Makes a folder of synced parts the files of a new job.
-    pub fn adopt(&self, id: JobId, upload: TempDir) -> io::Result<()> {
+    pub fn adopt(&self, id: JobId, upload: TempDir, several_ranks: bool) -> io::Result<()> {
         // A server may have died between this and storing the job.
         remove_folder(&self.job(id))?;
         fs::create_dir(self.job(id))?;
         fs::rename(upload.path(), self.live(id))?;
         let _moved = upload.keep();
         for stream in Stream::BOTH {
-            File::create(self.log(id, stream))?;
+            Log::create(&self.plain_log(id, stream), several_ranks)?;
         }
         [self.live(id), self.job(id), self.root.join("jobs")]
             .iter()
@@ -93,41 +111,25 @@ impl Store {
         sync(&self.job(id))
     }
 
-    pub fn log_length(&self, id: JobId, stream: Stream) -> io::Result<u64> {
-        Ok(fs::metadata(self.log(id, stream))?.len())
-    }
-
-    /// Adds those of `bytes` that follow on the log's end, and gives its length.
-    pub fn append(&self, id: JobId, stream: Stream, offset: u64, bytes: &[u8]) -> io::Result<u64> {
-        let file = OpenOptions::new().write(true).open(self.log(id, stream))?;
-        let length = file.metadata()?.len();
-        let known = length
-            .checked_sub(offset)
-            .and_then(|known| usize::try_from(known).ok());
-        let new = known
-            .and_then(|known| bytes.get(known..))
-            .unwrap_or_default();
-        file.write_all_at(new, length)?;
-        Ok(length + new.len() as u64)
-    }
-
-    pub fn cut_logs(&self, id: JobId, lengths: [u64; 2]) -> io::Result<()> {
-        for (stream, length) in Stream::BOTH.into_iter().zip(lengths) {
-            // A log that has gone missing is its own job's trouble, not the server's.
-            if self.log_length(id, stream).is_ok_and(|now| now > length) {
-                let file = OpenOptions::new().write(true).open(self.log(id, stream))?;
-                file.set_len(length)?;
-                file.sync_all()?;
-            }
-        }
-        Ok(())
+    /// Ranks beyond `lengths` keep nothing.
+    pub fn cut_logs(&self, id: JobId, lengths: &[[u64; 2]]) -> io::Result<()> {
+        Stream::BOTH.into_iter().try_for_each(|stream| {
+            let keep = |rank: u32| {
+                lengths
+                    .get(rank as usize)
+                    .map_or(0, |it| it[stream as usize])
+            };
+            self.log_to_write(id, stream).lock().cut(keep)
+        })
     }
 
     /// Makes the logs durable, and gives lengths that are.
-    pub fn sync_logs(&self, id: JobId) -> io::Result<[u64; 2]> {
+    pub fn sync_logs(&self, id: JobId) -> io::Result<[Lengths; 2]> {
         let durable = |stream| {
-            let length = self.log_length(id, stream)?;
-            sync(&self.log(id, stream)).map(|()| length)
+            let log = self.log_to_write(id, stream);
+            let lengths = log.lock().lengths()?;
+            let path = log.lock().path().to_owned();
+            sync(&path).map(|()| lengths)
         };
         Ok([durable(Stream::Stdout)?, durable(Stream::Stderr)?])
     }
@@ -141,14 +143,21 @@ impl Store {
         // Not `create_dir_all`, which would bring back what was discarded.
         tolerate(ErrorKind::AlreadyExists, fs::create_dir(&manifests))?;
         let chunks = ChunkStore::open(self.live(id).join("chunks"))?;
+        let rounds = self.live(id).join("rounds");
+        tolerate(ErrorKind::AlreadyExists, fs::create_dir(&rounds))?;
         sync(&self.live(id))?;
-        let checkpoints = Arc::new(RwLock::new(Checkpoints { chunks, manifests }));
+        let checkpoints = Arc::new(RwLock::new(Checkpoints {
+            chunks,
+            manifests,
+            rounds,
+        }));
         open.insert(id, checkpoints.clone());
         Ok(checkpoints)
     }
 
     /// Removes what only a job that can still run needs.
     pub fn discard(&self, id: JobId) -> io::Result<()> {
+        self.logs.lock().remove(&id);
         if !self.live(id).exists() {
             return Ok(());
         }
@@ -177,12 +186,37 @@ impl Checkpoints {
     pub fn put_manifest(&self, bytes: &[u8]) -> Result<Digest> {
         self.chunks.sync()?;
         let digest = Digest::of(bytes);
-        let mut file = NamedTempFile::new_in(&self.manifests)?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(self.manifest_path(digest))?;
-        sync(&self.manifests)?;
+        put_durably(&self.manifest_path(digest), bytes)?;
         Ok(digest)
+    }
+
+    /// It exists from the first member's upload until the checkpoint is committed or given up.
+    pub fn round(&self, attempt: Attempt, serial: u64) -> PathBuf {
+        self.rounds.join(format!("{attempt}-{serial}"))
+    }
+
+    /// Keeps one member's part of a round, and gives all the parts if it was the last.
+    pub fn put_part(
+        &self,
+        round: &Path,
+        (member, members): (usize, usize),
+        part: &[u8],
+    ) -> Result<Option<Vec<Vec<u8>>>> {
+        if members == 1 {
+            return Ok(Some(vec![part.into()]));
+        }
+        // Another member's request will commit it, perhaps to a server that has crashed since.
+        self.chunks.sync()?;
+        let path = |member: usize| round.join(member.to_string());
+        put_durably(&path(member), part)?;
+        sync(&self.rounds)?;
+        let is_whole = (0..members).all(|member| path(member).exists());
+        let read_all = || {
+            (0..members)
+                .map(|member| fs::read(path(member)))
+                .collect::<io::Result<_>>()
+        };
+        Ok(is_whole.then(read_all).transpose()?)
     }
 
     /// Removes all but the committed checkpoint and the chunks of the next.
@@ -198,8 +232,20 @@ impl Checkpoints {
                 fs::remove_file(path)?;
             }
         }
+        for round in fs::read_dir(&self.rounds)? {
+            remove_folder(&round?.path())?;
+        }
         Ok(self.chunks.retain(&keep)?)
     }
+}
+
+fn put_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    sync(folder)
 }
 
 fn sync(path: &Path) -> io::Result<()> {
@@ -214,27 +260,5 @@ fn tolerate(kind: ErrorKind, result: io::Result<()>) -> io::Result<()> {
     match result {
         Err(error) if error.kind() == kind => Ok(()),
         result => result,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn repeated_and_early_pieces_of_a_log_do_no_harm() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path().into()).unwrap();
-        let id = JobId(1);
-        store.adopt(id, store.upload_folder().unwrap()).unwrap();
-        let append = |offset, text: &str| store.append(id, Stream::Stdout, offset, text.as_bytes());
-        assert_eq!(append(0, "abc").unwrap(), 3);
-        assert_eq!(append(0, "ab").unwrap(), 3);
-        assert_eq!(append(1, "bcde").unwrap(), 5);
-        assert_eq!(append(9, "gap").unwrap(), 5);
-        store.cut_logs(id, [4, 7]).unwrap();
-        assert_eq!(append(4, "E").unwrap(), 5);
-        assert_eq!(fs::read(store.log(id, Stream::Stdout)).unwrap(), b"abcdE");
-        assert_eq!(store.sync_logs(id).unwrap(), [5, 0]);
     }
 }

@@ -1,6 +1,6 @@
 //! The files that a supervisor and its runner share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rove_protocol::link::Part;
 use rove_protocol::rest::Stream;
@@ -19,13 +19,24 @@ impl Folder {
         self.0.join(part.to_string())
     }
 
-    /// What this run has printed.
+    /// What this run's ranks have printed, in pieces.
     pub fn spool(&self, stream: Stream) -> PathBuf {
         self.0.join(stream.to_string())
     }
 
     pub fn checkpoint(&self) -> PathBuf {
         self.0.join("checkpoint")
+    }
+
+    /// The folders of the same job's other runs on this host.
+    pub fn siblings(&self) -> Vec<Self> {
+        let job = |path: &Path| Some(path.file_name()?.to_str()?.split_once('-')?.0.to_owned());
+        let runs = self.0.parent().and_then(|runs| runs.read_dir().ok());
+        (runs.into_iter().flatten().flatten())
+            .map(|entry| entry.path())
+            .filter(|path| *path != self.0 && job(path) == job(&self.0))
+            .map(Self)
+            .collect()
     }
 
     /// Of the checkpoint to restore, and later of the one to send.

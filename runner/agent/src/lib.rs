@@ -1,10 +1,12 @@
 //! Dials the server and supervises a process for each job.
 //!
 //! `link` talks to the server and keeps a `supervisor` for each order. A supervisor fetches its
-//! job, drives a `runner` process over a `pipe`, and hands in what that makes (`spool`,
-//! `transfer`). Only the runner runs guest code, and it has neither the token nor a connection.
+//! part of a job, has a `driver` steer a `runner` process over a `pipe`, and hands in what that makes
+//! (`spool`, `transfer`). Only the runner runs guest code. It has no token, and is connected only to
+//! the job's other runners.
 
 mod api;
+mod driver;
 mod folder;
 mod limits;
 mod link;
@@ -17,6 +19,7 @@ mod transfer;
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::hash::{BuildHasher, RandomState};
 use std::io::ErrorKind;
+use std::net::{IpAddr, TcpListener};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -34,6 +37,8 @@ pub struct Config {
     pub client: Client,
     pub name: String,
     pub site: String,
+    /// Where other hosts reach this one. By default, its own end of the connection to the server.
+    pub address: Option<IpAddr>,
     pub cores: u32,
     pub memory_bytes: u64,
     pub data: PathBuf,
@@ -69,6 +74,11 @@ pub fn host_memory_bytes() -> u64 {
 /// argument is `runner`.
 pub async fn serve(mut config: Config, stop: impl Future<Output = ()>) -> Result<()> {
     config.data = std::path::absolute(&config.data)?;
+    if let Some(address) = config.address {
+        TcpListener::bind((address, 0)).with_context(|| {
+            format!("cannot listen on {address}: give --address one of this machine's addresses")
+        })?;
+    }
     let _lock = claim(&config.data)?;
     let hello = Hello {
         name: config.name.clone(),

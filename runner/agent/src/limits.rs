@@ -20,3 +20,7 @@ pub const TRIES_ON_A_FAILING_SERVER: u32 = 3;
 pub const CHUNKS_IN_FLIGHT: usize = 8;
 /// How long a guest that asks for a checkpoint waits for the previous one to be sent.
 pub const GUEST_REQUEST_PATIENCE: Duration = Duration::from_millis(500);
+/// A runner that gives no sign of life for a lease, and at least this long, is given up.
+pub const LEAST_RUNNER_SILENCE: Duration = Duration::from_secs(5);
+/// How long an attempt runs before the loads of its ranks mean anything.
+pub const LEAST_LOAD_WINDOW: Duration = Duration::from_millis(300);

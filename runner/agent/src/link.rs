@@ -23,7 +23,7 @@ use crate::Config;
 use crate::limits::{
     FIRST_RETRY_PAUSE, GOODBYE_TIMEOUT, GREETING_TIMEOUT, HEARTBEAT, LONGEST_RETRY_PAUSE,
 };
-use crate::supervisor::{Reporter, supervise};
+use crate::supervisor::{Reporter, Setting, supervise};
 
 type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 
@@ -131,6 +131,13 @@ impl Agent {
         let mut beats = tokio::time::interval(HEARTBEAT.min(lease / 5));
         beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut last_heard = Instant::now();
+        let socket = self.socket.as_ref().context("not connected")?;
+        let own_end = socket.get_ref().get_ref().local_addr()?.ip();
+        let setting = Setting {
+            config: self.config.clone(),
+            address: self.config.address.unwrap_or(own_end),
+            lease,
+        };
         loop {
             let socket = self.socket.as_mut().context("not connected")?;
             tokio::select! {
@@ -138,7 +145,7 @@ impl Agent {
                 message = receive(socket) => {
                     last_heard = Instant::now();
                     if let ToAgent::Orders(orders) = message? {
-                        self.obey(orders);
+                        self.obey(orders, &setting);
                     }
                     continue;
                 }
@@ -152,12 +159,12 @@ impl Agent {
         }
     }
 
-    fn obey(&mut self, orders: Vec<Order>) {
+    fn obey(&mut self, orders: Vec<Order>, setting: &Setting) {
         let mut withdrawn = std::mem::take(&mut self.runs);
         for order in orders {
             let run = withdrawn
                 .remove(&order.run)
-                .unwrap_or_else(|| self.start(order));
+                .unwrap_or_else(|| self.start(order, setting));
             run.order.send_replace(order);
             self.runs.insert(order.run, run);
         }
@@ -166,22 +173,17 @@ impl Agent {
         }
     }
 
-    fn start(&mut self, order: Order) -> Run {
+    fn start(&mut self, order: Order, setting: &Setting) -> Run {
         tracing::info!(
             "job {}, attempt {}: loading",
             order.run.job,
             order.run.attempt
         );
         let (order_sender, orders) = watch::channel(order);
-        let (report, reports) = watch::channel(Report {
-            run: order.run,
-            stage: Stage::Loading,
-            cores: order.cores,
-            usage: Default::default(),
-        });
+        let (report, reports) = watch::channel(Report::loading(order));
         let urgent = self.urgent.clone();
         (self.supervisors).spawn(supervise(
-            self.config.clone(),
+            setting.clone(),
             orders,
             Reporter { report, urgent },
         ));
@@ -211,7 +213,7 @@ impl Run {
         let has_returned = self.report.has_changed().is_err();
         let mut report = self.report.borrow().clone();
         // The server ignores this of a run whose result it has. Any other must not be waited for.
-        if has_returned && !matches!(report.stage, Stage::Broken(_)) {
+        if has_returned && !matches!(report.stage, Stage::Broken(_) | Stage::Disconnected(_)) {
             report.stage = Stage::Broken("its supervisor has stopped".into());
         }
         report

@@ -1,23 +1,32 @@
 //! Between a supervisor and its runner: JSON lines on the runner's stdin and stdout.
 
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
-use rove_protocol::link::{Brief, Finish};
+use anyhow::{Context, Result, anyhow, ensure};
+use rove_protocol::format_duration;
+use rove_protocol::link::{Brief, Finish, Status};
 use rove_protocol::rest::Usage;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdin, ChildStdout};
+use tokio::time::{Interval, MissedTickBehavior};
 
 use crate::folder::Folder;
+use crate::limits::STATUS_PERIOD;
 
-/// The first line that a runner reads.
+/// The first line that a runner reads. If the job has other members, their group is the second.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Start {
     pub folder: Folder,
-    /// None to restore the folder's checkpoint.
-    pub brief: Option<Brief>,
+    pub brief: Brief,
+    /// From the folder's checkpoint, rather than from the beginning.
+    pub restores: bool,
+    pub member: usize,
+    /// Where it listens for other members.
+    pub address: IpAddr,
     pub cores: u32,
     pub code_cache: Option<PathBuf>,
 }
@@ -35,13 +44,14 @@ pub enum Command {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum News {
+    /// Sent regularly, whatever the runner is busy with.
+    Alive,
+    /// It waits to be told the group.
+    Listening(SocketAddr),
     /// Loaded, and waiting for `Run`.
     Ready,
     /// Sent regularly once the guest has started.
-    Status {
-        cores: u32,
-        usage: Usage,
-    },
+    Status(Status),
     /// The period has passed, or the guest asks.
     CheckpointDue,
     Saved(Usage),
@@ -50,6 +60,8 @@ pub enum News {
     Ended(Finish),
     /// Another host, or another try, may do better.
     Broken(String),
+    /// Another member is gone.
+    Disconnected(String),
 }
 
 pub fn line(message: &impl Serialize) -> Result<Vec<u8>> {
@@ -63,10 +75,14 @@ pub struct Runner {
     child: Child,
     commands: ChildStdin,
     news: Lines<BufReader<ChildStdout>>,
+    /// Silence is counted in ticks, so time in which the agent itself stood still does not count.
+    ticks: Interval,
+    silence: Duration,
+    longest_silence: Duration,
 }
 
 impl Runner {
-    pub fn spawn() -> Result<Self> {
+    pub fn spawn(longest_silence: Duration) -> Result<Self> {
         // This very program, even if its file has been replaced by a later release.
         let mut child = tokio::process::Command::new("/proc/self/exe")
             .arg0("rove")
@@ -81,10 +97,15 @@ impl Runner {
             .context("cannot start a runner")?;
         let (commands, news) = (child.stdin.take().zip(child.stdout.take())).context("no pipes")?;
         let news = BufReader::new(news).lines();
+        let mut ticks = tokio::time::interval(STATUS_PERIOD);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Ok(Self {
             child,
             commands,
             news,
+            ticks,
+            silence: Duration::ZERO,
+            longest_silence,
         })
     }
 
@@ -96,13 +117,26 @@ impl Runner {
 
     /// Can be cancelled without losing anything.
     pub async fn next(&mut self) -> Result<News> {
-        match self.news.next_line().await? {
-            Some(line) if let Ok(news) = serde_json::from_str(&line) => Ok(news),
-            _ => {
-                let _ = self.child.start_kill();
-                Err(anyhow!("its runner died ({})", self.child.wait().await?))
+        loop {
+            tokio::select! {
+                biased;
+                line = self.news.next_line() => {
+                    self.silence = Duration::ZERO;
+                    match line?.and_then(|line| serde_json::from_str(&line).ok()) {
+                        Some(News::Alive) => {}
+                        Some(news) => return Ok(news),
+                        None => break,
+                    }
+                }
+                _ = self.ticks.tick() => {
+                    self.silence += STATUS_PERIOD;
+                    let limit = format_duration(self.longest_silence);
+                    ensure!(self.silence <= self.longest_silence, "its runner was frozen for {limit}");
+                }
             }
         }
+        let _ = self.child.start_kill();
+        Err(anyhow!("its runner died ({})", self.child.wait().await?))
     }
 
     pub async fn kill(&mut self) {

@@ -1,58 +1,109 @@
-//! Sends on what a runner prints. The runner writes to files, so it never waits for the server.
+//! What a runner prints, and sending it on. All its ranks write to one file for each descriptor, so
+//! it never waits for the server, and any number of ranks costs the same few requests.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::fs::File;
+use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use reqwest::Method;
 use rove_protocol::limits::MAX_LOG_PIECE_BYTES;
+use rove_protocol::output::{MOST_PIECE_BYTES, Piece};
 use rove_protocol::rest::Stream;
 
 use crate::api::Api;
 use crate::folder::Folder;
 use crate::limits::SPOOL_PERIOD;
 
-pub struct Spool {
-    api: Api,
-    tails: [Tail; 2],
+/// The runner's end of a file, with the length of its whole pieces.
+#[derive(Clone)]
+pub struct Inlet(Arc<parking_lot::Mutex<(File, u64)>>);
+
+struct RankOutput {
+    inlet: Inlet,
+    rank: u32,
+    offset: u64,
+    buffer: Vec<u8>,
 }
 
-/// The part of a log that this run writes.
+impl Inlet {
+    pub fn open(folder: &Folder, stream: Stream) -> io::Result<Self> {
+        let file = File::options().write(true).open(folder.spool(stream))?;
+        Ok(Self(Arc::new((file, 0).into())))
+    }
+
+    /// For a rank that has printed `offset` bytes before this run.
+    pub fn for_rank(&self, rank: u32, offset: u64) -> Box<dyn Write + Send> {
+        Box::new(RankOutput {
+            inlet: self.clone(),
+            rank,
+            offset,
+            buffer: Vec::new(),
+        })
+    }
+}
+
+impl Write for RankOutput {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let piece = Piece {
+            rank: self.rank,
+            offset: self.offset,
+            bytes: &bytes[..bytes.len().min(MOST_PIECE_BYTES)],
+        };
+        self.buffer.clear();
+        piece.write_to(&mut self.buffer);
+        let (file, length) = &mut *self.inlet.0.lock();
+        // Half a piece, as on a full disk, would garble all that follow.
+        (file.write_all_at(&self.buffer, *length)).inspect_err(|_| drop(file.set_len(*length)))?;
+        *length += self.buffer.len() as u64;
+        self.offset = piece.end();
+        Ok(piece.bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub struct Spool {
+    tails: [tokio::sync::Mutex<Tail>; 2],
+}
+
+/// The agent's end of a file.
 struct Tail {
+    api: Api,
     stream: Stream,
     file: File,
-    /// Where in the log the file begins.
-    start: u64,
+    /// How much of the file the server has taken.
+    sent: u64,
+    /// By rank, the length of its log so far.
+    ends: BTreeMap<u32, u64>,
 }
 
 impl Spool {
-    pub fn create(api: Api, folder: &Folder, starts: [u64; 2]) -> Result<Self> {
-        let tail = |stream, start| {
-            let file = File::create_new(folder.spool(stream));
-            file.map(|file| Tail {
+    pub fn create(api: &Api, folder: &Folder) -> Result<Self> {
+        let tail = |stream| {
+            File::create_new(folder.spool(stream)).map(|file| Tail {
+                api: api.clone(),
                 stream,
                 file,
-                start,
+                sent: 0,
+                ends: BTreeMap::new(),
             })
         };
-        let tails = [
-            tail(Stream::Stdout, starts[0])?,
-            tail(Stream::Stderr, starts[1])?,
-        ];
-        Ok(Self { api, tails })
+        let tails = [tail(Stream::Stdout)?.into(), tail(Stream::Stderr)?.into()];
+        Ok(Self { tails })
     }
 
     /// Sends output as it comes.
     pub async fn stream(&self) -> Result<Infallible> {
-        let mut stored = self.tails.each_ref().map(|tail| tail.start);
         loop {
             tokio::time::sleep(SPOOL_PERIOD).await;
-            for (tail, stored) in self.tails.iter().zip(&mut stored) {
-                let end = tail.end()?;
-                while *stored < end {
-                    *stored = self.send_piece(tail, *stored, end).await?;
-                }
+            for tail in &self.tails {
+                tail.lock().await.send(false).await?;
             }
         }
     }
@@ -60,33 +111,67 @@ impl Spool {
     /// Returns once the server has all that has been printed by now.
     pub async fn flush(&self) -> Result<()> {
         for tail in &self.tails {
-            // An empty piece asks where the server is: after a crash it may have less than it took.
-            let end = tail.end()?;
-            let mut stored = self.send_piece(tail, end, end).await?;
-            while stored < end {
-                stored = self.send_piece(tail, stored, end).await?;
-            }
+            tail.lock().await.send(true).await?;
         }
         Ok(())
-    }
-
-    /// Gives the length of the server's log. The server skips what it has already.
-    async fn send_piece(&self, tail: &Tail, offset: u64, end: u64) -> Result<u64> {
-        let stream = tail.stream;
-        ensure!(
-            offset >= tail.start,
-            "the server has lost part of the job's {stream}"
-        );
-        let mut piece = vec![0; (end - offset).min(MAX_LOG_PIECE_BYTES as u64) as usize];
-        tail.file.read_exact_at(&mut piece, offset - tail.start)?;
-        let path = format!("/logs/{stream}/{offset}");
-        let sent = self.api.ask(Method::PUT, &path, piece).await;
-        sent.with_context(|| format!("cannot send the job's {stream}"))
     }
 }
 
 impl Tail {
-    fn end(&self) -> Result<u64> {
-        Ok(self.start + self.file.metadata()?.len())
+    /// After a crash the server may have less than it took. Then it gets the whole file again, and
+    /// skips what it has.
+    async fn send(&mut self, confirm: bool) -> Result<()> {
+        if !self.send_rest(confirm).await? {
+            self.sent = 0;
+            let stream = self.stream;
+            let is_whole = self.send_rest(confirm).await?;
+            ensure!(is_whole, "the server has lost part of the job's {stream}");
+        }
+        Ok(())
+    }
+
+    /// False if the server lacks something earlier.
+    async fn send_rest(&mut self, confirm: bool) -> Result<bool> {
+        let end = self.file.metadata()?.len();
+        loop {
+            let most = end
+                .saturating_sub(self.sent)
+                .min(MAX_LOG_PIECE_BYTES as u64);
+            let mut batch = vec![0; most as usize];
+            let read = self.file.read_at(&mut batch, self.sent)?;
+            let mut rest = &batch[..read];
+            while let Some(piece) = Piece::take(&mut rest) {
+                self.ends.insert(piece.rank, piece.end());
+            }
+            let whole = read - rest.len();
+            if whole == 0 {
+                break;
+            }
+            batch.truncate(whole);
+            if !self.put(batch).await? {
+                return Ok(false);
+            }
+            self.sent += whole as u64;
+        }
+        if !confirm {
+            return Ok(true);
+        }
+        // An empty piece follows on only if the server has all before it.
+        let (mut probes, bytes) = (Vec::new(), &[]);
+        for (&rank, &offset) in &self.ends {
+            Piece {
+                rank,
+                offset,
+                bytes,
+            }
+            .write_to(&mut probes);
+        }
+        self.put(probes).await
+    }
+
+    async fn put(&self, pieces: Vec<u8>) -> Result<bool> {
+        let (stream, path) = (self.stream, format!("/logs/{}", self.stream));
+        let follows_on = self.api.ask(Method::PUT, &path, pieces).await;
+        follows_on.with_context(|| format!("cannot send the job's {stream}"))
     }
 }

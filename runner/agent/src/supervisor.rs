@@ -1,20 +1,29 @@
-//! Makes one run follow its order, from fetching the job to handing in its result.
+//! Sees one run through on this host, from fetching its part of the job to handing in its result.
 
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use futures_util::future::{BoxFuture, OptionFuture};
-use futures_util::stream::FuturesOrdered;
-use futures_util::{FutureExt, StreamExt};
-use rove_protocol::link::{self, Commit, Finish, Goal, Notice, Order, Report, Stage};
-use rove_protocol::rest::Usage;
+use anyhow::{Context, Result, anyhow, bail};
+use reqwest::Method;
+use rove_protocol::link::{self, Brief, Door, Finish, Goal, Group, Order, Report, Secret, Stage};
 use tokio::sync::{Notify, watch};
 
 use crate::api::{Api, OnFailure};
+use crate::driver::{Driver, Ending};
 use crate::folder::Folder;
-use crate::pipe::{Command, News, Runner, Start};
+use crate::limits::{FIRST_RETRY_PAUSE, LEAST_RUNNER_SILENCE};
+use crate::pipe::{News, Runner, Start};
 use crate::spool::Spool;
 use crate::{Config, RUNS, transfer};
+
+/// What the agent knows once it is connected.
+#[derive(Clone)]
+pub struct Setting {
+    pub config: Arc<Config>,
+    pub address: IpAddr,
+    pub lease: Duration,
+}
 
 pub struct Reporter {
     pub report: watch::Sender<Report>,
@@ -23,11 +32,16 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    fn update(&self, change: impl FnOnce(&mut Report)) {
+    pub fn update(&self, change: impl FnOnce(&mut Report)) {
+        let awaited = |report: &Report| {
+            let status = (report.status.cores, report.status.is_adapting);
+            let checkpoints = (report.rounds_over, report.checkpoint_due);
+            (report.stage.clone(), report.door, status, checkpoints)
+        };
         self.report.send_modify(|report| {
-            let before = (report.stage.clone(), report.cores);
+            let before = awaited(report);
             change(report);
-            if (&report.stage, report.cores) != (&before.0, before.1) {
+            if awaited(report) != before {
                 self.urgent.notify_one();
             }
         });
@@ -35,26 +49,27 @@ impl Reporter {
 }
 
 /// Returns when the run is over or its order is dropped, with its process and files gone.
-pub async fn supervise(config: Arc<Config>, orders: watch::Receiver<Order>, reporter: Reporter) {
-    let id = orders.borrow().run;
+pub async fn supervise(setting: Setting, orders: watch::Receiver<Order>, reporter: Reporter) {
+    let (config, id) = (&setting.config, orders.borrow().run);
     let folder = tempfile::Builder::new()
         .prefix(&format!("{id}-"))
         .tempdir_in(config.data.join(RUNS));
     let mut runner = None;
     let mut withdrawal = orders.clone();
     let work = async {
-        let folder = match &folder {
-            Ok(folder) => Folder(folder.path().into()),
-            Err(error) => bail!("cannot make the job's folder: {error}"),
-        };
-        attend(
-            &config,
-            &folder,
-            runner.insert(Runner::spawn()?),
+        let run = Run {
+            folder: match &folder {
+                Ok(folder) => Folder(folder.path().into()),
+                Err(error) => bail!("cannot make the job's folder: {error}"),
+            },
+            api: Api::new(&config.client, id, OnFailure::GiveUp),
+            insistent: Api::new(&config.client, id, OnFailure::Wait),
+            reporter: &reporter,
+            setting: &setting,
             orders,
-            &reporter,
-        )
-        .await
+        };
+        let spawned = Runner::spawn(setting.lease.max(LEAST_RUNNER_SILENCE))?;
+        run.attend(runner.insert(spawned)).await
     };
     tokio::select! {
         biased;
@@ -70,229 +85,128 @@ pub async fn supervise(config: Arc<Config>, orders: watch::Receiver<Order>, repo
     let _ = tokio::task::spawn_blocking(move || drop(folder)).await;
 }
 
-async fn attend(
-    config: &Config,
-    folder: &Folder,
-    runner: &mut Runner,
-    mut orders: watch::Receiver<Order>,
-    reporter: &Reporter,
-) -> Result<()> {
-    let order = *orders.borrow();
-    let api = Api::new(&config.client, order.run, OnFailure::GiveUp);
-    let insistent = Api::new(&config.client, order.run, OnFailure::Wait);
-    let cancelled = async { drop(orders.wait_for(|order| order.goal == Goal::Cancel).await) };
-    let loaded = tokio::select! {
-        loaded = load(config, &api, &insistent, folder, runner, order) => loaded?,
-        () = cancelled => Err(Finish::cancelled()),
-    };
-    let finish = match loaded {
-        Err(finish) => finish,
-        Ok(spool) => {
-            reporter.update(|report| report.stage = Stage::Ready);
-            let driver = Driver {
-                apis: (&api, &insistent),
-                folder,
-                spool: &spool,
-                runner,
-                reporter,
-                cores: order.cores,
-                is_running: false,
-                is_cancelled: false,
-                checkpoints: Checkpoints::default(),
-                upload: None,
-                notices: FuturesOrdered::new(),
-            };
-            let finish = tokio::select! {
-                finish = driver.drive(orders) => finish?,
-                Err(error) = spool.stream() => return Err(error),
-            };
-            spool.flush().await?;
-            send_files(&insistent, folder, finish).await
-        }
-    };
-    Ok(insistent.post("/result", link::encode(&finish)).await?)
+pub struct Run<'a> {
+    pub folder: Folder,
+    /// It gives up on a failing server, and `insistent` does not.
+    pub api: Api,
+    pub insistent: Api,
+    pub reporter: &'a Reporter,
+    pub orders: watch::Receiver<Order>,
+    setting: &'a Setting,
 }
 
-/// Fetches the job and has the runner load it. A job that cannot be loaded anywhere ends here.
-async fn load(
-    config: &Config,
-    api: &Api,
-    insistent: &Api,
-    folder: &Folder,
-    runner: &mut Runner,
-    order: Order,
-) -> Result<Result<Spool, Finish>> {
-    let (brief, output) = match order.run.checkpoint {
-        None => {
-            let brief = transfer::fetch_submission(api, folder).await;
-            (Some(brief.context("cannot fetch the job")?), [0, 0])
-        }
-        Some(number) => {
-            let output = transfer::fetch_checkpoint(api, folder, number).await;
-            (
-                None,
-                output.with_context(|| format!("cannot fetch checkpoint {number}"))?,
-            )
-        }
-    };
-    let spool = Spool::create(insistent.clone(), folder, output)?;
-    let start = Start {
-        folder: folder.clone(),
-        brief,
-        cores: order.cores,
-        code_cache: config.code_cache.clone(),
-    };
-    runner.send(&start).await?;
-    match runner.next().await? {
-        News::Ready => Ok(Ok(spool)),
-        News::Ended(finish) => Ok(Err(finish)),
-        News::Broken(cause) => bail!(cause),
-        news => bail!("its runner began with {news:?}"),
-    }
-}
-
-/// Running the job again would not make its files acceptable, so a refusal is its result.
-async fn send_files(api: &Api, folder: &Folder, finish: Finish) -> Finish {
-    if !folder.outputs().exists() {
-        return finish;
-    }
-    match api.upload("/files", &folder.outputs()).await {
-        Ok(()) => finish,
-        Err(error) => Finish {
-            usage: finish.usage,
-            ..Finish::failed(format!("its files cannot be stored: {error}"))
-        },
-    }
-}
-
-/// One is taken and sent at a time. Requests that come meanwhile share the next.
-#[derive(Default)]
-struct Checkpoints {
-    is_due: bool,
-    is_busy: bool,
-    /// Of the newest that was begun.
-    serial: u64,
-    request: u64,
-    hold: bool,
-}
-
-struct Driver<'a> {
-    /// One that gives up on a failing server, and one that does not.
-    apis: (&'a Api, &'a Api),
-    folder: &'a Folder,
-    spool: &'a Spool,
-    runner: &'a mut Runner,
-    reporter: &'a Reporter,
-    /// What the runner has been told.
-    cores: u32,
-    is_running: bool,
-    is_cancelled: bool,
-    checkpoints: Checkpoints,
-    upload: Option<BoxFuture<'a, Result<()>>>,
-    notices: FuturesOrdered<BoxFuture<'a, ()>>,
-}
-
-impl Driver<'_> {
-    async fn drive(mut self, mut orders: watch::Receiver<Order>) -> Result<Finish> {
-        loop {
-            let order = *orders.borrow_and_update();
-            for command in self.commands(order) {
-                self.runner.send(&command).await?;
-            }
-            tokio::select! {
-                changed = orders.changed() => changed?,
-                news = self.runner.next() => if let Some(finish) = self.hear(news?)? {
-                    self.upload = None;
-                    while self.notices.next().await.is_some() {}
-                    return Ok(finish);
-                },
-                Some(sent) = OptionFuture::from(self.upload.as_mut()) => {
-                    self.upload = None;
-                    self.checkpoint_over(sent.map_err(|error| format!("{error:#}")));
-                }
-                Some(()) = self.notices.next() => {}
-            }
-        }
-    }
-
-    /// What brings the runner into line with the order.
-    fn commands(&mut self, order: Order) -> Vec<Command> {
-        let mut commands = Vec::new();
-        if std::mem::replace(&mut self.cores, order.cores) != order.cores {
-            commands.push(Command::Resize(order.cores));
-        }
-        let checkpoints = &mut self.checkpoints;
-        let is_requested = order.request > checkpoints.request;
-        match order.goal {
-            Goal::Load => {}
-            Goal::Cancel if self.is_cancelled => {}
-            Goal::Cancel => {
-                self.is_cancelled = true;
-                commands.push(Command::Cancel);
-            }
-            Goal::Hold if !is_requested => {}
-            Goal::Run | Goal::Hold => {
-                if !std::mem::replace(&mut self.is_running, true) {
-                    commands.push(Command::Run);
-                }
-                if (is_requested || checkpoints.is_due) && !checkpoints.is_busy {
-                    let hold = order.goal == Goal::Hold;
-                    *checkpoints = Checkpoints {
-                        is_due: false,
-                        is_busy: true,
-                        serial: checkpoints.serial + 1,
-                        request: order.request,
-                        hold,
-                    };
-                    self.is_running = !hold;
-                    commands.push(Command::Save { hold });
-                }
-            }
-        }
-        commands
-    }
-
-    fn hear(&mut self, news: News) -> Result<Option<Finish>> {
-        match news {
-            News::Ready => {}
-            News::Status { cores, usage } => self.reporter.update(|report| {
-                (report.stage, report.cores, report.usage) = (Stage::Started, cores, usage);
-            }),
-            News::CheckpointDue => self.checkpoints.is_due = true,
-            News::Saved(usage) => self.begin_upload(usage),
-            News::SaveFailed(reason) => self.checkpoint_over(Err(reason)),
-            News::Warning(message) => self.notify(Notice::Warning(message)),
-            News::Ended(finish) => return Ok(Some(finish)),
-            News::Broken(cause) => bail!(cause),
-        }
-        Ok(None)
-    }
-
-    fn begin_upload(&mut self, usage: Usage) {
-        let commit = Commit {
-            serial: self.checkpoints.serial,
-            request: self.checkpoints.request,
-            held: self.checkpoints.hold,
-            usage,
-            bytes_sent: 0,
-            manifest: Vec::new(),
+impl Run<'_> {
+    async fn attend(&self, runner: &mut Runner) -> Result<()> {
+        let order = *self.orders.borrow();
+        let spool = Spool::create(&self.insistent, &self.folder)?;
+        let refusal = tokio::select! {
+            refusal = self.load(runner, order) => refusal?,
+            () = self.until(|order| order.goal == Goal::Cancel) => Some(Finish::cancelled()),
         };
-        let upload = transfer::send_checkpoint(self.apis.0, self.folder, self.spool, commit);
-        self.upload = Some(upload.boxed());
+        let finish = match refusal {
+            Some(finish) => finish,
+            None => {
+                self.reporter.update(|report| report.stage = Stage::Ready);
+                let ending = tokio::select! {
+                    ending = Driver::new(self, &spool, runner, order).drive() => ending?,
+                    Err(error) = spool.stream() => return Err(error),
+                };
+                spool.flush().await?;
+                match ending {
+                    Ending::Finished(finish) => self.send_files(finish).await,
+                    Ending::Disconnected(cause) => {
+                        (self.reporter).update(|report| report.stage = Stage::Disconnected(cause));
+                        return Ok(());
+                    }
+                }
+            }
+        };
+        let path = format!("/results/{}", order.member);
+        Ok(self.insistent.post(&path, link::encode(&finish)).await?)
     }
 
-    fn checkpoint_over(&mut self, result: Result<(), String>) {
-        self.checkpoints.is_busy = false;
-        if let Err(reason) = result {
-            let request = self.checkpoints.request;
-            self.notify(Notice::CheckpointFailed { request, reason });
+    /// Never returns if the order is withdrawn first, since that ends the whole supervisor.
+    async fn until(&self, wanted: impl FnMut(&Order) -> bool) {
+        if self.orders.clone().wait_for(wanted).await.is_err() {
+            std::future::pending::<()>().await;
         }
     }
 
-    fn notify(&mut self, notice: Notice) {
-        let api = self.apis.1;
-        // It is refused only if the attempt is fenced, and then its order is being withdrawn.
-        let sent = api.post("/notices", link::encode(&notice)).map(drop);
-        self.notices.push_back(sent.boxed());
+    /// Fetches the job and has the runner load it. Gives the result of one that no host could load.
+    async fn load(&self, runner: &mut Runner, order: Order) -> Result<Option<Finish>> {
+        let brief = self.api.ask(Method::GET, "/brief", Vec::new()).await;
+        let brief = brief.context("cannot fetch the job")?;
+        self.fetch(&brief, order).await?;
+        let start = Start {
+            folder: self.folder.clone(),
+            brief,
+            restores: order.run.checkpoint.is_some(),
+            member: order.member,
+            address: self.setting.address,
+            cores: order.cores,
+            code_cache: self.setting.config.code_cache.clone(),
+        };
+        runner.send(&start).await?;
+        let mut news = runner.next().await?;
+        if let News::Listening(address) = news {
+            news = tokio::select! {
+                // It has nothing to say before it knows the group, but it may die.
+                news = runner.next() => news?,
+                group = self.gather(address, order) => {
+                    runner.send(&group?).await?;
+                    runner.next().await?
+                }
+            };
+        }
+        match news {
+            News::Ready => Ok(None),
+            News::Ended(finish) => Ok(Some(finish)),
+            News::Broken(cause) => bail!(cause),
+            news => bail!("its runner began with {news:?}"),
+        }
+    }
+
+    async fn fetch(&self, brief: &Brief, order: Order) -> Result<()> {
+        let (api, folder) = (&self.api, &self.folder);
+        let Some(number) = order.run.checkpoint else {
+            let fetched = transfer::fetch_submission(api, folder, brief, order.member == 0).await;
+            return fetched.context("cannot fetch the job");
+        };
+        let ranks = brief.members.get(order.member).context("it has no ranks")?;
+        let fetched = transfer::fetch_checkpoint(api, folder, number, (brief.world, ranks)).await;
+        let bytes = fetched.with_context(|| format!("cannot take up checkpoint {number}"))?;
+        self.reporter.update(|report| report.bytes_fetched = bytes);
+        Ok(())
+    }
+
+    /// Tells the server where the runner listens, and waits until every member has.
+    async fn gather(&self, address: SocketAddr, order: Order) -> Result<Group> {
+        let mut secret = Secret([0; 32]);
+        getrandom::fill(&mut secret.0).map_err(|error| anyhow!("cannot make a secret: {error}"))?;
+        (self.reporter).update(|report| report.door = Some(Door { address, secret }));
+        loop {
+            self.until(|order| order.gathered).await;
+            let asked = (self.insistent).ask(Method::POST, "/group", link::encode(&order.run));
+            match asked.await? {
+                Some(group) => return Ok(group),
+                // A restarted server has yet to hear from every member again.
+                None => tokio::time::sleep(FIRST_RETRY_PAUSE).await,
+            }
+        }
+    }
+
+    /// Running the job again would not make its files acceptable, so a refusal is its result.
+    async fn send_files(&self, finish: Finish) -> Finish {
+        let outputs = self.folder.outputs();
+        if !outputs.exists() {
+            return finish;
+        }
+        match self.insistent.upload("/files", &outputs).await {
+            Ok(()) => finish,
+            Err(error) => Finish {
+                usage: finish.usage,
+                ..Finish::failed(format!("its files cannot be stored: {error}"))
+            },
+        }
     }
 }

@@ -1,11 +1,12 @@
 //! Moves a job's files and checkpoints between its folder and the server.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::BufReader;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use reqwest::Method;
 use rove_checkpoint::{ChunkStore, Digest, Directory, Manifest};
 use rove_protocol::archive::Unpacker;
@@ -17,13 +18,22 @@ use crate::folder::Folder;
 use crate::limits::CHUNKS_IN_FLIGHT;
 use crate::spool::Spool;
 
-/// Fetches what was submitted, and fills the work directory.
-pub async fn fetch_submission(api: &Api, folder: &Folder) -> Result<Brief> {
-    let brief: Brief = api.ask(Method::GET, "/brief", Vec::new()).await?;
-    let stdin = brief.has_stdin.then_some(Part::Stdin);
-    for part in [Part::Module, Part::Inputs].into_iter().chain(stdin) {
+/// Fetches what was submitted. Only the home gets the inputs, in its work directory, and stdin.
+pub async fn fetch_submission(
+    api: &Api,
+    folder: &Folder,
+    brief: &Brief,
+    is_home: bool,
+) -> Result<()> {
+    let only_at_home = [Part::Inputs]
+        .into_iter()
+        .chain(brief.has_stdin.then_some(Part::Stdin));
+    for part in only_at_home.filter(|_| is_home).chain([Part::Module]) {
         api.download(&format!("/parts/{part}"), &folder.part(part))
             .await?;
+    }
+    if !is_home {
+        return Ok(tokio::fs::create_dir(folder.work()).await?);
     }
     let (archive, work) = (folder.part(Part::Inputs), folder.work());
     spawn_blocking(move || {
@@ -32,30 +42,59 @@ pub async fn fetch_submission(api: &Api, folder: &Folder) -> Result<Brief> {
         unpacker.finish()?;
         anyhow::Ok(std::fs::remove_file(archive)?)
     })
-    .await??;
-    Ok(brief)
+    .await?
 }
 
-/// Fetches a checkpoint, and gives the lengths of its logs.
-pub async fn fetch_checkpoint(api: &Api, folder: &Folder, number: u64) -> Result<[u64; 2]> {
-    let bytes = api.get(&format!("/checkpoints/{number}")).await?;
-    let manifest = Manifest::from_bytes(&bytes)?;
-    tokio::fs::write(folder.manifest(), bytes).await?;
+/// Fetches a member's part of a checkpoint, and gives the bytes of chunks that it had to download.
+pub async fn fetch_checkpoint(
+    api: &Api,
+    folder: &Folder,
+    number: u64,
+    (world, ranks): (u32, &[u32]),
+) -> Result<u64> {
+    let mut whole = Manifest::from_bytes(&api.get(&format!("/checkpoints/{number}")).await?)?;
+    if whole.settings.ranks != world {
+        whole.resize_world(world)?;
+    }
+    let manifest = whole.part(ranks);
+    tokio::fs::write(folder.manifest(), manifest.to_bytes()).await?;
     tokio::fs::create_dir(folder.work()).await?;
     let chunks = open_chunks(folder)?;
+    let (own, store) = (folder.clone(), chunks.clone());
+    let missing = spawn_blocking(move || take_over(&own, &store, manifest.chunks())).await?;
     let fetch = |digest: Digest| {
         let chunks = chunks.clone();
         async move {
             let encoded = api.get(&format!("/chunks/{digest}")).await?;
-            anyhow::Ok(spawn_blocking(move || chunks.write_encoded(&digest, &encoded)).await??)
+            let size = encoded.len() as u64;
+            spawn_blocking(move || chunks.write_encoded(&digest, &encoded)).await??;
+            anyhow::Ok(size)
         }
     };
-    let fetches = stream::iter(manifest.chunks()).map(fetch);
-    fetches
-        .buffer_unordered(CHUNKS_IN_FLIGHT)
-        .try_collect::<()>()
-        .await?;
-    Ok(manifest.ranks[0].output)
+    total(stream::iter(missing).map(fetch)).await
+}
+
+/// Links the chunks that the job's previous run has saved on this host, which are all those of the
+/// ranks that stay. Gives the rest.
+fn take_over(
+    folder: &Folder,
+    store: &ChunkStore,
+    mut wanted: BTreeSet<Digest>,
+) -> BTreeSet<Digest> {
+    let siblings = folder.siblings().into_iter();
+    for earlier in siblings.filter_map(|run| Directory::open(run.checkpoint()).ok()) {
+        wanted.retain(|digest| {
+            let [from, to] = [earlier.chunks(), store].map(|it| it.path().join(digest.to_string()));
+            std::fs::hard_link(from, to).is_err()
+        });
+    }
+    wanted
+}
+
+/// Runs a few transfers at a time, and adds up their sizes.
+async fn total(transfers: impl Stream<Item = impl Future<Output = Result<u64>>>) -> Result<u64> {
+    let sizes = transfers.buffer_unordered(CHUNKS_IN_FLIGHT);
+    Ok(sizes.try_collect::<Vec<u64>>().await?.iter().sum())
 }
 
 /// Sends the chunks that the server lacks, then the output, and commits. `commit` comes without
@@ -67,8 +106,9 @@ pub async fn send_checkpoint(
     mut commit: Commit,
 ) -> Result<()> {
     commit.manifest = tokio::fs::read(folder.manifest()).await?;
+    let path = format!("/missing/{}", commit.round.serial);
     let missing: Vec<Digest> = api
-        .ask(Method::POST, "/missing", commit.manifest.clone())
+        .ask(Method::POST, &path, commit.manifest.clone())
         .await?;
     let chunks = open_chunks(folder)?;
     let send = |digest: Digest| {
@@ -81,11 +121,8 @@ pub async fn send_checkpoint(
             anyhow::Ok(size)
         }
     };
-    let sends = stream::iter(missing)
-        .map(send)
-        .buffer_unordered(CHUNKS_IN_FLIGHT);
-    let sizes: Vec<u64> = sends.try_collect().await?;
-    commit.bytes_sent = commit.manifest.len() as u64 + sizes.iter().sum::<u64>();
+    commit.bytes_sent =
+        commit.manifest.len() as u64 + total(stream::iter(missing).map(send)).await?;
     spool.flush().await?;
     Ok(api.post("/checkpoints", link::encode(&commit)).await?)
 }

@@ -1,12 +1,11 @@
-//! What an attempt tells the server, the fence around it, and what follows when it breaks down.
+//! What an attempt tells the server while it runs, and the fence around it.
 
 use rove_checkpoint::Digest;
-use rove_protocol::link::{Commit, Finish, Notice, Report, Stage};
+use rove_protocol::link::{Commit, Notice, Report, Round, Stage};
 use rove_protocol::rest::{self, EventKind};
 use rove_protocol::{Attempt, Code, JobId, Problem};
 
-use super::{Activity, Checkpoint, Core, Job, Phase};
-use crate::limits::{MAX_SETBACKS, MAX_SETBACKS_IN_A_ROW};
+use super::{Activity, Checkpoint, Core, Job, Run, SavedRank};
 
 fn fenced(id: JobId, attempt: Attempt) -> Problem {
     Code::Fenced.because(format!("attempt {attempt} no longer has job {id}"))
@@ -21,30 +20,34 @@ impl Core {
     }
 
     /// A migration's target may read as well.
-    pub fn reader(&self, id: JobId, attempt: Attempt) -> Result<&Job, Problem> {
+    pub fn reader(&self, id: JobId, attempt: Attempt) -> Result<(&Job, &Run), Problem> {
         let job = self.job(id)?;
-        let has_order = job.orders().any(|(_, order)| order.run.attempt == attempt);
-        has_order.then_some(job).ok_or_else(|| fenced(id, attempt))
+        Ok((job, job.run_of(attempt).ok_or_else(|| fenced(id, attempt))?))
     }
 
-    /// Accepts a checkpoint whose chunks, manifest and output are stored.
+    /// Accepts a checkpoint of all members, whose chunks, manifest and output are stored.
     pub fn commit(
         &mut self,
         (id, attempt): (JobId, Attempt),
         commit: &Commit,
         manifest: Digest,
-        output: [u64; 2],
+        ranks: Vec<SavedRank>,
     ) -> Result<(), Problem> {
         let job = self.writer(id, attempt)?;
-        let is_repeat = |last: &Checkpoint| last.attempt == attempt && last.serial >= commit.serial;
+        let Round {
+            serial,
+            request,
+            hold,
+        } = commit.round;
+        let is_repeat = |last: &Checkpoint| last.attempt == attempt && last.serial >= serial;
         if job.checkpoint.as_ref().is_some_and(is_repeat) {
             return Ok(());
         }
-        if let Some(Activity::Loading { .. }) = job.activity() {
+        if let Some(Activity::Loading(_)) = job.activity() {
             return Err(Code::WrongState.because("the last checkpoint is being restored"));
         }
         let number = job.checkpoint_number().unwrap_or(0) + 1;
-        let is_awaited = (job.placed()).is_some_and(|(run, _)| run.request == commit.request);
+        let is_awaited = (job.placed()).is_some_and(|(run, _)| run.request == request);
         let checkpoint = rest::Checkpoint {
             number,
             attempt,
@@ -58,18 +61,17 @@ impl Core {
         job.checkpoint = Some(Checkpoint {
             number,
             attempt,
-            serial: commit.serial,
+            serial,
             manifest,
-            output,
+            ranks,
             usage: commit.usage.clone(),
         });
-        let request = commit.request;
         let kind = EventKind::Checkpointed {
             request,
             checkpoint,
         };
         self.record(id, kind, format!("stored checkpoint {number}"));
-        if commit.held && is_awaited {
+        if hold && is_awaited {
             self.change(id).usage = commit.usage.clone();
             self.saved(id);
         }
@@ -83,7 +85,7 @@ impl Core {
                 self.record(id, EventKind::Warning, message);
             }
             Notice::CheckpointFailed { request, reason } => match placed {
-                Some((run, Activity::Saving { .. } | Activity::Suspending))
+                Some((run, Activity::Saving(_) | Activity::Suspending))
                     if run.request == request =>
                 {
                     self.call_off(id, &reason);
@@ -97,108 +99,92 @@ impl Core {
         Ok(())
     }
 
-    /// Accepts the job's one result.
-    pub fn finish(&mut self, id: JobId, attempt: Attempt, finish: Finish) -> Result<(), Problem> {
-        self.writer(id, attempt)?;
-        // A short job's result can overtake the report of its start.
-        self.arrived(id);
-        self.call_off(id, "the job ended first");
-        self.end(id, finish, true);
-        Ok(())
-    }
-
     pub(super) fn hear_report(&mut self, host: &str, report: Report) {
-        let id = report.run.job;
-        let Some(job) = self.jobs.get(&id) else {
+        let (id, stage) = (report.run.job, report.stage.clone());
+        let Some(job) = self.jobs.get_mut(&id) else {
             return;
         };
-        if !job
-            .orders()
-            .any(|(to, order)| to == host && order.run == report.run)
-        {
-            return;
-        }
         let is_target = report.run.attempt != job.attempt;
-        match (&report.stage, is_target) {
-            (Stage::Ready, true) => self.switch_to_target(id),
-            (Stage::Broken(cause), true) => self.call_off(id, cause),
+        let member = job.member_mut(report.run, host);
+        let Some(member) = member.filter(|member| member.result.is_none()) else {
+            return;
+        };
+        let (door, loads) = (report.door, report.status.loads.clone());
+        let has_other_cores = stage == Stage::Started && member.cores != report.status.cores;
+        if has_other_cores {
+            member.cores = report.status.cores;
+        }
+        self.must_plan |= member.report.replace(report).and_then(|it| it.door) != door;
+        job.loads.extend(loads);
+        if has_other_cores {
+            self.change(id);
+        }
+        match (stage, is_target) {
+            (Stage::Ready, true) => self.switch_if_ready(id),
+            (Stage::Broken(cause) | Stage::Disconnected(cause), true) => self.call_off(id, &cause),
             (Stage::Broken(cause), false) => {
-                self.break_down(id, &format!("on host {host}, {cause}"))
+                self.break_down(id, Some(host), &format!("on host {host}, {cause}"));
             }
-            (Stage::Started, false) => self.hear_progress(id, report),
+            (Stage::Disconnected(_), false) => self.member_stopped(id),
+            (Stage::Started, false) => self.hear_progress(id),
             _ => {}
         }
     }
 
-    fn hear_progress(&mut self, id: JobId, report: Report) {
+    /// Acts on what all members have said, once all of them run.
+    fn hear_progress(&mut self, id: JobId) {
         let job = self.annotate(id);
-        job.usage = report.usage;
         let Some((run, activity)) = job.placed_mut() else {
+            return;
+        };
+        let Some(usage) = run.usage() else {
             return;
         };
         let has_started = !std::mem::replace(&mut run.started, true);
         let has_arrived = matches!(activity, Activity::Arriving { .. });
-        let has_changed = std::mem::replace(&mut run.cores, report.cores) != report.cores;
-        let is_resized = run.resizing && run.cores == run.wanted_cores;
-        run.resizing &= !is_resized;
+        let (host, place) = (run.hosts().join(","), run.place());
+        job.usage = usage;
         if has_arrived {
             self.arrived(id);
         } else if has_started {
-            let host = run.host.clone();
-            let message = format!("started on host {host}");
-            self.record(id, EventKind::Started { host }, message);
-        }
-        if is_resized {
-            self.record_resize(id, report.cores);
-        } else if has_changed {
-            self.change(id);
-        }
-    }
-
-    /// The job's host is lost, but may be computing still.
-    pub(super) fn strand(&mut self, id: JobId) {
-        let Some((run, _)) = self.jobs[&id].placed() else {
-            return;
-        };
-        let cause = format!("host {} was lost", run.host);
-        if self.survives(id, &cause) {
-            self.begin(id, Activity::Stranded);
-        }
-    }
-
-    /// The job's runner is gone.
-    pub(super) fn break_down(&mut self, id: JobId, cause: &str) {
-        let is_counted = self.jobs[&id].activity() == Some(&Activity::Stranded);
-        if is_counted || self.survives(id, cause) {
-            self.enter(id, Phase::Waiting);
-        }
-    }
-
-    /// Counts a setback, and ends the job if it is to have no further attempt.
-    fn survives(&mut self, id: JobId, cause: &str) -> bool {
-        if self.jobs[&id].activity() == Some(&Activity::Cancelling) {
-            self.end_cancelled(id);
-            return false;
-        }
-        self.call_off(id, cause);
-        self.record(id, EventKind::Interrupted, cause);
-        let job = self.change(id);
-        job.setbacks.last_host = job.placed().map(|(run, _)| run.host.clone());
-        job.setbacks.in_a_row += 1;
-        job.setbacks.total += 1;
-        // Better fewer cores than a resize asked for, than no host at all.
-        let least = job.spec().cores.map_or(1, |range| range.min);
-        if let Some(resized) = &mut job.resized {
-            resized.min = resized.min.min(least);
-        }
-        let total = job.setbacks.total;
-        let goes_on = job.setbacks.in_a_row < MAX_SETBACKS_IN_A_ROW && total < MAX_SETBACKS;
-        if !goes_on {
-            self.fail(
+            self.record(
                 id,
-                format!("given up after {total} interruptions; the last: {cause}"),
+                EventKind::Started { host },
+                format!("started on {place}"),
             );
         }
-        goes_on
+        self.note_adaptation(id);
+        self.note_resize(id);
+        self.call_round(id);
+    }
+
+    /// Has all members take a checkpoint, if one is wanted and each has finished with the last.
+    /// So they pause equally often, and none waits paused for another's upload.
+    pub(super) fn call_round(&mut self, id: JobId) {
+        let Some((run, activity)) = self.jobs[&id].placed() else {
+            return;
+        };
+        let hold = match activity {
+            Activity::Running => false,
+            Activity::Saving(_) | Activity::Suspending => true,
+            _ => return,
+        };
+        let Some(reports) = run.reports().filter(|reports| reports.len() > 1) else {
+            return;
+        };
+        let is_due = !hold && reports.iter().any(|report| report.checkpoint_due);
+        let is_free = reports.iter().all(|it| it.rounds_over == run.round.serial)
+            && run.members.iter().all(|member| self.is_up(&member.host));
+        if is_free
+            && (is_due || run.request > run.round.request)
+            && let Some((run, _)) = self.change(id).placed_mut()
+        {
+            let (serial, request) = (run.round.serial + 1, run.request);
+            run.round = Round {
+                serial,
+                request,
+                hold,
+            };
+        }
     }
 }

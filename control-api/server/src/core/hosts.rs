@@ -7,7 +7,7 @@ use rove_protocol::limits::MAX_CORES;
 use rove_protocol::link::{Hello, Order, Report, ToAgent, check_name};
 use rove_protocol::rest::{self, EventKind, HostState};
 
-use super::{Activity, Core, Run};
+use super::{Activity, Core, Member, Run};
 
 /// Names one connection of an agent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,23 +44,24 @@ impl Core {
             }
             self.effects.hang_ups.push(old_link);
         }
-        let (name, instance) = (&hello.name, &hello.instance);
-        let is_gone = |run: &Run| run.host == *name && run.agent_instance != *instance;
-        self.break_runs(is_gone, &format!("the agent of host {name} was restarted"));
-        for id in self.select(|job| {
-            (job.placed()).is_some_and(|(run, now)| run.host == *name && *now == Activity::Stranded)
-        }) {
-            self.begin(id, Activity::Running);
-            let message = format!("host {name} is back, and the job goes on there");
-            self.record(id, EventKind::Resumed, message);
-        }
+        let name = hello.name.clone();
+        let is_gone = |it: &Member| it.host == name && it.agent_instance != hello.instance;
+        self.break_runs(&name, is_gone, "restarted");
         let host = Host {
             link: Some(link),
             lease_ends: Some(self.clock + self.lease),
             orders: None,
             hello,
         };
-        self.hosts.insert(host.hello.name.clone(), host);
+        self.hosts.insert(name.clone(), host);
+        for id in self.select(|job| {
+            let is_whole = |run: &Run| run.needed().all(|member| self.is_known(&member.host));
+            job.is_stranded() && job.runs().all(is_whole)
+        }) {
+            self.begin(id, Activity::Running);
+            let message = format!("host {name} is back, and the job goes on there");
+            self.record(id, EventKind::Resumed, message);
+        }
         self.must_plan = true;
         Ok(())
     }
@@ -81,10 +82,7 @@ impl Core {
         if let Some(host) = self.linked(name, link) {
             (host.link, host.lease_ends) = (None, None);
             self.must_plan = true;
-            self.break_runs(
-                |run| run.host == name,
-                &format!("the agent of host {name} was stopped"),
-            );
+            self.break_runs(name, |member| member.host == name, "stopped");
         }
     }
 
@@ -111,14 +109,25 @@ impl Core {
             return;
         }
         self.must_plan = true;
-        for id in self.select(|job| job.target().is_some_and(|run| self.is_lost(&run.host))) {
+        for id in self.select(|job| job.target().and_then(|run| self.lost_host(run)).is_some()) {
             self.call_off(id, "its target was lost");
         }
-        for id in self.select(|job| {
-            !job.wants_a_host() && job.placed().is_some_and(|(run, _)| self.is_lost(&run.host))
-        }) {
-            self.strand(id);
+        for id in self.select(|job| !job.wants_a_host()) {
+            let run = self.jobs[&id].runs().next();
+            if let Some(host) = run.and_then(|run| self.lost_host(run)) {
+                self.strand(id, host);
+            }
         }
+    }
+
+    fn lost_host(&self, run: &Run) -> Option<String> {
+        let lost = run.needed().find(|member| self.is_lost(&member.host));
+        lost.map(|member| member.host.clone())
+    }
+
+    /// It has been heard from within its lease.
+    fn is_known(&self, name: &str) -> bool {
+        (self.hosts.get(name)).is_some_and(|host| host.state() != HostState::Lost)
     }
 
     pub(super) fn is_lost(&self, name: &str) -> bool {
@@ -133,12 +142,14 @@ impl Core {
     }
 
     /// For runs whose processes are known to be gone.
-    fn break_runs(&mut self, is_gone: impl Fn(&Run) -> bool, cause: &str) {
-        for id in self.select(|job| job.target().is_some_and(&is_gone)) {
-            self.call_off(id, cause);
+    fn break_runs(&mut self, host: &str, is_gone: impl Fn(&Member) -> bool, how: &str) {
+        let cause = format!("the agent of host {host} was {how}");
+        let is_broken = |run: &Run| run.needed().any(&is_gone);
+        for id in self.select(|job| job.target().is_some_and(is_broken)) {
+            self.call_off(id, &cause);
         }
-        for id in self.select(|job| job.placed().is_some_and(|(run, _)| is_gone(run))) {
-            self.break_down(id, cause);
+        for id in self.select(|job| job.placed().is_some_and(|(run, _)| is_broken(run))) {
+            self.break_down(id, Some(host), &cause);
         }
     }
 
@@ -159,12 +170,18 @@ impl Core {
             .map(|(name, host)| (name, view(host)))
             .collect();
         for job in self.active_jobs() {
-            for run in job.runs() {
-                if let Some(host) = views.get_mut(&run.host) {
-                    let cores = run.cores.max(run.wanted_cores);
+            // A migration's source and target never compute at once, so they share a host's room.
+            let mut held: BTreeMap<&String, (u32, usize)> = BTreeMap::new();
+            for member in job.runs().flat_map(|run| &run.members) {
+                let (cores, ranks) = held.entry(&member.host).or_default();
+                *cores = member.cores.max(member.wanted_cores).max(*cores);
+                *ranks = member.ranks.len().max(*ranks);
+            }
+            for (name, (cores, ranks)) in held {
+                if let Some(host) = views.get_mut(name) {
+                    let memory = job.rank_memory().saturating_mul(ranks as u64);
                     host.free_cores = host.free_cores.saturating_sub(cores);
-                    host.free_memory_bytes =
-                        (host.free_memory_bytes).saturating_sub(job.needs().memory);
+                    host.free_memory_bytes = host.free_memory_bytes.saturating_sub(memory);
                     host.jobs.push(job.id);
                 }
             }

@@ -1,14 +1,18 @@
 //! A job as the server knows it. The database holds this as JSON, so a new field needs a default.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use rove_checkpoint::Digest;
-use rove_planner::{Cores, Needs};
+use rove_planner::{Cores, Needs, Past};
+use rove_protocol::limits::MAX_CORES;
 use rove_protocol::link::{Goal, Order, RunId};
-use rove_protocol::rest::{self, JobState, Usage};
-use rove_protocol::{Attempt, CoreRange, JobId, JobSpec, Shape};
+use rove_protocol::rest::{JobState, Usage};
+use rove_protocol::{Attempt, CoreRange, JobId, JobSpec, Shape, Share};
 use serde::{Deserialize, Serialize};
+
+use super::{Member, Run};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Job {
@@ -19,6 +23,10 @@ pub struct Job {
     pub phase: Phase,
     /// As it was first placed.
     pub shape: Option<Shape>,
+    /// The number of ranks that the program has, or is asked to adapt to.
+    pub world: u32,
+    /// The number that it has, until it has adapted.
+    pub adapting_from: Option<u32>,
     /// The user's last word on cores, if it came after the spec.
     pub resized: Option<CoreRange>,
     /// The user's last word on hosts.
@@ -37,6 +45,9 @@ pub struct Job {
     /// The planner's last word, while the job waits.
     #[serde(skip)]
     pub obstacle: Option<String>,
+    /// By rank, the cores that it has lately kept busy.
+    #[serde(skip)]
+    pub loads: BTreeMap<u32, f32>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -44,7 +55,15 @@ pub struct Submission {
     /// With its name and its checkpoint period filled in.
     pub spec: JobSpec,
     pub has_stdin: bool,
+    /// Its module uses Elastic MPI.
+    pub malleable: bool,
     pub idempotency: Option<Idempotency>,
+}
+
+impl Submission {
+    pub fn may_have_several_ranks(&self) -> bool {
+        self.malleable || self.spec.rank_count() > 1
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -67,37 +86,30 @@ pub enum Phase {
 #[serde(rename_all = "snake_case")]
 pub enum Activity {
     Running,
-    /// Its host is lost. It waits for another, and goes on where it is if its own returns first.
-    Stranded,
+    /// One of its hosts is lost. It waits for others, and goes on where it is if that returns first.
+    Stranded {
+        host: String,
+    },
     Suspending,
     /// A migration's first phase: the source stops and stores a checkpoint.
-    Saving {
-        target: Run,
-    },
+    Saving(Migration),
     /// The second: the target restores it, and the source stands ready to go on instead.
-    Loading {
-        target: Run,
-    },
+    Loading(Migration),
     /// The third, past the point of no return: the target has the job, and is told to run it.
     Arriving {
-        from: String,
+        from: Vec<Share>,
     },
     Cancelling,
 }
 
-/// A runner process, or a reservation for one.
+/// Any change of which ranks are where.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Run {
-    pub host: String,
-    pub agent_instance: String,
-    pub from_checkpoint: Option<u64>,
-    pub started: bool,
-    pub cores: u32,
-    pub wanted_cores: u32,
-    /// Whether a request waits for `cores` to become `wanted_cores`.
-    pub resizing: bool,
-    /// The newest request for a checkpoint.
-    pub request: u64,
+pub struct Migration {
+    pub target: Run,
+    /// The user has named the target's hosts.
+    pub names_hosts: bool,
+    /// The user's word on cores from the point of no return on.
+    pub named_cores: Option<u32>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -106,7 +118,7 @@ pub struct End {
     pub exit_code: u8,
     pub reason: Option<String>,
     pub time: Timestamp,
-    pub host: Option<String>,
+    pub placement: Vec<Share>,
     /// Whether its attempt handed in a result, and so any files that it made.
     pub delivered: bool,
 }
@@ -117,8 +129,15 @@ pub struct Checkpoint {
     pub attempt: Attempt,
     pub serial: u64,
     pub manifest: Digest,
-    pub output: [u64; 2],
+    pub ranks: Vec<SavedRank>,
     pub usage: Usage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct SavedRank {
+    /// The lengths of its logs.
+    pub output: [u64; 2],
+    pub has_exited: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -153,7 +172,7 @@ impl Job {
 
     pub fn target(&self) -> Option<&Run> {
         match self.activity()? {
-            Activity::Saving { target } | Activity::Loading { target } => Some(target),
+            Activity::Saving(it) | Activity::Loading(it) => Some(&it.target),
             _ => None,
         }
     }
@@ -164,124 +183,152 @@ impl Job {
         run.into_iter().chain(self.target())
     }
 
+    pub fn is_stranded(&self) -> bool {
+        matches!(self.activity(), Some(Activity::Stranded { .. }))
+    }
+
+    pub fn is_cancelling(&self) -> bool {
+        self.activity() == Some(&Activity::Cancelling)
+    }
+
+    /// The run that has orders under an attempt's number.
+    pub fn run_of(&self, attempt: Attempt) -> Option<&Run> {
+        match self.placed()? {
+            (run, _) if attempt == self.attempt => Some(run),
+            (_, Activity::Loading(it)) if attempt == self.attempt.next() => Some(&it.target),
+            _ => None,
+        }
+    }
+
+    pub fn member_mut(&mut self, id: RunId, host: &str) -> Option<&mut Member> {
+        let attempt = self.attempt;
+        let run = match self.placed_mut()? {
+            (run, _) if id.attempt == attempt => run,
+            (_, Activity::Loading(it)) if id.attempt == attempt.next() => &mut it.target,
+            _ => return None,
+        };
+        let is_that_run = run.from_checkpoint == id.checkpoint;
+        (run.members.iter_mut()).find(|member| is_that_run && member.host == host)
+    }
+
+    /// How many ranks it has ever had.
+    pub fn most_ranks(&self) -> u32 {
+        let saved = self.checkpoint.as_ref().map_or(0, |it| it.ranks.len());
+        self.world.max(saved as u32)
+    }
+
     pub fn wants_a_host(&self) -> bool {
-        self.phase == Phase::Waiting || self.activity() == Some(&Activity::Stranded)
+        self.phase == Phase::Waiting || self.is_stranded()
     }
 
     pub fn checkpoint_number(&self) -> Option<u64> {
         self.checkpoint.as_ref().map(|checkpoint| checkpoint.number)
     }
 
-    pub fn needs(&self) -> Needs {
+    /// For a run with `world` ranks that follows the present one, or else the last checkpoint.
+    pub fn past(&self, world: u32) -> Past<'_> {
+        let members = self.placed().into_iter().flat_map(|(run, _)| &run.members);
+        let shares: Vec<Share> = members.map(Member::held).collect();
+        let mut leaving: Vec<u32> = match self.wants_a_host() {
+            true => (0..)
+                .zip(self.checkpoint.iter().flat_map(|it| &it.ranks))
+                .filter_map(|(index, rank)| (!rank.has_exited).then_some(index))
+                .collect(),
+            false => shares.iter().flat_map(|it| it.ranks.clone()).collect(),
+        };
+        leaving.retain(|&rank| rank >= world);
+        let loads = Some(&self.loads);
+        Past {
+            shares,
+            loads,
+            leaving,
+        }
+    }
+
+    /// What each rank has reserved, or else is seen to use.
+    pub fn rank_memory(&self) -> u64 {
+        let ranks = self.world.max(self.adapting_from.unwrap_or(0));
+        let seen = self.usage.memory_bytes.div_ceil(ranks.into());
+        self.spec().memory.unwrap_or(seen)
+    }
+
+    /// For a run with `world` ranks, and those that are leaving it.
+    pub fn needs(&self, world: u32, past: &Past) -> Needs {
         let spec = self.spec();
         let threads = spec.asked_threads().ok().flatten();
         let cores = match (self.resized.or(spec.cores), self.shape, threads) {
             (Some(range), ..) => Cores::Within(range),
-            (None, None, None) => Cores::WholeHost,
-            (None, None, Some(threads)) => Cores::AtMost(threads),
+            (None, None, None) if world == 1 => Cores::WholeHost,
+            (None, None, _) => Cores::AtMost(world * threads.unwrap_or(1)),
             // No number of cores was ever promised, so a job that has begun takes what there is.
             (None, Some(first), _) => Cores::Within(CoreRange {
                 min: 1,
-                max: threads.unwrap_or(first.cores),
+                max: world * threads.unwrap_or(first.cores.div_ceil(first.ranks)),
             }),
         };
-        let memory = spec.memory.unwrap_or(self.usage.memory_bytes);
-        Needs { cores, memory }
+        let rank_cores = match self.shape.or_else(|| spec.shape(MAX_CORES).ok()) {
+            Some(shape) if !shape.elastic => shape.threads,
+            _ => MAX_CORES,
+        };
+        let usable = world * rank_cores;
+        Needs {
+            cores: match cores {
+                Cores::Within(CoreRange { min, max }) => Cores::Within(CoreRange {
+                    min: min.min(usable),
+                    max: max.min(usable),
+                }),
+                cores => cores,
+            },
+            ranks: world + past.leaving.len() as u32,
+            rank_cores,
+            rank_memory: self.rank_memory(),
+        }
     }
 
     /// What each of its hosts should be doing for it.
-    pub fn orders(&self) -> impl Iterator<Item = (&str, Order)> {
-        let order = |run: &Run, attempt, goal| Order {
-            run: RunId {
-                job: self.id,
-                attempt,
-                checkpoint: run.from_checkpoint,
-            },
-            goal,
-            cores: run.wanted_cores,
-            request: run.request,
+    pub fn orders(&self) -> Vec<(&str, Order)> {
+        let Some((run, activity)) = self.placed() else {
+            return Vec::new();
         };
-        let own = self.placed().map(|(run, activity)| {
-            let goal = match activity {
-                Activity::Running | Activity::Stranded | Activity::Arriving { .. } => Goal::Run,
-                Activity::Suspending | Activity::Saving { .. } | Activity::Loading { .. } => {
-                    Goal::Hold
-                }
-                Activity::Cancelling => Goal::Cancel,
+        let has_result = run.members.iter().any(|member| member.result.is_some());
+        let goal = |member: usize| match activity {
+            // This changes nothing for those that have ended with it, and ends those that still load.
+            _ if has_result => Goal::Cancel,
+            Activity::Running | Activity::Stranded { .. } | Activity::Arriving { .. } => Goal::Run,
+            // The home goes first: if it saw another member go, it would not hand in the files.
+            Activity::Cancelling if member == 0 => Goal::Cancel,
+            _ => Goal::Hold,
+        };
+        let mut orders = self.orders_for(run, self.attempt, goal);
+        if let Activity::Loading(it) = activity {
+            orders.extend(self.orders_for(&it.target, self.attempt.next(), |_| Goal::Load));
+        }
+        orders
+    }
+
+    fn orders_for<'a>(
+        &self,
+        run: &'a Run,
+        attempt: Attempt,
+        goal: impl Fn(usize) -> Goal,
+    ) -> Vec<(&'a str, Order)> {
+        let gathered = run.group().is_some();
+        let order = |(index, member): (usize, &'a Member)| {
+            let order = Order {
+                run: RunId {
+                    job: self.id,
+                    attempt,
+                    checkpoint: run.from_checkpoint,
+                },
+                member: index,
+                goal: goal(index),
+                cores: member.wanted_cores,
+                request: run.request,
+                round: (run.members.len() > 1).then_some(run.round),
+                gathered,
             };
-            (run.host.as_str(), order(run, self.attempt, goal))
-        });
-        let next = match self.activity() {
-            Some(Activity::Loading { target }) => Some((
-                target.host.as_str(),
-                order(target, self.attempt.next(), Goal::Load),
-            )),
-            _ => None,
+            (member.host.as_str(), order)
         };
-        own.into_iter().chain(next)
-    }
-
-    pub fn state(&self) -> JobState {
-        match &self.phase {
-            Phase::Waiting => JobState::Pending,
-            Phase::Suspended => JobState::Suspended,
-            Phase::Ended(end) => end.state,
-            Phase::Placed { run, activity } => match activity {
-                Activity::Saving { .. } | Activity::Loading { .. } | Activity::Arriving { .. } => {
-                    JobState::Migrating
-                }
-                Activity::Stranded => JobState::Pending,
-                _ if run.started => JobState::Running,
-                _ => JobState::Pending,
-            },
-        }
-    }
-
-    pub fn reason(&self) -> Option<String> {
-        let (run, activity) = match &self.phase {
-            Phase::Waiting => return self.obstacle.clone(),
-            Phase::Suspended => return Some("suspended by request".into()),
-            Phase::Ended(end) => return end.reason.clone(),
-            Phase::Placed { run, activity } => (run, activity),
-        };
-        let host = &run.host;
-        Some(match activity {
-            Activity::Running if run.started => return None,
-            Activity::Running | Activity::Arriving { .. } => format!("starting on host {host}"),
-            Activity::Stranded => match &self.obstacle {
-                Some(obstacle) => format!("host {host} was lost, and {obstacle}"),
-                None => format!("host {host} was lost"),
-            },
-            Activity::Suspending => "saving, to be suspended".into(),
-            Activity::Saving { target } => format!("saving, to move to host {}", target.host),
-            Activity::Loading { target } => format!("loading on host {}", target.host),
-            Activity::Cancelling => "being cancelled".into(),
-        })
-    }
-
-    pub fn view(&self) -> rest::Job {
-        let end = match &self.phase {
-            Phase::Ended(end) => Some(end),
-            _ => None,
-        };
-        let run = self.runs().next().filter(|_| !self.wants_a_host());
-        let host = run.map(|run| &run.host).or_else(|| end?.host.as_ref());
-        rest::Job {
-            id: self.id,
-            name: self.spec().name.clone().unwrap_or_default(),
-            state: self.state(),
-            reason: self.reason(),
-            exit_code: end.map(|end| end.exit_code),
-            cores: run.map_or(0, |run| run.cores),
-            threads: self.shape.map(|shape| shape.threads),
-            hosts: host.into_iter().cloned().collect(),
-            attempt: self.attempt,
-            checkpoints: self.checkpoint_number().unwrap_or(0),
-            events: self.events,
-            usage: self.usage.clone(),
-            submitted: self.submitted,
-            ended: end.map(|end| end.time),
-            spec: self.spec().clone(),
-        }
+        run.members.iter().enumerate().map(order).collect()
     }
 }

@@ -4,13 +4,17 @@
 //! the [`Effects`] before anyone is answered.
 
 mod attempts;
+mod ending;
 mod hosts;
 mod job;
 mod migration;
 mod placing;
 mod requests;
+mod resizing;
+mod run;
 #[cfg(test)]
 mod tests;
+mod view;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
@@ -22,16 +26,19 @@ use rove_protocol::{Attempt, Code, JobId, Problem};
 
 use hosts::Host;
 pub use hosts::LinkId;
-pub use job::{Activity, Checkpoint, End, Idempotency, Job, Phase, Run, Submission};
+pub use job::{
+    Activity, Checkpoint, End, Idempotency, Job, Migration, Phase, SavedRank, Submission,
+};
 pub use requests::Request;
+pub use run::{Member, Run};
 
 use crate::limits::{CANCEL_TIMEOUT, MOVE_PHASE_TIMEOUT};
 
 /// In the order in which they must be carried out.
 #[derive(Debug, Default)]
 pub struct Effects {
-    /// Logs to cut back. If the server dies after this, the old attempt sends them again.
-    pub cuts: Vec<(JobId, [u64; 2])>,
+    /// Logs to cut back, by rank. If the server dies after this, the old attempt sends them again.
+    pub cuts: Vec<(JobId, Vec<[u64; 2]>)>,
     /// Jobs to store, in one transaction with the events.
     pub changed: BTreeSet<JobId>,
     pub events: Vec<(JobId, Event)>,
@@ -114,6 +121,8 @@ impl Core {
         self.insert(Job {
             id,
             pinned: submission.spec.host.clone(),
+            world: submission.spec.rank_count(),
+            adapting_from: None,
             submission,
             submitted: self.now,
             attempt: Attempt::FIRST,
@@ -127,6 +136,7 @@ impl Core {
             events: 0,
             deadline: None,
             obstacle: None,
+            loads: BTreeMap::new(),
         });
         self.record(id, EventKind::Submitted, "submitted");
         id
@@ -142,10 +152,11 @@ impl Core {
         self.expire_leases();
         let clock = self.clock;
         for id in self.select(|job| job.deadline.is_some_and(|deadline| deadline <= clock)) {
-            if self.jobs[&id].activity() == Some(&Activity::Cancelling) {
-                self.end_cancelled(id);
-            } else {
-                self.call_off(id, "it took too long");
+            match self.jobs[&id].placed() {
+                Some((run, now)) if run.is_stopping() || *now == Activity::Cancelling => {
+                    self.conclude(id);
+                }
+                _ => self.call_off(id, "it took too long"),
             }
         }
     }
@@ -239,7 +250,7 @@ impl Core {
             exit_code,
             reason: finish.reason,
             time: self.now,
-            host: self.jobs[&id].placed().map(|(run, _)| run.host.clone()),
+            placement: (self.jobs[&id].placed()).map_or(Vec::new(), |(run, _)| run.shares()),
             delivered,
         };
         // A run that ends before it has started knows less than the checkpoint.
@@ -266,14 +277,14 @@ impl Core {
 /// How long an activity may last.
 fn patience(activity: &Activity) -> Option<Duration> {
     match activity {
-        Activity::Suspending | Activity::Saving { .. } | Activity::Loading { .. } => {
+        Activity::Suspending | Activity::Saving(_) | Activity::Loading(_) => {
             Some(MOVE_PHASE_TIMEOUT)
         }
         Activity::Cancelling => Some(CANCEL_TIMEOUT),
-        Activity::Running | Activity::Stranded | Activity::Arriving { .. } => None,
+        Activity::Running | Activity::Stranded { .. } | Activity::Arriving { .. } => None,
     }
 }
 
-fn count_cores(cores: u32) -> String {
-    format!("{cores} core{}", if cores == 1 { "" } else { "s" })
+fn count(number: u32, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

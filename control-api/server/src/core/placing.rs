@@ -1,14 +1,15 @@
 //! Asks the planner, and starts attempts.
 
 use rove_planner::{Pending, Placement, Snapshot};
-use rove_protocol::JobId;
 use rove_protocol::rest::{self, EventKind, HostState};
+use rove_protocol::{JobId, Share, name_ranks};
 
-use super::{Activity, Core, Job, Phase, Run, count_cores};
+use super::{Activity, Core, Job, Member, Phase, Run, count};
 
 pub(super) fn planner_host(host: &rest::Host) -> rove_planner::Host<'_> {
     rove_planner::Host {
         name: &host.name,
+        site: &host.site,
         cores: host.cores,
         free_cores: host.free_cores,
         memory: host.memory_bytes,
@@ -34,23 +35,24 @@ impl Core {
     }
 
     fn pending<'a>(&self, job: &'a Job) -> Pending<'a> {
-        // The user's choice stands until the job has started and all the chosen hosts are lost.
-        let is_free = job.shape.is_some() && job.pinned.iter().all(|host| self.is_lost(host));
+        // The user's choice stands until the job has started and can no longer have it: one rank
+        // needs any of the chosen hosts, and several need them all.
+        let lost = job.pinned.iter().filter(|host| self.is_lost(host)).count();
+        let is_free =
+            job.shape.is_some() && (lost == job.pinned.len() || lost > 0 && job.world > 1);
+        let past = job.past(job.world);
         Pending {
             id: job.id,
             priority: job.spec().priority,
-            needs: job.needs(),
+            needs: job.needs(job.world, &past),
+            past,
             allowed_hosts: if is_free { &[] } else { &job.pinned },
             avoid: job.setbacks.last_host.as_deref(),
         }
     }
 
-    fn place(&mut self, placement: Placement) {
-        let Placement {
-            job: id,
-            host,
-            cores,
-        } = placement;
+    fn place(&mut self, Placement { job: id, shares }: Placement) {
+        let cores = rove_planner::total_cores(&shares);
         if self.jobs[&id].shape.is_some() {
             self.roll_back(id);
         } else {
@@ -59,17 +61,29 @@ impl Core {
                 Err(error) => return self.fail(id, error.to_string()),
             }
         }
-        let run = self.new_run(id, &host, cores);
-        let job = self.change(id);
+        let run = self.new_run(id, shares.clone(), self.jobs[&id].world);
+        let (job, hosts) = (self.change(id), run.hosts());
         job.obstacle = None;
         job.ran_past_checkpoint = true;
-        if !job.pinned.contains(&host) {
+        if !hosts.iter().all(|host| job.pinned.contains(host)) {
             job.pinned.clear();
         }
+        let describe = |share: &Share| {
+            let place = format!("on host {} with {}", share.host, count(share.cores, "core"));
+            match shares.len() {
+                1 => place,
+                _ => format!("{} {place}", name_ranks(&share.ranks)),
+            }
+        };
+        let places: Vec<String> = shares.iter().map(describe).collect();
         let activity = Activity::Running;
         self.enter(id, Phase::Placed { run, activity });
-        let message = format!("placed on host {host} with {}", count_cores(cores));
-        self.record(id, EventKind::Placed { host, cores }, message);
+        let kind = EventKind::Placed {
+            host: hosts.join(","),
+            cores,
+            placement: shares,
+        };
+        self.record(id, kind, format!("placed {}", places.join(", ")));
     }
 
     /// Begins a new attempt from the last checkpoint, or from the start.
@@ -79,31 +93,40 @@ impl Core {
         let was_interrupted = job.ran_past_checkpoint;
         let (output, usage, point) = match job.checkpoint.clone() {
             Some(saved) => (
-                saved.output,
+                saved.ranks.iter().map(|rank| rank.output).collect(),
                 saved.usage,
                 format!("checkpoint {}", saved.number),
             ),
-            None => ([0, 0], Default::default(), "the beginning".into()),
+            None => (Vec::new(), Default::default(), "the beginning".into()),
         };
         job.usage = usage;
+        let [stdout, stderr] =
+            [0, 1].map(|stream| output.iter().map(|it: &[u64; 2]| it[stream]).sum());
         self.effects.cuts.push((id, output));
         if was_interrupted {
-            let [stdout, stderr] = output;
             let message = format!("goes back to {point}, with its output and files");
             self.record(id, EventKind::RolledBack { stdout, stderr }, message);
         }
     }
 
-    pub(super) fn new_run(&self, id: JobId, host: &str, cores: u32) -> Run {
-        Run {
-            host: host.into(),
-            agent_instance: self.hosts[host].hello.instance.clone(),
-            from_checkpoint: self.jobs[&id].checkpoint_number(),
-            started: false,
+    pub(super) fn new_run(&self, id: JobId, shares: Vec<Share>, world: u32) -> Run {
+        let member = |Share { host, cores, ranks }| Member {
+            agent_instance: self.hosts[&host].hello.instance.clone(),
+            host,
+            ranks,
             cores,
             wanted_cores: cores,
+            result: None,
+            report: None,
+        };
+        Run {
+            members: shares.into_iter().map(member).collect(),
+            from_checkpoint: self.jobs[&id].checkpoint_number(),
+            world,
+            started: false,
             resizing: false,
             request: 0,
+            round: Default::default(),
         }
     }
 }

@@ -1,16 +1,17 @@
 //! What users ask of a job. Each request is an event, and a later event tells how it turned out.
 
 use rove_protocol::rest::EventKind;
-use rove_protocol::{Code, CoreRange, JobId, Problem, Shape};
+use rove_protocol::{Code, JobId, Problem};
 
-use super::{Activity, Core, Phase, Run, count_cores};
+use super::{Activity, Core, Phase, Run};
 
 #[derive(Debug, Clone)]
 pub enum Request {
     Cancel,
     Checkpoint,
-    Migrate { to: String },
+    Migrate { to: Vec<String> },
     Resize { cores: u32 },
+    Adapt { ranks: u32, cores: Option<u32> },
     Suspend,
     Resume,
 }
@@ -23,16 +24,19 @@ impl Core {
             Request::Cancel => self.cancel(id),
             Request::Checkpoint => {
                 self.steady_run(id, "checkpointed")?;
-                Ok(self.request_checkpoint(id, "asked for a checkpoint".into()))
+                let request = self.record(id, EventKind::Requested, "asked for a checkpoint");
+                self.save(id, request, Activity::Running);
+                Ok(request)
             }
-            Request::Migrate { to } => self.begin_saving(id, &to),
+            Request::Migrate { to } => self.migrate(id, to),
+            Request::Adapt { ranks, cores } => self.adapt(id, ranks, cores),
             Request::Resize { cores } => self.resize(id, cores),
             Request::Suspend => self.suspend(id),
             Request::Resume => self.resume(id),
         }
     }
 
-    fn wrong_state(&self, id: JobId, action: &str) -> Problem {
+    pub(super) fn wrong_state(&self, id: JobId, action: &str) -> Problem {
         let job = &self.jobs[&id];
         let state = job.state();
         Code::WrongState.because(match job.reason() {
@@ -47,17 +51,18 @@ impl Core {
     /// The job's run, if it is in the middle of no other change.
     pub(super) fn steady_run(&self, id: JobId, action: &str) -> Result<&Run, Problem> {
         match self.jobs[&id].placed() {
-            Some((run, Activity::Running)) => Ok(run),
+            Some((run, Activity::Running)) if !run.is_stopping() => Ok(run),
             _ => Err(self.wrong_state(id, action)),
         }
     }
 
-    pub(super) fn request_checkpoint(&mut self, id: JobId, message: String) -> u64 {
-        let request = self.record(id, EventKind::Requested, message);
+    /// Has a checkpoint taken for the event `request`, as the first step of `activity`.
+    pub(super) fn save(&mut self, id: JobId, request: u64, activity: Activity) {
         if let Some((run, _)) = self.change(id).placed_mut() {
             run.request = request;
         }
-        request
+        self.begin(id, activity);
+        self.call_round(id);
     }
 
     fn cancel(&mut self, id: JobId) -> Result<u64, Problem> {
@@ -68,66 +73,13 @@ impl Core {
         self.call_off(id, "the job was cancelled");
         match self.jobs[&id].placed() {
             Some((_, Activity::Cancelling)) => {}
-            // Its host can hand in the last output and the files.
-            Some((run, _)) if self.is_up(&run.host) => self.begin(id, Activity::Cancelling),
+            // Its home can hand in the last output and the files.
+            Some((run, _)) if self.is_up(&run.members[0].host) => {
+                self.begin(id, Activity::Cancelling)
+            }
             _ => self.end_cancelled(id),
         }
         Ok(request)
-    }
-
-    fn resize(&mut self, id: JobId, cores: u32) -> Result<u64, Problem> {
-        let job = &self.jobs[&id];
-        let Some(shape) = job.shape else {
-            return Err(self.wrong_state(id, "resized"));
-        };
-        let is_idle = job.wants_a_host() || job.phase == Phase::Suspended;
-        let run = (!is_idle)
-            .then(|| self.steady_run(id, "resized"))
-            .transpose()?;
-        (Shape { cores, ..shape }.check_cores())
-            .map_err(|error| Code::TooFewThreads.because(error))?;
-        if let Some(run) = run {
-            self.check_room_to_grow(run, cores)?;
-        }
-        let is_done = run.is_none_or(|run| run.cores == cores && run.wanted_cores == cores);
-        let message = format!("asked for {}", count_cores(cores));
-        let request = self.record(id, EventKind::Requested, message);
-        let job = self.change(id);
-        job.resized = Some(CoreRange::exactly(cores));
-        if let Some((run, _)) = job.placed_mut().filter(|_| !is_idle) {
-            run.wanted_cores = cores;
-            run.resizing = !is_done;
-        }
-        if is_done {
-            self.record_resize(id, cores);
-        }
-        Ok(request)
-    }
-
-    fn check_room_to_grow(&self, run: &Run, cores: u32) -> Result<(), Problem> {
-        let held = run.cores.max(run.wanted_cores);
-        let hosts = self.hosts();
-        let name = &run.host;
-        match hosts.iter().find(|host| host.name == *name && self.is_up(name)) {
-            None => Err(Code::HostUnavailable.because(format!("host {name} is unreachable"))),
-            Some(host) if cores > held + host.free_cores => Err(Code::NoRoom.because(format!(
-                "host {name} can give the job at most {} of its {}: ask for fewer, or migrate first",
-                held + host.free_cores,
-                count_cores(host.cores),
-            ))),
-            Some(_) => Ok(()),
-        }
-    }
-
-    pub(super) fn record_resize(&mut self, id: JobId, cores: u32) {
-        let job = &self.jobs[&id];
-        let is_on_a_host = job.placed().is_some() && !job.wants_a_host();
-        let verb = if is_on_a_host { "has" } else { "will have" };
-        let kind = EventKind::Resized {
-            cores,
-            in_parallel_region: job.usage.in_parallel_region,
-        };
-        self.record(id, kind, format!("{verb} {}", count_cores(cores)));
     }
 
     fn suspend(&mut self, id: JobId) -> Result<u64, Problem> {
@@ -139,8 +91,8 @@ impl Core {
             return Ok(request);
         }
         self.steady_run(id, "suspended")?;
-        let request = self.request_checkpoint(id, message.into());
-        self.begin(id, Activity::Suspending);
+        let request = self.record(id, EventKind::Requested, message);
+        self.save(id, request, Activity::Suspending);
         Ok(request)
     }
 

@@ -1,12 +1,15 @@
 //! Logs and events, which can be followed until the job ends and resumed by offset.
 
 use std::io::{self, SeekFrom};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Query, State};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream::try_unfold;
+use parking_lot::Mutex;
 use rove_protocol::rest::Stream;
 use rove_protocol::{Code, JobId};
 use serde::{Deserialize, Deserializer};
@@ -16,6 +19,7 @@ use super::App;
 use super::bodies::{PIECE_BYTES, respond};
 use super::error::Result;
 use super::jobs::{Id, view};
+use crate::logs::Lines;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,6 +28,7 @@ pub struct Position {
     follow: bool,
     offset: u64,
     stream: Option<Stream>,
+    rank: Option<u32>,
 }
 
 fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<bool, D::Error> {
@@ -35,7 +40,8 @@ fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<bool,
 }
 
 enum Source {
-    Log { stream: Stream, end: u64 },
+    Plain { path: PathBuf, end: u64 },
+    Journal(Arc<Mutex<Lines>>),
     Events,
 }
 
@@ -48,12 +54,16 @@ struct Reader {
 
 impl Reader {
     /// Whatever is there now.
-    async fn read(&mut self) -> anyhow::Result<Vec<u8>> {
+    async fn read(&mut self, has_ended: bool) -> anyhow::Result<Vec<u8>> {
         let mut piece = Vec::new();
-        match self.source {
-            Source::Log { stream, end } => {
-                let mut file = tokio::fs::File::open(self.app.store.log(self.id, stream)).await?;
-                let there = file.metadata().await?.len().min(end);
+        match &self.source {
+            Source::Journal(lines) => {
+                let lines = lines.clone();
+                piece = tokio::task::spawn_blocking(move || lines.lock().read(has_ended)).await??;
+            }
+            Source::Plain { path, end } => {
+                let mut file = tokio::fs::File::open(path).await?;
+                let there = file.metadata().await?.len().min(*end);
                 if there > self.position.offset {
                     file.seek(SeekFrom::Start(self.position.offset)).await?;
                     let most = (there - self.position.offset).min(PIECE_BYTES as u64);
@@ -86,7 +96,7 @@ impl Reader {
                 Ok((!has_ended).then(|| owned.follow(id)))
             });
             let news = news.await?;
-            let piece = self.read().await?;
+            let piece = self.read(news.is_none()).await?;
             match news {
                 _ if !piece.is_empty() => return Ok(Some(piece)),
                 Some(mut news) if self.position.follow => news.changed().await?,
@@ -115,13 +125,32 @@ pub async fn logs(
     Id(id): Id,
     Query(position): Query<Position>,
 ) -> Result<Response> {
-    view(&app, id).await?;
-    let stream = position.stream.unwrap_or_default();
+    let ranks = app
+        .owner
+        .call(move |owned| Ok(owned.core.job(id)?.most_ranks()));
+    let Position {
+        follow,
+        offset,
+        stream,
+        rank,
+    } = position;
+    let last = ranks.await? - 1;
+    if let Some(rank) = rank.filter(|&rank| rank > last) {
+        let detail = format!("job {id} has no rank {rank}: its last is {last}");
+        return Err(Code::BadRequest.because(detail).into());
+    }
+    let log = app.store.log_to_read(id, stream.unwrap_or_default());
+    let path = log.path().to_owned();
     // Asked even when following: a log that is gone must be an error, not an outage.
-    let length = app.store.log_length(id, stream)?;
-    // Without an end, a slow reader of a busy job would follow it unasked.
-    let end = if position.follow { u64::MAX } else { length };
-    let body = Reader::body(app, id, Source::Log { stream, end }, position);
+    let length = tokio::fs::metadata(&path).await?.len();
+    let source = if log.is_journal() {
+        Source::Journal(Arc::new(Lines::open(path, rank, offset, follow)?.into()))
+    } else {
+        // Without an end, a slow reader of a busy job would follow it unasked.
+        let end = if follow { u64::MAX } else { length };
+        Source::Plain { path, end }
+    };
+    let body = Reader::body(app, id, source, position);
     Ok(respond("text/plain; charset=utf-8", body))
 }
 
@@ -131,8 +160,10 @@ pub async fn events(
     Query(position): Query<Position>,
 ) -> Result<Response> {
     view(&app, id).await?;
-    if position.stream.is_some() {
-        Err(Code::BadRequest.because("only logs have a `stream`").into())
+    if position.stream.is_some() || position.rank.is_some() {
+        Err(Code::BadRequest
+            .because("only logs have a `stream` or a `rank`")
+            .into())
     } else if position.follow {
         let body = Reader::body(app, id, Source::Events, position);
         Ok(respond("application/x-ndjson", body))

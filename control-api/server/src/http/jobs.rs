@@ -10,7 +10,7 @@ use axum::http::request::Parts;
 use axum::response::Response;
 use bytes::Bytes;
 use rove_protocol::archive::{self, Member};
-use rove_protocol::limits::MAX_CORES;
+use rove_protocol::limits::{MAX_CORES, MAX_RANKS};
 use rove_protocol::rest::{self, Accepted, EventKind};
 use rove_protocol::{Code, JobId};
 use serde::Deserialize;
@@ -93,23 +93,26 @@ async fn ask(app: &App, id: JobId, request: Request) -> Answer {
 
 pub async fn migrate(State(app): State<App>, Id(id): Id, body: Bytes) -> Answer {
     let rest::Migrate { to } = parse_body(&body, r#"{"to": ["HOST"]}"#)?;
-    match <[String; 1]>::try_from(to) {
-        Ok([to]) => ask(&app, id, Request::Migrate { to }).await,
-        Err(_) => Err(Code::Unsupported
-            .because("a job has one rank, so name exactly one host")
-            .into()),
+    if to.is_empty() {
+        return Err(Code::BadRequest.because("`to` must name a host").into());
     }
+    ask(&app, id, Request::Migrate { to }).await
 }
 
 pub async fn resize(State(app): State<App>, Id(id): Id, body: Bytes) -> Answer {
     let rest::Resize { cores, ranks } = parse_body(&body, r#"{"cores": 2}"#)?;
+    for (field, value, most) in [("cores", cores, MAX_CORES), ("ranks", ranks, MAX_RANKS)] {
+        if value.is_some_and(|value| !(1..=most).contains(&value)) {
+            return Err(Code::BadRequest
+                .because(format!("`{field}` must be from 1 to {most}"))
+                .into());
+        }
+    }
     match (cores, ranks) {
-        (_, Some(_)) => Err(Code::Unsupported
-            .because("--ranks needs MPI, which this release does not support")
-            .into()),
-        (Some(cores @ 1..=MAX_CORES), None) => ask(&app, id, Request::Resize { cores }).await,
-        _ => Err(Code::BadRequest
-            .because(format!("`cores` must be from 1 to {MAX_CORES}"))
+        (cores, Some(ranks)) => ask(&app, id, Request::Adapt { ranks, cores }).await,
+        (Some(cores), None) => ask(&app, id, Request::Resize { cores }).await,
+        (None, None) => Err(Code::BadRequest
+            .because("give `cores`, `ranks` or both")
             .into()),
     }
 }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod bodies;
+mod checkpoints;
 mod error;
 mod follow;
 mod jobs;
@@ -81,29 +82,30 @@ fn agent_routes() -> Router<App> {
     let up_to = DefaultBodyLimit::max;
     let attempt = Router::new()
         .route("/brief", get(agents::brief))
+        .route("/group", post(agents::group))
         .route("/parts/{part}", get(agents::part))
-        .route("/checkpoints/{number}", get(agents::manifest))
+        .route("/checkpoints/{number}", get(checkpoints::manifest))
         .route(
-            "/logs/{stream}/{offset}",
+            "/logs/{stream}",
             put(agents::append).layer(up_to(MAX_LOG_PIECE_BYTES)),
         )
         .route(
-            "/missing",
-            post(agents::missing).layer(up_to(MANIFEST_BYTES)),
+            "/missing/{serial}",
+            post(checkpoints::missing).layer(up_to(MANIFEST_BYTES)),
         )
         .route(
             "/chunks/{digest}",
-            put(agents::put_chunk)
+            put(checkpoints::put_chunk)
                 .layer(up_to(ENCODED_CHUNK_BYTES))
-                .get(agents::chunk),
+                .get(checkpoints::chunk),
         )
         .route(
             "/checkpoints",
-            post(agents::commit).layer(up_to(MANIFEST_BYTES + MAX_JSON_BYTES)),
+            post(checkpoints::commit).layer(up_to(MANIFEST_BYTES + MAX_JSON_BYTES)),
         )
         .route("/notices", post(agents::notice))
         .route("/files", put(agents::put_files))
-        .route("/result", post(agents::finish));
+        .route("/results/{member}", post(agents::finish));
     Router::new()
         .route("/link", get(link::upgrade))
         .nest("/jobs/{id}/attempts/{attempt}", attempt)

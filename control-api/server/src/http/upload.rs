@@ -54,7 +54,11 @@ pub async fn submit(
         }
         owned
             .store
-            .adopt(owned.core.next_id(), folder)
+            .adopt(
+                owned.core.next_id(),
+                folder,
+                submission.may_have_several_ranks(),
+            )
             .map_err(internal)?;
         Ok(owned.core.submit(submission))
     });
@@ -78,6 +82,7 @@ async fn read(
         spec: None,
         module_name: None,
         has_stdin: false,
+        malleable: false,
         fingerprint: Sha256::new(),
     };
     while let Some(field) = patiently(multipart.next_field()).await? {
@@ -108,6 +113,7 @@ struct Upload {
     /// Once the module is here.
     module_name: Option<String>,
     has_stdin: bool,
+    malleable: bool,
     fingerprint: Sha256,
 }
 
@@ -184,7 +190,7 @@ impl Upload {
         let allowance = Allowance::new("a module", MAX_MODULE_BYTES);
         let digest = self.take_part(Part::Module, field, allowance).await?;
         let (path, check) = (self.path(Part::Module), app.checks.module);
-        blocking(move || {
+        self.malleable = blocking(move || {
             Ok(check(&std::fs::read(path)?).map_err(|cause| Code::BadModule.because(cause))?)
         })
         .await?;
@@ -223,6 +229,7 @@ impl Upload {
         let submission = Submission {
             spec,
             has_stdin: self.has_stdin,
+            malleable: self.malleable,
             idempotency: key.map(|key| Idempotency { key, fingerprint }),
         };
         Ok((self.folder, submission))

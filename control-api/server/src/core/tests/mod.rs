@@ -1,6 +1,7 @@
 //! The core, driven as its owner and the agents would drive it.
 
 mod migration;
+mod ranks;
 mod recovery;
 mod requests;
 mod stored;
@@ -9,7 +10,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use rove_checkpoint::Digest;
-use rove_protocol::link::{Commit, Finish, Goal, Hello, Order, Report, Stage};
+use rove_protocol::link::{Commit, Finish, Goal, Hello, Order, Report, Round, Stage};
 use rove_protocol::rest::{self, EventKind, JobState, Usage};
 use rove_protocol::{Attempt, Code, JobId};
 
@@ -23,6 +24,7 @@ struct Grid {
     orders: HashMap<LinkId, Vec<Order>>,
     stored: BTreeMap<JobId, String>,
     events: Vec<(JobId, Event)>,
+    /// Rank 0's.
     cuts: Vec<[u64; 2]>,
     serial: u64,
 }
@@ -81,7 +83,12 @@ impl Grid {
             let record = serde_json::to_string(&self.core.jobs[&id]).unwrap();
             self.stored.insert(id, record);
         }
-        self.cuts.extend(effects.cuts.iter().map(|cut| cut.1));
+        self.cuts.extend(
+            effects
+                .cuts
+                .iter()
+                .map(|cut| cut.1.first().copied().unwrap_or_default()),
+        );
         self.events.extend(effects.events);
         self.orders.extend(effects.orders);
         result
@@ -112,10 +119,12 @@ impl Grid {
         });
     }
 
+    /// A job whose name says so is malleable.
     fn submit(&mut self, spec: &str) -> JobId {
         let submission = Submission {
             spec: serde_json::from_str(spec).unwrap(),
             has_stdin: false,
+            malleable: spec.contains("malleable"),
             idempotency: None,
         };
         self.step(|core| core.submit(submission))
@@ -127,7 +136,12 @@ impl Grid {
     }
 
     fn migrate(&mut self, id: JobId, to: &str) -> Result<u64, Code> {
-        self.ask(id, Request::Migrate { to: to.into() })
+        self.ask(
+            id,
+            Request::Migrate {
+                to: to.split(',').map(String::from).collect(),
+            },
+        )
     }
 
     fn order(&self, host: &str) -> Order {
@@ -147,10 +161,8 @@ impl Grid {
 
     fn report_on(&mut self, host: &str, order: Order, stage: Stage) {
         let report = Report {
-            run: order.run,
             stage,
-            cores: order.cores,
-            usage: Usage::default(),
+            ..Report::loading(order)
         };
         self.step(|core| core.hear(host, link(host), vec![report]));
     }
@@ -159,20 +171,40 @@ impl Grid {
     fn commit(&mut self, order: Order) -> Result<(), Code> {
         self.serial += 1;
         let commit = Commit {
-            serial: self.serial,
-            request: order.request,
-            held: order.goal == Goal::Hold,
+            member: 0,
+            round: Round {
+                serial: self.serial,
+                request: order.request,
+                hold: order.goal == Goal::Hold,
+            },
             usage: Usage::default(),
             bytes_sent: 0,
             manifest: Vec::new(),
         };
         let caller = (order.run.job, order.run.attempt);
-        let committed = self.step(|core| core.commit(caller, &commit, Digest::of(b""), [30, 4]));
+        let members = &self.core.jobs[&order.run.job]
+            .runs()
+            .next()
+            .map(|run| run.shares());
+        let count = members
+            .iter()
+            .flatten()
+            .map(|share| share.ranks.len())
+            .sum();
+        let ranks = vec![
+            SavedRank {
+                output: [30, 4],
+                has_exited: false
+            };
+            count
+        ];
+        let committed = self.step(|core| core.commit(caller, &commit, Digest::of(b""), ranks));
         committed.map_err(|problem| problem.code)
     }
 
     fn finish(&mut self, order: Order, finish: Finish) -> Result<(), Code> {
-        let finished = self.step(|core| core.finish(order.run.job, order.run.attempt, finish));
+        let finished =
+            self.step(|core| core.finish((order.run.job, order.run.attempt), order.member, finish));
         finished.map_err(|problem| problem.code)
     }
 

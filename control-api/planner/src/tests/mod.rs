@@ -1,3 +1,5 @@
+mod ranks;
+
 use super::*;
 
 const GIB: u64 = 1 << 30;
@@ -5,6 +7,7 @@ const GIB: u64 = 1 << 30;
 fn host(name: &str, cores: u32, free_cores: u32) -> Host<'_> {
     Host {
         name,
+        site: "default",
         cores,
         free_cores,
         memory: 4 * GIB,
@@ -16,7 +19,13 @@ fn job(id: u64, cores: Cores) -> Pending<'static> {
     Pending {
         id: JobId(id),
         priority: 0,
-        needs: Needs { cores, memory: 0 },
+        needs: Needs {
+            cores,
+            ranks: 1,
+            rank_cores: 4096,
+            rank_memory: 0,
+        },
+        past: Past::default(),
         allowed_hosts: &[],
         avoid: None,
     }
@@ -26,13 +35,23 @@ fn within(min: u32, max: u32) -> Cores {
     Cores::Within(CoreRange { min, max })
 }
 
+/// With the ranks, unless there is only one.
+fn describe(shares: &[Share]) -> String {
+    let one = |share: &Share| format!("{} x{}", share.host, share.cores);
+    let with_ranks = |share: &Share| format!("{} {:?}", one(share), share.ranks);
+    match shares {
+        [share] if share.ranks == [0] => one(share),
+        _ => shares.iter().map(with_ranks).collect::<Vec<_>>().join(", "),
+    }
+}
+
 /// One line a job, in the order of their ids.
 fn outcome(hosts: &[Host], pending: &[Pending]) -> Vec<String> {
     let plan = plan(Snapshot {
         hosts: hosts.to_vec(),
         pending: pending.to_vec(),
     });
-    let placed = (plan.placements.iter()).map(|p| (p.job, format!("{} x{}", p.host, p.cores)));
+    let placed = (plan.placements.iter()).map(|p| (p.job, describe(&p.shares)));
     let mut lines: Vec<_> = placed.chain(plan.waiting).collect();
     lines.sort();
     lines.into_iter().map(|(_, line)| line).collect()
@@ -70,7 +89,7 @@ fn small_jobs_fill_a_host_before_they_break_into_another() {
 fn memory_is_reserved() {
     let jobs = [(1, 3), (2, 3), (3, 5)].map(|(id, gib)| {
         let mut job = job(id, within(1, 1));
-        job.needs.memory = gib * GIB;
+        job.needs.rank_memory = gib * GIB;
         job
     });
     assert_eq!(

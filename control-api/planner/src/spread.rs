@@ -1,0 +1,245 @@
+//! Chooses the hosts of a job of several ranks, and its cores on each.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
+use rove_protocol::{CoreRange, Share, approximate_size, name_hosts};
+
+use crate::balance::{self, Grant};
+use crate::{Cores, HOSTS_IN_A_REASON, Host, Needs, Past, total_cores};
+
+/// What a host could give a job.
+#[derive(Clone, Copy)]
+struct Room<'a> {
+    name: &'a str,
+    cores: u32,
+    /// As many as its memory holds.
+    ranks: u32,
+    held_cores: u32,
+    held_ranks: u32,
+    is_home: bool,
+}
+
+/// Hosts, each with the most cores that it gives if all of them get ranks.
+type Offer<'a> = Vec<(Room<'a>, u32)>;
+
+fn offered(offer: &Offer) -> u32 {
+    offer.iter().map(|(_, cores)| cores).sum()
+}
+
+/// Those that have a core and the memory for a rank. The more a host gives, the earlier it comes;
+/// among equals the fullest, which keeps whole hosts free.
+fn rooms<'a>(needs: Needs, past: &Past, hosts: &[Host<'a>]) -> Vec<Room<'a>> {
+    let room = |host: &Host<'a>| {
+        let (host, share) = (past.vacated(host, needs), past.share_on(host.name));
+        let held_ranks = share.map_or(0, |share| share.ranks.len() as u32);
+        let fitting = host.free_memory.checked_div(needs.rank_memory);
+        let ranks = fitting.map_or(needs.ranks, |ranks| ranks.min(needs.ranks.into()) as u32);
+        Room {
+            name: host.name,
+            cores: host.free_cores,
+            ranks: ranks.max(held_ranks),
+            held_cores: share.map_or(0, |share| share.cores),
+            held_ranks,
+            is_home: share.is_some_and(|share| share.ranks.first() == Some(&0)),
+        }
+    };
+    let mut rooms: Vec<Room> = hosts.iter().map(room).collect();
+    rooms.retain(|room| room.cores > 0 && room.ranks > 0);
+    let most = most_cores(needs);
+    rooms.sort_by_key(|room| {
+        let gives = (room.cores.min(most), room.ranks);
+        (Reverse(gives), room.cores, room.name)
+    });
+    rooms
+}
+
+fn most_cores(needs: Needs) -> u32 {
+    let most = match needs.cores {
+        Cores::WholeHost => u32::MAX,
+        Cores::AtMost(cores) => cores,
+        Cores::Within(range) => range.max,
+    };
+    most.min(needs.ranks.saturating_mul(needs.rank_cores))
+}
+
+/// Gives each host a rank, and every further rank to the host where it can use the most cores.
+/// None if the ranks do not fit their memory.
+fn offer<'a>(needs: Needs, rooms: &[Room<'a>]) -> Option<Offer<'a>> {
+    let space: u64 = rooms.iter().map(|room| u64::from(room.ranks)).sum();
+    if space < needs.ranks.into() {
+        return None;
+    }
+    let used = |room: &Room, ranks: u32| room.cores.min(ranks.saturating_mul(needs.rank_cores));
+    let next = |index: usize, ranks: u32| {
+        let room = &rooms[index];
+        let gain = used(room, ranks + 1) - used(room, ranks);
+        let claim = (
+            gain,
+            ranks < room.held_ranks,
+            Reverse(ranks),
+            Reverse(index),
+        );
+        (gain > 0 && ranks < room.ranks).then_some(claim)
+    };
+    let mut counts = vec![1; rooms.len()];
+    let mut claims: BinaryHeap<_> = (0..rooms.len())
+        .filter_map(|index| next(index, 1))
+        .collect();
+    for _ in rooms.len()..needs.ranks as usize {
+        let Some((.., Reverse(index))) = claims.pop() else {
+            break;
+        };
+        counts[index] += 1;
+        claims.extend(next(index, counts[index]));
+    }
+    let rooms = rooms.iter().zip(counts);
+    Some(
+        rooms
+            .map(|(room, ranks)| (*room, used(room, ranks)))
+            .collect(),
+    )
+}
+
+/// The most cores on the fewest hosts, taking `rooms` in order and at least `least` of them.
+fn best_offer<'a>(needs: Needs, rooms: &[Room<'a>], least: usize) -> Option<Offer<'a>> {
+    let most = most_cores(needs);
+    let limit = rooms.len().min(needs.ranks.min(most) as usize);
+    let mut best: Option<Offer> = None;
+    for offer in (least.min(limit)..=limit).filter_map(|count| offer(needs, &rooms[..count])) {
+        if offered(&offer) >= most {
+            return Some(offer);
+        }
+        if (best.as_ref()).is_none_or(|best| offered(&offer) > offered(best)) {
+            best = Some(offer);
+        }
+    }
+    best
+}
+
+/// Keeps the hosts that the job is on, unless others give more.
+fn choose<'a>(needs: Needs, past: &Past, hosts: &[Host<'a>], least: usize) -> Option<Offer<'a>> {
+    let mut rooms = rooms(needs, past, hosts);
+    let afresh = best_offer(needs, &rooms, least);
+    let held = rooms.iter().filter(|room| room.held_ranks > 0).count();
+    rooms.sort_by_key(|room| Reverse((room.held_ranks, room.is_home)));
+    let staying = (held > 0).then(|| best_offer(needs, &rooms, least.max(held)));
+    let offers = afresh.into_iter().chain(staying.flatten());
+    offers.max_by_key(|offer| offered(offer).min(most_cores(needs)))
+}
+
+/// On at least `least` of `hosts`, which are in one site and are called `place` in a reason.
+fn spread(
+    needs: Needs,
+    past: &Past,
+    hosts: &[Host],
+    (place, least): (&str, usize),
+) -> Result<Vec<Share>, String> {
+    let most = most_cores(needs);
+    let fewest = match needs.cores {
+        Cores::Within(range) => range.min.min(most),
+        Cores::WholeHost | Cores::AtMost(_) => {
+            let idle: Vec<Host> = hosts.iter().map(Host::idle).collect();
+            choose(needs, past, &idle, least).map_or(1, |offer| offered(&offer).min(most))
+        }
+    };
+    let free: u32 = (hosts.iter())
+        .map(|host| past.vacated(host, needs).free_cores)
+        .sum();
+    match choose(needs, past, hosts, least) {
+        Some(offer) if offered(&offer) >= fewest => {
+            let cores = offered(&offer).min(most);
+            Ok(balance::assign(needs, past, &grants(offer, cores)))
+        }
+        None if free >= fewest => Err(format!(
+            "{place} cannot spare {} of memory for each of {} ranks",
+            approximate_size(needs.rank_memory),
+            needs.ranks
+        )),
+        offer => Err(format!(
+            "{place} can give the job's {} ranks {} of the {fewest} cores needed",
+            needs.ranks,
+            offer.as_ref().map_or(free, offered)
+        )),
+    }
+}
+
+/// Shares out `cores` evenly, but first to hosts that hold them now, if all those can be kept.
+fn grants<'a>(offer: Offer<'a>, cores: u32) -> Vec<Grant<'a>> {
+    let kept = |(room, most): &(Room, u32)| room.held_cores.clamp(1, *most);
+    let can_keep = offer.iter().map(kept).sum::<u32>() <= cores;
+    let grant = |entry: &(Room<'a>, u32)| Grant {
+        host: entry.0.name,
+        cores: if can_keep { kept(entry) } else { 1 },
+        most_ranks: entry.0.ranks,
+    };
+    let mut grants: Vec<Grant> = offer.iter().map(grant).collect();
+    for _ in grants.iter().map(|grant| grant.cores).sum()..cores {
+        let open = (grants.iter_mut().zip(&offer)).filter(|(grant, (_, most))| grant.cores < *most);
+        if let Some((grant, _)) = open.min_by_key(|(grant, _)| grant.cores) {
+            grant.cores += 1;
+        }
+    }
+    grants
+}
+
+/// On one host if that gives as many cores as any site does, and else on the fewest of one site.
+pub fn spread_anywhere(needs: Needs, past: &Past, hosts: &[Host]) -> Result<Vec<Share>, String> {
+    let mut sites: BTreeMap<&str, Vec<Host>> = BTreeMap::new();
+    for host in hosts {
+        sites.entry(host.site).or_default().push(host.clone());
+    }
+    let (mut found, mut reasons) = (Vec::new(), Vec::new());
+    for (site, hosts) in &sites {
+        match spread(needs, past, hosts, (&format!("site {site}"), 1)) {
+            Ok(shares) => found.push(shares),
+            Err(reason) => reasons.push(reason),
+        }
+    }
+    reasons.truncate(HOSTS_IN_A_REASON);
+    let is_held = |share: &Share| past.share_on(&share.host).is_some();
+    let best = found.into_iter().min_by_key(|shares| {
+        let stays = shares.iter().any(is_held);
+        (Reverse((total_cores(shares), stays)), shares.len())
+    });
+    best.ok_or_else(|| reasons.join("; "))
+}
+
+/// On all of `hosts`, or on as many as the job has ranks and cores.
+pub fn spread_over(needs: Needs, past: &Past, hosts: &[Host]) -> Result<Vec<Share>, String> {
+    if let Some([one, other]) = hosts.windows(2).find(|pair| pair[0].site != pair[1].site) {
+        return Err(format!(
+            "host {} is in site {} and host {} in site {}, but a job's ranks share one site",
+            one.name, one.site, other.name, other.site
+        ));
+    }
+    let wanted = hosts.len().min(needs.ranks.min(most_cores(needs)) as usize);
+    let rooms = rooms(needs, past, hosts);
+    let is_full = |host: &&Host| !rooms.iter().any(|room| room.name == host.name);
+    if let Some(host) = hosts.iter().find(is_full).filter(|_| rooms.len() < wanted) {
+        let lack = match host.free_cores {
+            0 => "no free core",
+            _ => "too little free memory for a rank",
+        };
+        return Err(format!("host {} has {lack}", host.name));
+    }
+    let names: Vec<String> = hosts.iter().map(|host| host.name.into()).collect();
+    spread(needs, past, hosts, (&name_hosts(&names), wanted))
+}
+
+/// Gives a job `cores` in all. No rank moves if its own hosts can do that.
+pub fn resize(needs: Needs, past: &Past, hosts: &[Host], cores: u32) -> Result<Vec<Share>, String> {
+    let rooms = rooms(needs, past, hosts);
+    let limit = |share: &Share| {
+        let room = rooms.iter().find(|room| room.name == share.host);
+        let usable = needs.rank_cores.saturating_mul(share.ranks.len() as u32);
+        room.map_or(0, |room| room.cores.min(usable))
+    };
+    let limits: Vec<u32> = past.shares.iter().map(limit).collect();
+    let in_place = limits.len() as u32..=limits.iter().sum();
+    if in_place.contains(&cores) && !limits.contains(&0) {
+        return Ok(balance::share_cores(needs, past, &limits, cores));
+    }
+    let cores = Cores::Within(CoreRange::exactly(cores));
+    spread_anywhere(Needs { cores, ..needs }, past, hosts)
+}

@@ -1,0 +1,67 @@
+//! Which ranks are where, and how people are told.
+
+use serde::{Deserialize, Serialize};
+
+/// What a job has on one host.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    pub host: String,
+    pub cores: u32,
+    /// In rising order.
+    pub ranks: Vec<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Move {
+    pub ranks: Vec<u32>,
+    pub from: String,
+    pub to: String,
+}
+
+impl Move {
+    /// Of the ranks that are in both placements, those whose host differs.
+    pub fn between(before: &[Share], after: &[Share]) -> Vec<Self> {
+        let pairs = (before.iter()).flat_map(|from| after.iter().map(move |to| (from, to)));
+        let common = |(from, to): (&Share, &Share)| {
+            let mut ranks = from.ranks.clone();
+            ranks.retain(|rank| to.ranks.binary_search(rank).is_ok());
+            let (from, to) = (from.host.clone(), to.host.clone());
+            (!ranks.is_empty()).then_some(Self { ranks, from, to })
+        };
+        (pairs.filter(|(from, to)| from.host != to.host))
+            .filter_map(common)
+            .collect()
+    }
+}
+
+/// `host a`, or `hosts a,b`.
+pub fn name_hosts<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    let names: Vec<&str> = names.into_iter().map(String::as_str).collect();
+    let plural = if names.len() == 1 { "" } else { "s" };
+    format!("host{plural} {}", names.join(","))
+}
+
+/// `rank 3`, or `ranks 0-2,5`.
+pub fn name_ranks(rising: &[u32]) -> String {
+    let span = |run: &[u32]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    let spans: Vec<String> = rising.chunk_by(|a, b| a + 1 == *b).map(span).collect();
+    match rising {
+        [] => "no rank".into(),
+        [rank] => format!("rank {rank}"),
+        _ => format!("ranks {}", spans.join(",")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranks_are_named_by_their_runs() {
+        assert_eq!(name_ranks(&[3]), "rank 3");
+        assert_eq!(name_ranks(&[0, 1, 2, 5, 7, 8]), "ranks 0-2,5,7-8");
+    }
+}

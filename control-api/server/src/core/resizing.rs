@@ -1,0 +1,255 @@
+//! Changing a job's cores, and a malleable job's ranks.
+//!
+//! Cores change in place if every rank can stay, and else by a migration. Ranks always change by a
+//! migration, whose target tells the program. Once that has adapted, the cores are fitted to it.
+
+use rove_planner::{Cores, Host};
+use rove_protocol::rest::{self, EventKind, HostState};
+use rove_protocol::{Code, CoreRange, JobId, Move, Problem, Shape, Share};
+
+use super::migration::available;
+use super::placing::planner_host;
+use super::{Activity, Core, Job, Migration, Phase, Run, count};
+
+impl Core {
+    pub(super) fn resize(&mut self, id: JobId, cores: u32) -> Result<u64, Problem> {
+        let job = &self.jobs[&id];
+        let is_idle = job.shape.is_some() && (job.wants_a_host() || job.phase == Phase::Suspended);
+        let run = (!is_idle)
+            .then(|| self.steady_run(id, "resized"))
+            .transpose()?;
+        check_cores(job, job.world, cores)?;
+        let shares = run.map(|run| self.share_out(job, run, cores)).transpose()?;
+        let request = self.record(
+            id,
+            EventKind::Requested,
+            format!("asked for {}", count(cores, "core")),
+        );
+        match shares {
+            Some(shares) => self.take_up(id, shares, (request, true)),
+            None => {
+                self.change(id).resized = Some(CoreRange::exactly(cores));
+                self.record_resize(id, cores, "will have");
+            }
+        }
+        Ok(request)
+    }
+
+    fn share_out(&self, job: &Job, run: &Run, cores: u32) -> Result<Vec<Share>, Problem> {
+        let (hosts, past) = (self.hosts(), job.past(job.world));
+        let (needs, site) = (job.needs(job.world, &past), same_site(&hosts, run)?);
+        if let ([held], 1) = (&past.shares[..], needs.ranks) {
+            let host = available(&hosts, &held.host)?;
+            let most = held.cores + host.free_cores;
+            return match cores <= most {
+                true => Ok(vec![Share { cores, ..held.clone() }]),
+                false => Err(Code::NoRoom.because(format!(
+                    "host {} can give the job at most {most} of its {}: ask for fewer, or migrate first",
+                    host.name,
+                    count(host.cores, "core"),
+                ))),
+            };
+        }
+        rove_planner::resize(needs, &past, &site, cores).map_err(no_room)
+    }
+
+    /// Brings a running job to `shares`, for the event `request`, and records `Resized` when it is.
+    fn take_up(&mut self, id: JobId, shares: Vec<Share>, (request, names_cores): (u64, bool)) {
+        let job = self.change(id);
+        let (world, cores) = (job.world, rove_planner::total_cores(&shares));
+        let Some((run, _)) = job.placed_mut() else {
+            return;
+        };
+        if run.members.len() != shares.len() || !Move::between(&run.shares(), &shares).is_empty() {
+            let migration = Migration {
+                target: Run {
+                    resizing: true,
+                    ..self.new_run(id, shares, world)
+                },
+                names_hosts: false,
+                named_cores: names_cores.then_some(cores),
+            };
+            return self.save(id, request, Activity::Saving(migration));
+        }
+        let was_settled = run.has_wanted_cores();
+        for member in &mut run.members {
+            let share = shares.iter().find(|share| share.host == member.host);
+            member.wanted_cores = share.map_or(member.wanted_cores, |share| share.cores);
+        }
+        run.resizing = true;
+        if names_cores {
+            job.resized = Some(CoreRange::exactly(cores));
+        }
+        // Otherwise an earlier change may be just taking effect.
+        if was_settled {
+            self.note_resize(id);
+        }
+    }
+
+    pub(super) fn note_resize(&mut self, id: JobId) {
+        if let Some((run, _)) = self.annotate(id).placed_mut()
+            && run.resizing
+            && run.has_wanted_cores()
+        {
+            run.resizing = false;
+            let cores = run.cores();
+            self.record_resize(id, cores, "has");
+        }
+    }
+
+    fn record_resize(&mut self, id: JobId, cores: u32, verb: &str) {
+        let kind = EventKind::Resized {
+            cores,
+            in_parallel_region: self.jobs[&id].usage.in_parallel_region,
+        };
+        self.record(id, kind, format!("{verb} {}", count(cores, "core")));
+    }
+
+    pub(super) fn adapt(
+        &mut self,
+        id: JobId,
+        ranks: u32,
+        cores: Option<u32>,
+    ) -> Result<u64, Problem> {
+        let job = &self.jobs[&id];
+        if !job.submission.malleable {
+            return Err(Code::NotMalleable.because(format!(
+                "job {id} does not use Elastic MPI (MPI_Probe_adapt), so its number of ranks \
+                 cannot change: use --cores to give its ranks more or fewer cores"
+            )));
+        }
+        let run = self.steady_run(id, "resized")?;
+        if is_changing(job, run) {
+            return Err(Code::WrongState.because(format!(
+                "job {id} has not yet adapted to {}: wait until it has",
+                count(job.world, "rank")
+            )));
+        }
+        let wish = format!("asked for {}", count(ranks, "rank"));
+        cores.map_or(Ok(()), |cores| check_cores(job, ranks, cores))?;
+        if ranks == job.world {
+            let shares = cores.map(|cores| self.share_out(job, run, cores));
+            let shares = shares.unwrap_or_else(|| Ok(run.shares()))?;
+            let request = self.record(id, EventKind::Requested, wish);
+            self.record_adaptation(id);
+            self.take_up(id, shares, (request, cores.is_some()));
+            return Ok(request);
+        }
+        let shares = self.make_room(job, run, ranks, cores)?;
+        let migration = Migration {
+            target: self.new_run(id, shares, ranks),
+            names_hosts: false,
+            named_cores: cores,
+        };
+        let request = self.record(id, EventKind::Requested, wish);
+        self.save(id, request, Activity::Saving(migration));
+        Ok(request)
+    }
+
+    /// Where the ranks are while the program adapts. Those that leave stay put until they have left.
+    fn make_room(
+        &self,
+        job: &Job,
+        run: &Run,
+        ranks: u32,
+        cores: Option<u32>,
+    ) -> Result<Vec<Share>, Problem> {
+        let (hosts, past) = (self.hosts(), job.past(ranks));
+        let (mut needs, mut site) = (job.needs(ranks, &past), same_site(&hosts, run)?);
+        if ranks < job.world && cores.is_none_or(|cores| cores <= run.cores()) {
+            return Ok(run.shares());
+        }
+        if let Cores::Within(range) = &mut needs.cores {
+            range.min = range.min.min(run.cores());
+            *range = cores.map_or(*range, CoreRange::exactly);
+        }
+        if cores.is_none() && !job.pinned.is_empty() {
+            site.retain(|host| run.members.iter().any(|member| member.host == host.name));
+        }
+        rove_planner::spread_anywhere(needs, &past, &site).map_err(no_room)
+    }
+
+    /// Once every rank has adapted, gives up the hosts and cores that those which have left were using.
+    pub(super) fn note_adaptation(&mut self, id: JobId) {
+        let job = &self.jobs[&id];
+        let Some((run, Activity::Running)) = job.placed() else {
+            return;
+        };
+        let has_adapted = (run.statuses()).is_some_and(|all| all.iter().all(|it| !it.is_adapting));
+        if !has_adapted || !is_changing(job, run) {
+            return;
+        }
+        let job = self.change(id);
+        let world = job.world;
+        job.adapting_from = None;
+        job.loads.retain(|&rank, _| rank < world);
+        for member in job
+            .placed_mut()
+            .into_iter()
+            .flat_map(|(run, _)| &mut run.members)
+        {
+            member.ranks.retain(|&rank| rank < world);
+        }
+        let request = self.record_adaptation(id);
+        let shares = self.fitted(&self.jobs[&id]);
+        self.take_up(id, shares, (request, false));
+    }
+
+    /// What the job has, less what its ranks cannot use; but the cores that were named, if it can.
+    fn fitted(&self, job: &Job) -> Vec<Share> {
+        let past = job.past(job.world);
+        let needs = job.needs(job.world, &past);
+        let mut shares = past.shares;
+        for share in &mut shares {
+            share.cores = share.cores.min(needs.rank_cores * share.ranks.len() as u32);
+        }
+        shares.retain(|share| share.cores > 0);
+        let cores = rove_planner::total_cores(&shares);
+        match (needs.cores, job.placed()) {
+            (Cores::Within(range), Some((run, _))) if !(range.min..=range.max).contains(&cores) => {
+                let named = self.share_out(job, run, cores.clamp(range.min, range.max));
+                named.unwrap_or(shares)
+            }
+            _ => shares,
+        }
+    }
+
+    fn record_adaptation(&mut self, id: JobId) -> u64 {
+        let ranks = self.jobs[&id].world;
+        let message = format!("has {}", count(ranks, "rank"));
+        self.record(id, EventKind::Adapted { ranks }, message)
+    }
+}
+
+/// After going back to a checkpoint, a program may have to adapt a second time.
+fn is_changing(job: &Job, run: &Run) -> bool {
+    let mut ranks = run.members.iter().flat_map(|member| &member.ranks);
+    job.adapting_from.is_some() || ranks.any(|&rank| rank >= job.world)
+}
+
+fn check_cores(job: &Job, ranks: u32, cores: u32) -> Result<(), Problem> {
+    let checked = job.shape.map(|first| {
+        Shape {
+            ranks,
+            cores,
+            ..first
+        }
+        .check_cores()
+    });
+    (checked.unwrap_or(Ok(()))).map_err(|error| Code::TooFewThreads.because(error))
+}
+
+/// The hosts that are up in a run's site, if all its own are.
+fn same_site<'a>(hosts: &'a [rest::Host], run: &Run) -> Result<Vec<Host<'a>>, Problem> {
+    let own = run
+        .members
+        .iter()
+        .map(|member| available(hosts, &member.host));
+    let own: Vec<Host> = own.collect::<Result<_, _>>()?;
+    let is_near = |host: &&rest::Host| host.state == HostState::Up && host.site == own[0].site;
+    Ok(hosts.iter().filter(is_near).map(planner_host).collect())
+}
+
+fn no_room(cause: String) -> Problem {
+    Code::NoRoom.because(format!("{cause}: ask for fewer, or make room"))
+}

@@ -1,0 +1,126 @@
+//! An attempt on its hosts. The database holds this as JSON, within its job.
+
+use rove_protocol::link::{Finish, Group, Report, Round, Stage, Status};
+use rove_protocol::rest::Usage;
+use rove_protocol::{Share, name_hosts};
+use serde::{Deserialize, Serialize};
+
+/// A runner process on each of some hosts, or a reservation for them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    /// The first is the home, with rank 0.
+    pub members: Vec<Member>,
+    pub from_checkpoint: Option<u64>,
+    /// The number of ranks that the program has, or is asked to adapt to.
+    pub world: u32,
+    pub started: bool,
+    /// Whether a request waits for each member's `cores` to become its `wanted_cores`.
+    pub resizing: bool,
+    /// The newest request for a checkpoint.
+    pub request: u64,
+    /// The newest checkpoint that was called, if there are several members.
+    pub round: Round,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Member {
+    pub host: String,
+    pub agent_instance: String,
+    pub ranks: Vec<u32>,
+    pub cores: u32,
+    pub wanted_cores: u32,
+    /// Handed in after its output and files, so its host is needed no longer.
+    pub result: Option<Finish>,
+    /// Its latest. Agents repeat them, so a restarted server soon knows again.
+    #[serde(skip)]
+    pub report: Option<Report>,
+}
+
+impl Member {
+    pub fn stage(&self) -> Option<&Stage> {
+        Some(&self.report.as_ref()?.stage)
+    }
+
+    /// Why it has lost another member, if it has.
+    pub fn disconnection(&self) -> Option<&str> {
+        match self.stage()? {
+            Stage::Disconnected(cause) => Some(cause),
+            _ => None,
+        }
+    }
+
+    pub fn has_stopped(&self) -> bool {
+        self.result.is_some() || self.disconnection().is_some()
+    }
+
+    /// With the cores that nothing else may have.
+    pub fn held(&self) -> Share {
+        Share {
+            host: self.host.clone(),
+            cores: self.cores.max(self.wanted_cores),
+            ranks: self.ranks.clone(),
+        }
+    }
+}
+
+impl Run {
+    /// Those whose loss would interrupt the job.
+    pub fn needed(&self) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(|member| member.result.is_none())
+    }
+
+    pub fn hosts(&self) -> Vec<String> {
+        self.members.iter().map(|it| it.host.clone()).collect()
+    }
+
+    /// `host a`, or `hosts a,b`.
+    pub fn place(&self) -> String {
+        name_hosts(&self.hosts())
+    }
+
+    pub fn cores(&self) -> u32 {
+        self.members.iter().map(|member| member.cores).sum()
+    }
+
+    pub fn shares(&self) -> Vec<Share> {
+        let share = |member: &Member| Share {
+            cores: member.cores,
+            ..member.held()
+        };
+        self.members.iter().map(share).collect()
+    }
+
+    pub fn has_wanted_cores(&self) -> bool {
+        self.members.iter().all(|it| it.cores == it.wanted_cores)
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.members.iter().any(Member::has_stopped)
+    }
+
+    /// If every member has been heard.
+    pub fn reports(&self) -> Option<Vec<&Report>> {
+        self.members.iter().map(|it| it.report.as_ref()).collect()
+    }
+
+    /// If every member runs.
+    pub fn statuses(&self) -> Option<Vec<&Status>> {
+        let reports = self.reports()?.into_iter();
+        let statuses = reports.map(|it| (it.stage == Stage::Started).then_some(&it.status));
+        statuses.collect()
+    }
+
+    pub fn usage(&self) -> Option<Usage> {
+        Some(Usage::of_parts(self.statuses()?.iter().map(|it| &it.usage)))
+    }
+
+    /// If every member listens.
+    pub fn group(&self) -> Option<Group> {
+        let doors = self.members.iter().map(|it| it.report.as_ref()?.door);
+        let doors: Vec<_> = doors.collect::<Option<_>>()?;
+        Some(Group {
+            secret: doors.first()?.secret,
+            addresses: doors.iter().map(|door| door.address).collect(),
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! A job as users see it.
+
+use rove_protocol::rest::{self, JobState};
+
+use super::{Activity, Job, Phase, Run, count};
+
+impl Job {
+    pub fn state(&self) -> JobState {
+        match &self.phase {
+            Phase::Waiting => JobState::Pending,
+            Phase::Suspended => JobState::Suspended,
+            Phase::Ended(end) => end.state,
+            Phase::Placed { run, activity } => match activity {
+                Activity::Saving(_) | Activity::Loading(_) | Activity::Arriving { .. } => {
+                    JobState::Migrating
+                }
+                Activity::Stranded { .. } => JobState::Pending,
+                _ if run.started => JobState::Running,
+                _ => JobState::Pending,
+            },
+        }
+    }
+
+    pub fn reason(&self) -> Option<String> {
+        let (run, activity) = match &self.phase {
+            Phase::Waiting => return self.obstacle.clone(),
+            Phase::Suspended => return Some("suspended by request".into()),
+            Phase::Ended(end) => return end.reason.clone(),
+            Phase::Placed { run, activity } => (run, activity),
+        };
+        Some(match activity {
+            Activity::Running if run.is_stopping() => "stopping on its hosts".into(),
+            Activity::Running if run.started => {
+                let ranks = self.adapting_from.map(|_| count(self.world, "rank"))?;
+                format!("waiting for the program to adapt to {ranks}")
+            }
+            Activity::Running | Activity::Arriving { .. } => format!("starting on {}", run.place()),
+            Activity::Stranded { host } => match &self.obstacle {
+                Some(obstacle) => format!("host {host} was lost, and {obstacle}"),
+                None => format!("host {host} was lost"),
+            },
+            Activity::Suspending => "saving, to be suspended".into(),
+            Activity::Saving(it) => format!("saving, to move to {}", it.target.place()),
+            Activity::Loading(it) => format!("loading on {}", it.target.place()),
+            Activity::Cancelling => "being cancelled".into(),
+        })
+    }
+
+    pub fn view(&self) -> rest::Job {
+        let end = match &self.phase {
+            Phase::Ended(end) => Some(end),
+            _ => None,
+        };
+        let run = self.runs().next().filter(|_| !self.wants_a_host());
+        let placement = (run.map(Run::shares))
+            .or_else(|| Some(end?.placement.clone()))
+            .unwrap_or_default();
+        rest::Job {
+            id: self.id,
+            name: self.spec().name.clone().unwrap_or_default(),
+            state: self.state(),
+            reason: self.reason(),
+            exit_code: end.map(|end| end.exit_code),
+            cores: run.map_or(0, Run::cores),
+            ranks: self.adapting_from.unwrap_or(self.world),
+            threads: self.shape.map(|shape| shape.threads),
+            hosts: placement.iter().map(|share| share.host.clone()).collect(),
+            placement,
+            attempt: self.attempt,
+            checkpoints: self.checkpoint_number().unwrap_or(0),
+            events: self.events,
+            usage: self.usage.clone(),
+            submitted: self.submitted,
+            ended: end.map(|end| end.time),
+            spec: self.spec().clone(),
+        }
+    }
+}

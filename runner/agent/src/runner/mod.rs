@@ -1,0 +1,175 @@
+//! The process that runs one host's part of a job, on the commands of its agent.
+
+mod session;
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use rove_checkpoint::{Directory, Manifest};
+use rove_engine::{Endpoint, Error, Group, Host, Job, Member, Outcome, Stdin};
+use rove_protocol::archive;
+use rove_protocol::link::{self, Finish, Part};
+use rove_protocol::rest::{Stream, Usage};
+use rustix::process::Signal;
+
+use crate::folder::Folder;
+use crate::limits::STATUS_PERIOD;
+use crate::pipe::{self, News, Start};
+use crate::spool::Inlet;
+
+/// The whole life of a runner process.
+pub fn serve() -> Result<()> {
+    // The end of stdin says the same, but only to a runner that is not stuck.
+    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    // It was started through /proc/self/exe, and would show as `exe`.
+    rustix::thread::set_name(c"rove")?;
+    let mut line = String::new();
+    if io::stdin().read_line(&mut line)? == 0 {
+        return Ok(());
+    }
+    let start = serde_json::from_str(&line).context("only an agent can start a runner")?;
+    std::thread::spawn(|| {
+        while tell(&News::Alive).is_ok() {
+            std::thread::sleep(STATUS_PERIOD);
+        }
+    });
+    tell(&run(start).unwrap_or_else(|error| News::Broken(format!("{error:#}"))))
+}
+
+fn tell(news: &News) -> Result<()> {
+    Ok(io::stdout().write_all(&pipe::line(news)?)?)
+}
+
+/// Gives its last news.
+fn run(start: Start) -> Result<News> {
+    let folder = &start.folder;
+    let directory = Directory::create(folder.checkpoint())?;
+    let loaded = match start.restores {
+        true => restore(&start, &directory)?,
+        false => load(&start)?,
+    };
+    let job = Arc::new(match loaded {
+        Ok(job) => job,
+        Err(trouble @ Error::Unreachable(_)) => bail!(
+            "{trouble} (if hosts cannot reach each other, give their agents --address or --site)"
+        ),
+        Err(trouble) if start.restores => bail!("cannot restore the checkpoint: {trouble}"),
+        Err(trouble @ (Error::System { .. } | Error::Checkpoint(_))) => bail!(trouble),
+        Err(refusal) => return Ok(News::Ended(Finish::failed(refusal.to_string()))),
+    });
+    let outcome = session::run(&job, folder, directory)?;
+    if let Outcome::Disconnected(cause) = outcome {
+        return Ok(News::Disconnected(cause));
+    }
+    let mut finish = finish(&outcome);
+    if start.member == 0
+        && let Err(error) = pack_outputs(&job, folder)
+    {
+        let _ = fs::remove_file(folder.outputs());
+        finish = Finish::failed(format!(
+            "it ended ({outcome}), but its files cannot be packed: {error:#}"
+        ));
+    }
+    finish.usage = session::usage(&job.status());
+    Ok(News::Ended(finish))
+}
+
+/// `printed` is, by rank, the length of its logs before this run.
+fn host(start: &Start, stdin: Stdin, printed: Vec<[u64; 2]>) -> Result<Host> {
+    let inlet = |stream| Inlet::open(&start.folder, stream);
+    let inlets = [inlet(Stream::Stdout)?, inlet(Stream::Stderr)?];
+    let outputs = move |rank: u32| {
+        let offsets = printed.get(rank as usize).copied().unwrap_or_default();
+        Ok([0, 1].map(|stream| inlets[stream].for_rank(rank, offsets[stream])))
+    };
+    Ok(Host {
+        workdir: start.folder.work(),
+        cores: start.cores,
+        code_cache: start.code_cache.clone(),
+        stdin,
+        outputs: Box::new(outputs),
+        group: (start.brief.members.len() > 1)
+            .then(|| group(start))
+            .transpose()?,
+        terminal: [false; 2],
+    })
+}
+
+/// Listens, says where, and waits to hear the same of the other members.
+fn group(start: &Start) -> Result<Group> {
+    let endpoint = Endpoint::bind(start.address)
+        .with_context(|| format!("cannot listen on {}", start.address))?;
+    tell(&News::Listening(endpoint.address()))?;
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    let link::Group { secret, addresses } = serde_json::from_str(&line)?;
+    let members = addresses.into_iter().zip(start.brief.members.clone());
+    Ok(Group {
+        endpoint,
+        secret: secret.0,
+        members: members
+            .map(|(address, ranks)| Member { address, ranks })
+            .collect(),
+        me: start.member,
+    })
+}
+
+fn load(start: &Start) -> Result<Result<Job, Error>> {
+    let brief = &start.brief;
+    let read = |part| fs::read(start.folder.part(part));
+    let stdin = match brief.has_stdin && start.member == 0 {
+        true => Stdin::Bytes(read(Part::Stdin)?),
+        false => Stdin::Empty,
+    };
+    let mut settings = crate::settings(&brief.spec, brief.shape);
+    settings.cores = start.cores;
+    let host = host(start, stdin, Vec::new())?;
+    Ok(Job::load(read(Part::Module)?, settings, host))
+}
+
+fn restore(start: &Start, directory: &Directory) -> Result<Result<Job, Error>> {
+    let mut manifest = Manifest::from_bytes(&fs::read(start.folder.manifest())?)?;
+    manifest.settings.cores = start.cores;
+    let printed = manifest.ranks.iter().map(|rank| rank.output).collect();
+    let host = host(start, Stdin::Empty, printed)?;
+    Ok(Job::restore(directory, &manifest, host))
+}
+
+fn finish(outcome: &Outcome) -> Finish {
+    match outcome {
+        Outcome::Cancelled => Finish::cancelled(),
+        _ => Finish {
+            exit_code: outcome.exit_code(),
+            cancelled: false,
+            reason: (outcome.exit_code() != 0).then(|| outcome.to_string()),
+            usage: Usage::default(),
+        },
+    }
+}
+
+fn pack_outputs(job: &Job, folder: &Folder) -> Result<()> {
+    let work = folder.work();
+    if let [first, more @ ..] = &rove_checkpoint::skipped_links(&work)?[..] {
+        let others = match more.len() {
+            0 => String::new(),
+            count => format!(", nor are {count} more"),
+        };
+        tell(&News::Warning(format!(
+            "the link {first:?} leads to no file of the work directory, and is not delivered{others}"
+        )))?;
+    }
+    let changed = job.changed_files()?;
+    if changed.is_empty() {
+        return Ok(());
+    }
+    let files = changed.iter().map(|path| {
+        let file = rove_checkpoint::open_output(&work, path).map_err(io::Error::other)?;
+        Ok((path.as_path(), file))
+    });
+    Ok(archive::pack_files(
+        files,
+        BufWriter::new(File::create(folder.outputs())?),
+    )?)
+}
