@@ -183,6 +183,7 @@ fn results_are_kept_when_they_cannot_be_delivered() {
     scene.write("results", "now a file");
     let late = job.finish(FAILED);
     let kept = late.says("are kept in").stderr.rsplit('"').nth(1).unwrap();
+    scene.run("run steps.wasm --output later", 0);
     assert_eq!(scene.files(kept).len(), 3);
 }
 

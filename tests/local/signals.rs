@@ -101,3 +101,18 @@ fn a_job_is_saved_in_the_middle_of_a_write_to_a_full_pipe() {
     log.extend(scene.run("restore saved", 0).stdout);
     assert!(log == data);
 }
+
+#[test]
+fn a_later_run_removes_the_work_directory_of_a_killed_job_and_no_other() {
+    let scene = Scene::with("steps");
+    scene.write("tmp/rove-work-0a1b2c3d-on-another-machine/file", "");
+    let [mut alive, mut killed] = [(); 2].map(|()| scene.start("run steps.wasm --output out"));
+    alive.reach_gate(1);
+    killed.reach_gate(1);
+    killed.crash();
+    assert_eq!(scene.work_directories(), 3);
+    scene.run("run steps.wasm --output reference", 0);
+    assert_eq!(scene.work_directories(), 2);
+    alive.finish(0);
+    assert_eq!(scene.files("out"), scene.files("reference"));
+}

@@ -7,6 +7,7 @@ mod run;
 mod signals;
 mod streams;
 mod supervisor;
+mod workdir;
 mod workspace;
 
 use std::fmt::Display;

@@ -1,19 +1,18 @@
 //! A job's surroundings: its private work directory, and where its results go.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, IsTerminal};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use rove_engine::{Host, Job, Stdin};
-use tempfile::TempDir;
 
+use super::workdir::Workdir;
 use super::{say, streams};
 
 /// Dropping it removes the work directory.
 pub struct Workspace {
-    workdir: TempDir,
+    workdir: Workdir,
     output: PathBuf,
     output_was_named: bool,
 }
@@ -31,10 +30,7 @@ impl Workspace {
             // Many jobs make no files.
             say(format_args!("{problem}; if it makes any, give --output"));
         }
-        let workdir = tempfile::Builder::new()
-            .prefix("rove-work-")
-            .permissions(Permissions::from_mode(0o700))
-            .tempdir()
+        let workdir = Workdir::new()
             .context("cannot make a work directory; set TMPDIR to a writable folder")?;
         Ok(Workspace {
             workdir,
