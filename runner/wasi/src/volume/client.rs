@@ -6,6 +6,8 @@ use std::net::TcpStream;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
@@ -16,6 +18,8 @@ use super::{Connect, Result, lost};
 use crate::abi::Stop;
 use crate::calls::Buffers;
 use crate::{Outcome, limits};
+
+const ENDING_CHECK: Duration = Duration::from_millis(20);
 
 pub(super) struct Client {
     connect: Connect,
@@ -54,9 +58,18 @@ impl Client {
         lost(self.connections.check().err().unwrap_or(cause))
     }
 
+    /// On another thread, since a home that is slow to answer must not keep the job from ending.
     fn open_connection(&self) -> io::Result<Arc<TcpStream>> {
         self.connections.check()?;
-        self.connections.add((self.connect)()?)
+        let (connect, (sender, opened)) = (self.connect.clone(), mpsc::channel());
+        let caller = std::thread::Builder::new().name("connect".into());
+        caller.spawn(move || sender.send(connect()))?;
+        loop {
+            match opened.recv_timeout(ENDING_CHECK) {
+                Err(RecvTimeoutError::Timeout) => self.connections.check()?,
+                stream => return self.connections.add(stream.map_err(io::Error::other)??),
+            }
+        }
     }
 
     pub(super) fn ask(&self, request: &Request) -> Result<Reply> {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use rove_wasi::{Function, Outcome, Volume};
 use serde::{Deserialize, Serialize};
@@ -141,19 +141,26 @@ fn a_file_does_not_change_while_a_lost_host_may_have_it_cached() {
 
 #[test]
 fn ending_the_job_frees_a_thread_that_waits_for_a_silent_home() {
-    let (near, mut silent) = connection();
-    let near = Mutex::new(Some(near));
-    let volume = Volume::remote(Arc::new(move || Ok(near.lock().unwrap().take().unwrap())));
-    let mut guest = Guest::with(|config| config.workdir = volume.clone());
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            silent.read_exact(&mut [0]).unwrap();
-            volume.disconnect();
+    for while_connecting in [false, true] {
+        let (near, mut silent) = connection();
+        let volume = Volume::remote(Arc::new(move || {
+            if while_connecting {
+                (&near).write_all(b"?")?;
+                (&near).read_exact(&mut [0])?;
+            }
+            near.try_clone()
+        }));
+        let mut guest = Guest::with(|config| config.workdir = volume.clone());
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                silent.read_exact(&mut [0]).unwrap();
+                volume.disconnect();
+            });
+            assert!(is_disconnected(
+                &mut guest,
+                Function::FdFilestatGet,
+                &[ROOT, RESULT]
+            ));
         });
-        assert!(is_disconnected(
-            &mut guest,
-            Function::FdFilestatGet,
-            &[ROOT, RESULT]
-        ));
-    });
+    }
 }
