@@ -4,6 +4,7 @@ mod damage;
 mod endings;
 mod files;
 mod harness;
+mod ranks;
 mod refusals;
 mod restoring;
 mod signals;
