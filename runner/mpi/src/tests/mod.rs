@@ -1,1 +1,5 @@
-
+mod bounds;
+mod collectives;
+mod matching;
+mod simulation;
+mod stored;

@@ -1,0 +1,241 @@
+//! Random sequences of collectives, blocking and not, against their definitions.
+
+use super::simulation::{INT, SPARE, Script, Simulation, WORLD, compose};
+use crate::GuestPtr;
+use crate::abi::{Handle, IN_PLACE, Kind};
+use crate::combine::Op;
+use crate::datatype::FLOAT;
+use fastrand::Rng;
+
+/// `enum collective_kind`.
+const BARRIER: u32 = 0;
+const BROADCAST: u32 = 1;
+const GATHER: u32 = 2;
+const SCATTER: u32 = 3;
+const ALL_GATHER: u32 = 4;
+const ALL_TO_ALL: u32 = 5;
+const REDUCE: u32 = 8;
+pub const ALL_REDUCE: u32 = 9;
+const REDUCE_SCATTER: u32 = 10;
+const SCAN: u32 = 11;
+const EXCLUSIVE_SCAN: u32 = 12;
+
+/// One collective, over all ranks.
+pub struct Case {
+    pub kind: u32,
+    pub root: usize,
+    pub datatype: Handle,
+    pub is_users: bool,
+    pub in_place: bool,
+    /// Of each rank's part. A reduction's length is their sum.
+    pub counts: Vec<u32>,
+    pub inputs: Vec<Vec<u32>>,
+}
+
+impl Case {
+    fn random(size: usize, random: &mut Rng) -> Self {
+        let kind = random
+            .choice(
+                (BARRIER..=ALL_TO_ALL)
+                    .chain(REDUCE..=EXCLUSIVE_SCAN)
+                    .collect::<Vec<_>>(),
+            )
+            .unwrap();
+        let most = if random.u32(..5) == 0 {
+            60_000 / size as u32
+        } else {
+            5
+        };
+        let mut counts: Vec<u32> = (0..size).map(|_| random.u32(..most)).collect();
+        if kind == ALL_TO_ALL || random.bool() {
+            counts = vec![counts[0]; size];
+        }
+        let total = counts.iter().sum();
+        // Odd factors keep `compose` from forgetting its operands.
+        let mut input = || (0..total).map(|_| random.u32(..) | 1 << 16).collect();
+        let inputs = (0..size).map(|_| input()).collect();
+        Self {
+            kind,
+            root: random.usize(..size),
+            datatype: INT,
+            is_users: random.bool(),
+            in_place: random.bool(),
+            counts,
+            inputs,
+        }
+    }
+
+    fn part(&self, rank: usize) -> std::ops::Range<usize> {
+        let start = self.counts[..rank].iter().sum::<u32>() as usize;
+        start..start + self.counts[rank] as usize
+    }
+
+    fn fold(&self, ranks: usize) -> Vec<u32> {
+        let op = if self.is_users {
+            compose
+        } else {
+            u32::wrapping_add
+        };
+        let join = |left: Vec<u32>, right: Vec<u32>| {
+            left.into_iter().zip(right).map(|(a, b)| op(a, b)).collect()
+        };
+        self.inputs[..ranks]
+            .iter()
+            .cloned()
+            .reduce(join)
+            .unwrap_or_default()
+    }
+
+    /// What the start of a rank's output must hold.
+    pub fn expected(&self, rank: usize) -> Vec<u32> {
+        let size = self.inputs.len();
+        let parts = |part: &dyn Fn(usize) -> usize| {
+            let each = (0..size).map(|from| &self.inputs[from][self.part(part(from))]);
+            each.flatten().copied().collect()
+        };
+        match self.kind {
+            GATHER | REDUCE if rank != self.root => Vec::new(),
+            SCATTER if rank == self.root && self.in_place => Vec::new(),
+            BROADCAST => self.inputs[self.root].clone(),
+            GATHER | ALL_GATHER => parts(&|from| from),
+            SCATTER => self.inputs[self.root][self.part(rank)].to_vec(),
+            ALL_TO_ALL => parts(&|_| rank),
+            REDUCE | ALL_REDUCE => self.fold(size),
+            REDUCE_SCATTER => self.fold(size)[self.part(rank)].to_vec(),
+            SCAN => self.fold(rank + 1),
+            EXCLUSIVE_SCAN => self.fold(rank),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Lays out a `struct collective`. Returns its address, and that of the output.
+    pub fn prepare(&self, rank: usize, script: &mut Script) -> (GuestPtr, GuestPtr) {
+        let (own, total) = (self.counts[rank], self.inputs[rank].len() as u32);
+        let has_root = matches!(self.kind, GATHER | SCATTER | REDUCE);
+        let in_place = self.in_place && (rank == self.root || !has_root);
+        let input = script.data(self.inputs[rank].iter().copied());
+        let output = if in_place || self.kind == BROADCAST {
+            input
+        } else {
+            script.zeros(total)
+        };
+        let counts = script.data(self.counts.iter().copied());
+        let starts = script.data((0..self.counts.len()).map(|peer| self.part(peer).start as u32));
+
+        let plain = |address, count| [0, address, count, self.datatype, 0];
+        let divided = |address| match self.counts.iter().all(|&count| count == own) {
+            true => plain(address, own),
+            false => [1, address, counts, self.datatype, starts],
+        };
+        let or_in_place = |address| if in_place { IN_PLACE } else { address };
+        let own_part = input + 4 * self.part(rank).start as u32;
+        let (send, receive) = match self.kind {
+            GATHER | ALL_GATHER => (plain(or_in_place(own_part), own), divided(output)),
+            SCATTER => (divided(input), plain(or_in_place(output), own)),
+            ALL_TO_ALL | REDUCE_SCATTER => (divided(or_in_place(input)), divided(output)),
+            _ => (plain(or_in_place(input), total), plain(output, total)),
+        };
+        let scratch_words = 2 * total + 32;
+        let scratch = script.zeros(scratch_words);
+        let head = [
+            self.kind,
+            WORLD,
+            self.root as u32,
+            Op::Sum.handle(),
+            self.is_users.into(),
+            scratch,
+            4 * scratch_words,
+        ];
+        (
+            script.data(head.into_iter().chain(send).chain(receive).chain([0; 5])),
+            output,
+        )
+    }
+}
+
+/// Returns each case's output at each rank, as long as what is expected.
+fn run(cases: &[Case], seed: u64) -> Vec<Vec<Vec<u32>>> {
+    let (size, mut random) = (cases[0].inputs.len(), Rng::with_seed(seed));
+    let program = |rank| {
+        let (mut script, mut requests, mut outputs) =
+            (Script::new(size as u32), Vec::new(), Vec::new());
+        for case in cases {
+            let (arguments, output) = case.prepare(rank, &mut script);
+            let blocking = random.bool();
+            requests.push(script.start(move |call| call.collective(arguments, blocking)));
+            outputs.push(output);
+        }
+        random.shuffle(&mut requests);
+        for request in requests {
+            script.finish(request, random.bool(), SPARE);
+            script.then(|_, ram| {
+                assert_eq!(ram.read(SPARE, 3)[2], 0);
+                Ok(())
+            });
+        }
+        (script, outputs)
+    };
+    let (scripts, outputs): (Vec<_>, Vec<_>) = (0..size).map(program).unzip();
+    let memories = Simulation::run(scripts, seed);
+    let results = |(index, case): (usize, &Case)| {
+        let read = |rank: usize| {
+            memories[rank].read(outputs[rank][index], case.expected(rank).len() as u32)
+        };
+        (0..size).map(read).collect()
+    };
+    cases.iter().enumerate().map(results).collect()
+}
+
+#[test]
+fn collectives_do_what_the_standard_defines() {
+    for seed in 0..120 {
+        let mut random = Rng::with_seed(seed);
+        let size = if seed == 0 { 37 } else { random.usize(1..=9) };
+        let cases: Vec<Case> = (0..12).map(|_| Case::random(size, &mut random)).collect();
+        for (case, outputs) in cases.iter().zip(run(&cases, seed)) {
+            for (rank, output) in outputs.into_iter().enumerate() {
+                assert!(
+                    output == case.expected(rank),
+                    "seed {seed}, kind {}, rank {rank}",
+                    case.kind
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_floating_point_sum_has_the_same_bits_everywhere_and_always() {
+    let mut random = Rng::with_seed(1);
+    let mut case = |count| {
+        let mut term = || ((random.f32() - 0.5) * 10f32.powi(random.i32(0..8))).to_bits();
+        Case {
+            kind: ALL_REDUCE,
+            root: 0,
+            datatype: Kind::Datatype.handle(FLOAT),
+            is_users: false,
+            in_place: false,
+            counts: vec![count; 7],
+            inputs: (0..7)
+                .map(|_| (0..7 * count).map(|_| term()).collect())
+                .collect(),
+        }
+    };
+    let cases = [case(10), case(3000)];
+    let first = run(&cases, 0);
+    for (case, outputs) in cases.iter().zip(&first) {
+        assert!(outputs.iter().all(|output| *output == outputs[0]));
+        let in_turn = |index: usize| {
+            case.inputs
+                .iter()
+                .map(|input| f32::from_bits(input[index]))
+                .sum::<f32>()
+        };
+        let errors = || {
+            (outputs[0].iter().enumerate())
+                .map(|(index, &sum)| (f32::from_bits(sum) - in_turn(index)).abs())
+        };
+        assert!(errors().all(|error| error < 8.0) && errors().any(|error| error > 0.0));
+    }
+    assert!((1..20).all(|seed| run(&cases, seed) == first));
+}
