@@ -2,12 +2,19 @@
 // threads: 3
 #include "mpi_check.h"
 #include <omp.h>
+#include <pthread.h>
 
 enum { THREADS = 3, ROUNDS = 30 };
 
 static void add(void *in, void *inout, int *count, MPI_Datatype *type) { *(int *)inout += *(int *)in; }
 
+static void *do_nothing(void *unused) { return NULL; }
+
 int main(void) {
+    /* The team's threads then reuse its place in the host, under other ids. */
+    pthread_t earlier;
+    CHECK(!pthread_create(&earlier, NULL, do_nothing, NULL) && !pthread_join(earlier, NULL));
+
     int provided, taken = 0;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
     CHECK(provided == MPI_THREAD_MULTIPLE);

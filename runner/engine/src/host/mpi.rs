@@ -33,7 +33,7 @@ impl Context {
         Call {
             world: &self.rank.part.mpi,
             rank: self.rank.index,
-            thread_id: self.state.number,
+            thread_id: self.state.id,
             thread: &mut self.state.mpi,
             host: &*self.rank.part,
             parking,
