@@ -8,6 +8,7 @@ mod grid;
 mod local;
 
 mod building;
+mod mpi;
 mod samples;
 mod sdk;
 

@@ -1,6 +1,8 @@
 //! The samples give the same output undisturbed, and when stopped and restored on changing cores.
 
-use crate::local::{Running, STOPPED, Scene};
+use rove_test_support::finish;
+
+use crate::local::{STOPPED, Scene};
 use crate::scene_with;
 
 /// Restores the job in `saved` again and again, until it ends. Returns all that it printed.
@@ -11,21 +13,15 @@ pub fn finish_in_pieces(scene: &Scene, mut printed: String, cores: &[u32]) -> St
             "restore saved --cores {cores} --stop-after {}ms",
             5 + 3 * piece
         );
-        let (code, text) = finish(scene.start(&line));
-        printed += &text;
-        if code != STOPPED {
-            assert_eq!(code, 0, "{printed}");
+        let finished = finish(&mut scene.command(&line));
+        printed += &finished.stdout;
+        if finished.code != Some(STOPPED) {
+            finished.succeeds();
             assert!(piece >= 3, "it was restored only {piece} times");
             break;
         }
     }
     printed
-}
-
-fn finish(mut job: Running) -> (i32, String) {
-    let code = job.child.wait().unwrap().code().unwrap();
-    eprint!("{}", job.so_far().stderr);
-    (code, job.so_far().text().into())
 }
 
 fn check(name: &str, flags: &str, arguments: &str) -> Scene {

@@ -1,4 +1,4 @@
-//! Parallel loops, progress reports and control over checkpoints, for Rust jobs on Rove.
+//! Parallel loops, progress reports, control over checkpoints and [`mpi`], for Rust jobs on Rove.
 //!
 //! ```
 //! use rove_guest::parallel;
@@ -24,6 +24,7 @@
 mod host;
 mod job;
 mod limits;
+pub mod mpi;
 mod parallel;
 
 pub use job::{checkpoint, cores, defer_checkpoints, progress, threads};

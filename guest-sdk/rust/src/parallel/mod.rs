@@ -12,7 +12,7 @@ use std::iter::{self, Sum};
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use crate::limits::BLOCKS;
+use crate::limits::{BLOCKS, FEW_BLOCKS, REDUCTION_GRAIN};
 use adapters::{Chunks, Map, Zip};
 pub use sections::{Sections, sections};
 use source::Contiguous;
@@ -60,14 +60,14 @@ pub struct Parallel<S> {
 
 #[derive(Clone, Copy)]
 struct Options {
-    grain: u64,
+    grain: Option<u64>,
     reports_progress: bool,
 }
 
 impl<S: Source> Parallel<S> {
     fn over(source: S) -> Self {
         let options = Options {
-            grain: 1,
+            grain: None,
             reports_progress: false,
         };
         Parallel { source, options }
@@ -124,8 +124,10 @@ impl<S: Source> Parallel<S> {
 
     /// Puts at least `items` in a block. That speeds up short loops with cheap items, and folds into
     /// large values. It changes the order of a reduction, which still does not depend on the cores.
+    ///
+    /// The default is 1, but for reductions: a 256th of their items, and at most 256.
     pub fn grain(mut self, items: usize) -> Self {
-        self.options.grain = items.max(1) as u64;
+        self.options.grain = Some(items.max(1) as u64);
         self
     }
 
@@ -238,7 +240,9 @@ impl<S: Source> Parallel<S> {
         block: impl Fn(Range<u64>) -> T + Sync,
         combine: impl Fn(T, T) -> T + Sync,
     ) -> Option<T> {
-        let plan = Plan::new(self.source.count(), self.options);
+        let (items, mut options) = (self.source.count(), self.options);
+        (options.grain).get_or_insert(items.div_ceil(FEW_BLOCKS).clamp(1, REDUCTION_GRAIN));
+        let plan = Plan::new(items, options);
         let all = Mutex::new(Vec::new());
         pool::share(plan.blocks, &|claims| {
             let mut nodes = Vec::new();
@@ -265,7 +269,7 @@ struct Plan {
 
 impl Plan {
     fn new(items: u64, options: Options) -> Plan {
-        let block_items = items.div_ceil(BLOCKS).max(options.grain);
+        let block_items = items.div_ceil(BLOCKS).max(options.grain.unwrap_or(1));
         Plan {
             items,
             block_items,

@@ -101,6 +101,11 @@ fn reductions_combine_neighbours_in_one_fixed_order() {
             .ends_with("((4092 4093) (4094 4095))))))))))))")
     );
     assert!(shape(4097, 1).unwrap().ends_with(") 4096)"));
+    let blocks = |items| parallel(0..items).fold(|| 1, |one, _| one, |left, right| left + right);
+    assert_eq!(
+        [200, 1000, 100_000, 1 << 21].map(blocks),
+        [200, 250, 391, 4096]
+    );
     for count in [100, 3001, 20_011] {
         let first = shape(count, 1);
         assert!((0..10).all(|_| shape(count, 1) == first));
