@@ -57,7 +57,7 @@ fn the_examples_in_the_documentation_run_on_rove() {
             .env("RUSTC_BOOTSTRAP", "1")
             .arg("--target-dir")
             .arg(scratch("rust-guests"))
-            .current_dir(repository("samples/rust")),
+            .current_dir(repository("")),
     )
     .succeeds();
     let has_run = |line: &str| line.contains("run_elastic") && line.ends_with(") ... ok");

@@ -47,6 +47,12 @@ impl Communicator<'_> {
         Ok(new)
     }
 
+    pub(super) fn owned_if_any(handle: ffi::Handle) -> Result<Option<Self>> {
+        (handle != ffi::NULL)
+            .then(|| Self::owned(handle))
+            .transpose()
+    }
+
     /// The caller's number in the group, from 0.
     #[inline]
     pub fn rank(&self) -> usize {
@@ -74,9 +80,7 @@ impl Communicator<'_> {
         let mut handle = ffi::NULL;
         // SAFETY: the result has its place.
         check(unsafe { ffi::MPI_Comm_split(self.handle, colour, key, &mut handle) })?;
-        (handle != ffi::NULL)
-            .then(|| Communicator::owned(handle))
-            .transpose()
+        Communicator::owned_if_any(handle)
     }
 
     /// Ends the whole job at once, with this exit code.

@@ -129,18 +129,20 @@ impl ElasticWorld<'_> {
                 &mut joining,
             )
         })?;
-        let new_world = (new != ffi::NULL)
-            .then(|| Communicator::borrowed(new))
-            .transpose()?;
+        let made = (
+            Communicator::owned_if_any(between)?,
+            Communicator::owned_if_any(new)?,
+        );
         let value = hand_over(Change {
             old_world: &self.0,
-            new_world: new_world.as_ref(),
+            new_world: made.1.as_ref(),
             sizes: Sizes {
                 staying: staying as usize,
                 leaving: leaving as usize,
                 joining: joining as usize,
             },
         })?;
+        drop(made);
         io::stdout().flush().ok();
         // SAFETY: all that used either world has borrowed it, and so is gone.
         check(unsafe { ffi::MPI_Comm_adapt_commit() })?;
