@@ -69,6 +69,12 @@ fn the_inverse_problem_has_one_answer_on_any_ranks_and_over_restores() {
     let scene = scene_with("inverse");
     let reference = scene.run("run inverse.wasm -- 20", 0);
     assert!(reference.text().ends_with("verified\n"));
+    assert!(
+        scene
+            .run("run inverse.wasm -- 10", 0)
+            .text()
+            .ends_with("verified\n")
+    );
     // More workers than batches, too.
     assert_eq!(
         scene.run("run inverse.wasm -n 35 -- 20", 0).text(),
@@ -149,7 +155,7 @@ fn the_inverse_problem_grows_over_two_hosts_and_shrinks_again() {
     let printed = grid.logs(&id);
     grid.rove(&["cancel", &id]).ok();
 
-    let count = printed.lines().count().max(8);
+    let count = printed.lines().count().max(10);
     let reference = scene_with("inverse").run(&format!("run inverse.wasm -n 3 -- {count}"), 0);
     assert!(reference.text().starts_with(&printed), "{printed}");
 }

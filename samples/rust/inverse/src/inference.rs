@@ -7,7 +7,9 @@ use crate::statistics::{Normal, Random};
 
 const POPULATION: usize = 512;
 /// The generations in which the likelihood's exponent, tripling each time, is still below 1.
-pub const WARM_UP: u32 = 7;
+const TEMPERED: u32 = 7;
+/// Those, and two more for the proposal to settle. Their samples are not kept.
+pub const WARM_UP: u32 = TEMPERED + 2;
 /// A proposal must be wider than its target, or a few samples get all the weight.
 const WIDENING: f64 = 1.4;
 
@@ -34,7 +36,7 @@ impl Inference {
     }
 
     pub fn learn(&mut self, generation: u32, samples: &[Material], log_likelihoods: &[f64]) {
-        let exponent = 3_f64.powi(-(WARM_UP.saturating_sub(generation) as i32));
+        let exponent = 3_f64.powi(-(TEMPERED.saturating_sub(generation) as i32));
         let log_weight = |(&sample, log_likelihood): (&Material, &f64)| {
             exponent * log_likelihood + Normal::PRIOR.log_density(sample)
                 - self.proposal.log_density(sample)
