@@ -118,7 +118,10 @@ fn tsunami_is_the_same_whatever_resizes_happen() {
 
 #[test]
 fn reservoir_is_the_same_whatever_resizes_happen() {
-    let sabotage = ("pressure[i] += distance", "pressure[i] += 1.00001 * distance");
+    let sabotage = (
+        "pressure[i] += distance",
+        "pressure[i] += 1.00001 * distance",
+    );
     Sample::build("reservoir", "48 150", sabotage).check_malleable(2, 48);
 }
 

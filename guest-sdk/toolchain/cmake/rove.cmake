@@ -10,6 +10,9 @@ set(CMAKE_AR @AR@ CACHE FILEPATH "Archiver")
 set(CMAKE_RANLIB @RANLIB@ CACHE FILEPATH "Archive indexer")
 set(CMAKE_CROSSCOMPILING_EMULATOR sh "${CMAKE_CURRENT_LIST_DIR}/run.sh" @ROVE@)
 
+# FindMPI sees that the compiler has MPI built in, but would take the host's launcher.
+set(MPIEXEC_EXECUTABLE "${CMAKE_CURRENT_LIST_DIR}/mpiexec" CACHE FILEPATH "Runs MPI programs")
+
 # The host's libraries are of no use to a guest. CMAKE_PREFIX_PATH finds those built with Rove.
 set(CMAKE_FIND_USE_CMAKE_SYSTEM_PATH OFF)
 set(CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)

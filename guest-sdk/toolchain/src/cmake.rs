@@ -1,6 +1,7 @@
 //! The toolchain file that makes CMake build with `rove cc` and test with `rove run`.
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -11,6 +12,7 @@ use crate::toolchain::Toolchain;
 const TOOLCHAIN_FILE: &str = include_str!("../cmake/rove.cmake");
 const PLATFORM_FILE: &str = include_str!("../cmake/Platform/Rove.cmake");
 const RUN_SCRIPT: &str = include_str!("../cmake/run.sh");
+const MPIEXEC_SCRIPT: &str = include_str!("../cmake/mpiexec.sh");
 
 /// The path of a CMake toolchain file that uses the `rove` binary at `rove`.
 pub fn cmake_toolchain_file(rove: &Path) -> Result<PathBuf> {
@@ -26,10 +28,13 @@ pub fn cmake_toolchain_file(rove: &Path) -> Result<PathBuf> {
             .with_context(|| format!("the path {path:?} is not UTF-8"))?;
         text = text.replace(name, &format!("[==[{path}]==]"));
     }
+    let quoted = rove.to_string_lossy().replace('\'', r"'\''");
+    let mpiexec = MPIEXEC_SCRIPT.replace("@ROVE@", &quoted);
     let files = [
         ("rove.cmake", &*text),
         ("Platform/Rove.cmake", PLATFORM_FILE),
         ("run.sh", RUN_SCRIPT),
+        ("mpiexec", &mpiexec),
     ];
     let name = cache::keyed_name("cmake", files.map(|(_, contents)| contents.as_bytes()));
     let root = cache::ensure(&name, |workshop| {
@@ -37,6 +42,8 @@ pub fn cmake_toolchain_file(rove: &Path) -> Result<PathBuf> {
         for (name, contents) in files {
             fs::write(workshop.product().join(name), contents)?;
         }
+        let executable = Permissions::from_mode(0o755);
+        fs::set_permissions(workshop.product().join("mpiexec"), executable)?;
         Ok(())
     })?;
     Ok(root.join("rove.cmake"))

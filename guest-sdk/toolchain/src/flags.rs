@@ -88,6 +88,7 @@ const MEANINGLESS: &[&str] = &[
     "-L/usr/lib/aarch64-linux-gnu",
     // All in the C library or Rove's runtime.
     "-lm", "-lrt", "-ldl", "-lutil", "-lpthread", "-latomic", "-lgcc", "-lgcc_s", "-lgomp", "-lomp", "-liomp5",
+    "-lmpi", "-lmpi_cxx", "-lmpicxx", "-lmpich", "-lmpichcxx",
 ];
 
 /// Whether `word` is `pattern`, in which a trailing `*` stands for any ending.
