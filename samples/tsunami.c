@@ -176,7 +176,7 @@ int main(int argc, char **argv) {
   if (s.rank == 0) {
     double theory = sqrt(GRAVITY * PLAIN_DEPTH);
     printf("over the plain the wave ran at %.3f m/s, and theory says %.3f\n", p.speed, theory);
-    int right = check("error in the speed", fabs(p.speed / theory - 1), 1e-2);
+    int right = check("error in the speed", fabs(p.speed / theory - 1), 1e-3);
     right &= check("change in volume", fabs(volume / p.first_volume - 1), 1e-11);
     right &= check("change in energy", fabs(energy / p.first_energy - 1), 1e-11);
     status = verdict(right);
