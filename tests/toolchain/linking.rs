@@ -208,3 +208,13 @@ fn a_region_beyond_webassemblys_limit_is_refused_with_the_cure() {
         "gather them in a struct",
     );
 }
+
+#[test]
+fn time_works_undeclared_unless_it_would_overrun_its_argument() {
+    let seeded = "int main(void) { return !(time(0) > 1600000000 && clock() < 1e12); }";
+    let short = "int main(void) { long now; time(&now); }";
+    let folder = Folder::with(&[("seeded.c", seeded), ("short.c", short)]);
+    folder.rove("cc seeded.c -o seeded.wasm").succeeds();
+    folder.rove("run seeded.wasm").succeeds();
+    folder.rove("cc short.c").fails(1, "include its header");
+}

@@ -14,7 +14,7 @@ use crate::object::Object;
 use crate::process::{self, reject};
 use crate::runtime::Runtime;
 use crate::toolchain::{CxxLibrary, Toolchain};
-use crate::{Language, flags, link, regions, untied};
+use crate::{Language, flags, link, regions, undeclared, untied};
 
 /// Does what `rove cc` or `rove c++` does with these arguments, setting the toolchain up if need be.
 ///
@@ -217,7 +217,7 @@ impl Build {
             return Ok(()); // It went to stdout or /dev/null.
         }
         let finish = || {
-            let mut object = Object::parse(fs::read(path)?)?;
+            let mut object = Object::parse(self.with_missing_prototypes(source, fs::read(path)?)?)?;
             object.share_critical_locks();
             if object.has_parallel_region() && source.has_directives() {
                 object.add_section(
@@ -232,6 +232,27 @@ impl Build {
             fs::remove_file(path).ok();
             format!("cannot finish the object {}", path.display())
         })
+    }
+
+    /// The object, compiled again if it needs prototypes. Where they do not fit the source, it stays
+    /// as it is, and the linker judges it.
+    fn with_missing_prototypes(&self, source: &Source, object: Vec<u8>) -> Result<Vec<u8>> {
+        let prototypes = undeclared::missing_prototypes(&object)?;
+        if prototypes.is_empty() {
+            return Ok(object);
+        }
+        let header = self.scratch.path().join("prototypes.h");
+        let mended = header.with_extension("o");
+        fs::write(&header, prototypes)?;
+        let mut command = self.command(source)?;
+        // `time` would write past a `long`.
+        command.args(["-Wno-everything", "-Werror=incompatible-pointer-types"]);
+        command.arg("-include").arg(header);
+        let compiled = process::capture(command.args(["-c", "-o"]).arg(&mended))?;
+        if !compiled.status.success() {
+            return Ok(object);
+        }
+        Ok(fs::read(mended)?)
     }
 
     fn describe_regions(&self, source: &Source, preprocessed: &[u8]) -> Result<String> {

@@ -21,6 +21,7 @@ mod runtime;
 mod rust;
 mod sysroot;
 mod toolchain;
+mod undeclared;
 mod untied;
 
 pub use cache::cache_dir;
