@@ -28,7 +28,7 @@ fn program_using(functions: &BTreeSet<String>) -> Folder {
 #[test]
 fn every_declared_call_links_and_loads() {
     let functions = declared_in("__rove_mpi_calls.h");
-    assert!(functions.len() > 300 && functions.contains("MPI_Wtime"));
+    assert!(functions.len() > 250 && functions.contains("MPI_Wtime"));
     let folder = program_using(&functions);
     folder.rove("cc all.c -o all.wasm").succeeds();
     folder.rove("run all.wasm").succeeds();

@@ -28,7 +28,9 @@ impl Folder {
         let folder = Folder::with(&[]);
         for entry in fs::read_dir(repository(path)).unwrap() {
             let entry = entry.unwrap();
-            fs::copy(entry.path(), folder.0.path().join(entry.file_name())).unwrap();
+            if entry.path().is_file() {
+                fs::copy(entry.path(), folder.0.path().join(entry.file_name())).unwrap();
+            }
         }
         folder
     }
