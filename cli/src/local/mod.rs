@@ -27,7 +27,7 @@ use crate::Usage;
 
 /// The flags that `run` and `restore` share.
 #[derive(clap::Args)]
-struct SessionFlags {
+struct SharedFlags {
     /// Where the files that the job made or changed go when it ends [default: NAME.out]
     #[arg(long, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -38,7 +38,7 @@ struct SessionFlags {
     profile: Option<PathBuf>,
 }
 
-impl SessionFlags {
+impl SharedFlags {
     fn refuse_unsupported(&self) -> Result<(), Usage> {
         match self.profile {
             Some(_) => Err(Usage(

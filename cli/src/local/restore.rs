@@ -12,7 +12,7 @@ use super::signals::Requests;
 use super::streams::stdin_as_stream;
 use super::supervisor::{EXIT_STOPPED, Supervisor, unless_stopped};
 use super::workspace::Workspace;
-use super::{SessionFlags, available_cores, latest, rounded, say};
+use super::{SharedFlags, available_cores, latest, rounded, say};
 use crate::Usage;
 
 #[derive(clap::Args)]
@@ -32,12 +32,12 @@ pub struct RestoreArgs {
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     time: Option<Duration>,
     #[command(flatten)]
-    session: SessionFlags,
+    shared: SharedFlags,
 }
 
 impl RestoreArgs {
     pub fn run(self) -> Result<ExitCode> {
-        self.session.refuse_unsupported()?;
+        self.shared.refuse_unsupported()?;
         for (flag, value) in [("--every", self.every), ("--time", self.time)] {
             if value == Some(Duration::ZERO) {
                 bail!(Usage(format!(
@@ -69,7 +69,7 @@ impl RestoreArgs {
             return Ok(Outcome::TimeLimit.exit_code().into());
         }
 
-        let workspace = Workspace::new(&manifest.settings.name, self.session.output)?;
+        let workspace = Workspace::new(&manifest.settings.name, self.shared.output)?;
         let host = workspace.host(manifest.settings.cores, stdin_as_stream()?)?;
         let load = move || {
             let job = Job::restore(&directory, &manifest, host).context(failed)?;
@@ -79,7 +79,7 @@ impl RestoreArgs {
             say("stopped before the job went on; its checkpoint is unchanged");
             return Ok(EXIT_STOPPED.into());
         };
-        Supervisor::new(job, Some(directory), requests, self.session.stop_after).run(workspace)
+        Supervisor::new(job, Some(directory), requests, self.shared.stop_after).run(workspace)
     }
 
     fn adjust(&self, settings: &mut Settings) -> Result<(), Usage> {

@@ -10,7 +10,7 @@ use super::signals::Requests;
 use super::streams::inherited_stdin;
 use super::supervisor::{Supervisor, unless_stopped};
 use super::workspace::Workspace;
-use super::{SessionFlags, available_cores, read_file, read_module, say};
+use super::{SharedFlags, available_cores, read_file, read_module, say};
 use crate::job_flags::JobFlags;
 use crate::{EXIT_FAILURE, Usage};
 
@@ -25,19 +25,19 @@ pub struct RunArgs {
     #[arg(long, value_name = "DIR")]
     checkpoint: Option<PathBuf>,
     #[command(flatten)]
-    session: SessionFlags,
+    shared: SharedFlags,
     #[command(flatten)]
     job: JobFlags,
 }
 
 impl RunArgs {
     pub fn run(self) -> Result<ExitCode> {
-        self.session.refuse_unsupported()?;
+        self.shared.refuse_unsupported()?;
         self.job.refuse_server_flags()?;
         let mut spec = self.job.to_spec(self.args)?;
         for (flag, value) in [
             ("--every", spec.every),
-            ("--stop-after", self.session.stop_after),
+            ("--stop-after", self.shared.stop_after),
         ] {
             if value.is_some() && self.checkpoint.is_none() {
                 bail!(Usage(format!(
@@ -62,7 +62,7 @@ impl RunArgs {
         };
 
         let requests = Requests::listen()?;
-        let workspace = Workspace::new(&settings.name, self.session.output)?;
+        let workspace = Workspace::new(&settings.name, self.shared.output)?;
         let refused = format!("cannot run {:?}", self.module);
         if self.checkpoint.is_some() {
             // A refused module should leave no folder behind.
@@ -83,7 +83,7 @@ impl RunArgs {
             say("the job was cancelled");
             return Ok(EXIT_FAILURE.into());
         };
-        Supervisor::new(job, directory, requests, self.session.stop_after).run(workspace)
+        Supervisor::new(job, directory, requests, self.shared.stop_after).run(workspace)
     }
 }
 

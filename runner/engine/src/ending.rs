@@ -134,6 +134,7 @@ impl Roll {
         let mut lines: Vec<(u32, String)> = reports.into_iter().flat_map(|r| r.waits).collect();
         let exited = (0..).zip(&self.exits).filter(|(_, exit)| exit.is_some());
         lines.sort();
+        let has_more = lines.len() > NAMED_WAITS;
         lines.truncate(NAMED_WAITS);
         lines.extend(
             exited
@@ -143,6 +144,9 @@ impl Roll {
         let mut text = String::from("deadlock: every thread is waiting, with no time-out");
         for (rank, line) in lines {
             text += &format!("\n    rank {rank} {line}");
+        }
+        if has_more {
+            text += "\n    and more ranks wait";
         }
         Outcome::Trapped(text)
     }

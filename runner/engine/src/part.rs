@@ -186,7 +186,8 @@ impl Part {
         if at_rest {
             waits.extend(self.scheduler.run_order().into_iter().filter_map(wait));
             waits.sort();
-            waits.truncate(NAMED_WAITS);
+            // One more than is named, so that the home can tell that there are more.
+            waits.truncate(NAMED_WAITS + 1);
         }
         Report {
             at_rest,
