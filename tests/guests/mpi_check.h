@@ -20,19 +20,19 @@ static inline void locate(void) {
 }
 
 /* Runs each test `rounds` times, with some uneven work between, so that pauses land anywhere. */
-#define RUN(rounds, ...)                                     \
-    int main(void) {                                         \
-        void (*const tests[])(void) = {__VA_ARGS__};         \
-        MPI_Init(NULL, NULL);                                \
-        locate();                                            \
-        for (int round = 0; round < rounds; round++) {       \
+#define RUN(rounds, ...)                                      \
+    int main(void) {                                          \
+        void (*const tests[])(void) = {__VA_ARGS__};          \
+        MPI_Init(NULL, NULL);                                 \
+        locate();                                             \
+        for (int round = 0; round < rounds; round++) {        \
             for (int test = 0; test < COUNT(tests); test++) { \
-                work((rank + round + test) % 3 * 20000);     \
-                tests[test]();                               \
-                MPI_Barrier(WORLD);                          \
-            }                                                \
-        }                                                    \
-        return MPI_Finalize();                               \
+                work((rank + round + test) % 3 * 20000);      \
+                tests[test]();                                \
+                MPI_Barrier(WORLD);                           \
+            }                                                 \
+        }                                                     \
+        return MPI_Finalize();                                \
     }
 
 static inline int class_of(int code) {

@@ -7,8 +7,8 @@ static int is_blocking, root, count;
 static MPI_Request request;
 
 /* Makes the call in its blocking or its non-blocking form. */
-#define EITHER(name, nonblocking_name, ...)                          \
-    (is_blocking ? MPI_##name(__VA_ARGS__)                           \
+#define EITHER(name, nonblocking_name, ...) \
+    (is_blocking ? MPI_##name(__VA_ARGS__)  \
                  : (MPI_##nonblocking_name(__VA_ARGS__, &request), MPI_Wait(&request, MPI_STATUS_IGNORE)))
 
 static void vary(void) {

@@ -5,36 +5,36 @@
 #include <stdbool.h>
 
 /* Compares a reduction of `value`, an expression of the rank `r`, with a loop over `a` and `b`. */
-#define AGREES(Type, datatype, op, value, combined)                \
-    do {                                                           \
-        int r = rank;                                              \
-        Type own[2] = {value, value}, all[2];                      \
-        MPI_Allreduce(own, all, 2, datatype, op, WORLD);           \
-        r = 0;                                                     \
-        Type a = value;                                            \
-        for (r = 1; r < size; r++) {                               \
-            Type b = value;                                        \
-            a = combined;                                          \
-        }                                                          \
-        CHECK(all[0] == a && all[1] == a);                         \
+#define AGREES(Type, datatype, op, value, combined)      \
+    do {                                                 \
+        int r = rank;                                    \
+        Type own[2] = {value, value}, all[2];            \
+        MPI_Allreduce(own, all, 2, datatype, op, WORLD); \
+        r = 0;                                           \
+        Type a = value;                                  \
+        for (r = 1; r < size; r++) {                     \
+            Type b = value;                              \
+            a = combined;                                \
+        }                                                \
+        CHECK(all[0] == a && all[1] == a);               \
     } while (0)
 
-#define REAL(Type, datatype)                                         \
-    AGREES(Type, datatype, MPI_SUM, r * 3 - 4, a + b);               \
-    AGREES(Type, datatype, MPI_PROD, r % 2 ? 2 : -1, a * b);         \
-    AGREES(Type, datatype, MPI_MAX, r * 3 - 4, a > b ? a : b);       \
+#define REAL(Type, datatype)                                   \
+    AGREES(Type, datatype, MPI_SUM, r * 3 - 4, a + b);         \
+    AGREES(Type, datatype, MPI_PROD, r % 2 ? 2 : -1, a * b);   \
+    AGREES(Type, datatype, MPI_MAX, r * 3 - 4, a > b ? a : b); \
     AGREES(Type, datatype, MPI_MIN, r * 3 - 4, a < b ? a : b)
-#define LOGICAL(Type, datatype)                                      \
-    AGREES(Type, datatype, MPI_LAND, r + 1, a && b);                 \
-    AGREES(Type, datatype, MPI_LOR, r == 3 ? 64 : 0, a || b);        \
+#define LOGICAL(Type, datatype)                               \
+    AGREES(Type, datatype, MPI_LAND, r + 1, a && b);          \
+    AGREES(Type, datatype, MPI_LOR, r == 3 ? 64 : 0, a || b); \
     AGREES(Type, datatype, MPI_LXOR, r, !a != !b)
-#define BITWISE(Type, datatype)                                      \
-    AGREES(Type, datatype, MPI_BAND, ~(1 << r), a & b);              \
-    AGREES(Type, datatype, MPI_BOR, 1 << r, a | b);                  \
+#define BITWISE(Type, datatype)                         \
+    AGREES(Type, datatype, MPI_BAND, ~(1 << r), a & b); \
+    AGREES(Type, datatype, MPI_BOR, 1 << r, a | b);     \
     AGREES(Type, datatype, MPI_BXOR, r * 5 - 7, a ^ b)
 #define INTEGER(Type, datatype) REAL(Type, datatype); LOGICAL(Type, datatype); BITWISE(Type, datatype)
-#define COMPLEX(Type, datatype)                                      \
-    AGREES(Type, datatype, MPI_SUM, r + 2 * I, a + b);               \
+#define COMPLEX(Type, datatype)                        \
+    AGREES(Type, datatype, MPI_SUM, r + 2 * I, a + b); \
     AGREES(Type, datatype, MPI_PROD, r - 2 + I, a * b)
 
 static void integers(void) {
@@ -74,13 +74,13 @@ static void floats(void) {
 }
 
 /* Ranks r and r + 3 tie, and the higher has the lower index. */
-#define LOCATES(Type, datatype)                                                                        \
-    do {                                                                                               \
-        struct { Type value; int index; } own[2] = {{rank % 3, -rank}, {-(rank % 3), rank}}, all[2];   \
-        MPI_Allreduce(own, all, 2, datatype, MPI_MAXLOC, WORLD);                                       \
-        CHECK(all[0].value == 2 && all[0].index == -5 && all[1].value == 0 && all[1].index == 0);      \
-        MPI_Allreduce(own, all, 2, datatype, MPI_MINLOC, WORLD);                                       \
-        CHECK(all[0].value == 0 && all[0].index == -3 && all[1].value == -2 && all[1].index == 2);     \
+#define LOCATES(Type, datatype)                                                                      \
+    do {                                                                                             \
+        struct { Type value; int index; } own[2] = {{rank % 3, -rank}, {-(rank % 3), rank}}, all[2]; \
+        MPI_Allreduce(own, all, 2, datatype, MPI_MAXLOC, WORLD);                                     \
+        CHECK(all[0].value == 2 && all[0].index == -5 && all[1].value == 0 && all[1].index == 0);    \
+        MPI_Allreduce(own, all, 2, datatype, MPI_MINLOC, WORLD);                                     \
+        CHECK(all[0].value == 0 && all[0].index == -3 && all[1].value == -2 && all[1].index == 2);   \
     } while (0)
 
 static void locations(void) {

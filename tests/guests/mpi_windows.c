@@ -40,7 +40,8 @@ static void locks_and_atomics(void) {
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, win);
         MPI_Get(&value, 1, MPI_INT, 1, GUARDED, 1, MPI_INT, win);
         MPI_Win_flush(1, win);
-        value += work(2000) * 0 + 1;
+        work(2000);
+        value++;
         MPI_Put(&value, 1, MPI_INT, 1, GUARDED, 1, MPI_INT, win);
         MPI_Win_unlock(1, win);
     }
