@@ -182,35 +182,35 @@ int delete_attributes(struct object *object) {
     return MPI_SUCCESS;
 }
 
-#define ATTRIBUTE_CALLS(Name, kind, find, class)                                                               \
-    int MPI_##Name##_create_keyval(MPI_##Name##_copy_attr_function *copy,                                      \
-                                   MPI_##Name##_delete_attr_function *erase, int *key, void *extra) {          \
-        return RAISE(WORLD, create_key(kind, copy, erase, key, extra));                                        \
-    }                                                                                                          \
-    int MPI_##Name##_free_keyval(int *key) { return RAISE(WORLD, free_key(kind, key)); }                       \
-    int MPI_##Name##_set_attr(int handle, int key, void *value) {                                              \
-        REQUIRE(WORLD, find(handle), class);                                                                   \
-        return RAISE(handle, set(find(handle), key, value));                                                   \
-    }                                                                                                          \
-    int MPI_##Name##_get_attr(int handle, int key, void *value, int *flag) {                                   \
-        REQUIRE(WORLD, find(handle), class);                                                                   \
-        return RAISE(handle, get(find(handle), key, value, flag));                                             \
-    }                                                                                                          \
-    int MPI_##Name##_delete_attr(int handle, int key) {                                                        \
-        REQUIRE(WORLD, find(handle), class);                                                                   \
-        return RAISE(handle, erase(find(handle), key));                                                        \
-    }                                                                                                          \
-    int MPI_##Name##_set_name(int handle, const char *name) {                                                  \
-        REQUIRE(WORLD, find(handle), class);                                                                   \
-        REQUIRE(handle, name, ARG);                                                                            \
-        copy_text(find(handle)->name, name, MPI_MAX_OBJECT_NAME, NULL);                                        \
-        return MPI_SUCCESS;                                                                                    \
-    }                                                                                                          \
-    int MPI_##Name##_get_name(int handle, char *name, int *length) {                                           \
-        REQUIRE(WORLD, find(handle), class);                                                                   \
-        REQUIRE(handle, name && length, ARG);                                                                  \
-        copy_text(name, find(handle)->name, MPI_MAX_OBJECT_NAME, length);                                      \
-        return MPI_SUCCESS;                                                                                    \
+#define ATTRIBUTE_CALLS(Name, kind, find, class)                                                      \
+    int MPI_##Name##_create_keyval(MPI_##Name##_copy_attr_function *copy,                             \
+                                   MPI_##Name##_delete_attr_function *erase, int *key, void *extra) { \
+        return RAISE(WORLD, create_key(kind, copy, erase, key, extra));                               \
+    }                                                                                                 \
+    int MPI_##Name##_free_keyval(int *key) { return RAISE(WORLD, free_key(kind, key)); }              \
+    int MPI_##Name##_set_attr(int handle, int key, void *value) {                                     \
+        REQUIRE(WORLD, find(handle), class);                                                          \
+        return RAISE(handle, set(find(handle), key, value));                                          \
+    }                                                                                                 \
+    int MPI_##Name##_get_attr(int handle, int key, void *value, int *flag) {                          \
+        REQUIRE(WORLD, find(handle), class);                                                          \
+        return RAISE(handle, get(find(handle), key, value, flag));                                    \
+    }                                                                                                 \
+    int MPI_##Name##_delete_attr(int handle, int key) {                                               \
+        REQUIRE(WORLD, find(handle), class);                                                          \
+        return RAISE(handle, erase(find(handle), key));                                               \
+    }                                                                                                 \
+    int MPI_##Name##_set_name(int handle, const char *name) {                                         \
+        REQUIRE(WORLD, find(handle), class);                                                          \
+        REQUIRE(handle, name, ARG);                                                                   \
+        copy_text(find(handle)->name, name, MPI_MAX_OBJECT_NAME, NULL);                               \
+        return MPI_SUCCESS;                                                                           \
+    }                                                                                                 \
+    int MPI_##Name##_get_name(int handle, char *name, int *length) {                                  \
+        REQUIRE(WORLD, find(handle), class);                                                          \
+        REQUIRE(handle, name && length, ARG);                                                         \
+        copy_text(name, find(handle)->name, MPI_MAX_OBJECT_NAME, length);                             \
+        return MPI_SUCCESS;                                                                           \
     }
 
 ATTRIBUTE_CALLS(Comm, COMM, comm_object, COMM)

@@ -66,9 +66,11 @@ static int send_from_buffer(const struct order *order, int size, const char *cal
     }
     struct parcel *parcel = *link;
     const struct items *items = &order->items;
-    int error = copy_locally(even(items->address, items->count, items->type), even(parcel->bytes, size, MPI_PACKED), call);
+    struct side packed = even(parcel->bytes, size, MPI_PACKED);
+    int error = copy_locally(even(items->address, items->count, items->type), packed, call);
     if (!error) {
-        int answer = host(send)(parcel->bytes, size, MPI_PACKED, order->dest, order->tag, order->comm, NONBLOCKING, call);
+        int answer =
+            host(send)(parcel->bytes, size, MPI_PACKED, order->dest, order->tag, order->comm, NONBLOCKING, call);
         error = keep(answer, &parcel->request);
     }
     reclaim(link, QUIET, call);

@@ -53,13 +53,13 @@ static int among_neighbours(struct collective *collective, MPI_Request *request,
 
 /* Defines a collective and its non-blocking form. The last arguments fill a `struct collective`. */
 #define SPREAD(...) __VA_ARGS__
-#define DEFINE(run, name, nonblocking_name, parameters, ...)                                 \
-    int MPI_##name(SPREAD parameters) {                                                      \
-        return RAISE(comm, run(&(struct collective){__VA_ARGS__}, NULL, __func__));          \
-    }                                                                                        \
-    int MPI_##nonblocking_name(SPREAD parameters, MPI_Request *request) {                    \
-        REQUIRE(comm, request, REQUEST);                                                     \
-        return RAISE(comm, run(&(struct collective){__VA_ARGS__}, request, __func__));       \
+#define DEFINE(run, name, nonblocking_name, parameters, ...)                           \
+    int MPI_##name(SPREAD parameters) {                                                \
+        return RAISE(comm, run(&(struct collective){__VA_ARGS__}, NULL, __func__));    \
+    }                                                                                  \
+    int MPI_##nonblocking_name(SPREAD parameters, MPI_Request *request) {              \
+        REQUIRE(comm, request, REQUEST);                                               \
+        return RAISE(comm, run(&(struct collective){__VA_ARGS__}, request, __func__)); \
     }
 #define COLLECTIVE(...) DEFINE(run_collective, __VA_ARGS__)
 #define NEIGHBOURHOOD(name, ...) DEFINE(among_neighbours, Neighbor_##name, Ineighbor_##name, __VA_ARGS__)

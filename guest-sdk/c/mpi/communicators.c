@@ -76,13 +76,13 @@ int MPI_Comm_free(MPI_Comm *comm) {
     return MPI_SUCCESS;
 }
 
-#define QUESTION(name, is_allowed, value)         \
+#define QUESTION(name, is_allowed, value)             \
     int MPI_Comm_##name(MPI_Comm comm, int *answer) { \
-        WITH_COMM(comm);                          \
-        REQUIRE(comm, is_allowed, COMM);          \
-        REQUIRE(comm, answer, ARG);               \
-        *answer = (value);                        \
-        return MPI_SUCCESS;                       \
+        WITH_COMM(comm);                              \
+        REQUIRE(comm, is_allowed, COMM);              \
+        REQUIRE(comm, answer, ARG);                   \
+        *answer = (value);                            \
+        return MPI_SUCCESS;                           \
     }
 
 QUESTION(rank, true, self->rank)

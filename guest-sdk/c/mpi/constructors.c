@@ -5,9 +5,9 @@
 static const uint64_t BY_GROUP = 1ull << 62, BETWEEN_LEADERS = 1ull << 63;
 
 /* Declares `self`, and clears the result; or raises the error. */
-#define CONSTRUCTING(comm, newcomm)  \
-    WITH_COMM(comm);                 \
-    REQUIRE(comm, newcomm, ARG);     \
+#define CONSTRUCTING(comm, newcomm) \
+    WITH_COMM(comm);                \
+    REQUIRE(comm, newcomm, ARG);    \
     *newcomm = MPI_COMM_NULL
 
 static int duplicate(struct comm *parent, MPI_Comm *result) {

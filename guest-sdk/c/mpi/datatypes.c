@@ -110,23 +110,23 @@ int MPI_Type_free(MPI_Datatype *type) {
 }
 
 /* Declares the datatype's `measures`, or raises the error. */
-#define MEASURE(type, has_results)        \
-    struct measures measures;             \
-    REQUIRE(WORLD, has_results, ARG);     \
+#define MEASURE(type, has_results)    \
+    struct measures measures;         \
+    REQUIRE(WORLD, has_results, ARG); \
     TRY(RAISE(WORLD, host(measure_type)(type, 0, &measures)))
 
-#define MEASUREMENT(name, Number, value)                      \
+#define MEASUREMENT(name, Number, value)                     \
     int MPI_Type_##name(MPI_Datatype type, Number *result) { \
-        MEASURE(type, result);                                \
-        *result = (value);                                    \
-        return MPI_SUCCESS;                                   \
+        MEASURE(type, result);                               \
+        *result = (value);                                   \
+        return MPI_SUCCESS;                                  \
     }
-#define BOUNDS(name, Number, lower, width)                                \
+#define BOUNDS(name, Number, lower, width)                               \
     int MPI_Type_##name(MPI_Datatype type, Number *lb, Number *extent) { \
-        MEASURE(type, lb && extent);                                      \
-        *lb = measures.lower;                                             \
-        *extent = measures.width;                                         \
-        return MPI_SUCCESS;                                               \
+        MEASURE(type, lb && extent);                                     \
+        *lb = measures.lower;                                            \
+        *extent = measures.width;                                        \
+        return MPI_SUCCESS;                                              \
     }
 
 MEASUREMENT(size, int, measures.size > INT_MAX ? MPI_UNDEFINED : measures.size)

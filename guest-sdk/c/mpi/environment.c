@@ -63,9 +63,9 @@ int MPI_Abort(MPI_Comm comm, int code) {
     host(abort)(code, NULL);
 }
 
-#define ANSWER(pointer, value)          \
+#define ANSWER(pointer, value)    \
     REQUIRE(WORLD, pointer, ARG); \
-    *pointer = (value);                 \
+    *pointer = (value);           \
     return MPI_SUCCESS
 
 int MPI_Initialized(int *flag) { ANSWER(flag, phase != UNSTARTED); }

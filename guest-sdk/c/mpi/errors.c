@@ -71,24 +71,24 @@ static int set(struct object *object, MPI_Errhandler handle) {
     return MPI_SUCCESS;
 }
 
-#define HANDLER_CALLS(Name, kind, find, class)                                                                 \
+#define HANDLER_CALLS(Name, kind, find, class)                                                                \
     int MPI_##Name##_create_errhandler(MPI_##Name##_errhandler_function *function, MPI_Errhandler *handler) { \
-        return RAISE(WORLD, create(kind, function, handler));                                                  \
-    }                                                                                                          \
-    int MPI_##Name##_set_errhandler(int handle, MPI_Errhandler handler) {                                      \
-        REQUIRE(WORLD, find(handle), class);                                                                   \
-        return RAISE(handle, set(find(handle), handler));                                                      \
-    }                                                                                                          \
-    int MPI_##Name##_get_errhandler(int handle, MPI_Errhandler *handler) {                                     \
-        REQUIRE(WORLD, find(handle), class);                                                                   \
-        REQUIRE(handle, handler, ARG);                                                                         \
-        retain_handler(*handler = find(handle)->handler);                                                      \
-        return MPI_SUCCESS;                                                                                    \
-    }                                                                                                          \
-    int MPI_##Name##_call_errhandler(int handle, int code) {                                                   \
-        REQUIRE(WORLD, find(handle), class);                                                                   \
-        handle_error(handle, code, __func__);                                                                  \
-        return MPI_SUCCESS;                                                                                    \
+        return RAISE(WORLD, create(kind, function, handler));                                                 \
+    }                                                                                                         \
+    int MPI_##Name##_set_errhandler(int handle, MPI_Errhandler handler) {                                     \
+        REQUIRE(WORLD, find(handle), class);                                                                  \
+        return RAISE(handle, set(find(handle), handler));                                                     \
+    }                                                                                                         \
+    int MPI_##Name##_get_errhandler(int handle, MPI_Errhandler *handler) {                                    \
+        REQUIRE(WORLD, find(handle), class);                                                                  \
+        REQUIRE(handle, handler, ARG);                                                                        \
+        retain_handler(*handler = find(handle)->handler);                                                     \
+        return MPI_SUCCESS;                                                                                   \
+    }                                                                                                         \
+    int MPI_##Name##_call_errhandler(int handle, int code) {                                                  \
+        REQUIRE(WORLD, find(handle), class);                                                                  \
+        handle_error(handle, code, __func__);                                                                 \
+        return MPI_SUCCESS;                                                                                   \
     }
 
 HANDLER_CALLS(Comm, COMM, comm_object, COMM)

@@ -58,11 +58,11 @@ static struct pair *find_pair(const struct info *info, const char *key) {
 }
 
 /* Declares `info` and `pair`, which may be null, and locks the library; or raises the error. */
-#define LOCK_PAIR(handle, key)                                                 \
-    struct info *info = find_info(handle);                                     \
-    REQUIRE(WORLD, info, INFO);                                                \
+#define LOCK_PAIR(handle, key)                                                \
+    struct info *info = find_info(handle);                                    \
+    REQUIRE(WORLD, info, INFO);                                               \
     REQUIRE(WORLD, key && *key && strlen(key) <= MPI_MAX_INFO_KEY, INFO_KEY); \
-    lock_library();                                                            \
+    lock_library();                                                           \
     struct pair *pair = find_pair(info, key)
 
 int MPI_Info_set(MPI_Info handle, const char *key, const char *value) {
@@ -127,15 +127,15 @@ int MPI_Info_get_nthkey(MPI_Info handle, int index, char *key) {
     return MPI_SUCCESS;
 }
 
-#define HINT_CALLS(Name, find, class)                             \
-    int MPI_##Name##_set_info(int handle, MPI_Info info) {        \
-        REQUIRE(WORLD, find(handle), class);                      \
-        REQUIRE(handle, is_info_or_null(info), INFO);             \
-        return MPI_SUCCESS;                                       \
-    }                                                             \
-    int MPI_##Name##_get_info(int handle, MPI_Info *info) {       \
-        REQUIRE(WORLD, find(handle), class);                      \
-        return RAISE(handle, create(NULL, info));                 \
+#define HINT_CALLS(Name, find, class)                       \
+    int MPI_##Name##_set_info(int handle, MPI_Info info) {  \
+        REQUIRE(WORLD, find(handle), class);                \
+        REQUIRE(handle, is_info_or_null(info), INFO);       \
+        return MPI_SUCCESS;                                 \
+    }                                                       \
+    int MPI_##Name##_get_info(int handle, MPI_Info *info) { \
+        REQUIRE(WORLD, find(handle), class);                \
+        return RAISE(handle, create(NULL, info));           \
     }
 
 HINT_CALLS(Comm, comm_object, COMM)

@@ -19,15 +19,15 @@
         if (!(condition))           \
             return MPI_ERR_##class; \
     } while (0)
-#define TRY(attempt)             \
-    do {                         \
-        int error_ = (attempt);  \
-        if (error_)              \
-            return error_;       \
+#define TRY(attempt)            \
+    do {                        \
+        int error_ = (attempt); \
+        if (error_)             \
+            return error_;      \
     } while (0)
-#define RAISE(scope, attempt)                                      \
-    __extension__({                                                \
-        int error_ = (attempt);                                    \
+#define RAISE(scope, attempt)                                         \
+    __extension__({                                                   \
+        int error_ = (attempt);                                       \
         error_ ? handle_error(scope, error_, __func__) : MPI_SUCCESS; \
     })
 #define REQUIRE(scope, condition, class)                           \
@@ -39,12 +39,12 @@
 #define WORLD MPI_COMM_WORLD
 
 /* Repeats a host call that waits, running each user's operation that it hands out. */
-#define ASK(call)                                \
-    __extension__({                              \
-        int answer_;                             \
-        while ((answer_ = (call)) == CALL_BACK)  \
-            run_callback();                      \
-        answer_;                                 \
+#define ASK(call)                               \
+    __extension__({                             \
+        int answer_;                            \
+        while ((answer_ = (call)) == CALL_BACK) \
+            run_callback();                     \
+        answer_;                                \
     })
 
 /* Frees a local pointer at the end of its block. */
@@ -155,7 +155,7 @@ extern struct table comms INTERNAL(comms);
 static inline struct comm *find_comm(MPI_Comm comm) { return look_up(&comms, comm); }
 static inline struct object *comm_object(MPI_Comm comm) { return look_up(&comms, comm); }
 /* Declares `self`, or raises the error. */
-#define WITH_COMM(handle)                 \
+#define WITH_COMM(handle)                  \
     struct comm *self = find_comm(handle); \
     REQUIRE(WORLD, self, COMM)
 uint64_t mix(uint64_t context, uint64_t value) INTERNAL(mix);

@@ -35,10 +35,10 @@ static int begin(struct window *window, struct access *access, int target, MPI_A
     return RAISE(win, begin(window, &(struct access){.flags = kind, __VA_ARGS__}, target, disp, request, __func__))
 
 /* Defines an access and its form with a request. The last arguments fill a `struct access`. */
-#define DEFINE(name, requested_name, parameters, kind, ...)                                    \
-    int MPI_##name(SPREAD parameters, MPI_Win win) { ACCESS(kind, NULL, __VA_ARGS__); }        \
-    int MPI_##requested_name(SPREAD parameters, MPI_Win win, MPI_Request *request) {           \
-        ACCESS(kind | HAS_REQUEST, request, __VA_ARGS__);                                      \
+#define DEFINE(name, requested_name, parameters, kind, ...)                             \
+    int MPI_##name(SPREAD parameters, MPI_Win win) { ACCESS(kind, NULL, __VA_ARGS__); } \
+    int MPI_##requested_name(SPREAD parameters, MPI_Win win, MPI_Request *request) {    \
+        ACCESS(kind | HAS_REQUEST, request, __VA_ARGS__);                               \
     }
 
 /* Each buffer's parameters, and the field that they fill. */

@@ -30,12 +30,12 @@ int MPI_Recv(void *buffer, int count, MPI_Datatype type, int source, int tag, MP
     return RAISE(comm, ASK(host(receive)(buffer, count, type, source, tag, comm, BLOCKING, status, __func__)));
 }
 
-#define REQUESTED_RECEIVE(name, mode)                                                                     \
-    int MPI_##name(void *buffer, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,        \
-                   MPI_Request *request) {                                                                \
-        REQUIRE(comm, request, REQUEST);                                                                  \
-        int answer = host(receive)(buffer, count, type, source, tag, comm, mode, NULL, __func__);         \
-        return RAISE(comm, keep(answer, request));                                                        \
+#define REQUESTED_RECEIVE(name, mode)                                                              \
+    int MPI_##name(void *buffer, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm, \
+                   MPI_Request *request) {                                                         \
+        REQUIRE(comm, request, REQUEST);                                                           \
+        int answer = host(receive)(buffer, count, type, source, tag, comm, mode, NULL, __func__);  \
+        return RAISE(comm, keep(answer, request));                                                 \
     }
 
 REQUESTED_RECEIVE(Irecv, NONBLOCKING)

@@ -160,9 +160,9 @@ int MPI_Status_set_cancelled(MPI_Status *status, int flag) {
 static int fit(MPI_Count count) { return count > INT_MAX ? MPI_UNDEFINED : count; }
 
 /* Declares the `measures` of the status's message, or raises the error. */
-#define MEASURE_MESSAGE(status, type, count)  \
-    struct measures measures;                 \
-    REQUIRE(WORLD, status && count, ARG);     \
+#define MEASURE_MESSAGE(status, type, count) \
+    struct measures measures;                \
+    REQUIRE(WORLD, status && count, ARG);    \
     TRY(RAISE(WORLD, host(measure_type)(type, status->__bytes, &measures)))
 
 int MPI_Get_count(const MPI_Status *status, MPI_Datatype type, int *count) {

@@ -114,7 +114,8 @@ static int cut_dimension(MPI_Datatype item, struct cut cut) {
     MPI_Aint whole;
     TRY(host(measure_type)(item, 0, &measures));
     TRY(scale(cut.size, measures.extent, &whole));
-    int64_t left = cut.first < cut.size ? cut.size - cut.first : 0, rounds = left / cut.period, rest = left % cut.period;
+    int64_t left = cut.first < cut.size ? cut.size - cut.first : 0;
+    int64_t rounds = left / cut.period, rest = left % cut.period;
     struct block blocks[] = {
         {item, cut.first * measures.extent, rounds ? cut.length : 0, rounds, cut.period * measures.extent},
         {item, (cut.first + rounds * cut.period) * measures.extent, rest < cut.length ? rest : cut.length, 1},

@@ -31,7 +31,7 @@ struct window {
 };
 
 /* Declares `window`, or raises the error. */
-#define WITH_WINDOW(win)                               \
+#define WITH_WINDOW(win)                            \
     struct window *window = look_up(&windows, win); \
     REQUIRE(WORLD, window, WIN)
 

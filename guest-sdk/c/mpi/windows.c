@@ -40,7 +40,8 @@ static int create(struct exposure own, int flavor, MPI_Info info, MPI_Comm comm,
     NEED(win, ARG);
     struct window *window = allocate(1, sizeof *window);
     NEED(window, NO_MEM);
-    *window = (struct window){{.handler = MPI_ERRORS_ARE_FATAL}, .size = parent->local->size, flavor, MPI_WIN_UNIFIED, own};
+    *window = (struct window){
+        {.handler = MPI_ERRORS_ARE_FATAL}, .size = parent->local->size, flavor, MPI_WIN_UNIFIED, own};
     int error = expose(window, parent, call);
     *win = window->object.handle;
     if (error)
@@ -132,16 +133,17 @@ static int unlock(struct window *window, int target, const char *call) {
 }
 
 /* Ends the call for MPI_PROC_NULL, and raises the error for a rank that the window lacks. */
-#define WITH_TARGET(win, target)  \
-    WITH_WINDOW(win);             \
-    if (target == MPI_PROC_NULL)  \
-        return MPI_SUCCESS;       \
+#define WITH_TARGET(win, target) \
+    WITH_WINDOW(win);            \
+    if (target == MPI_PROC_NULL) \
+        return MPI_SUCCESS;      \
     REQUIRE(win, target >= 0 && target < window->size, RANK)
 
 int MPI_Win_lock(int kind, int target, int assertions, MPI_Win win) {
     WITH_TARGET(win, target);
     REQUIRE(win, kind == MPI_LOCK_SHARED || kind == MPI_LOCK_EXCLUSIVE, LOCKTYPE);
-    return RAISE(win, lock(window, kind == MPI_LOCK_SHARED ? LOCK_SHARED : LOCK_EXCLUSIVE, target, assertions, __func__));
+    enum window_action action = kind == MPI_LOCK_SHARED ? LOCK_SHARED : LOCK_EXCLUSIVE;
+    return RAISE(win, lock(window, action, target, assertions, __func__));
 }
 
 int MPI_Win_unlock(int target, MPI_Win win) {
@@ -170,16 +172,16 @@ int MPI_Win_unlock_all(MPI_Win win) {
     return RAISE(win, error);
 }
 
-#define FLUSHES(name)                                             \
-    int MPI_Win_##name(int target, MPI_Win win) {                 \
-        WITH_TARGET(win, target);                                 \
-        REQUIRE(win, is_locked(window, target), RMA_SYNC);        \
-        return RAISE(win, flush(window, __func__));               \
-    }                                                             \
-    int MPI_Win_##name##_all(MPI_Win win) {                       \
-        WITH_WINDOW(win);                                         \
-        REQUIRE(win, window->locks, RMA_SYNC);                    \
-        return RAISE(win, flush(window, __func__));               \
+#define FLUSHES(name)                                      \
+    int MPI_Win_##name(int target, MPI_Win win) {          \
+        WITH_TARGET(win, target);                          \
+        REQUIRE(win, is_locked(window, target), RMA_SYNC); \
+        return RAISE(win, flush(window, __func__));        \
+    }                                                      \
+    int MPI_Win_##name##_all(MPI_Win win) {                \
+        WITH_WINDOW(win);                                  \
+        REQUIRE(win, window->locks, RMA_SYNC);             \
+        return RAISE(win, flush(window, __func__));        \
     }
 
 FLUSHES(flush)
@@ -252,7 +254,8 @@ int MPI_Win_complete(MPI_Win win) {
     int error = flush(window, __func__);
     for (int target = 0; target < window->size; target++) {
         if (window->epochs[target] == STARTED)
-            error = ASK(host(send)(NULL, 0, MPI_BYTE, target, COMPLETED_TAG, window->comm, BLOCKING, __func__)) ?: error;
+            error = ASK(host(send)(NULL, 0, MPI_BYTE, target, COMPLETED_TAG, window->comm, BLOCKING, __func__))
+                        ?: error;
         window->epochs[target] = CLOSED;
     }
     return RAISE(win, error);

@@ -30,17 +30,20 @@ impl Class {
     pub const RMA_ATTACH: Self = Self(35);
 
     /// Keeps the first error.
+    #[inline]
     pub(crate) fn record(&mut self, later: Self) {
         if *self == Self::SUCCESS {
             *self = later;
         }
     }
 
+    #[inline]
     pub(crate) fn into_result(self) -> Result<(), Self> {
         self.unless(self == Self::SUCCESS)
     }
 
     /// This error, unless all is well.
+    #[inline]
     pub(crate) fn unless(self, well: bool) -> Result<(), Self> {
         if well { Ok(()) } else { Err(self) }
     }
@@ -59,10 +62,12 @@ pub enum Kind {
 pub type Handle = u32;
 
 impl Kind {
+    #[inline]
     pub const fn handle(self, index: u32) -> Handle {
         (self as u32) << 24 | index
     }
 
+    #[inline]
     pub(crate) fn index(self, handle: Handle) -> Option<u32> {
         (handle >> 24 == self as u32).then_some(handle & 0xff_ffff)
     }

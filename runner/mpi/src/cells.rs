@@ -18,10 +18,12 @@ impl<'a> From<&'a mut [u8]> for Cells<'a> {
 }
 
 impl<'a> Cells<'a> {
+    #[inline]
     pub fn len(self) -> usize {
         self.0.len()
     }
 
+    #[inline]
     fn start(self) -> *mut u8 {
         UnsafeCell::raw_get(self.0.as_ptr())
     }

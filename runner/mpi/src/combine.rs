@@ -33,6 +33,7 @@ impl Op {
         Kind::Op.handle(self as u32)
     }
 
+    #[inline]
     pub fn from_handle(handle: Handle) -> Result<Self, Class> {
         #[rustfmt::skip]
         const ALL: [Op; 14] = [
@@ -230,6 +231,7 @@ pub fn is_integral(element: TypeId) -> bool {
 }
 
 /// Roughly how much longer combining a byte takes than copying it.
+#[inline]
 pub fn cost(element: TypeId) -> u32 {
     let is_quad = matches!(
         ELEMENTS.get(element as usize),

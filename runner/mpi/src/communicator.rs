@@ -22,6 +22,7 @@ pub struct Communicator {
 }
 
 impl Communicator {
+    #[inline]
     pub fn is_inter(&self) -> bool {
         !self.remote.is_empty()
     }
@@ -60,11 +61,13 @@ impl Communicators {
         entry.and_then(Option::as_deref).ok_or(Class::COMM)
     }
 
+    #[inline]
     fn entry(&mut self, handle: Handle) -> Option<&mut Option<Box<Communicator>>> {
         self.0.get_mut(Kind::Comm.index(handle)? as usize)
     }
 
     /// Counts a collective.
+    #[inline]
     pub fn count(&mut self, handle: Handle) {
         if let Some(Some(comm)) = self.entry(handle) {
             comm.collectives = comm.collectives.wrapping_add(1);

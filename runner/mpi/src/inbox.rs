@@ -46,6 +46,7 @@ pub struct Small {
 }
 
 impl Small {
+    #[inline]
     pub fn payload(&self) -> &[u8] {
         &self.words.as_flattened()[..self.length]
     }
@@ -68,10 +69,12 @@ pub struct Inbox {
     ring: [Slot; SLOTS as usize],
 }
 
+#[inline]
 fn join(low: u32, high: u32) -> u64 {
     u64::from(low) | u64::from(high) << 32
 }
 
+#[inline]
 fn split(word: &AtomicU64) -> (u32, u32) {
     let word = word.load(Relaxed);
     (word as u32, (word >> 32) as u32)
@@ -92,6 +95,7 @@ impl Inbox {
         }
     }
 
+    #[inline]
     fn slot(&self, position: u64) -> &Slot {
         &self.ring[(position % SLOTS) as usize]
     }
@@ -131,6 +135,7 @@ impl Inbox {
         self.wake_behind(&mut door, host);
     }
 
+    #[inline]
     fn wake_behind(&self, door: &mut Door, host: &dyn Host) {
         while let Some(thread) = door.sleepers.pop() {
             host.wake(self.owner, thread);

@@ -59,6 +59,7 @@ pub struct Queues {
 }
 
 impl Queues {
+    #[inline]
     pub fn post(&mut self, pattern: Pattern, receive: RequestId) {
         self.posted.push_back((pattern, receive));
     }

@@ -41,7 +41,7 @@ pub enum Order {
 }
 
 impl Session<'_> {
-    #[inline]
+    #[inline(always)]
     fn buffer_of(&self, message: &Message) -> Result<Buffer, Class> {
         let datatypes = &self.state.datatypes;
         datatypes.buffer(
@@ -52,7 +52,7 @@ impl Session<'_> {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     fn send_order(&self, message: &Message, how: u32) -> Result<Order, Class> {
         let comm = self.state.communicators.get(message.comm)?;
         let buffer = self.buffer_of(message)?;
@@ -76,7 +76,7 @@ impl Session<'_> {
     }
 
     /// `None` for `MPI_PROC_NULL`.
-    #[inline]
+    #[inline(always)]
     fn pattern(&self, source: i32, tag: i32, comm: Handle) -> Result<Option<Pattern>, Class> {
         let comm = self.state.communicators.get(comm)?;
         Class::TAG.unless(tag >= abi::ANY_TAG)?;
@@ -93,7 +93,7 @@ impl Session<'_> {
         }))
     }
 
-    #[inline]
+    #[inline(always)]
     fn new_request(&mut self, comm: Handle, buffer: Option<&Buffer>, how: u32) -> Step<RequestId> {
         self.check_room_for_request()?;
         let owner = if how & mode::BLOCKING != 0 {
@@ -109,7 +109,7 @@ impl Session<'_> {
     }
 
     /// Makes a request, and starts it unless it is persistent.
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, order: &Order, comm: Handle, how: u32) -> Step<RequestId> {
         let buffer = match order {
             Order::Send { message, .. } => Some(&message.buffer),
@@ -125,7 +125,7 @@ impl Session<'_> {
         Ok(id)
     }
 
-    #[inline]
+    #[inline(always)]
     fn carry_out(&mut self, id: RequestId, order: &Order) {
         match *order {
             Order::Send {
@@ -143,7 +143,7 @@ impl Session<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin_receive(&mut self, message: &Message, how: u32) -> Step<RequestId> {
         if how & mode::MATCHED != 0 {
             return self.begin_matched_receive(message, how & mode::BLOCKING);

@@ -41,6 +41,7 @@ impl Status {
         ..Self::EMPTY
     };
 
+    #[inline]
     pub fn with_error(error: Class) -> Self {
         Self {
             error,
@@ -49,6 +50,7 @@ impl Status {
     }
 
     /// As an `MPI_Status`.
+    #[inline]
     pub fn words(self) -> [u32; 5] {
         let (source, tag) = (self.source as u32, self.tag as u32);
         [source, tag, self.error.0, self.cancelled.into(), self.bytes]
@@ -123,11 +125,12 @@ impl Request {
 }
 
 impl Session<'_> {
+    #[inline]
     pub fn check_room_for_request(&self) -> Result<(), Class> {
         Class::NO_MEM.unless(self.state.requests.len() < limits::OBJECTS)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_request(&mut self, request: Request) -> RequestId {
         for &datatype in &request.held {
             self.state.datatypes.retain(datatype);
@@ -135,7 +138,7 @@ impl Session<'_> {
         self.state.requests.insert(request)
     }
 
-    #[inline]
+    #[inline(always)]
     fn remove_request(&mut self, id: RequestId) {
         let state = &mut *self.state;
         if let Some(request) = state.requests.remove(id) {
@@ -186,7 +189,7 @@ impl Session<'_> {
     }
 
     /// Ends a blocking call, once the request that it has started is complete.
-    #[inline]
+    #[inline(always)]
     pub fn finish(&mut self, thread: &mut Thread, id: RequestId) -> Attempt<Status> {
         thread.request = Some(id);
         self.progress();
@@ -201,7 +204,7 @@ impl Session<'_> {
     }
 
     /// The same, for a call that has no status.
-    #[inline]
+    #[inline(always)]
     pub fn finish_plainly(&mut self, thread: &mut Thread, id: RequestId) -> Attempt<Handle> {
         match self.finish(thread, id)? {
             Ok(status) => Ok(Ok(status.error.into_result().map(|()| abi::NULL)?)),

@@ -26,10 +26,12 @@ pub struct Effort {
 }
 
 impl Effort {
+    #[inline]
     pub fn spend(&mut self, bytes: u32) {
         self.bytes += u64::from(bytes) + u64::from(limits::MESSAGE_COST);
     }
 
+    #[inline]
     pub fn is_spent(&self) -> bool {
         self.bytes >= limits::EFFORT_BYTES
     }
@@ -106,6 +108,7 @@ impl World {
 }
 
 impl Session<'_> {
+    #[inline]
     pub fn rank(&self) -> Rank {
         self.local.rank
     }

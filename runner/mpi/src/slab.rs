@@ -18,6 +18,7 @@ impl<T> Default for Slab<T> {
 }
 
 impl<T> Slab<T> {
+    #[inline]
     pub fn len(&self) -> u32 {
         self.entries.len().saturating_sub(self.vacant.len()) as u32
     }

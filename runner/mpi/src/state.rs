@@ -52,6 +52,7 @@ impl Allowance {
     /// What any entry is counted as: no entry is larger, and saved counts mean the same anywhere.
     const ENTRY_BYTES: u64 = 64;
 
+    #[inline]
     pub fn take(&mut self, entries: usize) -> Result<(), Class> {
         let used = (self.used).saturating_add(entries as u64 * Self::ENTRY_BYTES);
         Class::NO_MEM.unless(used <= limits::TABLE_BYTES)?;
@@ -59,6 +60,7 @@ impl Allowance {
         Ok(())
     }
 
+    #[inline]
     pub fn give_back(&mut self, entries: usize) {
         self.used = (self.used).saturating_sub(entries as u64 * Self::ENTRY_BYTES);
     }

@@ -334,6 +334,7 @@ impl Session<'_> {
 }
 
 impl Status {
+    #[inline]
     pub fn received(envelope: Envelope, length: u32, room: u32) -> Self {
         Self {
             source: envelope.source as i32,

@@ -128,6 +128,7 @@ impl World {
         Ok(())
     }
 
+    #[inline]
     pub(crate) fn size(&self) -> u32 {
         self.locals.len() as u32
     }

@@ -48,6 +48,7 @@ pub struct Side {
 }
 
 impl Side {
+    #[inline]
     pub fn is_in_place(&self) -> bool {
         self.address == abi::IN_PLACE
     }

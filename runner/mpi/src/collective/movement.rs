@@ -7,6 +7,7 @@ use crate::datatype::Buffer;
 use crate::limits::{self, PEERS_A_ROUND};
 
 /// 1, 2, 4 and so on, below `size`.
+#[inline]
 pub fn doublings(size: u32) -> impl DoubleEndedIterator<Item = u32> {
     (0..size.next_power_of_two().trailing_zeros()).map(|power| 1 << power)
 }

@@ -36,6 +36,7 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
+    #[inline]
     pub fn new(
         arguments: &'a Arguments,
         comm: &'a Communicator,
@@ -66,11 +67,13 @@ impl<'a> Plan<'a> {
         }
     }
 
+    #[inline]
     pub fn member(&self, index: u32) -> Rank {
         self.comm.members[index as usize]
     }
 
     /// In the remote group, if there is one.
+    #[inline]
     pub fn peer(&self, index: u32) -> Rank {
         self.comm.peers()[index as usize]
     }
@@ -84,19 +87,20 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether the side is `MPI_IN_PLACE`, which intercommunicators do not have.
+    #[inline]
     pub fn in_place(&self, side: &Side) -> Result<bool, Class> {
         Class::BUFFER.unless(!(side.is_in_place() && self.comm.is_inter()))?;
         Ok(side.is_in_place())
     }
 
     /// `count` items from the start of a side.
-    #[inline]
+    #[inline(always)]
     pub fn items(&self, side: &Side, count: i32) -> Result<Buffer, Class> {
         Class::BUFFER.unless(!side.is_in_place())?;
         (self.datatypes).buffer(self.memory, side.address, count, side.datatype)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn whole(&self, side: &Side) -> Result<Buffer, Class> {
         self.items(side, side.count as i32)
     }
@@ -138,6 +142,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Takes `bytes` of scratch space, which start `phase` bytes past an aligned address.
+    #[inline]
     fn reserve(&mut self, bytes: u64, phase: u32) -> u32 {
         let next = self
             .arguments
@@ -162,24 +167,29 @@ impl<'a> Plan<'a> {
         Ok(self.datatypes.describe(address, count, datatype)?.0)
     }
 
+    #[inline]
     pub fn send(&mut self, to: Rank, buffer: Buffer) {
         self.actions.push(Action::Send { to, buffer });
     }
 
+    #[inline]
     pub fn receive(&mut self, from: Rank, buffer: Buffer) {
         self.actions.push(Action::Receive { from, buffer });
     }
 
+    #[inline]
     pub fn wait(&mut self) {
         self.actions.push(Action::Wait);
     }
 
+    #[inline]
     pub fn copy(&mut self, from: Buffer, into: Buffer) {
         if from != into {
             self.actions.push(Action::Copy { from, into });
         }
     }
 
+    #[inline]
     pub fn combine(&mut self, from: Buffer, into: Buffer) {
         if into.bytes > 0 {
             self.actions.push(Action::Combine { from, into });

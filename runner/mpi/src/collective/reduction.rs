@@ -27,6 +27,7 @@ impl Partial {
         }
     }
 
+    #[inline]
     fn is_writable(&self) -> bool {
         self.buffers.contains(&Some(self.value))
     }
@@ -70,6 +71,7 @@ impl Plan<'_> {
         }
     }
 
+    #[inline]
     fn share(&self, buffer: &Buffer, items: &Range<u32>) -> Buffer {
         if *items == (0..buffer.count) {
             return *buffer;

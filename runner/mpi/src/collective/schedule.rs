@@ -62,6 +62,7 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    #[inline]
     pub fn new(actions: Vec<Action>, envelope: Envelope, operation: Option<Operation>) -> Self {
         Self {
             actions,
@@ -76,6 +77,7 @@ impl Schedule {
     }
 
     /// Notes `length` more bytes of an action that has `total`.
+    #[inline]
     fn count(&mut self, length: u32, total: u32) {
         self.offset += length;
         if self.offset >= total {
@@ -98,14 +100,17 @@ pub struct Schedules {
 }
 
 impl Schedules {
+    #[inline]
     pub fn are_running(&self) -> bool {
         self.running > 0
     }
 
+    #[inline]
     pub fn are_ready(&self) -> bool {
         !self.ready.is_empty()
     }
 
+    #[inline]
     pub fn next_callback(&mut self) -> Option<RequestId> {
         self.callbacks.pop_front()
     }

@@ -97,6 +97,7 @@ impl Buffer {
         }
     }
 
+    #[inline]
     pub fn is_derived(&self) -> bool {
         self.datatype >= FIRST_DERIVED
     }
@@ -106,7 +107,7 @@ impl Buffer {
 pub struct Datatypes(Slab<Datatype>);
 
 impl Datatypes {
-    #[inline]
+    #[inline(always)]
     fn get(&self, id: TypeId) -> Option<&Datatype> {
         match id.checked_sub(FIRST_DERIVED) {
             Some(index) => self.0.get(index),
@@ -118,7 +119,7 @@ impl Datatypes {
         self.0.get_mut(id.checked_sub(FIRST_DERIVED)?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn named(&self, handle: Handle) -> Result<(TypeId, &Datatype), Class> {
         let id = Kind::Datatype.index(handle).ok_or(Class::TYPE)?;
         let datatype = self.get(id).filter(|datatype| !datatype.is_freed);
@@ -129,13 +130,14 @@ impl Datatypes {
         Ok(self.named(handle)?.1.extent())
     }
 
+    #[inline]
     pub fn element(&self, buffer: &Buffer) -> Option<TypeId> {
         self.get(buffer.datatype)?.element
     }
 
     /// A buffer that may be in another rank's memory, and the offsets from its address that its
     /// bytes lie between.
-    #[inline]
+    #[inline(always)]
     pub fn describe(
         &self,
         address: GuestPtr,
@@ -165,7 +167,7 @@ impl Datatypes {
     }
 
     /// A buffer that lies within `memory`.
-    #[inline]
+    #[inline(always)]
     pub fn buffer(
         &self,
         memory: Cells,
