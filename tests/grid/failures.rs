@@ -278,3 +278,22 @@ fn a_checkpoint_clears_leftovers_first_and_waits_for_its_output() {
     request.finish().ok();
     assert_eq!(grid.logs(&id), "ready\n");
 }
+
+#[test]
+fn a_frozen_runner_under_a_live_agent_is_replaced() {
+    let grid = Grid::with_lease(SHORT_LEASE, &["a"]);
+    let id = grid.start_steps(&[]);
+    run_past_a_checkpoint(&grid, &id);
+    signal(grid.runners("a")[0], Signal::STOP);
+    grid.until_job(&id, |job| {
+        job.attempt.0 > 1 && job.state == JobState::Running
+    });
+    let events = grid.events(&id);
+    assert!(
+        events
+            .iter()
+            .any(|it| it.message.contains("its runner was frozen")),
+        "{events:?}"
+    );
+    grid.stop_and_verify(&id);
+}

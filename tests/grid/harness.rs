@@ -236,7 +236,12 @@ impl Grid {
     }
 
     pub fn start_agent(&mut self, name: &str) {
-        let agent = self.spawn(&["agent", "--name", name, "--cores", "2", "--memory", "4G"]);
+        self.start_agent_with(name, &[]);
+    }
+
+    pub fn start_agent_with(&mut self, name: &str, flags: &[&str]) {
+        let usual = ["agent", "--name", name, "--cores", "2", "--memory", "4G"];
+        let agent = self.spawn(&[&usual, flags].concat());
         until("an agent", || {
             agent.stderr().contains("is connected").then_some(())
         });

@@ -6,5 +6,6 @@ mod failures;
 mod files;
 mod harness;
 mod moving;
+mod ranks;
 mod services;
 mod steps;

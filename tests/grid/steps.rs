@@ -1,5 +1,7 @@
 //! Driving `guests/steps.c`, and checking it against an undisturbed run.
 
+use rove_protocol::rest::Job;
+
 use crate::harness::{Grid, guest, until};
 
 const SHAPE: [&str; 4] = ["--threads", "4", "--cores", "1"];
@@ -38,13 +40,18 @@ impl Grid {
         }
     }
 
+    #[track_caller]
+    pub fn stop(&self, id: &str) -> Job {
+        until("the job to stop", || {
+            self.agents.keys().for_each(|host| self.tell_to_stop(host));
+            Some(self.job(id)).filter(|job| job.state.has_ended())
+        })
+    }
+
     /// Stops the job, and compares its output and its file with those of `rove run`.
     #[track_caller]
     pub fn stop_and_verify(&self, id: &str) -> String {
-        until("the job to stop", || {
-            self.agents.keys().for_each(|host| self.tell_to_stop(host));
-            self.job(id).state.has_ended().then_some(())
-        });
+        self.stop(id);
         self.rove(&["wait", id]).ok();
         let logs = self.rove(&["logs", id]);
         let count = logs.stdout.trim_end().rsplit_once("steps: ").unwrap().1;
