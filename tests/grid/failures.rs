@@ -297,3 +297,27 @@ fn a_frozen_runner_under_a_live_agent_is_replaced() {
     );
     grid.stop_and_verify(&id);
 }
+
+#[test]
+fn a_damaged_checkpoint_gives_way_to_the_one_before() {
+    let grid = Grid::new(&["a"]);
+    let id = grid.start_steps(&[]);
+    run_past_a_checkpoint(&grid, &id);
+    grid.rove(&["suspend", &id]).ok();
+    let manifests = until("the manifests", || grid.stored_manifests(&id));
+    let (older, newer) = (manifests[0].chunks(), manifests[1].chunks());
+    let chunk = newer.difference(&older).next().unwrap();
+    grid.write(
+        &format!("rove/server/store/jobs/{id}/live/chunks/{chunk}"),
+        "damaged",
+    );
+    grid.rove(&["resume", &id]).ok();
+    grid.until_running_on(&id, "a");
+    let told: String = grid.events(&id).into_iter().map(|it| it.message).collect();
+    assert!(
+        told.contains("checkpoint 2 cannot be used") && told.contains("back to checkpoint 1"),
+        "{told}"
+    );
+    assert_eq!(grid.json::<Job>(&["checkpoint", &id]).checkpoints, 3);
+    grid.stop_and_verify(&id);
+}

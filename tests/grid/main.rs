@@ -5,6 +5,7 @@ mod commands;
 mod failures;
 mod files;
 mod harness;
+mod limits;
 mod moving;
 mod ranks;
 mod services;

@@ -1,5 +1,6 @@
 //! Migrating, resizing, suspending and checkpointing a job inside a parallel region.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use rove_protocol::rest::{Accepted, Checkpoint, EventKind, Job, JobState};
@@ -104,18 +105,11 @@ fn checkpoints_send_only_what_changed_and_do_not_pile_up() {
     );
 
     let live = grid.path(&format!("rove/server/store/jobs/{id}/live"));
-    until("only the newest checkpoint to be kept", || {
-        let list = |name| {
-            fs::read_dir(live.join(name))
-                .unwrap()
-                .flatten()
-                .collect::<Vec<_>>()
-        };
-        let [manifest] = &list("manifests")[..] else {
-            return None;
-        };
-        let manifest = rove_checkpoint::Manifest::from_bytes(&fs::read(manifest.path()).ok()?);
-        (list("chunks").len() == manifest.unwrap().chunks().len()).then_some(())
+    until("only the newest two checkpoints to be kept", || {
+        let manifests = grid.stored_manifests(&id)?;
+        let needed: BTreeSet<_> = manifests.iter().flat_map(|it| it.chunks()).collect();
+        let stored = fs::read_dir(live.join("chunks")).unwrap().count();
+        (manifests.len() == 2 && stored == needed.len()).then_some(())
     });
     grid.rove(&["resume", &id]).ok();
     grid.stop_and_verify(&id);

@@ -1,5 +1,8 @@
 //! Driving `guests/steps.c`, and checking it against an undisturbed run.
 
+use std::fs;
+
+use rove_checkpoint::Manifest;
 use rove_protocol::rest::Job;
 
 use crate::harness::{Grid, guest, until};
@@ -32,11 +35,21 @@ impl Grid {
         self.until_log_exceeds(id, self.logs(id).len())
     }
 
+    /// Oldest first. None if one was removed meanwhile.
+    pub fn stored_manifests(&self, id: &str) -> Option<Vec<Manifest>> {
+        let folder = self.path(&format!("rove/server/store/jobs/{id}/live/manifests"));
+        let read = |entry: fs::DirEntry| Manifest::from_bytes(&fs::read(entry.path()).ok()?).ok();
+        let entries = fs::read_dir(folder).unwrap().flatten();
+        let mut manifests: Vec<Manifest> = entries.map(read).collect::<Option<_>>()?;
+        manifests.sort_by_key(|manifest| manifest.running_time);
+        Some(manifests)
+    }
+
     /// Makes the job end, wherever it is.
     pub fn tell_to_stop(&self, host: &str) {
         for folder in self.run_folders(host) {
             // A run that is just being cleared away needs no telling.
-            let _ = std::fs::write(folder.join("work/stop"), "");
+            let _ = fs::write(folder.join("work/stop"), "");
         }
     }
 

@@ -79,12 +79,14 @@ pub struct Hello {
     pub memory_bytes: u64,
 }
 
-/// Names a runner process on each of an attempt's hosts. A migration that fails leaves its attempt number unused, and the
-/// next one has it again, but never with the same checkpoint.
+/// Names a runner process on each of an attempt's hosts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RunId {
     pub job: JobId,
     pub attempt: Attempt,
+    /// Unique within the job. The attempt is not: a migration that fails leaves its number to the
+    /// next run, which may have the same checkpoint and hosts, but other ranks on them.
+    pub number: u64,
     /// The number of the checkpoint from which it starts.
     pub checkpoint: Option<u64>,
 }

@@ -6,7 +6,7 @@
 //! jobs/ID/files-ATTEMPT.tar   the files that the job made
 //! jobs/ID/live/               removed when the job ends:
 //!     module, stdin, inputs   as submitted
-//!     manifests/, chunks/     the newest checkpoint, by digest
+//!     manifests/, chunks/     the newest two checkpoints, by digest
 //!     rounds/ATTEMPT-SERIAL/  the members' parts of the next, until all are there
 //! ```
 
@@ -219,16 +219,16 @@ impl Checkpoints {
         Ok(is_whole.then(read_all).transpose()?)
     }
 
-    /// Removes all but the committed checkpoint and the chunks of the next.
-    pub fn collect(&self, committed: Option<Digest>, next: &Manifest) -> Result<()> {
+    /// Removes all but the committed checkpoints and the chunks of the next.
+    pub fn collect(&self, committed: &[Digest], next: &Manifest) -> Result<()> {
         let mut keep = next.chunks();
-        let committed = committed.map(|digest| self.manifest_path(digest));
-        if let Some(path) = &committed {
+        let committed: Vec<PathBuf> = committed.iter().map(|it| self.manifest_path(*it)).collect();
+        for path in &committed {
             keep.extend(Manifest::from_bytes(&fs::read(path)?)?.chunks());
         }
         for entry in fs::read_dir(&self.manifests)? {
             let path = entry?.path();
-            if Some(&path) != committed.as_ref() {
+            if !committed.contains(&path) {
                 fs::remove_file(path)?;
             }
         }

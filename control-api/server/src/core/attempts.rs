@@ -46,7 +46,7 @@ impl Core {
         if let Some(Activity::Loading(_)) = job.activity() {
             return Err(Code::WrongState.because("the last checkpoint is being restored"));
         }
-        let number = job.checkpoint_number().unwrap_or(0) + 1;
+        let number = job.checkpoints + 1;
         let is_awaited = (job.placed()).is_some_and(|(run, _)| run.request == request);
         let checkpoint = rest::Checkpoint {
             number,
@@ -58,7 +58,8 @@ impl Core {
         };
         let job = self.change(id);
         job.setbacks.in_a_row = 0;
-        job.checkpoint = Some(Checkpoint {
+        job.checkpoints = number;
+        job.fallback = job.checkpoint.replace(Checkpoint {
             number,
             attempt,
             serial,

@@ -75,6 +75,22 @@ impl Core {
         self.break_down(id, silent.first().map(String::as_str), &cause);
     }
 
+    /// The checkpoint from which an attempt was to start cannot be read, so the job goes back to the
+    /// one before, if there is one. A migration's target just fails, and its source goes on.
+    pub fn fall_back(&mut self, id: JobId, attempt: Attempt, cause: &str) -> Result<(), Problem> {
+        let job = self.writer(id, attempt)?;
+        if let (Some(number), Some(_)) = (job.checkpoint_number(), &job.fallback) {
+            let job = self.change(id);
+            job.checkpoint = job.fallback.take();
+            self.break_down(
+                id,
+                None,
+                &format!("checkpoint {number} cannot be used: {cause}"),
+            );
+        }
+        Ok(())
+    }
+
     /// A host of the job is lost, but may be computing still.
     pub(super) fn strand(&mut self, id: JobId, host: String) {
         if self.survives(id, Some(&host), &format!("host {host} was lost")) {

@@ -31,8 +31,12 @@ pub struct Job {
     pub resized: Option<CoreRange>,
     /// The user's last word on hosts.
     pub pinned: Vec<String>,
-    /// The newest, which is the only one that is kept.
+    /// The newest that is not known to be damaged.
     pub checkpoint: Option<Checkpoint>,
+    /// The one before it. No other is kept.
+    pub fallback: Option<Checkpoint>,
+    /// How many it has had.
+    pub checkpoints: u64,
     /// Whether placing it anew would lose work. Only a suspension loses none.
     pub ran_past_checkpoint: bool,
     pub setbacks: Setbacks,
@@ -207,7 +211,7 @@ impl Job {
             (_, Activity::Loading(it)) if id.attempt == attempt.next() => &mut it.target,
             _ => return None,
         };
-        let is_that_run = run.from_checkpoint == id.checkpoint;
+        let is_that_run = run.number == id.number;
         (run.members.iter_mut()).find(|member| is_that_run && member.host == host)
     }
 
@@ -318,6 +322,7 @@ impl Job {
                 run: RunId {
                     job: self.id,
                     attempt,
+                    number: run.number,
                     checkpoint: run.from_checkpoint,
                 },
                 member: index,

@@ -130,6 +130,8 @@ impl Core {
             shape: None,
             resized: None,
             checkpoint: None,
+            fallback: None,
+            checkpoints: 0,
             ran_past_checkpoint: false,
             setbacks: Default::default(),
             usage: Default::default(),

@@ -120,6 +120,7 @@ impl Core {
             report: None,
         };
         Run {
+            number: self.jobs[&id].events,
             members: shares.into_iter().map(member).collect(),
             from_checkpoint: self.jobs[&id].checkpoint_number(),
             world,

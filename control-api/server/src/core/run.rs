@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 /// A runner process on each of some hosts, or a reservation for them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
+    /// The offset of the job's next event when the run was planned, which no other run shares.
+    pub number: u64,
     /// The first is the home, with rank 0.
     pub members: Vec<Member>,
     pub from_checkpoint: Option<u64>,

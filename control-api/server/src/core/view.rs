@@ -67,7 +67,7 @@ impl Job {
             hosts: placement.iter().map(|share| share.host.clone()).collect(),
             placement,
             attempt: self.attempt,
-            checkpoints: self.checkpoint_number().unwrap_or(0),
+            checkpoints: self.checkpoints,
             events: self.events,
             usage: self.usage.clone(),
             submitted: self.submitted,

@@ -78,12 +78,10 @@ pub async fn brief(State(app): State<App>, caller: Caller) -> Result<Vec<u8>> {
 /// Gives none to the target of a migration that was called off, though its attempt is used again.
 pub async fn group(State(app): State<App>, caller: Caller, body: Bytes) -> Result<Vec<u8>> {
     let asker: RunId = decode(&body)?;
-    let (checkpoint, group) = caller
-        .read(&app, |_, run| (run.from_checkpoint, run.group()))
+    let (number, group) = caller
+        .read(&app, |_, run| (run.number, run.group()))
         .await?;
-    Ok(link::encode(
-        &group.filter(|_| checkpoint == asker.checkpoint),
-    ))
+    Ok(link::encode(&group.filter(|_| number == asker.number)))
 }
 
 pub async fn part(

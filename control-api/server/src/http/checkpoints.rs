@@ -1,5 +1,7 @@
 //! How agents store and fetch checkpoints.
 
+use std::io::ErrorKind;
+
 use axum::extract::{Path, State};
 use bytes::Bytes;
 use rove_checkpoint::{Digest, Manifest, Rank};
@@ -37,13 +39,40 @@ pub async fn manifest(
             .because(format!("checkpoint {number} is not kept"))
             .into());
     };
-    blocking(move || {
-        let checkpoints = app.store.checkpoints(caller.id)?;
-        Ok(std::fs::read(
-            checkpoints.read().manifest_path(checkpoint.manifest),
-        )?)
+    read_stored(app, caller, move |checkpoints| {
+        let bytes = match std::fs::read(checkpoints.manifest_path(checkpoint.manifest)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            read => read.map_err(internal)?,
+        };
+        Manifest::from_bytes(&bytes).map_err(refused_checkpoint)?;
+        Ok(bytes)
     })
     .await
+}
+
+/// Reads a piece of the checkpoint that an attempt starts from. Damage makes the job fall back.
+async fn read_stored(
+    app: App,
+    Caller { id, attempt }: Caller,
+    read: impl FnOnce(&Checkpoints) -> std::result::Result<Vec<u8>, Problem> + Send + 'static,
+) -> Result<Vec<u8>> {
+    let store = app.store.clone();
+    let read = blocking(move || Ok(read(&store.checkpoints(id)?.read()))).await?;
+    if let Err(
+        damage @ Problem {
+            code: Code::BadRequest,
+            ..
+        },
+    ) = &read
+    {
+        let detail = damage.detail.clone();
+        // The attempt is fenced if another of its requests has found damage too.
+        let _ = app
+            .owner
+            .call(move |owned| owned.core.fall_back(id, attempt, &detail))
+            .await;
+    }
+    Ok(read?)
 }
 
 pub async fn chunk(
@@ -53,15 +82,8 @@ pub async fn chunk(
 ) -> Result<Vec<u8>> {
     let digest = parse_digest(&digest)?;
     caller.read(&app, |_, _| ()).await?;
-    blocking(move || {
-        let checkpoints = app.store.checkpoints(caller.id)?;
-        Ok(checkpoints
-            .read()
-            .chunks
-            .read_encoded(&digest)
-            .map_err(refused_checkpoint)?)
-    })
-    .await
+    let read = move |it: &Checkpoints| it.chunks.read_encoded(&digest).map_err(refused_checkpoint);
+    read_stored(app, caller, read).await
 }
 
 /// Begins the upload of a member's part of a checkpoint. The first to come removes what failed
@@ -87,16 +109,17 @@ pub async fn missing(
     .await
 }
 
-/// The caller holds the write lock, so the committed checkpoint cannot change meanwhile. A fenced
+/// The caller holds the write lock, so the committed checkpoints cannot change meanwhile. A fenced
 /// attempt collects nothing, since its successor may be uploading.
 fn collect(app: &App, Caller { id, attempt }: Caller, checkpoints: &Checkpoints, next: &Manifest) {
     let committed = app.owner.call(move |owned| {
         let job = owned.core.job(id)?;
-        let digest = job.checkpoint.as_ref().map(|newest| newest.manifest);
-        Ok((job.attempt == attempt && !job.state().has_ended()).then_some(digest))
+        let kept = job.checkpoint.iter().chain(&job.fallback);
+        let digests: Vec<Digest> = kept.map(|it| it.manifest).collect();
+        Ok((job.attempt == attempt && !job.state().has_ended()).then_some(digests))
     });
     if let Ok(Some(committed)) = Handle::current().block_on(committed)
-        && let Err(error) = checkpoints.collect(committed, next)
+        && let Err(error) = checkpoints.collect(&committed, next)
     {
         tracing::warn!("cannot remove old checkpoints of job {id}: {error:#}");
     }

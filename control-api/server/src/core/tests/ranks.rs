@@ -252,3 +252,22 @@ fn impossible_changes_of_ranks_and_hosts_are_refused() {
     let rigid = grid.submit(r#"{"ranks": 2}"#);
     assert_eq!(grid.ask(rigid, adapt(3, None)), Err(Code::NotMalleable));
 }
+
+#[test]
+fn a_failed_move_s_target_is_not_taken_for_the_next_attempt() {
+    let (mut grid, id) = Grid::spread();
+    grid.migrate(id, "b,c").unwrap();
+    grid.proceed(0..1);
+    let target = grid.order("c").run;
+    grid.step(|core| core.goodbye("a", link("a")));
+    let next = ["b", "c"]
+        .iter()
+        .find_map(|host| grid.orders[&link(host)].first())
+        .unwrap()
+        .run;
+    assert_eq!(
+        (next.attempt, next.checkpoint),
+        (target.attempt, target.checkpoint)
+    );
+    assert_ne!(next, target);
+}
