@@ -54,7 +54,7 @@ fn curl_alone_runs_a_job() {
     assert_eq!(get("/files").body, "[]");
 
     let bare: Job = grid.curl("/jobs", &["-F", &module]).json(201);
-    grid.rove(&["wait", &bare.id.to_string()]).ok();
+    grid.rove(&["wait", &bare.id.to_string()]).succeeds();
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn a_job_gets_its_arguments_environment_and_input() {
     assert_eq!(job.spec.every.unwrap().as_secs(), 300);
     let logs = grid.rove(&["logs", &id]);
     assert_eq!(logs.stderr, "oh\n");
-    assert_eq!(logs.ok(), "-np\na b=c\nunset\nfrom stdin\n");
+    assert_eq!(logs.succeeds(), "-np\na b=c\nunset\nfrom stdin\n");
     grid.rove(&["fetch", &id]).fails(0, "no files");
     assert!(!grid.path("act.out").exists());
 }
@@ -42,7 +42,7 @@ fn much_output_arrives_whole() {
     let grid = Grid::new(&["a"]);
     let id = grid.submit("act", &[], &["flood", "100000"]);
     let expected: String = (0..100_000).map(|line| format!("{line:063}\n")).collect();
-    assert!(grid.rove(&["logs", "-f", &id]).ok() == expected);
+    assert!(grid.rove(&["logs", "-f", &id]).succeeds() == expected);
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn a_sleeping_job_can_be_checkpointed_and_cancelled_and_keeps_its_files() {
     }
     grid.until_idle("a");
     assert_eq!(grid.logs(&queued), "");
-    grid.rove(&["fetch", &id, "--output", "out"]).ok();
+    grid.rove(&["fetch", &id, "--output", "out"]).succeeds();
     assert_eq!(grid.read("out/partial"), "so far");
 }
 
@@ -100,7 +100,7 @@ fn a_guest_reports_progress_and_asks_for_checkpoints() {
             .is_some_and(|now| now.done == 25)
     };
     grid.until_job(&id, |job| job.checkpoints == 1 && is_reported(job));
-    let status = grid.rove(&["status", &id]).ok();
+    let status = grid.rove(&["status", &id]).succeeds();
     assert!(
         status.contains("25 of 100 (25%), about ") && status.contains("stored checkpoint 1"),
         "{status}"
@@ -113,7 +113,7 @@ fn waiting_jobs_say_why_and_start_by_priority() {
     let low = grid.submit("act", &["--priority", "-1"], &["sleep"]);
     let high = grid.submit("act", &["--cores", "1..8", "--memory", "1G"], &["sleep"]);
     let elsewhere = grid.submit("act", &["--host", "z"], &[]);
-    assert!(grid.rove(&["ls"]).ok().contains("no host is up"));
+    assert!(grid.rove(&["ls"]).succeeds().contains("no host is up"));
 
     grid.start_agent("a");
     let job = grid.until_running_on(&high, "a");
@@ -130,9 +130,13 @@ fn waiting_jobs_say_why_and_start_by_priority() {
     );
     let [host]: [Host; 1] = grid.json(&["hosts"]);
     assert_eq!((host.free_cores, host.free_memory_bytes), (0, 3 << 30));
-    assert!(grid.rove(&["hosts"]).ok().contains("3.0 GiB of 4.0 GiB"));
+    assert!(
+        grid.rove(&["hosts"])
+            .succeeds()
+            .contains("3.0 GiB of 4.0 GiB")
+    );
 
-    grid.rove(&["cancel", &high]).ok();
+    grid.rove(&["cancel", &high]).succeeds();
     grid.until_running_on(&low, "a");
 }
 
@@ -176,7 +180,7 @@ fn names_do_not_reach_the_terminal_raw() {
     assert_eq!(grid.job(&id).name, name);
     let commands: [&[&str]; 3] = [&["ls"], &["status", &id], &["status", &id, "--json"]];
     for command in commands {
-        let shown = grid.rove(command).ok();
+        let shown = grid.rove(command).succeeds();
         assert!(
             shown.contains("c\\nd") && !shown.contains(['\x1b', '\u{9b}', '\u{202e}']),
             "{shown}"

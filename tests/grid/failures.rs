@@ -11,7 +11,7 @@ const SHORT_LEASE: &str = "3s";
 
 /// Checkpoints the job, and lets it print past that. Gives the log.
 fn run_past_a_checkpoint(grid: &Grid, id: &str) -> String {
-    grid.rove(&["checkpoint", id]).ok();
+    grid.rove(&["checkpoint", id]).succeeds();
     grid.until_more_output(id)
 }
 
@@ -46,7 +46,7 @@ fn a_lost_agent_s_job_goes_on_from_its_checkpoint() {
         followed.stderr.contains("goes back to checkpoint 1"),
         "{followed:?}"
     );
-    assert_eq!(followed.ok(), reference);
+    assert_eq!(followed.succeeds(), reference);
 
     grid.start_agent("a");
     assert_eq!(grid.run_folders("a").len(), 0);
@@ -57,7 +57,7 @@ fn a_frozen_agent_commits_nothing_once_its_job_has_moved() {
     let grid = Grid::with_lease(SHORT_LEASE, &["a", "b"]);
     let id = grid.start_steps(&["--every", "200ms"]);
     run_past_a_checkpoint(&grid, &id);
-    let (agent, runner) = (grid.agents["a"].pid(), grid.runners("a")[0]);
+    let (agent, runner) = (grid.agents["a"].child.id(), grid.runners("a")[0]);
     signal(agent, Signal::STOP);
     grid.until_running_on(&id, "b");
 
@@ -93,10 +93,10 @@ fn a_frozen_agent_commits_nothing_once_its_job_has_moved() {
 fn a_frozen_agent_keeps_a_job_that_no_other_host_took() {
     let grid = Grid::with_lease(SHORT_LEASE, &["a"]);
     let id = grid.start_steps(&[]);
-    signal(grid.agents["a"].pid(), Signal::STOP);
+    signal(grid.agents["a"].child.id(), Signal::STOP);
     let job = grid.until_job(&id, |job| job.state == JobState::Pending);
     assert!(job.reason.unwrap().contains("host a was lost"));
-    signal(grid.agents["a"].pid(), Signal::CONT);
+    signal(grid.agents["a"].child.id(), Signal::CONT);
     assert_eq!(grid.until_running_on(&id, "a").attempt.0, 1);
     grid.stop_and_verify(&id);
 }
@@ -125,11 +125,11 @@ fn jobs_and_followers_outlive_a_killed_server() {
     grid.start_server();
 
     grid.until_host("a", HostState::Up);
-    grid.rove(&["checkpoint", &id]).ok();
+    grid.rove(&["checkpoint", &id]).succeeds();
     let reference = grid.stop_and_verify(&id);
     assert_eq!(grid.job(&id).attempt.0, 1);
-    assert_eq!(follower.finish().ok(), reference);
-    assert_eq!(grid.rove(&["logs", "-f", &queued]).ok(), "kept\n");
+    assert_eq!(follower.finish().succeeds(), reference);
+    assert_eq!(grid.rove(&["logs", "-f", &queued]).succeeds(), "kept\n");
 
     let before: Vec<Job> = grid.json(&["ls"]);
     grid.server = None;
@@ -165,8 +165,8 @@ fn a_job_survives_its_runner_but_not_for_ever() {
 fn a_stopped_agent_hands_its_jobs_back_at_once() {
     let mut grid = Grid::new(&["a", "b"]);
     let id = grid.start_steps(&[]);
-    signal(grid.agents["a"].pid(), Signal::TERM);
-    grid.agents.remove("a").unwrap().finish().ok();
+    signal(grid.agents["a"].child.id(), Signal::TERM);
+    grid.agents.remove("a").unwrap().finish().succeeds();
     assert_eq!(grid.run_folders("a").len(), 0);
     grid.until_running_on(&id, "b");
     grid.stop_and_verify(&id);
@@ -182,7 +182,7 @@ fn the_source_goes_on_when_the_target_fails_or_dies() {
         .fails(125, "cannot make the job's folder");
     grid.until_more_output(&id);
 
-    signal(grid.agents["c"].pid(), Signal::STOP);
+    signal(grid.agents["c"].child.id(), Signal::STOP);
     let migration = grid.spawn(&["migrate", &id, "--to", "c"]);
     grid.until_job(&id, |job| {
         job.reason.as_deref() == Some("loading on host c")
@@ -200,13 +200,14 @@ fn the_source_goes_on_when_the_target_fails_or_dies() {
 fn a_migration_completes_across_a_restart_of_the_server() {
     let mut grid = Grid::new(&["a", "b"]);
     let id = grid.start_steps(&[]);
-    signal(grid.agents["b"].pid(), Signal::STOP);
-    grid.rove(&["migrate", &id, "--to", "b", "--no-wait"]).ok();
+    signal(grid.agents["b"].child.id(), Signal::STOP);
+    grid.rove(&["migrate", &id, "--to", "b", "--no-wait"])
+        .succeeds();
     grid.until_job(&id, |job| {
         job.reason.as_deref() == Some("loading on host b")
     });
     grid.server = None;
-    signal(grid.agents["b"].pid(), Signal::CONT);
+    signal(grid.agents["b"].child.id(), Signal::CONT);
     grid.start_server();
     assert_eq!(grid.until_running_on(&id, "b").attempt.0, 2);
     grid.until_idle("a");
@@ -225,7 +226,7 @@ fn a_checkpoint_that_cannot_be_stored_is_reported_and_the_job_runs_on() {
         .fails(125, "the move to host b failed");
     grid.until_more_output(&id);
     fs::remove_file(grid.path(&in_the_way)).unwrap();
-    grid.rove(&["migrate", &id, "--to", "b"]).ok();
+    grid.rove(&["migrate", &id, "--to", "b"]).succeeds();
     grid.stop_and_verify(&id);
 }
 
@@ -233,7 +234,7 @@ fn a_checkpoint_that_cannot_be_stored_is_reported_and_the_job_runs_on() {
 fn a_damaged_checkpoint_is_never_run() {
     let grid = Grid::new(&["a"]);
     let id = grid.start_steps(&[]);
-    grid.rove(&["suspend", &id]).ok();
+    grid.rove(&["suspend", &id]).succeeds();
     let log = grid.logs(&id);
     let chunks = grid.path(&format!("rove/server/store/jobs/{id}/live/chunks"));
     let chunk = fs::read_dir(chunks)
@@ -243,7 +244,7 @@ fn a_damaged_checkpoint_is_never_run() {
         .unwrap()
         .path();
     fs::write(chunk, "damaged").unwrap();
-    grid.rove(&["resume", &id]).ok();
+    grid.rove(&["resume", &id]).succeeds();
     grid.rove(&["wait", &id]).fails(125, "is damaged");
     assert_eq!(grid.logs(&id), log);
 }
@@ -253,7 +254,7 @@ fn a_checkpoint_clears_leftovers_first_and_waits_for_its_output() {
     let grid = Grid::new(&["a"]);
     let id = grid.submit("act", &[], &["say", "ready", "sleep"]);
     grid.until_log_exceeds(&id, 0);
-    grid.rove(&["checkpoint", &id]).ok();
+    grid.rove(&["checkpoint", &id]).succeeds();
     let stored = format!("rove/server/store/jobs/{id}");
     let leftover = format!(
         "{stored}/live/chunks/{}",
@@ -275,7 +276,7 @@ fn a_checkpoint_clears_leftovers_first_and_waits_for_its_output() {
     // A log that has lost its end is sent again first.
     fs::write(&aside, "rea").unwrap();
     fs::rename(&aside, &log).unwrap();
-    request.finish().ok();
+    request.finish().succeeds();
     assert_eq!(grid.logs(&id), "ready\n");
 }
 
@@ -303,7 +304,7 @@ fn a_damaged_checkpoint_gives_way_to_the_one_before() {
     let grid = Grid::new(&["a"]);
     let id = grid.start_steps(&[]);
     run_past_a_checkpoint(&grid, &id);
-    grid.rove(&["suspend", &id]).ok();
+    grid.rove(&["suspend", &id]).succeeds();
     let manifests = until("the manifests", || grid.stored_manifests(&id));
     let (older, newer) = (manifests[0].chunks(), manifests[1].chunks());
     let chunk = newer.difference(&older).next().unwrap();
@@ -311,7 +312,7 @@ fn a_damaged_checkpoint_gives_way_to_the_one_before() {
         &format!("rove/server/store/jobs/{id}/live/chunks/{chunk}"),
         "damaged",
     );
-    grid.rove(&["resume", &id]).ok();
+    grid.rove(&["resume", &id]).succeeds();
     grid.until_running_on(&id, "a");
     let told: String = grid.events(&id).into_iter().map(|it| it.message).collect();
     assert!(

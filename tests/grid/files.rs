@@ -49,7 +49,7 @@ fn folders_go_in_and_only_changes_come_out() {
             "new",
         ],
     );
-    assert_eq!(grid.rove(&["logs", "-f", &id]).ok(), "one\ntwo\n");
+    assert_eq!(grid.rove(&["logs", "-f", &id]).succeeds(), "one\ntwo\n");
     let files: Vec<File> = grid.json(&["fetch", &id]);
     let listed: Vec<_> = files
         .iter()
@@ -128,7 +128,7 @@ fn outputs_that_lead_out_are_not_delivered() {
     let reply = grid.curl_as(&grid.token("agent-token"), &path, &["-T", "bad.tar"]);
     reply.is_problem(400, "bad_path", "not a path within");
 
-    grid.rove(&["cancel", &id]).ok();
+    grid.rove(&["cancel", &id]).succeeds();
     let files: Vec<File> = grid.json(&["fetch", &id]);
     assert_eq!(
         files.iter().map(|file| &file.path).collect::<Vec<_>>(),

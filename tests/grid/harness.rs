@@ -1,16 +1,17 @@
 //! A server and its agents in a temporary folder, and the ways in which users reach them.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::{Duration, Instant};
 
 use rove_protocol::rest::{Event, Host, HostState, Job, JobState};
+use rove_test_support::{Finished, Running};
 use rustix::process::{Pid, Signal, kill_process};
 use serde::de::DeserializeOwned;
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
 
 /// Only against hangs.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -44,85 +45,8 @@ pub fn is_alive(pid: u32) -> bool {
     fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
 }
 
-/// Killed when it is dropped.
-pub struct Process {
-    child: Child,
-    stdout: NamedTempFile,
-    stderr: NamedTempFile,
-}
-
-#[derive(Debug)]
-pub struct Ran {
-    pub code: Option<i32>,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Process {
-    pub fn start(command: &mut Command) -> Self {
-        let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
-        let [out, err] = [&stdout, &stderr].map(|file| File::create(file).unwrap());
-        let child = command
-            .stdin(Stdio::null())
-            .stdout(out)
-            .stderr(err)
-            .spawn()
-            .unwrap();
-        Self {
-            child,
-            stdout,
-            stderr,
-        }
-    }
-
-    pub fn pid(&self) -> u32 {
-        self.child.id()
-    }
-
-    pub fn stdout(&self) -> String {
-        String::from_utf8_lossy(&fs::read(&self.stdout).unwrap()).into()
-    }
-
-    pub fn stderr(&self) -> String {
-        String::from_utf8_lossy(&fs::read(&self.stderr).unwrap()).into()
-    }
-
-    #[track_caller]
-    pub fn finish(mut self) -> Ran {
-        let code = until("a process to end", || self.child.try_wait().unwrap()).code();
-        let (stdout, stderr) = (self.stdout(), self.stderr());
-        Ran {
-            code,
-            stdout,
-            stderr,
-        }
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-        if std::thread::panicking() {
-            eprintln!("--- stderr of process {}:\n{}", self.pid(), self.stderr());
-        }
-    }
-}
-
-impl Ran {
-    #[track_caller]
-    pub fn ok(self) -> String {
-        assert_eq!(self.code, Some(0), "{self:?}");
-        self.stdout
-    }
-
-    #[track_caller]
-    pub fn fails(&self, code: i32, cause: &str) {
-        assert!(
-            self.code == Some(code) && self.stderr.contains(cause),
-            "wanted {code}, {cause:?}: {self:?}"
-        );
-    }
+pub fn start(command: &mut Command) -> Running {
+    Running::start(command.stdin(Stdio::null()))
 }
 
 #[derive(Debug)]
@@ -152,8 +76,8 @@ impl Reply {
 }
 
 pub struct Grid {
-    pub agents: BTreeMap<String, Process>,
-    pub server: Option<Process>,
+    pub agents: BTreeMap<String, Running>,
+    pub server: Option<Running>,
     pub url: String,
     lease: &'static str,
     /// The users' home and working folder. It goes last, after the processes.
@@ -211,18 +135,18 @@ impl Grid {
         command
     }
 
-    pub fn spawn(&self, args: &[&str]) -> Process {
-        Process::start(&mut self.command(args))
+    pub fn spawn(&self, args: &[&str]) -> Running {
+        start(&mut self.command(args))
     }
 
     #[track_caller]
-    pub fn rove(&self, args: &[&str]) -> Ran {
+    pub fn rove(&self, args: &[&str]) -> Finished {
         self.spawn(args).finish()
     }
 
     #[track_caller]
     pub fn json<T: DeserializeOwned>(&self, args: &[&str]) -> T {
-        serde_json::from_str(&self.rove(&[args, &["--json"]].concat()).ok()).unwrap()
+        serde_json::from_str(&self.rove(&[args, &["--json"]].concat()).succeeds()).unwrap()
     }
 
     pub fn start_server(&mut self) {
@@ -266,7 +190,7 @@ impl Grid {
         if !token.is_empty() {
             curl.args(["-H", &format!("Authorization: Bearer {token}")]);
         }
-        let ran = Process::start(curl.arg(format!("{}{path}", self.url))).finish();
+        let ran = start(curl.arg(format!("{}{path}", self.url))).finish();
         let (status, content_type) = ran.stderr.split_once(' ').unwrap();
         Reply {
             status: status.parse().unwrap_or_else(|_| panic!("{ran:?}")),
@@ -284,7 +208,7 @@ impl Grid {
         let module = guest(guest_name);
         let id = self
             .rove(&[&["submit", &module], flags, &["--"], args].concat())
-            .ok();
+            .succeeds();
         id.trim_end().into()
     }
 
@@ -314,7 +238,7 @@ impl Grid {
 
     #[track_caller]
     pub fn logs(&self, id: &str) -> String {
-        self.rove(&["logs", id]).ok()
+        self.rove(&["logs", id]).succeeds()
     }
 
     pub fn events(&self, id: &str) -> Vec<Event> {
@@ -323,7 +247,7 @@ impl Grid {
 
     /// The processes that a host's agent has started.
     pub fn runners(&self, host: &str) -> Vec<u32> {
-        let parent = self.agents[host].pid().to_string();
+        let parent = self.agents[host].child.id().to_string();
         let child = |entry: fs::DirEntry| {
             let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
             let its_parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?;

@@ -34,7 +34,7 @@ fn output_and_files_come_through_three_moves_once_and_in_order() {
         .filter(|event| is_mid_region(event.kind.clone()));
     assert_eq!(moves.count(), 3);
     let reference = grid.stop_and_verify(&id);
-    assert_eq!(follower.finish().ok(), reference);
+    assert_eq!(follower.finish().succeeds(), reference);
     grid.until_idle("b");
 }
 
@@ -76,7 +76,7 @@ fn a_suspended_job_goes_on_where_it_stopped() {
     grid.until_idle("a");
     grid.rove(&["checkpoint", &id])
         .fails(125, "while it is suspended");
-    grid.rove(&["resume", &id]).ok();
+    grid.rove(&["resume", &id]).succeeds();
     grid.until_more_output(&id);
     grid.stop_and_verify(&id);
 }
@@ -89,8 +89,8 @@ fn checkpoints_send_only_what_changed_and_do_not_pile_up() {
     let requests = [(); 4].map(|()| grid.spawn(&["checkpoint", &id]));
     requests
         .into_iter()
-        .for_each(|request| drop(request.finish().ok()));
-    grid.rove(&["suspend", &id]).ok();
+        .for_each(|request| drop(request.finish().succeeds()));
+    grid.rove(&["suspend", &id]).succeeds();
 
     let checkpoints: Vec<Checkpoint> = grid.curl(&format!("/jobs/{id}/checkpoints"), &[]).json(200);
     assert_eq!(checkpoints.len() as u64, grid.job(&id).checkpoints);
@@ -111,7 +111,7 @@ fn checkpoints_send_only_what_changed_and_do_not_pile_up() {
         let stored = fs::read_dir(live.join("chunks")).unwrap().count();
         (manifests.len() == 2 && stored == needed.len()).then_some(())
     });
-    grid.rove(&["resume", &id]).ok();
+    grid.rove(&["resume", &id]).succeeds();
     grid.stop_and_verify(&id);
     until("the checkpoint to go with the job", || {
         (!live.exists()).then_some(())

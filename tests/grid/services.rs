@@ -4,9 +4,10 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use rove_protocol::rest::HostState;
+use rove_test_support::Finished;
 use rustix::process::Signal;
 
-use crate::harness::{Grid, Process, Ran, guest, signal};
+use crate::harness::{Grid, guest, signal, start};
 
 #[test]
 fn each_token_opens_only_its_own_door() {
@@ -27,17 +28,17 @@ fn each_token_opens_only_its_own_door() {
     }
 
     // As on another machine, where the server's data folder is not.
-    let remote = |token: &str, args: &[&str]| -> Ran {
+    let remote = |token: &str, args: &[&str]| -> Finished {
         let mut command = grid.command(args);
         command.env("XDG_DATA_HOME", grid.path("remote"));
-        Process::start(
+        start(
             command
                 .env("ROVE_SERVER", &grid.url)
                 .env("ROVE_TOKEN", token),
         )
         .finish()
     };
-    assert_eq!(remote(&admin, &["submit", &guest("act")]).ok(), "1\n");
+    assert_eq!(remote(&admin, &["submit", &guest("act")]).succeeds(), "1\n");
     remote(&agent, &["submit", &guest("act")]).fails(125, "DATA/token");
     remote("", &["ls"]).fails(125, "ROVE_TOKEN");
     remote(&admin, &["agent", "--name", "a"]).fails(125, "refuses this agent");
@@ -46,7 +47,7 @@ fn each_token_opens_only_its_own_door() {
 #[test]
 fn the_local_token_is_not_sent_to_another_server() {
     let (here, there) = (Grid::new(&[]), Grid::new(&[]));
-    here.rove(&["ls", "--server", &here.url]).ok();
+    here.rove(&["ls", "--server", &here.url]).succeeds();
     here.rove(&["ls", "--server", &there.url])
         .fails(125, "there is no token");
 }
@@ -56,7 +57,7 @@ fn tokens_are_private_hashed_kept_and_replaceable() {
     let mut grid = Grid::new(&[]);
     let (admin, agent) = (grid.token("token"), grid.token("agent-token"));
     let server = grid.server.take().unwrap();
-    signal(server.pid(), Signal::TERM);
+    signal(server.child.id(), Signal::TERM);
     let log = server.finish();
     let database = fs::read(grid.path("rove/server/rove.db")).unwrap();
     let database = String::from_utf8_lossy(&database);
@@ -66,13 +67,13 @@ fn tokens_are_private_hashed_kept_and_replaceable() {
         assert!(database.contains(&rove_checkpoint::Digest::of(token.as_bytes()).to_string()));
         assert!(!database.contains(token) && !log.stderr.contains(token));
     }
-    log.ok();
+    log.succeeds();
 
     fs::remove_file(grid.path("rove/server/token")).unwrap();
     grid.start_server();
     assert_eq!(grid.token("agent-token"), agent);
     assert_eq!(grid.curl_as(&admin, "/api/v1/jobs", &[]).status, 401);
-    grid.rove(&["ls"]).ok();
+    grid.rove(&["ls"]).succeeds();
 }
 
 #[test]
@@ -89,7 +90,7 @@ fn folders_ports_and_names_have_one_owner() {
         .fails(2, "cannot name a host");
     grid.rove(&["agent", "--name", "a", "--data", "second"])
         .fails(125, "another agent is named a");
-    grid.rove(&["ls"]).ok();
+    grid.rove(&["ls"]).succeeds();
 }
 
 #[test]

@@ -65,7 +65,7 @@ impl Grid {
     #[track_caller]
     pub fn stop_and_verify(&self, id: &str) -> String {
         self.stop(id);
-        self.rove(&["wait", id]).ok();
+        self.rove(&["wait", id]).succeeds();
         let logs = self.rove(&["logs", id]);
         let count = logs.stdout.trim_end().rsplit_once("steps: ").unwrap().1;
         let module = guest("steps");
@@ -82,11 +82,11 @@ impl Grid {
                 .lines()
                 .eq(reference.stderr.lines().filter(is_the_guest_s))
         );
-        self.rove(&["fetch", id]).ok();
+        self.rove(&["fetch", id]).succeeds();
         assert_eq!(
             self.read("steps.out/records.txt"),
             self.read("reference/records.txt")
         );
-        reference.ok()
+        reference.succeeds()
     }
 }

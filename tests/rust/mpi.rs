@@ -137,7 +137,7 @@ fn the_inverse_problem_grows_over_two_hosts_and_shrinks_again() {
         "--",
         ENDLESS,
     ];
-    let id = grid.rove(&submit).ok().trim().to_owned();
+    let id = grid.rove(&submit).succeeds().trim().to_owned();
     let generations = || grid.logs(&id).lines().count();
     let go_on = || {
         let so_far = generations();
@@ -148,12 +148,12 @@ fn the_inverse_problem_grows_over_two_hosts_and_shrinks_again() {
     for (ranks, hosts) in [("4", 2), ("1", 1)] {
         go_on();
         grid.rove(&["resize", &id, "--ranks", ranks, "--cores", ranks])
-            .ok();
+            .succeeds();
         grid.until_job(&id, |job| job.hosts.len() == hosts);
     }
     go_on();
     let printed = grid.logs(&id);
-    grid.rove(&["cancel", &id]).ok();
+    grid.rove(&["cancel", &id]).succeeds();
 
     let count = printed.lines().count().max(10);
     let reference = scene_with("inverse").run(&format!("run inverse.wasm -n 3 -- {count}"), 0);

@@ -49,12 +49,12 @@ fn a_running_loop_takes_up_a_core_from_a_resize() {
         "--",
         "grow",
     ];
-    let id = grid.rove(&submit).ok().trim().to_owned();
+    let id = grid.rove(&submit).succeeds().trim().to_owned();
     grid::until("the loop", || {
         grid.logs(&id).contains("begun").then_some(())
     });
-    grid.rove(&["resize", &id, "--cores", "2"]).ok();
-    grid.rove(&["wait", &id]).ok();
+    grid.rove(&["resize", &id, "--cores", "2"]).succeeds();
+    grid.rove(&["wait", &id]).succeeds();
     assert_eq!(
         grid.logs(&id),
         "begun on 1 of 2\n499999500000 by 2 threads\n"
@@ -109,12 +109,12 @@ fn a_panic_on_a_worker_ends_the_job_with_its_message() {
 fn status_shows_the_progress_and_the_time_left() {
     let (grid, probe) = (Grid::new(&["a"]), module("probe"));
     let submit = ["submit", probe.to_str().unwrap(), "--", "progress"];
-    let id = grid.rove(&submit).ok().trim().to_owned();
+    let id = grid.rove(&submit).succeeds().trim().to_owned();
     let left = |job: &Job| job.usage.progress.as_ref()?.seconds_left;
     let job = grid.until_job(&id, |job| left(job).is_some());
     // Two threads sleep through 4,000 items, for at least a second each.
     assert!(left(&job).unwrap() > 1500.0, "{job:?}");
-    let status = grid.rove(&["status", &id]).ok();
+    let status = grid.rove(&["status", &id]).succeeds();
     let line = status
         .lines()
         .find(|line| line.contains("progress"))

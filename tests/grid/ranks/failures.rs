@@ -22,7 +22,7 @@ fn an_abort_on_another_host_than_the_home_ends_the_job_for_good() {
             .stderr
             .contains("rank 3 gives up\n")
     );
-    grid.rove(&["fetch", &id]).ok();
+    grid.rove(&["fetch", &id]).succeeds();
     assert!(!grid.read("rounds.out/shared/rank3.txt").is_empty());
 }
 
@@ -49,8 +49,8 @@ fn a_cancelled_job_keeps_its_files_and_frees_every_host() {
     let grid = Grid::new(&["a", "b"]);
     let id = grid.start_rounds(ON_A_AND_B, &[]);
     grid.until_more_lines(&id, 3, 2);
-    grid.rove(&["cancel", &id]).ok();
-    grid.rove(&["fetch", &id]).ok();
+    grid.rove(&["cancel", &id]).succeeds();
+    grid.rove(&["fetch", &id]).succeeds();
     assert!(
         grid.read("rounds.out/shared/turns.txt")
             .starts_with("1 0\n1 1\n1 2\n1 3\n")
@@ -67,7 +67,7 @@ fn the_job_goes_back_to_its_checkpoint_when_a_runner_or_an_agent_is_killed() {
     signal(grid.runners("b")[0], Signal::KILL);
     assert_eq!(grid.until_attempt_runs(&id, 2).hosts, ["a", "b"]);
 
-    grid.rove(&["checkpoint", &id]).ok();
+    grid.rove(&["checkpoint", &id]).succeeds();
     grid.until_more_lines(&id, 3, 5);
     // No lease runs out here: the other host notices.
     grid.agents.remove("a");
@@ -89,7 +89,7 @@ fn the_job_goes_back_to_its_checkpoint_when_a_runner_or_an_agent_is_killed() {
     grid.until_more_lines(&id, 3, 2);
     let reference = grid.stop_and_verify_rounds(&id);
     assert_eq!(
-        sorted_lines(&follower.finish().ok()),
+        sorted_lines(&follower.finish().succeeds()),
         sorted_lines(&reference)
     );
 }
@@ -99,7 +99,7 @@ fn the_job_goes_on_when_a_target_or_a_source_dies_in_a_move() {
     let mut grid = Grid::new(&["a", "b", "c"]);
     let id = grid.start_rounds(ON_A_AND_B, &[]);
     for (victim, attempt) in [("c", 1), ("a", 2)] {
-        signal(grid.agents["c"].pid(), Signal::STOP);
+        signal(grid.agents["c"].child.id(), Signal::STOP);
         let migration = grid.spawn(&["migrate", &id, "--to", "b,c"]);
         grid.until_job(&id, |job| {
             job.reason.as_deref() == Some("loading on hosts c,b")
@@ -109,7 +109,7 @@ fn the_job_goes_on_when_a_target_or_a_source_dies_in_a_move() {
             "c" => grid.start_agent("c"),
             _ => {
                 grid.until_job(&id, |job| job.attempt.0 == 2);
-                signal(grid.agents["c"].pid(), Signal::CONT);
+                signal(grid.agents["c"].child.id(), Signal::CONT);
             }
         }
         migration
@@ -138,15 +138,15 @@ fn a_checkpoint_exists_only_once_every_part_is_stored_even_across_a_restart() {
         let has_saved = |host| grid.run_folders(host)[0].join("manifest").exists();
         (has_saved("a") && has_saved("b") && round.exists()).then_some(())
     });
-    signal(grid.agents["b"].pid(), Signal::STOP);
+    signal(grid.agents["b"].child.id(), Signal::STOP);
     std::fs::rename(&aside, &log).unwrap();
     until("the home's part", || round.join("0").exists().then_some(()));
     assert_eq!(grid.job(&id).checkpoints, 0);
 
     grid.server = None;
-    signal(grid.agents["b"].pid(), Signal::CONT);
+    signal(grid.agents["b"].child.id(), Signal::CONT);
     grid.start_server();
-    request.finish().ok();
+    request.finish().succeeds();
     grid.until_host("a", HostState::Up);
     grid.until_host("b", HostState::Up);
     assert_eq!((grid.job(&id).checkpoints, grid.job(&id).attempt.0), (1, 1));

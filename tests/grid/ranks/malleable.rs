@@ -17,7 +17,7 @@ fn start(grid: &Grid, flags: &str) -> String {
 /// Every round must have one line from each of the ranks that it had.
 fn stop_and_verify(grid: &Grid, id: &str) {
     grid.stop(id);
-    grid.rove(&["wait", id]).ok();
+    grid.rove(&["wait", id]).succeeds();
     let mut expected = Vec::new();
     for (round, line) in (1..).zip(grid.rank_log(id, 0).lines()) {
         let size: u32 = line.rsplit(' ').next().unwrap().parse().unwrap();

@@ -47,22 +47,23 @@ impl Grid {
 
     #[track_caller]
     fn rank_log(&self, id: &str, rank: u32) -> String {
-        self.rove(&["logs", id, "--rank", &rank.to_string()]).ok()
+        self.rove(&["logs", id, "--rank", &rank.to_string()])
+            .succeeds()
     }
 
     /// Compares each rank's output, and the files, with those of an undisturbed run on one host.
     #[track_caller]
     fn stop_and_verify_rounds(&self, id: &str) -> String {
         let ranks = self.stop(id).ranks;
-        self.rove(&["wait", id]).ok();
+        self.rove(&["wait", id]).succeeds();
         let first = self.rank_log(id, 0);
         let count = first.trim_end().rsplit_once("rounds: ").unwrap().1;
         let flags = format!("-n {ranks} -c 1 --input seed.txt --output reference -- {count}");
         let reference = self
             .rove(&[&["run", &guest("rounds")], &words(&flags)[..]].concat())
-            .ok();
+            .succeeds();
         assert_eq!(sorted_lines(&self.logs(id)), sorted_lines(&reference));
-        self.rove(&["fetch", id]).ok();
+        self.rove(&["fetch", id]).succeeds();
         let same_file = |name: &str| {
             let read = |folder| self.read(&format!("{folder}/shared/{name}.txt"));
             assert_eq!(read("rounds.out"), read("reference"), "{name}");

@@ -87,7 +87,7 @@ fn rank_0_moves_first_last_alone_and_back_and_only_moving_ranks_are_fetched() {
     grid.until_idle("d");
     let reference = grid.stop_and_verify_rounds(&id);
     assert_eq!(
-        super::sorted_lines(&follower.finish().ok()),
+        super::sorted_lines(&follower.finish().succeeds()),
         super::sorted_lines(&reference)
     );
 }
@@ -132,7 +132,7 @@ fn checkpoints_asked_for_faster_than_they_finish_merge_and_the_job_goes_on() {
     grid.until_more_lines(&id, 3, 10);
     requests
         .into_iter()
-        .for_each(|request| drop(request.finish().ok()));
+        .for_each(|request| drop(request.finish().succeeds()));
     assert_eq!(grid.until_job(&id, |job| job.checkpoints >= 5).attempt.0, 1);
     grid.stop_and_verify_rounds(&id);
 }
@@ -149,8 +149,8 @@ fn a_checkpoint_from_two_hosts_is_restored_on_three_and_on_one() {
             grid.json::<Job>(&["suspend", &id]).state,
             JobState::Suspended
         );
-        grid.rove(&["resize", &id, "--cores", cores]).ok();
-        grid.rove(&["resume", &id]).ok();
+        grid.rove(&["resize", &id, "--cores", cores]).succeeds();
+        grid.rove(&["resume", &id]).succeeds();
         assert_eq!(grid.until_attempt_runs(&id, 2).hosts.len(), hosts);
         grid.until_more_lines(&id, 4, 2);
     }
