@@ -17,7 +17,9 @@ pub fn missing_prototypes(object: &[u8]) -> Result<String> {
         match payload? {
             Payload::TypeSection(types) => {
                 for function in types.into_iter_err_on_gc_types() {
-                    returns_int.push(function?.results() == [ValType::I32]);
+                    // A type with too many parameters is explained when linking.
+                    let Ok(function) = function else { break };
+                    returns_int.push(function.results() == [ValType::I32]);
                 }
             }
             Payload::ImportSection(imports) => {
