@@ -9,6 +9,8 @@ use std::process::Command;
 
 /// Named times, in seconds.
 pub type Times = Vec<(String, f64)>;
+/// By name, the time in each round.
+pub type Rounds = Vec<(String, Vec<f64>)>;
 pub type Contender<'a> = &'a dyn Fn() -> Times;
 
 pub fn median(mut values: Vec<f64>) -> f64 {
@@ -16,17 +18,17 @@ pub fn median(mut values: Vec<f64>) -> f64 {
     values[values.len() / 2]
 }
 
-/// Each contender's median times. They take turns, so that a noisy spell falls on them all.
-pub fn alternate<const N: usize>(rounds: usize, contenders: [Contender; N]) -> [Times; N] {
+/// The contenders take turns, so that a noisy spell falls on them all.
+pub fn alternate<const N: usize>(rounds: usize, contenders: [Contender; N]) -> [Rounds; N] {
     let mut runs = [const { Vec::new() }; N];
     for turn in 0..rounds * N {
         let which = (turn + turn / N) % N;
         runs[which].push(contenders[which]());
     }
     runs.map(|runs: Vec<Times>| {
-        let middle = |line: usize| median(runs.iter().map(|run| run[line].1).collect());
+        let column = |line: usize| runs.iter().map(|run| run[line].1).collect();
         (0..runs[0].len())
-            .map(|line| (runs[0][line].0.clone(), middle(line)))
+            .map(|line| (runs[0][line].0.clone(), column(line)))
             .collect()
     })
 }
@@ -43,20 +45,21 @@ pub fn verdict(met: bool) -> &'static str {
     if met { "met" } else { "MISSED" }
 }
 
-/// `control` is the peer again: its distance from 1 is the noise.
-pub fn compare(title: &str, [own, peer, control]: [&Times; 3], at_most: Option<f64>) {
+/// A ratio is the median of each round's. `control` is the peer again: its distance from 1 is the noise.
+pub fn compare(title: &str, [own, peer, control]: [&Rounds; 3], at_most: Option<f64>) {
     let target = at_most.map_or(String::new(), |ratio| format!(" (at most {ratio})"));
     println!(
         "\n{title}{target}\n{:<18}{:>12}{:>12}{:>8}{:>9}",
         "", "time", "peer", "ratio", "control"
     );
     for (((name, own), (_, peer)), (_, control)) in own.iter().zip(peer).zip(control) {
-        let (ratio, noise) = (own / peer, control / peer);
+        let to_peer = |times: &[f64]| median(times.iter().zip(peer).map(|(a, b)| a / b).collect());
+        let (ratio, noise) = (to_peer(own), to_peer(control));
         let verdict = at_most.map_or("", |most| verdict(ratio <= most));
         println!(
             "{name:<18}{:>12}{:>12}{ratio:>8.2}{noise:>9.2}  {verdict}",
-            show(*own),
-            show(*peer)
+            show(median(own.clone())),
+            show(median(peer.clone()))
         );
     }
 }

@@ -82,14 +82,18 @@ pub fn rust_beside_c() {
         "messages",
     ));
     let c = guest(SOURCE);
-    let in_c = || two_ranks(&c, WITHIN_HOST, &one_host());
-    let times = alternate(
-        15,
-        [&|| two_ranks(&rust, WITHIN_HOST, &one_host()), &in_c, &in_c],
-    );
-    compare(
-        "MPI from Rust ÷ from C, within a host",
-        times.each_ref(),
-        Some(1.05),
-    );
+    // Single runs differ by far more than the target, so there are many short ones.
+    for cores in [1, 2] {
+        let shares = [Share {
+            cores,
+            ..one_host().remove(0)
+        }];
+        let time = |guest| two_ranks(guest, "20000", &shares);
+        let times = alternate(61, [&|| time(&rust), &|| time(&c), &|| time(&c)]);
+        compare(
+            &format!("MPI from Rust ÷ from C, two ranks on {cores} core(s)"),
+            times.each_ref(),
+            Some(1.05),
+        );
+    }
 }

@@ -2,16 +2,16 @@
 
 use crate::driver::Share;
 use crate::measure::{
-    Times, alternate, build_native, compare, guest, parse, run_guest, run_native, settings,
+    Rounds, alternate, build_native, compare, guest, parse, run_guest, run_native, settings,
 };
 use rove_checkpoint::Settings;
 use std::process::Command;
 
 const CLANG: &str = "clang-22";
 const SAMPLES: [(&str, &[&str]); 3] = [
-    ("heat", &["1024", "1000"]),
-    ("cg", &["450"]),
-    ("nbody", &["3000", "25"]),
+    ("heat", &["1024", "300"]),
+    ("cg", &["300"]),
+    ("nbody", &["3000", "6"]),
 ];
 
 fn two_cores() -> [Share; 1] {
@@ -22,7 +22,7 @@ fn two_cores() -> [Share; 1] {
 }
 
 pub fn samples() {
-    let mut columns: [Times; 6] = Default::default();
+    let mut columns: [Rounds; 6] = Default::default();
     for (name, args) in SAMPLES {
         let source = format!("samples/{name}.c");
         let (guest, program) = (guest(&source), build_native(CLANG, &source));
@@ -51,7 +51,7 @@ pub fn samples() {
         };
         let fixed = || shaped(2, false);
         let times = alternate(
-            7,
+            21,
             [
                 &fixed,
                 &fixed,
