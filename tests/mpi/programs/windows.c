@@ -79,6 +79,10 @@ static void locks(void) {
   MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
   MPI_Win_flush_all(window);
   MPI_Get_accumulate(out, 2, MPI_INT, in, 2, MPI_INT, right, 3, 2, MPI_INT, MPI_SUM, window);
+#ifdef OPEN_MPI
+  /* The standard orders these two, but Open MPI 4.1 now and then lets the second overtake. */
+  MPI_Win_flush(right, window);
+#endif
   MPI_Rget_accumulate(NULL, 0, MPI_INT, in + 2, 2, MPI_INT, right, 3, 2, MPI_INT, MPI_NO_OP, window, &requests[0]);
   MPI_Rget(in + 4, 1, MPI_INT, 1, 0, 1, MPI_INT, window, &requests[1]);
   MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
