@@ -16,7 +16,7 @@ use tempfile::TempDir;
 /// Only against hangs.
 const PATIENCE: Duration = Duration::from_secs(120);
 /// For tests in which no lease may run out, however busy the machine is.
-const LONG_LEASE: &str = "10m";
+pub const LONG_LEASE: &str = "10m";
 
 pub fn guest(name: &str) -> String {
     let source = rove_test_support::repository(&format!("tests/grid/guests/{name}.c"));
@@ -79,6 +79,10 @@ pub struct Grid {
     pub agents: BTreeMap<String, Running>,
     pub server: Option<Running>,
     pub url: String,
+    /// For the server's next start.
+    pub server_flags: Vec<String>,
+    /// For every command.
+    pub environment: BTreeMap<String, String>,
     lease: &'static str,
     /// The users' home and working folder. It goes last, after the processes.
     home: TempDir,
@@ -91,18 +95,24 @@ impl Grid {
     }
 
     pub fn with_lease(lease: &'static str, hosts: &[&str]) -> Self {
-        // An address of its own, so that no other test takes the port while the server is down.
-        static GRIDS: AtomicU8 = AtomicU8::new(2);
-        let mut grid = Self {
-            agents: BTreeMap::new(),
-            server: None,
-            url: format!("http://127.0.0.{}:0", GRIDS.fetch_add(1, Ordering::Relaxed)),
-            lease,
-            home: tempfile::tempdir().unwrap(),
-        };
+        let mut grid = Self::unstarted(lease);
         grid.start_server();
         hosts.iter().for_each(|host| grid.start_agent(host));
         grid
+    }
+
+    pub fn unstarted(lease: &'static str) -> Self {
+        // An address of its own, so that no other test takes the port while the server is down.
+        static GRIDS: AtomicU8 = AtomicU8::new(2);
+        Self {
+            agents: BTreeMap::new(),
+            server: None,
+            url: format!("http://127.0.0.{}:0", GRIDS.fetch_add(1, Ordering::Relaxed)),
+            server_flags: Vec::new(),
+            environment: BTreeMap::new(),
+            lease,
+            home: tempfile::tempdir().unwrap(),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -132,6 +142,7 @@ impl Grid {
             "ROVE_CACHE",
             Path::new(env!("CARGO_TARGET_TMPDIR")).join("grid"),
         );
+        command.envs(&self.environment);
         command
     }
 
@@ -150,8 +161,9 @@ impl Grid {
     }
 
     pub fn start_server(&mut self) {
-        let address = self.url.trim_start_matches("http://");
-        let server = self.spawn(&["server", "--listen", address, "--lease", self.lease]);
+        let (_, address) = self.url.split_once("://").unwrap();
+        let usual = ["server", "--listen", address, "--lease", self.lease];
+        let server = start(self.command(&usual).args(&self.server_flags));
         until("the server", || {
             server.stderr().contains("listening").then_some(())
         });
@@ -165,7 +177,9 @@ impl Grid {
 
     pub fn start_agent_with(&mut self, name: &str, flags: &[&str]) {
         let usual = ["agent", "--name", name, "--cores", "2", "--memory", "4G"];
-        let agent = self.spawn(&[&usual, flags].concat());
+        let kept = usual[1..].chunks(2).filter(|it| !flags.contains(&it[0]));
+        let args = usual[..1].iter().chain(kept.flatten()).chain(flags);
+        let agent = self.spawn(&args.copied().collect::<Vec<_>>());
         until("an agent", || {
             agent.stderr().contains("is connected").then_some(())
         });

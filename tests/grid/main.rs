@@ -1,12 +1,19 @@
 //! The grid, with real servers, agents and guests on loopback.
 
+mod access;
 mod api;
 mod commands;
 mod failures;
 mod files;
 mod harness;
+mod hosts;
 mod limits;
+mod live;
 mod moving;
+mod planning;
+mod profiles;
 mod ranks;
+mod recovery;
 mod services;
 mod steps;
+mod storage;

@@ -1,10 +1,13 @@
 //! The commands of a grid: its two services, and their client.
 
 mod change;
-mod connection;
+pub mod connection;
+mod host;
 mod output;
 mod report;
+mod server;
 mod services;
+mod storage;
 mod submit;
 
 use std::process::ExitCode;
@@ -14,12 +17,9 @@ use anyhow::Result;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Run the server of a grid
-    Server(services::ServerArgs),
-    /// Offer this machine to a server
-    Agent(services::AgentArgs),
-    /// Run one job for the agent that started this process
-    #[command(hide = true)]
-    Runner,
+    Server(server::ServerArgs),
+    #[command(flatten)]
+    Host(host::Command),
     /// Send a job to the server, and print its id
     Submit(Box<submit::Args>),
     /// List the jobs
@@ -52,8 +52,7 @@ impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
             Self::Server(args) => args.run()?,
-            Self::Agent(args) => args.run()?,
-            Self::Runner => rove_agent::runner::serve()?,
+            Self::Host(command) => command.run()?,
             Self::Submit(args) => block_on(args.run())?,
             Self::Ls(args) => block_on(report::jobs(args))?,
             Self::Status(args) => block_on(report::status(args))?,
@@ -72,7 +71,7 @@ impl Command {
     }
 }
 
-fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
+pub fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     runtime.enable_all().build()?.block_on(command)
 }

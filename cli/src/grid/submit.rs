@@ -33,7 +33,7 @@ pub struct Args {
 impl Args {
     pub async fn run(self) -> Result<()> {
         let mut spec = self.flags.to_spec(self.args)?;
-        super::services::check_spec(&spec).map_err(crate::Usage)?;
+        super::server::check_spec(&spec).map_err(crate::Usage)?;
         spec.name
             .get_or_insert_with(|| JobSpec::name_after(&self.module));
         let mut form = Form::new()

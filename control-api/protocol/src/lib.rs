@@ -1,9 +1,11 @@
 //! The wire types of the REST API and of the link to agents.
 
+pub mod access;
 pub mod archive;
 mod ids;
 pub mod limits;
 pub mod link;
+pub mod listing;
 pub mod output;
 mod placement;
 mod problem;

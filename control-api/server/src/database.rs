@@ -96,25 +96,8 @@ impl Database {
         records.iter().map(read).collect()
     }
 
-    /// Makes this the role's only token.
-    pub async fn set_token(&self, role: &str, sha256: &str) -> Result<()> {
-        let mut transaction = self.0.begin().await?;
-        sqlx::query("DELETE FROM tokens WHERE role = $1")
-            .bind(role)
-            .execute(&mut *transaction)
-            .await?;
-        sqlx::query("INSERT INTO tokens (sha256, role) VALUES ($1, $2)")
-            .bind(sha256)
-            .bind(role)
-            .execute(&mut *transaction)
-            .await?;
-        Ok(transaction.commit().await?)
-    }
-
-    /// Each token's hash and role.
-    pub async fn tokens(&self) -> Result<Vec<(String, String)>> {
-        let query = sqlx::query_as("SELECT sha256, role FROM tokens");
-        Ok(query.fetch_all(&self.0).await?)
+    pub fn pool(&self) -> &SqlitePool {
+        &self.0
     }
 
     pub async fn close(&self) {

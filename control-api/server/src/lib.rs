@@ -9,13 +9,13 @@ mod http;
 pub mod limits;
 mod logs;
 mod owner;
+pub mod storage;
 mod store;
 mod tokens;
 
 use std::fs::{DirBuilder, File, TryLockError};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -25,9 +25,7 @@ use rove_protocol::JobSpec;
 use tokio::net::TcpListener;
 
 use crate::core::Core;
-use crate::database::Database;
 use crate::owner::Owner;
-use crate::store::Store;
 pub use crate::tokens::Role;
 use crate::tokens::Tokens;
 
@@ -47,6 +45,7 @@ pub struct Config {
     pub listen: String,
     pub data: PathBuf,
     pub lease: Duration,
+    pub storage: storage::Settings,
     pub checks: Checks,
 }
 
@@ -60,12 +59,9 @@ pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'stat
             config.listen
         )
     })?;
-    let path = data.join("rove.db");
-    let cannot_read = || format!("cannot open the database {path:?}");
-    let database = Database::open(&path).await.with_context(cannot_read)?;
-    let jobs = database.jobs().await.with_context(cannot_read)?;
+    let (database, store) = storage::open(data, config.storage).await?;
+    let jobs = database.jobs().await.context("cannot read the database")?;
     let tokens = Tokens::load(data, &database).await?;
-    let store = Arc::new(Store::open(data.join("store")).context("cannot open the blob folder")?);
     for job in jobs.iter().filter(|job| job.state().has_ended()) {
         owner::discard(&store, job.id);
     }

@@ -90,3 +90,26 @@ fn read_or_make(data: &Path, path: &Path) -> Result<String> {
     file.persist(path)?;
     Ok(token)
 }
+
+impl Database {
+    /// Makes this the role's only token.
+    pub async fn set_token(&self, role: &str, sha256: &str) -> Result<()> {
+        let mut transaction = self.pool().begin().await?;
+        sqlx::query("DELETE FROM tokens WHERE role = $1")
+            .bind(role)
+            .execute(&mut *transaction)
+            .await?;
+        sqlx::query("INSERT INTO tokens (sha256, role) VALUES ($1, $2)")
+            .bind(sha256)
+            .bind(role)
+            .execute(&mut *transaction)
+            .await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// Each token's hash and role.
+    pub async fn tokens(&self) -> Result<Vec<(String, String)>> {
+        let query = sqlx::query_as("SELECT sha256, role FROM tokens");
+        Ok(query.fetch_all(self.pool()).await?)
+    }
+}

@@ -4,6 +4,7 @@ mod agents;
 mod bodies;
 mod checkpoints;
 mod error;
+mod files;
 mod follow;
 mod jobs;
 mod link;
@@ -72,9 +73,9 @@ fn client_routes() -> Router<App> {
         .route("/jobs/{id}/logs", get(follow::logs))
         .route("/jobs/{id}/events", get(follow::events))
         .route("/jobs/{id}/checkpoints", get(jobs::checkpoints))
-        .route("/jobs/{id}/files", get(jobs::files))
-        .route("/jobs/{id}/files/{*path}", get(jobs::file))
-        .route("/jobs/{id}/files.tar", get(jobs::archive))
+        .route("/jobs/{id}/files", get(files::files))
+        .route("/jobs/{id}/files/{*path}", get(files::file))
+        .route("/jobs/{id}/files.tar", get(files::archive))
         .route("/hosts", get(jobs::hosts))
 }
 

@@ -1,0 +1,1 @@
+//! How lists are searched, sorted and paged.

@@ -1,0 +1,1 @@
+//! Summaries of where a job spends its time, the metrics that follow, and predictions.

@@ -1,0 +1,3 @@
+//! How long a job stands still when it moves.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Predicted against measured times.
+
+fn main() {}

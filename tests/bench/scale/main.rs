@@ -1,0 +1,3 @@
+//! The control plane with many jobs and hosts.
+
+fn main() {}

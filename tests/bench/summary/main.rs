@@ -1,0 +1,3 @@
+//! What the always-on summary costs.
+
+fn main() {}

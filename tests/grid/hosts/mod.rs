@@ -1,0 +1,1 @@
+//! Agents: confinement, reservations and Slurm pools.

@@ -1,0 +1,1 @@
+//! Live migration and background checkpoints.

@@ -1,0 +1,1 @@
+//! What the planner does by itself, draining and arrays.

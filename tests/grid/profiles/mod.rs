@@ -1,0 +1,1 @@
+//! Profiles and predictions of jobs on a grid.

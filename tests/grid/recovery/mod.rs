@@ -1,0 +1,1 @@
+//! The faults of the control plane and its storage.

@@ -1,0 +1,1 @@
+//! Other databases and stores, and clean-up.

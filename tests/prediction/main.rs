@@ -1,0 +1,1 @@
+//! `rove profile` and `rove predict`.
