@@ -1,1 +1,7 @@
 //! Summaries of where a job spends its time, the metrics that follow, and predictions.
+
+pub mod predict;
+pub mod report;
+
+pub use predict::Prediction;
+pub use report::Report;

@@ -1,0 +1,5 @@
+//! Predictions for other machines.
+
+mod types;
+
+pub use types::*;

@@ -1,0 +1,49 @@
+//! What `rove predict --json` prints, and `GET /jobs/{id}/prediction` answers.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// How long the profiled work would take on another machine.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Prediction {
+    pub seconds: f64,
+    /// What the same work took in the profiled run.
+    pub profiled_seconds: f64,
+    /// `profiled_seconds` ÷ `seconds`.
+    pub speedup: f64,
+    /// Useful work ÷ (cores × `seconds`).
+    pub parallel_efficiency: f64,
+    /// The target, with what the question left open filled in.
+    pub target: PredictedTarget,
+    /// Of the mean rank. The parts add up to `seconds`.
+    pub time: PredictedTime,
+    /// What had to be taken for granted to answer this question.
+    pub assumptions: Vec<String>,
+    pub not_modelled: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PredictedTarget {
+    /// Over all hosts.
+    pub cores: u32,
+    pub ranks: u32,
+    /// In each rank.
+    pub threads: u32,
+    pub hosts: u32,
+    /// Of the slowest host's cores, ÷ that of the profiled run's.
+    pub speed: f64,
+    /// One way between two hosts, on the slowest link.
+    pub latency_seconds: f64,
+    pub bytes_per_second: f64,
+    pub site: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PredictedTime {
+    /// Serial and parallel parts, with their imbalance and overhead.
+    pub compute_seconds: f64,
+    /// Sending, receiving, and waiting for other ranks.
+    pub communication_seconds: f64,
+    /// Ready to run, but without a core.
+    pub core_wait_seconds: f64,
+}

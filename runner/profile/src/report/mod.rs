@@ -1,0 +1,5 @@
+//! Metrics and advice from a summary.
+
+mod types;
+
+pub use types::*;
