@@ -151,7 +151,7 @@ fn bad_command_lines_are_refused_with_the_cure() {
         (&["--cores", "0"], "2..8"),
         (&["--cores", "4", "--threads", "2"], "--elastic"),
         (&["-np", "0"], "--ranks must be"),
-        (&["--array", "0-9"], "--array"),
+        (&["--array", "9-0"], "--array"),
         (&["--env", "K"], "NAME=VALUE"),
     ];
     for (flags, cure) in cases {

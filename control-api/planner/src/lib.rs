@@ -1,6 +1,7 @@
 //! Decides where jobs run, and says why. A pure function: it does no I/O and reads no clock.
 
 mod balance;
+mod scaling;
 mod spread;
 #[cfg(test)]
 mod tests;
@@ -10,6 +11,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use rove_protocol::{CoreRange, JobId, Share, approximate_size};
 
+pub use scaling::Scaling;
 pub use spread::{resize, spread_anywhere, spread_over};
 
 /// How many hosts a reason names before it counts the rest.

@@ -5,10 +5,14 @@ use std::num::ParseIntError;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-/// Counts from 1 on each server. It is a string on the wire, so that array jobs can extend it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+/// Names a job or an array of jobs. It counts from 1 on each server, and is never used again.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
 #[serde(into = "String", try_from = "String")]
+#[schema(value_type = String, example = "7")]
 pub struct JobId(pub u64);
 
 #[derive(Debug, thiserror::Error)]
@@ -44,7 +48,9 @@ impl fmt::Display for JobId {
 }
 
 /// Rises whenever a job is placed anew. Only the newest attempt may commit anything.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
 #[serde(transparent)]
 pub struct Attempt(pub u32);
 

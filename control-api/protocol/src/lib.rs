@@ -18,6 +18,7 @@ pub use ids::{Attempt, JobId};
 pub use placement::{Move, Share, name_hosts, name_ranks};
 pub use problem::{Code, Problem};
 pub use shape::Shape;
+pub use spec::array::ArraySpec;
 pub use spec::{CoreRange, JobSpec, SpecError};
 pub use units::{
     UnitError, approximate_size, format_duration, format_size, parse_duration, parse_size,

@@ -29,3 +29,7 @@ pub const MAX_STDIN_BYTES: u64 = 1 << 30;
 pub const MAX_FILES_BYTES: u64 = 256 << 30;
 /// The most output in one request of an agent.
 pub const MAX_LOG_PIECE_BYTES: usize = 1 << 20;
+/// The most jobs in an array.
+pub const MAX_ARRAY_JOBS: usize = 10_000;
+/// The arguments and variables of all an array's jobs together.
+pub const MAX_ARRAY_SPEC_BYTES: u64 = 256 << 20;

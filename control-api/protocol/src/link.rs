@@ -13,11 +13,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::MAX_HOST_NAME_BYTES;
-use crate::rest::Usage;
+use crate::rest::{Link, Usage};
 use crate::spec::refuse;
 use crate::{Attempt, JobId, JobSpec, Shape, SpecError};
 
 pub const PREFIX: &str = "/agent/v1";
+pub const DEFAULT_SITE: &str = "default";
 
 pub fn encode(message: &impl Serialize) -> Vec<u8> {
     rmp_serde::to_vec_named(message).expect("messages are plain data")
@@ -46,6 +47,12 @@ pub enum ToServer {
     Hello(Hello),
     /// Sent on every change, and often enough to keep the lease.
     Reports(Vec<Report>),
+    /// The agent is going, after `time_left` at the latest, so its jobs must leave now.
+    Leaving { time_left: Duration },
+    /// Where this agent answers others' probes. Sent after each welcome.
+    Answering(Door),
+    /// Answers [`ToAgent::Measure`], unless the other host cannot be reached.
+    Measured(Link),
     /// The agent has stopped its runners and exits.
     Goodbye,
 }
@@ -66,9 +73,14 @@ pub enum ToAgent {
     Orders(Vec<Order>),
     /// Answers reports, so that an agent notices a dead connection.
     Heard,
+    /// Answers [`ToServer::Leaving`]: no job is left here, and none will come.
+    Drained,
+    /// Asks the agent to probe its link to another of its site.
+    Measure(Door),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Hello {
     pub name: String,
     /// Differs at each start of an agent, whose runners do not outlive it.
@@ -77,6 +89,28 @@ pub struct Hello {
     pub site: String,
     pub cores: u32,
     pub memory_bytes: u64,
+    /// Of one core, where 1 is the reference.
+    pub speed: f64,
+    /// From this message until the host's reservation ends.
+    pub time_left: Option<Duration>,
+    /// It has said [`ToServer::Leaving`] on an earlier link, and `time_left` is what remains.
+    pub leaving: bool,
+}
+
+impl Default for Hello {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            instance: String::new(),
+            arch: std::env::consts::ARCH.into(),
+            site: DEFAULT_SITE.into(),
+            cores: 1,
+            memory_bytes: 0,
+            speed: 1.0,
+            time_left: None,
+            leaving: false,
+        }
+    }
 }
 
 /// Names a runner process on each of an attempt's hosts.

@@ -1,9 +1,10 @@
 //! Which ranks are where, and how people are told.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// What a job has on one host.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Share {
     pub host: String,
     pub cores: u32,
@@ -11,7 +12,7 @@ pub struct Share {
     pub ranks: Vec<u32>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Move {
     pub ranks: Vec<u32>,
     pub from: String,

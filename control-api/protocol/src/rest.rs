@@ -4,13 +4,14 @@ use std::fmt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use crate::spec::one_or_many;
 use crate::{Attempt, JobId, JobSpec, Move, Share};
 
 pub const PREFIX: &str = "/api/v1";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum JobState {
     Pending,
@@ -34,10 +35,13 @@ impl fmt::Display for JobState {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Job {
     pub id: JobId,
     pub name: String,
+    /// The user who submitted it.
+    pub owner: String,
+    pub array: Option<ArrayMember>,
     pub state: JobState,
     /// Why the job waits, what it is in the middle of, or why it did not succeed.
     pub reason: Option<String>,
@@ -60,12 +64,26 @@ pub struct Job {
     #[serde(flatten)]
     pub usage: Usage,
     pub submitted: Timestamp,
+    /// When it first ran.
+    pub started: Option<Timestamp>,
     pub ended: Option<Timestamp>,
     pub spec: JobSpec,
 }
 
+/// A job's place in an array.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ArrayMember {
+    /// The array's own id, which no job has. Those of its members follow it.
+    pub id: JobId,
+    pub index: u32,
+    /// How many members were submitted.
+    pub size: u32,
+    /// How many of them may be on hosts at once.
+    pub limit: Option<u32>,
+}
+
 /// The last that a job's runner has reported.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Usage {
     pub running_seconds: f64,
@@ -86,7 +104,7 @@ impl Usage {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Progress {
     pub done: u64,
     pub total: u64,
@@ -94,7 +112,7 @@ pub struct Progress {
 }
 
 /// The answer to a request that takes time.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Accepted {
     /// The offset of the request's own event. A later event tells how it turned out.
     pub request: u64,
@@ -102,21 +120,37 @@ pub struct Accepted {
     pub job: Job,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Migrate {
     #[serde(deserialize_with = "one_or_many")]
     pub to: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Resize {
     pub cores: Option<u32>,
     pub ranks: Option<u32>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// What a migration or a resize would do if it were asked for now.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Preview {
+    /// What the job has.
+    pub before: Vec<Share>,
+    /// What it would have. It is empty if the job is on no host.
+    pub placement: Vec<Share>,
+    pub cores: u32,
+    pub ranks: u32,
+    pub moves: Vec<Move>,
+    /// An estimate of how long the change would take. It is 0 if it needs no checkpoint.
+    pub move_seconds: f64,
+    /// The same in words.
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Stream {
     #[default]
@@ -135,7 +169,7 @@ impl fmt::Display for Stream {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Event {
     pub offset: u64,
     pub time: Timestamp,
@@ -145,7 +179,7 @@ pub struct Event {
     pub message: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum EventKind {
     Submitted,
@@ -160,6 +194,8 @@ pub enum EventKind {
     },
     /// A user asked for a change.
     Requested,
+    /// The planner moves, resizes or suspends the job, for the reason in the message.
+    Planned,
     Checkpointed {
         /// It answers the requests up to this offset.
         request: u64,
@@ -176,6 +212,11 @@ pub enum EventKind {
         moves: Vec<Move>,
         /// Of the checkpoint's chunks, those that the hosts did not have.
         bytes_fetched: u64,
+        /// How long the job stood still.
+        #[serde(default)]
+        pause_seconds: Option<f64>,
+        #[serde(default)]
+        placement: Vec<Share>,
     },
     MigrationFailed,
     /// The program has taken up its new number of ranks. `Resized` follows once its cores fit them.
@@ -185,6 +226,9 @@ pub enum EventKind {
     Resized {
         cores: u32,
         in_parallel_region: bool,
+        /// Empty if the job is on no host.
+        #[serde(default)]
+        placement: Vec<Share>,
     },
     Suspended,
     Resumed,
@@ -205,7 +249,7 @@ pub enum EventKind {
     Unknown,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Checkpoint {
     /// Counts from 1 in each job.
     pub number: u64,
@@ -215,18 +259,28 @@ pub struct Checkpoint {
     pub in_parallel_region: bool,
     /// What had to be sent to the server.
     pub bytes_sent: u64,
+    /// The server still has it. In an event, it is as of that event.
+    #[serde(default)]
+    pub kept: bool,
+    /// How long the job stood still for it.
+    #[serde(default)]
+    pub pause_seconds: f64,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct File {
     pub path: String,
     pub size: u64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum HostState {
     Up,
+    /// Its jobs are leaving, and it takes no others.
+    Draining,
+    /// It has no jobs, and takes none.
+    Drained,
     /// Not connected, but its lease still runs.
     Unreachable,
     Lost,
@@ -238,15 +292,63 @@ impl fmt::Display for HostState {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Host {
     pub name: String,
     pub arch: String,
     pub site: String,
     pub state: HostState,
+    /// Why it takes no jobs.
+    pub reason: Option<String>,
+    /// A user has drained it, which lasts until `undrain`, whatever its agent does.
+    pub drain_requested: bool,
+    /// Of one core, where 1 is the reference.
+    pub speed: f64,
+    pub reservation_end: Option<Timestamp>,
+    pub link: Option<Link>,
     pub cores: u32,
     pub free_cores: u32,
     pub memory_bytes: u64,
     pub free_memory_bytes: u64,
     pub jobs: Vec<JobId>,
+}
+
+/// A host's link, as its agent has measured it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Link {
+    /// One way.
+    pub latency_seconds: f64,
+    pub bytes_per_second: f64,
+}
+
+/// The kind of agent that a pool could start.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct Offer {
+    /// `default`, if none is given.
+    pub site: Option<String>,
+    pub cores: u32,
+    /// Enough for any job, if none is given.
+    pub memory_bytes: Option<u64>,
+    /// The length of its reservation.
+    pub time_seconds: Option<u64>,
+    /// Hosts whose jobs must leave within this time count as gone.
+    #[serde(default)]
+    pub ahead_seconds: u64,
+}
+
+/// The work that agents of an offered kind would get, besides the hosts that are up.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Demand {
+    /// How many more such agents the jobs below could use.
+    pub agents: u32,
+    /// Jobs that wait for a host.
+    pub waiting_jobs: u32,
+    /// Jobs that must soon leave their hosts, and have nowhere to go.
+    pub leaving_jobs: u32,
+    /// Jobs that would gain clearly from more cores.
+    pub growable_jobs: u32,
+    /// The site's connected hosts, which are counted already.
+    pub hosts: Vec<String>,
 }

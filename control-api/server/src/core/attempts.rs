@@ -55,6 +55,8 @@ impl Core {
             running_seconds: commit.usage.running_seconds,
             in_parallel_region: commit.usage.in_parallel_region,
             bytes_sent: commit.bytes_sent,
+            kept: true,
+            pause_seconds: 0.0,
         };
         let job = self.change(id);
         job.setbacks.in_a_row = 0;
@@ -134,6 +136,7 @@ impl Core {
 
     /// Acts on what all members have said, once all of them run.
     fn hear_progress(&mut self, id: JobId) {
+        let now = self.now;
         let job = self.annotate(id);
         let Some((run, activity)) = job.placed_mut() else {
             return;
@@ -145,6 +148,7 @@ impl Core {
         let has_arrived = matches!(activity, Activity::Arriving { .. });
         let (host, place) = (run.hosts().join(","), run.place());
         job.usage = usage;
+        job.started.get_or_insert(now);
         if has_arrived {
             self.arrived(id);
         } else if has_started {

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use rove_protocol::limits::MAX_CORES;
-use rove_protocol::link::{Hello, Order, Report, ToAgent, check_name};
+use rove_protocol::link::{Door, Hello, Order, Report, ToAgent, check_name};
 use rove_protocol::rest::{self, EventKind, HostState};
 
 use super::{Activity, Core, Member, Run};
@@ -15,7 +16,13 @@ pub struct LinkId(pub u64);
 
 pub(super) struct Host {
     pub hello: Hello,
-    link: Option<LinkId>,
+    pub link: Option<LinkId>,
+    /// Where it answers probes.
+    pub door: Option<Door>,
+    pub was_asked_to_measure: bool,
+    pub measured: Option<rest::Link>,
+    /// When its reservation ends, or its agent goes.
+    pub ends: Option<Timestamp>,
     /// None once the host is lost.
     lease_ends: Option<Duration>,
     /// What was last sent over the present link.
@@ -51,6 +58,10 @@ impl Core {
             link: Some(link),
             lease_ends: Some(self.clock + self.lease),
             orders: None,
+            door: None,
+            was_asked_to_measure: false,
+            measured: None,
+            ends: (hello.time_left).and_then(|left| self.now.checked_add(left).ok()),
             hello,
         };
         self.hosts.insert(name.clone(), host);
@@ -66,7 +77,7 @@ impl Core {
         Ok(())
     }
 
-    fn linked(&mut self, name: &str, link: LinkId) -> Option<&mut Host> {
+    pub(super) fn linked(&mut self, name: &str, link: LinkId) -> Option<&mut Host> {
         (self.hosts.get_mut(name)).filter(|host| host.link == Some(link))
     }
 
@@ -160,6 +171,11 @@ impl Core {
             arch: host.hello.arch.clone(),
             site: host.hello.site.clone(),
             state: host.state(),
+            reason: None,
+            drain_requested: self.ledger.drained.contains(&host.hello.name),
+            speed: host.hello.speed,
+            reservation_end: host.ends,
+            link: host.measured,
             cores: host.hello.cores,
             free_cores: host.hello.cores,
             memory_bytes: host.hello.memory_bytes,
@@ -184,6 +200,14 @@ impl Core {
                     host.free_memory_bytes = host.free_memory_bytes.saturating_sub(memory);
                     host.jobs.push(job.id);
                 }
+            }
+        }
+        for view in views.values_mut() {
+            if view.state == HostState::Up && view.drain_requested {
+                view.state = match view.jobs.is_empty() {
+                    true => HostState::Drained,
+                    false => HostState::Draining,
+                };
             }
         }
         views.into_values().collect()

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use rove_checkpoint::Digest;
-use rove_planner::{Cores, Needs, Past};
+use rove_planner::{Cores, Needs, Past, Scaling};
 use rove_protocol::limits::MAX_CORES;
 use rove_protocol::link::{Goal, Order, RunId};
-use rove_protocol::rest::{JobState, Usage};
+use rove_protocol::rest::{ArrayMember, JobState, Usage};
 use rove_protocol::{Attempt, CoreRange, JobId, JobSpec, Shape, Share};
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,10 @@ pub struct Job {
     pub id: JobId,
     pub submission: Submission,
     pub submitted: Timestamp,
+    #[serde(default)]
+    pub started: Option<Timestamp>,
+    #[serde(default)]
+    pub array: Option<ArrayMember>,
     pub attempt: Attempt,
     pub phase: Phase,
     /// As it was first placed.
@@ -52,16 +56,27 @@ pub struct Job {
     /// By rank, the cores that it has lately kept busy.
     #[serde(skip)]
     pub loads: BTreeMap<u32, f32>,
+    /// Its predicted speedup, by cores.
+    #[serde(skip)]
+    pub scaling: Scaling,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Submission {
+    /// The name of the token that submitted it.
+    #[serde(default = "first_owner")]
+    pub owner: String,
     /// With its name and its checkpoint period filled in.
     pub spec: JobSpec,
     pub has_stdin: bool,
     /// Its module uses Elastic MPI.
     pub malleable: bool,
     pub idempotency: Option<Idempotency>,
+}
+
+/// Jobs from before there were users came with the token in the data folder.
+fn first_owner() -> String {
+    "admin".into()
 }
 
 impl Submission {
@@ -154,6 +169,17 @@ pub struct Setbacks {
 impl Job {
     pub fn spec(&self) -> &JobSpec {
         &self.submission.spec
+    }
+
+    /// The id under which its module, standard input and inputs are stored.
+    pub fn upload(&self) -> JobId {
+        self.array.map_or(self.id, |array| array.id)
+    }
+
+    /// Whether the checkpoint of this number is still stored.
+    pub fn keeps(&self, number: u64) -> bool {
+        let mut kept = self.checkpoint.iter().chain(&self.fallback);
+        !self.state().has_ended() && kept.any(|it| it.number == number)
     }
 
     pub fn placed(&self) -> Option<(&Run, &Activity)> {

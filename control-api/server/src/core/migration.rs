@@ -13,60 +13,13 @@
 
 use std::collections::BTreeSet;
 
-use rove_planner::{Cores, Needs, Past};
 use rove_protocol::link::Stage;
-use rove_protocol::rest::{self, EventKind, HostState};
-use rove_protocol::{Code, CoreRange, JobId, Move, Problem, Share, name_hosts, name_ranks};
+use rove_protocol::rest::EventKind;
+use rove_protocol::{CoreRange, JobId, Move, Share, name_ranks};
 
-use super::placing::planner_host;
-use super::{Activity, Core, Member, Migration, Phase, Run, count};
+use super::{Activity, Core, Member, Phase, Run, count};
 
 impl Core {
-    pub(super) fn migrate(&mut self, id: JobId, mut to: Vec<String>) -> Result<u64, Problem> {
-        let mut from = self.steady_run(id, "moved")?.hosts();
-        from.sort();
-        to.sort();
-        to.dedup();
-        let (job, place) = (&self.jobs[&id], name_hosts(&to));
-        if to.len() > job.world as usize {
-            return Err(Code::TooFewRanks.because(match job.world {
-                1 => format!("job {id} has one rank, so name exactly one host"),
-                ranks => format!("job {id} has {ranks} ranks, so name at most {ranks} hosts"),
-            }));
-        }
-        if from == to {
-            return Err(Code::WrongState.because(format!("job {id} is on {place} already")));
-        }
-        let past = job.past(job.world);
-        let mut needs = job.needs(job.world, &past);
-        let least = to.len() as u32;
-        // Each host needs a core, and the word on hosts is the later one.
-        let names_cores = matches!(needs.cores, Cores::Within(range) if range.max < least);
-        if names_cores {
-            needs.cores = Cores::Within(CoreRange::exactly(least));
-        }
-        let hosts = self.hosts();
-        let targets = to.iter().map(|name| available(&hosts, name));
-        let targets: Vec<_> = targets.collect::<Result<_, _>>()?;
-        let shares = lay_out(needs, &past, &targets).map_err(|cause| {
-            Code::NoRoom.because(format!(
-                "{cause}: choose another host, or make room or resize first"
-            ))
-        })?;
-        let migration = Migration {
-            target: self.new_run(id, shares, job.world),
-            names_hosts: true,
-            named_cores: names_cores.then_some(least),
-        };
-        let request = self.record(
-            id,
-            EventKind::Requested,
-            format!("asked to move to {place}"),
-        );
-        self.save(id, request, Activity::Saving(migration));
-        Ok(request)
-    }
-
     /// The source has stored the checkpoint at which it stands still.
     pub(super) fn saved(&mut self, id: JobId) {
         let job = &self.jobs[&id];
@@ -127,6 +80,8 @@ impl Core {
                 .is_some_and(|it| it.usage.in_parallel_region),
             moves,
             bytes_fetched: reports.map(|report| report.bytes_fetched).sum(),
+            pause_seconds: None,
+            placement: run.shares(),
         };
         self.begin(id, Activity::Running);
         self.record(id, kind, message);
@@ -160,29 +115,6 @@ impl Core {
         };
         self.begin(id, Activity::Running);
         self.record(id, kind, format!("{what} failed: {cause}"));
-    }
-}
-
-pub(super) fn available<'a>(
-    hosts: &'a [rest::Host],
-    name: &str,
-) -> Result<rove_planner::Host<'a>, Problem> {
-    let detail = match hosts.iter().find(|host| host.name == name) {
-        Some(host) if host.state == HostState::Up => return Ok(planner_host(host)),
-        Some(host) => format!("host {name} is {}", host.state),
-        None => format!("there is no host {name:?}: see `rove hosts`"),
-    };
-    Err(Code::HostUnavailable.because(detail))
-}
-
-fn lay_out(needs: Needs, past: &Past, hosts: &[rove_planner::Host]) -> Result<Vec<Share>, String> {
-    match hosts {
-        [host] if needs.ranks == 1 => Ok(vec![Share {
-            host: host.name.into(),
-            cores: rove_planner::fit(needs, host).map_err(|misfit| misfit.explain(host))?,
-            ranks: vec![0],
-        }]),
-        _ => rove_planner::spread_over(needs, past, hosts),
     }
 }
 

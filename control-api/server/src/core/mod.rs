@@ -4,11 +4,17 @@
 //! the [`Effects`] before anyone is answered.
 
 mod attempts;
+mod demand;
+mod draining;
 mod ending;
 mod hosts;
 mod job;
+mod links;
 mod migration;
+mod moving;
 mod placing;
+mod preview;
+mod register;
 mod requests;
 mod resizing;
 mod run;
@@ -20,15 +26,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rove_protocol::link::{Finish, Order};
+use rove_protocol::link::{Finish, Order, ToAgent};
 use rove_protocol::rest::{Event, EventKind, JobState};
-use rove_protocol::{Attempt, Code, JobId, Problem};
+use rove_protocol::{Code, JobId, Problem};
 
 use hosts::Host;
 pub use hosts::LinkId;
 pub use job::{
     Activity, Checkpoint, End, Idempotency, Job, Migration, Phase, SavedRank, Submission,
 };
+pub use register::Ledger;
 pub use requests::Request;
 pub use run::{Member, Run};
 
@@ -42,9 +49,16 @@ pub struct Effects {
     /// Jobs to store, in one transaction with the events.
     pub changed: BTreeSet<JobId>,
     pub events: Vec<(JobId, Event)>,
+    /// Jobs to delete with their events, in the same transaction, and then with all their files.
+    pub removed: Vec<JobId>,
+    /// To store in the same transaction, in place of the last.
+    pub ledger: Option<Ledger>,
     pub orders: Vec<(LinkId, Vec<Order>)>,
+    /// Whatever else agents are to be told.
+    pub messages: Vec<(LinkId, ToAgent)>,
     pub hang_ups: Vec<LinkId>,
-    /// Jobs whose module, inputs and checkpoints are no longer needed.
+    /// Jobs whose module, inputs and checkpoints are no longer needed. An array's own id comes
+    /// here when its last member has ended, and likewise among `removed`.
     pub ended: Vec<JobId>,
 }
 
@@ -52,7 +66,10 @@ pub struct Core {
     jobs: BTreeMap<JobId, Job>,
     /// The jobs that have not ended.
     active: BTreeSet<JobId>,
-    by_idempotency_key: HashMap<String, JobId>,
+    by_idempotency_key: HashMap<(String, String), JobId>,
+    /// By array, how many of its members have not ended.
+    unfinished: HashMap<JobId, u32>,
+    ledger: Ledger,
     hosts: BTreeMap<String, Host>,
     lease: Duration,
     /// How long the server has been able to listen. Leases and deadlines count in this.
@@ -71,6 +88,8 @@ impl Core {
             jobs: BTreeMap::new(),
             active: BTreeSet::new(),
             by_idempotency_key: HashMap::new(),
+            unfinished: HashMap::new(),
+            ledger: Ledger::default(),
             hosts: BTreeMap::new(),
             lease,
             clock: Duration::ZERO,
@@ -90,58 +109,20 @@ impl Core {
         self.lease
     }
 
-    pub fn jobs(&self) -> impl Iterator<Item = &Job> {
+    pub fn jobs(&self) -> impl DoubleEndedIterator<Item = &Job> {
         self.jobs.values()
     }
 
     pub fn job(&self, id: JobId) -> Result<&Job, Problem> {
-        let missing = || Code::NoSuchJob.because(format!("there is no job {id}: see `rove ls`"));
-        self.jobs.get(&id).ok_or_else(missing)
-    }
-
-    pub fn next_id(&self) -> JobId {
-        JobId(self.jobs.last_key_value().map_or(1, |(id, _)| id.0 + 1))
-    }
-
-    /// The job that an earlier request with the same key made.
-    pub fn earlier(&self, submission: &Submission) -> Result<Option<JobId>, Problem> {
-        let key = submission.idempotency.as_ref().map(|given| &given.key);
-        match key.and_then(|key| self.by_idempotency_key.get(key)) {
-            Some(id) if self.jobs[id].submission.idempotency != submission.idempotency => {
-                Err(Code::IdempotencyConflict.because(format!(
-                    "this Idempotency-Key made job {id}, from a different upload: use a new key"
-                )))
-            }
-            id => Ok(id.copied()),
-        }
-    }
-
-    pub fn submit(&mut self, submission: Submission) -> JobId {
-        let id = self.next_id();
-        self.insert(Job {
-            id,
-            pinned: submission.spec.host.clone(),
-            world: submission.spec.rank_count(),
-            adapting_from: None,
-            submission,
-            submitted: self.now,
-            attempt: Attempt::FIRST,
-            phase: Phase::Waiting,
-            shape: None,
-            resized: None,
-            checkpoint: None,
-            fallback: None,
-            checkpoints: 0,
-            ran_past_checkpoint: false,
-            setbacks: Default::default(),
-            usage: Default::default(),
-            events: 0,
-            deadline: None,
-            obstacle: None,
-            loads: BTreeMap::new(),
-        });
-        self.record(id, EventKind::Submitted, "submitted");
-        id
+        self.jobs.get(&id).ok_or_else(|| {
+            Code::NoSuchJob.because(match self.members(id).next() {
+                Some(first) => format!(
+                    "{id} is an array: name one of its jobs, such as {}",
+                    first.id
+                ),
+                None => format!("there is no job {id}: see `rove ls`"),
+            })
+        })
     }
 
     pub fn advance(&mut self, elapsed: Duration, now: Timestamp) {
@@ -173,16 +154,6 @@ impl Core {
         std::mem::take(&mut self.effects)
     }
 
-    fn insert(&mut self, job: Job) {
-        if let Some(idempotency) = &job.submission.idempotency {
-            (self.by_idempotency_key).insert(idempotency.key.clone(), job.id);
-        }
-        if !job.state().has_ended() {
-            self.active.insert(job.id);
-        }
-        self.jobs.insert(job.id, job);
-    }
-
     fn active_jobs(&self) -> impl Iterator<Item = &Job> {
         self.active.iter().map(|id| &self.jobs[id])
     }
@@ -201,7 +172,7 @@ impl Core {
 
     /// For changes that a restart may forget.
     fn annotate(&mut self, id: JobId) -> &mut Job {
-        self.jobs.get_mut(&id).expect("jobs are never removed")
+        self.jobs.get_mut(&id).expect("the caller has looked it up")
     }
 
     fn enter(&mut self, id: JobId, phase: Phase) {
@@ -261,8 +232,7 @@ impl Core {
         }
         self.change(id).usage.in_parallel_region = false;
         self.enter(id, Phase::Ended(end));
-        self.active.remove(&id);
-        self.effects.ended.push(id);
+        self.retire(id);
         self.record(id, EventKind::Ended { state, exit_code }, message);
     }
 

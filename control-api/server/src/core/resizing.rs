@@ -7,19 +7,24 @@ use rove_planner::{Cores, Host};
 use rove_protocol::rest::{self, EventKind, HostState};
 use rove_protocol::{Code, CoreRange, JobId, Move, Problem, Shape, Share};
 
-use super::migration::available;
+use super::moving::{Route, available};
 use super::placing::planner_host;
-use super::{Activity, Core, Job, Migration, Phase, Run, count};
+use super::{Activity, Core, Job, Phase, Run, count};
 
 impl Core {
-    pub(super) fn resize(&mut self, id: JobId, cores: u32) -> Result<u64, Problem> {
+    /// What the job would have with `cores`. None, if it is on no host.
+    pub(super) fn resized(&self, id: JobId, cores: u32) -> Result<Option<Vec<Share>>, Problem> {
         let job = &self.jobs[&id];
         let is_idle = job.shape.is_some() && (job.wants_a_host() || job.phase == Phase::Suspended);
         let run = (!is_idle)
             .then(|| self.steady_run(id, "resized"))
             .transpose()?;
         check_cores(job, job.world, cores)?;
-        let shares = run.map(|run| self.share_out(job, run, cores)).transpose()?;
+        run.map(|run| self.share_out(job, run, cores)).transpose()
+    }
+
+    pub(super) fn resize(&mut self, id: JobId, cores: u32) -> Result<u64, Problem> {
+        let shares = self.resized(id, cores)?;
         let request = self.record(
             id,
             EventKind::Requested,
@@ -61,15 +66,12 @@ impl Core {
             return;
         };
         if run.members.len() != shares.len() || !Move::between(&run.shares(), &shares).is_empty() {
-            let migration = Migration {
-                target: Run {
-                    resizing: true,
-                    ..self.new_run(id, shares, world)
-                },
-                names_hosts: false,
+            let route = Route {
+                resizing: true,
                 named_cores: names_cores.then_some(cores),
+                ..Route::to(shares, world)
             };
-            return self.save(id, request, Activity::Saving(migration));
+            return self.set_out(id, request, route);
         }
         let was_settled = run.has_wanted_cores();
         for member in &mut run.members {
@@ -101,16 +103,18 @@ impl Core {
         let kind = EventKind::Resized {
             cores,
             in_parallel_region: self.jobs[&id].usage.in_parallel_region,
+            placement: self.jobs[&id].view().placement,
         };
         self.record(id, kind, format!("{verb} {}", count(cores, "core")));
     }
 
-    pub(super) fn adapt(
-        &mut self,
+    /// What the job would have while it adapts to `ranks`.
+    pub(super) fn adapted(
+        &self,
         id: JobId,
         ranks: u32,
         cores: Option<u32>,
-    ) -> Result<u64, Problem> {
+    ) -> Result<Vec<Share>, Problem> {
         let job = &self.jobs[&id];
         if !job.submission.malleable {
             return Err(Code::NotMalleable.because(format!(
@@ -125,24 +129,33 @@ impl Core {
                 count(job.world, "rank")
             )));
         }
-        let wish = format!("asked for {}", count(ranks, "rank"));
         cores.map_or(Ok(()), |cores| check_cores(job, ranks, cores))?;
-        if ranks == job.world {
-            let shares = cores.map(|cores| self.share_out(job, run, cores));
-            let shares = shares.unwrap_or_else(|| Ok(run.shares()))?;
-            let request = self.record(id, EventKind::Requested, wish);
+        match cores {
+            _ if ranks != job.world => self.make_room(job, run, ranks, cores),
+            Some(cores) => self.share_out(job, run, cores),
+            None => Ok(run.shares()),
+        }
+    }
+
+    pub(super) fn adapt(
+        &mut self,
+        id: JobId,
+        ranks: u32,
+        cores: Option<u32>,
+    ) -> Result<u64, Problem> {
+        let shares = self.adapted(id, ranks, cores)?;
+        let wish = format!("asked for {}", count(ranks, "rank"));
+        let request = self.record(id, EventKind::Requested, wish);
+        if ranks == self.jobs[&id].world {
             self.record_adaptation(id);
             self.take_up(id, shares, (request, cores.is_some()));
-            return Ok(request);
+        } else {
+            let route = Route {
+                named_cores: cores,
+                ..Route::to(shares, ranks)
+            };
+            self.set_out(id, request, route);
         }
-        let shares = self.make_room(job, run, ranks, cores)?;
-        let migration = Migration {
-            target: self.new_run(id, shares, ranks),
-            names_hosts: false,
-            named_cores: cores,
-        };
-        let request = self.record(id, EventKind::Requested, wish);
-        self.save(id, request, Activity::Saving(migration));
         Ok(request)
     }
 

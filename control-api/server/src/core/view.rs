@@ -46,6 +46,12 @@ impl Job {
         })
     }
 
+    /// What it has now.
+    pub fn cores(&self) -> u32 {
+        let run = self.runs().next().filter(|_| !self.wants_a_host());
+        run.map_or(0, Run::cores)
+    }
+
     pub fn view(&self) -> rest::Job {
         let end = match &self.phase {
             Phase::Ended(end) => Some(end),
@@ -58,10 +64,12 @@ impl Job {
         rest::Job {
             id: self.id,
             name: self.spec().name.clone().unwrap_or_default(),
+            owner: self.submission.owner.clone(),
+            array: self.array,
             state: self.state(),
             reason: self.reason(),
             exit_code: end.map(|end| end.exit_code),
-            cores: run.map_or(0, Run::cores),
+            cores: self.cores(),
             ranks: self.adapting_from.unwrap_or(self.world),
             threads: self.shape.map(|shape| shape.threads),
             hosts: placement.iter().map(|share| share.host.clone()).collect(),
@@ -71,6 +79,7 @@ impl Job {
             events: self.events,
             usage: self.usage.clone(),
             submitted: self.submitted,
+            started: self.started,
             ended: end.map(|end| end.time),
             spec: self.spec().clone(),
         }

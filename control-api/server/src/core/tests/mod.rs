@@ -41,6 +41,7 @@ fn hello(host: &str, instance: &str) -> Hello {
         site: "default".into(),
         cores: 2,
         memory_bytes: 8 << 30,
+        ..Hello::default()
     }
 }
 
@@ -123,9 +124,8 @@ impl Grid {
     fn submit(&mut self, spec: &str) -> JobId {
         let submission = Submission {
             spec: serde_json::from_str(spec).unwrap(),
-            has_stdin: false,
             malleable: spec.contains("malleable"),
-            idempotency: None,
+            ..Submission::default()
         };
         self.step(|core| core.submit(submission))
     }

@@ -1,5 +1,7 @@
 //! What a user asks for in a job.
 
+pub mod array;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
@@ -7,6 +9,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use utoipa::ToSchema;
 
 use crate::limits::{MAX_CORES, MAX_MEMORY, MAX_NAME_BYTES, MIN_MEMORY};
 use crate::units::{self, Text, format_size};
@@ -17,7 +20,7 @@ use crate::units::{self, Text, format_size};
 pub struct SpecError(pub(crate) String);
 
 /// The `spec` of `POST /jobs`. Each field is the job flag of the same name.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct JobSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -28,21 +31,25 @@ pub struct JobSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ranks: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<CoresOrRange>)]
     pub cores: Option<CoreRange>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub threads: Option<u32>,
     pub elastic: bool,
     #[serde(with = "units::size_text", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, example = "2G")]
     pub memory: Option<u64>,
     #[serde(with = "units::duration_text", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, example = "2h")]
     pub time: Option<Duration>,
     #[serde(with = "units::duration_text", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, example = "5m")]
     pub every: Option<Duration>,
     /// Where the job starts; anywhere, if empty. Its ranks are spread over as many as they can use.
     #[serde(deserialize_with = "one_or_many")]
     pub host: Vec<String>,
     pub priority: i32,
-    /// Known only so that it can be refused by name.
+    /// Makes a job for each index, as in `0-99%8`. A member's own spec has its index in `env` instead.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub array: Option<String>,
 }
@@ -58,18 +65,10 @@ impl JobSpec {
 
     /// Refuses what no host could run.
     pub fn validate(&self) -> Result<(), SpecError> {
-        self.refuse_unsupported()?;
+        self.validate_array()?;
         self.validate_shape()?;
         self.validate_limits()?;
         self.validate_text()
-    }
-
-    /// The part of [`Self::validate`] that a later release may lift.
-    pub fn refuse_unsupported(&self) -> Result<(), SpecError> {
-        if self.array.is_some() {
-            return refuse("this release does not support --array: submit each job by itself");
-        }
-        Ok(())
     }
 
     fn validate_limits(&self) -> Result<(), SpecError> {
@@ -128,6 +127,15 @@ pub(crate) fn one_or_many<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Str
 pub struct CoreRange {
     pub min: u32,
     pub max: u32,
+}
+
+/// A number of cores, or a range such as `"2..8"`.
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it describes the JSON of `CoreRange`")]
+enum CoresOrRange {
+    Cores(u32),
+    Range(String),
 }
 
 impl CoreRange {
@@ -214,7 +222,7 @@ mod tests {
         for (json, cause) in [
             (r#"{"corse": 2}"#, "corse"),
             (r#"{"ranks": 0}"#, "--ranks"),
-            (r#"{"array": "0-9"}"#, "--array"),
+            (r#"{"array": "9-0"}"#, "--array"),
             (r#"{"cores": 0}"#, "2..8"),
             (r#"{"cores": "4..2"}"#, "2..8"),
             (r#"{"threads": 0}"#, "--threads"),

@@ -1,0 +1,42 @@
+//! Has each host measure its link to another of its site, once for each connection.
+
+use rove_protocol::link::{Door, ToAgent};
+use rove_protocol::rest::Link;
+
+use super::{Core, LinkId};
+
+impl Core {
+    /// The host's agent answers probes at `door`.
+    pub fn answering(&mut self, name: &str, link: LinkId, door: Door) {
+        let Some(host) = self.linked(name, link) else {
+            return;
+        };
+        host.door = Some(door);
+        let site = host.hello.site.clone();
+        let peer = self.hosts.iter().find_map(|(other, host)| {
+            let is_near = other != name && host.hello.site == site && host.link.is_some();
+            Some((other.clone(), host.door.filter(|_| is_near)?))
+        });
+        if let Some((peer, peer_door)) = peer {
+            self.ask_to_measure(name, peer_door);
+            self.ask_to_measure(&peer, door);
+        }
+    }
+
+    fn ask_to_measure(&mut self, name: &str, door: Door) {
+        if let Some(host) = self.hosts.get_mut(name)
+            && let Some(link) = host.link
+            && !std::mem::replace(&mut host.was_asked_to_measure, true)
+        {
+            self.effects.messages.push((link, ToAgent::Measure(door)));
+        }
+    }
+
+    pub fn measured(&mut self, name: &str, link: LinkId, measured: Link) {
+        let figures = [measured.latency_seconds, measured.bytes_per_second];
+        let is_sound = figures.iter().all(|it| it.is_finite() && *it > 0.0);
+        if let Some(host) = self.linked(name, link).filter(|_| is_sound) {
+            host.measured = Some(measured);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Where a migration goes, and its start. `migration` has what follows.
+
+use rove_planner::{Cores, Needs, Past};
+use rove_protocol::rest::{self, EventKind, HostState};
+use rove_protocol::{Code, CoreRange, JobId, Problem, Share, name_hosts};
+
+use super::placing::planner_host;
+use super::{Activity, Core, Migration, Run};
+
+/// A migration that has not begun.
+pub(super) struct Route {
+    pub shares: Vec<Share>,
+    pub world: u32,
+    /// The user has named the hosts.
+    pub names_hosts: bool,
+    pub named_cores: Option<u32>,
+    /// Someone waits for `Resized`.
+    pub resizing: bool,
+}
+
+impl Route {
+    pub fn to(shares: Vec<Share>, world: u32) -> Self {
+        Self {
+            shares,
+            world,
+            names_hosts: false,
+            named_cores: None,
+            resizing: false,
+        }
+    }
+}
+
+impl Core {
+    /// Begins every migration, for the event `request`.
+    pub(super) fn set_out(&mut self, id: JobId, request: u64, route: Route) {
+        let migration = Migration {
+            target: Run {
+                resizing: route.resizing,
+                ..self.new_run(id, route.shares, route.world)
+            },
+            names_hosts: route.names_hosts,
+            named_cores: route.named_cores,
+        };
+        self.save(id, request, Activity::Saving(migration));
+    }
+
+    pub(super) fn migrate(&mut self, id: JobId, to: Vec<String>) -> Result<u64, Problem> {
+        let route = self.route(id, to)?;
+        let mut hosts: Vec<&String> = route.shares.iter().map(|it| &it.host).collect();
+        hosts.sort();
+        let message = format!("asked to move to {}", name_hosts(hosts));
+        let request = self.record(id, EventKind::Requested, message);
+        self.set_out(id, request, route);
+        Ok(request)
+    }
+
+    /// Where the job would be on exactly these hosts.
+    pub(super) fn route(&self, id: JobId, mut to: Vec<String>) -> Result<Route, Problem> {
+        let mut from = self.steady_run(id, "moved")?.hosts();
+        from.sort();
+        to.sort();
+        to.dedup();
+        let (job, place) = (&self.jobs[&id], name_hosts(&to));
+        if to.len() > job.world as usize {
+            return Err(Code::TooFewRanks.because(match job.world {
+                1 => format!("job {id} has one rank, so name exactly one host"),
+                ranks => format!("job {id} has {ranks} ranks, so name at most {ranks} hosts"),
+            }));
+        }
+        if from == to {
+            return Err(Code::WrongState.because(format!("job {id} is on {place} already")));
+        }
+        let past = job.past(job.world);
+        let mut needs = job.needs(job.world, &past);
+        let least = to.len() as u32;
+        // Each host needs a core, and the word on hosts is the later one.
+        let names_cores = matches!(needs.cores, Cores::Within(range) if range.max < least);
+        if names_cores {
+            needs.cores = Cores::Within(CoreRange::exactly(least));
+        }
+        let hosts = self.hosts();
+        let targets = to.iter().map(|name| available(&hosts, name));
+        let targets: Vec<_> = targets.collect::<Result<_, _>>()?;
+        let shares = lay_out(needs, &past, &targets).map_err(|cause| {
+            Code::NoRoom.because(format!(
+                "{cause}: choose another host, or make room or resize first"
+            ))
+        })?;
+        Ok(Route {
+            names_hosts: true,
+            named_cores: names_cores.then_some(least),
+            ..Route::to(shares, job.world)
+        })
+    }
+}
+
+pub(super) fn available<'a>(
+    hosts: &'a [rest::Host],
+    name: &str,
+) -> Result<rove_planner::Host<'a>, Problem> {
+    let detail = match hosts.iter().find(|host| host.name == name) {
+        Some(host) if host.state == HostState::Up => return Ok(planner_host(host)),
+        Some(host) => format!("host {name} is {}", host.state),
+        None => format!("there is no host {name:?}: see `rove hosts`"),
+    };
+    Err(Code::HostUnavailable.because(detail))
+}
+
+fn lay_out(needs: Needs, past: &Past, hosts: &[rove_planner::Host]) -> Result<Vec<Share>, String> {
+    match hosts {
+        [host] if needs.ranks == 1 => Ok(vec![Share {
+            host: host.name.into(),
+            cores: rove_planner::fit(needs, host).map_err(|misfit| misfit.explain(host))?,
+            ranks: vec![0],
+        }]),
+        _ => rove_planner::spread_over(needs, past, hosts),
+    }
+}

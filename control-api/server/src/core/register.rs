@@ -1,0 +1,173 @@
+//! How jobs and arrays come to be known, and are forgotten.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rove_protocol::rest::{ArrayMember, EventKind};
+use rove_protocol::{Attempt, Code, JobId, Problem};
+use serde::{Deserialize, Serialize};
+
+use super::{Core, Job, Phase, Submission};
+
+/// What must outlive the server besides its jobs. The database holds this as JSON.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ledger {
+    /// The highest id of a removed job.
+    pub last_removed: u64,
+    /// The hosts that users have drained.
+    pub drained: BTreeSet<String>,
+}
+
+/// Each user's keys are their own.
+fn key_of(submission: &Submission) -> Option<(String, String)> {
+    let key = submission.idempotency.as_ref()?.key.clone();
+    Some((submission.owner.clone(), key))
+}
+
+impl Core {
+    /// With the last ledger that was stored.
+    pub fn with_ledger(self, ledger: Ledger) -> Self {
+        Self { ledger, ..self }
+    }
+
+    pub(super) fn change_ledger(&mut self, change: impl FnOnce(&mut Ledger)) {
+        change(&mut self.ledger);
+        self.effects.ledger = Some(self.ledger.clone());
+    }
+
+    /// The id of the next upload: that of its job, or of its array.
+    pub fn next_id(&self) -> JobId {
+        let last = self.jobs.last_key_value().map_or(0, |(id, _)| id.0);
+        JobId(last.max(self.ledger.last_removed) + 1)
+    }
+
+    /// The job that an earlier request with the same key made.
+    pub fn earlier(&self, submission: &Submission) -> Result<Option<JobId>, Problem> {
+        match key_of(submission).and_then(|key| self.by_idempotency_key.get(&key)) {
+            Some(id) if self.jobs[id].submission.idempotency != submission.idempotency => {
+                Err(Code::IdempotencyConflict.because(format!(
+                    "this Idempotency-Key made job {id}, from a different upload: use a new key"
+                )))
+            }
+            id => Ok(id.copied()),
+        }
+    }
+
+    /// Takes a valid spec. Gives the job's id, or that of an array's first job.
+    pub fn submit(&mut self, mut submission: Submission) -> JobId {
+        let id = self.next_id();
+        let Ok(Some(array)) = submission.spec.array_spec() else {
+            self.enqueue(id, submission, None);
+            return id;
+        };
+        submission.spec.array = None;
+        let (size, limit) = (array.indices.len() as u32, array.limit);
+        for (number, index) in (id.0 + 1..).zip(array.indices) {
+            let member = Submission {
+                spec: submission.spec.member(id, index, size),
+                idempotency: submission.idempotency.take(),
+                owner: submission.owner.clone(),
+                ..submission
+            };
+            let place = ArrayMember {
+                id,
+                index,
+                size,
+                limit,
+            };
+            self.enqueue(JobId(number), member, Some(place));
+        }
+        JobId(id.0 + 1)
+    }
+
+    fn enqueue(&mut self, id: JobId, submission: Submission, array: Option<ArrayMember>) {
+        self.insert(Job {
+            id,
+            pinned: submission.spec.host.clone(),
+            world: submission.spec.rank_count(),
+            adapting_from: None,
+            submission,
+            submitted: self.now,
+            started: None,
+            array,
+            attempt: Attempt::FIRST,
+            phase: Phase::Waiting,
+            shape: None,
+            resized: None,
+            checkpoint: None,
+            fallback: None,
+            checkpoints: 0,
+            ran_past_checkpoint: false,
+            setbacks: Default::default(),
+            usage: Default::default(),
+            events: 0,
+            deadline: None,
+            obstacle: None,
+            loads: BTreeMap::new(),
+            scaling: Default::default(),
+        });
+        self.record(id, EventKind::Submitted, "submitted");
+    }
+
+    pub(super) fn insert(&mut self, job: Job) {
+        if let Some(key) = key_of(&job.submission) {
+            self.by_idempotency_key.insert(key, job.id);
+        }
+        if !job.state().has_ended() {
+            self.active.insert(job.id);
+            if let Some(array) = job.array {
+                *self.unfinished.entry(array.id).or_default() += 1;
+            }
+        }
+        self.jobs.insert(job.id, job);
+    }
+
+    /// The jobs of an array that have not been removed.
+    pub fn members(&self, array: JobId) -> impl Iterator<Item = &Job> {
+        let later = self.jobs.range(array..).map(|(_, job)| job);
+        later.take_while(move |job| job.array.is_some_and(|it| it.id == array))
+    }
+
+    /// Whether the upload stored under this id is needed by a job that has not ended.
+    pub fn needs_upload(&self, id: JobId) -> bool {
+        self.active.contains(&id) || self.unfinished.contains_key(&id)
+    }
+
+    /// Lets go of what a job needed until it ended.
+    pub(super) fn retire(&mut self, id: JobId) {
+        self.active.remove(&id);
+        self.effects.ended.push(id);
+        let upload = self.jobs[&id].upload();
+        if let Some(left) = self.unfinished.get_mut(&upload) {
+            *left -= 1;
+            if *left == 0 {
+                self.unfinished.remove(&upload);
+                self.effects.ended.push(upload);
+            }
+        }
+    }
+
+    /// Forgets a job that has ended.
+    pub fn remove(&mut self, id: JobId) -> Result<(), Problem> {
+        let job = self.job(id)?;
+        let (state, array, key) = (job.state(), job.array, key_of(&job.submission));
+        if !state.has_ended() {
+            return Err(Code::WrongState.because(format!(
+                "job {id} cannot be removed while it is {state}: cancel it first"
+            )));
+        }
+        if let Some(key) = key {
+            self.by_idempotency_key.remove(&key);
+        }
+        self.jobs.remove(&id);
+        self.effects.changed.remove(&id);
+        self.effects.events.retain(|(job, _)| *job != id);
+        self.effects.removed.push(id);
+        let emptied = array.filter(|array| self.members(array.id).next().is_none());
+        self.effects.removed.extend(emptied.map(|array| array.id));
+        if id.0 > self.ledger.last_removed {
+            self.change_ledger(|ledger| ledger.last_removed = id.0);
+        }
+        Ok(())
+    }
+}
