@@ -51,7 +51,8 @@ fn a_resize_takes_effect_in_place_with_no_checkpoint() {
             grid.events(&id).pop().unwrap().kind,
             EventKind::Resized {
                 cores,
-                in_parallel_region
+                in_parallel_region,
+                placement: job.placement,
             }
         );
         grid.until_more_output(&id);

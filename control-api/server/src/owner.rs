@@ -147,6 +147,11 @@ impl Owner {
                 let _ = link.send(ToAgent::Orders(orders));
             }
         }
+        for (link, message) in effects.messages {
+            if let Some(link) = owned.links.get(&link) {
+                let _ = link.send(message);
+            }
+        }
         for link in effects.hang_ups {
             owned.links.remove(&link);
         }

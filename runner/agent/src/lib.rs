@@ -87,6 +87,7 @@ pub async fn serve(mut config: Config, stop: impl Future<Output = ()>) -> Result
         site: config.site.clone(),
         cores: config.cores,
         memory_bytes: config.memory_bytes,
+        ..Hello::default()
     };
     link::work(Arc::new(config), hello, stop).await
 }

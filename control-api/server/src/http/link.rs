@@ -92,6 +92,9 @@ async fn converse(
             match message {
                 ToServer::Reports(reports) => owned.core.hear(&name, link, reports),
                 ToServer::Goodbye => owned.core.goodbye(&name, link),
+                ToServer::Leaving { time_left } => owned.core.leaving(&name, link, time_left),
+                ToServer::Answering(door) => owned.core.answering(&name, link, door),
+                ToServer::Measured(measured) => owned.core.measured(&name, link, measured),
                 ToServer::Hello(_) => {}
             }
             Ok(())

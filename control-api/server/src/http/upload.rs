@@ -177,8 +177,6 @@ impl Upload {
         let digest = receive(field, &mut json, &mut allowance).await?;
         let spec: JobSpec = super::jobs::parse_object(&json)
             .map_err(|error| Code::BadSpec.because(format!("bad spec: {error}")))?;
-        spec.refuse_unsupported()
-            .map_err(|error| Code::Unsupported.because(error))?;
         spec.validate()
             .map_err(|error| Code::BadSpec.because(error))?;
         (app.checks.spec)(&spec).map_err(|cause| Code::BadSpec.because(cause))?;
@@ -231,6 +229,7 @@ impl Upload {
             has_stdin: self.has_stdin,
             malleable: self.malleable,
             idempotency: key.map(|key| Idempotency { key, fingerprint }),
+            ..Submission::default()
         };
         Ok((self.folder, submission))
     }
