@@ -10,12 +10,15 @@ use rove_protocol::format_duration;
 use rove_protocol::link::{Brief, Finish, Status};
 use rove_protocol::rest::Usage;
 use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines, Take};
 use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::time::{Interval, MissedTickBehavior};
 
 use crate::folder::Folder;
 use crate::limits::STATUS_PERIOD;
+
+/// In one line. A runner is not trusted with the agent's memory.
+const MAX_NEWS_BYTES: u64 = 16 << 20;
 
 /// The first line that a runner reads. If the job has other members, their group is the second.
 #[derive(Debug, Serialize, Deserialize)]
@@ -74,7 +77,7 @@ pub fn line(message: &impl Serialize) -> Result<Vec<u8>> {
 pub struct Runner {
     child: Child,
     commands: ChildStdin,
-    news: Lines<BufReader<ChildStdout>>,
+    news: Lines<Take<BufReader<ChildStdout>>>,
     /// Silence is counted in ticks, so time in which the agent itself stood still does not count.
     ticks: Interval,
     silence: Duration,
@@ -84,19 +87,18 @@ pub struct Runner {
 impl Runner {
     pub fn spawn(longest_silence: Duration) -> Result<Self> {
         // This very program, even if its file has been replaced by a later release.
-        let mut child = tokio::process::Command::new("/proc/self/exe")
-            .arg0("rove")
-            .arg("runner")
-            .env_remove("ROVE_TOKEN")
-            // Ctrl-C is for the agent, and must not look like a crash of its runners.
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .kill_on_drop(true)
-            .spawn()
-            .context("cannot start a runner")?;
+        let mut command = tokio::process::Command::new("/proc/self/exe");
+        command.arg0("rove").arg("runner").env_remove("ROVE_TOKEN");
+        // Ctrl-C is for the agent, and must not look like a crash of its runners.
+        command.process_group(0);
+        Self::start(command, longest_silence)
+    }
+
+    pub fn start(mut command: tokio::process::Command, longest_silence: Duration) -> Result<Self> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = (command.kill_on_drop(true).spawn()).context("cannot start a runner")?;
         let (commands, news) = (child.stdin.take().zip(child.stdout.take())).context("no pipes")?;
-        let news = BufReader::new(news).lines();
+        let news = BufReader::new(news).take(MAX_NEWS_BYTES).lines();
         let mut ticks = tokio::time::interval(STATUS_PERIOD);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Ok(Self {
@@ -122,6 +124,7 @@ impl Runner {
                 biased;
                 line = self.news.next_line() => {
                     self.silence = Duration::ZERO;
+                    self.news.get_mut().set_limit(MAX_NEWS_BYTES);
                     match line?.and_then(|line| serde_json::from_str(&line).ok()) {
                         Some(News::Alive) => {}
                         Some(news) => return Ok(news),
@@ -137,6 +140,10 @@ impl Runner {
         }
         let _ = self.child.start_kill();
         Err(anyhow!("its runner died ({})", self.child.wait().await?))
+    }
+
+    pub fn pid(&self) -> Option<u32> {
+        self.child.id()
     }
 
     pub async fn kill(&mut self) {

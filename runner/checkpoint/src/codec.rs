@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::Digest;
-use crate::limits::CHUNK_BYTES;
+use crate::limits::{CHUNK_BYTES, ENCODED_CHUNK_BYTES};
 
 const RAW: u8 = 0;
 const ZSTD: u8 = 1;
@@ -36,6 +36,11 @@ fn looks_compressible(bytes: &[u8]) -> bool {
 fn compress_if_it_pays(bytes: &[u8]) -> Option<Vec<u8>> {
     let packed = zstd::bulk::compress(bytes, LEVEL).ok()?;
     (packed.len() < bytes.len() - bytes.len() / 4).then_some(packed)
+}
+
+/// Whether `encoded` is the chunk that `digest` names, as it is stored and sent.
+pub fn is_chunk(encoded: &[u8], digest: &Digest) -> bool {
+    encoded.len() <= ENCODED_CHUNK_BYTES && decode(encoded, digest).is_some()
 }
 
 /// The chunk's bytes, if they are what `digest` names. They never exceed one chunk's size,

@@ -22,6 +22,7 @@ mod workdir;
 mod writer;
 
 pub use blob::{Blob, Chunk};
+pub use codec::is_chunk;
 pub use digest::Digest;
 pub use directory::{Committed, Directory, Latest, PassedOver};
 pub use error::Error;

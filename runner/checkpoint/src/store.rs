@@ -117,7 +117,7 @@ impl ChunkStore {
     /// Stores a chunk that [`Self::read_encoded`] gave elsewhere, if it is what `digest` names.
     /// It is durable after [`Self::sync`].
     pub fn write_encoded(&self, digest: &Digest, encoded: &[u8]) -> Result<()> {
-        if encoded.len() > limits::ENCODED_CHUNK_BYTES || codec::decode(encoded, digest).is_none() {
+        if !codec::is_chunk(encoded, digest) {
             return Err(Error::DamagedChunk(*digest));
         }
         if self.contains(digest) {
