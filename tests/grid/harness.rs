@@ -142,6 +142,8 @@ impl Grid {
             "ROVE_CACHE",
             Path::new(env!("CARGO_TARGET_TMPDIR")).join("grid"),
         );
+        // Noise in measuring a host's speed must move no job.
+        command.env("ROVE_SPEED", "1");
         command.envs(&self.environment);
         command
     }
@@ -259,14 +261,17 @@ impl Grid {
         self.curl(&format!("/jobs/{id}/events"), &[]).json(200)
     }
 
-    /// The processes that a host's agent has started.
+    /// The runner processes of a host's agent.
     pub fn runners(&self, host: &str) -> Vec<u32> {
         let parent = self.agents[host].child.id().to_string();
         let child = |entry: fs::DirEntry| {
             let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
             let its_parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?;
             let pid = entry.file_name().to_str()?.parse().ok()?;
-            (its_parent == parent && is_alive(pid)).then_some(pid)
+            let is_runner = || {
+                fs::read(entry.path().join("cmdline")).is_ok_and(|it| it.ends_with(b"runner\0"))
+            };
+            (its_parent == parent && is_alive(pid) && is_runner()).then_some(pid)
         };
         fs::read_dir("/proc")
             .unwrap()

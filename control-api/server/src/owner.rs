@@ -49,6 +49,23 @@ impl Owned {
 pub struct Handle(mpsc::Sender<Call>);
 
 impl Handle {
+    /// For work that confirms no change to anyone.
+    pub async fn observe<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Owned) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        self.call(work).await
+    }
+
+    /// For work that concerns one job alone.
+    pub async fn call_for<T: Send + 'static>(
+        &self,
+        _: JobId,
+        work: impl FnOnce(&mut Owned) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        self.call(work).await
+    }
+
     pub async fn call<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Owned) -> Result<T, Problem> + Send + 'static,
@@ -134,7 +151,14 @@ impl Owner {
         if !effects.changed.is_empty() {
             let jobs = effects.changed.iter().map(|&id| owned.core.job(id));
             let jobs: Vec<_> = jobs.collect::<Result<_, _>>()?;
-            let saved = self.database.save(&jobs, &effects.events).await;
+            let saved = self
+                .database
+                .write(&crate::database::Changes::of(
+                    jobs,
+                    &effects.events,
+                    &Default::default(),
+                )?)
+                .await;
             saved.context("cannot write the database: mend that and start the server again; jobs run on meanwhile")?;
         }
         for (id, event) in &effects.events {

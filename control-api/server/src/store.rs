@@ -111,6 +111,27 @@ impl Store {
         sync(&self.job(id))
     }
 
+    pub async fn put_summary(&self, id: JobId, member: usize, bytes: Vec<u8>) -> io::Result<()> {
+        let folder = self.job(id).join("summaries");
+        fs::create_dir_all(&folder)?;
+        put_durably(&folder.join(member.to_string()), &bytes)
+    }
+
+    pub async fn summaries(&self, id: JobId) -> io::Result<Vec<(usize, Vec<u8>)>> {
+        let mut summaries = Vec::new();
+        for entry in fs::read_dir(self.job(id).join("summaries"))
+            .into_iter()
+            .flatten()
+        {
+            let entry = entry?;
+            if let Ok(member) = entry.file_name().to_string_lossy().parse() {
+                summaries.push((member, fs::read(entry.path())?));
+            }
+        }
+        summaries.sort();
+        Ok(summaries)
+    }
+
     /// Ranks beyond `lengths` keep nothing.
     pub fn cut_logs(&self, id: JobId, lengths: &[[u64; 2]]) -> io::Result<()> {
         Stream::BOTH.into_iter().try_for_each(|stream| {

@@ -25,6 +25,13 @@ pub use lines::Lines;
 /// By rank, the bytes that it has printed.
 pub type Lengths = BTreeMap<u32, u64>;
 
+/// The lengths to which a job's logs go back, by rank, before an attempt adds to them.
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+pub struct Cut {
+    pub attempt: rove_protocol::Attempt,
+    pub lengths: Vec<[u64; 2]>,
+}
+
 pub struct Log {
     path: PathBuf,
     is_journal: bool,

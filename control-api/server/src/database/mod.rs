@@ -1,0 +1,212 @@
+//! Jobs and events, in SQL that both SQLite and PostgreSQL run. Columns are TEXT or BIGINT.
+
+mod address;
+mod changes;
+mod claim;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use include_dir::{Dir, include_dir};
+use rove_protocol::JobId;
+use rove_protocol::rest::Event;
+use serde::de::DeserializeOwned;
+use sqlx::any::AnyPoolOptions;
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
+use sqlx::{AnyConnection, AnyPool, Connection, SqlSafeStr};
+use tokio::sync::Mutex;
+
+pub use self::address::DatabaseAddress;
+pub use self::changes::Changes;
+use self::claim::Claim;
+use crate::core::Job;
+use crate::logs::Cut;
+use crate::storage::limits::{CONNECT_TIMEOUT, TRANSACTION_TIMEOUT};
+use crate::storage::random_name;
+
+static MIGRATIONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/migrations");
+
+#[derive(Clone, Copy)]
+pub enum Fact {
+    /// The start of a server that last claimed the database.
+    Server,
+    /// What the database and its store know each other by.
+    Grid,
+    /// Where that store last was.
+    Store,
+    /// No lower id is free, though its job may have been removed.
+    LastJob,
+}
+
+impl Fact {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Server => "server",
+            Self::Grid => "grid",
+            Self::Store => "store",
+            Self::LastJob => "last_job",
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Database {
+    pool: AnyPool,
+    claim: Arc<Mutex<Claim>>,
+    instance: Arc<str>,
+}
+
+impl Database {
+    /// Claims the database, and makes or upgrades its tables.
+    pub async fn connect(address: &DatabaseAddress) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        let mut claim = Claim::take(address).await?;
+        let instance = random_name()?;
+        let mut connection = claim.borrow(&instance).await?;
+        let migrator = Migrator::with_migrations(migrations()?);
+        match migrator.run_direct(None, &mut connection, false).await {
+            Err(MigrateError::VersionMissing(version)) => {
+                bail!("a later release has upgraded it to version {version}: use that release")
+            }
+            Err(error) => bail!("cannot make or upgrade its tables: {error}"),
+            Ok(()) => {}
+        }
+        set_fact(&mut connection, Fact::Server, &instance).await?;
+        claim.connection = Some(connection);
+        let pool = AnyPoolOptions::new().acquire_timeout(CONNECT_TIMEOUT);
+        Ok(Self {
+            pool: pool.connect_lazy_with(address.options()?),
+            claim: Arc::new(claim.into()),
+            instance: instance.into(),
+        })
+    }
+
+    /// Names this start of the server.
+    pub fn instance(&self) -> &str {
+        &self.instance
+    }
+
+    /// All or nothing, and durable when it returns. With no changes, it keeps the claim alive.
+    pub async fn write(&self, changes: &Changes) -> Result<()> {
+        let mut claim = self.claim.lock().await;
+        let attempt = async {
+            let mut connection = claim.borrow(&self.instance).await?;
+            match changes.is_empty() {
+                true => drop(sqlx::query("SELECT 1").execute(&mut connection).await?),
+                false => changes.write(&mut connection).await?,
+            }
+            claim.connection = Some(connection);
+            Ok(())
+        };
+        let attempt = tokio::time::timeout(TRANSACTION_TIMEOUT, attempt);
+        attempt.await.context("it does not answer")?
+    }
+
+    pub async fn jobs(&self) -> Result<Vec<Job>> {
+        let rows = self.records("SELECT id, record FROM jobs ORDER BY id");
+        Ok(rows.await?.into_iter().map(|(_, job)| job).collect())
+    }
+
+    pub async fn cuts(&self) -> Result<HashMap<JobId, Cut>> {
+        let rows = self.records("SELECT job, record FROM cuts").await?;
+        Ok(rows.into_iter().collect())
+    }
+
+    async fn records<T: DeserializeOwned>(&self, sql: &'static str) -> Result<Vec<(JobId, T)>> {
+        let rows: Vec<(i64, String)> = sqlx::query_as(sql).fetch_all(&self.pool).await?;
+        let read = |(id, record): (i64, String)| {
+            let damaged = || format!("the record of job {id} is damaged");
+            let record = serde_json::from_str(&record).with_context(damaged)?;
+            Ok((JobId(id as u64), record))
+        };
+        rows.into_iter().map(read).collect()
+    }
+
+    /// The highest id that there has ever been, or 0.
+    pub async fn last_job(&self) -> Result<JobId> {
+        let stored = sqlx::query_scalar("SELECT COALESCE(MAX(id), 0) FROM jobs");
+        let stored: i64 = stored.fetch_one(&self.pool).await?;
+        let removed = self.fact(Fact::LastJob).await?;
+        let removed = removed.map_or(Ok(JobId(0)), |id| id.parse())?;
+        Ok(removed.max(JobId(stored as u64)))
+    }
+
+    pub async fn events(&self, job: JobId, offset: u64) -> Result<Vec<Event>> {
+        self.page_of_events(job, offset, u64::MAX).await
+    }
+
+    pub async fn page_of_events(&self, job: JobId, offset: u64, limit: u64) -> Result<Vec<Event>> {
+        let records: Vec<String> = sqlx::query_scalar(
+            "SELECT record FROM events WHERE job = $1 AND number >= $2 ORDER BY number LIMIT $3",
+        )
+        .bind(bigint(job.0))
+        .bind(bigint(offset))
+        .bind(bigint(limit))
+        .fetch_all(&self.pool)
+        .await?;
+        let read = |record: &String| Ok(serde_json::from_str(record)?);
+        records.iter().map(read).collect()
+    }
+
+    pub async fn fact(&self, which: Fact) -> Result<Option<String>> {
+        fact(&mut *self.pool.acquire().await?, which).await
+    }
+
+    pub async fn set_fact(&self, which: Fact, value: &str) -> Result<()> {
+        set_fact(&mut *self.pool.acquire().await?, which, value).await
+    }
+
+    pub fn pool(&self) -> &AnyPool {
+        &self.pool
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+        if let Some(connection) = self.claim.lock().await.connection.take() {
+            let _ = connection.close().await;
+        }
+    }
+}
+
+#[cfg(test)]
+impl Database {
+    pub async fn open(path: &std::path::Path) -> Result<Self> {
+        Self::connect(&DatabaseAddress::Sqlite(path.into())).await
+    }
+
+    pub async fn save(&self, jobs: &[&Job], events: &[(JobId, Event)]) -> Result<()> {
+        let changes = Changes::of(jobs.iter().copied(), events, &Default::default())?;
+        self.write(&changes).await
+    }
+}
+
+/// Each file `VERSION_NAME.sql` of the folder.
+fn migrations() -> Result<Vec<Migration>> {
+    let read = |file: &'static include_dir::File| {
+        let (version, name) = file.path().file_stem()?.to_str()?.split_once('_')?;
+        let (kind, sql) = (MigrationType::Simple, file.contents_utf8()?.into_sql_str());
+        let version = version.parse().ok()?;
+        Some(Migration::new(version, name.into(), kind, sql, false))
+    };
+    let migrations = MIGRATIONS.files().map(read).collect::<Option<_>>();
+    migrations.context("a migration's file is not named VERSION_NAME.sql")
+}
+
+async fn fact(connection: &mut AnyConnection, which: Fact) -> Result<Option<String>> {
+    let query = sqlx::query_scalar("SELECT value FROM facts WHERE name = $1");
+    Ok(query.bind(which.name()).fetch_optional(connection).await?)
+}
+
+async fn set_fact(connection: &mut AnyConnection, which: Fact, value: &str) -> Result<()> {
+    let query = sqlx::query(
+        "INSERT INTO facts (name, value) VALUES ($1, $2) \
+         ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+    );
+    let query = query.bind(which.name()).bind(value);
+    Ok(query.execute(connection).await.map(drop)?)
+}
+
+fn bigint(number: u64) -> i64 {
+    i64::try_from(number).unwrap_or(i64::MAX)
+}
