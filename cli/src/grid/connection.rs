@@ -1,15 +1,17 @@
 //! Finds the server and the token.
 
 use std::env::{self, VarError};
+use std::ffi::OsString;
 use std::fs;
 use std::net::IpAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use reqwest::Url;
 use rove_client::{Client, parse_url};
-use rove_server::{Role, URL_FILE};
+use rove_protocol::access::Role;
+use rove_server::{URL_FILE, token_file};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7683";
 /// Enough for a server to make its database and tokens.
@@ -20,6 +22,9 @@ pub struct ServerFlag {
     /// The server's address [default: the server on this machine]
     #[arg(long, env = "ROVE_SERVER", value_name = "URL", hide_env_values = true)]
     server: Option<String>,
+    /// For https: a PEM file of the authorities to trust [default: the system's]
+    #[arg(long, env = "ROVE_CA", value_name = "FILE", hide_env_values = true)]
+    ca: Option<OsString>,
 }
 
 /// Where services keep their data unless they are given `--data`.
@@ -37,6 +42,13 @@ pub fn default_server_data() -> Result<PathBuf> {
 }
 
 impl ServerFlag {
+    pub fn ca(&self) -> Option<&Path> {
+        self.ca
+            .as_deref()
+            .filter(|it| !it.is_empty())
+            .map(Path::new)
+    }
+
     pub fn client(&self) -> Result<Client> {
         self.client_for(Role::Admin)
     }
@@ -49,7 +61,7 @@ impl ServerFlag {
                 Err(error) if error.is::<NoToken>() && start.elapsed() < FIRST_START => {
                     std::thread::sleep(Duration::from_millis(50));
                 }
-                result => return result,
+                result => return result?.with_agent_key(),
             }
         }
     }
@@ -68,10 +80,10 @@ impl ServerFlag {
         let token = match env::var("ROVE_TOKEN") {
             Ok(token) if !token.is_empty() => Some(token),
             Err(VarError::NotUnicode(_)) => bail!("ROVE_TOKEN is not text: copy the token again"),
-            _ => local_file(role.token_file()).filter(|_| is_local),
+            _ => local_file(token_file(role)).filter(|_| is_local),
         };
         match token {
-            Some(token) => Client::new(&url, &token),
+            Some(token) => Client::trusting(&url, &token, self.ca()),
             None => Err(NoToken { url, role }.into()),
         }
     }
@@ -81,7 +93,7 @@ impl ServerFlag {
 #[error(
     "there is no token for {url}: start `rove server` on this machine, or set ROVE_SERVER to a \
      server's address and ROVE_TOKEN to the content of its DATA/{}",
-    role.token_file()
+    token_file(*role)
 )]
 struct NoToken {
     url: Url,

@@ -4,7 +4,7 @@ mod change;
 pub mod connection;
 mod host;
 mod output;
-mod report;
+pub mod report;
 mod server;
 mod services;
 mod storage;

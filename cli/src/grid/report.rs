@@ -100,7 +100,7 @@ pub async fn hosts(args: ListArgs) -> Result<()> {
     )
 }
 
-fn print_table<const N: usize>(
+pub fn print_table<const N: usize>(
     header: [&str; N],
     rows: impl Iterator<Item = [String; N]>,
 ) -> Result<()> {

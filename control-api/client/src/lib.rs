@@ -1,19 +1,25 @@
 //! How the command line and agents call the server.
 
 mod follow;
+mod socket;
+mod tls;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
-use reqwest::header::{AUTHORIZATION, HeaderValue};
-use reqwest::{Method, RequestBuilder, Response, Url};
+use anyhow::{Context, anyhow, ensure};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::redirect::Policy;
+use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
+use rove_protocol::access::AGENT_KEY_HEADER;
 use rove_protocol::{Code, Problem, rest};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::AsyncWriteExt;
 
 pub use follow::{Events, Follower};
+pub use socket::Socket;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// For a question whose answer is small.
@@ -24,6 +30,9 @@ pub enum Error {
     /// The request may or may not have taken effect.
     #[error("cannot reach the server at {url}: {cause}")]
     Unreachable { url: String, cause: String },
+    /// Only from [`Client::dial`]. To a plain request this is an outage, which the operator may end.
+    #[error("cannot reach the server at {url}: {cause}")]
+    Untrusted { url: String, cause: String },
     #[error(transparent)]
     Refused(#[from] Problem),
     #[error("{url} does not answer as this release of Rove's server does: {cause}")]
@@ -41,17 +50,22 @@ impl Error {
     }
 }
 
-/// Parses `http://HOST:PORT`, where the scheme may be left out.
+/// Parses `http://HOST:PORT` or `https://HOST:PORT`. Without a scheme, it is the first.
 pub fn parse_url(text: &str) -> anyhow::Result<Url> {
     let scheme = if text.contains("://") { "" } else { "http://" };
     let url = Url::parse(&format!("{scheme}{}", text.trim()))
         .with_context(|| format!("{text:?} is not a server's address, such as http://host:7683"))?;
-    if url.scheme() != "http" {
-        bail!(
-            "this release speaks only http, not {}: use a tunnel to encrypt it",
-            url.scheme()
-        );
-    }
+    ensure!(
+        matches!(url.scheme(), "http" | "https"),
+        "a server speaks http or https, not {}",
+        url.scheme()
+    );
+    // The address is not repeated, since this may be a sign-in link.
+    ensure!(
+        url.fragment().or(url.query()).or(url.password()).is_none() && url.username().is_empty(),
+        "a server's address has no `#`, `?` or `@`: write it as http://host:7683, \
+         and put the token in ROVE_TOKEN"
+    );
     Ok(url)
 }
 
@@ -60,26 +74,45 @@ pub struct Client {
     http: reqwest::Client,
     /// Without a final slash.
     url: String,
-    authorization: HeaderValue,
+    credentials: HeaderMap,
+    tls: Arc<rustls::ClientConfig>,
 }
 
 impl Client {
     pub fn new(url: &Url, token: &str) -> anyhow::Result<Self> {
+        Self::trusting(url, token, None)
+    }
+
+    /// `ca` is a PEM file of the authorities to trust in place of the system's.
+    pub fn trusting(url: &Url, token: &str, ca: Option<&Path>) -> anyhow::Result<Self> {
         let token = token.trim();
         let is_plain = token.bytes().all(|byte| byte.is_ascii_graphic());
         ensure!(
             is_plain,
             "the token holds characters that no token has: copy it again"
         );
-        let mut authorization = HeaderValue::try_from(format!("Bearer {token}"))?;
-        authorization.set_sensitive(true);
-        // A proxy that is set for the web would get the token, and cannot reach a cluster's inside.
-        let builder = reqwest::Client::builder().no_proxy();
+        let authorization = (AUTHORIZATION, secret(format!("Bearer {token}"))?);
+        let tls = tls::config(url, ca)?;
+        let builder = reqwest::Client::builder()
+            // A proxy that is set for the web would get the token, and cannot reach a cluster's inside.
+            .no_proxy()
+            .redirect(Policy::none())
+            .tls_backend_preconfigured(tls.clone())
+            .connect_timeout(CONNECT_TIMEOUT);
         Ok(Self {
-            http: builder.connect_timeout(CONNECT_TIMEOUT).build()?,
+            http: builder.build()?,
             url: url.as_str().trim_end_matches('/').into(),
-            authorization,
+            credentials: HeaderMap::from_iter([authorization]),
+            tls: Arc::new(tls),
         })
+    }
+
+    /// Makes this and its clones one agent, which other holders of its token cannot pass for.
+    pub fn with_agent_key(mut self) -> anyhow::Result<Self> {
+        let mut key = [0; 32];
+        getrandom::fill(&mut key).map_err(|error| anyhow!("no random numbers: {error}"))?;
+        (self.credentials).insert(AGENT_KEY_HEADER, secret(hex::encode(key))?);
+        Ok(self)
     }
 
     pub fn url(&self) -> &str {
@@ -87,12 +120,12 @@ impl Client {
     }
 
     pub fn authorization(&self) -> &HeaderValue {
-        &self.authorization
+        &self.credentials[AUTHORIZATION]
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self.http.request(method, format!("{}{path}", self.url));
-        request.header(AUTHORIZATION, &self.authorization)
+        request.headers(self.credentials.clone())
     }
 
     /// A request to a path of the REST API, such as `/jobs`.
@@ -114,13 +147,22 @@ impl Client {
             .bytes()
             .await
             .map_err(|error| self.unreachable(error))?;
+        Err(self.refusal(status, &body))
+    }
+
+    fn refusal(&self, status: StatusCode, body: &[u8]) -> Error {
         let (url, cause) = (self.url.clone(), status.to_string());
-        Err(match serde_json::from_slice(&body) {
+        match serde_json::from_slice(body) {
+            Ok(Problem {
+                code: Code::Unavailable,
+                detail: cause,
+                ..
+            }) => Error::Unreachable { url, cause },
             Ok(problem) => Error::Refused(problem),
             // A gateway says so while the server behind it is down.
             Err(_) if status.is_server_error() => Error::Unreachable { url, cause },
             Err(_) => Error::Foreign { url, cause },
-        })
+        }
     }
 
     pub async fn bytes(&self, request: RequestBuilder) -> Result<Vec<u8>, Error> {
@@ -151,7 +193,16 @@ impl Client {
     }
 
     pub async fn download(&self, request: RequestBuilder, to: &Path) -> Result<(), Error> {
-        let mut response = self.send(request).await?;
+        self.save(self.send(request).await?, to, |_| ()).await
+    }
+
+    /// Writes a response's body to a file, and tells `advance` the size of each piece.
+    pub async fn save(
+        &self,
+        mut response: Response,
+        to: &Path,
+        advance: impl Fn(u64),
+    ) -> Result<(), Error> {
         let mut file = tokio::fs::File::create(to).await?;
         while let Some(piece) = response
             .chunk()
@@ -159,12 +210,14 @@ impl Client {
             .map_err(|error| self.unreachable(error))?
         {
             file.write_all(&piece).await?;
+            advance(piece.len() as u64);
         }
         Ok(file.flush().await?)
     }
 
     pub fn unreachable(&self, error: impl Into<anyhow::Error>) -> Error {
-        let (url, cause) = (self.url.clone(), error.into().root_cause().to_string());
+        let (url, error) = (self.url.clone(), error.into());
+        let cause = tls::explain(&*error).unwrap_or_else(|| error.root_cause().to_string());
         Error::Unreachable { url, cause }
     }
 
@@ -172,4 +225,10 @@ impl Client {
         let (url, cause) = (self.url.clone(), cause.to_string());
         Error::Foreign { url, cause }
     }
+}
+
+fn secret(text: String) -> anyhow::Result<HeaderValue> {
+    let mut value = HeaderValue::try_from(text)?;
+    value.set_sensitive(true);
+    Ok(value)
 }

@@ -1,5 +1,8 @@
 //! Limits that clients, agents and the server share.
 
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
 /// The most cores that a job or a host may name.
 pub const MAX_CORES: u32 = 4096;
 /// The most ranks in a job.
@@ -33,3 +36,30 @@ pub const MAX_LOG_PIECE_BYTES: usize = 1 << 20;
 pub const MAX_ARRAY_JOBS: usize = 10_000;
 /// The arguments and variables of all an array's jobs together.
 pub const MAX_ARRAY_SPEC_BYTES: u64 = 256 << 20;
+/// For each of a job's stdout and stderr, over all ranks.
+pub const MAX_LOG_BYTES: u64 = 16 << 30;
+
+/// The sizes that one server accepts. Its operator may set them below the defaults.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Limits {
+    pub module_bytes: u64,
+    pub stdin_bytes: u64,
+    /// All of a job's input files together.
+    pub inputs_bytes: u64,
+    /// All the files that a job hands in at its end.
+    pub outputs_bytes: u64,
+    /// Each of a job's stdout and stderr, over all ranks.
+    pub log_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            module_bytes: MAX_MODULE_BYTES,
+            stdin_bytes: MAX_STDIN_BYTES,
+            inputs_bytes: MAX_FILES_BYTES,
+            outputs_bytes: MAX_FILES_BYTES,
+            log_bytes: MAX_LOG_BYTES,
+        }
+    }
+}

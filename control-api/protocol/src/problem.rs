@@ -1,9 +1,10 @@
 //! Errors of the HTTP APIs, as `application/problem+json`.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// Scripts rely on these names.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
     BadRequest,
@@ -16,6 +17,9 @@ pub enum Code {
     NoSuchRoute,
     NoSuchJob,
     NoSuchFile,
+    NoSuchHost,
+    NoSuchToken,
+    NoProfile,
     MethodNotAllowed,
     TimedOut,
     TooLarge,
@@ -31,6 +35,9 @@ pub enum Code {
     /// For agents: chunks or output must be sent first.
     Incomplete,
     Internal,
+    /// The database or the blob store is away. The request may be repeated.
+    Unavailable,
+    DiskFull,
     /// From a later release.
     #[serde(other)]
     Unknown,
@@ -46,7 +53,12 @@ impl Code {
             | Self::Unsupported => (400, "Bad Request"),
             Self::Unauthorized => (401, "Unauthorized"),
             Self::Forbidden => (403, "Forbidden"),
-            Self::NoSuchRoute | Self::NoSuchJob | Self::NoSuchFile => (404, "Not Found"),
+            Self::NoSuchRoute
+            | Self::NoSuchJob
+            | Self::NoSuchFile
+            | Self::NoSuchHost
+            | Self::NoSuchToken
+            | Self::NoProfile => (404, "Not Found"),
             Self::MethodNotAllowed => (405, "Method Not Allowed"),
             Self::TimedOut => (408, "Request Timeout"),
             Self::WrongState
@@ -60,6 +72,8 @@ impl Code {
             | Self::Incomplete => (409, "Conflict"),
             Self::TooLarge => (413, "Content Too Large"),
             Self::Internal | Self::Unknown => (500, "Internal Server Error"),
+            Self::Unavailable => (503, "Service Unavailable"),
+            Self::DiskFull => (507, "Insufficient Storage"),
         }
     }
 
@@ -70,15 +84,27 @@ impl Code {
             status,
             code: self,
             detail: detail.to_string(),
+            field: None,
         }
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema, thiserror::Error)]
 #[error("{detail}")]
 pub struct Problem {
     pub title: String,
     pub status: u16,
     pub code: Code,
+    /// The cause and the cure, for people.
     pub detail: String,
+    /// The part of an upload, or the field of its spec, that is at fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+}
+
+impl Problem {
+    pub fn at(self, field: impl Into<String>) -> Self {
+        let field = Some(field.into());
+        Self { field, ..self }
+    }
 }

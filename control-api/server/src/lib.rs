@@ -3,6 +3,7 @@
 //! `core` decides, `owner` stores what it decided in `database` and `store`, and `http` is the
 //! way in for clients and agents.
 
+mod checker;
 mod core;
 mod database;
 mod http;
@@ -22,12 +23,14 @@ use anyhow::{Context, Result, bail};
 use axum::serve::ListenerExt;
 use jiff::Timestamp;
 use rove_protocol::JobSpec;
+use rove_protocol::limits::Limits;
 use tokio::net::TcpListener;
 
+use crate::checker::Checker;
 use crate::core::Core;
 use crate::owner::Owner;
-pub use crate::tokens::Role;
 use crate::tokens::Tokens;
+pub use crate::tokens::token_file;
 
 /// The file in the data folder that tells programs on the same machine where the server is.
 pub const URL_FILE: &str = "url";
@@ -76,6 +79,8 @@ pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'stat
         database,
         tokens,
         checks: config.checks,
+        checker: Checker::new(config.checks),
+        limits: Limits::default(),
     });
     announce(&listener, data)?;
     // Orders and reports are small, and a migration waits for each.

@@ -6,32 +6,16 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rove_checkpoint::Digest;
+use rove_protocol::access::Role;
 
 use crate::database::Database;
 use crate::limits::MIN_TOKEN_BYTES;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Admin,
-    Agent,
-}
-
-impl Role {
-    const ALL: [Self; 2] = [Self::Admin, Self::Agent];
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Admin => "admin",
-            Self::Agent => "agent",
-        }
-    }
-
-    /// The file in the data folder from which the operator takes the token.
-    pub fn token_file(self) -> &'static str {
-        match self {
-            Self::Admin => "token",
-            Self::Agent => "agent-token",
-        }
+/// The file in the data folder from which the operator takes a role's token.
+pub fn token_file(role: Role) -> &'static str {
+    match role {
+        Role::Agent => "agent-token",
+        _ => "token",
     }
 }
 
@@ -40,22 +24,17 @@ pub struct Tokens(HashMap<String, Role>);
 impl Tokens {
     /// A token whose file has been removed is replaced by a new one.
     pub async fn load(data: &Path, database: &Database) -> Result<Self> {
-        for role in Role::ALL {
-            let path = data.join(role.token_file());
+        for role in [Role::Admin, Role::Agent] {
+            let path = data.join(token_file(role));
             let token =
                 read_or_make(data, &path).with_context(|| format!("cannot use {path:?}"))?;
-            database.set_token(role.name(), &hash(&token)).await?;
+            database.set_token(&role.to_string(), &hash(&token)).await?;
         }
         let roles = database
             .tokens()
             .await?
             .into_iter()
-            .filter_map(|(hash, name)| {
-                Some((
-                    hash,
-                    Role::ALL.into_iter().find(|role| role.name() == name)?,
-                ))
-            });
+            .filter_map(|(hash, name)| Some((hash, name.parse().ok()?)));
         Ok(Self(roles.collect()))
     }
 

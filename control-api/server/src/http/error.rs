@@ -1,6 +1,7 @@
 //! Every error leaves as `application/problem+json`.
 
 use std::fmt::Display;
+use std::io::ErrorKind;
 
 use axum::Json;
 use axum::extract::Request;
@@ -32,7 +33,14 @@ impl From<Problem> for Failure {
 
 impl From<std::io::Error> for Failure {
     fn from(error: std::io::Error) -> Self {
-        Self(internal(error))
+        Self(match error.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+                tracing::error!("{error}");
+                Code::DiskFull.because(format!("the server's disk is full: {error}"))
+            }
+            ErrorKind::NotConnected => Code::Unavailable.because(error),
+            _ => internal(error),
+        })
     }
 }
 

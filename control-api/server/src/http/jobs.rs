@@ -4,6 +4,7 @@ use axum::Json;
 use axum::extract::{FromRequestParts, Path, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::routing::{get, post};
 use bytes::Bytes;
 use rove_protocol::limits::{MAX_CORES, MAX_RANKS};
 use rove_protocol::rest::{self, Accepted, EventKind};
@@ -11,11 +12,25 @@ use rove_protocol::{Code, JobId};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::App;
 use super::error::{Failure, Result};
+use super::{App, Routes};
 use crate::core::{Job, Request};
 
 type Answer = Result<(StatusCode, Json<Accepted>)>;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .route("/jobs", get(list))
+        .route("/jobs/{id}", get(show))
+        .route("/jobs/{id}/migrate", post(migrate))
+        .route("/jobs/{id}/resize", post(resize))
+        .route("/jobs/{id}/checkpoint", post(checkpoint))
+        .route("/jobs/{id}/suspend", post(suspend))
+        .route("/jobs/{id}/resume", post(resume))
+        .route("/jobs/{id}/cancel", post(cancel))
+        .route("/jobs/{id}/checkpoints", get(checkpoints))
+        .route("/hosts", get(hosts))
+}
 
 /// The `{id}` of a route. What is not a number is no job.
 pub struct Id(pub JobId);
