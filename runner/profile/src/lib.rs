@@ -2,6 +2,8 @@
 
 pub mod predict;
 pub mod report;
+pub mod summary;
 
 pub use predict::Prediction;
 pub use report::Report;
+pub use summary::Summary;
