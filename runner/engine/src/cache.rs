@@ -47,29 +47,46 @@ impl Cache {
     }
 
     pub fn load(&self, engine: &Engine) -> Option<Code> {
-        let entry = fs::read(&self.path).ok()?;
-        let (digest, mut rest) = entry.split_first_chunk::<32>()?;
-        if Digest::of(rest).as_bytes() != digest {
-            return None;
-        }
+        let body = self.read()?;
+        let mut rest = body.as_slice();
         let layout = rmp_serde::from_read(&mut rest).ok()?;
         // SAFETY: `store` wrote these bytes, as the digest and the folder's owner show.
         let module = unsafe { Module::deserialize(engine, rest) }.ok()?;
-        let _ = File::open(&self.path).and_then(|file| file.set_modified(SystemTime::now()));
         Some(Code { module, layout })
     }
 
     pub fn store(&self, code: &Code) {
-        let _ = self.write(code);
+        if let (Ok(mut body), Ok(module)) =
+            (rmp_serde::to_vec(&code.layout), code.module.serialize())
+        {
+            body.extend(module);
+            let _ = self.write(&body);
+        }
         let _ = self.evict();
     }
 
-    fn write(&self, code: &Code) -> io::Result<()> {
-        let mut body = rmp_serde::to_vec(&code.layout).map_err(io::Error::other)?;
-        body.extend(code.module.serialize().map_err(io::Error::other)?);
+    pub fn copy_to(&self, other: &Cache) -> Option<()> {
+        other.write(&self.read()?).ok()?;
+        let _ = other.evict();
+        Some(())
+    }
+
+    /// What follows the digest, if it is intact. That counts as a use.
+    fn read(&self) -> Option<Vec<u8>> {
+        let mut entry = fs::read(&self.path).ok()?;
+        let (digest, body) = entry.split_first_chunk::<32>()?;
+        if Digest::of(body).as_bytes() != digest {
+            return None;
+        }
+        let _ = File::open(&self.path).and_then(|file| file.set_modified(SystemTime::now()));
+        entry.drain(..32);
+        Some(entry)
+    }
+
+    fn write(&self, body: &[u8]) -> io::Result<()> {
         let mut file = tempfile::NamedTempFile::with_suffix_in(format!(".{SUFFIX}"), &self.folder)?;
-        file.write_all(Digest::of(&body).as_bytes())?;
-        file.write_all(&body)?;
+        file.write_all(Digest::of(body).as_bytes())?;
+        file.write_all(body)?;
         file.persist(&self.path)?;
         Ok(())
     }

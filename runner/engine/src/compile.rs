@@ -24,7 +24,6 @@ pub fn engine() -> Result<Engine, Error> {
         .shared_memory(true)
         .wasm_exceptions(true)
         .wasm_branch_hinting(true)
-        .wasm_wide_arithmetic(true)
         .relaxed_simd_deterministic(true)
         .memory_may_move(false)
         .table_lazy_init(false)
@@ -50,6 +49,23 @@ pub fn engine() -> Result<Engine, Error> {
         }
     }
     Engine::new(&config).map_err(failed)
+}
+
+/// Compiles a module into the cache `folder`, where loading a job finds it.
+pub fn precompile(wasm: &[u8], folder: &Path) -> Result<(), Error> {
+    let digest = Digest::of(wasm);
+    crate::inspect::examine(wasm, &digest)?;
+    compile(&engine()?, wasm, &digest, &[], Some(folder)).map(drop)
+}
+
+/// Copies a module's code from one cache to another, without loading it. Returns whether it did.
+pub fn copy_code(module: &Digest, from: &Path, to: &Path) -> bool {
+    let copy = || {
+        let engine = engine().ok()?;
+        let open = |folder| Cache::open(folder, &engine, module, &[]);
+        open(from)?.copy_to(&open(to)?)
+    };
+    copy().is_some()
 }
 
 /// Code that can pause at each of `sites`, as well as wherever the rewriter chooses.

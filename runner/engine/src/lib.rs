@@ -30,10 +30,11 @@ mod snapshot;
 mod thread;
 mod trap;
 
+pub use compile::{copy_code, precompile};
 pub use error::Error;
 pub use events::{Event, Outcome};
 pub use inspect::{ModuleReport, RegionReport, inspect};
 pub use job::{Host, Job, Outputs, RankStatus, Status, Stdin};
-pub use links::{Endpoint, Group, Member};
+pub use links::{Door, Endpoint, Group, Member, call};
 pub use progress::Progress;
 pub use settings::check_settings;

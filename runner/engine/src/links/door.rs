@@ -58,7 +58,7 @@ impl Endpoint {
     }
 
     /// Calls `admit` with the purpose of each caller that knows `secret`, on a thread of its own.
-    pub(crate) fn open(
+    pub fn open(
         self,
         secret: Secret,
         admit: impl Fn(u32, TcpStream) + Send + Sync + 'static,

@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 use wire::{Inbox, Outbox};
 
 pub use cut::Packet;
-pub use door::Endpoint;
+pub use door::{Door, Endpoint, call};
 pub use group::{Gathering, Group, Member};
 
 /// The addressee of a [`Note`]. Any other is a rank.
