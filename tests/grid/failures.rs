@@ -182,11 +182,7 @@ fn the_source_goes_on_when_the_target_fails_or_dies() {
         .fails(125, "cannot make the job's folder");
     grid.until_more_output(&id);
 
-    signal(grid.agents["c"].child.id(), Signal::STOP);
-    let migration = grid.spawn(&["migrate", &id, "--to", "c"]);
-    grid.until_job(&id, |job| {
-        job.reason.as_deref() == Some("loading on host c")
-    });
+    let migration = grid.begin_loading(&id, "a", "c", "c");
     grid.agents.retain(|name, _| name == "a");
     grid.start_agent("c");
     migration.finish().fails(125, "the move to host c failed");
@@ -200,12 +196,7 @@ fn the_source_goes_on_when_the_target_fails_or_dies() {
 fn a_migration_completes_across_a_restart_of_the_server() {
     let mut grid = Grid::new(&["a", "b"]);
     let id = grid.start_steps(&[]);
-    signal(grid.agents["b"].child.id(), Signal::STOP);
-    grid.rove(&["migrate", &id, "--to", "b", "--no-wait"])
-        .succeeds();
-    grid.until_job(&id, |job| {
-        job.reason.as_deref() == Some("loading on host b")
-    });
+    drop(grid.begin_loading(&id, "a", "b", "b"));
     grid.server = None;
     signal(grid.agents["b"].child.id(), Signal::CONT);
     grid.start_server();

@@ -268,9 +268,8 @@ impl Grid {
             let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
             let its_parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?;
             let pid = entry.file_name().to_str()?.parse().ok()?;
-            let is_runner = || {
-                fs::read(entry.path().join("cmdline")).is_ok_and(|it| it.ends_with(b"runner\0"))
-            };
+            let is_runner =
+                || fs::read(entry.path().join("cmdline")).is_ok_and(|it| it.ends_with(b"runner\0"));
             (its_parent == parent && is_alive(pid) && is_runner()).then_some(pid)
         };
         fs::read_dir("/proc")

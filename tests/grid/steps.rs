@@ -4,8 +4,10 @@ use std::fs;
 
 use rove_checkpoint::Manifest;
 use rove_protocol::rest::Job;
+use rove_test_support::Running;
+use rustix::process::Signal;
 
-use crate::harness::{Grid, guest, until};
+use crate::harness::{Grid, guest, signal, until};
 
 const SHAPE: [&str; 4] = ["--threads", "4", "--cores", "1"];
 
@@ -43,6 +45,19 @@ impl Grid {
         let mut manifests: Vec<Manifest> = entries.map(read).collect::<Option<_>>()?;
         manifests.sort_by_key(|manifest| manifest.running_time);
         Some(manifests)
+    }
+
+    /// Begins a move, and leaves it in its loading phase, with the agent of `target` frozen.
+    pub fn begin_loading(&self, id: &str, source: &str, target: &str, to: &str) -> Running {
+        let is_in = |job: &Job, phase| job.reason.as_ref().is_some_and(|it| it.starts_with(phase));
+        let runner = self.runners(source)[0];
+        signal(runner, Signal::STOP);
+        let migration = self.spawn(&["migrate", id, "--to", to]);
+        self.until_job(id, |job| is_in(job, "saving"));
+        signal(self.agents[target].child.id(), Signal::STOP);
+        signal(runner, Signal::CONT);
+        self.until_job(id, |job| is_in(job, "loading"));
+        migration
     }
 
     /// Makes the job end, wherever it is.

@@ -5,8 +5,8 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use rove_checkpoint::Directory;
-use rove_engine::{Event, Job, Outcome};
+use rove_checkpoint::{Committed, Directory, Manifest};
+use rove_engine::{Captured, Event, Job, Outcome};
 
 use super::signals::Requests;
 use super::workspace::Workspace;
@@ -43,9 +43,12 @@ enum Reason {
     Stop,
     TimeLimit,
     Signal,
-    /// Periodic, or asked for by the guest. These are taken in silence.
-    Routine,
+    /// This and the next are taken in silence.
+    Guest,
+    Periodic,
 }
+
+type Saved = Result<(Manifest, Committed), rove_engine::Error>;
 
 enum End {
     Stopped,
@@ -131,7 +134,8 @@ impl Supervisor {
         let reasons = [
             (self.requests.take_stop() || stop_time, Reason::Stop),
             (self.requests.take_checkpoint(), Reason::Signal),
-            (guest_asked || period_over, Reason::Routine),
+            (guest_asked, Reason::Guest),
+            (period_over, Reason::Periodic),
         ];
         reasons
             .into_iter()
@@ -154,19 +158,29 @@ impl Supervisor {
             }
             return (reason == Reason::Stop).then(|| End::Finished(self.cancel()));
         }
-        // A job that has just ended does not pause, and a later wait tells how it ended.
-        let saved = self.job.pause() && self.save(reason);
+        let saved = self.save(reason);
         (saved && reason == Reason::Stop).then_some(End::Stopped)
     }
 
-    /// Checkpoints a job that stands still, if it has a folder, and tells the user.
+    /// Checkpoints the job, if it has a folder and has not just ended, and tells the user.
     fn save(&mut self, reason: Reason) -> bool {
         let Some(directory) = &self.directory else {
             return false;
         };
-        let now = self.job.status().running_time;
+        let saved = match reason {
+            Reason::Stop => self.job.pause().then(|| self.job.checkpoint(directory)),
+            Reason::TimeLimit => Some(self.job.checkpoint(directory)),
+            _ => self.minding_the_stop(|| self.save_in_background(directory, reason)),
+        };
+        let Some(saved) = saved else {
+            return false;
+        };
+        let now = match &saved {
+            Ok((manifest, _)) => manifest.running_time,
+            Err(_) => self.job.status().running_time,
+        };
         self.periodic_at = self.every.map(|every| now.saturating_add(every));
-        let sequence = match self.job.checkpoint(directory) {
+        let sequence = match saved {
             Ok((_, committed)) => committed.sequence,
             Err(cause) => {
                 self.report_failure(reason, &cause);
@@ -175,8 +189,8 @@ impl Supervisor {
         };
         let recovered = self.failure_reported.take().is_some();
         let advice = match reason {
-            Reason::Routine if !recovered => return true,
-            Reason::Routine | Reason::Signal => "",
+            Reason::Guest | Reason::Periodic if !recovered => return true,
+            Reason::Guest | Reason::Periodic | Reason::Signal => "",
             Reason::Stop => "; go on with `rove restore`",
             Reason::TimeLimit => "; go on with `rove restore` and a longer --time",
         };
@@ -187,11 +201,48 @@ impl Supervisor {
         true
     }
 
+    fn save_in_background(&self, directory: &Directory, reason: Reason) -> Option<Saved> {
+        let enough = || reason == Reason::Guest || self.time_to_stop() == Some(Duration::ZERO);
+        let draft = self.job.copy_ahead(directory, &enough);
+        let captured = self.job.pause().then(|| draft.capture())?;
+        if self.time_to_stop() != Some(Duration::ZERO) {
+            self.job.resume();
+        }
+        Some(captured.and_then(Captured::commit))
+    }
+
+    fn time_to_stop(&self) -> Option<Duration> {
+        Some(self.stop_at?.saturating_sub(self.job.status().running_time))
+    }
+
+    /// Keeps the job from running past `--stop-after` while `work` takes its time.
+    fn minding_the_stop<T>(&self, work: impl FnOnce() -> T) -> T {
+        let (working, done) = mpsc::channel::<()>();
+        let mind = move || {
+            while let Some(left) = self.time_to_stop() {
+                if left.is_zero() {
+                    self.job.pause();
+                }
+                let patience = left.max(Duration::from_millis(1));
+                if done.recv_timeout(patience) != Err(mpsc::RecvTimeoutError::Timeout) {
+                    break;
+                }
+            }
+        };
+        std::thread::scope(|scope| {
+            let _working = working;
+            scope.spawn(mind);
+            work()
+        })
+    }
+
     fn report_failure(&mut self, reason: Reason, cause: &rove_engine::Error) {
         let just_told = |at: Instant| at.elapsed() < limits::FAILURE_REPORT_INTERVAL;
         let consequence = match reason {
-            Reason::Routine if self.failure_reported.is_some_and(just_told) => return,
-            Reason::Routine | Reason::Signal => ", and the job goes on",
+            Reason::Guest | Reason::Periodic if self.failure_reported.is_some_and(just_told) => {
+                return;
+            }
+            Reason::Guest | Reason::Periodic | Reason::Signal => ", and the job goes on",
             Reason::Stop => ", so the job goes on until SIGTERM tries again",
             Reason::TimeLimit => "",
         };

@@ -119,26 +119,20 @@ pub struct RunId {
     pub job: JobId,
     pub attempt: Attempt,
     /// Unique within the job. The attempt is not: a migration that fails leaves its number to the
-    /// next run, which may have the same checkpoint and hosts, but other ranks on them.
+    /// next run, which may have the same hosts, but other ranks on them.
     pub number: u64,
-    /// The number of the checkpoint from which it starts.
-    pub checkpoint: Option<u64>,
 }
 
 impl fmt::Display for RunId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let checkpoint = self.checkpoint.unwrap_or(0);
-        write!(
-            f,
-            "job{}-attempt{}-from{checkpoint}",
-            self.job, self.attempt
-        )
+        write!(f, "job{}-attempt{}", self.job, self.attempt)
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Order {
     pub run: RunId,
+    pub origin: Origin,
     /// This host's place among the run's hosts. The first is the home, with rank 0.
     pub member: usize,
     pub goal: Goal,
@@ -150,6 +144,17 @@ pub struct Order {
     pub round: Option<Round>,
     /// Every member listens, so the [`Group`] can be fetched.
     pub gathered: bool,
+}
+
+/// What a run starts from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    Beginning,
+    Checkpoint(u64),
+    /// A checkpoint that has yet to be taken. Meanwhile the host compiles, and loads an earlier one.
+    Upcoming {
+        preview: Option<u64>,
+    },
 }
 
 /// One checkpoint of an attempt.
@@ -180,7 +185,11 @@ pub struct Report {
     pub status: Status,
     /// Once it listens for the other members.
     pub door: Option<Door>,
-    /// What it downloaded of the checkpoint from which it starts.
+    /// The last [`Origin::Upcoming`] for which it has done all that it can.
+    pub prepared: Option<Origin>,
+    /// It has stopped for a checkpoint from which it is not to go on.
+    pub stands_still: bool,
+    /// What it downloaded of the checkpoint from which it starts, and of those before.
     pub bytes_fetched: u64,
     /// The serial of the last round that it has stored, or has failed to.
     pub rounds_over: u64,
@@ -198,6 +207,8 @@ impl Report {
                 ..Status::default()
             },
             door: None,
+            prepared: None,
+            stands_still: false,
             bytes_fetched: 0,
             rounds_over: 0,
             checkpoint_due: false,
@@ -214,6 +225,8 @@ pub struct Status {
     pub loads: Vec<(u32, f32)>,
     /// One of them has yet to adapt to a new number of ranks.
     pub is_adapting: bool,
+    /// About what a checkpoint of them would hold.
+    pub data_bytes: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -265,13 +278,16 @@ pub struct Brief {
 }
 
 /// One member's part of a checkpoint.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Commit {
     pub member: usize,
     /// With `hold` only if the member has stood still since.
     pub round: Round,
     pub usage: Usage,
     pub bytes_sent: u64,
+    /// Of memory that could not be copied while the job ran.
+    pub hot_bytes: u64,
+    pub pause_seconds: f64,
     #[serde(with = "serde_bytes")]
     pub manifest: Vec<u8>,
 }

@@ -24,3 +24,7 @@ pub const MAX_LOG_BYTES: u64 = 16 << 30;
 pub const MAX_JSON_BYTES: usize = 2 << 20;
 pub const MAX_IDEMPOTENCY_KEY_BYTES: usize = 255;
 pub const MIN_TOKEN_BYTES: usize = 16;
+/// With no more than this to send, a migration copies nothing ahead, or nothing more.
+pub const QUICKLY_MOVED_BYTES: u64 = 48 << 20;
+/// The most checkpoints that a migration sends ahead of the last.
+pub const MOST_PREVIEWS: u32 = 4;

@@ -51,7 +51,7 @@ impl Api {
         loop {
             match call().await {
                 Err(Error::Unreachable { .. }) => {}
-                Err(error) if error.code() == Some(Code::Internal) => {
+                Err(error) if matches!(error.code(), Some(Code::Internal | Code::DiskFull)) => {
                     failures += 1;
                     if failures == TRIES_ON_A_FAILING_SERVER {
                         match self.on_failure {

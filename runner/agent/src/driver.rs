@@ -5,7 +5,6 @@ use futures_util::future::{BoxFuture, OptionFuture};
 use futures_util::stream::FuturesOrdered;
 use futures_util::{FutureExt, StreamExt};
 use rove_protocol::link::{self, Commit, Finish, Goal, Notice, Order, Round, Stage};
-use rove_protocol::rest::Usage;
 
 use crate::pipe::{Command, News, Runner};
 use crate::spool::Spool;
@@ -30,6 +29,8 @@ pub struct Driver<'a> {
     /// share the next.
     round: Round,
     is_saving: bool,
+    /// For that round.
+    has_stopped: bool,
     is_due: bool,
     upload: Option<BoxFuture<'a, Result<()>>>,
     notices: FuturesOrdered<BoxFuture<'a, ()>>,
@@ -48,6 +49,7 @@ impl<'a> Driver<'a> {
             is_cancelled: false,
             round: Round::default(),
             is_saving: false,
+            has_stopped: false,
             is_due: false,
             upload: None,
             notices: FuturesOrdered::new(),
@@ -64,6 +66,7 @@ impl<'a> Driver<'a> {
             self.run.reporter.update(|report| {
                 report.rounds_over = self.round.serial - u64::from(self.is_saving);
                 report.checkpoint_due = self.is_due;
+                report.stands_still = self.has_stopped && !self.is_running;
             });
             tokio::select! {
                 changed = orders.changed() => changed?,
@@ -102,7 +105,7 @@ impl<'a> Driver<'a> {
                 }
                 if let Some(round) = next.filter(|_| !self.is_saving) {
                     let hold = round.hold && order.goal == Goal::Hold;
-                    self.round = Round { hold, ..round };
+                    (self.round, self.has_stopped) = (Round { hold, ..round }, false);
                     (self.is_due, self.is_saving, self.is_running) = (false, true, !hold);
                     commands.push(Command::Save { hold });
                 }
@@ -126,11 +129,12 @@ impl<'a> Driver<'a> {
 
     fn hear(&mut self, news: News) -> Result<Option<Ending>> {
         match news {
-            News::Alive | News::Listening(_) | News::Ready => {}
+            News::Alive | News::Prepared | News::Listening(_) | News::Ready => {}
             News::Status(status) => (self.run.reporter)
                 .update(|report| (report.stage, report.status) = (Stage::Started, status)),
             News::CheckpointDue => self.is_due = true,
-            News::Saved(usage) => self.begin_upload(usage),
+            News::Stopped => self.has_stopped = true,
+            News::Saved(commit) => self.begin_upload(commit),
             News::SaveFailed(reason) => self.checkpoint_over(Err(reason)),
             News::Warning(message) => self.notify(Notice::Warning(message)),
             News::Ended(finish) => return Ok(Some(Ending::Finished(finish))),
@@ -140,15 +144,13 @@ impl<'a> Driver<'a> {
         Ok(None)
     }
 
-    fn begin_upload(&mut self, usage: Usage) {
+    fn begin_upload(&mut self, commit: Commit) {
         // A call for a checkpoint that crossed the command to take this one is answered by it.
         self.is_due = false;
         let commit = Commit {
             member: self.member,
             round: self.round,
-            usage,
-            bytes_sent: 0,
-            manifest: Vec::new(),
+            ..commit
         };
         let Run { api, folder, .. } = self.run;
         self.upload = Some(transfer::send_checkpoint(api, folder, self.spool, commit).boxed());

@@ -6,6 +6,7 @@
 //! the job's other runners.
 
 mod api;
+mod arrival;
 mod driver;
 mod folder;
 mod limits;

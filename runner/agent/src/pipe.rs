@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rove_protocol::format_duration;
-use rove_protocol::link::{Brief, Finish, Status};
-use rove_protocol::rest::Usage;
+use rove_protocol::link::{Brief, Commit, Finish, Status};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines, Take};
 use tokio::process::{Child, ChildStdin, ChildStdout};
@@ -20,18 +19,26 @@ use crate::limits::STATUS_PERIOD;
 /// In one line. A runner is not trusted with the agent's memory.
 const MAX_NEWS_BYTES: u64 = 16 << 20;
 
-/// The first line that a runner reads. If the job has other members, their group is the second.
+/// The first line that a runner reads. If the job has other members, their group follows when it listens.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Start {
     pub folder: Folder,
     pub brief: Brief,
-    /// From the folder's checkpoint, rather than from the beginning.
+    /// From a checkpoint rather than from the beginning, so [`Step`]s follow.
     pub restores: bool,
     pub member: usize,
     /// Where it listens for other members.
     pub address: IpAddr,
     pub cores: u32,
     pub code_cache: Option<PathBuf>,
+}
+
+/// What a runner that has said [`News::Prepared`] is to do with the folder's manifest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Step {
+    /// A later one will follow.
+    Preload,
+    Restore,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +56,8 @@ pub enum Command {
 pub enum News {
     /// Sent regularly, whatever the runner is busy with.
     Alive,
+    /// It has compiled or preloaded, and waits for a [`Step`].
+    Prepared,
     /// It waits to be told the group.
     Listening(SocketAddr),
     /// Loaded, and waiting for `Run`.
@@ -57,7 +66,10 @@ pub enum News {
     Status(Status),
     /// The period has passed, or the guest asks.
     CheckpointDue,
-    Saved(Usage),
+    /// For a checkpoint from which it is not to go on.
+    Stopped,
+    /// The manifest is in the folder, and the rest is for the agent to fill in.
+    Saved(Commit),
     SaveFailed(String),
     Warning(String),
     Ended(Finish),

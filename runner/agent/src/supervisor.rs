@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use reqwest::Method;
-use rove_protocol::link::{self, Brief, Door, Finish, Goal, Group, Order, Report, Secret, Stage};
+use rove_protocol::link::{self, Door, Finish, Goal, Group, Order, Origin, Report, Secret, Stage};
 use tokio::sync::{Notify, watch};
 
 use crate::api::{Api, OnFailure};
@@ -15,7 +15,7 @@ use crate::folder::Folder;
 use crate::limits::{FIRST_RETRY_PAUSE, LEAST_RUNNER_SILENCE};
 use crate::pipe::{News, Runner, Start};
 use crate::spool::Spool;
-use crate::{Config, RUNS, transfer};
+use crate::{Config, RUNS};
 
 /// What the agent knows once it is connected.
 #[derive(Clone)]
@@ -36,7 +36,14 @@ impl Reporter {
         let awaited = |report: &Report| {
             let status = (report.status.cores, report.status.is_adapting);
             let checkpoints = (report.rounds_over, report.checkpoint_due);
-            (report.stage.clone(), report.door, status, checkpoints)
+            let moving = (report.prepared, report.stands_still);
+            (
+                report.stage.clone(),
+                report.door,
+                status,
+                checkpoints,
+                moving,
+            )
         };
         self.report.send_modify(|report| {
             let before = awaited(report);
@@ -101,9 +108,11 @@ impl Run<'_> {
         let spool = Spool::create(&self.insistent, &self.folder)?;
         let refusal = tokio::select! {
             refusal = self.load(runner, order) => refusal?,
-            () = self.until(|order| order.goal == Goal::Cancel) => Some(Finish::cancelled()),
+            _ = self.until(|order| order.goal == Goal::Cancel) => Some(Finish::cancelled()),
         };
         let finish = match refusal {
+            // It is no result of the job's, which goes on where it is.
+            Some(finish) if order.goal == Goal::Load => bail!(finish.reason.unwrap_or_default()),
             Some(finish) => finish,
             None => {
                 self.reporter.update(|report| report.stage = Stage::Ready);
@@ -126,9 +135,11 @@ impl Run<'_> {
     }
 
     /// Never returns if the order is withdrawn first, since that ends the whole supervisor.
-    async fn until(&self, wanted: impl FnMut(&Order) -> bool) {
-        if self.orders.clone().wait_for(wanted).await.is_err() {
-            std::future::pending::<()>().await;
+    pub async fn until(&self, wanted: impl FnMut(&Order) -> bool) -> Order {
+        let order = self.orders.clone().wait_for(wanted).await.map(|it| *it);
+        match order {
+            Ok(order) => order,
+            Err(_) => std::future::pending().await,
         }
     }
 
@@ -140,14 +151,14 @@ impl Run<'_> {
         let start = Start {
             folder: self.folder.clone(),
             brief,
-            restores: order.run.checkpoint.is_some(),
+            restores: order.origin != Origin::Beginning,
             member: order.member,
             address: self.setting.address,
             cores: order.cores,
             code_cache: self.setting.config.code_cache.clone(),
         };
         runner.send(&start).await?;
-        let mut news = runner.next().await?;
+        let mut news = self.supply(runner, &start.brief, order).await?;
         if let News::Listening(address) = news {
             news = tokio::select! {
                 // It has nothing to say before it knows the group, but it may die.
@@ -164,19 +175,6 @@ impl Run<'_> {
             News::Broken(cause) => bail!(cause),
             news => bail!("its runner began with {news:?}"),
         }
-    }
-
-    async fn fetch(&self, brief: &Brief, order: Order) -> Result<()> {
-        let (api, folder) = (&self.api, &self.folder);
-        let Some(number) = order.run.checkpoint else {
-            let fetched = transfer::fetch_submission(api, folder, brief, order.member == 0).await;
-            return fetched.context("cannot fetch the job");
-        };
-        let ranks = brief.members.get(order.member).context("it has no ranks")?;
-        let fetched = transfer::fetch_checkpoint(api, folder, number, (brief.world, ranks)).await;
-        let bytes = fetched.with_context(|| format!("cannot take up checkpoint {number}"))?;
-        self.reporter.update(|report| report.bytes_fetched = bytes);
-        Ok(())
     }
 
     /// Tells the server where the runner listens, and waits until every member has.

@@ -18,7 +18,8 @@ use crate::folder::Folder;
 use crate::limits::CHUNKS_IN_FLIGHT;
 use crate::spool::Spool;
 
-/// Fetches what was submitted. Only the home gets the inputs, in its work directory, and stdin.
+/// Fetches the module. The home of a job that begins also gets its inputs, in its work directory,
+/// and stdin.
 pub async fn fetch_submission(
     api: &Api,
     folder: &Folder,
@@ -45,33 +46,56 @@ pub async fn fetch_submission(
     .await?
 }
 
-/// Fetches a member's part of a checkpoint, and gives the bytes of chunks that it had to download.
-pub async fn fetch_checkpoint(
-    api: &Api,
-    folder: &Folder,
-    number: u64,
-    (world, ranks): (u32, &[u32]),
-) -> Result<u64> {
-    let mut whole = Manifest::from_bytes(&api.get(&format!("/checkpoints/{number}")).await?)?;
-    if whole.settings.ranks != world {
-        whole.resize_world(world)?;
+/// Fetches a member's part of one checkpoint after another.
+pub struct Download<'a> {
+    api: &'a Api,
+    folder: &'a Folder,
+    world: u32,
+    ranks: &'a [u32],
+    chunks: Arc<ChunkStore>,
+    present: BTreeSet<Digest>,
+}
+
+impl<'a> Download<'a> {
+    pub fn new(api: &'a Api, folder: &'a Folder, world: u32, ranks: &'a [u32]) -> Result<Self> {
+        Ok(Self {
+            api,
+            folder,
+            world,
+            ranks,
+            chunks: open_chunks(folder)?,
+            present: BTreeSet::new(),
+        })
     }
-    let manifest = whole.part(ranks);
-    tokio::fs::write(folder.manifest(), manifest.to_bytes()).await?;
-    tokio::fs::create_dir(folder.work()).await?;
-    let chunks = open_chunks(folder)?;
-    let (own, store) = (folder.clone(), chunks.clone());
-    let missing = spawn_blocking(move || take_over(&own, &store, manifest.chunks())).await?;
-    let fetch = |digest: Digest| {
-        let chunks = chunks.clone();
-        async move {
-            let encoded = api.get(&format!("/chunks/{digest}")).await?;
-            let size = encoded.len() as u64;
-            spawn_blocking(move || chunks.write_encoded(&digest, &encoded)).await??;
-            anyhow::Ok(size)
+
+    /// Leaves its manifest in the folder, and gives the bytes of chunks that it had to download.
+    pub async fn checkpoint(&mut self, number: u64) -> Result<u64> {
+        let api = self.api;
+        let mut whole = Manifest::from_bytes(&api.get(&format!("/checkpoints/{number}")).await?)?;
+        if whole.settings.ranks != self.world {
+            whole.resize_world(self.world)?;
         }
-    };
-    total(stream::iter(missing).map(fetch)).await
+        // The runner has the module already.
+        let manifest = Manifest {
+            module: Default::default(),
+            ..whole.part(self.ranks)
+        };
+        tokio::fs::write(self.folder.manifest(), manifest.to_bytes()).await?;
+        let mut wanted = manifest.chunks();
+        wanted.retain(|digest| self.present.insert(*digest));
+        let (own, store) = (self.folder.clone(), self.chunks.clone());
+        let missing = spawn_blocking(move || take_over(&own, &store, wanted)).await?;
+        let fetch = |digest: Digest| {
+            let chunks = self.chunks.clone();
+            async move {
+                let encoded = api.get(&format!("/chunks/{digest}")).await?;
+                let size = encoded.len() as u64;
+                spawn_blocking(move || chunks.write_encoded(&digest, &encoded)).await??;
+                anyhow::Ok(size)
+            }
+        };
+        total(stream::iter(missing).map(fetch)).await
+    }
 }
 
 /// Links the chunks that the job's previous run has saved on this host, which are all those of the
@@ -131,5 +155,7 @@ pub async fn send_checkpoint(
 fn open_chunks(folder: &Folder) -> Result<Arc<ChunkStore>> {
     std::fs::create_dir_all(folder.checkpoint()).context("cannot make a folder for checkpoints")?;
     let directory = Directory::open(folder.checkpoint())?;
-    Ok(Arc::new(ChunkStore::open(directory.chunks().path())?))
+    Ok(Arc::new(
+        ChunkStore::open(directory.chunks().path())?.into_scratch(),
+    ))
 }

@@ -96,6 +96,12 @@ impl Directory {
         })
     }
 
+    /// For checkpoints that are on their way elsewhere, and so need never be synced.
+    pub fn into_scratch(self) -> Directory {
+        let chunks = self.chunks.into_scratch();
+        Directory { chunks, ..self }
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

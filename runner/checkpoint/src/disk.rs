@@ -15,6 +15,8 @@ pub(crate) const PARTIAL_PREFIX: &str = ".partial-";
 
 #[derive(Clone, Default)]
 pub(crate) struct Disk {
+    /// Nothing in it has to survive the machine.
+    pub(crate) is_scratch: bool,
     #[cfg(test)]
     pub(crate) fault: Option<std::sync::Arc<dyn Fn(Step) -> bool + Send + Sync>>,
 }
@@ -50,10 +52,10 @@ impl Disk {
             for part in parts {
                 self.attempt(Step::Write, || file.write_all(part))?;
             }
-            if durable {
-                self.attempt(Step::Sync, || file.sync_all())?;
-            } else {
-                start_writeback(&file);
+            match durable {
+                _ if self.is_scratch => {}
+                true => self.attempt(Step::Sync, || file.sync_all())?,
+                false => start_writeback(&file),
             }
             self.attempt(Step::Rename, || fs::rename(&partial, path))?;
             file.metadata()
@@ -66,6 +68,9 @@ impl Disk {
 
     /// Makes a file's content, or a folder's names, durable.
     pub(crate) fn sync(&self, path: &Path) -> Result<()> {
+        if self.is_scratch {
+            return Ok(());
+        }
         self.attempt(Step::Sync, || File::open(path)?.sync_all())
             .during("sync", path)
     }

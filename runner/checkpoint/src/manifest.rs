@@ -85,6 +85,9 @@ pub struct Rank {
     pub busy: Duration,
     /// Its calls of `MPI_Probe_adapt`.
     pub probes: u64,
+    /// The engine's own MessagePack: the summary of a rank that has exited, which has no `state`.
+    #[serde(default, with = "serde_bytes")]
+    pub summary: Vec<u8>,
 }
 
 impl Manifest {

@@ -9,7 +9,7 @@ use rustix::fs::{SeekFrom, seek};
 use rustix::io::Errno;
 
 /// The grain at which zeros are left out. It is the same on every host, so that chunks are too.
-const GRAIN: usize = 4096;
+pub(crate) const GRAIN: usize = 4096;
 
 fn is_zero(page: &[u8]) -> bool {
     static ZEROS: [u8; GRAIN] = [0; GRAIN];
@@ -70,7 +70,10 @@ impl PageMap {
 
     /// `None` unless the kernel can answer for all of `bytes`.
     pub(crate) fn covering(bytes: &[u8]) -> Option<PageMap> {
-        if bytes.len() < Self::WORTHWHILE_BYTES || !is_private_and_anonymous(bytes)? {
+        let start = bytes.as_ptr().addr();
+        if bytes.len() < Self::WORTHWHILE_BYTES
+            || !is_private_and_anonymous(start..start + bytes.len())?
+        {
             return None;
         }
         let map = PageMap(File::open("/proc/self/pagemap").ok()?);
@@ -100,10 +103,9 @@ impl PageMap {
 }
 
 /// An absent page of a file or of shared memory may hold anything.
-fn is_private_and_anonymous(bytes: &[u8]) -> Option<bool> {
+pub(crate) fn is_private_and_anonymous(addresses: Range<usize>) -> Option<bool> {
     let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
-    let mut covered = bytes.as_ptr().addr();
-    let wanted = covered + bytes.len();
+    let (mut covered, wanted) = (addresses.start, addresses.end);
     for line in maps.lines() {
         let mut fields = line.split_ascii_whitespace();
         let (start, end) = fields.next()?.split_once('-')?;

@@ -15,6 +15,7 @@ impl Rank {
             busy: self.busy,
             probes: self.probes,
             threads: self.threads,
+            summary: self.summary.clone(),
             ..Rank::default()
         }
     }
@@ -114,6 +115,7 @@ impl Manifest {
         {
             *joining = Rank {
                 output: joining.output,
+                summary: std::mem::take(&mut joining.summary),
                 ..Rank::default()
             };
         }

@@ -50,6 +50,29 @@ impl Directory {
         })
     }
 
+    /// Turns `memory`, which holds `old` and zeros after it, into `new`. Only what differs is read.
+    pub fn read_changes(&self, old: &Blob, new: &Blob, memory: &mut [u8]) -> Result<()> {
+        old.validate("a blob", memory.len() as u64)?;
+        let only_in = |blob: &Blob, other: &Blob| {
+            let mut chunks = blob.chunks.clone();
+            chunks.retain(|chunk| {
+                let found = other
+                    .chunks
+                    .binary_search_by_key(&chunk.offset, |it| it.offset);
+                found.map_or(true, |index| other.chunks[index] != *chunk)
+            });
+            Blob { chunks, ..*blob }
+        };
+        new.validate("a blob", memory.len() as u64)?;
+        for chunk in only_in(old, new).chunks {
+            let bytes = &mut memory[chunk.offset as usize..][..chunk.length as usize];
+            for run in pages::data_runs(bytes) {
+                bytes[run].fill(0);
+            }
+        }
+        self.read_into(&only_in(new, old), memory)
+    }
+
     pub fn read_vec(&self, blob: &Blob) -> Result<Vec<u8>> {
         blob.validate("a blob", limits::BUFFER_BYTES)?;
         let mut bytes = vec![0; blob.length as usize];

@@ -51,6 +51,12 @@ impl ChunkStore {
         }
     }
 
+    /// For chunks that are on their way elsewhere, and so need never be synced.
+    pub fn into_scratch(mut self) -> ChunkStore {
+        self.disk.is_scratch = true;
+        self
+    }
+
     pub fn path(&self) -> &Path {
         &self.dir
     }
@@ -157,18 +163,18 @@ impl ChunkStore {
     }
 
     fn sync_files(&self, digests: &HashSet<Digest>) -> Result<()> {
-        if digests.is_empty() {
+        if digests.is_empty() || self.disk.is_scratch {
             return Ok(());
         }
         if digests.len() > MOST_SEPARATE_SYNCS {
             return self.disk.sync_file_system(&self.dir);
         }
-        for digest in digests {
-            match self.disk.sync(&self.path_of(digest)) {
-                Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => {}
-                result => result?,
-            }
-        }
+        digests
+            .par_iter()
+            .try_for_each(|digest| match self.disk.sync(&self.path_of(digest)) {
+                Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => Ok(()),
+                result => result,
+            })?;
         self.disk.sync(&self.dir)
     }
 

@@ -75,6 +75,38 @@ impl<'a> Writer<'a> {
         })
     }
 
+    /// Stores at most a chunk's bytes, which lie at `offset` of their blob.
+    pub(crate) fn put_window(&self, offset: usize, window: &[u8]) -> Result<Option<Chunk>> {
+        self.sink.put_window(offset as u64, window)
+    }
+
+    pub(crate) fn has(&self, chunk: &Chunk) -> bool {
+        self.sink.store.contains(&chunk.digest)
+    }
+
+    pub(crate) fn bytes_written(&self) -> u64 {
+        self.sink.bytes_written.load(Ordering::Relaxed)
+    }
+
+    /// Stores the files that have lately been left alone, while the folder is in use, so that
+    /// [`Self::put_tree`] need not read them. Whatever goes wrong is left for that too.
+    pub fn copy_tree_ahead(&mut self, dir: impl AsRef<Path>, enough: &dyn Fn() -> bool) {
+        let Ok(root) = workdir::open(dir.as_ref()) else {
+            return;
+        };
+        for (path, metadata) in workdir::walk(&root).unwrap_or_default() {
+            if metadata.is_file()
+                && has_settled(metadata.ctime())
+                && !enough()
+                && let Ok(file) = workdir::open_file(&root, &path)
+            {
+                let _ = self.sink.put_file(&file, &path, &self.history);
+            }
+        }
+        let stored = std::mem::take(self.sink.next_history.get_mut());
+        self.history.extend(stored);
+    }
+
     /// Stores a file that is open for reading. Its holes are not read, and its offset is kept.
     pub fn put_file(&self, file: &File) -> Result<Blob> {
         self.sink
@@ -130,7 +162,8 @@ impl Sink<'_> {
             if self.store.encoded_size(&digest).is_none() {
                 self.added.lock().push(digest);
             }
-            let size = self.store.write(&digest, bytes)?;
+            let written = self.store.write(&digest, bytes);
+            let size = written.inspect_err(|_| _ = self.claimed.lock().remove(&digest))?;
             self.bytes_written.fetch_add(size, Ordering::Relaxed);
         }
         let length = bytes.len() as u32;
@@ -144,9 +177,7 @@ impl Sink<'_> {
     fn put_file(&self, file: &File, name: &Path, history: &History) -> Result<Blob> {
         let metadata = file.metadata().during("examine", name)?;
         let stamp = Stamp::of(&metadata);
-        let settled = (SystemTime::now() - STAMP_SETTLES)
-            .duration_since(SystemTime::UNIX_EPOCH)
-            .is_ok_and(|limit| stamp.changed.0 < limit.as_secs() as i64);
+        let settled = has_settled(stamp.changed.0);
         let blob = match history.get(&stamp) {
             Some(blob) if blob.chunks.iter().all(|c| self.store.contains(&c.digest)) => {
                 blob.clone()
@@ -177,6 +208,12 @@ impl Sink<'_> {
             .collect::<Result<_>>()?;
         Ok(Blob { length, chunks })
     }
+}
+
+fn has_settled(changed_seconds: i64) -> bool {
+    (SystemTime::now() - STAMP_SETTLES)
+        .duration_since(SystemTime::UNIX_EPOCH)
+        .is_ok_and(|limit| changed_seconds < limit.as_secs() as i64)
 }
 
 /// The entries of a folder, with the contents of its files still empty.

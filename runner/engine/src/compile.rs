@@ -1,7 +1,7 @@
 //! From a module's bytes to machine code.
 
 use crate::cache::Cache;
-use crate::{Error, host, limits};
+use crate::{Error, Preload, host, limits};
 use rove_checkpoint::Digest;
 use rove_rewrite::{Layout, Options, Site};
 use std::path::Path;
@@ -53,9 +53,7 @@ pub fn engine() -> Result<Engine, Error> {
 
 /// Compiles a module into the cache `folder`, where loading a job finds it.
 pub fn precompile(wasm: &[u8], folder: &Path) -> Result<(), Error> {
-    let digest = Digest::of(wasm);
-    crate::inspect::examine(wasm, &digest)?;
-    compile(&engine()?, wasm, &digest, &[], Some(folder)).map(drop)
+    Preload::compile(wasm.to_vec(), Some(folder)).map(drop)
 }
 
 /// Copies a module's code from one cache to another, without loading it. Returns whether it did.
@@ -69,13 +67,9 @@ pub fn copy_code(module: &Digest, from: &Path, to: &Path) -> bool {
 }
 
 /// Code that can pause at each of `sites`, as well as wherever the rewriter chooses.
-pub fn compile(
-    engine: &Engine,
-    wasm: &[u8],
-    digest: &Digest,
-    sites: &[Site],
-    cache: Option<&Path>,
-) -> Result<Code, Error> {
+pub fn compile(preload: &mut Preload, sites: &[Site], cache: Option<&Path>) -> Result<Code, Error> {
+    let ready = preload.code.take();
+    let (engine, wasm, digest) = (&preload.engine, &preload.wasm, &preload.digest);
     let with_sites = |extra_sites: &[Site]| {
         let cache = cache.and_then(|folder| Cache::open(folder, engine, digest, extra_sites));
         if let Some(code) = cache.as_ref().and_then(|cache| cache.load(engine)) {
@@ -96,7 +90,7 @@ pub fn compile(
         Ok::<_, Error>(code)
     };
     // A checkpoint by this release needs no extra site, and so shares the code of a fresh start.
-    let code = with_sites(&[])?;
+    let code = ready.map_or_else(|| with_sites(&[]), Ok)?;
     let mut missing: Vec<Site> = sites
         .iter()
         .copied()

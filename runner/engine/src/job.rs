@@ -5,9 +5,9 @@ use crate::part::Part;
 use crate::rank::Rank;
 use crate::scheduler::Pause;
 use crate::settings::check_cores;
-use crate::{Error, Event, Group, Outcome, Progress, limits, lines, snapshot};
+use crate::{Error, Event, Group, Outcome, Preload, Progress, limits, lines};
 use parking_lot::Mutex;
-use rove_checkpoint::{Committed, Directory, Manifest, Settings, WorldChange};
+use rove_checkpoint::{Directory, Manifest, Settings, WorldChange};
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
@@ -71,12 +71,12 @@ pub struct RankStatus {
 
 /// Dropping it cancels the job.
 pub struct Job {
-    part: Arc<Part>,
+    pub(crate) part: Arc<Part>,
     /// Those here that had not exited when the part began.
-    ranks: Vec<Arc<Rank>>,
-    origin: Origin,
+    pub(crate) ranks: Vec<Arc<Rank>>,
+    pub(crate) origin: Origin,
     /// Held while the job is paused, saved, resumed or resized, which must not overlap.
-    steering: Mutex<()>,
+    pub(crate) steering: Mutex<()>,
 }
 
 /// What every checkpoint of a part repeats.
@@ -98,8 +98,19 @@ impl Job {
 
     /// Rebuilds a job from a checkpoint, and leaves it paused.
     pub fn restore(directory: &Directory, manifest: &Manifest, host: Host) -> Result<Self, Error> {
+        let preload = Preload::examine(directory.read_module(manifest)?)?;
+        Self::restore_onto(preload, directory, manifest, host)
+    }
+
+    /// Likewise, with what was made ready. The checkpoint's own copy of the module is not read.
+    pub fn restore_onto(
+        preload: Preload,
+        directory: &Directory,
+        manifest: &Manifest,
+        host: Host,
+    ) -> Result<Self, Error> {
         let cores = host.check_cores(&manifest.settings, manifest.ranks.len())?;
-        Self::start(load::saved(directory, manifest, host)?, cores)
+        Self::start(load::saved(preload, directory, manifest, host)?, cores)
     }
 
     fn start(
@@ -148,57 +159,6 @@ impl Job {
         })
     }
 
-    /// Saves a paused part, or a job on one host that its time limit has ended. Whatever the
-    /// result, the job is as it was.
-    pub fn checkpoint(&self, directory: &Directory) -> Result<(Manifest, Committed), Error> {
-        let _steering = self.steering.lock();
-        let (part, origin) = (&self.part, &self.origin);
-        if !part.scheduler.is_paused() || !part.links.is_cut() {
-            return Err(Error::NotPaused);
-        }
-        // A rank that has exited saves no state, and so no unfinished line.
-        lines::show_those_older(&self.ranks, Duration::MAX);
-        let writer = directory.writer()?;
-        let mut ranks: Vec<_> = origin
-            .manifest
-            .ranks
-            .iter()
-            .map(|rank| rank.without_blobs())
-            .collect();
-        for &index in &origin.placed {
-            ranks[index as usize].absent = false;
-        }
-        for (rank, saved) in self
-            .ranks
-            .iter()
-            .zip(snapshot::save(part, &self.ranks, &writer)?)
-        {
-            ranks[rank.index as usize] = saved;
-        }
-        let manifest = Manifest {
-            ranks,
-            change: self.change(),
-            settings: self.settings(),
-            module_digest: origin.manifest.module_digest,
-            module: writer.put_bytes(&origin.wasm)?,
-            running_time: part.scheduler.clock.now(),
-            stdin: origin
-                .stdin
-                .as_ref()
-                .map(|file| writer.put_file(file))
-                .transpose()?,
-            files: if part.is_home {
-                writer.put_tree(&origin.workdir)?
-            } else {
-                Default::default()
-            },
-            open_files: snapshot::save_open_files(part, &writer)?,
-            inputs: origin.manifest.inputs.clone(),
-        };
-        let committed = writer.commit(&manifest)?;
-        Ok((manifest, committed))
-    }
-
     /// Changes this host's cores, in the middle of whatever the job is doing.
     pub fn resize(&self, cores: u32) -> Result<(), Error> {
         let _steering = self.steering.lock();
@@ -244,7 +204,7 @@ impl Job {
     }
 
     /// The change of the world's size, while some rank here has not adapted to it.
-    fn change(&self) -> Option<WorldChange> {
+    pub(crate) fn change(&self) -> Option<WorldChange> {
         let is_adapting = |rank: &Arc<Rank>| {
             rank.index >= self.origin.manifest.settings.ranks
                 || self.part.mpi.summary(rank.index).change.is_some()

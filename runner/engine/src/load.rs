@@ -5,7 +5,6 @@ use crate::ending::Roll;
 use crate::events::Events;
 use crate::futex::Futexes;
 use crate::host::Imports;
-use crate::inspect::examine;
 use crate::job::Origin;
 use crate::links::{Gathering, Links, Packet};
 use crate::memory::GuestMemory;
@@ -16,9 +15,9 @@ use crate::seed::{Seed, unnamed_file, unpack};
 use crate::settings::{environment, guest_environment, notices};
 use crate::snapshot::SavedThreads;
 use crate::thread::Stack;
-use crate::{Error, Host, Stdin, compile, limits};
+use crate::{Error, Host, Preload, Stdin, compile, limits};
 use parking_lot::Mutex;
-use rove_checkpoint::{Digest, Directory, Manifest, OpenFiles, Settings};
+use rove_checkpoint::{Directory, Manifest, OpenFiles, Settings};
 use rove_openmp::Runtime;
 use rove_wasi::{Volume, Wasi};
 use std::io::Write;
@@ -35,47 +34,52 @@ pub struct Loaded {
 /// A new job is a checkpoint in which no rank has started.
 pub fn fresh(wasm: Vec<u8>, settings: Settings, host: Host) -> Result<Loaded, Error> {
     environment(&settings)?;
+    let preload = Preload::examine(wasm)?;
     let manifest = Manifest {
-        module_digest: Digest::of(&wasm),
+        module_digest: preload.digest,
         ranks: vec![Default::default(); settings.ranks as usize],
         inputs: rove_checkpoint::fingerprint(&host.workdir)?,
         settings,
         ..Manifest::default()
     };
-    load(wasm, manifest, None, host)
+    load(preload, manifest, None, host)
 }
 
-pub fn saved(directory: &Directory, manifest: &Manifest, host: Host) -> Result<Loaded, Error> {
-    load(
-        directory.read_module(manifest)?,
-        manifest.clone(),
-        Some(directory),
-        host,
-    )
+pub fn saved(
+    preload: Preload,
+    directory: &Directory,
+    manifest: &Manifest,
+    host: Host,
+) -> Result<Loaded, Error> {
+    if preload.digest != manifest.module_digest {
+        return Err(Error::invalid("it is of another module"));
+    }
+    load(preload, manifest.clone(), Some(directory), host)
 }
 
 fn load(
-    wasm: Vec<u8>,
+    mut preload: Preload,
     manifest: Manifest,
     directory: Option<&Directory>,
     mut host: Host,
 ) -> Result<Loaded, Error> {
-    let (info, report) = examine(&wasm, &manifest.module_digest)?;
     let (settings, size) = (&manifest.settings, manifest.ranks.len() as u32);
     let environment = environment(settings)?;
     let (placed, live) = own_ranks(&manifest, &host)?;
     let is_home = placed.contains(&0);
 
-    let engine = compile::engine()?;
-    let main_stack = info.main_stack.map(|range| Stack {
+    let main_stack = preload.info.main_stack.clone().map(|range| Stack {
         low: range.start,
         high: range.end,
     });
     let seed = |&index: &u32| {
         let stored = &manifest.ranks[index as usize];
         match directory.filter(|_| stored.state.length > 0) {
-            Some(directory) => Seed::saved(&engine, &report, settings, directory, stored),
-            None => Seed::fresh(&engine, &report, settings, main_stack),
+            Some(directory) => {
+                let memory = preload.memory(index, settings, directory, &stored.memory)?;
+                Seed::saved(memory, directory, &stored.state)
+            }
+            None => Seed::fresh(&preload.engine, &preload.report, settings, main_stack),
         }
     };
     let mut seeds = live
@@ -87,13 +91,8 @@ fn load(
     let gathering = open_door(&mut host, volume.clone())?;
 
     let sites: Vec<_> = seeds.iter().flat_map(|seed| seed.threads.sites()).collect();
-    let code = compile::compile(
-        &engine,
-        &wasm,
-        &manifest.module_digest,
-        &sites,
-        host.code_cache.as_deref(),
-    )?;
+    let code = compile::compile(&mut preload, &sites, host.code_cache.as_deref())?;
+    let Preload { wasm, report, .. } = preload;
     let in_flight: Vec<Packet> = seeds
         .iter_mut()
         .flat_map(|seed| seed.in_flight.drain(..))

@@ -1,6 +1,8 @@
 //! The one way to a guest's memory. Every access is checked against its present size.
 
 use crate::Error;
+use parking_lot::Mutex;
+use rove_checkpoint::{Blob, Mirror, Writer};
 use rustix::mm::{Advice, madvise};
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -13,22 +15,32 @@ pub const PAGE: u64 = 1 << 16;
 #[derive(Debug)]
 pub struct BadAddress(pub u32);
 
-pub struct GuestMemory(SharedMemory);
+pub struct GuestMemory {
+    shared: SharedMemory,
+    mirror: Mutex<Mirror>,
+}
 
 impl GuestMemory {
     pub fn new(engine: &Engine, pages: u32, most_pages: u32) -> Result<Self, Error> {
         let memory = SharedMemory::new(engine, MemoryType::shared(pages, most_pages));
-        memory
-            .map(Self)
-            .map_err(Error::system("reserve the job's memory"))
+        Ok(Self {
+            shared: memory.map_err(Error::system("reserve the job's memory"))?,
+            mirror: Mutex::default(),
+        })
+    }
+
+    /// False if it is larger already, or cannot be so large.
+    pub fn grow_to(&self, bytes: u64) -> bool {
+        let pages = (bytes / PAGE).checked_sub(self.shared.size());
+        pages.is_some_and(|pages| self.shared.grow(pages).is_ok())
     }
 
     pub fn for_import(&self) -> SharedMemory {
-        self.0.clone()
+        self.shared.clone()
     }
 
     pub fn cells(&self) -> &[UnsafeCell<u8>] {
-        self.0.data()
+        self.shared.data()
     }
 
     fn bytes(&self, address: u32, length: usize) -> Result<&[AtomicU8], BadAddress> {
@@ -102,11 +114,20 @@ impl GuestMemory {
         };
     }
 
+    /// Stores what it can while threads run.
+    pub fn copy_ahead(&self, writer: &Writer, enough: &dyn Fn() -> bool) -> Result<(), Error> {
+        Ok((self.mirror.lock()).copy_ahead(writer, self.cells(), enough)?)
+    }
+
+    /// Stores the rest, and also gives how many bytes that were.
+    ///
     /// # Safety
-    /// No guest thread may run while the slice lives.
-    pub unsafe fn frozen(&self) -> &[u8] {
+    /// Nothing may write to the memory meanwhile.
+    pub unsafe fn capture(&self, writer: &Writer) -> Result<(Blob, u64), Error> {
+        let cells = self.cells();
         // SAFETY: the caller rules out writes.
-        unsafe { std::slice::from_raw_parts(self.cells().as_ptr().cast(), self.cells().len()) }
+        let bytes = unsafe { std::slice::from_raw_parts(cells.as_ptr().cast(), cells.len()) };
+        Ok(self.mirror.lock().capture(writer, bytes)?)
     }
 
     /// # Safety

@@ -219,7 +219,7 @@ impl Receiver for Part {
             ),
             Note::Report { wave, report } => self.roll.lock().answer(from, wave, report),
             Note::Ended(outcome) => self.scheduler.end(outcome),
-            Note::Heartbeat | Note::Paused | Note::Resumed => {}
+            Note::Heartbeat | Note::Copied | Note::Paused | Note::Resumed => {}
         }
     }
 

@@ -49,26 +49,9 @@ impl Seed {
         })
     }
 
-    pub fn saved(
-        engine: &Engine,
-        module: &ModuleReport,
-        settings: &Settings,
-        directory: &Directory,
-        stored: &rove_checkpoint::Rank,
-    ) -> Result<Self, Error> {
+    pub fn saved(memory: GuestMemory, directory: &Directory, state: &Blob) -> Result<Self, Error> {
         let saved: SavedRank =
-            rmp_serde::from_slice(&directory.read_vec(&stored.state)?).map_err(Error::invalid)?;
-        let bytes = stored.memory.length;
-        if !bytes.is_multiple_of(PAGE)
-            || !(module.initial_memory..=module.maximum_memory).contains(&bytes)
-        {
-            return Err(Error::invalid(
-                "its memory has a size that the module's cannot have",
-            ));
-        }
-        let mut memory = reserve_memory(engine, bytes, module, settings)?;
-        // SAFETY: the memory is new.
-        directory.read_into(&stored.memory, unsafe { memory.unshared() })?;
+            rmp_serde::from_slice(&directory.read_vec(state)?).map_err(Error::invalid)?;
         Ok(Self {
             memory: Arc::new(memory),
             threads: saved.threads,
@@ -82,7 +65,7 @@ impl Seed {
 }
 
 /// Wasmtime's resource limiter does not cover shared memories, so the limit is their maximum.
-fn reserve_memory(
+pub fn reserve_memory(
     engine: &Engine,
     bytes: u64,
     module: &ModuleReport,

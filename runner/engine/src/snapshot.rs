@@ -39,7 +39,7 @@ struct SavedThread<State> {
     position: Position,
 }
 
-/// Stores the ranks of a paused part.
+/// Stores the ranks of a paused part, but for their memories.
 pub fn save(
     part: &Part,
     ranks: &[Arc<Rank>],
@@ -119,8 +119,6 @@ fn save_live(
     };
     let state = rmp_serde::to_vec_named(&saved).map_err(Error::system("encode the threads"))?;
     Ok(rove_checkpoint::Rank {
-        // SAFETY: every thread of the part is locked and its links are cut, so nothing writes.
-        memory: writer.put_bytes(unsafe { rank.memory.frozen() })?,
         state: writer.put_bytes(&state)?,
         threads,
         probes,

@@ -99,11 +99,7 @@ fn the_job_goes_on_when_a_target_or_a_source_dies_in_a_move() {
     let mut grid = Grid::new(&["a", "b", "c"]);
     let id = grid.start_rounds(ON_A_AND_B, &[]);
     for (victim, attempt) in [("c", 1), ("a", 2)] {
-        signal(grid.agents["c"].child.id(), Signal::STOP);
-        let migration = grid.spawn(&["migrate", &id, "--to", "b,c"]);
-        grid.until_job(&id, |job| {
-            job.reason.as_deref() == Some("loading on hosts c,b")
-        });
+        let migration = grid.begin_loading(&id, "a", "c", "b,c");
         grid.agents.remove(victim);
         match victim {
             "c" => grid.start_agent("c"),

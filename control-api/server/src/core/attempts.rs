@@ -56,7 +56,7 @@ impl Core {
             in_parallel_region: commit.usage.in_parallel_region,
             bytes_sent: commit.bytes_sent,
             kept: true,
-            pause_seconds: 0.0,
+            pause_seconds: commit.pause_seconds,
         };
         let job = self.change(id);
         job.setbacks.in_a_row = 0;
@@ -77,6 +77,8 @@ impl Core {
         if hold && is_awaited {
             self.change(id).usage = commit.usage.clone();
             self.saved(id);
+        } else if is_awaited {
+            self.previewed(id, commit);
         }
         Ok(())
     }
@@ -88,7 +90,7 @@ impl Core {
                 self.record(id, EventKind::Warning, message);
             }
             Notice::CheckpointFailed { request, reason } => match placed {
-                Some((run, Activity::Saving(_) | Activity::Suspending))
+                Some((run, Activity::Copying(_) | Activity::Saving(_) | Activity::Suspending))
                     if run.request == request =>
                 {
                     self.call_off(id, &reason);
@@ -113,16 +115,21 @@ impl Core {
             return;
         };
         let (door, loads) = (report.door, report.status.loads.clone());
+        let stands_still = report.stands_still;
         let has_other_cores = stage == Stage::Started && member.cores != report.status.cores;
         if has_other_cores {
             member.cores = report.status.cores;
         }
         self.must_plan |= member.report.replace(report).and_then(|it| it.door) != door;
         job.loads.extend(loads);
+        if stands_still && matches!(job.activity(), Some(Activity::Saving(_))) {
+            job.stood_still.get_or_insert(self.now);
+        }
         if has_other_cores {
             self.change(id);
         }
         match (stage, is_target) {
+            (Stage::Loading, true) => self.copy_on(id),
             (Stage::Ready, true) => self.switch_if_ready(id),
             (Stage::Broken(cause) | Stage::Disconnected(cause), true) => self.call_off(id, &cause),
             (Stage::Broken(cause), false) => {
@@ -170,7 +177,7 @@ impl Core {
             return;
         };
         let hold = match activity {
-            Activity::Running => false,
+            Activity::Running | Activity::Copying(_) => false,
             Activity::Saving(_) | Activity::Suspending => true,
             _ => return,
         };

@@ -50,6 +50,9 @@ pub struct Job {
     /// When the present activity is given up, by the core's clock. A restart sets it anew.
     #[serde(skip)]
     pub deadline: Option<Duration>,
+    /// When it stopped for the present migration.
+    #[serde(skip)]
+    pub stood_still: Option<Timestamp>,
     /// The planner's last word, while the job waits.
     #[serde(skip)]
     pub obstacle: Option<String>,
@@ -110,11 +113,13 @@ pub enum Activity {
         host: String,
     },
     Suspending,
-    /// A migration's first phase: the source stops and stores a checkpoint.
+    /// A migration's first phase: the source runs on while the target gets ready.
+    Copying(Migration),
+    /// The second: the source stops and stores a checkpoint.
     Saving(Migration),
-    /// The second: the target restores it, and the source stands ready to go on instead.
+    /// The third: the target restores it, and the source stands ready to go on instead.
     Loading(Migration),
-    /// The third, past the point of no return: the target has the job, and is told to run it.
+    /// The fourth, past the point of no return: the target has the job, and is told to run it.
     Arriving {
         from: Vec<Share>,
     },
@@ -202,7 +207,9 @@ impl Job {
 
     pub fn target(&self) -> Option<&Run> {
         match self.activity()? {
-            Activity::Saving(it) | Activity::Loading(it) => Some(&it.target),
+            Activity::Copying(it) | Activity::Saving(it) | Activity::Loading(it) => {
+                Some(&it.target)
+            }
             _ => None,
         }
     }
@@ -225,8 +232,7 @@ impl Job {
     pub fn run_of(&self, attempt: Attempt) -> Option<&Run> {
         match self.placed()? {
             (run, _) if attempt == self.attempt => Some(run),
-            (_, Activity::Loading(it)) if attempt == self.attempt.next() => Some(&it.target),
-            _ => None,
+            _ => self.target().filter(|_| attempt == self.attempt.next()),
         }
     }
 
@@ -234,7 +240,11 @@ impl Job {
         let attempt = self.attempt;
         let run = match self.placed_mut()? {
             (run, _) if id.attempt == attempt => run,
-            (_, Activity::Loading(it)) if id.attempt == attempt.next() => &mut it.target,
+            (_, Activity::Copying(it) | Activity::Saving(it) | Activity::Loading(it))
+                if id.attempt == attempt.next() =>
+            {
+                &mut it.target
+            }
             _ => return None,
         };
         let is_that_run = run.number == id.number;
@@ -272,6 +282,16 @@ impl Job {
             shares,
             loads,
             leaving,
+        }
+    }
+
+    /// About what a checkpoint of it holds.
+    pub fn size_bytes(&self) -> u64 {
+        match self.placed().and_then(|(run, _)| run.statuses()) {
+            Some(statuses) => {
+                (statuses.iter()).fold(0, |sum, it| it.data_bytes.saturating_add(sum))
+            }
+            None => self.usage.memory_bytes,
         }
     }
 
@@ -324,14 +344,17 @@ impl Job {
         let goal = |member: usize| match activity {
             // This changes nothing for those that have ended with it, and ends those that still load.
             _ if has_result => Goal::Cancel,
-            Activity::Running | Activity::Stranded { .. } | Activity::Arriving { .. } => Goal::Run,
+            Activity::Running
+            | Activity::Copying(_)
+            | Activity::Stranded { .. }
+            | Activity::Arriving { .. } => Goal::Run,
             // The home goes first: if it saw another member go, it would not hand in the files.
             Activity::Cancelling if member == 0 => Goal::Cancel,
             _ => Goal::Hold,
         };
         let mut orders = self.orders_for(run, self.attempt, goal);
-        if let Activity::Loading(it) = activity {
-            orders.extend(self.orders_for(&it.target, self.attempt.next(), |_| Goal::Load));
+        if let Some(target) = self.target() {
+            orders.extend(self.orders_for(target, self.attempt.next(), |_| Goal::Load));
         }
         orders
     }
@@ -349,8 +372,8 @@ impl Job {
                     job: self.id,
                     attempt,
                     number: run.number,
-                    checkpoint: run.from_checkpoint,
                 },
+                origin: run.origin(attempt != self.attempt),
                 member: index,
                 goal: goal(index),
                 cores: member.wanted_cores,

@@ -1,12 +1,13 @@
 //! A migration, from top to bottom:
 //!
-//! 1. Saving: the source stops, and stores its output and a checkpoint.
-//! 2. Loading: the target restores the checkpoint, and runs no guest code.
-//! 3. The point of no return: the attempt rises, which fences the source.
-//! 4. Arriving: the target runs.
+//! 1. Copying: the source runs on, while the target compiles and loads most of it. See `copying`.
+//! 2. Saving: the source stops, and stores its output and a checkpoint.
+//! 3. Loading: the target restores the checkpoint, and runs no guest code.
+//! 4. The point of no return: the attempt rises, which fences the source.
+//! 5. Arriving: the target runs.
 //!
-//! Before 3, any trouble calls it off and the source goes on. After it, trouble is a breakdown like
-//! any other, and the job is placed anew from the checkpoint. A suspension is step 1 alone.
+//! Before 4, any trouble calls it off and the source goes on. After it, trouble is a breakdown like
+//! any other, and the job is placed anew from the checkpoint. A suspension is step 2 alone.
 //!
 //! Source and target may each be several hosts, and may overlap. A step is done when all of them have
 //! done it. Ranks that stay get a new process too, which restores them from their host's own chunks.
@@ -48,7 +49,8 @@ impl Core {
             return;
         }
         let (from, migration) = (source.shares(), migration.clone());
-        let (job, run) = (self.change(id), migration.target);
+        let (job, mut run) = (self.change(id), migration.target);
+        run.supply = Box::default();
         job.attempt = job.attempt.next();
         if migration.names_hosts || !job.pinned.is_empty() {
             job.pinned = run.hosts();
@@ -80,7 +82,8 @@ impl Core {
                 .is_some_and(|it| it.usage.in_parallel_region),
             moves,
             bytes_fetched: reports.map(|report| report.bytes_fetched).sum(),
-            pause_seconds: None,
+            pause_seconds: (job.stood_still)
+                .map(|since| self.now.duration_since(since).as_secs_f64().max(0.0)),
             placement: run.shares(),
         };
         self.begin(id, Activity::Running);
@@ -93,7 +96,7 @@ impl Core {
             return;
         };
         let (kind, what) = match activity {
-            Activity::Saving(it) | Activity::Loading(it) => (
+            Activity::Copying(it) | Activity::Saving(it) | Activity::Loading(it) => (
                 EventKind::MigrationFailed,
                 match it.target.world {
                     world if world == run.world => format!("the move to {}", it.target.place()),

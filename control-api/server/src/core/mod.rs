@@ -4,6 +4,7 @@
 //! the [`Effects`] before anyone is answered.
 
 mod attempts;
+mod copying;
 mod demand;
 mod draining;
 mod ending;
@@ -249,9 +250,10 @@ impl Core {
 /// How long an activity may last.
 fn patience(activity: &Activity) -> Option<Duration> {
     match activity {
-        Activity::Suspending | Activity::Saving(_) | Activity::Loading(_) => {
-            Some(MOVE_PHASE_TIMEOUT)
-        }
+        Activity::Suspending
+        | Activity::Copying(_)
+        | Activity::Saving(_)
+        | Activity::Loading(_) => Some(MOVE_PHASE_TIMEOUT),
         Activity::Cancelling => Some(CANCEL_TIMEOUT),
         Activity::Running | Activity::Stranded { .. } | Activity::Arriving { .. } => None,
     }

@@ -5,7 +5,7 @@ use rove_protocol::rest::{self, EventKind, HostState};
 use rove_protocol::{Code, CoreRange, JobId, Problem, Share, name_hosts};
 
 use super::placing::planner_host;
-use super::{Activity, Core, Migration, Run};
+use super::{Core, Migration, Run};
 
 /// A migration that has not begun.
 pub(super) struct Route {
@@ -41,7 +41,7 @@ impl Core {
             names_hosts: route.names_hosts,
             named_cores: route.named_cores,
         };
-        self.save(id, request, Activity::Saving(migration));
+        self.begin_move(id, request, migration);
     }
 
     pub(super) fn migrate(&mut self, id: JobId, to: Vec<String>) -> Result<u64, Problem> {

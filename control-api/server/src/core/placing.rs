@@ -123,6 +123,7 @@ impl Core {
             number: self.jobs[&id].events,
             members: shares.into_iter().map(member).collect(),
             from_checkpoint: self.jobs[&id].checkpoint_number(),
+            supply: Box::default(),
             world,
             started: false,
             resizing: false,

@@ -102,6 +102,7 @@ impl Core {
             usage: Default::default(),
             events: 0,
             deadline: None,
+            stood_still: None,
             obstacle: None,
             loads: BTreeMap::new(),
             scaling: Default::default(),

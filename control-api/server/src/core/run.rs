@@ -1,9 +1,11 @@
 //! An attempt on its hosts. The database holds this as JSON, within its job.
 
-use rove_protocol::link::{Finish, Group, Report, Round, Stage, Status};
+use rove_protocol::link::{Finish, Group, Origin, Report, Round, Stage, Status};
 use rove_protocol::rest::Usage;
 use rove_protocol::{Share, name_hosts};
 use serde::{Deserialize, Serialize};
+
+use super::copying::Supply;
 
 /// A runner process on each of some hosts, or a reservation for them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -13,6 +15,9 @@ pub struct Run {
     /// The first is the home, with rank 0.
     pub members: Vec<Member>,
     pub from_checkpoint: Option<u64>,
+    /// While it is a migration's target.
+    #[serde(default)]
+    pub supply: Box<Supply>,
     /// The number of ranks that the program has, or is asked to adapt to.
     pub world: u32,
     pub started: bool,
@@ -66,6 +71,15 @@ impl Member {
 }
 
 impl Run {
+    pub fn origin(&self, is_target: bool) -> Origin {
+        let preview = self.supply.preview.as_ref().map(|it| it.number);
+        match self.from_checkpoint {
+            Some(number) => Origin::Checkpoint(number),
+            None if is_target => Origin::Upcoming { preview },
+            None => Origin::Beginning,
+        }
+    }
+
     /// Those whose loss would interrupt the job.
     pub fn needed(&self) -> impl Iterator<Item = &Member> {
         self.members.iter().filter(|member| member.result.is_none())

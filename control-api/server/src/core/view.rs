@@ -11,9 +11,10 @@ impl Job {
             Phase::Suspended => JobState::Suspended,
             Phase::Ended(end) => end.state,
             Phase::Placed { run, activity } => match activity {
-                Activity::Saving(_) | Activity::Loading(_) | Activity::Arriving { .. } => {
-                    JobState::Migrating
-                }
+                Activity::Copying(_)
+                | Activity::Saving(_)
+                | Activity::Loading(_)
+                | Activity::Arriving { .. } => JobState::Migrating,
                 Activity::Stranded { .. } => JobState::Pending,
                 _ if run.started => JobState::Running,
                 _ => JobState::Pending,
@@ -40,6 +41,9 @@ impl Job {
                 None => format!("host {host} was lost"),
             },
             Activity::Suspending => "saving, to be suspended".into(),
+            Activity::Copying(it) => {
+                format!("running on, while it is copied to {}", it.target.place())
+            }
             Activity::Saving(it) => format!("saving, to move to {}", it.target.place()),
             Activity::Loading(it) => format!("loading on {}", it.target.place()),
             Activity::Cancelling => "being cancelled".into(),

@@ -222,6 +222,8 @@ fn merge(parts: &[Vec<u8>]) -> Result<(Commit, Manifest)> {
         },
         usage: Usage::of_parts(parts.iter().map(|part| &part.usage)),
         bytes_sent: parts.iter().map(|part| part.bytes_sent).sum(),
+        hot_bytes: parts.iter().map(|part| part.hot_bytes).sum(),
+        pause_seconds: (parts.iter().map(|part| part.pause_seconds)).fold(0.0, f64::max),
         manifest: Vec::new(),
     };
     Ok((commit, manifest))

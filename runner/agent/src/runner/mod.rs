@@ -8,15 +8,16 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use rove_checkpoint::{Directory, Manifest};
-use rove_engine::{Endpoint, Error, Group, Host, Job, Member, Outcome, Stdin};
+use rove_engine::{Endpoint, Error, Group, Host, Job, Member, Outcome, Preload, Stdin};
 use rove_protocol::archive;
 use rove_protocol::link::{self, Finish, Part};
 use rove_protocol::rest::{Stream, Usage};
 use rustix::process::Signal;
+use serde::de::DeserializeOwned;
 
 use crate::folder::Folder;
 use crate::limits::STATUS_PERIOD;
-use crate::pipe::{self, News, Start};
+use crate::pipe::{self, News, Start, Step};
 use crate::spool::Inlet;
 
 /// The whole life of a runner process.
@@ -42,10 +43,16 @@ fn tell(news: &News) -> Result<()> {
     Ok(io::stdout().write_all(&pipe::line(news)?)?)
 }
 
+fn hear<T: DeserializeOwned>() -> Result<T> {
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    Ok(serde_json::from_str(&line)?)
+}
+
 /// Gives its last news.
 fn run(start: Start) -> Result<News> {
     let folder = &start.folder;
-    let directory = Directory::create(folder.checkpoint())?;
+    let directory = Directory::create(folder.checkpoint())?.into_scratch();
     let loaded = match start.restores {
         true => restore(&start, &directory)?,
         false => load(&start)?,
@@ -102,9 +109,7 @@ fn group(start: &Start) -> Result<Group> {
     let endpoint = Endpoint::bind(start.address)
         .with_context(|| format!("cannot listen on {}", start.address))?;
     tell(&News::Listening(endpoint.address()))?;
-    let mut line = String::new();
-    io::stdin().read_line(&mut line)?;
-    let link::Group { secret, addresses } = serde_json::from_str(&line)?;
+    let link::Group { secret, addresses } = hear()?;
     let members = addresses.into_iter().zip(start.brief.members.clone());
     Ok(Group {
         endpoint,
@@ -130,11 +135,24 @@ fn load(start: &Start) -> Result<Result<Job, Error>> {
 }
 
 fn restore(start: &Start, directory: &Directory) -> Result<Result<Job, Error>> {
-    let mut manifest = Manifest::from_bytes(&fs::read(start.folder.manifest())?)?;
-    manifest.settings.cores = start.cores;
-    let printed = manifest.ranks.iter().map(|rank| rank.output).collect();
-    let host = host(start, Stdin::Empty, printed)?;
-    Ok(Job::restore(directory, &manifest, host))
+    let module = fs::read(start.folder.part(Part::Module))?;
+    let mut preload = match Preload::compile(module, start.code_cache.as_deref()) {
+        Ok(preload) => preload,
+        Err(error) => return Ok(Err(error)),
+    };
+    loop {
+        tell(&News::Prepared)?;
+        let step: Step = hear()?;
+        let mut manifest = Manifest::from_bytes(&fs::read(start.folder.manifest())?)?;
+        if step == Step::Preload {
+            (preload.fill(directory, &manifest)).context("cannot load the job's memory")?;
+            continue;
+        }
+        manifest.settings.cores = start.cores;
+        let printed = manifest.ranks.iter().map(|rank| rank.output).collect();
+        let host = host(start, Stdin::Empty, printed)?;
+        return Ok(Job::restore_onto(preload, directory, &manifest, host));
+    }
 }
 
 fn finish(outcome: &Outcome) -> Finish {

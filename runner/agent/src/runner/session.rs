@@ -1,13 +1,13 @@
 //! A loaded job, from its first command to its end.
 
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use anyhow::{Context, Result};
 use rove_checkpoint::Directory;
 use rove_engine::{Event, Job, Outcome, RankStatus, Status};
-use rove_protocol::link::{self, Finish};
+use rove_protocol::link::{self, Commit, Finish};
 use rove_protocol::rest::{Progress, Usage};
 
 use super::tell;
@@ -108,6 +108,7 @@ impl Session<'_> {
                 .map(load)
                 .collect(),
             is_adapting: now.changing_world,
+            data_bytes: resident_bytes().unwrap_or(now.memory_bytes),
         }
     }
 
@@ -140,26 +141,45 @@ impl Session<'_> {
     }
 
     fn save(&mut self, hold: bool) -> Result<()> {
+        let draft = self.job.copy_ahead(&self.directory, &|| false);
+        let stopped = Instant::now();
         if !self.job.pause() {
             return Ok(());
         }
+        if hold {
+            tell(&News::Stopped)?;
+        }
         let status = self.job.status();
-        let saved = self.job.checkpoint(&self.directory);
+        let captured = draft.capture();
         if !hold {
             self.job.resume();
         }
+        let pause_seconds = stopped.elapsed().as_secs_f64();
         self.saved_at = Some(status.running_time);
-        let handed_over = saved
-            .map_err(anyhow::Error::from)
-            .and_then(|(manifest, _)| {
-                fs::write(self.folder.manifest(), manifest.to_bytes())
-                    .context("cannot write the manifest")
-            });
+        let handed_over = captured.map_err(anyhow::Error::from).and_then(|captured| {
+            let hot_bytes = captured.hot_bytes;
+            fs::write(self.folder.manifest(), captured.commit()?.0.to_bytes())
+                .context("cannot write the manifest")?;
+            Ok(Commit {
+                usage: usage(&status),
+                hot_bytes,
+                pause_seconds,
+                ..Commit::default()
+            })
+        });
         tell(&match handed_over {
-            Ok(()) => News::Saved(usage(&status)),
+            Ok(commit) => News::Saved(commit),
             Err(error) => News::SaveFailed(format!("{error:#}")),
         })
     }
+}
+
+/// The memory that this process has touched, which for stacks is far less than their size.
+fn resident_bytes() -> Option<u64> {
+    let text = fs::read_to_string("/proc/self/statm").ok()?;
+    let mut pages = text.split(' ').skip(1).map(str::parse::<u64>);
+    let (resident, of_files) = (pages.next()?.ok()?, pages.next()?.ok()?);
+    Some(resident.saturating_sub(of_files) * rustix::param::page_size() as u64)
 }
 
 pub fn usage(status: &Status) -> Usage {

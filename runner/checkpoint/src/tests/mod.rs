@@ -2,6 +2,7 @@ mod blobs;
 mod faults;
 mod files;
 mod loading;
+mod mirrors;
 
 use std::fs;
 use std::path::{Path, PathBuf};

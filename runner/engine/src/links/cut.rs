@@ -29,6 +29,8 @@ enum Phase {
 /// How often a part has said each.
 #[derive(Clone, Copy, Default)]
 struct Said {
+    /// The number of the last pause for which it has got ready.
+    copied: u64,
     paused: u64,
     resumed: u64,
 }
@@ -53,6 +55,22 @@ impl Cut {
 }
 
 impl Links {
+    /// Waits until every part is ready for the next pause, so that none stands still for another.
+    pub fn meet(&self) {
+        let mut cut = self.cut.lock();
+        self.tell_all(&Note::Copied);
+        self.cut_changed.wait_while(&mut cut, |cut| {
+            let is_busy = |said: &Said| said.copied.max(said.paused) <= cut.own.paused;
+            matches!(cut.phase, Phase::Running | Phase::Resuming) && cut.by_link.iter().any(is_busy)
+        });
+    }
+
+    /// Another part stands still for this one, or the job has ended.
+    pub fn is_awaited(&self) -> bool {
+        let cut = self.cut.lock();
+        cut.phase == Phase::Ended || cut.by_link.iter().any(|said| said.paused > cut.own.paused)
+    }
+
     /// Stops this part with `stop_threads`, and returns once the cut is whole; false if the job ends.
     pub fn pause(&self, stop_threads: impl FnOnce() -> bool) -> bool {
         let mut cut = self.cut.lock();
@@ -107,6 +125,7 @@ impl Links {
     pub(super) fn count_note(&self, link: usize, note: &Note, receiver: &dyn Receiver) {
         let mut cut = self.cut.lock();
         match note {
+            Note::Copied => cut.by_link[link].copied = cut.by_link[link].paused + 1,
             Note::Paused => cut.by_link[link].paused += 1,
             _ => cut.by_link[link].resumed += 1,
         }

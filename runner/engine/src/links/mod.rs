@@ -38,6 +38,8 @@ const LONGEST_POLL: Timespec = Timespec {
 #[derive(Serialize, Deserialize)]
 pub enum Note {
     Heartbeat,
+    /// It has copied what it could, and will pause when all have.
+    Copied,
     /// Its threads have paused, and no packet follows until all parts have resumed.
     Paused,
     Resumed,
@@ -211,7 +213,9 @@ impl Links {
         while let Some((to, body)) = inbox.next_frame()? {
             match (to, &mut *held) {
                 (PART, _) => match rmp_serde::from_slice(body).map_err(io::Error::other)? {
-                    note @ (Note::Paused | Note::Resumed) => about_pausing.push(note),
+                    note @ (Note::Copied | Note::Paused | Note::Resumed) => {
+                        about_pausing.push(note)
+                    }
                     note => {
                         link.is_over
                             .fetch_or(matches!(note, Note::Ended(_)), SeqCst);

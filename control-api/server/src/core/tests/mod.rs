@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use rove_checkpoint::Digest;
-use rove_protocol::link::{Commit, Finish, Goal, Hello, Order, Report, Round, Stage};
+use rove_protocol::link::{Commit, Finish, Goal, Hello, Order, Origin, Report, Round, Stage};
 use rove_protocol::rest::{self, EventKind, JobState, Usage};
 use rove_protocol::{Attempt, Code, JobId};
 
@@ -131,8 +131,32 @@ impl Grid {
     }
 
     fn ask(&mut self, id: JobId, request: Request) -> Result<u64, Code> {
-        self.step(|core| core.request(id, request))
-            .map_err(|problem| problem.code)
+        let asked = self.step(|core| core.request(id, request));
+        self.prepare_targets();
+        asked.map_err(|problem| problem.code)
+    }
+
+    /// Every migration's target has done what it can ahead, which ends a small job's first phase.
+    fn prepare_targets(&mut self) {
+        for (link, orders) in self.orders.clone() {
+            let host = self
+                .core
+                .jobs
+                .values()
+                .filter_map(Job::target)
+                .flat_map(Run::hosts)
+                .find(|host| self::link(host) == link);
+            let upcoming = orders
+                .iter()
+                .filter(|it| matches!(it.origin, Origin::Upcoming { .. }));
+            let reports = upcoming.map(|&order| Report {
+                prepared: Some(order.origin),
+                ..Report::loading(order)
+            });
+            if let Some(host) = host {
+                self.step(|core| core.hear(&host, link, reports.collect()));
+            }
+        }
     }
 
     fn migrate(&mut self, id: JobId, to: &str) -> Result<u64, Code> {
@@ -169,6 +193,10 @@ impl Grid {
 
     /// Commits a checkpoint that was begun under this order.
     fn commit(&mut self, order: Order) -> Result<(), Code> {
+        self.commit_as(order, Commit::default())
+    }
+
+    fn commit_as(&mut self, order: Order, sizes: Commit) -> Result<(), Code> {
         self.serial += 1;
         let commit = Commit {
             member: 0,
@@ -177,9 +205,7 @@ impl Grid {
                 request: order.request,
                 hold: order.goal == Goal::Hold,
             },
-            usage: Usage::default(),
-            bytes_sent: 0,
-            manifest: Vec::new(),
+            ..sizes
         };
         let caller = (order.run.job, order.run.attempt);
         let members = &self.core.jobs[&order.run.job]

@@ -265,9 +265,6 @@ fn a_failed_move_s_target_is_not_taken_for_the_next_attempt() {
         .find_map(|host| grid.orders[&link(host)].first())
         .unwrap()
         .run;
-    assert_eq!(
-        (next.attempt, next.checkpoint),
-        (target.attempt, target.checkpoint)
-    );
+    assert_eq!(next.attempt, target.attempt);
     assert_ne!(next, target);
 }

@@ -11,7 +11,7 @@ fn a_lost_host_s_job_is_placed_anew_and_the_old_attempt_is_fenced() {
     grid.pass(LEASE / 2, &["b"]);
     assert_eq!(grid.standing(id), "pending [b] 2");
     assert_eq!(grid.cuts, [[30, 4]]);
-    assert_eq!(grid.order("b").run.checkpoint, Some(1));
+    assert_eq!(grid.order("b").origin, Origin::Checkpoint(1));
     assert_eq!(grid.commit(old), Err(Code::Fenced));
     assert_eq!(grid.finish(old, exited(0)), Err(Code::Fenced));
     grid.connect("a");

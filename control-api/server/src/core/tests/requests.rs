@@ -56,7 +56,7 @@ fn a_suspended_job_holds_nothing_and_loses_nothing() {
     grid.ask(id, Request::Resize { cores: 2 }).unwrap();
     grid.ask(id, Request::Resume).unwrap();
     let order = grid.order("a");
-    assert_eq!((order.run.checkpoint, order.cores), (Some(1), 2));
+    assert_eq!((order.origin, order.cores), (Origin::Checkpoint(1), 2));
     assert!(!grid.has_event(&EventKind::RolledBack {
         stdout: 30,
         stderr: 4

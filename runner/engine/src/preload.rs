@@ -1,0 +1,82 @@
+//! What a host can make ready while a job still runs elsewhere: its code, and most of its memory.
+
+use crate::compile::{self, Code};
+use crate::inspect::{ModuleReport, examine};
+use crate::memory::GuestMemory;
+use crate::{Error, seed};
+use rove_checkpoint::{Blob, Digest, Directory, Manifest, Settings};
+use rove_rewrite::ModuleInfo;
+use std::collections::BTreeMap;
+use std::path::Path;
+use wasmtime::Engine;
+
+pub struct Preload {
+    pub(crate) wasm: Vec<u8>,
+    pub(crate) digest: Digest,
+    pub(crate) info: ModuleInfo,
+    pub(crate) report: ModuleReport,
+    pub(crate) engine: Engine,
+    pub(crate) code: Option<Code>,
+    /// By rank, with what each holds. No instance has imported them.
+    memories: BTreeMap<u32, (GuestMemory, Blob)>,
+}
+
+impl Preload {
+    pub(crate) fn examine(wasm: Vec<u8>) -> Result<Self, Error> {
+        let digest = Digest::of(&wasm);
+        let (info, report) = examine(&wasm, &digest)?;
+        Ok(Self {
+            wasm,
+            digest,
+            info,
+            report,
+            engine: compile::engine()?,
+            code: None,
+            memories: BTreeMap::new(),
+        })
+    }
+
+    pub fn compile(wasm: Vec<u8>, code_cache: Option<&Path>) -> Result<Self, Error> {
+        let mut preload = Self::examine(wasm)?;
+        preload.code = Some(compile::compile(&mut preload, &[], code_cache)?);
+        Ok(preload)
+    }
+
+    /// Loads the memories of an earlier checkpoint than the one that will be restored.
+    pub fn fill(&mut self, directory: &Directory, manifest: &Manifest) -> Result<(), Error> {
+        let saved = (0..).zip(&manifest.ranks);
+        for (index, rank) in saved.filter(|(_, rank)| rank.state.length > 0) {
+            let memory = self.memory(index, &manifest.settings, directory, &rank.memory)?;
+            self.memories.insert(index, (memory, rank.memory.clone()));
+        }
+        Ok(())
+    }
+
+    /// Gives a rank's memory with the content `wanted`. Only what has not been loaded is read.
+    pub(crate) fn memory(
+        &mut self,
+        rank: u32,
+        settings: &Settings,
+        directory: &Directory,
+        wanted: &Blob,
+    ) -> Result<GuestMemory, Error> {
+        let (bytes, module) = (wanted.length, &self.report);
+        if !bytes.is_multiple_of(crate::memory::PAGE)
+            || !(module.initial_memory..=module.maximum_memory).contains(&bytes)
+        {
+            return Err(Error::invalid(
+                "its memory has a size that the module's cannot have",
+            ));
+        }
+        let (mut memory, held) = match self.memories.remove(&rank) {
+            Some((memory, held)) if memory.grow_to(bytes) => (memory, held),
+            _ => (
+                seed::reserve_memory(&self.engine, bytes, module, settings)?,
+                Blob::default(),
+            ),
+        };
+        // SAFETY: no instance has imported the memory.
+        directory.read_changes(&held, wanted, unsafe { memory.unshared() })?;
+        Ok(memory)
+    }
+}
