@@ -47,10 +47,11 @@ pub struct JobFlags {
     /// Where the job starts (server only); repeat it to spread ranks over several hosts
     #[arg(long, value_name = "HOST")]
     host: Vec<String>,
-    /// Higher priorities start first (server only) [default: 0]
+    /// Higher priorities start first, and suspend lower ones (server only) [default: 0]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     priority: Option<i32>,
-    #[arg(long, hide = true)]
+    /// Submit one job for each index, such as 0-99, or 0-99%8 for at most 8 at once (server only)
+    #[arg(long, value_name = "INDICES")]
     array: Option<String>,
 }
 
@@ -87,6 +88,7 @@ impl JobFlags {
             ("--name", self.name.is_some()),
             ("--host", !self.host.is_empty()),
             ("--priority", self.priority.is_some()),
+            ("--array", self.array.is_some()),
         ];
         match given.into_iter().find(|(_, given)| *given) {
             Some((flag, _)) => Err(Usage(format!(

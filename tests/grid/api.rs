@@ -137,9 +137,9 @@ fn a_bad_upload_is_refused_with_its_cause() {
             "corse",
         ),
         (
-            &["module=@good", r#"spec={"array": "0-9"}"#],
+            &["module=@good", r#"spec={"array": "9-0"}"#],
             400,
-            "unsupported",
+            "bad_spec",
             "array",
         ),
         (&["spec=@huge", "module=@good"], 413, "too_large", "2MiB"),

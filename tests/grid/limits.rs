@@ -1,11 +1,11 @@
-//! The limits on sizes, reached with sparse files.
+//! The server's limits on sizes, on its disk, and on checking a module.
 
 use std::fs::File;
 
-use rove_protocol::limits::{MAX_MODULE_BYTES, MAX_STDIN_BYTES};
-use rove_server::limits::MAX_LOG_BYTES;
+use rove_protocol::limits::{Limits, MAX_MODULE_BYTES, MAX_STDIN_BYTES};
+use rove_protocol::rest::Job;
 
-use crate::harness::Grid;
+use crate::harness::{Grid, LONG_LEASE, guest};
 
 #[test]
 fn a_module_or_stdin_past_its_limit_is_refused_and_leaves_nothing() {
@@ -26,13 +26,74 @@ fn a_module_or_stdin_past_its_limit_is_refused_and_leaves_nothing() {
 }
 
 #[test]
-fn a_job_whose_log_passes_the_limit_fails() {
-    let grid = Grid::new(&["a"]);
-    let id = grid.start_steps(&[]);
-    let log = grid.path(&format!("rove/server/store/jobs/{id}/stdout"));
-    let log = File::options().write(true).open(log).unwrap();
-    log.set_len(MAX_LOG_BYTES + 1).unwrap();
-    grid.rove(&["wait", &id])
-        .fails(125, "its stdout passed the limit of 16GiB");
+fn lowered_limits_hold_for_curl_and_the_command_line() {
+    let grid = Grid::with_flags(&["--max-module=4M", "--max-stdin=1K", "--max-inputs=8K"]);
+    assert_eq!(
+        grid.curl("/limits", &[]).json::<Limits>(200).stdin_bytes,
+        1024
+    );
+    grid.write("big", vec![0; (4 << 20) + 1]);
+    let act = guest("act");
+    let cases: [(_, &[&str], _); 3] = [
+        ("module=@big", &["submit", "big"], "4MiB"),
+        ("stdin=@big", &["submit", &act, "--stdin", "big"], "1KiB"),
+        ("input=@big", &["submit", &act, "--input", "big"], "8KiB"),
+    ];
+    for (part, command, limit) in cases {
+        grid.curl("/jobs", &["-F", part])
+            .is_problem(413, "too_large", limit);
+        grid.rove(command)
+            .fails(125, &format!("the limit is {limit}"));
+    }
+    grid.write("fits", [0; 1024]);
+    grid.submit("act", &["--stdin", "fits"], &[]);
+    Grid::unstarted(LONG_LEASE)
+        .rove(&["server", "--max-module=1G"])
+        .fails(2, "at most 512MiB");
+}
+
+#[test]
+fn a_job_whose_log_or_files_pass_the_limit_fails() {
+    let mut grid = Grid::with_flags(&["--max-log=64K", "--max-outputs=8K"]);
+    grid.start_agent("a");
+    let fitting = grid.submit("act", &[], &["flood", "1024"]);
+    grid.rove(&["wait", &fitting]).succeeds();
+    let flooding = grid.submit("act", &[], &["flood", "1025", "sleep"]);
+    grid.rove(&["wait", &flooding])
+        .fails(125, "its stdout passed the limit of 64KiB");
+    let hoarding = grid.submit("act", &[], &["write", "file", &"x".repeat(9000)]);
+    grid.rove(&["wait", &hoarding]).fails(125, "at most 8KiB");
     grid.until_idle("a");
+}
+
+#[test]
+fn a_disk_without_its_reserve_takes_no_job_or_checkpoint_and_running_jobs_finish() {
+    let mut grid = Grid::new(&["a"]);
+    let id = grid.start_steps(&[]);
+    grid.server = None;
+    grid.server_flags.push("--min-free=1000000T".into());
+    grid.start_server();
+    grid.rove(&["submit", &guest("act")])
+        .fails(125, "--min-free");
+    grid.curl("/jobs", &["-F", &format!("module=@{}", guest("act"))])
+        .is_problem(507, "disk_full", "rove rm");
+    grid.until_more_output(&id);
+    grid.rove(&["checkpoint", &id]).fails(125, "--min-free");
+    grid.stop_and_verify(&id);
+}
+
+#[test]
+fn checking_a_module_is_bounded_in_time_and_memory() {
+    // Enough to keep any machine busy for many times a millisecond.
+    let functions = "(func (local i64) (loop (br_if 0 (i32.const 0))))".repeat(200_000);
+    let wasm = wat::parse_str(format!("(module {functions})")).unwrap();
+    for (flag, cause) in [
+        ("--check-time=1ms", "--check-time of 1ms"),
+        ("--check-memory=1M", "--check-memory of 1MiB"),
+    ] {
+        let grid = Grid::with_flags(&[flag]);
+        grid.write("large.wasm", &wasm);
+        grid.rove(&["submit", "large.wasm"]).fails(125, cause);
+        assert_eq!(grid.json::<Vec<Job>>(&["ls"]), []);
+    }
 }

@@ -1,11 +1,14 @@
 //! The commands that change a job, and wait for the event that tells how it turned out.
 
-use anyhow::{Result, bail};
-use rove_client::Events;
-use rove_protocol::rest::{Accepted, EventKind, JobState, Migrate, Resize};
+use anyhow::{Result, bail, ensure};
+use rove_client::{Client, Events};
+use rove_protocol::arrays::{ArrayChange, Underway};
+use rove_protocol::dry_run::DryRun;
+use rove_protocol::rest::{Accepted, Event, EventKind, JobState, Migrate, Resize};
 use serde::Serialize;
 
-use super::report::{JobArgs, get_job};
+use super::report::{JobArgs, get_job, seconds_or_less};
+use super::target::{Target, tally};
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -22,6 +25,9 @@ pub struct MigrateArgs {
     /// The host to move to, or several with commas between them
     #[arg(long, value_name = "HOST", value_delimiter = ',', required = true)]
     to: Vec<String>,
+    /// Change nothing, and print the expected effect
+    #[arg(long, conflicts_with = "no_wait")]
+    dry_run: bool,
     #[command(flatten)]
     change: Args,
 }
@@ -34,6 +40,9 @@ pub struct ResizeArgs {
     /// The new number of ranks, for a program that uses Elastic MPI
     #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     ranks: Option<u32>,
+    /// Change nothing, and print the expected effect
+    #[arg(long, conflicts_with = "no_wait")]
+    dry_run: bool,
     #[command(flatten)]
     change: Args,
 }
@@ -46,43 +55,89 @@ enum Verdict {
     NotYet,
 }
 
+/// Sees each event after a request, and the request's offset. The job's end settles any request.
+trait Judge: FnMut(&EventKind, u64) -> Verdict {}
+impl<F: FnMut(&EventKind, u64) -> Verdict> Judge for F {}
+
 impl Args {
-    /// `judge` sees each later event, and the request's offset. The job's end settles any request.
-    async fn ask(
-        self,
-        action: &str,
-        body: impl Serialize,
-        mut judge: impl FnMut(&EventKind, u64) -> Verdict,
-    ) -> Result<()> {
-        let JobArgs { job: id, common } = self.target;
+    async fn ask(self, action: &str, body: impl Serialize, judge: impl Judge) -> Result<()> {
+        let JobArgs { job, common } = &self.target;
         let client = common.server.client()?;
-        let accepted: Accepted = client.post(&format!("/jobs/{id}/{action}"), &body).await?;
+        let accepted: Accepted = client.post(&format!("/jobs/{job}/{action}"), &body).await?;
         if self.no_wait {
             if common.json {
                 terminal::print_json(&accepted)?;
             }
             return Ok(());
         }
-        let mut events = Events::follow(&client, id, accepted.request);
-        while let Some(event) = events.next().await? {
-            let message = terminal::lines(&event.message);
-            match judge(&event.kind, accepted.request) {
-                Verdict::Done if common.json => {
-                    return Ok(terminal::print_json(&get_job(&client, id).await?)?);
-                }
-                Verdict::Done => {
-                    eprintln!("rove: job {id}: {message}");
-                    return Ok(());
-                }
-                Verdict::Failed => bail!("cannot {action} job {id}: {message}"),
-                Verdict::Underway if !common.json => eprintln!("rove: job {id}: {message}"),
-                Verdict::Underway | Verdict::NotYet => {}
+        let (job, request) = (*job, accepted.request);
+        self.settle(&client, action, Underway { job, request }, judge)
+            .await?;
+        if common.json {
+            terminal::print_json(&get_job(&client, job).await?)?;
+        }
+        Ok(())
+    }
+
+    async fn ask_job_or_array(self, action: &str, mut judge: impl Judge) -> Result<()> {
+        let JobArgs { job: id, common } = &self.target;
+        let client = common.server.client()?;
+        if let Target::Job(_) = Target::find(&client, *id).await? {
+            return self.ask(action, (), judge).await;
+        }
+        let change: ArrayChange = client.post(&format!("/arrays/{id}/{action}"), &()).await?;
+        let mut failures: Vec<String> = change.refused.into_iter().map(|it| it.detail).collect();
+        for underway in change.underway.into_iter().filter(|_| !self.no_wait) {
+            let job = underway.job;
+            let settled = self.settle(&client, action, underway, &mut judge).await;
+            // One that has ended meanwhile is left out, as it would have been a moment later.
+            if let Err(failure) = settled
+                && !get_job(&client, job).await?.state.has_ended()
+            {
+                failures.push(format!("{failure:#}"));
             }
         }
-        bail!(
-            "cannot {action} job {id}: it ended first ({})",
-            get_job(&client, id).await?.state
-        )
+        let array = Target::find(&client, *id).await?;
+        match common.json {
+            true => terminal::print_json(&array.jobs())?,
+            false => eprintln!("rove: array {id}: {}", tally(array.jobs())),
+        }
+        ensure!(failures.is_empty(), failures.join("\nrove: "));
+        Ok(())
+    }
+
+    async fn settle(
+        &self,
+        client: &Client,
+        action: &str,
+        Underway { job: id, request }: Underway,
+        mut judge: impl Judge,
+    ) -> Result<()> {
+        let mut events = Events::follow(client, id, request);
+        while let Some(event) = events.next().await? {
+            let verdict = judge(&event.kind, request);
+            match verdict {
+                Verdict::NotYet => {}
+                Verdict::Failed => bail!("cannot {action} job {id}: {}", event.message),
+                _ if self.target.common.json => {}
+                _ => eprintln!("rove: job {id}: {}", describe(&event)),
+            }
+            if let Verdict::Done = verdict {
+                return Ok(());
+            }
+        }
+        let state = get_job(client, id).await?.state;
+        bail!("cannot {action} job {id}: it ended first ({state})")
+    }
+
+    async fn preview(self, action: &str, body: impl Serialize) -> Result<()> {
+        let JobArgs { job: id, common } = self.target;
+        let path = format!("/jobs/{id}/{action}?dry_run=true");
+        let dry_run: DryRun = common.server.client()?.post(&path, &body).await?;
+        match common.json {
+            true => Ok(terminal::print_json(&dry_run)?),
+            false => super::preview::print(&dry_run),
+        }
     }
 
     pub async fn cancel(self) -> Result<()> {
@@ -93,7 +148,7 @@ impl Args {
             } => Verdict::Done,
             _ => Verdict::NotYet,
         };
-        self.ask("cancel", (), judge).await
+        self.ask_job_or_array("cancel", judge).await
     }
 
     pub async fn checkpoint(self) -> Result<()> {
@@ -109,7 +164,18 @@ impl Args {
             EventKind::Suspended => Verdict::Done,
             _ => saving_failed(event, mine),
         };
-        self.ask("suspend", (), judge).await
+        self.ask_job_or_array("suspend", judge).await
+    }
+}
+
+fn describe(event: &Event) -> String {
+    let message = terminal::lines(&event.message);
+    match event.kind {
+        EventKind::Migrated {
+            pause_seconds: Some(pause),
+            ..
+        } => format!("{message}; it stood still for {}", seconds_or_less(pause)),
+        _ => message,
     }
 }
 
@@ -127,7 +193,9 @@ pub async fn resume(target: JobArgs) -> Result<()> {
         _ => Verdict::NotYet,
     };
     let no_wait = false;
-    Args { no_wait, target }.ask("resume", (), judge).await
+    Args { no_wait, target }
+        .ask_job_or_array("resume", judge)
+        .await
 }
 
 impl MigrateArgs {
@@ -137,9 +205,11 @@ impl MigrateArgs {
             EventKind::MigrationFailed => Verdict::Failed,
             _ => Verdict::NotYet,
         };
-        self.change
-            .ask("migrate", Migrate { to: self.to }, judge)
-            .await
+        let body = Migrate { to: self.to };
+        match self.dry_run {
+            true => self.change.preview("migrate", body).await,
+            false => self.change.ask("migrate", body, judge).await,
+        }
     }
 }
 
@@ -148,9 +218,13 @@ impl ResizeArgs {
         let Self {
             cores,
             ranks,
+            dry_run,
             change,
         } = self;
         let body = Resize { cores, ranks };
+        if dry_run {
+            return change.preview("resize", body).await;
+        }
         if ranks.is_some() {
             let mut has_adapted = false;
             let judge = |event: &EventKind, _| match event {

@@ -1,4 +1,4 @@
-//! `rove ls`, `status`, `wait` and `hosts`.
+//! `rove status` and `rove wait`, and what the commands that report share.
 
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -10,13 +10,16 @@ use comfy_table::Table;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rove_client::{Client, Events};
-use rove_protocol::rest::{Event, EventKind, Host, Job, Progress};
+use rove_protocol::rest::{Event, EventKind, Job, Progress};
 use rove_protocol::{JobId, Share, approximate_size, format_duration, name_ranks};
 
 use super::connection::ServerFlag;
+use super::list::print_jobs;
+use super::target::{Target, tally};
 use crate::terminal::{self, print, print_json};
 
 const EVENTS_IN_A_STATUS: u64 = 10;
+const FAILURES_OF_AN_ARRAY: usize = 10;
 
 #[derive(clap::Args)]
 pub struct ListArgs {
@@ -39,76 +42,19 @@ pub async fn get_job(client: &Client, id: JobId) -> Result<Job> {
     Ok(client.get(&format!("/jobs/{id}")).await?)
 }
 
-pub async fn jobs(args: ListArgs) -> Result<()> {
-    let jobs: Vec<Job> = args.server.client()?.get("/jobs").await?;
-    if args.json {
-        return Ok(print_json(&jobs)?);
-    }
-    let rows = jobs.iter().map(|job| {
-        let reason = job
-            .reason
-            .as_deref()
-            .and_then(|reason| reason.lines().next());
-        [
-            job.id.to_string(),
-            job.name.clone(),
-            job.state.to_string(),
-            job.hosts.join(","),
-            job.ranks.to_string(),
-            job.cores.to_string(),
-            seconds(job.usage.running_seconds),
-            reason.unwrap_or_default().into(),
-        ]
-    });
-    print_table(
-        [
-            "ID", "NAME", "STATE", "HOSTS", "RANKS", "CORES", "TIME", "REASON",
-        ],
-        rows,
-    )
-}
-
-pub async fn hosts(args: ListArgs) -> Result<()> {
-    let hosts: Vec<Host> = args.server.client()?.get("/hosts").await?;
-    if args.json {
-        return Ok(print_json(&hosts)?);
-    }
-    let rows = hosts.into_iter().map(|host| {
-        let jobs: Vec<_> = host.jobs.iter().map(JobId::to_string).collect();
-        let [free, all] = [host.free_memory_bytes, host.memory_bytes].map(approximate_size);
-        [
-            host.name,
-            host.state.to_string(),
-            host.arch,
-            host.site,
-            format!("{} of {}", host.free_cores, host.cores),
-            format!("{free} of {all}"),
-            jobs.join(","),
-        ]
-    });
-    print_table(
-        [
-            "NAME",
-            "STATE",
-            "ARCH",
-            "SITE",
-            "FREE CORES",
-            "FREE MEMORY",
-            "JOBS",
-        ],
-        rows,
-    )
-}
-
 pub fn print_table<const N: usize>(
     header: [&str; N],
     rows: impl Iterator<Item = [String; N]>,
 ) -> Result<()> {
+    print_rows(header.into(), rows.map(Vec::from))
+}
+
+pub fn print_rows(header: Vec<&str>, rows: impl Iterator<Item = Vec<String>>) -> Result<()> {
     let mut table = Table::new();
     table
         .load_preset(comfy_table::presets::NOTHING)
         .set_header(header);
-    table.add_rows(rows.map(|row| row.map(|cell| terminal::line(&cell))));
+    table.add_rows(rows.map(|row| row.into_iter().map(|cell| terminal::line(&cell))));
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
     }
@@ -117,18 +63,20 @@ pub fn print_table<const N: usize>(
 
 pub async fn status(args: JobArgs) -> Result<()> {
     let client = args.common.server.client()?;
-    let job = get_job(&client, args.job).await?;
-    if args.common.json {
-        return Ok(print_json(&job)?);
-    }
+    let job = match Target::find(&client, args.job).await? {
+        Target::Job(job) if args.common.json => return Ok(print_json(&job)?),
+        Target::Job(job) => job,
+        Target::Array(jobs) if args.common.json => return Ok(print_json(&jobs)?),
+        Target::Array(jobs) => {
+            print(&format!("array {}: {}\n", args.job, tally(&jobs)))?;
+            return print_jobs(&jobs);
+        }
+    };
     let offset = job.events.saturating_sub(EVENTS_IN_A_STATUS);
     let events: Vec<Event> = client
         .get(&format!("/jobs/{}/events?offset={offset}", job.id))
         .await?;
-    for (label, value) in facts(&job) {
-        let value = terminal::lines(&value).replace('\n', &format!("\n{:13}", ""));
-        print(&format!("{label:13}{value}"))?;
-    }
+    print_facts(facts(&job))?;
     print("")?;
     for event in events {
         let message = event.message.lines().next().unwrap_or_default();
@@ -137,6 +85,14 @@ pub async fn status(args: JobArgs) -> Result<()> {
             local_time(event.time),
             terminal::line(message)
         ))?;
+    }
+    Ok(())
+}
+
+pub fn print_facts<'a>(facts: impl IntoIterator<Item = (&'a str, String)>) -> Result<()> {
+    for (label, value) in facts {
+        let value = terminal::lines(&value).replace('\n', &format!("\n{:13}", ""));
+        print(&format!("{label:13}{value}"))?;
     }
     Ok(())
 }
@@ -156,6 +112,11 @@ fn facts(job: &Job) -> impl Iterator<Item = (&str, String)> {
             "job",
             Some(format!("{} ({})", job.id, terminal::line(&job.name))),
         ),
+        (
+            "array",
+            job.array.map(|it| format!("{}, index {}", it.id, it.index)),
+        ),
+        ("owner", Some(job.owner.clone())),
         ("state", Some(format!("{}{region}", job.state))),
         ("reason", job.reason.clone()),
         ("exit code", job.exit_code.map(|code| code.to_string())),
@@ -180,14 +141,13 @@ fn facts(job: &Job) -> impl Iterator<Item = (&str, String)> {
 
 /// Their number, and a line for each host.
 fn describe_ranks(job: &Job) -> String {
-    let line = |Share { host, cores, ranks }: &Share| {
-        let plural = if *cores == 1 { "" } else { "s" };
-        format!(
-            "\nhost {host}: {} on {cores} core{plural}",
-            name_ranks(ranks)
-        )
-    };
+    let line = |share| format!("\n{}", describe_share(share));
     job.ranks.to_string() + &job.placement.iter().map(line).collect::<String>()
+}
+
+pub fn describe_share(Share { host, cores, ranks }: &Share) -> String {
+    let plural = if *cores == 1 { "" } else { "s" };
+    format!("host {host}: {} on {cores} core{plural}", name_ranks(ranks))
 }
 
 fn describe_progress(progress: &Progress) -> String {
@@ -202,14 +162,22 @@ fn describe_progress(progress: &Progress) -> String {
     text
 }
 
-fn seconds(seconds: f64) -> String {
+pub fn seconds(seconds: f64) -> String {
     if seconds < 60.0 {
         return format!("{seconds:.1}s");
     }
     format_duration(Duration::from_secs(seconds as u64))
 }
 
-fn local_time(time: Timestamp) -> String {
+/// For times that are often below a second.
+pub fn seconds_or_less(time: f64) -> String {
+    match time < 1.0 {
+        true => format!("{:.0}ms", (time * 1e3).ceil()),
+        false => seconds(time),
+    }
+}
+
+pub fn local_time(time: Timestamp) -> String {
     time.to_zoned(TimeZone::system())
         .strftime("%F %T")
         .to_string()
@@ -238,13 +206,36 @@ pub async fn watch(
     Ok(())
 }
 
+/// For an array, the exit code is that of its first job that did not succeed.
 pub async fn wait(args: JobArgs) -> Result<ExitCode> {
     let client = args.common.server.client()?;
-    watch(&client, &get_job(&client, args.job).await?, "").await?;
-    let job = get_job(&client, args.job).await?;
-    if args.common.json {
-        print_json(&job)?;
-    } else if let Some(reason) = &job.reason {
+    let target = Target::find(&client, args.job).await?;
+    let mut ended = Vec::new();
+    for job in target.jobs() {
+        if job.state.has_ended() && matches!(target, Target::Array(_)) {
+            ended.push(job.clone());
+            continue;
+        }
+        watch(&client, job, "").await?;
+        ended.push(client.get_again(&format!("/jobs/{}", job.id)).await?);
+    }
+    match target {
+        Target::Job(_) if args.common.json => print_json(&ended[0])?,
+        Target::Array(_) if args.common.json => print_json(&ended)?,
+        Target::Job(_) => tell_failures(&ended),
+        Target::Array(_) => {
+            tell_failures(&ended);
+            eprintln!("rove: array {}: {}", args.job, tally(&ended));
+        }
+    }
+    let mut codes = ended.iter().map(|job| job.exit_code);
+    let code = codes.find(|code| *code != Some(0)).unwrap_or(Some(0));
+    Ok(code.context("the server gave no exit code")?.into())
+}
+
+fn tell_failures(jobs: &[Job]) {
+    let reasons = (jobs.iter()).filter_map(|job| Some((job, job.reason.as_ref()?)));
+    for (job, reason) in reasons.take(FAILURES_OF_AN_ARRAY) {
         eprintln!(
             "rove: job {} {}: {}",
             job.id,
@@ -252,10 +243,6 @@ pub async fn wait(args: JobArgs) -> Result<ExitCode> {
             terminal::lines(reason)
         );
     }
-    Ok(job
-        .exit_code
-        .context("the server gave no exit code")?
-        .into())
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use reqwest::{Method, Response};
 use rove_protocol::JobId;
 use rove_protocol::rest::{Event, Stream};
+use serde::de::DeserializeOwned;
 
 use crate::{Client, Error};
 
@@ -82,17 +83,30 @@ impl<'a> Follower<'a> {
 
     async fn connect(&self) -> Result<Response, Error> {
         let path = format!("{}&offset={}", self.path, self.offset);
-        let outage = Instant::now();
-        loop {
-            match self.client.send(self.client.api(Method::GET, &path)).await {
-                Err(Error::Unreachable { .. })
-                    if self.has_connected && outage.elapsed() < LONGEST_OUTAGE =>
-                {
-                    tokio::time::sleep(RETRY_PAUSE).await;
-                }
-                result => return result,
-            }
+        let connect = async || self.client.send(self.client.api(Method::GET, &path)).await;
+        match self.has_connected {
+            true => through_outage(connect).await,
+            false => connect().await,
         }
+    }
+}
+
+async fn through_outage<T>(request: impl AsyncFn() -> Result<T, Error>) -> Result<T, Error> {
+    let outage = Instant::now();
+    loop {
+        match request().await {
+            Err(Error::Unreachable { .. }) if outage.elapsed() < LONGEST_OUTAGE => {
+                tokio::time::sleep(RETRY_PAUSE).await;
+            }
+            result => return result,
+        }
+    }
+}
+
+impl Client {
+    /// Like [`Self::get`], for a server that has answered before, and so is waited for.
+    pub async fn get_again<T: DeserializeOwned>(&self, path: &str) -> Result<T, Error> {
+        through_outage(async || self.get(path).await).await
     }
 }
 

@@ -3,6 +3,7 @@
 mod follow;
 mod socket;
 mod tls;
+mod upload;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -20,9 +21,9 @@ use tokio::io::AsyncWriteExt;
 
 pub use follow::{Events, Follower};
 pub use socket::Socket;
+pub use upload::file_body;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// For a question whose answer is small.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
@@ -119,6 +120,11 @@ impl Client {
         &self.url
     }
 
+    pub fn token(&self) -> &str {
+        let header = self.credentials[AUTHORIZATION].to_str().unwrap_or_default();
+        header.trim_start_matches("Bearer ")
+    }
+
     pub fn authorization(&self) -> &HeaderValue {
         &self.credentials[AUTHORIZATION]
     }
@@ -174,9 +180,13 @@ impl Client {
         serde_json::from_slice(&self.bytes(request).await?).map_err(|error| self.foreign(error))
     }
 
+    /// For a question whose answer is small.
+    pub async fn ask<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Error> {
+        self.json(request.timeout(ANSWER_TIMEOUT)).await
+    }
+
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Error> {
-        self.json(self.api(Method::GET, path).timeout(ANSWER_TIMEOUT))
-            .await
+        self.ask(self.api(Method::GET, path)).await
     }
 
     pub async fn post<T: DeserializeOwned>(
@@ -184,12 +194,12 @@ impl Client {
         path: &str,
         body: &impl Serialize,
     ) -> Result<T, Error> {
-        self.json(
-            self.api(Method::POST, path)
-                .json(body)
-                .timeout(ANSWER_TIMEOUT),
-        )
-        .await
+        self.ask(self.api(Method::POST, path).json(body)).await
+    }
+
+    pub async fn delete(&self, path: &str) -> Result<(), Error> {
+        let request = self.api(Method::DELETE, path).timeout(ANSWER_TIMEOUT);
+        self.send(request).await.map(drop)
     }
 
     pub async fn download(&self, request: RequestBuilder, to: &Path) -> Result<(), Error> {

@@ -23,6 +23,10 @@ pub fn config(url: &Url, ca: Option<&Path>) -> Result<ClientConfig> {
             roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         }
     }
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but builds quickly"
+    )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     Ok(ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?

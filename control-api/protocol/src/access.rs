@@ -8,6 +8,10 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::limits::MAX_USER_NAME_BYTES;
+use crate::link::check_name;
+use crate::{Code, Problem};
+
 /// Carries the secret that an agent makes at its start. Agents may share a token, and this tells
 /// them apart.
 pub const AGENT_KEY_HEADER: &str = "rove-agent-key";
@@ -52,6 +56,30 @@ pub struct Grant {
     pub host: Option<String>,
     /// For a user: the highest priority of its jobs. The default is 0.
     pub max_priority: Option<i32>,
+}
+
+impl Grant {
+    pub fn validate(&self) -> Result<(), Problem> {
+        let refuse = |field, detail: String| Err(Code::BadRequest.because(detail).at(field));
+        let Self { name, role, .. } = self;
+        let is_plain = name.starts_with(char::is_alphanumeric)
+            && (name.chars()).all(|c| c.is_alphanumeric() || "._-@+".contains(c));
+        if !is_plain || name.len() > MAX_USER_NAME_BYTES {
+            let detail = format!(
+                "{name:?} cannot name a token: use up to {MAX_USER_NAME_BYTES} letters, digits \
+                 and `._-@+`, starting with a letter or digit"
+            );
+            return refuse("name", detail);
+        }
+        if self.max_priority.is_some() && *role != Role::User {
+            return refuse("max_priority", format!("--max-priority is for the role user, not {role}"));
+        }
+        match self.host.as_deref().map(check_name) {
+            Some(_) if *role != Role::Agent => refuse("host", format!("--host is for the role agent, not {role}")),
+            Some(Err(error)) => refuse("host", error.to_string()),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// A token, without its secret.

@@ -2,6 +2,8 @@
 
 pub mod access;
 pub mod archive;
+pub mod arrays;
+pub mod dry_run;
 mod ids;
 pub mod limits;
 pub mod link;

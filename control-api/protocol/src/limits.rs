@@ -21,6 +21,8 @@ pub const MAX_NAME_BYTES: usize = 200;
 pub const MAX_DURATION_DAYS: u64 = 3650;
 /// The longest name of a host or site, in bytes.
 pub const MAX_HOST_NAME_BYTES: usize = 100;
+/// The longest name of a token's holder, in bytes.
+pub const MAX_USER_NAME_BYTES: usize = 100;
 /// The most files and folders among a job's inputs, or its outputs.
 pub const MAX_FILES: usize = 1_000_000;
 /// The most that an archive may spend on one entry's names and attributes.

@@ -1,24 +1,105 @@
-//! Checks uploaded modules.
+//! Checks each uploaded module in a process of its own, whose time and memory are bounded.
 
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
 
-use rove_protocol::{Code, Problem};
+use anyhow::Result;
+use parking_lot::Mutex;
+use rove_protocol::{Code, Problem, format_duration, format_size};
+use rustix::process::{Resource, Rlimit, setrlimit};
+use tokio::process::Command;
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
 
-use crate::Checks;
+use crate::http::internal;
+use crate::limits::{CHECKS_AT_ONCE, REMEMBERED_MODULES};
 
-pub struct Checker(Checks);
+/// Whether a module is malleable, or why no host could run it.
+pub type Verdict = Result<bool, String>;
+
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    pub time: Duration,
+    pub memory_bytes: u64,
+}
+
+pub struct Checker {
+    command: fn(Bounds) -> std::process::Command,
+    bounds: Bounds,
+    slots: Semaphore,
+    /// By SHA-256, whether each is malleable.
+    accepted: Mutex<HashMap<[u8; 32], bool>>,
+}
 
 impl Checker {
-    pub fn new(checks: Checks) -> Self {
-        Self(checks)
+    pub fn new(command: fn(Bounds) -> std::process::Command, bounds: Bounds) -> Self {
+        Self {
+            command,
+            bounds,
+            slots: Semaphore::new(CHECKS_AT_ONCE),
+            accepted: Mutex::default(),
+        }
     }
 
     /// Refuses a module that no host could run.
-    pub async fn is_malleable(&self, path: &Path, _digest: [u8; 32]) -> Result<bool, Problem> {
-        let failed = |error: std::io::Error| Code::Internal.because(error);
-        let (wasm, check) = (tokio::fs::read(path).await.map_err(failed)?, self.0.module);
-        let verdict = tokio::task::spawn_blocking(move || check(&wasm)).await;
-        (verdict.map_err(|error| failed(error.into()))?)
-            .map_err(|cause| Code::BadModule.because(cause).at("module"))
+    pub async fn is_malleable(&self, path: &Path, digest: [u8; 32]) -> Result<bool, Problem> {
+        if let Some(&is_malleable) = self.accepted.lock().get(&digest) {
+            return Ok(is_malleable);
+        }
+        let verdict = self.ask(path).await;
+        let verdict = verdict.map_err(|error| internal(error.context("cannot check a module")))?;
+        let is_malleable = verdict.map_err(|cause| Code::BadModule.because(cause).at("module"))?;
+        let mut accepted = self.accepted.lock();
+        if accepted.len() == REMEMBERED_MODULES {
+            accepted.clear();
+        }
+        accepted.insert(digest, is_malleable);
+        Ok(is_malleable)
     }
+
+    async fn ask(&self, path: &Path) -> Result<Verdict> {
+        let _slot = self.slots.acquire().await?;
+        let deadline = Instant::now() + self.bounds.time;
+        let mut command = Command::from((self.command)(self.bounds));
+        command.env_clear().kill_on_drop(true);
+        command.stdin(File::open(path)?);
+        let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let output = tokio::time::timeout_at(deadline, child.wait_with_output()).await;
+        let Some(output) = output.ok().filter(|_| Instant::now() <= deadline) else {
+            return Ok(Err(format!(
+                "checking the module took longer than the server's --check-time of {}: \
+                 make it smaller, or have that raised",
+                format_duration(self.bounds.time)
+            )));
+        };
+        let output = output?;
+        Ok(serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
+            Err(format!(
+                "checking the module broke off ({}), most likely at the server's --check-memory \
+                 of {}: make it smaller, or have that raised",
+                output.status,
+                format_size(self.bounds.memory_bytes)
+            ))
+        }))
+    }
+}
+
+/// The checking process: a module on standard input, and its verdict on standard output.
+pub fn check_within(bounds: Bounds, check: fn(&[u8]) -> Verdict) -> Result<()> {
+    for (resource, most) in [
+        (Resource::Data, bounds.memory_bytes),
+        // The server keeps the time. This ends a process whose server has died.
+        (Resource::Cpu, bounds.time.as_secs() + 1),
+        (Resource::Core, 0),
+    ] {
+        let most = Some(most.min(rustix::process::getrlimit(resource).maximum.unwrap_or(most)));
+        setrlimit(resource, Rlimit { current: most, maximum: most })?;
+    }
+    let mut wasm = Vec::new();
+    io::stdin().read_to_end(&mut wasm)?;
+    Ok(serde_json::to_writer(io::stdout(), &check(&wasm))?)
 }

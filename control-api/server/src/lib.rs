@@ -8,26 +8,34 @@ mod core;
 mod database;
 mod http;
 pub mod limits;
+mod listener;
 mod logs;
+mod metrics;
 mod owner;
 pub mod storage;
 mod store;
 mod tokens;
 
 use std::fs::{DirBuilder, File, TryLockError};
+use std::io::Write;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use axum::serve::ListenerExt;
+use axum::serve::Listener as _;
 use jiff::Timestamp;
 use rove_protocol::JobSpec;
+use rove_protocol::access::{Role, sign_in_link};
 use rove_protocol::limits::Limits;
-use tokio::net::TcpListener;
+use url::Url;
 
 use crate::checker::Checker;
+pub use crate::checker::{Bounds, Verdict, check_within};
 use crate::core::Core;
+use crate::listener::Listener;
+pub use crate::listener::Tls;
 use crate::owner::Owner;
 use crate::tokens::Tokens;
 pub use crate::tokens::token_file;
@@ -40,15 +48,25 @@ pub const URL_FILE: &str = "url";
 pub struct Checks {
     /// Otherwise it says whether the module is malleable.
     pub module: fn(&[u8]) -> Result<bool, String>,
+    /// Makes the command of a process that calls [`check_within`].
+    pub module_checker: fn(Bounds) -> std::process::Command,
+    pub bounds: Bounds,
     pub spec: fn(&JobSpec) -> Result<(), String>,
 }
 
 pub struct Config {
     /// An address and port. Port 0 takes any that is free.
     pub listen: String,
+    /// By which clients know the server, if not by that address.
+    pub url: Option<Url>,
+    pub tls: Option<Tls>,
+    /// Standard error is a terminal, where the admin's token may be shown.
+    pub shows_link: bool,
     pub data: PathBuf,
     pub lease: Duration,
     pub storage: storage::Settings,
+    pub limits: Limits,
+    pub min_free_bytes: u64,
     pub checks: Checks,
 }
 
@@ -56,12 +74,7 @@ pub struct Config {
 pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'static) -> Result<()> {
     let data = &config.data;
     let _lock = lock(data)?;
-    let listener = TcpListener::bind(&config.listen).await.with_context(|| {
-        format!(
-            "cannot listen on {:?}: name a free ADDRESS:PORT with --listen",
-            config.listen
-        )
-    })?;
+    let listener = Listener::bind(&config.listen, config.tls.as_ref()).await?;
     let (database, store) = storage::open(data, config.storage).await?;
     let jobs = database.jobs().await.context("cannot read the database")?;
     let tokens = Tokens::load(data, &database).await?;
@@ -79,12 +92,20 @@ pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'stat
         database,
         tokens,
         checks: config.checks,
-        checker: Checker::new(config.checks),
-        limits: Limits::default(),
+        checker: Checker::new(config.checks.module_checker, config.checks.bounds),
+        limits: config.limits,
+        disk: http::Disk {
+            data: data.clone(),
+            min_free_bytes: config.min_free_bytes,
+        },
     });
-    announce(&listener, data)?;
-    // Orders and reports are small, and a migration waits for each.
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let url = announce(
+        listener.local_addr()?,
+        config.tls.is_some(),
+        config.url,
+        data,
+    )?;
+    invite(&url, data, config.shows_link)?;
     tokio::select! {
         stopped = owner => stopped?,
         served = axum::serve(listener, router) => Ok(served?),
@@ -105,21 +126,39 @@ fn lock(data: &Path) -> Result<File> {
     Ok(file)
 }
 
-fn announce(listener: &TcpListener, data: &Path) -> Result<()> {
-    let mut address = listener.local_addr()?;
-    let bound = address;
+/// Gives the address by which clients know the server.
+fn announce(bound: SocketAddr, has_tls: bool, url: Option<Url>, data: &Path) -> Result<String> {
+    let scheme = if has_tls { "https" } else { "http" };
+    let mut address = bound;
     if address.ip().is_unspecified() {
         address.set_ip(match address {
-            std::net::SocketAddr::V4(_) => std::net::Ipv4Addr::LOCALHOST.into(),
-            std::net::SocketAddr::V6(_) => std::net::Ipv6Addr::LOCALHOST.into(),
+            SocketAddr::V4(_) => Ipv4Addr::LOCALHOST.into(),
+            SocketAddr::V6(_) => Ipv6Addr::LOCALHOST.into(),
         });
     }
+    let url = url.map_or(format!("{scheme}://{address}"), |url| {
+        url.as_str().trim_end_matches('/').into()
+    });
     let partial = data.join("url.partial");
-    std::fs::write(&partial, format!("http://{address}\n"))?;
+    std::fs::write(&partial, format!("{url}\n"))?;
     std::fs::rename(partial, data.join(URL_FILE))?;
-    tracing::info!("listening on http://{bound}, with data and tokens in {data:?}");
-    if !bound.ip().is_loopback() {
-        tracing::warn!("tokens and data are not encrypted: use a trusted network or a tunnel");
+    tracing::info!("listening on {scheme}://{bound}, with data and tokens in {data:?}");
+    if !has_tls && !bound.ip().is_loopback() {
+        tracing::warn!("tokens and data are not encrypted: give --tls-cert and --tls-key");
+    }
+    Ok(url)
+}
+
+/// The link holds the admin's token, so it never goes through the log.
+fn invite(url: &str, data: &Path, shows_link: bool) -> Result<()> {
+    if shows_link {
+        let token = std::fs::read_to_string(data.join(token_file(Role::Admin)))?;
+        let link = sign_in_link(url, token.trim());
+        let _ = writeln!(std::io::stderr(), "\n    Sign in at {link}\n");
+    } else {
+        tracing::info!(
+            "the web UI is at {url}/, and `rove token link` prints a link that signs in"
+        );
     }
     Ok(())
 }

@@ -28,3 +28,10 @@ pub const MIN_TOKEN_BYTES: usize = 16;
 pub const QUICKLY_MOVED_BYTES: u64 = 48 << 20;
 /// The most checkpoints that a migration sends ahead of the last.
 pub const MOST_PREVIEWS: u32 = 4;
+pub const MAX_TOKENS: usize = 10_000;
+/// How long a client may take to set up TLS.
+pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// Modules that are checked at the same time. Other uploads wait their turn.
+pub const CHECKS_AT_ONCE: usize = 2;
+/// Modules that are known to be good, and so not checked again.
+pub const REMEMBERED_MODULES: usize = 4096;

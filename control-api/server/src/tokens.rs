@@ -1,15 +1,26 @@
-//! Who may call what. Tokens are random, so a plain hash protects them.
+//! The tokens that are valid. They are random, so a plain hash protects them.
 
 use std::collections::HashMap;
 use std::io::{ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use jiff::Timestamp;
+use parking_lot::RwLock;
 use rove_checkpoint::Digest;
-use rove_protocol::access::Role;
+use rove_protocol::access::{Grant, NewToken, Role, Token};
+use rove_protocol::{Code, Problem};
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
 
 use crate::database::Database;
-use crate::limits::MIN_TOKEN_BYTES;
+use crate::limits::{MAX_TOKENS, MIN_TOKEN_BYTES};
+
+/// A token's id is the start of its hash.
+const ID_DIGITS: usize = 12;
+/// The roles for which the server keeps a token in a file, and those tokens' names.
+const BUILT_IN: [(Role, &str); 2] = [(Role::Admin, "admin"), (Role::Agent, "agents")];
 
 /// The file in the data folder from which the operator takes a role's token.
 pub fn token_file(role: Role) -> &'static str {
@@ -19,76 +30,239 @@ pub fn token_file(role: Role) -> &'static str {
     }
 }
 
-pub struct Tokens(HashMap<String, Role>);
+pub struct Valid {
+    pub token: Token,
+    /// Ends whatever was opened with it.
+    pub revoked: CancellationToken,
+}
+
+pub struct Tokens {
+    data: PathBuf,
+    database: Database,
+    by_hash: RwLock<HashMap<String, Arc<Valid>>>,
+    /// Held through a change, so that the database and the map agree.
+    changing: Mutex<()>,
+}
 
 impl Tokens {
-    /// A token whose file has been removed is replaced by a new one.
+    /// The token files decide: one that was removed or rewritten replaces its old token.
+    ///
+    /// A new data folder beside an old database replaces none, since they are still in use.
     pub async fn load(data: &Path, database: &Database) -> Result<Self> {
-        for role in [Role::Admin, Role::Agent] {
+        let tokens = Self {
+            data: data.into(),
+            database: database.clone(),
+            by_hash: RwLock::default(),
+            changing: Mutex::default(),
+        };
+        for (hash, record) in database.tokens().await? {
+            let Some(record) = record else {
+                database.remove_token(&hash).await?;
+                continue;
+            };
+            let token = serde_json::from_str(&record).context("a token's record is damaged")?;
+            tokens.admit(hash, token);
+        }
+        for (role, name) in BUILT_IN {
             let path = data.join(token_file(role));
-            let token =
-                read_or_make(data, &path).with_context(|| format!("cannot use {path:?}"))?;
-            database.set_token(&role.to_string(), &hash(&token)).await?;
+            if !path.exists() && !data.join(crate::URL_FILE).exists() {
+                tokens.release(token_file(role)).await?;
+            }
+            let entered = tokens.enter_file(role, name).await;
+            entered.with_context(|| format!("cannot use {path:?}"))?;
         }
-        let roles = database
-            .tokens()
-            .await?
-            .into_iter()
-            .filter_map(|(hash, name)| Some((hash, name.parse().ok()?)));
-        Ok(Self(roles.collect()))
+        Ok(tokens)
     }
 
-    pub fn role_of(&self, token: &str) -> Option<Role> {
-        self.0.get(&hash(token)).copied()
+    pub fn find(&self, secret: &str) -> Option<Arc<Valid>> {
+        self.by_hash.read().get(&hash(secret)).cloned()
+    }
+
+    /// Oldest first.
+    pub fn list(&self) -> Vec<Token> {
+        let by_hash = self.by_hash.read();
+        let mut tokens: Vec<Token> = by_hash.values().map(|it| it.token.clone()).collect();
+        tokens.sort_by_key(|token| token.created);
+        tokens
+    }
+
+    pub fn is_bound(&self, host: &str) -> bool {
+        (self.search(|token| token.host.as_deref() == Some(host))).is_some()
+    }
+
+    /// The outer error is the server's own.
+    pub async fn create(&self, grant: Grant) -> Result<Result<NewToken, Problem>> {
+        let _changing = self.changing.lock().await;
+        if let Err(refusal) = self.check(&grant) {
+            return Ok(Err(refusal));
+        }
+        let token = new_secret()?;
+        let details = self.enter(&token, grant, None).await?;
+        Ok(Ok(NewToken { token, details }))
+    }
+
+    /// A file's token is replaced by a new one, so that nobody can be locked out.
+    pub async fn revoke(&self, id: &str) -> Result<Option<Token>> {
+        let _changing = self.changing.lock().await;
+        let Some((hash, token)) = self.search(|token| token.id == id) else {
+            return Ok(None);
+        };
+        match &token.file {
+            Some(file) => {
+                write_new_secret(&self.data, file)?;
+                self.enter_file(token.role, &token.name).await?;
+            }
+            None => self.remove(&hash).await?,
+        }
+        Ok(Some(token))
+    }
+
+    fn check(&self, grant: &Grant) -> Result<(), Problem> {
+        grant.validate()?;
+        let Grant { name, role, .. } = grant;
+        if let Some((_, other)) = self.search(|it| it.name == *name && it.role != *role) {
+            let role = other.role;
+            let detail = format!("{name} has a token as {role}: choose another name, or that role");
+            return Err(Code::BadRequest.because(detail).at("name"));
+        }
+        if self.by_hash.read().len() >= MAX_TOKENS {
+            let detail = format!("a server has at most {MAX_TOKENS} tokens: revoke some");
+            return Err(Code::TooLarge.because(detail));
+        }
+        Ok(())
+    }
+
+    fn search(&self, wanted: impl Fn(&Token) -> bool) -> Option<(String, Token)> {
+        let by_hash = self.by_hash.read();
+        let (hash, valid) = by_hash.iter().find(|(_, valid)| wanted(&valid.token))?;
+        Some((hash.clone(), valid.token.clone()))
+    }
+
+    /// Makes a file's token an ordinary one.
+    async fn release(&self, file: &str) -> Result<()> {
+        if let Some((hash, token)) = self.search(|token| token.file.as_deref() == Some(file)) {
+            let id = &token.id;
+            tracing::warn!("the last data folder's {file} stays valid until `rove token revoke {id}`");
+            self.keep(hash, Token { file: None, ..token }).await?;
+        }
+        Ok(())
+    }
+
+    async fn enter_file(&self, role: Role, name: &str) -> Result<()> {
+        let file = token_file(role);
+        let secret = match std::fs::read_to_string(self.data.join(file)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                write_new_secret(&self.data, file)?
+            }
+            text => text?.trim().to_string(),
+        };
+        ensure!(
+            secret.len() >= MIN_TOKEN_BYTES && secret.bytes().all(|it| it.is_ascii_graphic()),
+            "it holds no token: remove it to get a new one"
+        );
+        let (hash, in_file) = (hash(&secret), Some(file.to_string()));
+        match self.find(&secret).map(|known| known.token.clone()) {
+            Some(known) if known.file == in_file => {}
+            Some(known) if known.name == name && known.role == role => {
+                self.keep(hash.clone(), Token { file: in_file, ..known }).await?;
+            }
+            Some(known) => bail!("it holds the token of {}: remove it to get a new one", known.name),
+            None => {
+                let grant = Grant {
+                    name: name.into(),
+                    role,
+                    host: None,
+                    max_priority: None,
+                };
+                self.enter(&secret, grant, in_file).await?;
+            }
+        }
+        let id = &hash[..ID_DIGITS];
+        let is_replaced = |token: &Token| token.file.as_deref() == Some(file) && token.id != id;
+        while let Some((hash, _)) = self.search(is_replaced) {
+            self.remove(&hash).await?;
+        }
+        Ok(())
+    }
+
+    async fn enter(&self, secret: &str, grant: Grant, file: Option<String>) -> Result<Token> {
+        let hash = hash(secret);
+        let token = Token {
+            id: hash[..ID_DIGITS].into(),
+            name: grant.name,
+            role: grant.role,
+            host: grant.host,
+            max_priority: (grant.role == Role::User).then_some(grant.max_priority.unwrap_or(0)),
+            created: Timestamp::now(),
+            file,
+        };
+        self.keep(hash, token.clone()).await?;
+        Ok(token)
+    }
+
+    async fn keep(&self, hash: String, token: Token) -> Result<()> {
+        self.database.put_token(&hash, &token).await?;
+        self.admit(hash, token);
+        Ok(())
+    }
+
+    fn admit(&self, hash: String, token: Token) {
+        let revoked = CancellationToken::new();
+        (self.by_hash.write()).insert(hash, Arc::new(Valid { token, revoked }));
+    }
+
+    async fn remove(&self, hash: &str) -> Result<()> {
+        self.database.remove_token(hash).await?;
+        if let Some(valid) = self.by_hash.write().remove(hash) {
+            valid.revoked.cancel();
+        }
+        Ok(())
     }
 }
 
-fn hash(token: &str) -> String {
-    Digest::of(token.as_bytes()).to_string()
+pub fn hash(secret: &str) -> String {
+    Digest::of(secret.as_bytes()).to_string()
 }
 
-fn read_or_make(data: &Path, path: &Path) -> Result<String> {
-    match std::fs::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => {}
-        text => {
-            let token = text?.trim().to_string();
-            ensure!(
-                token.len() >= MIN_TOKEN_BYTES,
-                "it holds no token: remove it to get a new one"
-            );
-            return Ok(token);
-        }
-    }
+fn new_secret() -> Result<String> {
     let mut random = [0; 32];
     getrandom::fill(&mut random).map_err(|error| anyhow!("no random numbers: {error}"))?;
-    let token = hex::encode(random);
+    Ok(hex::encode(random))
+}
+
+fn write_new_secret(data: &Path, name: &str) -> Result<String> {
+    let secret = new_secret()?;
     // A temporary file has mode 0600 from the start.
     let mut file = tempfile::NamedTempFile::new_in(data)?;
-    writeln!(file, "{token}")?;
+    writeln!(file, "{secret}")?;
     file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(token)
+    file.persist(data.join(name))?;
+    // Otherwise a crash could bring a revoked token back.
+    std::fs::File::open(data)?.sync_all()?;
+    Ok(secret)
 }
 
 impl Database {
-    /// Makes this the role's only token.
-    pub async fn set_token(&self, role: &str, sha256: &str) -> Result<()> {
-        let mut transaction = self.pool().begin().await?;
-        sqlx::query("DELETE FROM tokens WHERE role = $1")
-            .bind(role)
-            .execute(&mut *transaction)
-            .await?;
-        sqlx::query("INSERT INTO tokens (sha256, role) VALUES ($1, $2)")
-            .bind(sha256)
-            .bind(role)
-            .execute(&mut *transaction)
-            .await?;
-        Ok(transaction.commit().await?)
+    /// Each token's hash and record.
+    pub async fn tokens(&self) -> Result<Vec<(String, Option<String>)>> {
+        let query = sqlx::query_as("SELECT sha256, record FROM tokens");
+        Ok(query.fetch_all(self.pool()).await?)
     }
 
-    /// Each token's hash and role.
-    pub async fn tokens(&self) -> Result<Vec<(String, String)>> {
-        let query = sqlx::query_as("SELECT sha256, role FROM tokens");
-        Ok(query.fetch_all(self.pool()).await?)
+    async fn put_token(&self, sha256: &str, token: &Token) -> Result<()> {
+        sqlx::query("INSERT INTO tokens (sha256, role, record) VALUES ($1, $2, $3) \
+             ON CONFLICT (sha256) DO UPDATE SET record = excluded.record")
+            .bind(sha256)
+            .bind(token.role.to_string())
+            .bind(serde_json::to_string(token)?)
+            .execute(self.pool())
+            .await?;
+        Ok(())
+    }
+
+    async fn remove_token(&self, sha256: &str) -> Result<()> {
+        let query = sqlx::query("DELETE FROM tokens WHERE sha256 = $1").bind(sha256);
+        query.execute(self.pool()).await?;
+        Ok(())
     }
 }

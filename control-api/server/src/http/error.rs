@@ -5,13 +5,13 @@ use std::io::ErrorKind;
 
 use axum::Json;
 use axum::extract::Request;
-use axum::http::header::{ALLOW, CONTENT_TYPE, WWW_AUTHENTICATE};
+use axum::http::header::{ALLOW, CONTENT_TYPE, EXPECT, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use rove_protocol::{Code, Problem, archive};
 
-const PROBLEM_JSON: &str = "application/problem+json";
+pub const PROBLEM_JSON: &str = "application/problem+json";
 const LONGEST_REJECTION: usize = 64 << 10;
 
 #[derive(Debug)]
@@ -46,7 +46,10 @@ impl From<std::io::Error> for Failure {
 
 impl From<anyhow::Error> for Failure {
     fn from(error: anyhow::Error) -> Self {
-        Self(internal(error))
+        match error.downcast_ref().map(std::io::Error::kind) {
+            Some(kind) => std::io::Error::new(kind, format!("{error:#}")).into(),
+            None => Self(internal(error)),
+        }
     }
 }
 
@@ -71,6 +74,15 @@ impl IntoResponse for Failure {
         }
         response
     }
+}
+
+/// Answers a request whose body has not been read.
+pub async fn refuse(request: Request, problem: Problem) -> Response {
+    // Reading would tell a client that waits for leave to send it all.
+    if !request.headers().contains_key(EXPECT) {
+        super::bodies::drain(request.into_body().into_data_stream()).await;
+    }
+    Failure(problem).into_response()
 }
 
 /// Rewrites the errors that axum makes itself: unknown routes, and whatever an extractor rejects.

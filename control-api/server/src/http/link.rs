@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use axum::Extension;
 use axum::extract::ws::{Message, WebSocket};
 use axum::extract::{State, WebSocketUpgrade};
 use axum::response::Response;
@@ -11,47 +12,83 @@ use rove_protocol::link::{self, Hello, ToAgent, ToServer};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use super::App;
+use super::{App, Caller};
 use crate::core::LinkId;
 
 /// For a greeting to come, and for a message to leave.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub async fn upgrade(State(app): State<App>, upgrade: WebSocketUpgrade) -> Response {
+pub async fn upgrade(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    upgrade: WebSocketUpgrade,
+) -> Response {
     upgrade.on_upgrade(async move |socket| {
-        if let Err(error) = serve(app, socket).await {
+        if let Err(error) = serve(app, caller, socket).await {
             tracing::warn!("an agent's link failed: {error:#}");
         }
     })
 }
 
-async fn serve(app: App, mut socket: WebSocket) -> Result<()> {
+async fn serve(app: App, caller: Caller, mut socket: WebSocket) -> Result<()> {
     static LINKS: AtomicU64 = AtomicU64::new(0);
     let link = LinkId(LINKS.fetch_add(1, Ordering::Relaxed));
-    let ToServer::Hello(hello) = timeout(PATIENCE, receive(&mut socket)).await?? else {
+    let greeted = tokio::select! {
+        biased;
+        () = caller.revoked() => bail!("its token was revoked"),
+        greeted = timeout(PATIENCE, receive(&mut socket)) => greeted??,
+    };
+    let ToServer::Hello(mut hello) = greeted else {
         bail!("it did not begin with a greeting");
     };
     let name = hello.name.clone();
+    if let Err(reason) = check_binding(&app, &caller, &name) {
+        return send(&mut socket, &ToAgent::Refused { reason }).await;
+    }
+    // An agent's own word would let it pass for another.
+    hello.instance = (caller.instance.clone()).unwrap_or(format!("keyless {}", hello.instance));
     let (outbox, mut outgoing) = mpsc::unbounded_channel();
     let greeting = admit(&app, link, hello, outbox).await?;
     if !matches!(greeting, ToAgent::Welcome { .. }) {
         return send(&mut socket, &greeting).await;
     }
-    tracing::info!("host {name} is up");
+    tracing::info!(host = %name, token_id = %caller.token().id, "host {name} is up");
     let conversation = async {
         send(&mut socket, &greeting).await?;
         converse(&app, &name, link, &mut socket, &mut outgoing).await
     };
-    match conversation.await {
-        Ok(()) => tracing::info!("host {name} has left"),
-        Err(error) => tracing::warn!("host {name} is unreachable: {error}"),
+    let ending = tokio::select! {
+        biased;
+        () = caller.revoked() => None,
+        ending = conversation => Some(ending),
+    };
+    match &ending {
+        None => tracing::warn!(host = %name, "host {name} is cut off: its token was revoked"),
+        Some(Ok(())) => tracing::info!(host = %name, "host {name} has left"),
+        Some(Err(error)) => tracing::warn!(host = %name, "host {name} is unreachable: {error}"),
     }
-    let forget = app.owner.call(move |owned| {
+    let forget = app.owner.observe(move |owned| {
         owned.links.remove(&link);
-        owned.core.disconnect(&name, link);
+        match ending {
+            // It can store nothing more, so its jobs need not wait out the lease.
+            None => owned.core.goodbye(&name, link),
+            Some(_) => owned.core.disconnect(&name, link),
+        }
         Ok(())
     });
     Ok(forget.await?)
+}
+
+fn check_binding(app: &App, caller: &Caller, name: &str) -> Result<(), String> {
+    match &caller.token().host {
+        Some(host) if host != name => Err(format!(
+            "this token is bound to host {host}: give that as --name, or use another token"
+        )),
+        None if app.tokens.is_bound(name) => Err(format!(
+            "host {name} has a token of its own: use that one, or another --name"
+        )),
+        _ => Ok(()),
+    }
 }
 
 async fn admit(
@@ -60,7 +97,7 @@ async fn admit(
     hello: Hello,
     outbox: mpsc::UnboundedSender<ToAgent>,
 ) -> Result<ToAgent> {
-    let greeting = app.owner.call(move |owned| {
+    let greeting = app.owner.observe(move |owned| {
         if let Err(refusal) = owned.core.connect(link, hello) {
             return Ok(refusal);
         }
@@ -88,7 +125,7 @@ async fn converse(
         };
         let name = name.to_string();
         let is_leaving = message == ToServer::Goodbye;
-        let heard = app.owner.call(move |owned| {
+        let heard = app.owner.observe(move |owned| {
             match message {
                 ToServer::Reports(reports) => owned.core.hear(&name, link, reports),
                 ToServer::Goodbye => owned.core.goodbye(&name, link),

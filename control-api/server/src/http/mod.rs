@@ -2,28 +2,37 @@
 
 mod access;
 mod agents;
+mod arrays;
 mod bodies;
 mod checkpoints;
+mod disk;
 mod error;
 mod files;
 mod follow;
+mod hosts;
 mod jobs;
 mod link;
+mod listing;
+mod openapi;
+mod operation;
+mod requests;
+mod tokens;
 mod upload;
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::DefaultBodyLimit;
+use axum::http::header::CONTENT_TYPE;
 use axum::middleware;
 use axum::routing::{get, post, put};
 use rove_checkpoint::limits::{ENCODED_CHUNK_BYTES, MANIFEST_BYTES};
-use rove_protocol::access::Role;
 use rove_protocol::limits::{Limits, MAX_LOG_PIECE_BYTES};
 use utoipa_axum::router::OpenApiRouter;
 
 use self::access::Caller;
-use self::error::Failure;
+pub use self::disk::Disk;
+pub use self::error::internal;
 use crate::Checks;
 use crate::checker::Checker;
 use crate::database::Database;
@@ -40,6 +49,7 @@ pub struct Shared {
     pub checks: Checks,
     pub checker: Checker,
     pub limits: Limits,
+    pub disk: Disk,
 }
 
 type App = Arc<Shared>;
@@ -48,32 +58,41 @@ type Routes = OpenApiRouter<App>;
 
 pub fn router(shared: Shared) -> Router {
     let app = Arc::new(shared);
-    let only = |role| middleware::from_fn_with_state((app.clone(), role), access::authorize);
+    let guard_disk = middleware::from_fn_with_state(app.clone(), disk::guard);
+    let authorize = middleware::from_fn_with_state(app.clone(), access::authorize);
     let agent_routes = Router::new()
         .route("/link", get(link::upgrade))
         .nest("/jobs/{id}/attempts/{attempt}", attempt_routes());
-    Router::new()
-        .route("/healthz", get(healthz))
-        .nest(
-            rove_protocol::rest::PREFIX,
-            Router::from(client_routes()).route_layer(only(Role::Admin)),
-        )
-        .nest(
-            rove_protocol::link::PREFIX,
-            agent_routes.route_layer(only(Role::Agent)),
-        )
+    let (routes, document) = Routes::with_openapi(openapi::common())
+        .nest(rove_protocol::rest::PREFIX, client_routes())
+        .nest(rove_protocol::link::PREFIX, agent_routes.into())
+        .route_layer(guard_disk)
+        .route_layer(authorize)
+        // Only what comes from here on needs no token.
+        .merge(operation::routes())
+        .split_for_parts();
+    let document = (
+        [(CONTENT_TYPE, "application/json")],
+        openapi::complete(&document),
+    );
+    routes
+        .route("/openapi.json", get(document))
         .layer(DefaultBodyLimit::max(MAX_JSON_BYTES))
         .layer(middleware::from_fn(error::as_problem))
+        .layer(middleware::from_fn(operation::observe))
         .with_state(app)
 }
 
-async fn healthz(State(app): State<App>) -> Result<&'static str, Failure> {
-    Ok(app.owner.call(|_| Ok("ok\n")).await?)
-}
-
-/// A route with an `{id}` is about that job.
+/// `access` takes a route's `{id}` for a job, and its `{array}` for an array.
 fn client_routes() -> Routes {
-    Routes::new().merge(jobs::routes()).merge(data_routes())
+    Routes::new()
+        .merge(listing::routes())
+        .merge(jobs::routes())
+        .merge(requests::routes())
+        .merge(arrays::routes())
+        .merge(hosts::routes())
+        .merge(tokens::routes())
+        .merge(data_routes())
 }
 
 fn data_routes() -> Routes {

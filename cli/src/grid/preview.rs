@@ -1,0 +1,39 @@
+//! What `--dry-run` prints.
+
+use anyhow::Result;
+use rove_protocol::Share;
+use rove_protocol::dry_run::DryRun;
+
+use super::report::{describe_share, print_facts, seconds_or_less};
+
+pub fn print(DryRun { preview, effect }: &DryRun) -> Result<()> {
+    let cost = match preview.move_seconds > 0.0 {
+        true => format!("about {} to move", seconds_or_less(preview.move_seconds)),
+        false => "none, since it needs no checkpoint".into(),
+    };
+    let speed = effect
+        .as_ref()
+        .map(|it| format!("{:.2} times what it is now", it.speedup));
+    let unknown = "not known, since the job has no profile yet, or is on no host";
+    print_facts([
+        ("now", describe(&preview.before)),
+        ("then", describe(&preview.placement)),
+        ("change", preview.reason.clone()),
+        ("cost", cost),
+        ("speed", speed.unwrap_or(unknown.into())),
+    ])?;
+    let assumptions = effect.iter().map(|effect| effect.assumptions.join("\n"));
+    print_facts(
+        assumptions
+            .filter(|it| !it.is_empty())
+            .map(|it| ("assuming", it)),
+    )
+}
+
+fn describe(shares: &[Share]) -> String {
+    let lines: Vec<String> = shares.iter().map(describe_share).collect();
+    match lines.is_empty() {
+        true => "on no host".into(),
+        false => lines.join("\n"),
+    }
+}

@@ -1,0 +1,126 @@
+//! Requests to all the jobs of an array. Each is one step, so no job starts in the room that
+//! another has just left.
+
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use rove_protocol::arrays::{ArrayChange, Refusal, Underway};
+use rove_protocol::rest::JobState;
+use rove_protocol::{Code, JobId, Problem};
+use utoipa_axum::routes;
+
+use super::error::Result;
+use super::requests::NoMode;
+use super::{App, Caller, Routes};
+use crate::core::{Core, Job, Request};
+
+type Answer = Result<(StatusCode, Json<ArrayChange>)>;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(remove_array))
+        .routes(routes!(cancel_array))
+        .routes(routes!(suspend_array))
+        .routes(routes!(resume_array))
+}
+
+pub fn first_member(core: &Core, array: JobId) -> std::result::Result<&Job, Problem> {
+    let missing = || Code::NoSuchJob.because(format!("there is no array {array}: see `rove ls`"));
+    core.members(array).next().ok_or_else(missing)
+}
+
+async fn ask(app: &App, array: JobId, request: Request, is_done: fn(JobState) -> bool) -> Answer {
+    let change = app.owner.call(move |owned| {
+        let core = &mut owned.core;
+        first_member(core, array)?;
+        let is_open = |job: &&Job| !job.state().has_ended() && !is_done(job.state());
+        let jobs: Vec<JobId> = core
+            .members(array)
+            .filter(is_open)
+            .map(|it| it.id)
+            .collect();
+        let mut change = ArrayChange::default();
+        for job in jobs {
+            match core.request(job, request.clone()) {
+                Ok(_) if is_done(core.job(job)?.state()) => change.done += 1,
+                Ok(request) => change.underway.push(Underway { job, request }),
+                Err(Problem { detail, .. }) => change.refused.push(Refusal { job, detail }),
+            }
+        }
+        Ok(change)
+    });
+    Ok((StatusCode::ACCEPTED, Json(change.await?)))
+}
+
+/// Remove an array whose jobs have all ended
+#[utoipa::path(
+    delete, path = "/arrays/{array}", params(("array" = String, Path)),
+    responses((status = 204, description = "They are gone"))
+)]
+async fn remove_array(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Path(array): Path<JobId>,
+    _: Query<NoMode>,
+) -> Result<StatusCode> {
+    let removed = app.owner.call(move |owned| {
+        let core = &mut owned.core;
+        first_member(core, array)?;
+        if let Some(job) = core.members(array).find(|job| !job.state().has_ended()) {
+            let (id, state) = (job.id, job.state());
+            return Err(Code::WrongState.because(format!(
+                "job {id} of array {array} is {state}: use `rove cancel {array}` first"
+            )));
+        }
+        let jobs: Vec<JobId> = core.members(array).map(|job| job.id).collect();
+        jobs.into_iter().try_for_each(|job| core.remove(job))
+    });
+    removed.await?;
+    tracing::info!(%array, by = %caller.name, "removed");
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// End an array's jobs
+#[utoipa::path(
+    post, path = "/arrays/{array}/cancel", params(("array" = String, Path)),
+    responses((status = 202, description = "How it went for each", body = ArrayChange))
+)]
+async fn cancel_array(
+    State(app): State<App>,
+    Path(array): Path<JobId>,
+    _: Query<NoMode>,
+) -> Answer {
+    ask(&app, array, Request::Cancel, JobState::has_ended).await
+}
+
+/// Suspend an array's jobs
+#[utoipa::path(
+    post, path = "/arrays/{array}/suspend", params(("array" = String, Path)),
+    responses((status = 202, description = "How it went for each", body = ArrayChange))
+)]
+async fn suspend_array(
+    State(app): State<App>,
+    Path(array): Path<JobId>,
+    _: Query<NoMode>,
+) -> Answer {
+    ask(&app, array, Request::Suspend, |state| {
+        state == JobState::Suspended
+    })
+    .await
+}
+
+/// Let an array's suspended jobs run again
+#[utoipa::path(
+    post, path = "/arrays/{array}/resume", params(("array" = String, Path)),
+    responses((status = 202, description = "How it went for each", body = ArrayChange))
+)]
+async fn resume_array(
+    State(app): State<App>,
+    Path(array): Path<JobId>,
+    _: Query<NoMode>,
+) -> Answer {
+    ask(&app, array, Request::Resume, |state| {
+        state != JobState::Suspended
+    })
+    .await
+}

@@ -1,0 +1,155 @@
+//! The changes that users ask of a job.
+
+use axum::Json;
+use axum::extract::{Query, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use rove_protocol::dry_run::DryRun;
+use rove_protocol::limits::{MAX_CORES, MAX_RANKS};
+use rove_protocol::rest::{Accepted, Migrate, Resize};
+use rove_protocol::{Code, JobId};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use super::error::Result;
+use super::jobs::{Id, parse_body, view};
+use super::{App, Routes};
+use crate::core::Request;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(migrate))
+        .routes(routes!(resize))
+        .routes(routes!(checkpoint))
+        .routes(routes!(suspend))
+        .routes(routes!(resume))
+        .routes(routes!(cancel))
+}
+
+/// A misspelt `dry_run` must not make the change.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct Mode {
+    /// Change nothing, and tell what the change would do.
+    #[serde(default)]
+    dry_run: bool,
+}
+
+/// For the requests that have no dry run, which must not be taken for one.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoMode {}
+
+async fn ask(app: &App, id: JobId, request: Request) -> Result<Response> {
+    let request = app.owner.call(move |owned| owned.core.request(id, request));
+    let (request, job) = (request.await?, view(app, id).await?);
+    Ok((StatusCode::ACCEPTED, Json(Accepted { request, job })).into_response())
+}
+
+async fn ask_or_preview(app: &App, id: JobId, request: Request, mode: Mode) -> Result<Response> {
+    if !mode.dry_run {
+        return ask(app, id, request).await;
+    }
+    let preview = app
+        .owner
+        .observe(move |owned| owned.core.dry_run(id, request));
+    let preview = preview.await?;
+    let effect = None;
+    Ok(Json(DryRun { preview, effect }).into_response())
+}
+
+/// Move a running job to other hosts
+#[utoipa::path(
+    post, path = "/jobs/{id}/migrate", params(Mode), request_body = Migrate,
+    responses(
+        (status = 202, description = "A `migrated` or `migration_failed` event follows", body = Accepted),
+        (status = 200, description = "For a dry run, the expected effect", body = DryRun),
+    )
+)]
+async fn migrate(
+    State(app): State<App>,
+    Id(id): Id,
+    Query(mode): Query<Mode>,
+    body: Bytes,
+) -> Result<Response> {
+    let Migrate { to } = parse_body(&body, r#"{"to": ["HOST"]}"#)?;
+    if to.is_empty() {
+        return Err(Code::BadRequest
+            .because("`to` must name a host")
+            .at("to")
+            .into());
+    }
+    ask_or_preview(&app, id, Request::Migrate { to }, mode).await
+}
+
+/// Change a job's cores or ranks
+#[utoipa::path(
+    post, path = "/jobs/{id}/resize", params(Mode), request_body = Resize,
+    responses(
+        (status = 202, description = "A `resized` event follows", body = Accepted),
+        (status = 200, description = "For a dry run, the expected effect", body = DryRun),
+    )
+)]
+async fn resize(
+    State(app): State<App>,
+    Id(id): Id,
+    Query(mode): Query<Mode>,
+    body: Bytes,
+) -> Result<Response> {
+    let Resize { cores, ranks } = parse_body(&body, r#"{"cores": 2}"#)?;
+    for (field, value, most) in [("cores", cores, MAX_CORES), ("ranks", ranks, MAX_RANKS)] {
+        if value.is_some_and(|value| !(1..=most).contains(&value)) {
+            let detail = format!("`{field}` must be from 1 to {most}");
+            return Err(Code::BadRequest.because(detail).at(field).into());
+        }
+    }
+    let request = match (cores, ranks) {
+        (cores, Some(ranks)) => Request::Adapt { ranks, cores },
+        (Some(cores), None) => Request::Resize { cores },
+        (None, None) => {
+            return Err(Code::BadRequest
+                .because("give `cores`, `ranks` or both")
+                .into());
+        }
+    };
+    ask_or_preview(&app, id, request, mode).await
+}
+
+/// Store a checkpoint of a job, which runs on
+#[utoipa::path(
+    post, path = "/jobs/{id}/checkpoint",
+    responses((status = 202, description = "A `checkpointed` or `checkpoint_failed` event follows", body = Accepted))
+)]
+async fn checkpoint(State(app): State<App>, Id(id): Id, _: Query<NoMode>) -> Result<Response> {
+    ask(&app, id, Request::Checkpoint).await
+}
+
+/// Store a checkpoint of a job, and take it off its hosts
+#[utoipa::path(
+    post, path = "/jobs/{id}/suspend",
+    responses((status = 202, description = "A `suspended` or `checkpoint_failed` event follows", body = Accepted))
+)]
+async fn suspend(State(app): State<App>, Id(id): Id, _: Query<NoMode>) -> Result<Response> {
+    ask(&app, id, Request::Suspend).await
+}
+
+/// Let a suspended job run again
+#[utoipa::path(
+    post, path = "/jobs/{id}/resume",
+    responses((status = 202, description = "The job waits for hosts again", body = Accepted))
+)]
+async fn resume(State(app): State<App>, Id(id): Id, _: Query<NoMode>) -> Result<Response> {
+    ask(&app, id, Request::Resume).await
+}
+
+/// End a job
+#[utoipa::path(
+    post, path = "/jobs/{id}/cancel",
+    responses((status = 202, description = "An `ended` event follows", body = Accepted))
+)]
+async fn cancel(State(app): State<App>, Id(id): Id, _: Query<NoMode>) -> Result<Response> {
+    ask(&app, id, Request::Cancel).await
+}

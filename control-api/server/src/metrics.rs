@@ -1,0 +1,101 @@
+//! What the server counts for Prometheus. No label holds anything that a client chose.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+use rove_protocol::listing::JobCounts;
+use rove_protocol::rest::{Event, EventKind, Host, HostState};
+
+type Labels = Vec<(&'static str, String)>;
+type Durations = Family<Labels, Histogram, fn() -> Histogram>;
+
+struct Totals {
+    events: Family<Labels, Counter>,
+    pauses: Durations,
+    requests: Family<Labels, Counter>,
+    answers: Durations,
+}
+
+static TOTALS: LazyLock<Totals> = LazyLock::new(|| {
+    // From a millisecond to a minute.
+    let durations = || Durations::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 9)));
+    Totals {
+        events: Family::default(),
+        pauses: durations(),
+        requests: Family::default(),
+        answers: durations(),
+    }
+});
+
+fn label(name: &'static str, value: impl ToString) -> Labels {
+    vec![(name, value.to_string())]
+}
+
+pub fn count(event: &Event) {
+    let json = serde_json::to_value(&event.kind).unwrap_or_default();
+    let kind = label("kind", json["kind"].as_str().unwrap_or_default());
+    TOTALS.events.get_or_create(&kind).inc();
+    let pause = match &event.kind {
+        EventKind::Checkpointed { checkpoint, .. } => Some(checkpoint.pause_seconds),
+        EventKind::Migrated { pause_seconds, .. } => *pause_seconds,
+        _ => None,
+    };
+    if let Some(seconds) = pause {
+        TOTALS.pauses.get_or_create(&kind).observe(seconds);
+    }
+}
+
+/// `route` is the router's pattern, not the request's path.
+pub fn count_request(method: &str, route: &str, status: u16, took: Duration) {
+    let is_known = ["GET", "HEAD", "POST", "PUT", "DELETE"].contains(&method);
+    let mut labels = label("method", if is_known { method } else { "other" });
+    labels.extend(label("route", route));
+    (TOTALS.answers.get_or_create(&labels)).observe(took.as_secs_f64());
+    labels.extend(label("status", status));
+    TOTALS.requests.get_or_create(&labels).inc();
+}
+
+/// The OpenMetrics text of the totals so far, and of the grid as it is now.
+pub fn render(jobs: &JobCounts, hosts: &[Host], disk_free_bytes: u64) -> String {
+    let mut registry = Registry::with_prefix("rove");
+    let by_state = |counts: &mut dyn Iterator<Item = (String, u64)>| {
+        let gauges = Family::<Labels, Gauge>::default();
+        for (state, count) in counts {
+            gauges.get_or_create(&label("state", state)).inc_by(count as i64);
+        }
+        gauges
+    };
+    let mut jobs = jobs.by_state().into_iter().map(|(state, count)| (state.to_string(), count));
+    registry.register("jobs", "Jobs by state", by_state(&mut jobs));
+    use HostState::*;
+    // A series that is absent would keep an alert on it from firing.
+    let usual = [Up, Draining, Drained, Unreachable, Lost].map(|state| (state, 0));
+    let states = usual.into_iter().chain(hosts.iter().map(|host| (host.state, 1)));
+    let mut states = states.map(|(state, count)| (state.to_string(), count));
+    registry.register("hosts", "Hosts by state", by_state(&mut states));
+
+    let up = hosts.iter().filter(|host| host.state == Up);
+    let sum = |of: fn(&Host) -> u32| up.clone().map(|host| u64::from(of(host))).sum();
+    for (name, help, value) in [
+        ("cores", "Cores of the hosts that are up", sum(|it| it.cores)),
+        ("free_cores", "Those that no job has", sum(|it| it.free_cores)),
+        ("disk_free_bytes", "Room on the data folder's disk", disk_free_bytes),
+    ] {
+        let gauge: Gauge = Gauge::default();
+        gauge.set(value as i64);
+        registry.register(name, help, gauge);
+    }
+
+    registry.register("events", "Events of jobs", TOTALS.events.clone());
+    registry.register("pause_seconds", "How long jobs stood still", TOTALS.pauses.clone());
+    registry.register("http_requests", "Requests answered", TOTALS.requests.clone());
+    registry.register("http_response_seconds", "Time until an answer began", TOTALS.answers.clone());
+    let mut text = String::new();
+    prometheus_client::encoding::text::encode(&mut text, &registry).expect("a string takes any text");
+    text
+}

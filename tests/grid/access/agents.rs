@@ -1,0 +1,61 @@
+//! What an agent's token reaches.
+
+use crate::harness::Grid;
+
+const ROUTES: [(&str, &str); 13] = [
+    ("GET", "brief"),
+    ("POST", "group"),
+    ("GET", "parts/module"),
+    ("GET", "parts/inputs"),
+    ("GET", "checkpoints/1"),
+    ("POST", "checkpoints"),
+    ("POST", "missing/1"),
+    ("GET", "chunks/00"),
+    ("PUT", "chunks/00"),
+    ("PUT", "logs/stdout"),
+    ("POST", "notices"),
+    ("PUT", "files"),
+    ("POST", "results/0"),
+];
+
+#[test]
+fn an_agent_reaches_only_the_jobs_that_are_placed_on_it() {
+    let mut grid = Grid::new(&["a"]);
+    let own = grid.new_token("rack", &["--role", "agent", "--host", "b"]);
+    grid.start_agent_as(&own, "b");
+    let id = grid.start_steps(&[]);
+    let shared = grid.token("agent-token");
+    let path =
+        |attempt: u32, route: &str| format!("/agent/v1/jobs/{id}/attempts/{attempt}/{route}");
+    for (method, route) in ROUTES {
+        for (token, key) in [(&shared, ""), (&shared, "guess"), (&own, "")] {
+            let args = ["-X", method, "-H", &format!("Rove-Agent-Key: {key}")];
+            grid.curl_as(token, &path(1, route), &args).is_problem(
+                403,
+                "forbidden",
+                "not placed on this agent",
+            );
+        }
+    }
+
+    // The agents' own keys outlast their links and the server.
+    grid.server = None;
+    grid.start_server();
+    grid.until_host("b", rove_protocol::rest::HostState::Up);
+    grid.until_more_output(&id);
+    grid.rove(&["migrate", &id, "--to", "b"]).succeeds();
+    assert_eq!(grid.curl_as(&own, &path(2, "brief"), &[]).status, 200);
+    assert_eq!(grid.curl_as(&shared, &path(2, "brief"), &[]).status, 403);
+    grid.stop_and_verify(&id);
+    assert_eq!(grid.curl_as(&own, &path(2, "brief"), &[]).status, 409);
+}
+
+#[test]
+fn a_bound_token_and_its_host_go_only_together() {
+    let grid = Grid::new(&[]);
+    let own = grid.new_token("rack", &["--role", "agent", "--host", "b"]);
+    grid.rove_as(&own, &["agent", "--name", "c"])
+        .fails(125, "bound to host b");
+    grid.rove(&["agent", "--name", "b"])
+        .fails(125, "host b has a token of its own");
+}
