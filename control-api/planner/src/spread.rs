@@ -6,13 +6,16 @@ use std::collections::{BTreeMap, BinaryHeap};
 use rove_protocol::{CoreRange, Share, approximate_size, name_hosts};
 
 use crate::balance::{self, Grant};
-use crate::{Cores, HOSTS_IN_A_REASON, Host, Needs, Past, total_cores};
+use crate::limits::HOSTS_IN_A_REASON;
+use crate::worth::grade;
+use crate::{Cores, Host, Needs, Past, total_cores};
 
 /// What a host could give a job.
 #[derive(Clone, Copy)]
 struct Room<'a> {
     name: &'a str,
     cores: u32,
+    grade: u64,
     /// As many as its memory holds.
     ranks: u32,
     held_cores: u32,
@@ -38,6 +41,7 @@ fn rooms<'a>(needs: Needs, past: &Past, hosts: &[Host<'a>]) -> Vec<Room<'a>> {
         Room {
             name: host.name,
             cores: host.free_cores,
+            grade: grade(&host),
             ranks: ranks.max(held_ranks),
             held_cores: share.map_or(0, |share| share.cores),
             held_ranks,
@@ -48,13 +52,13 @@ fn rooms<'a>(needs: Needs, past: &Past, hosts: &[Host<'a>]) -> Vec<Room<'a>> {
     rooms.retain(|room| room.cores > 0 && room.ranks > 0);
     let most = most_cores(needs);
     rooms.sort_by_key(|room| {
-        let gives = (room.cores.min(most), room.ranks);
+        let gives = (u64::from(room.cores.min(most)) * room.grade, room.ranks);
         (Reverse(gives), room.cores, room.name)
     });
     rooms
 }
 
-fn most_cores(needs: Needs) -> u32 {
+pub(crate) fn most_cores(needs: Needs) -> u32 {
     let most = match needs.cores {
         Cores::WholeHost => u32::MAX,
         Cores::AtMost(cores) => cores,
@@ -183,26 +187,34 @@ fn grants<'a>(offer: Offer<'a>, cores: u32) -> Vec<Grant<'a>> {
     grants
 }
 
-/// On one host if that gives as many cores as any site does, and else on the fewest of one site.
+/// On the fewest hosts of the site that is worth most. Ranks wait for each other, so a site is as
+/// fast as the slowest host that it gives.
 pub fn spread_anywhere(needs: Needs, past: &Past, hosts: &[Host]) -> Result<Vec<Share>, String> {
     let mut sites: BTreeMap<&str, Vec<Host>> = BTreeMap::new();
     for host in hosts {
-        sites.entry(host.site).or_default().push(host.clone());
+        sites.entry(host.site).or_default().push(*host);
     }
     let (mut found, mut reasons) = (Vec::new(), Vec::new());
     for (site, hosts) in &sites {
         match spread(needs, past, hosts, (&format!("site {site}"), 1)) {
-            Ok(shares) => found.push(shares),
+            Ok(shares) => {
+                let is_used = |host: &&Host| shares.iter().any(|share| share.host == host.name);
+                let slowest = hosts.iter().filter(is_used).map(grade).min();
+                found.push((
+                    u64::from(total_cores(&shares)) * slowest.unwrap_or(0),
+                    shares,
+                ));
+            }
             Err(reason) => reasons.push(reason),
         }
     }
     reasons.truncate(HOSTS_IN_A_REASON);
     let is_held = |share: &Share| past.share_on(&share.host).is_some();
-    let best = found.into_iter().min_by_key(|shares| {
+    let best = found.into_iter().min_by_key(|(worth, shares)| {
         let stays = shares.iter().any(is_held);
-        (Reverse((total_cores(shares), stays)), shares.len())
+        (Reverse((*worth, stays)), shares.len())
     });
-    best.ok_or_else(|| reasons.join("; "))
+    Ok(best.ok_or_else(|| reasons.join("; "))?.1)
 }
 
 /// On all of `hosts`, or on as many as the job has ranks and cores.

@@ -1,8 +1,14 @@
 mod ranks;
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use rove_protocol::CoreRange;
+
 use super::*;
 
 const GIB: u64 = 1 << 30;
+static UNKNOWN: LazyLock<Scaling> = LazyLock::new(Scaling::default);
 
 fn host(name: &str, cores: u32, free_cores: u32) -> Host<'_> {
     Host {
@@ -12,11 +18,13 @@ fn host(name: &str, cores: u32, free_cores: u32) -> Host<'_> {
         free_cores,
         memory: 4 * GIB,
         free_memory: 4 * GIB,
+        speed: 1.0,
+        ..Host::default()
     }
 }
 
-fn job(id: u64, cores: Cores) -> Pending<'static> {
-    Pending {
+fn job(id: u64, cores: Cores) -> Job<'static> {
+    Job {
         id: JobId(id),
         priority: 0,
         needs: Needs {
@@ -28,6 +36,13 @@ fn job(id: u64, cores: Cores) -> Pending<'static> {
         past: Past::default(),
         allowed_hosts: &[],
         avoid: None,
+        can_shrink: matches!(cores, Cores::Within(range) if range.min < range.max),
+        throttle: None,
+        wait: Wait::Brief,
+        scaling: &UNKNOWN,
+        used_memory: 0,
+        save_seconds: 1.0,
+        seconds_left: None,
     }
 }
 
@@ -46,13 +61,16 @@ fn describe(shares: &[Share]) -> String {
 }
 
 /// One line a job, in the order of their ids.
-fn outcome(hosts: &[Host], pending: &[Pending]) -> Vec<String> {
-    let plan = plan(Snapshot {
+fn outcome(hosts: &[Host], pending: &[Job]) -> Vec<String> {
+    let plan = plan(&Snapshot {
         hosts: hosts.to_vec(),
         pending: pending.to_vec(),
+        running: Vec::new(),
     });
     let placed = (plan.placements.iter()).map(|p| (p.job, describe(&p.shares)));
-    let mut lines: Vec<_> = placed.chain(plan.waiting).collect();
+    let mut lines: Vec<_> = placed
+        .chain(plan.waiting.iter().map(|(id, why)| (*id, why.to_string())))
+        .collect();
     lines.sort();
     lines.into_iter().map(|(_, line)| line).collect()
 }

@@ -4,13 +4,13 @@ use rove_protocol::Move;
 
 use super::*;
 
-fn ranks(count: u32, threads: u32, cores: Cores) -> Pending<'static> {
+fn ranks(count: u32, threads: u32, cores: Cores) -> Job<'static> {
     let mut job = job(1, cores);
     (job.needs.ranks, job.needs.rank_cores) = (count, threads);
     job
 }
 
-fn placed(hosts: &[Host], job: Pending) -> String {
+fn placed(hosts: &[Host], job: Job) -> String {
     outcome(hosts, &[job]).remove(0)
 }
 
@@ -163,7 +163,7 @@ fn random_jobs_are_placed_and_resized_soundly() {
             continue;
         };
         assert_sound(&shares, needs, &idle);
-        let mut hosts = idle.clone();
+        let mut hosts = idle;
         for share in &shares {
             let host = hosts
                 .iter_mut()

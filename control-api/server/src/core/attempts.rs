@@ -114,13 +114,14 @@ impl Core {
         let Some(member) = member.filter(|member| member.result.is_none()) else {
             return;
         };
-        let (door, loads) = (report.door, report.status.loads.clone());
+        let loads = report.status.loads.clone();
         let stands_still = report.stands_still;
         let has_other_cores = stage == Stage::Started && member.cores != report.status.cores;
         if has_other_cores {
             member.cores = report.status.cores;
         }
-        self.must_plan |= member.report.replace(report).and_then(|it| it.door) != door;
+        member.report = Some(report);
+        self.roster.touched.insert(id);
         job.loads.extend(loads);
         if stands_still && matches!(job.activity(), Some(Activity::Saving(_))) {
             job.stood_still.get_or_insert(self.now);

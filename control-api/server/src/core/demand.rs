@@ -1,11 +1,15 @@
 //! How many more agents the jobs could use, for pools.
 
+use std::time::Duration;
+
 use rove_protocol::limits::MAX_CORES;
 use rove_protocol::link::{DEFAULT_SITE, check_name};
 use rove_protocol::rest::{Demand, Offer};
 use rove_protocol::{Code, Problem};
 
 use super::Core;
+use super::draining::Term;
+use super::snapshot::Survey;
 
 impl Core {
     pub fn demand(&self, offer: &Offer) -> Result<Demand, Problem> {
@@ -14,15 +18,22 @@ impl Core {
         if !(1..=MAX_CORES).contains(&offer.cores) {
             return Err(Code::BadRequest.because(format!("`cores` must be from 1 to {MAX_CORES}")));
         }
-        let waiting_jobs = self.select(|job| job.wants_a_host()).len() as u32;
+        let memory = offer.memory_bytes.unwrap_or(u64::MAX);
+        let term = |seconds| Term::new(self.now, Duration::from_secs(seconds));
+        let offered = rove_planner::Host {
+            site,
+            cores: offer.cores,
+            free_cores: offer.cores,
+            memory,
+            free_memory: memory,
+            seconds_left: offer.time_seconds.map(|it| term(it).seconds_open(self.now)),
+            ..Default::default()
+        };
+        let snapshot = Survey::new(self, Some(offer.ahead_seconds as f64)).snapshot();
+        let near = snapshot.hosts.iter().filter(|host| host.site == site);
         Ok(Demand {
-            agents: waiting_jobs,
-            waiting_jobs,
-            hosts: (self.hosts.iter())
-                .filter(|(_, host)| host.link.is_some() && host.hello.site == site)
-                .map(|(name, _)| name.clone())
-                .collect(),
-            ..Demand::default()
+            hosts: near.map(|host| host.name.into()).collect(),
+            ..rove_planner::demand(&snapshot, offered)
         })
     }
 }

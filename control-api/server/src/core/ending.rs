@@ -118,11 +118,7 @@ impl Core {
         job.setbacks.last_host = culprit.map(String::from);
         job.setbacks.in_a_row += 1;
         job.setbacks.total += 1;
-        // Better fewer cores than a resize asked for, than no host at all.
-        let least = job.spec().cores.map_or(1, |range| range.min);
-        if let Some(resized) = &mut job.resized {
-            resized.min = resized.min.min(least);
-        }
+        job.yield_on_cores();
         let total = job.setbacks.total;
         let goes_on = job.setbacks.in_a_row < MAX_SETBACKS_IN_A_ROW && total < MAX_SETBACKS;
         if !goes_on {

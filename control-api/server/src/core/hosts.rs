@@ -1,14 +1,16 @@
-//! Agents: their coming and going, their leases and their orders.
+//! Agents: their coming and going, and their leases.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jiff::Timestamp;
+use rove_protocol::JobId;
 use rove_protocol::limits::MAX_CORES;
 use rove_protocol::link::{Door, Hello, Order, Report, ToAgent, check_name};
 use rove_protocol::rest::{self, EventKind, HostState};
 
-use super::{Activity, Core, Member, Run};
+use super::draining::Term;
+use super::limits::{HOST_SPEEDS, LOST_HOST_KEPT_FOR};
+use super::{Activity, Core, Job, Member, Run};
 
 /// Names one connection of an agent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -21,16 +23,17 @@ pub(super) struct Host {
     pub door: Option<Door>,
     pub was_asked_to_measure: bool,
     pub measured: Option<rest::Link>,
-    /// When its reservation ends, or its agent goes.
-    pub ends: Option<Timestamp>,
+    pub term: Option<Term>,
+    pub knows_it_is_drained: bool,
     /// None once the host is lost.
     lease_ends: Option<Duration>,
+    last_heard: Duration,
     /// What was last sent over the present link.
-    orders: Option<Vec<Order>>,
+    pub orders: Option<Vec<Order>>,
 }
 
 impl Host {
-    fn state(&self) -> HostState {
+    pub fn state(&self) -> HostState {
         match (self.link, self.lease_ends) {
             (Some(_), _) => HostState::Up,
             (None, Some(_)) => HostState::Unreachable,
@@ -54,18 +57,25 @@ impl Core {
         let name = hello.name.clone();
         let is_gone = |it: &Member| it.host == name && it.agent_instance != hello.instance;
         self.break_runs(&name, is_gone, "restarted");
+        let earlier = (self.hosts.get(&name)).filter(|it| it.hello.instance == hello.instance);
+        let term = earlier
+            .filter(|it| it.hello.leaving == hello.leaving)
+            .and_then(|it| it.term);
         let host = Host {
             link: Some(link),
             lease_ends: Some(self.clock + self.lease),
+            last_heard: self.clock,
             orders: None,
             door: None,
             was_asked_to_measure: false,
-            measured: None,
-            ends: (hello.time_left).and_then(|left| self.now.checked_add(left).ok()),
+            measured: earlier.and_then(|it| it.measured),
+            term: term.or_else(|| Term::of(&hello, self.now)),
+            knows_it_is_drained: false,
             hello,
         };
         self.hosts.insert(name.clone(), host);
-        for id in self.select(|job| {
+        self.roster.stale.insert(name.clone());
+        for id in self.select_on(&name, |job| {
             let is_whole = |run: &Run| run.needed().all(|member| self.is_known(&member.host));
             job.is_stranded() && job.runs().all(is_whole)
         }) {
@@ -90,17 +100,23 @@ impl Core {
     }
 
     pub fn goodbye(&mut self, name: &str, link: LinkId) {
+        let has_grace = self.grace_ends.is_some();
         if let Some(host) = self.linked(name, link) {
             (host.link, host.lease_ends) = (None, None);
+            // A pool's agent has a new name for each reservation.
+            let is_gone_for_good = host.hello.time_left.is_some() && !has_grace;
             self.must_plan = true;
             self.break_runs(name, |member| member.host == name, "stopped");
+            if is_gone_for_good && !self.ledger.drained.contains(name) {
+                self.hosts.remove(name);
+            }
         }
     }
 
     pub fn hear(&mut self, name: &str, link: LinkId, reports: Vec<Report>) {
-        let lease_ends = self.clock + self.lease;
+        let (clock, lease) = (self.clock, self.lease);
         if let Some(host) = self.linked(name, link) {
-            host.lease_ends = Some(lease_ends);
+            (host.lease_ends, host.last_heard) = (Some(clock + lease), clock);
             for report in reports {
                 self.hear_report(name, report);
             }
@@ -116,17 +132,46 @@ impl Core {
                 any_lost = true;
             }
         }
+        self.forget_hosts();
         if !any_lost {
             return;
         }
         self.must_plan = true;
-        for id in self.select(|job| job.target().and_then(|run| self.lost_host(run)).is_some()) {
+        let lost = self.roster.hosts().filter(|host| self.is_lost(host));
+        let hit: BTreeSet<JobId> = lost.flat_map(|host| self.roster.jobs_on(host)).collect();
+        let select = |core: &Self, wanted: &dyn Fn(&Job) -> bool| -> Vec<JobId> {
+            hit.iter()
+                .copied()
+                .filter(|id| wanted(&core.jobs[id]))
+                .collect()
+        };
+        for id in select(self, &|job| {
+            job.target().and_then(|run| self.lost_host(run)).is_some()
+        }) {
             self.call_off(id, "its target was lost");
         }
-        for id in self.select(|job| !job.wants_a_host()) {
+        for id in select(self, &|job| !job.wants_a_host()) {
             let run = self.jobs[&id].runs().next();
             if let Some(host) = run.and_then(|run| self.lost_host(run)) {
                 self.strand(id, host);
+            }
+        }
+    }
+
+    /// One that a user has drained is expected back, unless it had a reservation.
+    fn forget_hosts(&mut self) {
+        let is_long_lost = |host: &Host| {
+            host.lease_ends.is_none() && host.last_heard + LOST_HOST_KEPT_FOR <= self.clock
+        };
+        let is_expected = |name: &String, host: &Host| {
+            host.hello.time_left.is_none() && self.ledger.drained.contains(name)
+        };
+        let hosts = self.hosts.iter();
+        let gone = hosts.filter(|(name, host)| is_long_lost(host) && !is_expected(name, host));
+        for name in gone.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+            self.hosts.remove(&name);
+            if self.ledger.drained.contains(&name) {
+                self.change_ledger(|ledger| _ = ledger.drained.remove(&name));
             }
         }
     }
@@ -156,77 +201,13 @@ impl Core {
     fn break_runs(&mut self, host: &str, is_gone: impl Fn(&Member) -> bool, how: &str) {
         let cause = format!("the agent of host {host} was {how}");
         let is_broken = |run: &Run| run.needed().any(&is_gone);
-        for id in self.select(|job| job.target().is_some_and(is_broken)) {
+        for id in self.select_on(host, |job| job.target().is_some_and(is_broken)) {
             self.call_off(id, &cause);
         }
-        for id in self.select(|job| job.placed().is_some_and(|(run, _)| is_broken(run))) {
+        for id in self.select_on(host, |job| {
+            job.placed().is_some_and(|(run, _)| is_broken(run))
+        }) {
             self.break_down(id, Some(host), &cause);
-        }
-    }
-
-    /// By name, each with what its jobs leave free.
-    pub fn hosts(&self) -> Vec<rest::Host> {
-        let view = |host: &Host| rest::Host {
-            name: host.hello.name.clone(),
-            arch: host.hello.arch.clone(),
-            site: host.hello.site.clone(),
-            state: host.state(),
-            reason: None,
-            drain_requested: self.ledger.drained.contains(&host.hello.name),
-            speed: host.hello.speed,
-            reservation_end: host.ends,
-            link: host.measured,
-            cores: host.hello.cores,
-            free_cores: host.hello.cores,
-            memory_bytes: host.hello.memory_bytes,
-            free_memory_bytes: host.hello.memory_bytes,
-            jobs: Vec::new(),
-        };
-        let mut views: BTreeMap<_, _> = (self.hosts.iter())
-            .map(|(name, host)| (name, view(host)))
-            .collect();
-        for job in self.active_jobs() {
-            // A migration's source and target never compute at once, so they share a host's room.
-            let mut held: BTreeMap<&String, (u32, usize)> = BTreeMap::new();
-            for member in job.runs().flat_map(|run| &run.members) {
-                let (cores, ranks) = held.entry(&member.host).or_default();
-                *cores = member.cores.max(member.wanted_cores).max(*cores);
-                *ranks = member.ranks.len().max(*ranks);
-            }
-            for (name, (cores, ranks)) in held {
-                if let Some(host) = views.get_mut(name) {
-                    let memory = job.rank_memory().saturating_mul(ranks as u64);
-                    host.free_cores = host.free_cores.saturating_sub(cores);
-                    host.free_memory_bytes = host.free_memory_bytes.saturating_sub(memory);
-                    host.jobs.push(job.id);
-                }
-            }
-        }
-        for view in views.values_mut() {
-            if view.state == HostState::Up && view.drain_requested {
-                view.state = match view.jobs.is_empty() {
-                    true => HostState::Drained,
-                    false => HostState::Draining,
-                };
-            }
-        }
-        views.into_values().collect()
-    }
-
-    /// Tells each connected host what it should be doing, if that has changed.
-    pub(super) fn issue_orders(&mut self) {
-        let mut wanted: HashMap<&str, Vec<Order>> = HashMap::new();
-        for (host, order) in self.active.iter().flat_map(|id| self.jobs[id].orders()) {
-            wanted.entry(host).or_default().push(order);
-        }
-        for (name, host) in &mut self.hosts {
-            let orders = wanted.remove(name.as_str()).unwrap_or_default();
-            if let Some(link) = host.link
-                && host.orders.as_ref() != Some(&orders)
-            {
-                self.effects.orders.push((link, orders.clone()));
-                host.orders = Some(orders);
-            }
         }
     }
 }
@@ -237,6 +218,10 @@ fn check_hello(hello: &Hello) -> Result<(), String> {
     }
     if !(1..=MAX_CORES).contains(&hello.cores) {
         return Err(format!("a host needs from 1 to {MAX_CORES} cores"));
+    }
+    if !HOST_SPEEDS.contains(&hello.speed) {
+        let (least, most) = HOST_SPEEDS.into_inner();
+        return Err(format!("a host's speed must be from {least} to {most}"));
     }
     Ok(())
 }

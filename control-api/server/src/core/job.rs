@@ -1,6 +1,7 @@
 //! A job as the server knows it. The database holds this as JSON, so a new field needs a default.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -12,7 +13,8 @@ use rove_protocol::rest::{ArrayMember, JobState, Usage};
 use rove_protocol::{Attempt, CoreRange, JobId, JobSpec, Shape, Share};
 use serde::{Deserialize, Serialize};
 
-use super::{Member, Run};
+use super::snapshot::Notes;
+use super::{Displacement, Member, Run};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Job {
@@ -43,6 +45,8 @@ pub struct Job {
     pub checkpoints: u64,
     /// Whether placing it anew would lose work. Only a suspension loses none.
     pub ran_past_checkpoint: bool,
+    #[serde(default)]
+    pub displaced: Option<Displacement>,
     pub setbacks: Setbacks,
     pub usage: Usage,
     /// How many events it has had.
@@ -55,7 +59,9 @@ pub struct Job {
     pub stood_still: Option<Timestamp>,
     /// The planner's last word, while the job waits.
     #[serde(skip)]
-    pub obstacle: Option<String>,
+    pub obstacle: Option<Arc<str>>,
+    #[serde(skip)]
+    pub notes: Notes,
     /// By rank, the cores that it has lately kept busy.
     #[serde(skip)]
     pub loads: BTreeMap<u32, f32>,
@@ -295,11 +301,14 @@ impl Job {
         }
     }
 
+    pub fn used_rank_memory(&self) -> u64 {
+        let ranks = self.world.max(self.adapting_from.unwrap_or(0));
+        self.usage.memory_bytes.div_ceil(ranks.into())
+    }
+
     /// What each rank has reserved, or else is seen to use.
     pub fn rank_memory(&self) -> u64 {
-        let ranks = self.world.max(self.adapting_from.unwrap_or(0));
-        let seen = self.usage.memory_bytes.div_ceil(ranks.into());
-        self.spec().memory.unwrap_or(seen)
+        (self.spec().memory).unwrap_or_else(|| self.used_rank_memory())
     }
 
     /// For a run with `world` ranks, and those that are leaving it.

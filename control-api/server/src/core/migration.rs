@@ -29,11 +29,7 @@ impl Core {
                 migration.target.from_checkpoint = job.checkpoint_number();
                 self.begin(id, Activity::Loading(migration));
             }
-            Some(Activity::Suspending) => {
-                self.change(id).ran_past_checkpoint = false;
-                self.enter(id, Phase::Suspended);
-                self.record(id, EventKind::Suspended, "suspended");
-            }
+            Some(Activity::Suspending) => self.suspended(id),
             _ => {}
         }
     }

@@ -4,21 +4,26 @@
 //! the [`Effects`] before anyone is answered.
 
 mod attempts;
+mod capacity;
 mod copying;
 mod demand;
 mod draining;
 mod ending;
 mod hosts;
 mod job;
+mod limits;
 mod links;
 mod migration;
 mod moving;
 mod placing;
+mod planning;
 mod preview;
 mod register;
 mod requests;
 mod resizing;
+mod roster;
 mod run;
+mod snapshot;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -36,8 +41,10 @@ pub use hosts::LinkId;
 pub use job::{
     Activity, Checkpoint, End, Idempotency, Job, Migration, Phase, SavedRank, Submission,
 };
+pub use planning::Displacement;
 pub use register::Ledger;
 pub use requests::Request;
+use roster::Roster;
 pub use run::{Member, Run};
 
 use crate::limits::{CANCEL_TIMEOUT, MOVE_PHASE_TIMEOUT};
@@ -61,6 +68,8 @@ pub struct Effects {
     /// Jobs whose module, inputs and checkpoints are no longer needed. An array's own id comes
     /// here when its last member has ended, and likewise among `removed`.
     pub ended: Vec<JobId>,
+    /// The planner has made a pass.
+    pub planned: bool,
 }
 
 pub struct Core {
@@ -72,14 +81,20 @@ pub struct Core {
     unfinished: HashMap<JobId, u32>,
     ledger: Ledger,
     hosts: BTreeMap<String, Host>,
+    roster: Roster,
     lease: Duration,
     /// How long the server has been able to listen. Leases and deadlines count in this.
     clock: Duration,
-    /// For the record only.
+    /// For the record, and for reservations, which run out whatever the server does.
     now: Timestamp,
     /// Until then, hosts that were known before a restart may still come back.
     grace_ends: Option<Duration>,
+    /// Something has changed that could change the plan.
     must_plan: bool,
+    /// When time alone will have.
+    plan_by: Option<Duration>,
+    /// The planner rests until then.
+    plan_after: Duration,
     effects: Effects,
 }
 
@@ -97,6 +112,9 @@ impl Core {
             now,
             grace_ends: Some(lease),
             must_plan: true,
+            plan_by: None,
+            plan_after: Duration::ZERO,
+            roster: Roster::default(),
             effects: Effects::default(),
         };
         for mut job in stored {
@@ -134,8 +152,11 @@ impl Core {
     /// Acts on the leases and deadlines that have run out.
     pub fn expire(&mut self) {
         self.expire_leases();
-        let clock = self.clock;
-        for id in self.select(|job| job.deadline.is_some_and(|deadline| deadline <= clock)) {
+        self.advance_terms();
+        self.review();
+        let is_due = |id: &JobId| self.jobs[id].deadline.is_some_and(|it| it <= self.clock);
+        let due: Vec<JobId> = self.roster.timed.iter().copied().filter(is_due).collect();
+        for id in due {
             match self.jobs[&id].placed() {
                 Some((run, now)) if run.is_stopping() || *now == Activity::Cancelling => {
                     self.conclude(id);
@@ -147,11 +168,10 @@ impl Core {
 
     /// Places what can be placed, and hands over all that has to be done.
     pub fn settle(&mut self) -> Effects {
-        if self.must_plan {
-            self.place_jobs();
-            self.issue_orders();
-            self.must_plan = false;
-        }
+        self.review();
+        self.plan_if_due();
+        self.review();
+        self.issue_orders();
         std::mem::take(&mut self.effects)
     }
 
@@ -159,28 +179,34 @@ impl Core {
         self.active.iter().map(|id| &self.jobs[id])
     }
 
-    fn select(&self, wanted: impl Fn(&Job) -> bool) -> Vec<JobId> {
-        let jobs = self.active_jobs().filter(|job| wanted(job));
-        jobs.map(|job| job.id).collect()
-    }
-
     /// For changes that must be stored.
     fn change(&mut self, id: JobId) -> &mut Job {
         self.effects.changed.insert(id);
-        self.must_plan = true;
         self.annotate(id)
     }
 
     /// For changes that a restart may forget.
     fn annotate(&mut self, id: JobId) -> &mut Job {
+        self.roster.touched.insert(id);
         self.jobs.get_mut(&id).expect("the caller has looked it up")
     }
 
+    /// The only way in which a job's hosts change.
     fn enter(&mut self, id: JobId, phase: Phase) {
+        self.roster.strike(&self.jobs[&id]);
         let clock = self.clock;
         let job = self.change(id);
+        let was_waiting = job.wants_a_host();
         job.phase = phase;
         job.deadline = job.activity().and_then(patience).map(|time| clock + time);
+        let has_arrived = matches!(job.activity(), Some(Activity::Arriving { .. }));
+        if has_arrived || was_waiting != job.wants_a_host() {
+            (job.notes.since, job.notes.passed_over, job.obstacle) = (clock, None, None);
+        }
+        if job.phase != Phase::Waiting && job.activity() != Some(&Activity::Suspending) {
+            job.displaced = None;
+        }
+        self.roster.enrol(&self.jobs[&id]);
     }
 
     /// Changes what a placed job is doing, on the same run.

@@ -1,11 +1,10 @@
 //! Where a migration goes, and its start. `migration` has what follows.
 
 use rove_planner::{Cores, Needs, Past};
-use rove_protocol::rest::{self, EventKind, HostState};
+use rove_protocol::rest::EventKind;
 use rove_protocol::{Code, CoreRange, JobId, Problem, Share, name_hosts};
 
-use super::placing::planner_host;
-use super::{Core, Migration, Run};
+use super::{Core, Job, Migration, Run};
 
 /// A migration that has not begun.
 pub(super) struct Route {
@@ -44,6 +43,19 @@ impl Core {
         self.begin_move(id, request, migration);
     }
 
+    /// Refuses a move for which a host lacks the memory to hold the ranks that stay on it twice.
+    pub(super) fn check_overlap(&self, job: &Job, shares: &[Share]) -> Result<(), Problem> {
+        let past = job.past(job.world);
+        let mover = (job.needs(job.world, &past), &past, job.used_rank_memory());
+        let hosts = shares.iter().map(|share| self.available(&share.host));
+        let hosts: Vec<_> = hosts.collect::<Result<_, _>>()?;
+        rove_planner::check_overlap(mover, shares, &hosts).map_err(|cause| {
+            Code::NoRoom.because(format!(
+                "{cause}: make room, or move all its ranks elsewhere"
+            ))
+        })
+    }
+
     pub(super) fn migrate(&mut self, id: JobId, to: Vec<String>) -> Result<u64, Problem> {
         let route = self.route(id, to)?;
         let mut hosts: Vec<&String> = route.shares.iter().map(|it| &it.host).collect();
@@ -78,32 +90,20 @@ impl Core {
         if names_cores {
             needs.cores = Cores::Within(CoreRange::exactly(least));
         }
-        let hosts = self.hosts();
-        let targets = to.iter().map(|name| available(&hosts, name));
+        let targets = to.iter().map(|name| self.available(name));
         let targets: Vec<_> = targets.collect::<Result<_, _>>()?;
         let shares = lay_out(needs, &past, &targets).map_err(|cause| {
             Code::NoRoom.because(format!(
                 "{cause}: choose another host, or make room or resize first"
             ))
         })?;
+        self.check_overlap(job, &shares)?;
         Ok(Route {
             names_hosts: true,
             named_cores: names_cores.then_some(least),
             ..Route::to(shares, job.world)
         })
     }
-}
-
-pub(super) fn available<'a>(
-    hosts: &'a [rest::Host],
-    name: &str,
-) -> Result<rove_planner::Host<'a>, Problem> {
-    let detail = match hosts.iter().find(|host| host.name == name) {
-        Some(host) if host.state == HostState::Up => return Ok(planner_host(host)),
-        Some(host) => format!("host {name} is {}", host.state),
-        None => format!("there is no host {name:?}: see `rove hosts`"),
-    };
-    Err(Code::HostUnavailable.because(detail))
 }
 
 fn lay_out(needs: Needs, past: &Past, hosts: &[rove_planner::Host]) -> Result<Vec<Share>, String> {

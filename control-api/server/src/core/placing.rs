@@ -1,57 +1,19 @@
-//! Asks the planner, and starts attempts.
+//! Starts attempts.
 
-use rove_planner::{Pending, Placement, Snapshot};
-use rove_protocol::rest::{self, EventKind, HostState};
+use rove_planner::Placement;
+use rove_protocol::rest::EventKind;
 use rove_protocol::{JobId, Share, name_ranks};
 
-use super::{Activity, Core, Job, Member, Phase, Run, count};
-
-pub(super) fn planner_host(host: &rest::Host) -> rove_planner::Host<'_> {
-    rove_planner::Host {
-        name: &host.name,
-        site: &host.site,
-        cores: host.cores,
-        free_cores: host.free_cores,
-        memory: host.memory_bytes,
-        free_memory: host.free_memory_bytes,
-    }
-}
+use super::limits::TURN;
+use super::{Activity, Core, Member, Phase, Run, count};
 
 impl Core {
-    pub(super) fn place_jobs(&mut self) {
-        let hosts = self.hosts();
-        let up = hosts.iter().filter(|host| host.state == HostState::Up);
-        let waiting = self.active_jobs().filter(|job| job.wants_a_host());
-        let plan = rove_planner::plan(Snapshot {
-            hosts: up.map(planner_host).collect(),
-            pending: waiting.map(|job| self.pending(job)).collect(),
-        });
-        for (id, reason) in plan.waiting {
-            self.annotate(id).obstacle = Some(reason);
+    pub(super) fn place(&mut self, placement: Placement) {
+        let (id, shares) = (placement.job, placement.shares);
+        self.annotate(id).notes.turn_ends = placement.has_turn.then_some(self.clock + TURN);
+        if self.jobs[&id].displaced.is_some() {
+            self.record(id, EventKind::Resumed, "resumes: there is room for it");
         }
-        for placement in plan.placements {
-            self.place(placement);
-        }
-    }
-
-    fn pending<'a>(&self, job: &'a Job) -> Pending<'a> {
-        // The user's choice stands until the job has started and can no longer have it: one rank
-        // needs any of the chosen hosts, and several need them all.
-        let lost = job.pinned.iter().filter(|host| self.is_lost(host)).count();
-        let is_free =
-            job.shape.is_some() && (lost == job.pinned.len() || lost > 0 && job.world > 1);
-        let past = job.past(job.world);
-        Pending {
-            id: job.id,
-            priority: job.spec().priority,
-            needs: job.needs(job.world, &past),
-            past,
-            allowed_hosts: if is_free { &[] } else { &job.pinned },
-            avoid: job.setbacks.last_host.as_deref(),
-        }
-    }
-
-    fn place(&mut self, Placement { job: id, shares }: Placement) {
         let cores = rove_planner::total_cores(&shares);
         if self.jobs[&id].shape.is_some() {
             self.roll_back(id);
@@ -63,7 +25,6 @@ impl Core {
         }
         let run = self.new_run(id, shares.clone(), self.jobs[&id].world);
         let (job, hosts) = (self.change(id), run.hosts());
-        job.obstacle = None;
         job.ran_past_checkpoint = true;
         if !hosts.iter().all(|host| job.pinned.contains(host)) {
             job.pinned.clear();
@@ -83,7 +44,11 @@ impl Core {
             cores,
             placement: shares,
         };
-        self.record(id, kind, format!("placed {}", places.join(", ")));
+        let mut message = format!("placed {}", places.join(", "));
+        if placement.has_turn {
+            message += ", for its turn after a long wait behind higher priorities";
+        }
+        self.record(id, kind, message);
     }
 
     /// Begins a new attempt from the last checkpoint, or from the start.

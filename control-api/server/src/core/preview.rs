@@ -4,13 +4,16 @@ use rove_planner::Scaling;
 use rove_protocol::rest::Preview;
 use rove_protocol::{Code, JobId, Move, Problem, name_hosts, name_ranks};
 
+use super::resizing::takes_a_move;
 use super::{Core, Request, count};
 
 impl Core {
     /// Tells the planner a job's predicted speedup over one core, by cores.
     pub fn set_scaling(&mut self, id: JobId, speedups: Vec<(u32, f64)>) {
-        if let Some(job) = self.jobs.get_mut(&id) {
-            job.scaling = Scaling::new(speedups);
+        let scaling = Scaling::new(speedups);
+        if let Some(job) = (self.jobs.get_mut(&id)).filter(|job| !job.scaling.resembles(&scaling)) {
+            job.scaling = scaling;
+            self.must_plan = true;
         }
     }
 
@@ -40,13 +43,19 @@ impl Core {
         for Move { ranks, from, to } in moves.iter().filter(|_| job.world > 1) {
             reason += &format!("; {} would move from {from} to {to}", name_ranks(ranks));
         }
+        let move_seconds = match ranks != job.world
+            || !placement.is_empty() && takes_a_move(&before, &placement)
+        {
+            true => rove_planner::move_seconds(job.save_seconds()),
+            false => 0.0,
+        };
         Ok(Preview {
             before,
             placement,
             cores,
             ranks,
             moves,
-            move_seconds: 0.0,
+            move_seconds,
             reason,
         })
     }

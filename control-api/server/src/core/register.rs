@@ -6,6 +6,7 @@ use rove_protocol::rest::{ArrayMember, EventKind};
 use rove_protocol::{Attempt, Code, JobId, Problem};
 use serde::{Deserialize, Serialize};
 
+use super::snapshot::Notes;
 use super::{Core, Job, Phase, Submission};
 
 /// What must outlive the server besides its jobs. The database holds this as JSON.
@@ -104,6 +105,11 @@ impl Core {
             deadline: None,
             stood_still: None,
             obstacle: None,
+            displaced: None,
+            notes: Notes {
+                since: self.clock,
+                ..Notes::default()
+            },
             loads: BTreeMap::new(),
             scaling: Default::default(),
         });
@@ -120,6 +126,7 @@ impl Core {
                 *self.unfinished.entry(array.id).or_default() += 1;
             }
         }
+        self.roster.enrol(&job);
         self.jobs.insert(job.id, job);
     }
 

@@ -1,6 +1,6 @@
 //! What users ask of a job. Each request is an event, and a later event tells how it turned out.
 
-use rove_protocol::rest::EventKind;
+use rove_protocol::rest::{EventKind, JobState};
 use rove_protocol::{Code, JobId, Problem};
 
 use super::{Activity, Core, Phase, Run};
@@ -84,10 +84,15 @@ impl Core {
 
     fn suspend(&mut self, id: JobId) -> Result<u64, Problem> {
         let message = "asked to suspend";
-        if self.jobs[&id].wants_a_host() {
+        let job = &self.jobs[&id];
+        let is_waiting = job.wants_a_host();
+        if is_waiting || job.displaced.is_some() {
             let request = self.record(id, EventKind::Requested, message);
-            self.enter(id, Phase::Suspended);
-            self.record(id, EventKind::Suspended, "suspended");
+            // A stop that the planner has begun becomes the user's.
+            self.change(id).displaced = None;
+            if is_waiting {
+                self.set_aside(id);
+            }
             return Ok(request);
         }
         self.steady_run(id, "suspended")?;
@@ -97,10 +102,11 @@ impl Core {
     }
 
     fn resume(&mut self, id: JobId) -> Result<u64, Problem> {
-        if self.jobs[&id].phase != Phase::Suspended {
+        if self.jobs[&id].state() != JobState::Suspended {
             return Err(self.wrong_state(id, "resumed"));
         }
         let request = self.record(id, EventKind::Requested, "asked to resume");
+        self.change(id).displaced = None;
         self.enter(id, Phase::Waiting);
         self.record(id, EventKind::Resumed, "resumed");
         Ok(request)

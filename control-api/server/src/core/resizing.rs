@@ -4,11 +4,10 @@
 //! migration, whose target tells the program. Once that has adapted, the cores are fitted to it.
 
 use rove_planner::{Cores, Host};
-use rove_protocol::rest::{self, EventKind, HostState};
+use rove_protocol::rest::EventKind;
 use rove_protocol::{Code, CoreRange, JobId, Move, Problem, Shape, Share};
 
-use super::moving::{Route, available};
-use super::placing::planner_host;
+use super::moving::Route;
 use super::{Activity, Core, Job, Phase, Run, count};
 
 impl Core {
@@ -41,10 +40,10 @@ impl Core {
     }
 
     fn share_out(&self, job: &Job, run: &Run, cores: u32) -> Result<Vec<Share>, Problem> {
-        let (hosts, past) = (self.hosts(), job.past(job.world));
-        let (needs, site) = (job.needs(job.world, &past), same_site(&hosts, run)?);
+        let past = job.past(job.world);
+        let (needs, site) = (job.needs(job.world, &past), self.same_site(run)?);
         if let ([held], 1) = (&past.shares[..], needs.ranks) {
-            let host = available(&hosts, &held.host)?;
+            let host = self.available(&held.host)?;
             let most = held.cores + host.free_cores;
             return match cores <= most {
                 true => Ok(vec![Share { cores, ..held.clone() }]),
@@ -55,17 +54,34 @@ impl Core {
                 ))),
             };
         }
-        rove_planner::resize(needs, &past, &site, cores).map_err(no_room)
+        let shares = rove_planner::resize(needs, &past, &site, cores).map_err(no_room)?;
+        if takes_a_move(&past.shares, &shares) {
+            self.check_overlap(job, &shares)?;
+        }
+        Ok(shares)
+    }
+
+    /// The hosts that take jobs in a run's site, if all its own do.
+    fn same_site(&self, run: &Run) -> Result<Vec<Host<'_>>, Problem> {
+        let own = run.members.iter().map(|it| self.available(&it.host));
+        let own: Vec<Host> = own.collect::<Result<_, _>>()?;
+        let is_near = |host: &Host| host.closed.is_none() && host.site == own[0].site;
+        Ok(self.capacities().filter(is_near).collect())
     }
 
     /// Brings a running job to `shares`, for the event `request`, and records `Resized` when it is.
-    fn take_up(&mut self, id: JobId, shares: Vec<Share>, (request, names_cores): (u64, bool)) {
+    pub(super) fn take_up(
+        &mut self,
+        id: JobId,
+        shares: Vec<Share>,
+        (request, names_cores): (u64, bool),
+    ) {
         let job = self.change(id);
         let (world, cores) = (job.world, rove_planner::total_cores(&shares));
         let Some((run, _)) = job.placed_mut() else {
             return;
         };
-        if run.members.len() != shares.len() || !Move::between(&run.shares(), &shares).is_empty() {
+        if takes_a_move(&run.shares(), &shares) {
             let route = Route {
                 resizing: true,
                 named_cores: names_cores.then_some(cores),
@@ -167,8 +183,8 @@ impl Core {
         ranks: u32,
         cores: Option<u32>,
     ) -> Result<Vec<Share>, Problem> {
-        let (hosts, past) = (self.hosts(), job.past(ranks));
-        let (mut needs, mut site) = (job.needs(ranks, &past), same_site(&hosts, run)?);
+        let past = job.past(ranks);
+        let (mut needs, mut site) = (job.needs(ranks, &past), self.same_site(run)?);
         if ranks < job.world && cores.is_none_or(|cores| cores <= run.cores()) {
             return Ok(run.shares());
         }
@@ -179,7 +195,9 @@ impl Core {
         if cores.is_none() && !job.pinned.is_empty() {
             site.retain(|host| run.members.iter().any(|member| member.host == host.name));
         }
-        rove_planner::spread_anywhere(needs, &past, &site).map_err(no_room)
+        let shares = rove_planner::spread_anywhere(needs, &past, &site).map_err(no_room)?;
+        self.check_overlap(job, &shares)?;
+        Ok(shares)
     }
 
     /// Once every rank has adapted, gives up the hosts and cores that those which have left were using.
@@ -235,7 +253,7 @@ impl Core {
 }
 
 /// After going back to a checkpoint, a program may have to adapt a second time.
-fn is_changing(job: &Job, run: &Run) -> bool {
+pub(super) fn is_changing(job: &Job, run: &Run) -> bool {
     let mut ranks = run.members.iter().flat_map(|member| &member.ranks);
     job.adapting_from.is_some() || ranks.any(|&rank| rank >= job.world)
 }
@@ -252,15 +270,8 @@ fn check_cores(job: &Job, ranks: u32, cores: u32) -> Result<(), Problem> {
     (checked.unwrap_or(Ok(()))).map_err(|error| Code::TooFewThreads.because(error))
 }
 
-/// The hosts that are up in a run's site, if all its own are.
-fn same_site<'a>(hosts: &'a [rest::Host], run: &Run) -> Result<Vec<Host<'a>>, Problem> {
-    let own = run
-        .members
-        .iter()
-        .map(|member| available(hosts, &member.host));
-    let own: Vec<Host> = own.collect::<Result<_, _>>()?;
-    let is_near = |host: &&rest::Host| host.state == HostState::Up && host.site == own[0].site;
-    Ok(hosts.iter().filter(is_near).map(planner_host).collect())
+pub(super) fn takes_a_move(before: &[Share], after: &[Share]) -> bool {
+    before.len() != after.len() || !Move::between(before, after).is_empty()
 }
 
 fn no_room(cause: String) -> Problem {

@@ -85,6 +85,10 @@ impl Run {
         self.members.iter().filter(|member| member.result.is_none())
     }
 
+    pub fn member_on(&self, host: &str) -> Option<&Member> {
+        self.members.iter().find(|member| member.host == host)
+    }
+
     pub fn hosts(&self) -> Vec<String> {
         self.members.iter().map(|it| it.host.clone()).collect()
     }

@@ -7,6 +7,9 @@ use super::{Activity, Job, Phase, Run, count};
 impl Job {
     pub fn state(&self) -> JobState {
         match &self.phase {
+            Phase::Waiting if self.displaced.as_ref().is_some_and(|it| it.is_outranked) => {
+                JobState::Suspended
+            }
             Phase::Waiting => JobState::Pending,
             Phase::Suspended => JobState::Suspended,
             Phase::Ended(end) => end.state,
@@ -22,9 +25,25 @@ impl Job {
         }
     }
 
+    fn why_it_waits(&self) -> String {
+        let obstacle = self
+            .obstacle
+            .as_deref()
+            .unwrap_or("it has just been queued");
+        match &self.displaced {
+            Some(it) if it.is_outranked => {
+                format!(
+                    "it resumes by itself, having made way because {}; {obstacle}",
+                    it.reason
+                )
+            }
+            _ => obstacle.into(),
+        }
+    }
+
     pub fn reason(&self) -> Option<String> {
         let (run, activity) = match &self.phase {
-            Phase::Waiting => return self.obstacle.clone(),
+            Phase::Waiting => return Some(self.why_it_waits()),
             Phase::Suspended => return Some("suspended by request".into()),
             Phase::Ended(end) => return end.reason.clone(),
             Phase::Placed { run, activity } => (run, activity),
@@ -40,7 +59,10 @@ impl Job {
                 Some(obstacle) => format!("host {host} was lost, and {obstacle}"),
                 None => format!("host {host} was lost"),
             },
-            Activity::Suspending => "saving, to be suspended".into(),
+            Activity::Suspending => match &self.displaced {
+                Some(it) => format!("saving, to be suspended: {}", it.reason),
+                None => "saving, to be suspended".into(),
+            },
             Activity::Copying(it) => {
                 format!("running on, while it is copied to {}", it.target.place())
             }

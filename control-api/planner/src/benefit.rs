@@ -1,0 +1,122 @@
+//! Moves a running job when that clearly beats staying.
+
+use std::cmp::Reverse;
+
+use rove_protocol::{Move, Share, name_hosts};
+
+use crate::board::Board;
+use crate::fit::lay_out;
+use crate::limits::{CLEAR_GAIN, HORIZON_SECONDS, LEAST_PACE, MAX_MOVES, MAX_SPREAD_MOVES};
+use crate::reasons::cores;
+use crate::tenant::Tenant;
+use crate::worth::{move_seconds, pace, seconds_on};
+use crate::{Action, Job, State, total_cores};
+
+/// A job's prospects on some hosts.
+#[derive(Clone, Copy)]
+struct Prospect {
+    pace: f64,
+    seconds: f64,
+}
+
+impl Prospect {
+    fn of(board: &Board, job: &Job, shares: &[Share]) -> Self {
+        let host = |share: &Share| board.slot(&share.host).map(|slot| &slot.host);
+        let horizon = (job.seconds_left).map_or(HORIZON_SECONDS, |it| it.min(HORIZON_SECONDS));
+        let times = shares.iter().filter_map(host);
+        Self {
+            pace: pace(job, shares, |share| host(share).map_or(0.0, |it| it.speed)),
+            seconds: times.fold(horizon, |least, host| seconds_on(host, least)),
+        }
+    }
+
+    /// How many times as much work the job gets done by moving here as by `staying`.
+    fn benefit(self, job: &Job, staying: Self) -> f64 {
+        let seconds = self.seconds - move_seconds(job.save_seconds);
+        self.pace * seconds / (staying.pace * staying.seconds)
+    }
+}
+
+fn is_free_to_move(tenant: &Tenant) -> bool {
+    let is_untouched = tenant.fate.is_none() && !tenant.is_resized();
+    tenant.state == Some(State::Settled) && is_untouched && tenant.job.allowed_hosts.is_empty()
+}
+
+pub fn move_jobs(board: &mut Board) {
+    let is_leaving = |it: &&Tenant| it.fate.is_some() || it.state == Some(State::Leaving);
+    let mut leaving = board.tenants.iter().filter(is_leaving).count();
+    let open = board.slots.iter().filter(|slot| slot.host.closed.is_none());
+    let with_room = open.filter(|slot| slot.offer().free_cores > 0);
+    let Some(top_speed) = with_room.map(|slot| slot.host.speed).max_by(f64::total_cmp) else {
+        return;
+    };
+    let mut movable: Vec<usize> = (0..board.tenants.len()).collect();
+    movable.retain(|&tenant| is_free_to_move(&board.tenants[tenant]));
+    movable.sort_by_key(|&it| {
+        (
+            Reverse(board.tenants[it].job.priority),
+            board.tenants[it].job.id,
+        )
+    });
+    let mut spreads_left = MAX_SPREAD_MOVES;
+    for tenant in movable {
+        let job = board.tenants[tenant].job;
+        if leaving >= MAX_MOVES {
+            break;
+        }
+        let staying = Prospect::of(board, job, &job.past.shares);
+        let most = job
+            .range()
+            .map_or(total_cores(&job.past.shares), |it| it.max);
+        let at_best = Prospect {
+            pace: top_speed * job.scaling.speedup(most),
+            ..Prospect::of(board, job, &[])
+        };
+        if at_best.benefit(job, staying) < CLEAR_GAIN {
+            continue;
+        }
+        if job.needs.ranks > 1 {
+            let Some(left) = spreads_left.checked_sub(1) else {
+                continue;
+            };
+            spreads_left = left;
+        }
+        if let Some((shares, going)) = best_move(board, job, staying) {
+            let reason = explain(job, &shares, going, staying);
+            board.unseat(tenant, Action::Move(shares), reason);
+            leaving += 1;
+        }
+    }
+}
+
+/// Tries other hosts alone, and for several ranks also others beside its own.
+fn best_move(board: &Board, job: &Job, staying: Prospect) -> Option<(Vec<Share>, Prospect)> {
+    let needs = job.wants();
+    let mut hosts = board.offers(job, needs);
+    hosts.retain(|host| job.avoid != Some(host.name));
+    let beside = (needs.ranks > 1).then(|| lay_out(job, needs, &hosts));
+    hosts.retain(|host| job.past.share_on(host.name).is_none());
+    let choices = beside.into_iter().chain([lay_out(job, needs, &hosts)]);
+    (choices.flatten())
+        .filter(|shares| !Move::between(&job.past.shares, shares).is_empty())
+        .filter(|shares| board.can_move(job, shares))
+        .map(|shares| (Prospect::of(board, job, &shares), shares))
+        .filter(|(going, _)| going.pace >= LEAST_PACE * staying.pace)
+        .filter(|(going, _)| going.benefit(job, staying) >= CLEAR_GAIN)
+        .max_by(|a, b| (a.0.benefit(job, staying)).total_cmp(&b.0.benefit(job, staying)))
+        .map(|(going, shares)| (shares, going))
+}
+
+fn explain(job: &Job, shares: &[Share], going: Prospect, staying: Prospect) -> String {
+    let hosts = name_hosts(shares.iter().map(|share| &share.host));
+    let mut reason = format!(
+        "moves to {hosts}: it gets {:.1} times as much done there, at {:.1} times its pace with {}",
+        going.benefit(job, staying),
+        going.pace / staying.pace,
+        cores(total_cores(shares)),
+    );
+    if going.seconds > staying.seconds {
+        reason += " and with a longer reservation";
+    }
+    reason
+}

@@ -1,0 +1,135 @@
+//! Whether a job fits hosts as they are, and on which of them it fits best.
+
+use std::cmp::Reverse;
+
+use rove_protocol::{CoreRange, Share, approximate_size};
+
+use crate::worth::grade;
+use crate::{Cores, Host, Job, Needs, Past, spread_anywhere, spread_over, total_cores};
+
+/// Why a host cannot take a job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Misfit {
+    TooFewCores { needed: u32 },
+    TooLittleMemory { needed: u64 },
+    CoresInUse { needed: u32 },
+    MemoryInUse { needed: u64 },
+}
+
+impl Misfit {
+    pub fn explain(self, host: &Host) -> String {
+        let has = match self {
+            Self::TooFewCores { needed } => {
+                format!("has only {} of the {needed} cores needed", host.cores)
+            }
+            Self::CoresInUse { needed } => format!(
+                "has {} of its {} cores free, and the job needs {needed}",
+                host.free_cores, host.cores
+            ),
+            Self::TooLittleMemory { needed } => format!(
+                "has only {} of the {} of memory needed",
+                approximate_size(host.memory),
+                approximate_size(needed)
+            ),
+            Self::MemoryInUse { needed } => format!(
+                "has {} of memory free, and the job needs {}",
+                approximate_size(host.free_memory),
+                approximate_size(needed)
+            ),
+        };
+        format!("host {} {has}", host.name)
+    }
+}
+
+/// The cores that a job of one rank would get on a host now.
+pub fn fit(needs: Needs, host: &Host) -> Result<u32, Misfit> {
+    let cores = match needs.cores {
+        Cores::WholeHost => CoreRange::exactly(host.cores),
+        Cores::AtMost(cores) => CoreRange::exactly(cores.min(host.cores)),
+        Cores::Within(range) => range,
+    };
+    let memory = needs.rank_memory;
+    if cores.min > host.cores {
+        Err(Misfit::TooFewCores { needed: cores.min })
+    } else if memory > host.memory {
+        Err(Misfit::TooLittleMemory { needed: memory })
+    } else if cores.min > host.free_cores {
+        Err(Misfit::CoresInUse { needed: cores.min })
+    } else if memory > host.free_memory {
+        Err(Misfit::MemoryInUse { needed: memory })
+    } else {
+        Ok(cores.max.min(host.free_cores))
+    }
+}
+
+pub(crate) fn sole_share(host: &Host, cores: u32) -> Vec<Share> {
+    let (host, ranks) = (host.name.into(), vec![0]);
+    vec![Share { host, cores, ranks }]
+}
+
+/// The best that `hosts` can give the job. A job of one rank that fits none gets no reason here.
+pub(crate) fn lay_out(job: &Job, needs: Needs, hosts: &[Host]) -> Result<Vec<Share>, String> {
+    match job.allowed_hosts {
+        _ if needs.ranks == 1 => best_host(job, needs, hosts).ok_or_else(String::new),
+        [] => spread_with_care(job, needs, hosts),
+        _ => spread_over(needs, &job.past, hosts),
+    }
+}
+
+/// The one that is worth most. Among equals it is the fullest, which keeps whole hosts free for jobs
+/// that need them.
+fn best_host(job: &Job, needs: Needs, hosts: &[Host]) -> Option<Vec<Share>> {
+    let fitting = hosts.iter().filter_map(|host| {
+        let cores = fit(needs, &job.past.vacated(host, needs)).ok()?;
+        Some((host, cores))
+    });
+    let (host, cores) = fitting.min_by_key(|&(host, cores)| {
+        let worth = (job.scaling.speedup(cores) * grade(host) as f64) as u64;
+        let is_avoided = job.avoid == Some(host.name);
+        (is_avoided, Reverse(worth), host.free_cores, host.name)
+    })?;
+    Some(sole_share(host, cores))
+}
+
+/// Leaves out the host where the job last broke down, unless that costs it cores.
+fn spread_with_care(job: &Job, needs: Needs, hosts: &[Host]) -> Result<Vec<Share>, String> {
+    let shares = spread_anywhere(needs, &job.past, hosts)?;
+    if !shares.iter().any(|share| job.avoid == Some(&share.host)) {
+        return Ok(shares);
+    }
+    let mut trusted = hosts.to_vec();
+    trusted.retain(|host| job.avoid != Some(host.name));
+    let as_good = |other: &Vec<Share>| total_cores(other) >= total_cores(&shares);
+    let other = spread_anywhere(needs, &job.past, &trusted);
+    Ok(other.ok().filter(as_good).unwrap_or(shares))
+}
+
+/// What a share of a move's target takes of its host's memory, beyond what the source holds there.
+/// A rank that stays has a second process until the move is over, which takes what it is seen to use.
+pub(crate) fn memory_to_move(needs: Needs, past: &Past, used_memory: u64, share: &Share) -> u64 {
+    let (ranks, held) = (share.ranks.len() as u64, past.share_on(&share.host));
+    let twice = held.map_or(0, |held| ranks.min(held.ranks.len() as u64));
+    let arriving = needs.rank_memory.saturating_mul(ranks - twice);
+    arriving.saturating_add(used_memory.saturating_mul(twice))
+}
+
+/// Refuses a move for which a host cannot hold both the old processes and the new.
+pub fn check_overlap(
+    (needs, past, used_memory): (Needs, &Past, u64),
+    shares: &[Share],
+    hosts: &[Host],
+) -> Result<(), String> {
+    for share in shares.iter().filter(|it| past.share_on(&it.host).is_some()) {
+        let needed = memory_to_move(needs, past, used_memory, share);
+        let lacks = |host: &&Host| host.name == share.host && host.free_memory < needed;
+        if let Some(host) = hosts.iter().find(lacks) {
+            return Err(format!(
+                "host {} has {} of memory free, and needs {} to hold its ranks twice during the move",
+                host.name,
+                approximate_size(host.free_memory),
+                approximate_size(needed)
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! Hosts sorted into classes that any job would find alike, so that placing a job takes a look at a
+//! few hosts of each class and not at all of them.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::Host;
+use crate::worth::grade;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Class<'a> {
+    free_cores: Reverse<u32>,
+    cores: u32,
+    memory_order: Option<u32>,
+    grade: u64,
+    site: &'a str,
+}
+
+/// A host's free memory, and its place on the board.
+type Entry = (Reverse<u64>, usize);
+
+#[derive(Default)]
+pub struct Index<'a> {
+    classes: BTreeMap<Class<'a>, BTreeSet<Entry>>,
+    filed: Vec<Option<(Class<'a>, Entry)>>,
+}
+
+impl<'a> Index<'a> {
+    /// Adds the host at `place`, or takes note of its change.
+    pub fn file(&mut self, place: usize, host: &Host<'a>) {
+        if self.filed.len() <= place {
+            self.filed.resize(place + 1, None);
+        }
+        let class = Class {
+            free_cores: Reverse(host.free_cores),
+            cores: host.cores,
+            memory_order: host.memory.checked_ilog2(),
+            grade: grade(host),
+            site: host.site,
+        };
+        let entry = (Reverse(host.free_memory), place);
+        if let Some((class, entry)) = self.filed[place].replace((class, entry))
+            && let Some(members) = self.classes.get_mut(&class)
+        {
+            members.remove(&entry);
+            if members.is_empty() {
+                self.classes.remove(&class);
+            }
+        }
+        self.classes.entry(class).or_default().insert(entry);
+    }
+
+    /// Of each class with at least `free_cores`, the hosts with at least `free_memory`, most first.
+    pub fn classes(
+        &self,
+        free_cores: u32,
+        free_memory: u64,
+    ) -> impl Iterator<Item = impl Iterator<Item = usize>> {
+        let classes = self.classes.iter();
+        let roomy = classes.take_while(move |(class, _)| class.free_cores.0 >= free_cores);
+        roomy.map(move |(_, members)| {
+            let fitting = members.iter().take_while(move |it| it.0.0 >= free_memory);
+            fitting.map(|&(_, place)| place)
+        })
+    }
+}
