@@ -168,7 +168,7 @@ fn bad_command_lines_are_refused_with_the_cure() {
     grid.rove(&["status", "../hosts"]).fails(2, "rove ls");
     grid.rove(&["wait", "7"]).fails(125, "no job 7");
     grid.rove(&["ls", "--server", &grid.url.replace("http", "https")])
-        .fails(2, "only http");
+        .fails(125, "does not speak TLS");
     assert_eq!(grid.json::<Vec<Job>>(&["ls"]), []);
 }
 
