@@ -17,6 +17,10 @@ pub struct Prediction {
     pub target: PredictedTarget,
     /// Of the mean rank. The parts add up to `seconds`.
     pub time: PredictedTime,
+    /// Over all ranks, with those inside collectives.
+    pub messages: u64,
+    pub bytes: u64,
+    pub bytes_between_hosts: u64,
     /// What had to be taken for granted to answer this question.
     pub assumptions: Vec<String>,
     pub not_modelled: Vec<String>,
@@ -46,4 +50,15 @@ pub struct PredictedTime {
     pub communication_seconds: f64,
     /// Ready to run, but without a core.
     pub core_wait_seconds: f64,
+}
+
+/// What moving or resizing a running job would do to its speed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Effect {
+    /// What the work that has been profiled takes where the job is, and would take afterwards.
+    pub seconds_now: f64,
+    pub seconds_then: f64,
+    /// `seconds_now` ÷ `seconds_then`.
+    pub speedup: f64,
+    pub assumptions: Vec<String>,
 }

@@ -1,0 +1,91 @@
+//! A grid's real hosts as a target.
+
+use serde::Deserialize;
+
+use super::machine::{Host, Link, Machine, plausible};
+use crate::error::refuse;
+use crate::{Error, limits};
+
+/// What a prediction needs of an entry of `GET /hosts`, under the same names.
+#[derive(Clone, Debug, Deserialize)]
+pub struct GridHost {
+    pub name: String,
+    pub site: String,
+    pub state: String,
+    pub cores: u32,
+    pub speed: f64,
+    pub link: Option<GridLink>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct GridLink {
+    pub latency_seconds: f64,
+    pub bytes_per_second: f64,
+}
+
+/// What a job has, or would have, on one host.
+#[derive(Clone, Debug)]
+pub struct Placed {
+    pub host: String,
+    pub cores: u32,
+    pub ranks: Vec<u32>,
+}
+
+/// None unless its agent has measured one that can be.
+pub fn link_of(host: &GridHost) -> Option<Link> {
+    let link = host.link?;
+    let is_possible = (0.0..=limits::LATENCY_SECONDS).contains(&link.latency_seconds)
+        && (1.0..1e18).contains(&link.bytes_per_second);
+    is_possible.then_some(Link {
+        latency_seconds: link.latency_seconds,
+        bytes_per_second: link.bytes_per_second,
+        ..Link::BETWEEN
+    })
+}
+
+/// A host that has measured no link is taken to have its site's worst.
+fn as_target(host: &GridHost, grid: &[GridHost]) -> Host {
+    let worst = || {
+        let site = grid.iter().filter(|other| other.site == host.site);
+        site.filter_map(link_of).reduce(Link::worse)
+    };
+    let link = link_of(host).or_else(worst).unwrap_or(Link::BETWEEN);
+    Host::new(host.cores, plausible(Some(host.speed)), link)
+}
+
+/// The hosts of a site that are up, the strongest first.
+pub fn site(name: &str, grid: &[GridHost]) -> Result<Vec<Host>, Error> {
+    let is_up = |host: &&GridHost| host.state == "up" && host.cores > 0;
+    let own = grid.iter().filter(is_up).filter(|host| host.site == name);
+    let mut hosts: Vec<Host> = own.map(|host| as_target(host, grid)).collect();
+    let strength = |host: &Host| f64::from(host.cores) * host.speed;
+    hosts.sort_by(|a, b| strength(b).total_cmp(&strength(a)));
+    if hosts.is_empty() {
+        let mut sites: Vec<&str> = grid.iter().filter(is_up).map(|it| &*it.site).collect();
+        sites.sort_unstable();
+        sites.dedup();
+        return refuse(match sites.join(", ") {
+            none if none.is_empty() => format!("no host is up, in site {name:?} or any other"),
+            others => format!("no host of site {name:?} is up: choose one of {others}"),
+        });
+    }
+    Ok(hosts)
+}
+
+/// Ranks that have ended are on no host, and are counted to the first.
+pub fn machine(shares: &[Placed], ranks: usize, grid: &[GridHost], like: &Machine) -> Machine {
+    let mut placement = vec![0; ranks];
+    for (index, share) in shares.iter().enumerate() {
+        let own = share.ranks.iter().filter(|&&rank| (rank as usize) < ranks);
+        own.for_each(|&rank| placement[rank as usize] = index);
+    }
+    let host = |share: &Placed| {
+        let known = grid.iter().find(|host| host.name == share.host);
+        let host = known.map_or(like.hosts[0], |host| as_target(host, grid));
+        Host::new(share.cores.max(1), host.speed, host.link)
+    };
+    Machine {
+        is_resumed: true,
+        ..Machine::new(shares.iter().map(host).collect(), placement, like.threads)
+    }
+}

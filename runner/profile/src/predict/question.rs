@@ -1,0 +1,257 @@
+//! From what a user asks to a machine.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::grid::{self, GridHost, link_of};
+use super::machine::{Host, Machine};
+use super::model::Model;
+use crate::error::refuse;
+use crate::words::{count, duration};
+use crate::workload::Sizing;
+use crate::{Error, limits};
+
+/// What is left open stays as it was in the profiled run.
+#[derive(Clone, Debug, Default)]
+pub struct Question {
+    pub cores: Option<u32>,
+    pub ranks: Option<u32>,
+    pub threads: Option<u32>,
+    pub hosts: Option<u32>,
+    /// ÷ that of the profiled cores, or of the site's.
+    pub speed: Option<f64>,
+    /// Between hosts.
+    pub latency_seconds: Option<f64>,
+    pub bytes_per_second: Option<f64>,
+    /// Between the ranks of one host.
+    pub local_latency_seconds: Option<f64>,
+    pub local_bytes_per_second: Option<f64>,
+    /// Its hosts in `grid` are the target.
+    pub site: Option<String>,
+    pub grid: Vec<GridHost>,
+}
+
+impl Question {
+    pub fn check(&self) -> Result<(), Error> {
+        for (name, number, most) in [
+            ("cores", self.cores, limits::CORES),
+            ("ranks", self.ranks, limits::RANKS),
+            ("threads", self.threads, limits::THREADS),
+            ("hosts", self.hosts, limits::RANKS),
+        ] {
+            if number.is_some_and(|number| !(1..=most).contains(&number)) {
+                return refuse(format!("--{name} must be a number from 1 to {most}"));
+            }
+        }
+        let (least, most) = (1.0 / limits::SPEED, limits::SPEED);
+        if self.speed.is_some_and(|it| !(least..=most).contains(&it)) {
+            return refuse(format!(
+                "--speed must be a number from {least} to {most}, such as 2 for cores twice as fast"
+            ));
+        }
+        let (latencies, bandwidths) = (0.0..=limits::LATENCY_SECONDS, 1.0..=f64::MAX);
+        for (prefix, latency, bandwidth) in [
+            ("", self.latency_seconds, self.bytes_per_second),
+            (
+                "local-",
+                self.local_latency_seconds,
+                self.local_bytes_per_second,
+            ),
+        ] {
+            if latency.is_some_and(|it| !latencies.contains(&it)) {
+                let most = duration(limits::LATENCY_SECONDS);
+                return refuse(format!(
+                    "--{prefix}latency must be at most {most}, such as 50us"
+                ));
+            }
+            if bandwidth.is_some_and(|it| !bandwidths.contains(&it)) {
+                return refuse(format!(
+                    "--{prefix}bandwidth must be at least a byte a second, such as 1GiB"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// `model` has the ranks that are asked for.
+    pub(super) fn machine(&self, model: &Model) -> Result<Machine, Error> {
+        let (profiled, ranks) = (&model.profiled, model.workload.ranks.len() as u32);
+        let is_same_job = ranks as usize == profiled.placement.len() && self.threads.is_none();
+        let is_same_place = self.site.is_none()
+            && self.cores.is_none_or(|cores| cores == profiled.cores())
+            && (self.hosts).is_none_or(|hosts| hosts as usize == profiled.hosts.len());
+        let mut machine = match is_same_job && is_same_place {
+            true => profiled.clone(),
+            false => self.arrange(model, is_same_job)?,
+        };
+        for host in &mut machine.hosts {
+            host.speed *= self.speed.unwrap_or(1.0);
+            let link = &mut host.link;
+            link.latency_seconds = self.latency_seconds.unwrap_or(link.latency_seconds);
+            link.bytes_per_second = self.bytes_per_second.unwrap_or(link.bytes_per_second);
+        }
+        let link = &mut machine.within;
+        link.latency_seconds = self.local_latency_seconds.unwrap_or(link.latency_seconds);
+        link.bytes_per_second = self.local_bytes_per_second.unwrap_or(link.bytes_per_second);
+        Ok(machine)
+    }
+
+    fn arrange(&self, model: &Model, is_same_job: bool) -> Result<Machine, Error> {
+        let (profiled, ranks) = (&model.profiled, model.workload.ranks.len() as u32);
+        if let Some(hosts) = self.hosts.filter(|&hosts| hosts > ranks) {
+            return refuse(format!(
+                "{hosts} hosts are more than the job's {}, and a rank cannot span hosts: \
+                 ask for fewer hosts, or for more ranks if it is an MPI program",
+                count(ranks, "rank")
+            ));
+        }
+        if let Some((hosts, cores)) = self.hosts.zip(self.cores).filter(|(a, b)| a > b) {
+            return refuse(format!(
+                "{hosts} hosts need a core each, and --cores {cores} is for the whole job"
+            ));
+        }
+        let width = self.threads.unwrap_or_else(|| model.width());
+        let usual = match is_same_job && self.site.is_none() {
+            true => profiled.cores(),
+            false => ranks.saturating_mul(width).min(limits::CORES),
+        };
+        let wanted = self.cores.unwrap_or(usual.max(self.hosts.unwrap_or(1)));
+        let hosts = match &self.site {
+            Some(site) => self.hosts_of_site(site, ranks, wanted)?,
+            None => {
+                let usual = (profiled.hosts.len() as u32).min(ranks).min(wanted);
+                let like = Host::new(wanted, profiled.slowest_speed(), profiled.slowest_link());
+                vec![like; self.hosts.unwrap_or(usual) as usize]
+            }
+        };
+        let cores = wanted.min(offered(&hosts));
+        let threads = self.threads.unwrap_or(match model.workload.can_widen() {
+            true => (cores / ranks).min(limits::THREADS).max(profiled.threads),
+            false => profiled.threads,
+        });
+        if u64::from(ranks) * u64::from(threads) > limits::CORES.into() {
+            return refuse(format!(
+                "{ranks} ranks of {threads} threads are more than the {} threads that a \
+                 prediction may have: lower --ranks or --threads",
+                limits::CORES
+            ));
+        }
+        Ok(spread(hosts, ranks, cores, threads))
+    }
+
+    /// The fewest that have `wanted` cores, unless their number is asked for.
+    fn hosts_of_site(&self, site: &str, ranks: u32, wanted: u32) -> Result<Vec<Host>, Error> {
+        let mut hosts = grid::site(site, &self.grid)?;
+        let up = hosts.len() as u32;
+        if let Some(asked) = self.hosts.filter(|&asked| asked > up) {
+            let up = count(up, "host");
+            return refuse(format!("site {site:?} has {up} up, and not {asked}"));
+        }
+        let is_enough = |&number: &u32| offered(&hosts[..number as usize]) >= wanted;
+        let enough = (1..up.min(ranks)).find(is_enough);
+        hosts.truncate(self.hosts.or(enough).unwrap_or(up.min(ranks)) as usize);
+        if self.cores.is_some() && offered(&hosts) < wanted {
+            return refuse(format!(
+                "site {site:?} can give the job's {} at most {} on {}, and not {wanted}",
+                count(ranks, "rank"),
+                count(offered(&hosts), "core"),
+                count(hosts.len() as u32, "host"),
+            ));
+        }
+        Ok(hosts)
+    }
+
+    /// What the answer for `machine` takes for granted.
+    pub(super) fn assumptions(&self, model: &Model, machine: &Machine) -> Vec<String> {
+        let mut assumptions = Vec::new();
+        let mut assume = |holds: bool, text: &str| assumptions.extend(holds.then(|| text.into()));
+        let (threads, ranks) = (machine.threads, machine.placement.len() as u32);
+        let is_spread = machine.hosts.len() > 1;
+        assume(
+            threads > model.profiled.threads && self.threads.is_none(),
+            &format!("The job is started with --threads {threads}, so that it can use the cores."),
+        );
+        let mut teams = (0..).zip(&model.workload.ranks).flat_map(|(rank, work)| {
+            let teams = work.teams.iter();
+            teams.map(move |team| (team.useful.len(), machine.team_size(team, rank)))
+        });
+        assume(
+            teams.any(|(profiled, asked)| asked > profiled),
+            "The teams are larger than the profiled ones. Each profiled thread's work is taken to \
+             divide evenly; a profile with that many --threads, even on one core, shows the truth.",
+        );
+        assume(
+            !model.workload.can_widen() && machine.cores() > ranks.saturating_mul(model.width()),
+            "No team of the job grows with its threads, so some of the cores stay idle.",
+        );
+        let has_network = self.latency_seconds.is_some() || self.bytes_per_second.is_some();
+        assume(
+            has_network && !is_spread,
+            "The job is on one host, where --latency and --bandwidth change nothing: add --hosts.",
+        );
+        let is_measured = match &self.site {
+            Some(site) => (self.grid.iter()).any(|it| it.site == *site && link_of(it).is_some()),
+            None => model.profiled.hosts.len() > 1,
+        };
+        assume(
+            is_spread && !is_measured && !has_network,
+            "No link was measured or given, so the hosts are joined by a cluster's usual Ethernet.",
+        );
+        assumptions
+    }
+}
+
+impl Model {
+    /// The threads of a rank in the profiled run.
+    pub fn width(&self) -> u32 {
+        let size = |(rank, work): (u32, &crate::workload::RankWork)| {
+            let teams = work.teams.iter().map(|team| match team.sizing {
+                Sizing::Cores if (rank as usize) < self.profiled.placement.len() => {
+                    self.profiled.team_size(team, rank)
+                }
+                _ => team.useful.len(),
+            });
+            teams.max()
+        };
+        let widest = (0..).zip(&self.workload.ranks).filter_map(size).max();
+        widest.unwrap_or(1) as u32
+    }
+}
+
+fn offered(hosts: &[Host]) -> u32 {
+    (hosts.iter()).fold(0, |sum, host| sum.saturating_add(host.cores))
+}
+
+/// Gives neighbouring ranks to each host by its strength, and then the cores by its ranks.
+fn spread(mut hosts: Vec<Host>, ranks: u32, cores: u32, threads: u32) -> Machine {
+    let strengths = hosts
+        .iter()
+        .map(|it| (f64::from(it.cores) * it.speed, ranks));
+    let counts = apportion(ranks, &strengths.collect::<Vec<_>>());
+    let claims = (counts.iter().zip(&hosts)).map(|(&ranks, host)| (f64::from(ranks), host.cores));
+    let granted = apportion(cores, &claims.collect::<Vec<_>>());
+    for (host, cores) in hosts.iter_mut().zip(granted) {
+        *host = Host::new(cores, host.speed, host.link);
+    }
+    let placement = (counts.iter().enumerate())
+        .flat_map(|(host, &ranks)| std::iter::repeat_n(host, ranks as usize));
+    Machine::new(hosts, placement.collect(), threads)
+}
+
+/// Each claim has a weight and a limit, and gets at least one.
+fn apportion(total: u32, claims: &[(f64, u32)]) -> Vec<u32> {
+    let mut granted = vec![1; claims.len()];
+    let next = |index: usize, has: u32| {
+        let (weight, most) = claims[index];
+        (has < most).then(|| ((weight / f64::from(has)).to_bits(), Reverse(index)))
+    };
+    let mut queue: BinaryHeap<_> = (0..claims.len()).filter_map(|it| next(it, 1)).collect();
+    for _ in claims.len() as u32..total {
+        let Some((_, Reverse(index))) = queue.pop() else {
+            break;
+        };
+        granted[index] += 1;
+        queue.extend(next(index, granted[index]));
+    }
+    granted
+}
