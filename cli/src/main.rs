@@ -4,6 +4,7 @@ mod cargo;
 mod grid;
 mod job_flags;
 mod local;
+mod profile;
 mod terminal;
 mod toolchain;
 
@@ -17,7 +18,7 @@ const EXIT_USAGE: u8 = 2;
 /// Rove's own failure, a refused module or a cancelled job.
 const EXIT_FAILURE: u8 = 125;
 
-/// Runs OpenMP programs in WebAssembly, and checkpoints, moves and resizes them.
+/// Runs OpenMP and MPI programs in WebAssembly, and checkpoints, moves and resizes them.
 #[derive(Parser)]
 #[command(name = "rove", version)]
 enum Command {
@@ -28,6 +29,10 @@ enum Command {
     Restore(local::RestoreArgs),
     /// Describe a module, or verify and describe a checkpoint
     Inspect(local::InspectArgs),
+    /// Explain where a job's time goes, and how it would scale
+    Profile(profile::ProfileArgs),
+    /// Predict a job's time on other cores, hosts or links
+    Predict(Box<profile::PredictArgs>),
 
     // The guest toolchain.
     /// Find or build the guest toolchain
@@ -54,6 +59,8 @@ impl Command {
             Command::Run(args) => args.run(),
             Command::Restore(args) => args.run(),
             Command::Inspect(args) => args.run(),
+            Command::Profile(args) => args.run(),
+            Command::Predict(args) => args.run(),
 
             // The guest toolchain.
             Command::Setup(args) => args.run(),
@@ -83,9 +90,8 @@ impl std::error::Error for Usage {}
 /// The command line, with mpirun's `-np`, which clap cannot express, spelled as `--ranks`.
 fn arguments() -> Vec<OsString> {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
-    if (arguments.get(1))
-        .is_some_and(|command| command == "run" || command == "restore" || command == "submit")
-    {
+    let with_ranks = ["run", "restore", "submit", "predict"].map(OsString::from);
+    if arguments.get(1).is_some_and(|it| with_ranks.contains(it)) {
         for argument in arguments
             .iter_mut()
             .take_while(|argument| *argument != "--")

@@ -15,6 +15,7 @@ mod link;
 mod listing;
 mod openapi;
 mod operation;
+mod profiles;
 mod requests;
 mod tokens;
 mod upload;
@@ -89,6 +90,7 @@ fn client_routes() -> Routes {
         .merge(listing::routes())
         .merge(jobs::routes())
         .merge(requests::routes())
+        .merge(profiles::routes())
         .merge(arrays::routes())
         .merge(hosts::routes())
         .merge(tokens::routes())
@@ -132,6 +134,10 @@ fn attempt_routes() -> Router<App> {
         .route(
             "/checkpoints",
             post(checkpoints::commit).layer(up_to(MANIFEST_BYTES + MAX_JSON_BYTES)),
+        )
+        .route(
+            "/summary/{member}",
+            put(profiles::put_summary).layer(up_to(rove_profile::summary::limits::BYTES as usize)),
         )
         .route("/notices", post(agents::notice))
         .route("/files", put(agents::put_files))

@@ -1,0 +1,294 @@
+//! Jobs' summaries: agents store them, users ask about them, and the planner learns from them.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::extract::{Path, Query, State};
+use bytes::Bytes;
+use parking_lot::Mutex;
+use rove_profile::predict::{self, GridHost, GridLink, Placed};
+use rove_profile::{Prediction, Question, Report, Summary};
+use rove_protocol::dry_run::Effect;
+use rove_protocol::rest::Host;
+use rove_protocol::{Attempt, Code, JobId, Problem, Share, parse_duration, parse_size};
+use serde::Deserialize;
+use tokio::sync::Semaphore;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use super::agents::{After, Caller};
+use super::error::{Result, blocking, internal};
+use super::jobs::Id;
+use super::{App, Routes};
+
+/// Users' questions that are worked on at once. Others wait.
+static ANSWERING: Semaphore = Semaphore::const_new(2);
+/// One curve is made at a time. A job that finds it taken tries again with its next summary.
+static PLOTTING: Semaphore = Semaphore::const_new(1);
+/// The attempt and the running time that each running job's curve was made from.
+static PLOTTED: Mutex<BTreeMap<JobId, (Attempt, f64)>> = Mutex::new(BTreeMap::new());
+/// A curve is made anew when the job's running time has grown by this factor.
+const STALE_GROWTH: f64 = 1.1;
+/// Jobs that are killed send no last summary, so the oldest entries go.
+const MOST_PLOTTED: usize = 1 << 16;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(job_profile))
+        .routes(routes!(job_summary))
+        .routes(routes!(job_prediction))
+}
+
+/// Where a job's time goes, how it would scale, and advice
+#[utoipa::path(
+    get, path = "/jobs/{id}/profile",
+    responses((status = 200, description = "As `rove profile --json` prints it", body = Report)),
+)]
+async fn job_profile(State(app): State<App>, Id(id): Id) -> Result<Json<Report>> {
+    let report = study(&app, id, |summary, grid| Report::of(&summary, &grid));
+    Ok(Json(report.await?))
+}
+
+/// The summary that a job's profile and predictions are made from
+#[utoipa::path(
+    get, path = "/jobs/{id}/summary",
+    responses((status = 200, description = "As `rove run --profile` writes it", body = Summary)),
+)]
+async fn job_summary(State(app): State<App>, Id(id): Id) -> Result<Json<Summary>> {
+    Ok(Json(study(&app, id, |summary, _| Ok(summary)).await?))
+}
+
+/// What is left out stays as it was in the job's run.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct Target {
+    /// For the whole job.
+    cores: Option<u32>,
+    ranks: Option<u32>,
+    /// For each rank.
+    threads: Option<u32>,
+    hosts: Option<u32>,
+    /// Of a core, ÷ that of the job's or the site's.
+    speed: Option<f64>,
+    /// One way between hosts, such as `50us`.
+    latency: Option<String>,
+    /// Between hosts, in a second, such as `1GiB`.
+    bandwidth: Option<String>,
+    /// The same two between the ranks of one host.
+    local_latency: Option<String>,
+    local_bandwidth: Option<String>,
+    /// Take the hosts of this site, with their measured speeds and links.
+    site: Option<String>,
+}
+
+impl Target {
+    fn question(self) -> Result<Question> {
+        let bad = |field: &str, error| Code::BadRequest.because(error).at(field);
+        let latency = |field: &str, text: Option<String>| {
+            let parsed = text.map(|text| parse_duration(&text).map(|it| it.as_secs_f64()));
+            parsed.transpose().map_err(|error| bad(field, error))
+        };
+        let bandwidth = |field: &str, text: Option<String>| {
+            let parsed =
+                text.map(|text| parse_size(text.trim_end_matches("/s")).map(|it| it as f64));
+            parsed.transpose().map_err(|error| bad(field, error))
+        };
+        let question = Question {
+            cores: self.cores,
+            ranks: self.ranks,
+            threads: self.threads,
+            hosts: self.hosts,
+            speed: self.speed,
+            latency_seconds: latency("latency", self.latency)?,
+            bytes_per_second: bandwidth("bandwidth", self.bandwidth)?,
+            local_latency_seconds: latency("local_latency", self.local_latency)?,
+            local_bytes_per_second: bandwidth("local_bandwidth", self.local_bandwidth)?,
+            site: self.site,
+            grid: Vec::new(),
+        };
+        question.check().map_err(as_problem)?;
+        Ok(question)
+    }
+}
+
+/// How long a job's work so far would take on another machine
+#[utoipa::path(
+    get, path = "/jobs/{id}/prediction", params(Target),
+    responses((status = 200, description = "As `rove predict --json` prints it", body = Prediction)),
+)]
+async fn job_prediction(
+    State(app): State<App>,
+    Id(id): Id,
+    Query(target): Query<Target>,
+) -> Result<Json<Prediction>> {
+    let question = target.question()?;
+    let answer = move |summary, grid| predict::predict(&[summary], &Question { grid, ..question });
+    Ok(Json(study(&app, id, answer).await?))
+}
+
+/// None if the job has no profile yet, or is on no host.
+pub async fn expected_effect(
+    app: &App,
+    id: JobId,
+    now: &[Share],
+    then: &[Share],
+) -> Option<Effect> {
+    let placed = |share: &Share| Placed {
+        host: share.host.clone(),
+        cores: share.cores,
+        ranks: share.ranks.clone(),
+    };
+    let [now, then]: [Vec<Placed>; 2] = [now, then].map(|it| it.iter().map(placed).collect());
+    let answer = move |summary, grid: Vec<_>| predict::effect(&summary, &grid, [&now, &then]);
+    let effect = study(app, id, answer).await.ok()?;
+    Some(Effect {
+        speedup: effect.speedup,
+        seconds_now: effect.seconds_now,
+        seconds_then: effect.seconds_then,
+        assumptions: effect.assumptions,
+    })
+}
+
+/// Takes the summary of one member's ranks.
+pub async fn put_summary(
+    State(app): State<App>,
+    Path((id, attempt, member)): After<usize>,
+    body: Bytes,
+) -> Result<()> {
+    let caller = Caller { id, attempt };
+    let members = caller.read(&app, |_, run| run.members.len()).await?;
+    if member >= members {
+        let cause = format!("attempt {attempt} of job {id} has no member {member}");
+        return Err(Code::BadRequest.because(cause).into());
+    }
+    let checked = blocking(move || {
+        let part = Summary::from_json(&body).map_err(|error| Code::BadRequest.because(error))?;
+        let stored = [format!("{attempt}\n").as_bytes(), &body].concat();
+        Ok((part.seconds, part.finished, stored))
+    });
+    let (seconds, has_finished, stored) = checked.await?;
+    caller.may_write(&app).await?;
+    // Successive attempts have places of their own. So a write that is under way when its attempt
+    // is fenced replaces nothing newer, and the last summary stands until the new one is whole.
+    let place = 2 * member + attempt.0 as usize % 2;
+    app.store.put_summary(id, place, stored).await?;
+    if has_finished {
+        PLOTTED.lock().remove(&id);
+    } else if is_curve_stale(caller, seconds)
+        && let Ok(permit) = PLOTTING.try_acquire()
+    {
+        tokio::spawn(async move {
+            if let Err(failure) = plot(&app, caller).await {
+                tracing::debug!("job {id} gets no speedup curve: {}", failure.0);
+            }
+            drop(permit);
+        });
+    }
+    Ok(())
+}
+
+fn is_curve_stale(Caller { id, attempt }: Caller, seconds: f64) -> bool {
+    let plotted = PLOTTED.lock().get(&id).copied();
+    plotted.is_none_or(|(of, until)| of != attempt || seconds > STALE_GROWTH * until)
+}
+
+/// Tells the planner how the job's speed goes with its cores.
+async fn plot(app: &App, Caller { id, attempt }: Caller) -> Result<()> {
+    let curve = work_on(app, id, |summary, grid| {
+        Ok((summary.seconds, predict::scaling(&summary, &grid)))
+    });
+    let (seconds, curve) = curve.await?;
+    {
+        let mut plotted = PLOTTED.lock();
+        if plotted.len() >= MOST_PLOTTED {
+            plotted.pop_first();
+        }
+        plotted.insert(id, (attempt, seconds));
+    }
+    let curve = curve.map_err(as_problem)?;
+    let told = app.owner.observe(move |owned| {
+        owned.core.writer(id, attempt)?;
+        owned.core.set_scaling(id, curve);
+        Ok(())
+    });
+    Ok(told.await?)
+}
+
+/// Answers a user's question when its turn comes, and keeps the turn even if the user hangs up.
+async fn study<T: Send + 'static>(
+    app: &App,
+    id: JobId,
+    work: impl FnOnce(Summary, Vec<GridHost>) -> Answer<T> + Send + 'static,
+) -> Result<T> {
+    let permit = ANSWERING.acquire().await.map_err(internal)?;
+    let with_permit = move |summary, grid| {
+        let _permit = permit;
+        work(summary, grid)
+    };
+    work_on(app, id, with_permit).await
+}
+
+type Answer<T> = std::result::Result<T, rove_profile::Error>;
+
+async fn work_on<T: Send + 'static>(
+    app: &App,
+    id: JobId,
+    work: impl FnOnce(Summary, Vec<GridHost>) -> Answer<T> + Send + 'static,
+) -> Result<T> {
+    let known = app.owner.observe(move |owned| {
+        let has_ended = owned.core.job(id)?.view().state.has_ended();
+        Ok((has_ended, owned.core.hosts()))
+    });
+    let (has_ended, hosts) = known.await?;
+    let stored = app.store.summaries(id).await?;
+    blocking(move || {
+        let summary = newest_whole(&stored).ok_or_else(|| {
+            Code::NoProfile.because(match has_ended {
+                true => format!("job {id} has no profile: it ended before its hosts sent one"),
+                false => format!("job {id} has no profile yet: ask when it has run a few seconds"),
+            })
+        })?;
+        Ok(work(summary, hosts.into_iter().map(grid_host).collect()).map_err(as_problem)?)
+    })
+    .await
+}
+
+/// Of the newest attempt for which every member has sent its part.
+fn newest_whole(stored: &[(usize, Vec<u8>)]) -> Option<Summary> {
+    let mut by_attempt: BTreeMap<u64, Vec<&[u8]>> = BTreeMap::new();
+    for (_, bytes) in stored {
+        let (heading, json) = bytes.split_at(bytes.iter().position(|&it| it == b'\n').unwrap_or(0));
+        if let Ok(attempt) = String::from_utf8_lossy(heading).parse() {
+            by_attempt.entry(attempt).or_default().push(json);
+        }
+    }
+    by_attempt.values().rev().find_map(|parts| {
+        let parts = parts
+            .iter()
+            .filter_map(|json| Summary::from_json(json).ok());
+        Summary::merge(parts).ok().filter(Summary::is_whole)
+    })
+}
+
+fn grid_host(host: Host) -> GridHost {
+    GridHost {
+        name: host.name,
+        site: host.site,
+        state: host.state.to_string(),
+        cores: host.cores,
+        speed: host.speed,
+        link: host.link.map(|link| GridLink {
+            latency_seconds: link.latency_seconds,
+            bytes_per_second: link.bytes_per_second,
+        }),
+    }
+}
+
+fn as_problem(error: rove_profile::Error) -> Problem {
+    use rove_profile::Error::{NoTime, Partial, Question, TooLarge};
+    match error {
+        Question(_) | TooLarge => Code::BadRequest.because(error),
+        Partial(_) | NoTime => Code::NoProfile.because(error),
+    }
+}
