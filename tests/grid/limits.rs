@@ -79,6 +79,7 @@ fn a_disk_without_its_reserve_takes_no_job_or_checkpoint_and_running_jobs_finish
         .is_problem(507, "disk_full", "rove rm");
     grid.until_more_output(&id);
     grid.rove(&["checkpoint", &id]).fails(125, "--min-free");
+    grid.rove(&["drain", "a"]).fails(125, "cannot leave");
     grid.stop_and_verify(&id);
 }
 

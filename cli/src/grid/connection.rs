@@ -70,7 +70,13 @@ impl ServerFlag {
         let local_file = |name| fs::read_to_string(default_server_data().ok()?.join(name)).ok();
         let local_url = local_file(URL_FILE).and_then(|text| parse_url(&text).ok());
         let url = match self.server.as_deref().filter(|text| !text.is_empty()) {
-            Some(text) => parse_url(text).map_err(|error| crate::Usage(format!("{error:#}")))?,
+            Some(text) => {
+                // Whoever names an authority does not mean to send the token in the clear.
+                let implies_tls = self.ca().is_some() && !text.contains("://");
+                let scheme = if implies_tls { "https://" } else { "" };
+                let url = parse_url(&format!("{scheme}{}", text.trim()));
+                url.map_err(|error| crate::Usage(format!("{error:#}")))?
+            }
             None => local_url
                 .clone()
                 .map_or_else(|| parse_url(DEFAULT_ADDRESS), Ok)?,
@@ -92,7 +98,7 @@ impl ServerFlag {
 #[derive(Debug, thiserror::Error)]
 #[error(
     "there is no token for {url}: start `rove server` on this machine, or set ROVE_SERVER to a \
-     server's address and ROVE_TOKEN to the content of its DATA/{}",
+     server's address and ROVE_TOKEN to a token of its, such as that in its DATA/{}",
     token_file(*role)
 )]
 struct NoToken {

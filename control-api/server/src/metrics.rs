@@ -17,16 +17,19 @@ type Durations = Family<Labels, Histogram, fn() -> Histogram>;
 struct Totals {
     events: Family<Labels, Counter>,
     pauses: Durations,
+    planning: Histogram,
     requests: Family<Labels, Counter>,
     answers: Durations,
 }
 
 static TOTALS: LazyLock<Totals> = LazyLock::new(|| {
     // From a millisecond to a minute.
-    let durations = || Durations::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 9)));
+    let histogram = || Histogram::new(exponential_buckets(0.001, 4.0, 9));
+    let durations = || Durations::new_with_constructor(histogram);
     Totals {
         events: Family::default(),
         pauses: durations(),
+        planning: histogram(),
         requests: Family::default(),
         answers: durations(),
     }
@@ -50,6 +53,10 @@ pub fn count(event: &Event) {
     }
 }
 
+pub fn count_planning(took: Duration) {
+    TOTALS.planning.observe(took.as_secs_f64());
+}
+
 /// `route` is the router's pattern, not the request's path.
 pub fn count_request(method: &str, route: &str, status: u16, took: Duration) {
     let is_known = ["GET", "HEAD", "POST", "PUT", "DELETE"].contains(&method);
@@ -66,25 +73,44 @@ pub fn render(jobs: &JobCounts, hosts: &[Host], disk_free_bytes: u64) -> String 
     let by_state = |counts: &mut dyn Iterator<Item = (String, u64)>| {
         let gauges = Family::<Labels, Gauge>::default();
         for (state, count) in counts {
-            gauges.get_or_create(&label("state", state)).inc_by(count as i64);
+            gauges
+                .get_or_create(&label("state", state))
+                .inc_by(count as i64);
         }
         gauges
     };
-    let mut jobs = jobs.by_state().into_iter().map(|(state, count)| (state.to_string(), count));
+    let mut jobs = jobs
+        .by_state()
+        .into_iter()
+        .map(|(state, count)| (state.to_string(), count));
     registry.register("jobs", "Jobs by state", by_state(&mut jobs));
     use HostState::*;
     // A series that is absent would keep an alert on it from firing.
     let usual = [Up, Draining, Drained, Unreachable, Lost].map(|state| (state, 0));
-    let states = usual.into_iter().chain(hosts.iter().map(|host| (host.state, 1)));
+    let states = usual
+        .into_iter()
+        .chain(hosts.iter().map(|host| (host.state, 1)));
     let mut states = states.map(|(state, count)| (state.to_string(), count));
     registry.register("hosts", "Hosts by state", by_state(&mut states));
 
     let up = hosts.iter().filter(|host| host.state == Up);
     let sum = |of: fn(&Host) -> u32| up.clone().map(|host| u64::from(of(host))).sum();
     for (name, help, value) in [
-        ("cores", "Cores of the hosts that are up", sum(|it| it.cores)),
-        ("free_cores", "Those that no job has", sum(|it| it.free_cores)),
-        ("disk_free_bytes", "Room on the data folder's disk", disk_free_bytes),
+        (
+            "cores",
+            "Cores of the hosts that are up",
+            sum(|it| it.cores),
+        ),
+        (
+            "free_cores",
+            "Those that no job has",
+            sum(|it| it.free_cores),
+        ),
+        (
+            "disk_free_bytes",
+            "Room on the data folder's disk",
+            disk_free_bytes,
+        ),
     ] {
         let gauge: Gauge = Gauge::default();
         gauge.set(value as i64);
@@ -92,10 +118,28 @@ pub fn render(jobs: &JobCounts, hosts: &[Host], disk_free_bytes: u64) -> String 
     }
 
     registry.register("events", "Events of jobs", TOTALS.events.clone());
-    registry.register("pause_seconds", "How long jobs stood still", TOTALS.pauses.clone());
-    registry.register("http_requests", "Requests answered", TOTALS.requests.clone());
-    registry.register("http_response_seconds", "Time until an answer began", TOTALS.answers.clone());
+    registry.register(
+        "pause_seconds",
+        "How long jobs stood still",
+        TOTALS.pauses.clone(),
+    );
+    registry.register(
+        "http_requests",
+        "Requests answered",
+        TOTALS.requests.clone(),
+    );
+    registry.register(
+        "http_response_seconds",
+        "Time until an answer began",
+        TOTALS.answers.clone(),
+    );
+    registry.register(
+        "planning_seconds",
+        "The planner's passes",
+        TOTALS.planning.clone(),
+    );
     let mut text = String::new();
-    prometheus_client::encoding::text::encode(&mut text, &registry).expect("a string takes any text");
+    prometheus_client::encoding::text::encode(&mut text, &registry)
+        .expect("a string takes any text");
     text
 }

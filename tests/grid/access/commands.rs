@@ -102,7 +102,7 @@ fn bash_completes_commands_and_flags() {
     grid.write("script", grid.rove(&["completions", "bash"]).succeeds());
     let complete = |words: &str| {
         let line = format!(
-            "source script; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); \
+            "source ./script; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); \
              _rove rove ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}; echo ${{COMPREPLY[*]}}"
         );
         let mut bash = Command::new("bash");

@@ -95,6 +95,9 @@ fn a_client_is_told_why_it_cannot_connect() {
     ls(&grid, "missing.pem").fails(125, "No such file");
     let system_wide = start(grid.command(&["ls"]).env("SSL_CERT_FILE", "ca.pem"));
     system_wide.finish().succeeds();
+    let bare = grid.url.trim_start_matches("https://");
+    grid.rove(&["ls", "--server", bare, "--ca", "ca.pem"])
+        .succeeds();
     let plain = grid.url.replace("https", "http");
     grid.rove(&["ls", "--server", &plain])
         .fails(125, "use https://");

@@ -104,9 +104,11 @@ pub async fn authorize(
         return refuse(request, problem).await;
     }
     request.extensions_mut().insert(caller.clone());
+    // It may revoke its own token, and has no body with which to outlast a revocation.
+    if request.method() == Method::DELETE {
+        return next.run(request).await;
+    }
     tokio::select! {
-        // A request that revokes its own token is still answered.
-        biased;
         response = next.run(request) => response.map(|body| until_revoked(body, caller)),
         () = caller.revoked() => {
             Failure(Code::Unauthorized.because("the token was revoked")).into_response()

@@ -20,7 +20,8 @@ use super::{App, Caller, Routes};
 use crate::core::Job;
 
 /// How many jobs one call to the owner copies.
-const BATCH: usize = 1000;
+const BATCH: usize = 500;
+const BATCHES_AT_ONCE: usize = 4;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -45,7 +46,12 @@ async fn list_jobs(
     OriginalUri(uri): OriginalUri,
     Query(query): Query<JobQuery>,
 ) -> Result<Response> {
-    let JobQuery { sort, limit, offset, .. } = query;
+    let JobQuery {
+        sort,
+        limit,
+        offset,
+        ..
+    } = query;
     let Sort { key, descending } = sort.unwrap_or_default();
     let mut rows = pick(&app, caller, query, move |job| (Key::of(job, key), job.id)).await?;
     for (key, _) in &mut rows {
@@ -96,9 +102,9 @@ async fn pick<T: Send + 'static>(
                 || id.is_some_and(|id| id == job.id || Some(id) == array)
                 || name.to_lowercase().contains(&text))
     };
-    let picked = app.owner.observe(move |owned| {
-        Ok(owned.core.jobs().filter(is_wanted).map(take).collect())
-    });
+    let picked = app
+        .owner
+        .observe(move |owned| Ok(owned.core.jobs().filter(is_wanted).map(take).collect()));
     Ok(picked.await?)
 }
 
@@ -125,30 +131,36 @@ impl Key {
     }
 }
 
-/// Leaves out the jobs that are removed meanwhile.
 fn json_array(app: App, batches: Vec<Vec<JobId>>) -> Body {
-    let fetch = move |ids: Vec<JobId>| {
-        let owner = app.owner.clone();
-        // A task, so that the owner copies one batch while another is written.
-        tokio::spawn(async move {
-            let views = owner.observe(move |owned| {
-                let jobs = ids.iter().filter_map(|&id| owned.core.job(id).ok());
-                Ok(jobs.map(Job::view).collect::<Vec<_>>())
-            });
-            views.await.map_err(io::Error::other)
-        })
-    };
-    let mut separator = "";
-    let items = stream::iter(batches).map(fetch).buffered(2).map(move |views| {
-        let mut json = Vec::new();
-        for view in views?? {
-            json.extend(std::mem::replace(&mut separator, ",").bytes());
-            serde_json::to_writer(&mut json, &view)?;
-        }
-        io::Result::Ok(json)
-    });
+    // Tasks, so that the owner copies one batch while others are written.
+    let write = move |ids| tokio::spawn(json_items(app.clone(), ids));
+    let mut is_first = true;
+    let items = stream::iter(batches)
+        .map(write)
+        .buffered(BATCHES_AT_ONCE)
+        .map(move |items| {
+            let mut items = items??;
+            if !items.is_empty() && std::mem::take(&mut is_first) {
+                items.remove(0);
+            }
+            io::Result::Ok(items)
+        });
     let mark = |byte: u8| stream::once(future::ok(vec![byte]));
     Body::from_stream(mark(b'[').chain(items).chain(mark(b']')))
+}
+
+/// Each job with a comma before it. Leaves out those that have been removed meanwhile.
+async fn json_items(app: App, ids: Vec<JobId>) -> io::Result<Vec<u8>> {
+    let views = app.owner.observe(move |owned| {
+        let jobs = ids.iter().filter_map(|&id| owned.core.job(id).ok());
+        Ok(jobs.map(Job::view).collect::<Vec<_>>())
+    });
+    let mut json = Vec::new();
+    for view in views.await.map_err(io::Error::other)? {
+        json.push(b',');
+        serde_json::to_writer(&mut json, &view)?;
+    }
+    Ok(json)
 }
 
 /// Which of `total` items are on the page, and the headers that lead to its neighbours.

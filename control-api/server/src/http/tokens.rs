@@ -8,7 +8,7 @@ use rove_protocol::Code;
 use rove_protocol::access::{Grant, NewToken, Token};
 use utoipa_axum::routes;
 
-use super::error::Result;
+use super::error::{Result, internal};
 use super::jobs::parse_body;
 use super::{App, Caller, Routes};
 
@@ -45,7 +45,7 @@ async fn create_token(
     body: Bytes,
 ) -> Result<(StatusCode, Json<NewToken>)> {
     let grant = parse_body(&body, r#"{"name": "NAME", "role": "user"}"#)?;
-    let new = app.tokens.create(grant).await??;
+    let new = to_the_end(async move { app.tokens.create(grant).await }).await??;
     let Token { id, name, role, .. } = &new.details;
     tracing::info!(token_id = %id, by = %caller.name, "made a token for {name}, as {role}");
     Ok((StatusCode::CREATED, Json(new)))
@@ -66,7 +66,15 @@ async fn revoke_token(
 ) -> Result<Json<Token>> {
     // What was given is not repeated, since it may be the secret itself.
     let missing = || Code::NoSuchToken.because("no token has this id: see `rove token ls`");
-    let token = app.tokens.revoke(&id).await?.ok_or_else(missing)?;
-    tracing::info!(token_id = %id, by = %caller.name, "revoked a token of {}", token.name);
+    let revoked = to_the_end(async move { app.tokens.revoke(&id).await });
+    let token = revoked.await?.ok_or_else(missing)?;
+    tracing::info!(token_id = %token.id, by = %caller.name, "revoked a token of {}", token.name);
     Ok(Json(token))
+}
+
+/// A client that hangs up must not leave a change half made.
+async fn to_the_end<T: Send + 'static>(
+    change: impl Future<Output = anyhow::Result<T>> + Send + 'static,
+) -> Result<T> {
+    Ok(tokio::spawn(change).await.map_err(internal)??)
 }
