@@ -24,6 +24,11 @@ impl Folder {
         self.0.join(stream.to_string())
     }
 
+    /// A cache of compiled code that is this run's alone.
+    pub fn code(&self) -> PathBuf {
+        self.0.join("code")
+    }
+
     pub fn checkpoint(&self) -> PathBuf {
         self.0.join("checkpoint")
     }

@@ -3,27 +3,38 @@
 //! `link` talks to the server and keeps a `supervisor` for each order. A supervisor fetches its
 //! part of a job, has a `driver` steer a `runner` process over a `pipe`, and hands in what that makes
 //! (`spool`, `transfer`). Only the runner runs guest code. It has no token, and is connected only to
-//! the job's other runners.
+//! the job's other runners: `launch` starts it, `code` gets it its machine code, and `confine` shuts
+//! it in. `departure` decides when the agent leaves, and `pool` starts agents on a cluster.
 
 mod api;
 mod arrival;
+pub mod code;
+pub mod confine;
+mod departure;
+mod disk;
 mod driver;
 mod folder;
-mod limits;
+mod launch;
+pub mod limits;
 mod link;
 mod pipe;
+pub mod pool;
 pub mod runner;
+mod runs;
+mod speed;
 mod spool;
 mod supervisor;
+mod survey;
 mod transfer;
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{DirBuilder, File, TryLockError};
 use std::hash::{BuildHasher, RandomState};
-use std::io::ErrorKind;
+use std::io;
 use std::net::{IpAddr, TcpListener};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use rove_checkpoint::Settings;
@@ -44,6 +55,16 @@ pub struct Config {
     pub memory_bytes: u64,
     pub data: PathBuf,
     pub code_cache: Option<PathBuf>,
+    /// Of one core. By default it is measured.
+    pub speed: Option<f64>,
+    pub reservation_end: Option<Instant>,
+    /// How long its jobs have to move when it leaves.
+    pub grace: Duration,
+    /// It leaves when it has had no job for so long.
+    pub idle: Option<Duration>,
+    /// The words that go before this program's path, to start it again.
+    pub launcher: Vec<String>,
+    pub rules: confine::Rules,
 }
 
 /// What the engine needs to know of a spec.
@@ -71,9 +92,11 @@ pub fn host_memory_bytes() -> u64 {
     system.totalram * u64::from(system.mem_unit)
 }
 
-/// Works for the server until `stop`. This program must run [`runner::serve`] when its only
-/// argument is `runner`.
-pub async fn serve(mut config: Config, stop: impl Future<Output = ()>) -> Result<()> {
+/// Works for the server until it is signalled, idle or out of time. This program must run
+/// [`runner::serve`], [`code::compile`] and [`confine::try_out`] as its subcommands `runner`,
+/// `runner-compile FOLDER` and `runner-trial FOLDER`.
+pub async fn serve(mut config: Config) -> Result<()> {
+    let signals = departure::Signals::listen()?;
     config.data = std::path::absolute(&config.data)?;
     if let Some(address) = config.address {
         TcpListener::bind((address, 0)).with_context(|| {
@@ -81,33 +104,38 @@ pub async fn serve(mut config: Config, stop: impl Future<Output = ()>) -> Result
         })?;
     }
     let _lock = claim(&config.data)?;
+    confine::check(&config, &config.data.join(RUNS)).await?;
     let hello = Hello {
         name: config.name.clone(),
         instance: format!("{:016x}", RandomState::new().hash_one(std::process::id())),
-        arch: std::env::consts::ARCH.into(),
         site: config.site.clone(),
         cores: config.cores,
         memory_bytes: config.memory_bytes,
+        speed: config.speed.unwrap_or_else(speed::measure),
         ..Hello::default()
     };
-    link::work(Arc::new(config), hello, stop).await
+    link::work(Arc::new(config), hello, signals).await
 }
 
 /// Locks the data folder while the file is open, and clears out what dead runners left.
 fn claim(data: &Path) -> Result<File> {
     let cannot_use = || format!("cannot use the data folder {data:?}");
-    let private = |path: &Path| DirBuilder::new().recursive(true).mode(0o700).create(path);
-    private(data).with_context(cannot_use)?;
-    let lock = File::create(data.join("agent.lock")).with_context(cannot_use)?;
-    if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+    let Some(lock) = lock_folder(data, "agent.lock").with_context(cannot_use)? else {
         bail!("another agent is using {data:?}: give this one its own --name and --data");
-    }
+    };
     let runs = data.join(RUNS);
-    if let Err(error) = fs::remove_dir_all(&runs)
-        && error.kind() != ErrorKind::NotFound
-    {
-        tracing::warn!("cannot clear {runs:?}: {error}");
-    }
-    private(&runs).with_context(cannot_use)?;
+    disk::remove(&runs);
+    make_private_folder(&runs).with_context(cannot_use)?;
     Ok(lock)
+}
+
+fn make_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Makes the folder if need be. None if another process holds it.
+fn lock_folder(folder: &Path, name: &str) -> io::Result<Option<File>> {
+    make_private_folder(folder)?;
+    let lock = File::create(folder.join(name))?;
+    Ok((!matches!(lock.try_lock(), Err(TryLockError::WouldBlock))).then_some(lock))
 }

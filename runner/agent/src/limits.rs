@@ -1,4 +1,4 @@
-//! The agent's periods and patience.
+//! The agent's periods, patience and bounds.
 
 use std::time::Duration;
 
@@ -24,3 +24,56 @@ pub const GUEST_REQUEST_PATIENCE: Duration = Duration::from_millis(500);
 pub const LEAST_RUNNER_SILENCE: Duration = Duration::from_secs(5);
 /// How long an attempt runs before the loads of its ranks mean anything.
 pub const LEAST_LOAD_WINDOW: Duration = Duration::from_millis(300);
+
+// Leaving.
+/// Slurm kills a job 30 s after its SIGTERM, unless the site has set otherwise.
+pub const DEFAULT_GRACE: &str = "25s";
+/// A signal this soon after the first is the same request.
+pub const SIGNAL_ECHO: Duration = Duration::from_secs(1);
+/// Kept at the end of a reservation, for clearing up and saying goodbye.
+pub const LAST_MOMENT: Duration = Duration::from_secs(1);
+
+// A job's share of the host.
+/// Above the most that a job's inputs and outputs may be together.
+pub const DEFAULT_JOB_DISK: &str = "1T";
+/// Between looks at a job's files, and at least so many times as long as the last look took.
+pub const DISK_PERIOD: Duration = Duration::from_secs(1);
+pub const DISK_REST_RATIO: u32 = 20;
+/// What even an empty file counts for, since file systems run out of inodes too.
+pub const LEAST_FILE_BYTES: u64 = 4096;
+/// How far one file may pass the job's disk limit: enough for the longest log and its framing.
+pub const SPOOL_BYTES: u64 = 64 << 30;
+pub const DEFAULT_COMPILE_TIME: &str = "20m";
+/// How much longer than its processor time a compiler may take before it counts as hung.
+pub const COMPILER_PATIENCE: Duration = Duration::from_secs(60 * 60);
+pub const COMPILER_MEMORY: u64 = 32 << 30;
+/// Beside its ranks and stacks: the module, standard input, messages in flight.
+pub const RUNNER_OWN_MEMORY: u64 = 16 << 30;
+/// Above the files that a job may have open, with Rove's own.
+pub const RUNNER_DESCRIPTORS: u64 = 1 << 17;
+/// For the process that tries out the confinement.
+pub const CHECK_TIMEOUT: Duration = Duration::from_secs(120);
+
+// Measuring.
+pub const SPEEDS: std::ops::RangeInclusive<f64> = 0.001..=1000.0;
+/// Probes double up to this, so that a measurement sends twice as much.
+pub const LARGEST_PROBE_BYTES: u32 = 4 << 20;
+/// Pings stop after so long, and so does doubling once a probe has taken it.
+pub const PROBE_STAGE: Duration = Duration::from_millis(250);
+pub const SURVEY_TIMEOUT: Duration = Duration::from_secs(30);
+
+// Pools.
+pub const MOST_POOL_AGENTS: u32 = 10_000;
+pub const SHORTEST_RESERVATION: Duration = Duration::from_secs(60);
+/// By default, a successor is submitted at most so long before it is needed.
+pub const LONGEST_LOOK_AHEAD: Duration = Duration::from_secs(5 * 60);
+/// For one of the batch system's commands.
+pub const BATCH_TIMEOUT: Duration = Duration::from_secs(120);
+/// After a failure a pool waits two periods, and twice as long after each further one, up to this.
+pub const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
+/// A queued agent is cancelled after so many periods in a row in which it was not wanted.
+pub const UNWANTED_PERIODS: u32 = 3;
+/// Agents that are submitted in one period.
+pub const SUBMISSIONS_AT_ONCE: usize = 16;
+/// Logs of agents that have ended. Older ones are removed.
+pub const KEPT_AGENT_LOGS: usize = 200;

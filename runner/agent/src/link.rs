@@ -1,45 +1,45 @@
-//! The connection to the server, and the runs that it orders. Runs outlive connections: an agent
-//! cannot tell a dead server from a broken network, so it computes on and dials again.
+//! The connection to the server. Runs outlive connections: an agent cannot tell a dead server from
+//! a broken network, so it computes on and dials again.
 
-use std::collections::BTreeMap;
-use std::convert::Infallible;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures_util::{SinkExt, StreamExt};
-use reqwest::header::AUTHORIZATION;
-use rove_protocol::Problem;
-use rove_protocol::link::{self, Hello, Order, Report, RunId, Stage, ToAgent, ToServer};
-use tokio::net::TcpStream;
-use tokio::sync::{Notify, watch};
+use rove_client::{Error, Socket};
+use rove_protocol::link::{self, Door, Hello, ToAgent, ToServer};
+use rove_protocol::rest::Link;
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, timeout};
-use tokio_tungstenite::tungstenite::client::IntoClientRequest;
-use tokio_tungstenite::tungstenite::{self, Message};
-use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
+use tokio_tungstenite::tungstenite::Message;
 
 use crate::Config;
+use crate::departure::{self, Presence, Signals};
 use crate::limits::{
     FIRST_RETRY_PAUSE, GOODBYE_TIMEOUT, GREETING_TIMEOUT, HEARTBEAT, LONGEST_RETRY_PAUSE,
 };
-use crate::supervisor::{Reporter, Setting, supervise};
+use crate::runs::Runs;
+use crate::supervisor::Setting;
+use crate::survey::{self, Answerer};
 
-type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
-
-/// Fails only if the server turns the agent away.
-pub async fn work(config: Arc<Config>, hello: Hello, stop: impl Future<Output = ()>) -> Result<()> {
+/// Fails only if the server turns the agent away, or was never reached.
+pub async fn work(config: Arc<Config>, hello: Hello, signals: Signals) -> Result<()> {
+    let (announce, deadline) = watch::channel(None);
+    let (presence, observed) = watch::channel(Presence::default());
     let mut agent = Agent {
-        config,
+        config: config.clone(),
         hello,
         socket: None,
-        runs: BTreeMap::new(),
-        supervisors: JoinSet::new(),
-        urgent: Arc::default(),
+        runs: Runs::default(),
+        presence,
+        deadline,
+        surveys: JoinSet::new(),
     };
     let result = tokio::select! {
-        () = stop => Ok(()),
-        Err(refusal) = agent.keep_linked() => Err(refusal),
+        result = departure::oversee(&config, signals, observed, &announce) => result,
+        result = agent.keep_linked() => result,
     };
     agent.leave().await;
     result
@@ -49,19 +49,16 @@ struct Agent {
     config: Arc<Config>,
     hello: Hello,
     socket: Option<Socket>,
-    /// Kept until their orders end, so that a run that is over is never started again.
-    runs: BTreeMap<RunId, Run>,
-    supervisors: JoinSet<()>,
-    urgent: Arc<Notify>,
-}
-
-struct Run {
-    order: watch::Sender<Order>,
-    report: watch::Receiver<Report>,
+    runs: Runs,
+    presence: watch::Sender<Presence>,
+    /// Once it is leaving, by when.
+    deadline: watch::Receiver<Option<Instant>>,
+    surveys: JoinSet<Option<Link>>,
 }
 
 impl Agent {
-    async fn keep_linked(&mut self) -> Result<Infallible> {
+    /// Succeeds once it is leaving and has no job left.
+    async fn keep_linked(&mut self) -> Result<()> {
         let url = self.config.client.url().to_string();
         let name = self.hello.name.clone();
         let mut pause = FIRST_RETRY_PAUSE;
@@ -73,8 +70,11 @@ impl Agent {
                 Ok(ToAgent::Welcome { lease }) => {
                     tracing::info!("host {name} is connected to {url}");
                     (pause, taken_since, last_trouble) = (FIRST_RETRY_PAUSE, None, String::new());
-                    let Err(trouble) = self.converse(lease).await;
-                    trouble
+                    (self.presence).send_modify(|it| (it.is_linked, it.was_linked) = (true, true));
+                    match self.converse(lease).await {
+                        Ok(()) => return Ok(()),
+                        Err(trouble) => trouble,
+                    }
                 }
                 Ok(ToAgent::NameTaken { lease }) => {
                     let trouble = anyhow!("another agent is named {name}: choose another --name");
@@ -87,9 +87,18 @@ impl Agent {
                 }
                 Ok(ToAgent::Refused { reason }) => bail!("{url} refuses this agent: {reason}"),
                 Ok(other) => anyhow!("it began with {other:?}"),
-                Err(trouble) => trouble,
+                Err(trouble) => match trouble.downcast() {
+                    // Later it may be a certificate that is being replaced, and jobs are at stake.
+                    Ok(error @ Error::Untrusted { .. }) if !self.presence.borrow().was_linked => {
+                        bail!(error)
+                    }
+                    Ok(Error::Unreachable { cause, .. }) => anyhow!(cause),
+                    Ok(error) => error.into(),
+                    Err(trouble) => trouble,
+                },
             };
             self.socket = None;
+            self.presence.send_modify(|it| it.is_linked = false);
             let trouble = trouble.root_cause().to_string();
             if trouble != last_trouble {
                 tracing::warn!("no link to {url}, trying on: {trouble}");
@@ -102,101 +111,73 @@ impl Agent {
 
     /// Connects, and gives the server's first word.
     async fn greet(&mut self) -> Result<ToAgent> {
-        let client = &self.config.client;
-        let url = format!(
-            "{}{}/link",
-            client.url().replacen("http", "ws", 1),
-            link::PREFIX
-        );
-        let mut request = url.into_client_request()?;
-        (request.headers_mut()).insert(AUTHORIZATION, client.authorization().clone());
-        let no_delay = true;
-        match tokio_tungstenite::connect_async_with_config(request, None, no_delay).await {
-            Err(tungstenite::Error::Http(response)) if response.status().is_client_error() => {
-                let body = response.body().as_deref().unwrap_or_default();
-                let problem = serde_json::from_slice::<Problem>(body);
-                let reason = problem
-                    .map_or_else(|_| response.status().to_string(), |problem| problem.detail);
-                Ok(ToAgent::Refused { reason })
-            }
-            connected => {
-                let socket = self.socket.insert(connected?.0);
-                send(socket, &ToServer::Hello(self.hello.clone())).await?;
-                receive(socket).await
-            }
-        }
+        let refused = |reason| Ok(ToAgent::Refused { reason });
+        let socket = match self.config.client.dial().await {
+            Err(Error::Refused(problem)) if problem.status < 500 => return refused(problem.detail),
+            Err(Error::Foreign { cause, .. }) => return refused(cause),
+            dialled => self.socket.insert(dialled?),
+        };
+        let deadline = *self.deadline.borrow();
+        let end = deadline.or(self.config.reservation_end.map(Instant::from_std));
+        let hello = Hello {
+            time_left: end.map(time_until),
+            leaving: deadline.is_some(),
+            ..self.hello.clone()
+        };
+        send(socket, &ToServer::Hello(hello)).await?;
+        receive(socket).await
     }
 
-    async fn converse(&mut self, lease: Duration) -> Result<Infallible> {
+    async fn converse(&mut self, lease: Duration) -> Result<()> {
         let mut beats = tokio::time::interval(HEARTBEAT.min(lease / 5));
         beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut last_heard = Instant::now();
-        let socket = self.socket.as_ref().context("not connected")?;
+        let socket = self.socket.as_mut().context("not connected")?;
         let own_end = socket.get_ref().get_ref().local_addr()?.ip();
         let setting = Setting {
             config: self.config.clone(),
             address: self.config.address.unwrap_or(own_end),
             lease,
         };
+        let _answerer = offer_probes(socket, setting.address).await?;
+        self.deadline.mark_changed();
         loop {
-            let socket = self.socket.as_mut().context("not connected")?;
-            tokio::select! {
+            let message = tokio::select! {
                 biased;
                 message = receive(socket) => {
                     last_heard = Instant::now();
-                    if let ToAgent::Orders(orders) = message? {
-                        self.obey(orders, &setting);
+                    match message? {
+                        ToAgent::Orders(orders) => {
+                            self.runs.obey(orders, &setting);
+                            self.presence.send_modify(|it| it.has_runs = !self.runs.is_empty());
+                        }
+                        ToAgent::Drained if self.deadline.borrow().is_some() => return Ok(()),
+                        ToAgent::Measure(peer) if self.surveys.is_empty() => {
+                            self.surveys.spawn_blocking(move || measure(peer));
+                        }
+                        _ => {}
                     }
                     continue;
                 }
                 () = tokio::time::sleep_until(last_heard + lease) => bail!("it has fallen silent"),
-                Some(_) = self.supervisors.join_next() => continue,
-                _ = beats.tick() => {}
-                () = self.urgent.notified() => {}
-            }
-            let reports = self.runs.values().map(Run::report).collect();
-            timeout(lease, send(socket, &ToServer::Reports(reports))).await??;
-        }
-    }
-
-    fn obey(&mut self, orders: Vec<Order>, setting: &Setting) {
-        let mut withdrawn = std::mem::take(&mut self.runs);
-        for order in orders {
-            let run = withdrawn
-                .remove(&order.run)
-                .unwrap_or_else(|| self.start(order, setting));
-            run.order.send_replace(order);
-            self.runs.insert(order.run, run);
-        }
-        for id in withdrawn.keys() {
-            tracing::info!("job {}, attempt {}: over", id.job, id.attempt);
-        }
-    }
-
-    fn start(&mut self, order: Order, setting: &Setting) -> Run {
-        tracing::info!(
-            "job {}, attempt {}: loading",
-            order.run.job,
-            order.run.attempt
-        );
-        let (order_sender, orders) = watch::channel(order);
-        let (report, reports) = watch::channel(Report::loading(order));
-        let urgent = self.urgent.clone();
-        (self.supervisors).spawn(supervise(
-            setting.clone(),
-            orders,
-            Reporter { report, urgent },
-        ));
-        Run {
-            order: order_sender,
-            report: reports,
+                Ok(()) = self.deadline.changed() => match *self.deadline.borrow() {
+                    Some(deadline) => ToServer::Leaving { time_left: time_until(deadline) },
+                    None => continue,
+                },
+                Some(surveyed) = self.surveys.join_next() => match surveyed {
+                    Ok(Some(link)) => ToServer::Measured(link),
+                    _ => continue,
+                },
+                _ = beats.tick() => ToServer::Reports(self.runs.reports()),
+                () = self.runs.until_urgent() => ToServer::Reports(self.runs.reports()),
+            };
+            timeout(lease, send(socket, &message)).await??;
         }
     }
 
     /// Stops every runner, and then tells the server, which need not wait out the lease.
     async fn leave(mut self) {
-        self.runs.clear();
-        while self.supervisors.join_next().await.is_some() {}
+        self.runs.stop().await;
         if let Some(mut socket) = self.socket {
             let goodbye = async {
                 if send(&mut socket, &ToServer::Goodbye).await.is_ok() {
@@ -208,16 +189,30 @@ impl Agent {
     }
 }
 
-impl Run {
-    fn report(&self) -> Report {
-        let has_returned = self.report.has_changed().is_err();
-        let mut report = self.report.borrow().clone();
-        // The server ignores this of a run whose result it has. Any other must not be waited for.
-        if has_returned && !matches!(report.stage, Stage::Broken(_) | Stage::Disconnected(_)) {
-            report.stage = Stage::Broken("its supervisor has stopped".into());
-        }
-        report
+fn time_until(end: Instant) -> Duration {
+    end.saturating_duration_since(Instant::now())
+}
+
+/// A host works without its link being measured, so only a broken connection is an error.
+async fn offer_probes(socket: &mut Socket, address: IpAddr) -> Result<Option<Answerer>> {
+    let answerer = Answerer::open(address)
+        .inspect_err(|error| tracing::warn!("cannot answer probes on {address}: {error}"))
+        .ok();
+    if let Some(answerer) = &answerer {
+        send(socket, &ToServer::Answering(answerer.door)).await?;
     }
+    Ok(answerer)
+}
+
+fn measure(peer: Door) -> Option<Link> {
+    let warn = |error: &std::io::Error| {
+        tracing::warn!(
+            "cannot measure the link to {}, a host of this site: {error} (if hosts cannot reach \
+             each other, give their agents --address or --site)",
+            peer.address
+        );
+    };
+    survey::measure(peer).inspect_err(warn).ok()
 }
 
 async fn send(socket: &mut Socket, message: &ToServer) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -12,10 +13,11 @@ use tokio::sync::{Notify, watch};
 use crate::api::{Api, OnFailure};
 use crate::driver::{Driver, Ending};
 use crate::folder::Folder;
+use crate::launch::{self, Role};
 use crate::limits::{FIRST_RETRY_PAUSE, LEAST_RUNNER_SILENCE};
 use crate::pipe::{News, Runner, Start};
 use crate::spool::Spool;
-use crate::{Config, RUNS};
+use crate::{Config, RUNS, code, disk};
 
 /// What the agent knows once it is connected.
 #[derive(Clone)]
@@ -60,13 +62,14 @@ pub async fn supervise(setting: Setting, orders: watch::Receiver<Order>, reporte
     let (config, id) = (&setting.config, orders.borrow().run);
     let folder = tempfile::Builder::new()
         .prefix(&format!("{id}-"))
-        .tempdir_in(config.data.join(RUNS));
+        .tempdir_in(config.data.join(RUNS))
+        .map(tempfile::TempDir::keep);
     let mut runner = None;
     let mut withdrawal = orders.clone();
     let work = async {
         let run = Run {
             folder: match &folder {
-                Ok(folder) => Folder(folder.path().into()),
+                Ok(folder) => Folder(folder.clone()),
                 Err(error) => bail!("cannot make the job's folder: {error}"),
             },
             api: Api::new(&config.client, id, OnFailure::GiveUp),
@@ -74,22 +77,24 @@ pub async fn supervise(setting: Setting, orders: watch::Receiver<Order>, reporte
             reporter: &reporter,
             setting: &setting,
             orders,
+            files_bytes: AtomicU64::default(),
         };
-        let spawned = Runner::spawn(setting.lease.max(LEAST_RUNNER_SILENCE))?;
+        let command = launch::command(config, Role::Runner)?;
+        let spawned = Runner::start(command, setting.lease.max(LEAST_RUNNER_SILENCE))?;
         run.attend(runner.insert(spawned)).await
     };
     tokio::select! {
         biased;
         () = async { drop(withdrawal.wait_for(|_| false).await) } => {}
         result = work => if let Err(error) = result {
-            tracing::warn!("job {}, attempt {}: {}", id.job, id.attempt, format!("{error:#}").escape_debug());
+            tracing::warn!(job = %id.job, attempt = %id.attempt, "{}", format!("{error:#}").escape_debug());
             reporter.update(|report| report.stage = Stage::Broken(format!("{error:#}")));
         }
     }
     if let Some(mut runner) = runner {
         runner.kill().await;
     }
-    let _ = tokio::task::spawn_blocking(move || drop(folder)).await;
+    let _ = tokio::task::spawn_blocking(move || folder.map(|it| disk::remove(&it))).await;
 }
 
 pub struct Run<'a> {
@@ -99,6 +104,8 @@ pub struct Run<'a> {
     pub insistent: Api,
     pub reporter: &'a Reporter,
     pub orders: watch::Receiver<Order>,
+    /// The size of the work directory, as last seen.
+    pub files_bytes: AtomicU64,
     setting: &'a Setting,
 }
 
@@ -116,9 +123,18 @@ impl Run<'_> {
             Some(finish) => finish,
             None => {
                 self.reporter.update(|report| report.stage = Stage::Ready);
+                let config = &self.setting.config;
+                let full =
+                    disk::until_exceeded(config, &self.folder, runner.pid(), &self.files_bytes);
                 let ending = tokio::select! {
                     ending = Driver::new(self, &spool, runner, order).drive() => ending?,
                     Err(error) = spool.stream() => return Err(error),
+                    finish = full => {
+                        runner.kill().await;
+                        let _ = tokio::fs::remove_file(self.folder.outputs()).await;
+                        let usage = self.reporter.report.borrow().status.usage.clone();
+                        Ending::Finished(Finish { usage, ..finish })
+                    }
                 };
                 spool.flush().await?;
                 match ending {
@@ -148,6 +164,14 @@ impl Run<'_> {
         let brief = self.api.ask(Method::GET, "/brief", Vec::new()).await;
         let brief = brief.context("cannot fetch the job")?;
         self.fetch(&brief, order).await?;
+        match code::prepare(&self.setting.config, &self.folder).await? {
+            None => {}
+            Some(late) if order.origin == Origin::Beginning => {
+                return Ok(Some(Finish::failed(late)));
+            }
+            // Another host has compiled it, and the job has work to lose.
+            Some(late) => bail!(late),
+        }
         let start = Start {
             folder: self.folder.clone(),
             brief,
@@ -155,7 +179,7 @@ impl Run<'_> {
             member: order.member,
             address: self.setting.address,
             cores: order.cores,
-            code_cache: self.setting.config.code_cache.clone(),
+            code_cache: Some(self.folder.code()),
         };
         runner.send(&start).await?;
         let mut news = self.supply(runner, &start.brief, order).await?;

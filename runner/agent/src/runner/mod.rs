@@ -12,9 +12,9 @@ use rove_engine::{Endpoint, Error, Group, Host, Job, Member, Outcome, Preload, S
 use rove_protocol::archive;
 use rove_protocol::link::{self, Finish, Part};
 use rove_protocol::rest::{Stream, Usage};
-use rustix::process::Signal;
 use serde::de::DeserializeOwned;
 
+use crate::confine;
 use crate::folder::Folder;
 use crate::limits::STATUS_PERIOD;
 use crate::pipe::{self, News, Start, Step};
@@ -22,15 +22,16 @@ use crate::spool::Inlet;
 
 /// The whole life of a runner process.
 pub fn serve() -> Result<()> {
-    // The end of stdin says the same, but only to a runner that is not stuck.
-    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
     // It was started through /proc/self/exe, and would show as `exe`.
     rustix::thread::set_name(c"rove")?;
     let mut line = String::new();
     if io::stdin().read_line(&mut line)? == 0 {
         return Ok(());
     }
-    let start = serde_json::from_str(&line).context("only an agent can start a runner")?;
+    let start: Start = serde_json::from_str(&line).context("only an agent can start a runner")?;
+    if let Err(error) = confine::enter(&start.folder, &start.brief, start.member) {
+        return tell(&News::Broken(format!("{error:#}")));
+    }
     std::thread::spawn(|| {
         while tell(&News::Alive).is_ok() {
             std::thread::sleep(STATUS_PERIOD);
@@ -110,6 +111,7 @@ fn group(start: &Start) -> Result<Group> {
         .with_context(|| format!("cannot listen on {}", start.address))?;
     tell(&News::Listening(endpoint.address()))?;
     let link::Group { secret, addresses } = hear()?;
+    confine::only_call(addresses.iter().map(|address| address.port()))?;
     let members = addresses.into_iter().zip(start.brief.members.clone());
     Ok(Group {
         endpoint,

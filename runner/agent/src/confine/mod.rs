@@ -1,0 +1,168 @@
+//! The second wall around a guest, for when the WebAssembly sandbox fails. Each process that the
+//! agent starts shuts itself in before it looks at anything of a job's.
+
+mod access;
+mod calls;
+mod resources;
+
+use std::path::Path;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use rove_protocol::limits::MAX_MEMORY;
+use rove_protocol::link::Brief;
+use serde::{Deserialize, Serialize};
+
+use crate::folder::Folder;
+use crate::launch::{Role, command};
+use crate::limits::{CHECK_TIMEOUT, COMPILER_MEMORY, RUNNER_OWN_MEMORY};
+
+/// Carries the [`Rules`] from the agent to its processes.
+pub(crate) const RULES_VARIABLE: &str = "ROVE_RUNNER_RULES";
+
+/// The folder in which this process may do anything, once Landlock holds it.
+static WORK: OnceLock<std::path::PathBuf> = OnceLock::new();
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    /// Nothing runs without both Landlock and seccomp.
+    Required,
+    /// Whichever of them the kernel has.
+    Auto,
+    /// Resource limits only.
+    Off,
+}
+
+/// What the operator has set for every job.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Rules {
+    pub mode: Mode,
+    /// The host's, which no job exceeds.
+    pub cores: u32,
+    pub disk_bytes: u64,
+    /// Processor time, over all threads.
+    pub compile_time: Duration,
+}
+
+/// What one process is given.
+pub struct Cell<'a> {
+    pub folder: &'a Path,
+    /// Within `folder`. Only here may it make symbolic links, or move and remove folders, so the
+    /// files that the agent reads from `folder` cannot be made to lead elsewhere.
+    pub work: Option<&'a Path>,
+    pub uses_tcp: bool,
+    pub memory_bytes: u64,
+}
+
+/// What the kernel could not enforce, each with its consequence.
+#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gaps {
+    /// Those that [`Mode::Required`] refuses.
+    pub walls: Vec<String>,
+    pub ports: Option<String>,
+}
+
+impl Rules {
+    pub(crate) fn inherited() -> Result<Self> {
+        let text = std::env::var(RULES_VARIABLE).context("only an agent can start a runner")?;
+        serde_json::from_str(&text).context("the agent is of another release than its runner")
+    }
+
+    /// Binds the calling thread and those that it starts, so the process must have no others yet.
+    /// It closes every descriptor but the standard three.
+    pub fn confine(&self, cell: &Cell) -> Result<Gaps> {
+        resources::limit(self.disk_bytes, cell.memory_bytes).context("cannot set limits")?;
+        let mut gaps = Gaps::default();
+        if self.mode == Mode::Off {
+            return Ok(gaps);
+        }
+        if access::restrict(cell, &mut gaps).context("cannot apply Landlock")?
+            && let Some(work) = cell.work
+        {
+            WORK.get_or_init(|| work.into());
+        }
+        calls::filter(cell.uses_tcp, &mut gaps).context("cannot apply seccomp")?;
+        if self.mode == Mode::Required && !gaps.walls.is_empty() {
+            bail!(
+                "runners cannot be confined here, as --confine required demands: {}",
+                gaps.walls.join("; ")
+            );
+        }
+        Ok(gaps)
+    }
+}
+
+/// Confines the runner of one member of a job.
+pub(crate) fn enter(folder: &Folder, brief: &Brief, member: usize) -> Result<()> {
+    let rules = Rules::inherited()?;
+    let ranks = brief.members.get(member).map_or(0, Vec::len) as u64;
+    let guests = ranks * brief.spec.memory.unwrap_or(MAX_MEMORY);
+    let stacks = u64::from(rules.cores) * rove_engine::limits::NATIVE_STACK as u64;
+    std::fs::create_dir_all(folder.work())?;
+    let cell = Cell {
+        folder: &folder.0,
+        work: Some(&folder.work()),
+        uses_tcp: brief.members.len() > 1,
+        // A checkpoint may copy every rank, and a resize may overlap old cores with new.
+        memory_bytes: 2 * (guests + stacks) + RUNNER_OWN_MEMORY,
+    };
+    rules.confine(&cell).map(drop)
+}
+
+/// From now on, this process can listen nowhere new, and call only these TCP ports.
+pub fn only_call(ports: impl IntoIterator<Item = u16>) -> Result<()> {
+    match WORK.get() {
+        Some(work) => access::restrict_ports(work, ports).context("cannot apply Landlock"),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn compiler_cell(folder: &Path) -> Cell<'_> {
+    Cell {
+        folder,
+        work: None,
+        uses_tcp: false,
+        memory_bytes: COMPILER_MEMORY,
+    }
+}
+
+/// The whole life of the process by which an agent learns what holds for its runners. The agent
+/// cannot ask the kernel itself, since a launcher may stand between.
+pub fn try_out(folder: &Path) -> Result<()> {
+    let gaps = Rules::inherited()?.confine(&compiler_cell(folder));
+    let verdict: Result<Gaps, String> = gaps.map_err(|error| format!("{error:#}"));
+    println!("{}", serde_json::to_string(&verdict)?);
+    Ok(())
+}
+
+/// Fails unless runners can be started under the operator's rules, and logs what they lack.
+pub(crate) async fn check(config: &crate::Config, folder: &Path) -> Result<()> {
+    let cannot_start = || match config.launcher.as_slice() {
+        [] => "cannot start a runner (under an emulator, give --launcher)".into(),
+        words => format!(
+            "cannot start a runner with --launcher {:?}",
+            words.join(" ")
+        ),
+    };
+    let trial = command(config, Role::Trial)?.arg(folder).output();
+    let output = tokio::time::timeout(CHECK_TIMEOUT, trial).await;
+    let output = output
+        .with_context(cannot_start)?
+        .with_context(cannot_start)?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    let (status, said) = (output.status, said.trim());
+    ensure!(status.success(), "{}: {status} {said}", cannot_start());
+    let verdict: Result<Gaps, String> = serde_json::from_slice(&output.stdout)
+        .map_err(|_| anyhow::anyhow!("{}: it does not run its arguments", cannot_start()))?;
+    let gaps = verdict.map_err(anyhow::Error::msg)?;
+    for gap in gaps.walls.iter().chain(&gaps.ports) {
+        tracing::warn!("runners are not fully confined: {gap}");
+    }
+    if config.rules.mode == Mode::Off {
+        tracing::warn!("runners are not confined, because of --confine off");
+    } else if gaps.walls.is_empty() {
+        tracing::info!("runners are confined by Landlock and seccomp");
+    }
+    Ok(())
+}
