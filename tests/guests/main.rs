@@ -96,6 +96,13 @@ fn test_guest(source: &Path) {
             check(&format!("disturbed, seed {seed}"), run.finish()),
             reference
         );
+        for part in &run.parts {
+            let summary = part.summary();
+            // A host may be left with only ranks that had ended.
+            if !summary.ranks.is_empty() {
+                rove_profile::Summary::from_json(&summary.to_json()).unwrap();
+            }
+        }
         if taken == wanted {
             return;
         }

@@ -85,9 +85,8 @@ fn bad_flags_are_usage_errors() {
             "longer than zero",
         ),
         ("run steps.wasm -np 0", "--ranks must be"),
-        ("run steps.wasm --profile p.json", "--profile"),
         ("run steps.wasm --host a", "rove submit"),
-        ("restore saved --profile p.json", "--profile"),
+        ("restore saved --trace t.txt", "--trace"),
         ("restore saved --cores 0", "--cores"),
         ("restore saved --every 0s", "longer than zero"),
     ] {

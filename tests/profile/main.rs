@@ -1,1 +1,62 @@
-//! What a running job measures about itself.
+//! The summary and the trace of programs whose shape is known.
+//!
+//! Counts are exact. Times are only compared with each other, and only those on a processor, which
+//! keep their ratios on a loaded machine.
+
+#[path = "../guests/driver.rs"]
+#[allow(dead_code)]
+mod driver;
+#[path = "../local/harness.rs"]
+#[allow(dead_code)]
+mod local;
+
+mod files;
+mod messages;
+mod regions;
+mod steering;
+mod traces;
+
+use std::path::PathBuf;
+
+use local::Scene;
+use rove_profile::summary::{Region, Summary};
+use rove_test_support::{build_guest, repository};
+
+fn source(file: &str) -> PathBuf {
+    repository("tests/profile/guests").join(file)
+}
+
+/// With `guests/FILE` built as `guest.wasm`.
+fn scene_with(file: &str) -> Scene {
+    let scene = Scene::empty();
+    scene.copy(&build_guest(&source(file)), "guest.wasm");
+    scene
+}
+
+fn read(scene: &Scene) -> Summary {
+    Summary::read(&scene.path("profile.json")).unwrap()
+}
+
+fn profile(file: &str, flags: &str) -> Summary {
+    let scene = scene_with(file);
+    scene.run(&format!("run guest.wasm --profile profile.json {flags}"), 0);
+    read(&scene)
+}
+
+/// Of rank 0.
+#[track_caller]
+fn region<'a>(summary: &'a Summary, function: &str) -> &'a Region {
+    let regions = &summary.ranks[0].regions;
+    let found = regions.iter().find(|region| region.function == function);
+    found.unwrap_or_else(|| panic!("no {function} in {regions:#?}"))
+}
+
+/// Within a factor of 1.5. The mistakes that these tests look for are factors of 2 and more.
+#[track_caller]
+fn assert_about(what: &str, found: f64, expected: f64) {
+    let ratio = found / expected;
+    assert!(
+        (1.0 / 1.5..1.5).contains(&ratio),
+        "{what}: {found}, not {expected}"
+    );
+}

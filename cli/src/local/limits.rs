@@ -14,3 +14,6 @@ pub const READER_PATIENCE: Duration = Duration::from_millis(2);
 pub const LINE_PATIENCE: Duration = Duration::from_secs(10);
 /// How long a cancelled job may take to end. A hung file system can hold it for ever.
 pub const CANCEL_PATIENCE: Duration = Duration::from_secs(2);
+/// Events in a trace, unless `--trace-events` says otherwise, and what it may say.
+pub const TRACE_EVENTS: u32 = 1_000_000;
+pub const TRACE_EVENTS_RANGE: std::ops::RangeInclusive<i64> = 1000..=50_000_000;

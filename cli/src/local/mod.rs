@@ -2,6 +2,7 @@
 
 mod inspect;
 mod limits;
+mod records;
 mod restore;
 mod run;
 mod signals;
@@ -23,8 +24,6 @@ use rove_checkpoint::{Directory, Latest};
 use rove_protocol::{format_size, parse_duration};
 pub use run::RunArgs;
 
-use crate::Usage;
-
 /// The flags that `run` and `restore` share.
 #[derive(clap::Args)]
 struct SharedFlags {
@@ -34,19 +33,8 @@ struct SharedFlags {
     /// Take a checkpoint and exit with 75 after this much running time
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     stop_after: Option<Duration>,
-    #[arg(long, value_name = "FILE", hide = true)]
-    profile: Option<PathBuf>,
-}
-
-impl SharedFlags {
-    fn refuse_unsupported(&self) -> Result<(), Usage> {
-        match self.profile {
-            Some(_) => Err(Usage(
-                "this release does not support --profile: leave it out".into(),
-            )),
-            None => Ok(()),
-        }
-    }
+    #[command(flatten)]
+    records: records::Records,
 }
 
 /// Unlike `eprintln!`, this survives a closed terminal, which is just when a job must be saved.

@@ -37,7 +37,7 @@ pub struct RestoreArgs {
 
 impl RestoreArgs {
     pub fn run(self) -> Result<ExitCode> {
-        self.shared.refuse_unsupported()?;
+        self.shared.records.check(&[])?;
         for (flag, value) in [("--every", self.every), ("--time", self.time)] {
             if value == Some(Duration::ZERO) {
                 bail!(Usage(format!(
@@ -79,7 +79,8 @@ impl RestoreArgs {
             say("stopped before the job went on; its checkpoint is unchanged");
             return Ok(EXIT_STOPPED.into());
         };
-        Supervisor::new(job, Some(directory), requests, self.shared.stop_after).run(workspace)
+        Supervisor::new(job, Some(directory), requests, self.shared.stop_after)
+            .run(workspace, &self.shared.records)
     }
 
     fn adjust(&self, settings: &mut Settings) -> Result<(), Usage> {

@@ -32,7 +32,6 @@ pub struct RunArgs {
 
 impl RunArgs {
     pub fn run(self) -> Result<ExitCode> {
-        self.shared.refuse_unsupported()?;
         self.job.refuse_server_flags()?;
         let mut spec = self.job.to_spec(self.args)?;
         for (flag, value) in [
@@ -49,6 +48,9 @@ impl RunArgs {
         spec.name = Some(JobSpec::name_after(&self.module));
         let settings = rove_agent::settings(&spec, shape);
         rove_engine::check_settings(&settings).map_err(|error| Usage(error.to_string()))?;
+
+        let inputs = self.job.inputs.iter().chain(&self.job.stdin);
+        (self.shared.records).check(&inputs.chain([&self.module]).collect::<Vec<_>>())?;
 
         // These may be pipes that never end, so signals still have their usual effect.
         let wasm = read_module(&self.module)?;
@@ -83,7 +85,8 @@ impl RunArgs {
             say("the job was cancelled");
             return Ok(EXIT_FAILURE.into());
         };
-        Supervisor::new(job, directory, requests, self.shared.stop_after).run(workspace)
+        Supervisor::new(job, directory, requests, self.shared.stop_after)
+            .run(workspace, &self.shared.records)
     }
 }
 

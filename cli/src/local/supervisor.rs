@@ -8,9 +8,11 @@ use anyhow::{Result, anyhow};
 use rove_checkpoint::{Committed, Directory, Manifest};
 use rove_engine::{Captured, Event, Job, Outcome};
 
+use super::records::Records;
 use super::signals::Requests;
 use super::workspace::Workspace;
 use super::{limits, rounded, say};
+use crate::EXIT_FAILURE;
 
 /// Stopped with a checkpoint: `EX_TEMPFAIL`, which asks to be tried again.
 pub const EXIT_STOPPED: u8 = 75;
@@ -88,8 +90,10 @@ impl Supervisor {
         }
     }
 
-    pub fn run(mut self, workspace: Workspace) -> Result<ExitCode> {
+    pub fn run(mut self, workspace: Workspace, records: &Records) -> Result<ExitCode> {
+        records.begin(&self.job);
         let End::Finished(outcome) = self.supervise() else {
+            records.write(&self.job);
             return Ok(EXIT_STOPPED.into());
         };
         match &outcome {
@@ -103,8 +107,13 @@ impl Supervisor {
                 say(cause)
             }
         }
-        workspace.deliver(&self.job)?;
-        Ok(outcome.exit_code().into())
+        let delivered = workspace.deliver(&self.job);
+        let is_recorded = records.write(&self.job);
+        delivered?;
+        Ok(match outcome.exit_code() {
+            0 if !is_recorded => EXIT_FAILURE.into(),
+            code => code.into(),
+        })
     }
 
     fn supervise(&mut self) -> End {

@@ -25,6 +25,12 @@ action HOST(advance)(void);
 
 action HOST(barrier)(void);
 int HOST(single)(void);
+/* For the job's profile: whether the thread is in a block that it runs for the whole team. */
+void HOST(alone)(bool is_alone);
+/* These time one run of a critical block, which stands for the `untimed` runs before it too. The
+ * answer is how many to leave untimed next. */
+void HOST(begin_critical)(void);
+int HOST(end_critical)(int untimed);
 void *HOST(broadcast)(void *data);
 void HOST(begin_reduction)(void);
 void HOST(end_reduction)(void);

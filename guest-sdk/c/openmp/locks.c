@@ -1,4 +1,5 @@
-/* Locks and critical sections. They are words of guest memory, so the host is called only to wait. */
+/* Locks and critical sections. They are words of guest memory, so the host is called only to wait,
+ * and to time a critical block now and then. */
 #include "host.h"
 
 #include <sched.h>
@@ -26,9 +27,26 @@ void __rove_omp_unlock(int *state) {
         __builtin_wasm_memory_atomic_notify(state, 1);
 }
 
-void __kmpc_critical(location *where, int32_t gtid, int *name) { __rove_omp_lock(name); }
-void __kmpc_critical_with_hint(location *where, int32_t gtid, int *name, uint32_t hint) { __rove_omp_lock(name); }
-void __kmpc_end_critical(location *where, int32_t gtid, int *name) { __rove_omp_unlock(name); }
+/* Clang gives each name eight words that start as zero. The lock guards the others. */
+struct critical {
+    int state, untimed, untimed_left;
+};
+
+void __kmpc_critical(location *where, int32_t gtid, struct critical *name) {
+    __rove_omp_lock(&name->state);
+    if (name->untimed_left == 0)
+        host(begin_critical)();
+}
+
+void __kmpc_critical_with_hint(location *where, int32_t gtid, struct critical *name, uint32_t hint) {
+    __kmpc_critical(where, gtid, name);
+}
+
+void __kmpc_end_critical(location *where, int32_t gtid, struct critical *name) {
+    if (name->untimed_left-- == 0)
+        name->untimed_left = name->untimed = host(end_critical)(name->untimed);
+    __rove_omp_unlock(&name->state);
+}
 
 void omp_init_lock(omp_lock_t *lock) { lock->state = FREE; }
 void omp_init_lock_with_hint(omp_lock_t *lock, omp_sync_hint_t hint) { omp_init_lock(lock); }

@@ -111,16 +111,19 @@ int32_t __kmpc_cancellationpoint(location *where, int32_t gtid, int32_t construc
 }
 
 int32_t __kmpc_single(location *where, int32_t gtid) { return host(single)(); }
-int32_t __kmpc_master(location *where, int32_t gtid) { return host(get)(THREAD_NUMBER, 0) == 0; }
 
 int32_t __kmpc_masked(location *where, int32_t gtid, int32_t filter) {
-    return host(get)(THREAD_NUMBER, 0) == filter;
+    if (host(get)(THREAD_NUMBER, 0) != filter)
+        return false;
+    host(alone)(true);
+    return true;
 }
 
-/* These three constructs hold nothing that must be released. */
-void __kmpc_end_single(location *where, int32_t gtid) {}
-void __kmpc_end_master(location *where, int32_t gtid) {}
-void __kmpc_end_masked(location *where, int32_t gtid) {}
+int32_t __kmpc_master(location *where, int32_t gtid) { return __kmpc_masked(where, gtid, 0); }
+
+void __kmpc_end_single(location *where, int32_t gtid) { host(alone)(false); }
+void __kmpc_end_master(location *where, int32_t gtid) { host(alone)(false); }
+void __kmpc_end_masked(location *where, int32_t gtid) { host(alone)(false); }
 
 void __kmpc_copyprivate(location *where, int32_t gtid, size_t size, void *data,
                         void (*copy)(void *to, void *from), int32_t ran_single) {

@@ -4,7 +4,9 @@ pub use platform::*;
 
 #[cfg(target_os = "wasi")]
 mod platform {
-    // SAFETY: these take and give only numbers, and touch no memory of the guest.
+    use std::panic::Location;
+
+    // SAFETY: these write to no memory of the guest.
     #[link(wasm_import_module = "rove_v1")]
     unsafe extern "C" {
         #[link_name = "cores"]
@@ -13,6 +15,10 @@ mod platform {
         pub safe fn progress(done: u64, total: u64);
         pub safe fn checkpoint();
         pub safe fn defer_checkpoints(on: bool);
+        // The location only tells loops apart.
+        #[allow(improper_ctypes)]
+        pub safe fn enter_loop(id: &Location, site: &[usize; 5], team: usize, number: usize);
+        pub safe fn leave_loop(blocks: usize, claims: usize);
     }
 }
 
@@ -33,4 +39,6 @@ mod platform {
     pub fn progress(_done: u64, _total: u64) {}
     pub fn checkpoint() {}
     pub fn defer_checkpoints(_on: bool) {}
+    pub fn enter_loop(_: &std::panic::Location, _: &[usize; 5], _team: usize, _number: usize) {}
+    pub fn leave_loop(_blocks: usize, _claims: usize) {}
 }

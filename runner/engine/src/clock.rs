@@ -1,9 +1,19 @@
 //! A job's running time, which stands still while the job does.
 
+use crate::timing::quick_ns;
 use crossbeam_utils::atomic::AtomicCell;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
-pub struct Clock(AtomicCell<Reading>);
+const RUNNING: u64 = u64::MAX;
+
+pub struct Clock {
+    reading: AtomicCell<Reading>,
+    /// The same time by [`quick_ns`]: how far that is ahead, and where this stands if it does.
+    skew_ns: AtomicU64,
+    stopped_at_ns: AtomicU64,
+}
 
 #[derive(Clone, Copy)]
 struct Reading {
@@ -13,14 +23,20 @@ struct Reading {
 
 impl Clock {
     pub fn stopped_at(banked: Duration) -> Self {
-        Self(AtomicCell::new(Reading {
-            banked,
-            running_since: None,
-        }))
+        // The first reading finds the quick clock's rate, which no running thread should wait for.
+        quick_ns();
+        Self {
+            reading: AtomicCell::new(Reading {
+                banked,
+                running_since: None,
+            }),
+            skew_ns: AtomicU64::new(0),
+            stopped_at_ns: AtomicU64::new(banked.as_nanos() as u64),
+        }
     }
 
     pub fn now(&self) -> Duration {
-        let reading = self.0.load();
+        let reading = self.reading.load();
         reading.banked
             + reading
                 .running_since
@@ -31,8 +47,26 @@ impl Clock {
         self.now().as_nanos() as u64
     }
 
+    /// As [`Self::now_ns`], for timing: it is cheaper, and drifts a little.
+    #[inline]
+    pub fn quick_ns(&self) -> u64 {
+        match self.stopped_at_ns.load(Acquire) {
+            RUNNING => quick_ns().wrapping_sub(self.skew_ns()),
+            stopped_at_ns => stopped_at_ns,
+        }
+    }
+
+    /// It does not change while any thread runs.
+    #[inline]
+    pub fn skew_ns(&self) -> u64 {
+        self.skew_ns.load(Relaxed)
+    }
+
     pub fn start(&self) {
-        self.0.store(Reading {
+        let now_ns = self.quick_ns();
+        self.skew_ns.store(quick_ns().wrapping_sub(now_ns), Relaxed);
+        self.stopped_at_ns.store(RUNNING, Release);
+        self.reading.store(Reading {
             banked: self.now(),
             running_since: Some(Instant::now()),
         });
@@ -40,7 +74,8 @@ impl Clock {
 
     /// No guest thread may be running, or it could see the time go back.
     pub fn stop(&self) {
-        self.0.store(Reading {
+        self.stopped_at_ns.store(self.quick_ns(), Release);
+        self.reading.store(Reading {
             banked: self.now(),
             running_since: None,
         });

@@ -135,6 +135,13 @@ fn signature(params: &[ValueType], results: &[ValueType]) -> String {
     format!("{params:?} -> {results:?}").to_lowercase()
 }
 
+/// The file, the function and the line.
+pub(crate) fn split_location(location: &str) -> Option<(&str, &str, u32)> {
+    let mut fields = location.trim_matches(';').rsplitn(4, ';').skip(1);
+    let (line, function, file) = (fields.next()?, fields.next()?, fields.next()?);
+    Some((file, function, line.parse().unwrap_or(0)))
+}
+
 /// One entry a location. If constructs share one, as in a macro, a refusal by any of them stands.
 /// A line that cannot be read is passed over, which leaves its region undivided.
 fn regions(wasm: &[u8]) -> Vec<RegionReport> {
@@ -149,10 +156,8 @@ fn regions(wasm: &[u8]) -> Vec<RegionReport> {
         });
     let lines = sections.flat_map(|data| data.split(|&byte| byte == b'\n'));
     for mut region in lines.filter_map(|line| serde_json::from_slice::<RegionReport>(line).ok()) {
-        let fields: Vec<&str> = region.location.trim_matches(';').rsplitn(4, ';').collect();
-        if let [_column, line, function, file] = fields[..] {
-            (region.file, region.function) = (file.into(), function.into());
-            region.line = line.parse().unwrap_or(0);
+        if let Some((file, function, line)) = split_location(&region.location) {
+            (region.file, region.function, region.line) = (file.into(), function.into(), line);
         }
         if by_location
             .get(&region.location)

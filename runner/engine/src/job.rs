@@ -5,9 +5,12 @@ use crate::part::Part;
 use crate::rank::Rank;
 use crate::scheduler::Pause;
 use crate::settings::check_cores;
-use crate::{Error, Event, Group, Outcome, Preload, Progress, limits, lines};
+use crate::trace::Tracer;
+use crate::{Error, Event, Group, Outcome, Preload, Progress, Trace, limits, lines, timing};
 use parking_lot::Mutex;
 use rove_checkpoint::{Directory, Manifest, Settings, WorldChange};
+use rove_profile::Summary;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
@@ -163,6 +166,7 @@ impl Job {
     pub fn resize(&self, cores: u32) -> Result<(), Error> {
         let _steering = self.steering.lock();
         let origin = &self.origin;
+        self.ranks.iter().for_each(|rank| timing::settle_stay(rank));
         self.part.set_cores(check_cores(
             &origin.manifest.settings,
             origin.placed.len(),
@@ -248,6 +252,31 @@ impl Job {
             world_size: change.map_or(self.origin.manifest.settings.ranks, |change| change.from),
             changing_world: change.is_some(),
         }
+    }
+
+    /// Where this part's ranks have spent their time, since the job began. It may be called at any
+    /// time, and costs a running thread some microseconds.
+    pub fn summary(&self) -> Summary {
+        timing::summarize(&self.part, &self.ranks, &self.origin.manifest)
+    }
+
+    /// Keeps a timeline of about `most_events` at most. For a job that has not yet been resumed.
+    pub fn record_trace(&self, most_events: u32) {
+        let tracer = &self.part.survey.tracer;
+        tracer.get_or_init(|| Arc::new(Tracer::new(most_events)));
+    }
+
+    /// Hands over the timeline of a job that has ended or stands still.
+    pub fn take_trace(&self) -> Option<Trace> {
+        let tracer = self.part.survey.tracer.get()?;
+        self.part.collect_reports();
+        let mut sites = BTreeMap::new();
+        for rank in &self.ranks {
+            sites.extend(rank.ledger.lock().sites.clone());
+        }
+        let program = self.origin.manifest.settings.name.clone();
+        let now_ns = self.part.scheduler.clock.quick_ns();
+        Some(Trace::new(tracer, program, sites, now_ns))
     }
 
     pub fn settings(&self) -> Settings {

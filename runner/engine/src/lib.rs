@@ -30,6 +30,8 @@ mod seed;
 mod settings;
 mod snapshot;
 mod thread;
+mod timing;
+mod trace;
 mod trap;
 
 pub use compile::{copy_code, precompile};
@@ -42,3 +44,5 @@ pub use preload::Preload;
 pub use progress::Progress;
 pub use saving::{Captured, Draft};
 pub use settings::check_settings;
+pub use timing::keeps_summary;
+pub use trace::Trace;

@@ -15,6 +15,7 @@ use crate::seed::{Seed, unnamed_file, unpack};
 use crate::settings::{environment, guest_environment, notices};
 use crate::snapshot::SavedThreads;
 use crate::thread::Stack;
+use crate::timing::{Ledger, Survey};
 use crate::{Error, Host, Preload, Stdin, compile, limits};
 use parking_lot::Mutex;
 use rove_checkpoint::{Directory, Manifest, OpenFiles, Settings};
@@ -100,10 +101,7 @@ fn load(
     let mut slots = vec![None; size as usize];
     live.iter()
         .for_each(|&rank| slots[rank as usize] = Some(Arc::new(Slots::new())));
-    let regions = report
-        .regions
-        .iter()
-        .filter(|region| region.redividable && settings.elastic);
+    let regions = report.regions.iter().filter(|region| region.redividable);
     let clock = Arc::new(Clock::stopped_at(manifest.running_time));
     let part = Arc::new(Part {
         imports: Imports::of(&code.module)?,
@@ -126,6 +124,7 @@ fn load(
             manifest.ranks.iter().map(|rank| rank.exit).collect(),
         )),
         events: Events::default(),
+        survey: Survey::new(settings.ranks, &live),
     });
     if directory.is_none() && is_home {
         notices(&report, settings, &environment)
@@ -167,6 +166,8 @@ fn load(
             None => Wasi::new(config)?,
         };
         let (stored, written) = (&manifest.ranks[index as usize], wasi.output_offsets());
+        let mut ledger = (seed.ledger).unwrap_or_else(|| Ledger::decode(&stored.summary));
+        ledger.settled_ns = manifest.running_time.as_nanos() as u64;
         let rank = Rank {
             index,
             part: Arc::clone(&part),
@@ -178,6 +179,7 @@ fn load(
             openmp: Runtime::new(environment.clone(), seed.openmp),
             progress: Mutex::new(seed.progress),
             load: Mutex::new(Load::starting_from(stored.busy)),
+            ledger: Arc::new(Mutex::new(ledger)),
             names: Mutex::default(),
             slots: part.slots[index as usize]
                 .clone()

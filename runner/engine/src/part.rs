@@ -8,6 +8,7 @@ use crate::links::{Links, Note, Receiver};
 use crate::rank::Slots;
 use crate::scheduler::{Scheduler, Slot, Turn};
 use crate::thread::GuestThread;
+use crate::timing::Survey;
 use crate::{Error, Outcome, limits};
 use parking_lot::Mutex;
 use std::collections::HashSet;
@@ -24,7 +25,7 @@ const WATCH: Duration = Duration::from_millis(100);
 pub struct Part {
     pub code: Code,
     pub imports: Imports,
-    /// The locations of the regions that may be re-divided; empty unless the job is elastic.
+    /// The locations of the regions that an elastic job may re-divide.
     pub redividable: HashSet<Vec<u8>>,
     /// The cores that each rank is told it has, wherever it runs.
     pub nominal_cores: u32,
@@ -41,6 +42,7 @@ pub struct Part {
     pub links: Links,
     pub roll: Mutex<Roll>,
     pub events: Events,
+    pub survey: Survey,
 }
 
 impl Part {

@@ -7,6 +7,7 @@ use crate::part::Part;
 use crate::progress::Meter;
 use crate::scheduler::Slot;
 use crate::thread::{GuestThread, Position, ThreadState};
+use crate::timing::Ledger;
 use crate::{Error, limits};
 use parking_lot::Mutex;
 use rove_openmp::ThreadId;
@@ -31,6 +32,7 @@ pub struct Rank {
     pub openmp: rove_openmp::Runtime,
     pub progress: Mutex<Meter>,
     pub load: Mutex<Load>,
+    pub ledger: Arc<Mutex<Ledger>>,
     pub names: Mutex<Names>,
     pub slots: Arc<Slots>,
     pub has_exited: AtomicBool,

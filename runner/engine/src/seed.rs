@@ -7,6 +7,7 @@ use crate::memory::{GuestMemory, PAGE};
 use crate::progress::Meter;
 use crate::snapshot::{SavedRank, SavedThreads};
 use crate::thread::{Stack, ThreadState};
+use crate::timing::Ledger;
 use rove_checkpoint::{Blob, Directory, Settings};
 use std::fs::File;
 use std::path::Path;
@@ -21,6 +22,7 @@ pub struct Seed {
     pub in_flight: Vec<Packet>,
     pub wasi: Option<rove_wasi::State>,
     pub progress: Meter,
+    pub ledger: Option<Ledger>,
 }
 
 impl Seed {
@@ -46,6 +48,7 @@ impl Seed {
             in_flight: Vec::new(),
             wasi: None,
             progress: Meter::default(),
+            ledger: None,
         })
     }
 
@@ -60,6 +63,7 @@ impl Seed {
             in_flight: saved.in_flight,
             wasi: Some(saved.wasi),
             progress: saved.progress,
+            ledger: Some(saved.ledger),
         })
     }
 }

@@ -6,6 +6,7 @@ use crate::part::Part;
 use crate::progress::Meter;
 use crate::rank::{Names, Rank};
 use crate::thread::{GuestThread, Position, ThreadState};
+use crate::timing::{Ledger, settle_stay};
 use crate::{Error, limits};
 use rove_checkpoint::{OpenFiles, Writer};
 use rove_rewrite::Site;
@@ -23,6 +24,8 @@ pub struct SavedRank<OpenMp = rove_openmp::Shared, Mpi = rove_mpi::RankState, St
     pub in_flight: Vec<Packet>,
     pub wasi: rove_wasi::State,
     pub progress: Meter,
+    #[serde(default)]
+    pub ledger: Ledger,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,9 +55,11 @@ pub fn save(
         .collect();
     let mut by_rank = BTreeMap::<u32, Vec<&mut GuestThread>>::new();
     for thread in locked.iter_mut().filter_map(|thread| thread.as_deref_mut()) {
+        thread.report();
         by_rank.entry(thread.rank().index).or_default().push(thread);
     }
     let save = |rank: &Arc<Rank>| {
+        settle_stay(rank);
         let written = rank.wasi.output_offsets();
         let entry = rove_checkpoint::Rank {
             output: [0, 1].map(|stream| rank.earlier_output[stream] + written[stream]),
@@ -63,7 +68,10 @@ pub fn save(
             ..Default::default()
         };
         match entry.exit {
-            Some(_) => Ok(entry),
+            Some(_) => Ok(rove_checkpoint::Rank {
+                summary: rank.ledger.lock().encode(),
+                ..entry
+            }),
             None => save_live(
                 rank,
                 by_rank.remove(&rank.index).unwrap_or_default(),
@@ -116,6 +124,7 @@ fn save_live(
         in_flight: part.links.in_flight(rank.index),
         wasi: rank.wasi.save(),
         progress: *rank.progress.lock(),
+        ledger: rank.ledger.lock().clone(),
     };
     let state = rmp_serde::to_vec_named(&saved).map_err(Error::system("encode the threads"))?;
     Ok(rove_checkpoint::Rank {

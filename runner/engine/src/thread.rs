@@ -4,6 +4,7 @@ use crate::control::Control;
 use crate::host::{Abort, Context, Exit};
 use crate::rank::Rank;
 use crate::scheduler::{Slot, Turn};
+use crate::timing::Recorder;
 use crate::{Error, Outcome, trap};
 use rove_openmp::ThreadId;
 use rove_rewrite::{ThreadImage, abi};
@@ -32,6 +33,8 @@ pub struct ThreadState {
     pub deferrals: u32,
     /// It has asked for a checkpoint, and not yet gone on.
     pub requested_checkpoint: bool,
+    #[serde(default)]
+    pub recorder: Recorder,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -70,6 +73,7 @@ impl ThreadState {
             mpi: Default::default(),
             deferrals: 0,
             requested_checkpoint: false,
+            recorder: Recorder::default(),
         }
     }
 }
@@ -188,17 +192,19 @@ impl GuestThread {
     /// Runs until the thread must give up its core. If it ends its rank or the job, they are told.
     pub fn run(&mut self) -> Turn {
         let has_exited = |thread: &Self| thread.rank().has_exited.load(SeqCst);
-        if has_exited(self) {
-            return Turn::Ended;
+        self.store.data_mut().begin_turn();
+        let mut turn = has_exited(self).then_some(Turn::Ended);
+        while turn.is_none() {
+            turn = self.enter();
         }
-        self.rank().count_as_busy(true);
-        let turn = loop {
-            if let Some(turn) = self.enter() {
-                break turn;
-            }
-        };
-        self.rank().count_as_busy(false);
-        if has_exited(self) { Turn::Ended } else { turn }
+        let turn = turn.filter(|_| !has_exited(self)).unwrap_or(Turn::Ended);
+        self.store.data_mut().end_turn(turn);
+        turn
+    }
+
+    /// Brings the rank's ledger up to date with a thread that is not running.
+    pub fn report(&mut self) {
+        self.store.data_mut().report();
     }
 
     /// `None` if the thread has paused and may go straight on.
@@ -215,7 +221,7 @@ impl GuestThread {
             Ok(abi::PAUSED) if context.blocked.is_some() => return context.blocked.take(),
             Ok(abi::PAUSED) if context.control.is_asked_to_pause() => return Some(Turn::Ready),
             // A loop that only spins pauses at every round, in case the core is wanted.
-            Ok(abi::PAUSED) => return context.spin().then_some(Turn::Spinning),
+            Ok(abi::PAUSED) => return context.spin_in_guest(true).then_some(Turn::Spinning),
             Ok(_) if context.state.number == 0 => context.rank.exit(0),
             Ok(_) => {}
             Err(error) => self.fail(&error),

@@ -13,7 +13,7 @@ use crate::limits::{self, MESSAGE_COST};
 use crate::packet::{Packet, Piece};
 use crate::request::{Owner, Request, RequestId, Status, Work};
 use crate::session::Session;
-use crate::{Call, GuestPtr, Rank, Step};
+use crate::{Call, Deed, GuestPtr, Rank, Step, Thread};
 use serde::{Deserialize, Serialize};
 
 /// Follows the predefined operations. Its operands are the new value and the expected one.
@@ -100,7 +100,11 @@ impl Session<'_> {
         Ok((access, comm))
     }
 
-    fn begin_access(&mut self, arguments: GuestPtr) -> Result<RequestId, Class> {
+    fn begin_access(
+        &mut self,
+        arguments: GuestPtr,
+        thread: &mut Thread,
+    ) -> Result<RequestId, Class> {
         let (access, comm) = self.read_access(arguments)?;
         self.check_room_for_request()?;
         self.window(access.context)?.unfinished += 1;
@@ -111,6 +115,8 @@ impl Session<'_> {
         {
             request.hold(buffer);
         }
+        let (target, bytes) = (access.target, access.bytes);
+        thread.deed = Some(Deed::Accessed { target, bytes });
         request.work = Work::Access(Box::new(access));
         Ok(self.add_request(request))
     }
@@ -303,7 +309,7 @@ impl Call<'_> {
             session.progress();
             let id = match thread.request.take() {
                 Some(id) => id,
-                None => session.begin_access(arguments)?,
+                None => session.begin_access(arguments, thread)?,
             };
             while session.state.flow.access_bytes < limits::ACCESS_WINDOW
                 && !session.effort.is_spent()

@@ -12,7 +12,7 @@ use crate::abi::Class;
 use crate::matching::Pattern;
 use crate::request::RequestId;
 use crate::session::{Effort, Session};
-use crate::{GuestPtr, Host, Rank, Stall, Step, ThreadId, World, limits};
+use crate::{Deed, GuestPtr, Host, Rank, Stall, Step, ThreadId, World, limits};
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
@@ -29,6 +29,18 @@ pub struct Thread {
     pub(crate) waiting: Option<(GuestPtr, Wanted)>,
     #[serde(skip)]
     seen: Option<u64>,
+    #[serde(skip)]
+    has_worked: bool,
+    #[serde(skip)]
+    pub(crate) deed: Option<Deed>,
+}
+
+impl Thread {
+    /// Since this was last asked: whether a call has done more than look for news, and what.
+    #[inline(always)]
+    pub fn take_record(&mut self) -> (bool, Option<Deed>) {
+        (std::mem::take(&mut self.has_worked), self.deed.take())
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -69,6 +81,7 @@ impl Call<'_> {
     pub(crate) fn at_once<T>(&mut self, work: impl FnOnce(&mut Session, &mut Thread) -> T) -> T {
         let (world, local) = (self.world, self.world.own(self.rank));
         let mut effort = Effort::default();
+        self.thread.has_worked = true;
         let result = world.enter(
             local,
             local.core.lock(),

@@ -31,6 +31,7 @@ mod collective;
 mod combine;
 mod communicator;
 mod datatype;
+mod deed;
 mod describe;
 mod inbox;
 pub mod limits;
@@ -51,6 +52,8 @@ use std::cell::UnsafeCell;
 
 pub use adapt::Change;
 pub use call::{Call, Thread};
+pub use collective::Collective;
+pub use deed::{CollectiveCall, Deed, Passage};
 pub use limits::MOST_PACKET_BYTES;
 pub use point_to_point::Message;
 pub use state::RankState;

@@ -181,10 +181,12 @@ impl Call<'_> {
                 && let Order::Send { message, .. } = &order
                 && session.send_eagerly(message)
             {
+                thread.deed = order.deed();
                 session.progress_lazily();
                 return Ok(Ok(abi::NULL));
             }
             let id = session.place(&order, message.comm, how)?;
+            thread.deed = order.deed().filter(|_| how & mode::PERSISTENT == 0);
             if how & mode::BLOCKING != 0 {
                 return session.finish_plainly(thread, id);
             }
@@ -207,6 +209,7 @@ impl Call<'_> {
             }
             match session.finish(thread, id)? {
                 Ok(found) => {
+                    thread.deed = session.receipt(&found, message.comm);
                     session.memory.store(status, found.words())?;
                     found.error.into_result()?;
                     Ok(Ok(abi::NULL))
@@ -217,12 +220,13 @@ impl Call<'_> {
     }
 
     pub fn start(&mut self, handle: Handle) -> Step<()> {
-        self.at_once(|session, _| {
+        self.at_once(|session, thread| {
             let (id, request) = session.request(handle)?;
             let (Work::Inactive, Some(&order)) = (&request.work, request.order.as_deref()) else {
                 return Err(Class::REQUEST.into());
             };
             session.carry_out(id, &order);
+            thread.deed = order.deed();
             session.progress_lazily();
             Ok(())
         })

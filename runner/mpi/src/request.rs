@@ -231,7 +231,7 @@ impl Call<'_> {
         how: u32,
         out: GuestPtr,
     ) -> Step<()> {
-        self.attempt(how & mode::BLOCKING != 0, |session, _| {
+        self.attempt(how & mode::BLOCKING != 0, |session, thread| {
             Class::COUNT.unless(count <= limits::OBJECTS)?;
             let memory = session.memory;
             let handles = memory.array(array, count).map_err(|_| Class::REQUEST)?;
@@ -255,7 +255,9 @@ impl Call<'_> {
                     Work::Done(status) => {
                         report(status, index, request.comm, request.scratch)?;
                         request.work = Work::Inactive;
-                        if request.order.is_none() {
+                        let (comm, is_persistent) = (request.comm, request.order.is_some());
+                        thread.deed = session.receipt(&status, comm);
+                        if !is_persistent {
                             session.remove_request(id);
                             handles.set(index, abi::NULL);
                         }

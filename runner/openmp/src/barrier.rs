@@ -55,6 +55,10 @@ impl Call<'_> {
 
     fn arrive(&mut self) -> u32 {
         let team = self.team();
+        let is_measured = self.thread.is_in_outermost_region();
+        if is_measured {
+            team.barrier.bring(self.path);
+        }
         let word = team.barrier.fetch_add(1, SeqCst);
         let generation = (word >> 32) as u32;
         self.thread.member.arrived_in = Some(generation);
@@ -65,6 +69,8 @@ impl Call<'_> {
                 team.reset_constructs(self.thread.member.loops);
                 next |= WAS_RESET;
             }
+            team.barrier.close(self.path);
+            self.path.barriers += u64::from(is_measured);
             team.barrier.store(u64::from(next) << 32, SeqCst);
             self.wake_team();
         }

@@ -19,7 +19,7 @@ pub struct BadVariable {
 pub struct Environment {
     pub(crate) initial: Controls,
     /// Teams follow the cores.
-    pub(crate) elastic: bool,
+    pub elastic: bool,
     /// The job's `--threads`, which also stands for the number of processors.
     pub(crate) threads: u32,
     /// Team sizes for nested regions: `OMP_NUM_THREADS` after its first item.

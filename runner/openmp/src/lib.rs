@@ -19,6 +19,7 @@ mod doacross;
 mod environment;
 pub mod limits;
 mod loops;
+mod path;
 mod pool;
 mod query;
 mod region;
@@ -36,9 +37,10 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 pub use barrier::Construct;
 pub use depend::{Access, Dependence};
 pub use environment::{BadVariable, Environment};
+pub use path::{Path, Role};
 pub use query::Property;
 pub use region::Fork;
-pub use schedule::{Chunk, LoopKind};
+pub use schedule::{Chunk, Kind, LoopKind, Schedule};
 pub use task::NewTask;
 pub use thread::Thread;
 
@@ -139,6 +141,7 @@ pub struct Call<'a> {
     pub runtime: &'a Runtime,
     pub thread: &'a mut Thread,
     pub scheduler: &'a dyn Scheduler,
+    pub path: &'a mut Path,
     /// The thread sleeps if this call has to wait, rather than repeating it at once.
     pub parking: bool,
 }

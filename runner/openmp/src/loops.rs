@@ -18,7 +18,7 @@ pub struct Dispatch {
     index: Option<u64>,
     base: u64,
     count: u64,
-    schedule: Schedule,
+    pub(crate) schedule: Schedule,
     /// Chunks taken so far.
     round: u64,
     /// In an ordered loop: what is left of the chunk, from the running iteration on.

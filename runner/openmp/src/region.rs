@@ -8,10 +8,10 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 /// A construct that starts a team.
 #[derive(Clone, Copy, Debug)]
 pub enum Fork {
-    /// `parallel`. `redividable` names the construct, if the compiler found that it may be sliced.
+    /// `parallel`. It is `redividable` if the compiler found that it may be sliced.
     Parallel {
         closure: GuestPtr,
-        redividable: Option<GuestPtr>,
+        redividable: bool,
     },
     /// `parallel if(false)`, whose body the guest calls itself.
     Serialized,
@@ -27,9 +27,11 @@ impl Call<'_> {
     }
 
     /// Starts a team with this thread as its leader, which then calls [`Call::advance`].
-    pub fn fork(&mut self, fork: Fork) -> Step<()> {
+    /// `construct` is an address that no other construct has.
+    pub fn fork(&mut self, fork: Fork, construct: GuestPtr) -> Step<()> {
         let shared = &self.runtime.shared;
-        let region = self.describe(fork);
+        let mut region = self.describe(fork, construct);
+        region.lineage = self.thread.lineage_of(construct, region.size);
         let id = self.choose_team(&region)?;
         let team = &shared.teams[id];
         self.thread.owed_workers += shared.add_seats(id, self.seats_wanted(&region))?;
@@ -68,7 +70,7 @@ impl Call<'_> {
         Ok(())
     }
 
-    fn describe(&mut self, fork: Fork) -> Region {
+    fn describe(&mut self, fork: Fork, construct: GuestPtr) -> Region {
         let environment = &self.runtime.environment;
         let requested = std::mem::take(&mut self.thread.requested_size);
         let outer = &self.thread.member.region;
@@ -101,7 +103,7 @@ impl Call<'_> {
                         let share = self.scheduler.cores() / outer.breadth / outer.league_size;
                         region.size = region.size.min(share).max(1);
                         let outermost = self.thread.outer_members.is_empty();
-                        if let Some(construct) = redividable.filter(|_| outermost) {
+                        if redividable && outermost {
                             let now = self.scheduler.now_ns();
                             region.sliced_from = Some(self.thread.history.begin(construct, now));
                         }
@@ -198,6 +200,9 @@ impl Call<'_> {
                 Stage::Draining if !self.implicit_task_is_drained() => return self.help(),
                 Stage::Draining => {
                     let team = self.team();
+                    if self.thread.is_in_outermost_region() {
+                        team.unfinished.bring(self.path);
+                    }
                     if Tally(team.unfinished.fetch_sub(1, SeqCst)).threads() == 1 {
                         self.scheduler.wake(team.seat(0).thread.load(Relaxed));
                     }
@@ -234,6 +239,7 @@ impl Call<'_> {
         if Tally(team.unfinished.load(SeqCst)).threads() > 0 {
             return self.help();
         }
+        team.unfinished.close(self.path);
         let thread = &mut *self.thread;
         let (Some(member), Some(frame)) = (thread.outer_members.pop(), thread.outer_frames.pop())
         else {

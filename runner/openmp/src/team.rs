@@ -2,6 +2,7 @@
 
 use crate::cells::{List, Notice, Padded};
 use crate::controls::Controls;
+use crate::path::{Lineage, Meeting};
 use crate::slices::SlicedLoop;
 use crate::task::TaskId;
 use crate::{GuestPtr, Scheduler, Shared, Step, limits};
@@ -56,6 +57,8 @@ pub struct Region {
     pub controls: Controls,
     /// The region is one re-dividable loop, which runs in slices from this many iterations on.
     pub sliced_from: Option<u64>,
+    #[serde(default)]
+    pub lineage: Lineage,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -106,9 +109,9 @@ pub struct Team {
     /// A [`Tally`] of the newest region and its size. Storing it starts the workers.
     pub started: Padded<AtomicU64>,
     /// A [`Tally`] of the members that have not yet finished it.
-    pub unfinished: Padded<AtomicU64>,
+    pub unfinished: Padded<Meeting>,
     /// See `barrier.rs`.
-    pub barrier: Padded<AtomicU64>,
+    pub barrier: Padded<Meeting>,
     /// `single` constructs that have been claimed.
     pub singles: Padded<AtomicU64>,
     /// Contributions that have been combined, over all the region's reductions.

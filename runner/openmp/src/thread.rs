@@ -126,7 +126,14 @@ impl Thread {
             .push(std::mem::replace(&mut self.frame, frame));
     }
 
-    pub(crate) fn in_explicit_task(&self) -> bool {
+    /// Whether it is a worker that has finished its part of a region.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.member.stage == Stage::Finished && self.member.place.number > 0
+    }
+
+    #[inline]
+    pub fn in_explicit_task(&self) -> bool {
         self.outer_frames.len() > self.member.frame_depth
     }
 }

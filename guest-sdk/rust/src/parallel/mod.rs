@@ -3,18 +3,22 @@
 mod adapters;
 mod pool;
 mod sections;
+mod site;
 mod source;
 #[cfg(test)]
 pub mod tests;
 mod tree;
 
+use std::any::type_name_of_val;
 use std::iter::{self, Sum};
 use std::ops::Range;
+use std::panic::Location;
 use std::sync::{Mutex, PoisonError};
 
 use crate::limits::{BLOCKS, FEW_BLOCKS, REDUCTION_GRAIN};
 use adapters::{Chunks, Map, Zip};
 pub use sections::{Sections, sections};
+use site::Site;
 use source::Contiguous;
 pub use source::{IntoParallel, Source};
 use tree::Node;
@@ -39,8 +43,11 @@ use tree::Node;
 /// let mut total = 0;
 /// rove_guest::parallel(0..10).for_each(|i| total += i);
 /// ```
+#[track_caller]
 pub fn parallel<I: IntoParallel>(items: I) -> Parallel<I::Source> {
-    items.into_parallel()
+    let mut parallel = items.into_parallel();
+    parallel.options.site.location = Location::caller();
+    parallel
 }
 
 /// A parallel loop that has not run yet: see [`parallel`].
@@ -62,6 +69,7 @@ pub struct Parallel<S> {
 struct Options {
     grain: Option<u64>,
     reports_progress: bool,
+    site: Site,
 }
 
 impl<S: Source> Parallel<S> {
@@ -69,15 +77,26 @@ impl<S: Source> Parallel<S> {
         let options = Options {
             grain: None,
             reports_progress: false,
+            site: Site {
+                location: Location::caller(),
+                body: "",
+            },
         };
         Parallel { source, options }
     }
 
+    /// Names the loop after the function around a closure, unless an earlier one has.
+    fn named(mut self, closure: &'static str) -> Self {
+        self.options.site = self.options.site.or_named(closure);
+        self
+    }
+
     /// Applies `function` to each item.
     pub fn map<T>(self, function: impl Fn(S::Item) -> T + Sync) -> Parallel<impl Source<Item = T>> {
+        let Parallel { source, options } = self.named(type_name_of_val(&function));
         Parallel {
-            source: Map(self.source, function),
-            options: self.options,
+            source: Map(source, function),
+            options,
         }
     }
 
@@ -93,6 +112,7 @@ impl<S: Source> Parallel<S> {
             options: Options {
                 grain: self.options.grain.max(other.options.grain),
                 reports_progress: self.options.reports_progress || other.options.reports_progress,
+                site: self.options.site.or_named(other.options.site.body),
             },
         }
     }
@@ -140,7 +160,8 @@ impl<S: Source> Parallel<S> {
     /// Runs `body` on each item.
     pub fn for_each(self, body: impl Fn(S::Item) + Sync) {
         let plan = Plan::new(self.source.count(), self.options);
-        pool::share(plan.blocks, &|claims| {
+        let site = self.options.site.or_named(type_name_of_val(&body));
+        pool::share(site, plan.blocks, &|claims| {
             // Without reports, a claim is one stretch, however short its blocks are.
             for claim in claims {
                 let stride = if plan.done.is_some() { 1 } else { claim.len() };
@@ -179,7 +200,8 @@ impl<S: Source> Parallel<S> {
     ) -> T {
         // SAFETY: `combine_blocks` gives each position once.
         let fold = |positions| unsafe { self.source.part(positions) }.fold(empty(), &add);
-        self.combine_blocks(fold, combine).unwrap_or_else(&empty)
+        self.combine_blocks(type_name_of_val(&add), fold, combine)
+            .unwrap_or_else(&empty)
     }
 
     /// Combines the items, in a fixed order as [`fold`](Self::fold) does. `None` if there are none.
@@ -197,14 +219,14 @@ impl<S: Source> Parallel<S> {
             let items = unsafe { self.source.part(positions) };
             items.reduce(&combine).expect("no block is empty")
         };
-        self.combine_blocks(reduce, &combine)
+        self.combine_blocks(type_name_of_val(&combine), reduce, &combine)
     }
 
     /// Adds the items up, in a fixed order as [`fold`](Self::fold) does.
     pub fn sum<T: Sum<S::Item> + Sum + Send>(self) -> T {
         // SAFETY: `combine_blocks` gives each position once.
         let sum = |positions| unsafe { self.source.part(positions) }.sum();
-        self.combine_blocks(sum, |left: T, right| [left, right].into_iter().sum())
+        self.combine_blocks("sum", sum, |left: T, right| [left, right].into_iter().sum())
             .unwrap_or_else(|| iter::empty::<T>().sum())
     }
 
@@ -221,7 +243,7 @@ impl<S: Source> Parallel<S> {
         let length = self.length();
         let mut items = Vec::with_capacity(length);
         let places = &mut items.spare_capacity_mut()[..length];
-        self.zip(places).for_each(|(item, place)| {
+        self.named("collect").zip(places).for_each(|(item, place)| {
             place.write(item);
         });
         // SAFETY: the loop has returned, so it has written every place.
@@ -237,6 +259,7 @@ impl<S: Source> Parallel<S> {
 
     fn combine_blocks<T: Send>(
         &self,
+        closure: &'static str,
         block: impl Fn(Range<u64>) -> T + Sync,
         combine: impl Fn(T, T) -> T + Sync,
     ) -> Option<T> {
@@ -244,7 +267,7 @@ impl<S: Source> Parallel<S> {
         (options.grain).get_or_insert(items.div_ceil(FEW_BLOCKS).clamp(1, REDUCTION_GRAIN));
         let plan = Plan::new(items, options);
         let all = Mutex::new(Vec::new());
-        pool::share(plan.blocks, &|claims| {
+        pool::share(options.site.or_named(closure), plan.blocks, &|claims| {
             let mut nodes = Vec::new();
             for index in claims.flatten() {
                 let leaf = Node::leaf(index, plan.run(index..index + 1, &block));

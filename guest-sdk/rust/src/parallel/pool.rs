@@ -20,14 +20,19 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, MutexGuard};
 use std::{iter, ptr, thread};
 
+use super::site::{Run, Site, Visit};
 use crate::{cores, limits, threads};
 
 /// Runs `work` on one or more threads, perhaps several times on each. Every block in `0..blocks` is
 /// claimed exactly once, unless `work` panics: that stops the claims, and is passed on.
-pub fn share(blocks: usize, work: &(dyn Fn(Claims) + Sync)) {
+pub fn share(site: Site, blocks: usize, work: &(dyn Fn(Claims) + Sync)) {
+    let mut visit = Visit::as_owner(site);
+    (visit.blocks, visit.claims) = (blocks, 1);
     let own = Loop {
+        run: visit.run,
         blocks,
         next: AtomicUsize::new(0),
+        claims: AtomicUsize::new(0),
         helpers: AtomicUsize::new(0),
         parent: CURRENT.get(),
         work,
@@ -65,6 +70,7 @@ pub fn share(blocks: usize, work: &(dyn Fn(Claims) + Sync)) {
     state.open.retain(|other| *other != listed);
     drop(state);
 
+    visit.claims = own.claims.into_inner();
     if let Some(payload) = own.panic.into_inner().expect(UNPOISONED) {
         panic::resume_unwind(payload);
     }
@@ -95,9 +101,11 @@ fn lock() -> MutexGuard<'static, State> {
 }
 
 struct Loop<'a> {
+    run: Run,
     blocks: usize,
     /// The first block that nobody has claimed.
     next: AtomicUsize,
+    claims: AtomicUsize,
     /// Changes only under the lock, which also makes the helpers' writes visible to the owner.
     helpers: AtomicUsize,
     parent: Option<LoopRef>,
@@ -157,7 +165,15 @@ impl Iterator for Claims<'_> {
     type Item = Range<usize>;
 
     fn next(&mut self) -> Option<Range<usize>> {
-        let Claims(Loop { blocks, next, .. }, role) = *self;
+        let Claims(
+            Loop {
+                blocks,
+                next,
+                claims,
+                ..
+            },
+            role,
+        ) = *self;
         let cores = cores();
         // A claim cannot be taken back, so it is a small share of what is left, even on one core.
         let shares = match role {
@@ -168,6 +184,7 @@ impl Iterator for Claims<'_> {
         let end = |start: usize| start + (blocks - start).div_ceil(shares);
         let claim = |start| (start < *blocks).then(|| end(start));
         let start = next.fetch_update(Relaxed, Relaxed, claim).ok()?;
+        claims.fetch_add(1, Relaxed);
         Some(start..end(start))
     }
 }
@@ -244,10 +261,12 @@ fn help(state: MutexGuard<'static, State>, found: LoopRef) -> MutexGuard<'static
     // SAFETY: it is open now, and its owner waits for as long as this thread counts as a helper.
     let joined = unsafe { found.get() };
     joined.helpers.fetch_add(1, Relaxed);
-    WORKING.fetch_add(1, Relaxed);
+    let others = WORKING.fetch_add(1, Relaxed);
     drop(state);
 
+    let visit = Visit::begin(joined.run, others.max(1));
     joined.take_part(Role::Helper);
+    drop(visit);
 
     let mut state = lock();
     WORKING.fetch_sub(1, Relaxed);

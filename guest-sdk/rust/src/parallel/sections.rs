@@ -13,6 +13,7 @@ use super::parallel;
 ///
 /// On one core they run in turn, so none may wait for another. A section may hold loops and further
 /// sections. For a number of pieces that is not known until run time, use [`parallel`] over a slice.
+#[track_caller]
 pub fn sections<S: Sections>(sections: S) -> S::Results {
     sections.run()
 }
@@ -22,6 +23,7 @@ pub trait Sections {
     /// The tuple of what they return.
     type Results;
     #[doc(hidden)]
+    #[track_caller]
     fn run(self) -> Self::Results;
 }
 
@@ -35,7 +37,7 @@ macro_rules! tuples {
                 let mut results = ($(None::<$result>,)*);
                 let pieces: &mut [&mut (dyn FnMut() + Send)] =
                     &mut [$(&mut || results.$index = closures.$index.take().map(|run| run())),*];
-                parallel(pieces).for_each(|piece| piece());
+                parallel(pieces).named(std::any::type_name::<A>()).for_each(|piece| piece());
                 ($(results.$index.expect("every section has run"),)*)
             }
         }

@@ -5,6 +5,7 @@ use crate::control::Control;
 use crate::rank::Rank;
 use crate::scheduler::{Slot, Spin, Turn};
 use crate::thread::{StackLimits, ThreadState};
+use crate::timing::Activity;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -29,7 +30,14 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(rank: Arc<Rank>, slot: Slot, state: ThreadState) -> Self {
+    pub fn new(rank: Arc<Rank>, slot: Slot, mut state: ThreadState) -> Self {
+        if rank.part.survey.is_on {
+            let (ledger, now_ns) = (
+                Arc::clone(&rank.ledger),
+                rank.part.scheduler.clock.quick_ns(),
+            );
+            state.recorder.start(ledger, rank.index, state.id, now_ns);
+        }
         Self {
             rank,
             slot,
@@ -44,6 +52,35 @@ impl Context {
         }
     }
 
+    pub fn begin_turn(&mut self) {
+        let (scheduler, tracer) = (
+            &self.rank.part.scheduler,
+            self.rank.part.survey.tracer.get(),
+        );
+        self.rank.count_as_busy(true);
+        (self.state.recorder).begin_turn(&scheduler.clock, scheduler.ready_ns(self.slot), tracer);
+    }
+
+    pub fn end_turn(&mut self, turn: Turn) {
+        let recorder = &mut self.state.recorder;
+        recorder.end_turn();
+        self.rank.count_as_busy(false);
+        if turn == Turn::Ended {
+            recorder.finish();
+        }
+        self.rank
+            .part
+            .survey
+            .answer(self.slot, || recorder.report());
+    }
+
+    /// For a thread that is between turns.
+    pub fn report(&mut self) {
+        let (scheduler, recorder) = (&self.rank.part.scheduler, &mut self.state.recorder);
+        recorder.catch_up(scheduler.clock.quick_ns(), scheduler.ready_ns(self.slot));
+        recorder.report();
+    }
+
     pub(super) fn unwind(&mut self, turn: Turn) {
         self.blocked = Some(turn);
         self.control.unwind();
@@ -53,9 +90,20 @@ impl Context {
         self.rank.part.scheduler.is_contended() || self.control.is_asked_to_pause()
     }
 
-    /// One round of the guest's own busy wait. Returns whether it must make way. What it waits for
-    /// may also be on a worker that the operating system has put aside.
-    pub fn spin(&mut self) -> bool {
+    /// One round of the guest's own busy wait, or of what may be one unless it `is_certain`. Returns
+    /// whether it must make way.
+    pub fn spin_in_guest(&mut self, is_certain: bool) -> bool {
+        self.state.recorder.begin_spin(is_certain);
+        let makes_way = self.spin();
+        if !makes_way {
+            self.state.recorder.end_spin();
+        }
+        makes_way
+    }
+
+    /// One round of a busy wait. Returns whether it must make way. What it waits for may also be on
+    /// a worker that the operating system has put aside.
+    pub(super) fn spin(&mut self) -> bool {
         self.spins = self.spins.wrapping_add(1);
         if self.spins.is_multiple_of(ROUNDS_BETWEEN_YIELDS) {
             std::thread::yield_now();
@@ -127,6 +175,7 @@ impl Context {
 
     /// Sleeps until a running time, or less.
     pub(super) fn sleep(&mut self, until_ns: u64) -> Stop {
+        self.state.recorder.switch(Activity::Asleep);
         self.rank.part.scheduler.prepare_to_park(self.slot);
         Stop::Block(Turn::Parked {
             until_ns: Some(until_ns),

@@ -4,6 +4,7 @@ mod context;
 mod mpi;
 mod openmp;
 mod sdk;
+mod sites;
 mod threads;
 mod wasi;
 

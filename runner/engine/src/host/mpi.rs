@@ -1,9 +1,11 @@
 //! The MPI imports of `guest-sdk/c/mpi/host.h`: arguments in, one runtime call, an answer out.
 
-use super::{Args, Context, HostFunction, Reply, Stop};
+use super::{Args, Context, HostFunction, Reply, Stop, sites};
 use crate::scheduler::Turn;
 use rove_mpi::abi::mode;
 use rove_mpi::{Call, Message, Stall, Step};
+use rove_profile::summary::CallKind;
+use rove_profile::summary::limits::NAME_BYTES;
 
 /// The answers that are neither a handle nor an error class.
 const NOT_YET: i32 = -1;
@@ -46,11 +48,35 @@ impl Context {
         answer(call(&mut self.mpi(false, 0)).map(|()| 0))
     }
 
+    /// Charges the time of `work`, over all its repeats, to one call of the program's.
     #[inline(always)]
-    fn mpi_eventually(&mut self, name: u64, call: impl Fn(&mut Call) -> Step<u32>) -> Reply {
+    fn timed(&mut self, kind: CallKind, name: u64, work: impl FnOnce(&mut Self) -> Reply) -> Reply {
+        let (memory, name) = (&self.rank.memory, name as u32);
+        let read = || sites::name(&memory.c_string(name, NAME_BYTES).unwrap_or_default());
+        self.state.recorder.begin_mpi(kind, name, read);
+        let reply = work(self)?;
+        (self.state.recorder).end_mpi(matches!(reply as i32, CALL_BACK | NEEDS_SCRATCH));
+        Ok(reply)
+    }
+
+    #[inline(always)]
+    fn mpi_eventually(
+        &mut self,
+        kind: CallKind,
+        name: u64,
+        call: impl Fn(&mut Call) -> Step<u32>,
+    ) -> Reply {
+        self.timed(kind, name, |context| context.until_answered(name, call))
+    }
+
+    #[inline(always)]
+    fn until_answered(&mut self, name: u64, call: impl Fn(&mut Call) -> Step<u32>) -> Reply {
         self.wait_for(None, |context, parking| {
             loop {
-                match call(&mut context.mpi(parking, name)) {
+                let step = call(&mut context.mpi(parking, name));
+                let (worked, deed) = context.state.mpi.take_record();
+                (context.state.recorder).tried_mpi(worked, deed, step == Err(Stall::Wait));
+                match step {
                     Err(Stall::Wait) => return Ok(None),
                     Err(Stall::Busy) => context.between_steps()?,
                     step => return answer(step).map(Some),
@@ -71,17 +97,39 @@ impl Context {
 
     /// Makes a call that may only test. The program will most likely test again, so one that finds
     /// nothing lets other threads have the core first.
-    fn mpi_test(&mut self, name: u64, how: u32, call: impl Fn(&mut Call) -> Step<u32>) -> Reply {
-        let has_yielded = std::mem::take(&mut self.has_yielded);
-        let reply = self.mpi_eventually(name, call)?;
-        if reply == NOT_YET as u32 && how & mode::QUIET == 0 && !has_yielded {
-            self.poll_links();
-            self.has_yielded = self.spin();
-            if self.has_yielded {
-                return Err(Stop::Block(Turn::Ready));
+    fn mpi_test(
+        &mut self,
+        kind: CallKind,
+        name: u64,
+        how: u32,
+        call: impl Fn(&mut Call) -> Step<u32>,
+    ) -> Reply {
+        self.timed(kind, name, |context| {
+            let has_yielded = std::mem::take(&mut context.has_yielded);
+            let reply = context.until_answered(name, call)?;
+            if reply != NOT_YET as u32 {
+                return Ok(reply);
             }
-        }
-        Ok(reply)
+            context.state.recorder.found_nothing();
+            if how & mode::QUIET == 0 && !has_yielded {
+                context.poll_links();
+                context.has_yielded = context.spin();
+                if context.has_yielded {
+                    return Err(Stop::Block(Turn::Ready));
+                }
+            }
+            Ok(reply)
+        })
+    }
+}
+
+/// `blocking` if the mode says so, and else `other`.
+#[inline(always)]
+fn by_mode(how: u32, blocking: CallKind, other: CallKind) -> CallKind {
+    if how & mode::BLOCKING != 0 {
+        blocking
+    } else {
+        other
     }
 }
 
@@ -112,47 +160,54 @@ fn communication() -> Vec<HostFunction> {
     vec![
         import("mpi_send", "iiiiiiii>i", |cx, args| {
             let (message, how) = (message(args), args[6] as u32);
-            cx.mpi_eventually(args[7], |call| call.send(&message, how))
+            let kind = by_mode(how, CallKind::Send, CallKind::Post);
+            cx.mpi_eventually(kind, args[7], |call| call.send(&message, how))
         }),
         import("mpi_receive", "iiiiiiiii>i", |cx, args| {
             let (message, how, status) = (message(args), args[6] as u32, args[7] as u32);
-            cx.mpi_eventually(args[8], |call| call.receive(&message, how, status))
+            let kind = by_mode(how, CallKind::Receive, CallKind::Post);
+            cx.mpi_eventually(kind, args[8], |call| call.receive(&message, how, status))
         }),
         import("mpi_probe", "iiiiii>i", |cx, args| {
             let [source, tag, comm, how, status, ..] = words(args);
-            cx.mpi_test(args[5], how, |call| {
+            let kind = by_mode(how, CallKind::Wait, CallKind::Test);
+            cx.mpi_test(kind, args[5], how, |call| {
                 call.probe(source as i32, tag as i32, comm, how, status)
             })
         }),
         import("mpi_await", "iiiii>i", |cx, args| {
             let [requests, count, how, out, ..] = words(args);
-            cx.mpi_test(args[4], how, |call| {
+            let kind = by_mode(how, CallKind::Wait, CallKind::Test);
+            cx.mpi_test(kind, args[4], how, |call| {
                 call.await_requests(requests, count, how, out).map(|()| 0)
             })
         }),
         import("mpi_collective", "iii>i", |cx, args| {
             let [arguments, how, ..] = words(args);
-            cx.mpi_eventually(args[2], |call| {
+            cx.mpi_eventually(CallKind::Collective, args[2], |call| {
                 call.collective(arguments, how & mode::BLOCKING != 0)
             })
         }),
         import("mpi_window", "iiiii>i", |cx, args| {
             let [action, comm, subject, size, ..] = words(args);
-            cx.mpi_test(args[4], 0, |call| {
+            cx.mpi_test(CallKind::OneSided, args[4], 0, |call| {
                 call.window(action, comm, subject, size).map(|()| 0)
             })
         }),
         import("mpi_access", "ii>i", |cx, args| {
-            cx.mpi_eventually(args[1], |call| call.access(args[0] as u32))
+            cx.mpi_eventually(CallKind::OneSided, args[1], |call| {
+                call.access(args[0] as u32)
+            })
         }),
         import("mpi_adapt_begin", "ii>i", |cx, args| {
-            cx.mpi_eventually(args[1], |call| {
+            cx.mpi_eventually(CallKind::Adapt, args[1], |call| {
                 call.begin_change(args[0] as u32).map(dismissed_unless)
             })
         }),
         import("mpi_adapt_commit", "i>i", |cx, args| {
-            let reply =
-                cx.mpi_eventually(args[0], |call| call.commit_change().map(dismissed_unless))?;
+            let reply = cx.mpi_eventually(CallKind::Adapt, args[0], |call| {
+                call.commit_change().map(dismissed_unless)
+            })?;
             if reply == DISMISSED as u32 {
                 return Err(Stop::Exit(0));
             }
@@ -179,7 +234,9 @@ fn bookkeeping() -> Vec<HostFunction> {
             cx.mpi_now(|call| call.probe_change(args[0] as u32))
         }),
         import("mpi_start", "i>i", |cx, args| {
-            cx.mpi_now(|call| call.start(args[0] as u32))
+            cx.mpi_eventually(CallKind::Post, 0, |call| {
+                call.start(args[0] as u32).map(|()| 0)
+            })
         }),
         import("mpi_cancel", "i>i", |cx, args| {
             cx.mpi_now(|call| call.cancel(args[0] as u32))

@@ -1,7 +1,9 @@
 //! What a program that knows of Rove may ask: the imports of the Rust SDK.
 
-use super::{Args, Context, HostFunction, Reply, Stop};
+use super::{Args, Context, HostFunction, Reply, Stop, sites};
 use crate::scheduler::Turn;
+use crate::timing::{Activity, Share};
+use rove_openmp::Role;
 
 /// How often a thread looks whether its request for a checkpoint has been dealt with.
 const RECHECK_NS: u64 = 1_000_000;
@@ -17,7 +19,35 @@ pub fn functions() -> Vec<HostFunction> {
         HostFunction::rove("checkpoint", "", request_checkpoint).pausing(),
         HostFunction::rove("defer_checkpoints", "i", defer_checkpoints).pausing(),
         HostFunction::rove("current_cores", ">i", |context, _| Ok(context.rank.cores())),
+        HostFunction::rove("enter_loop", "iiii", enter_loop),
+        HostFunction::rove("leave_loop", "ii", leave_loop),
     ]
+}
+
+/// The loop's owner has the number 0.
+fn enter_loop(Context { rank, state, .. }: &mut Context, args: &Args) -> Reply {
+    let [construct, site, team, number] = [0, 1, 2, 3].map(|index| args[index] as u32);
+    let role = Role {
+        construct,
+        team,
+        number,
+    };
+    state.recorder.switch(Activity::Useful);
+    match number {
+        0 => (state.recorder).lead(role, || sites::of_loop(&rank.memory, site)),
+        _ => state.recorder.join(role),
+    }
+    state.recorder.begin_loop(Share::Guided, 0);
+    Ok(0)
+}
+
+/// Only the owner tells of any claims.
+fn leave_loop(context: &mut Context, &[blocks, claims, ..]: &Args) -> Reply {
+    let recorder = &mut context.state.recorder;
+    recorder.switch(Activity::Useful);
+    recorder.count_chunks(claims, blocks, claims > 0, true);
+    recorder.leave();
+    Ok(0)
 }
 
 /// The caller waits, so that the checkpoint finds it here, unless checkpoints are being put off.
@@ -31,6 +61,7 @@ fn request_checkpoint(context: &mut Context, _: &Args) -> Reply {
     if waits {
         return Err(context.sleep(rank.part.scheduler.clock.now_ns() + RECHECK_NS));
     }
+    context.state.recorder.resume();
     Ok(0)
 }
 

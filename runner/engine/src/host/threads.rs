@@ -4,6 +4,7 @@ use super::{Args, Body, Context, HostFunction, ROVE, Reply, Stop};
 use crate::futex::Waiter;
 use crate::memory::{BadAddress, GuestMemory};
 use crate::thread::{Stack, Wait};
+use crate::timing::Errand;
 use rove_rewrite::abi;
 use wasmtime::Caller;
 
@@ -82,7 +83,7 @@ fn wait(
             *context.state.wait.insert(Wait { until_ns })
         }
     };
-    let result = context.wait_within_rank(until_ns, |Context { rank, .. }, _| {
+    let result = context.wait_within_rank(until_ns, |Context { rank, state, .. }, _| {
         Ok(if !rank.futexes.is_queued(waiter.thread) {
             Some(WOKEN)
         } else if until_ns.is_some_and(|until| rank.part.scheduler.clock.now_ns() >= until) {
@@ -92,10 +93,12 @@ fn wait(
                 WOKEN
             })
         } else {
+            state.recorder.wait(Errand::Futex);
             None
         })
     })?;
     context.state.wait = None;
+    context.state.recorder.resume();
     Ok(result)
 }
 

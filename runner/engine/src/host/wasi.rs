@@ -2,6 +2,7 @@
 
 use super::{Body, Context, HostFunction, Reply, Stop};
 use crate::scheduler::Turn;
+use crate::timing::Activity;
 use rove_wasi::{Function, Outcome, ValueType};
 
 pub fn functions() -> Vec<HostFunction> {
@@ -26,13 +27,20 @@ pub fn functions() -> Vec<HostFunction> {
 }
 
 pub fn call(context: &mut Context, function: Function, args: &[u64]) -> Reply {
+    // Programs read the clock in the middle of their work.
+    if function != Function::ClockTimeGet {
+        context.state.recorder.switch(Activity::Io);
+    }
     loop {
         let rank = &context.rank;
         match rank
             .wasi
             .call(function, args, rank.memory.cells(), &mut context.state.wasi)
         {
-            Outcome::Done(errno) => return Ok(errno as u32),
+            Outcome::Done(errno) => {
+                context.state.recorder.resume();
+                return Ok(errno as u32);
+            }
             Outcome::Retry { at_ns } if at_ns > rank.part.scheduler.clock.now_ns() => {
                 return Err(context.sleep(at_ns));
             }
@@ -54,7 +62,7 @@ pub fn call(context: &mut Context, function: Function, args: &[u64]) -> Reply {
 }
 
 fn yield_core(context: &mut Context) -> Reply {
-    context.has_yielded = !context.has_yielded && context.spin();
+    context.has_yielded = !context.has_yielded && context.spin_in_guest(false);
     if context.has_yielded {
         return Err(Stop::Block(Turn::Spinning));
     }

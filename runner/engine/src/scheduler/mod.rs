@@ -29,7 +29,7 @@ use parking_lot::{Condvar, Mutex};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
 pub use stop::Pause;
 pub use worker::{Spin, Turn};
@@ -41,11 +41,15 @@ const AWAKE: u8 = 0;
 const PARKING: u8 = 1;
 const PARKED: u8 = 2;
 
+const WAITING: u64 = u64::MAX;
+
 pub struct Scheduler {
     pub clock: Arc<Clock>,
     state: CachePadded<Mutex<State>>,
     /// By thread.
     wakefulness: Box<[CachePadded<AtomicU8>]>,
+    /// By thread: since when it has been able to run, in quick time; `WAITING` if it is not.
+    ready_ns: Box<[AtomicU64]>,
     /// Whether `State::ready` has any, for a look without the lock.
     has_ready: CachePadded<AtomicBool>,
     cores: AtomicU32,
@@ -103,6 +107,9 @@ impl Scheduler {
             wakefulness: (0..limits::THREADS_ON_A_HOST)
                 .map(|_| CachePadded::default())
                 .collect(),
+            ready_ns: (0..limits::THREADS_ON_A_HOST)
+                .map(|_| AtomicU64::new(0))
+                .collect(),
             has_ready: CachePadded::default(),
             cores: AtomicU32::new(0),
             work_arrived: Condvar::new(),
@@ -117,6 +124,16 @@ impl Scheduler {
 
     pub fn thread_count(&self) -> u32 {
         self.state.lock().threads.iter().flatten().count() as u32
+    }
+
+    /// Every thread has a slot below this.
+    pub fn slot_count(&self) -> Slot {
+        self.state.lock().threads.len() as Slot
+    }
+
+    /// For a thread that has no core: from when on that was all it lacked.
+    pub fn ready_ns(&self, id: Slot) -> u64 {
+        self.ready_ns[id as usize].load(Relaxed)
     }
 
     /// Whether another thread is waiting for a core.
@@ -221,6 +238,7 @@ impl Scheduler {
         let worker = state.threads[id as usize]
             .as_ref()
             .and_then(|entry| entry.last_worker);
+        self.ready_ns[id as usize].store(self.clock.quick_ns(), Relaxed);
         state.ready.push(id, worker);
     }
 

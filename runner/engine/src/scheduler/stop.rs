@@ -16,6 +16,14 @@ pub enum Pause {
     Ended,
 }
 
+impl State {
+    fn end_turns(&self) {
+        for control in self.workers.iter().filter_map(|worker| worker.running) {
+            control.ask_to_pause(true);
+        }
+    }
+}
+
 impl Scheduler {
     /// Returns once no thread runs.
     pub fn pause(&self) -> Pause {
@@ -89,10 +97,17 @@ impl Scheduler {
 
     fn stop(&self, state: &mut State) {
         state.stopped = true;
-        for control in state.workers.iter().filter_map(|worker| worker.running) {
-            control.ask_to_pause(true);
-        }
+        state.end_turns();
         self.worker_stopped.notify_all();
+    }
+
+    /// Has every running thread give up its core for a moment.
+    pub fn end_turns(&self) {
+        self.state.lock().end_turns();
+    }
+
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.state.lock().outcome.clone()
     }
 
     /// Puts pauses off until [`Self::end_deferral`]. Returns false if one has begun already.

@@ -1,9 +1,9 @@
 //! A worker's side of the scheduler, and the size of the pool.
 
-use super::{AWAKE, PARKED, PARKING, Scheduler, Slot, State, Worker};
+use super::{AWAKE, PARKED, PARKING, Scheduler, Slot, State, WAITING, Worker};
 use parking_lot::MutexGuard;
 use std::io;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 /// Why a thread gave up its core.
@@ -126,7 +126,8 @@ impl Scheduler {
     }
 
     fn put_back(&self, state: &mut State, index: usize, id: Slot, turn: Turn) {
-        let wakefulness = &self.wakefulness[id as usize];
+        let (wakefulness, ready_ns) = (&self.wakefulness[id as usize], &self.ready_ns[id as usize]);
+        ready_ns.store(WAITING, Relaxed);
         match turn {
             Turn::Ended => {
                 wakefulness.store(AWAKE, SeqCst);
@@ -146,7 +147,10 @@ impl Scheduler {
                     }
                 }
             }
-            Turn::Ready | Turn::Parked { .. } => state.ready.push(id, Some(index)),
+            Turn::Ready | Turn::Parked { .. } => {
+                ready_ns.store(0, Relaxed);
+                state.ready.push(id, Some(index));
+            }
             Turn::Spinning => state.ready.push(id, None),
         }
     }

@@ -1,6 +1,7 @@
 //! Collectives. A call is checked and turned into a schedule at once. The schedule depends only
 //! on the call's arguments, never on placement or timing, so results always have the same bits.
 
+mod account;
 mod arguments;
 mod movement;
 mod plan;
@@ -11,11 +12,12 @@ use crate::abi::{Class, Handle, Kind};
 use crate::packet::Envelope;
 use crate::request::{Owner, Request, RequestId, Work};
 use crate::session::Session;
-use crate::{Call, GuestPtr, Stall, Step};
-use arguments::{Arguments, Collective};
+use crate::{Call, Deed, GuestPtr, Stall, Step, Thread};
+use arguments::Arguments;
 use plan::Plan;
 use schedule::Action;
 
+pub use arguments::Collective;
 pub use schedule::{Schedule, Schedules};
 
 impl Plan<'_> {
@@ -40,7 +42,12 @@ impl Plan<'_> {
 }
 
 impl Session<'_> {
-    fn begin_collective(&mut self, address: GuestPtr, owner: Owner) -> Step<RequestId> {
+    fn begin_collective(
+        &mut self,
+        address: GuestPtr,
+        owner: Owner,
+        thread: &mut Thread,
+    ) -> Step<RequestId> {
         let arguments = Arguments::load(self.memory, address)?;
         self.check_room_for_request()?;
         let state = &mut *self.state;
@@ -49,6 +56,7 @@ impl Session<'_> {
         let actions = std::mem::take(&mut state.schedules.spare);
         let mut plan = Plan::new(&arguments, comm, &state.datatypes, self.memory, actions);
         plan.make()?;
+        let account = plan.account(owner == Owner::Call);
         let Plan {
             mut actions,
             operation,
@@ -88,6 +96,7 @@ impl Session<'_> {
             Collective::LocalReduce | Collective::LocalCopy
         ) {
             state.communicators.count(arguments.comm);
+            thread.deed = Some(Deed::Collective(account));
         }
         request.work = Work::Schedule(Schedule::new(actions, envelope, operation));
         let id = self.add_request(request);
@@ -101,13 +110,13 @@ impl Call<'_> {
     pub fn collective(&mut self, address: GuestPtr, blocking: bool) -> Step<Handle> {
         self.attempt(true, |session, thread| {
             if !blocking {
-                let id = session.begin_collective(address, Owner::Program)?;
+                let id = session.begin_collective(address, Owner::Program, thread)?;
                 session.progress();
                 return Ok(Ok(Kind::Request.handle(id)));
             }
             let id = match thread.request {
                 Some(id) => id,
-                None => session.begin_collective(address, Owner::Call)?,
+                None => session.begin_collective(address, Owner::Call, thread)?,
             };
             session.finish_plainly(thread, id)
         })

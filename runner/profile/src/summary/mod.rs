@@ -26,7 +26,7 @@ pub struct Summary {
     pub program: Program,
     /// The job's running time.
     pub seconds: f64,
-    /// Whether the job had ended.
+    /// Whether the program had run to its end.
     pub finished: bool,
     /// Logical OpenMP threads in each rank; the teams' upper bound if `elastic`.
     pub threads: u32,

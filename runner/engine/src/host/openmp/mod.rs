@@ -1,16 +1,14 @@
 //! The OpenMP imports of `guest-sdk/c/openmp/host.h`: arguments in, one runtime call, results out.
 
-use super::{Args, Context, HostFunction, Reply, Stop};
+mod loops;
+mod regions;
+
+use super::{Context, HostFunction, Reply, Stop, sites};
 use crate::limits;
 use crate::memory::BadAddress;
-use rove_openmp::{
-    Access, Action, Call, Chunk, Construct, Dependence, Fork, LoopKind, NewTask, Property, Stall,
-    Step,
-};
+use crate::timing::{Errand, Share};
+use rove_openmp::{Access, Action, Call, Chunk, Dependence, NewTask, Property, Stall, Step};
 
-/// Where clang's `ident_t` points at its text, and more than any such text is long.
-const LOCATION_TEXT: u32 = 16;
-const LONGEST_LOCATION: usize = 1 << 16;
 const DEPENDENCE_BYTES: u32 = 12;
 
 /// A result as the guest reads it.
@@ -70,6 +68,7 @@ impl Context {
             runtime,
             thread,
             scheduler,
+            path: &mut self.state.recorder.path,
             parking,
         })
     }
@@ -82,12 +81,67 @@ impl Context {
 
     #[inline(always)]
     fn eventually<T: Word>(&mut self, call: impl Fn(&mut Call) -> Step<T>) -> Reply {
+        let result = self.until_done(Errand::Construct, call)?;
+        self.resume_program();
+        Ok(result.word())
+    }
+
+    #[inline(always)]
+    fn until_done<T>(
+        &mut self,
+        errand: Errand,
+        call: impl Fn(&mut Call) -> Step<T>,
+    ) -> Result<T, Stop> {
         self.wait_within_rank(None, |context, parking| {
-            match call(&mut context.openmp(parking)?) {
-                Err(Stall::Wait) => Ok(None),
-                step => Ok(Some(step?.word())),
+            let mut attempt = context.openmp(parking)?;
+            match call(&mut attempt) {
+                Err(Stall::Wait) if errand == Errand::Region && attempt.thread.is_idle() => {
+                    context.state.recorder.rest();
+                }
+                Err(Stall::Wait) => {}
+                step => return Ok(Some(step?)),
             }
+            context.state.recorder.wait(errand);
+            Ok(None)
         })
+    }
+
+    /// Makes a call that never waits, and that programs may make every few nanoseconds.
+    #[inline(always)]
+    fn quickly<T>(&mut self, call: impl FnOnce(&mut Call) -> Step<T>) -> Result<T, Stop> {
+        let began_ns = self.state.recorder.begin_quick_call();
+        let result = call(&mut self.openmp(false)?)?;
+        self.state.recorder.end_quick_call(began_ns);
+        Ok(result)
+    }
+
+    /// As [`Self::quickly`], for a call that may begin or end a task.
+    #[inline(always)]
+    fn among_tasks<T: Word>(&mut self, call: impl FnOnce(&mut Call) -> Step<T>) -> Reply {
+        let result = self.quickly(call)?;
+        self.resume_program();
+        Ok(result.word())
+    }
+
+    /// The thread goes back to the program's code, which may be a task's.
+    #[inline(always)]
+    fn resume_program(&mut self) {
+        let in_task = (self.state.openmp.as_ref()).is_some_and(|thread| thread.in_explicit_task());
+        self.state.recorder.set_in_task(in_task);
+        self.state.recorder.resume();
+    }
+
+    /// Whether the constructs that it meets are those of an outermost region.
+    #[inline(always)]
+    fn is_in_outermost_region(&self) -> bool {
+        (self.state.openmp.as_ref()).is_some_and(|thread| thread.is_in_outermost_region())
+    }
+
+    #[inline(always)]
+    fn take_share(&mut self, share: Share) {
+        if self.is_in_outermost_region() {
+            self.state.recorder.take_share(share);
+        }
     }
 
     fn write_chunk(&self, address: u64, chunk: Chunk) -> Reply {
@@ -146,159 +200,29 @@ impl Context {
     }
 
     fn is_redividable(&mut self, location: u32) -> Result<bool, BadAddress> {
-        if self.rank.part.redividable.is_empty() {
+        if !self.rank.openmp.environment().elastic {
             return Ok(false);
         }
         if let Some(&verdict) = self.verdicts.get(&location) {
             return Ok(verdict);
         }
-        let memory = &self.rank.memory;
-        let text = memory.load_u32(location.saturating_add(LOCATION_TEXT))?;
-        let verdict = self
-            .rank
-            .part
-            .redividable
-            .contains(&memory.c_string(text, LONGEST_LOCATION)?);
+        let text = sites::location_text(&self.rank.memory, location)?;
+        let verdict = self.rank.part.redividable.contains(&text);
         self.verdicts.insert(location, verdict);
         Ok(verdict)
     }
 }
 
 pub fn functions() -> Vec<HostFunction> {
-    [regions(), loops(), tasks(), properties()]
-        .into_iter()
-        .flatten()
-        .collect()
-}
-
-fn regions() -> Vec<HostFunction> {
-    let import = HostFunction::rove;
-    vec![
-        import("omp_request", "ii", |cx, args| {
-            cx.openmp(false)?.request(args[0] as u32, args[1] as u32);
-            Ok(0)
-        }),
-        import("omp_fork", "iii", fork),
-        import("omp_serve", "", |cx, _| cx.now(|call| call.serve())),
-        import("omp_advance", ">i", |cx, _| {
-            cx.eventually(|call| call.advance())
-        })
-        .pausing(),
-        import("omp_barrier", ">i", |cx, _| {
-            cx.eventually(|call| call.barrier())
-        })
-        .pausing(),
-        import("omp_single", ">i", |cx, _| cx.now(|call| Ok(call.single()))),
-        import("omp_broadcast", "i>i", |cx, args| {
-            cx.now(|call| Ok(call.broadcast(args[0] as u32)))
-        }),
-        import("omp_begin_reduction", "", |cx, _| {
-            cx.eventually(|call| call.begin_reduction())
-        })
-        .pausing(),
-        import("omp_end_reduction", "", |cx, _| {
-            cx.openmp(false)?.end_reduction();
-            Ok(0)
-        }),
-        import("omp_cancel", "i>i", |cx, args| {
-            cx.now(|call| Ok(call.cancel(construct(args[0])?)))
-        }),
-        import("omp_is_cancelled", "i>i", |cx, args| {
-            cx.now(|call| Ok(call.is_cancelled(construct(args[0])?)))
-        }),
+    [
+        regions::functions(),
+        loops::functions(),
+        tasks(),
+        properties(),
     ]
-}
-
-fn fork(context: &mut Context, &[kind, closure, location, ..]: &Args) -> Reply {
-    let (closure, location) = (closure as u32, location as u32);
-    let fork = match kind {
-        0 => {
-            let redividable = context.is_redividable(location)?.then_some(location);
-            Fork::Parallel {
-                closure,
-                redividable,
-            }
-        }
-        1 => Fork::Serialized,
-        2 => Fork::League { closure },
-        _ => return Err(Stall::Misuse("a region is of a kind that this release lacks").into()),
-    };
-    context.now(|call| call.fork(fork))
-}
-
-fn construct(code: u64) -> Step<Construct> {
-    match code {
-        1 => Ok(Construct::Parallel),
-        2 | 3 => Ok(Construct::Loop),
-        4 => Ok(Construct::TaskGroup),
-        _ => Err(Stall::Misuse(
-            "cancel names a construct that this release lacks",
-        )),
-    }
-}
-
-fn loops() -> Vec<HostFunction> {
-    let import = HostFunction::rove;
-    vec![
-        import("omp_static_loop", "lli", |cx, args| {
-            let share = cx.openmp(false)?.static_loop(args[0], args[1]);
-            cx.write_chunk(args[2], share)
-        }),
-        import("omp_distribute", "lli", |cx, args| {
-            let share = cx.openmp(false)?.distribute(args[0], args[1]);
-            cx.write_chunk(args[2], share)
-        }),
-        import("omp_end_slice", "", |cx, _| {
-            cx.openmp(false)?.end_slice();
-            Ok(0)
-        }),
-        import(
-            "omp_begin_dispatch",
-            "illl",
-            |cx, &[kind, base, count, chunk, ..]| {
-                let kind = LoopKind::decode(kind as u32, chunk).ok_or(Stall::Misuse(
-                    "a loop has a schedule that this release lacks",
-                ))?;
-                cx.eventually(|call| call.begin_dispatch(kind, base, count))
-            },
-        )
-        .pausing(),
-        import("omp_next_chunk", "i>i", |cx, args| {
-            match cx.openmp(false)?.next_chunk()? {
-                Some(chunk) => cx.write_chunk(args[0], chunk),
-                None => Ok(0),
-            }
-        }),
-        import("omp_begin_ordered", "", |cx, _| {
-            cx.eventually(|call| call.begin_ordered())
-        })
-        .pausing(),
-        import("omp_end_ordered", "", |cx, _| {
-            cx.openmp(false)?.end_ordered();
-            Ok(0)
-        }),
-        import("omp_end_ordered_iteration", "", |cx, _| {
-            cx.eventually(|call| call.end_ordered_iteration())
-        })
-        .pausing(),
-        import("omp_begin_doacross", "ii", |cx, args| {
-            let extents = cx.list(args[0], args[1], 8, |at| cx.rank.memory.load_u64(at))?;
-            cx.eventually(|call| call.begin_doacross(&extents))
-        })
-        .pausing(),
-        import("omp_await_iteration", "i", |cx, args| {
-            let iteration = cx.iteration(args[0])?;
-            cx.eventually(|call| call.await_iteration(&iteration))
-        })
-        .pausing(),
-        import("omp_post_iteration", "i", |cx, args| {
-            let iteration = cx.iteration(args[0])?;
-            cx.now(|call| call.post_iteration(&iteration))
-        }),
-        import("omp_end_doacross", "", |cx, _| {
-            cx.now(|call| call.end_doacross())
-        }),
-    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn tasks() -> Vec<HostFunction> {
@@ -310,7 +234,8 @@ fn tasks() -> Vec<HostFunction> {
             |cx, &[data, flags, list, count, ..]| {
                 let dependences = &cx.dependences(list, count)?;
                 let (is_final, undeferred) = (flags & 1 != 0, flags & 2 != 0);
-                cx.now(|call| {
+                cx.state.recorder.count_task();
+                cx.among_tasks(|call| {
                     call.submit(NewTask {
                         data: data as u32,
                         is_final,
@@ -321,7 +246,7 @@ fn tasks() -> Vec<HostFunction> {
             },
         ),
         import("omp_end_task", "i>i", |cx, args| {
-            cx.now(|call| call.end_task(args[0] != 0))
+            cx.among_tasks(|call| call.end_task(args[0] != 0))
         }),
         import("omp_fulfil", "i", |cx, args| {
             cx.now(|call| call.fulfil(args[0] as u32))
@@ -336,7 +261,7 @@ fn tasks() -> Vec<HostFunction> {
         })
         .pausing(),
         import("omp_yield_task", ">i", |cx, _| {
-            cx.now(|call| call.yield_task())
+            cx.among_tasks(|call| call.yield_task())
         }),
         import("omp_begin_group", "", |cx, _| {
             cx.now(|call| call.begin_group())

@@ -1,0 +1,168 @@
+//! `--profile` and `--trace`: the files that tell where a job's time went.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use rove_engine::{Job, Trace};
+
+use super::{limits, say};
+use crate::Usage;
+
+#[derive(clap::Args)]
+pub struct Records {
+    /// Write a summary of where the time went, for `rove profile` and `rove predict`
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+    /// Write a timeline: FILE.json for Perfetto, or FILE.prv (with .pcf and .row) for Paraver
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// End the timeline after this many events
+    #[arg(
+        long,
+        value_name = "N",
+        requires = "trace",
+        default_value_t = limits::TRACE_EVENTS,
+        value_parser = clap::value_parser!(u32).range(limits::TRACE_EVENTS_RANGE)
+    )]
+    trace_events: u32,
+}
+
+enum TraceFiles {
+    Chrome(PathBuf),
+    Paraver([PathBuf; 3]),
+}
+
+impl TraceFiles {
+    fn named(path: &Path) -> Result<Self, Usage> {
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("json") => Ok(Self::Chrome(path.into())),
+            Some("prv") => Ok(Self::Paraver(
+                ["prv", "pcf", "row"].map(|it| path.with_extension(it)),
+            )),
+            _ => Err(Usage(format!(
+                "--trace {path:?} names no format: end it in .json for Perfetto, or in .prv for Paraver"
+            ))),
+        }
+    }
+
+    fn paths(&self) -> &[PathBuf] {
+        match self {
+            Self::Chrome(path) => std::slice::from_ref(path),
+            Self::Paraver(paths) => paths,
+        }
+    }
+
+    fn write(&self, trace: &Trace) -> io::Result<()> {
+        let create = |path: &PathBuf| File::create(path).map(BufWriter::new);
+        match self {
+            Self::Chrome(path) => {
+                let mut file = create(path)?;
+                trace.write_chrome(&mut file)?;
+                file.flush()
+            }
+            Self::Paraver([prv, pcf, row]) => {
+                let mut files = [create(prv)?, create(pcf)?, create(row)?];
+                let date = jiff::Zoned::now().strftime("%d/%m/%Y at %H:%M").to_string();
+                trace.write_paraver(&date, &mut files)?;
+                files.iter_mut().try_for_each(Write::flush)
+            }
+        }
+    }
+}
+
+impl Records {
+    /// Tries the files now, rather than after a week's work. None may be one of the job's `sources`.
+    pub fn check(&self, sources: &[&PathBuf]) -> Result<()> {
+        let trace = self.trace.as_deref().map(TraceFiles::named).transpose()?;
+        let traces = trace.iter().flat_map(TraceFiles::paths);
+        let files = (self.profile.iter().map(|path| ("--profile", path)))
+            .chain(traces.map(|path| ("--trace", path)));
+        let mut taken: Vec<&PathBuf> = sources.to_vec();
+        for (flag, path) in files {
+            if !rove_engine::keeps_summary() {
+                bail!(Usage(format!(
+                    "{flag} needs the summary: unset ROVE_SUMMARY"
+                )));
+            }
+            if let Err(cause) = try_writing(path) {
+                bail!("cannot write {path:?}: {cause}; choose another {flag}");
+            }
+            if let Some(other) = taken.iter().find(|other| is_same_file(path, other)) {
+                bail!(Usage(format!(
+                    "{flag} would overwrite {other:?}: choose another file"
+                )));
+            }
+            taken.push(path);
+        }
+        Ok(())
+    }
+
+    /// Before the job is first resumed.
+    pub fn begin(&self, job: &Job) {
+        if self.trace.is_some() {
+            job.record_trace(self.trace_events);
+        }
+    }
+
+    /// For a job that has ended or stopped. Returns whether all is written; the user is told if not.
+    pub fn write(&self, job: &Job) -> bool {
+        let results = [self.write_profile(job), self.write_trace(job)];
+        let failures = results.into_iter().filter_map(Result::err);
+        failures.map(|cause| say(format_args!("{cause:#}"))).count() == 0
+    }
+
+    fn write_profile(&self, job: &Job) -> Result<()> {
+        let Some(path) = &self.profile else {
+            return Ok(());
+        };
+        fs::write(path, job.summary().to_json())
+            .with_context(|| format!("cannot write the profile {path:?}"))
+    }
+
+    fn write_trace(&self, job: &Job) -> Result<()> {
+        let (Some(path), Some(trace)) = (&self.trace, job.take_trace()) else {
+            return Ok(());
+        };
+        (TraceFiles::named(path)?.write(&trace))
+            .with_context(|| format!("cannot write the trace {path:?}"))?;
+        if let Some(time) = trace.cut_at() {
+            say(format_args!(
+                "the trace ends at {:.3} s of {:.3} s, where it reached {} events; \
+                 for more, raise --trace-events",
+                time.as_secs_f64(),
+                job.status().running_time.as_secs_f64(),
+                self.trace_events
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Leaves the file as it was, or absent.
+fn try_writing(path: &Path) -> io::Result<()> {
+    match fs::metadata(path) {
+        // Opening a pipe would wait for its reader, and closing it would end the reader's input.
+        Ok(found) if !found.is_file() && !found.is_dir() => Ok(()),
+        Ok(_) => OpenOptions::new().write(true).open(path).map(drop),
+        Err(_) => File::create(path).and_then(|_| fs::remove_file(fs::canonicalize(path)?)),
+    }
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    // A file that is yet to be made is known by its folder and its name.
+    let identity = |path: &Path| match fs::metadata(path) {
+        Ok(found) => found.is_file().then(|| (found.dev(), found.ino(), None)),
+        Err(_) => {
+            let folder = fs::metadata(std::path::absolute(path).ok()?.parent()?).ok()?;
+            Some((
+                folder.dev(),
+                folder.ino(),
+                Some(path.file_name()?.to_owned()),
+            ))
+        }
+    };
+    identity(one).is_some_and(|one| Some(one) == identity(other))
+}

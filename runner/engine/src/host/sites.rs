@@ -1,0 +1,56 @@
+//! Reads where a parallel construct is in the source, as the guest gives it.
+
+use crate::inspect::split_location;
+use crate::memory::{BadAddress, GuestMemory};
+use crate::rank::Rank;
+use crate::timing::Site;
+use rove_profile::summary::limits::NAME_BYTES;
+
+/// Where clang's `ident_t` points at its text, and more than any such text is long.
+const LOCATION_TEXT: u32 = 16;
+const LONGEST_LOCATION: usize = 1 << 16;
+
+/// `;file;function;line;column;;`
+pub fn location_text(memory: &GuestMemory, ident: u32) -> Result<Vec<u8>, BadAddress> {
+    let text = memory.load_u32(ident.saturating_add(LOCATION_TEXT))?;
+    memory.c_string(text, LONGEST_LOCATION)
+}
+
+/// The guest's text, fit for a terminal and for a line of a file. A long name keeps its end.
+pub fn name(bytes: &[u8]) -> String {
+    let text = String::from_utf8_lossy(bytes).replace(char::is_control, " ");
+    text[text.ceil_char_boundary(text.len().saturating_sub(NAME_BYTES))..].into()
+}
+
+#[cold]
+pub fn of_region(rank: &Rank, ident: u32) -> Site {
+    let bytes = location_text(&rank.memory, ident).unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    let known = split_location(&text).filter(|&(.., line)| line > 0);
+    let (file, function, line) = known.unwrap_or(("", "(unknown)", 0));
+    Site {
+        function: name(function.as_bytes()),
+        file: name(file.as_bytes()),
+        line,
+        redividable: rank.part.redividable.contains(&bytes),
+    }
+}
+
+/// From the Rust SDK's words: the file's address and length, those of the name of the body's type,
+/// and the line.
+#[cold]
+pub fn of_loop(memory: &GuestMemory, words: u32) -> Site {
+    let word = |index: u32| (memory.load_u32(words.saturating_add(4 * index))).unwrap_or(0);
+    let text = |index: u32| {
+        let length = (word(index + 1) as usize).min(LONGEST_LOCATION);
+        memory.c_string(word(index), length).unwrap_or_default()
+    };
+    let body = text(2);
+    let end = memchr::memmem::find(&body, b"::{{closure}}").unwrap_or(body.len());
+    Site {
+        function: name(if end > 0 { &body[..end] } else { b"(unknown)" }),
+        file: name(&text(0)),
+        line: word(4),
+        redividable: true,
+    }
+}

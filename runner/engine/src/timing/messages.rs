@@ -1,0 +1,258 @@
+//! What a recorder notes of MPI calls.
+
+use super::ledger::{Activity, Bursts, Calls, CollectiveKey, Ledger, Total, Traffic};
+use super::recorder::{Errand, Recorder};
+use crate::limits;
+use crate::trace::Envelope;
+use rove_mpi::{Collective, Deed};
+use rove_profile::summary::{CallKind, CollectiveKind, size_class};
+use serde::{Deserialize, Serialize};
+
+/// Partners whose numbers differ by a multiple of this share a balance.
+const BALANCES: usize = 64;
+
+const KINDS: [CallKind; 8] = [
+    CallKind::Send,
+    CallKind::Receive,
+    CallKind::Post,
+    CallKind::Wait,
+    CallKind::Test,
+    CallKind::Collective,
+    CallKind::OneSided,
+    CallKind::Adapt,
+];
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Messages {
+    /// By partner: messages received less those sent, since the last collective.
+    balances: Vec<i32>,
+    /// It has received, and not sent since.
+    in_round: bool,
+    /// The collective that the running call carries out.
+    collective: Option<CollectiveKey>,
+    bursts: Bursts,
+    /// The thread's useful time when its running burst began.
+    burst_at_ns: u64,
+    /// The running call's time so far, and the others' by kind.
+    #[serde(skip)]
+    call: Calls,
+    #[serde(skip)]
+    kind: usize,
+    #[serde(skip)]
+    calls: [Calls; KINDS.len()],
+    #[serde(skip)]
+    traffic: Traffic,
+}
+
+impl Messages {
+    #[inline(always)]
+    pub fn charge(&mut self, activity: Activity, ns: u64) {
+        match activity {
+            Activity::Mpi => self.call.busy += ns,
+            _ => self.call.waiting += ns,
+        }
+    }
+
+    #[inline(always)]
+    fn settle_call(&mut self) {
+        let call = std::mem::take(&mut self.call);
+        self.calls[self.kind].add(&call);
+        if let Some(key) = self.collective {
+            let time = &mut self.traffic.collectives.entry(key).or_default().time;
+            time.add(&Calls { calls: 0, ..call });
+        }
+    }
+
+    #[inline(always)]
+    fn balance(&mut self, partner: u32) -> &mut i32 {
+        if self.balances.len() != BALANCES {
+            self.balances.resize(BALANCES, 0);
+        }
+        &mut self.balances[partner as usize % BALANCES]
+    }
+
+    #[inline(always)]
+    fn end_burst(&mut self, worked_ns: u64) {
+        let began_ns = std::mem::replace(&mut self.burst_at_ns, worked_ns);
+        self.bursts.note(worked_ns.wrapping_sub(began_ns));
+    }
+
+    /// For a thread that is saved in the middle of a call.
+    pub fn resume_call(&mut self, errand: Errand) {
+        if let Errand::Mpi(kind) = errand {
+            self.kind = kind as usize;
+        }
+    }
+
+    pub fn report(&mut self, ledger: &mut Ledger) {
+        self.settle_call();
+        let mut traffic = std::mem::take(&mut self.traffic);
+        let calls = KINDS.into_iter().zip(std::mem::take(&mut self.calls));
+        traffic.calls = calls
+            .filter(|(_, it)| it.calls + it.busy + it.waiting > 0)
+            .collect();
+        ledger.traffic.add(&traffic);
+        ledger.traffic.shorten(1);
+        if self.bursts.count > ledger.bursts.count {
+            ledger.bursts = self.bursts.clone();
+        }
+    }
+}
+
+impl Recorder {
+    /// `name` is the address of the program's name for the call, and `read` gives that name.
+    #[inline(always)]
+    pub fn begin_mpi(&mut self, kind: CallKind, name: u32, read: impl FnOnce() -> String) {
+        if !self.watch.is_on {
+            return;
+        }
+        // Otherwise the call is being repeated.
+        if !matches!(self.activity, Activity::Mpi | Activity::MpiWaiting) {
+            (self.errand, self.messages.kind) = (Errand::Mpi(kind), kind as usize);
+            match kind {
+                CallKind::Test => self.lap_before_test(),
+                _ => self.lap(),
+            }
+            self.activity = Activity::Mpi;
+        }
+        if let Some(track) = &mut self.watch.track {
+            track.name_call(name, read);
+        }
+    }
+
+    /// The runtime has tried to finish the call. Unless it has `worked`, it only found no news.
+    ///
+    /// A waiting thread ends a lap after each try, so that the work of the try that succeeds is in a
+    /// lap of its own, with no reading of the clock between the message's arrival and that work.
+    #[inline(always)]
+    pub fn tried_mpi(&mut self, worked: bool, deed: Option<Deed>, must_wait: bool) {
+        if !self.watch.is_on {
+            return;
+        }
+        if worked {
+            self.activity = Activity::Mpi;
+        }
+        if let Some(deed) = deed {
+            self.note(deed);
+        }
+        if must_wait {
+            self.switch(Activity::MpiWaiting);
+        }
+    }
+
+    /// The running call is a test that has found nothing.
+    #[inline(always)]
+    pub fn found_nothing(&mut self) {
+        if self.watch.is_on {
+            self.activity = Activity::MpiWaiting;
+        }
+    }
+
+    /// The call returns to the guest, which repeats it if it `is_unfinished`.
+    #[inline(always)]
+    pub fn end_mpi(&mut self, is_unfinished: bool) {
+        if !self.watch.is_on {
+            return;
+        }
+        let was_in_vain = self.activity == Activity::MpiWaiting;
+        self.switch(Activity::Useful);
+        if was_in_vain {
+            self.watch.polled_ns = self.watch.since_ns;
+        }
+        self.messages.call.calls = u64::from(!is_unfinished);
+        self.messages.settle_call();
+        if !is_unfinished {
+            self.messages.collective = None;
+        }
+        if let Some(track) = &mut self.watch.track {
+            track.end_call(self.watch.since_ns);
+        }
+    }
+
+    #[inline(always)]
+    fn note(&mut self, deed: Deed) {
+        let messages = &mut self.messages;
+        let blocks = self.errand == Errand::Mpi(CallKind::Send);
+        match deed {
+            Deed::Sent(message) => {
+                let balance = messages.balance(message.partner);
+                let is_reply = *balance > 0;
+                *balance = balance.saturating_sub(1);
+                messages.in_round = false;
+                let key = (Some(message.partner), size_class(message.bytes.into()));
+                let flow = messages.traffic.sent.entry(key).or_default();
+                flow.messages += 1;
+                flow.bytes += u64::from(message.bytes);
+                flow.blocking += u64::from(blocks);
+                flow.replies += u64::from(is_reply);
+                if let Some(track) = &mut self.watch.track {
+                    track.sent(self.watch.since_ns, Envelope::from(message));
+                }
+            }
+            Deed::Received(message) => {
+                let balance = messages.balance(message.partner);
+                *balance = balance.saturating_add(1);
+                messages.traffic.received += 1;
+                messages.traffic.received_bytes += u64::from(message.bytes);
+                if !std::mem::replace(&mut messages.in_round, true) {
+                    messages.traffic.rounds += 1;
+                    messages.end_burst(self.worked_ns);
+                }
+                if let Some(track) = &mut self.watch.track {
+                    track.received(Envelope::from(message));
+                }
+                return;
+            }
+            Deed::Accessed { target, bytes } => {
+                let key = (Some(target), size_class(bytes.into()));
+                let flow = messages.traffic.accessed.entry(key).or_default();
+                flow.messages += 1;
+                flow.bytes += u64::from(bytes);
+            }
+            Deed::Collective(call) => {
+                let key = CollectiveKey {
+                    kind: kind_of(call.kind),
+                    varied: call.is_varied,
+                    size: call.size,
+                    first: call.first,
+                    stride: call.stride,
+                    class: size_class(call.bytes),
+                };
+                let collective = messages.traffic.collectives.entry(key).or_default();
+                collective.time.calls += 1;
+                collective.nonblocking += u64::from(!call.blocks);
+                collective.bytes += call.bytes;
+                collective.sent_messages += u64::from(call.sent_messages);
+                collective.sent_bytes += call.sent_bytes;
+                (messages.collective, messages.in_round) = (Some(key), false);
+                messages.balances.fill(0);
+                if call.blocks {
+                    messages.end_burst(self.worked_ns);
+                }
+            }
+        }
+        let traffic = &self.messages.traffic;
+        let entries = traffic.sent.len() + traffic.accessed.len() + traffic.collectives.len();
+        if entries > limits::UNREPORTED_FLOWS {
+            self.report();
+        }
+    }
+}
+
+fn kind_of(collective: Collective) -> CollectiveKind {
+    match collective {
+        Collective::Barrier => CollectiveKind::Barrier,
+        Collective::Broadcast => CollectiveKind::Broadcast,
+        Collective::Gather => CollectiveKind::Gather,
+        Collective::Scatter => CollectiveKind::Scatter,
+        Collective::AllGather => CollectiveKind::AllGather,
+        Collective::AllToAll | Collective::LocalCopy => CollectiveKind::AllToAll,
+        Collective::NeighbourGather => CollectiveKind::NeighbourGather,
+        Collective::NeighbourExchange => CollectiveKind::NeighbourExchange,
+        Collective::Reduce | Collective::LocalReduce => CollectiveKind::Reduce,
+        Collective::AllReduce => CollectiveKind::AllReduce,
+        Collective::ReduceScatter => CollectiveKind::ReduceScatter,
+        Collective::Scan | Collective::ExclusiveScan => CollectiveKind::Scan,
+    }
+}

@@ -1,0 +1,122 @@
+//! Chrome's JSON trace format, which Perfetto reads. A rank is a process.
+
+use super::{Row, Timeline, Trace};
+use serde_json::Value;
+use std::collections::BTreeSet;
+use std::fmt;
+use std::io::{self, Write};
+
+/// Nanoseconds, as the format's microseconds.
+struct Micros(u64);
+
+impl fmt::Display for Micros {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}.{:03}", self.0 / 1000, self.0 % 1000)
+    }
+}
+
+/// Viewers take 0 for the kernel's idle task, and want a thread's id to be unique in the trace.
+struct Ids(Row);
+
+impl fmt::Display for Ids {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Ids((rank, thread)) = *self;
+        let pid = rank * crate::limits::THREADS + 1;
+        write!(f, r#""pid":{pid},"tid":{}"#, pid + thread)
+    }
+}
+
+fn quoted(text: &str) -> Value {
+    text.into()
+}
+
+/// Writes one event, after the comma that ends the one before.
+macro_rules! event {
+    ($out:expr, $phase:literal, $row:expr, $($fields:tt)*) => {
+        write!($out, ",\n{{\"ph\":\"{}\",{},{}}}", $phase, Ids($row), format_args!($($fields)*))
+    };
+}
+
+impl Trace {
+    pub fn write_chrome(&self, out: &mut impl Write) -> io::Result<()> {
+        let about = serde_json::json!({ "program": self.program, "complete": !self.is_cut });
+        write!(
+            out,
+            r#"{{"displayTimeUnit":"ns","otherData":{about},"traceEvents":[{}"#,
+            format_args!(
+                "\n{{\"ph\":\"M\",{},\"name\":\"process_labels\",\"args\":{{\"labels\":{}}}}}",
+                Ids((0, 0)),
+                quoted(&self.program)
+            )
+        )?;
+        let ranks: BTreeSet<u32> = self.rows.keys().map(|row| row.0).collect();
+        for rank in ranks {
+            let name = format!(r#""name":"process_name","args":{{"name":"rank {rank}"}}"#);
+            event!(out, "M", (rank, 0), "{name}")?;
+        }
+        for (&row, timeline) in &self.rows {
+            let name = format!(
+                r#""name":"thread_name","args":{{"name":"thread {}"}}"#,
+                row.1
+            );
+            event!(out, "M", row, "{name}")?;
+            self.write_slices(out, row, timeline)?;
+        }
+        // A flow's ends bind to the slices that are open at their times.
+        for (id, message) in (1..).zip(&self.messages) {
+            let (bytes, tag) = (message.bytes, message.tag);
+            let flow = format!(
+                r#""id":{id},"cat":"message","name":"message","args":{{"bytes":{bytes},"tag":{tag}}}"#
+            );
+            let sent_ns = message.sent_ns + 1;
+            let received = Micros(message.received_ns.saturating_sub(3).max(sent_ns));
+            event!(out, "s", message.from, r#""ts":{},{flow}"#, Micros(sent_ns))?;
+            event!(out, "f", message.to, r#""ts":{received},"bp":"e",{flow}"#)?;
+        }
+        if let Some(notice) = self.notice() {
+            let (at, name) = (Micros(self.end_ns), quoted(&notice));
+            event!(out, "i", (0, 0), r#""ts":{at},"s":"g","name":{name}"#)?;
+        }
+        out.write_all(b"\n]}\n")
+    }
+
+    fn write_slices(&self, out: &mut impl Write, row: Row, timeline: &Timeline) -> io::Result<()> {
+        let mut spans = timeline.spans.iter().peekable();
+        let mut write_until = |out: &mut dyn Write, end_ns: u64| {
+            while let Some(span) = spans.next_if(|span| span.start_ns < end_ns) {
+                // A nanosecond short, so that a reader's rounding never makes neighbours overlap.
+                let length = Micros(span.end_ns - span.start_ns - 1);
+                let (start, name) = (Micros(span.start_ns), quoted(&self.name(span.state)));
+                event!(
+                    out,
+                    "X",
+                    row,
+                    r#""ts":{start},"dur":{length},"name":{name}"#
+                )?;
+            }
+            io::Result::Ok(())
+        };
+        for visit in &timeline.visits {
+            write_until(out, visit.start_ns)?;
+            let (start, name) = (
+                Micros(visit.start_ns),
+                quoted(&self.region_name(visit.construct)),
+            );
+            event!(
+                out,
+                "B",
+                row,
+                r#""ts":{start},"cat":"region","name":{name}"#
+            )?;
+            write_until(out, visit.end_ns)?;
+            event!(
+                out,
+                "E",
+                row,
+                r#""ts":{},"cat":"region""#,
+                Micros(visit.end_ns)
+            )?;
+        }
+        write_until(out, u64::MAX)
+    }
+}

@@ -1,0 +1,201 @@
+//! Records events, up to a limit for all threads together.
+
+use super::{Row, Span, State};
+use crate::timing::{Activity, Errand};
+use parking_lot::Mutex;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI64, AtomicU64};
+
+/// How many events a thread takes from the limit at once.
+const BATCH: i64 = 32;
+/// More than MPI has calls.
+const CALL_NAMES: usize = 1024;
+
+#[derive(Clone, Copy)]
+pub struct Envelope {
+    pub(super) partner: u32,
+    /// A hash of the communicator's, which keeps an event small.
+    pub(super) context: u32,
+    pub(super) tag: i32,
+    pub(super) bytes: u32,
+}
+
+impl From<rove_mpi::Passage> for Envelope {
+    fn from(message: rove_mpi::Passage) -> Self {
+        Self {
+            partner: message.partner,
+            context: (message.context.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32,
+            tag: message.tag,
+            bytes: message.bytes,
+        }
+    }
+}
+
+pub(super) enum Event {
+    Span(Span),
+    /// The thread enters a region, or is outside all.
+    Region {
+        at_ns: u64,
+        construct: Option<u32>,
+    },
+    Sent {
+        at_ns: u64,
+        envelope: Envelope,
+    },
+    Received {
+        at_ns: u64,
+        envelope: Envelope,
+    },
+}
+
+/// What the threads of a part share.
+pub struct Tracer {
+    room: AtomicI64,
+    /// When the first event that found no room began.
+    cut_ns: AtomicU64,
+    events: Mutex<BTreeMap<Row, Vec<Event>>>,
+    call_names: Mutex<BTreeMap<u32, String>>,
+}
+
+impl Tracer {
+    pub fn new(most_events: u32) -> Self {
+        Self {
+            room: AtomicI64::new(most_events.into()),
+            cut_ns: AtomicU64::new(u64::MAX),
+            events: Mutex::default(),
+            call_names: Mutex::default(),
+        }
+    }
+
+    pub(super) fn cut_ns(&self) -> u64 {
+        self.cut_ns.load(Relaxed)
+    }
+
+    pub(super) fn take(&self) -> (BTreeMap<Row, Vec<Event>>, BTreeMap<u32, String>) {
+        let events = std::mem::take(&mut *self.events.lock());
+        (events, self.call_names.lock().clone())
+    }
+}
+
+/// One thread's events since it last handed any in.
+pub struct Track {
+    tracer: Arc<Tracer>,
+    row: Row,
+    events: Vec<Event>,
+    room: i64,
+    /// Whether the last event is a span that the next may continue.
+    is_open: bool,
+    in_region: bool,
+    is_in_call: bool,
+    call_name: u32,
+    known_names: BTreeSet<u32>,
+    /// By the running call.
+    received: Option<Envelope>,
+}
+
+impl Track {
+    pub fn new(tracer: Arc<Tracer>, rank: u32, thread: u32) -> Self {
+        Self {
+            tracer,
+            row: (rank, thread),
+            events: Vec::new(),
+            room: 0,
+            is_open: false,
+            in_region: false,
+            is_in_call: false,
+            call_name: 0,
+            known_names: BTreeSet::new(),
+            received: None,
+        }
+    }
+
+    /// What began before the cut is kept even without room, so that every row is whole up to it.
+    /// That is a few events for each thread.
+    fn push(&mut self, at_ns: u64, event: Event) {
+        self.is_open = false;
+        let tracer = &self.tracer;
+        if self.room == 0 && tracer.cut_ns() == u64::MAX {
+            self.room = tracer.room.fetch_sub(BATCH, Relaxed).clamp(0, BATCH);
+            if self.room == 0 {
+                tracer.cut_ns.fetch_min(at_ns, Relaxed);
+            }
+        }
+        if at_ns < tracer.cut_ns() {
+            self.room = (self.room - 1).max(0);
+            self.is_open = matches!(event, Event::Span(_));
+            self.events.push(event);
+        }
+    }
+
+    pub fn span(&mut self, time: Range<u64>, activity: Activity, errand: Errand, is_task: bool) {
+        let is_mpi = matches!(activity, Activity::Mpi | Activity::MpiWaiting);
+        let is_in_call = is_mpi || activity == Activity::WaitingForCore && self.is_in_call;
+        let has_errand = is_in_call || matches!(activity, Activity::Overhead | Activity::Waiting);
+        let state = State {
+            activity,
+            errand: if has_errand { errand } else { Errand::Region },
+            call_name: if is_in_call { self.call_name } else { 0 },
+            is_task,
+        };
+        match self.events.last_mut() {
+            Some(Event::Span(last)) if self.is_open && last.state == state => {
+                last.end_ns = time.end;
+            }
+            _ => {
+                let (start_ns, end_ns) = (time.start, time.end);
+                let span = Span {
+                    start_ns,
+                    end_ns,
+                    state,
+                };
+                self.push(start_ns, Event::Span(span));
+            }
+        }
+    }
+
+    pub fn region(&mut self, at_ns: u64, construct: Option<u32>) {
+        if std::mem::replace(&mut self.in_region, construct.is_some()) || construct.is_some() {
+            self.push(at_ns, Event::Region { at_ns, construct });
+        }
+    }
+
+    /// `address` is that of the running MPI call's name, or 0.
+    pub fn name_call(&mut self, address: u32, read: impl FnOnce() -> String) {
+        (self.is_in_call, self.call_name) = (true, address);
+        if address != 0 && self.known_names.len() < CALL_NAMES && self.known_names.insert(address) {
+            let mut names = self.tracer.call_names.lock();
+            if names.len() < CALL_NAMES {
+                names.entry(address).or_insert_with(read);
+            }
+        }
+    }
+
+    pub fn sent(&mut self, at_ns: u64, envelope: Envelope) {
+        self.push(at_ns, Event::Sent { at_ns, envelope });
+    }
+
+    pub fn received(&mut self, envelope: Envelope) {
+        self.received = Some(envelope);
+    }
+
+    pub fn end_call(&mut self, at_ns: u64) {
+        self.is_in_call = false;
+        if let Some(envelope) = self.received.take() {
+            self.push(at_ns, Event::Received { at_ns, envelope });
+        }
+    }
+
+    pub fn hand_in(&mut self) {
+        let unused = std::mem::take(&mut self.room);
+        self.tracer.room.fetch_add(unused, Relaxed);
+        let events = std::mem::take(&mut self.events);
+        let mut all = self.tracer.events.lock();
+        match all.entry(self.row).or_default() {
+            empty if empty.is_empty() => *empty = events,
+            earlier => earlier.extend(events),
+        }
+    }
+}

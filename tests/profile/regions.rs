@@ -1,0 +1,192 @@
+//! Parallel regions, and the time between them.
+
+use std::path::Path;
+
+use rove_profile::summary::{Schedule, Summary};
+use rove_test_support::{build_rust_guest, repository};
+
+use crate::local::Scene;
+use crate::{assert_about, profile, read, region, source};
+
+/// Of `shapes.c`, with four threads.
+pub fn assert_counts(summary: &Summary, rounds: u64) {
+    let counts = ["skewed", "in_turn", "mixed"].map(|function| {
+        let region = region(summary, function);
+        let loops = region.loops.iter();
+        let loops = loops.map(|it| {
+            (
+                it.schedule,
+                it.chunk_size,
+                it.runs,
+                it.iterations,
+                it.chunks,
+            )
+        });
+        let shape = (region.team, region.threads.len(), region.calls);
+        assert_eq!(shape, (4, 4, rounds), "{function}");
+        (region.barriers, region.tasks, loops.collect::<Vec<_>>())
+    });
+    let expected = [
+        (
+            0,
+            0,
+            vec![(Schedule::Static, 0, rounds, 4 * rounds, 4 * rounds)],
+        ),
+        (4 * rounds, 0, vec![]),
+        (
+            rounds,
+            6 * rounds,
+            vec![(Schedule::Dynamic, 2, rounds, 6 * rounds, 3 * rounds)],
+        ),
+    ];
+    assert_eq!(counts, expected);
+}
+
+pub fn assert_shape(summary: &Summary) {
+    let rank = &summary.ranks[0];
+    let unit = rank.total().useful / 46.0;
+    let [skewed, in_turn, mixed] = ["skewed", "in_turn", "mixed"].map(|name| region(summary, name));
+    for (what, seconds, units) in [
+        ("serial", rank.serial.useful, 10.0),
+        ("before skewed", skewed.serial_before, 10.0),
+        ("skewed's second thread", skewed.threads[1].useful, 2.0),
+        ("skewed's last thread", skewed.threads[3].useful, 4.0),
+        ("skewed's path", skewed.critical_path, 4.0),
+        ("skewed's loop", skewed.loops[0].seconds, 10.0),
+        ("in_turn's last thread", in_turn.threads[3].useful, 2.0),
+        ("in_turn's path", in_turn.critical_path, 8.0),
+        ("the dynamic loop", mixed.loops[0].seconds, 6.0),
+        ("single", mixed.single_seconds, 2.0),
+        ("critical", mixed.critical_seconds, 4.0),
+        ("tasks", mixed.task_seconds, 6.0),
+    ] {
+        assert_about(what, seconds / unit, units);
+    }
+    assert!(in_turn.serial_before < unit, "{in_turn:#?}");
+    let wall = rank.serial.wall() + rank.parallel_seconds();
+    assert_about("the main thread's time", wall, summary.seconds);
+}
+
+#[test]
+fn a_program_has_its_shape_on_one_core_and_on_two() {
+    for cores in [1, 2] {
+        let summary = profile("shapes.c", &format!("--threads 4 --cores {cores} -- 60"));
+        assert_counts(&summary, 60);
+        assert_shape(&summary);
+        assert_eq!((summary.cores(), summary.threads), (cores, 4));
+        assert_about(
+            "core time",
+            summary.core_seconds(),
+            f64::from(cores) * summary.seconds,
+        );
+        assert!(summary.finished && summary.is_whole());
+        assert_eq!(summary.program.args, ["60"]);
+        assert!(summary.ranks[0].own_threads.is_empty());
+        if cores == 1 {
+            // Each thread waits for the core while those before it work: 10 units at the least.
+            let skewed = region(&summary, "skewed").total();
+            assert!(skewed.waiting_for_core > skewed.useful / 2.0, "{skewed:#?}");
+            assert!(summary.ranks[0].total().useful < summary.seconds * 1.01);
+        }
+    }
+}
+
+#[test]
+fn a_region_is_named_by_its_function_file_and_line() {
+    let summary = profile("shapes.c", "--threads 4 -- 1");
+    let text = std::fs::read_to_string(source("shapes.c")).unwrap();
+    let skewed = region(&summary, "skewed");
+    assert!(skewed.file.ends_with("shapes.c"), "{}", skewed.file);
+    let line = text.lines().nth(skewed.line as usize - 1);
+    assert_eq!(line, Some("#pragma omp parallel for schedule(static)"));
+}
+
+#[test]
+fn spinning_and_sleeping_are_not_work() {
+    for cores in [1, 2] {
+        let summary = profile("waits.c", &format!("--threads 2 --cores {cores}"));
+        let unit = region(&summary, "locked").threads[0].useful;
+        for function in ["spinning", "yielding", "locked"] {
+            let threads = &region(&summary, function).threads;
+            assert!(threads[1].useful < unit / 2.0, "{function}: {threads:#?}");
+        }
+        let serial = summary.ranks[0].serial;
+        assert!(serial.asleep > 0.15 && serial.useful < 0.1, "{serial:#?}");
+    }
+}
+
+#[test]
+fn nested_teams_count_in_the_outermost_region() {
+    let summary = profile("nested.cc", "--threads 6 --cores 2");
+    assert_eq!(summary.ranks[0].regions.len(), 2);
+    let (relax, alone) = (
+        region(&summary, "solver::Grid::relax"),
+        region(&summary, "main"),
+    );
+    assert_eq!((relax.calls, relax.team, relax.threads.len()), (1, 2, 6));
+    assert_eq!((alone.calls, alone.team, alone.threads.len()), (1, 1, 1));
+    let threads = relax.threads.iter().chain(&alone.threads);
+    assert!(
+        threads.into_iter().all(|thread| thread.useful > 0.001),
+        "{summary:#?}"
+    );
+}
+
+#[test]
+fn a_redivided_loop_counts_each_iteration_once() {
+    let module = rove_test_support::build_guest(&repository("samples/cg.c"));
+    let scene = Scene::empty();
+    scene.copy(&module, "cg.wasm");
+    let loops = |flags: &str| {
+        scene.run(
+            &format!("run cg.wasm --profile profile.json --cores 2 {flags} -- 8"),
+            0,
+        );
+        let mut regions = read(&scene).ranks.remove(0).regions;
+        regions.sort_by_key(|region| region.line);
+        assert!(regions.len() == 3 && regions.iter().all(|region| region.redividable));
+        assert!(
+            regions
+                .iter()
+                .all(|region| region.redivided == (flags == "--elastic"))
+        );
+        assert!(
+            regions
+                .iter()
+                .all(|region| region.loops[0].runs == region.calls)
+        );
+        let each = regions
+            .iter()
+            .map(|region| region.loops[0].iterations as f64 / region.calls as f64);
+        each.collect::<Vec<f64>>()
+    };
+    assert_eq!(loops("--elastic"), loops("--threads 2"));
+}
+
+#[test]
+fn the_rust_sdks_loops_are_regions() {
+    let scene = Scene::empty();
+    let module = build_rust_guest(Path::new(env!("CARGO_BIN_EXE_rove")), "probe");
+    scene.copy(&module, "probe.wasm");
+    scene.run("run probe.wasm --profile profile.json --cores 2 -- sums", 0);
+    let text = std::fs::read_to_string(repository("tests/rust/guests/src/sums.rs")).unwrap();
+    let summary = read(&scene);
+    let sums = region(&summary, "probe::sums::sums");
+    assert!(sums.file.ends_with("sums.rs"), "{}", sums.file);
+    assert!(
+        text.lines()
+            .nth(sums.line as usize - 1)
+            .unwrap()
+            .contains("parallel(")
+    );
+    assert!(
+        sums.redivided && sums.team == 2 && sums.critical_path > 0.0,
+        "{sums:#?}"
+    );
+    let loops = sums.loops[0];
+    assert_eq!((loops.schedule, loops.runs), (Schedule::Guided, sums.calls));
+    assert!(
+        (loops.runs..=loops.iterations).contains(&loops.chunks),
+        "{loops:#?}"
+    );
+}
