@@ -18,6 +18,7 @@ mod operation;
 mod profiles;
 mod requests;
 mod tokens;
+mod ui;
 mod upload;
 
 use std::sync::Arc;
@@ -76,12 +77,13 @@ pub fn router(shared: Shared) -> Router {
         [(CONTENT_TYPE, "application/json")],
         openapi::complete(&document),
     );
-    routes
+    let api = routes
         .route("/openapi.json", get(document))
         .layer(DefaultBodyLimit::max(MAX_JSON_BYTES))
         .layer(middleware::from_fn(error::as_problem))
         .layer(middleware::from_fn(operation::observe))
-        .with_state(app)
+        .with_state(app);
+    ui::around(api)
 }
 
 /// `access` takes a route's `{id}` for a job, and its `{array}` for an array.

@@ -1,0 +1,118 @@
+//! The web UI: its embedded bundle, and its way to download.
+
+use axum::Router;
+use axum::body::{Body, to_bytes};
+use axum::extract::Request;
+use axum::http::header::{
+    AUTHORIZATION, CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE,
+    REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
+};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post_service};
+use include_dir::{Dir, include_dir};
+use rove_protocol::Code;
+use rove_protocol::rest::PREFIX;
+use url::form_urlencoded;
+
+use super::error::{Result, as_problem};
+
+static BUNDLE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../web-ui/dist");
+
+/// The addresses that the UI shows, each of which must survive a reload.
+const PAGES: [&str; 5] = ["/", "/jobs", "/jobs/{*rest}", "/hosts", "/submit"];
+
+/// A job's pictures are shown from `data:` addresses, which never have the UI's origin.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; \
+    img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'; \
+    frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+/// An asset's name holds a digest of its content. The page, which names them, is never kept.
+const KEEP_FOR_EVER: &str = "public, max-age=31536000, immutable";
+const ASK_AGAIN: &str = "no-cache";
+
+const MAX_FORM_BYTES: usize = 64 << 10;
+
+/// Adds the UI to the API, which gets every other request.
+pub fn around(api: Router) -> Router {
+    let page = get(async || bundled("index.html", ASK_AGAIN));
+    let download = post_service(api.clone()).route_layer(middleware::from_fn(download));
+    (PAGES.iter())
+        .fold(Router::new(), |ui, path| ui.route(path, page.clone()))
+        .route(
+            "/assets/{name}",
+            get(async |uri: Uri| bundled(&uri.path()[1..], KEEP_FOR_EVER)),
+        )
+        .route(
+            "/licenses.txt",
+            get(async || bundled("licenses.txt", ASK_AGAIN)),
+        )
+        .route("/download", download)
+        .layer(middleware::from_fn(as_problem))
+        .fallback_service(api)
+}
+
+fn bundled(path: &str, caching: &'static str) -> Response {
+    let Some(file) = BUNDLE.get_file(path) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+    let content_type = match path.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        Some("woff2") => "font/woff2",
+        _ => "text/plain; charset=utf-8",
+    };
+    let headers = [
+        (CONTENT_TYPE, content_type),
+        (CACHE_CONTROL, caching),
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (REFERRER_POLICY, "no-referrer"),
+    ];
+    (headers, file.contents()).into_response()
+}
+
+/// Turns a form with `token`, `path` and `name` into a GET of the API.
+///
+/// A browser streams to disk only what it navigates to, and a navigation has no `Authorization`.
+/// A token in the address would stay in histories and logs, and a cookie would go to every other
+/// port of the host.
+async fn download(request: Request, next: Next) -> Result<Response> {
+    let (mut parts, body) = request.into_parts();
+    let form = (to_bytes(body, MAX_FORM_BYTES).await)
+        .map_err(|error| Code::BadRequest.because(format!("the form is unreadable: {error}")))?;
+    let field = |name: &str| {
+        let pair = form_urlencoded::parse(&form).find(|(key, _)| key == name);
+        pair.map(|(_, value)| value)
+            .ok_or_else(|| Code::BadRequest.because(format!("the form has no `{name}`")))
+    };
+    let (token, path, name) = (field("token")?, field("path")?, field("name")?);
+    let jobs = format!("{PREFIX}/jobs/");
+    parts.uri = (path.parse().ok())
+        .filter(|_| path.starts_with(&jobs))
+        .ok_or_else(|| Code::BadRequest.because(format!("`path` must be a route under {jobs}")))?;
+    let bearer = HeaderValue::try_from(format!("Bearer {token}"))
+        .map_err(|_| Code::Unauthorized.because("the token is not valid"))?;
+    parts.method = Method::GET;
+    parts.headers = HeaderMap::from_iter([(AUTHORIZATION, bearer)]);
+
+    let response = next.run(Request::from_parts(parts, Body::empty())).await;
+    if !response.status().is_success() {
+        return Ok(response);
+    }
+    Ok(([(CONTENT_DISPOSITION, attachment(&name))], response).into_response())
+}
+
+/// RFC 8187's encoding, which leaves nothing of a name that a header could misread.
+fn attachment(name: &str) -> String {
+    let escape = |byte: u8| match byte {
+        b'.' | b'-' | b'_' => char::from(byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    let escaped: String = name.bytes().map(escape).collect();
+    format!("attachment; filename*=UTF-8''{escaped}")
+}

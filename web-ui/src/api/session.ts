@@ -1,0 +1,46 @@
+import { remembered, Store } from "../store";
+
+export const token = remembered("rove-token");
+
+/** Whether the server ended the last session. */
+export const wasTurnedAway = new Store(false);
+
+/** Whether the last request reached the server. */
+export const isConnected = new Store(true);
+
+export function tokenInLink(link: string): string | null {
+  return new URLSearchParams(link.split("#")[1]).get("token");
+}
+
+/** Signs in from the link that the server prints, and keeps its token out of the history. */
+export function takeTokenFromLink(): void {
+  const given = tokenInLink(location.hash);
+  if (!given) return;
+  history.replaceState(null, "", location.pathname + location.search);
+  if (isTokenShaped(given)) token.set(given);
+  else wasTurnedAway.set(true);
+}
+
+/** Anything else could not be sent in a header. */
+export function isTokenShaped(text: string): boolean {
+  return /^[!-~]+$/.test(text);
+}
+
+export function turnAway(refused: string | null): void {
+  if (refused !== token.value) return;
+  wasTurnedAway.set(true);
+  token.set(null);
+}
+
+let serverAhead = 0;
+
+/** The header has whole seconds, so a smaller difference means nothing. */
+export function setClock(date: string | null): void {
+  const ahead = Date.parse(date ?? "") + 500 - Date.now();
+  if (Math.abs(ahead - serverAhead) > 2000) serverAhead = Math.abs(ahead) > 2000 ? ahead : 0;
+}
+
+/** In milliseconds, by the clock that stamps events. */
+export function serverNow(): number {
+  return Date.now() + serverAhead;
+}

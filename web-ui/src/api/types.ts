@@ -1,0 +1,26 @@
+/** Short names for the generated types. */
+
+import type { components } from "./schema";
+
+type Schemas = components["schemas"];
+
+export type Checkpoint = Schemas["Checkpoint"];
+export type CommunicationMatrix = Schemas["CommunicationMatrix"];
+export type Host = Schemas["Host"];
+export type HostState = Schemas["HostState"];
+export type Job = Schemas["Job"];
+export type JobEvent = Schemas["Event"];
+export type JobFile = Schemas["File"];
+export type JobSpec = Schemas["JobSpec"];
+export type JobState = Schemas["JobState"];
+export type Limits = Schemas["Limits"];
+export type Me = Schemas["Token"];
+export type Prediction = Schemas["Prediction"];
+export type Preview = Schemas["DryRun"];
+export type Problem = Schemas["Problem"];
+export type RegionReport = Schemas["RegionReport"];
+export type Report = Schemas["Report"];
+export type Share = Schemas["Share"];
+export type SpeedupPoint = Schemas["SpeedupPoint"];
+export type Stream = Schemas["Stream"];
+export type TimeSplit = Schemas["TimeSplit"];

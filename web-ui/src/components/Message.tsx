@@ -1,0 +1,12 @@
+import type { VNode } from "preact";
+import { capitalized } from "../logic/format";
+
+/** A message of the server's, which begins in lower case and has its commands in backticks. */
+export function Message({ text }: { text: string }): VNode {
+  const pieces = capitalized(text).split(/`([^`]+)`/);
+  return (
+    <>
+      {[...pieces.entries()].map(([at, piece]) => (at % 2 ? <code key={at}>{piece}</code> : piece))}
+    </>
+  );
+}

@@ -1,0 +1,66 @@
+/** What stands in for content that is missing, on its way or refused. */
+
+import type { ComponentChildren, VNode } from "preact";
+import { type Live, refresh } from "../api/live";
+import { Icon, type IconName } from "./Icon";
+import { Message } from "./Message";
+
+export function Empty(props: {
+  icon: IconName;
+  title: string;
+  children?: ComponentChildren;
+}): VNode {
+  return (
+    <div class="empty">
+      <span class="empty-icon">
+        <Icon name={props.icon} />
+      </span>
+      <h2>{props.title}</h2>
+      {props.children}
+    </div>
+  );
+}
+
+export function Loading(): VNode {
+  return (
+    <div class="loading" role="status">
+      <span class="spinner" /> Loading…
+    </div>
+  );
+}
+
+export type Tone = "info" | "good" | "warn" | "bad" | "busy";
+
+const TONE_ICONS = { info: "bulb", good: "check", warn: "clock", bad: "alert" } as const;
+
+export function Notice(props: { tone: Tone; title?: string; children?: ComponentChildren }): VNode {
+  const { tone, title, children } = props;
+  return (
+    <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
+      {tone === "busy" ? <span class="spinner" /> : <Icon name={TONE_ICONS[tone]} />}
+      <div>
+        {title && <strong>{title} </strong>}
+        {typeof children === "string" ? <Message text={children} /> : children}
+      </div>
+    </div>
+  );
+}
+
+export function Loaded<T>(props: {
+  live: Live<T>;
+  children: (data: T) => ComponentChildren;
+}): VNode {
+  const { data, error } = props.live;
+  if (data !== undefined) return <>{props.children(data)}</>;
+  if (!error) return <Loading />;
+  return (
+    <Empty icon="alert" title="This could not be loaded">
+      <p role="alert">
+        <Message text={error.message} />
+      </p>
+      <button type="button" class="button" onClick={refresh}>
+        Try again
+      </button>
+    </Empty>
+  );
+}

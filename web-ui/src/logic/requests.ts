@@ -1,0 +1,62 @@
+/** What may be asked of a job, and how it turned out. See "Requests" in docs/api.md. */
+
+import type { JobEvent, JobState, Me } from "../api/types";
+
+export type RequestKind = "migrate" | "resize" | "checkpoint" | "suspend" | "resume" | "cancel";
+
+export function hasEnded(state: JobState): boolean {
+  return state === "succeeded" || state === "failed" || state === "cancelled";
+}
+
+const ALLOWED_IN: Record<RequestKind, JobState[]> = {
+  migrate: ["running"],
+  resize: ["running", "pending", "suspended"],
+  checkpoint: ["running"],
+  suspend: ["running", "pending"],
+  resume: ["suspended"],
+  cancel: ["running", "pending", "suspended", "migrating"],
+};
+
+export function isAllowed(kind: RequestKind, state: JobState): boolean {
+  return ALLOWED_IN[kind].includes(state);
+}
+
+export function mayChange(me: Me, owner: string | null | undefined): boolean {
+  return me.role === "admin" || (me.role === "user" && me.name === owner);
+}
+
+const DONE_AT: Record<RequestKind, JobEvent["kind"]> = {
+  migrate: "migrated",
+  resize: "resized",
+  checkpoint: "checkpointed",
+  suspend: "suspended",
+  resume: "resumed",
+  cancel: "ended",
+};
+
+const FAILED_AT: Record<RequestKind, JobEvent["kind"][]> = {
+  migrate: ["migration_failed"],
+  resize: ["migration_failed", "interrupted"],
+  checkpoint: ["checkpoint_failed", "interrupted"],
+  suspend: ["checkpoint_failed", "interrupted"],
+  resume: [],
+  cancel: [],
+};
+
+export interface Outcome {
+  succeeded: boolean;
+  event: JobEvent;
+}
+
+/** `request` is the offset that the server gave when it accepted. */
+export function outcomeOf(
+  kind: RequestKind,
+  request: number,
+  events: JobEvent[],
+): Outcome | undefined {
+  const settling = [DONE_AT[kind], ...FAILED_AT[kind], "ended"];
+  const isEarlier = (event: JobEvent): boolean =>
+    event.offset < request || ("request" in event && event.request < request);
+  const event = events.find((it) => !isEarlier(it) && settling.includes(it.kind));
+  return event && { succeeded: event.kind === DONE_AT[kind], event };
+}

@@ -1,0 +1,195 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { api, body } from "../api/client";
+import { refresh, useLive } from "../api/live";
+import { serverNow } from "../api/session";
+import type { Host, Job, Me } from "../api/types";
+import { Dialog } from "../components/Dialog";
+import { usePage } from "../components/Pager";
+import { Meter, Stat, StateBadge } from "../components/Small";
+import { Empty, Loaded } from "../components/States";
+import { complain } from "../components/Toasts";
+import { bytes, capitalized, count, dayAndClock, duration, number } from "../logic/format";
+import { useTitle } from "../router";
+
+const HOSTS_A_PAGE = 48;
+const MOST_JOBS_A_HOST = 6;
+/** Jobs beyond these are shown by their ids. */
+const MOST_NAMED_JOBS = 200;
+
+interface Grid {
+  hosts: Host[];
+  jobs: Map<string, Job>;
+}
+
+async function loadGrid(signal: AbortSignal): Promise<Grid> {
+  const query = { state: "running,migrating", limit: MOST_NAMED_JOBS };
+  const [hosts, jobs] = await Promise.all([
+    body(api.GET("/api/v1/hosts", { signal })),
+    body(api.GET("/api/v1/jobs", { params: { query }, signal })),
+  ]);
+  return { hosts, jobs: new Map(jobs.map((job) => [job.id, job])) };
+}
+
+const usedCores = (host: Host): number => (host.jobs.length > 0 ? host.cores - host.free_cores : 0);
+const total = (hosts: Host[], of: (host: Host) => number): number =>
+  hosts.reduce((sum, host) => sum + of(host), 0);
+
+function coresInUse(hosts: Host[]): string {
+  const present = hosts.filter((host) => host.state !== "lost");
+  return `${number(total(present, usedCores))} of ${number(total(present, (it) => it.cores))}`;
+}
+
+export function HostsPage({ me }: { me: Me }): VNode {
+  useTitle("Hosts");
+  const grid = useLive(loadGrid, []);
+  return (
+    <>
+      <div class="page-head">
+        <h1>Hosts</h1>
+      </div>
+      <Loaded live={grid}>
+        {(data) =>
+          data.hosts.length > 0 ? <Sites {...data} mayDrain={me.role === "admin"} /> : <NoHosts />
+        }
+      </Loaded>
+    </>
+  );
+}
+
+function NoHosts(): VNode {
+  return (
+    <div class="card">
+      <Empty icon="hosts" title="No hosts yet">
+        <p>Jobs wait until there is one. Start an agent on each machine that should run them:</p>
+        <pre class="command">ROVE_TOKEN=… rove agent --server {location.origin}</pre>
+        <p>
+          The token is in <code>agent-token</code>, in the server's data folder.
+        </p>
+      </Empty>
+    </div>
+  );
+}
+
+function Sites({ hosts, jobs, mayDrain }: Grid & { mayDrain: boolean }): VNode {
+  const compare = new Intl.Collator("en", { numeric: true }).compare;
+  const sorted = hosts.toSorted((a, b) => compare(a.site, b.site) || compare(a.name, b.name));
+  const [shown, pager] = usePage(sorted, HOSTS_A_PAGE);
+  const up = hosts.filter((host) => host.state === "up");
+  return (
+    <>
+      <dl class="card stats">
+        <Stat label="Hosts up">
+          {number(up.length)} of {number(hosts.length)}
+        </Stat>
+        <Stat label="Cores in use">{coresInUse(hosts)}</Stat>
+        <Stat label="Free memory">{bytes(total(up, (host) => host.free_memory_bytes))}</Stat>
+        <Stat label="Jobs on hosts">{new Set(hosts.flatMap((host) => host.jobs)).size}</Stat>
+      </dl>
+      {[...new Set(shown.map((host) => host.site))].map((site) => {
+        const all = hosts.filter((host) => host.site === site);
+        return (
+          <section key={site} class="site" aria-label={`Site ${site}`}>
+            <h2>
+              Site {site}
+              <small>
+                {count(all.length, "host")} · {coresInUse(all)} cores in use
+              </small>
+            </h2>
+            <div class="host-grid">
+              {shown
+                .filter((host) => host.site === site)
+                .map((host) => (
+                  <HostCard key={host.name} host={host} jobs={jobs} mayDrain={mayDrain} />
+                ))}
+            </div>
+          </section>
+        );
+      })}
+      {pager}
+    </>
+  );
+}
+
+function HostCard(props: { host: Host; jobs: Grid["jobs"]; mayDrain: boolean }): VNode {
+  const { host, jobs, mayDrain } = props;
+  const end = host.reservation_end;
+  const moreJobs = host.jobs.length - MOST_JOBS_A_HOST;
+  return (
+    <article class="card host" aria-label={`Host ${host.name}`}>
+      <header>
+        <h3>{host.name}</h3>
+        <StateBadge state={host.state} />
+        {mayDrain && <DrainButton host={host} />}
+      </header>
+      {host.reason && <p class="muted">{capitalized(host.reason)}</p>}
+      <div class="host-cores">
+        <span>
+          <strong>{usedCores(host)}</strong> of {count(host.cores, "core")} in use
+        </span>
+        <Meter fraction={usedCores(host) / Math.max(1, host.cores)} label="Cores in use" />
+      </div>
+      <dl class="facts">
+        <Stat label="Architecture">{host.arch}</Stat>
+        <Stat label="Speed">{host.speed.toFixed(2)}×</Stat>
+        <Stat label="Free memory">
+          {bytes(host.free_memory_bytes)} of {bytes(host.memory_bytes)}
+        </Stat>
+        {host.link && (
+          <Stat label="Link">
+            {duration(host.link.latency_seconds)} · {bytes(host.link.bytes_per_second)}/s
+          </Stat>
+        )}
+        <Stat label="Reservation">
+          {end ? <span title={dayAndClock(end)}>{timeLeft(end)}</span> : "No end"}
+        </Stat>
+      </dl>
+      <footer class="tags">
+        {host.jobs.length === 0 && <span class="muted">No jobs</span>}
+        {host.jobs.slice(0, MOST_JOBS_A_HOST).map((id) => (
+          <a key={id} class="tag" href={`/jobs/${id}`}>
+            <span class="muted">{id}</span> {jobs.get(id)?.name}
+          </a>
+        ))}
+        {moreJobs > 0 && <span class="muted">+{count(moreJobs, "job")}</span>}
+      </footer>
+    </article>
+  );
+}
+
+function timeLeft(end: string): string {
+  const seconds = Math.round((Date.parse(end) - serverNow()) / 1000);
+  return seconds > 0 ? `${duration(seconds)} left` : "Ended";
+}
+
+function DrainButton({ host }: { host: Host }): VNode {
+  const [isAsking, setAsking] = useState(false);
+  const route = { params: { path: { name: host.name } } };
+  const undrain = (): Promise<void> =>
+    api.POST("/api/v1/hosts/{name}/undrain", route).then(refresh, complain);
+  return (
+    <>
+      <button
+        type="button"
+        class="button small"
+        onClick={() => (host.drain_requested ? undrain() : setAsking(true))}
+      >
+        {host.drain_requested ? "Undrain" : "Drain"}
+      </button>
+      {isAsking && (
+        <Dialog
+          title={`Drain ${host.name}`}
+          action="Drain"
+          onConfirm={() => api.POST("/api/v1/hosts/{name}/drain", route)}
+          onClose={() => setAsking(false)}
+        >
+          <p>
+            {host.jobs.length > 0 &&
+              `Its ${count(host.jobs.length, "job")} will move to other hosts, or wait as checkpoints until there is room. `}
+            It will take no jobs until it is undrained.
+          </p>
+        </Dialog>
+      )}
+    </>
+  );
+}

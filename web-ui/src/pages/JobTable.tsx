@@ -1,0 +1,112 @@
+import type { VNode } from "preact";
+import { serverNow } from "../api/session";
+import type { Job } from "../api/types";
+import { Icon } from "../components/Icon";
+import { HostNames, JobProgress, StateBadge } from "../components/Small";
+import { ago, capitalized, count, dayAndClock, duration } from "../logic/format";
+import { addressOf, type ListQuery, type SortKey } from "../logic/listQuery";
+
+/** The newest and the largest are what people look for first. */
+const FALLING_FIRST: SortKey[] = ["id", "cores", "running_seconds"];
+
+export function JobTable({ jobs, query }: { jobs: Job[]; query: ListQuery }): VNode {
+  const heading = (label: string, sort: SortKey, kind?: string): VNode => {
+    const isOn = query.sort === sort;
+    const descending = isOn ? !query.descending : FALLING_FIRST.includes(sort);
+    const order = query.descending ? "descending" : "ascending";
+    return (
+      <th class={kind} aria-sort={isOn ? order : undefined}>
+        <a href={addressOf({ ...query, sort, descending, page: 1 })} data-keep-scroll>
+          {label}
+          {isOn && <Icon name={query.descending ? "down" : "up"} />}
+        </a>
+      </th>
+    );
+  };
+  return (
+    <table class="jobs" aria-label="Jobs">
+      <thead>
+        <tr>
+          {heading("Id", "id", "id")}
+          {heading("Name", "name", "name")}
+          {heading("State", "state", "state")}
+          <th class="status">Progress</th>
+          <th class="hosts">Hosts</th>
+          {heading("Cores", "cores", "cores numeric")}
+          {heading("Running time", "running_seconds", "time numeric")}
+          {heading("Owner", "owner", "owner")}
+          <th class="submitted numeric">Submitted</th>
+        </tr>
+      </thead>
+      <tbody>
+        {jobs.map((job) => (
+          <Row key={job.id} job={job} query={query} />
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+function Row({ job, query }: { job: Job; query: ListQuery }): VNode {
+  const narrowed = (change: Partial<ListQuery>): string =>
+    addressOf({ ...query, ...change, page: 1 });
+  return (
+    <tr>
+      <td class="id muted">{job.id}</td>
+      <td class="name">
+        <div>
+          <a class="row-link" href={`/jobs/${job.id}`} title={job.name}>
+            {job.name}
+          </a>
+          {job.array && (
+            <a class="tag" href={narrowed({ array: job.array.id })} title="Show this array">
+              array
+            </a>
+          )}
+        </div>
+      </td>
+      <td class="state">
+        <StateBadge state={job.state} />
+      </td>
+      <td class="status">
+        <Status job={job} />
+      </td>
+      <td class="hosts">
+        <HostNames names={job.hosts} />
+      </td>
+      <td class="cores numeric">
+        {job.cores > 0 && (
+          <>
+            {job.cores}
+            <span class="narrow-only">{job.cores === 1 ? " core" : " cores"}</span>
+          </>
+        )}
+      </td>
+      <td class="time numeric">{job.running_seconds ? duration(job.running_seconds) : ""}</td>
+      <td class="owner">
+        <a class="muted" href={narrowed({ owner: job.owner })} title="Show this owner's jobs">
+          {job.owner}
+        </a>
+      </td>
+      <td class="submitted numeric muted" title={dayAndClock(job.submitted)}>
+        {ago(job.submitted, serverNow())}
+      </td>
+    </tr>
+  );
+}
+
+/** Why it waits or failed; else how far it is; else what it is doing. */
+function Status({ job }: { job: Job }): VNode {
+  if (!job.reason && job.progress?.total) return <JobProgress job={job} />;
+  const doing = [
+    job.ranks > 1 && count(job.ranks, "rank"),
+    job.state === "running" && job.in_parallel_region && "in a parallel region",
+    job.checkpoints > 0 && count(job.checkpoints, "checkpoint"),
+  ];
+  const text = capitalized(job.reason ?? doing.filter(Boolean).join(" · "));
+  return (
+    <span class="muted" title={text}>
+      {text}
+    </span>
+  );
+}

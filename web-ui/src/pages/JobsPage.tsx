@@ -1,0 +1,189 @@
+import type { VNode } from "preact";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { api, body, Refusal } from "../api/client";
+import { useLive, useSettled } from "../api/live";
+import type { Job, JobState, Me } from "../api/types";
+import { Icon } from "../components/Icon";
+import { Pager } from "../components/Pager";
+import { Empty, Loaded, Notice } from "../components/States";
+import { capitalized, number } from "../logic/format";
+import {
+  addressOf,
+  type ListQuery,
+  PAGE_SIZE,
+  readQuery,
+  STATES,
+  sortParameter,
+} from "../logic/listQuery";
+import { navigate, redirect, useAddress, useTitle } from "../router";
+import { ArrayActions } from "./ArrayActions";
+import { JobTable } from "./JobTable";
+
+interface Listing {
+  query: ListQuery;
+  jobs: Job[];
+  total: number;
+  counts: Partial<Record<JobState, number>>;
+}
+
+async function list(query: ListQuery, signal: AbortSignal): Promise<Listing> {
+  const filter = {
+    q: query.q || undefined,
+    owner: query.owner || undefined,
+    array: query.array || undefined,
+  };
+  const page = {
+    ...filter,
+    state: query.state.join(",") || undefined,
+    sort: sortParameter(query),
+    limit: PAGE_SIZE,
+    offset: (query.page - 1) * PAGE_SIZE,
+  };
+  const [{ data: jobs = [], response }, counts] = await Promise.all([
+    api.GET("/api/v1/jobs", { params: { query: page }, signal }),
+    body(api.GET("/api/v1/job-counts", { params: { query: filter }, signal })),
+  ]);
+  return { query, jobs, counts, total: Number(response.headers.get("X-Total-Count")) };
+}
+
+export function JobsPage({ me }: { me: Me }): VNode {
+  useTitle("Jobs");
+  const query = readQuery(useAddress().searchParams);
+  const asked = { ...query, q: useSettled(query.q, 120) };
+  const listing = useLive((signal) => list(asked, signal), [asked]);
+
+  const lastPage = Math.max(1, Math.ceil((listing.data?.total ?? 0) / PAGE_SIZE));
+  const isPastEnd = listing.isCurrent && !listing.error && query.page > lastPage;
+  useEffect(() => {
+    if (isPastEnd) redirect(addressOf({ ...query, page: lastPage }));
+  });
+
+  return (
+    <>
+      <div class="page-head">
+        <h1>Jobs</h1>
+        {me.role !== "viewer" && (
+          <a class="button primary" href="/submit">
+            <Icon name="plus" /> Submit a job
+          </a>
+        )}
+      </div>
+      <div class="filters">
+        <StateFilter query={query} counts={listing.data?.counts} />
+        <Search query={query} />
+      </div>
+      <Narrowings query={query} mayChange={me.role !== "viewer"} />
+      {listing.data && listing.error instanceof Refusal && (
+        <Notice tone="bad">{listing.error.message}</Notice>
+      )}
+      <div class="card" aria-busy={!listing.isCurrent}>
+        <Loaded live={listing}>{(data) => <Results {...data} />}</Loaded>
+      </div>
+    </>
+  );
+}
+
+function Results({ query, jobs, total }: Listing): VNode {
+  if (total > 0) {
+    const turnTo = (page: number): void => navigate(addressOf({ ...query, page }));
+    return (
+      <>
+        <JobTable jobs={jobs} query={query} />
+        <Pager page={query.page} size={PAGE_SIZE} total={total} onPage={turnTo} />
+      </>
+    );
+  }
+  if (query.q || query.owner || query.array || query.state.length > 0) {
+    return (
+      <Empty icon="search" title="No job matches">
+        <p>The search looks at names and ids.</p>
+        <a class="button" href="/jobs">
+          Clear the filters
+        </a>
+      </Empty>
+    );
+  }
+  return (
+    <Empty icon="jobs" title="No jobs yet">
+      <p>
+        <a href="/submit">Upload a module</a> here, or build and submit one from a terminal:
+      </p>
+      <pre class="command">{"rove cc -O3 -fopenmp heat.c -o heat.wasm\nrove submit heat.wasm"}</pre>
+    </Empty>
+  );
+}
+
+function StateFilter(props: { query: ListQuery; counts?: Listing["counts"] }): VNode {
+  const { query, counts } = props;
+  const all = STATES.reduce((sum, state) => sum + (counts?.[state] ?? 0), 0);
+  const chip = (label: string, states: JobState[], amount: number, isOn: boolean): VNode => (
+    <a
+      key={label}
+      class={`chip state-${states[0] ?? "all"}`}
+      href={addressOf({ ...query, state: states, page: 1 })}
+      aria-current={isOn}
+    >
+      {states.length > 0 && <span class="dot" />}
+      {label} {counts && <span class="amount">{number(amount)}</span>}
+    </a>
+  );
+  return (
+    <nav class="chips" aria-label="States">
+      {chip("All", [], all, query.state.length === 0)}
+      {STATES.map((state) =>
+        chip(capitalized(state), [state], counts?.[state] ?? 0, query.state.includes(state)),
+      )}
+    </nav>
+  );
+}
+
+function Search({ query }: { query: ListQuery }): VNode {
+  const input = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => {
+    const onKey = (event: KeyboardEvent): void => {
+      if (event.key !== "/" || event.target === input.current) return;
+      event.preventDefault();
+      input.current?.focus();
+    };
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  }, []);
+  return (
+    <div class="search">
+      <Icon name="search" />
+      <input
+        ref={input}
+        type="search"
+        aria-label="Search jobs"
+        placeholder="Name or id"
+        value={query.q}
+        onInput={(event) =>
+          redirect(addressOf({ ...query, q: event.currentTarget.value, page: 1 }))
+        }
+      />
+      <kbd class="wide-only">/</kbd>
+    </div>
+  );
+}
+
+/** The filters that are set by following a link in the list. */
+function Narrowings({ query, mayChange }: { query: ListQuery; mayChange: boolean }): VNode | null {
+  const fields = (["owner", "array"] as const).filter((field) => query[field]);
+  if (fields.length === 0) return null;
+  return (
+    <div class="narrowings">
+      {fields.map((field) => (
+        <a
+          key={field}
+          class="chip"
+          aria-current
+          title="Remove this filter"
+          href={addressOf({ ...query, [field]: "", page: 1 })}
+        >
+          {capitalized(field)} {query[field]} <Icon name="close" />
+        </a>
+      ))}
+      {query.array && mayChange && <ArrayActions array={query.array} />}
+    </div>
+  );
+}
