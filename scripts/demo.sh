@@ -3,81 +3,19 @@
 # and compares what it made with an undisturbed run. ROVE names the binary.
 set -euo pipefail
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-rove=$(command -v "${ROVE:-$root/target/release/rove}") || {
-    echo "demo: there is no rove binary at ${ROVE:-target/release/rove}: run make demo" >&2
-    exit 1
-}
-rove=$(realpath "$rove")
+source "$(dirname "${BASH_SOURCE[0]}")/local-grid.sh"
 command -v curl >/dev/null || { echo "demo: please install curl" >&2; exit 1; }
 
 size=512
 # The job must outlast the move on any machine, so its steps are counted from a trial.
 trial_steps=1000
 seconds_on_one_core=8
-patience=600
-
-work=$(mktemp -d)
-started=()
-clean_up() {
-    trap '' INT TERM HUP
-    # The newest first, so that the agents take leave of a server that is still there.
-    for ((i = ${#started[@]} - 1; i >= 0; i--)); do
-        kill "${started[i]}" 2>/dev/null || true
-        wait "${started[i]}" 2>/dev/null || true
-    done
-    rm -rf "$work"
-}
-trap clean_up EXIT
-trap 'exit 130' INT
-trap 'exit 143' TERM HUP
-cd "$work"
-unset ROVE_SERVER ROVE_TOKEN "${!OMP_@}"
-
-step() { printf '\n== %s\n' "$*"; }
-
-fail() {
-    echo "demo: $*" >&2
-    tail -n 20 -- *.log >&2 || true
-    exit 1
-}
-
-# Runs rove in the background and waits, so that a signal is handled at once.
-rove() {
-    timeout "$patience" "$rove" "$@" &
-    started+=($!)
-    local code=0
-    wait $! || code=$?
-    unset 'started[-1]'
-    return "$code"
-}
-
-service() {
-    local name=$1
-    shift
-    "$rove" "$@" --data "$name" 2>"$name.log" &
-    started+=($!)
-}
-
-await() {
-    local what=$1 deadline=$((SECONDS + patience))
-    shift
-    until "$@"; do
-        ((SECONDS < deadline)) || fail "waited in vain for $what"
-        for pid in "${started[@]}"; do
-            kill -0 "$pid" 2>/dev/null || fail "a service has stopped"
-        done
-        sleep 0.05
-    done
-}
 
 api() {
     local path=$1
     shift
     curl -qfsS --noproxy '*' --max-time "$patience" -H @authorization "$@" "$ROVE_SERVER/api/v1$path"
 }
-
-both_hosts_are_up() { [[ $(api /hosts) == *'"state":"up"'*'"state":"up"'* ]]; }
 
 job_is_in_its_region() {
     local now
@@ -98,16 +36,8 @@ steps=$(LC_ALL=C awk -v steps=$trial_steps -v wanted=$seconds_on_one_core \
 echo "heat.wasm has $(wc -c <heat.wasm) bytes; it will take $steps steps on $size x $size points"
 
 step "Start a server and two agents"
-service server server --listen 127.0.0.1:0
-await "the server" test -s server/url
-ROVE_SERVER=$(<server/url)
-ROVE_TOKEN=$(<server/agent-token)
-export ROVE_SERVER ROVE_TOKEN
-service a agent --name a --cores 1
-service b agent --name b --cores 2
-ROVE_TOKEN=$(<server/token)
+start_grid 127.0.0.1:0 1 2
 echo "Authorization: Bearer $ROVE_TOKEN" >authorization
-await "the agents" both_hosts_are_up
 rove hosts
 
 step "Upload the job with curl, to start on one core of host a"
