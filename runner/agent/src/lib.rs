@@ -36,10 +36,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use rove_checkpoint::Settings;
 use rove_client::Client;
-use rove_protocol::link::Hello;
+use rove_protocol::link::{Hello, Secret};
 use rove_protocol::{JobSpec, Shape};
 
 /// Within the data folder. It is emptied at each start, so no user would pick its name.
@@ -127,6 +127,12 @@ fn claim(data: &Path) -> Result<File> {
     disk::remove(&runs);
     make_private_folder(&runs).with_context(cannot_use)?;
     Ok(lock)
+}
+
+fn new_secret() -> Result<Secret> {
+    let mut secret = Secret([0; 32]);
+    getrandom::fill(&mut secret.0).map_err(|error| anyhow!("cannot make a secret: {error}"))?;
+    Ok(secret)
 }
 
 fn make_private_folder(path: &Path) -> io::Result<()> {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use reqwest::Method;
-use rove_protocol::link::{self, Door, Finish, Goal, Group, Order, Origin, Report, Secret, Stage};
+use rove_protocol::link::{self, Door, Finish, Goal, Group, Order, Origin, Report, Stage};
 use tokio::sync::{Notify, watch};
 
 use crate::api::{Api, OnFailure};
@@ -203,8 +203,7 @@ impl Run<'_> {
 
     /// Tells the server where the runner listens, and waits until every member has.
     async fn gather(&self, address: SocketAddr, order: Order) -> Result<Group> {
-        let mut secret = Secret([0; 32]);
-        getrandom::fill(&mut secret.0).map_err(|error| anyhow!("cannot make a secret: {error}"))?;
+        let secret = crate::new_secret()?;
         (self.reporter).update(|report| report.door = Some(Door { address, secret }));
         loop {
             self.until(|order| order.gathered).await;

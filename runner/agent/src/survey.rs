@@ -7,10 +7,10 @@ use std::io::{self, Read, Write};
 use std::net::{IpAddr, TcpStream};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use parking_lot::Mutex;
 use rove_engine::Endpoint;
-use rove_protocol::link::{Door, Secret};
+use rove_protocol::link::Door;
 use rove_protocol::rest::Link;
 
 use crate::limits::{LARGEST_PROBE_BYTES, PROBE_STAGE, SURVEY_TIMEOUT};
@@ -28,8 +28,7 @@ pub struct Answerer {
 
 impl Answerer {
     pub fn open(address: IpAddr) -> Result<Self> {
-        let mut secret = Secret([0; 32]);
-        getrandom::fill(&mut secret.0).map_err(|error| anyhow!("cannot make a secret: {error}"))?;
+        let secret = crate::new_secret()?;
         let endpoint = Endpoint::bind(address)?;
         let address = endpoint.address();
         // Callers at the same time would each measure their share of the link.
