@@ -37,7 +37,7 @@ impl Grid {
     }
 
     #[track_caller]
-    fn lost_no_work(&self, id: &str) {
+    pub fn lost_no_work(&self, id: &str) {
         let events = self.events(id);
         let is_a_loss = |kind: &EventKind| {
             matches!(kind, EventKind::Interrupted | EventKind::RolledBack { .. })
