@@ -69,10 +69,21 @@ pub(crate) fn sole_share(host: &Host, cores: u32) -> Vec<Share> {
 
 /// The best that `hosts` can give the job. A job of one rank that fits none gets no reason here.
 pub(crate) fn lay_out(job: &Job, needs: Needs, hosts: &[Host]) -> Result<Vec<Share>, String> {
-    match job.allowed_hosts {
-        _ if needs.ranks == 1 => best_host(job, needs, hosts).ok_or_else(String::new),
+    let found = match job.allowed_hosts {
+        _ if needs.ranks == 1 => return best_host(job, needs, hosts).ok_or_else(String::new),
         [] => spread_with_care(job, needs, hosts),
         _ => spread_over(needs, &job.past, hosts),
+    };
+    // Each host needs a core, so its memory may need more cores than the job would otherwise take.
+    match (needs.cores, job.range()) {
+        (Cores::Within(CoreRange { min, max }), Some(range))
+            if found.is_err() && needs.rank_memory > 0 && max < range.max.min(needs.ranks) =>
+        {
+            let max = range.max.min(2 * max);
+            let cores = Cores::Within(CoreRange { min, max });
+            lay_out(job, Needs { cores, ..needs }, hosts)
+        }
+        _ => found,
     }
 }
 

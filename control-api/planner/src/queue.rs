@@ -151,7 +151,11 @@ impl<'a> Queue<'_, 'a> {
             return Err(reason.into());
         }
         let shortfall = self.largest.shortfall(job);
-        let is_far_back = self.refusals_left == 0 && job.allowed_hosts.is_empty();
+        let is_far_back = job.allowed_hosts.is_empty()
+            && match shortfall {
+                Some(_) => self.refused.len() >= MAX_REFUSALS,
+                None => self.refusals_left == 0,
+            };
         let found = match job.needs.ranks {
             2.. if is_far_back => Err(String::new()),
             _ => self.board.find(job),
@@ -171,7 +175,7 @@ impl<'a> Queue<'_, 'a> {
                 return self.claim(job, claim);
             }
         }
-        if job.allowed_hosts.is_empty() {
+        if job.allowed_hosts.is_empty() && shortfall.is_none() {
             self.refusals_left -= 1;
         }
         let reason: Arc<str> = explain(self.board, job, cause).into();
@@ -218,8 +222,9 @@ impl<'a> Queue<'_, 'a> {
         }
     }
 
-    /// Hosts that would do for the job once their jobs have ended. For one rank it is the nearest to
-    /// that, and for several the choice depends on no job; either way it is the same in the next pass.
+    /// Hosts that would do for the job once their jobs have ended; for one rank, the nearest to that.
+    /// No resize changes the choice: a hold that followed freed cores would keep them from the job
+    /// that they were freed for.
     fn hosts_to_hold(&self, job: &Job) -> Vec<usize> {
         let (board, needs) = (&*self.board, job.least());
         let mut places = board.allowed(job);
@@ -229,13 +234,17 @@ impl<'a> Queue<'_, 'a> {
                 let slot = &board.slots[place];
                 slot.hold.is_none_or(is_open) && fit(needs, &slot.host.idle()).is_ok()
             });
-            let nearest = places.into_iter().max_by_key(|&place| {
+            let nearest = places.into_iter().min_by_key(|&place| {
                 let slot = &board.slots[place];
-                let free = slot.with_room(slot.soon);
-                let lack = fit(needs, &free.idle())
-                    .unwrap_or(0)
-                    .saturating_sub(free.free_cores);
-                (Reverse(lack), free.free_memory, Reverse(place))
+                let firm =
+                    |&(tenant, stake): &(usize, usize)| board.tenants[tenant].firm_cores(stake);
+                let taken: u32 = slot.tenants.iter().map(firm).sum();
+                let needed = fit(needs, &slot.host.idle()).unwrap_or(0);
+                let cores_lacking = (taken + needed).saturating_sub(slot.host.cores);
+                (
+                    cores_lacking,
+                    needs.rank_memory.saturating_sub(slot.soon.memory),
+                )
             });
             return nearest.into_iter().collect();
         }

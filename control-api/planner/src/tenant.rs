@@ -66,6 +66,14 @@ impl Tenant<'_> {
         }
     }
 
+    /// About what it keeps of a stake however it is resized.
+    pub fn firm_cores(&self, stake: usize) -> u32 {
+        match self.job.range().filter(|_| self.job.can_shrink) {
+            Some(range) => range.min.div_ceil(self.stakes.len() as u32),
+            None => self.stakes[stake].cores,
+        }
+    }
+
     /// For each stake, the cores that it can give up and still have `least` in all, with `each` on
     /// every host. The first hosts are kept whole, so that the last can be given up.
     pub fn surplus(&self, least: u32, each: u32) -> impl Iterator<Item = u32> {

@@ -1,4 +1,8 @@
+mod moving;
+mod properties;
 mod ranks;
+mod sharing;
+mod world;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

@@ -1,8 +1,11 @@
 //! The core, driven as its owner and the agents would drive it.
 
+mod draining;
 mod migration;
+mod planning;
 mod ranks;
 mod recovery;
+mod register;
 mod requests;
 mod stored;
 
@@ -23,6 +26,9 @@ struct Grid {
     /// The last that was sent over each link.
     orders: HashMap<LinkId, Vec<Order>>,
     stored: BTreeMap<JobId, String>,
+    ledger: Ledger,
+    messages: Vec<(LinkId, ToAgent)>,
+    passes: u32,
     events: Vec<(JobId, Event)>,
     /// Rank 0's.
     cuts: Vec<[u64; 2]>,
@@ -61,6 +67,9 @@ impl Grid {
             core: Core::new(Vec::new(), LEASE, Timestamp::UNIX_EPOCH),
             orders: HashMap::new(),
             stored: BTreeMap::new(),
+            ledger: Ledger::default(),
+            messages: Vec::new(),
+            passes: 0,
             events: Vec::new(),
             cuts: Vec::new(),
             serial: 0,
@@ -84,6 +93,10 @@ impl Grid {
             let record = serde_json::to_string(&self.core.jobs[&id]).unwrap();
             self.stored.insert(id, record);
         }
+        (self.stored).retain(|id, _| !effects.removed.contains(id));
+        self.ledger = effects.ledger.unwrap_or(self.ledger.clone());
+        self.messages.extend(effects.messages);
+        self.passes += u32::from(effects.planned);
         self.cuts.extend(
             effects
                 .cuts
@@ -96,8 +109,7 @@ impl Grid {
     }
 
     fn connect(&mut self, host: &str) {
-        self.step(|core| core.connect(link(host), hello(host, "first")))
-            .unwrap();
+        self.connect_as(host, |_| {});
     }
 
     fn restart_server(&mut self) {
@@ -105,14 +117,15 @@ impl Grid {
             .stored
             .values()
             .map(|record| serde_json::from_str(record).unwrap());
-        self.core = Core::new(jobs.collect(), LEASE, Timestamp::UNIX_EPOCH);
+        self.core =
+            Core::new(jobs.collect(), LEASE, self.core.now).with_ledger(self.ledger.clone());
         self.orders.clear();
     }
 
     /// Time passes, and only these hosts are heard from.
     fn pass(&mut self, time: Duration, alive: &[&str]) {
         self.step(|core| {
-            core.advance(time, Timestamp::UNIX_EPOCH);
+            core.advance(time, core.now + time);
             alive
                 .iter()
                 .for_each(|host| core.hear(host, link(host), Vec::new()));
@@ -232,6 +245,46 @@ impl Grid {
         let finished =
             self.step(|core| core.finish((order.run.job, order.run.attempt), order.member, finish));
         finished.map_err(|problem| problem.code)
+    }
+
+    /// The hosts do all that they are told, until they are told nothing new.
+    fn obey(&mut self, hosts: &[&str]) {
+        for _ in 0..8 {
+            self.prepare_targets();
+            for host in hosts {
+                for order in self.orders[&link(host)].clone() {
+                    match order.goal {
+                        Goal::Run => self.report_on(host, order, Stage::Started),
+                        Goal::Hold => _ = self.commit(order),
+                        Goal::Load if matches!(order.origin, Origin::Upcoming { .. }) => {}
+                        Goal::Load => self.report_on(host, order, Stage::Ready),
+                        Goal::Cancel => _ = self.finish(order, Finish::cancelled()),
+                    }
+                }
+            }
+        }
+    }
+
+    fn connect_as(&mut self, host: &str, change: impl FnOnce(&mut Hello)) {
+        let mut hello = hello(host, "first");
+        change(&mut hello);
+        self.step(|core| core.connect(link(host), hello)).unwrap();
+    }
+
+    /// What the planner has given as its reasons for changing a job.
+    fn planned(&self, id: JobId) -> Vec<&str> {
+        let events = self
+            .events
+            .iter()
+            .filter(|(job, it)| *job == id && it.kind == EventKind::Planned);
+        events.map(|(_, event)| event.message.as_str()).collect()
+    }
+
+    fn has_lost_work(&self) -> bool {
+        let is_loss = |kind: &EventKind| {
+            matches!(kind, EventKind::Interrupted | EventKind::RolledBack { .. })
+        };
+        self.events.iter().any(|(_, event)| is_loss(&event.kind))
     }
 
     fn job(&self, id: JobId) -> rest::Job {
