@@ -96,12 +96,7 @@ fn uploads_that_lead_out_are_refused() {
     upload("inputs=@link.tar").is_problem(400, "bad_path", "leads out");
 
     assert!(!grid.path("escaped").exists());
-    assert_eq!(
-        fs::read_dir(grid.path("rove/server/store/uploads"))
-            .unwrap()
-            .count(),
-        0
-    );
+    assert_eq!(fs::read_dir(grid.on_disk("uploads")).unwrap().count(), 0);
     assert_eq!(grid.json::<Vec<Job>>(&["ls"]), []);
 }
 
@@ -125,7 +120,8 @@ fn outputs_that_lead_out_are_not_delivered() {
 
     grid.write("bad.tar", archive_of("../escaped"));
     let path = format!("/agent/v1/jobs/{id}/attempts/1/files");
-    let reply = grid.curl_as(&grid.token("agent-token"), &path, &["-T", "bad.tar"]);
+    let token = grid.new_token("rack", &["--role", "agent", "--host", "a"]);
+    let reply = grid.curl_as(&token, &path, &["-T", "bad.tar"]);
     reply.is_problem(400, "bad_path", "not a path within");
 
     grid.rove(&["cancel", &id]).succeeds();

@@ -13,6 +13,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
+use crate::storage::Storage;
+
 /// Only against hangs.
 const PATIENCE: Duration = Duration::from_secs(120);
 /// For tests in which no lease may run out, however busy the machine is.
@@ -83,6 +85,8 @@ pub struct Grid {
     pub server_flags: Vec<String>,
     /// For every command.
     pub environment: BTreeMap<String, String>,
+    /// For the server's first start.
+    pub storage: Storage,
     lease: &'static str,
     /// The users' home and working folder. It goes last, after the processes.
     home: TempDir,
@@ -110,6 +114,7 @@ impl Grid {
             url: format!("http://127.0.0.{}:0", GRIDS.fetch_add(1, Ordering::Relaxed)),
             server_flags: Vec::new(),
             environment: BTreeMap::new(),
+            storage: Storage::chosen(),
             lease,
             home: tempfile::tempdir().unwrap(),
         }
@@ -165,8 +170,13 @@ impl Grid {
     pub fn start_server(&mut self) {
         let (_, address) = self.url.split_once("://").unwrap();
         let usual = ["server", "--listen", address, "--lease", self.lease];
-        let server = start(self.command(&usual).args(&self.server_flags));
+        let mut command = self.command(&usual);
+        command
+            .envs(self.storage.environment())
+            .envs(&self.environment);
+        let mut server = start(command.args(&self.server_flags));
         until("the server", || {
+            assert_eq!(server.code(), None, "the server has exited");
             server.stderr().contains("listening").then_some(())
         });
         self.url = self.read("rove/server/url").trim().into();

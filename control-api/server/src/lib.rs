@@ -78,9 +78,6 @@ pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'stat
     let (database, store) = storage::open(data, config.storage).await?;
     let jobs = database.jobs().await.context("cannot read the database")?;
     let tokens = Tokens::load(data, &database).await?;
-    for job in jobs.iter().filter(|job| job.state().has_ended()) {
-        owner::discard(&store, job.id);
-    }
 
     let core = Core::new(jobs, config.lease, Timestamp::now());
     let (owner, handle) = Owner::new(core, store.clone(), database.clone());

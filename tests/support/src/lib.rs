@@ -1,10 +1,18 @@
 //! What the tests and benchmarks share.
 
+mod postgres;
 mod process;
 mod rust;
+mod s3;
+mod service;
+mod valve;
 
+pub use postgres::Postgres;
 pub use process::{Finished, Running, finish, wait_until};
 pub use rust::build_rust_guest;
+pub use s3::S3;
+pub use service::Service;
+pub use valve::Valve;
 
 use rove_toolchain::Language;
 use std::collections::HashMap;

@@ -81,6 +81,9 @@ pub struct Submission {
     /// Its module uses Elastic MPI.
     pub malleable: bool,
     pub idempotency: Option<Idempotency>,
+    /// Its module, stdin and inputs, by the names under which the store has them.
+    #[serde(default)]
+    pub parts: BTreeMap<String, Digest>,
 }
 
 /// Jobs from before there were users came with the token in the data folder.

@@ -68,6 +68,7 @@ impl Core {
                 spec: submission.spec.member(id, index, size),
                 idempotency: submission.idempotency.take(),
                 owner: submission.owner.clone(),
+                parts: submission.parts.clone(),
                 ..submission
             };
             let place = ArrayMember {

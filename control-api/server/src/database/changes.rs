@@ -1,14 +1,12 @@
 //! What one transaction writes.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use rove_protocol::JobId;
 use rove_protocol::rest::Event;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 
 use super::{Fact, bigint, set_fact};
-use crate::core::Job;
+use crate::core::{Job, Ledger};
 use crate::logs::Cut;
 
 /// An array's members go in a few statements, not in a round trip each.
@@ -26,15 +24,13 @@ pub struct Changes {
     events: Vec<Vec<Value>>,
     cuts: Vec<Vec<Value>>,
     removed: Vec<Vec<Value>>,
-    /// Set when a removal may take the highest id out of the table.
-    last_job: Option<JobId>,
+    ledger: Option<String>,
 }
 
 impl Changes {
     pub fn of<'a>(
         jobs: impl IntoIterator<Item = &'a Job>,
         events: &[(JobId, Event)],
-        cuts: &BTreeMap<JobId, Cut>,
     ) -> Result<Self> {
         use Value::{Number, Text};
         let mut changes = Self::default();
@@ -46,21 +42,27 @@ impl Changes {
             let record = serde_json::to_string(event)?;
             (changes.events).push(vec![Number(job.0), Number(event.offset), Text(record)]);
         }
-        for (job, cut) in cuts {
-            (changes.cuts).push(vec![Number(job.0), Text(serde_json::to_string(cut)?)]);
-        }
         Ok(changes)
     }
 
-    /// `last_job` is the highest id that there has ever been.
-    pub fn remove(&mut self, id: JobId, last_job: JobId) {
+    pub fn cut(&mut self, id: JobId, cut: &Cut) -> Result<()> {
+        let record = Value::Text(serde_json::to_string(cut)?);
+        self.cuts.push(vec![Value::Number(id.0), record]);
+        Ok(())
+    }
+
+    pub fn remove(&mut self, id: JobId) {
         self.removed.push(vec![Value::Number(id.0)]);
-        self.last_job = Some(last_job);
+    }
+
+    pub fn set_ledger(&mut self, ledger: &Ledger) -> Result<()> {
+        self.ledger = Some(serde_json::to_string(ledger)?);
+        Ok(())
     }
 
     pub fn is_empty(&self) -> bool {
         let tables = [&self.jobs, &self.events, &self.cuts, &self.removed];
-        tables.iter().all(|rows| rows.is_empty())
+        tables.iter().all(|rows| rows.is_empty()) && self.ledger.is_none()
     }
 
     pub(super) async fn write(&self, connection: &mut AnyConnection) -> Result<()> {
@@ -97,8 +99,8 @@ impl Changes {
                 query.execute(&mut *transaction).await?;
             }
         }
-        if let Some(id) = self.last_job {
-            set_fact(&mut transaction, Fact::LastJob, &id.to_string()).await?;
+        if let Some(ledger) = &self.ledger {
+            set_fact(&mut transaction, Fact::Ledger, ledger).await?;
         }
         Ok(transaction.commit().await?)
     }

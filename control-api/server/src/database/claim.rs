@@ -75,7 +75,7 @@ impl Claim {
         Ok(connection)
     }
 
-    async fn connect(&self) -> Result<AnyConnection> {
+    async fn connect(&mut self) -> Result<AnyConnection> {
         let connecting = tokio::time::timeout(CONNECT_TIMEOUT, self.options.connect());
         let connected = connecting.await.context("it does not answer")?;
         let mut connection = connected.map_err(explain)?;
@@ -93,7 +93,7 @@ impl Claim {
         Ok(connection)
     }
 
-    async fn try_lock(&self, connection: &mut AnyConnection) -> Result<bool> {
+    async fn try_lock(&mut self, connection: &mut AnyConnection) -> Result<bool> {
         Ok(self.file.is_some() || sqlx::query_scalar(TRY_LOCK).fetch_one(connection).await?)
     }
 }

@@ -3,6 +3,8 @@
 mod address;
 mod changes;
 mod claim;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -20,7 +22,7 @@ use tokio::sync::Mutex;
 pub use self::address::DatabaseAddress;
 pub use self::changes::Changes;
 use self::claim::Claim;
-use crate::core::Job;
+use crate::core::{Job, Ledger};
 use crate::logs::Cut;
 use crate::storage::limits::{CONNECT_TIMEOUT, TRANSACTION_TIMEOUT};
 use crate::storage::random_name;
@@ -35,8 +37,7 @@ pub enum Fact {
     Grid,
     /// Where that store last was.
     Store,
-    /// No lower id is free, though its job may have been removed.
-    LastJob,
+    Ledger,
 }
 
 impl Fact {
@@ -45,7 +46,7 @@ impl Fact {
             Self::Server => "server",
             Self::Grid => "grid",
             Self::Store => "store",
-            Self::LastJob => "last_job",
+            Self::Ledger => "ledger",
         }
     }
 }
@@ -123,13 +124,15 @@ impl Database {
         rows.into_iter().map(read).collect()
     }
 
-    /// The highest id that there has ever been, or 0.
-    pub async fn last_job(&self) -> Result<JobId> {
-        let stored = sqlx::query_scalar("SELECT COALESCE(MAX(id), 0) FROM jobs");
-        let stored: i64 = stored.fetch_one(&self.pool).await?;
-        let removed = self.fact(Fact::LastJob).await?;
-        let removed = removed.map_or(Ok(JobId(0)), |id| id.parse())?;
-        Ok(removed.max(JobId(stored as u64)))
+    pub async fn has_jobs(&self) -> Result<bool> {
+        let any = sqlx::query("SELECT id FROM jobs LIMIT 1");
+        Ok(any.fetch_optional(&self.pool).await?.is_some())
+    }
+
+    pub async fn ledger(&self) -> Result<Ledger> {
+        let json = self.fact(Fact::Ledger).await?;
+        let ledger = json.map(|json| serde_json::from_str(&json)).transpose();
+        Ok(ledger.context("its ledger is damaged")?.unwrap_or_default())
     }
 
     pub async fn events(&self, job: JobId, offset: u64) -> Result<Vec<Event>> {
@@ -176,8 +179,8 @@ impl Database {
     }
 
     pub async fn save(&self, jobs: &[&Job], events: &[(JobId, Event)]) -> Result<()> {
-        let changes = Changes::of(jobs.iter().copied(), events, &Default::default())?;
-        self.write(&changes).await
+        self.write(&Changes::of(jobs.iter().copied(), events)?)
+            .await
     }
 }
 

@@ -1,12 +1,13 @@
 //! What agents fetch and store. Every route names an attempt, and whatever makes a write count
 //! happens in the owner's task, in one step with the fence.
 
+use std::sync::Arc;
+
 use axum::body::Body;
 use axum::extract::{FromRequestParts, Path, State};
 use axum::http::request::Parts;
 use axum::response::Response;
 use bytes::Bytes;
-use rove_protocol::limits::MAX_FILES_BYTES;
 use rove_protocol::link::{self, Brief, Part, RunId};
 use rove_protocol::rest::Stream;
 use rove_protocol::{Attempt, Code, JobId, archive, format_size};
@@ -14,10 +15,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::App;
-use super::bodies::{Allowance, receive, send_file};
+use super::bodies::{Allowance, receive, send};
 use super::error::{Failure, Result, blocking, internal};
 use crate::core::{Job, Run};
-use crate::limits::MAX_LOG_BYTES;
+use crate::store::{Entry, Store};
 
 #[derive(Clone, Copy, Deserialize)]
 pub struct Caller {
@@ -36,19 +37,38 @@ impl FromRequestParts<App> for Caller {
 
 impl Caller {
     pub async fn read<T: Send + 'static>(self, app: &App, pick: fn(&Job, &Run) -> T) -> Result<T> {
-        let picked = app.owner.call(move |owned| {
+        self.as_reader(app, move |_, job, run| pick(job, run)).await
+    }
+
+    pub async fn as_reader<T: Send + 'static>(
+        self,
+        app: &App,
+        pick: impl FnOnce(&Arc<Store>, &Job, &Run) -> T + Send + 'static,
+    ) -> Result<T> {
+        let picked = app.owner.call_for(self.id, move |owned| {
             let (job, run) = owned.core.reader(self.id, self.attempt)?;
-            Ok(pick(job, run))
+            Ok(pick(&owned.store, job, run))
         });
         Ok(picked.await?)
     }
 
-    /// Only spares work: the job may be taken away just after.
+    /// The job may be taken away just after.
+    pub async fn as_writer<T: Send + 'static>(
+        self,
+        app: &App,
+        pick: impl FnOnce(&Arc<Store>, &Job) -> T + Send + 'static,
+    ) -> Result<T> {
+        let picked = app.owner.call_for(self.id, move |owned| {
+            Ok(pick(
+                &owned.store,
+                owned.core.writer(self.id, self.attempt)?,
+            ))
+        });
+        Ok(picked.await?)
+    }
+
     pub async fn may_write(self, app: &App) -> Result<()> {
-        let checked = app
-            .owner
-            .call(move |owned| owned.core.writer(self.id, self.attempt).map(drop));
-        Ok(checked.await?)
+        self.as_writer(app, |_, _| ()).await
     }
 }
 
@@ -89,8 +109,8 @@ pub async fn part(
     caller: Caller,
     Path((.., part)): After<Part>,
 ) -> Result<Response> {
-    caller.read(&app, |_, _| ()).await?;
-    send_file(&app.store.part(caller.id, part)).await
+    let part = caller.as_reader(&app, move |store, job, _| store.part(job, part));
+    Ok(send(app.store.download_part(part.await?).await?))
 }
 
 /// Takes pieces of any ranks, and answers whether they all follow on what is stored.
@@ -99,17 +119,17 @@ pub async fn append(
     Path((id, attempt, stream)): After<Stream>,
     body: Bytes,
 ) -> Result<Vec<u8>> {
-    let follows_on = app.owner.call(move |owned| {
-        owned.core.writer(id, attempt)?;
-        let log = owned.store.log_to_write(id, stream);
-        let appended = log.lock().append(&body).map_err(internal)?;
+    let logs = Caller { id, attempt }.as_writer(&app, Store::logs).await?;
+    let appended = logs.append(attempt, stream, body).await?;
+    let limit = app.limits.log_bytes;
+    let follows_on = app.owner.call_for(id, move |owned| {
         owned.wake_followers(id);
-        if appended.length > MAX_LOG_BYTES {
-            let limit = format_size(MAX_LOG_BYTES);
-            owned.core.fail(
-                id,
-                format!("its {stream} passed the limit of {limit}: write to a file"),
-            );
+        owned.core.writer(id, attempt)?;
+        let appended = appended.ok_or_else(|| internal("a log has refused its own attempt"))?;
+        if appended.length > limit {
+            let limit = format_size(limit);
+            let reason = format!("its {stream} passed the limit of {limit}: write to a file");
+            owned.core.fail(id, reason);
         }
         Ok(appended.follows_on)
     });
@@ -122,32 +142,22 @@ pub async fn notice(
     body: Bytes,
 ) -> Result<()> {
     let notice = decode(&body)?;
-    Ok(app
-        .owner
-        .call(move |owned| owned.core.notice(id, attempt, notice))
-        .await?)
+    let noted = (app.owner).call_for(id, move |owned| owned.core.notice(id, attempt, notice));
+    Ok(noted.await?)
 }
 
+/// The archive is named by its attempt, and counts only if that one's result is accepted.
 pub async fn put_files(State(app): State<App>, caller: Caller, body: Body) -> Result<()> {
     caller.may_write(&app).await?;
     let archive = app.store.upload_file()?;
     let file = tokio::fs::File::from_std(archive.reopen()?);
-    let mut allowance = Allowance::new("a job's files", MAX_FILES_BYTES);
+    let mut allowance = Allowance::new("a job's files", app.limits.outputs_bytes);
     receive(body.into_data_stream(), file, &mut allowance).await?;
-    let checked = blocking(move || {
-        archive::list_files(archive.reopen()?)?;
-        archive.as_file().sync_all()?;
-        Ok(archive)
-    });
-    let (archive, Caller { id, attempt }) = (checked.await?, caller);
-    let kept = app.owner.call(move |owned| {
-        owned.core.writer(id, attempt)?;
-        owned
-            .store
-            .keep_files(id, attempt, archive)
-            .map_err(internal)
-    });
-    Ok(kept.await?)
+    let file = archive.reopen()?;
+    let members = blocking(move || Ok(archive::list_files(file)?)).await?;
+    let entries: Vec<Entry> = members.into_iter().map(Entry::from).collect();
+    let files = caller.as_writer(&app, |store, job| store.files(job.id, job.attempt));
+    Ok(files.await?.put(archive.path(), &entries).await?)
 }
 
 pub async fn finish(
@@ -157,11 +167,8 @@ pub async fn finish(
     body: Bytes,
 ) -> Result<()> {
     let (finish, Caller { id, attempt }) = (decode(&body)?, caller);
-    caller.may_write(&app).await?;
-    let store = app.store.clone();
-    blocking(move || Ok(store.sync_logs(id)?)).await?;
-    Ok(app
-        .owner
-        .call(move |owned| owned.core.finish((id, attempt), member, finish))
-        .await?)
+    caller.as_writer(&app, Store::logs).await?.sync().await?;
+    let finished =
+        (app.owner).call_for(id, move |it| it.core.finish((id, attempt), member, finish));
+    Ok(finished.await?)
 }

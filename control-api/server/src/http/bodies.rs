@@ -1,25 +1,25 @@
 //! Bodies of requests and responses that are too large to hold.
 
 use std::fmt::Display;
-use std::io::SeekFrom;
-use std::path::Path;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{
+    CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_SECURITY_POLICY, CONTENT_TYPE,
+    X_CONTENT_TYPE_OPTIONS,
+};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
 use rove_protocol::{Code, format_duration, format_size};
 use sha2::{Digest, Sha256};
-use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWrite, AsyncWriteExt};
-use tokio_util::io::ReaderStream;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
 
 use super::error::Result;
 use crate::limits::UPLOAD_IDLE_TIMEOUT;
+use crate::store::Download;
 
 pub const OCTETS: &str = "application/octet-stream";
-pub const PIECE_BYTES: usize = 256 << 10;
 const DRAIN_TIME: Duration = Duration::from_secs(2);
 
 /// How much more of something may be uploaded.
@@ -91,27 +91,35 @@ pub async fn drain<T, E>(rest: impl Stream<Item = std::result::Result<T, E>>) {
     let _ = tokio::time::timeout(DRAIN_TIME, to_the_end).await;
 }
 
-/// Sends at most `most` bytes of a file, from `start` on.
-pub async fn send_range(path: &Path, start: u64, most: u64) -> Result<Response> {
-    let mut file = tokio::fs::File::open(path).await?;
-    let length = file.metadata().await?.len().saturating_sub(start).min(most);
-    file.seek(SeekFrom::Start(start)).await?;
-    let body = Body::from_stream(ReaderStream::with_capacity(file.take(length), PIECE_BYTES));
-    Ok(([(CONTENT_LENGTH, length)], respond(OCTETS, body)).into_response())
+/// Has a browser save it under `name`.
+pub fn send_as(name: &str, download: Download) -> Response {
+    ([(CONTENT_DISPOSITION, attachment(name))], send(download)).into_response()
 }
 
-pub async fn send_file(path: &Path) -> Result<Response> {
-    send_range(path, 0, u64::MAX).await
+pub fn send(download: Download) -> Response {
+    let response = respond(OCTETS, Body::from_stream(download.pieces));
+    ([(CONTENT_LENGTH, download.length)], response).into_response()
 }
 
-/// What a guest wrote must never be taken for a web page.
+/// A guest has chosen the name, so it goes percent-encoded, and in plain only without what could
+/// end the header or its quotes (RFC 6266).
+pub fn attachment(name: &str) -> String {
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || "-._".contains(it);
+    let encode = |byte: u8| match char::from(byte) {
+        plain if is_plain(plain) => plain.to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    let encoded: String = name.bytes().map(encode).collect();
+    let plain = name.replace(|it| !is_plain(it), "_");
+    format!("attachment; filename=\"{plain}\"; filename*=UTF-8''{encoded}")
+}
+
+/// What a guest wrote must never be taken for a web page, nor run if it is.
 pub fn respond(content_type: &'static str, body: Body) -> Response {
-    (
-        [
-            (CONTENT_TYPE, content_type),
-            (X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        ],
-        body,
-    )
-        .into_response()
+    let headers = [
+        (CONTENT_TYPE, content_type),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'"),
+    ];
+    (headers, body).into_response()
 }

@@ -1,27 +1,26 @@
 //! How agents store and fetch checkpoints.
 
-use std::io::ErrorKind;
+use std::sync::Arc;
 
 use axum::extract::{Path, State};
 use bytes::Bytes;
-use rove_checkpoint::{Digest, Manifest, Rank};
+use rove_checkpoint::{Digest, Error, Manifest, Rank};
 use rove_protocol::link::{self, Commit, Round};
 use rove_protocol::rest::Usage;
 use rove_protocol::{Code, Problem};
-use tokio::runtime::Handle;
 
 use super::App;
 use super::agents::{After, Caller, decode};
-use super::error::{Result, blocking, internal};
-use crate::core::SavedRank;
-use crate::owner::Owned;
-use crate::store::Checkpoints;
+use super::error::{Result, blocking};
+use crate::core::{Job, SavedRank};
+use crate::store::{Checkpoints, Logs, RoundId, Store, kept};
 
-fn refused_checkpoint(error: rove_checkpoint::Error) -> Problem {
-    match error {
-        rove_checkpoint::Error::Io { .. } => internal(error),
-        _ => Code::BadRequest.because(error),
-    }
+fn refused_checkpoint(error: Error) -> Problem {
+    Code::BadRequest.because(error)
+}
+
+fn checkpoints_of(store: &Arc<Store>, job: &Job) -> Arc<Checkpoints> {
+    store.checkpoints(job.id)
 }
 
 fn parse_digest(text: &str) -> Result<Digest> {
@@ -32,97 +31,59 @@ pub async fn manifest(
     State(app): State<App>,
     caller: Caller,
     Path((.., number)): After<u64>,
-) -> Result<Vec<u8>> {
-    let newest = caller.read(&app, |job, _| job.checkpoint.clone()).await?;
-    let Some(checkpoint) = newest.filter(|newest| newest.number == number) else {
-        return Err(Code::NoSuchFile
-            .because(format!("checkpoint {number} is not kept"))
-            .into());
-    };
-    read_stored(app, caller, move |checkpoints| {
-        let bytes = match std::fs::read(checkpoints.manifest_path(checkpoint.manifest)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            read => read.map_err(internal)?,
-        };
-        Manifest::from_bytes(&bytes).map_err(refused_checkpoint)?;
-        Ok(bytes)
-    })
-    .await
-}
-
-/// Reads a piece of the checkpoint that an attempt starts from. Damage makes the job fall back.
-async fn read_stored(
-    app: App,
-    Caller { id, attempt }: Caller,
-    read: impl FnOnce(&Checkpoints) -> std::result::Result<Vec<u8>, Problem> + Send + 'static,
-) -> Result<Vec<u8>> {
-    let store = app.store.clone();
-    let read = blocking(move || Ok(read(&store.checkpoints(id)?.read()))).await?;
-    if let Err(
-        damage @ Problem {
-            code: Code::BadRequest,
-            ..
-        },
-    ) = &read
-    {
-        let detail = damage.detail.clone();
-        // The attempt is fenced if another of its requests has found damage too.
-        let _ = app
-            .owner
-            .call(move |owned| owned.core.fall_back(id, attempt, &detail))
-            .await;
-    }
-    Ok(read?)
+) -> Result<Bytes> {
+    let found = caller.as_reader(&app, move |store, job, _| {
+        let checkpoint = kept(job).find(|it| it.number == number)?;
+        Some((checkpoints_of(store, job), checkpoint.manifest))
+    });
+    let not_kept = || Code::NoSuchFile.because(format!("checkpoint {number} is not kept"));
+    let (checkpoints, digest) = found.await?.ok_or_else(not_kept)?;
+    let read = checkpoints.manifest(digest).await?;
+    fall_back_from_damage(&app, caller, read.map(|(_, bytes)| bytes)).await
 }
 
 pub async fn chunk(
     State(app): State<App>,
     caller: Caller,
     Path((.., digest)): After<String>,
-) -> Result<Vec<u8>> {
+) -> Result<Bytes> {
     let digest = parse_digest(&digest)?;
-    caller.read(&app, |_, _| ()).await?;
-    let read = move |it: &Checkpoints| it.chunks.read_encoded(&digest).map_err(refused_checkpoint);
-    read_stored(app, caller, read).await
+    let checkpoints = caller.as_reader(&app, |store, job, _| checkpoints_of(store, job));
+    let read = checkpoints.await?.chunk(digest).await?;
+    fall_back_from_damage(&app, caller, read).await
 }
 
-/// Begins the upload of a member's part of a checkpoint. The first to come removes what failed
-/// uploads have left, or a disk that was once too full for a checkpoint would stay so.
+/// For a piece of the checkpoint that an attempt starts from.
+async fn fall_back_from_damage(
+    app: &App,
+    Caller { id, attempt }: Caller,
+    read: std::result::Result<Bytes, Error>,
+) -> Result<Bytes> {
+    if let Err(damage) = &read {
+        let cause = damage.to_string();
+        // The attempt is fenced if another of its requests has found damage too.
+        let fell = (app.owner).call_for(id, move |it| it.core.fall_back(id, attempt, &cause));
+        let _ = fell.await;
+    }
+    Ok(read.map_err(refused_checkpoint)?)
+}
+
+/// Begins the upload of a member's part of a checkpoint.
 pub async fn missing(
     State(app): State<App>,
     caller: Caller,
     Path((.., serial)): After<u64>,
     body: Bytes,
 ) -> Result<Vec<u8>> {
-    caller.may_write(&app).await?;
-    blocking(move || {
-        let manifest = Manifest::from_bytes(&body).map_err(refused_checkpoint)?;
-        let checkpoints = app.store.checkpoints(caller.id)?;
-        let checkpoints = checkpoints.write();
-        let round = checkpoints.round(caller.attempt, serial);
-        if !round.exists() {
-            collect(&app, caller, &checkpoints, &manifest);
-            std::fs::create_dir(round)?;
-        }
-        Ok(link::encode(&checkpoints.missing(&manifest)))
-    })
-    .await
-}
-
-/// The caller holds the write lock, so the committed checkpoints cannot change meanwhile. A fenced
-/// attempt collects nothing, since its successor may be uploading.
-fn collect(app: &App, Caller { id, attempt }: Caller, checkpoints: &Checkpoints, next: &Manifest) {
-    let committed = app.owner.call(move |owned| {
-        let job = owned.core.job(id)?;
-        let kept = job.checkpoint.iter().chain(&job.fallback);
-        let digests: Vec<Digest> = kept.map(|it| it.manifest).collect();
-        Ok((job.attempt == attempt && !job.state().has_ended()).then_some(digests))
+    let checkpoints = caller.as_writer(&app, checkpoints_of).await?;
+    let chunks = blocking(move || {
+        Ok(Manifest::from_bytes(&body)
+            .map_err(refused_checkpoint)?
+            .chunks())
     });
-    if let Ok(Some(committed)) = Handle::current().block_on(committed)
-        && let Err(error) = checkpoints.collect(&committed, next)
-    {
-        tracing::warn!("cannot remove old checkpoints of job {id}: {error:#}");
-    }
+    let pin = checkpoints.pin(None, Some(chunks.await?));
+    checkpoints.join_round((caller.attempt, serial), pin.clone());
+    Ok(link::encode(&checkpoints.missing(&pin).await?))
 }
 
 /// A chunk is named by its content and counts only once a commit names it, so it needs no fence.
@@ -133,76 +94,93 @@ pub async fn put_chunk(
     body: Bytes,
 ) -> Result<()> {
     let digest = parse_digest(&digest)?;
-    caller.may_write(&app).await?;
-    blocking(move || {
-        let checkpoints = app.store.checkpoints(caller.id)?;
-        Ok(checkpoints
-            .read()
-            .chunks
-            .write_encoded(&digest, &body)
-            .map_err(refused_checkpoint)?)
-    })
-    .await
+    let checkpoints = caller.as_writer(&app, checkpoints_of).await?;
+    match checkpoints.put_chunk(digest, body).await? {
+        true => Ok(()),
+        false => Err(refused_checkpoint(Error::DamagedChunk(digest)).into()),
+    }
 }
 
 /// Stores a member's part. The last one commits the checkpoint.
 pub async fn commit(State(app): State<App>, caller: Caller, body: Bytes) -> Result<()> {
-    caller.may_write(&app).await?;
-    let members = caller.read(&app, |_, run| run.members.len()).await?;
-    blocking(move || {
-        let part: Commit = decode(&body)?;
-        // Held throughout, so that nothing is collected between check and commit.
-        let checkpoints = app.store.checkpoints(caller.id)?;
-        let checkpoints = checkpoints.write();
-        let round = checkpoints.round(caller.attempt, part.round.serial);
-        // The request is a repeated one, and its round is over.
-        if !round.exists() {
-            return Ok(());
-        }
-        match checkpoints.put_part(&round, (part.member, members), &body)? {
-            Some(parts) => commit_whole(&app, caller, &checkpoints, &parts),
-            None => Ok(()),
-        }
-    })
-    .await
+    let part: Commit = decode(&body)?;
+    let round: RoundId = (caller.attempt, part.round.serial);
+    let open = caller.as_writer(&app, move |store, job| {
+        let is_over = (job.checkpoint.as_ref()).is_some_and(|it| (it.attempt, it.serial) >= round);
+        let (run, _) = job.placed().filter(|_| !is_over)?;
+        Some((
+            checkpoints_of(store, job),
+            store.logs(job),
+            run.members.len(),
+        ))
+    });
+    // The request is a repeated one.
+    let Some((checkpoints, logs, members)) = open.await? else {
+        return Ok(());
+    };
+    if part.member >= members {
+        let detail = format!("the attempt has no member {}", part.member);
+        return Err(Code::BadRequest.because(detail).into());
+    }
+    let Some(parts) = (checkpoints.put_part(round, (part.member, members), body)).await? else {
+        return Ok(());
+    };
+    let mut committed = checkpoints.committed.lock().await;
+    if *committed < Some(round) {
+        commit_whole(&app, caller, &checkpoints, &logs, parts).await?;
+        *committed = Some(round);
+        checkpoints.close_round(round);
+    }
+    Ok(())
 }
 
-fn commit_whole(
+async fn commit_whole(
     app: &App,
-    caller: Caller,
+    Caller { id, attempt }: Caller,
     checkpoints: &Checkpoints,
-    parts: &[Vec<u8>],
+    logs: &Arc<Logs>,
+    parts: Vec<Bytes>,
 ) -> Result<()> {
-    let Caller { id, attempt } = caller;
-    let (commit, manifest) = merge(parts)?;
-    if let Some(digest) = checkpoints.missing(&manifest).first() {
-        return Err(Code::Incomplete
-            .because(format!("chunk {digest} is not stored"))
-            .into());
+    let merged = blocking(move || {
+        let (commit, manifest) = merge(&parts)?;
+        let bytes = manifest.to_bytes();
+        Ok((
+            commit,
+            manifest.chunks(),
+            manifest.ranks,
+            Digest::of(&bytes),
+            bytes,
+        ))
+    });
+    let (commit, chunks, ranks, digest, bytes) = merged.await?;
+    // Held until the core has the checkpoint, so that nothing is collected after the check.
+    let pin = checkpoints.pin(Some(digest), Some(chunks));
+    if let Some(digest) = checkpoints.missing(&pin).await?.first() {
+        let detail = format!("chunk {digest} is not stored");
+        return Err(Code::Incomplete.because(detail).into());
     }
-    let stored = app.store.sync_logs(id)?;
+    let (stored, ()) =
+        tokio::try_join!(logs.sync(), checkpoints.put_manifest(digest, bytes.into()))?;
     let is_stored = |(index, rank): (u32, &Rank)| {
         let mut streams = stored.iter().zip(rank.output);
         streams.all(|(lengths, needed)| needed <= lengths.get(&index).copied().unwrap_or(0))
     };
-    if !(0..).zip(&manifest.ranks).all(is_stored) {
-        return Err(Code::Incomplete
-            .because("the checkpoint's output is not stored")
-            .into());
+    if !(0..).zip(&ranks).all(is_stored) {
+        let detail = "the checkpoint's output is not stored";
+        return Err(Code::Incomplete.because(detail).into());
     }
-    let digest = checkpoints.put_manifest(&manifest.to_bytes())?;
-    let ranks = manifest.ranks.iter().map(|rank| SavedRank {
+    let ranks = ranks.iter().map(|rank| SavedRank {
         output: rank.output,
         has_exited: rank.exit.is_some(),
     });
     let ranks = ranks.collect();
-    let commit = move |owned: &mut Owned| owned.core.commit((id, attempt), &commit, digest, ranks);
-    Handle::current().block_on(app.owner.call(commit))?;
-    collect(app, caller, checkpoints, &manifest);
-    Ok(())
+    let committed = (app.owner).call_for(id, move |it| {
+        it.core.commit((id, attempt), &commit, digest, ranks)
+    });
+    Ok(committed.await?)
 }
 
-fn merge(parts: &[Vec<u8>]) -> Result<(Commit, Manifest)> {
+fn merge(parts: &[Bytes]) -> Result<(Commit, Manifest)> {
     let parts: Vec<Commit> = parts
         .iter()
         .map(|part| decode(part))

@@ -1,4 +1,4 @@
-//! Logs and events, which can be followed until the job ends and resumed by offset.
+//! Logs and events, which can be read in windows, or followed until the job ends.
 
 use std::io::{self, SeekFrom};
 use std::path::PathBuf;
@@ -10,25 +10,61 @@ use axum::extract::{Query, State};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream::try_unfold;
 use parking_lot::Mutex;
-use rove_protocol::rest::Stream;
+use rove_protocol::rest::{Event, Stream};
 use rove_protocol::{Code, JobId};
 use serde::{Deserialize, Deserializer};
 use tokio::io::{AsyncReadExt, AsyncSeekExt};
+use utoipa::IntoParams;
+use utoipa_axum::routes;
 
-use super::App;
-use super::bodies::{PIECE_BYTES, respond};
+use super::bodies::respond;
 use super::error::Result;
-use super::jobs::{Id, view};
-use crate::logs::Lines;
+use super::jobs::Id;
+use super::{App, Routes};
+use crate::logs::{Lines, Window};
+use crate::storage::limits::DATABASE_PULSE;
+use crate::store::{Logs, PIECE_BYTES, Text};
 
-#[derive(Default, Deserialize)]
+const EVENTS_A_PIECE: u64 = 1000;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(read_logs))
+        .routes(routes!(read_events))
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
-pub struct Position {
+struct LogQuery {
+    /// Go on until the job ends.
     #[serde(deserialize_with = "flag")]
     follow: bool,
+    /// In bytes.
     offset: u64,
+    /// The most bytes to send.
+    limit: Option<u64>,
+    #[param(inline)]
     stream: Option<Stream>,
+    /// This rank's bytes, in place of all ranks' whole lines.
     rank: Option<u32>,
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(default, deny_unknown_fields)]
+struct EventQuery {
+    /// Go on until the job ends, with one JSON object a line.
+    #[serde(deserialize_with = "flag")]
+    follow: bool,
+    /// In events.
+    offset: u64,
+    /// The most events to send.
+    limit: Option<u64>,
+    #[param(ignore)]
+    stream: Option<String>,
+    #[param(ignore)]
+    rank: Option<String>,
 }
 
 fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<bool, D::Error> {
@@ -40,7 +76,7 @@ fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<bool,
 }
 
 enum Source {
-    Plain { path: PathBuf, end: u64 },
+    Plain(PathBuf),
     Journal(Arc<Mutex<Lines>>),
     Events,
 }
@@ -49,125 +85,195 @@ struct Reader {
     app: App,
     id: JobId,
     source: Source,
-    position: Position,
+    _hold: Option<Arc<Logs>>,
+    follow: bool,
+    has_ended: bool,
+    /// In bytes, or in events.
+    offset: u64,
+    end: u64,
 }
 
 impl Reader {
-    /// Whatever is there now.
-    async fn read(&mut self, has_ended: bool) -> anyhow::Result<Vec<u8>> {
-        let mut piece = Vec::new();
+    /// Some of what is there now.
+    async fn read(&mut self) -> anyhow::Result<Vec<u8>> {
+        let (mut piece, most) = (Vec::new(), self.end - self.offset);
         match &self.source {
             Source::Journal(lines) => {
-                let lines = lines.clone();
+                let (lines, has_ended) = (lines.clone(), self.has_ended);
                 piece = tokio::task::spawn_blocking(move || lines.lock().read(has_ended)).await??;
+                piece.truncate(most.try_into().unwrap_or(usize::MAX));
+                self.offset += piece.len() as u64;
             }
-            Source::Plain { path, end } => {
+            Source::Plain(path) => {
                 let mut file = tokio::fs::File::open(path).await?;
-                let there = file.metadata().await?.len().min(*end);
-                if there > self.position.offset {
-                    file.seek(SeekFrom::Start(self.position.offset)).await?;
-                    let most = (there - self.position.offset).min(PIECE_BYTES as u64);
+                let there = file.metadata().await?.len().saturating_sub(self.offset);
+                if there > 0 {
+                    file.seek(SeekFrom::Start(self.offset)).await?;
+                    let most = most.min(there).min(PIECE_BYTES as u64);
                     piece.reserve(most as usize);
-                    self.position.offset += file.take(most).read_to_end(&mut piece).await? as u64;
+                    self.offset += file.take(most).read_to_end(&mut piece).await? as u64;
                 }
             }
             Source::Events => {
-                for event in self
-                    .app
-                    .database
-                    .events(self.id, self.position.offset)
-                    .await?
-                {
+                for event in self.wait_for_events(most.min(EVENTS_A_PIECE)).await? {
                     serde_json::to_writer(&mut piece, &event)?;
                     piece.push(b'\n');
-                    self.position.offset = event.offset + 1;
+                    self.offset = event.offset + 1;
                 }
             }
         }
         Ok(piece)
     }
 
-    async fn next(&mut self) -> anyhow::Result<Option<Vec<u8>>> {
-        let id = self.id;
+    /// A follower outlasts an outage of the database.
+    async fn wait_for_events(&self, most: u64) -> anyhow::Result<Vec<Event>> {
         loop {
-            // Asked before reading, so that nothing can come between the last read and the end.
-            let news = self.app.owner.call(move |owned| {
-                let has_ended = owned.core.job(id)?.state().has_ended();
-                Ok((!has_ended).then(|| owned.follow(id)))
-            });
-            let news = news.await?;
-            let piece = self.read(news.is_none()).await?;
-            match news {
-                _ if !piece.is_empty() => return Ok(Some(piece)),
-                Some(mut news) if self.position.follow => news.changed().await?,
-                _ => return Ok(None),
+            match self
+                .app
+                .database
+                .page_of_events(self.id, self.offset, most)
+                .await
+            {
+                Err(error) if error.is::<sqlx::Error>() => tokio::time::sleep(DATABASE_PULSE).await,
+                events => return events,
             }
         }
     }
 
+    async fn next(&mut self) -> anyhow::Result<Option<Vec<u8>>> {
+        let id = self.id;
+        while self.offset < self.end {
+            let mut news = None;
+            if self.follow && !self.has_ended {
+                // Asked before reading, so that nothing can come between the last read and the end.
+                let asked = self.app.owner.call_for(id, move |owned| {
+                    let is_active = owned.core.job(id).is_ok_and(|it| !it.state().has_ended());
+                    Ok(is_active.then(|| owned.follow(id)))
+                });
+                news = asked.await?;
+                self.has_ended = news.is_none();
+            }
+            let piece = self.read().await?;
+            match news {
+                _ if !piece.is_empty() => return Ok(Some(piece)),
+                Some(mut news) => news.changed().await?,
+                None => break,
+            }
+        }
+        Ok(None)
+    }
+
     /// An error breaks the connection, so a body that ends properly is whole.
-    fn body(app: App, id: JobId, source: Source, position: Position) -> Body {
-        let reader = Self {
-            app,
-            id,
-            source,
-            position,
-        };
-        Body::from_stream(try_unfold(reader, async |mut reader| {
+    fn body(self) -> Body {
+        Body::from_stream(try_unfold(self, async |mut reader| {
             let piece = reader.next().await.map_err(io::Error::other)?;
             Ok::<_, io::Error>(piece.map(|piece| (piece, reader)))
         }))
     }
 }
 
-pub async fn logs(
+/// Reads or follows a job's stdout or stderr
+#[utoipa::path(
+    get,
+    path = "/jobs/{id}/logs",
+    params(LogQuery),
+    responses((
+        status = 200,
+        description = "The bytes from the offset on; none if it is past the end",
+        body = String,
+        content_type = "text/plain",
+        headers(("X-Log-Length" = u64, description = "Of all of that text, now"))
+    ))
+)]
+async fn read_logs(
     State(app): State<App>,
     Id(id): Id,
-    Query(position): Query<Position>,
+    Query(query): Query<LogQuery>,
 ) -> Result<Response> {
-    let ranks = app
-        .owner
-        .call(move |owned| Ok(owned.core.job(id)?.most_ranks()));
-    let Position {
+    let LogQuery {
         follow,
         offset,
+        limit,
         stream,
         rank,
-    } = position;
-    let last = ranks.await? - 1;
-    if let Some(rank) = rank.filter(|&rank| rank > last) {
-        let detail = format!("job {id} has no rank {rank}: its last is {last}");
-        return Err(Code::BadRequest.because(detail).into());
-    }
-    let log = app.store.log_to_read(id, stream.unwrap_or_default());
-    let path = log.path().to_owned();
-    // Asked even when following: a log that is gone must be an error, not an outage.
-    let length = tokio::fs::metadata(&path).await?.len();
-    let source = if log.is_journal() {
-        Source::Journal(Arc::new(Lines::open(path, rank, offset, follow)?.into()))
-    } else {
-        // Without an end, a slow reader of a busy job would follow it unasked.
-        let end = if follow { u64::MAX } else { length };
-        Source::Plain { path, end }
+    } = query;
+    let found = app.owner.call_for(id, move |owned| {
+        let job = owned.core.job(id)?;
+        let last = job.most_ranks() - 1;
+        if let Some(rank) = rank.filter(|&rank| rank > last) {
+            let detail = format!("job {id} has no rank {rank}: its last is {last}");
+            return Err(Code::BadRequest.because(detail));
+        }
+        Ok((owned.store.logs(job), job.state().has_ended()))
+    });
+    let (logs, has_ended) = found.await?;
+    let window = Window {
+        rank,
+        offset,
+        follow,
+        has_ended,
     };
-    let body = Reader::body(app, id, source, position);
-    Ok(respond("text/plain; charset=utf-8", body))
+    let (text, length) = logs.read(stream.unwrap_or_default(), window).await?;
+    let end = offset.saturating_add(limit.unwrap_or(u64::MAX));
+    let reader = Reader {
+        app,
+        id,
+        source: match text {
+            Text::Plain(path) => Source::Plain(path),
+            Text::Journal(lines) => Source::Journal(Arc::new(lines.into())),
+        },
+        _hold: Some(logs),
+        follow,
+        has_ended,
+        offset,
+        // Without an end, a slow reader of a busy job would follow it unasked.
+        end: if follow { end } else { end.min(length) },
+    };
+    let response = respond("text/plain; charset=utf-8", reader.body());
+    Ok(([("x-log-length", length)], response).into_response())
 }
 
-pub async fn events(
+/// Lists or follows a job's events
+#[utoipa::path(
+    get,
+    path = "/jobs/{id}/events",
+    params(EventQuery),
+    responses((
+        status = 200,
+        description = "The events from the offset on",
+        content((Vec<Event> = "application/json"), (Event = "application/x-ndjson")),
+        headers(("X-Total-Count" = u64, description = "How many the job has now"))
+    ))
+)]
+async fn read_events(
     State(app): State<App>,
     Id(id): Id,
-    Query(position): Query<Position>,
+    Query(query): Query<EventQuery>,
 ) -> Result<Response> {
-    view(&app, id).await?;
-    if position.stream.is_some() || position.rank.is_some() {
-        Err(Code::BadRequest
-            .because("only logs have a `stream` or a `rank`")
-            .into())
-    } else if position.follow {
-        let body = Reader::body(app, id, Source::Events, position);
-        Ok(respond("application/x-ndjson", body))
-    } else {
-        Ok(Json(app.database.events(id, position.offset).await?).into_response())
+    let total = app
+        .owner
+        .observe(move |owned| Ok(owned.core.job(id)?.events));
+    let (total, offset, limit) = (total.await?, query.offset, query.limit.unwrap_or(u64::MAX));
+    if query.stream.is_some() || query.rank.is_some() {
+        let detail = "only logs have a `stream` or a `rank`";
+        return Err(Code::BadRequest.because(detail).into());
     }
+    let count = [("x-total-count", total)];
+    if !query.follow {
+        let limit = limit.min(total.saturating_sub(offset));
+        let events = app.database.page_of_events(id, offset, limit).await;
+        let away = |error| Code::Unavailable.because(format!("cannot read the database: {error}"));
+        return Ok((count, Json(events.map_err(away)?)).into_response());
+    }
+    let reader = Reader {
+        app,
+        id,
+        source: Source::Events,
+        _hold: None,
+        follow: true,
+        has_ended: false,
+        offset,
+        end: offset.saturating_add(limit),
+    };
+    Ok((count, respond("application/x-ndjson", reader.body())).into_response())
 }

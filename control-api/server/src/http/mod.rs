@@ -96,19 +96,9 @@ fn client_routes() -> Routes {
         .merge(arrays::routes())
         .merge(hosts::routes())
         .merge(tokens::routes())
-        .merge(data_routes())
-}
-
-fn data_routes() -> Routes {
-    // An upload counts its own parts against their limits.
-    let submit = post(upload::submit).layer(DefaultBodyLimit::disable());
-    Routes::new()
-        .route("/jobs", submit)
-        .route("/jobs/{id}/logs", get(follow::logs))
-        .route("/jobs/{id}/events", get(follow::events))
-        .route("/jobs/{id}/files", get(files::files))
-        .route("/jobs/{id}/files/{*path}", get(files::file))
-        .route("/jobs/{id}/files.tar", get(files::archive))
+        .merge(upload::routes())
+        .merge(follow::routes())
+        .merge(files::routes())
 }
 
 /// What the agents of one attempt fetch and store.

@@ -3,21 +3,34 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rove_protocol::output::{MOST_PIECE_BYTES, Piece};
 
 const BATCH_BYTES: u64 = 4 * MOST_PIECE_BYTES as u64;
 
 pub struct Journal {
+    path: PathBuf,
     file: File,
     position: u64,
 }
 
 impl Journal {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let file = File::open(path)?;
-        Ok(Self { file, position: 0 })
+        Ok(Self {
+            path: path.into(),
+            file: File::open(path)?,
+            position: 0,
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// To a position that it has had.
+    pub fn seek(&mut self, position: u64) {
+        self.position = position;
     }
 
     /// Just after the last piece that was read.
@@ -30,8 +43,8 @@ impl Journal {
     }
 
     /// Whether a cut has put another file in its place.
-    pub fn is_replaced(&self, path: &Path) -> io::Result<bool> {
-        Ok(fs::metadata(path)?.ino() != self.file.metadata()?.ino())
+    pub fn is_replaced(&self) -> io::Result<bool> {
+        Ok(fs::metadata(&self.path)?.ino() != self.file.metadata()?.ino())
     }
 
     /// Visits the next few whole pieces before `end`. False if there are none.

@@ -6,7 +6,6 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::PathBuf;
 
 use rove_protocol::output::Piece;
 
@@ -14,23 +13,23 @@ use super::Journal;
 use crate::limits::MAX_LINE_BYTES;
 
 pub struct Lines {
-    path: PathBuf,
-    journal: Journal,
+    pub(super) journal: Journal,
     /// The journal's size at the start, unless it is followed.
-    end: Option<u64>,
-    text: Text,
+    pub(super) end: Option<u64>,
+    pub(super) text: Text,
 }
 
-#[derive(Default)]
-struct Text {
+#[derive(Clone, Default)]
+pub(super) struct Text {
     only_rank: Option<u32>,
-    /// Bytes still to be left out at the start.
-    skip: u64,
+    /// What comes before this is left out.
+    start: u64,
+    length: u64,
     ranks: BTreeMap<u32, Rank>,
     ready: Vec<u8>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Rank {
     shown: u64,
     /// What follows, and has no newline.
@@ -38,37 +37,19 @@ struct Rank {
 }
 
 impl Lines {
-    pub fn open(
-        path: PathBuf,
-        only_rank: Option<u32>,
-        offset: u64,
-        follow: bool,
-    ) -> io::Result<Self> {
-        let journal = Journal::open(&path)?;
-        Ok(Self {
-            end: (!follow).then(|| journal.size()).transpose()?,
-            path,
-            journal,
-            text: Text {
-                only_rank,
-                skip: offset,
-                ..Text::default()
-            },
-        })
-    }
-
-    /// Some of what is there now; nothing only at its end.
+    /// Some of what is there now; nothing only at its end. Unless it is followed, the job must have
+    /// ended before it was opened to count as ended.
     pub fn read(&mut self, job_has_ended: bool) -> io::Result<Vec<u8>> {
         let (journal, text) = (&mut self.journal, &mut self.text);
-        if self.end.is_none() && journal.is_replaced(&self.path)? {
-            *journal = Journal::open(&self.path)?;
+        if self.end.is_none() && journal.is_replaced()? {
+            *journal = Journal::open(journal.path())?;
             text.ranks
                 .values_mut()
                 .for_each(|rank| rank.unfinished.clear());
         }
         let end = self.end.unwrap_or(u64::MAX);
         while text.ready.is_empty() && journal.read(end, |piece| text.add(piece))? {}
-        if job_has_ended && text.ready.is_empty() && end >= journal.size()? {
+        if job_has_ended && text.ready.is_empty() {
             text.finish();
         }
         Ok(std::mem::take(&mut text.ready))
@@ -76,27 +57,62 @@ impl Lines {
 }
 
 impl Text {
-    fn add(&mut self, piece: Piece) {
+    /// All ranks' lines, of which it keeps only the length.
+    pub fn unread() -> Self {
+        Self {
+            start: u64::MAX,
+            ..Self::default()
+        }
+    }
+
+    /// Goes on from the state of an unread text, and shows what lies at `start` or beyond.
+    pub fn read_on(&self, only_rank: Option<u32>, start: u64) -> Self {
+        let length = self.length(only_rank);
+        let whole = Rank {
+            shown: length,
+            unfinished: Vec::new(),
+        };
+        Self {
+            only_rank,
+            start,
+            length,
+            ranks: only_rank.map_or_else(|| self.ranks.clone(), |rank| [(rank, whole)].into()),
+            ready: Vec::new(),
+        }
+    }
+
+    /// So far, of one rank's bytes or of all ranks' lines.
+    pub fn length(&self, only_rank: Option<u32>) -> u64 {
+        let bytes = |rank: &Rank| rank.shown + rank.unfinished.len() as u64;
+        only_rank.map_or(self.length, |rank| self.ranks.get(&rank).map_or(0, bytes))
+    }
+
+    /// About the memory that a copy takes.
+    pub fn weight(&self) -> u64 {
+        let weight = |rank: &Rank| (2 * size_of::<Rank>() + rank.unfinished.len()) as u64;
+        self.ranks.values().map(weight).sum()
+    }
+
+    pub fn add(&mut self, piece: Piece) {
         if self.only_rank.is_some_and(|only| only != piece.rank) {
             return;
         }
         let rank = self.ranks.entry(piece.rank).or_default();
-        let (_, new) = piece.split_at(rank.shown);
-        let before = rank.unfinished.len();
-        rank.unfinished.extend_from_slice(new.bytes);
-        let whole = match new.bytes.iter().rposition(|&byte| byte == b'\n') {
-            _ if self.only_rank.is_some() => rank.unfinished.len(),
-            Some(last) => before + last + 1,
-            None if rank.unfinished.len() >= MAX_LINE_BYTES => rank.unfinished.len(),
-            None => return,
+        let new = piece.split_at(rank.shown).1.bytes;
+        let whole = match new.iter().rposition(|&byte| byte == b'\n') {
+            _ if self.only_rank.is_some() => new.len(),
+            Some(last) => last + 1,
+            None if rank.unfinished.len() + new.len() >= MAX_LINE_BYTES => new.len(),
+            None => return rank.unfinished.extend_from_slice(new),
         };
-        rank.shown += whole as u64;
-        let lines: Vec<u8> = rank.unfinished.drain(..whole).collect();
-        self.show(&lines);
+        let begun = std::mem::replace(&mut rank.unfinished, new[whole..].into());
+        rank.shown += (begun.len() + whole) as u64;
+        self.show(&begun);
+        self.show(&new[..whole]);
     }
 
     /// Shows the lines that never got their end, each on a line of its own.
-    fn finish(&mut self) {
+    pub fn finish(&mut self) {
         let ranks = std::mem::take(&mut self.ranks).into_values();
         let rests = ranks
             .map(|rank| rank.unfinished)
@@ -105,8 +121,8 @@ impl Text {
     }
 
     fn show(&mut self, bytes: &[u8]) {
-        let skipped = self.skip.min(bytes.len() as u64);
-        self.skip -= skipped;
+        let skipped = (self.start.saturating_sub(self.length)).min(bytes.len() as u64);
+        self.length += bytes.len() as u64;
         self.ready.extend_from_slice(&bytes[skipped as usize..]);
     }
 }

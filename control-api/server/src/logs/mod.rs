@@ -4,6 +4,7 @@
 //! ranks, in the order in which they came. So there is one file to append to and to sync, however
 //! many ranks there are, and it fixes the order in which [`Lines`] shows their lines.
 
+mod index;
 mod journal;
 mod lines;
 #[cfg(test)]
@@ -15,20 +16,23 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use rove_protocol::Attempt;
 use rove_protocol::limits::MAX_RANKS;
 use rove_protocol::output::{MOST_PIECE_BYTES, Piece};
-use tempfile::NamedTempFile;
+use rove_protocol::rest::Stream;
+use serde::{Deserialize, Serialize};
 
-use journal::Journal;
+pub use index::{Index, Window};
+pub use journal::Journal;
 pub use lines::Lines;
 
 /// By rank, the bytes that it has printed.
 pub type Lengths = BTreeMap<u32, u64>;
 
 /// The lengths to which a job's logs go back, by rank, before an attempt adds to them.
-#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Cut {
-    pub attempt: rove_protocol::Attempt,
+    pub attempt: Attempt,
     pub lengths: Vec<[u64; 2]>,
 }
 
@@ -47,26 +51,30 @@ pub struct Appended {
 }
 
 impl Log {
-    pub fn create(plain: &Path, is_journal: bool) -> io::Result<()> {
-        let journal = is_journal.then(|| journal_path(plain));
-        File::create(journal.as_deref().unwrap_or(plain)).map(drop)
+    pub fn path_in(folder: &Path, stream: Stream, is_journal: bool) -> PathBuf {
+        let extension = if is_journal { ".ranks" } else { "" };
+        folder.join(format!("{stream}{extension}"))
     }
 
-    pub fn open(plain: PathBuf) -> Self {
-        let journal = Some(journal_path(&plain)).filter(|path| path.exists());
-        Self {
-            is_journal: journal.is_some(),
-            path: journal.unwrap_or(plain),
+    /// Makes the file if it is not there.
+    pub fn open(folder: &Path, stream: Stream, is_journal: bool) -> io::Result<Self> {
+        let path = Self::path_in(folder, stream, is_journal);
+        File::options().create(true).append(true).open(&path)?;
+        Ok(Self {
+            path,
+            is_journal,
             known: None,
-        }
+        })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    pub fn is_journal(&self) -> bool {
-        self.is_journal
+    /// Of the file.
+    pub fn size(&mut self) -> io::Result<u64> {
+        let extent = self.extent()?;
+        Ok(self.known.insert(extent).0)
     }
 
     /// The file's size, without what a crash has torn, and what it holds.
@@ -133,8 +141,9 @@ impl Log {
         }
         // What stays of one rank may have come after what goes of another, so it is written anew.
         let folder = self.path.parent().unwrap_or(&self.path);
-        let (mut journal, mut shorter) =
-            (Journal::open(&self.path)?, NamedTempFile::new_in(folder)?);
+        // Its name is fixed, so the next try replaces what a crash has left.
+        let draft = self.path.with_added_extension("partial");
+        let (mut journal, mut shorter) = (Journal::open(&self.path)?, File::create(&draft)?);
         let mut kept = Vec::new();
         while journal.read(u64::MAX, |piece| {
             let (stays, _) = piece.split_at(keep(piece.rank));
@@ -144,12 +153,8 @@ impl Log {
         })? {
             shorter.write_all(&std::mem::take(&mut kept))?;
         }
-        shorter.as_file().sync_all()?;
-        shorter.persist(&self.path)?;
+        shorter.sync_all()?;
+        fs::rename(draft, &self.path)?;
         File::open(folder)?.sync_all()
     }
-}
-
-fn journal_path(plain: &Path) -> PathBuf {
-    plain.with_extension("ranks")
 }

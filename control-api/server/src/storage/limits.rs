@@ -15,3 +15,16 @@ pub const SLOWEST_WRITE: Duration = Duration::from_secs(20);
 pub const OUTAGE_PATIENCE: Duration = Duration::from_secs(10);
 /// How long a server that is told to stop tries to store what it has not yet.
 pub const STOP_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// How long the bucket may take to begin an answer, or to go on with it.
+pub const BUCKET_SILENCE: Duration = Duration::from_secs(60);
+/// Between looks at whether another server has taken the store.
+pub const STORE_PULSE: Duration = Duration::from_secs(5);
+/// Between sendings of new output to the bucket, and between tries of a clean-up that had to wait.
+pub const CHORE_PERIOD: Duration = Duration::from_secs(1);
+/// Between searches of the whole store for leftovers. There is one at each start too.
+pub const SWEEP_PERIOD: Duration = Duration::from_secs(24 * 60 * 60);
+/// Logs that were used so lately stay in memory, and on the disk if their job can still print.
+pub const LOG_IDLE_TIME: Duration = Duration::from_secs(10 * 60);
+/// Of logs on the server's disk that the bucket has too.
+pub const DEFAULT_CACHE_BYTES: u64 = 2 << 30;

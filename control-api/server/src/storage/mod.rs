@@ -12,14 +12,39 @@ use anyhow::{Context, Result, anyhow};
 use crate::database::Database;
 pub use crate::database::DatabaseAddress;
 use crate::store::Store;
+pub use crate::store::StoreAddress;
 
-pub struct Settings {}
+pub struct Settings {
+    /// By default SQLite, in the data folder.
+    pub database: Option<DatabaseAddress>,
+    /// By default a folder in the data folder.
+    pub store: Option<StoreAddress>,
+    /// Without keys, ask the cloud for those of this machine or container.
+    pub instance_credentials: bool,
+    pub cache_bytes: u64,
+}
 
-pub(crate) async fn open(data: &Path, _: Settings) -> Result<(Database, Arc<Store>)> {
-    let address = DatabaseAddress::Sqlite(data.join("rove.db"));
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            database: None,
+            store: None,
+            instance_credentials: false,
+            cache_bytes: limits::DEFAULT_CACHE_BYTES,
+        }
+    }
+}
+
+pub(crate) async fn open(data: &Path, settings: Settings) -> Result<(Database, Arc<Store>)> {
+    let address = settings.database.clone();
+    let address = address.unwrap_or_else(|| DatabaseAddress::Sqlite(data.join("rove.db")));
     let database = (Database::connect(&address).await)
         .with_context(|| format!("cannot use the database {address}"))?;
-    let store = Store::open(data.join("store")).context("cannot open the blob folder")?;
+    let place = settings.store.clone();
+    let place = place.unwrap_or_else(|| StoreAddress::Folder(data.join("store")));
+    let store = (Store::open(&place, data, &settings, &database).await)
+        .with_context(|| format!("cannot use the store {place}"))?;
+    tracing::info!("the database is {address}, and the store is {place}");
     Ok((database, Arc::new(store)))
 }
 

@@ -1,0 +1,125 @@
+//! What the core has decided since the last transaction began, and who waits for it to be stored.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::Result;
+use rove_protocol::JobId;
+use rove_protocol::link::{Order, ToAgent};
+use rove_protocol::rest::Event;
+
+use super::Owned;
+use super::handle::{Answer, Scope};
+use crate::core::{Core, Effects, Ledger, LinkId};
+use crate::database::Changes;
+use crate::logs::Cut;
+
+#[derive(Default)]
+pub struct Batch {
+    changed: BTreeSet<JobId>,
+    events: Vec<(JobId, Event)>,
+    cuts: BTreeMap<JobId, Cut>,
+    removed: BTreeSet<JobId>,
+    ledger: Option<Ledger>,
+    /// Each is a host's whole list, so only the last counts.
+    orders: HashMap<LinkId, Vec<Order>>,
+    messages: Vec<(LinkId, ToAgent)>,
+    hang_ups: Vec<LinkId>,
+    ended: Vec<JobId>,
+    pub answers: Vec<(Scope, Answer)>,
+}
+
+impl Batch {
+    pub fn add(&mut self, effects: Effects, owned: &Owned) {
+        let Effects {
+            cuts,
+            changed,
+            events,
+            removed,
+            ledger,
+            orders,
+            messages,
+            hang_ups,
+            ended,
+            planned: _,
+        } = effects;
+        let job = |id: JobId| owned.core.job(id).ok();
+        for job in changed.iter().filter_map(|&id| job(id)) {
+            if !job.state().has_ended() {
+                owned.store.hold_parts(job);
+            }
+        }
+        for (id, lengths) in cuts {
+            if let Some(attempt) = job(id).map(|job| job.attempt) {
+                self.cuts.insert(id, Cut { attempt, lengths });
+            }
+        }
+        self.changed.extend(changed);
+        self.events.extend(events);
+        self.removed.extend(removed);
+        self.ledger = ledger.or(self.ledger.take());
+        self.orders.extend(orders);
+        self.messages.extend(messages);
+        self.hang_ups.extend(hang_ups);
+        self.ended.extend(ended);
+    }
+
+    pub fn has_changes(&self) -> bool {
+        !self.changed.is_empty() || !self.removed.is_empty() || self.ledger.is_some()
+    }
+
+    pub fn concerns(&self, scope: Scope) -> bool {
+        match scope {
+            Scope::Job(id) => self.changed.contains(&id) || self.removed.contains(&id),
+            Scope::All | Scope::AllUnlessAway => self.has_changes(),
+        }
+    }
+
+    /// The core must have been settled into this batch last.
+    pub fn changes(&mut self, core: &Core) -> Result<Changes> {
+        self.events.retain(|(id, _)| !self.removed.contains(id));
+        self.cuts.retain(|id, _| !self.removed.contains(id));
+        let jobs = self.changed.iter().filter_map(|&id| core.job(id).ok());
+        let mut changes = Changes::of(jobs, &self.events)?;
+        for (id, cut) in &self.cuts {
+            changes.cut(*id, cut)?;
+        }
+        self.removed.iter().for_each(|&id| changes.remove(id));
+        if let Some(ledger) = &self.ledger {
+            changes.set_ledger(ledger)?;
+        }
+        Ok(changes)
+    }
+
+    pub fn answer_observers(&mut self) {
+        let observers = (self.answers).extract_if(.., |(scope, _)| *scope == Scope::AllUnlessAway);
+        observers.for_each(|(_, answer)| answer());
+    }
+
+    /// Once it is stored.
+    pub fn carry_out(self, owned: &mut Owned) {
+        for (id, cut) in self.cuts {
+            owned.store.note_cut(id, cut);
+        }
+        for id in self.ended.into_iter().chain(self.removed) {
+            owned.store.note_end(id);
+            owned.wake_followers(id);
+        }
+        for (id, event) in &self.events {
+            tracing::info!(job = %id, "{}", event.message.escape_debug());
+            crate::metrics::count(event);
+            owned.wake_followers(*id);
+        }
+        let orders = self.orders.into_iter();
+        let orders = orders.map(|(link, orders)| (link, ToAgent::Orders(orders)));
+        for (link, message) in orders.chain(self.messages) {
+            if let Some(link) = owned.links.get(&link) {
+                // If the link has just closed, the next one gets the orders.
+                let _ = link.send(message);
+            }
+        }
+        for link in self.hang_ups {
+            owned.links.remove(&link);
+        }
+        self.answers.into_iter().for_each(|(_, answer)| answer());
+    }
+}

@@ -1,0 +1,210 @@
+//! One job's stdout and stderr. They are always read and written on the server's disk; with a
+//! bucket, that is a copy, which is fetched when it is needed and sent on as it grows.
+//!
+//! A rollback's [`Cut`] is stored in the database, and made here before the logs are next used.
+//! The file `cut` says for which attempt that was last done.
+
+mod cache;
+mod shipping;
+
+use std::fs;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::time::Instant;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use rove_protocol::rest::Stream;
+use rove_protocol::{Attempt, JobId};
+
+use self::shipping::Head;
+use super::folder::{Folder, blocking, sync};
+use super::{Store, job_key};
+use crate::core::Job;
+use crate::logs::{Appended, Cut, Index, Journal, Lengths, Lines, Log, Window};
+
+const CUT_FILE: &str = "cut";
+
+pub struct Logs {
+    id: JobId,
+    store: Arc<Store>,
+    is_journal: bool,
+    /// Its job has ended, so it takes nothing more.
+    is_sealed: AtomicBool,
+    open: Arc<tokio::sync::Mutex<Option<Open>>>,
+    indexes: [Mutex<(Attempt, Index)>; 2],
+    last_use: Mutex<Instant>,
+    /// Counts what may have made the disk differ from the bucket.
+    changes: AtomicU64,
+    shipped_changes: AtomicU64,
+    /// What the bucket has, if that is known.
+    shipped: tokio::sync::Mutex<Option<Head>>,
+    /// As they were last fetched or sent.
+    bytes: AtomicU64,
+}
+
+struct Open {
+    streams: [Log; 2],
+    /// No earlier attempt may add to them.
+    cut: Attempt,
+    has_synced_names: bool,
+}
+
+pub enum Text {
+    Plain(PathBuf),
+    Journal(Lines),
+}
+
+impl Store {
+    /// Only in the owner's task, so that no job's end or removal comes in between.
+    pub fn logs(self: &Arc<Self>, job: &Job) -> Arc<Logs> {
+        self.logs.hold(job.id, || Logs {
+            id: job.id,
+            store: self.clone(),
+            is_journal: job.submission.may_have_several_ranks(),
+            is_sealed: job.state().has_ended().into(),
+            open: Arc::default(),
+            indexes: [(); 2].map(|()| (Attempt(0), Index::default()).into()),
+            last_use: Instant::now().into(),
+            changes: 0.into(),
+            shipped_changes: 0.into(),
+            shipped: None.into(),
+            bytes: 0.into(),
+        })
+    }
+}
+
+impl Logs {
+    pub(super) fn seal(&self) {
+        self.is_sealed.store(true, SeqCst);
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.store.local.path(&job_key(self.id, ""))
+    }
+
+    async fn with<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self, &mut Open) -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
+        let mut slot = self.open.clone().lock_owned().await;
+        *self.last_use.lock() = Instant::now();
+        let fetched = match slot.is_none() && self.store.is_remote() && !self.folder().exists() {
+            true => Some(self.fetch().await?),
+            false => None,
+        };
+        let logs = self.clone();
+        blocking(move || {
+            let open = match &mut *slot {
+                Some(open) => open,
+                slot => {
+                    match fetched {
+                        Some(fetched) => fs::rename(fetched.path(), logs.folder())?,
+                        // The last server may not have sent all of it.
+                        None => drop(logs.changes.fetch_add(1, SeqCst)),
+                    }
+                    slot.insert(logs.open_files()?)
+                }
+            };
+            let cut = logs.store.cuts.lock().get(&logs.id).cloned();
+            if let Some(cut) = cut.filter(|cut| cut.attempt > open.cut) {
+                logs.changes.fetch_add(1, SeqCst);
+                open.cut_back(&cut, &logs.store.local, logs.id)?;
+            }
+            work(&logs, open)
+        })
+        .await
+    }
+
+    fn open_files(&self) -> io::Result<Open> {
+        fs::create_dir_all(self.folder())?;
+        let log = |stream| Log::open(&self.folder(), stream, self.is_journal);
+        let cut = self.store.local.get(&job_key(self.id, CUT_FILE))?;
+        let cut = cut.map(|json| serde_json::from_slice(&json)).transpose()?;
+        Ok(Open {
+            streams: [log(Stream::Stdout)?, log(Stream::Stderr)?],
+            cut: cut.unwrap_or(Attempt(0)),
+            has_synced_names: false,
+        })
+    }
+
+    /// Makes sure that the bucket will get what the disk has.
+    pub(super) async fn take_up(self: &Arc<Self>) -> io::Result<()> {
+        self.with(|_, _| Ok(())).await
+    }
+
+    /// None if the job has ended or gone back since the attempt passed the fence.
+    pub async fn append(
+        self: &Arc<Self>,
+        attempt: Attempt,
+        stream: Stream,
+        pieces: Bytes,
+    ) -> io::Result<Option<Appended>> {
+        self.with(move |logs, open| {
+            if attempt < open.cut || logs.is_sealed.load(SeqCst) {
+                return Ok(None);
+            }
+            logs.changes.fetch_add(1, SeqCst);
+            open.streams[stream as usize].append(&pieces).map(Some)
+        })
+        .await
+    }
+
+    /// Makes the logs durable, and gives lengths that are.
+    pub async fn sync(self: &Arc<Self>) -> io::Result<[Lengths; 2]> {
+        let look = self.with(|logs, open| {
+            let [stdout, stderr] = &mut open.streams;
+            let mut paths = vec![stdout.path().to_owned(), stderr.path().to_owned()];
+            if !open.has_synced_names {
+                paths.extend([logs.folder(), logs.store.local.path("jobs")]);
+            }
+            Ok(([stdout.lengths()?, stderr.lengths()?], paths))
+        });
+        let (lengths, paths) = look.await?;
+        let syncs = paths.into_iter().map(|path| blocking(move || sync(&path)));
+        tokio::try_join!(futures_util::future::try_join_all(syncs), self.ship())?;
+        if let Some(open) = &mut *self.open.lock().await {
+            open.has_synced_names = true;
+        }
+        Ok(lengths)
+    }
+
+    /// The text from the window's offset on, and its whole length now. Hold `self` while reading.
+    pub async fn read(self: &Arc<Self>, stream: Stream, window: Window) -> io::Result<(Text, u64)> {
+        let look = self.with(move |_, open| {
+            let path = open.streams[stream as usize].path();
+            let journal = Journal::open(path)?;
+            Ok((journal.size()?, journal, open.cut))
+        });
+        let (size, journal, cut) = look.await?;
+        if !self.is_journal {
+            return Ok((Text::Plain(journal.path().into()), size));
+        }
+        let logs = self.clone();
+        // Outside the files' lock: the first reader of a long journal must not hold up its job.
+        blocking(move || {
+            let mut index = logs.indexes[stream as usize].lock();
+            if index.0 != cut {
+                *index = (cut, Index::default());
+            }
+            let (lines, length) = index.1.open(journal, size, window)?;
+            Ok((Text::Journal(lines), length))
+        })
+        .await
+    }
+}
+
+impl Open {
+    /// Ranks beyond the cut's lengths keep nothing.
+    fn cut_back(&mut self, cut: &Cut, local: &Folder, id: JobId) -> io::Result<()> {
+        for (stream, log) in self.streams.iter_mut().enumerate() {
+            log.cut(|rank| cut.lengths.get(rank as usize).map_or(0, |it| it[stream]))?;
+        }
+        local.put(&job_key(id, CUT_FILE), cut.attempt.to_string().as_bytes())?;
+        local.settle(&job_key(id, ""))?;
+        self.cut = cut.attempt;
+        Ok(())
+    }
+}

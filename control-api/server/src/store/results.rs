@@ -1,0 +1,127 @@
+//! What a job leaves besides its logs: the files that it made, and its summaries.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use rove_protocol::{Attempt, JobId, archive};
+use serde::{Deserialize, Serialize};
+
+use super::blobs::Download;
+use super::folder::blocking;
+use super::{Store, TRANSFERS_AT_ONCE, job_key, lost};
+
+/// One attempt's archive, if it has one. `rm` removes nothing of the job while this is held.
+pub struct Files {
+    store: Arc<Store>,
+    archive: String,
+    index: String,
+    hold: Arc<()>,
+}
+
+/// A file in the archive. The index holds these as JSON, so that a bucket need not be scanned.
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    pub path: String,
+    start: u64,
+    pub size: u64,
+}
+
+impl From<archive::Member> for Entry {
+    fn from(member: archive::Member) -> Self {
+        Self {
+            path: member.path.to_string_lossy().into(),
+            start: member.start,
+            size: member.size,
+        }
+    }
+}
+
+impl Files {
+    /// Takes an archive from among the uploads.
+    pub async fn put(&self, archive: &Path, entries: &[Entry]) -> io::Result<()> {
+        let (blobs, index) = (&self.store.blobs, serde_json::to_vec(entries)?);
+        tokio::try_join!(
+            blobs.put(&self.index, index.into()),
+            blobs.put_file(&self.archive, archive)
+        )
+        .map(drop)
+    }
+
+    pub async fn entries(&self) -> io::Result<Vec<Entry>> {
+        let index = self.store.blobs.get(&self.index).await?;
+        let archive = self.store.local.path(&self.archive);
+        blocking(move || match index {
+            Some(index) => Ok(serde_json::from_slice(&index)?),
+            // A job from a database of version 1 has no index.
+            None if archive.exists() => {
+                let members = archive::list_files(std::fs::File::open(archive)?);
+                let members = members.map_err(io::Error::other)?;
+                Ok(members.into_iter().map(Entry::from).collect())
+            }
+            None => Ok(Vec::new()),
+        })
+        .await
+    }
+
+    pub async fn download(self, entry: &Entry) -> io::Result<Download> {
+        if entry.size == 0 {
+            return Ok(Download::of(&[]));
+        }
+        let range = entry.start..entry.start + entry.size;
+        let download = self.store.blobs.open(&self.archive, Some(range)).await?;
+        Ok((download.ok_or_else(|| lost(&self.archive))?).holding(self.hold))
+    }
+
+    pub async fn download_all(self) -> io::Result<Option<Download>> {
+        match self.store.blobs.open(&self.archive, None).await? {
+            Some(download) => Ok(Some(download.holding(self.hold))),
+            None if self.entries().await?.is_empty() => Ok(None),
+            None => Err(lost(&self.archive)),
+        }
+    }
+}
+
+impl Store {
+    pub fn files(self: &Arc<Self>, id: JobId, attempt: Attempt) -> Files {
+        Files {
+            store: self.clone(),
+            archive: job_key(id, format_args!("files-{attempt}.tar")),
+            index: job_key(id, format_args!("files-{attempt}.json")),
+            hold: self.results.hold(id, || ()),
+        }
+    }
+
+    /// Removes the files of every other attempt.
+    pub(super) async fn keep_only_files(&self, id: JobId, of: Option<Attempt>) -> io::Result<()> {
+        let kept = of.map(|attempt| format!("files-{attempt}."));
+        let is_kept = |name: &str| kept.as_ref().is_some_and(|kept| name.starts_with(kept));
+        let names = self.blobs.list(&job_key(id, "")).await?;
+        let stale = (names.iter()).filter(|name| name.starts_with("files-") && !is_kept(name));
+        let stale = stale.map(|name| job_key(id, name)).collect();
+        self.blobs.remove(stale).await
+    }
+
+    /// Replaces the member's last one.
+    pub async fn put_summary(&self, id: JobId, member: usize, bytes: Vec<u8>) -> io::Result<()> {
+        let _hold = self.results.hold(id, || ());
+        let key = job_key(id, format_args!("summaries/{member}"));
+        self.blobs.put(&key, bytes.into()).await
+    }
+
+    /// In the order of their members.
+    pub async fn summaries(&self, id: JobId) -> io::Result<Vec<(usize, Vec<u8>)>> {
+        let _hold = self.results.hold(id, || ());
+        let names = self.blobs.list(&job_key(id, "summaries")).await?;
+        let mut members: Vec<usize> = names.iter().filter_map(|it| it.parse().ok()).collect();
+        members.sort_unstable();
+        let read = |member: usize| async move {
+            let key = job_key(id, format_args!("summaries/{member}"));
+            let bytes = self.blobs.get(&key).await?;
+            Ok((member, bytes.ok_or_else(|| lost(&key))?.into()))
+        };
+        let summaries = stream::iter(members).map(read).buffered(TRANSFERS_AT_ONCE);
+        summaries.try_collect().await
+    }
+}
