@@ -207,7 +207,10 @@ fn a_migration_completes_across_a_restart_of_the_server() {
 
 #[test]
 fn a_checkpoint_that_cannot_be_stored_is_reported_and_the_job_runs_on() {
-    let grid = Grid::new(&["a", "b"]);
+    // A folder refuses for good. A bucket that fails is waited for.
+    let mut storage = crate::storage::Storage::chosen();
+    storage.bucket = None;
+    let grid = Grid::on(storage, &["a", "b"]);
     let id = grid.start_steps(&[]);
     let in_the_way = format!("rove/server/store/jobs/{id}/live/chunks");
     grid.write(&in_the_way, "");
@@ -227,14 +230,8 @@ fn a_damaged_checkpoint_is_never_run() {
     let id = grid.start_steps(&[]);
     grid.rove(&["suspend", &id]).succeeds();
     let log = grid.logs(&id);
-    let chunks = grid.path(&format!("rove/server/store/jobs/{id}/live/chunks"));
-    let chunk = fs::read_dir(chunks)
-        .unwrap()
-        .next()
-        .unwrap()
-        .unwrap()
-        .path();
-    fs::write(chunk, "damaged").unwrap();
+    let chunks = grid.blobs(&format!("jobs/{id}/live/chunks"));
+    grid.put_blob(&chunks[0], "damaged");
     grid.rove(&["resume", &id]).succeeds();
     grid.rove(&["wait", &id]).fails(125, "is damaged");
     assert_eq!(grid.logs(&id), log);
@@ -246,19 +243,22 @@ fn a_checkpoint_clears_leftovers_first_and_waits_for_its_output() {
     let id = grid.submit("act", &[], &["say", "ready", "sleep"]);
     grid.until_log_exceeds(&id, 0);
     grid.rove(&["checkpoint", &id]).succeeds();
-    let stored = format!("rove/server/store/jobs/{id}");
+    let stored = format!("jobs/{id}");
     let leftover = format!(
         "{stored}/live/chunks/{}",
         rove_checkpoint::Digest::of(b"leftover")
     );
-    grid.write(&leftover, "leftover");
+    grid.put_blob(&leftover, "leftover");
 
     // Without its output a checkpoint cannot commit.
-    let (log, aside) = (grid.path(&format!("{stored}/stdout")), grid.path("aside"));
+    let (log, aside) = (
+        grid.on_disk(&format!("{stored}/stdout")),
+        grid.path("aside"),
+    );
     fs::rename(&log, &aside).unwrap();
     let request = grid.spawn(&["checkpoint", &id]);
     until("the leftover to go", || {
-        (!grid.path(&leftover).exists()).then_some(())
+        grid.blob(&leftover).is_none().then_some(())
     });
     grid.rove(&["logs", "-f", &id])
         .fails(125, "the server failed");
@@ -299,10 +299,7 @@ fn a_damaged_checkpoint_gives_way_to_the_one_before() {
     let manifests = until("the manifests", || grid.stored_manifests(&id));
     let (older, newer) = (manifests[0].chunks(), manifests[1].chunks());
     let chunk = newer.difference(&older).next().unwrap();
-    grid.write(
-        &format!("rove/server/store/jobs/{id}/live/chunks/{chunk}"),
-        "damaged",
-    );
+    grid.put_blob(&format!("jobs/{id}/live/chunks/{chunk}"), "damaged");
     grid.rove(&["resume", &id]).succeeds();
     grid.until_running_on(&id, "a");
     let told: String = grid.events(&id).into_iter().map(|it| it.message).collect();

@@ -21,7 +21,7 @@ fn a_module_or_stdin_past_its_limit_is_refused_and_leaves_nothing() {
         grid.curl("/jobs", &["-F", part])
             .is_problem(413, "too_large", words);
     }
-    let uploads = grid.path("rove/server/store/uploads").read_dir();
+    let uploads = grid.on_disk("uploads").read_dir();
     assert_eq!(uploads.unwrap().count(), 0);
 }
 

@@ -1,7 +1,6 @@
 //! Migrating, resizing, suspending and checkpointing a job inside a parallel region.
 
 use std::collections::BTreeSet;
-use std::fs;
 
 use rove_protocol::rest::{Accepted, Checkpoint, EventKind, Job, JobState};
 
@@ -105,17 +104,17 @@ fn checkpoints_send_only_what_changed_and_do_not_pile_up() {
         "{sent:?}"
     );
 
-    let live = grid.path(&format!("rove/server/store/jobs/{id}/live"));
+    let live = format!("jobs/{id}/live");
     until("only the newest two checkpoints to be kept", || {
         let manifests = grid.stored_manifests(&id)?;
         let needed: BTreeSet<_> = manifests.iter().flat_map(|it| it.chunks()).collect();
-        let stored = fs::read_dir(live.join("chunks")).unwrap().count();
+        let stored = grid.blobs(&format!("{live}/chunks")).len();
         (manifests.len() == 2 && stored == needed.len()).then_some(())
     });
     grid.rove(&["resume", &id]).succeeds();
     grid.stop_and_verify(&id);
     until("the checkpoint to go with the job", || {
-        (!live.exists()).then_some(())
+        grid.blobs(&live).is_empty().then_some(())
     });
 }
 

@@ -59,8 +59,7 @@ fn tokens_are_private_hashed_kept_and_replaceable() {
     let server = grid.server.take().unwrap();
     signal(server.child.id(), Signal::TERM);
     let log = server.finish();
-    let database = fs::read(grid.path("rove/server/rove.db")).unwrap();
-    let database = String::from_utf8_lossy(&database);
+    let database = grid.database_text();
     for (file, token) in [("token", &admin), ("agent-token", &agent)] {
         let metadata = fs::metadata(grid.path(&format!("rove/server/{file}"))).unwrap();
         assert_eq!(metadata.permissions().mode() & 0o777, 0o600);

@@ -39,10 +39,9 @@ impl Grid {
 
     /// Oldest first. None if one was removed meanwhile.
     pub fn stored_manifests(&self, id: &str) -> Option<Vec<Manifest>> {
-        let folder = self.path(&format!("rove/server/store/jobs/{id}/live/manifests"));
-        let read = |entry: fs::DirEntry| Manifest::from_bytes(&fs::read(entry.path()).ok()?).ok();
-        let entries = fs::read_dir(folder).unwrap().flatten();
-        let mut manifests: Vec<Manifest> = entries.map(read).collect::<Option<_>>()?;
+        let keys = self.blobs(&format!("jobs/{id}/live/manifests"));
+        let read = |key: &String| Manifest::from_bytes(&self.blob(key)?).ok();
+        let mut manifests: Vec<Manifest> = keys.iter().map(read).collect::<Option<_>>()?;
         manifests.sort_by_key(|manifest| manifest.running_time);
         Some(manifests)
     }

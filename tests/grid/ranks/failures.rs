@@ -122,21 +122,21 @@ fn a_checkpoint_exists_only_once_every_part_is_stored_even_across_a_restart() {
     let mut grid = Grid::new(&["a", "b"]);
     let id = grid.start_rounds(ON_A_AND_B, &[]);
     // With its log away, the server can take no member's part.
-    let stored = format!("rove/server/store/jobs/{id}");
+    let stored = format!("jobs/{id}");
     let (log, aside) = (
-        grid.path(&format!("{stored}/stderr.ranks")),
+        grid.on_disk(&format!("{stored}/stderr.ranks")),
         grid.path("aside"),
     );
     std::fs::rename(&log, &aside).unwrap();
     let request = grid.spawn(&["checkpoint", &id]);
-    let round = grid.path(&format!("{stored}/live/rounds/1-1"));
+    let part = format!("{stored}/live/rounds/1-1/0");
     until("both to have saved", || {
         let has_saved = |host| grid.run_folders(host)[0].join("manifest").exists();
-        (has_saved("a") && has_saved("b") && round.exists()).then_some(())
+        (has_saved("a") && has_saved("b")).then_some(())
     });
     signal(grid.agents["b"].child.id(), Signal::STOP);
     std::fs::rename(&aside, &log).unwrap();
-    until("the home's part", || round.join("0").exists().then_some(()));
+    until("the home's part", || grid.blob(&part));
     assert_eq!(grid.job(&id).checkpoints, 0);
 
     grid.server = None;
