@@ -1,0 +1,102 @@
+//! OpenMP programs.
+
+use rove_profile::Report;
+use rove_profile::report::AdviceKind;
+
+use crate::assert_within;
+use crate::harness::Scene;
+
+fn advice(report: &Report, kind: AdviceKind) -> Option<&str> {
+    let found = report.advice.iter().find(|advice| advice.kind == kind);
+    found.map(|advice| advice.message.as_str())
+}
+
+fn speedup(report: &Report, cores: u32) -> (f64, f64) {
+    let point = report.speedup.iter().find(|it| it.cores == cores).unwrap();
+    (point.speedup, point.amdahl)
+}
+
+#[test]
+fn a_fifth_of_serial_work_bounds_the_speedup() {
+    let scene = Scene::with_shapes("teams");
+    scene.measure("one.json", "--threads 1", "amdahl 100");
+    let report = scene.profile("one.json");
+    assert_within(report.serial_work_fraction, 0.13, 0.28);
+    assert_eq!((report.regions.len(), report.regions[0].calls), (1, 100));
+    let (predicted, bound) = speedup(&report, 4);
+    assert_within(bound, 2.1, 2.9);
+    assert_within(predicted / bound, 0.9, 1.0);
+    assert!(
+        advice(&report, AdviceKind::SerialPart)
+            .unwrap()
+            .contains("just before balanced")
+    );
+
+    let one = scene.predict("one.json").seconds;
+    let four = scene.predict("one.json --cores 4");
+    assert_within(one / four.seconds / predicted, 0.99, 1.01);
+    assert!(four.assumptions.iter().any(|it| it.contains("--threads 4")));
+    assert_within(one / scene.predict("one.json --speed 2").seconds, 1.8, 2.01);
+}
+
+#[test]
+fn one_core_shows_that_a_static_loop_is_unbalanced_and_a_dynamic_one_is_not() {
+    let scene = Scene::with_shapes("teams");
+    scene.measure("static.json", "--threads 4", "triangle 60");
+    let report = scene.profile("static.json");
+    let efficiency = report.efficiency;
+    assert_within(efficiency.load_balance, 0.5, 0.75);
+    assert_within(report.regions[0].load_balance, 0.5, 0.75);
+    assert_within(efficiency.communication_efficiency, 0.7, 1.0);
+    let product = efficiency.load_balance * efficiency.communication_efficiency;
+    assert_eq!(
+        format!("{product:.6}"),
+        format!("{:.6}", efficiency.parallel_efficiency)
+    );
+    assert_within(speedup(&report, 4).0, 1.8, 3.0);
+    let message = advice(&report, AdviceKind::UnbalancedRegion).unwrap();
+    assert!(
+        message.contains("triangle") && message.contains("schedule(dynamic"),
+        "{message}"
+    );
+
+    let text = scene.output("profile static.json");
+    for words in [
+        "load balance",
+        "triangle",
+        "AMDAHL",
+        "Advice",
+        "4 threads shared 1 core",
+    ] {
+        assert!(text.contains(words), "no {words:?} in {text}");
+    }
+    let text = scene.output("predict static.json -c 4");
+    assert!(
+        text.contains("on 4 cores of 1 host") && text.contains("Memory bandwidth"),
+        "{text}"
+    );
+
+    scene.measure("dynamic.json", "--threads 4", "dynamic 60");
+    let report = scene.profile("dynamic.json");
+    assert_within(report.efficiency.load_balance, 0.85, 1.0);
+    assert_within(speedup(&report, 4).0, 3.2, 4.0);
+    assert_eq!(advice(&report, AdviceKind::UnbalancedRegion), None);
+}
+
+#[test]
+fn the_json_has_the_promised_names() {
+    let scene = Scene::with_shapes("teams");
+    scene.measure("run.json", "--threads 2", "amdahl 2");
+    let json = |line| serde_json::from_str::<serde_json::Value>(&scene.output(line)).unwrap();
+    let report = json("profile run.json --json");
+    for name in [
+        "serial_fraction",
+        "load_balance",
+        "communication_efficiency",
+        "parallel_efficiency",
+    ] {
+        assert_within(report[name].as_f64().unwrap(), 1e-6, 1.0);
+    }
+    assert!(report["regions"].is_array());
+    assert!(json("predict run.json --json")["seconds"].as_f64().unwrap() > 0.0);
+}
