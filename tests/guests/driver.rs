@@ -5,7 +5,7 @@ use rove_checkpoint::{Directory, Manifest, Settings};
 use rove_engine::{Endpoint, Event, Group, Host, Job, Member, Outcome, Stdin};
 use rove_test_support::{build_guest, scratch};
 use std::fs::{self, File};
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -14,6 +14,8 @@ use tempfile::TempDir;
 /// Only a hang takes this long.
 const PATIENCE: Duration = Duration::from_secs(120);
 pub const HOSTS: usize = 3;
+
+type Detour<'a> = &'a dyn Fn(SocketAddr) -> SocketAddr;
 
 pub struct Guest {
     pub wasm: Vec<u8>,
@@ -89,6 +91,11 @@ impl Guest {
     }
 
     pub fn start_on(&self, settings: Settings, shares: &[Share]) -> Run {
+        self.start_via(settings, shares, &|address| address)
+    }
+
+    /// The parts call each other at the addresses that `detour` gives.
+    pub fn start_via(&self, settings: Settings, shares: &[Share], detour: Detour) -> Run {
         let folder = folder();
         let directory =
             |host| Directory::create(folder.path().join(format!("saved-{host}"))).unwrap();
@@ -100,7 +107,7 @@ impl Guest {
             workdirs: Vec::new(),
             folder,
         };
-        let hosts = run.hosts(shares);
+        let hosts = run.hosts(shares, detour);
         run.parts = at_once(hosts, |host| {
             Job::load(self.wasm.clone(), settings.clone(), host).unwrap()
         });
@@ -155,11 +162,11 @@ impl Run {
         &self.parts[0]
     }
 
-    fn hosts(&mut self, shares: &[Share]) -> Vec<Host> {
+    fn hosts(&mut self, shares: &[Share], detour: Detour) -> Vec<Host> {
         let bind = |_| Endpoint::bind(Ipv4Addr::LOCALHOST.into()).unwrap();
         let endpoints: Vec<Endpoint> = shares.iter().map(bind).collect();
         let member = |(endpoint, share): (&Endpoint, &Share)| Member {
-            address: endpoint.address(),
+            address: detour(endpoint.address()),
             ranks: share.ranks.clone(),
         };
         let members: Vec<Member> = endpoints.iter().zip(shares).map(member).collect();
@@ -287,7 +294,7 @@ impl Run {
         for (part, directory) in manifests.iter().zip(&self.directories) {
             self.fetch(part, directory);
         }
-        let hosts = self.hosts(shares);
+        let hosts = self.hosts(shares, &|address| address);
         let parts = hosts.into_iter().zip(&manifests).zip(&self.directories);
         self.parts = at_once(parts, |((host, part), from)| {
             Job::restore(from, part, host).unwrap()

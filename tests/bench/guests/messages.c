@@ -1,4 +1,5 @@
-/* Round trips and a small allreduce between two ranks. The argument is how often to repeat them. */
+/* Round trips and a small allreduce between two ranks. The arguments are how often to repeat them,
+ * and the large round trip. */
 #include "timing.h"
 #include <mpi.h>
 #include <stdlib.h>
@@ -37,7 +38,7 @@ int main(int argc, char **argv) {
     memset(outgoing, 1, sizeof outgoing);
     int count = atoi(argv[1]);
     report("8 B round trip", round_trip, 8, count);
-    report("1 MiB round trip", round_trip, 1 << 20, 300);
+    report("1 MiB round trip", round_trip, 1 << 20, argc > 2 ? atoi(argv[2]) : 300);
     report("allreduce", allreduce, 8, count);
     return MPI_Finalize();
 }
