@@ -58,6 +58,7 @@ static void *begin_thread(void *boxed) {
   declare_stack();
   bool counted = ((struct start *)boxed)->counted;
   void *result = __rove_run_guarded ? __rove_run_guarded(run, boxed) : run(boxed);
+  __rove_stop_keeping_blocks();
   if (counted)
     count_ended_thread();
   return result;

@@ -15,3 +15,6 @@ void *__rove_run_exitable(thread_routine routine, void *argument);
 
 /* Calls the routine so that an uncaught C++ exception is reported. */
 void *__rove_run_guarded(thread_routine routine, void *argument);
+
+/* For a thread that ends: gives the allocator the blocks that the thread has kept. */
+void __rove_stop_keeping_blocks(void);

@@ -1,4 +1,4 @@
-//! What an instruction does to memory. Only heuristics ask, so it goes by ranges of opcodes.
+//! What an instruction does to memory, by ranges of opcodes.
 
 use wasmparser::BinaryReader;
 
@@ -27,4 +27,33 @@ pub fn of(instruction: &[u8]) -> Option<Access> {
         (ATOMIC, 0x41..=0x4e) => Some(Access::Exchange),
         _ => None,
     }
+}
+
+/// A load or store that is not atomic.
+pub struct Plain {
+    pub is_store: bool,
+    pub offset: u32,
+    /// Where the instruction encodes the offset.
+    pub offset_at: std::ops::Range<usize>,
+}
+
+pub fn plain(instruction: &[u8]) -> Option<Plain> {
+    const GROW: u8 = 0x40;
+    const NAMES_A_MEMORY: u32 = 1 << 6;
+    let is_store = of(instruction)? == Access::Write;
+    let mut reader = BinaryReader::new(instruction, 0);
+    match reader.read_u8().ok()? {
+        ATOMIC | GROW => return None,
+        VECTOR => _ = reader.read_var_u32().ok()?,
+        _ => {}
+    }
+    if reader.read_var_u32().ok()? & NAMES_A_MEMORY != 0 {
+        reader.read_var_u32().ok()?;
+    }
+    let start = reader.current_position();
+    Some(Plain {
+        is_store,
+        offset: reader.read_var_u32().ok()?,
+        offset_at: start..reader.current_position(),
+    })
 }

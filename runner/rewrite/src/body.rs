@@ -27,6 +27,8 @@ pub struct Op {
     /// Where the instruction lies in [`Body::bytes`].
     pub bytes: Range<u32>,
     pub kind: Kind,
+    /// How many operands the function has after it.
+    pub height: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -153,7 +155,7 @@ impl<'a> Body<'a> {
                 height: 0,
             }],
         };
-        body.push(0..0, Kind::Open(0));
+        body.push(0..0, Kind::Open(0), 0);
         body
     }
 
@@ -162,20 +164,25 @@ impl<'a> Body<'a> {
         let mut body = Body::begin(module, function, &[]);
         let arguments: Stack = body.locals.as_slice().into();
         for index in 0..arguments.len() as u32 {
-            body.push(0..0, Kind::LocalGet(index));
+            body.push(0..0, Kind::LocalGet(index), index + 1);
         }
-        body.push(0..0, Kind::Repeatable(Repeatable::Host, arguments));
-        body.push(0..0, Kind::End(0));
+        let results = module.signature(function).results.len() as u32;
+        body.push(0..0, Kind::Repeatable(Repeatable::Host, arguments), results);
+        body.push(0..0, Kind::End(0), results);
         body
     }
 
-    pub fn push(&mut self, bytes: Range<u32>, kind: Kind) {
+    pub fn push(&mut self, bytes: Range<u32>, kind: Kind, height: u32) {
         match kind {
             Kind::Else(label) => self.constructs[label].has_else = true,
             Kind::End(label) => self.constructs[label].end = self.ops.len(),
             _ => {}
         }
-        self.ops.push(Op { bytes, kind });
+        self.ops.push(Op {
+            bytes,
+            kind,
+            height,
+        });
     }
 
     pub fn local(&self, index: u32) -> (u32, ValueType) {

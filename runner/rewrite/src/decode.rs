@@ -48,7 +48,8 @@ impl<'a> Body<'a> {
             let (operator, offset) = reader.read_with_offset()?;
             if let Some(kind) = decoder.step(&operator, offset)? {
                 let end = reader.original_position();
-                (decoder.body).push((offset - base) as u32..(end - base) as u32, kind);
+                let height = decoder.validator.operand_stack_height();
+                (decoder.body).push((offset - base) as u32..(end - base) as u32, kind, height);
             }
         }
         reader.finish()?;

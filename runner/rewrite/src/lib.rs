@@ -17,6 +17,7 @@ mod layout;
 pub mod limits;
 mod liveness;
 mod module;
+mod offsets;
 mod plan;
 mod refusal;
 mod runtime;
@@ -37,7 +38,7 @@ pub use value::{Value, ValueType};
 
 /// Rises whenever the output or its [`Layout`] changes, so it belongs in a code cache's key.
 /// A [`ThreadImage`] does not depend on it.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// What a host needs to know of a module before it rewrites it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,6 +13,9 @@ pub const MAX_WAITING_OPERANDS: usize = 1 << 22;
 /// Live locals, summed over the sites of a function.
 pub const MAX_LIVE_LOCALS: usize = 1 << 26;
 
+/// Of a stack that begins at address 0, the part that is not used. An access there may trap.
+pub const GUARD_BYTES: u32 = 32 << 10;
+
 /// `memory.copy` and `memory.fill` poll after this many bytes.
 pub const BULK_STEP_BYTES: u32 = 256 << 10;
 /// A function whose unpolled calls and loops add up to more instructions polls on entry.

@@ -7,6 +7,7 @@ use wasmparser::{ConstExpr, DataKind, ExternalKind, Operator};
 
 use crate::ValueType;
 use crate::body::{Body, Kind, Repeatable};
+use crate::limits::GUARD_BYTES;
 use crate::module::{Module, sole_operator};
 
 const POINTER_NAME: &str = "__stack_pointer";
@@ -35,13 +36,23 @@ pub fn main_stack(module: &Module) -> Option<Range<u32>> {
         return None;
     }
     let top = initial_value(module, pointer(module)?);
-    let exported = |name| initial_value(module, module.export(name, ExternalKind::Global)?);
-    let high = exported("__stack_high").or(top)?;
-    let low = exported("__stack_low").unwrap_or_else(|| {
+    let high = exported(module, "__stack_high").or(top)?;
+    let low = exported(module, "__stack_low").unwrap_or_else(|| {
         let beneath = data_ends(module).into_iter().filter(|&end| end <= high);
         beneath.max().unwrap_or(0)
     });
+    let low = if has_guard(module) { GUARD_BYTES } else { low };
     (low < high).then_some(low..high)
+}
+
+/// Whether the module says that a large stack comes first in its memory, as those of `rove cc` do.
+pub fn has_guard(module: &Module) -> bool {
+    exported(module, "__stack_low") == Some(0)
+        && exported(module, "__stack_high").is_some_and(|high| high >= 16 * GUARD_BYTES)
+}
+
+fn exported(module: &Module, name: &str) -> Option<u32> {
+    initial_value(module, module.export(name, ExternalKind::Global)?)
 }
 
 /// Whether the function has a prologue: `global.get 0`, an aligned size, and soon `i32.sub`.

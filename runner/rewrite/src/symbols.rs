@@ -75,6 +75,7 @@ pub struct Symbols {
     /// The imports that may block, and so are called through a function with a frame.
     pub wrapped_imports: Vec<u32>,
     pub stack_pointer: Option<u32>,
+    pub has_guard: bool,
     imports: u32,
     functions: u32,
     globals: u32,
@@ -90,6 +91,7 @@ impl Symbols {
             types: types.collect(),
             wrapped_imports: ((0..imports).filter(|&it| !sites[it as usize].is_empty())).collect(),
             stack_pointer: stack::pointer(module),
+            has_guard: stack::has_guard(module),
             imports,
             functions: module.bodies.len() as u32,
             globals: module.globals.len() as u32,

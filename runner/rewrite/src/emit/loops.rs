@@ -33,9 +33,11 @@ impl Emitter<'_> {
             self.iteration(label, exit);
         } else {
             let fitting = limits::UNROLLED_INSTRUCTIONS / (construct.end - construct.open);
-            for _ in 0..fitting.clamp(1, limits::MAX_UNROLLED_ITERATIONS) {
+            for copy in 0..fitting.clamp(1, limits::MAX_UNROLLED_ITERATIONS) {
+                self.copy = copy;
                 self.iteration(label, exit);
             }
+            self.copy = 0;
             self.code.poll();
             self.code.ops().i32_eqz();
             self.code.hint(Hint::Mostly).br_if(top);

@@ -6,13 +6,16 @@ mod pausing;
 mod sites;
 mod structure;
 
+use wasm_encoder::Encode;
+
 use crate::body::{Body, Callee, Kind, Label};
 use crate::code::{Code, Extra, Finished, Target, control_at, guest_byte_at};
 use crate::frames::Frames;
 use crate::layout::FunctionLayout;
 use crate::module::Module;
+use crate::offsets::Offsets;
 use crate::symbols::{AddedGlobal, AddedImport, GUEST_MEMORY, Helper, Symbols, lower};
-use crate::{Refusal, ValueType, control, limits};
+use crate::{Refusal, ValueType, access, control, limits};
 
 struct Emitter<'b> {
     module: &'b Module<'b>,
@@ -21,6 +24,9 @@ struct Emitter<'b> {
     body: &'b Body<'b>,
     frames: &'b Frames<'b>,
     code: Code,
+    offsets: Offsets,
+    /// Which copy of an unrolled loop is being written.
+    copy: usize,
     /// The original constructs that are open.
     open: Vec<Label>,
     /// For each open `try_table`, the blocks that turn its exceptions into plain values.
@@ -42,6 +48,11 @@ pub fn function(
         body,
         frames: &frames,
         code: Code::new(module.signature(function).params.len(), lower(&body.locals)),
+        offsets: match symbols.has_guard {
+            true => Offsets::of(body),
+            false => Offsets::default(),
+        },
+        copy: 0,
         open: Vec::new(),
         holders: Vec::new(),
     };
@@ -70,6 +81,9 @@ impl Emitter<'_> {
                 Kind::Open(label) => self.open(label),
                 _ => {
                     self.instruction(index);
+                    if let taken @ 1.. = self.offsets.taken_after(index, self.copy) {
+                        self.code.ops().i32_const(-(taken as i32)).i32_add();
+                    }
                     index + 1
                 }
             };
@@ -135,8 +149,21 @@ impl Emitter<'_> {
             (Kind::SelectException, _) => {
                 self.code.ops().select();
             }
-            _ => self.code.raw(self.body.encoding(op)),
+            _ => self.copy_with(
+                self.body.encoding(op),
+                self.offsets.added_to(index, self.copy),
+            ),
         }
+    }
+
+    fn copy_with(&mut self, instruction: &[u8], more_offset: u32) {
+        let Some(access) = access::plain(instruction).filter(|_| more_offset > 0) else {
+            return self.code.raw(instruction);
+        };
+        let mut bytes = instruction[..access.offset_at.start].to_vec();
+        (access.offset + more_offset).encode(&mut bytes);
+        bytes.extend(&instruction[access.offset_at.end..]);
+        self.code.raw(&bytes);
     }
 
     fn call(&mut self, function: u32) {

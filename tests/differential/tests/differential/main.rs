@@ -7,6 +7,7 @@ mod guests;
 mod images;
 mod instances;
 mod instrument;
+mod offsets;
 mod refusals;
 mod sites;
 mod smith;
