@@ -72,10 +72,15 @@ impl Grant {
             return refuse("name", detail);
         }
         if self.max_priority.is_some() && *role != Role::User {
-            return refuse("max_priority", format!("--max-priority is for the role user, not {role}"));
+            return refuse(
+                "max_priority",
+                format!("--max-priority is for the role user, not {role}"),
+            );
         }
         match self.host.as_deref().map(check_name) {
-            Some(_) if *role != Role::Agent => refuse("host", format!("--host is for the role agent, not {role}")),
+            Some(_) if *role != Role::Agent => {
+                refuse("host", format!("--host is for the role agent, not {role}"))
+            }
             Some(Err(error)) => refuse("host", error.to_string()),
             _ => Ok(()),
         }

@@ -5,6 +5,7 @@
 //! repaired by the next one. Whatever must be stored goes by plain requests, which name their
 //! attempt and can be repeated.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -296,6 +297,14 @@ pub struct Commit {
 pub enum Notice {
     CheckpointFailed { request: u64, reason: String },
     Warning(String),
+}
+
+/// A result counts only if the server has all the output that came before it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Handover {
+    pub finish: Finish,
+    /// For each stream, the lengths of its ranks' logs.
+    pub printed: [BTreeMap<u32, u64>; 2],
 }
 
 /// A member's result. Its output and files are stored first.

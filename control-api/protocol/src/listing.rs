@@ -57,7 +57,10 @@ impl FromStr for States {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let state = |name: &str| JobState::deserialize(StrDeserializer::new(name.trim()));
-        text.split(',').map(state).collect::<Result<_, _>>().map(Self)
+        text.split(',')
+            .map(state)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 

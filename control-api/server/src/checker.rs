@@ -67,7 +67,10 @@ impl Checker {
         let mut command = Command::from((self.command)(self.bounds));
         command.env_clear().kill_on_drop(true);
         command.stdin(File::open(path)?);
-        let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
         let output = tokio::time::timeout_at(deadline, child.wait_with_output()).await;
         let Some(output) = output.ok().filter(|_| Instant::now() <= deadline) else {
             return Ok(Err(format!(
@@ -97,7 +100,13 @@ pub fn check_within(bounds: Bounds, check: fn(&[u8]) -> Verdict) -> Result<()> {
         (Resource::Core, 0),
     ] {
         let most = Some(most.min(rustix::process::getrlimit(resource).maximum.unwrap_or(most)));
-        setrlimit(resource, Rlimit { current: most, maximum: most })?;
+        setrlimit(
+            resource,
+            Rlimit {
+                current: most,
+                maximum: most,
+            },
+        )?;
     }
     let mut wasm = Vec::new();
     io::stdin().read_to_end(&mut wasm)?;

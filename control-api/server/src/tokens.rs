@@ -142,8 +142,17 @@ impl Tokens {
     async fn release(&self, file: &str) -> Result<()> {
         if let Some((hash, token)) = self.search(|token| token.file.as_deref() == Some(file)) {
             let id = &token.id;
-            tracing::warn!("the last data folder's {file} stays valid until `rove token revoke {id}`");
-            self.keep(hash, Token { file: None, ..token }).await?;
+            tracing::warn!(
+                "the last data folder's {file} stays valid until `rove token revoke {id}`"
+            );
+            self.keep(
+                hash,
+                Token {
+                    file: None,
+                    ..token
+                },
+            )
+            .await?;
         }
         Ok(())
     }
@@ -164,9 +173,19 @@ impl Tokens {
         match self.find(&secret).map(|known| known.token.clone()) {
             Some(known) if known.file == in_file => {}
             Some(known) if known.name == name && known.role == role => {
-                self.keep(hash.clone(), Token { file: in_file, ..known }).await?;
+                self.keep(
+                    hash.clone(),
+                    Token {
+                        file: in_file,
+                        ..known
+                    },
+                )
+                .await?;
             }
-            Some(known) => bail!("it holds the token of {}: remove it to get a new one", known.name),
+            Some(known) => bail!(
+                "it holds the token of {}: remove it to get a new one",
+                known.name
+            ),
             None => {
                 let grant = Grant {
                     name: name.into(),
@@ -250,13 +269,15 @@ impl Database {
     }
 
     async fn put_token(&self, sha256: &str, token: &Token) -> Result<()> {
-        sqlx::query("INSERT INTO tokens (sha256, role, record) VALUES ($1, $2, $3) \
-             ON CONFLICT (sha256) DO UPDATE SET record = excluded.record")
-            .bind(sha256)
-            .bind(token.role.to_string())
-            .bind(serde_json::to_string(token)?)
-            .execute(self.pool())
-            .await?;
+        sqlx::query(
+            "INSERT INTO tokens (sha256, role, record) VALUES ($1, $2, $3) \
+             ON CONFLICT (sha256) DO UPDATE SET record = excluded.record",
+        )
+        .bind(sha256)
+        .bind(token.role.to_string())
+        .bind(serde_json::to_string(token)?)
+        .execute(self.pool())
+        .await?;
         Ok(())
     }
 

@@ -1,5 +1,7 @@
 //! Makes a loaded runner follow its order, and sends the checkpoints that it takes.
 
+use std::sync::atomic::Ordering;
+
 use anyhow::{Result, bail};
 use futures_util::future::{BoxFuture, OptionFuture};
 use futures_util::stream::FuturesOrdered;
@@ -33,6 +35,7 @@ pub struct Driver<'a> {
     has_stopped: bool,
     is_due: bool,
     upload: Option<BoxFuture<'a, Result<()>>>,
+    summary: Option<BoxFuture<'a, ()>>,
     notices: FuturesOrdered<BoxFuture<'a, ()>>,
 }
 
@@ -52,6 +55,7 @@ impl<'a> Driver<'a> {
             has_stopped: false,
             is_due: false,
             upload: None,
+            summary: None,
             notices: FuturesOrdered::new(),
         }
     }
@@ -72,6 +76,8 @@ impl<'a> Driver<'a> {
                 changed = orders.changed() => changed?,
                 news = self.runner.next() => if let Some(ending) = self.hear(news?)? {
                     self.upload = None;
+                    // It must not overtake the last one.
+                    OptionFuture::from(self.summary.take()).await;
                     while self.notices.next().await.is_some() {}
                     return Ok(ending);
                 },
@@ -79,6 +85,7 @@ impl<'a> Driver<'a> {
                     self.upload = None;
                     self.checkpoint_over(sent.map_err(|error| format!("{error:#}")));
                 }
+                Some(()) = OptionFuture::from(self.summary.as_mut()) => self.summary = None,
                 Some(()) = self.notices.next() => {}
             }
         }
@@ -130,8 +137,16 @@ impl<'a> Driver<'a> {
     fn hear(&mut self, news: News) -> Result<Option<Ending>> {
         match news {
             News::Alive | News::Prepared | News::Listening(_) | News::Ready => {}
-            News::Status(status) => (self.run.reporter)
-                .update(|report| (report.stage, report.status) = (Stage::Started, status)),
+            News::Status(mut status) => {
+                let files_bytes = self.run.files_bytes.load(Ordering::Relaxed);
+                status.data_bytes = status.data_bytes.saturating_add(files_bytes);
+                (self.run.reporter)
+                    .update(|report| (report.stage, report.status) = (Stage::Started, status));
+            }
+            News::Summarized => {
+                let (run, member) = (self.run, self.member);
+                (self.summary).get_or_insert_with(|| run.send_summary(member).boxed());
+            }
             News::CheckpointDue => self.is_due = true,
             News::Stopped => self.has_stopped = true,
             News::Saved(commit) => self.begin_upload(commit),

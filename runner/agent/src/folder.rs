@@ -49,6 +49,10 @@ impl Folder {
         self.0.join("manifest")
     }
 
+    pub fn summary(&self) -> PathBuf {
+        self.0.join("summary")
+    }
+
     /// Made at the end, if the job has made or changed any files.
     pub fn outputs(&self) -> PathBuf {
         self.0.join("files.tar")

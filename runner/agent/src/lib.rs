@@ -111,7 +111,7 @@ pub async fn serve(mut config: Config) -> Result<()> {
         site: config.site.clone(),
         cores: config.cores,
         memory_bytes: config.memory_bytes,
-        speed: config.speed.unwrap_or_else(speed::measure),
+        speed: *config.speed.get_or_insert_with(speed::measure),
         ..Hello::default()
     };
     link::work(Arc::new(config), hello, signals).await

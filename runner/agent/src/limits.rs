@@ -77,3 +77,8 @@ pub const UNWANTED_PERIODS: u32 = 3;
 pub const SUBMISSIONS_AT_ONCE: usize = 16;
 /// Logs of agents that have ended. Older ones are removed.
 pub const KEPT_AGENT_LOGS: usize = 200;
+/// Before a run's first summary, and between the others.
+pub const FIRST_SUMMARY: Duration = Duration::from_secs(1);
+pub const SUMMARY_PERIOD: Duration = Duration::from_secs(3);
+/// After a summary that took long to make, the pause is this many times as long.
+pub const SUMMARY_RESTS: u32 = 300;

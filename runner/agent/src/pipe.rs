@@ -20,13 +20,16 @@ use crate::limits::STATUS_PERIOD;
 const MAX_NEWS_BYTES: u64 = 16 << 20;
 
 /// The first line that a runner reads. If the job has other members, their group follows when it listens.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Start {
     pub folder: Folder,
     pub brief: Brief,
     /// From a checkpoint rather than from the beginning, so [`Step`]s follow.
     pub restores: bool,
     pub member: usize,
+    /// The agent's name and speed, for summaries.
+    pub host: String,
+    pub speed: Option<f64>,
     /// Where it listens for other members.
     pub address: IpAddr,
     pub cores: u32,
@@ -71,6 +74,8 @@ pub enum News {
     /// The manifest is in the folder, and the rest is for the agent to fill in.
     Saved(Commit),
     SaveFailed(String),
+    /// A newer summary is in the folder.
+    Summarized,
     Warning(String),
     Ended(Finish),
     /// Another host, or another try, may do better.
@@ -97,15 +102,6 @@ pub struct Runner {
 }
 
 impl Runner {
-    pub fn spawn(longest_silence: Duration) -> Result<Self> {
-        // This very program, even if its file has been replaced by a later release.
-        let mut command = tokio::process::Command::new("/proc/self/exe");
-        command.arg0("rove").arg("runner").env_remove("ROVE_TOKEN");
-        // Ctrl-C is for the agent, and must not look like a crash of its runners.
-        command.process_group(0);
-        Self::start(command, longest_silence)
-    }
-
     pub fn start(mut command: tokio::process::Command, longest_silence: Duration) -> Result<Self> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = (command.kill_on_drop(true).spawn()).context("cannot start a runner")?;

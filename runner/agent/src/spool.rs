@@ -108,6 +108,15 @@ impl Spool {
         }
     }
 
+    /// For each stream and by rank, what the server has been sent.
+    pub async fn lengths(&self) -> [BTreeMap<u32, u64>; 2] {
+        let [stdout, stderr] = &self.tails;
+        [
+            stdout.lock().await.ends.clone(),
+            stderr.lock().await.ends.clone(),
+        ]
+    }
+
     /// Returns once the server has all that has been printed by now.
     pub async fn flush(&self) -> Result<()> {
         for tail in &self.tails {

@@ -7,7 +7,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use reqwest::Method;
-use rove_protocol::link::{self, Door, Finish, Goal, Group, Order, Origin, Report, Stage};
+use rove_protocol::Code;
+use rove_protocol::link::{
+    self, Door, Finish, Goal, Group, Handover, Order, Origin, Report, Stage,
+};
 use tokio::sync::{Notify, watch};
 
 use crate::api::{Api, OnFailure};
@@ -138,7 +141,10 @@ impl Run<'_> {
                 };
                 spool.flush().await?;
                 match ending {
-                    Ending::Finished(finish) => self.send_files(finish).await,
+                    Ending::Finished(finish) => {
+                        self.send_summary(order.member).await;
+                        self.send_files(finish).await
+                    }
                     Ending::Disconnected(cause) => {
                         (self.reporter).update(|report| report.stage = Stage::Disconnected(cause));
                         return Ok(());
@@ -147,7 +153,28 @@ impl Run<'_> {
             }
         };
         let path = format!("/results/{}", order.member);
-        Ok(self.insistent.post(&path, link::encode(&finish)).await?)
+        let printed = spool.lengths().await;
+        let handover = link::encode(&Handover { finish, printed });
+        loop {
+            match self.insistent.post(&path, handover.clone()).await {
+                // The server has crashed since the flush, and lost the end of a log.
+                Err(error) if error.code() == Some(Code::Incomplete) => {
+                    tokio::time::sleep(FIRST_RETRY_PAUSE).await;
+                    spool.flush().await?;
+                }
+                result => return Ok(result?),
+            }
+        }
+    }
+
+    /// A job can do without it.
+    pub async fn send_summary(&self, member: usize) {
+        let (path, summary) = (format!("/summary/{member}"), self.folder.summary());
+        if summary.exists()
+            && let Err(error) = self.api.upload(&path, &summary).await
+        {
+            tracing::debug!("cannot send a summary: {error}");
+        }
     }
 
     /// Never returns if the order is withdrawn first, since that ends the whole supervisor.
@@ -177,6 +204,8 @@ impl Run<'_> {
             brief,
             restores: order.origin != Origin::Beginning,
             member: order.member,
+            host: self.setting.config.name.clone(),
+            speed: self.setting.config.speed,
             address: self.setting.address,
             cores: order.cores,
             code_cache: Some(self.folder.code()),

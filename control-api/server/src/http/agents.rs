@@ -166,8 +166,15 @@ pub async fn finish(
     Path((.., member)): After<usize>,
     body: Bytes,
 ) -> Result<()> {
-    let (finish, Caller { id, attempt }) = (decode(&body)?, caller);
-    caller.as_writer(&app, Store::logs).await?.sync().await?;
+    let (link::Handover { finish, printed }, Caller { id, attempt }) = (decode(&body)?, caller);
+    let stored = caller.as_writer(&app, Store::logs).await?.sync().await?;
+    for (stored, printed) in stored.iter().zip(printed) {
+        if (printed.iter()).any(|(rank, &length)| stored.get(rank).copied().unwrap_or(0) < length) {
+            return Err(Code::Incomplete
+                .because("the job's output is not stored")
+                .into());
+        }
+    }
     let finished =
         (app.owner).call_for(id, move |it| it.core.finish((id, attempt), member, finish));
     Ok(finished.await?)

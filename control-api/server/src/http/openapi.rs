@@ -61,7 +61,9 @@ fn complete_operation(method: &Method, route: &str, operation: &mut Value) {
             "schema": {"type": "string"},
         });
         let declared = operation["parameters"].as_array().into_iter().flatten();
-        let others = declared.filter(|parameter| parameter["name"] != "id").cloned();
+        let others = declared
+            .filter(|parameter| parameter["name"] != "id")
+            .cloned();
         operation["parameters"] = [id].into_iter().chain(others).collect();
     }
 }

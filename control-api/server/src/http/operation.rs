@@ -15,7 +15,9 @@ use crate::core::Job;
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(healthz)).routes(routes!(metrics))
+    Routes::new()
+        .routes(routes!(healthz))
+        .routes(routes!(metrics))
 }
 
 /// Tell whether the server works

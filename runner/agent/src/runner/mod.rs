@@ -1,6 +1,7 @@
 //! The process that runs one host's part of a job, on the commands of its agent.
 
 mod session;
+mod summaries;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -14,6 +15,7 @@ use rove_protocol::link::{self, Finish, Part};
 use rove_protocol::rest::{Stream, Usage};
 use serde::de::DeserializeOwned;
 
+use self::summaries::Summaries;
 use crate::confine;
 use crate::folder::Folder;
 use crate::limits::STATUS_PERIOD;
@@ -67,10 +69,12 @@ fn run(start: Start) -> Result<News> {
         Err(trouble @ (Error::System { .. } | Error::Checkpoint(_))) => bail!(trouble),
         Err(refusal) => return Ok(News::Ended(Finish::failed(refusal.to_string()))),
     });
+    let summaries = Summaries::begin(job.clone(), start.clone());
     let outcome = session::run(&job, folder, directory)?;
     if let Outcome::Disconnected(cause) = outcome {
         return Ok(News::Disconnected(cause));
     }
+    summaries.write();
     let mut finish = finish(&outcome);
     if start.member == 0
         && let Err(error) = pack_outputs(&job, folder)
