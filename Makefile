@@ -3,24 +3,34 @@ ROVE := $(abspath $(or $(CARGO_TARGET_DIR),target))/release/rove
 # The whole workspace and one profile everywhere, so that no dependency is ever built twice.
 EVERYTHING := --locked --workspace --profile release
 
-.PHONY: build setup demo test bench lint demo-packages packages
+NPM := cd web-ui && ROVE="$(ROVE)" npm
+
+.PHONY: build setup demo serve test test-cross chaos bench lint dist guests demo-packages packages
 .NOTPARALLEL:
 
 build:
 	$(CARGO) build $(EVERYTHING) --bin rove
 
-setup: packages build
+setup: packages build web-ui/node_modules
+	scripts/install-minio.sh
 	"$(ROVE)" setup
 
-demo: demo-packages build
+guests: demo-packages build
 	"$(ROVE)" setup --c-only
+
+demo: guests
 	ROVE="$(ROVE)" scripts/demo.sh
+
+serve: guests
+	ROVE="$(ROVE)" scripts/serve.sh
 
 test: setup
 	$(CARGO) test $(EVERYTHING) --no-fail-fast
+	ROVE_TEST_STORAGE=production $(CARGO) test $(EVERYTHING) --test grid
+	$(NPM) test
 
 # `make bench BENCH=runtime ONLY=mpi` runs part of it.
-BENCH ?= overhead runtime checkpoints
+BENCH ?= overhead runtime checkpoints live scale summary predictions
 bench: setup
 	$(CARGO) bench $(EVERYTHING) $(addprefix --bench ,$(BENCH)) -- $(ONLY)
 
@@ -29,6 +39,13 @@ lint: setup
 	$(CARGO) clippy $(EVERYTHING) --all-targets -- -D warnings
 	cd samples/rust && $(CARGO) fmt --all --check
 	cd samples/rust && "$(ROVE)" cargo clippy --locked --workspace --release -- -D warnings
+	$(NPM) run lint
+	$(NPM) run check-current
+
+web-ui/node_modules: web-ui/package-lock.json
+	@command -v npm >/dev/null || { echo "The web UI's tests need Node.js 20.19 or later, with npm." >&2; exit 1; }
+	$(NPM) ci --no-audit --no-fund
+	touch $@
 
 demo-packages:
 	scripts/install-packages.sh demo
