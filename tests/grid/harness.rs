@@ -1,10 +1,14 @@
 //! A server and its agents in a temporary folder, and the ways in which users reach them.
 
+// By its path, since other test programs include this file too.
+#[path = "storage/backend.rs"]
+mod backend;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use rove_protocol::rest::{Event, Host, HostState, Job, JobState};
@@ -13,7 +17,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-use crate::storage::Storage;
+pub use self::backend::Storage;
 
 /// Only against hangs.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -107,11 +111,12 @@ impl Grid {
 
     pub fn unstarted(lease: &'static str) -> Self {
         // An address of its own, so that no other test takes the port while the server is down.
-        static GRIDS: AtomicU8 = AtomicU8::new(2);
+        static GRIDS: AtomicU32 = AtomicU32::new(0);
+        let number = GRIDS.fetch_add(1, Ordering::Relaxed);
         Self {
             agents: BTreeMap::new(),
             server: None,
-            url: format!("http://127.0.0.{}:0", GRIDS.fetch_add(1, Ordering::Relaxed)),
+            url: format!("http://127.0.{}.{}:0", number / 250, 2 + number % 250),
             server_flags: Vec::new(),
             environment: BTreeMap::new(),
             storage: Storage::chosen(),

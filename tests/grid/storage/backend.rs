@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rove_test_support::{Postgres, S3};
 
-use crate::harness::Grid;
+use super::Grid;
 
 /// None stands for the server's default.
 #[derive(Default)]

@@ -1,14 +1,12 @@
 //! Other databases and stores, and clean-up.
 
-mod backend;
 mod cleaning;
 mod downloads;
 mod outages;
 mod production;
 mod refusals;
 
-pub use backend::Storage;
-
+pub use crate::harness::Storage;
 use crate::harness::{Grid, LONG_LEASE};
 
 impl Grid {
