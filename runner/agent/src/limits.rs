@@ -47,8 +47,6 @@ pub const DEFAULT_COMPILE_TIME: &str = "20m";
 /// How much longer than its processor time a compiler may take before it counts as hung.
 pub const COMPILER_PATIENCE: Duration = Duration::from_secs(60 * 60);
 pub const COMPILER_MEMORY: u64 = 32 << 30;
-/// Beside its ranks and stacks: the module, standard input, messages in flight.
-pub const RUNNER_OWN_MEMORY: u64 = 16 << 30;
 /// Above the files that a job may have open, with Rove's own.
 pub const RUNNER_DESCRIPTORS: u64 = 1 << 17;
 /// For the process that tries out the confinement.

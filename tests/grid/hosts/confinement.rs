@@ -3,6 +3,8 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use rove_test_support::{build_guest, repository};
+
 use crate::harness::{Grid, guest};
 
 #[test]
@@ -21,8 +23,8 @@ fn a_runner_is_confined_and_knows_no_secret() {
     let status = about("status");
     assert!(status.contains("NoNewPrivs:\t1") && status.contains("Seccomp:\t2"));
     let limits = about("limits");
-    let data = limits.lines().find(|line| line.contains("data size"));
-    assert!(!data.unwrap().contains("unlimited"), "{limits}");
+    let files = limits.lines().find(|line| line.contains("Max file size"));
+    assert!(!files.unwrap().contains("unlimited"), "{limits}");
 
     // The runner writes its archive through this link, unless Landlock stops it.
     grid.write("outside", "untouched");
@@ -31,6 +33,20 @@ fn a_runner_is_confined_and_knows_no_secret() {
     grid.stop(&id);
     grid.rove(&["wait", &id]).fails(125, "Permission denied");
     assert_eq!(grid.read("outside"), "untouched");
+}
+
+#[test]
+fn the_guards_leave_a_guest_all_its_threads_and_file_calls() {
+    let grid = Grid::new(&["a", "b"]);
+    for (name, flags) in [
+        ("threads_limit", &["--memory", "256M"][..]),
+        ("mpi_files", &["-n", "4", "--host", "a", "--host", "b"]),
+    ] {
+        let module = build_guest(&repository(&format!("tests/guests/{name}.c")));
+        let submit = ["submit", module.to_str().unwrap()];
+        let id = grid.rove(&[&submit, flags].concat()).succeeds();
+        grid.rove(&["wait", id.trim()]).succeeds();
+    }
 }
 
 #[test]

@@ -36,7 +36,6 @@ fn confined(uses_tcp: bool, attempts: impl FnOnce(Scene)) {
     let (own, work) = (top.join("own"), top.join("own/work"));
     let rules = Rules {
         mode: Mode::Required,
-        cores: 1,
         disk_bytes: 1 << 20,
         compile_time: Duration::MAX,
     };
@@ -44,7 +43,7 @@ fn confined(uses_tcp: bool, attempts: impl FnOnce(Scene)) {
         folder: &own,
         work: Some(&work),
         uses_tcp,
-        memory_bytes: MEMORY,
+        memory_bytes: Some(MEMORY),
     };
     let gaps = rules.confine(&cell).unwrap();
     attempts(Scene {

@@ -122,7 +122,6 @@ impl AgentArgs {
                     Confine::Auto => Mode::Auto,
                     Confine::Off => Mode::Off,
                 },
-                cores,
                 disk_bytes: self.job_disk,
                 compile_time: self.compile_time,
             },

@@ -72,6 +72,7 @@ const RENAMEAT: c_long = 38;
 #[cfg(target_arch = "aarch64")]
 const SYNC_FILE_RANGE: c_long = 84;
 
+const PR_GET_AUXV: c_int = 0x4155_5856;
 const UFFD_USER_MODE_ONLY: c_int = 1;
 /// The byte of an `ioctl` request that names its family, and its value for userfaultfd.
 const IOCTL_FAMILY: c_int = 0xff00;
@@ -124,6 +125,7 @@ impl Allowed {
         for option in [
             PR_SET_NAME,
             PR_GET_NAME,
+            PR_GET_AUXV,
             PR_SET_TIMERSLACK,
             PR_SET_NO_NEW_PRIVS,
         ] {

@@ -5,24 +5,23 @@ mod access;
 mod calls;
 mod resources;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use rove_protocol::limits::MAX_MEMORY;
 use rove_protocol::link::Brief;
 use serde::{Deserialize, Serialize};
 
 use crate::folder::Folder;
 use crate::launch::{Role, command};
-use crate::limits::{CHECK_TIMEOUT, COMPILER_MEMORY, RUNNER_OWN_MEMORY};
+use crate::limits::{CHECK_TIMEOUT, COMPILER_MEMORY};
 
 /// Carries the [`Rules`] from the agent to its processes.
 pub(crate) const RULES_VARIABLE: &str = "ROVE_RUNNER_RULES";
 
-/// The folder in which this process may do anything, once Landlock holds it.
-static WORK: OnceLock<std::path::PathBuf> = OnceLock::new();
+/// The folder in which this process may move files about, once Landlock holds it.
+static WORK: OnceLock<PathBuf> = OnceLock::new();
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mode {
@@ -38,8 +37,6 @@ pub enum Mode {
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Rules {
     pub mode: Mode,
-    /// The host's, which no job exceeds.
-    pub cores: u32,
     pub disk_bytes: u64,
     /// Processor time, over all threads.
     pub compile_time: Duration,
@@ -52,7 +49,7 @@ pub struct Cell<'a> {
     /// files that the agent reads from `folder` cannot be made to lead elsewhere.
     pub work: Option<&'a Path>,
     pub uses_tcp: bool,
-    pub memory_bytes: u64,
+    pub memory_bytes: Option<u64>,
 }
 
 /// What the kernel could not enforce, each with its consequence.
@@ -94,20 +91,15 @@ impl Rules {
 }
 
 /// Confines the runner of one member of a job.
-pub(crate) fn enter(folder: &Folder, brief: &Brief, member: usize) -> Result<()> {
-    let rules = Rules::inherited()?;
-    let ranks = brief.members.get(member).map_or(0, Vec::len) as u64;
-    let guests = ranks * brief.spec.memory.unwrap_or(MAX_MEMORY);
-    let stacks = u64::from(rules.cores) * rove_engine::limits::NATIVE_STACK as u64;
-    std::fs::create_dir_all(folder.work())?;
+pub(crate) fn enter(folder: &Folder, brief: &Brief) -> Result<()> {
     let cell = Cell {
         folder: &folder.0,
         work: Some(&folder.work()),
         uses_tcp: brief.members.len() > 1,
-        // A checkpoint may copy every rank, and a resize may overlap old cores with new.
-        memory_bytes: 2 * (guests + stacks) + RUNNER_OWN_MEMORY,
+        // The kernel would count the 512 MiB that each guest thread maps and hardly touches.
+        memory_bytes: None,
     };
-    rules.confine(&cell).map(drop)
+    Rules::inherited()?.confine(&cell).map(drop)
 }
 
 /// From now on, this process can listen nowhere new, and call only these TCP ports.
@@ -123,7 +115,7 @@ pub(crate) fn compiler_cell(folder: &Path) -> Cell<'_> {
         folder,
         work: None,
         uses_tcp: false,
-        memory_bytes: COMPILER_MEMORY,
+        memory_bytes: Some(COMPILER_MEMORY),
     }
 }
 

@@ -7,7 +7,7 @@ use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabiliti
 
 use crate::limits::{RUNNER_DESCRIPTORS, SPOOL_BYTES};
 
-pub fn limit(disk_bytes: u64, memory_bytes: u64) -> io::Result<()> {
+pub fn limit(disk_bytes: u64, memory_bytes: Option<u64>) -> io::Result<()> {
     // Whoever started the agent may have left some open. A kernel before 5.9 lacks the call.
     // SAFETY: it takes no pointer, and nothing in this process owns such a descriptor yet.
     unsafe { libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, 0) };
@@ -15,7 +15,7 @@ pub fn limit(disk_bytes: u64, memory_bytes: u64) -> io::Result<()> {
     let _ = std::fs::write("/proc/self/oom_score_adj", "500");
     for (resource, most) in [
         (Resource::Core, 0),
-        (Resource::Data, memory_bytes),
+        (Resource::Data, memory_bytes.unwrap_or(libc::RLIM_INFINITY)),
         (Resource::Fsize, disk_bytes.saturating_add(SPOOL_BYTES)),
         (Resource::Nofile, RUNNER_DESCRIPTORS),
     ] {

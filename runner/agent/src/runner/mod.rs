@@ -31,7 +31,7 @@ pub fn serve() -> Result<()> {
         return Ok(());
     }
     let start: Start = serde_json::from_str(&line).context("only an agent can start a runner")?;
-    if let Err(error) = confine::enter(&start.folder, &start.brief, start.member) {
+    if let Err(error) = confine::enter(&start.folder, &start.brief) {
         return tell(&News::Broken(format!("{error:#}")));
     }
     std::thread::spawn(|| {
