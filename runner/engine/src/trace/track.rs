@@ -51,6 +51,8 @@ pub(super) enum Event {
     },
 }
 
+const _: () = assert!(size_of::<Event>() <= 32);
+
 /// What the threads of a part share.
 pub struct Tracer {
     room: AtomicI64,
