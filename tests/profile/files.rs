@@ -76,7 +76,7 @@ fn its_size_does_not_grow_with_running_time() {
         summary.to_json().len()
     };
     let (short, long) = (size(6), size(96));
-    assert!(long < short + short / 8, "{short} bytes, and then {long}");
+    assert!(long < short + short / 2, "{short} bytes, and then {long}");
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod regions;
 mod steering;
 mod traces;
 
+use std::panic::{RefUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use local::Scene;
@@ -58,5 +59,15 @@ fn assert_about(what: &str, found: f64, expected: f64) {
     assert!(
         (1.0 / 1.5..1.5).contains(&ratio),
         "{what}: {found}, not {expected}"
+    );
+}
+
+/// A hypervisor can take the processor away unseen, so a run whose times are off is made again.
+/// A failure within `run` stands at once.
+fn assert_times(run: impl Fn() -> Summary, check: impl Fn(&Summary) + RefUnwindSafe) {
+    let passes = |summary: Summary| catch_unwind(|| check(&summary)).is_ok();
+    assert!(
+        (0..3).any(|_| passes(run())),
+        "the times were off in three runs"
     );
 }

@@ -2,7 +2,7 @@
 
 use rove_profile::summary::{CallKind, CollectiveKind, Flow, Mpi, Summary};
 
-use crate::{assert_about, profile};
+use crate::{assert_about, assert_times, profile};
 
 fn calls(mpi: &Mpi, kind: CallKind) -> u64 {
     let found = mpi.calls.iter().find(|calls| calls.kind == kind);
@@ -98,15 +98,18 @@ pub fn assert_shape(summary: &Summary) {
 #[test]
 fn ranks_have_their_shape_and_counts_on_any_cores() {
     for cores in [1, 2, 4] {
-        let summary = profile("ring.c", &format!("-n 4 --cores {cores} -- 50"));
-        assert_counts(&summary, 50);
-        assert_shape(&summary);
-        assert_eq!(summary.hosts[0].ranks, [0, 1, 2, 3]);
-        let bursts = &summary.ranks[3].mpi.bursts;
-        assert_eq!(
-            bursts.course.len() as u64,
-            bursts.count.div_ceil(bursts.span)
-        );
+        let run = || {
+            let summary = profile("ring.c", &format!("-n 4 --cores {cores} -- 50"));
+            assert_counts(&summary, 50);
+            assert_eq!(summary.hosts[0].ranks, [0, 1, 2, 3]);
+            let bursts = &summary.ranks[3].mpi.bursts;
+            assert_eq!(
+                bursts.course.len() as u64,
+                bursts.count.div_ceil(bursts.span)
+            );
+            summary
+        };
+        assert_times(run, assert_shape);
     }
 }
 

@@ -1,12 +1,14 @@
 //! Parallel regions, and the time between them.
 
 use std::path::Path;
+use std::time::Duration;
 
 use rove_profile::summary::{Schedule, Summary};
 use rove_test_support::{build_rust_guest, repository};
+use rustix::process::Signal;
 
-use crate::local::Scene;
-use crate::{assert_about, profile, read, region, source};
+use crate::local::{FAILED, Scene};
+use crate::{assert_about, assert_times, profile, read, region, scene_with, source};
 
 /// Of `shapes.c`, with four threads.
 pub fn assert_counts(summary: &Summary, rounds: u64) {
@@ -70,25 +72,45 @@ pub fn assert_shape(summary: &Summary) {
 #[test]
 fn a_program_has_its_shape_on_one_core_and_on_two() {
     for cores in [1, 2] {
-        let summary = profile("shapes.c", &format!("--threads 4 --cores {cores} -- 60"));
-        assert_counts(&summary, 60);
-        assert_shape(&summary);
-        assert_eq!((summary.cores(), summary.threads), (cores, 4));
-        assert_about(
-            "core time",
-            summary.core_seconds(),
-            f64::from(cores) * summary.seconds,
-        );
-        assert!(summary.finished && summary.is_whole());
-        assert_eq!(summary.program.args, ["60"]);
-        assert!(summary.ranks[0].own_threads.is_empty());
-        if cores == 1 {
+        let run = || {
+            let summary = profile("shapes.c", &format!("--threads 4 --cores {cores} -- 60"));
+            assert_counts(&summary, 60);
+            assert_eq!((summary.cores(), summary.threads), (cores, 4));
+            assert!(summary.finished && summary.is_whole());
+            assert_eq!(summary.program.args, ["60"]);
+            summary
+        };
+        assert_times(run, |summary| {
+            assert_shape(summary);
+            assert!(summary.ranks[0].own_threads.is_empty());
+            let core_seconds = f64::from(cores) * summary.seconds;
+            assert_about("core time", summary.core_seconds(), core_seconds);
+            assert!(summary.ranks[0].total().useful < core_seconds * 1.01);
             // Each thread waits for the core while those before it work: 10 units at the least.
-            let skewed = region(&summary, "skewed").total();
-            assert!(skewed.waiting_for_core > skewed.useful / 2.0, "{skewed:#?}");
-            assert!(summary.ranks[0].total().useful < summary.seconds * 1.01);
-        }
+            let skewed = region(summary, "skewed").total();
+            assert!(
+                cores > 1 || skewed.waiting_for_core > skewed.useful / 2.0,
+                "{skewed:#?}"
+            );
+        });
     }
+}
+
+#[test]
+fn time_that_the_system_takes_away_is_not_work() {
+    let scene = scene_with("shapes.c");
+    let mut job = scene.start("run guest.wasm --cores 1 --profile profile.json -- 1000000 loud");
+    job.until_it_says("round");
+    job.signal(Signal::STOP);
+    std::thread::sleep(Duration::from_millis(500));
+    job.signal(Signal::CONT);
+    job.signal(Signal::TERM);
+    job.wait(FAILED);
+    let summary = read(&scene);
+    assert!(
+        summary.ranks[0].total().useful < summary.seconds - 0.4,
+        "{summary:#?}"
+    );
 }
 
 #[test]
@@ -104,14 +126,16 @@ fn a_region_is_named_by_its_function_file_and_line() {
 #[test]
 fn spinning_and_sleeping_are_not_work() {
     for cores in [1, 2] {
-        let summary = profile("waits.c", &format!("--threads 2 --cores {cores}"));
-        let unit = region(&summary, "locked").threads[0].useful;
-        for function in ["spinning", "yielding", "locked"] {
-            let threads = &region(&summary, function).threads;
-            assert!(threads[1].useful < unit / 2.0, "{function}: {threads:#?}");
-        }
-        let serial = summary.ranks[0].serial;
-        assert!(serial.asleep > 0.15 && serial.useful < 0.1, "{serial:#?}");
+        let run = || profile("waits.c", &format!("--threads 2 --cores {cores}"));
+        assert_times(run, |summary| {
+            let unit = region(summary, "locked").threads[0].useful;
+            for function in ["spinning", "yielding", "locked"] {
+                let threads = &region(summary, function).threads;
+                assert!(threads[1].useful < unit / 2.0, "{function}: {threads:#?}");
+            }
+            let serial = summary.ranks[0].serial;
+            assert!(serial.asleep > 0.15 && serial.useful < 0.1, "{serial:#?}");
+        });
     }
 }
 

@@ -8,7 +8,7 @@ use rove_profile::Summary;
 
 use crate::driver::{Guest, Run, Share};
 use crate::local::{self, STOPPED, Scene};
-use crate::{assert_about, messages, read, region, regions, source};
+use crate::{assert_about, assert_times, messages, read, region, regions, source};
 
 const STEP: Duration = Duration::from_millis(15);
 
@@ -31,6 +31,10 @@ fn summary(run: &Run) -> Summary {
 
 #[test]
 fn it_is_kept_over_looks_resizes_crashes_and_restores() {
+    assert_times(disturbed_regions, regions::assert_shape);
+}
+
+fn disturbed_regions() -> Summary {
     let mut run = start("shapes.c", 1, 4, 60);
     let mut useful = 0.0;
     for _ in 0..8 {
@@ -54,7 +58,6 @@ fn it_is_kept_over_looks_resizes_crashes_and_restores() {
     assert_eq!(run.finish().0, Outcome::Exited(0));
     let summary = summary(&run);
     regions::assert_counts(&summary, 60);
-    regions::assert_shape(&summary);
     let stays = &summary.ranks[0].stays;
     assert!(stays.len() <= 2, "{stays:#?}");
     assert_about(
@@ -62,6 +65,7 @@ fn it_is_kept_over_looks_resizes_crashes_and_restores() {
         stays.iter().map(|stay| stay.seconds).sum(),
         summary.seconds,
     );
+    summary
 }
 
 #[test]
@@ -81,6 +85,10 @@ fn a_running_job_shows_the_region_that_it_is_in_and_a_pause_is_in_no_total() {
 
 #[test]
 fn it_moves_with_each_rank() {
+    assert_times(moved_ranks, messages::assert_shape);
+}
+
+fn moved_ranks() -> Summary {
     let mut run = start("ring.c", 4, 1, 50);
     let placements: [&[&[u32]]; 3] = [
         &[&[0, 2], &[1, 3]],
@@ -111,7 +119,7 @@ fn it_moves_with_each_rank() {
         (hosts, hosts)
     );
     messages::assert_counts(&summary, 50);
-    messages::assert_shape(&summary);
+    summary
 }
 
 #[test]
@@ -120,7 +128,9 @@ fn ranks_that_leave_the_world_and_come_back_keep_theirs() {
     scene.stop_at_gate("run malleable.wasm -n 3 --checkpoint saved --profile profile.json");
     assert!(!read(&scene).finished);
     let reductions = |ranks: u32, gates: &[u32]| {
-        let mut job = scene.start(&format!("restore saved -n {ranks} --profile profile.json"));
+        let mut job = scene.start(&format!(
+            "restore saved -n {ranks} -c 1 --profile profile.json"
+        ));
         gates.iter().for_each(|&gate| job.go_on_to_gate(gate));
         match gates {
             [] => job.finish(0),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::local::{STOPPED, Scene};
+use crate::local::Scene;
 use crate::{read, scene_with};
 
 struct Slice {
@@ -27,16 +27,17 @@ fn chrome(scene: &Scene) -> (Value, Rows) {
     for event in trace["traceEvents"].as_array().unwrap() {
         assert!(event["pid"].as_u64().unwrap() > 0);
         let [states, regions] = rows.entry(event["tid"].as_u64().unwrap()).or_default();
-        let slice = |end_ns: u64| Slice {
-            name: event["name"].as_str().unwrap().into(),
-            start_ns: ns(&event["ts"]),
-            end_ns,
-        };
-        match event["ph"].as_str().unwrap() {
-            "X" => states.push(slice(ns(&event["ts"]) + ns(&event["dur"]) + 1)),
-            "B" => regions.push(slice(u64::MAX)),
-            "E" => regions.last_mut().unwrap().end_ns = ns(&event["ts"]),
-            phase => assert!(["M", "s", "f", "i"].contains(&phase)),
+        if event["ph"] == "X" {
+            let slices = if event["cat"] == "region" {
+                regions
+            } else {
+                states
+            };
+            slices.push(Slice {
+                name: event["name"].as_str().unwrap().into(),
+                start_ns: ns(&event["ts"]),
+                end_ns: ns(&event["ts"]) + ns(&event["dur"]) + 1,
+            });
         }
     }
     for [states, regions] in rows.values() {
@@ -68,10 +69,10 @@ fn a_chrome_trace_has_every_region_and_agrees_with_the_summary() {
     );
     for [_, regions] in rows.values() {
         let names = regions.iter().map(|it| it.name.split(' ').next().unwrap());
-        assert_eq!(
-            names.collect::<Vec<_>>(),
-            ["skewed", "in_turn", "mixed"].repeat(10)
-        );
+        let mut names: Vec<&str> = names.collect();
+        // A worker that has finished its part comes back for tasks.
+        names.dedup();
+        assert_eq!(names, ["skewed", "in_turn", "mixed"].repeat(10));
         assert!(regions[0].name.contains("shapes.c:"));
     }
     let states = || rows.values().flat_map(|row| &row[0]);
@@ -143,17 +144,22 @@ fn a_full_trace_ends_early_on_every_row_and_says_so() {
 
 #[test]
 fn a_restored_jobs_trace_goes_on_from_its_checkpoint() {
-    let scene = scene_with("shapes.c");
-    let flags = "--stop-after 30ms --trace t.json";
-    scene.run(
-        &format!("run guest.wasm --threads 4 --checkpoint saved {flags} -- 1000000"),
-        STOPPED,
-    );
-    let main_thread = || chrome(&scene).1.into_values().next().unwrap();
-    let stopped_ns = main_thread()[0].last().unwrap().end_ns;
-    scene.run(&format!("restore saved {flags}"), STOPPED);
-    let resumed_ns = main_thread()[0][0].start_ns;
-    crate::assert_about("the start", resumed_ns as f64, stopped_ns as f64);
+    let scene = Scene::with("malleable");
+    scene.stop_at_gate("run malleable.wasm --checkpoint saved --trace t.json");
+    let states = || {
+        chrome(&scene)
+            .1
+            .into_values()
+            .next()
+            .unwrap()
+            .into_iter()
+            .next()
+            .unwrap()
+    };
+    let stopped_ns = states().last().unwrap().end_ns;
+    scene.run("restore saved --trace t.json", 0);
+    // The two are read from different clocks.
+    assert!(states()[0].start_ns.abs_diff(stopped_ns) < stopped_ns / 2);
 }
 
 #[test]

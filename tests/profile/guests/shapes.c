@@ -1,4 +1,5 @@
 // Regions of known shape, for a team of four. A round has 46 units of work, of which 10 are serial.
+// The argument is the number of rounds. With a second, it tells of each.
 #include "work.h"
 #include <omp.h>
 #include <stdio.h>
@@ -43,6 +44,7 @@ int main(int argc, char **argv) {
     skewed();
     in_turn();
     mixed();
+    if (argc > 2) fputs("round\n", stderr);
   }
   puts("done");
 }

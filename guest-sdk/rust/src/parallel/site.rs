@@ -47,8 +47,11 @@ pub struct Visit {
 
 impl Visit {
     pub fn as_owner(site: Site) -> Visit {
-        let cores = cores();
-        Visit::begin(RUN.get().unwrap_or(Run { site, cores }), 0)
+        let new = || Run {
+            site,
+            cores: cores(),
+        };
+        Visit::begin(RUN.get().unwrap_or_else(new), 0)
     }
 
     /// `number` is 0 for the owner alone.

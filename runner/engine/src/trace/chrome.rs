@@ -80,43 +80,27 @@ impl Trace {
         out.write_all(b"\n]}\n")
     }
 
+    /// Of slices that begin together, viewers take the first or the longest to enclose the others.
     fn write_slices(&self, out: &mut impl Write, row: Row, timeline: &Timeline) -> io::Result<()> {
-        let mut spans = timeline.spans.iter().peekable();
-        let mut write_until = |out: &mut dyn Write, end_ns: u64| {
-            while let Some(span) = spans.next_if(|span| span.start_ns < end_ns) {
-                // A nanosecond short, so that a reader's rounding never makes neighbours overlap.
-                let length = Micros(span.end_ns - span.start_ns - 1);
-                let (start, name) = (Micros(span.start_ns), quoted(&self.name(span.state)));
-                event!(
-                    out,
-                    "X",
-                    row,
-                    r#""ts":{start},"dur":{length},"name":{name}"#
-                )?;
-            }
-            io::Result::Ok(())
+        let mut write = |category: &str, name: &str, start_ns: u64, end_ns: u64| {
+            // A nanosecond short, so that a reader's rounding does not make neighbours overlap.
+            let (start, length) = (Micros(start_ns), Micros(end_ns - start_ns - 1));
+            let name = quoted(name);
+            event!(
+                out,
+                "X",
+                row,
+                r#""ts":{start},"dur":{length},"cat":"{category}","name":{name}"#
+            )
         };
-        for visit in &timeline.visits {
-            write_until(out, visit.start_ns)?;
-            let (start, name) = (
-                Micros(visit.start_ns),
-                quoted(&self.region_name(visit.construct)),
-            );
-            event!(
-                out,
-                "B",
-                row,
-                r#""ts":{start},"cat":"region","name":{name}"#
-            )?;
-            write_until(out, visit.end_ns)?;
-            event!(
-                out,
-                "E",
-                row,
-                r#""ts":{},"cat":"region""#,
-                Micros(visit.end_ns)
-            )?;
+        let mut visits = timeline.visits.iter().peekable();
+        for span in &timeline.spans {
+            while let Some(visit) = visits.next_if(|visit| visit.start_ns <= span.start_ns) {
+                let name = self.region_name(visit.construct);
+                write("region", &name, visit.start_ns, visit.end_ns)?;
+            }
+            write("state", &self.name(span.state), span.start_ns, span.end_ns)?;
         }
-        write_until(out, u64::MAX)
+        Ok(())
     }
 }
