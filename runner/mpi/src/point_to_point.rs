@@ -2,7 +2,7 @@
 
 use crate::abi::{self, Class, Handle, Kind, mode};
 use crate::call::Wanted;
-use crate::datatype::Buffer;
+use crate::datatype::{Buffer, FIRST_DERIVED};
 use crate::matching::Pattern;
 use crate::packet::Envelope;
 use crate::request::{Owner, Request, RequestId, Status, Work};
@@ -23,6 +23,14 @@ pub struct Message {
     pub peer: i32,
     pub tag: i32,
     pub comm: Handle,
+}
+
+impl Message {
+    /// Whether it is sure to be a few hundred bytes at most.
+    #[inline(always)]
+    pub fn is_small(&self) -> bool {
+        self.count <= 16 && self.datatype < Kind::Datatype.handle(FIRST_DERIVED)
+    }
 }
 
 /// A send or a receive that has been checked.

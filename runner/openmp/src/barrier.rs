@@ -69,8 +69,10 @@ impl Call<'_> {
                 team.reset_constructs(self.thread.member.loops);
                 next |= WAS_RESET;
             }
-            team.barrier.close(self.path);
-            self.path.barriers += u64::from(is_measured);
+            if is_measured {
+                team.barrier.close(self.path);
+                self.path.barriers += 1;
+            }
             team.barrier.store(u64::from(next) << 32, SeqCst);
             self.wake_team();
         }

@@ -28,14 +28,21 @@ pub struct Lineage {
     is_outermost: bool,
 }
 
-/// One thread's part in finding the critical path. The caller says what a unit of work is.
+/// A shorter stretch is not worth a second write to a line that others spin on. The member that
+/// closes the meeting counts its own instead.
+const SHORTEST_SHARED_NS: u64 = 2000;
+
+/// One thread's part in finding the critical path, in nanoseconds of work.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Path {
     /// Its work since it last arrived at a barrier, or at a region's end. Arriving takes it.
     pub stretch: u64,
     /// The longest stretch of each meeting that it has closed, summed, and the barriers among them.
     pub slowest: u64,
     pub barriers: u64,
+    /// The stretch that it last arrived with.
+    brought: u64,
 }
 
 /// A word in which a team meets. The longest stretch lies in the same cache line, which every
@@ -62,7 +69,8 @@ impl Meeting {
     #[inline]
     pub fn bring(&self, path: &mut Path) {
         let stretch = std::mem::take(&mut path.stretch);
-        if stretch > 0 {
+        path.brought = stretch;
+        if stretch >= SHORTEST_SHARED_NS {
             let displaced = self.longest.swap(stretch, Relaxed);
             if displaced > stretch {
                 self.longest.fetch_max(displaced, Relaxed);
@@ -76,8 +84,9 @@ impl Meeting {
         let longest = self.longest.load(Relaxed);
         if longest > 0 {
             self.longest.store(0, Relaxed);
-            path.slowest = path.slowest.saturating_add(longest);
         }
+        let longest = longest.max(std::mem::take(&mut path.brought));
+        path.slowest = path.slowest.saturating_add(longest);
     }
 }
 

@@ -239,7 +239,9 @@ impl Call<'_> {
         if Tally(team.unfinished.load(SeqCst)).threads() > 0 {
             return self.help();
         }
-        team.unfinished.close(self.path);
+        if self.thread.is_in_outermost_region() {
+            team.unfinished.close(self.path);
+        }
         let thread = &mut *self.thread;
         let (Some(member), Some(frame)) = (thread.outer_members.pop(), thread.outer_frames.pop())
         else {

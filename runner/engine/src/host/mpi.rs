@@ -161,6 +161,9 @@ fn communication() -> Vec<HostFunction> {
         import("mpi_send", "iiiiiiii>i", |cx, args| {
             let (message, how) = (message(args), args[6] as u32);
             let kind = by_mode(how, CallKind::Send, CallKind::Post);
+            if message.is_small() {
+                cx.state.recorder.expect_small_send();
+            }
             cx.mpi_eventually(kind, args[7], |call| call.send(&message, how))
         }),
         import("mpi_receive", "iiiiiiiii>i", |cx, args| {

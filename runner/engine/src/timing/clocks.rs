@@ -13,6 +13,32 @@ pub const READING_NS: u64 = 10;
 /// system's time slices are longer than this, so the lap that one falls in ends with an audit.
 const AUDIT_NS: u64 = 500_000;
 
+/// What some short operation usually takes, from timing it now and then.
+#[derive(Default)]
+pub struct Estimate {
+    pub usual_ns: u64,
+    until_sample: u32,
+    samples: u32,
+}
+
+impl Estimate {
+    /// It is prime, so as not to fall in step with a program.
+    const PERIOD: u32 = 61;
+
+    /// Whether this run of the operation is to be timed. The first runs are more often.
+    #[inline(always)]
+    pub fn is_due(&mut self) -> bool {
+        let left = self.until_sample.checked_sub(1);
+        self.until_sample = left.unwrap_or(self.samples);
+        left.is_none()
+    }
+
+    pub fn note(&mut self, ns: u64) {
+        self.samples = (self.samples + 1).min(Self::PERIOD - 1);
+        self.usual_ns = (7 * self.usual_ns + ns).div_ceil(8);
+    }
+}
+
 /// The processor's own counter, where it runs at a fixed rate.
 #[cfg(target_arch = "x86_64")]
 mod counter {

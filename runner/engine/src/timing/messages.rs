@@ -1,6 +1,7 @@
 //! What a recorder notes of MPI calls.
 
-use super::ledger::{Activity, Bursts, Calls, CollectiveKey, Ledger, Total, Traffic};
+use super::clocks::Estimate;
+use super::ledger::{self, Activity, Bursts, Calls, CollectiveKey, Ledger, Total, Traffic};
 use super::recorder::{Errand, Recorder};
 use crate::limits;
 use crate::trace::Envelope;
@@ -10,6 +11,18 @@ use serde::{Deserialize, Serialize};
 
 /// Partners whose numbers differ by a multiple of this share a balance.
 const BALANCES: usize = 64;
+
+/// A small send that took longer did other work too.
+const LONGEST_SMALL_SEND_NS: u64 = 20_000;
+
+/// The clock is not read before a small send, where its receiver would wait for that too.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Start {
+    #[default]
+    Timed,
+    Sampled,
+    Estimated,
+}
 
 const KINDS: [CallKind; 8] = [
     CallKind::Send,
@@ -42,7 +55,14 @@ pub(super) struct Messages {
     #[serde(skip)]
     calls: [Calls; KINDS.len()],
     #[serde(skip)]
+    start: Start,
+    #[serde(skip)]
+    small_send: Estimate,
+    #[serde(skip)]
     traffic: Traffic,
+    /// Not yet in `traffic`, since the next collective is often the same.
+    #[serde(skip)]
+    latest: Option<(CollectiveKey, ledger::Collective)>,
 }
 
 impl Messages {
@@ -59,8 +79,28 @@ impl Messages {
         let call = std::mem::take(&mut self.call);
         self.calls[self.kind].add(&call);
         if let Some(key) = self.collective {
-            let time = &mut self.traffic.collectives.entry(key).or_default().time;
-            time.add(&Calls { calls: 0, ..call });
+            self.totals_of(key).time.add(&Calls { calls: 0, ..call });
+        }
+    }
+
+    #[inline(always)]
+    fn totals_of(&mut self, key: CollectiveKey) -> &mut ledger::Collective {
+        if self.latest.as_ref().is_some_and(|latest| latest.0 != key) {
+            self.settle_latest();
+        }
+        &mut self
+            .latest
+            .get_or_insert_with(|| (key, Default::default()))
+            .1
+    }
+
+    fn settle_latest(&mut self) {
+        if let Some((key, totals)) = self.latest.take() {
+            self.traffic
+                .collectives
+                .entry(key)
+                .or_default()
+                .add(&totals);
         }
     }
 
@@ -87,6 +127,7 @@ impl Messages {
 
     pub fn report(&mut self, ledger: &mut Ledger) {
         self.settle_call();
+        self.settle_latest();
         let mut traffic = std::mem::take(&mut self.traffic);
         let calls = KINDS.into_iter().zip(std::mem::take(&mut self.calls));
         traffic.calls = calls
@@ -101,6 +142,19 @@ impl Messages {
 }
 
 impl Recorder {
+    /// Comes just before [`Self::begin_mpi`], for a send of a few items.
+    #[inline(always)]
+    pub fn expect_small_send(&mut self) {
+        if self.watch.is_on && self.watch.track.is_none() && self.activity == Activity::Useful {
+            let is_due = self.messages.small_send.is_due();
+            self.messages.start = if is_due {
+                Start::Sampled
+            } else {
+                Start::Estimated
+            };
+        }
+    }
+
     /// `name` is the address of the program's name for the call, and `read` gives that name.
     #[inline(always)]
     pub fn begin_mpi(&mut self, kind: CallKind, name: u32, read: impl FnOnce() -> String) {
@@ -111,6 +165,7 @@ impl Recorder {
         if !matches!(self.activity, Activity::Mpi | Activity::MpiWaiting) {
             (self.errand, self.messages.kind) = (Errand::Mpi(kind), kind as usize);
             match kind {
+                _ if self.messages.start == Start::Estimated => return,
                 CallKind::Test => self.lap_before_test(),
                 _ => self.lap(),
             }
@@ -130,8 +185,17 @@ impl Recorder {
         if !self.watch.is_on {
             return;
         }
+        let start = std::mem::take(&mut self.messages.start);
+        if start == Start::Estimated {
+            self.lap_before(self.messages.small_send.usual_ns);
+        }
         if worked {
             self.activity = Activity::Mpi;
+        }
+        if start == Start::Sampled {
+            self.lap();
+            let ns = self.messages.call.busy.min(LONGEST_SMALL_SEND_NS);
+            self.messages.small_send.note(ns);
         }
         if let Some(deed) = deed {
             self.note(deed);
@@ -219,14 +283,14 @@ impl Recorder {
                     stride: call.stride,
                     class: size_class(call.bytes),
                 };
-                let collective = messages.traffic.collectives.entry(key).or_default();
+                let collective = messages.totals_of(key);
                 collective.time.calls += 1;
                 collective.nonblocking += u64::from(!call.blocks);
                 collective.bytes += call.bytes;
                 collective.sent_messages += u64::from(call.sent_messages);
                 collective.sent_bytes += call.sent_bytes;
                 (messages.collective, messages.in_round) = (Some(key), false);
-                messages.balances.fill(0);
+                messages.balances.clear();
                 if call.blocks {
                     messages.end_burst(self.worked_ns);
                 }

@@ -1,6 +1,6 @@
 //! One thread's stopwatch: its laps, its turns on a core, and its reports.
 
-use super::clocks::{self, READING_NS, quick_ns};
+use super::clocks::{self, Estimate, READING_NS, quick_ns};
 use super::ledger::{Activity, Ledger, Times, Total, grown_to};
 use super::messages::Messages;
 use super::regions::{Account, Accounts, Share};
@@ -12,8 +12,6 @@ use rove_profile::summary::CallKind;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
-/// Quick calls are timed once in this many. It is prime, so as not to fall in step with a program.
-const SAMPLE: u32 = 61;
 /// A quick call that took longer was interrupted.
 const LONGEST_QUICK_CALL_NS: u64 = 1000;
 /// The program's own code between two yields or empty tests is a busy wait if it is this short.
@@ -68,8 +66,7 @@ pub(super) struct Watch {
     pub queued_ns: u64,
     /// The estimated time of the quick calls in the running lap, and of one.
     quick_calls_ns: u64,
-    quick_call_ns: u64,
-    until_sample: u32,
+    quick_call: Estimate,
     thread: ThreadId,
     rank: u32,
     pub ledger: Arc<Mutex<Ledger>>,
@@ -132,6 +129,12 @@ impl Recorder {
     #[inline(always)]
     pub(super) fn lap(&mut self) {
         self.lap_until(self.now_ns());
+    }
+
+    /// Ends the lap as of a moment ago.
+    #[inline(always)]
+    pub(super) fn lap_before(&mut self, ago_ns: u64) {
+        self.lap_until(self.now_ns().saturating_sub(ago_ns));
     }
 
     #[inline(always)]
@@ -237,18 +240,15 @@ impl Recorder {
     #[inline(always)]
     pub fn begin_quick_call(&mut self) -> Option<u64> {
         let watch = &mut self.watch;
-        watch.quick_calls_ns += watch.quick_call_ns;
-        let is_sampled = watch.until_sample == 0;
-        watch.until_sample = watch.until_sample.checked_sub(1).unwrap_or(SAMPLE - 1);
-        (is_sampled && watch.is_on).then(quick_ns)
+        watch.quick_calls_ns += watch.quick_call.usual_ns;
+        (watch.is_on && watch.quick_call.is_due()).then(quick_ns)
     }
 
     #[inline(always)]
     pub fn end_quick_call(&mut self, began_ns: Option<u64>) {
         if let Some(began_ns) = began_ns {
             let ns = quick_ns().saturating_sub(began_ns + READING_NS);
-            let usual = &mut self.watch.quick_call_ns;
-            *usual = (7 * *usual + ns.min(LONGEST_QUICK_CALL_NS)).div_ceil(8);
+            (self.watch.quick_call).note(ns.min(LONGEST_QUICK_CALL_NS));
         }
     }
 

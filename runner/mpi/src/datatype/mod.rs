@@ -18,7 +18,7 @@ pub use predefined::*;
 pub type TypeId = u32;
 
 /// Leaves room for more predefined datatypes.
-const FIRST_DERIVED: TypeId = 256;
+pub const FIRST_DERIVED: TypeId = 256;
 
 /// `repeats` rows, `stride` bytes apart, each of `length` consecutive items. It is never empty.
 #[derive(Clone, Copy, Serialize, Deserialize)]
