@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use rove_protocol::{Move, Share, name_hosts};
+use rove_protocol::{Move, Share};
 
 use crate::board::Board;
 use crate::fit::lay_out;
@@ -108,9 +108,8 @@ fn best_move(board: &Board, job: &Job, staying: Prospect) -> Option<(Vec<Share>,
 }
 
 fn explain(job: &Job, shares: &[Share], going: Prospect, staying: Prospect) -> String {
-    let hosts = name_hosts(shares.iter().map(|share| &share.host));
     let mut reason = format!(
-        "moves to {hosts}: it gets {:.1} times as much done there, at {:.1} times its pace with {}",
+        "it gets {:.1} times as much done there, at {:.1} times its pace with {}",
         going.benefit(job, staying),
         going.pace / staying.pace,
         cores(total_cores(shares)),

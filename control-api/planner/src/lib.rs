@@ -23,6 +23,7 @@ mod tenant;
 mod tests;
 mod worth;
 
+use std::fmt;
 use std::sync::Arc;
 
 use rove_protocol::{JobId, Share};
@@ -57,7 +58,15 @@ pub struct Placement {
 pub struct Change {
     pub job: JobId,
     pub action: Action,
+    /// The action in words.
+    pub headline: String,
     pub reason: String,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.headline, self.reason)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -286,11 +286,7 @@ impl<'a> Queue<'_, 'a> {
             .filter(|_| !self.board.tenants[tenant].is_resized())
             .filter(|shares| self.board.can_move(job, shares));
         match found {
-            Some(shares) => {
-                let hosts = name_hosts(shares.iter().map(|share| &share.host));
-                let reason = format!("moves to {hosts}: {cause}");
-                self.board.unseat(tenant, Action::Move(shares), reason);
-            }
+            Some(shares) => self.board.unseat(tenant, Action::Move(shares), cause),
             None => {
                 let reason = format!("{cause}, and no other has room now");
                 self.board.unseat(tenant, Action::Evict, reason);

@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use rove_protocol::{CoreRange, Share, name_hosts};
+use rove_protocol::{CoreRange, Share};
 
 use crate::board::{Board, Room, Slot};
 use crate::fit::{lay_out, sole_share};
@@ -228,11 +228,7 @@ fn pack(board: &mut Board, place: usize) {
     let packed = spread_anywhere(Needs { cores, ..job.needs }, &past, &hosts);
     let cause = tenant.reason.clone();
     match packed.ok().filter(|shares| board.can_move(job, shares)) {
-        Some(shares) => {
-            let hosts = name_hosts(shares.iter().map(|share| &share.host));
-            let reason = format!("moves onto {hosts}: {cause}");
-            board.unseat(place, Action::Move(shares), reason);
-        }
+        Some(shares) => board.unseat(place, Action::Move(shares), cause),
         None => {
             for stake in 0..board.tenants[place].stakes.len() {
                 let stake = &mut board.tenants[place].stakes[stake];

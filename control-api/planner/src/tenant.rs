@@ -1,7 +1,8 @@
 //! A job that is on hosts during a pass: one that was running, or one that the pass has placed.
 
-use rove_protocol::Share;
+use rove_protocol::{Share, name_hosts};
 
+use crate::reasons::cores;
 use crate::{Action, Change, Job, Placement, Plan, State, total_cores};
 
 pub struct Tenant<'a> {
@@ -109,22 +110,22 @@ impl Tenant<'_> {
             None if self.is_resized() => Action::Resize(self.resized()),
             None => return,
         };
-        let reason = match &action {
+        let headline = match &action {
             Action::Resize(shares) => {
                 let (from, to) = (total_cores(self.shares()), total_cores(shares));
                 let verb = if to < from { "shrinks" } else { "grows" };
-                format!(
-                    "{verb} from {from} to {}: {}",
-                    crate::reasons::cores(to),
-                    self.reason
-                )
+                format!("{verb} from {from} to {}", cores(to))
             }
-            _ => self.reason,
+            Action::Move(shares) => {
+                format!("moves to {}", name_hosts(shares.iter().map(|it| &it.host)))
+            }
+            Action::Suspend | Action::Evict => "stops".into(),
         };
         plan.changes.push(Change {
             job,
             action,
-            reason,
+            headline,
+            reason: self.reason,
         });
     }
 }

@@ -125,7 +125,7 @@ fn a_closed_host_s_jobs_move_by_priority_or_wait() {
     assert_eq!(
         world.add(idle("b", 1)),
         [
-            "1: host a is drained, and no other has room now",
+            "1: stops: host a is drained, and no other has room now",
             "2: moves to host b: host a is drained"
         ]
     );
@@ -134,7 +134,10 @@ fn a_closed_host_s_jobs_move_by_priority_or_wait() {
 
 #[test]
 fn ranks_that_cannot_be_held_twice_are_stopped_and_placed_anew() {
-    for (used_memory, first) in [(GIB, "1: moves to"), (3 * GIB, "1: host b is leaving, and")] {
+    for (used_memory, first) in [
+        (GIB, "1: moves to"),
+        (3 * GIB, "1: stops: host b is leaving, and"),
+    ] {
         let mut world = World::of(&[idle("a", 1), idle("b", 1)]);
         world.submit(Job {
             used_memory,

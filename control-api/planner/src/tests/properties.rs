@@ -181,7 +181,7 @@ fn every_plan_is_sound_and_the_grid_comes_to_rest() {
     for seen in [
         "grows",
         "shrinks",
-        "moves onto",
+        "needs room",
         "as much done",
         "higher priority (",
         "is drained",

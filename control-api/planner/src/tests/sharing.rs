@@ -41,7 +41,7 @@ fn a_spread_range_gives_up_a_whole_host() {
     world.submit(job(1, within(1, 2)).with_ranks(2));
     assert_eq!(
         world.submit(job(2, Cores::WholeHost)),
-        ["1: moves onto host a: job 2 needs room", "2: b x1"]
+        ["1: moves to host a: job 2 needs room", "2: b x1"]
     );
     world.finish(2);
     assert_eq!(world.layout(), "1: a x1 [0], b x1 [1]");
@@ -98,7 +98,7 @@ fn a_higher_priority_suspends_as_few_and_as_low_as_it_can() {
     }
     assert_eq!(
         world.submit(job(4, within(1, 1)).at(5)),
-        ["2: job 4 has a higher priority (5)", "4: a x1"]
+        ["2: stops: job 4 has a higher priority (5)", "4: a x1"]
     );
     assert_eq!(world.finish(4), ["2: a x1"]);
     world.submit(job(5, within(2, 2)).at(5));
@@ -134,7 +134,7 @@ fn room_that_is_coming_free_is_waited_for_and_kept() {
     world.pending.push(job(3, within(3, 3)).at(1));
     assert_eq!(
         world.submit(job(4, within(1, 1)).at(1)),
-        ["2: job 4 has a higher priority (1)", "4: a x1"]
+        ["2: stops: job 4 has a higher priority (1)", "4: a x1"]
     );
     assert_eq!(world.reasons[&3], "room is being made for it on host a");
 }

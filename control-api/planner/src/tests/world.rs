@@ -44,13 +44,9 @@ impl<'a> World<'a> {
         let mut lines = Vec::new();
         let reasons = plan.waiting.iter().map(|(id, why)| (id.0, why.to_string()));
         self.reasons = reasons.collect();
-        for Change {
-            job,
-            action,
-            reason,
-        } in plan.changes
-        {
-            lines.push(format!("{job}: {reason}"));
+        for change in plan.changes {
+            lines.push(format!("{}: {change}", change.job));
+            let Change { job, action, .. } = change;
             let place = self.running.iter().position(|it| it.job.id == job).unwrap();
             match action {
                 Action::Resize(shares) | Action::Move(shares) => {

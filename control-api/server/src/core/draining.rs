@@ -155,7 +155,7 @@ impl Core {
         self.set_margins();
         self.advance_terms();
         let closed = self.hosts.iter().filter_map(|(name, host)| {
-            let closure = self.closure(host).filter(|_| host.link.is_some())?;
+            let closure = self.closure(host)?;
             Some((name.clone(), format!("host {name} {closure}")))
         });
         for (name, cause) in closed.collect::<Vec<_>>() {

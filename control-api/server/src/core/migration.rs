@@ -83,7 +83,7 @@ impl Core {
             placement: run.shares(),
         };
         self.begin(id, Activity::Running);
-        self.record(id, kind, message);
+        self.record_outcome(id, kind, message);
     }
 
     /// Ends a migration or suspension that has not reached its goal. Does nothing otherwise.
@@ -113,6 +113,7 @@ impl Core {
             _ => return,
         };
         self.begin(id, Activity::Running);
+        self.annotate(id).notes.cause = None;
         self.record(id, kind, format!("{what} failed: {cause}"));
     }
 }

@@ -221,6 +221,9 @@ impl Core {
     fn record(&mut self, id: JobId, kind: EventKind, message: impl Into<String>) -> u64 {
         let time = self.now;
         let job = self.change(id);
+        if matches!(kind, EventKind::Requested | EventKind::Placed { .. }) {
+            job.notes.cause = None;
+        }
         let (offset, attempt) = (job.events, job.attempt);
         job.events += 1;
         let event = Event {
@@ -253,6 +256,11 @@ impl Core {
             placement: (self.jobs[&id].placed()).map_or(Vec::new(), |(run, _)| run.shares()),
             delivered,
         };
+        // A short job's result can overtake the report of its start.
+        let ran = Duration::try_from_secs_f64(finish.usage.running_seconds).ok();
+        let began = ran.filter(|it| !it.is_zero()).and_then(|it| self.now.checked_sub(it).ok());
+        let job = self.change(id);
+        job.started = job.started.or(began);
         // A run that ends before it has started knows less than the checkpoint.
         if finish.usage != Default::default() {
             self.change(id).usage = finish.usage;

@@ -63,34 +63,39 @@ impl Core {
         for placement in plan.placements {
             self.place(placement);
         }
-        for Change {
-            job: id,
-            action,
-            reason,
-        } in plan.changes
-        {
-            match action {
-                Action::Resize(shares) => {
-                    let request = self.record(id, EventKind::Planned, reason);
-                    self.take_up(id, shares, (request, false));
-                }
-                Action::Move(shares) => self.displace_to(id, shares, reason),
-                Action::Evict => self.displace(id, Displacement::evicted(reason)),
-                Action::Suspend => {
-                    let is_outranked = true;
-                    self.displace(
-                        id,
-                        Displacement {
-                            reason,
-                            is_outranked,
-                        },
-                    );
-                }
+        plan.changes
+            .into_iter()
+            .for_each(|change| self.make(change));
+    }
+
+    fn make(&mut self, change: Change) {
+        let id = change.job;
+        let request = self.record(id, EventKind::Planned, change.to_string());
+        let Change { action, reason, .. } = change;
+        match action {
+            Action::Resize(shares) => {
+                self.annotate(id).notes.cause = Some(reason);
+                self.take_up(id, shares, (request, false));
+            }
+            Action::Move(shares) => {
+                self.annotate(id).notes.cause = Some(reason);
+                self.displace_to(id, request, shares);
+            }
+            Action::Evict | Action::Suspend => {
+                let is_outranked = action == Action::Suspend;
+                self.displace(
+                    id,
+                    request,
+                    Displacement {
+                        reason,
+                        is_outranked,
+                    },
+                );
             }
         }
     }
 
-    fn displace_to(&mut self, id: JobId, shares: Vec<Share>, reason: String) {
+    fn displace_to(&mut self, id: JobId, request: u64, shares: Vec<Share>) {
         self.note_try(id, 0);
         let job = self.change(id);
         job.notes.moves += 1;
@@ -98,22 +103,27 @@ impl Core {
             job.pinned.clear();
         }
         let route = Route::to(shares, job.world);
-        let request = self.record(id, EventKind::Planned, reason);
         self.set_out(id, request, route);
     }
 
-    fn displace(&mut self, id: JobId, displacement: Displacement) {
+    fn displace(&mut self, id: JobId, request: u64, displacement: Displacement) {
         let job = &self.jobs[&id];
         let has_started = job.placed().is_some_and(|(run, _)| run.started);
         self.note_try(id, job.failed_try().map_or(0, |it| it.stops) + 1);
-        let message = format!("stops: {}", displacement.reason);
-        let request = self.record(id, EventKind::Planned, message);
         self.change(id).displaced = Some(displacement);
         match has_started {
             true => self.save(id, request, Activity::Suspending),
-            // It has done nothing that is worth the wait for it to load.
-            false => self.set_aside(id),
+            // It has done nothing since its checkpoint, and loading could take long.
+            false => self.suspended(id),
         }
+    }
+
+    /// Records how a move or a resize has turned out, and why it was begun if the planner began it.
+    pub(super) fn record_outcome(&mut self, id: JobId, kind: EventKind, mut message: String) {
+        if let Some(cause) = self.annotate(id).notes.cause.take() {
+            message += &format!(", because {cause}");
+        }
+        self.record(id, kind, message);
     }
 
     fn note_try(&mut self, id: JobId, stops: u32) {

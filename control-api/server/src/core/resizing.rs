@@ -121,7 +121,7 @@ impl Core {
             in_parallel_region: self.jobs[&id].usage.in_parallel_region,
             placement: self.jobs[&id].view().placement,
         };
-        self.record(id, kind, format!("{verb} {}", count(cores, "core")));
+        self.record_outcome(id, kind, format!("{verb} {}", count(cores, "core")));
     }
 
     /// What the job would have while it adapts to `ranks`.

@@ -25,6 +25,8 @@ pub struct Notes {
     /// How often the planner has set out to move it.
     pub(super) moves: u32,
     pub(super) last_try: Option<Try>,
+    /// Of the move or resize that the planner has begun.
+    pub(super) cause: Option<String>,
 }
 
 /// A move or a stop of the planner's. It has failed if the job runs on under the same attempt.

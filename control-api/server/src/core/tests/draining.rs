@@ -39,6 +39,8 @@ fn a_drained_host_s_job_moves_though_it_was_put_there() {
     grid.obey(&["a", "b"]);
     assert_eq!(grid.standing(id), "running [b] 2");
     assert_eq!(grid.planned(id), ["moves to host b: host a is drained"]);
+    let told = &grid.events.last().unwrap().1.message;
+    assert!(told.ends_with("because host a is drained"), "{told}");
     assert_eq!(grid.host_state("a"), HostState::Drained);
     assert_eq!(grid.migrate(id, "a"), Err(Code::HostUnavailable));
     assert_eq!(grid.core.drain("z").unwrap_err().code, Code::NoSuchHost);
