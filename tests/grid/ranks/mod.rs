@@ -30,7 +30,7 @@ fn words(line: &str) -> Vec<&str> {
 
 impl Grid {
     /// Returns once `guests/rounds.c` is under way.
-    fn start_rounds(&self, flags: &str, args: &[&str]) -> String {
+    pub fn start_rounds(&self, flags: &str, args: &[&str]) -> String {
         self.write("seed.txt", "read by every rank\n");
         let id = self.submit("rounds", &words(&format!("{flags} --input seed.txt")), args);
         self.until_job(&id, |job| job.state == JobState::Running);
@@ -53,7 +53,7 @@ impl Grid {
 
     /// Compares each rank's output, and the files, with those of an undisturbed run on one host.
     #[track_caller]
-    fn stop_and_verify_rounds(&self, id: &str) -> String {
+    pub fn stop_and_verify_rounds(&self, id: &str) -> String {
         let ranks = self.stop(id).ranks;
         self.rove(&["wait", id]).succeeds();
         let first = self.rank_log(id, 0);
