@@ -15,6 +15,7 @@ mod limits;
 mod links;
 mod migration;
 mod moving;
+mod needs;
 mod placing;
 mod planning;
 mod preview;
@@ -52,7 +53,7 @@ use crate::limits::{CANCEL_TIMEOUT, MOVE_PHASE_TIMEOUT};
 /// In the order in which they must be carried out.
 #[derive(Debug, Default)]
 pub struct Effects {
-    /// Logs to cut back, by rank. If the server dies after this, the old attempt sends them again.
+    /// Logs to cut back, to these lengths by rank. They are stored with the attempt that rises.
     pub cuts: Vec<(JobId, Vec<[u64; 2]>)>,
     /// Jobs to store, in one transaction with the events.
     pub changed: BTreeSet<JobId>,
@@ -65,8 +66,7 @@ pub struct Effects {
     /// Whatever else agents are to be told.
     pub messages: Vec<(LinkId, ToAgent)>,
     pub hang_ups: Vec<LinkId>,
-    /// Jobs whose module, inputs and checkpoints are no longer needed. An array's own id comes
-    /// here when its last member has ended, and likewise among `removed`.
+    /// Jobs whose module, inputs and checkpoints are no longer needed.
     pub ended: Vec<JobId>,
     /// The planner has made a pass.
     pub planned: bool,
@@ -77,8 +77,6 @@ pub struct Core {
     /// The jobs that have not ended.
     active: BTreeSet<JobId>,
     by_idempotency_key: HashMap<(String, String), JobId>,
-    /// By array, how many of its members have not ended.
-    unfinished: HashMap<JobId, u32>,
     ledger: Ledger,
     hosts: BTreeMap<String, Host>,
     roster: Roster,
@@ -104,7 +102,6 @@ impl Core {
             jobs: BTreeMap::new(),
             active: BTreeSet::new(),
             by_idempotency_key: HashMap::new(),
-            unfinished: HashMap::new(),
             ledger: Ledger::default(),
             hosts: BTreeMap::new(),
             lease,
@@ -267,7 +264,8 @@ impl Core {
         }
         self.change(id).usage.in_parallel_region = false;
         self.enter(id, Phase::Ended(end));
-        self.retire(id);
+        self.active.remove(&id);
+        self.effects.ended.push(id);
         self.record(id, EventKind::Ended { state, exit_code }, message);
     }
 

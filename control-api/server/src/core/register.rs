@@ -36,7 +36,7 @@ impl Core {
         self.effects.ledger = Some(self.ledger.clone());
     }
 
-    /// The id of the next upload: that of its job, or of its array.
+    /// That of the next job or array.
     pub fn next_id(&self) -> JobId {
         let last = self.jobs.last_key_value().map_or(0, |(id, _)| id.0);
         JobId(last.max(self.ledger.last_removed) + 1)
@@ -123,9 +123,6 @@ impl Core {
         }
         if !job.state().has_ended() {
             self.active.insert(job.id);
-            if let Some(array) = job.array {
-                *self.unfinished.entry(array.id).or_default() += 1;
-            }
         }
         self.roster.enrol(&job);
         self.jobs.insert(job.id, job);
@@ -137,29 +134,10 @@ impl Core {
         later.take_while(move |job| job.array.is_some_and(|it| it.id == array))
     }
 
-    /// Whether the upload stored under this id is needed by a job that has not ended.
-    pub fn needs_upload(&self, id: JobId) -> bool {
-        self.active.contains(&id) || self.unfinished.contains_key(&id)
-    }
-
-    /// Lets go of what a job needed until it ended.
-    pub(super) fn retire(&mut self, id: JobId) {
-        self.active.remove(&id);
-        self.effects.ended.push(id);
-        let upload = self.jobs[&id].upload();
-        if let Some(left) = self.unfinished.get_mut(&upload) {
-            *left -= 1;
-            if *left == 0 {
-                self.unfinished.remove(&upload);
-                self.effects.ended.push(upload);
-            }
-        }
-    }
-
     /// Forgets a job that has ended.
     pub fn remove(&mut self, id: JobId) -> Result<(), Problem> {
         let job = self.job(id)?;
-        let (state, array, key) = (job.state(), job.array, key_of(&job.submission));
+        let (state, key) = (job.state(), key_of(&job.submission));
         if !state.has_ended() {
             return Err(Code::WrongState.because(format!(
                 "job {id} cannot be removed while it is {state}: cancel it first"
@@ -172,8 +150,6 @@ impl Core {
         self.effects.changed.remove(&id);
         self.effects.events.retain(|(job, _)| *job != id);
         self.effects.removed.push(id);
-        let emptied = array.filter(|array| self.members(array.id).next().is_none());
-        self.effects.removed.extend(emptied.map(|array| array.id));
         if id.0 > self.ledger.last_removed {
             self.change_ledger(|ledger| ledger.last_removed = id.0);
         }
