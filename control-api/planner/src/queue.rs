@@ -196,9 +196,10 @@ impl<'a> Queue<'_, 'a> {
 
     fn refuse(&mut self, job: &'a Job<'a>, is_overdue: bool, reason: Arc<str>) {
         let may_hold = self.holds_left > 0 && self.largest.shortfall(job).is_none();
-        let places = may_hold
-            .then(|| self.hosts_to_hold(job))
-            .unwrap_or_default();
+        let places = match may_hold {
+            true => self.hosts_to_hold(job),
+            false => Vec::new(),
+        };
         let can_hold = !places.is_empty();
         if can_hold {
             self.holds_left -= 1;
