@@ -184,7 +184,8 @@ export interface paths {
         /** List the jobs */
         get: operations["list_jobs"];
         put?: never;
-        post?: never;
+        /** Submits a job, or an array of jobs */
+        post: operations["submit"];
         delete?: never;
         options?: never;
         head?: never;
@@ -260,6 +261,108 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/jobs/{id}/checkpoints/{number}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Downloads a checkpoint that is still kept */
+        get: operations["download_checkpoint"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/jobs/{id}/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists or follows a job's events */
+        get: operations["read_events"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/jobs/{id}/files": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists the files that an ended job made or changed */
+        get: operations["list_files"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/jobs/{id}/files.tar": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Downloads all of a job's files */
+        get: operations["download_files"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/jobs/{id}/files/{path}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Downloads one of a job's files */
+        get: operations["download_file"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/jobs/{id}/logs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Reads or follows a job's stdout or stderr */
+        get: operations["read_logs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/jobs/{id}/migrate": {
         parameters: {
             query?: never;
@@ -271,6 +374,40 @@ export interface paths {
         put?: never;
         /** Move a running job to other hosts */
         post: operations["migrate"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/jobs/{id}/prediction": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** How long a job's work so far would take on another machine */
+        get: operations["job_prediction"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/jobs/{id}/profile": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Where a job's time goes, how it would scale, and advice */
+        get: operations["job_profile"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -305,6 +442,23 @@ export interface paths {
         put?: never;
         /** Let a suspended job run again */
         post: operations["resume"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/jobs/{id}/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The summary that a job's profile and predictions are made from */
+        get: operations["job_summary"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -446,6 +600,19 @@ export interface components {
              */
             request: number;
         };
+        Advice: {
+            /**
+             * Format: double
+             * @description The share of the running time that following it could save.
+             */
+            gain: number;
+            kind: components["schemas"]["AdviceKind"];
+            message: string;
+            /** @description The index in `regions` of the region that it is about. */
+            region?: number | null;
+        };
+        /** @enum {string} */
+        AdviceKind: "unbalanced_region" | "unbalanced_ranks" | "serial_part" | "runtime_overhead" | "communication" | "more_cores" | "fewer_cores";
         /** @description Jobs that have ended, or are already as was asked, are left out. */
         ArrayChange: {
             /**
@@ -478,6 +645,14 @@ export interface components {
          * @description Rises whenever a job is placed anew. Only the newest attempt may commit anything.
          */
         Attempt: number;
+        /** @description One kind of MPI call, of one rank or summed over all. */
+        CallReport: {
+            /** Format: int64 */
+            calls: number;
+            name: string;
+            /** Format: double */
+            seconds: number;
+        };
         Checkpoint: {
             attempt: components["schemas"]["Attempt"];
             /**
@@ -508,6 +683,24 @@ export interface components {
          * @enum {string}
          */
         Code: "bad_request" | "bad_spec" | "bad_module" | "bad_path" | "unsupported" | "unauthorized" | "forbidden" | "no_such_route" | "no_such_job" | "no_such_file" | "no_such_host" | "no_such_token" | "no_profile" | "method_not_allowed" | "timed_out" | "too_large" | "wrong_state" | "host_unavailable" | "no_room" | "too_few_threads" | "too_few_ranks" | "not_malleable" | "idempotency_conflict" | "fenced" | "incomplete" | "internal" | "unavailable" | "disk_full" | "unknown";
+        /** @description One kind of collective, summed over the ranks. */
+        CollectiveReport: {
+            /** Format: int64 */
+            bytes: number;
+            /** Format: int64 */
+            calls: number;
+            name: string;
+        };
+        /** @description Point-to-point traffic, by sender and then by receiver. It has at most 64 rows and columns. */
+        CommunicationMatrix: {
+            bytes: number[][];
+            messages: number[][];
+            /**
+             * Format: int32
+             * @description Row or column `i` sums the ranks from `i * ranks_per_cell` on.
+             */
+            ranks_per_cell: number;
+        };
         /** @description A number of cores, or a range such as `"2..8"`. */
         CoresOrRange: number | string;
         /** @description The work that agents of an offered kind would get, besides the hosts that are up. */
@@ -556,6 +749,145 @@ export interface components {
              * @description How many times as fast the job would run.
              */
             speedup: number;
+        };
+        /** @description The POP metrics, each from 0 to 1. */
+        Efficiency: {
+            /**
+             * Format: double
+             * @description Maximum useful time ÷ run time, which is serialization × transfer.
+             */
+            communication_efficiency: number;
+            /**
+             * Format: double
+             * @description Mean ÷ maximum useful time.
+             */
+            load_balance: number;
+            /**
+             * Format: double
+             * @description Load balance × communication efficiency.
+             */
+            parallel_efficiency: number;
+            /**
+             * Format: double
+             * @description Maximum useful time ÷ the run time if communication cost nothing.
+             */
+            serialization_efficiency: number;
+            /**
+             * Format: double
+             * @description The run time if communication cost nothing ÷ the run time.
+             */
+            transfer_efficiency: number;
+        };
+        Event: components["schemas"]["EventKind"] & {
+            attempt: components["schemas"]["Attempt"];
+            message: string;
+            /** Format: int64 */
+            offset: number;
+            /** Format: date-time */
+            time: string;
+        };
+        EventKind: {
+            /** @enum {string} */
+            kind: "submitted";
+        } | {
+            /** Format: int32 */
+            cores: number;
+            host: string;
+            /** @enum {string} */
+            kind: "placed";
+            placement: components["schemas"]["Share"][];
+        } | {
+            host: string;
+            /** @enum {string} */
+            kind: "started";
+        } | {
+            /** @enum {string} */
+            kind: "requested";
+        } | {
+            /** @enum {string} */
+            kind: "planned";
+        } | {
+            checkpoint: components["schemas"]["Checkpoint"];
+            /** @enum {string} */
+            kind: "checkpointed";
+            /**
+             * Format: int64
+             * @description It answers the requests up to this offset.
+             */
+            request: number;
+        } | {
+            /** @enum {string} */
+            kind: "checkpoint_failed";
+            /** Format: int64 */
+            request: number;
+        } | {
+            /**
+             * Format: int64
+             * @description Of the checkpoint's chunks, those that the hosts did not have.
+             */
+            bytes_fetched: number;
+            from: string;
+            in_parallel_region: boolean;
+            /** @enum {string} */
+            kind: "migrated";
+            /** @description Every other rank has stayed. */
+            moves: components["schemas"]["Move"][];
+            /**
+             * Format: double
+             * @description How long the job stood still.
+             */
+            pause_seconds?: number | null;
+            placement?: components["schemas"]["Share"][];
+            to: string;
+        } | {
+            /** @enum {string} */
+            kind: "migration_failed";
+        } | {
+            /** @enum {string} */
+            kind: "adapted";
+            /** Format: int32 */
+            ranks: number;
+        } | {
+            /** Format: int32 */
+            cores: number;
+            in_parallel_region: boolean;
+            /** @enum {string} */
+            kind: "resized";
+            /** @description Empty if the job is on no host. */
+            placement?: components["schemas"]["Share"][];
+        } | {
+            /** @enum {string} */
+            kind: "suspended";
+        } | {
+            /** @enum {string} */
+            kind: "resumed";
+        } | {
+            /** @enum {string} */
+            kind: "interrupted";
+        } | {
+            /** @enum {string} */
+            kind: "rolled_back";
+            /** Format: int64 */
+            stderr: number;
+            /** Format: int64 */
+            stdout: number;
+        } | {
+            /** @enum {string} */
+            kind: "warning";
+        } | {
+            /** Format: int32 */
+            exit_code: number;
+            /** @enum {string} */
+            kind: "ended";
+            state: components["schemas"]["JobState"];
+        } | {
+            /** @enum {string} */
+            kind: "unknown";
+        };
+        File: {
+            path: string;
+            /** Format: int64 */
+            size: number;
         };
         /** @description What a token allows. */
         Grant: {
@@ -733,6 +1065,20 @@ export interface components {
         };
         /** @enum {string} */
         JobState: "pending" | "running" | "migrating" | "suspended" | "succeeded" | "failed" | "cancelled";
+        JobUpload: {
+            /** @description Files for the work directory, each at the path of its file name. */
+            input?: string[] | null;
+            /** @description Tar archives, which are unpacked into the work directory. */
+            inputs?: string[] | null;
+            /**
+             * Format: binary
+             * @description A WASI command module. Its file name gives the job's default name.
+             */
+            module: string;
+            spec?: components["schemas"]["JobSpec"] | null;
+            /** Format: binary */
+            stdin?: string | null;
+        };
         /** @description The sizes that one server accepts. Its operator may set them below the defaults. */
         Limits: {
             /**
@@ -778,6 +1124,88 @@ export interface components {
             /** @description For `Authorization: Bearer`, and `ROVE_TOKEN`. */
             token: string;
         };
+        PredictedTarget: {
+            /** Format: double */
+            bytes_per_second: number;
+            /**
+             * Format: int32
+             * @description Over all hosts.
+             */
+            cores: number;
+            /** Format: int32 */
+            hosts: number;
+            /**
+             * Format: double
+             * @description One way between two hosts, on the slowest link.
+             */
+            latency_seconds: number;
+            /** Format: int32 */
+            ranks: number;
+            site?: string | null;
+            /**
+             * Format: double
+             * @description Of the slowest host's cores, ÷ that of the profiled run's.
+             */
+            speed: number;
+            /**
+             * Format: int32
+             * @description In each rank.
+             */
+            threads: number;
+        };
+        PredictedTime: {
+            /**
+             * Format: double
+             * @description Sending, receiving, and waiting for other ranks.
+             */
+            communication_seconds: number;
+            /**
+             * Format: double
+             * @description Serial and parallel parts, with their imbalance and overhead.
+             */
+            compute_seconds: number;
+            /**
+             * Format: double
+             * @description Ready to run, but without a core.
+             */
+            core_wait_seconds: number;
+        };
+        /** @description How long the profiled work would take on another machine. */
+        Prediction: {
+            /** @description What had to be taken for granted to answer this question. */
+            assumptions: string[];
+            /** Format: int64 */
+            bytes: number;
+            /** Format: int64 */
+            bytes_between_hosts: number;
+            /**
+             * Format: int64
+             * @description Over all ranks, with those inside collectives.
+             */
+            messages: number;
+            not_modelled: string[];
+            /**
+             * Format: double
+             * @description Useful work ÷ (cores × `seconds`).
+             */
+            parallel_efficiency: number;
+            /**
+             * Format: double
+             * @description What the same work took in the profiled run.
+             */
+            profiled_seconds: number;
+            /** Format: double */
+            seconds: number;
+            /**
+             * Format: double
+             * @description `profiled_seconds` ÷ `seconds`.
+             */
+            speedup: number;
+            /** @description The target, with what the question left open filled in. */
+            target: components["schemas"]["PredictedTarget"];
+            /** @description Of the mean rank. The parts add up to `seconds`. */
+            time: components["schemas"]["PredictedTime"];
+        };
         /** @description What a migration or a resize would do if it were asked for now. */
         Preview: {
             /** @description What the job has. */
@@ -815,9 +1243,123 @@ export interface components {
             /** Format: int64 */
             total: number;
         };
+        RankReport: {
+            /** Format: int64 */
+            bytes_sent: number;
+            /**
+             * Format: int32
+             * @description How many ranks it is the mean of.
+             */
+            count: number;
+            /** Format: int64 */
+            messages_sent: number;
+            mpi_calls: components["schemas"]["CallReport"][];
+            /**
+             * Format: int32
+             * @description The first rank that the row stands for.
+             */
+            rank: number;
+            /** @description Over a rank's threads. */
+            time: components["schemas"]["TimeSplit"];
+        };
         Refusal: {
             detail: string;
             job: components["schemas"]["JobId"];
+        };
+        /** @description One parallel region, over all ranks. */
+        RegionReport: {
+            /**
+             * Format: int64
+             * @description On the rank that called it most.
+             */
+            calls: number;
+            /** Format: double */
+            communication_efficiency: number;
+            file?: string | null;
+            /** Format: int32 */
+            line?: number | null;
+            /** Format: double */
+            load_balance: number;
+            name: string;
+            /**
+             * Format: double
+             * @description The runtime's share of the time that its threads were busy.
+             */
+            overhead_fraction: number;
+            /** Format: double */
+            parallel_efficiency: number;
+            /**
+             * Format: double
+             * @description Wall time, as the mean over the ranks that ran it.
+             */
+            seconds: number;
+            /** Format: double */
+            serial_before_seconds: number;
+            /**
+             * Format: double
+             * @description Of the run's wall time.
+             */
+            share: number;
+            /** @description By thread number, summed over the ranks. At most the first 256. */
+            threads: components["schemas"]["TimeSplit"][];
+            /** @description Over all its threads. */
+            time: components["schemas"]["TimeSplit"];
+        };
+        /** @description Where a job's time went, how it would scale, and what to do about it. */
+        Report: components["schemas"]["Efficiency"] & {
+            /** @description The largest gain first. */
+            advice: components["schemas"]["Advice"][];
+            collectives: components["schemas"]["CollectiveReport"][];
+            communication?: components["schemas"]["CommunicationMatrix"] | null;
+            /** Format: int32 */
+            cores: number;
+            /** Format: int32 */
+            hosts: number;
+            /** @description The longest first. */
+            mpi_calls: components["schemas"]["CallReport"][];
+            name: string;
+            /** @description What to know in reading these figures. */
+            notes: string[];
+            /**
+             * Format: double
+             * @description The runtimes' share of the time that threads were busy.
+             */
+            overhead_fraction: number;
+            /** Format: int32 */
+            rank_count: number;
+            /** @description At most 256 rows. Beyond that, each is the mean of several neighbouring ranks. */
+            ranks: components["schemas"]["RankReport"][];
+            /** @description The longest first. */
+            regions: components["schemas"]["RegionReport"][];
+            /**
+             * Format: double
+             * @description The running time that the profile covers.
+             */
+            seconds: number;
+            /**
+             * Format: double
+             * @description The share of the run's wall time outside parallel regions.
+             */
+            serial_fraction: number;
+            /**
+             * Format: double
+             * @description The share of all useful work that more cores cannot divide. Amdahl's bound follows from it.
+             */
+            serial_work_fraction: number;
+            /** @description By rising cores, from 1. */
+            speedup: components["schemas"]["SpeedupPoint"][];
+            /**
+             * Format: int32
+             * @description The most threads that worked in one rank.
+             */
+            threads: number;
+            /** @description Over all threads. */
+            time: components["schemas"]["TimeSplit"];
+            /**
+             * Format: double
+             * @description The running time with a core for each thread. It is `seconds`, unless threads shared cores.
+             */
+            unshared_seconds: number;
         };
         Resize: {
             /** Format: int32 */
@@ -834,6 +1376,518 @@ export interface components {
             host: string;
             /** @description In rising order. */
             ranks: number[];
+        };
+        SpeedupPoint: {
+            /**
+             * Format: double
+             * @description The most that the serial work allows.
+             */
+            amdahl: number;
+            /** Format: int32 */
+            cores: number;
+            /** Format: double */
+            seconds: number;
+            /**
+             * Format: double
+             * @description Over one core.
+             */
+            speedup: number;
+        };
+        Summary: {
+            elastic: boolean;
+            /** @description Whether the job had ended. */
+            finished: boolean;
+            /** @description Always `rove-summary`. */
+            format: string;
+            /** @description Where it ran last. */
+            hosts: components["schemas"]["SummaryHost"][];
+            program: components["schemas"]["SummaryProgram"];
+            /** @description By rising number. */
+            ranks: components["schemas"]["SummaryRank"][];
+            /**
+             * Format: double
+             * @description The job's running time.
+             */
+            seconds: number;
+            /**
+             * Format: int32
+             * @description Logical OpenMP threads in each rank; the teams' upper bound if `elastic`.
+             */
+            threads: number;
+            /** Format: int32 */
+            version: number;
+            /**
+             * Format: int32
+             * @description The ranks that the job has now. `ranks` also lists those that have left its world.
+             */
+            world_size: number;
+        };
+        /** @description The useful time of the thread that communicates most, cut at each round and blocking collective. */
+        SummaryBursts: {
+            /**
+             * Format: int64
+             * @default 0
+             */
+            count: number;
+            /**
+             * @description The seconds of each `span` bursts in turn; the last entry may have fewer. Set beside other
+             *     ranks', it shows an imbalance that moves.
+             * @default []
+             */
+            course: number[];
+            /**
+             * Format: double
+             * @description The standard deviation of one burst.
+             * @default 0
+             */
+            deviation: number;
+            /**
+             * Format: double
+             * @default 0
+             */
+            seconds: number;
+            /**
+             * Format: int64
+             * @default 0
+             */
+            span: number;
+        };
+        /** @enum {string} */
+        SummaryCallKind: "send" | "receive" | "post" | "wait" | "test" | "collective" | "one_sided" | "adapt";
+        SummaryCalls: {
+            /**
+             * Format: double
+             * @description This kind's part of the threads' `mpi` and `mpi_waiting`.
+             */
+            busy: number;
+            /** Format: int64 */
+            calls: number;
+            kind: components["schemas"]["SummaryCallKind"];
+            /** Format: double */
+            waiting: number;
+        };
+        /**
+         * @description Calls of one collective, of one size class, on communicators of one shape. Those inside other
+         *     calls, such as `MPI_Comm_split` and `MPI_Finalize`, are among them.
+         */
+        SummaryCollective: {
+            /** Format: double */
+            busy: number;
+            /**
+             * Format: int64
+             * @description Over all calls: the vector of a broadcast, reduction or scan; this rank's own part of a
+             *     gather, scatter or all-gather; all that it sends to others in an all-to-all or to neighbours.
+             */
+            bytes: number;
+            /** Format: int64 */
+            calls: number;
+            /** Format: int32 */
+            first: number;
+            kind: components["schemas"]["SummaryCollectiveKind"];
+            /**
+             * Format: int64
+             * @description Those that only started it. Their time to finish is that of a wait or a test.
+             */
+            nonblocking?: number;
+            /** Format: int64 */
+            sent_bytes: number;
+            /**
+             * Format: int64
+             * @description What this rank has sent to carry them out.
+             */
+            sent_messages: number;
+            /**
+             * Format: int32
+             * @description The communicator's size, its first member in the world, and the step to its second.
+             */
+            size: number;
+            /** Format: int32 */
+            stride: number;
+            /** @description A v or w form. */
+            varied?: boolean;
+            /** Format: double */
+            waiting: number;
+        };
+        /** @enum {string} */
+        SummaryCollectiveKind: "barrier" | "broadcast" | "gather" | "scatter" | "all_gather" | "all_to_all" | "neighbour_gather" | "neighbour_exchange" | "reduce" | "all_reduce" | "reduce_scatter" | "scan";
+        /** @description Messages of one size class to one rank. */
+        SummaryFlow: {
+            /**
+             * Format: int64
+             * @description Those sent by a blocking call.
+             * @default 0
+             */
+            blocking: number;
+            /**
+             * Format: int64
+             * @default 0
+             */
+            bytes: number;
+            /**
+             * Format: int64
+             * @default 0
+             */
+            messages: number;
+            /**
+             * Format: int64
+             * @description Those sent when, since its last collective, the rank had received more messages from `to`
+             *     than it had sent there. The answers of a ping-pong are, and the halves of an exchange are not.
+             * @default 0
+             */
+            replies: number;
+            /**
+             * Format: int32
+             * @description A rank of the world. `None` stands for all the lightest flows, past the limit.
+             * @default null
+             */
+            to: number | null;
+        };
+        SummaryHost: {
+            /** Format: int32 */
+            cores: number;
+            /** @description The agent's; empty outside a grid. */
+            name?: string;
+            ranks: number[];
+            /**
+             * Format: double
+             * @description As its agent has measured it, where 1.0 is the reference.
+             */
+            speed?: number | null;
+        };
+        /** @description A region's worksharing loops of one schedule. Clang makes `sections` a static loop. */
+        SummaryLoops: {
+            /**
+             * Format: int64
+             * @description The largest that was asked for; 0 if none was.
+             * @default 0
+             */
+            chunk_size: number;
+            /**
+             * Format: int64
+             * @default 0
+             */
+            chunks: number;
+            /**
+             * Format: int64
+             * @default 0
+             */
+            iterations: number;
+            /**
+             * Format: int64
+             * @description How often the team has run such a loop.
+             * @default 0
+             */
+            runs: number;
+            /** @default static */
+            schedule: components["schemas"]["SummarySchedule"];
+            /**
+             * Format: double
+             * @description The part of all threads' useful time that was in them. A static `nowait` loop lasts until
+             *     the next construct.
+             * @default 0
+             */
+            seconds: number;
+        };
+        SummaryMpi: {
+            /**
+             * @description Puts, gets and accumulates, by target.
+             * @default []
+             */
+            accessed: components["schemas"]["SummaryFlow"][];
+            /**
+             * @default {
+             *       "count": 0,
+             *       "course": [],
+             *       "deviation": 0,
+             *       "seconds": 0,
+             *       "span": 0
+             *     }
+             */
+            bursts: components["schemas"]["SummaryBursts"];
+            /** @default [] */
+            calls: components["schemas"]["SummaryCalls"][];
+            /** @default [] */
+            collectives: components["schemas"]["SummaryCollective"][];
+            /**
+             * Format: int64
+             * @description The program's own messages that it has received, and their bytes.
+             * @default 0
+             */
+            received: number;
+            /**
+             * Format: int64
+             * @default 0
+             */
+            received_bytes: number;
+            /**
+             * Format: int64
+             * @description Runs of completed receives with no send or collective between them. Each can cost a latency.
+             * @default 0
+             */
+            rounds: number;
+            /**
+             * @description The program's own messages, without those inside collectives.
+             * @default []
+             */
+            sent: components["schemas"]["SummaryFlow"][];
+        };
+        SummaryProgram: {
+            args: string[];
+            /** @description The module's SHA-256, in hexadecimal. */
+            digest: string;
+            name: string;
+        };
+        SummaryRank: {
+            /**
+             * @default {
+             *       "bursts": {
+             *         "count": 0,
+             *         "course": [],
+             *         "deviation": 0,
+             *         "seconds": 0,
+             *         "span": 0
+             *       },
+             *       "calls": [],
+             *       "received": 0,
+             *       "received_bytes": 0,
+             *       "rounds": 0
+             *     }
+             */
+            mpi: components["schemas"]["SummaryMpi"];
+            /**
+             * @description Threads that the program made itself, outside parallel regions. A thread that begins after
+             *     another has ended may continue its entry.
+             * @default []
+             */
+            own_threads: components["schemas"]["SummaryTimes"][];
+            /**
+             * Format: int32
+             * @default 0
+             */
+            rank: number;
+            /**
+             * @description Outermost regions, the longest first. Those nested in one count as part of it.
+             * @default []
+             */
+            regions: components["schemas"]["SummaryRegion"][];
+            /**
+             * @description The main thread, outside parallel regions.
+             * @default {}
+             */
+            serial: components["schemas"]["SummaryTimes"];
+            /**
+             * @description More than one if the job was resized or moved.
+             * @default []
+             */
+            stays: components["schemas"]["SummaryStay"][];
+        };
+        /**
+         * @description One rank's calls of one construct with one size of team. An elastic job that was resized has
+         *     an entry for each size.
+         */
+        SummaryRegion: {
+            /**
+             * Format: int64
+             * @description Barriers that the team has passed, without the one that ends each call.
+             * @default 0
+             */
+            barriers: number;
+            /**
+             * Format: int64
+             * @default 0
+             */
+            calls: number;
+            /**
+             * Format: double
+             * @description The useful time of the slowest thread between each two barriers, summed, with tasks spread
+             *     evenly: how long it would take with a core for each thread and no overhead.
+             * @default 0
+             */
+            critical_path: number;
+            /**
+             * Format: double
+             * @description The part in `critical` blocks, which may lie within the other parts. Short ones are sampled.
+             * @default 0
+             */
+            critical_seconds: number;
+            /**
+             * @description Empty, and line 0, if the module does not say.
+             * @default
+             */
+            file: string;
+            /**
+             * @description The function that holds it. The regions past the limit are one entry, `(other regions)`.
+             * @default
+             */
+            function: string;
+            /**
+             * Format: int32
+             * @default 0
+             */
+            line: number;
+            /**
+             * @description At most one entry for each schedule.
+             * @default []
+             */
+            loops: components["schemas"]["SummaryLoops"][];
+            /**
+             * @description Whether an elastic job may re-divide its loop while it runs, and whether this job did.
+             * @default false
+             */
+            redividable: boolean;
+            /** @default false */
+            redivided: boolean;
+            /**
+             * Format: double
+             * @description Wall time, from fork to join.
+             * @default 0
+             */
+            seconds: number;
+            /**
+             * Format: double
+             * @description Its leader's useful time between the end of the region before and each call.
+             * @default 0
+             */
+            serial_before: number;
+            /**
+             * Format: double
+             * @description The part in `single`, `master` and `masked` blocks, without the tasks that they made.
+             * @default 0
+             */
+            single_seconds: number;
+            /**
+             * Format: double
+             * @description The part of all threads' useful time that was in tasks.
+             * @default 0
+             */
+            task_seconds: number;
+            /**
+             * Format: int64
+             * @default 0
+             */
+            tasks: number;
+            /**
+             * Format: int32
+             * @description The threads that each call began with.
+             * @default 0
+             */
+            team: number;
+            /**
+             * @description By thread number. There are more than `team` if threads joined a running loop, or if it has
+             *     nested teams.
+             * @default []
+             */
+            threads: components["schemas"]["SummaryTimes"][];
+        };
+        /** @enum {string} */
+        SummarySchedule: "static" | "dynamic" | "guided";
+        /** @description The time that a rank has spent in one setting. */
+        SummaryStay: {
+            /**
+             * Format: int32
+             * @description Its host's cores, and the ranks that shared them.
+             */
+            cores: number;
+            /**
+             * Format: int32
+             * @description The job's hosts and ranks.
+             */
+            hosts: number;
+            /** Format: double */
+            seconds: number;
+            /** Format: int32 */
+            sharers: number;
+            /** Format: int32 */
+            world_size: number;
+        };
+        /**
+         * @description One thread's wall time. Each moment is in exactly one field.
+         *
+         *     `useful`, `overhead` and `mpi` are time on a processor, and so hardly depend on how many threads
+         *     shared it. `waiting` and `mpi_waiting` do: what a thread waits for may itself lack a core.
+         */
+        SummaryTimes: {
+            /**
+             * Format: double
+             * @description Sleeping, or waiting for input or for a checkpoint that it has asked for.
+             * @default 0
+             */
+            asleep: number;
+            /**
+             * Format: double
+             * @description In calls on files and streams.
+             * @default 0
+             */
+            io: number;
+            /**
+             * Format: double
+             * @description Working in MPI calls: matching, copying, combining and writing to links.
+             * @default 0
+             */
+            mpi: number;
+            /**
+             * Format: double
+             * @description For other ranks, including tests and probes that found nothing.
+             * @default 0
+             */
+            mpi_waiting: number;
+            /**
+             * Format: double
+             * @description Starting and ending regions, arriving at barriers, and handing out chunks and tasks.
+             * @default 0
+             */
+            overhead: number;
+            /**
+             * Format: double
+             * @description Running the program's own code, but not its busy waits.
+             * @default 0
+             */
+            useful: number;
+            /**
+             * Format: double
+             * @description For other threads, whether spinning or parked: barriers, locks, tasks, a region's end.
+             * @default 0
+             */
+            waiting: number;
+            /**
+             * Format: double
+             * @description Able to run, while another thread of the job or another process had the core.
+             * @default 0
+             */
+            waiting_for_core: number;
+        };
+        /** @description Threads' time, in parts that do not overlap. */
+        TimeSplit: {
+            /**
+             * Format: double
+             * @description Ready to run, but without a core.
+             */
+            core_wait_seconds: number;
+            /**
+             * Format: double
+             * @description In MPI calls, with the wait for other ranks.
+             */
+            mpi_seconds: number;
+            /**
+             * Format: double
+             * @description In the OpenMP runtime.
+             */
+            overhead_seconds: number;
+            /**
+             * Format: double
+             * @description Its own work inside them.
+             */
+            parallel_seconds: number;
+            /**
+             * Format: double
+             * @description The program's own work outside parallel regions.
+             */
+            serial_seconds: number;
+            /**
+             * Format: double
+             * @description For other threads, a timer or input.
+             */
+            waiting_seconds: number;
         };
         /** @description A token, without its secret. */
         Token: {
@@ -1270,6 +2324,42 @@ export interface operations {
             };
         };
     };
+    submit: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Repeating an upload with its key gives the same job */
+                "Idempotency-Key"?: string | null;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "multipart/form-data": components["schemas"]["JobUpload"];
+            };
+        };
+        responses: {
+            /** @description The job, or the first of the array */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
+                };
+            };
+            /** @description A refusal or a failure, with a stable `code` */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     show_job: {
         parameters: {
             query?: never;
@@ -1428,6 +2518,223 @@ export interface operations {
             };
         };
     };
+    download_checkpoint: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The job's id */
+                id: string;
+                number: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A tar archive of a folder for `rove restore` */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
+                };
+            };
+            /** @description A refusal or a failure, with a stable `code` */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    read_events: {
+        parameters: {
+            query?: {
+                /** @description Go on until the job ends, with one JSON object a line. */
+                follow?: boolean;
+                /** @description In events. */
+                offset?: number;
+                /** @description The most events to send. */
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                /** @description The job's id */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The events from the offset on */
+            200: {
+                headers: {
+                    /** @description How many the job has now */
+                    "X-Total-Count"?: number;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Event"][];
+                    "application/x-ndjson": components["schemas"]["Event"];
+                };
+            };
+            /** @description A refusal or a failure, with a stable `code` */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_files: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The job's id */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The files */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["File"][];
+                };
+            };
+            /** @description A refusal or a failure, with a stable `code` */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_files: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The job's id */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A tar archive */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
+                };
+            };
+            /** @description A refusal or a failure, with a stable `code` */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_file: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The job's id */
+                id: string;
+                /** @description As the list of files gives it */
+                path: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description An attachment */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
+                };
+            };
+            /** @description A refusal or a failure, with a stable `code` */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    read_logs: {
+        parameters: {
+            query?: {
+                /** @description Go on until the job ends. */
+                follow?: boolean;
+                /** @description In bytes. */
+                offset?: number;
+                /** @description The most bytes to send. */
+                limit?: number;
+                stream?: "stdout" | "stderr";
+                /** @description This rank's bytes, in place of all ranks' whole lines. */
+                rank?: number;
+            };
+            header?: never;
+            path: {
+                /** @description The job's id */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The bytes from the offset on; none if it is past the end */
+            200: {
+                headers: {
+                    /** @description Of all of that text, now */
+                    "X-Log-Length"?: number;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
+            };
+            /** @description A refusal or a failure, with a stable `code` */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     migrate: {
         parameters: {
             query?: {
@@ -1463,6 +2770,88 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Accepted"];
+                };
+            };
+            /** @description A refusal or a failure, with a stable `code` */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    job_prediction: {
+        parameters: {
+            query?: {
+                /** @description For the whole job. */
+                cores?: number;
+                ranks?: number;
+                /** @description For each rank. */
+                threads?: number;
+                hosts?: number;
+                /** @description Of a core, ÷ that of the job's or the site's. */
+                speed?: number;
+                /** @description One way between hosts, such as `50us`. */
+                latency?: string;
+                /** @description Between hosts, in a second, such as `1GiB`. */
+                bandwidth?: string;
+                /** @description The same two between the ranks of one host. */
+                local_latency?: string;
+                local_bandwidth?: string;
+                /** @description Take the hosts of this site, with their measured speeds and links. */
+                site?: string;
+            };
+            header?: never;
+            path: {
+                /** @description The job's id */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description As `rove predict --json` prints it */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Prediction"];
+                };
+            };
+            /** @description A refusal or a failure, with a stable `code` */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    job_profile: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The job's id */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description As `rove profile --json` prints it */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Report"];
                 };
             };
             /** @description A refusal or a failure, with a stable `code` */
@@ -1543,6 +2932,38 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Accepted"];
+                };
+            };
+            /** @description A refusal or a failure, with a stable `code` */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    job_summary: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The job's id */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description As `rove run --profile` writes it */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Summary"];
                 };
             };
             /** @description A refusal or a failure, with a stable `code` */

@@ -1,8 +1,10 @@
 /** Short names for the generated types. */
 
-import type { components } from "./schema";
+import type { components, paths } from "./schema";
 
 type Schemas = components["schemas"];
+
+type LogQuery = NonNullable<paths["/api/v1/jobs/{id}/logs"]["get"]["parameters"]["query"]>;
 
 export type Checkpoint = Schemas["Checkpoint"];
 export type CommunicationMatrix = Schemas["CommunicationMatrix"];
@@ -22,5 +24,5 @@ export type RegionReport = Schemas["RegionReport"];
 export type Report = Schemas["Report"];
 export type Share = Schemas["Share"];
 export type SpeedupPoint = Schemas["SpeedupPoint"];
-export type Stream = Schemas["Stream"];
+export type Stream = NonNullable<LogQuery["stream"]>;
 export type TimeSplit = Schemas["TimeSplit"];

@@ -81,8 +81,9 @@ export class Grid {
     this.token = this.#read("server/token");
   }
 
-  async startAgent(name: string, cores: number, ...flags: string[]): Promise<void> {
-    const args = ["agent", "--name", name, "--cores", String(cores), ...flags];
+  async startAgent(name: string, cores: number): Promise<void> {
+    // Equal speeds give the planner no cause to move a job.
+    const args = ["agent", "--name", name, "--cores", String(cores), "--speed", "1"];
     const agent = this.#start(name, args, this.#read("server/agent-token"));
     await until(`host ${name}`, async () => {
       if (!isAlive(agent)) throw new Error(this.#read(`${name}.log`));

@@ -7,7 +7,7 @@ use axum::http::header::{
     AUTHORIZATION, CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE,
     REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
+use axum::http::{HeaderValue, StatusCode, Uri};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post_service};
@@ -81,8 +81,7 @@ fn bundled(path: &str, caching: &'static str) -> Response {
 /// A token in the address would stay in histories and logs, and a cookie would go to every other
 /// port of the host.
 async fn download(request: Request, next: Next) -> Result<Response> {
-    let (mut parts, body) = request.into_parts();
-    let form = (to_bytes(body, MAX_FORM_BYTES).await)
+    let form = (to_bytes(request.into_body(), MAX_FORM_BYTES).await)
         .map_err(|error| Code::BadRequest.because(format!("the form is unreadable: {error}")))?;
     let field = |name: &str| {
         let pair = form_urlencoded::parse(&form).find(|(key, _)| key == name);
@@ -91,15 +90,16 @@ async fn download(request: Request, next: Next) -> Result<Response> {
     };
     let (token, path, name) = (field("token")?, field("path")?, field("name")?);
     let jobs = format!("{PREFIX}/jobs/");
-    parts.uri = (path.parse().ok())
+    // A new request: the form's own carries its route, by which access would be judged.
+    let mut get = Request::new(Body::empty());
+    *get.uri_mut() = (path.parse().ok())
         .filter(|_| path.starts_with(&jobs))
         .ok_or_else(|| Code::BadRequest.because(format!("`path` must be a route under {jobs}")))?;
     let bearer = HeaderValue::try_from(format!("Bearer {token}"))
         .map_err(|_| Code::Unauthorized.because("the token is not valid"))?;
-    parts.method = Method::GET;
-    parts.headers = HeaderMap::from_iter([(AUTHORIZATION, bearer)]);
+    get.headers_mut().insert(AUTHORIZATION, bearer);
 
-    let response = next.run(Request::from_parts(parts, Body::empty())).await;
+    let response = next.run(get).await;
     if !response.status().is_success() {
         return Ok(response);
     }
