@@ -10,7 +10,8 @@ use crate::agents::{Agent, CORES};
 use crate::harness::{Grid, until};
 use crate::{SIZES, compare, heading};
 
-const JOBS_IN_AN_ARRAY: usize = 100;
+/// The queue has this many kinds of job.
+const ARRAYS: usize = 20;
 const RUNNING_ON_A_HOST: usize = 2;
 
 struct Loaded {
@@ -43,10 +44,10 @@ impl Loaded {
             let counts: serde_json::Value = grid.curl("/job-counts", &[]).json(200);
             (counts["running"] == running).then_some(())
         });
-        for array in 0..queued / JOBS_IN_AN_ARRAY {
+        for array in 0..ARRAYS {
             let shape = ["--cores 1", "--cores 2..8", "--threads 4", "--ranks 16"][array % 4];
             let flags = format!("{shape} --memory {}M --priority {}", 100 + array, array % 5);
-            submit(JOBS_IN_AN_ARRAY, &flags);
+            submit(queued / ARRAYS, &flags);
         }
         Self { grid, spare }
     }
