@@ -23,13 +23,22 @@ export function Dialog(props: Props): VNode {
   const [error, setError] = useState<Error>();
   useLayoutEffect(() => dialog.current?.showModal(), []);
 
+  /** The element's own event comes later, when another dialog may have opened. */
+  const isClosed = useRef(false);
+  function close(): void {
+    if (isClosed.current) return;
+    isClosed.current = true;
+    dialog.current?.close();
+    props.onClose();
+  }
+
   async function confirm(event: Event): Promise<void> {
     event.preventDefault();
     if (isBusy) return;
     setBusy(true);
     try {
       await props.onConfirm();
-      dialog.current?.close();
+      close();
       refresh();
     } catch (thrown) {
       setError(asError(thrown));
@@ -38,13 +47,13 @@ export function Dialog(props: Props): VNode {
   }
 
   return (
-    <dialog ref={dialog} aria-labelledby={titleId} onClose={props.onClose}>
+    <dialog ref={dialog} aria-labelledby={titleId} onCancel={close} onClose={close}>
       <form onSubmit={confirm} onInput={() => setError(undefined)}>
         <h2 id={titleId}>{props.title}</h2>
         {props.children}
         {error && <Notice tone="bad">{error.message}</Notice>}
         <footer>
-          <button type="button" class="button" onClick={() => dialog.current?.close()}>
+          <button type="button" class="button" onClick={close}>
             Close
           </button>
           <button

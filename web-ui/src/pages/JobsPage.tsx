@@ -5,7 +5,7 @@ import { useLive, useSettled } from "../api/live";
 import type { Job, JobState, Me } from "../api/types";
 import { Icon } from "../components/Icon";
 import { Pager } from "../components/Pager";
-import { Empty, Loaded, Notice } from "../components/States";
+import { Empty, Loaded, Loading, Notice } from "../components/States";
 import { capitalized, number } from "../logic/format";
 import {
   addressOf,
@@ -20,7 +20,6 @@ import { ArrayActions } from "./ArrayActions";
 import { JobTable } from "./JobTable";
 
 interface Listing {
-  query: ListQuery;
   jobs: Job[];
   total: number;
   counts: Partial<Record<JobState, number>>;
@@ -43,7 +42,7 @@ async function list(query: ListQuery, signal: AbortSignal): Promise<Listing> {
     api.GET("/api/v1/jobs", { params: { query: page }, signal }),
     body(api.GET("/api/v1/job-counts", { params: { query: filter }, signal })),
   ]);
-  return { query, jobs, counts, total: Number(response.headers.get("X-Total-Count")) };
+  return { jobs, counts, total: Number(response.headers.get("X-Total-Count")) };
 }
 
 export function JobsPage({ me }: { me: Me }): VNode {
@@ -77,13 +76,18 @@ export function JobsPage({ me }: { me: Me }): VNode {
         <Notice tone="bad">{listing.error.message}</Notice>
       )}
       <div class="card" aria-busy={!listing.isCurrent}>
-        <Loaded live={listing}>{(data) => <Results {...data} />}</Loaded>
+        <Loaded live={listing}>
+          {(data) => (
+            <Results {...data} query={query} isCurrent={listing.isCurrent && asked.q === query.q} />
+          )}
+        </Loaded>
       </div>
     </>
   );
 }
 
-function Results({ query, jobs, total }: Listing): VNode {
+function Results(props: Listing & { query: ListQuery; isCurrent: boolean }): VNode {
+  const { query, jobs, total, isCurrent } = props;
   if (total > 0) {
     const turnTo = (page: number): void => navigate(addressOf({ ...query, page }));
     return (
@@ -93,6 +97,7 @@ function Results({ query, jobs, total }: Listing): VNode {
       </>
     );
   }
+  if (!isCurrent) return <Loading />;
   if (query.q || query.owner || query.array || query.state.length > 0) {
     return (
       <Empty icon="search" title="No job matches">

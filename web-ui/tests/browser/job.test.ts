@@ -127,11 +127,10 @@ test("a job is checkpointed, suspended, resumed, drained away, cancelled and rem
   await scene.button("Drain", card(host)).click();
   await scene.button("Drain", dialog()).click();
   await scene.see("Drained", card(host).locator(".badge"));
+  await scene.see(`${id} actor`, card(host === "a" ? "b" : "a"));
   await scene.button("Undrain", card(host)).click();
   await scene.see("Up", card(host).locator(".badge"));
-  await card(host === "a" ? "b" : "a")
-    .getByRole("link", { name: `${id} actor` })
-    .click();
+  await scene.link(`${id} actor`).first().click();
 
   await scene.button("Cancel").click();
   await scene.button("Cancel the job").click();

@@ -1,4 +1,5 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Locator } from "playwright-core";
 import { expect, test } from "vitest";
 import type { Job } from "../../src/api/types";
@@ -152,10 +153,12 @@ test("a module dropped with its input is uploaded in sight, and waits for a host
     (module) => {
       const dropped = new DataTransfer();
       dropped.items.add(new File(["dropped text"], "données.txt"));
-      dropped.items.add(new File([new Uint8Array(module)], "dropped.wasm"));
+      dropped.items.add(
+        new File([Uint8Array.from(atob(module), (it) => it.charCodeAt(0))], "dropped.wasm"),
+      );
       return dropped;
     },
-    [...readFileSync(scene.actor)],
+    readFileSync(scene.actor, "base64"),
   );
   await page.getByRole("heading", { name: "Submit a job" }).dispatchEvent("drop", { dataTransfer });
   await scene.see("données.txt");
@@ -172,7 +175,8 @@ test("a module dropped with its input is uploaded in sight, and waits for a host
       uploadThroughput,
     });
   await devtools.send("Network.enable");
-  const large = { name: "large", mimeType: "text/plain", buffer: Buffer.alloc(20 << 20) };
+  const large = join(grid.folder, "large");
+  writeFileSync(large, Buffer.alloc(20 << 20));
   await scene.field("Inputs").setInputFiles(large);
   await limitUploads(4000);
   await scene.button("Submit").click();

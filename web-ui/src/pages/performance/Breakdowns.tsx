@@ -88,29 +88,45 @@ export function Ranks({ report }: { report: Report }): VNode {
 }
 
 export function Calls({ report }: { report: Report }): VNode {
-  const collectives = new Map(report.collectives.map((it) => [it.name, bytes(it.bytes)]));
-  return (
-    <Card title="MPI calls" aside={<span class="hint">Summed over the ranks</span>}>
-      <table>
-        <thead>
-          <tr>
-            <th>Call</th>
-            <th class="numeric">Calls</th>
-            <th class="numeric">Time</th>
-            <th class="numeric wide-only">Collective data</th>
-          </tr>
-        </thead>
-        <tbody>
-          {report.mpi_calls.map((call) => (
-            <tr key={call.name}>
-              <td class="mono">{call.name}</td>
-              <td class="numeric">{number(call.calls)}</td>
-              <td class="numeric">{duration(call.seconds)}</td>
-              <td class="numeric wide-only">{collectives.get(call.name)}</td>
-            </tr>
+  const table = (headings: string[], rows: [string, number, string][]): VNode => (
+    <table>
+      <thead>
+        <tr>
+          {headings.map((heading, column) => (
+            <th key={heading} class={column > 0 ? "numeric" : undefined}>
+              {heading}
+            </th>
           ))}
-        </tbody>
-      </table>
-    </Card>
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map(([name, calls, amount]) => (
+          <tr key={name}>
+            <td class="mono">{name}</td>
+            <td class="numeric">{number(calls)}</td>
+            <td class="numeric">{amount}</td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+  const { mpi_calls, collectives } = report;
+  return (
+    <div class="columns">
+      <Card title="MPI calls" aside={<span class="hint">Summed over the ranks</span>}>
+        {table(
+          ["Kind", "Calls", "Time"],
+          mpi_calls.map((it) => [it.name, it.calls, duration(it.seconds)]),
+        )}
+      </Card>
+      {collectives.length > 0 && (
+        <Card title="Collectives">
+          {table(
+            ["Kind", "Calls", "Data"],
+            collectives.map((it) => [it.name, it.calls, bytes(it.bytes)]),
+          )}
+        </Card>
+      )}
+    </div>
   );
 }

@@ -41,7 +41,7 @@ export function SplitBar({ time, full }: { time: TimeSplit; full?: number }): VN
 export function SplitLegend({ time }: { time: TimeSplit }): VNode {
   return (
     <ul class="legend">
-      {PARTS.filter((part) => time[part] > 0).map((part) => (
+      {PARTS.filter((part) => time[part] > totalOf(time) / 2000).map((part) => (
         <li key={part}>
           <span class={`swatch ${part}`} /> {LABELS[part]}{" "}
           <strong>{percent(time[part] / totalOf(time))}</strong>
