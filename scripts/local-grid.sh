@@ -74,8 +74,9 @@ start_grid() {
     ROVE_SERVER=$(<server/url)
     ROVE_TOKEN=$(<server/agent-token)
     export ROVE_SERVER ROVE_TOKEN
-    service a agent --name a --cores "$2"
-    service b agent --name b --cores "$3"
+    # Nothing here is worth moving away at the end.
+    service a agent --name a --cores "$2" --grace 1s
+    service b agent --name b --cores "$3" --grace 1s
     ROVE_TOKEN=$(<server/token)
     await "the agents" both_hosts_are_up
 }
