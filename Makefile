@@ -29,6 +29,17 @@ test: setup
 	ROVE_TEST_STORAGE=production $(CARGO) test $(EVERYTHING) --test grid
 	$(NPM) test
 
+test-cross: guests
+	scripts/install-packages.sh cross
+	binary=$$(scripts/build-cross.sh) && ROVE_AARCH64=$$binary $(CARGO) test $(EVERYTHING) --test cross
+
+chaos: guests
+	$(CARGO) test $(EVERYTHING) --test chaos -- --nocapture
+
+dist: build
+	scripts/install-packages.sh dist
+	ROVE="$(ROVE)" scripts/dist.sh
+
 # `make bench BENCH=runtime ONLY=mpi` runs part of it.
 BENCH ?= overhead runtime checkpoints live scale summary predictions
 bench: setup
