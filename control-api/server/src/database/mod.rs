@@ -93,9 +93,10 @@ impl Database {
         let mut claim = self.claim.lock().await;
         let attempt = async {
             let mut connection = claim.borrow(&self.instance).await?;
-            match changes.is_empty() {
-                true => drop(sqlx::query("SELECT 1").execute(&mut connection).await?),
-                false => changes.write(&mut connection).await?,
+            if changes.is_empty() {
+                sqlx::query("SELECT 1").execute(&mut connection).await?;
+            } else {
+                changes.write(&mut connection).await?;
             }
             claim.connection = Some(connection);
             Ok(())

@@ -29,11 +29,13 @@ impl Checkpoints {
         let chunks = stream::iter(manifest.chunks()).map(move |digest| {
             let (checkpoints, pin) = (self.clone(), pin.clone());
             let path = format!("{folder}/chunks/{digest}");
-            async move {
+            // A request to the bucket that nobody polls while the client pauses would time out.
+            let read = tokio::spawn(async move {
                 let chunk = checkpoints.chunk(digest).await?;
                 drop(pin);
                 entry(&path, &chunk.map_err(io::Error::other)?)
-            }
+            });
+            async move { read.await? }
         });
         let end = stream::iter([last, Ok(Bytes::from_static(&ARCHIVE_END))]);
         chunks.buffered(TRANSFERS_AT_ONCE).chain(end)
