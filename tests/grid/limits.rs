@@ -80,6 +80,7 @@ fn a_disk_without_its_reserve_takes_no_job_or_checkpoint_and_running_jobs_finish
     grid.until_more_output(&id);
     grid.rove(&["checkpoint", &id]).fails(125, "--min-free");
     grid.rove(&["drain", "a"]).fails(125, "cannot leave");
+    grid.rove(&["undrain", "a"]).succeeds();
     grid.stop_and_verify(&id);
 }
 

@@ -9,11 +9,15 @@ use rove_client::Client;
 use rove_protocol::JobId;
 use rove_protocol::archive::Unpacker;
 use rove_protocol::rest::{self, Checkpoint, Job};
+use tempfile::TempDir;
 
 use super::progress::download;
 use super::report::{JobArgs, get_job};
 use super::target::Target;
 use crate::terminal;
+
+/// Where an archive is unpacked, within its temporary folder.
+const TREE: &str = "tree";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -122,32 +126,53 @@ async fn fetch_array(
 async fn fetch_files(client: &Client, id: JobId, output: &Path) -> Result<Vec<rest::File>> {
     let files: Vec<rest::File> = client.get(&format!("/jobs/{id}/files")).await?;
     if !files.is_empty() {
-        let fetched = fetch_into(client, &format!("/jobs/{id}/files.tar"), output).await;
+        let fetched = async {
+            fs::create_dir_all(output)?;
+            let (aside, paths) =
+                fetch_aside(client, &format!("/jobs/{id}/files.tar"), output).await?;
+            anyhow::Ok(rove_checkpoint::export(
+                &aside.path().join(TREE),
+                &paths,
+                output,
+            )?)
+        };
+        let fetched = fetched.await;
         fetched.with_context(|| format!("cannot fetch the files into {output:?}"))?;
     }
     Ok(files)
 }
 
-/// A checkpoint must not be mixed with another.
+/// Takes the content of the archive's one folder. A checkpoint must not be mixed with another.
 async fn fetch_folder(client: &Client, path: &str, output: &Path) -> Result<()> {
     let is_in_use = fs::read_dir(output).is_ok_and(|mut entries| entries.next().is_some());
     ensure!(
         !is_in_use,
         "it is not empty: name another folder with --output"
     );
-    fetch_into(client, path, output).await
+    fs::create_dir_all(output)?;
+    let (aside, _) = fetch_aside(client, path, output).await?;
+    let top = fs::read_dir(aside.path().join(TREE))?.next();
+    for entry in fs::read_dir(top.context("the archive is empty")??.path())? {
+        let entry = entry?;
+        fs::rename(entry.path(), output.join(entry.file_name()))?;
+    }
+    Ok(())
 }
 
-/// Unpacks aside first, so that a bad or broken download replaces nothing.
-async fn fetch_into(client: &Client, path: &str, output: &Path) -> Result<()> {
-    fs::create_dir_all(output)?;
+/// Unpacks an archive into a temporary folder within `output`, so that a bad or broken download
+/// replaces nothing. Gives the archive's paths too.
+async fn fetch_aside(
+    client: &Client,
+    path: &str,
+    output: &Path,
+) -> Result<(TempDir, Vec<PathBuf>)> {
     let aside = tempfile::Builder::new()
         .prefix(".rove-fetch")
         .tempdir_in(output)?;
-    let (archive, tree) = (aside.path().join("archive"), aside.path().join("tree"));
+    let archive = aside.path().join("archive");
     download(client, path, &archive).await?;
-    let mut unpacker = Unpacker::new(&tree)?;
+    let mut unpacker = Unpacker::new(&aside.path().join(TREE))?;
     unpacker.unpack(BufReader::new(File::open(&archive)?))?;
     fs::remove_file(archive)?;
-    Ok(rove_checkpoint::export(&tree, &unpacker.finish()?, output)?)
+    Ok((aside, unpacker.finish()?))
 }

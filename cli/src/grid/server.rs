@@ -98,8 +98,7 @@ impl ServerArgs {
             limits: self.limits.sizes()?,
             min_free_bytes: self.limits.min_free,
             checks: rove_server::Checks {
-                module: check_module,
-                module_checker: CheckFlags::command,
+                module: CheckFlags::command,
                 bounds: self.limits.check.bounds()?,
                 spec: check_spec,
             },

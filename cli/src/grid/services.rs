@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -26,7 +26,7 @@ enum LogLevel {
     Debug,
 }
 
-#[derive(Default, clap::Args)]
+#[derive(clap::Args)]
 pub struct LogFlags {
     /// How the log is written to standard error
     #[arg(
@@ -73,8 +73,11 @@ impl LogFlags {
             LogLevel::Debug => Level::DEBUG,
         };
         // The libraries' finer levels could show headers, and so tokens.
-        let filter =
-            (Targets::new().with_target("rove", level)).with_default(level.min(Level::WARN));
+        let filter = Targets::new()
+            .with_default(level.min(Level::WARN))
+            .with_target("rove", level)
+            // It warns of a malformed line in `~/.pgpass` by quoting it, password and all.
+            .with_target("sqlx_postgres::options::pgpass", LevelFilter::OFF);
         let output = tracing_subscriber::fmt::layer()
             .with_writer(std::io::stderr)
             .with_ansi(self.is_watched())
@@ -94,10 +97,6 @@ impl LogFlags {
             .with(filter)
             .init();
     }
-}
-
-pub fn serve(service: impl Future<Output = Result<()>>) -> Result<()> {
-    LogFlags::default().serve(service)
 }
 
 pub fn stop_signal() -> Result<impl Future<Output = ()> + Send + 'static> {

@@ -46,10 +46,8 @@ pub const URL_FILE: &str = "url";
 /// What only the engine can judge. Each says why no host could run a job, if none could.
 #[derive(Clone, Copy)]
 pub struct Checks {
-    /// Otherwise it says whether the module is malleable.
-    pub module: fn(&[u8]) -> Result<bool, String>,
     /// Makes the command of a process that calls [`check_within`].
-    pub module_checker: fn(Bounds) -> std::process::Command,
+    pub module: fn(Bounds) -> std::process::Command,
     pub bounds: Bounds,
     pub spec: fn(&JobSpec) -> Result<(), String>,
 }
@@ -89,7 +87,7 @@ pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'stat
         database,
         tokens,
         checks: config.checks,
-        checker: Checker::new(config.checks.module_checker, config.checks.bounds),
+        checker: Checker::new(config.checks.module, config.checks.bounds),
         limits: config.limits,
         disk: http::Disk {
             data: data.clone(),

@@ -18,8 +18,6 @@ pub const UPLOAD_IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A longer line is shown in parts, between which other ranks' lines may come.
 pub const MAX_LINE_BYTES: usize = 1 << 20;
-/// For each of stdout and stderr, over all ranks.
-pub const MAX_LOG_BYTES: u64 = 16 << 30;
 /// For a job's spec, and for any other JSON.
 pub const MAX_JSON_BYTES: usize = 2 << 20;
 pub const MAX_IDEMPOTENCY_KEY_BYTES: usize = 255;

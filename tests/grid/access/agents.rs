@@ -1,8 +1,10 @@
 //! What an agent's token reaches.
 
+use rove_protocol::rest::HostState;
+
 use crate::harness::Grid;
 
-const ROUTES: [(&str, &str); 13] = [
+const ROUTES: [(&str, &str); 14] = [
     ("GET", "brief"),
     ("POST", "group"),
     ("GET", "parts/module"),
@@ -13,6 +15,7 @@ const ROUTES: [(&str, &str); 13] = [
     ("GET", "chunks/00"),
     ("PUT", "chunks/00"),
     ("PUT", "logs/stdout"),
+    ("PUT", "summary/0"),
     ("POST", "notices"),
     ("PUT", "files"),
     ("POST", "results/0"),
@@ -41,7 +44,7 @@ fn an_agent_reaches_only_the_jobs_that_are_placed_on_it() {
     // The agents' own keys outlast their links and the server.
     grid.server = None;
     grid.start_server();
-    grid.until_host("b", rove_protocol::rest::HostState::Up);
+    grid.until_host("b", HostState::Up);
     grid.until_more_output(&id);
     grid.rove(&["migrate", &id, "--to", "b"]).succeeds();
     assert_eq!(grid.curl_as(&own, &path(2, "brief"), &[]).status, 200);

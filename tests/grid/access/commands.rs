@@ -5,7 +5,7 @@ use std::process::Command;
 use rove_protocol::dry_run::DryRun;
 use rove_protocol::rest::{Checkpoint, EventKind, Host, HostState};
 
-use crate::harness::{Grid, LONG_LEASE, guest, start};
+use crate::harness::{Grid, LONG_LEASE, guest, start, until};
 
 #[test]
 fn a_dry_run_tells_the_effect_and_changes_nothing() {
@@ -19,6 +19,11 @@ fn a_dry_run_tells_the_effect_and_changes_nothing() {
         ],
         ["a", "b"]
     );
+    let effect = until("a prediction", || {
+        grid.json::<DryRun>(&["resize", &id, "--cores", "2", "--dry-run"])
+            .effect
+    });
+    assert!((effect.speedup - effect.seconds_now / effect.seconds_then).abs() < 1e-6);
     let resized = grid
         .rove(&["resize", &id, "--cores", "2", "--dry-run"])
         .succeeds();

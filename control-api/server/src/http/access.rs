@@ -62,7 +62,6 @@ impl Caller {
     fn is(&self, member: &Member) -> bool {
         self.instance.as_ref() == Some(&member.agent_instance)
             || self.token().host.as_ref() == Some(&member.host)
-            || member.agent_instance.starts_with("keyless ")
     }
 }
 

@@ -56,7 +56,9 @@ impl From<anyhow::Error> for Failure {
 impl From<archive::Error> for Failure {
     fn from(error: archive::Error) -> Self {
         Self(match error {
-            archive::Error::Io(..) => internal(error),
+            archive::Error::Io(_, ref cause) => {
+                return std::io::Error::new(cause.kind(), error.to_string()).into();
+            }
             archive::Error::TooMany => Code::TooLarge.because(error),
             archive::Error::Malformed(_) => Code::BadRequest.because(error),
             _ => Code::BadPath.because(error),

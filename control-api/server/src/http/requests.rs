@@ -15,6 +15,7 @@ use utoipa_axum::routes;
 
 use super::error::Result;
 use super::jobs::{Id, parse_body, view};
+use super::profiles::expected_effect;
 use super::{App, Routes};
 use crate::core::Request;
 
@@ -57,7 +58,7 @@ async fn ask_or_preview(app: &App, id: JobId, request: Request, mode: Mode) -> R
         .owner
         .observe(move |owned| owned.core.dry_run(id, request));
     let preview = preview.await?;
-    let effect = None;
+    let effect = expected_effect(app, id, &preview.before, &preview.placement).await;
     Ok(Json(DryRun { preview, effect }).into_response())
 }
 
