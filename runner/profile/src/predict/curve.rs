@@ -11,6 +11,8 @@ use crate::report::SpeedupPoint;
 const DENSE_CORES: u32 = 16;
 /// A curve goes at least this far, if the job can have that many threads.
 const LEAST_REACH: u32 = 64;
+/// Messages and bursts of threads to replay for a whole curve. A larger job's has fewer points.
+const EFFORT: usize = 400_000;
 
 impl Model {
     /// The cores that the job's threads can use, if it has at most `threads` in each rank.
@@ -43,29 +45,37 @@ impl Model {
         counts.retain(|&cores| cores <= most.max(own[0]));
         counts.sort_unstable();
         counts.dedup();
-        let mut points: Vec<SpeedupPoint> = Vec::new();
-        for cores in counts {
+        let run = |cores: u32| {
             let question = Question {
                 cores: Some(cores),
                 ..Question::default()
             };
-            let run = |it: Machine| self.run(&Machine { is_resumed, ..it }, QUICK);
-            let seconds = match question.machine(self).and_then(run) {
-                Ok(outcome) => outcome.seconds,
-                // The curve ends where the model's limits do.
-                Err(_) if !points.is_empty() => break,
-                Err(error) => return Err(error),
-            };
-            let speedup = points.first().map_or(1.0, |first| first.seconds / seconds);
-            points.push(SpeedupPoint {
+            let machine = question.machine(self)?;
+            self.run(
+                &Machine {
+                    is_resumed,
+                    ..machine
+                },
+                QUICK,
+            )
+        };
+        let on_one = run(1)?;
+        let stride = (counts.len() * on_one.effort).div_ceil(EFFORT);
+        let is_kept = |&(index, cores): &(usize, u32)| index % stride == 0 || own.contains(&cores);
+        let point = |(_, cores): (usize, u32)| {
+            // The curve ends where the model's limits do.
+            let seconds = if cores == 1 { on_one } else { run(cores).ok()? }.seconds;
+            let speedup = on_one.seconds / seconds;
+            Some(SpeedupPoint {
                 cores,
                 seconds,
                 speedup,
                 // Sharing one core costs a little, and ranks may overlap serial and parallel work.
                 amdahl: self.amdahl(cores).max(speedup),
-            });
-        }
-        Ok(points)
+            })
+        };
+        let kept = counts.into_iter().enumerate().filter(is_kept);
+        Ok(kept.map_while(point).collect())
     }
 
     /// Work outside regions divides among the ranks, the rest among all cores, and sleep not at all.

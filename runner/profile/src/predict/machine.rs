@@ -10,6 +10,9 @@ pub struct Link {
     pub bytes_per_second: f64,
     /// What a message takes of a core at each end. It is part of the latency.
     pub cpu_seconds: f64,
+    /// How long the sender's call goes on after the message has left. A ping-pong hides that, and
+    /// an exchange does not.
+    pub linger_seconds: f64,
 }
 
 impl Link {
@@ -18,22 +21,31 @@ impl Link {
         latency_seconds: 0.3e-6,
         bytes_per_second: 20e9,
         cpu_seconds: 0.1e-6,
+        linger_seconds: 0.0,
     };
-    /// A cluster's Ethernet, with the cost of a call on a socket.
+    /// A cluster's Ethernet. The costs of a socket follow from that section's round trip and
+    /// allreduce over TCP.
     pub const BETWEEN: Self = Self {
         latency_seconds: 50e-6,
         bytes_per_second: (1 << 30) as f64,
         cpu_seconds: 3e-6,
+        linger_seconds: 3e-6,
     };
     pub const FREE: Self = Self {
         latency_seconds: 0.0,
         bytes_per_second: f64::INFINITY,
         cpu_seconds: 0.0,
+        linger_seconds: 0.0,
     };
 
     /// The part of the latency that takes no core.
     pub fn flight_seconds(&self) -> f64 {
         (self.latency_seconds - 2.0 * self.cpu_seconds).max(0.0)
+    }
+
+    /// What a message takes of the cores at both ends.
+    pub fn message_seconds(&self) -> f64 {
+        2.0 * self.cpu_seconds + self.linger_seconds
     }
 
     pub fn slowed(self, factor: f64) -> Self {
@@ -50,6 +62,7 @@ impl Link {
             latency_seconds: self.latency_seconds.max(other.latency_seconds),
             bytes_per_second: self.bytes_per_second.min(other.bytes_per_second),
             cpu_seconds: self.cpu_seconds.max(other.cpu_seconds),
+            linger_seconds: self.linger_seconds.max(other.linger_seconds),
         }
     }
 }

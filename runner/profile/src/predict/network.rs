@@ -72,6 +72,11 @@ impl<'a> Network<'a> {
         self.receiving_seconds(id) + message.count * copied / self.machine.within.bytes_per_second
     }
 
+    pub fn lingering_seconds(&self, id: u32) -> f64 {
+        let message = self.message(id);
+        message.count * self.link(message).linger_seconds
+    }
+
     pub fn receiving_seconds(&self, id: u32) -> f64 {
         let message = self.message(id);
         message.count * self.link(message).cpu_seconds

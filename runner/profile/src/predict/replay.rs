@@ -26,6 +26,8 @@ pub struct Outcome {
     /// Some host has more threads than cores.
     pub is_crowded: bool,
     pub threads: usize,
+    /// The messages and bursts of threads that were replayed one by one.
+    pub effort: usize,
     pub messages: f64,
     pub bytes: f64,
     pub bytes_between_hosts: f64,
@@ -64,6 +66,7 @@ pub fn simulate(workload: &Workload, machine: &Machine, budget: usize) -> Result
         compute_seconds: mean(spans),
         is_crowded,
         threads,
+        effort: trace.messages.len() + trace.period * replayed,
         messages: total(&|_, _| 1.0),
         bytes: total(&|bytes, _| bytes),
         bytes_between_hosts: total(&|bytes, is_remote| bytes * f64::from(is_remote)),
@@ -250,7 +253,7 @@ impl<'a> Replay<'a> {
                 (Action::Send(id), 0) => self.network.sending_seconds(id),
                 (Action::Send(id), 1) => {
                     state.open += u32::from(self.network.send(first_id + id, &mut self.agenda));
-                    continue;
+                    self.network.lingering_seconds(id)
                 }
                 (Action::Receive(id), 0) => {
                     state.open += u32::from(self.network.receive(first_id + id, &mut self.agenda));

@@ -11,6 +11,8 @@ use crate::words::{count, duration, percent};
 const LEAST_GAIN: f64 = 0.03;
 /// An efficiency from here on is good.
 const GOOD: f64 = 0.9;
+/// On a busy machine, chance alone makes equal threads wait for each other this much.
+const NOISE: f64 = 0.2;
 /// More cores are worth having while they are used this well.
 const WORTHWHILE: f64 = 0.7;
 /// Below this mean size, messages cost latency rather than bandwidth.
@@ -54,7 +56,8 @@ fn advise(kind: AdviceKind, gain: f64, message: String) -> Option<Advice> {
 impl RegionReport {
     /// `solve (cg.c:53)`, or as much of that as is known.
     pub fn title(&self) -> String {
-        match (&self.file, self.line) {
+        let file = self.file.as_ref().and_then(|it| it.rsplit('/').next());
+        match (file, self.line) {
             (Some(file), Some(line)) => format!("{} ({file}:{line})", self.name),
             (Some(file), None) => format!("{} ({file})", self.name),
             (None, _) => self.name.clone(),
@@ -93,6 +96,14 @@ fn unbalanced_region(region: &Findings, seconds: f64) -> Option<Advice> {
                 "In {title}, one thread works for {} in single or master blocks while the others \
              wait. Sharing that work",
                 duration(region.single)
+            ),
+        ),
+        _ if region.report.load_balance >= GOOD && idle < NOISE * region.span => return None,
+        _ if region.report.load_balance >= GOOD => (
+            idle,
+            format!(
+                "The threads of {title} have equal work in all, but from one barrier to the next \
+                 {uneven}. A dynamic schedule, or fewer barriers,"
             ),
         ),
         Some(loops) if iterations(loops) < 2 * team => (

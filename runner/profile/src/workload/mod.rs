@@ -76,9 +76,9 @@ impl RankWork {
 fn message_seconds(rank: &Rank, machine: &Machine) -> f64 {
     let host = machine.host_of(rank.rank);
     let cost = |messages: u64, bytes: u64, remote: f64| {
-        let within = 2.0 * Link::WITHIN.cpu_seconds * messages as f64
+        let within = Link::WITHIN.message_seconds() * messages as f64
             + bytes as f64 / Link::WITHIN.bytes_per_second;
-        remote * 2.0 * Link::BETWEEN.cpu_seconds * messages as f64 + (1.0 - remote) * within
+        remote * Link::BETWEEN.message_seconds() * messages as f64 + (1.0 - remote) * within
     };
     let others = machine.placement.len() as f64 - 1.0;
     let elsewhere = ratio(others + 1.0 - f64::from(host.ranks), others, 0.0);

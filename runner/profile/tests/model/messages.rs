@@ -28,6 +28,15 @@ fn an_exchange_costs_one_latency_and_a_ping_pong_two() {
 }
 
 #[test]
+fn on_a_fast_link_an_exchange_costs_the_work_of_both_its_ends() {
+    let fast = || network(2, 7e-6, FAST);
+    assert_near(seconds(&pair(1_000_000, 8, 0), fast()), 1.0 + 9.0, 1e-3);
+    // The senders' calls end while their messages are answered.
+    let ping_pong = seconds(&pair(1_000_000, 8, 1_000_000), fast());
+    assert_near(ping_pong, 1.0 + 14.0, 1e-3);
+}
+
+#[test]
 fn a_large_message_is_offered_asked_for_and_then_sent() {
     let time = |bytes| seconds(&pair(100, bytes, 0), network(2, LATENCY, 1e8));
     assert_near(time(65536), 1.0 + 100.0 * (LATENCY + 65536e-8), 1e-3);
@@ -44,7 +53,7 @@ fn a_stream_is_bound_by_bandwidth_and_pays_its_latency_once() {
     ranks[1].mpi.rounds = 1;
     let summary = on_one_core(1, ranks);
     assert_near(seconds(&summary, network(2, 0.5, 1e6)), 10.5, 1e-3);
-    assert_near(seconds(&summary, network(2, 0.5, FAST)), 1.5, 0.03);
+    assert_near(seconds(&summary, network(2, 0.5, FAST)), 1.56, 1e-3);
 }
 
 #[test]

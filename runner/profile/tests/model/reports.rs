@@ -99,6 +99,11 @@ fn advice_names_the_cause_of_a_regions_loss() {
     let mut critical = region(10, &[2.0, 2.0]);
     critical.critical_seconds = 3.8;
     says(critical, AdviceKind::UnbalancedRegion, "critical sections");
+    let moving = Region {
+        critical_path: 3.0,
+        ..region(10, &[2.0, 2.0])
+    };
+    says(moving, AdviceKind::UnbalancedRegion, "equal work in all");
     let mut few = region(10, &[2.0, 1.0]);
     few.loops[0].iterations = 30;
     says(

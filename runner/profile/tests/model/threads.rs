@@ -111,6 +111,15 @@ fn a_main_thread_that_worked_beside_the_programs_own_threads_counts_as_one_of_th
 }
 
 #[test]
+fn time_that_other_programs_took_is_left_out_and_named() {
+    let mut summary = on_one_core(1, ranks(1, |_| 2.0));
+    (summary.seconds, summary.ranks[0].serial.waiting_for_core) = (5.0, 3.0);
+    let idle = answer(&summary, Question::default());
+    assert_near(idle.seconds, 2.0, 1e-9);
+    assert!(idle.assumptions[0].contains("about 2.00 s and not 5.00 s"));
+}
+
+#[test]
 fn a_running_job_scales_only_as_far_as_its_threads() {
     let fixed = scaling(&openmp(0.0, region(10, &[1.0; 4])), &[]).unwrap();
     assert_eq!(fixed.last().unwrap().0, 4);
