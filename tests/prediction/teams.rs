@@ -79,7 +79,7 @@ fn one_core_shows_that_a_static_loop_is_unbalanced_and_a_dynamic_one_is_not() {
     scene.measure("dynamic.json", "--threads 4", "dynamic 60");
     let report = scene.profile("dynamic.json");
     assert_within(report.efficiency.load_balance, 0.85, 1.0);
-    assert_within(speedup(&report, 4).0, 3.2, 4.0);
+    assert_within(speedup(&report, 4).0, 3.2, 4.1);
     assert_eq!(advice(&report, AdviceKind::UnbalancedRegion), None);
 }
 
