@@ -107,10 +107,10 @@ fn an_idle_agent_leaves_but_a_busy_one_stays() {
     until("an agent to run the job", || {
         let log = grid.rove(&["agent", "--name", "a", "--idle", "1s"]);
         assert!(log.stderr.contains(" 1s"), "{log:?}");
+        assert!(!log.stderr.contains("its jobs have"), "{log:?}");
         let state = grid.job(&id).state;
         (state == JobState::Succeeded).then(|| log.fails(0, "it has had no job for 1s"))
     });
-    grid.lost_no_work(&id);
 
     grid.server = None;
     grid.rove(&["agent", "--name", "a", "--idle", "100ms"])

@@ -131,7 +131,7 @@ fn a_pool_reports_failures_and_backs_off() {
 
     let broken = start_pool(&grid, &["--name", "broken", "--program", "missing"]);
     until_logged(&broken, "the agent of reservation 1 failed (FAILED)");
-    until_logged(&broken, "missing: not found");
+    until_logged(&broken, "/missing: ");
     drop(broken);
 
     let pool = start_pool(&grid, &["--", "--partition", "later"]);
@@ -162,4 +162,10 @@ fn a_pool_refuses_what_cannot_work() {
         grid.rove(&line.split(' ').collect::<Vec<_>>())
             .fails(code, words);
     }
+    let admin = grid.token("token");
+    grid.environment.insert("ROVE_TOKEN".into(), admin);
+    let refusal = grid.rove(&["pool", "slurm", "--cores", "1", "--data", "pool"]);
+    refusal.fails(125, "needs an agents' token");
+    refusal.fails(125, "only this machine can reach");
+    assert!(!grid.path("pool/token").exists());
 }

@@ -3,6 +3,7 @@
 //! The batch system is the only record of a pool's agents, so a restarted pool just goes on. Agents
 //! leave by themselves, when they are idle or their reservation ends.
 
+mod admission;
 mod batch;
 mod plan;
 mod script;
@@ -11,7 +12,6 @@ pub mod slurm;
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -25,8 +25,6 @@ pub use batch::{BatchSystem, Reservation, State};
 use plan::{Planner, backoff};
 
 use crate::limits::{GREETING_TIMEOUT, KEPT_AGENT_LOGS};
-
-const TOKEN_FILE: &str = "token";
 
 pub struct Config {
     pub client: Client,
@@ -50,9 +48,9 @@ pub async fn serve<B: BatchSystem>(config: Config, batch: B) -> Result<Infallibl
     let Some(_lock) = crate::lock_folder(data, "pool.lock").with_context(cannot_use)? else {
         bail!("another pool is using {data:?}: give this one its own --name");
     };
-    write_token(&config).with_context(cannot_use)?;
+    admission::check(&config.client, config.period).await?;
+    let token = admission::write_token(&config.client, data).with_context(cannot_use)?;
     let name = format!("{}-{}", script::quote(&config.name), B::OWN_ID);
-    let token = data.join(TOKEN_FILE);
     let script = script::agent(&config.program, &token, &name, &config.agent_flags)?;
 
     let found = batch.list().await?;
@@ -89,15 +87,6 @@ fn is_refusal(error: &anyhow::Error) -> bool {
 
 fn is_alive(state: &State) -> bool {
     matches!(state, State::Queued(_) | State::Running)
-}
-
-/// Replaces the file whole, since an agent may be reading it. Only this user can.
-fn write_token(config: &Config) -> Result<()> {
-    let header = config.client.authorization().to_str()?;
-    let mut file = tempfile::NamedTempFile::new_in(&config.data)?;
-    file.write_all(header.trim_start_matches("Bearer ").as_bytes())?;
-    file.persist(config.data.join(TOKEN_FILE))?;
-    Ok(())
 }
 
 struct Pool<B> {
