@@ -17,7 +17,7 @@ pub enum Command {
     Agent(Box<agent::AgentArgs>),
     /// Start agents on a cluster whenever there is work for them
     #[command(subcommand)]
-    Pool(pool::Command),
+    Pool(Box<pool::Command>),
     /// Run one job for the agent that started this process
     #[command(hide = true)]
     Runner,
