@@ -7,6 +7,7 @@ mod ranks;
 mod recovery;
 mod register;
 mod requests;
+mod simulation;
 mod stored;
 
 use std::time::Duration;

@@ -1,0 +1,198 @@
+//! What must hold at every moment, and at the end.
+
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use rove_protocol::link::Goal;
+use rove_protocol::rest::{Event, EventKind, JobState};
+use rove_protocol::{Attempt, JobId};
+
+use super::agent::Host;
+use super::program::STEPS;
+use super::server::Disk;
+use super::{STORM, now, tell};
+use crate::core::{Core, Effects, Job};
+use crate::limits::MAX_SETBACKS_IN_A_ROW;
+
+/// The longest fault and a lease, twice over. No job is interrupted later than so after the storm.
+const AFTERMATH: Duration = Duration::from_secs(100);
+/// How often the planner may change one job while nothing else changes. It may have to make room
+/// for another, move, and then grow.
+const MOST_UNPROVOKED_CHANGES: u32 = 3;
+
+/// The stored events of one job.
+#[derive(Default)]
+struct History {
+    events: u64,
+    attempt: Option<Attempt>,
+    started: Option<Attempt>,
+    checkpoints: u64,
+    /// Since the last checkpoint.
+    interruptions: u32,
+    unprovoked_changes: u32,
+    /// Whether the last of those added cores. Further steps in the same direction do not count.
+    trend: Option<Ordering>,
+    has_ended: bool,
+    is_removed: bool,
+}
+
+#[derive(Default)]
+pub struct Record {
+    pub can_lose_work: bool,
+    accepted: BTreeSet<JobId>,
+    pub may_be_gone: BTreeSet<JobId>,
+    pub may_be_cancelled: BTreeSet<JobId>,
+    pub damaged_jobs: BTreeSet<JobId>,
+    histories: BTreeMap<JobId, History>,
+    kinds: BTreeSet<String>,
+}
+
+impl Record {
+    pub fn new(can_lose_work: bool) -> Self {
+        Self {
+            can_lose_work,
+            ..Self::default()
+        }
+    }
+
+    pub fn accept(&mut self, ids: &[JobId]) {
+        for id in ids {
+            assert!(self.accepted.insert(*id), "two jobs have the id {id}");
+        }
+    }
+
+    /// Something has happened to which the planner may answer.
+    pub fn note_outside_change(&mut self) {
+        (self.histories.values_mut()).for_each(|history| history.unprovoked_changes = 0);
+    }
+
+    /// Checks what the server has just stored, and is about to order.
+    pub fn note(&mut self, core: &Core, effects: &Effects, disk: &Disk) {
+        for (id, event) in &effects.events {
+            let (attempt, message) = (event.attempt, &event.message);
+            tell(format_args!("job {id}, attempt {attempt}: {message}"));
+            self.note_event(core.job(*id).unwrap(), event, disk);
+        }
+        for id in &effects.removed {
+            self.histories.entry(*id).or_default().is_removed = true;
+        }
+        for order in effects.orders.iter().flat_map(|(_, orders)| orders) {
+            let job = core.job(order.run.job).unwrap();
+            let is_newest = order.run.attempt == job.attempt;
+            assert!(!job.state().has_ended(), "{} runs again", order.run);
+            assert!(is_newest || order.goal == Goal::Load, "{order:?} is stale");
+        }
+        if effects.changed.is_empty() {
+            return;
+        }
+        for id in self.accepted.difference(&self.may_be_gone) {
+            assert!(core.job(*id).is_ok(), "job {id} is lost");
+        }
+        for job in core.jobs() {
+            let has_ended = self.histories[&job.id].has_ended;
+            assert_eq!(job.state().has_ended(), has_ended, "job {}", job.id);
+            if matches!(job.state(), JobState::Pending | JobState::Suspended) {
+                let has_reason = job.reason().is_some_and(|it| !it.is_empty());
+                assert!(has_reason, "job {} waits for no reason", job.id);
+            }
+        }
+    }
+
+    fn note_event(&mut self, job: &Job, event: &Event, disk: &Disk) {
+        let kind = serde_json::to_value(&event.kind).unwrap()["kind"].take();
+        self.kinds.extend(kind.as_str().map(String::from));
+        let history = self.histories.entry(job.id).or_default();
+        let holds = |condition: bool, otherwise: &str| {
+            assert!(condition, "job {} {otherwise}: {event:?}", job.id);
+        };
+        holds(!history.is_removed, "has the id of a removed one");
+        holds(!history.has_ended, "has ended before");
+        holds(event.offset == history.events, "skips or repeats events");
+        holds(history.attempt <= Some(event.attempt), "has an old attempt");
+        holds(!event.message.is_empty(), "changes for no reason");
+        holds(!event.message.contains("BUG"), "has orders that are wrong");
+        (history.events, history.attempt) = (event.offset + 1, Some(event.attempt));
+        match &event.kind {
+            EventKind::Checkpointed { checkpoint, .. } => {
+                (history.checkpoints, history.interruptions) = (history.checkpoints + 1, 0);
+                holds(checkpoint.number == history.checkpoints, "miscounts");
+            }
+            EventKind::Started { .. } | EventKind::Migrated { .. } => {
+                history.started = Some(event.attempt);
+            }
+            // An attempt that has yet to start is taken off its hosts without a checkpoint.
+            EventKind::RolledBack { .. } => {
+                let has_run = history.started.map(Attempt::next) == Some(event.attempt);
+                holds(self.can_lose_work || !has_run, "loses work without a fault");
+            }
+            EventKind::Interrupted => {
+                holds(self.can_lose_work, "is interrupted without a fault");
+                history.interruptions += 1;
+                let is_excused = now() < STORM + AFTERMATH || self.damaged_jobs.contains(&job.id);
+                holds(is_excused, "is interrupted long after the last fault");
+            }
+            EventKind::Planned => {
+                let members = job.placed().into_iter().flat_map(|(run, _)| &run.members);
+                let trend = members
+                    .map(|it| it.wanted_cores)
+                    .sum::<u32>()
+                    .cmp(&job.cores());
+                let goes_on = history.trend.replace(trend) == Some(trend) && trend.is_ne();
+                history.unprovoked_changes += u32::from(!goes_on);
+                let is_calm = history.unprovoked_changes <= MOST_UNPROVOKED_CHANGES;
+                holds(is_calm, "is changed again and again");
+            }
+            EventKind::Ended { state, exit_code } => {
+                history.has_ended = true;
+                let is_right = match (state, exit_code) {
+                    (JobState::Cancelled, _) => self.may_be_cancelled.contains(&job.id),
+                    (_, 0 | 3) => disk.logs[&(job.id, 0)].lines.len() == STEPS,
+                    _ => history.interruptions >= MAX_SETBACKS_IN_A_ROW,
+                };
+                holds(is_right, "ends without cause, or without its log");
+            }
+            _ => {}
+        }
+        let is_outside = matches!(
+            event.kind,
+            EventKind::Submitted | EventKind::Interrupted | EventKind::Ended { .. }
+        );
+        // A change that fails is tried again.
+        let has_failed = matches!(
+            event.kind,
+            EventKind::MigrationFailed | EventKind::CheckpointFailed { .. }
+        );
+        if is_outside || has_failed && now() < STORM + AFTERMATH {
+            self.note_outside_change();
+        }
+    }
+
+    /// Gives the kinds of event that occurred.
+    pub fn close(&self, disk: &Disk) -> BTreeSet<String> {
+        for id in &self.accepted {
+            let history = &self.histories[id];
+            assert!(history.has_ended, "job {id} never ends");
+            assert_eq!(disk.jobs.contains_key(id), !history.is_removed, "job {id}");
+        }
+        self.kinds.clone()
+    }
+}
+
+/// The server's logs are what the attempt that hands in its result has printed, since its first step.
+pub fn logs_are(disk: &Disk, id: JobId, printed: &[(u32, Vec<u64>)]) {
+    for (rank, lines) in printed {
+        let stored = disk.logs.get(&(id, *rank)).map_or(&[][..], |it| &it.lines);
+        assert!(stored == lines, "rank {rank} of job {id} has a wrong log");
+    }
+}
+
+pub fn has_room(host: &Host) {
+    let holdings = host.runners().filter_map(|runner| runner.holding());
+    let (cores, bytes) = holdings.fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
+    assert!(
+        cores <= host.offer.cores && bytes <= host.offer.memory_bytes,
+        "host {} computes on {cores} cores, with {bytes} bytes reserved",
+        host.name()
+    );
+}

@@ -1,0 +1,323 @@
+//! The core's owner, its routes for agents, and what outlives a crash.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use fastrand::Rng;
+use jiff::Timestamp;
+use rove_checkpoint::Digest;
+use rove_protocol::link::{Commit, Origin, Round, RunId, ToAgent, ToServer};
+use rove_protocol::rest::Usage;
+use rove_protocol::{Attempt, Code, JobId, Problem};
+
+use super::checks::Record;
+use super::network::{Answer, Call};
+use super::program::State;
+use super::{Chance, Fault, LEASE, TICK, World, now, tell};
+use crate::core::{Core, Job, LinkId, SavedRank};
+
+#[derive(Default, Clone)]
+pub struct Log {
+    pub lines: Vec<u64>,
+    /// So many outlive a loss of power.
+    synced: usize,
+}
+
+#[derive(Default)]
+pub struct Disk {
+    pub jobs: BTreeMap<JobId, String>,
+    ledger: Option<String>,
+    pub logs: BTreeMap<(JobId, u32), Log>,
+    /// By the round's serial, and then by member.
+    parts: BTreeMap<(JobId, Attempt, u64), BTreeMap<usize, Commit>>,
+    checkpoints: BTreeMap<Digest, State>,
+    damaged: BTreeSet<Digest>,
+}
+
+impl Disk {
+    fn logs_of(&mut self, id: JobId) -> impl Iterator<Item = (&(JobId, u32), &mut Log)> {
+        self.logs.range_mut((id, 0)..=(id, u32::MAX))
+    }
+
+    /// Syncs a job's logs, and refuses if they are shorter than these.
+    fn sync<'a>(
+        &mut self,
+        id: JobId,
+        mut printed: impl Iterator<Item = (u32, &'a Vec<u64>)>,
+    ) -> Result<(), Problem> {
+        (self.logs_of(id)).for_each(|(_, log)| log.synced = log.lines.len());
+        let length = |rank| self.logs.get(&(id, rank)).map_or(0, |log| log.lines.len());
+        match printed.all(|(rank, lines)| lines.len() <= length(rank)) {
+            true => Ok(()),
+            false => Err(Code::Incomplete.because("its output is not stored")),
+        }
+    }
+}
+
+pub struct Server {
+    core: Option<Core>,
+    restarts: Duration,
+    pub disk: Disk,
+    pub record: Record,
+}
+
+fn timestamp() -> Timestamp {
+    Timestamp::UNIX_EPOCH + now()
+}
+
+impl Server {
+    pub fn new(can_lose_work: bool) -> Self {
+        Self {
+            core: None,
+            restarts: Duration::ZERO,
+            disk: Disk::default(),
+            record: Record::new(can_lose_work),
+        }
+    }
+
+    pub fn core(&self) -> Option<&Core> {
+        self.core.as_ref()
+    }
+
+    pub fn is_idle(&self) -> bool {
+        (self.core()).is_some_and(|core| core.jobs().all(|job| job.state().has_ended()))
+    }
+
+    pub fn describe(&self) -> String {
+        let jobs = self.core.iter().flat_map(Core::jobs);
+        let left = jobs.filter(|job| !job.state().has_ended());
+        let lines = left.map(|job| format!("\njob {} {}: {:?}", job.id, job.state(), job.reason()));
+        lines.collect()
+    }
+
+    pub fn crash(&mut self, world: &mut World) {
+        if self.core.take().is_none() {
+            return;
+        }
+        let has_power = world.rng.bool();
+        tell(format_args!("FAULT: the server dies; power: {has_power}"));
+        world.network.server_is_down(has_power);
+        for log in self.disk.logs.values_mut().filter(|_| !has_power) {
+            log.lines.truncate(log.synced);
+        }
+        self.restarts = now() + world.rng.seconds(0..5 * LEASE.as_secs());
+    }
+
+    /// Only one of each job, and not its first, so that there is an intact one to go back to.
+    pub fn damage_a_checkpoint(&mut self, rng: &mut Rng) {
+        let jobs: Vec<&Job> = self.core.iter().flat_map(Core::jobs).collect();
+        if let Some(job) = rng.choice(jobs)
+            && let (Some(newest), Some(_)) = (&job.checkpoint, &job.fallback)
+            && self.record.damaged_jobs.insert(job.id)
+        {
+            let (number, id) = (newest.number, job.id);
+            tell(format_args!("FAULT: checkpoint {number} of job {id} rots"));
+            self.disk.damaged.insert(newest.manifest);
+        }
+    }
+
+    pub fn tick(&mut self, world: &mut World) {
+        if self.core.is_none() && self.restarts <= now() {
+            tell(format_args!("the server starts"));
+            let jobs = self.disk.jobs.values();
+            let jobs = jobs.map(|json| serde_json::from_str(json).unwrap());
+            let ledger = self.disk.ledger.as_deref().unwrap_or("{}");
+            let core = Core::new(jobs.collect(), LEASE, timestamp());
+            self.core = Some(core.with_ledger(serde_json::from_str(ledger).unwrap()));
+            self.record.note_outside_change();
+        }
+        if self.core.is_none() {
+            return world.network.server_is_down(true);
+        }
+        self.call(world, |core, _| {
+            core.advance(TICK, timestamp());
+            core.expire();
+        });
+        while let Some((link, host, message)) = world.network.next_for_server() {
+            self.hear(world, link, &host, message);
+        }
+        while let Some(request) = world.network.next_request() {
+            let (run, call) = (request.run, &request.call);
+            if let Some(answer) = self.call(world, |core, disk| serve(core, disk, run, call)) {
+                world.network.answer(&request, answer);
+            }
+        }
+    }
+
+    fn hear(&mut self, world: &mut World, number: u64, host: &str, message: Option<ToServer>) {
+        let link = LinkId(number);
+        if !matches!(message, Some(ToServer::Reports(_))) {
+            self.record.note_outside_change();
+        }
+        let mut reply = None;
+        let mut goes_on = true;
+        let heard = self.call(world, |core, _| match message {
+            Some(ToServer::Hello(hello)) => {
+                let refusal = core.connect(link, hello).err();
+                goes_on = refusal.is_none();
+                reply = refusal.or(Some(ToAgent::Welcome { lease: LEASE }));
+            }
+            Some(ToServer::Reports(reports)) => {
+                core.hear(host, link, reports);
+                reply = Some(ToAgent::Heard);
+            }
+            Some(ToServer::Leaving { time_left }) => core.leaving(host, link, time_left),
+            Some(ToServer::Goodbye) => core.goodbye(host, link),
+            Some(other) => unreachable!("no model agent says {other:?}"),
+            None => {
+                core.disconnect(host, link);
+                goes_on = false;
+            }
+        });
+        if let (Some(()), Some(reply)) = (heard, reply) {
+            world.network.send_down(number, reply);
+        }
+        if !goes_on {
+            world.network.server_hangs_up(number, true);
+        }
+    }
+
+    /// Gives the work's result if the server lives to answer.
+    pub fn call<T>(
+        &mut self,
+        world: &mut World,
+        work: impl FnOnce(&mut Core, &mut Disk) -> T,
+    ) -> Option<T> {
+        let result = work(self.core.as_mut()?, &mut self.disk);
+        let effects = self.core.as_mut()?.settle();
+        for (id, lengths) in &effects.cuts {
+            for ((_, rank), log) in self.disk.logs_of(*id) {
+                let length = lengths.get(*rank as usize).map_or(0, |it| it[0]);
+                log.lines.truncate(length as usize);
+                log.synced = log.synced.min(log.lines.len());
+            }
+        }
+        let occasions = match (effects.cuts.len(), effects.changed.len()) {
+            (0, 0) => u32::MAX,
+            (0, _) => 200,
+            _ => 12,
+        };
+        if world.fails(Fault::ServerDies, occasions) {
+            self.crash(world);
+        }
+        let core = self.core.as_ref()?;
+        for id in &effects.changed {
+            let json = serde_json::to_string(core.job(*id).unwrap()).unwrap();
+            self.disk.jobs.insert(*id, json);
+        }
+        for id in &effects.removed {
+            self.disk.jobs.remove(id);
+        }
+        if let Some(ledger) = &effects.ledger {
+            self.disk.ledger = Some(serde_json::to_string(ledger).unwrap());
+        }
+        self.record.note(core, &effects, &self.disk);
+        if world.fails(Fault::ServerDies, occasions) {
+            self.crash(world);
+            return None;
+        }
+        for (link, orders) in effects.orders {
+            world.network.send_down(link.0, ToAgent::Orders(orders));
+        }
+        for (link, message) in effects.messages {
+            world.network.send_down(link.0, message);
+        }
+        for link in effects.hang_ups {
+            world.network.server_hangs_up(link.0, true);
+        }
+        Some(result)
+    }
+}
+
+fn serve(core: &mut Core, disk: &mut Disk, run: RunId, call: &Call) -> Result<Answer, Problem> {
+    let (id, attempt) = (run.job, run.attempt);
+    let (job, ordered) = core.reader(id, attempt)?;
+    match call {
+        Call::Brief => {
+            let members = ordered.members.iter().map(|it| it.ranks.clone()).collect();
+            let reserved = job.spec().memory.unwrap_or(0);
+            return Ok(Answer::Brief(ordered.world, members, reserved));
+        }
+        Call::Group => {
+            let is_gathered = ordered.number == run.number && ordered.group().is_some();
+            return Ok(Answer::Whether(is_gathered));
+        }
+        Call::Fetch(number) => return fetch(core, disk, run, *number),
+        Call::Append(pieces) => {
+            core.writer(id, attempt)?;
+            let append = |(rank, offset, lines): &(u32, usize, Vec<u64>)| {
+                let log = &mut disk.logs.entry((id, *rank)).or_default().lines;
+                let known = log.len().checked_sub(*offset);
+                log.extend(lines.iter().skip(known.unwrap_or(usize::MAX)));
+                known.is_some()
+            };
+            return Ok(Answer::Whether(pieces.iter().all(append)));
+        }
+        Call::Commit(part, state) => commit(core, disk, run, part, state)?,
+        Call::Notice(notice) => core.notice(id, attempt, notice.clone())?,
+        Call::Finish(member, finish, printed) => {
+            core.writer(id, attempt)?;
+            disk.sync(id, printed.iter().map(|(rank, lines)| (*rank, lines)))?;
+            super::checks::logs_are(disk, id, printed);
+            core.finish((id, attempt), *member, finish.clone())?;
+        }
+    }
+    Ok(Answer::Done)
+}
+
+fn fetch(core: &mut Core, disk: &Disk, run: RunId, number: u64) -> Result<Answer, Problem> {
+    let (job, ordered) = core.reader(run.job, run.attempt)?;
+    let mut kept = (job.checkpoint.iter().chain(&job.fallback)).chain(&ordered.supply.preview);
+    let Some(checkpoint) = kept.find(|it| it.number == number) else {
+        let is_awaited = ordered.number == run.number
+            && !ordered.started
+            && ordered.origin(run.attempt != job.attempt) == Origin::Checkpoint(number);
+        assert!(
+            !is_awaited,
+            "{run} needs checkpoint {number}, which is gone"
+        );
+        return Err(Code::NoSuchFile.because("the checkpoint is not kept"));
+    };
+    if disk.damaged.contains(&checkpoint.manifest) {
+        let _ = core.fall_back(run.job, run.attempt, "it is damaged");
+        return Err(Code::BadRequest.because("the checkpoint is damaged"));
+    }
+    let state = disk.checkpoints[&checkpoint.manifest].clone();
+    Ok(Answer::Checkpoint(state))
+}
+
+fn commit(
+    core: &mut Core,
+    disk: &mut Disk,
+    run: RunId,
+    part: &Commit,
+    state: &State,
+) -> Result<(), Problem> {
+    let (id, attempt) = (run.job, run.attempt);
+    let placed = core.writer(id, attempt)?.placed();
+    let members = placed.map_or(0, |(run, _)| run.members.len());
+    let round = (id, attempt, part.round.serial);
+    let parts = disk.parts.entry(round).or_default();
+    parts.insert(part.member, part.clone());
+    if parts.len() < members {
+        return Ok(());
+    }
+    let whole = Commit {
+        round: Round {
+            hold: parts.values().all(|it| it.round.hold),
+            ..part.round
+        },
+        usage: Usage::of_parts(parts.values().map(|it| &it.usage)),
+        bytes_sent: parts.values().map(|it| it.bytes_sent).sum(),
+        ..Commit::default()
+    };
+    disk.sync(id, (0..).zip(&state.logs))?;
+    let digest = Digest::of(format!("{round:?}").as_bytes());
+    disk.checkpoints.insert(digest, state.clone());
+    let rank = |(rank, log): (u32, &Vec<u64>)| SavedRank {
+        output: [log.len() as u64, 0],
+        has_exited: rank >= state.living_ranks(),
+    };
+    let ranks = (0..).zip(&state.logs).map(rank).collect();
+    core.commit((id, attempt), &whole, digest, ranks)
+}
