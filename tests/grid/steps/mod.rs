@@ -1,4 +1,6 @@
-//! Driving `guests/steps.c`, and checking it against an undisturbed run.
+//! Driving `guests/steps.c` and its like, and checking them against an undisturbed run.
+
+pub mod rounds;
 
 use std::fs;
 
@@ -14,11 +16,12 @@ const SHAPE: [&str; 4] = ["--threads", "4", "--cores", "1"];
 impl Grid {
     /// Returns once the job is inside its parallel region, on host a.
     pub fn start_steps(&self, flags: &[&str]) -> String {
-        let id = self.submit(
-            "steps",
-            &[&SHAPE[..], &["--host", "a"], flags].concat(),
-            &[],
-        );
+        self.start_stepping("steps", flags)
+    }
+
+    /// For any guest that prints, writes and stops as `steps` does.
+    pub fn start_stepping(&self, name: &str, flags: &[&str]) -> String {
+        let id = self.submit(name, &[&SHAPE[..], &["--host", "a"], flags].concat(), &[]);
         self.until_running_on(&id, "a");
         self.until_more_output(&id);
         id
@@ -78,13 +81,13 @@ impl Grid {
     /// Stops the job, and compares its output and its file with those of `rove run`.
     #[track_caller]
     pub fn stop_and_verify(&self, id: &str) -> String {
-        self.stop(id);
+        let name = self.stop(id).name;
         self.rove(&["wait", id]).succeeds();
         let logs = self.rove(&["logs", id]);
         let count = logs.stdout.trim_end().rsplit_once("steps: ").unwrap().1;
-        let module = guest("steps");
+        let (module, folder) = (guest(&name), format!("reference{id}"));
         let run = [
-            &["run", &module, "--output", "reference"],
+            &["run", &module, "--output", &folder],
             &SHAPE[..],
             &["--", count],
         ];
@@ -96,10 +99,10 @@ impl Grid {
                 .lines()
                 .eq(reference.stderr.lines().filter(is_the_guest_s))
         );
-        self.rove(&["fetch", id]).succeeds();
+        self.rove(&["fetch", id, "--output", id]).succeeds();
         assert_eq!(
-            self.read("steps.out/records.txt"),
-            self.read("reference/records.txt")
+            self.read(&format!("{id}/records.txt")),
+            self.read(&format!("{folder}/records.txt"))
         );
         reference.succeeds()
     }
