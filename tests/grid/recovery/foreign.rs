@@ -1,0 +1,22 @@
+//! A checkpoint from another CPU architecture. `make test-cross` has live moves between them.
+
+use std::process::Command;
+
+use rove_test_support::{finish, repository};
+
+use crate::harness::{Grid, LONG_LEASE};
+
+/// `tests/cross/make-fixture.sh` made it.
+#[test]
+fn a_checkpoint_that_was_taken_on_aarch64_restores() {
+    let grid = Grid::unstarted(LONG_LEASE);
+    let fixture = repository("tests/local/fixtures/v1-aarch64");
+    let mut copy = Command::new("cp");
+    finish(copy.arg("-r").arg(fixture).arg(grid.path("saved"))).succeeds();
+    let printed = grid.rove(&["restore", "saved", "--cores", "2"]).succeeds();
+    assert_eq!(printed, "sum 338350, team 3, unlinked, 5 entries\n");
+    assert_eq!(
+        grid.read("paused.out/log.txt"),
+        "flushed, buffered, restored\n"
+    );
+}
