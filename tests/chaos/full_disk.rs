@@ -40,7 +40,7 @@ fn fill(folder: &Path, left_bytes: u64) -> PathBuf {
 #[test]
 fn a_job_runs_on_while_the_server_s_store_is_full() {
     let mut grid = Grid::unstarted(LONG_LEASE);
-    let args = ["server", "--listen", "127.0.0.1:0", "--min-free", "0"];
+    let args = ["server", "--listen", "127.0.0.1:0", "--min-free", "0B"];
     let server = grid.start_as(&on_small_disk("rove/server/store"), &args, "listening");
     let store = seen_by(&server, &grid.path("rove/server/store"));
     (grid.server, grid.url) = (Some(server), grid.read("rove/server/url").trim().into());

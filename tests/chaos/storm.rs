@@ -12,7 +12,7 @@ use crate::harness::{Grid, until};
 use crate::proxy::Proxy;
 use crate::steps::rounds::words;
 
-const HOSTS: [&str; 3] = ["a", "b", "c"];
+const HOSTS: [&str; 4] = ["a", "b", "c", "d"];
 const LEASE: &str = "2s";
 /// Some faults are over within a lease, and some are not.
 const LONGEST_FAULT_MS: u64 = 4000;
@@ -84,12 +84,12 @@ impl Storm {
 
     pub fn rage(&mut self, time: Duration) {
         while self.start.elapsed() < time {
-            thread::sleep(Duration::from_millis(self.rng.u64(0..400)));
+            thread::sleep(Duration::from_millis(self.rng.u64(0..150)));
             self.end_faults(Instant::now());
-            match self.rng.u32(0..20) {
+            match self.rng.u32(0..60) {
                 0 => self.restart_server(),
-                1 | 2 => self.submit_short_job(),
-                3..9 => self.strike(),
+                1..4 => self.submit_short_job(),
+                4..16 => self.strike(),
                 _ => self.ask(),
             }
         }
@@ -114,15 +114,22 @@ impl Storm {
 
     fn ask(&mut self) {
         let index = self.rng.usize(..LASTING);
-        let count = self.rng.usize(1..=if index == 0 { 3 } else { 1 });
-        let hosts = self.rng.choose_multiple(HOSTS, count).join(",");
         let (id, cores) = (&self.jobs[index], self.rng.u32(1..=2));
+        let job = self.grid.job(id);
+        let mut roomy: Vec<Host> = self.grid.json(&["hosts"]);
+        roomy.retain(|host| {
+            let is_shared = job.ranks > 1 && job.hosts.contains(&host.name);
+            host.state == HostState::Up && (host.free_cores > 0 || is_shared)
+        });
+        let count = self.rng.usize(1..=job.ranks.min(3) as usize);
+        let names = roomy.into_iter().map(|host| host.name);
+        let hosts = self.rng.choose_multiple(names, count).join(",");
         let request = match self.rng.u32(0..12) {
-            0 => format!("checkpoint {id} --no-wait"),
-            1 => format!("suspend {id} --no-wait"),
-            2..5 => format!("resume {id}"),
-            5..7 => format!("resize {id} --cores {cores} --no-wait"),
-            _ => format!("migrate {id} --to {hosts} --no-wait"),
+            _ if job.state == JobState::Suspended => format!("resume {id}"),
+            0 => format!("suspend {id} --no-wait"),
+            1..4 => format!("resize {id} --cores {cores} --no-wait"),
+            4..11 if !hosts.is_empty() => format!("migrate {id} --to {hosts} --no-wait"),
+            _ => format!("checkpoint {id} --no-wait"),
         };
         let answer = self.grid.rove(&words(&request));
         let refusal = answer.stderr.trim();
@@ -136,7 +143,9 @@ impl Storm {
         let host = HOSTS[self.rng.usize(..HOSTS.len())];
         let fault = FAULTS[self.rng.usize(..FAULTS.len())];
         let time = Duration::from_millis(self.rng.u64(0..LONGEST_FAULT_MS));
-        if self.faults.contains_key(host) || self.is_a_job_in_danger() {
+        // Jobs need some hosts to move among.
+        let is_enough = self.faults.len() == HOSTS.len() / 2;
+        if is_enough || self.faults.contains_key(host) || self.is_a_job_in_danger() {
             return;
         }
         self.tell(format_args!("{fault:?} on {host}, for {time:.1?}"));

@@ -89,6 +89,10 @@ fn an_mpi_job_goes_to_aarch64_and_back_and_spans_both() {
 #[test]
 fn an_mpi_job_starts_on_both() {
     let grid = mixed_grid();
+    // Under qemu, compiling may take longer than the other waits allow.
+    grid.write("seed.txt", "");
+    let first = grid.submit("rounds", &["--host", "arm", "--input", "seed.txt"], &["1"]);
+    grid.rove(&["wait", &first]).succeeds();
     let id = grid.start_rounds("-n 4 -c 4 --host arm --host a", &[]);
     assert_eq!(grid.job(&id).hosts.len(), 2);
     grid.until_more_lines(&id, 3, 20);
