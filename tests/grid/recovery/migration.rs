@@ -99,7 +99,8 @@ fn kill_at(
     };
     let has_moved = is_past_return || victim == Party::Server;
     let after = grid.until_job(id, |job| job.state == JobState::Running);
-    let kinds = grid.kinds_since(id, before.events);
+    let events = grid.events(id).into_iter().skip(before.events as usize);
+    let kinds: Vec<EventKind> = events.map(|event| event.kind).collect();
     let went_back = (kinds.iter()).any(|kind| matches!(kind, EventKind::RolledBack { .. }));
     let story = format!("{victim:?} died while {shown:?}: {kinds:?}");
     assert_eq!(went_back, victim == holder, "{story}");

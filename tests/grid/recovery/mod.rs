@@ -8,7 +8,7 @@ mod slow;
 
 use std::collections::BTreeMap;
 
-use rove_protocol::rest::{EventKind, JobState};
+use rove_protocol::rest::JobState;
 
 use crate::harness::{Grid, LONG_LEASE};
 use proxy::Proxy;
@@ -39,11 +39,5 @@ impl Grid {
     fn stop_and_verify_large(&self, id: &str) {
         assert_eq!(self.stop(id).state, JobState::Succeeded);
         assert!(self.logs(id).ends_with("every word is right\n"));
-    }
-
-    /// The kinds of the job's events, from an offset on.
-    fn kinds_since(&self, id: &str, offset: u64) -> Vec<EventKind> {
-        let events = self.events(id).into_iter().skip(offset as usize);
-        events.map(|event| event.kind).collect()
     }
 }

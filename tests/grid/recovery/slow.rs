@@ -1,5 +1,7 @@
 //! Transfers and links that are slow, while the server goes on with its work.
 
+use std::fs;
+
 use rove_protocol::rest::{EventKind, HostState, JobState};
 
 use super::{LARGE_MIB, proxied_grid};
@@ -48,7 +50,7 @@ fn a_slow_upload_keeps_its_chunks_through_other_clean_ups_and_a_restart() {
     grid.rove(&["resume", &id]).succeeds();
     grid.until_running_on(&id, "a");
     grid.stop_and_verify(&id);
-    assert!(!grid.kinds_since(&id, 0).contains(&EventKind::Interrupted));
+    grid.lost_no_work(&id);
 }
 
 #[test]
@@ -80,7 +82,7 @@ fn a_result_waits_for_output_that_the_server_has_lost_since_it_was_sent() {
 
     // As after a loss of power, for nothing has made the server sync the log.
     grid.server = None;
-    grid.write(&format!("rove/server/store/jobs/{id}/stdout"), "fir");
+    fs::write(grid.on_disk(&format!("jobs/{id}/stdout")), "fir").unwrap();
     grid.start_server();
     proxies["a"].mend();
     grid.rove(&["wait", &id]).succeeds();

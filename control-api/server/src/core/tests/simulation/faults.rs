@@ -12,7 +12,7 @@ pub enum Fault {
     RunnerDies,
     AgentFreezes,
     Partition,
-    /// Between any two of its effects.
+    /// Also just before and just after it stores a change.
     ServerDies,
     /// Requests and their answers.
     Loss,

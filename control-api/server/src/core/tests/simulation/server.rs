@@ -185,13 +185,6 @@ impl Server {
     ) -> Option<T> {
         let result = work(self.core.as_mut()?, &mut self.disk);
         let effects = self.core.as_mut()?.settle();
-        for (id, lengths) in &effects.cuts {
-            for ((_, rank), log) in self.disk.logs_of(*id) {
-                let length = lengths.get(*rank as usize).map_or(0, |it| it[0]);
-                log.lines.truncate(length as usize);
-                log.synced = log.synced.min(log.lines.len());
-            }
-        }
         let occasions = match (effects.cuts.len(), effects.changed.len()) {
             (0, 0) => u32::MAX,
             (0, _) => 200,
@@ -201,6 +194,14 @@ impl Server {
             self.crash(world);
         }
         let core = self.core.as_ref()?;
+        // All this is one transaction.
+        for (id, lengths) in &effects.cuts {
+            for ((_, rank), log) in self.disk.logs_of(*id) {
+                let length = lengths.get(*rank as usize).map_or(0, |it| it[0]);
+                log.lines.truncate(length as usize);
+                log.synced = log.synced.min(log.lines.len());
+            }
+        }
         for id in &effects.changed {
             let json = serde_json::to_string(core.job(*id).unwrap()).unwrap();
             self.disk.jobs.insert(*id, json);
