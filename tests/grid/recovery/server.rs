@@ -28,9 +28,8 @@ fn a_server_that_was_down_for_many_leases_adopts_what_ran_and_repeats_nothing() 
     grid.start_agent("b");
     grid.until_host("b", HostState::Drained);
     grid.until_more_output(&running);
-    grid.rove(&["undrain", "b"]).succeeds();
-
     grid.stop_and_verify(&running);
+    grid.rove(&["undrain", "b"]).succeeds();
     assert_eq!(grid.job(&running).attempt.0, 1);
     assert_eq!(grid.rove(&["logs", "-f", &queued]).succeeds(), "kept\n");
     assert_eq!(grid.events(&finished), history);

@@ -55,12 +55,13 @@ fn a_slow_upload_keeps_its_chunks_through_other_clean_ups_and_a_restart() {
 
 #[test]
 fn an_agent_that_is_cut_off_computes_on_and_commits_nothing() {
-    let mut grid = Grid::with_lease("3s", &["b"]);
+    let mut grid = Grid::with_lease("3s", &[]);
     let proxy = grid.proxy();
     grid.start_agent_behind("a", &proxy);
     let id = grid.start_steps(&["--every", "200ms"]);
     grid.until_job(&id, |job| job.checkpoints > 0);
     proxy.cut();
+    grid.start_agent("b");
     let moved = grid.until_running_on(&id, "b");
 
     // All that the old attempt has sent meanwhile arrives now.
@@ -69,8 +70,11 @@ fn an_agent_that_is_cut_off_computes_on_and_commits_nothing() {
     grid.until_host("a", HostState::Up);
     grid.stop_and_verify(&id);
     let later = &grid.events(&id)[moved.events as usize..];
-    let is_old = |kind: &EventKind| matches!(kind, EventKind::Checkpointed { checkpoint, .. } if checkpoint.attempt < moved.attempt);
-    assert!(!later.iter().any(|it| is_old(&it.kind)), "{later:?}");
+    for event in later {
+        if let EventKind::Checkpointed { checkpoint, .. } = &event.kind {
+            assert!(checkpoint.attempt >= moved.attempt, "{later:?}");
+        }
+    }
 }
 
 #[test]
