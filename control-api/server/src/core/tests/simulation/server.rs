@@ -232,14 +232,15 @@ impl Server {
 
 fn serve(core: &mut Core, disk: &mut Disk, run: RunId, call: &Call) -> Result<Answer, Problem> {
     let (id, attempt) = (run.job, run.attempt);
-    let (job, ordered) = core.reader(id, attempt)?;
     match call {
         Call::Brief => {
+            let (job, ordered) = core.reader(id, attempt)?;
             let members = ordered.members.iter().map(|it| it.ranks.clone()).collect();
             let reserved = job.spec().memory.unwrap_or(0);
             return Ok(Answer::Brief(ordered.world, members, reserved));
         }
         Call::Group => {
+            let (_, ordered) = core.reader(id, attempt)?;
             let is_gathered = ordered.number == run.number && ordered.group().is_some();
             return Ok(Answer::Whether(is_gathered));
         }
