@@ -85,9 +85,12 @@ impl Grid {
         self.rove(&["wait", id]).succeeds();
         let logs = self.rove(&["logs", id]);
         let count = logs.stdout.trim_end().rsplit_once("steps: ").unwrap().1;
-        let (module, folder) = (guest(&name), format!("reference{id}"));
+        let (module, fetched) = (guest(&name), format!("{name}.out"));
+        for of_an_earlier_job in [&fetched[..], "reference"] {
+            let _ = fs::remove_dir_all(self.path(of_an_earlier_job));
+        }
         let run = [
-            &["run", &module, "--output", &folder],
+            &["run", &module, "--output", "reference"],
             &SHAPE[..],
             &["--", count],
         ];
@@ -99,10 +102,10 @@ impl Grid {
                 .lines()
                 .eq(reference.stderr.lines().filter(is_the_guest_s))
         );
-        self.rove(&["fetch", id, "--output", id]).succeeds();
+        self.rove(&["fetch", id]).succeeds();
         assert_eq!(
-            self.read(&format!("{id}/records.txt")),
-            self.read(&format!("{folder}/records.txt"))
+            self.read(&format!("{fetched}/records.txt")),
+            self.read("reference/records.txt")
         );
         reference.succeeds()
     }
