@@ -149,11 +149,8 @@ fn nested_teams_count_in_the_outermost_region() {
     );
     assert_eq!((relax.calls, relax.team, relax.threads.len()), (1, 2, 6));
     assert_eq!((alone.calls, alone.team, alone.threads.len()), (1, 1, 1));
-    let threads = relax.threads.iter().chain(&alone.threads);
-    assert!(
-        threads.into_iter().all(|thread| thread.useful > 0.001),
-        "{summary:#?}"
-    );
+    let mut threads = relax.threads.iter().chain(&alone.threads);
+    assert!(threads.all(|thread| thread.useful > 0.001), "{summary:#?}");
 }
 
 #[test]

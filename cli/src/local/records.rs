@@ -110,8 +110,10 @@ impl Records {
     /// For a job that has ended or stopped. Returns whether all is written; the user is told if not.
     pub fn write(&self, job: &Job) -> bool {
         let results = [self.write_profile(job), self.write_trace(job)];
-        let failures = results.into_iter().filter_map(Result::err);
-        failures.map(|cause| say(format_args!("{cause:#}"))).count() == 0
+        for cause in results.iter().filter_map(|result| result.as_ref().err()) {
+            say(format_args!("{cause:#}"));
+        }
+        results.iter().all(Result::is_ok)
     }
 
     fn write_profile(&self, job: &Job) -> Result<()> {

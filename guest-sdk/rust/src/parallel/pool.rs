@@ -26,7 +26,7 @@ use crate::{cores, limits, threads};
 /// Runs `work` on one or more threads, perhaps several times on each. Every block in `0..blocks` is
 /// claimed exactly once, unless `work` panics: that stops the claims, and is passed on.
 pub fn share(site: Site, blocks: usize, work: &(dyn Fn(Claims) + Sync)) {
-    let mut visit = Visit::as_owner(site);
+    let mut visit = Visit::of_owner(site);
     (visit.blocks, visit.claims) = (blocks, 1);
     let own = Loop {
         run: visit.run,

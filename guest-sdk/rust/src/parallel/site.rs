@@ -46,7 +46,7 @@ pub struct Visit {
 }
 
 impl Visit {
-    pub fn as_owner(site: Site) -> Visit {
+    pub fn of_owner(site: Site) -> Visit {
         let new = || Run {
             site,
             cores: cores(),

@@ -29,8 +29,8 @@ fn enter_loop(Context { rank, state, .. }: &mut Context, args: &Args) -> Reply {
     let [construct, site, team, number] = [0, 1, 2, 3].map(|index| args[index] as u32);
     let role = Role {
         construct,
-        team,
-        number,
+        team: team.min(rank.part.nominal_cores),
+        number: number.min(rank.part.nominal_cores - 1),
     };
     state.recorder.switch(Activity::Useful);
     match number {
