@@ -54,6 +54,7 @@ test("a job is uploaded, followed, moved and grown, outlives the server, and giv
   await scene.button("Migrate").click();
   await dialog().getByRole("checkbox", { name: /^b / }).check();
   await scene.see("b · 1 core", dialog().getByRole("region", { name: "Predicted effect" }));
+  await scene.see(/as fast|faster|slower/, dialog().locator(".effect > strong"));
   await scene.button("Migrate", dialog()).click();
   await scene.see(/^Done\..*host b/);
   await resize(2);
