@@ -49,6 +49,11 @@ impl JobSpec {
     /// evenly into the ranks' threads.
     pub fn shape(&self, available_cores: u32) -> Result<Shape, SpecError> {
         self.validate()?;
+        self.shape_if_valid(available_cores)
+    }
+
+    /// The same for a spec that has been validated, without reading all its text again.
+    pub fn shape_if_valid(&self, available_cores: u32) -> Result<Shape, SpecError> {
         let (ranks, available) = (self.rank_count(), available_cores.max(1));
         let elastic = self.is_elastic()?;
         let asked_threads = self.asked_threads()?;

@@ -61,7 +61,7 @@ impl Job {
                 max: world * threads.unwrap_or(first.cores.div_ceil(first.ranks)),
             }),
         };
-        let rank_cores = match self.shape.or_else(|| spec.shape(MAX_CORES).ok()) {
+        let rank_cores = match self.shape.or_else(|| spec.shape_if_valid(MAX_CORES).ok()) {
             Some(shape) if !shape.elastic => shape.threads,
             _ => MAX_CORES,
         };
