@@ -68,11 +68,16 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// Its needs, less the cores from which it would gain nothing.
+    /// Its needs, less the cores of its range from which it would gain nothing. It keeps one for each
+    /// host that was named for its ranks.
     pub(crate) fn wants(&self) -> Needs {
         let mut needs = self.needs;
-        if let Cores::Within(range) = &mut needs.cores {
-            range.max = self.scaling.useful_cores().clamp(range.min, range.max);
+        if let Cores::Within(range) = &mut needs.cores
+            && self.can_shrink
+        {
+            let hosts = needs.ranks.min(self.allowed_hosts.len() as u32);
+            let useful = self.scaling.useful_cores().max(hosts);
+            range.max = useful.clamp(range.min, range.max);
         }
         needs
     }

@@ -92,7 +92,7 @@ fn a_drained_host_s_job_waits_as_a_checkpoint_through_a_restart_of_the_server() 
 #[test]
 fn the_ranks_on_a_drained_host_move_and_the_others_stay() {
     let grid = Grid::new(&["a", "b", "c"]);
-    let id = grid.start_rounds("-n 4 --host a --host b", &[]);
+    let id = grid.start_rounds("-n 4 -c 4 --host a --host b", &[]);
     grid.rove(&["drain", "a"]).succeeds();
     let job = grid.until_job(&id, |job| job.state == JobState::Running);
     assert_eq!(job.hosts, ["c", "b"]);

@@ -77,6 +77,19 @@ fn a_job_that_has_stopped_scaling_gets_no_core_and_yields_its_idle_ones_to_anyon
 }
 
 #[test]
+fn a_level_curve_costs_a_job_no_host_or_core_that_its_user_chose() {
+    let (level, named) = (amdahl(1.0), ["a".to_string(), "b".to_string()]);
+    let hosts = [idle("a", 1), idle("b", 1)];
+    let mut pinned = job(1, within(1, 2)).with_ranks(2);
+    pinned.scaling = &level;
+    let mut rangeless = pinned.clone();
+    (pinned.allowed_hosts, rangeless.can_shrink) = (&named[..], false);
+    for job in [pinned, rangeless] {
+        assert_eq!(outcome(&hosts, &[job]), ["a x1 [0], b x1 [1]"]);
+    }
+}
+
+#[test]
 fn a_step_in_a_curve_does_not_hide_the_rise_behind_it() {
     let points = vec![
         (1, 1.0),
