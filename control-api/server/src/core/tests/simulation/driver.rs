@@ -215,7 +215,7 @@ impl Driver {
                 .then(|| running_seconds * (1.0 - state.done).max(0.0) / state.done),
         };
         // Not every program tells its progress.
-        let tells = computation.program.work as u64 % 2 == 0;
+        let tells = (computation.program.work as u64).is_multiple_of(2);
         Usage {
             running_seconds,
             memory_bytes: computation.program.rank_bytes * self.ranks.len() as u64,
