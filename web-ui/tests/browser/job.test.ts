@@ -147,6 +147,7 @@ test("a job says why it waits, and why it failed", async () => {
   const waiting = await grid.submit(scene.actor, { args: ["crash"], cores: 64 });
   await scene.open(`/jobs/${waiting.id}`);
   await scene.see(/^Why it waits:.*64 cores/);
+  await grid.api(`/jobs/${waiting.id}/cancel`, "POST");
 
   const failing = await grid.submit(scene.actor, { args: ["crash"], cores: 1 });
   await scene.open(`/jobs/${failing.id}`);
