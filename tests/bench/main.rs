@@ -5,15 +5,20 @@
 mod driver;
 mod measure;
 mod mpi;
+mod native;
 mod openmp;
 mod steering;
 
-const SECTIONS: [(&str, fn()); 6] = [
+const SECTIONS: [(&str, fn()); 10] = [
     ("stop", steering::stop),
     ("grow", steering::grow),
+    ("start", native::start),
+    ("kernels", native::kernels),
     ("samples", openmp::samples),
     ("constructs", openmp::constructs),
+    ("malloc", openmp::allocation),
     ("mpi", mpi::beside_open_mpi),
+    ("halo", mpi::halo),
     ("rust", mpi::rust_beside_c),
 ];
 

@@ -46,12 +46,13 @@ pub fn verdict(met: bool) -> &'static str {
 }
 
 /// A ratio is the median of each round's. `control` is the peer again: its distance from 1 is the noise.
-pub fn compare(title: &str, [own, peer, control]: [&Rounds; 3], at_most: Option<f64>) {
+pub fn compare(title: &str, [own, peer, control]: [&Rounds; 3], at_most: Option<f64>) -> Vec<f64> {
     let target = at_most.map_or(String::new(), |ratio| format!(" (at most {ratio})"));
     println!(
         "\n{title}{target}\n{:<18}{:>12}{:>12}{:>8}{:>9}",
         "", "time", "peer", "ratio", "control"
     );
+    let mut ratios = Vec::new();
     for (((name, own), (_, peer)), (_, control)) in own.iter().zip(peer).zip(control) {
         let to_peer = |times: &[f64]| median(times.iter().zip(peer).map(|(a, b)| a / b).collect());
         let (ratio, noise) = (to_peer(own), to_peer(control));
@@ -61,7 +62,9 @@ pub fn compare(title: &str, [own, peer, control]: [&Rounds; 3], at_most: Option<
             show(median(own.clone())),
             show(median(peer.clone()))
         );
+        ratios.push(ratio);
     }
+    ratios
 }
 
 /// Lines of a name and nanoseconds.

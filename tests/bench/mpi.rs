@@ -34,6 +34,38 @@ fn two_ranks(guest: &Guest, count: &str, shares: &[Share]) -> Times {
     )
 }
 
+fn mpirun(program: &Path, flags: &str, transport: &str, count: &str) -> Times {
+    let mut command = Command::new("mpirun");
+    command.args((rustix::process::geteuid().is_root()).then_some("--allow-run-as-root"));
+    let usual = "--mca pml ob1 --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo --mca btl";
+    command.args(flags.split(' ').chain(usual.split(' ')));
+    parse(&run_native(command.arg(transport).arg(program).arg(count)).0)
+}
+
+pub fn halo() {
+    let (source, count) = ("tests/bench/guests/halo.c", "5000");
+    let (guest, program) = (guest(source), build_native("mpicc", source));
+    let shares = [Share {
+        ranks: (0..16).collect(),
+        cores: 2,
+    }];
+    let rove = || {
+        let settings = Settings {
+            ranks: 16,
+            ..settings(&guest, 1, &[count])
+        };
+        parse(&run_guest(&guest, settings, &shares).0)
+    };
+    let flags = "-np 16 --oversubscribe --mca mpi_yield_when_idle 1";
+    let open_mpi = || mpirun(&program, flags, "self,vader", count);
+    let times = alternate(7, [&rove, &open_mpi, &open_mpi]);
+    compare(
+        "Halo exchange ÷ Open MPI, 16 ranks on 2 cores",
+        times.each_ref(),
+        Some(0.7),
+    );
+}
+
 pub fn beside_open_mpi() {
     let (guest, program) = (guest(SOURCE), build_native("mpicc", SOURCE));
     let two_hosts = [0, 1]
@@ -46,24 +78,7 @@ pub fn beside_open_mpi() {
         ("within a host", one_host(), "self,vader", WITHIN_HOST),
         ("over TCP", two_hosts, "self,tcp", OVER_TCP),
     ] {
-        let open_mpi = || {
-            let mut command = Command::new("mpirun");
-            command.args(
-                rustix::process::geteuid()
-                    .is_root()
-                    .then_some("--allow-run-as-root"),
-            );
-            command.args(["-np", "2", "--mca", "pml", "ob1", "--mca", "btl", transport]);
-            command.args([
-                "--mca",
-                "btl_tcp_if_include",
-                "lo",
-                "--mca",
-                "oob_tcp_if_include",
-                "lo",
-            ]);
-            parse(&run_native(command.arg(&program).arg(count)).0)
-        };
+        let open_mpi = || mpirun(&program, "-np 2", transport, count);
         let times = alternate(
             7,
             [&|| two_ranks(&guest, count, &shares), &open_mpi, &open_mpi],
@@ -71,7 +86,7 @@ pub fn beside_open_mpi() {
         compare(
             &format!("MPI ÷ Open MPI, {place}"),
             times.each_ref(),
-            Some(2.0),
+            Some(1.25),
         );
     }
 }

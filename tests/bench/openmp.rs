@@ -7,7 +7,7 @@ use crate::measure::{
 use rove_checkpoint::Settings;
 use std::process::Command;
 
-const CLANG: &str = "clang-22";
+pub const CLANG: &str = "clang-22";
 const SAMPLES: [(&str, &[&str]); 3] = [
     ("heat", &["1024", "300"]),
     ("cg", &["300"]),
@@ -80,14 +80,14 @@ pub fn samples() {
     compare(
         "Rove ÷ native clang -O3 with libomp, on 2 cores",
         [fixed, native, native_again],
-        None,
+        Some(1.5),
     );
 }
 
 pub fn constructs() {
     let source = "tests/bench/guests/constructs.c";
     let (guest, program) = (guest(source), build_native(CLANG, source));
-    for (threads, count) in [(2, "200000"), (8, "10000")] {
+    for (threads, count, at_most) in [(2, "200000", Some(1.5)), (8, "10000", None)] {
         let rove =
             || parse(&run_guest(&guest, settings(&guest, threads, &[count]), &two_cores()).0);
         let native = || {
@@ -104,7 +104,20 @@ pub fn constructs() {
         compare(
             &format!("OpenMP constructs ÷ libomp, {threads} threads on 2 cores"),
             times.each_ref(),
-            None,
+            at_most,
         );
     }
+}
+
+pub fn allocation() {
+    let source = "tests/bench/guests/allocation.c";
+    let (guest, program) = (guest(source), build_native(CLANG, source));
+    let rove = || parse(&run_guest(&guest, settings(&guest, 2, &[]), &two_cores()).0);
+    let native = || parse(&run_native(&mut Command::new(&program)).0);
+    let times = alternate(5, [&rove, &native, &native]);
+    compare(
+        "malloc and free ÷ glibc, on two threads",
+        times.each_ref(),
+        Some(1.5),
+    );
 }

@@ -8,7 +8,7 @@ use rove_checkpoint::{Digest, Directory, Latest};
 use rove_engine::ModuleReport;
 use serde::Serialize;
 
-use super::{latest, read_module, rounded};
+use super::{read_module, rounded, tell_of_fallback};
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -196,7 +196,7 @@ impl CheckpointReport {
             sequence,
             written,
             passed_over,
-        } = latest(&directory)?;
+        } = directory.latest().inspect(tell_of_fallback)?;
         let (chunks, settings) = (manifest.chunks(), manifest.settings);
         let passed_over = passed_over.into_iter().map(|newer| Unusable {
             sequence: newer.sequence,

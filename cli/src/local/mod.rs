@@ -20,7 +20,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 pub use inspect::InspectArgs;
 pub use restore::RestoreArgs;
-use rove_checkpoint::{Directory, Latest};
+use rove_checkpoint::Latest;
 use rove_protocol::{format_size, parse_duration};
 pub use run::RunArgs;
 
@@ -74,15 +74,13 @@ fn read_module(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// The newest checkpoint that is intact. The user is told of each newer one.
-fn latest(directory: &Directory) -> Result<Latest> {
-    let latest = directory.latest()?;
+fn tell_of_fallback(latest: &Latest) {
     for newer in &latest.passed_over {
         say(format_args!(
             "using checkpoint {}, since checkpoint {} cannot be restored: {}",
             latest.sequence, newer.sequence, newer.cause
         ));
     }
-    Ok(latest)
 }
 
 /// To the millisecond, such as `1m30s250ms`.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use rove_checkpoint::{Directory, Manifest, Settings};
-use rove_engine::{Job, ModuleReport, Outcome};
+use rove_engine::{Job, ModuleReport, Outcome, Preload};
 use rove_protocol::limits::{MAX_CORES, MAX_RANKS};
 use rove_protocol::{Shape, parse_duration};
 
@@ -12,7 +12,7 @@ use super::signals::Requests;
 use super::streams::stdin_as_stream;
 use super::supervisor::{EXIT_STOPPED, Supervisor, unless_stopped};
 use super::workspace::Workspace;
-use super::{SharedFlags, available_cores, latest, rounded, say};
+use super::{SharedFlags, available_cores, rounded, say, tell_of_fallback};
 use crate::Usage;
 
 #[derive(clap::Args)]
@@ -49,13 +49,11 @@ impl RestoreArgs {
         let failed = format!("cannot restore {:?}", self.dir);
         let directory = Directory::open(&self.dir)?;
         directory.lock()?;
-        let mut manifest = latest(&directory).with_context(|| failed.clone())?.manifest;
+        let (latest, preload) = Preload::latest(&directory).with_context(|| failed.clone())?;
+        tell_of_fallback(&latest);
+        let mut manifest = latest.manifest;
         if let Some(ranks) = self.ranks.filter(|&ranks| ranks != manifest.settings.ranks) {
-            let module = directory
-                .read_module(&manifest)
-                .with_context(|| failed.clone())?;
-            let module = rove_engine::inspect(&module).with_context(|| failed.clone())?;
-            resize_world(&mut manifest, &module, ranks)?;
+            resize_world(&mut manifest, preload.report(), ranks)?;
         }
         self.adjust(&mut manifest.settings)?;
         if let Some(limit) = manifest.settings.time_limit
@@ -72,7 +70,7 @@ impl RestoreArgs {
         let workspace = Workspace::new(&manifest.settings.name, self.shared.output)?;
         let host = workspace.host(manifest.settings.cores, stdin_as_stream()?)?;
         let load = move || {
-            let job = Job::restore(&directory, &manifest, host).context(failed)?;
+            let job = Job::restore_onto(preload, &directory, &manifest, host).context(failed)?;
             Ok((job, directory))
         };
         let Some((job, directory)) = unless_stopped(&requests, load)? else {

@@ -1,98 +1,137 @@
-//! Times checkpoints of one memory beside a plain write and sync of the same bytes, which is what
-//! `dd conv=fsync` does. The runs alternate, and the peer runs twice as a control.
+//! Times checkpoints of 1 GiB that does not compress, beside `dd` and `openssl`. The runs alternate,
+//! and each peer runs twice as a control.
 
-use std::fs::File;
 use std::io::Write;
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use rove_checkpoint::{Directory, Manifest, Rank};
+use rove_checkpoint::{Directory, Manifest, Mirror, Rank};
+use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous, munmap};
 use tempfile::TempDir;
 
-const MEMORY_BYTES: usize = 512 << 20;
+const BYTES: usize = 1 << 30;
 const ROUNDS: usize = 5;
-const CASES: [&str; 7] = [
-    "write and sync (the peer)",
-    "write and sync (the control)",
-    "first checkpoint",
-    "1% of the chunks changed",
-    "nothing changed",
-    "verify and restore",
-    "4 GiB with one page in use",
+/// A name, and the most that it may be.
+const RATIOS: [(&str, Option<f64>); 6] = [
+    ("first checkpoint ÷ dd conv=fsync", Some(2.0)),
+    ("  control", None),
+    ("next, 1% changed ÷ first, in time", Some(0.1)),
+    ("  in bytes", Some(0.05)),
+    ("verified restore ÷ openssl dgst", Some(1.5)),
+    ("  control", None),
 ];
 
-fn seconds(work: impl FnOnce()) -> f64 {
+/// Whole fresh pages, as a guest has.
+fn with_memory<T>(work: impl FnOnce(&mut [u8]) -> T) -> T {
+    let access = ProtFlags::READ | ProtFlags::WRITE;
+    // SAFETY: the mapping is new, and the slice cannot outlive it.
+    unsafe {
+        let start = mmap_anonymous(std::ptr::null_mut(), BYTES, access, MapFlags::PRIVATE).unwrap();
+        let result = work(std::slice::from_raw_parts_mut(start.cast(), BYTES));
+        munmap(start, BYTES).unwrap();
+        result
+    }
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
     let start = Instant::now();
-    work();
-    start.elapsed().as_secs_f64()
+    let result = work();
+    (start.elapsed().as_secs_f64(), result)
 }
 
-fn write_and_sync(folder: &TempDir, name: &str, memory: &[u8]) {
-    let mut file = File::create(folder.path().join(name)).unwrap();
-    file.write_all(memory).unwrap();
-    file.sync_all().unwrap();
+fn run(folder: &TempDir, line: &str) -> f64 {
+    let mut words = line.split(' ');
+    let mut command = Command::new(words.next().unwrap());
+    command
+        .args(words)
+        .current_dir(folder)
+        .stdout(Stdio::null());
+    timed(|| assert!(command.status().unwrap().success())).0
 }
 
-fn save(directory: &Directory, memory: &[u8]) {
+/// Gives the bytes that it wrote.
+fn save(directory: &Directory, mirror: &mut Mirror, memory: &[u8]) -> f64 {
     let writer = directory.writer().unwrap();
-    let memory = writer.put_bytes(memory).unwrap();
+    let memory = mirror.capture(&writer, memory).unwrap().0;
     let ranks = vec![Rank {
         memory,
         ..Rank::default()
     }];
-    writer
-        .commit(Manifest {
-            ranks,
-            ..Manifest::default()
-        })
-        .unwrap();
+    let manifest = Manifest {
+        ranks,
+        ..Manifest::default()
+    };
+    writer.commit(manifest).unwrap().bytes_written as f64
 }
 
-fn round(memory: &mut [u8]) -> [f64; CASES.len()] {
-    let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let directory = Directory::create(folder.path().join("saved")).unwrap();
-    let peer = seconds(|| write_and_sync(&folder, "peer", memory));
-    let first = seconds(|| save(&directory, memory));
-    let control = seconds(|| write_and_sync(&folder, "control", memory));
-    memory
-        .iter_mut()
-        .step_by(100 << 20)
-        .for_each(|byte| *byte ^= 1);
-    let changed = seconds(|| save(&directory, memory));
-    let unchanged = seconds(|| save(&directory, memory));
-    let mut restored = vec![0; memory.len()];
-    let restore = seconds(|| {
-        let manifest = directory.latest().unwrap().manifest;
-        directory
-            .read_into(&manifest.ranks[0].memory, &mut restored)
-            .unwrap();
+/// Both sides of each ratio.
+fn round(folder: &TempDir, memory: &mut [u8]) -> [(f64, f64); RATIOS.len()] {
+    let dd = || {
+        let seconds = run(folder, "dd if=data of=copy bs=1M conv=fsync status=none");
+        std::fs::remove_file(folder.path().join("copy")).unwrap();
+        seconds
+    };
+    let openssl = || run(folder, "openssl dgst -sha256 data");
+    let saved = TempDir::new_in(folder).unwrap();
+    let (directory, mut mirror) = (Directory::create(&saved).unwrap(), Mirror::default());
+    let peer = dd();
+    let (first, first_bytes) = timed(|| save(&directory, &mut mirror, memory));
+    let control = dd();
+    fastrand::fill(&mut memory[BYTES / 3..][..BYTES / 100]);
+    let (next, next_bytes) = timed(|| save(&directory, &mut mirror, memory));
+    let hashing = openssl();
+    let restore = with_memory(|restored| {
+        let directory = Directory::open(&saved).unwrap();
+        let load = |manifest: &Manifest| directory.read_into(&manifest.ranks[0].memory, restored);
+        let (seconds, _) = timed(|| directory.latest_with(load).unwrap());
+        assert!(restored == memory);
+        seconds
     });
-    assert!(restored == memory);
-    let mut vast = vec![0; 4 << 30];
-    vast[3 << 30] = 1;
-    let directory = Directory::create(folder.path().join("vast")).unwrap();
-    let sparse = seconds(|| save(&directory, &vast));
-    [peer, control, first, changed, unchanged, restore, sparse]
+    [
+        (first, peer),
+        (control, peer),
+        (next, first),
+        (next_bytes / 1e9, first_bytes / 1e9),
+        (restore, hashing),
+        (openssl(), hashing),
+    ]
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 fn main() {
-    let field = (0..MEMORY_BYTES / 8).map(|cell| (cell as f64).sqrt().sin().to_le_bytes());
-    let mut memory = Vec::from_iter(field).into_flattened();
-    let rounds: Vec<_> = (0..ROUNDS).map(|_| round(&mut memory)).collect();
-    let median = |case: usize| {
-        let mut times: Vec<f64> = rounds.iter().map(|round| round[case]).collect();
-        times.sort_by(f64::total_cmp);
-        times[ROUNDS / 2]
-    };
-    println!(
-        "Checkpoints of {} MiB of doubles, medians of {ROUNDS}",
-        MEMORY_BYTES >> 20
-    );
-    for (case, name) in CASES.iter().enumerate() {
-        let (time, peer) = (median(case), median(0));
-        println!(
-            "{name:30} {:7.1} ms {:6.2}x the peer",
-            time * 1e3,
-            time / peer
+    let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let mut data = std::fs::File::create(folder.path().join("data")).unwrap();
+    with_memory(|memory| {
+        fastrand::fill(memory);
+        data.write_all(memory)
+            .and_then(|()| data.sync_all())
+            .unwrap();
+    });
+    let rounds = [(); ROUNDS].map(|()| {
+        with_memory(|memory| {
+            fastrand::fill(memory);
+            round(&folder, memory)
+        })
+    });
+    println!("\nCheckpoints of 1 GiB, in seconds or GB: medians of {ROUNDS}");
+    for (line, (name, at_most)) in RATIOS.into_iter().enumerate() {
+        let pairs = || rounds.iter().map(|round| round[line]);
+        let (own, peer) = (
+            median(pairs().map(|it| it.0)),
+            median(pairs().map(|it| it.1)),
         );
+        let ratio = median(pairs().map(|it| it.0 / it.1));
+        let verdict = at_most.map_or(String::new(), |most| {
+            format!(
+                "at most {most}: {}",
+                if ratio <= most { "met" } else { "MISSED" }
+            )
+        });
+        println!("{name:36}{own:7.3}{peer:7.3}{ratio:7.3}  {verdict}");
     }
 }

@@ -24,6 +24,8 @@ pub struct Directory {
     lock: Mutex<Option<File>>,
     /// Held by whoever is adding a checkpoint.
     pub(crate) history: Mutex<History>,
+    /// The chunks that have been read and verified, with their lengths.
+    pub(crate) lengths_read: Mutex<HashMap<Digest, u32>>,
     /// The newest checkpoint that is known to be whole. The next commit keeps it.
     fallback: Mutex<Option<(u64, BTreeSet<Digest>)>>,
 }
@@ -92,6 +94,7 @@ impl Directory {
             chunks: ChunkStore::at(path.join(CHUNKS)),
             lock: Mutex::default(),
             history: Mutex::default(),
+            lengths_read: Mutex::default(),
             fallback: Mutex::default(),
         })
     }
@@ -160,19 +163,38 @@ impl Directory {
     /// The newest checkpoint whose manifest and chunks all verify.
     /// If there is none, the error is that of the newest.
     pub fn latest(&self) -> Result<Latest> {
+        Ok(self.latest_with(|_| Ok(()))?.0)
+    }
+
+    /// Likewise, but `read` gets each manifest first. What it reads is verified then, and not again.
+    pub fn latest_with<T>(
+        &self,
+        mut read: impl FnMut(&Manifest) -> Result<T>,
+    ) -> Result<(Latest, T)> {
         // A running job collects nothing while this is held.
         let _reading = File::open(self.chunks.path()).inspect(|chunks| drop(chunks.lock_shared()));
         let mut passed_over = Vec::new();
         for sequence in self.sequences()? {
-            match self.load(sequence) {
-                Ok((manifest, written)) => {
+            let loaded = self
+                .read_manifest(sequence)
+                .and_then(|(manifest, written)| {
+                    self.lengths_read.lock().clear();
+                    let taken = read(&manifest)?;
+                    self.verify_the_rest(&manifest)?;
+                    Ok((manifest, written, taken))
+                });
+            match loaded {
+                Ok((manifest, written, taken)) => {
                     *self.fallback.lock() = Some((sequence, manifest.chunks()));
-                    return Ok(Latest {
-                        manifest,
-                        sequence,
-                        written,
-                        passed_over,
-                    });
+                    return Ok((
+                        Latest {
+                            manifest,
+                            sequence,
+                            written,
+                            passed_over,
+                        },
+                        taken,
+                    ));
                 }
                 Err(cause) => passed_over.push(PassedOver { sequence, cause }),
             }
@@ -183,14 +205,14 @@ impl Directory {
         })
     }
 
-    fn load(&self, sequence: u64) -> Result<(Manifest, Option<SystemTime>)> {
-        let (manifest, written) = self.read_manifest(sequence)?;
+    fn verify_the_rest(&self, manifest: &Manifest) -> Result<()> {
+        let read = std::mem::take(&mut *self.lengths_read.lock());
         let chunks = manifest.blobs().flat_map(|blob| &blob.chunks);
-        let distinct: HashMap<_, _> = chunks.map(|c| ((c.digest, c.length), c)).collect();
+        let unread = chunks.filter(|chunk| read.get(&chunk.digest) != Some(&chunk.length));
+        let distinct: HashMap<_, _> = unread.map(|c| ((c.digest, c.length), c)).collect();
         distinct
             .into_par_iter()
-            .try_for_each(|(_, chunk)| self.read_chunk(chunk, |_| Ok(())))?;
-        Ok((manifest, written))
+            .try_for_each(|(_, chunk)| self.read_chunk(chunk, |_| Ok(())))
     }
 
     fn read_manifest(&self, sequence: u64) -> Result<(Manifest, Option<SystemTime>)> {

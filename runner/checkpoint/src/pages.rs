@@ -7,6 +7,7 @@ use std::os::unix::fs::FileExt;
 
 use rustix::fs::{SeekFrom, seek};
 use rustix::io::Errno;
+use rustix::mm::{Advice, madvise};
 
 /// The grain at which zeros are left out. It is the same on every host, so that chunks are too.
 pub(crate) const GRAIN: usize = 4096;
@@ -35,6 +36,21 @@ pub(crate) fn data_runs(bytes: &[u8]) -> Vec<Range<usize>> {
         }
     }
     runs
+}
+
+/// Maps the pages that are about to be written in one call, rather than in a fault each.
+pub(crate) fn populate(bytes: &mut [u8]) {
+    let skipped = bytes.as_ptr().align_offset(rustix::param::page_size());
+    if let Some(pages) = bytes.get_mut(skipped..).filter(|it| it.len() > 4 * GRAIN) {
+        // SAFETY: the advice changes no content. An old kernel refuses it, which only costs time.
+        let _ = unsafe {
+            madvise(
+                pages.as_mut_ptr().cast(),
+                pages.len(),
+                Advice::LinuxPopulateWrite,
+            )
+        };
+    }
 }
 
 /// The parts of a file that are not holes. The file's offset, which a guest may share, is put back.

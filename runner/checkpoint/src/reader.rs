@@ -26,6 +26,7 @@ impl Directory {
                     chunk.length
                 )));
             }
+            self.lengths_read.lock().insert(chunk.digest, chunk.length);
             take(bytes)
         })
     }
@@ -43,6 +44,7 @@ impl Directory {
         parts.into_par_iter().try_for_each(|(chunk, target)| {
             self.read_chunk(chunk, |bytes| {
                 for run in pages::data_runs(bytes) {
+                    pages::populate(&mut target[run.clone()]);
                     target[run.clone()].copy_from_slice(&bytes[run]);
                 }
                 Ok(())

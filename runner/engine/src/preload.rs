@@ -4,7 +4,7 @@ use crate::compile::{self, Code};
 use crate::inspect::{ModuleReport, examine};
 use crate::memory::GuestMemory;
 use crate::{Error, seed};
-use rove_checkpoint::{Blob, Digest, Directory, Manifest, Settings};
+use rove_checkpoint::{Blob, Digest, Directory, Latest, Manifest, Settings};
 use rove_rewrite::ModuleInfo;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -42,7 +42,27 @@ impl Preload {
         Ok(preload)
     }
 
-    /// Loads the memories of an earlier checkpoint than the one that will be restored.
+    /// Finds the folder's newest checkpoint that is whole, and loads its memories as it verifies them.
+    pub fn latest(directory: &Directory) -> Result<(Latest, Self), Error> {
+        let (latest, preload) = directory.latest_with(|manifest| {
+            let filled = Self::examine(directory.read_module(manifest)?).and_then(|mut preload| {
+                preload.fill(directory, manifest)?;
+                Ok(preload)
+            });
+            match filled {
+                // Only damage is a reason to try the checkpoint before.
+                Err(Error::Checkpoint(damage)) => Err(damage),
+                result => Ok(result),
+            }
+        })?;
+        Ok((latest, preload?))
+    }
+
+    pub fn report(&self) -> &ModuleReport {
+        &self.report
+    }
+
+    /// Loads the memories of a checkpoint, which may be earlier than the one that will be restored.
     pub fn fill(&mut self, directory: &Directory, manifest: &Manifest) -> Result<(), Error> {
         let saved = (0..).zip(&manifest.ranks);
         for (index, rank) in saved.filter(|(_, rank)| rank.state.length > 0) {

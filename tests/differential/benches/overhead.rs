@@ -11,7 +11,7 @@ use rove_differential::{End, Host, Nans, Original, Outcome, Pausable, build};
 use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
 use rustix::time::{ClockId, clock_gettime};
 
-const TARGET: f64 = 1.05;
+const TARGET: f64 = 1.03;
 const ROUNDS: usize = 3;
 const EARLY: Duration = Duration::from_millis(40);
 
