@@ -86,9 +86,10 @@ fn a_disk_without_its_reserve_takes_no_job_or_checkpoint_and_running_jobs_finish
 
 #[test]
 fn checking_a_module_is_bounded_in_time_and_memory() {
-    // Enough to keep any machine busy for many times a millisecond.
-    let functions = "(func (local i64) (loop (br_if 0 (i32.const 0))))".repeat(200_000);
-    let wasm = wat::parse_str(format!("(module {functions})")).unwrap();
+    // A custom section of 32 MiB, which no machine reads and hashes in a millisecond.
+    let mut wasm = std::fs::read(guest("act")).unwrap();
+    wasm.extend([0, 0x80, 0x80, 0x80, 0x10]);
+    wasm.resize(wasm.len() + (32 << 20), 0);
     for (flag, cause) in [
         ("--check-time=1ms", "--check-time of 1ms"),
         ("--check-memory=1M", "--check-memory of 1MiB"),

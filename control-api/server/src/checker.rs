@@ -18,6 +18,9 @@ use tokio::time::Instant;
 use crate::http::internal;
 use crate::limits::{CHECKS_AT_ONCE, REMEMBERED_MODULES};
 
+/// The one variable that the process gets, since it may not start without it.
+const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+
 /// Whether a module is malleable, or why no host could run it.
 pub type Verdict = Result<bool, String>;
 
@@ -66,6 +69,7 @@ impl Checker {
         let deadline = Instant::now() + self.bounds.time;
         let mut command = Command::from((self.command)(self.bounds));
         command.env_clear().kill_on_drop(true);
+        command.envs(std::env::var_os(LIBRARY_PATH).map(|path| (LIBRARY_PATH, path)));
         command.stdin(File::open(path)?);
         let child = command
             .stdout(Stdio::piped())

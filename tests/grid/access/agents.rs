@@ -44,6 +44,7 @@ fn an_agent_reaches_only_the_jobs_that_are_placed_on_it() {
     // The agents' own keys outlast their links and the server.
     grid.server = None;
     grid.start_server();
+    grid.until_host("a", HostState::Up);
     grid.until_host("b", HostState::Up);
     grid.until_more_output(&id);
     grid.rove(&["migrate", &id, "--to", "b"]).succeeds();

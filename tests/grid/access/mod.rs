@@ -46,7 +46,7 @@ impl Grid {
         self.environment.remove("ROVE_TOKEN");
     }
 
-    /// What the command writes to its terminal comes out on stdout. It ends with that terminal.
+    /// What the command writes to its terminal comes out on stdout.
     fn spawn_on_terminal(&self, args: &str) -> Running {
         let rove = self.command(&[]);
         let mut script = Command::new("script");

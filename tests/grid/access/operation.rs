@@ -16,7 +16,9 @@ fn metrics_count_the_grid_and_name_nothing_in_it() {
     grid.rove(&["checkpoint", &id]).succeeds();
     grid.curl("/jobs/private-id", &[]);
     grid.curl("/private-route", &["-X", "private-method"]);
-    let metrics = grid.curl_as("", "/metrics", &[]);
+    let metrics = until("the checkpoint to be counted", || {
+        Some(grid.curl_as("", "/metrics", &[])).filter(|it| it.body.contains("pause_seconds_count"))
+    });
     assert!(
         metrics
             .content_type

@@ -4,6 +4,7 @@ use std::fs;
 
 use rove_protocol::access::{NewToken, Token};
 use rove_protocol::rest::HostState;
+use rustix::process::Signal;
 
 use crate::harness::{Grid, guest, until};
 
@@ -144,4 +145,7 @@ fn the_sign_in_link_goes_only_to_a_terminal() {
     until("the link", || {
         watched.stdout().contains(&link).then_some(())
     });
+    // Killing `script` would leave the server running wherever hang-ups are ignored.
+    watched.signal(Signal::TERM);
+    watched.finish();
 }
