@@ -1395,7 +1395,7 @@ export interface components {
         };
         Summary: {
             elastic: boolean;
-            /** @description Whether the job had ended. */
+            /** @description Whether the program had run to its end. */
             finished: boolean;
             /** @description Always `rove-summary`. */
             format: string;
