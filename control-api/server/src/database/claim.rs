@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use sqlx::any::AnyConnectOptions;
-use sqlx::{AnyConnection, AssertSqlSafe, ConnectOptions};
+use sqlx::{AnyConnection, AssertSqlSafe, ConnectOptions, Connection};
 
 use super::{DatabaseAddress, Fact, fact};
 use crate::storage::limits::{CONNECT_TIMEOUT, LOCK_LAPSE};
@@ -20,8 +20,8 @@ const HOLDER_S_LAST_QUERY: &str = "SELECT query_start::text FROM pg_locks \
      JOIN pg_stat_activity USING (pid) WHERE locktype = 'advisory' AND classid = 1383036517 \
      AND objid = (hashtext(coalesce(current_schema(), '')) & 2147483647)::oid \
      AND datname = current_database() AND query_start IS NOT NULL";
-/// A server that was just killed may have had one more query on its way.
-const SIGNS_OF_LIFE: usize = 3;
+/// A server that was just killed may have had the steps of one more query on their way.
+const SIGNS_OF_LIFE: usize = 6;
 const POLL: Duration = Duration::from_millis(50);
 const TAKEN: &str = "another server is using it: stop that one, or name another with --database";
 
@@ -73,6 +73,16 @@ impl Claim {
         }
         ensure!(is_locked, "an earlier connection still has its lock");
         Ok(connection)
+    }
+
+    /// PostgreSQL's lock lasts a moment longer, for which [`Self::take`] waits.
+    pub async fn release(&mut self) {
+        if let Some(connection) = self.connection.take() {
+            let _ = connection.close().await;
+        }
+        if let Some(file) = &self.file {
+            let _ = file.unlock();
+        }
     }
 
     async fn connect(&mut self) -> Result<AnyConnection> {

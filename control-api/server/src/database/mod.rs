@@ -16,7 +16,7 @@ use rove_protocol::rest::Event;
 use serde::de::DeserializeOwned;
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::{AnyConnection, AnyPool, Connection, SqlSafeStr};
+use sqlx::{AnyConnection, AnyPool, SqlSafeStr};
 use tokio::sync::Mutex;
 
 pub use self::address::DatabaseAddress;
@@ -167,9 +167,7 @@ impl Database {
 
     pub async fn close(&self) {
         self.pool.close().await;
-        if let Some(connection) = self.claim.lock().await.connection.take() {
-            let _ = connection.close().await;
-        }
+        self.claim.lock().await.release().await;
     }
 }
 

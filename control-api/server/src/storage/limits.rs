@@ -7,6 +7,8 @@ pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 pub const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(120);
 /// PostgreSQL frees the lock of a server that has been silent for so long.
 pub const LOCK_LAPSE: Duration = Duration::from_secs(30);
+/// A child that a killed server had just forked keeps its locks on files for a moment.
+pub const LOCK_PATIENCE: Duration = Duration::from_secs(3);
 /// Between signs of life to the database, and between tries of one that is away.
 pub const DATABASE_PULSE: Duration = Duration::from_millis(500);
 /// A database that takes longer over a write counts as away.

@@ -6,6 +6,7 @@ use std::fmt;
 use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 
@@ -63,10 +64,16 @@ impl std::error::Error for Superseded {}
 /// None if another process has the lock.
 pub(crate) fn lock_file(path: &Path) -> Result<Option<File>> {
     let file = File::create(path).with_context(|| format!("cannot make {path:?}"))?;
-    match file.try_lock() {
-        Ok(()) => Ok(Some(file)),
-        Err(TryLockError::WouldBlock) => Ok(None),
-        Err(error) => Err(error).with_context(|| format!("cannot lock {path:?}")),
+    let start = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(Some(file)),
+            Err(TryLockError::WouldBlock) if start.elapsed() > limits::LOCK_PATIENCE => {
+                return Ok(None);
+            }
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+            Err(error) => return Err(error).with_context(|| format!("cannot lock {path:?}")),
+        }
     }
 }
 
