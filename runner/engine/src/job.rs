@@ -150,7 +150,7 @@ impl Job {
     /// It must be called on each part.
     pub fn pause(&self) -> bool {
         let _steering = self.steering.lock();
-        self.part.links.pause(|| {
+        let is_cut = self.part.links.pause(|| {
             let pause = self.part.scheduler.pause();
             if pause == Pause::Forced {
                 self.part.events.warn(format!(
@@ -159,7 +159,9 @@ impl Job {
                 ));
             }
             pause != Pause::Ended
-        })
+        });
+        // The last rank's exit may have been in flight, and have ended the job just before the cut.
+        is_cut && self.part.scheduler.is_paused()
     }
 
     /// Changes this host's cores, in the middle of whatever the job is doing.
