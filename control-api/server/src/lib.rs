@@ -16,14 +16,14 @@ pub mod storage;
 mod store;
 mod tokens;
 
-use std::fs::{DirBuilder, File, TryLockError};
+use std::fs::{DirBuilder, File};
 use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use axum::serve::Listener as _;
 use jiff::Timestamp;
 use rove_protocol::JobSpec;
@@ -109,16 +109,11 @@ pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'stat
 
 /// Makes the data folder, and keeps other servers out of it while the file is open.
 fn lock(data: &Path) -> Result<File> {
-    let file = (DirBuilder::new().recursive(true).mode(0o700).create(data))
-        .and_then(|()| File::create(data.join("server.lock")))
+    (DirBuilder::new().recursive(true).mode(0o700).create(data))
         .with_context(|| format!("cannot use the data folder {data:?}"))?;
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => {
-            bail!("another server is using {data:?}: stop it, or name another folder with --data")
-        }
-        result => result.with_context(|| format!("cannot lock {data:?}"))?,
-    }
-    Ok(file)
+    storage::lock_file(&data.join("server.lock"))?.with_context(|| {
+        format!("another server is using {data:?}: stop it, or name another folder with --data")
+    })
 }
 
 /// Gives the address by which clients know the server.

@@ -255,7 +255,9 @@ impl Core {
         };
         // A short job's result can overtake the report of its start.
         let ran = Duration::try_from_secs_f64(finish.usage.running_seconds).ok();
-        let began = ran.filter(|it| !it.is_zero()).and_then(|it| self.now.checked_sub(it).ok());
+        let began = ran
+            .filter(|it| !it.is_zero())
+            .and_then(|it| self.now.checked_sub(it).ok());
         let job = self.change(id);
         job.started = job.started.or(began);
         // A run that ends before it has started knows less than the checkpoint.
