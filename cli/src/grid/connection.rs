@@ -3,13 +3,12 @@
 use std::env::{self, VarError};
 use std::ffi::OsString;
 use std::fs;
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use reqwest::Url;
-use rove_client::{Client, parse_url};
+use rove_client::{Client, is_loopback, parse_url};
 use rove_protocol::access::Role;
 use rove_server::{URL_FILE, token_file};
 
@@ -107,9 +106,5 @@ struct NoToken {
 }
 
 fn is_same_server(a: &Url, b: &Url) -> bool {
-    let is_loopback = |url: &Url| {
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-    };
     a.port() == b.port() && (a.host() == b.host() || is_loopback(a) && is_loopback(b))
 }

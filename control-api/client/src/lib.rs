@@ -5,6 +5,7 @@ mod socket;
 mod tls;
 mod upload;
 
+use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +23,12 @@ use tokio::io::AsyncWriteExt;
 pub use follow::{Events, Follower};
 pub use socket::Socket;
 pub use upload::file_body;
+
+/// Whether only this machine can reach the address.
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+}
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);

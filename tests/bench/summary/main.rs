@@ -22,8 +22,8 @@ const SAMPLES: [(&str, u32, u32, &[&str]); 6] = [
     ("cg", 1, 2, &["170"]),
     ("nbody", 1, 2, &["2400", "3"]),
     ("ising", 2, 1, &["384", "25"]),
-    ("tsunami", 2, 1, &["300", "50"]),
-    ("reservoir", 2, 1, &["80", "5"]),
+    ("tsunami", 2, 1, &["700", "25"]),
+    ("reservoir", 2, 1, &["120", "2"]),
 ];
 
 /// Runs on two cores. Returns the job's running time, and what it has printed.

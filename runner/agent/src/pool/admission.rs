@@ -1,13 +1,12 @@
 //! The address and the token that a pool hands to its agents.
 
 use std::io::Write;
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use reqwest::Url;
-use rove_client::{Client, Error};
+use rove_client::{Client, Error, is_loopback};
 use rove_protocol::access::{Role, Token};
 
 /// Finds now what each agent would find after its wait in the queue. Waits for the server.
@@ -37,11 +36,6 @@ pub async fn check(client: &Client, period: Duration) -> Result<()> {
         token.name
     );
     Ok(())
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 /// Replaces the file whole, since an agent may be reading it. Only this user can.
