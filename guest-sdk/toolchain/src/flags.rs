@@ -15,6 +15,11 @@ pub const CODE_GENERATION: &[&str] = &[
     "-wasm-enable-sjlj",
     "-mllvm",
     "-wasm-use-legacy-eh=false",
+    // The rewriter unrolls small loops itself, and needs no extra loop for the remainder.
+    "-mllvm",
+    "-unroll-runtime=false",
+    "-mllvm",
+    "-unroll-partial-threshold=0",
 ];
 
 pub const EXCEPTIONS: &[&str] = &["-fwasm-exceptions"];

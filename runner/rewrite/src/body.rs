@@ -189,6 +189,12 @@ impl<'a> Body<'a> {
         (index, self.locals[index as usize])
     }
 
+    /// For a [`Kind::LocalSet`].
+    pub fn is_tee(&self, op: &Op) -> bool {
+        const LOCAL_TEE: u8 = 0x22;
+        self.encoding(op)[0] == LOCAL_TEE
+    }
+
     pub fn encoding(&self, op: &Op) -> &'a [u8] {
         &self.bytes[op.bytes.start as usize..op.bytes.end as usize]
     }

@@ -33,6 +33,12 @@ pub enum Extra {
     Operand(usize),
     /// Holds a value for a few instructions.
     Scratch(usize),
+    /// One of a loop's counters, as it was at the top of the strip.
+    Counter(usize),
+    /// The same for one of its streams of addresses.
+    Stream(usize),
+    /// A local of the callee whose shortcut is being written.
+    Borrowed(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -214,6 +220,42 @@ impl Code {
         self.ops().i32_const(1);
         self.hint(Hint::Rarely).br_if(cold);
         self.ops().unreachable();
+        self.end();
+    }
+
+    /// Has these locals computed here, and be new values from here on. Cranelift would otherwise
+    /// put arithmetic off until a store needs it, or repeat it at each use. This takes no
+    /// instruction: it takes them for a loop's variables before it finds that the loop never repeats.
+    pub fn settle(&mut self, locals: &[(u32, ValueType)]) {
+        if locals.is_empty() {
+            return;
+        }
+        let never = self.fresh_loop();
+        for &(local, ty) in locals {
+            self.ops().local_get(local);
+            self.zero(ty);
+            self.ops().local_set(local);
+        }
+        self.ops().i32_const(0);
+        self.br_if(never);
+        for &(local, _) in locals.iter().rev() {
+            self.ops().local_set(local);
+        }
+        self.close(never);
+    }
+
+    /// Adds to the `i32` on the stack.
+    pub fn add(&mut self, constant: i32) {
+        if constant != 0 {
+            self.ops().i32_const(constant).i32_add();
+        }
+    }
+
+    /// A `br_if` without operands that is seldom taken. Cranelift would put the moves that it needs
+    /// in the way of the other path, and a hint on the `br_if` itself would make its target cold.
+    pub fn br_aside_if(&mut self, target: Target) {
+        self.hint(Hint::Rarely).when();
+        self.br(target);
         self.end();
     }
 

@@ -13,6 +13,7 @@ mod emit;
 mod format;
 mod frames;
 mod image;
+mod induction;
 mod layout;
 pub mod limits;
 mod liveness;
@@ -21,6 +22,7 @@ mod offsets;
 mod plan;
 mod refusal;
 mod runtime;
+mod shortcuts;
 mod spin;
 mod stack;
 mod symbols;
@@ -38,7 +40,7 @@ pub use value::{Value, ValueType};
 
 /// Rises whenever the output or its [`Layout`] changes, so it belongs in a code cache's key.
 /// A [`ThreadImage`] does not depend on it.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// What a host needs to know of a module before it rewrites it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

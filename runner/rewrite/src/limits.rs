@@ -15,12 +15,14 @@ pub const MAX_LIVE_LOCALS: usize = 1 << 26;
 
 /// Of a stack that begins at address 0, the part that is not used. An access there may trap.
 pub const GUARD_BYTES: u32 = 32 << 10;
+/// The most that is moved from an address into an offset, and the most that it may have already.
+pub const MOVED_OFFSET: u32 = GUARD_BYTES / 2;
 
 /// `memory.copy` and `memory.fill` poll after this many bytes.
 pub const BULK_STEP_BYTES: u32 = 256 << 10;
 /// A function whose unpolled calls and loops add up to more instructions polls on entry.
 pub const MAX_UNPOLLED_INSTRUCTIONS: u64 = 20_000;
 /// A small innermost loop is repeated up to this many instructions, with one poll for them all.
-pub const UNROLLED_INSTRUCTIONS: usize = 200;
+pub const UNROLLED_INSTRUCTIONS: usize = 300;
 /// The most iterations between two polls of such a loop.
 pub const MAX_UNROLLED_ITERATIONS: usize = 8;

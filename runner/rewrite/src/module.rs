@@ -273,10 +273,17 @@ impl<'a> Module<'a> {
 }
 
 /// The instruction of a constant expression that has only one.
-pub fn sole_operator<'a>(expression: &ConstExpr<'a>) -> Option<Operator<'a>> {
+fn sole_operator<'a>(expression: &ConstExpr<'a>) -> Option<Operator<'a>> {
     let mut reader = expression.get_operators_reader();
     let operator = reader.read().ok()?;
     reader.is_end_then_eof().then_some(operator)
+}
+
+pub fn constant(expression: &ConstExpr) -> Option<u32> {
+    match sole_operator(expression)? {
+        Operator::I32Const { value } => Some(value as u32),
+        _ => None,
+    }
 }
 
 pub fn capturable(

@@ -15,131 +15,54 @@
 //! where the constant was guessed wrongly: the guess only decides whether Cranelift can cancel it.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 use wasmparser::Operator;
 
 use crate::access;
-use crate::body::{Body, ConstructKind, Kind};
-use crate::limits::GUARD_BYTES;
+use crate::body::{Body, Kind};
+use crate::limits::MOVED_OFFSET;
 
-/// The offset that an access may have already. With what is added, it stays within the guard.
-const MOST_OFFSET: u32 = GUARD_BYTES / 2;
 const MOST_TERMS: usize = 4;
 /// Only the low bits move, so that neighbours in a static array share what is left.
-const MOVED_BITS: i32 = (MOST_OFFSET / MOST_TERMS as u32 - 1) as i32;
-
-/// The constant within a value: `first + step * copy`, in each copy of an unrolled loop.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Constant {
-    first: i32,
-    step: i32,
-}
-
-impl Constant {
-    fn moved(self, copy: usize) -> u32 {
-        (self.first.wrapping_add(self.step.wrapping_mul(copy as i32)) & MOVED_BITS) as u32
-    }
-}
+const MOVED_BITS: u32 = MOVED_OFFSET / MOST_TERMS as u32 - 1;
 
 #[derive(Clone, Default)]
 struct Value {
     /// Its addends that hold a constant, each with the instruction that leaves it on the stack.
-    terms: Vec<(usize, Constant)>,
-    /// If it is one unknown plus a constant: that constant.
-    whole: Option<Constant>,
-    /// The unknown is this local, as the iteration found it.
-    local: Option<u32>,
+    terms: Vec<(usize, i32)>,
+    /// If it is at most one unknown plus a constant: that constant.
+    whole: i32,
     is_literal: bool,
 }
 
 #[derive(Default)]
 pub struct Offsets {
     /// By instruction, what is taken from the value that it leaves.
-    taken: HashMap<usize, Constant>,
+    taken: HashMap<usize, u32>,
     /// By load or store, what its address has lost.
-    added: HashMap<usize, Vec<Constant>>,
+    added: HashMap<usize, u32>,
 }
 
 impl Offsets {
     pub fn of(body: &Body) -> Self {
         let mut offsets = Self::default();
-        let loops = body.constructs.iter().filter(|it| it.is_loop());
-        let loops: Vec<Range<usize>> = loops.map(|it| it.open..it.end).collect();
-        let mut next = 0;
-        for (index, ops) in loops.iter().enumerate() {
-            if loops
-                .get(index + 1)
-                .is_none_or(|after| after.start > ops.end)
-            {
-                offsets.follow(body, next..ops.start, &HashMap::new());
-                let ends = Self::default().follow(body, ops.clone(), &HashMap::new());
-                let step = |(local, value): (u32, Value)| {
-                    Some((
-                        local,
-                        value.whole.filter(|_| value.local == Some(local))?.first,
-                    ))
-                };
-                offsets.follow(
-                    body,
-                    ops.clone(),
-                    &ends.into_iter().filter_map(step).collect(),
-                );
-                next = ops.end;
-            }
-        }
-        offsets.follow(body, next..body.ops.len(), &HashMap::new());
-        offsets
-    }
-
-    pub fn taken_after(&self, op: usize, copy: usize) -> u32 {
-        self.taken.get(&op).map_or(0, |it| it.moved(copy))
-    }
-
-    pub fn added_to(&self, op: usize, copy: usize) -> u32 {
-        let terms = self.added.get(&op).into_iter().flatten();
-        terms.map(|it| it.moved(copy)).sum()
-    }
-
-    /// Goes through the instructions, given by how much each iteration advances some locals. Gives
-    /// the locals that were set.
-    fn follow(
-        &mut self,
-        body: &Body,
-        ops: Range<usize>,
-        steps: &HashMap<u32, i32>,
-    ) -> HashMap<u32, Value> {
-        let (mut stack, mut locals) = (Vec::<Value>::new(), HashMap::<u32, Value>::new());
-        let mut fresh = Vec::new();
-        for index in ops {
-            let op = &body.ops[index];
+        // The constants in the locals that have been set since paths last joined.
+        let (mut stack, mut locals) = (Vec::<Value>::new(), HashMap::<u32, i32>::new());
+        for (index, op) in body.ops.iter().enumerate() {
             let result = match op.kind {
-                Kind::Const(first) => Value {
+                Kind::Const(constant) => Value {
                     is_literal: true,
-                    ..Value::leaf(index, Some(Constant { first, step: 0 }), None)
+                    ..Value::leaf(index, constant)
                 },
-                Kind::LocalGet(local) => match locals.get(&local) {
-                    Some(value) => Value::leaf(index, value.whole, value.local),
-                    None => {
-                        let step = steps.get(&local).copied().unwrap_or(0);
-                        Value::leaf(index, Some(Constant { first: 0, step }), Some(local))
-                    }
-                },
+                Kind::LocalGet(local) => Value::leaf(index, *locals.get(&local).unwrap_or(&0)),
                 Kind::LocalSet(local) => {
-                    let is_tee = stack.len() == op.height as usize;
-                    let value = stack.pop().unwrap_or_default();
-                    let kept = Value::leaf(
-                        index,
-                        value.whole.filter(|_| !value.is_literal),
-                        value.local,
-                    );
-                    locals.insert(local, kept.clone());
-                    fresh.push(local);
-                    if !is_tee {
+                    let value = stack.pop().filter(|it| !it.is_literal).unwrap_or_default();
+                    locals.insert(local, value.whole);
+                    if !body.is_tee(op) {
                         stack.resize(op.height as usize, Value::default());
                         continue;
                     }
-                    kept
+                    Value::leaf(index, value.whole)
                 }
                 Kind::Plain if matches!(body.operator(op), Some(Operator::I32Add)) => {
                     let [right, left] = [(); 2].map(|()| stack.pop().unwrap_or_default());
@@ -148,10 +71,8 @@ impl Offsets {
                 Kind::Plain => {
                     if let Some(access) = access::plain(body.encoding(op)) {
                         let slot = op.height as usize - usize::from(!access.is_store);
-                        self.note(
-                            index,
-                            stack.get(slot).filter(|_| access.offset <= MOST_OFFSET),
-                        );
+                        let address = stack.get(slot).filter(|_| access.offset <= MOVED_OFFSET);
+                        offsets.note(index, address);
                         if access.is_store {
                             stack.resize(slot, Value::default());
                             continue;
@@ -163,14 +84,12 @@ impl Offsets {
                 ref other => {
                     stack.clear();
                     let joins = match *other {
-                        Kind::Open(label) => {
-                            matches!(body.constructs[label].kind, ConstructKind::Loop)
-                        }
+                        Kind::Open(label) => body.constructs[label].is_loop(),
                         Kind::Else(_) | Kind::End(_) => true,
                         _ => false,
                     };
                     if joins {
-                        locals.extend(fresh.drain(..).map(|local| (local, Value::default())));
+                        locals = HashMap::new();
                     }
                     Value::default()
                 }
@@ -181,24 +100,31 @@ impl Offsets {
                 *top = result;
             }
         }
-        locals
+        offsets
+    }
+
+    pub fn taken_after(&self, op: usize) -> u32 {
+        self.taken.get(&op).copied().unwrap_or(0)
+    }
+
+    pub fn added_to(&self, op: usize) -> u32 {
+        self.added.get(&op).copied().unwrap_or(0)
     }
 
     fn note(&mut self, access: usize, address: Option<&Value>) {
-        if let Some(address) = address.filter(|it| !it.is_literal && !it.terms.is_empty()) {
-            self.taken.extend(address.terms.iter().copied());
-            (self.added).insert(access, address.terms.iter().map(|it| it.1).collect());
+        let terms = address.filter(|it| !it.is_literal).map(|it| &it.terms);
+        for &(op, constant) in terms.into_iter().flatten() {
+            self.taken.insert(op, constant as u32 & MOVED_BITS);
+            *self.added.entry(access).or_default() += constant as u32 & MOVED_BITS;
         }
     }
 }
 
 impl Value {
-    fn leaf(op: usize, whole: Option<Constant>, local: Option<u32>) -> Self {
-        let constant = whole.filter(|it| *it != Constant::default());
+    fn leaf(op: usize, whole: i32) -> Self {
         Self {
-            terms: constant.map(|it| (op, it)).into_iter().collect(),
+            terms: (whole != 0).then_some((op, whole)).into_iter().collect(),
             whole,
-            local,
             is_literal: false,
         }
     }
@@ -209,13 +135,10 @@ impl Value {
         } else {
             (self, other)
         };
-        let literal = other.whole.filter(|_| other.is_literal);
-        let own = sum.whole.unwrap_or_default();
-        sum.local = sum.local.filter(|_| literal.is_some());
-        sum.whole = literal.map(|it| Constant {
-            first: own.first.wrapping_add(it.first),
-            ..own
-        });
+        sum.whole = match other.is_literal {
+            true => sum.whole.wrapping_add(other.whole),
+            false => 0,
+        };
         sum.is_literal &= other.is_literal;
         sum.terms.extend(other.terms);
         sum.terms.truncate(MOST_TERMS);

@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
-use wasmparser::{ConstExpr, DataKind, ExternalKind, Operator};
+use wasmparser::{DataKind, ExternalKind, Operator};
 
 use crate::ValueType;
 use crate::body::{Body, Kind, Repeatable};
 use crate::limits::GUARD_BYTES;
-use crate::module::{Module, sole_operator};
+use crate::module::{Module, constant};
 
 const POINTER_NAME: &str = "__stack_pointer";
 const ALIGNMENT: u32 = 16;
@@ -98,11 +98,4 @@ fn data_ends(module: &Module) -> Vec<u32> {
 
 fn initial_value(module: &Module, global: u32) -> Option<u32> {
     constant(&module.globals.get(global as usize)?.init_expr)
-}
-
-fn constant(expression: &ConstExpr) -> Option<u32> {
-    match sole_operator(expression)? {
-        Operator::I32Const { value } => Some(value as u32),
-        _ => None,
-    }
 }

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use wasm_encoder::{BlockType, ValType};
 
 use crate::module::Module;
+use crate::shortcuts::Leaves;
 use crate::{ValueType, stack};
 
 pub const GUEST_MEMORY: u32 = 0;
@@ -76,6 +77,7 @@ pub struct Symbols {
     pub wrapped_imports: Vec<u32>,
     pub stack_pointer: Option<u32>,
     pub has_guard: bool,
+    pub leaves: Leaves,
     imports: u32,
     functions: u32,
     globals: u32,
@@ -92,6 +94,7 @@ impl Symbols {
             wrapped_imports: ((0..imports).filter(|&it| !sites[it as usize].is_empty())).collect(),
             stack_pointer: stack::pointer(module),
             has_guard: stack::has_guard(module),
+            leaves: Leaves::of(module),
             imports,
             functions: module.bodies.len() as u32,
             globals: module.globals.len() as u32,

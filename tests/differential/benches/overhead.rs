@@ -11,6 +11,11 @@ use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
 use rustix::time::{ClockId, clock_gettime};
 
 const TARGET: f64 = 1.03;
+/// For tiny recursive functions.
+const FIBONACCI_TARGET: f64 = 1.2;
+/// `rove cc` leaves unrolling to the rewriter, which would handicap the original. This undoes that.
+#[rustfmt::skip]
+const FLAGS: [&str; 5] = ["-O3", "-mllvm", "-unroll-runtime=true", "-mllvm", "-unroll-partial-threshold=30"];
 const ROUNDS: usize = 3;
 const EARLY: Duration = Duration::from_millis(40);
 
@@ -52,8 +57,11 @@ fn main() {
     let mut rows = Vec::new();
     for (name, source, arguments) in PROGRAMS {
         if chosen.is_empty() || chosen.iter().any(|it| it == name) {
-            let (seconds, row) = measure(&build(source, &["-O3"]), arguments);
+            let (seconds, row) = measure(&build(source, &FLAGS), arguments);
             print_row(&format!("{name:<10} {seconds:8.2}"), &row);
+            if name == "fibonacci" {
+                judge(&row, FIBONACCI_TARGET);
+            }
             rows.push(row);
         }
     }
@@ -62,9 +70,13 @@ fn main() {
         (logarithms / rows.len() as f64).exp()
     });
     print_row("geometric mean", &means);
-    let is_met = means[1].max(means[2]) <= TARGET;
+    judge(&means, TARGET);
+}
+
+fn judge(row: &[f64; 5], target: f64) {
+    let is_met = row[1].max(row[2]) <= target;
     let verdict = if is_met { "met" } else { "MISSED" };
-    println!("target: rewritten and resumed at most {TARGET}: {verdict}");
+    println!("  rewritten and resumed at most {target}: {verdict}");
 }
 
 fn print_row(label: &str, [control, rewritten, resumed, compile, size]: &[f64; 5]) {

@@ -15,11 +15,15 @@
 //!                           end
 //! ```
 
+use std::rc::Rc;
+
 use wasm_encoder::BlockType;
 
 use super::Emitter;
+use super::streams::Strip;
 use crate::body::{Kind, Label};
 use crate::code::{Hint, Target, guest_byte_at};
+use crate::induction::Induction;
 use crate::{access, limits, spin};
 
 impl Emitter<'_> {
@@ -29,24 +33,42 @@ impl Emitter<'_> {
         self.join();
         let exit = self.code.fresh_block(self.results_type(label));
         let top = self.code.fresh_loop();
-        if self.only_waits(site, label) {
+        self.push(label);
+        if spin::only_waits(self.body, label, |local| self.is_live_at_top(local)) {
             self.iteration(label, exit);
         } else {
-            let fitting = limits::UNROLLED_INSTRUCTIONS / (construct.end - construct.open);
-            for copy in 0..fitting.clamp(1, limits::MAX_UNROLLED_ITERATIONS) {
-                self.copy = copy;
-                self.iteration(label, exit);
-            }
-            self.copy = 0;
+            self.strip(label, exit);
             self.code.poll();
             self.code.ops().i32_eqz();
             self.code.hint(Hint::Mostly).br_if(top);
         }
+        self.pop();
         self.pause(site);
         self.code.close(top);
         self.code.ops().unreachable();
         self.code.close(exit);
         self.unspill_beneath(&construct.stack, &construct.results(self.module));
+    }
+
+    fn strip(&mut self, label: Label, exit: Target) {
+        let construct = &self.body.constructs[label];
+        let fitting = limits::UNROLLED_INSTRUCTIONS / (construct.end - construct.open);
+        let copies = fitting.clamp(1, limits::MAX_UNROLLED_ITERATIONS);
+        let induction = Rc::new(Induction::of(self.body, label));
+        self.note_origins(&induction);
+        for copy in 0..copies {
+            self.strip = Some(Strip {
+                label,
+                induction: Rc::clone(&induction),
+                copies,
+                copy,
+            });
+            self.iteration(label, exit);
+            self.set_counters(&induction, copy + 1);
+        }
+        self.strip = None;
+        let counters = induction.counters.iter().map(|it| self.body.local(it.0));
+        self.code.settle(&counters.collect::<Vec<_>>());
     }
 
     /// One copy of a loop's body, whose back edges lead to what follows it.
@@ -55,24 +77,15 @@ impl Emitter<'_> {
         let (first, last) = (construct.open + 1, construct.end - 1);
         let ends_in_test = matches!(self.body.ops[last].kind, Kind::BrIf(it) if it == label);
         self.code.block(Target::Original(label), BlockType::Empty);
-        self.open.push(label);
         if ends_in_test && construct.results(self.module).is_empty() {
             self.instructions(first..last);
             self.code.ops().i32_eqz();
-            self.code.br_if(exit);
+            self.code.br_aside_if(exit);
         } else {
             self.instructions(first..construct.end);
             self.code.br(exit);
         }
-        self.open.pop();
         self.code.close(Target::Original(label));
-    }
-
-    fn only_waits(&self, site: usize, label: Label) -> bool {
-        let layout = &self.frames.layout;
-        let live = layout.live_locals(&layout.sites[site]);
-        let is_live = |local| live.binary_search_by_key(&local, |it| it.index).is_ok();
-        spin::only_waits(self.body, label, is_live)
     }
 
     /// Cranelift looks up the memory's base at the first access on each path, and resuming bypasses

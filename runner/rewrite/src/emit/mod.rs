@@ -1,9 +1,13 @@
 //! Rewrites one function: a copy of its instructions, plus what the submodules add.
 
+mod calls;
 mod exceptions;
+mod hints;
+mod idioms;
 mod loops;
 mod pausing;
 mod sites;
+mod streams;
 mod structure;
 
 use wasm_encoder::Encode;
@@ -25,8 +29,11 @@ struct Emitter<'b> {
     frames: &'b Frames<'b>,
     code: Code,
     offsets: Offsets,
-    /// Which copy of an unrolled loop is being written.
-    copy: usize,
+    strip: Option<streams::Strip>,
+    /// For each open loop, the locals that are live at its top, in rising order.
+    live_at_tops: Vec<Vec<u32>>,
+    /// Where each loop opens.
+    loops: Vec<usize>,
     /// The original constructs that are open.
     open: Vec<Label>,
     /// For each open `try_table`, the blocks that turn its exceptions into plain values.
@@ -41,6 +48,7 @@ pub fn function(
 ) -> Result<(Finished, FunctionLayout), Refusal> {
     let body = &module.bodies[function as usize];
     let frames = Frames::of(function, body, sites)?;
+    let loops = body.constructs.iter().filter(|it| it.is_loop());
     let mut emitter = Emitter {
         module,
         symbols,
@@ -52,7 +60,9 @@ pub fn function(
             true => Offsets::of(body),
             false => Offsets::default(),
         },
-        copy: 0,
+        strip: None,
+        live_at_tops: Vec::new(),
+        loops: loops.map(|it| it.open).collect(),
         open: Vec::new(),
         holders: Vec::new(),
     };
@@ -79,11 +89,11 @@ impl Emitter<'_> {
         while index < ops.end {
             index = match self.body.ops[index].kind {
                 Kind::Open(label) => self.open(label),
+                Kind::Plain if let Some(next) = self.idiom(index, ops.end) => next,
                 _ => {
                     self.instruction(index);
-                    if let taken @ 1.. = self.offsets.taken_after(index, self.copy) {
-                        self.code.ops().i32_const(-(taken as i32)).i32_add();
-                    }
+                    self.code.add(-(self.offsets.taken_after(index) as i32));
+                    self.replace_address(index);
                     index + 1
                 }
             };
@@ -97,19 +107,26 @@ impl Emitter<'_> {
             (&Kind::LocalGet(local), _) => {
                 self.code.ops().local_get(local);
             }
+            (&Kind::LocalSet(local), _) if self.is_carried(local) => {
+                self.code.ops().local_set(local);
+                self.code.settle(&[self.body.local(local)]);
+                if self.body.is_tee(op) {
+                    self.code.ops().local_get(local);
+                }
+            }
             (&Kind::Else(label), _) => self.otherwise(label),
             (&Kind::End(label), _) => self.close(label),
             (&Kind::Br(label), _) => self.code.br(Target::Original(label)),
+            (&Kind::BrIf(label), _) if self.is_seldom_taken(index, label) => {
+                self.code.br_aside_if(Target::Original(label));
+            }
             (&Kind::BrIf(label), _) => self.code.br_if(Target::Original(label)),
             (Kind::BrTable(labels), _) => {
                 (self.code).br_table(labels.iter().map(|&label| Target::Original(label)));
             }
 
             (&Kind::Call(callee, ref beneath), _) => {
-                match callee {
-                    Callee::Function(callee) => self.call(self.symbols.function(callee)),
-                    Callee::Indirect(_) => self.code.raw(self.body.encoding(op)),
-                }
+                self.original_call(op, callee);
                 if let Some(site) = site {
                     self.after_call(site, beneath, self.module.results(callee));
                 }
@@ -151,7 +168,7 @@ impl Emitter<'_> {
             }
             _ => self.copy_with(
                 self.body.encoding(op),
-                self.offsets.added_to(index, self.copy),
+                (self.offset_in_stream(index)).unwrap_or_else(|| self.offsets.added_to(index)),
             ),
         }
     }

@@ -41,7 +41,7 @@ impl Emitter<'_> {
         } else if label != 0 {
             self.open_in_place(label);
         }
-        self.open.push(label);
+        self.push(label);
         next
     }
 
@@ -69,7 +69,7 @@ impl Emitter<'_> {
             }
             _ => self.code.close(Target::Original(label)),
         }
-        self.open.pop();
+        self.pop();
         if surrounds_site {
             let beneath = &construct.stack[..construct.height];
             self.unspill_beneath(beneath, &construct.results(self.module));

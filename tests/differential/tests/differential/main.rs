@@ -4,11 +4,14 @@ mod bulk;
 mod compare;
 mod generated;
 mod guests;
+mod idioms;
 mod images;
+mod induction;
 mod instances;
 mod instrument;
 mod offsets;
 mod refusals;
+mod shortcuts;
 mod sites;
 mod smith;
 
@@ -49,4 +52,17 @@ fn run_moving<'p>(mut thread: Thread<'p>, to: &'p Pausable) -> (rove_differentia
         thread.resume();
     }
     (thread.finish(), pauses)
+}
+
+/// Compares the original with a run that is left alone, and with one that moves at every pause.
+#[track_caller]
+fn agreed(wasm: &[u8], name: &str) -> rove_differential::Outcome {
+    let (expected, program) = (run_original(wasm), pausable(wasm));
+    assert_eq!(program.run(Host::default()), expected, "{name}");
+    assert_eq!(
+        run_moving(stepping(&program), &program).0,
+        expected,
+        "{name}"
+    );
+    expected
 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use rove_differential::End;
 
-use crate::{module, pausable, run_moving, run_original, stepping};
+use crate::{agreed, module};
 
 const STACK: i32 = 1 << 20;
 
@@ -76,12 +76,6 @@ fn generated_accesses_agree() {
                    (br_if $again (i32.lt_u (local.tee $up (i32.add (local.get $up) (i32.const 8))) (i32.const 300))))
                  (call $note (i64.extend_i32_u (local.get $sum))))"#
         ));
-        let (expected, program) = (run_original(&wasm), pausable(&wasm));
-        assert_eq!(expected.end, End::Exited(0), "seed {seed}");
-        assert_eq!(
-            run_moving(stepping(&program), &program).0,
-            expected,
-            "seed {seed}"
-        );
+        assert_eq!(agreed(&wasm, &format!("seed {seed}")).end, End::Exited(0));
     }
 }
