@@ -16,5 +16,5 @@ void *__rove_run_exitable(thread_routine routine, void *argument);
 /* Calls the routine so that an uncaught C++ exception is reported. */
 void *__rove_run_guarded(thread_routine routine, void *argument);
 
-/* For a thread that ends: gives the allocator the blocks that the thread has kept. */
+/* For a thread that ends: leaves the blocks that it has kept to the others. */
 void __rove_stop_keeping_blocks(void);

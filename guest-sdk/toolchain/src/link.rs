@@ -98,7 +98,8 @@ fn module_options(build: &Build) -> Vec<String> {
         // With the stack first, an overflow runs off the memory instead of into the data.
         format!("-Wl,--stack-first,-z,stack-size={STACK_BYTES}"),
         "-Wl,--export=__stack_low,--export=__stack_high".to_owned(),
-        "-Wl,--wrap=sysconf,--wrap=malloc,--wrap=free".to_owned(),
+        "-Wl,--wrap=sysconf,--wrap=malloc,--wrap=free,--wrap=calloc,--wrap=realloc".to_owned(),
+        "-Wl,--wrap=aligned_alloc,--wrap=posix_memalign".to_owned(),
         // Even with -s: backtraces and our own checks need the one, and the runtime the other.
         format!(
             "-Wl,--keep-section=name,--keep-section={}",
