@@ -94,7 +94,8 @@ pub enum Action {
 /// The state that a rank's threads share. Its serialized form is part of a checkpoint.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Shared {
-    teams: Pool<Team>,
+    /// Boxed, since a pool begins with room for 32, and most ranks need two.
+    teams: Pool<Box<Team>>,
     tasks: Pool<Task>,
     groups: Pool<Group>,
     /// Teams whose leader has ended, with their workers.
@@ -147,6 +148,7 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    #[inline]
     fn team(&self) -> &'a Team {
         &self.runtime.shared.teams[self.thread.member.place.team]
     }

@@ -22,6 +22,9 @@ pub(crate) const TOO_MANY_DOACROSS_ITERATIONS: &str =
 /// A thread with this many tasks queued runs the next one itself, at once.
 pub const QUEUED_TASKS: u32 = 256;
 
+/// The least time between two tasks that a thread takes from others.
+pub const BETWEEN_THEFTS_NS: u64 = 1000;
+
 /// How many `nowait` loops with shared state a thread may be ahead of the slowest.
 pub const LOOPS_AHEAD: usize = 8;
 

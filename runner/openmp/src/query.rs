@@ -65,7 +65,10 @@ fn position(place: Place, region: &Region) -> (u32, u32) {
 
 impl Call<'_> {
     /// `level` matters to the two properties of ancestors alone.
-    pub fn get(&self, property: Property, level: i32) -> i32 {
+    pub fn get(&mut self, property: Property, level: i32) -> Step<i32> {
+        if matches!(property, Property::Task) {
+            self.own_record()?;
+        }
         let environment = &self.runtime.environment;
         let (member, frame) = (&self.thread.member, &self.thread.frame);
         let (region, controls) = (&member.region, &frame.controls);
@@ -107,7 +110,7 @@ impl Call<'_> {
             Property::DefaultAllocator => controls.default_allocator,
             Property::StackSize => environment.stack_bytes,
         };
-        value as i32
+        Ok(value as i32)
     }
 
     /// A value out of range becomes the nearest one in range.

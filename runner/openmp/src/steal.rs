@@ -1,6 +1,7 @@
 //! Queues of ready tasks, and finding one to run while waiting.
 //!
-//! A member takes the newest task of its own queue, or else the oldest of another's.
+//! A member takes the newest task of its own queue, or else the oldest of another's. Such a
+//! theft costs its victim more than a tiny task would, so a thief lets some time pass between two.
 
 use crate::task::TaskId;
 use crate::team::{Place, Tally, lower};
@@ -30,7 +31,8 @@ impl Call<'_> {
 
     /// Inside a task: starts only a descendant. Another task might need a lock that this one holds.
     pub(crate) fn help_descendants(&mut self) -> Step<Action> {
-        self.start_ready_task(Some(self.thread.frame.task))
+        let own = self.own_record()?;
+        self.start_ready_task(Some(own))
     }
 
     fn start_ready_task(&mut self, ancestor: Option<TaskId>) -> Step<Action> {
@@ -46,14 +48,22 @@ impl Call<'_> {
         self.start_task(found.ok_or(Stall::Wait)?)
     }
 
-    fn dequeue(&self, ancestor: Option<TaskId>) -> Option<TaskId> {
+    fn dequeue(&mut self, ancestor: Option<TaskId>) -> Option<TaskId> {
         let (team, member) = (self.team(), &self.thread.member);
         let (own, size) = (member.place.number, member.region.size);
         let allowed = |&task: &TaskId| ancestor.is_none_or(|from| self.descends(task, from));
-        (own..size).chain(0..own.min(size)).find_map(|number| {
+        let mut theft_ns = None;
+        let task = (own..size).chain(0..own.min(size)).find_map(|number| {
             let queue = &team.seat(number).queue;
             if queue.length.load(SeqCst) == 0 {
                 return None;
+            }
+            if number != own {
+                let now_ns = *theft_ns.get_or_insert_with(|| self.scheduler.now_ns());
+                // A thread that will sleep must see every task.
+                if now_ns < self.thread.next_theft_ns && !self.parking {
+                    return None;
+                }
             }
             let mut tasks = queue.tasks.lock();
             // A worker that has finished may still be looking when the next region makes tasks.
@@ -67,7 +77,11 @@ impl Call<'_> {
             };
             queue.length.store(tasks.len() as u32 - 1, Relaxed);
             tasks.remove(position)
-        })
+        })?;
+        if let Some(now_ns) = theft_ns {
+            self.thread.next_theft_ns = now_ns + limits::BETWEEN_THEFTS_NS;
+        }
+        Some(task)
     }
 
     fn descends(&self, mut task: TaskId, ancestor: TaskId) -> bool {

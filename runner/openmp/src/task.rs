@@ -1,7 +1,8 @@
 //! The life of explicit tasks and task groups.
 //!
 //! A task's record lives until the task and all its descendants have ended, so the chain of parents
-//! can always be walked. Untied tasks run as tied ones, and priorities are not used.
+//! can always be walked. One that is run at once gets its record only if it needs one.
+//! Untied tasks run as tied ones, and priorities are not used.
 
 use crate::depend::{Dependence, Graph, Serial};
 use crate::team::Place;
@@ -100,26 +101,29 @@ impl<'a> Call<'a> {
     }
 
     /// Creates a task. It is deferred if the answer is [`Action::Done`], and has started otherwise.
+    #[inline]
     pub fn submit(&mut self, new: NewTask) -> Step<Action> {
-        let shared = &self.runtime.shared;
-        let id = shared.tasks.take(&mut self.thread.free_tasks)?;
-        let (task, parent, creator) = (&shared.tasks[id], self.current_task(), self.thread.frame);
-        task.parent.store(creator.task, Relaxed);
-        task.depth.store(parent.depth.load(Relaxed) + 1, Relaxed);
-        task.references.store(1, Relaxed);
-        task.serial.store(0, Relaxed);
+        self.own_record()?;
+        let (member, creator) = (&self.thread.member, self.thread.frame);
+        let queue = &self.team().seat(member.place.number).queue;
+        let runs_now = new.undeferred
+            || creator.is_final
+            || member.region.size == 1
+            || queue.length.load(Relaxed) >= limits::QUEUED_TASKS;
         let frame = Frame {
-            task: id,
             is_final: creator.is_final || new.is_final,
+            is_bare: true,
             ..creator
         };
-        *task.start.lock() = Some((new.data, frame));
-        parent.children.fetch_add(1, SeqCst);
-        parent.references.fetch_add(1, SeqCst);
-        if let Some(group) = creator.group {
-            shared.groups[group].unfinished.fetch_add(1, SeqCst);
+        if runs_now && new.dependences.is_empty() {
+            return Ok(self.enter(new.data, frame));
         }
+        self.submit_with_record(new, frame, runs_now)
+    }
 
+    fn submit_with_record(&mut self, new: NewTask, bare: Frame, runs_now: bool) -> Step<Action> {
+        let id = self.add_record(new.data, bare)?.task;
+        let (task, parent) = (&self.runtime.shared.tasks[id], self.current_task());
         if !new.dependences.is_empty() {
             let mut graph = parent.graph.lock();
             let (serial, ready) = graph.get_or_insert_default().add(id, new.dependences);
@@ -128,19 +132,52 @@ impl<'a> Call<'a> {
                 return Ok(Action::Done);
             }
         }
-        let member = &self.thread.member;
-        let queued = self
-            .team()
-            .seat(member.place.number)
-            .queue
-            .length
-            .load(Relaxed);
-        let alone = member.region.size == 1;
-        if new.undeferred || creator.is_final || alone || queued >= limits::QUEUED_TASKS {
+        if runs_now {
             return self.start_task(id);
         }
-        self.enqueue(member.place, id);
+        self.enqueue(self.thread.member.place, id);
         Ok(Action::Done)
+    }
+
+    /// Makes a task known to its parent and its group. Returns the frame that it starts with.
+    fn add_record(&mut self, data: GuestPtr, bare: Frame) -> Step<Frame> {
+        let shared = &self.runtime.shared;
+        let id = shared.tasks.take(&mut self.thread.free_tasks)?;
+        let (task, parent) = (&shared.tasks[id], &shared.tasks[bare.task]);
+        task.parent.store(bare.task, Relaxed);
+        task.depth.store(parent.depth.load(Relaxed) + 1, Relaxed);
+        task.references.store(1, Relaxed);
+        task.serial.store(0, Relaxed);
+        let frame = Frame {
+            task: id,
+            is_bare: false,
+            ..bare
+        };
+        *task.start.lock() = Some((data, frame));
+        parent.children.fetch_add(1, SeqCst);
+        parent.references.fetch_add(1, SeqCst);
+        if let Some(group) = bare.group {
+            shared.groups[group].unfinished.fetch_add(1, SeqCst);
+        }
+        Ok(frame)
+    }
+
+    /// The running task's record, which it gets now if it has none.
+    #[inline]
+    pub(crate) fn own_record(&mut self) -> Step<TaskId> {
+        let frame = self.thread.frame;
+        if frame.is_bare {
+            // It belongs to its creator's group, and not to one that it has begun since.
+            let group = self
+                .thread
+                .outer_frames
+                .last()
+                .and_then(|outer| outer.group);
+            let id = self.add_record(0, Frame { group, ..frame })?.task;
+            self.runtime.shared.tasks[id].set_place(self.thread.member.place);
+            (self.thread.frame.task, self.thread.frame.is_bare) = (id, false);
+        }
+        Ok(self.thread.frame.task)
     }
 
     pub(crate) fn start_task(&mut self, id: TaskId) -> Step<Action> {
@@ -150,18 +187,26 @@ impl<'a> Call<'a> {
             .lock()
             .ok_or(Stall::Misuse("a task was never made"))?;
         task.set_place(self.thread.member.place);
+        Ok(self.enter(data, frame))
+    }
+
+    #[inline]
+    fn enter(&mut self, data: GuestPtr, frame: Frame) -> Action {
         self.thread.push_frame(frame);
-        let cancelled = self.tasks_are_cancelled(frame.group);
-        Ok(if cancelled {
+        if self.tasks_are_cancelled(frame.group) {
             Action::DiscardTask(data)
         } else {
             Action::RunTask(data)
-        })
+        }
     }
 
     /// The running task's body has ended. If it is `detached`, the task ends only when the guest
     /// passes the result to [`Call::fulfil`].
+    #[inline]
     pub fn end_task(&mut self, detached: bool) -> Step<TaskId> {
+        if detached {
+            self.own_record()?;
+        }
         let outer = self
             .thread
             .in_explicit_task()
@@ -174,7 +219,7 @@ impl<'a> Call<'a> {
             self.runtime.shared.tasks[ended.task]
                 .detached
                 .store(true, SeqCst);
-        } else {
+        } else if !ended.is_bare {
             self.complete(ended.task, ended.group, self.thread.member.place);
         }
         Ok(ended.task)
@@ -247,7 +292,7 @@ impl<'a> Call<'a> {
 
     /// `taskwait`.
     pub fn await_children(&mut self) -> Step<Action> {
-        if self.current_task().children.load(SeqCst) == 0 {
+        if self.thread.frame.is_bare || self.current_task().children.load(SeqCst) == 0 {
             return Ok(Action::Done);
         }
         self.help_descendants()
@@ -255,6 +300,9 @@ impl<'a> Call<'a> {
 
     /// `taskwait depend(…)`, which also precedes an undeferred task.
     pub fn await_dependences(&mut self, dependences: &[Dependence]) -> Step<Action> {
+        if self.thread.frame.is_bare {
+            return Ok(Action::Done);
+        }
         let graph = self.current_task().graph.lock();
         if graph
             .as_ref()
@@ -312,6 +360,7 @@ impl<'a> Call<'a> {
         }
     }
 
+    #[inline]
     pub(crate) fn tasks_are_cancelled(&self, group: Option<GroupId>) -> bool {
         let groups = &self.runtime.shared.groups;
         self.runtime.environment.cancellation

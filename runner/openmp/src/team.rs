@@ -129,6 +129,7 @@ pub struct Team {
 }
 
 impl Team {
+    #[inline]
     pub fn seat(&self, number: u32) -> &Seat {
         &self.seats[number as usize]
     }

@@ -36,6 +36,9 @@ pub struct Thread {
     /// Timings, which mean nothing on another host.
     #[serde(skip)]
     pub(crate) history: History,
+    /// The running time before which it takes no task from another thread.
+    #[serde(skip)]
+    pub(crate) next_theft_ns: u64,
 }
 
 /// How far a member is through its region.
@@ -99,6 +102,9 @@ pub struct Frame {
     pub is_final: bool,
     /// The innermost task group that new tasks would belong to.
     pub group: Option<GroupId>,
+    /// It was run at once and has needed no record so far, so `task` is still its parent.
+    #[serde(default)]
+    pub is_bare: bool,
 }
 
 impl Frame {
@@ -108,6 +114,7 @@ impl Frame {
             controls,
             is_final: false,
             group: None,
+            is_bare: false,
         }
     }
 }
@@ -121,6 +128,7 @@ impl Thread {
             .find(|&number| number > 0)
     }
 
+    #[inline]
     pub(crate) fn push_frame(&mut self, frame: Frame) {
         self.outer_frames
             .push(std::mem::replace(&mut self.frame, frame));
@@ -170,6 +178,7 @@ impl Runtime {
             requested_size: 0,
             requested_thread_limit: 0,
             history: History::default(),
+            next_theft_ns: 0,
         })
     }
 

@@ -175,6 +175,7 @@ impl Context {
         Ok(addresses.map(item).collect::<Result<_, _>>()?)
     }
 
+    #[inline(always)]
     fn dependences(&self, address: u64, count: u64) -> Result<Vec<Dependence>, Stop> {
         if count == 0 {
             return Ok(Vec::new());
@@ -280,16 +281,16 @@ fn properties() -> Vec<HostFunction> {
     let import = HostFunction::rove;
     vec![
         import("omp_get", "ii>i", |cx, args| {
-            cx.now(|call| Ok(call.get(Property::decode(args[0] as u32)?, args[1] as i32) as u32))
+            cx.now(|call| Ok(call.get(Property::decode(args[0] as u32)?, args[1] as i32)? as u32))
         }),
         import("omp_set", "ii", |cx, args| {
             cx.now(|call| call.set(Property::decode(args[0] as u32)?, args[1] as i32))
         }),
         import("omp_thread_number", ">i", |cx, _| {
-            cx.now(|call| Ok(call.get(Property::ThreadNumber, 0) as u32))
+            cx.now(|call| Ok(call.get(Property::ThreadNumber, 0)? as u32))
         }),
         import("omp_team_size", ">i", |cx, _| {
-            cx.now(|call| Ok(call.get(Property::TeamSize, 0) as u32))
+            cx.now(|call| Ok(call.get(Property::TeamSize, 0)? as u32))
         }),
         import(
             "omp_describe_environment",
