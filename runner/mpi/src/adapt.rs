@@ -201,6 +201,7 @@ impl Call<'_> {
                 ..Membership::default()
             };
             state.communicators.forget_ranks_from(to);
+            state.schedules.kept.clear();
             state.flow.forget_ranks_from(to);
             Ok(Ok(rank < to))
         })

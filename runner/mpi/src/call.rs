@@ -12,7 +12,7 @@ use crate::abi::Class;
 use crate::matching::Pattern;
 use crate::request::RequestId;
 use crate::session::{Effort, Session};
-use crate::{Deed, GuestPtr, Host, Rank, Stall, Step, ThreadId, World, limits};
+use crate::{Deed, GuestPtr, Host, Patience, Rank, Stall, Step, ThreadId, World, limits};
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
@@ -71,6 +71,8 @@ pub struct Call<'a> {
     pub host: &'a dyn Host,
     /// The thread sleeps if this call has to wait, rather than repeating it at once.
     pub parking: bool,
+    /// `None` if another thread wants the core.
+    pub patience: Option<&'a mut dyn Patience>,
     /// The name of the program's call, as a C string, for the report of a deadlock.
     pub name: GuestPtr,
 }

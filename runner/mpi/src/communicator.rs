@@ -2,6 +2,7 @@
 //! handle and its context.
 
 use crate::abi::{Class, Handle, Kind};
+use crate::packet::Envelope;
 use crate::{Call, GuestPtr, Rank, Step, limits};
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +42,16 @@ impl Communicator {
     pub fn peer(&self, rank: i32) -> Result<Rank, Class> {
         let peer = self.peers().get(rank as usize).copied();
         peer.filter(|&peer| peer != GONE).ok_or(Class::RANK)
+    }
+
+    /// For the messages of its next collective.
+    #[inline]
+    pub fn collective_envelope(&self) -> Envelope {
+        Envelope {
+            context: self.context | 1,
+            source: self.rank,
+            tag: self.collectives as i32,
+        }
     }
 
     /// In entries of the allowance.
@@ -130,6 +141,7 @@ impl Call<'_> {
         self.at_once(|session, _| {
             let state = &mut *session.state;
             let comm = state.communicators.entry(handle).and_then(Option::take);
+            state.schedules.kept.clear();
             state.allowance.give_back(comm.ok_or(Class::COMM)?.cost());
             Ok(())
         })

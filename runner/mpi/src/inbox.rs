@@ -100,7 +100,7 @@ impl Inbox {
         &self.ring[(position % SLOTS) as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&self, from: Rank, packet: Packet, payload: &[u8], host: &dyn Host) {
         let mut door = self.door.lock();
         if door.tail - door.known_head == SLOTS {
@@ -165,7 +165,7 @@ impl Inbox {
         self.slot(head).stamp.load(Acquire) > head || self.has_letters()
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&self, position: u64) -> Option<Small> {
         let slot = self.slot(position);
         if slot.stamp.load(Acquire) != position + 1 {
@@ -190,7 +190,7 @@ impl Inbox {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop_small(&self) -> Option<Small> {
         let head = self.head.load(Relaxed);
         let small = self.read(head)?;

@@ -16,8 +16,18 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// For a step of the collective whose messages have this envelope.
     #[inline]
-    fn accepts(&self, from: Rank, envelope: &Envelope) -> bool {
+    pub fn of_collective(from: Rank, envelope: &Envelope) -> Self {
+        Self {
+            context: envelope.context,
+            from: Some(from),
+            tag: Some(envelope.tag),
+        }
+    }
+
+    #[inline]
+    pub fn accepts(&self, from: Rank, envelope: &Envelope) -> bool {
         self.context == envelope.context
             && self.from.is_none_or(|wanted| wanted == from)
             && self.tag.is_none_or(|wanted| wanted == envelope.tag)
@@ -66,6 +76,12 @@ impl Queues {
 
     pub fn unpost(&mut self, receive: RequestId) {
         self.posted.retain(|&(_, posted)| posted != receive);
+    }
+
+    /// Whether a receive has been posted for such a message.
+    #[inline]
+    pub fn expects(&self, from: Rank, envelope: &Envelope) -> bool {
+        (self.posted.iter()).any(|(pattern, _)| pattern.accepts(from, envelope))
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use crate::packet::Envelope;
 use crate::request::{Owner, Request, RequestId, Status, Work};
 use crate::session::Session;
 use crate::transfer::Outgoing;
-use crate::{Call, GuestPtr, Step, limits};
+use crate::{Call, GuestPtr, Step, Thread, limits};
 use serde::{Deserialize, Serialize};
 
 /// `MPI_MESSAGE_NO_PROC`. The handles of real messages follow it.
@@ -152,14 +152,10 @@ impl Session<'_> {
     }
 
     #[inline(always)]
-    fn begin_receive(&mut self, message: &Message, how: u32) -> Step<RequestId> {
-        if how & mode::MATCHED != 0 {
-            return self.begin_matched_receive(message, how & mode::BLOCKING);
-        }
+    fn receive_order(&self, message: &Message) -> Result<Order, Class> {
         let pattern = self.pattern(message.peer, message.tag, message.comm)?;
         let buffer = self.buffer_of(message)?;
-        let order = pattern.map_or(Order::Nothing, |pattern| Order::Receive { pattern, buffer });
-        self.place(&order, message.comm, how)
+        Ok(pattern.map_or(Order::Nothing, |pattern| Order::Receive { pattern, buffer }))
     }
 
     fn begin_matched_receive(&mut self, message: &Message, how: u32) -> Step<RequestId> {
@@ -206,22 +202,37 @@ impl Call<'_> {
     /// Returns the request, or, if the mode is `BLOCKING`, writes the status and returns null.
     #[inline]
     pub fn receive(&mut self, message: &Message, how: u32, status: GuestPtr) -> Step<Handle> {
+        let mut patience = self.patience.take();
         self.attempt(true, |session, thread| {
+            let report = |session: &Session, thread: &mut Thread, found: Status| {
+                thread.deed = session.receipt(&found, message.comm);
+                session.memory.store(status, found.words())?;
+                found.error.into_result()?;
+                Ok(Ok(abi::NULL))
+            };
             let id = match thread.request {
                 Some(id) => id,
-                None => session.begin_receive(message, how)?,
+                None if how & mode::MATCHED != 0 => {
+                    session.begin_matched_receive(message, how & mode::BLOCKING)?
+                }
+                None => {
+                    let order = session.receive_order(message)?;
+                    if how == mode::BLOCKING
+                        && let Order::Receive { pattern, buffer } = &order
+                        && let Some(found) = session.receive_soon(pattern, buffer, &mut patience)
+                    {
+                        session.progress_lazily();
+                        return report(session, thread, found);
+                    }
+                    session.place(&order, message.comm, how)?
+                }
             };
             if how & mode::BLOCKING == 0 {
                 session.progress_lazily();
                 return Ok(Ok(Kind::Request.handle(id)));
             }
             match session.finish(thread, id)? {
-                Ok(found) => {
-                    thread.deed = session.receipt(&found, message.comm);
-                    session.memory.store(status, found.words())?;
-                    found.error.into_result()?;
-                    Ok(Ok(abi::NULL))
-                }
+                Ok(found) => report(session, thread, found),
                 Err(wanted) => Ok(Err(wanted)),
             }
         })

@@ -10,7 +10,7 @@
 
 use crate::cells::Cells;
 use crate::inbox::{SLOT_BYTES, SLOTS};
-use crate::packet::Packet;
+use crate::packet::{Envelope, Packet};
 use crate::state::State;
 use crate::world::{Core, Local};
 use crate::{Host, Rank, World, limits};
@@ -143,6 +143,17 @@ impl Session<'_> {
         if packet.is_urgent() {
             self.add_duty(to);
         }
+    }
+
+    /// As [`Self::post`], without a call if the message fits a ring on this host.
+    #[inline(always)]
+    pub fn post_whole(&mut self, to: Rank, envelope: Envelope, payload: &[u8]) {
+        let packet = Packet::Eager { envelope };
+        let Some(peer) = self.world.local(to).filter(|_| payload.len() <= SLOT_BYTES) else {
+            return self.post(to, packet, payload);
+        };
+        peer.inbox.push(self.rank(), packet, payload, self.host);
+        self.effort.spend(payload.len() as u32);
     }
 
     fn add_duty(&mut self, peer: Rank) {

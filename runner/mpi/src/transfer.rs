@@ -77,7 +77,7 @@ impl Flow {
 
 impl Session<'_> {
     /// Sends the message whole, if its size and the credit allow.
-    #[inline]
+    #[inline(always)]
     pub fn send_eagerly(&mut self, message: &Outgoing) -> bool {
         let Outgoing {
             to,
@@ -98,7 +98,7 @@ impl Session<'_> {
         }
         account.spent += cost;
         let payload = (self.state.datatypes).packed(self.memory, &buffer, 0, buffer.bytes);
-        self.post(to, Packet::Eager { envelope }, &payload);
+        self.post_whole(to, envelope, &payload);
         true
     }
 
@@ -159,10 +159,22 @@ impl Session<'_> {
         envelope: Envelope,
         payload: &[u8],
     ) {
+        let status = self.take_whole(&buffer, from, envelope, payload);
+        self.complete(receive, status);
+    }
+
+    /// Stores a message that was sent whole, and owes its sender the credit.
+    #[inline(always)]
+    pub fn take_whole(
+        &mut self,
+        buffer: &Buffer,
+        from: Rank,
+        envelope: Envelope,
+        payload: &[u8],
+    ) -> Status {
         let length = payload.len() as u32;
         self.effort.spend(length);
-        (self.state.datatypes).unpack(self.memory, &buffer, 0, payload);
-        self.complete(receive, Status::received(envelope, length, buffer.bytes));
+        (self.state.datatypes).unpack(self.memory, buffer, 0, payload);
         if from < self.world.size() {
             let owed = &mut self.state.flow.account(from).owed;
             *owed = owed.saturating_add(length + MESSAGE_COST);
@@ -171,6 +183,7 @@ impl Session<'_> {
                 self.post(from, Packet::Credit { amount }, &[]);
             }
         }
+        Status::received(envelope, length, buffer.bytes)
     }
 
     #[inline]

@@ -32,6 +32,7 @@ fn answer(step: Step<u32>) -> Reply {
 impl Context {
     #[inline(always)]
     fn mpi(&mut self, parking: bool, name: u64) -> Call<'_> {
+        let may_linger = !self.rank.part.scheduler.is_contended();
         Call {
             world: &self.rank.part.mpi,
             rank: self.rank.index,
@@ -39,6 +40,7 @@ impl Context {
             thread: &mut self.state.mpi,
             host: &*self.rank.part,
             parking,
+            patience: may_linger.then_some(&mut self.state.recorder),
             name: name as u32,
         }
     }

@@ -5,7 +5,7 @@ use super::ledger::{self, Activity, Bursts, Calls, CollectiveKey, Ledger, Total,
 use super::recorder::{Errand, Recorder};
 use crate::limits;
 use crate::trace::Envelope;
-use rove_mpi::{Collective, Deed};
+use rove_mpi::{Collective, Deed, Patience};
 use rove_profile::summary::{CallKind, CollectiveKind, size_class};
 use serde::{Deserialize, Serialize};
 
@@ -301,6 +301,19 @@ impl Recorder {
         if entries > limits::UNREPORTED_FLOWS {
             self.report();
         }
+    }
+}
+
+impl Patience for Recorder {
+    /// Reading the clock is pause enough.
+    fn linger(&mut self, is_first: bool) {
+        if !self.watch.is_on {
+            return std::hint::spin_loop();
+        }
+        if is_first {
+            self.activity = Activity::Mpi;
+        }
+        self.switch(Activity::MpiWaiting);
     }
 }
 

@@ -4,8 +4,9 @@ use crate::GuestPtr;
 use crate::abi::{self, Class, Handle};
 use crate::cells::Cells;
 
-const WORDS: usize = 22;
 const SCRATCH_SIZE: u32 = 6;
+
+pub type Words = [u32; 22];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Collective {
@@ -74,7 +75,7 @@ pub struct Arguments {
 
 impl Arguments {
     #[inline]
-    pub fn load(memory: Cells, address: GuestPtr) -> Result<Self, Class> {
+    pub fn parse(memory: Cells, words: Words) -> Result<Self, Class> {
         use Collective::*;
         #[rustfmt::skip]
         const KINDS: [Collective; 15] = [
@@ -82,7 +83,6 @@ impl Arguments {
             NeighbourExchange, Reduce, AllReduce, ReduceScatter, Scan, ExclusiveScan,
             LocalReduce, LocalCopy,
         ];
-        let words: [u32; WORDS] = memory.load(address)?;
         let side = |at: usize| {
             let layout = [Layout::Even, Layout::Varied, Layout::Typed].get(words[at] as usize);
             layout.ok_or(Class::ARG).map(|&layout| Side {

@@ -6,15 +6,16 @@ mod arguments;
 mod movement;
 mod plan;
 mod reduction;
+mod repeat;
 mod schedule;
 
 use crate::abi::{Class, Handle, Kind};
-use crate::packet::Envelope;
 use crate::request::{Owner, Request, RequestId, Work};
 use crate::session::Session;
 use crate::{Call, Deed, GuestPtr, Stall, Step, Thread};
-use arguments::Arguments;
+use arguments::{Arguments, Words};
 use plan::Plan;
+use repeat::KeptPlan;
 use schedule::Action;
 
 pub use arguments::Collective;
@@ -45,10 +46,11 @@ impl Session<'_> {
     fn begin_collective(
         &mut self,
         address: GuestPtr,
+        words: Words,
         owner: Owner,
         thread: &mut Thread,
     ) -> Step<RequestId> {
-        let arguments = Arguments::load(self.memory, address)?;
+        let arguments = Arguments::parse(self.memory, words)?;
         self.check_room_for_request()?;
         let state = &mut *self.state;
         let comm = state.communicators.get(arguments.comm)?;
@@ -74,23 +76,19 @@ impl Session<'_> {
 
         let mut request = Request::new(owner, arguments.comm);
         request.scratch = arguments.scratch;
-        for action in &actions {
-            match action {
-                Action::Send { buffer, .. } | Action::Receive { buffer, .. } => {
-                    request.hold(buffer)
-                }
-                Action::Copy { from, into } | Action::Combine { from, into } => {
-                    request.hold(from);
-                    request.hold(into);
-                }
-                Action::Wait => {}
-            }
+        for buffer in actions.iter().flat_map(Action::buffers) {
+            request.hold(buffer);
         }
-        let envelope = Envelope {
-            context: comm.context | 1,
-            source: comm.rank,
-            tag: comm.collectives as i32,
-        };
+        let envelope = comm.collective_envelope();
+        if owner == Owner::Call && repeat::is_worth_keeping(&arguments, &actions) {
+            state.schedules.kept.put(Box::new(KeptPlan {
+                words,
+                comm: arguments.comm,
+                actions: actions.clone(),
+                operation,
+                account,
+            }));
+        }
         if !matches!(
             arguments.kind,
             Collective::LocalReduce | Collective::LocalCopy
@@ -108,17 +106,24 @@ impl Session<'_> {
 impl Call<'_> {
     /// Runs the `struct collective` at `address`. Returns its request, or null if it is `blocking`.
     pub fn collective(&mut self, address: GuestPtr, blocking: bool) -> Step<Handle> {
+        let mut patience = self.patience.take();
         self.attempt(true, |session, thread| {
+            if let Some(id) = thread.request.filter(|_| blocking) {
+                return session.finish_plainly(thread, id);
+            }
+            let words = session.memory.load(address)?;
             if !blocking {
-                let id = session.begin_collective(address, Owner::Program, thread)?;
+                let id = session.begin_collective(address, words, Owner::Program, thread)?;
                 session.progress();
                 return Ok(Ok(Kind::Request.handle(id)));
             }
-            let id = match thread.request {
-                Some(id) => id,
-                None => session.begin_collective(address, Owner::Call, thread)?,
+            let Some(plan) = session.state.schedules.kept.take(&words) else {
+                let id = session.begin_collective(address, words, Owner::Call, thread)?;
+                return session.finish_plainly(thread, id);
             };
-            session.finish_plainly(thread, id)
+            let result = session.repeat(&plan, thread, &mut patience);
+            session.state.schedules.kept.put(plan);
+            result
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Runs a collective's steps. They are plain data, so it can be saved half done.
 
+use super::repeat::KeptPlans;
 use crate::abi::{Class, Kind};
 use crate::cells::Cells;
 use crate::combine::{self, Op};
@@ -34,6 +35,20 @@ pub enum Action {
         from: Buffer,
         into: Buffer,
     },
+}
+
+impl Action {
+    #[inline]
+    pub fn buffers(&self) -> impl Iterator<Item = &Buffer> {
+        let buffers = match self {
+            Action::Send { buffer, .. } | Action::Receive { buffer, .. } => [Some(buffer), None],
+            Action::Copy { from, into } | Action::Combine { from, into } => {
+                [Some(from), Some(into)]
+            }
+            Action::Wait => [None, None],
+        };
+        buffers.into_iter().flatten()
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -76,6 +91,15 @@ impl Schedule {
         }
     }
 
+    /// For one whose first steps have been taken already.
+    pub fn after(self, steps: usize, error: Class) -> Self {
+        Self {
+            next: steps,
+            error,
+            ..self
+        }
+    }
+
     /// Notes `length` more bytes of an action that has `total`.
     #[inline]
     fn count(&mut self, length: u32, total: u32) {
@@ -97,6 +121,8 @@ pub struct Schedules {
     /// Kept for the next schedule, which then need not allocate.
     #[serde(skip)]
     pub spare: Vec<Action>,
+    #[serde(skip)]
+    pub kept: KeptPlans,
 }
 
 impl Schedules {
@@ -192,17 +218,8 @@ impl Session<'_> {
                 }
                 Some(Action::Receive { from, buffer }) => {
                     schedule.next += 1;
-                    let (context, tag) = (envelope.context, Some(envelope.tag));
                     let part = self.add_part(id);
-                    self.receive(
-                        part,
-                        Pattern {
-                            context,
-                            from: Some(from),
-                            tag,
-                        },
-                        buffer,
-                    );
+                    self.receive(part, Pattern::of_collective(from, &envelope), buffer);
                 }
                 Some(Action::Copy { from, into }) => {
                     if from.bytes > into.bytes {
@@ -244,7 +261,8 @@ impl Session<'_> {
         self.complete(id, Status::with_error(error));
     }
 
-    fn copy(&mut self, from: &Buffer, into: &Buffer, offset: u32, length: u32) {
+    #[inline]
+    pub(super) fn copy(&mut self, from: &Buffer, into: &Buffer, offset: u32, length: u32) {
         let (datatypes, memory) = (&self.state.datatypes, self.memory);
         match into.cells(memory, offset, length) {
             Some(cells) => datatypes.pack(memory, from, offset, cells),
@@ -256,7 +274,14 @@ impl Session<'_> {
         self.effort.spend(length);
     }
 
-    fn combine(&self, kernel: combine::Kernel, buffers: [&Buffer; 2], offset: u32, length: u32) {
+    #[inline]
+    pub(super) fn combine(
+        &self,
+        kernel: combine::Kernel,
+        buffers: [&Buffer; 2],
+        offset: u32,
+        length: u32,
+    ) {
         let (datatypes, memory) = (&self.state.datatypes, self.memory);
         if let [Some(from), Some(into)] = buffers.map(|buffer| buffer.cells(memory, offset, length))
         {

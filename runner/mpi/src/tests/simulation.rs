@@ -276,6 +276,7 @@ impl Simulation {
             thread: &mut self.threads[rank],
             host: &Port(&self.network, host),
             parking,
+            patience: None,
             name: 0,
         };
         match self.scripts[rank][self.positions[rank]](&mut call, ram) {

@@ -1,0 +1,60 @@
+//! Receiving a small message that is about to come from this host, without a request.
+//!
+//! A blocking call looks into the ring for a moment before it posts its receive. That is as if it
+//! had been made a moment later, so nothing about it has to be saved.
+
+use crate::datatype::Buffer;
+use crate::inbox::SLOT_BYTES;
+use crate::matching::Pattern;
+use crate::request::Status;
+use crate::session::Session;
+
+/// How often a call looks in vain before it gives up: for about a microsecond, with its rank locked.
+const MOST_LOOKS: u32 = 32;
+/// Each look is so many glances, since a message that comes between two looks is noticed late.
+const GLANCES: u32 = 32;
+
+/// Whoever lets a call keep its core for a moment.
+pub trait Patience {
+    /// Passes some nanoseconds. `is_first` if the call has been working until now.
+    fn linger(&mut self, is_first: bool);
+}
+
+impl Session<'_> {
+    /// `None` if the receive has to be posted after all.
+    #[inline(always)]
+    pub fn receive_soon(
+        &mut self,
+        pattern: &Pattern,
+        buffer: &Buffer,
+        patience: &mut Option<&mut dyn Patience>,
+    ) -> Option<Status> {
+        self.world.local(pattern.from?)?;
+        if buffer.bytes as usize > SLOT_BYTES
+            || self.state.schedules.are_running()
+            || self.state.queues.find(pattern).is_some()
+        {
+            return None;
+        }
+        let (inbox, mut looks) = (&self.local.inbox, 0);
+        while !self.effort.is_spent() {
+            let Some(small) = inbox.pop_small() else {
+                // The ring gets nothing while there are letters, and others may wait for a change.
+                if inbox.has_letters() || self.changed || looks == MOST_LOOKS {
+                    return None;
+                }
+                patience.as_mut()?.linger(looks == 0);
+                looks += 1;
+                _ = (0..GLANCES).any(|_| inbox.has_mail());
+                continue;
+            };
+            let (from, envelope) = (small.from, small.envelope);
+            if pattern.accepts(from, &envelope) && !self.state.queues.expects(from, &envelope) {
+                return Some(self.take_whole(buffer, from, envelope, small.payload()));
+            }
+            self.on_eager(from, envelope, small.payload());
+            self.effort.spend(0);
+        }
+        None
+    }
+}
