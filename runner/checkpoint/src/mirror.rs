@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::limits::CHUNK_BYTES;
 use crate::pages::GRAIN;
 use crate::watch::Watch;
-use crate::{Blob, Chunk, Writer, pages};
+use crate::{Blob, Chunk, Writer};
 
 /// Windows copied between two looks at what has been written meanwhile.
 const BATCH: usize = 32;
@@ -76,7 +76,7 @@ impl Mirror {
         };
         let addresses = memory.as_ptr_range();
         let addresses = addresses.start.addr()..addresses.end.addr();
-        self.note_writes(addresses.clone());
+        self.note_writes(writer, addresses.clone());
         if self.is_blind {
             return Ok(());
         }
@@ -103,7 +103,7 @@ impl Mirror {
                     writer.put_window(index * CHUNK_BYTES, buffer.as_flattened())
                 });
                 self.replace(&cold, copies.collect::<Result<_>>()?);
-                self.note_writes(addresses.clone());
+                self.note_writes(writer, addresses.clone());
             }
         }
         Ok(())
@@ -112,7 +112,7 @@ impl Mirror {
     /// Stores the rest of a memory that nothing writes now. Also gives how many bytes that were.
     pub fn capture(&mut self, writer: &Writer, memory: &[u8]) -> Result<(Blob, u64)> {
         let addresses = memory.as_ptr_range();
-        self.note_writes(addresses.start.addr()..addresses.end.addr());
+        self.note_writes(writer, addresses.start.addr()..addresses.end.addr());
         if self.is_blind {
             let written = writer.bytes_written();
             let blob = writer.put_bytes(memory)?;
@@ -145,12 +145,12 @@ impl Mirror {
         }
     }
 
-    fn note_writes(&mut self, memory: std::ops::Range<usize>) {
+    fn note_writes(&mut self, writer: &Writer, memory: std::ops::Range<usize>) {
         if self.is_blind || memory.is_empty() {
             return;
         }
         if std::mem::replace(&mut self.length, memory.len()) == 0 {
-            self.is_blind = pages::is_private_and_anonymous(memory.clone()) != Some(true);
+            self.is_blind = !writer.mappings.are_private_and_anonymous(memory.clone());
         }
         (self.windows).resize(memory.len().div_ceil(CHUNK_BYTES), Window::default());
         let mark = |written: std::ops::Range<usize>, is_zero: bool| {

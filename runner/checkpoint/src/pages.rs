@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
+use std::sync::OnceLock;
 
 use rustix::fs::{SeekFrom, seek};
 use rustix::io::Errno;
@@ -85,10 +86,10 @@ impl PageMap {
     const PRESENT_OR_SWAPPED: u64 = 0b11 << 62;
 
     /// `None` unless the kernel can answer for all of `bytes`.
-    pub(crate) fn covering(bytes: &[u8]) -> Option<PageMap> {
+    pub(crate) fn covering(bytes: &[u8], mappings: &Mappings) -> Option<PageMap> {
         let start = bytes.as_ptr().addr();
         if bytes.len() < Self::WORTHWHILE_BYTES
-            || !is_private_and_anonymous(start..start + bytes.len())?
+            || !mappings.are_private_and_anonymous(start..start + bytes.len())
         {
             return None;
         }
@@ -118,26 +119,34 @@ impl PageMap {
     }
 }
 
-/// An absent page of a file or of shared memory may hold anything.
-pub(crate) fn is_private_and_anonymous(addresses: Range<usize>) -> Option<bool> {
-    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
-    let (mut covered, wanted) = (addresses.start, addresses.end);
-    for line in maps.lines() {
-        let mut fields = line.split_ascii_whitespace();
-        let (start, end) = fields.next()?.split_once('-')?;
-        let start = usize::from_str_radix(start, 16).ok()?;
-        let end = usize::from_str_radix(end, 16).ok()?;
-        if !(start..end).contains(&covered) {
-            continue;
-        }
-        let (permissions, inode) = (fields.next()?, fields.nth(2)?);
-        if !permissions.ends_with('p') || inode != "0" {
-            return Some(false);
-        }
-        covered = end;
-        if covered >= wanted {
-            return Some(true);
-        }
+/// The process's private anonymous memory, as of the first question. An absent page of a file or of
+/// shared memory may hold anything. The list is long if the ranks are many, so it is read only once.
+#[derive(Default)]
+pub(crate) struct Mappings(OnceLock<Vec<Range<usize>>>);
+
+impl Mappings {
+    pub(crate) fn are_private_and_anonymous(&self, addresses: Range<usize>) -> bool {
+        let ranges = self.0.get_or_init(|| Self::read().unwrap_or_default());
+        let found = ranges.get(ranges.partition_point(|it| it.end <= addresses.start));
+        found.is_some_and(|it| it.start <= addresses.start && addresses.end <= it.end)
     }
-    Some(false)
+
+    /// In rising order, with neighbours joined.
+    fn read() -> Option<Vec<Range<usize>>> {
+        let mut ranges: Vec<Range<usize>> = Vec::new();
+        let maps = std::fs::read("/proc/self/maps").ok()?;
+        for line in String::from_utf8_lossy(&maps).lines() {
+            let mut fields = line.split_ascii_whitespace();
+            let (start, end) = fields.next()?.split_once('-')?;
+            let start = usize::from_str_radix(start, 16).ok()?;
+            let end = usize::from_str_radix(end, 16).ok()?;
+            let (permissions, inode) = (fields.next()?, fields.nth(2)?);
+            match ranges.last_mut() {
+                _ if !permissions.ends_with('p') || inode != "0" => {}
+                Some(last) if last.end >= start => last.end = last.end.max(end),
+                _ => ranges.push(start..end),
+            }
+        }
+        Some(ranges)
+    }
 }

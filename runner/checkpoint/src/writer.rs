@@ -15,7 +15,7 @@ use crate::directory::History;
 use crate::disk::Stamp;
 use crate::error::{During, Result};
 use crate::limits::CHUNK_BYTES;
-use crate::pages::{self, PageMap};
+use crate::pages::{self, Mappings, PageMap};
 use crate::{
     Blob, Chunk, ChunkStore, Committed, Digest, Directory, Entry, EntryKind, Error, FileTree,
     Manifest, RawPath, workdir,
@@ -30,6 +30,7 @@ pub struct Writer<'a> {
     directory: &'a Directory,
     history: MutexGuard<'a, History>,
     sink: Sink<'a>,
+    pub(crate) mappings: Mappings,
 }
 
 /// The part of a writer that its threads share.
@@ -47,6 +48,7 @@ impl<'a> Writer<'a> {
         Writer {
             directory,
             history: directory.history.lock(),
+            mappings: Mappings::default(),
             sink: Sink {
                 store: &directory.chunks,
                 claimed: Mutex::default(),
@@ -59,7 +61,7 @@ impl<'a> Writer<'a> {
 
     /// Stores `bytes` in parallel, without copying them. Zeros and known chunks are not written.
     pub fn put_bytes(&self, bytes: &[u8]) -> Result<Blob> {
-        let (sink, page_map) = (&self.sink, PageMap::covering(bytes));
+        let (sink, page_map) = (&self.sink, PageMap::covering(bytes, &self.mappings));
         let windows = bytes.par_chunks(CHUNK_BYTES).enumerate();
         let chunks = windows.filter_map(|(index, window)| {
             let touched = match &page_map {

@@ -93,7 +93,8 @@ fn untouched_pages_of_a_full_memory_are_not_read() {
     let blob = save(&directory, bytes).unwrap().0.ranks.remove(0).memory;
     let offsets: Vec<_> = blob.chunks.iter().map(|c| c.offset as usize).collect();
     assert_eq!(offsets, places.map(|place| place / 4096 * 4096));
-    let page_map = PageMap::covering(bytes).expect("the kernel tells which pages are present");
+    let page_map = PageMap::covering(bytes, &Default::default())
+        .expect("the kernel tells which pages are present");
     assert_eq!(page_map.touched(&bytes[1 << 30..2 << 30]), None);
 }
 
