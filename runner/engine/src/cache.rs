@@ -1,6 +1,7 @@
 //! Compiled code on disk. The cache only saves time, so whatever goes wrong with it is a miss.
 //!
-//! An entry is the SHA-256 of the rest, the layout in MessagePack, and wasmtime's own serialization.
+//! An entry is the SHA-256 of the rest, the layout and the module's description in MessagePack,
+//! and wasmtime's own serialization.
 
 use crate::compile::Code;
 use crate::limits;
@@ -49,16 +50,21 @@ impl Cache {
     pub fn load(&self, engine: &Engine) -> Option<Code> {
         let body = self.read()?;
         let mut rest = body.as_slice();
-        let layout = rmp_serde::from_read(&mut rest).ok()?;
+        let (layout, info) = rmp_serde::from_read(&mut rest).ok()?;
         // SAFETY: `store` wrote these bytes, as the digest and the folder's owner show.
         let module = unsafe { Module::deserialize(engine, rest) }.ok()?;
-        Some(Code { module, layout })
+        Some(Code {
+            module,
+            layout,
+            info,
+        })
     }
 
     pub fn store(&self, code: &Code) {
-        if let (Ok(mut body), Ok(module)) =
-            (rmp_serde::to_vec(&code.layout), code.module.serialize())
-        {
+        if let (Ok(mut body), Ok(module)) = (
+            rmp_serde::to_vec(&(&code.layout, &code.info)),
+            code.module.serialize(),
+        ) {
             body.extend(module);
             let _ = self.write(&body);
         }

@@ -3,7 +3,7 @@
 use crate::cache::Cache;
 use crate::{Error, Preload, host, limits};
 use rove_checkpoint::Digest;
-use rove_rewrite::{Layout, Options, Site};
+use rove_rewrite::{Layout, ModuleInfo, Options, Site};
 use std::path::Path;
 use wasmtime::{Config, Engine, Module};
 
@@ -14,6 +14,8 @@ const BASELINE_X86: [&str; 4] = ["has_sse3", "has_ssse3", "has_sse41", "has_sse4
 pub struct Code {
     pub module: Module,
     pub layout: Layout,
+    /// Of the original, so that a module whose code is cached need not be validated again.
+    pub info: ModuleInfo,
 }
 
 /// `ROVE_CPU=baseline` compiles for the architecture's oldest supported processor, not for this one.
@@ -85,6 +87,7 @@ pub fn compile(preload: &mut Preload, sites: &[Site], cache: Option<&Path>) -> R
         let code = Code {
             module,
             layout: rewritten.layout,
+            info: preload.info.clone(),
         };
         cache.inspect(|cache| cache.store(&code));
         Ok::<_, Error>(code)

@@ -50,11 +50,14 @@ pub struct RegionReport {
 }
 
 pub fn inspect(wasm: &[u8]) -> Result<ModuleReport, Error> {
-    Ok(examine(wasm, &Digest::of(wasm))?.1)
+    report(wasm, &Digest::of(wasm), &rove_rewrite::validate(wasm)?)
 }
 
-pub(crate) fn examine(wasm: &[u8], digest: &Digest) -> Result<(ModuleInfo, ModuleReport), Error> {
-    let info = rove_rewrite::validate(wasm)?;
+pub(crate) fn report(
+    wasm: &[u8],
+    digest: &Digest,
+    info: &ModuleInfo,
+) -> Result<ModuleReport, Error> {
     check_imports(&info.imports)?;
     let imports = |name: &str| info.imports.iter().any(|import| import.name == name);
     let imports_any = |prefix: &str| {
@@ -66,7 +69,7 @@ pub(crate) fn examine(wasm: &[u8], digest: &Digest) -> Result<(ModuleInfo, Modul
         .memory
         .maximum_pages
         .unwrap_or(rove_rewrite::abi::MAX_PAGES);
-    let report = ModuleReport {
+    Ok(ModuleReport {
         digest: digest.to_string(),
         bytes: wasm.len() as u64,
         initial_memory: u64::from(info.memory.initial_pages) * PAGE,
@@ -80,8 +83,7 @@ pub(crate) fn examine(wasm: &[u8], digest: &Digest) -> Result<(ModuleInfo, Modul
         checks_main_stack: info.main_stack.is_some(),
         checks_thread_stacks: imports("stack_bounds"),
         regions: regions(wasm),
-    };
-    Ok((info, report))
+    })
 }
 
 fn full_name(import: &Import) -> String {

@@ -101,7 +101,8 @@ impl Job {
 
     /// Rebuilds a job from a checkpoint, and leaves it paused.
     pub fn restore(directory: &Directory, manifest: &Manifest, host: Host) -> Result<Self, Error> {
-        let preload = Preload::examine(directory.read_module(manifest)?)?;
+        let preload =
+            Preload::examine(directory.read_module(manifest)?, host.code_cache.as_deref())?;
         Self::restore_onto(preload, directory, manifest, host)
     }
 

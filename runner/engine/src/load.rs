@@ -35,7 +35,7 @@ pub struct Loaded {
 /// A new job is a checkpoint in which no rank has started.
 pub fn fresh(wasm: Vec<u8>, settings: Settings, host: Host) -> Result<Loaded, Error> {
     environment(&settings)?;
-    let preload = Preload::examine(wasm)?;
+    let preload = Preload::examine(wasm, host.code_cache.as_deref())?;
     let manifest = Manifest {
         module_digest: preload.digest,
         ranks: vec![Default::default(); settings.ranks as usize],

@@ -1,7 +1,8 @@
 //! What a host can make ready while a job still runs elsewhere: its code, and most of its memory.
 
+use crate::cache::Cache;
 use crate::compile::{self, Code};
-use crate::inspect::{ModuleReport, examine};
+use crate::inspect::{self, ModuleReport};
 use crate::memory::GuestMemory;
 use crate::{Error, seed};
 use rove_checkpoint::{Blob, Digest, Directory, Latest, Manifest, Settings};
@@ -22,22 +23,28 @@ pub struct Preload {
 }
 
 impl Preload {
-    pub(crate) fn examine(wasm: Vec<u8>) -> Result<Self, Error> {
-        let digest = Digest::of(&wasm);
-        let (info, report) = examine(&wasm, &digest)?;
+    pub(crate) fn examine(wasm: Vec<u8>, code_cache: Option<&Path>) -> Result<Self, Error> {
+        let (digest, engine) = (Digest::of(&wasm), compile::engine()?);
+        let cache = code_cache.and_then(|folder| Cache::open(folder, &engine, &digest, &[]));
+        let code = cache.and_then(|cache| cache.load(&engine));
+        let info = match &code {
+            Some(code) => code.info.clone(),
+            None => rove_rewrite::validate(&wasm)?,
+        };
+        let report = inspect::report(&wasm, &digest, &info)?;
         Ok(Self {
             wasm,
             digest,
             info,
             report,
-            engine: compile::engine()?,
-            code: None,
+            engine,
+            code,
             memories: BTreeMap::new(),
         })
     }
 
     pub fn compile(wasm: Vec<u8>, code_cache: Option<&Path>) -> Result<Self, Error> {
-        let mut preload = Self::examine(wasm)?;
+        let mut preload = Self::examine(wasm, code_cache)?;
         preload.code = Some(compile::compile(&mut preload, &[], code_cache)?);
         Ok(preload)
     }
@@ -45,10 +52,11 @@ impl Preload {
     /// Finds the folder's newest checkpoint that is whole, and loads its memories as it verifies them.
     pub fn latest(directory: &Directory) -> Result<(Latest, Self), Error> {
         let (latest, preload) = directory.latest_with(|manifest| {
-            let filled = Self::examine(directory.read_module(manifest)?).and_then(|mut preload| {
-                preload.fill(directory, manifest)?;
-                Ok(preload)
-            });
+            let filled =
+                Self::examine(directory.read_module(manifest)?, None).and_then(|mut preload| {
+                    preload.fill(directory, manifest)?;
+                    Ok(preload)
+                });
             match filled {
                 // Only damage is a reason to try the checkpoint before.
                 Err(Error::Checkpoint(damage)) => Err(damage),
