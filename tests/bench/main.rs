@@ -7,9 +7,10 @@ mod measure;
 mod mpi;
 mod native;
 mod openmp;
+mod size;
 mod steering;
 
-const SECTIONS: [(&str, fn()); 10] = [
+const SECTIONS: [(&str, fn()); 12] = [
     ("stop", steering::stop),
     ("grow", steering::grow),
     ("start", native::start),
@@ -20,6 +21,8 @@ const SECTIONS: [(&str, fn()); 10] = [
     ("mpi", mpi::beside_open_mpi),
     ("halo", mpi::halo),
     ("rust", mpi::rust_beside_c),
+    ("memory", size::own_memory),
+    ("tenfold", size::tenfold),
 ];
 
 fn main() {

@@ -87,7 +87,7 @@ pub fn samples() {
 pub fn constructs() {
     let source = "tests/bench/guests/constructs.c";
     let (guest, program) = (guest(source), build_native(CLANG, source));
-    for (threads, count, at_most) in [(2, "200000", Some(1.5)), (8, "10000", None)] {
+    for (threads, count) in [(2, "200000"), (8, "10000")] {
         let rove =
             || parse(&run_guest(&guest, settings(&guest, threads, &[count]), &two_cores()).0);
         let native = || {
@@ -101,11 +101,16 @@ pub fn constructs() {
             )
         };
         let times = alternate(5, [&rove, &native, &native]);
-        compare(
-            &format!("OpenMP constructs ÷ libomp, {threads} threads on 2 cores"),
-            times.each_ref(),
-            at_most,
-        );
+        let title = format!("OpenMP constructs ÷ libomp, {threads} threads on 2 cores");
+        if threads == 2 {
+            compare(&title, times.each_ref(), Some(1.5));
+            continue;
+        }
+        // Only the region and the barrier have a target here.
+        let [first, rest] = [0..2, 2..times[0].len()]
+            .map(|lines| times.each_ref().map(|it| it[lines.clone()].to_vec()));
+        compare(&title, first.each_ref(), Some(0.5));
+        compare(&title, rest.each_ref(), None);
     }
 }
 
