@@ -38,6 +38,7 @@ fn what_a_guest_cannot_have_is_refused_with_the_reason() {
             "link them statically",
         ),
         ("unistd.h", "alarm(1)", "nothing sends signals"),
+        ("threads.h", "thrd_create(0, 0, 0)", "use pthread_create"),
         ("stdio.h", "misspelled()", "undefined symbol: misspelled"),
     ] {
         let source = format!("#include <{header}>\nint main(void) {{ return {call}; }}\n");

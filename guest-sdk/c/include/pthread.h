@@ -6,4 +6,6 @@
 #include <__rove_libc.h>
 
 _ROVE_C __attribute__((__noreturn__)) void pthread_exit(void *);
+_ROVE_C __attribute__((__warning__("a guest cannot cancel a thread: the call returns ENOTSUP"))) int
+pthread_cancel(pthread_t);
 #endif

@@ -22,6 +22,7 @@ const IMPOSSIBLE: &[(&[&str], &str)] = &[
     (&["shm_open", "shmget", "shmat", "sem_open", "mq_open"],
         "a job has no other process to share with"),
     (&["dup", "dup2", "dup3"], "WASI cannot duplicate a descriptor: use freopen to redirect a stream"),
+    (&["thrd_*"], "C11 threads are missing: use pthread_create and its kin"),
     (&["syscall", "ptrace", "prctl"], "a guest cannot call the kernel"),
     (&["MPI_File_*", "MPI_Register_datarep"],
         "Rove has no MPI-IO: use the C library's files, which all ranks share"),
