@@ -73,7 +73,8 @@ impl<'a> Driver<'a> {
                 report.stands_still = self.has_stopped && !self.is_running;
             });
             tokio::select! {
-                changed = orders.changed() => changed?,
+                // An order that is withdrawn ends the whole supervisor.
+                Ok(()) = orders.changed() => {}
                 news = self.runner.next() => if let Some(ending) = self.hear(news?)? {
                     self.upload = None;
                     // It must not overtake the last one.
