@@ -104,7 +104,20 @@ fn arguments() -> Vec<OsString> {
     arguments
 }
 
+/// Each thread that compiles or stores takes over a MiB, and more would not keep a disk busier.
+/// The pool reads this variable when it is first used, which in a runner is after its confinement.
+fn bound_helper_threads() {
+    const VARIABLE: &str = "RAYON_NUM_THREADS";
+    const MOST: usize = 16;
+    let is_large = std::thread::available_parallelism().is_ok_and(|cores| cores.get() > MOST);
+    if is_large && std::env::var_os(VARIABLE).is_none() {
+        // SAFETY: no other thread exists yet.
+        unsafe { std::env::set_var(VARIABLE, MOST.to_string()) };
+    }
+}
+
 fn main() -> ExitCode {
+    bound_helper_threads();
     Command::parse_from(arguments())
         .run()
         .unwrap_or_else(|error| {

@@ -1,4 +1,4 @@
-//! Whole runs of `rove run` on one core, beside native `clang -O3`, and the time to start one.
+//! Whole runs of `rove run` on one core and on two, beside native `clang -O3`, and the time to start one.
 
 use crate::measure::{Rounds, alternate, build_native, compare, median, run_native, show, verdict};
 use crate::openmp::CLANG;
@@ -6,6 +6,7 @@ use rove_test_support::{build_guest_with, repository};
 use std::process::Command;
 use std::time::Instant;
 
+const ROUNDS: usize = 9;
 const MEAN_AT_MOST: f64 = 1.15;
 const EACH_AT_MOST: f64 = 1.5;
 const START_AT_MOST: f64 = 0.020;
@@ -23,49 +24,59 @@ const PROGRAMS: [(&str, &[&str]); 10] = [
     ("samples/nbody.c", &["1400", "30"]),
 ];
 
-fn seconds(command: &mut Command) -> f64 {
+/// The last programs, which use OpenMP.
+const SAMPLES: usize = 3;
+
+fn seconds(command: &mut Command, cores: u32) -> f64 {
     let start = Instant::now();
-    run_native(command.env("OMP_NUM_THREADS", "1"));
+    run_native(command.env("OMP_NUM_THREADS", cores.to_string()));
     start.elapsed().as_secs_f64()
 }
 
-fn rove_run(source: &str, args: &[&str]) -> impl Fn() -> f64 {
+fn rove_run(source: &str, args: &[&str], cores: u32) -> impl Fn() -> f64 {
     let module = build_guest_with(&repository(source), &["-O3", "-fopenmp"]);
     let run = move || {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rove"));
-        seconds(
-            command
-                .arg("run")
-                .arg(&module)
-                .args(["--cores", "1", "--"])
-                .args(args),
-        )
+        command.arg("run").arg(&module);
+        command.args(["--cores", &cores.to_string(), "--"]);
+        seconds(command.args(args), cores)
     };
     // This one compiles.
     run();
     run
 }
 
-pub fn kernels() {
+fn ratios(programs: &[(&str, &[&str])], cores: u32) -> Vec<f64> {
     let mut columns: [Rounds; 3] = Default::default();
-    for (source, args) in PROGRAMS {
+    for &(source, args) in programs {
         let name = source.rsplit('/').next().unwrap().trim_end_matches(".c");
-        let (rove, program) = (rove_run(source, args), build_native(CLANG, source));
-        let native = || vec![(name.to_string(), seconds(Command::new(&program).args(args)))];
-        let times = alternate(5, [&|| vec![(name.to_string(), rove())], &native, &native]);
+        let (rove, program) = (rove_run(source, args, cores), build_native(CLANG, source));
+        let named = |seconds| vec![(name.to_string(), seconds)];
+        let native = || named(seconds(Command::new(&program).args(args), cores));
+        let times = alternate(ROUNDS, [&|| named(rove()), &native, &native]);
         (columns.iter_mut().zip(times)).for_each(|(column, times)| column.extend(times));
     }
-    let title = "rove run ÷ native clang -O3, on 1 core";
-    let ratios = compare(title, columns.each_ref(), Some(EACH_AT_MOST));
-    let mean = (ratios.iter().map(|it| it.ln()).sum::<f64>() / ratios.len() as f64).exp();
+    let title = format!("rove run ÷ native clang -O3, on {cores} core(s)");
+    let ratios = compare(&title, columns.each_ref(), Some(EACH_AT_MOST));
+    println!("geometric mean {:.3}", geometric_mean(&ratios));
+    ratios
+}
+
+fn geometric_mean(ratios: &[f64]) -> f64 {
+    (ratios.iter().map(|it| it.ln()).sum::<f64>() / ratios.len() as f64).exp()
+}
+
+pub fn kernels() {
+    let samples = &PROGRAMS[PROGRAMS.len() - SAMPLES..];
+    let mean = geometric_mean(&[ratios(&PROGRAMS, 1), ratios(samples, 2)].concat());
     println!(
-        "geometric mean {mean:.2} (at most {MEAN_AT_MOST}): {}",
+        "geometric mean of both {mean:.3} (at most {MEAN_AT_MOST}): {}",
         verdict(mean <= MEAN_AT_MOST)
     );
 }
 
 pub fn start() {
-    let run = rove_run("samples/nbody.c", &["2", "1"]);
+    let run = rove_run("samples/nbody.c", &["2", "1"], 1);
     let time = median((0..41).map(|_| run()).collect());
     println!(
         "\nrove run of a cached sample with next to no work: {} (at most {}): {}",

@@ -30,6 +30,7 @@ pub fn engine() -> Result<Engine, Error> {
         .memory_may_move(false)
         .table_lazy_init(false)
         .native_unwind_info(false)
+        .generate_address_map(false)
         .max_wasm_stack(limits::NATIVE_STACK)
         .async_stack_size(limits::NATIVE_STACK);
     match std::env::var("ROVE_CPU").as_deref() {
@@ -90,6 +91,8 @@ pub fn compile(preload: &mut Preload, sites: &[Site], cache: Option<&Path>) -> R
             info: preload.info.clone(),
         };
         cache.inspect(|cache| cache.store(&code));
+        drop(rewritten.wasm);
+        release_freed_memory();
         Ok::<_, Error>(code)
     };
     // A checkpoint by this release needs no extra site, and so shares the code of a fresh start.
@@ -105,5 +108,14 @@ pub fn compile(preload: &mut Preload, sites: &[Site], cache: Option<&Path>) -> R
         Ok(code)
     } else {
         with_sites(&missing)
+    }
+}
+
+/// Compiling takes a hundred times a module's size, which glibc would keep for the job's whole life.
+fn release_freed_memory() {
+    // SAFETY: the call only gives free pages back to the system.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0);
     }
 }
