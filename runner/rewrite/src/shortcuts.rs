@@ -32,8 +32,12 @@ pub struct Leaf {
     pub shortcut: Shortcut,
 }
 
-/// The leaves of each type that has only a few.
-pub struct Leaves(HashMap<Signature, Vec<Leaf>>);
+/// What the first table holds of one type.
+#[derive(Default)]
+pub struct Callees {
+    pub leaves: Vec<Leaf>,
+    pub has_others: bool,
+}
 
 enum End {
     Return,
@@ -115,26 +119,22 @@ fn stretch(body: &Body, mut index: usize, results: u32) -> Option<(Vec<usize>, E
     None
 }
 
-impl Leaves {
-    pub fn of(module: &Module) -> Leaves {
-        let mut by_type: HashMap<Signature, Vec<Leaf>> = HashMap::new();
-        for (slot, function) in first_table(module).unwrap_or_default() {
-            if let Some(shortcut) = Shortcut::of(module, function).filter(|it| it.test.is_none()) {
-                let leaves = by_type.entry(module.signature(function).clone());
-                leaves.or_default().push(Leaf {
-                    slot,
-                    function,
-                    shortcut,
-                });
-            }
+/// For the types that have a few leaves.
+pub fn callees_by_type(module: &Module) -> HashMap<Signature, Callees> {
+    let mut by_type: HashMap<Signature, Callees> = HashMap::new();
+    for (slot, function) in first_table(module).unwrap_or_default() {
+        let callees = (by_type.entry(module.signature(function).clone())).or_default();
+        match Shortcut::of(module, function).filter(|it| it.test.is_none()) {
+            Some(shortcut) => callees.leaves.push(Leaf {
+                slot,
+                function,
+                shortcut,
+            }),
+            None => callees.has_others = true,
         }
-        by_type.retain(|_, leaves| leaves.len() <= MOST_CALLEES);
-        Leaves(by_type)
     }
-
-    pub fn of_type(&self, signature: &Signature) -> &[Leaf] {
-        self.0.get(signature).map_or(&[], Vec::as_slice)
-    }
+    by_type.retain(|_, callees| (1..=MOST_CALLEES).contains(&callees.leaves.len()));
+    by_type
 }
 
 /// By slot, if it is filled in the way that linkers do it.

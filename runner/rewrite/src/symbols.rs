@@ -7,8 +7,8 @@ use std::collections::HashMap;
 
 use wasm_encoder::{BlockType, ValType};
 
-use crate::module::Module;
-use crate::shortcuts::Leaves;
+use crate::module::{Module, Signature};
+use crate::shortcuts::{self, Callees};
 use crate::{ValueType, stack};
 
 pub const GUEST_MEMORY: u32 = 0;
@@ -77,7 +77,7 @@ pub struct Symbols {
     pub wrapped_imports: Vec<u32>,
     pub stack_pointer: Option<u32>,
     pub has_guard: bool,
-    pub leaves: Leaves,
+    pub callees: HashMap<Signature, Callees>,
     imports: u32,
     functions: u32,
     globals: u32,
@@ -94,7 +94,7 @@ impl Symbols {
             wrapped_imports: ((0..imports).filter(|&it| !sites[it as usize].is_empty())).collect(),
             stack_pointer: stack::pointer(module),
             has_guard: stack::has_guard(module),
-            leaves: Leaves::of(module),
+            callees: shortcuts::callees_by_type(module),
             imports,
             functions: module.bodies.len() as u32,
             globals: module.globals.len() as u32,

@@ -17,68 +17,82 @@ use super::Emitter;
 use crate::ValueType;
 use crate::body::{Body, Callee, Kind, Op};
 use crate::code::{Extra, Target};
-use crate::shortcuts::Shortcut;
+use crate::shortcuts::{Callees, Shortcut};
 
 impl Emitter<'_> {
     pub(super) fn original_call(&mut self, op: &Op, callee: Callee) {
         let (module, symbols) = (self.module, self.symbols);
-        let (params, ways): (_, Vec<(Option<u32>, u32, &Shortcut)>);
-        let own;
+        let is_first_table = || {
+            let operator = self.body.operator(op);
+            matches!(
+                operator,
+                Some(Operator::CallIndirect { table_index: 0, .. })
+            )
+        };
         match callee {
-            Callee::Function(function) => {
-                own = (function == self.function).then(|| Shortcut::of(module, function));
-                params = module.signature(function).params.clone();
-                ways = own
-                    .iter()
-                    .flatten()
-                    .map(|it| (None, function, it))
-                    .collect();
+            Callee::Function(function)
+                if function == self.function
+                    && let Some(shortcut) = Shortcut::of(module, function) =>
+            {
+                self.recursive_call(op, &shortcut);
             }
-            Callee::Indirect(ty) => {
-                let signature = &module.signatures[ty as usize];
-                let is_first_table = matches!(
-                    self.body.operator(op),
-                    Some(Operator::CallIndirect { table_index: 0, .. })
-                );
-                let leaves = symbols
-                    .leaves
-                    .of_type(signature)
-                    .iter()
-                    .filter(|_| is_first_table);
-                params = [&signature.params[..], &[ValueType::I32]].concat();
-                ways = leaves
-                    .map(|it| (Some(it.slot), it.function, &it.shortcut))
-                    .collect();
+            Callee::Indirect(ty)
+                if let Some(callees) = symbols.callees.get(&module.signatures[ty as usize])
+                    && is_first_table() =>
+            {
+                self.table_call(op, ty, callees);
             }
+            _ => self.plain_call(op, callee, &[]),
         }
-        if ways.is_empty() {
-            return self.plain_call(op, callee);
-        }
-        let operands = self.code.set_aside(&params);
-        let done = self
-            .code
-            .fresh_block(symbols.yielding(module.results(callee)));
-        for (slot, function, shortcut) in ways {
-            let long = self.code.fresh_block(BlockType::Empty);
-            if let Some(slot) = slot {
-                let mut ops = self.code.ops();
-                ops.local_get(operands[params.len() - 1])
-                    .i32_const(slot as i32)
-                    .i32_ne();
-                self.code.br_if(long);
-            }
-            self.shortcut(function, shortcut, &operands, long);
-            self.code.br(done);
-            self.code.close(long);
-        }
-        for operand in operands {
-            self.code.ops().local_get(operand);
-        }
-        self.plain_call(op, callee);
+    }
+
+    fn recursive_call(&mut self, op: &Op, shortcut: &Shortcut) {
+        let signature = self.module.signature(self.function);
+        let arguments = self.code.set_aside(&signature.params);
+        let done = (self.code).fresh_block(self.symbols.yielding(&signature.results));
+        let long = self.code.fresh_block(BlockType::Empty);
+        self.shortcut(self.function, shortcut, &arguments, long);
+        self.code.br(done);
+        self.code.close(long);
+        self.plain_call(op, Callee::Function(self.function), &arguments);
         self.code.close(done);
     }
 
-    fn plain_call(&mut self, op: &Op, callee: Callee) {
+    fn table_call(&mut self, op: &Op, ty: u32, callees: &Callees) {
+        let signature = &self.module.signatures[ty as usize];
+        let operands = (self.code).set_aside(&[&signature.params[..], &[ValueType::I32]].concat());
+        let (arguments, slot) = (
+            &operands[..operands.len() - 1],
+            operands[operands.len() - 1],
+        );
+        let done = (self.code).fresh_block(self.symbols.yielding(&signature.results));
+        for leaf in &callees.leaves {
+            let other = self.code.fresh_block(BlockType::Empty);
+            self.code
+                .ops()
+                .local_get(slot)
+                .i32_const(leaf.slot as i32)
+                .i32_ne();
+            self.code.br_if(other);
+            self.shortcut(leaf.function, &leaf.shortcut, arguments, other);
+            self.code.br(done);
+            self.code.close(other);
+        }
+        if callees.has_others {
+            self.plain_call(op, Callee::Indirect(ty), &operands);
+        } else {
+            // The call can only trap, so no register has to be saved around it.
+            self.code.cold();
+            self.plain_call(op, Callee::Indirect(ty), &operands);
+            self.code.ops().unreachable();
+        }
+        self.code.close(done);
+    }
+
+    fn plain_call(&mut self, op: &Op, callee: Callee, set_aside: &[u32]) {
+        for &operand in set_aside {
+            self.code.ops().local_get(operand);
+        }
         match callee {
             Callee::Function(callee) => self.call(self.symbols.function(callee)),
             Callee::Indirect(_) => self.code.raw(self.body.encoding(op)),
@@ -88,7 +102,6 @@ impl Emitter<'_> {
     /// Leaves the callee's result, or branches to `long`.
     fn shortcut(&mut self, callee: u32, shortcut: &Shortcut, arguments: &[u32], long: Target) {
         let body = &self.module.bodies[callee as usize];
-        let arguments = &arguments[..self.module.signature(callee).params.len()];
         for index in shortcut.ops() {
             if let Kind::LocalGet(local) = body.ops[index].kind {
                 match arguments.get(local as usize) {

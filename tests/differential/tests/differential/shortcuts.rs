@@ -37,12 +37,12 @@ fn recursion_ends_where_it_did() {
 
 #[test]
 fn a_call_through_a_table_reaches_what_is_in_it() {
-    let outcome = |table: &str, slot: u32| {
+    let with = |third: &str, table: &str, slot: u32| {
         let wasm = module(&format!(
             r#"(memory (export "memory") 1) (type $t (func (param i32 i32) (result i32)))
                (table $first 8 funcref) (table $second 8 funcref)
                (elem (table $first) (i32.const 1) func $less $divide $less $other)
-               (elem (table $first) (i32.const 3) func $store)
+               (elem (table $first) (i32.const 3) func {third})
                (elem (table $second) (i32.const 1) func $store)
                (func $less (type $t) (i32.lt_u (local.get 0) (local.get 1)))
                (func $divide (type $t) (i32.div_u (local.get 1) (local.get 0)))
@@ -56,7 +56,11 @@ fn a_call_through_a_table_reaches_what_is_in_it() {
         let outcome = agreed(&wasm, &format!("{table} {slot}"));
         (outcome.trace, outcome.end)
     };
-    let trapped = End::Trapped;
+    let (outcome, trapped) = (|table, slot| with("$store", table, slot), End::Trapped);
+    // Here the table has nothing but leaves of the type.
+    for slot in [0, 1, 2, 4] {
+        assert_eq!(with("$other", "$first", slot), outcome("$first", slot));
+    }
     assert_eq!(outcome("$first", 1), (vec![1, 1], End::Exited(0)));
     assert_eq!(
         outcome("$first", 2),
