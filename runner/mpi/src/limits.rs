@@ -7,6 +7,9 @@ const MIB: u32 = 1024 * KIB;
 pub const MOST_PACKET_BYTES: usize = PAYLOAD_BYTES as usize + HEADER_BYTES;
 pub(crate) const HEADER_BYTES: usize = 64;
 pub(crate) const PAYLOAD_BYTES: u32 = 256 * KIB;
+/// A packet of a large message. With its header it fits two of TCP's largest segments, and the
+/// receiver's cache. One that spills a few bytes into a third segment is much slower.
+pub(crate) const DATA_BYTES: usize = 130_000;
 
 pub const RANKS: u32 = 1 << 16;
 

@@ -10,14 +10,19 @@ use crate::request::Status;
 use crate::session::Session;
 
 /// How often a call looks in vain before it gives up: for about a microsecond, with its rank locked.
-const MOST_LOOKS: u32 = 32;
-/// Each look is so many glances, since a message that comes between two looks is noticed late.
-const GLANCES: u32 = 32;
+const MOST_LOOKS: u32 = 64;
 
 /// Whoever lets a call keep its core for a moment.
 pub trait Patience {
     /// Passes some nanoseconds. `is_first` if the call has been working until now.
     fn linger(&mut self, is_first: bool);
+    /// The message has come while the call lingered, and the call has next to nothing left to do.
+    fn be_rewarded(&mut self);
+}
+
+pub struct Soon {
+    pub status: Status,
+    pub has_lingered: bool,
 }
 
 impl Session<'_> {
@@ -28,7 +33,7 @@ impl Session<'_> {
         pattern: &Pattern,
         buffer: &Buffer,
         patience: &mut Option<&mut dyn Patience>,
-    ) -> Option<Status> {
+    ) -> Option<Soon> {
         self.world.local(pattern.from?)?;
         if buffer.bytes as usize > SLOT_BYTES
             || self.state.schedules.are_running()
@@ -45,12 +50,14 @@ impl Session<'_> {
                 }
                 patience.as_mut()?.linger(looks == 0);
                 looks += 1;
-                _ = (0..GLANCES).any(|_| inbox.has_mail());
                 continue;
             };
             let (from, envelope) = (small.from, small.envelope);
             if pattern.accepts(from, &envelope) && !self.state.queues.expects(from, &envelope) {
-                return Some(self.take_whole(buffer, from, envelope, small.payload()));
+                return Some(Soon {
+                    status: self.take_whole(buffer, from, envelope, small.payload()),
+                    has_lingered: looks > 0,
+                });
             }
             self.on_eager(from, envelope, small.payload());
             self.effort.spend(0);

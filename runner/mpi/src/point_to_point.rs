@@ -219,10 +219,12 @@ impl Call<'_> {
                     let order = session.receive_order(message)?;
                     if how == mode::BLOCKING
                         && let Order::Receive { pattern, buffer } = &order
-                        && let Some(found) = session.receive_soon(pattern, buffer, &mut patience)
+                        && let Some(soon) = session.receive_soon(pattern, buffer, &mut patience)
                     {
-                        session.progress_lazily();
-                        return report(session, thread, found);
+                        if let (true, Some(patience)) = (soon.has_lingered, patience) {
+                            patience.be_rewarded();
+                        }
+                        return report(session, thread, soon.status);
                     }
                     session.place(&order, message.comm, how)?
                 }

@@ -275,7 +275,7 @@ impl Session<'_> {
         } else {
             let payload = (self.state.datatypes).packed(self.memory, &buffer, offset, length);
             let mut offset = offset;
-            for part in payload.chunks(limits::PAYLOAD_BYTES as usize) {
+            for part in payload.chunks(limits::DATA_BYTES) {
                 self.post(from, Packet::Data { receive, offset }, part);
                 offset += part.len() as u32;
             }

@@ -6,6 +6,8 @@ use std::net::TcpStream;
 
 const HEAD: usize = 8;
 const MOST_BODY: usize = rove_mpi::MOST_PACKET_BYTES;
+/// A longer frame is read to its end and no further, so that little is ever moved to the front.
+const READ_AHEAD: usize = 64 << 10;
 
 /// What the socket has not taken yet. MPI's own credits bound it.
 #[derive(Default)]
@@ -77,7 +79,13 @@ impl Inbox {
             self.bytes.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
         }
-        match socket.read(&mut self.bytes[self.end..]) {
+        let frame_end = self.start + self.head().map_or(0, |(_, length)| HEAD + length);
+        let until = match frame_end > self.start + READ_AHEAD {
+            true => frame_end,
+            false => self.end + READ_AHEAD,
+        };
+        let until = until.min(self.bytes.len());
+        match socket.read(&mut self.bytes[self.end..until]) {
             Ok(0) => Err(io::Error::other("it closed the connection")),
             Ok(count) => {
                 self.end += count;
@@ -88,16 +96,20 @@ impl Inbox {
         }
     }
 
+    /// The next frame's addressee and length.
+    fn head(&self) -> Option<(u32, usize)> {
+        let head = u64::from_le_bytes(*self.bytes[self.start..self.end].first_chunk()?);
+        Some(((head >> 32) as u32, head as u32 as usize))
+    }
+
     pub fn next_frame(&mut self) -> io::Result<Option<(u32, &[u8])>> {
-        let Some((head, rest)) = self.bytes[self.start..self.end].split_first_chunk() else {
+        let Some((to, length)) = self.head() else {
             return Ok(None);
         };
-        let head = u64::from_le_bytes(*head);
-        let (to, length) = ((head >> 32) as u32, head as u32 as usize);
         if length > MOST_BODY {
             return Err(io::Error::other("it sent a frame that is too long"));
         }
-        let body = rest.get(..length);
+        let body = self.bytes[self.start + HEAD..self.end].get(..length);
         self.start += body.map_or(0, |body| HEAD + body.len());
         Ok(body.map(|body| (to, body)))
     }

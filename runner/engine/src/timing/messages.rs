@@ -14,6 +14,8 @@ const BALANCES: usize = 64;
 
 /// A small send that took longer did other work too.
 const LONGEST_SMALL_SEND_NS: u64 = 20_000;
+/// About what it takes to store a small message that a call has been looking for.
+const SMALL_RECEIVE_NS: u64 = 40;
 
 /// The clock is not read before a small send, where its receiver would wait for that too.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -58,6 +60,9 @@ pub(super) struct Messages {
     start: Start,
     #[serde(skip)]
     small_send: Estimate,
+    /// The running call has only just read the clock, and need not do so at its end.
+    #[serde(skip)]
+    ends_now: bool,
     #[serde(skip)]
     traffic: Traffic,
     /// Not yet in `traffic`, since the next collective is often the same.
@@ -220,7 +225,12 @@ impl Recorder {
             return;
         }
         let was_in_vain = self.activity == Activity::MpiWaiting;
-        self.switch(Activity::Useful);
+        if std::mem::take(&mut self.messages.ends_now) {
+            self.lap_until(self.watch.since_ns + SMALL_RECEIVE_NS);
+            self.activity = Activity::Useful;
+        } else {
+            self.switch(Activity::Useful);
+        }
         if was_in_vain {
             self.watch.polled_ns = self.watch.since_ns;
         }
@@ -314,6 +324,10 @@ impl Patience for Recorder {
             self.activity = Activity::Mpi;
         }
         self.switch(Activity::MpiWaiting);
+    }
+
+    fn be_rewarded(&mut self) {
+        self.messages.ends_now = self.watch.is_on;
     }
 }
 

@@ -138,7 +138,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn lap_until(&mut self, now_ns: u64) {
+    pub(super) fn lap_until(&mut self, now_ns: u64) {
         if now_ns >= self.watch.audit_ns {
             return self.audited_lap(now_ns);
         }

@@ -127,8 +127,8 @@ impl Session<'_> {
                 }),
                 Action::Receive { from, buffer } if !holds_up_a_send(&plan.actions[index..]) => {
                     let pattern = Pattern::of_collective(*from, &envelope);
-                    let status = self.receive_soon(&pattern, buffer, patience);
-                    status.inspect(|it| error.record(it.error)).is_some()
+                    let soon = self.receive_soon(&pattern, buffer, patience);
+                    soon.inspect(|it| error.record(it.status.error)).is_some()
                 }
                 Action::Copy { from, into } if from.bytes <= into.bytes => {
                     self.copy(from, into, 0, from.bytes);
