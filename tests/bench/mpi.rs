@@ -10,8 +10,8 @@ use std::path::Path;
 use std::process::Command;
 
 const SOURCE: &str = "tests/bench/guests/messages.c";
-const WITHIN_HOST: &str = "200000";
-const OVER_TCP: &str = "10000";
+const WITHIN_HOST: &str = "100000";
+const OVER_TCP: &str = "4000";
 
 fn one_host() -> Vec<Share> {
     vec![Share {
@@ -80,7 +80,7 @@ pub fn beside_open_mpi() {
     ] {
         let open_mpi = || mpirun(&program, "-np 2", transport, count);
         let times = alternate(
-            7,
+            21,
             [&|| two_ranks(&guest, count, &shares), &open_mpi, &open_mpi],
         );
         compare(

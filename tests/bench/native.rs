@@ -46,7 +46,7 @@ fn rove_run(source: &str, args: &[&str], cores: u32) -> impl Fn() -> f64 {
     run
 }
 
-fn ratios(programs: &[(&str, &[&str])], cores: u32) -> Vec<f64> {
+fn ratios(programs: &[(&str, &[&str])], cores: u32) -> Vec<[f64; 2]> {
     let mut columns: [Rounds; 3] = Default::default();
     for &(source, args) in programs {
         let name = source.rsplit('/').next().unwrap().trim_end_matches(".c");
@@ -58,26 +58,41 @@ fn ratios(programs: &[(&str, &[&str])], cores: u32) -> Vec<f64> {
     }
     let title = format!("rove run ÷ native clang -O3, on {cores} core(s)");
     let ratios = compare(&title, columns.each_ref(), Some(EACH_AT_MOST));
-    println!("geometric mean {:.3}", geometric_mean(&ratios));
+    let [own_start, peer_start] = start_times();
+    let times = |column: usize| columns[column].iter().map(|it| median(it.1.clone()));
+    let shares = times(0).zip(times(1));
+    let shares = shares.map(|(own, peer)| (1.0 - own_start / own) / (1.0 - peer_start / peer));
+    let both = ratios.into_iter().zip(shares);
+    let ratios: Vec<_> = both.map(|(ratio, share)| [ratio, ratio * share]).collect();
+    println!("geometric mean {:.3}", geometric_means(&ratios)[0]);
     ratios
 }
 
-fn geometric_mean(ratios: &[f64]) -> f64 {
-    (ratios.iter().map(|it| it.ln()).sum::<f64>() / ratios.len() as f64).exp()
+/// Of whole runs, and of those less the time to start.
+fn geometric_means(ratios: &[[f64; 2]]) -> [f64; 2] {
+    let logarithms = |which: usize| ratios.iter().map(|it| it[which].ln()).sum::<f64>();
+    [0, 1].map(|which| (logarithms(which) / ratios.len() as f64).exp())
 }
 
 pub fn kernels() {
     let samples = &PROGRAMS[PROGRAMS.len() - SAMPLES..];
-    let mean = geometric_mean(&[ratios(&PROGRAMS, 1), ratios(samples, 2)].concat());
-    println!(
-        "geometric mean of both {mean:.3} (at most {MEAN_AT_MOST}): {}",
-        verdict(mean <= MEAN_AT_MOST)
-    );
+    let means = geometric_means(&[ratios(&PROGRAMS, 1), ratios(samples, 2)].concat());
+    println!("\nGeometric mean of both (at most {MEAN_AT_MOST})");
+    for (name, mean) in ["whole runs", "less the start"].into_iter().zip(means) {
+        println!("{name:<18}{mean:.3}  {}", verdict(mean <= MEAN_AT_MOST));
+    }
+}
+
+/// Of `rove run` and of native code, with next to no work.
+fn start_times() -> [f64; 2] {
+    let (source, args) = ("samples/nbody.c", ["2", "1"]);
+    let (rove, program) = (rove_run(source, &args, 1), build_native(CLANG, source));
+    let native = || seconds(Command::new(&program).args(args), 1);
+    [&rove as &dyn Fn() -> f64, &native].map(|run| median((0..41).map(|_| run()).collect()))
 }
 
 pub fn start() {
-    let run = rove_run("samples/nbody.c", &["2", "1"], 1);
-    let time = median((0..41).map(|_| run()).collect());
+    let [time, _] = start_times();
     println!(
         "\nrove run of a cached sample with next to no work: {} (at most {}): {}",
         show(time),

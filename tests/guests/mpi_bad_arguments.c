@@ -57,6 +57,10 @@ static void truncation(void) {
 static void collectives(void) {
     FAILS(MPI_Bcast(values, 1, MPI_INT, size, WORLD), ROOT);
     FAILS(MPI_Bcast(MPI_IN_PLACE, 1, MPI_INT, 0, WORLD), BUFFER);
+    int none = 0, single = 1;
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    FAILS(MPI_Alltoallv(&none, &single, &none, MPI_INT, MPI_IN_PLACE, &single, &none, MPI_INT, MPI_COMM_SELF), BUFFER);
+    CHECK(!MPI_Alltoallv(NULL, &none, &none, MPI_INT, MPI_IN_PLACE, &none, &none, MPI_INT, MPI_COMM_SELF));
     FAILS(MPI_Allreduce(values, values + 4, 1, MPI_FLOAT, MPI_BAND, WORLD), OP);
     FAILS(MPI_Allreduce(values, values + 4, 1, MPI_INT, MPI_REPLACE, WORLD), OP);
     FAILS(MPI_Allreduce(values, values + 4, 1, MPI_INT, MPI_OP_NULL, WORLD), OP);

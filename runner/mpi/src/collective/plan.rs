@@ -114,9 +114,10 @@ impl<'a> Plan<'a> {
 
     /// The part of a side that belongs to a peer.
     pub fn part(&self, side: &Side, peer: u32) -> Result<Buffer, Class> {
-        Class::BUFFER.unless(!side.is_in_place())?;
         let entry = |array| Ok::<_, Class>(self.memory.array(array, peer + 1)?.get(peer));
         let count = self.count_for(side, peer)?;
+        // Programs leave the pointer to an empty buffer unset, so it may look like anything.
+        Class::BUFFER.unless(!side.is_in_place() || count == 0)?;
         let (datatype, displacement) = match side.layout {
             Layout::Even => (side.datatype, i64::from(count) * i64::from(peer)),
             Layout::Varied => (side.datatype, (entry(side.displacements)? as i32).into()),
