@@ -84,7 +84,7 @@ struct State {
 struct Entry {
     control: Control,
     timer: Option<u64>,
-    last_worker: Option<usize>,
+    home: Option<usize>,
 }
 
 #[derive(Default)]
@@ -93,6 +93,10 @@ struct Worker {
     running: Option<Control>,
     /// Its thread was already running at the supervisor's last tick.
     had_slice: bool,
+    /// It has no thread, and spins until there is one.
+    is_watching: bool,
+    /// Since when it has run a thread whose home is elsewhere, in quick time.
+    hosting_since_ns: Option<u64>,
 }
 
 impl Scheduler {
@@ -162,7 +166,7 @@ impl Scheduler {
         state.threads[id as usize] = Some(Entry {
             control,
             timer: None,
-            last_worker: None,
+            home: None,
         });
         state.deferrals += u32::from(defers_checkpoints);
         self.enqueue(&mut state, id);
@@ -237,7 +241,7 @@ impl Scheduler {
         }
         let worker = state.threads[id as usize]
             .as_ref()
-            .and_then(|entry| entry.last_worker);
+            .and_then(|entry| entry.home);
         self.ready_ns[id as usize].store(self.clock.quick_ns(), Relaxed);
         state.ready.push(id, worker);
     }

@@ -1,7 +1,7 @@
 //! The threads that are ready, and which of them a worker takes.
 //!
-//! A thread goes back to the worker that last ran it, whose caches hold its data. A worker with
-//! nothing of its own takes whichever thread has waited longest.
+//! A thread goes back to its home: the worker whose caches hold its data. A worker with nothing of
+//! its own takes whichever thread has waited longest, unless its home will soon get to it.
 
 use super::Slot;
 use std::collections::VecDeque;
@@ -43,15 +43,17 @@ impl Queues {
         self.length += 1;
     }
 
-    pub fn pop(&mut self, worker: usize) -> Option<Slot> {
+    /// `can_wait` tells whether to leave a home the one thread that is waiting for it.
+    pub fn pop(&mut self, worker: usize, mut can_wait: impl FnMut(usize) -> bool) -> Option<Slot> {
         let has_own = !self.own[worker].is_empty();
-        let choices = if has_own {
-            &mut self.own[worker..=worker]
+        let homes = if has_own {
+            worker..worker + 1
         } else {
-            &mut self.own[..]
+            0..self.own.len()
         };
-        let queues = choices
-            .iter_mut()
+        let queues = (self.own[homes.clone()].iter_mut().zip(homes))
+            .filter(|(queue, home)| has_own || queue.len() != 1 || !can_wait(*home))
+            .map(|(queue, _)| queue)
             .chain([&mut self.common])
             .filter(|queue| !queue.is_empty());
         let (_, slot) = queues.min_by_key(|queue| queue[0])?.pop_front()?;
@@ -91,13 +93,28 @@ mod tests {
         ] {
             queues.push(slot, worker);
         }
-        assert_eq!([(); 4].map(|()| queues.pop(0).unwrap()), [11, 12, 13, 10]);
+        assert_eq!(
+            [(); 4].map(|()| queues.pop(0, |_| false).unwrap()),
+            [11, 12, 13, 10]
+        );
         queues.set_workers(1);
         queues.push(16, Some(2));
         assert_eq!(queues.in_order().collect::<Vec<_>>(), [14, 15, 16]);
         assert_eq!(
-            [(); 4].map(|()| queues.pop(0)),
+            [(); 4].map(|()| queues.pop(0, |_| false)),
             [Some(14), Some(15), Some(16), None]
         );
+    }
+
+    #[test]
+    fn the_last_thread_is_left_to_a_home_that_will_get_to_it() {
+        let mut queues = Queues::default();
+        queues.set_workers(3);
+        for (slot, home) in [(10, 1), (11, 1), (12, 2)] {
+            queues.push(slot, Some(home));
+        }
+        let taken = [(); 3].map(|()| queues.pop(0, |home| home == 1));
+        assert_eq!(taken, [Some(10), Some(12), None]);
+        assert_eq!(queues.pop(1, |_| true), Some(11));
     }
 }

@@ -6,6 +6,14 @@ use std::io;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
+/// A turn on another worker that lasts this long has brought the thread's data there.
+const SETTLING_NS: u64 = 20_000;
+/// About what it costs to bring a thread's data to a distant core. An idle worker waits this long
+/// before it takes the last thread of another.
+const MOVING_NS: u64 = 100_000;
+/// How often it spins before it asks again, so as not to crowd the lock.
+const ROUNDS_BETWEEN_ASKING: u32 = 16;
+
 /// Why a thread gave up its core.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Turn {
@@ -99,6 +107,7 @@ impl Scheduler {
             }
         }
         let mut spin = Some(Spin::default());
+        let (mut idle_since_ns, mut is_patient) = (None, true);
         loop {
             if state.outcome.is_some() || index >= self.cores() as usize {
                 state.workers[index].alive = false;
@@ -107,16 +116,28 @@ impl Scheduler {
             }
             if state.stopped {
                 self.work_arrived.wait(&mut state);
-            } else if let Some(id) = state.ready.pop(index) {
+            } else if let Some(id) = Self::take_ready(&mut state, index, is_patient) {
                 self.begin_turn(&mut state, index, id);
                 return Some(id);
             } else if spin.is_some() {
+                let since_ns = *idle_since_ns.get_or_insert_with(|| self.clock.quick_ns());
+                state.workers[index].is_watching = true;
                 self.watch_for_work(&mut state, &mut spin, idle);
+                state.workers[index].is_watching = false;
+                is_patient = spin.is_some() && self.clock.quick_ns() < since_ns + MOVING_NS;
             } else {
                 self.work_arrived.wait(&mut state);
                 spin = Some(Spin::default());
             }
         }
+    }
+
+    /// A worker that `is_patient` will ask again soon.
+    fn take_ready(state: &mut State, index: usize, is_patient: bool) -> Option<Slot> {
+        let State { ready, workers, .. } = state;
+        ready.pop(index, |home| {
+            is_patient && (workers[home].is_watching || workers[home].running.is_some())
+        })
     }
 
     /// Lets a worker drop its ended thread, whose control words the scheduler would still write.
@@ -128,6 +149,12 @@ impl Scheduler {
     fn put_back(&self, state: &mut State, index: usize, id: Slot, turn: Turn) {
         let (wakefulness, ready_ns) = (&self.wakefulness[id as usize], &self.ready_ns[id as usize]);
         ready_ns.store(WAITING, Relaxed);
+        if let Some(since_ns) = state.workers[index].hosting_since_ns
+            && self.clock.quick_ns().saturating_sub(since_ns) >= SETTLING_NS
+            && let Some(entry) = &mut state.threads[id as usize]
+        {
+            entry.home = Some(index);
+        }
         match turn {
             Turn::Ended => {
                 wakefulness.store(AWAKE, SeqCst);
@@ -156,15 +183,18 @@ impl Scheduler {
     }
 
     fn begin_turn(&self, state: &mut State, index: usize, id: Slot) {
+        let mut is_visitor = false;
         let control = state.threads[id as usize].as_mut().map(|entry| {
-            entry.last_worker = Some(index);
+            entry.home.take_if(|home| *home >= self.cores() as usize);
+            is_visitor = *entry.home.get_or_insert(index) != index;
             entry.control.ask_to_pause(false);
             entry.control
         });
         state.workers[index] = Worker {
             alive: true,
             running: control,
-            had_slice: false,
+            hosting_since_ns: is_visitor.then(|| self.clock.quick_ns()),
+            ..Worker::default()
         };
         state.busy_workers += 1;
         self.find_cores(state);
@@ -179,7 +209,9 @@ impl Scheduler {
     ) {
         state.spinning_workers += 1;
         MutexGuard::unlocked(state, || {
-            while !self.is_contended() && spin.is_some() {
+            // If one is ready already, it has been left to another worker.
+            let mut least = 0..ROUNDS_BETWEEN_ASKING * u32::from(self.is_contended());
+            while (least.next().is_some() || !self.is_contended()) && spin.is_some() {
                 spin.take_if(|spin| !spin.again(idle()));
             }
         });
