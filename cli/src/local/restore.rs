@@ -11,7 +11,7 @@ use rove_protocol::{Shape, parse_duration};
 use super::signals::Requests;
 use super::streams::stdin_as_stream;
 use super::supervisor::{EXIT_STOPPED, Supervisor, unless_stopped};
-use super::workspace::Workspace;
+use super::workspace::{Workspace, code_cache};
 use super::{SharedFlags, available_cores, rounded, say, tell_of_fallback};
 use crate::Usage;
 
@@ -49,7 +49,8 @@ impl RestoreArgs {
         let failed = format!("cannot restore {:?}", self.dir);
         let directory = Directory::open(&self.dir)?;
         directory.lock()?;
-        let (latest, preload) = Preload::latest(&directory).with_context(|| failed.clone())?;
+        let (latest, preload) =
+            Preload::latest(&directory, code_cache().as_deref()).with_context(|| failed.clone())?;
         tell_of_fallback(&latest);
         let mut manifest = latest.manifest;
         if let Some(ranks) = self.ranks.filter(|&ranks| ranks != manifest.settings.ranks) {

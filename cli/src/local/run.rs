@@ -3,13 +3,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use rove_checkpoint::Directory;
-use rove_engine::{Job, Stdin};
+use rove_engine::{Job, Preload, Stdin};
 use rove_protocol::JobSpec;
 
 use super::signals::Requests;
 use super::streams::inherited_stdin;
 use super::supervisor::{Supervisor, unless_stopped};
-use super::workspace::Workspace;
+use super::workspace::{Workspace, code_cache};
 use super::{SharedFlags, available_cores, read_file, read_module, say};
 use crate::job_flags::JobFlags;
 use crate::{EXIT_FAILURE, Usage};
@@ -68,7 +68,8 @@ impl RunArgs {
         let refused = format!("cannot run {:?}", self.module);
         if self.checkpoint.is_some() {
             // A refused module should leave no folder behind.
-            rove_engine::inspect(&wasm).with_context(|| refused.clone())?;
+            Preload::examine(wasm.clone(), code_cache().as_deref())
+                .with_context(|| refused.clone())?;
         }
         let directory = self.checkpoint.as_deref().map(claim).transpose()?;
         let host = workspace.host(shape.cores, stdin)?;

@@ -47,9 +47,7 @@ impl Workspace {
         Ok(Host {
             workdir: self.workdir().to_owned(),
             cores,
-            code_cache: rove_toolchain::cache_dir()
-                .ok()
-                .map(|cache| cache.join("code")),
+            code_cache: code_cache(),
             stdin,
             terminal: [io::stdout().is_terminal(), io::stderr().is_terminal()],
             outputs: Box::new(streams::outputs()?),
@@ -83,6 +81,10 @@ impl Workspace {
         }
         Ok(())
     }
+}
+
+pub fn code_cache() -> Option<PathBuf> {
+    Some(rove_toolchain::cache_dir().ok()?.join("code"))
 }
 
 /// `NAME.out`, unless a file has that name, as the module `a.out` does.

@@ -23,7 +23,8 @@ pub struct Preload {
 }
 
 impl Preload {
-    pub(crate) fn examine(wasm: Vec<u8>, code_cache: Option<&Path>) -> Result<Self, Error> {
+    /// Refuses a module that cannot run. One whose code is cached is not read through again.
+    pub fn examine(wasm: Vec<u8>, code_cache: Option<&Path>) -> Result<Self, Error> {
         let (digest, engine) = (Digest::of(&wasm), compile::engine()?);
         let cache = code_cache.and_then(|folder| Cache::open(folder, &engine, &digest, &[]));
         let code = cache.and_then(|cache| cache.load(&engine));
@@ -50,13 +51,17 @@ impl Preload {
     }
 
     /// Finds the folder's newest checkpoint that is whole, and loads its memories as it verifies them.
-    pub fn latest(directory: &Directory) -> Result<(Latest, Self), Error> {
+    pub fn latest(
+        directory: &Directory,
+        code_cache: Option<&Path>,
+    ) -> Result<(Latest, Self), Error> {
         let (latest, preload) = directory.latest_with(|manifest| {
-            let filled =
-                Self::examine(directory.read_module(manifest)?, None).and_then(|mut preload| {
+            let filled = Self::examine(directory.read_module(manifest)?, code_cache).and_then(
+                |mut preload| {
                     preload.fill(directory, manifest)?;
                     Ok(preload)
-                });
+                },
+            );
             match filled {
                 // Only damage is a reason to try the checkpoint before.
                 Err(Error::Checkpoint(damage)) => Err(damage),
