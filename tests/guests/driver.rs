@@ -193,6 +193,7 @@ impl Run {
                     secret,
                     members: members.clone(),
                     me,
+                    encrypted: true,
                 }),
             }
         };

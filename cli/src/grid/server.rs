@@ -172,6 +172,6 @@ fn check_module(wasm: &[u8]) -> Verdict {
 
 pub fn check_spec(spec: &JobSpec) -> Result<(), String> {
     let shape = spec.shape(1).map_err(|error| error.to_string())?;
-    rove_engine::check_settings(&rove_agent::settings(spec, shape))
+    rove_engine::check_settings(&rove_agent::settings(spec, shape, 0))
         .map_err(|error| error.to_string())
 }

@@ -46,7 +46,7 @@ impl RunArgs {
         }
         let shape = (spec.shape(available_cores())).map_err(|error| Usage(error.to_string()))?;
         spec.name = Some(JobSpec::name_after(&self.module));
-        let settings = rove_agent::settings(&spec, shape);
+        let settings = rove_agent::settings(&spec, shape, std::process::id().into());
         rove_engine::check_settings(&settings).map_err(|error| Usage(error.to_string()))?;
 
         let inputs = self.job.inputs.iter().chain(&self.job.stdin);

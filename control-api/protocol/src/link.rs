@@ -256,6 +256,8 @@ pub struct Door {
     pub address: SocketAddr,
     /// The home's is the attempt's.
     pub secret: Secret,
+    /// Its host wants its links encrypted.
+    pub encrypted: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -263,15 +265,20 @@ pub struct Group {
     pub secret: Secret,
     /// By member.
     pub addresses: Vec<SocketAddr>,
+    /// One of them wants it.
+    pub encrypted: bool,
 }
 
 /// What an agent needs to start a run, besides files.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Brief {
+    pub job: JobId,
     pub spec: JobSpec,
     /// As the job was first placed.
     pub shape: Shape,
     pub has_stdin: bool,
+    /// The job's beginning is a [`Part::Checkpoint`], in place of inputs and stdin.
+    pub was_saved: bool,
     /// The ranks that the world is to have, whatever the checkpoint has.
     pub world: u32,
     /// The ranks of each member.
@@ -344,6 +351,8 @@ pub enum Part {
     Module,
     Stdin,
     Inputs,
+    /// An archive of a checkpoint's folder, with one manifest, whose ranks have printed nothing.
+    Checkpoint,
 }
 
 impl fmt::Display for Part {

@@ -59,6 +59,12 @@ pub struct Job {
     pub attempt: Attempt,
     /// How many have been committed.
     pub checkpoints: u64,
+    /// The number of the newest checkpoint that is kept, from which it would go on.
+    pub last_checkpoint: Option<u64>,
+    /// It is suspended, or has failed or was cancelled, and `resume` carries it on.
+    pub resumable: bool,
+    /// What the server stores for it: its module, inputs, logs, files and checkpoints.
+    pub stored_bytes: u64,
     /// The offset of its next event.
     pub events: u64,
     #[serde(flatten)]

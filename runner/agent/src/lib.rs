@@ -51,6 +51,8 @@ pub struct Config {
     pub site: String,
     /// Where other hosts reach this one. By default, its own end of the connection to the server.
     pub address: Option<IpAddr>,
+    /// The links of a job are in the clear only if none of its hosts encrypts them.
+    pub encrypts_links: bool,
     pub cores: u32,
     pub memory_bytes: u64,
     pub data: PathBuf,
@@ -68,7 +70,7 @@ pub struct Config {
 }
 
 /// What the engine needs to know of a spec.
-pub fn settings(spec: &JobSpec, shape: Shape) -> Settings {
+pub fn settings(spec: &JobSpec, shape: Shape, number: u64) -> Settings {
     Settings {
         name: spec.name.clone().unwrap_or_default(),
         args: spec.args.clone(),
@@ -80,6 +82,7 @@ pub fn settings(spec: &JobSpec, shape: Shape) -> Settings {
         time_limit: spec.time,
         every: spec.every,
         cores: shape.cores,
+        number,
     }
 }
 

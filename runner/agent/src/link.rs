@@ -1,7 +1,6 @@
 //! The connection to the server. Runs outlive connections: an agent cannot tell a dead server from
 //! a broken network, so it computes on and dials again.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -139,7 +138,7 @@ impl Agent {
             address: self.config.address.unwrap_or(own_end),
             lease,
         };
-        let _answerer = offer_probes(socket, setting.address).await?;
+        let _answerer = offer_probes(socket, &setting).await?;
         self.deadline.mark_changed();
         loop {
             let message = tokio::select! {
@@ -194,8 +193,9 @@ fn time_until(end: Instant) -> Duration {
 }
 
 /// A host works without its link being measured, so only a broken connection is an error.
-async fn offer_probes(socket: &mut Socket, address: IpAddr) -> Result<Option<Answerer>> {
-    let answerer = Answerer::open(address)
+async fn offer_probes(socket: &mut Socket, setting: &Setting) -> Result<Option<Answerer>> {
+    let address = setting.address;
+    let answerer = Answerer::open(address, setting.config.encrypts_links)
         .inspect_err(|error| tracing::warn!("cannot answer probes on {address}: {error}"))
         .ok();
     if let Some(answerer) = &answerer {

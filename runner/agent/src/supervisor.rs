@@ -233,7 +233,14 @@ impl Run<'_> {
     /// Tells the server where the runner listens, and waits until every member has.
     async fn gather(&self, address: SocketAddr, order: Order) -> Result<Group> {
         let secret = crate::new_secret()?;
-        (self.reporter).update(|report| report.door = Some(Door { address, secret }));
+        let encrypted = self.setting.config.encrypts_links;
+        (self.reporter).update(|report| {
+            report.door = Some(Door {
+                address,
+                secret,
+                encrypted,
+            })
+        });
         loop {
             self.until(|order| order.gathered).await;
             let asked = (self.insistent).ask(Method::POST, "/group", link::encode(&order.run));

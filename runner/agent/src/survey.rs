@@ -27,7 +27,7 @@ pub struct Answerer {
 }
 
 impl Answerer {
-    pub fn open(address: IpAddr) -> Result<Self> {
+    pub fn open(address: IpAddr, encrypted: bool) -> Result<Self> {
         let secret = crate::new_secret()?;
         let endpoint = Endpoint::bind(address)?;
         let address = endpoint.address();
@@ -38,7 +38,11 @@ impl Answerer {
                 let _ = answer(stream);
             }
         })?;
-        let door = Door { address, secret };
+        let door = Door {
+            address,
+            secret,
+            encrypted,
+        };
         Ok(Self { door, _open: open })
     }
 }

@@ -30,6 +30,10 @@ pub struct Settings {
     pub every: Option<Duration>,
     /// What the job last had.
     pub cores: u32,
+    /// Tells the job from others: its id on a grid, or else the process id of `rove run`.
+    /// Its ranks' process ids derive from it.
+    #[serde(default)]
+    pub number: u64,
 }
 
 /// All of a paused job. Nothing in it depends on the host.

@@ -35,6 +35,9 @@ pub struct AgentArgs {
     /// Where other hosts of the site reach this one [default: its address towards the server]
     #[arg(long, value_name = "IP", value_parser = parse_address)]
     address: Option<IpAddr>,
+    /// Do not encrypt the links between a job's hosts, if all of them are started so
+    #[arg(long)]
+    plaintext_links: bool,
     /// Hosts of one site can reach each other, and may share a job
     #[arg(long, default_value = DEFAULT_SITE, value_parser = parse_name)]
     site: String,
@@ -99,6 +102,7 @@ impl AgentArgs {
             client,
             site: self.site,
             address: self.address,
+            encrypts_links: !self.plaintext_links,
             cores,
             memory_bytes: (self.memory)
                 .or(slurm.as_ref().and_then(|job| job.memory_bytes))

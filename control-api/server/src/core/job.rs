@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use rove_checkpoint::Digest;
 use rove_planner::Scaling;
-use rove_protocol::link::{Goal, Order, RunId};
+use rove_protocol::link::{Goal, Order, Part, RunId};
 use rove_protocol::rest::{ArrayMember, JobState, Usage};
 use rove_protocol::{Attempt, CoreRange, JobId, JobSpec, Shape, Share};
 use serde::{Deserialize, Serialize};
@@ -67,6 +67,9 @@ pub struct Job {
     /// Its predicted speedup, by cores.
     #[serde(skip)]
     pub scaling: Scaling,
+    /// What the store holds for it, as last measured.
+    #[serde(skip)]
+    pub stored_bytes: u64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -74,6 +77,9 @@ pub struct Submission {
     /// The name of the token that submitted it.
     #[serde(default = "first_owner")]
     pub owner: String,
+    /// With an admin's token, so it may run on hosts that cannot confine it.
+    #[serde(default)]
+    pub by_admin: bool,
     /// With its name and its checkpoint period filled in.
     pub spec: JobSpec,
     pub has_stdin: bool,
@@ -91,6 +97,10 @@ fn first_owner() -> String {
 }
 
 impl Submission {
+    pub fn has(&self, part: Part) -> bool {
+        self.parts.contains_key(&part.to_string())
+    }
+
     pub fn may_have_several_ranks(&self) -> bool {
         self.malleable || self.spec.rank_count() > 1
     }
@@ -153,6 +163,9 @@ pub struct End {
     pub placement: Vec<Share>,
     /// Whether its attempt handed in a result, and so any files that it made.
     pub delivered: bool,
+    /// It keeps its module, inputs and checkpoints. Earlier releases removed them.
+    #[serde(default)]
+    pub resumable: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -187,7 +200,15 @@ impl Job {
     /// Whether the checkpoint of this number is still stored.
     pub fn keeps(&self, number: u64) -> bool {
         let mut kept = self.checkpoint.iter().chain(&self.fallback);
-        !self.state().has_ended() && kept.any(|it| it.number == number)
+        self.may_run_again() && kept.any(|it| it.number == number)
+    }
+
+    /// Whether it needs its module, inputs and checkpoints: until it succeeds or is removed.
+    pub fn may_run_again(&self) -> bool {
+        match &self.phase {
+            Phase::Ended(end) => end.resumable,
+            _ => true,
+        }
     }
 
     pub fn placed(&self) -> Option<(&Run, &Activity)> {

@@ -66,7 +66,7 @@ pub struct Effects {
     /// Whatever else agents are to be told.
     pub messages: Vec<(LinkId, ToAgent)>,
     pub hang_ups: Vec<LinkId>,
-    /// Jobs whose module, inputs and checkpoints are no longer needed.
+    /// Jobs that have ended, though some may be resumed.
     pub ended: Vec<JobId>,
     /// The planner has made a pass.
     pub planned: bool,
@@ -252,6 +252,7 @@ impl Core {
             time: self.now,
             placement: (self.jobs[&id].placed()).map_or(Vec::new(), |(run, _)| run.shares()),
             delivered,
+            resumable: state != JobState::Succeeded,
         };
         // A short job's result can overtake the report of its start.
         let ran = Duration::try_from_secs_f64(finish.usage.running_seconds).ok();

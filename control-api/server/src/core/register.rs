@@ -13,7 +13,7 @@ use super::{Core, Job, Phase, Submission};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Ledger {
-    /// The highest id of a removed job.
+    /// The highest id that has been given out, if no job has it any more.
     pub last_removed: u64,
     /// The hosts that users have drained.
     pub drained: BTreeSet<String>,
@@ -113,6 +113,7 @@ impl Core {
             },
             loads: BTreeMap::new(),
             scaling: Default::default(),
+            stored_bytes: 0,
         });
         self.record(id, EventKind::Submitted, "submitted");
     }
@@ -150,9 +151,20 @@ impl Core {
         self.effects.changed.remove(&id);
         self.effects.events.retain(|(job, _)| *job != id);
         self.effects.removed.push(id);
+        self.retire_ids_through(id);
+        Ok(())
+    }
+
+    /// No new job gets this id, or a lower one.
+    pub fn retire_ids_through(&mut self, id: JobId) {
         if id.0 > self.ledger.last_removed {
             self.change_ledger(|ledger| ledger.last_removed = id.0);
         }
-        Ok(())
+    }
+
+    pub fn set_stored_bytes(&mut self, id: JobId, bytes: u64) {
+        if let Some(job) = self.jobs.get_mut(&id) {
+            job.stored_bytes = bytes;
+        }
     }
 }

@@ -140,6 +140,7 @@ impl Run {
         let doors: Vec<_> = doors.collect::<Option<_>>()?;
         Some(Group {
             secret: doors.first()?.secret,
+            encrypted: doors.iter().any(|door| door.encrypted),
             addresses: doors.iter().map(|door| door.address).collect(),
         })
     }

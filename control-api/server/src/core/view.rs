@@ -102,6 +102,10 @@ impl Job {
             placement,
             attempt: self.attempt,
             checkpoints: self.checkpoints,
+            last_checkpoint: self.checkpoint_number().filter(|_| self.may_run_again()),
+            resumable: self.may_run_again()
+                && (self.state().has_ended() || self.state() == JobState::Suspended),
+            stored_bytes: self.stored_bytes,
             events: self.events,
             usage: self.usage.clone(),
             submitted: self.submitted,

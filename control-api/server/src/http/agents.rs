@@ -82,6 +82,8 @@ pub fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
 pub async fn brief(State(app): State<App>, caller: Caller) -> Result<Vec<u8>> {
     let brief = caller.read(&app, |job, run| {
         Some(Brief {
+            job: job.id,
+            was_saved: job.submission.has(Part::Checkpoint),
             spec: job.spec().clone(),
             shape: job.shape?,
             has_stdin: job.submission.has_stdin,

@@ -300,6 +300,7 @@ impl Upload {
         let submission = Submission {
             spec,
             owner,
+            by_admin: false,
             has_stdin,
             parts: self.parts,
             malleable: self.malleable,

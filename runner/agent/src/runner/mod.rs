@@ -114,7 +114,11 @@ fn group(start: &Start) -> Result<Group> {
     let endpoint = Endpoint::bind(start.address)
         .with_context(|| format!("cannot listen on {}", start.address))?;
     tell(&News::Listening(endpoint.address()))?;
-    let link::Group { secret, addresses } = hear()?;
+    let link::Group {
+        secret,
+        addresses,
+        encrypted,
+    } = hear()?;
     confine::only_call(addresses.iter().map(|address| address.port()))?;
     let members = addresses.into_iter().zip(start.brief.members.clone());
     Ok(Group {
@@ -124,6 +128,7 @@ fn group(start: &Start) -> Result<Group> {
             .map(|(address, ranks)| Member { address, ranks })
             .collect(),
         me: start.member,
+        encrypted,
     })
 }
 
@@ -134,7 +139,7 @@ fn load(start: &Start) -> Result<Result<Job, Error>> {
         true => Stdin::Bytes(read(Part::Stdin)?),
         false => Stdin::Empty,
     };
-    let mut settings = crate::settings(&brief.spec, brief.shape);
+    let mut settings = crate::settings(&brief.spec, brief.shape, brief.job.0);
     settings.cores = start.cores;
     let host = host(start, stdin, Vec::new())?;
     Ok(Job::load(read(Part::Module)?, settings, host))

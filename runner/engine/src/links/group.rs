@@ -13,6 +13,8 @@ pub struct Group {
     pub members: Vec<Member>,
     /// This host's index in `members`.
     pub me: usize,
+    /// Alike on all members. Their links are authenticated either way.
+    pub encrypted: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -231,6 +231,7 @@ fn hosts_of_one_site_measure_their_link_once() {
     let mut grid = Grid::new(&["a", "b"]);
     grid.connect_as("c", |hello| hello.site = "far".into());
     let door = |port: u16| Door {
+        encrypted: true,
         address: ([127, 0, 0, 1], port).into(),
         secret: Secret([0; 32]),
     };

@@ -74,7 +74,13 @@ fn members_gather_with_the_home_s_secret_which_is_not_stored() {
     for (host, byte) in [("b", 222), ("a", 111)] {
         assert!(!grid.order("a").gathered);
         let (address, secret) = (([127, 0, 0, 1], byte.into()).into(), Secret([byte; 32]));
-        grid.tell(host, |report| report.door = Some(Door { address, secret }));
+        grid.tell(host, |report| {
+            report.door = Some(Door {
+                address,
+                secret,
+                encrypted: true,
+            })
+        });
     }
     assert!(grid.order("a").gathered && grid.order("b").gathered);
     let job = &grid.core.jobs[&id];

@@ -168,6 +168,7 @@ impl Runner {
             return Ok(());
         }
         self.report.door = Some(Door {
+            encrypted: true,
             address: SocketAddr::from((Ipv4Addr::LOCALHOST, 1)),
             secret: Secret([0; 32]),
         });
