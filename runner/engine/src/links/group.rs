@@ -79,6 +79,7 @@ impl Group {
             secret,
             members,
             me,
+            ..
         } = self;
         let (arrived, callers) = channel();
         let door = endpoint.open(secret, move |purpose, stream| match purpose {
