@@ -14,6 +14,7 @@ mod planning;
 mod profiles;
 mod ranks;
 mod recovery;
+mod released;
 mod services;
 mod steps;
 mod storage;

@@ -6,6 +6,7 @@ mod files;
 mod harness;
 mod ranks;
 mod refusals;
+mod released;
 mod restoring;
 mod signals;
 mod time;
