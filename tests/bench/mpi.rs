@@ -74,20 +74,36 @@ pub fn beside_open_mpi() {
             cores: 1,
         })
         .to_vec();
-    for (place, shares, transport, count) in [
-        ("within a host", one_host(), "self,vader", WITHIN_HOST),
-        ("over TCP", two_hosts, "self,tcp", OVER_TCP),
+    let mut in_the_clear = self::guest(SOURCE);
+    in_the_clear.encrypted = false;
+
+    let rove = || two_ranks(&guest, WITHIN_HOST, &one_host());
+    let open_mpi = || mpirun(&program, "-np 2", "self,vader", WITHIN_HOST);
+    let times = alternate(21, [&rove, &open_mpi, &open_mpi]);
+    compare(
+        "MPI ÷ Open MPI, within a host",
+        times.each_ref(),
+        Some(1.25),
+    );
+
+    let rove = |guest| two_ranks(guest, OVER_TCP, &two_hosts);
+    let open_mpi = || mpirun(&program, "-np 2", "self,tcp", OVER_TCP);
+    let [encrypted, plaintext, peer, control] = alternate(
+        21,
+        [
+            &|| rove(&guest),
+            &|| rove(&in_the_clear),
+            &open_mpi,
+            &open_mpi,
+        ],
+    );
+    // Open MPI does not encrypt, so the target is for links in the clear.
+    for (links, own, target) in [
+        ("encrypted", encrypted, None),
+        ("with --plaintext-links", plaintext, Some(1.25)),
     ] {
-        let open_mpi = || mpirun(&program, "-np 2", transport, count);
-        let times = alternate(
-            21,
-            [&|| two_ranks(&guest, count, &shares), &open_mpi, &open_mpi],
-        );
-        compare(
-            &format!("MPI ÷ Open MPI, {place}"),
-            times.each_ref(),
-            Some(1.25),
-        );
+        let title = format!("MPI ÷ Open MPI, over TCP, {links}");
+        compare(&title, [&own, &peer, &control], target);
     }
 }
 
