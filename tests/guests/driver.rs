@@ -19,6 +19,8 @@ type Detour<'a> = &'a dyn Fn(SocketAddr) -> SocketAddr;
 
 pub struct Guest {
     pub wasm: Vec<u8>,
+    /// The links between its parts.
+    pub encrypted: bool,
     source: String,
 }
 
@@ -34,6 +36,7 @@ impl Guest {
         let wasm = fs::read(build_guest(source)).unwrap();
         Self {
             wasm,
+            encrypted: true,
             source: fs::read_to_string(source).unwrap(),
         }
     }
@@ -43,6 +46,7 @@ impl Guest {
     pub fn of_module(module: &Path) -> Self {
         Self {
             wasm: fs::read(module).unwrap(),
+            encrypted: true,
             source: String::new(),
         }
     }
@@ -102,6 +106,7 @@ impl Guest {
         let directories = (0..HOSTS).map(directory).collect();
         let mut run = Run {
             parts: Vec::new(),
+            encrypted: self.encrypted,
             warnings: Mutex::default(),
             directories,
             workdirs: Vec::new(),
@@ -117,6 +122,7 @@ impl Guest {
 
 pub struct Run {
     pub parts: Vec<Job>,
+    encrypted: bool,
     pub warnings: Mutex<Vec<String>>,
     /// By host.
     directories: Vec<Directory>,
@@ -193,7 +199,7 @@ impl Run {
                     secret,
                     members: members.clone(),
                     me,
-                    encrypted: true,
+                    encrypted: self.encrypted,
                 }),
             }
         };

@@ -20,6 +20,8 @@ use crate::{Attempt, JobId, JobSpec, Shape, SpecError};
 
 pub const PREFIX: &str = "/agent/v1";
 pub const DEFAULT_SITE: &str = "default";
+/// The version of all that passes between a job's hosts. Only agents with the same can share a job.
+pub const LINK_VERSION: u32 = 1;
 
 pub fn encode(message: &impl Serialize) -> Vec<u8> {
     rmp_serde::to_vec_named(message).expect("messages are plain data")
@@ -96,6 +98,9 @@ pub struct Hello {
     pub time_left: Option<Duration>,
     /// It has said [`ToServer::Leaving`] on an earlier link, and `time_left` is what remains.
     pub leaving: bool,
+    /// Its [`LINK_VERSION`], or 0 from an agent that cannot encrypt links.
+    #[serde(default)]
+    pub link_version: u32,
 }
 
 impl Default for Hello {
@@ -110,6 +115,7 @@ impl Default for Hello {
             speed: 1.0,
             time_left: None,
             leaving: false,
+            link_version: LINK_VERSION,
         }
     }
 }
@@ -257,6 +263,7 @@ pub struct Door {
     /// The home's is the attempt's.
     pub secret: Secret,
     /// Its host wants its links encrypted.
+    #[serde(default = "unless_told_otherwise")]
     pub encrypted: bool,
 }
 
@@ -266,7 +273,12 @@ pub struct Group {
     /// By member.
     pub addresses: Vec<SocketAddr>,
     /// One of them wants it.
+    #[serde(default = "unless_told_otherwise")]
     pub encrypted: bool,
+}
+
+fn unless_told_otherwise() -> bool {
+    true
 }
 
 /// What an agent needs to start a run, besides files.

@@ -152,7 +152,8 @@ impl Agent {
                         }
                         ToAgent::Drained if self.deadline.borrow().is_some() => return Ok(()),
                         ToAgent::Measure(peer) if self.surveys.is_empty() => {
-                            self.surveys.spawn_blocking(move || measure(peer));
+                            let encrypted = self.config.encrypts_links;
+                            self.surveys.spawn_blocking(move || measure(peer, encrypted));
                         }
                         _ => {}
                     }
@@ -204,7 +205,7 @@ async fn offer_probes(socket: &mut Socket, setting: &Setting) -> Result<Option<A
     Ok(answerer)
 }
 
-fn measure(peer: Door) -> Option<Link> {
+fn measure(peer: Door, encrypted: bool) -> Option<Link> {
     let warn = |error: &std::io::Error| {
         tracing::warn!(
             "cannot measure the link to {}, a host of this site: {error} (if hosts cannot reach \
@@ -212,7 +213,7 @@ fn measure(peer: Door) -> Option<Link> {
             peer.address
         );
     };
-    survey::measure(peer).inspect_err(warn).ok()
+    survey::measure(peer, encrypted).inspect_err(warn).ok()
 }
 
 async fn send(socket: &mut Socket, message: &ToServer) -> Result<()> {

@@ -1,15 +1,16 @@
 //! Measures the link to another host of the site, and answers such measurements.
 //!
 //! A probe is a length and that many bytes, and its answer is one byte. Both ends first prove that
-//! they know the secret which the answering agent gave to the server.
+//! they know the secret which the answering agent gave to the server. Probes are encrypted if a job's link
+//! between the two hosts would be, so the figures include what that costs.
 
 use std::io::{self, Read, Write};
-use std::net::{IpAddr, TcpStream};
+use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use rove_engine::Endpoint;
+use rove_engine::{Credentials, Endpoint, Stream};
 use rove_protocol::link::Door;
 use rove_protocol::rest::Link;
 
@@ -28,31 +29,41 @@ pub struct Answerer {
 
 impl Answerer {
     pub fn open(address: IpAddr, encrypted: bool) -> Result<Self> {
-        let secret = crate::new_secret()?;
         let endpoint = Endpoint::bind(address)?;
-        let address = endpoint.address();
-        // Callers at the same time would each measure their share of the link.
-        let one_at_a_time = Mutex::new(());
-        let open = endpoint.open(secret.0, move |_, stream| {
-            if let Some(_turn) = one_at_a_time.try_lock_for(SURVEY_TIMEOUT) {
-                let _ = answer(stream);
-            }
-        })?;
         let door = Door {
-            address,
-            secret,
+            address: endpoint.address(),
+            secret: crate::new_secret()?,
             encrypted,
         };
+        // Callers at the same time would each measure their share of the link.
+        let one_at_a_time = Mutex::new(());
+        let open = endpoint.open(credentials(door, encrypted), move |_, stream| {
+            if let Some(_turn) = one_at_a_time.try_lock_for(SURVEY_TIMEOUT) {
+                let _ = answer(&stream);
+            }
+        })?;
         Ok(Self { door, _open: open })
     }
 }
 
+fn credentials(door: Door, encrypted: bool) -> Credentials {
+    Credentials {
+        secret: door.secret.0,
+        door: 0,
+        encrypted,
+    }
+}
+
+fn limit_waits(stream: &Stream) -> io::Result<()> {
+    stream.socket().set_write_timeout(Some(SURVEY_TIMEOUT))?;
+    stream.socket().set_read_timeout(Some(SURVEY_TIMEOUT))
+}
+
 /// Ends with an error once the caller has gone, or has used up its bytes or its time.
-fn answer(mut stream: TcpStream) -> io::Result<()> {
+fn answer(mut stream: &Stream) -> io::Result<()> {
     let deadline = Instant::now() + SURVEY_TIMEOUT;
-    stream.set_write_timeout(Some(SURVEY_TIMEOUT))?;
-    stream.set_read_timeout(Some(SURVEY_TIMEOUT))?;
-    let mut probes = stream.try_clone()?.take(3 * u64::from(LARGEST_PROBE_BYTES));
+    limit_waits(stream)?;
+    let mut probes = stream.take(3 * u64::from(LARGEST_PROBE_BYTES));
     let mut buffer = vec![0; 256 << 10];
     loop {
         let mut length = [0; 4];
@@ -75,10 +86,9 @@ fn answer(mut stream: TcpStream) -> io::Result<()> {
 }
 
 /// The best of several tries counts, since other work only ever slows one.
-pub fn measure(peer: Door) -> io::Result<Link> {
-    let mut stream = rove_engine::call(peer.address, &peer.secret.0, PURPOSE)?;
-    stream.set_write_timeout(Some(SURVEY_TIMEOUT))?;
-    stream.set_read_timeout(Some(SURVEY_TIMEOUT))?;
+pub fn measure(peer: Door, encrypted: bool) -> io::Result<Link> {
+    let mut stream = &rove_engine::call(peer.address, credentials(peer, encrypted), PURPOSE)?;
+    limit_waits(stream)?;
     let mut probe = |bytes: u32| {
         let mut message = vec![0x5a; 4 + bytes as usize];
         message[..4].copy_from_slice(&bytes.to_le_bytes());

@@ -39,7 +39,7 @@ pub use error::Error;
 pub use events::{Event, Outcome};
 pub use inspect::{ModuleReport, RegionReport, inspect};
 pub use job::{Host, Job, Outputs, RankStatus, Status, Stdin};
-pub use links::{Door, Endpoint, Group, Member, call};
+pub use links::{Credentials, Door, Endpoint, Group, Member, Stream, call};
 pub use preload::Preload;
 pub use progress::Progress;
 pub use saving::{Captured, Draft};

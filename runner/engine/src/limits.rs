@@ -11,7 +11,10 @@ pub const THREADS_ON_A_HOST: u32 = 8192;
 /// How long the parts of a job wait for each other to load.
 pub const GATHERING: Duration = Duration::from_secs(600);
 
-/// How long a part may be silent before the others give it up.
+/// For a connection between hosts to open, and for its caller to prove itself.
+pub const HANDSHAKE: Duration = Duration::from_secs(20);
+
+/// How long a part may be silent before the others give it up, also amid an encrypted file call.
 pub const SILENCE: Duration = Duration::from_secs(60);
 
 /// Callers that have not yet proved that they belong to the job. Further ones wait.

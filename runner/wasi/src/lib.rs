@@ -27,7 +27,7 @@ pub use state::State;
 pub use stdio::Stdin;
 use stdio::{Input, Output};
 use volume::protocol::Request;
-pub use volume::{Connect, SavedVolume, Volume, VolumeState};
+pub use volume::{Connect, Connection, SavedVolume, Volume, VolumeState};
 
 /// The module that guests import these functions from.
 pub const MODULE: &str = "wasi_snapshot_preview1";

@@ -31,7 +31,7 @@ fn compile_c(grid: &Grid, name: &str, flags: &[&str]) -> PathBuf {
 }
 
 impl Grid {
-    fn host_named(&self, name: &str) -> Option<Host> {
+    pub fn host_named(&self, name: &str) -> Option<Host> {
         let hosts: Vec<Host> = self.json(&["hosts"]);
         hosts.into_iter().find(|host| host.name == name)
     }

@@ -1,6 +1,7 @@
 //! Jobs of several ranks over several agents.
 
 mod failures;
+mod links;
 mod malleable;
 mod moving;
 mod output;

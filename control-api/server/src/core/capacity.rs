@@ -59,7 +59,7 @@ impl Core {
         let excess_memory = load.memory.saturating_sub(hello.memory_bytes);
         rove_planner::Host {
             name: &hello.name,
-            site: &hello.site,
+            site: &host.site_key,
             cores: hello.cores,
             free_cores: hello.cores.saturating_sub(load.cores),
             memory: hello.memory_bytes,

@@ -30,7 +30,10 @@ impl Core {
             ..Default::default()
         };
         let snapshot = Survey::new(self, Some(offer.ahead_seconds as f64)).snapshot();
-        let near = snapshot.hosts.iter().filter(|host| host.site == site);
+        let near = snapshot
+            .hosts
+            .iter()
+            .filter(|host| self.hosts[host.name].hello.site == site);
         Ok(Demand {
             hosts: near.map(|host| host.name.into()).collect(),
             ..rove_planner::demand(&snapshot, offered)

@@ -18,6 +18,8 @@ pub struct LinkId(pub u64);
 
 pub(super) struct Host {
     pub hello: Hello,
+    /// Hosts with the same can share a job.
+    pub site_key: String,
     pub link: Option<LinkId>,
     /// Where it answers probes.
     pub door: Option<Door>,
@@ -62,6 +64,7 @@ impl Core {
             .filter(|it| it.hello.leaving == hello.leaving)
             .and_then(|it| it.term);
         let host = Host {
+            site_key: super::links::site_key(&hello),
             link: Some(link),
             lease_ends: Some(self.clock + self.lease),
             last_heard: self.clock,

@@ -1,9 +1,21 @@
-//! Has each host measure its link to another of its site, once for each connection.
+//! Which hosts can be linked. Each measures its link to another of them, once for each connection.
 
-use rove_protocol::link::{Door, ToAgent};
+use rove_protocol::link::{Door, Hello, LINK_VERSION, ToAgent};
 use rove_protocol::rest::Link;
 
 use super::{Core, LinkId};
+
+/// The site, as the planner sees it and names it in its reasons. During an upgrade, agents of two
+/// releases would refuse each other's links, so they count as two sites.
+pub(super) fn site_key(hello: &Hello) -> String {
+    match hello.link_version {
+        LINK_VERSION => hello.site.clone(),
+        other => format!(
+            "{} (another release, with link version {other})",
+            hello.site
+        ),
+    }
+}
 
 impl Core {
     /// The host's agent answers probes at `door`.
@@ -12,9 +24,9 @@ impl Core {
             return;
         };
         host.door = Some(door);
-        let site = host.hello.site.clone();
+        let site = host.site_key.clone();
         let peer = self.hosts.iter().find_map(|(other, host)| {
-            let is_near = other != name && host.hello.site == site && host.link.is_some();
+            let is_near = other != name && host.site_key == site && host.link.is_some();
             Some((other.clone(), host.door.filter(|_| is_near)?))
         });
         if let Some((peer, peer_door)) = peer {

@@ -1,26 +1,22 @@
 //! Connections between the parts of one attempt, which prove to each other that they know its secret.
 //!
-//! The caller sends a greeting with its purpose and a nonce. The answer is a second nonce and an
-//! HMAC-SHA-256 of both, and the caller replies with one of its own. The secret never travels.
+//! Each begins with a [TLS handshake](super::tls), inside which the caller says its purpose. The
+//! door then admits it with one byte. That is the first of the [`Stream`], so TLS cannot have read
+//! past its own end when the rest is in the clear.
 
+use super::stream::Stream;
+use super::tls::Credentials;
 use crate::limits;
-use hmac::{Hmac, KeyInit, Mac};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use sha2::Sha256;
-use std::io::{self, Read, Write};
+use rustls::{ClientConnection, ServerConfig, ServerConnection};
+use std::io::{self, ErrorKind, IoSlice, Read, Write};
 use std::net::{IpAddr, SocketAddr, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-/// Its last byte is the version of everything that links carry.
-const MAGIC: &[u8; 8] = b"ROVELNK1";
-const NONCE: usize = 16;
-const GREETING: usize = MAGIC.len() + 4 + NONCE;
-const PROOF: usize = 32;
-/// For a connection to open, and for a caller to prove itself.
-const PROMPTLY: Duration = Duration::from_secs(20);
+const ADMITTED: u8 = 1;
 const CLOSING_CHECK: Timespec = Timespec {
     tv_sec: 0,
     tv_nsec: 200_000_000,
@@ -28,8 +24,6 @@ const CLOSING_CHECK: Timespec = Timespec {
 
 /// The purpose of a connection to the home's files. Any other is the index of the calling part.
 pub const FILES: u32 = u32::MAX;
-
-pub type Secret = [u8; 32];
 
 /// Where a part listens for the others.
 pub struct Endpoint {
@@ -57,12 +51,13 @@ impl Endpoint {
         self.address
     }
 
-    /// Calls `admit` with the purpose of each caller that knows `secret`, on a thread of its own.
+    /// Calls `admit` with the purpose of each caller that knows the secret, on a thread of its own.
     pub fn open(
         self,
-        secret: Secret,
-        admit: impl Fn(u32, TcpStream) + Send + Sync + 'static,
+        credentials: Credentials,
+        admit: impl Fn(u32, Stream) + Send + Sync + 'static,
     ) -> io::Result<Door> {
+        let config = credentials.of_door().map_err(io::Error::other)?;
         let (closed, admit) = (Arc::new(AtomicBool::new(false)), Arc::new(admit));
         let door = Door {
             closed: Arc::clone(&closed),
@@ -74,7 +69,7 @@ impl Endpoint {
             .spawn(move || {
                 while !closed.load(Relaxed) {
                     let room = Arc::strong_count(&strangers) <= limits::UNPROVEN_CONNECTIONS;
-                    let Some(Ok((mut stream, _))) = room.then(|| self.listener.accept()) else {
+                    let Some(Ok((socket, _))) = room.then(|| self.listener.accept()) else {
                         let wanted = if room {
                             PollFlags::IN
                         } else {
@@ -87,12 +82,13 @@ impl Endpoint {
                         continue;
                     };
                     let (admit, stranger) = (Arc::clone(&admit), Arc::clone(&strangers));
+                    let config = Arc::clone(&config);
                     let _ = std::thread::Builder::new()
                         .name("caller".into())
                         .spawn(move || {
-                            let purpose = answer(&mut stream, &secret);
+                            let answered = answer(socket, config);
                             drop(stranger);
-                            purpose.map(|purpose| admit(purpose, stream))
+                            answered.map(|(purpose, stream)| admit(purpose, stream))
                         });
                 }
             })?;
@@ -107,94 +103,166 @@ impl Drop for Door {
 }
 
 /// Connects to another part, which may still be loading.
-pub fn call(address: SocketAddr, secret: &Secret, purpose: u32) -> io::Result<TcpStream> {
-    let mut stream = TcpStream::connect_timeout(&address, PROMPTLY)?;
-    stream.set_nodelay(true)?;
-    stream.set_read_timeout(Some(limits::GATHERING))?;
-    let greeting = [MAGIC.as_slice(), &purpose.to_le_bytes(), &nonce()?].concat();
-    stream.write_all(&greeting)?;
-    let nonce: [u8; NONCE] = read(&mut stream)?;
-    verify(
-        proof(secret, b"answer", &greeting, &nonce),
-        &read(&mut stream)?,
-    )?;
-    stream.write_all(
-        &proof(secret, b"caller", &greeting, &nonce)
-            .finalize()
-            .into_bytes(),
-    )?;
-    stream.set_read_timeout(None)?;
-    Ok(stream)
+pub fn call(address: SocketAddr, credentials: Credentials, purpose: u32) -> io::Result<Stream> {
+    let config = credentials.of_caller().map_err(io::Error::other)?;
+    let session = ClientConnection::new(config, address.ip().into()).map_err(io::Error::other)?;
+    let socket = TcpStream::connect_timeout(&address, limits::HANDSHAKE)?;
+    greet(socket, session, purpose).map_err(explain)
 }
 
-fn answer(stream: &mut TcpStream, secret: &Secret) -> io::Result<u32> {
-    stream.set_nodelay(true)?;
-    stream.set_read_timeout(Some(PROMPTLY))?;
-    let greeting: [u8; GREETING] = read(stream)?;
-    let purpose = greeting.strip_prefix(MAGIC).and_then(<[u8]>::first_chunk);
-    let purpose = u32::from_le_bytes(*purpose.ok_or(io::ErrorKind::InvalidData)?);
-    let nonce = nonce()?;
-    let own = proof(secret, b"answer", &greeting, &nonce)
-        .finalize()
-        .into_bytes();
-    stream.write_all(&[nonce.as_slice(), &own].concat())?;
-    verify(proof(secret, b"caller", &greeting, &nonce), &read(stream)?)?;
-    stream.set_read_timeout(None)?;
-    Ok(purpose)
+fn greet(socket: TcpStream, mut session: ClientConnection, purpose: u32) -> io::Result<Stream> {
+    let mut handshake = Handshake::begin(&socket, limits::GATHERING)?;
+    let mut tls = rustls::Stream::new(&mut session, &mut handshake);
+    tls.write_all(&purpose.to_le_bytes())?;
+    tls.flush()?;
+    let (stream, mut answer) = (Stream::new(socket, session.into()), [0]);
+    (&stream).read_exact(&mut answer)?;
+    stream.socket().set_read_timeout(None)?;
+    match answer {
+        [ADMITTED] => Ok(stream),
+        _ => Err(io::Error::other("it has refused this host")),
+    }
 }
 
-fn nonce() -> io::Result<[u8; NONCE]> {
-    let mut nonce = [0; NONCE];
-    getrandom::fill(&mut nonce).map_err(|error| io::Error::other(error.to_string()))?;
-    Ok(nonce)
+fn answer(socket: TcpStream, config: Arc<ServerConfig>) -> io::Result<(u32, Stream)> {
+    let mut session = ServerConnection::new(config).map_err(io::Error::other)?;
+    let (mut handshake, mut purpose) = (Handshake::begin(&socket, limits::HANDSHAKE)?, [0; 4]);
+    rustls::Stream::new(&mut session, &mut handshake).read_exact(&mut purpose)?;
+    socket.set_read_timeout(None)?;
+    let stream = Stream::new(socket, session.into());
+    (&stream).write_all(&[ADMITTED])?;
+    Ok((u32::from_le_bytes(purpose), stream))
 }
 
-fn read<const N: usize>(stream: &mut TcpStream) -> io::Result<[u8; N]> {
-    let mut bytes = [0; N];
-    stream.read_exact(&mut bytes)?;
-    Ok(bytes)
+fn explain(error: io::Error) -> io::Error {
+    let of_tls = error.get_ref().and_then(|cause| cause.downcast_ref());
+    io::Error::other(match (of_tls, error.kind()) {
+        (Some(rustls::Error::InvalidCertificate(_)), _) => {
+            "it does not belong to this attempt of the job"
+        }
+        (_, ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset) => {
+            "it hung up during the handshake: it has stopped, or runs another release of Rove"
+        }
+        (_, ErrorKind::WouldBlock | ErrorKind::TimedOut) => "it does not answer",
+        _ => return error,
+    })
 }
 
-fn proof(secret: &Secret, role: &[u8], greeting: &[u8], nonce: &[u8]) -> Hmac<Sha256> {
-    let mac = Hmac::new_from_slice(secret).expect("HMAC takes a key of any length");
-    mac.chain_update(role)
-        .chain_update(greeting)
-        .chain_update(nonce)
+/// A socket with a deadline for all its reads together, which a trickle of bytes cannot put off.
+struct Handshake<'a> {
+    socket: &'a TcpStream,
+    deadline: Instant,
 }
 
-fn verify(expected: Hmac<Sha256>, given: &[u8; PROOF]) -> io::Result<()> {
-    let stranger = |_| io::Error::other("it does not belong to this attempt of the job");
-    expected.verify_slice(given).map_err(stranger)
+impl<'a> Handshake<'a> {
+    fn begin(socket: &'a TcpStream, patience: Duration) -> io::Result<Self> {
+        socket.set_nodelay(true)?;
+        let deadline = Instant::now() + patience;
+        Ok(Self { socket, deadline })
+    }
+}
+
+impl Read for Handshake<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        if left.is_zero() {
+            return Err(ErrorKind::TimedOut.into());
+        }
+        self.socket.set_read_timeout(Some(left))?;
+        match self.socket.read(buffer) {
+            // Rustls would take it for a socket that never blocks, and try again.
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Err(ErrorKind::TimedOut.into()),
+            read => read,
+        }
+    }
+}
+
+impl Write for Handshake<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.socket.write(bytes)
+    }
+
+    fn write_vectored(&mut self, parts: &[IoSlice]) -> io::Result<usize> {
+        self.socket.write_vectored(parts)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
     use std::net::Ipv4Addr;
-    use std::sync::mpsc::channel;
+    use std::sync::mpsc::{Receiver, channel};
+
+    fn credentials(encrypted: bool) -> Credentials {
+        Credentials {
+            secret: [1; 32],
+            door: 0,
+            encrypted,
+        }
+    }
+
+    fn open(credentials: Credentials) -> (SocketAddr, Door, Receiver<(u32, Stream)>) {
+        let endpoint = Endpoint::bind(Ipv4Addr::LOCALHOST.into()).unwrap();
+        let (address, (admit, admitted)) = (endpoint.address(), channel());
+        let door = endpoint.open(credentials, move |purpose, stream| {
+            admit.send((purpose, stream)).unwrap()
+        });
+        (address, door.unwrap(), admitted)
+    }
+
+    /// The caller's end and the door's, given whether each wants encryption.
+    pub fn connection([caller, door]: [bool; 2]) -> [Stream; 2] {
+        let (address, _door, admitted) = open(credentials(door));
+        let near = call(address, credentials(caller), 0).unwrap();
+        [near, admitted.recv().unwrap().1]
+    }
 
     #[test]
-    fn only_a_caller_with_the_secret_is_admitted() {
-        let endpoint = Endpoint::bind(Ipv4Addr::LOCALHOST.into()).unwrap();
-        let (address, (admitted, purposes)) = (endpoint.address(), channel());
-        let _door = endpoint
-            .open([1; 32], move |purpose, _| admitted.send(purpose).unwrap())
-            .unwrap();
+    fn a_connection_is_in_the_clear_only_if_both_ends_ask() {
+        for wishes in [[true, true], [true, false], [false, true], [false, false]] {
+            for end in connection(wishes) {
+                assert_eq!(end.is_encrypted(), wishes.contains(&true));
+            }
+        }
+    }
 
-        let refusal = call(address, &[2; 32], 5).unwrap_err();
-        assert!(refusal.to_string().contains("does not belong"), "{refusal}");
+    #[test]
+    fn a_caller_refuses_a_door_with_another_secret_or_number() {
+        for own in [true, false].map(credentials) {
+            let secret = [2; 32];
+            for other in [
+                Credentials { secret, ..own },
+                Credentials { door: 1, ..own },
+            ] {
+                let (address, _door, admitted) = open(other);
+                let refusal = call(address, own, 5).err().unwrap();
+                assert!(refusal.to_string().contains("does not belong"), "{refusal}");
+                assert!(admitted.try_recv().is_err());
+            }
+        }
+    }
 
-        // Sending the answer's own proof back does not pass for the caller's.
-        let mut echo = TcpStream::connect(address).unwrap();
-        echo.write_all(&[MAGIC.as_slice(), &[6; 4 + NONCE]].concat())
-            .unwrap();
-        let reply: [u8; NONCE + PROOF] = read(&mut echo).unwrap();
-        echo.write_all(&reply[NONCE..]).unwrap();
-        assert_eq!(echo.read(&mut [0]).unwrap(), 0, "the door hangs up");
+    #[test]
+    fn a_door_admits_only_callers_with_the_secret() {
+        for own in [true, false].map(credentials) {
+            let (address, _door, admitted) = open(own);
+            let _silent = TcpStream::connect(address).unwrap();
 
-        let _silent = TcpStream::connect(address).unwrap();
-        call(address, &[1; 32], 7).unwrap();
-        assert_eq!(purposes.recv().unwrap(), 7);
-        assert!(purposes.try_recv().is_err());
+            // It accepts the door's key, and signs with one from another secret.
+            let secret = [2; 32];
+            let stranger = Credentials { secret, ..own }.of_caller().unwrap();
+            let mut config = Arc::unwrap_or_clone(own.of_caller().unwrap());
+            config.client_auth_cert_resolver = stranger.client_auth_cert_resolver.clone();
+            let session = ClientConnection::new(config.into(), address.ip().into()).unwrap();
+            assert!(greet(TcpStream::connect(address).unwrap(), session, 6).is_err());
+
+            call(address, own, 7).unwrap();
+            assert_eq!(admitted.recv().unwrap().0, 7);
+            assert!(admitted.try_recv().is_err());
+        }
     }
 }

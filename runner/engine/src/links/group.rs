@@ -1,9 +1,12 @@
 //! The parts of a job find each other: each calls those before it, and is called by those after.
 
-use super::door::{self, Door, Endpoint, Secret};
+use super::door::{self, Door, Endpoint};
+use super::stream::Stream;
+use super::tls::{Credentials, Secret};
 use crate::limits;
+use rove_wasi::Connection;
 use std::io;
-use std::net::{SocketAddr, TcpStream};
+use std::net::SocketAddr;
 use std::sync::mpsc::{Receiver, channel};
 
 /// The hosts of one attempt of a job.
@@ -13,7 +16,7 @@ pub struct Group {
     pub members: Vec<Member>,
     /// This host's index in `members`.
     pub me: usize,
-    /// Alike on all members. Their links are authenticated either way.
+    /// Alike on all members. Either way, both ends of a link prove themselves when it opens.
     pub encrypted: bool,
 }
 
@@ -25,15 +28,16 @@ pub struct Member {
 
 /// A part whose door is open.
 pub struct Gathering {
-    secret: Secret,
+    /// Of its own door.
+    credentials: Credentials,
     members: Vec<Member>,
     me: usize,
     door: Door,
-    callers: Receiver<(usize, TcpStream)>,
+    callers: Receiver<(usize, Stream)>,
 }
 
 pub(super) struct Gathered {
-    pub peers: Vec<(SocketAddr, TcpStream)>,
+    pub peers: Vec<(SocketAddr, Stream)>,
     /// By rank, an index into `peers`.
     pub routes: Vec<Option<usize>>,
     pub door: Door,
@@ -57,51 +61,62 @@ impl Group {
         (whole && placed.first() == Some(&true)).then_some(own)
     }
 
+    fn credentials(&self, member: usize) -> Credentials {
+        Credentials {
+            secret: self.secret,
+            door: member as u32,
+            encrypted: self.encrypted,
+        }
+    }
+
     /// Makes connections to the files of the part with rank 0.
-    pub(crate) fn to_home(&self) -> impl Fn() -> io::Result<TcpStream> + Send + Sync + 'static {
-        let home = self.members.iter().find(|member| member.ranks.contains(&0));
-        let (address, secret) = (home.map(|home| home.address), self.secret);
+    pub(crate) fn to_home(
+        &self,
+    ) -> impl Fn() -> io::Result<Box<dyn Connection>> + Send + Sync + 'static {
+        let home = self.members.iter().position(|it| it.ranks.contains(&0));
+        let home = home.map(|home| (self.members[home].address, self.credentials(home)));
         move || {
-            door::call(
-                address.ok_or(io::ErrorKind::NotFound)?,
-                &secret,
-                door::FILES,
-            )
+            let (address, credentials) = home.ok_or(io::ErrorKind::NotFound)?;
+            for_files(door::call(address, credentials, door::FILES)?)
         }
     }
 
     pub(crate) fn open(
         self,
-        serve_files: impl Fn(TcpStream) + Send + Sync + 'static,
+        serve_files: impl Fn(Box<dyn Connection>) + Send + Sync + 'static,
     ) -> io::Result<Gathering> {
-        let Self {
-            endpoint,
-            secret,
-            members,
-            me,
-            ..
-        } = self;
-        let (arrived, callers) = channel();
-        let door = endpoint.open(secret, move |purpose, stream| match purpose {
-            door::FILES => serve_files(stream),
+        let (credentials, (arrived, callers)) = (self.credentials(self.me), channel());
+        let admit = move |purpose, stream| match purpose {
+            door::FILES => drop(for_files(stream).map(&serve_files)),
             member => drop(arrived.send((member as usize, stream))),
-        })?;
+        };
         Ok(Gathering {
-            secret,
-            members,
-            me,
-            door,
+            credentials,
+            door: self.endpoint.open(credentials, admit)?,
+            members: self.members,
+            me: self.me,
             callers,
         })
     }
 }
 
+/// A record whose length was altered may never end, and no heartbeat would show it.
+fn for_files(stream: Stream) -> io::Result<Box<dyn Connection>> {
+    let patience = stream.is_encrypted().then_some(limits::SILENCE);
+    stream.socket().set_read_timeout(patience)?;
+    Ok(Box::new(stream))
+}
+
 impl Gathering {
     pub(super) fn finish(self) -> io::Result<Gathered> {
-        let mut streams: Vec<Option<TcpStream>> = self.members.iter().map(|_| None).collect();
-        for (stream, Member { address, .. }) in streams.iter_mut().zip(&self.members[..self.me]) {
-            let called = door::call(*address, &self.secret, self.me as u32);
-            *stream =
+        let mut streams: Vec<Option<Stream>> = self.members.iter().map(|_| None).collect();
+        for (member, Member { address, .. }) in self.members[..self.me].iter().enumerate() {
+            let credentials = Credentials {
+                door: member as u32,
+                ..self.credentials
+            };
+            let called = door::call(*address, credentials, self.me as u32);
+            streams[member] =
                 Some(called.map_err(|error| io::Error::other(format!("{address}: {error}")))?);
         }
         while let Some(late) =

@@ -5,6 +5,8 @@
 mod cut;
 mod door;
 mod group;
+mod stream;
+mod tls;
 mod wire;
 
 use crate::Outcome;
@@ -13,7 +15,7 @@ use parking_lot::{Condvar, Mutex};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use serde::{Deserialize, Serialize};
 use std::io;
-use std::net::{SocketAddr, TcpStream};
+use std::net::SocketAddr;
 use std::os::fd::OwnedFd;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -23,6 +25,8 @@ use wire::{Inbox, Outbox};
 pub use cut::Packet;
 pub use door::{Door, Endpoint, call};
 pub use group::{Gathering, Group, Member};
+pub use stream::Stream;
+pub use tls::Credentials;
 
 /// The addressee of a [`Note`]. Any other is a rank.
 const PART: u32 = u32::MAX;
@@ -82,7 +86,7 @@ pub struct Links {
 }
 
 struct Link {
-    socket: TcpStream,
+    stream: Stream,
     address: SocketAddr,
     outbox: Mutex<Outbox>,
     has_backlog: AtomicBool,
@@ -105,10 +109,10 @@ impl Links {
             Some(gathered) => (gathered.peers, gathered.routes, Some(gathered.door)),
             None => Default::default(),
         };
-        let link = |(address, socket): (SocketAddr, TcpStream)| {
-            socket.set_nonblocking(true)?;
+        let link = |(address, stream): (SocketAddr, Stream)| {
+            stream.socket().set_nonblocking(true)?;
             Ok(Link {
-                socket,
+                stream,
                 address,
                 outbox: Mutex::default(),
                 has_backlog: AtomicBool::new(false),
@@ -163,7 +167,7 @@ impl Links {
 
     fn write(&self, link: &Link, to: u32, header: &[u8], payload: &[u8]) {
         let mut outbox = link.outbox.lock();
-        outbox.send(&link.socket, to, header, payload);
+        outbox.send(&link.stream, to, header, payload);
         if !outbox.is_empty() && !link.has_backlog.swap(true, SeqCst) {
             self.ring();
         }
@@ -187,26 +191,31 @@ impl Links {
         if link.has_backlog.load(Relaxed)
             && let Some(mut outbox) = link.outbox.try_lock()
         {
-            outbox.flush(&link.socket);
+            outbox.flush(&link.stream);
             link.has_backlog.store(!outbox.is_empty(), SeqCst);
         }
-        if let Err(error) = self.receive(index, receiver) {
-            self.lose(link, &error.to_string(), receiver);
+        loop {
+            match self.receive(index, receiver) {
+                Ok(true) => {}
+                Ok(false) => return,
+                Err(error) => return self.lose(link, &error.to_string(), receiver),
+            }
         }
     }
 
-    fn receive(&self, index: usize, receiver: &dyn Receiver) -> io::Result<()> {
+    /// Returns whether there is more to read, which the socket would not show.
+    fn receive(&self, index: usize, receiver: &dyn Receiver) -> io::Result<bool> {
         let link = &self.links[index];
         let Some(mut incoming) = link
             .incoming
             .try_lock()
             .filter(|_| !link.is_over.load(Relaxed))
         else {
-            return Ok(());
+            return Ok(false);
         };
         let Incoming { inbox, held } = &mut *incoming;
-        if !inbox.fill(&link.socket)? {
-            return Ok(());
+        if !inbox.fill(&link.stream)? {
+            return Ok(false);
         }
         link.was_heard.store(true, Relaxed);
         let mut about_pausing = Vec::new();
@@ -232,12 +241,13 @@ impl Links {
                 }
             }
         }
+        let has_unread = link.stream.has_unread();
         // These may lock every link's input.
         drop(incoming);
         about_pausing
             .iter()
             .for_each(|note| self.count_note(index, note, receiver));
-        Ok(())
+        Ok(has_unread)
     }
 
     fn lose(&self, link: &Link, cause: &str, receiver: &dyn Receiver) {
@@ -290,7 +300,7 @@ impl Links {
             } else {
                 PollFlags::empty()
             };
-            PollFd::new(&link.socket, PollFlags::IN | output)
+            PollFd::new(link.stream.socket(), PollFlags::IN | output)
         });
         let mut watched: Vec<PollFd> = sockets
             .chain([PollFd::new(&self.bell, PollFlags::IN)])

@@ -1,8 +1,8 @@
 //! Frames over a socket that never blocks: a length, an addressee, and that many bytes.
 
+use super::stream::{Stream, is_passing};
 use std::collections::VecDeque;
 use std::io::{self, IoSlice, Read, Write};
-use std::net::TcpStream;
 
 const HEAD: usize = 8;
 const MOST_BODY: usize = rove_mpi::MOST_PACKET_BYTES;
@@ -11,50 +11,49 @@ const READ_AHEAD: usize = 64 << 10;
 
 /// What the socket has not taken yet. MPI's own credits bound it.
 #[derive(Default)]
-pub struct Outbox(VecDeque<u8>);
+pub struct Outbox {
+    bytes: VecDeque<u8>,
+    /// The stream holds some too, which it has encrypted.
+    is_held_up: bool,
+}
 
 impl Outbox {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.bytes.is_empty() && !self.is_held_up
     }
 
     /// Writes a frame straight from its parts, and keeps only what does not fit.
-    pub fn send(&mut self, socket: &TcpStream, to: u32, header: &[u8], payload: &[u8]) {
+    pub fn send(&mut self, stream: &Stream, to: u32, header: &[u8], payload: &[u8]) {
         let head = (u64::from(to) << 32 | (header.len() + payload.len()) as u64).to_le_bytes();
         let parts = [head.as_slice(), header, payload];
         let mut skip = if self.is_empty() {
-            write(socket, &parts.map(IoSlice::new))
+            write(stream, &parts.map(IoSlice::new))
         } else {
             0
         };
         for part in parts {
             let written = skip.min(part.len());
-            self.0.extend(&part[written..]);
+            self.bytes.extend(&part[written..]);
             skip -= written;
         }
+        self.is_held_up = stream.has_unsent();
     }
 
-    pub fn flush(&mut self, socket: &TcpStream) {
-        let (front, back) = self.0.as_slices();
-        let written = write(socket, &[front, back].map(IoSlice::new));
-        self.0.drain(..written);
+    pub fn flush(&mut self, stream: &Stream) {
+        let (front, back) = self.bytes.as_slices();
+        let written = write(stream, &[front, back].map(IoSlice::new));
+        self.bytes.drain(..written);
+        self.is_held_up = stream.has_unsent();
     }
 }
 
-/// A broken socket swallows everything. Its reader finds out, after the frames that came first.
-fn write(mut socket: &TcpStream, parts: &[IoSlice]) -> usize {
-    match socket.write_vectored(parts) {
+/// A broken stream swallows everything. Its reader finds out, after the frames that came first.
+fn write(mut stream: &Stream, parts: &[IoSlice]) -> usize {
+    match stream.write_vectored(parts) {
         Ok(written) => written,
         Err(error) if is_passing(&error) => 0,
         Err(_) => parts.iter().map(|part| part.len()).sum(),
     }
-}
-
-fn is_passing(error: &io::Error) -> bool {
-    matches!(
-        error.kind(),
-        io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted
-    )
 }
 
 /// Bytes that have been read, up to a frame that is not whole yet.
@@ -74,7 +73,7 @@ impl Inbox {
     }
 
     /// Reads once, when [`Inbox::next_frame`] has no more. Returns whether anything came.
-    pub fn fill(&mut self, mut socket: &TcpStream) -> io::Result<bool> {
+    pub fn fill(&mut self, mut stream: &Stream) -> io::Result<bool> {
         if self.start == self.end || self.start > HEAD + MOST_BODY {
             self.bytes.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
@@ -85,7 +84,7 @@ impl Inbox {
             false => self.end + READ_AHEAD,
         };
         let until = until.min(self.bytes.len());
-        match socket.read(&mut self.bytes[self.end..until]) {
+        match stream.read(&mut self.bytes[self.end..until]) {
             Ok(0) => Err(io::Error::other("it closed the connection")),
             Ok(count) => {
                 self.end += count;
@@ -117,16 +116,19 @@ impl Inbox {
 
 #[cfg(test)]
 mod tests {
+    use super::super::door::tests::connection;
     use super::*;
-    use std::net::TcpListener;
 
     #[test]
     fn frames_of_any_size_arrive_whole_and_in_order_through_a_full_socket() {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let sender = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-        let (receiver, _) = listener.accept().unwrap();
-        for socket in [&sender, &receiver] {
-            socket.set_nonblocking(true).unwrap();
+        for encrypted in [true, false] {
+            send_frames(connection([encrypted; 2]));
+        }
+    }
+
+    fn send_frames([sender, receiver]: [Stream; 2]) {
+        for stream in [&sender, &receiver] {
+            stream.socket().set_nonblocking(true).unwrap();
         }
         let mut random = fastrand::Rng::with_seed(1);
         let body = |index: usize| {
@@ -148,7 +150,9 @@ mod tests {
         }
         assert!(!outbox.is_empty());
         while received < bodies.len() {
-            outbox.flush(&sender);
+            if !outbox.is_empty() {
+                outbox.flush(&sender);
+            }
             inbox.fill(&receiver).unwrap();
             while let Some((to, body)) = inbox.next_frame().unwrap() {
                 assert!(to as usize == received && body == bodies[received]);

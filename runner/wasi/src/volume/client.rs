@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io;
-use std::net::TcpStream;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,7 +11,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 
 use super::cache::{BLOCK_BYTES, Cache};
-use super::connections::Connections;
+use super::connections::{Connection, Connections};
 use super::protocol::{Answer, Reply, Request, receive, send};
 use super::{Connect, Result, lost};
 use crate::abi::Stop;
@@ -33,7 +32,7 @@ pub(super) struct Client {
 
 #[derive(Default)]
 struct Pool {
-    idle: Vec<Arc<TcpStream>>,
+    idle: Vec<Arc<dyn Connection>>,
     busy: usize,
 }
 
@@ -59,7 +58,7 @@ impl Client {
     }
 
     /// On another thread, since a home that is slow to answer must not keep the job from ending.
-    fn open_connection(&self) -> io::Result<Arc<TcpStream>> {
+    fn open_connection(&self) -> io::Result<Arc<dyn Connection>> {
         self.connections.check()?;
         let (connect, (sender, opened)) = (self.connect.clone(), mpsc::channel());
         let caller = std::thread::Builder::new().name("connect".into());
@@ -81,7 +80,7 @@ impl Client {
         drop(pool);
 
         let stream = idle.map_or_else(|| self.open_connection(), Ok);
-        let answered = stream.and_then(|stream| Ok((exchange(&stream, request)?, stream)));
+        let answered = stream.and_then(|stream| Ok((exchange(&*stream, request)?, stream)));
         let answered = answered.map_err(|cause| self.fail(cause));
 
         let mut pool = self.pool.lock();
@@ -168,12 +167,12 @@ impl Client {
             return Ok(());
         }
         let stream = self.open_connection()?;
-        exchange(&stream, &Request::Listen)?.map_err(|_| io::Error::other("it lends nothing"))?;
+        exchange(&*stream, &Request::Listen)?.map_err(|_| io::Error::other("it lends nothing"))?;
         let (connections, cache) = (self.connections.clone(), self.cache.clone());
         let obey = move || {
-            let inode: u64 = receive(&stream, &mut Vec::new(), limits::REQUEST_BYTES)?;
+            let inode: u64 = receive(&*stream, &mut Vec::new(), limits::REQUEST_BYTES)?;
             cache.lock().forget(inode);
-            send(&stream, &inode)
+            send(&*stream, &inode)
         };
         let listener = std::thread::Builder::new().name("recalls".into());
         listener.spawn(move || {
@@ -194,7 +193,7 @@ impl Drop for Client {
     }
 }
 
-fn exchange(stream: &TcpStream, request: &Request) -> io::Result<Answer> {
+fn exchange(stream: &dyn Connection, request: &Request) -> io::Result<Answer> {
     send(stream, request)?;
     receive(stream, &mut Vec::new(), limits::REPLY_BYTES)
 }

@@ -1,22 +1,50 @@
 //! All of a volume's connections, so that they can be ended while threads wait on them.
 
 use std::fmt::Display;
-use std::io;
+use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 
+/// A stream of bytes to another host. One thread at a time uses it, and any may close it.
+pub trait Connection: Send + Sync {
+    /// Comes before each message, so that a connection which limits how long `receive` may take
+    /// can wait for the first byte without a limit.
+    fn wait(&self) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Fills the whole buffer.
+    fn receive(&self, buffer: &mut [u8]) -> io::Result<()>;
+    fn send(&self, bytes: &[u8]) -> io::Result<()>;
+    /// Makes the calls that are under way fail, and all later ones.
+    fn close(&self);
+}
+
+impl Connection for TcpStream {
+    fn receive(&self, buffer: &mut [u8]) -> io::Result<()> {
+        (&mut &*self).read_exact(buffer)
+    }
+
+    fn send(&self, bytes: &[u8]) -> io::Result<()> {
+        (&mut &*self).write_all(bytes)
+    }
+
+    fn close(&self) {
+        let _ = self.shutdown(Shutdown::Both);
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Connections {
-    streams: Mutex<Vec<Weak<TcpStream>>>,
+    streams: Mutex<Vec<Weak<dyn Connection>>>,
     closed_because: OnceLock<String>,
 }
 
 impl Connections {
-    pub(super) fn add(&self, stream: TcpStream) -> io::Result<Arc<TcpStream>> {
-        stream.set_nodelay(true)?;
-        let (stream, mut streams) = (Arc::new(stream), self.streams.lock());
+    pub(super) fn add(&self, stream: Box<dyn Connection>) -> io::Result<Arc<dyn Connection>> {
+        let (stream, mut streams) = (Arc::from(stream), self.streams.lock());
         self.check()?;
         streams.retain(|stream| stream.strong_count() > 0);
         streams.push(Arc::downgrade(&stream));
@@ -34,7 +62,7 @@ impl Connections {
     pub(super) fn close(&self, cause: impl Display) {
         self.closed_because.get_or_init(|| cause.to_string());
         for stream in self.streams.lock().iter().filter_map(Weak::upgrade) {
-            let _ = stream.shutdown(Shutdown::Both);
+            stream.close();
         }
     }
 }

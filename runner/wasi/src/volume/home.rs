@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io;
-use std::net::TcpStream;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -12,7 +11,7 @@ use cap_std::fs::{Dir, Metadata};
 use parking_lot::{Mutex, RwLock};
 use rustix::fs::{FallocateFlags, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
 
-use super::connections::Connections;
+use super::connections::{Connection, Connections};
 use super::inodes::{Inodes, ROOT, stat};
 use super::protocol::{Name, Placement, Reply, Request, Stat, Time};
 use super::{Result, room_for_files};
@@ -30,7 +29,7 @@ pub(super) struct Home {
     pub(super) open: RwLock<HashMap<u64, Held>>,
     pub(super) most_open: usize,
     /// A connection to each host that has a cache.
-    pub(super) listeners: Mutex<Vec<Arc<TcpStream>>>,
+    pub(super) listeners: Mutex<Vec<Arc<dyn Connection>>>,
     /// The files of which some of them may have bytes.
     pub(super) lent: Mutex<HashSet<u64>>,
     pub(super) connections: Connections,

@@ -17,12 +17,12 @@ mod server;
 
 use std::fs::File;
 use std::io;
-use std::net::TcpStream;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use client::Client;
+pub use connections::Connection;
 use home::Home;
 pub(crate) use inodes::ROOT;
 use protocol::{Placement, Reply, Request, Stat};
@@ -36,7 +36,7 @@ use crate::{Error, Outcome, limits};
 type Result<T, E = Stop> = std::result::Result<T, E>;
 
 /// Opens an authenticated connection, whose other end the home gives to [`Volume::serve`].
-pub type Connect = Arc<dyn Fn() -> io::Result<TcpStream> + Send + Sync>;
+pub type Connect = Arc<dyn Fn() -> io::Result<Box<dyn Connection>> + Send + Sync>;
 
 /// All ranks of a host share clones of one.
 #[derive(Clone)]
@@ -85,7 +85,7 @@ impl Volume {
     }
 
     /// Answers another host until it hangs up. Only the home has anything to serve.
-    pub fn serve(&self, stream: TcpStream) {
+    pub fn serve(&self, stream: Box<dyn Connection>) {
         if let Place::Home(home) = &self.0 {
             home.serve(stream);
         }

@@ -1,11 +1,11 @@
 //! What ranks ask of the home, and how it travels: a length of four bytes, then MessagePack.
 //! None of it is stored, and both ends are one release.
 
-use std::io::{self, Read, Write};
-use std::net::TcpStream;
+use std::io;
 
 use serde::{Deserialize, Serialize};
 
+use super::Connection;
 use crate::descriptor::{Kind, Listed};
 
 /// Far more than a message nests. Unknown fields are skipped by recursion.
@@ -154,28 +154,29 @@ pub(crate) struct Stat {
     pub(crate) modified_ns: u64,
 }
 
-pub(super) fn send(mut stream: &TcpStream, message: &impl Serialize) -> io::Result<()> {
+pub(super) fn send(stream: &dyn Connection, message: &impl Serialize) -> io::Result<()> {
     let mut frame = vec![0; 4];
     rmp_serde::encode::write(&mut frame, message).map_err(io::Error::other)?;
     let length = u32::try_from(frame.len() - 4).map_err(io::Error::other)?;
     frame[..4].copy_from_slice(&length.to_le_bytes());
-    stream.write_all(&frame)
+    stream.send(&frame)
 }
 
 /// The message may borrow from `frame`.
 pub(super) fn receive<'a, T: Deserialize<'a>>(
-    mut stream: &TcpStream,
+    stream: &dyn Connection,
     frame: &'a mut Vec<u8>,
     most_bytes: usize,
 ) -> io::Result<T> {
+    stream.wait()?;
     let mut length = [0; 4];
-    stream.read_exact(&mut length).map_err(hung_up)?;
+    stream.receive(&mut length).map_err(hung_up)?;
     let length = u32::from_le_bytes(length) as usize;
     if length > most_bytes {
         return Err(io::Error::other("a message is too long"));
     }
     frame.resize(length, 0);
-    stream.read_exact(frame).map_err(hung_up)?;
+    stream.receive(frame).map_err(hung_up)?;
     let mut decoder = rmp_serde::Deserializer::from_read_ref(frame);
     decoder.set_max_depth(MOST_NESTING);
     T::deserialize(&mut decoder).map_err(|_| io::Error::other("a message is malformed"))
@@ -184,6 +185,7 @@ pub(super) fn receive<'a, T: Deserialize<'a>>(
 fn hung_up(error: io::Error) -> io::Error {
     match error.kind() {
         io::ErrorKind::UnexpectedEof => io::Error::other("the other host hung up"),
+        io::ErrorKind::WouldBlock => io::Error::other("a message has broken off"),
         _ => error,
     }
 }

@@ -1,9 +1,9 @@
 //! The home's end of connections. Whatever is not a well-formed request ends its connection.
 
 use std::io;
-use std::net::TcpStream;
 use std::sync::Arc;
 
+use super::connections::Connection;
 use super::home::Home;
 use super::protocol::{Answer, Reply, Request, receive, send};
 use super::{Result, lost};
@@ -11,20 +11,20 @@ use crate::abi::Stop;
 use crate::{Outcome, limits};
 
 impl Home {
-    pub(super) fn serve(&self, stream: TcpStream) {
+    pub(super) fn serve(&self, stream: Box<dyn Connection>) {
         // The other host reports the failure, since it is one of its guests that waits.
         let _ = (self.connections.add(stream)).and_then(|stream| self.converse(stream));
     }
 
-    fn converse(&self, stream: Arc<TcpStream>) -> io::Result<()> {
+    fn converse(&self, stream: Arc<dyn Connection>) -> io::Result<()> {
         let mut frame = Vec::new();
         loop {
-            let request = receive(&stream, &mut frame, limits::REQUEST_BYTES)?;
+            let request = receive(&*stream, &mut frame, limits::REQUEST_BYTES)?;
             self.connections.check()?;
             if let Request::Listen = request {
                 // Locked first, so that the reply comes before any recall and misses none.
                 let mut listeners = self.listeners.lock();
-                send(&stream, &Answer::Ok(Reply::Done))?;
+                send(&*stream, &Answer::Ok(Reply::Done))?;
                 listeners.push(stream);
                 return Ok(());
             }
@@ -33,7 +33,7 @@ impl Home {
                 Err(Stop(Outcome::Done(errno))) => Err(errno),
                 Err(_) => return Ok(()),
             };
-            send(&stream, &answer)?;
+            send(&*stream, &answer)?;
         }
     }
 
@@ -41,11 +41,11 @@ impl Home {
     pub(super) fn recall(&self, inode: u64) -> Result<()> {
         let listeners = self.listeners.lock();
         for stream in listeners.iter() {
-            send(stream, &inode).map_err(lost)?;
+            send(&**stream, &inode).map_err(lost)?;
         }
         for stream in listeners.iter() {
             let confirmed: io::Result<u64> =
-                receive(stream, &mut Vec::new(), limits::REQUEST_BYTES);
+                receive(&**stream, &mut Vec::new(), limits::REQUEST_BYTES);
             if confirmed.map_err(lost)? != inode {
                 return Err(lost("a host confirmed another recall"));
             }

@@ -45,12 +45,14 @@ fn make_workdir() -> (TempDir, PathBuf) {
 pub fn connection() -> (TcpStream, TcpStream) {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
     let near = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-    (near, listener.accept().unwrap().0)
+    let far = listener.accept().unwrap().0;
+    near.set_nodelay(true).and(far.set_nodelay(true)).unwrap();
+    (near, far)
 }
 
 pub fn connect_to(home: &Volume) -> TcpStream {
     let ((near, far), home) = (connection(), home.clone());
-    std::thread::spawn(move || home.serve(far));
+    std::thread::spawn(move || home.serve(Box::new(far)));
     near
 }
 
@@ -69,7 +71,7 @@ impl Job {
             }
             Volume::remote(Arc::new(move || {
                 connections.fetch_add(1, Ordering::Relaxed);
-                Ok(connect_to(&home))
+                Ok(Box::new(connect_to(&home)))
             }))
         });
         Arc::new(Job {

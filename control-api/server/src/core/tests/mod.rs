@@ -1,6 +1,7 @@
 //! The core, driven as its owner and the agents would drive it.
 
 mod draining;
+mod links;
 mod migration;
 mod planning;
 mod ranks;
