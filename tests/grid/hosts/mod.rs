@@ -7,6 +7,7 @@ mod leaving;
 mod limits;
 mod measuring;
 mod pools;
+mod submissions;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -45,9 +45,9 @@ pub struct SlurmArgs {
     /// The most agents at once, queued or running
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_POOL_AGENTS)))]
     max: u32,
-    /// An agent leaves after this long without a job
-    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_time)]
-    idle: Duration,
+    /// An agent leaves after this long without a job [default: 5m, or --ahead if that is longer]
+    #[arg(long, value_name = "DURATION", value_parser = parse_time)]
+    idle: Option<Duration>,
     /// Submit a successor this long before jobs must leave [default: a third of --time, at most 5m]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     ahead: Option<Duration>,
@@ -125,12 +125,14 @@ impl SlurmArgs {
     }
 
     fn agent_flags(&self, server: &str) -> Result<Vec<String>> {
+        // A successor that starts early must still be there when the jobs come.
+        let idle = (self.idle).unwrap_or(LONGEST_LOOK_AHEAD.max(self.ahead.unwrap_or_default()));
         let mut flags = vec![
             format!("--server={server}"),
             format!("--site={}", self.site),
             format!("--cores={}", self.cores),
             format!("--until={}", format_duration(self.time)),
-            format!("--idle={}", format_duration(self.idle)),
+            format!("--idle={}", format_duration(idle)),
         ];
         flags.extend((self.memory).map(|bytes| format!("--memory={}", format_size(bytes))));
         if let Some(ca) = self.server.ca() {

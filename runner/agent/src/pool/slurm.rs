@@ -28,6 +28,18 @@ const RESERVED: [(&str, Option<&str>, &str); 9] = [
     ("--test-only", None, "it would start no agent"),
 ];
 
+/// How the names of variables begin that Slurm's commands do not get. Sbatch hands its environment
+/// to Slurm and to the nodes, and a pool is often started from the same shell as its server.
+const SECRETS: [&str; 5] = [
+    "ROVE_TOKEN",
+    "ROVE_DATABASE",
+    "ROVE_STORE",
+    "PGPASSWORD",
+    "AWS_",
+];
+/// These would filter what is listed or cancelled, or tell an agent of the job in which the pool runs.
+const MISLEADING: [&str; 4] = ["SQUEUE_", "SCANCEL_", "SLURM_JOB_", "SLURM_MEM_"];
+
 pub struct Slurm {
     /// By which the pool knows its own among this user's jobs.
     pub job_name: String,
@@ -50,8 +62,17 @@ pub fn check_options(options: &[String]) -> Result<()> {
     if let Some(first) = options.first().filter(|first| !first.starts_with('-')) {
         bail!("{first:?} is not an option of sbatch: the pool writes the script itself");
     }
-    for option in options {
+    for (index, option) in options.iter().enumerate() {
         let name = option.split('=').next().unwrap_or_default();
+        if let Some(nodes) = (option.strip_prefix("-N")).or(option.strip_prefix("--nodes")) {
+            let next = options.get(index + 1).filter(|_| nodes.is_empty());
+            let nodes = next.map_or(nodes.trim_start_matches('='), String::as_str);
+            ensure!(
+                matches!(nodes, "1" | "1-1"),
+                "an agent uses one node, so the others of --nodes={nodes} would stand idle: give \
+                 --max to rove, and a job's ranks spread over that many agents"
+            );
+        }
         for (long, short, cure) in RESERVED {
             let is_it = name == long || short.is_some_and(|short| option.starts_with(short));
             ensure!(!is_it, "a pool cannot pass {long} to sbatch: {cure}");
@@ -122,18 +143,10 @@ fn reservation(line: &str) -> Option<Reservation> {
 
 fn command(program: &str) -> Command {
     let mut command = Command::new(program);
-    // sbatch hands its environment to Slurm. The others would filter what is listed or cancelled,
-    // or tell an agent of the job in which the pool itself runs.
-    let unwanted = [
-        "ROVE_TOKEN",
-        "SQUEUE_",
-        "SCANCEL_",
-        "SLURM_JOB_",
-        "SLURM_MEM_",
-    ];
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();
-        if unwanted.iter().any(|prefix| text.starts_with(prefix)) {
+        let mut unwanted = SECRETS.iter().chain(&MISLEADING);
+        if unwanted.any(|prefix| text.starts_with(prefix)) {
             command.env_remove(name);
         }
     }
@@ -249,6 +262,10 @@ mod tests {
         let check =
             |words: &str| check_options(&words.split(' ').map(String::from).collect::<Vec<_>>());
         check("-p debug --time-min=5 --wait-all-nodes=1 -A x -C y --mem=4G").unwrap();
+        check("-N1 -N 1 --nodes=1 --nodes 1-1 --nodelist=n7").unwrap();
+        for words in ["-N4", "-N 4", "--nodes=1-4", "--nodes 2", "-N"] {
+            assert!(check(words).is_err(), "{words}");
+        }
         for words in ["-t5", "-p x --time 5", "--job-name=x", "--wrap=x", "job.sh"] {
             assert!(check(words).is_err(), "{words}");
         }
