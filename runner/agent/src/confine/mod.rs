@@ -128,8 +128,28 @@ pub fn try_out(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Fails unless runners can be started under the operator's rules, and logs what they lack.
-pub(crate) async fn check(config: &crate::Config, folder: &Path) -> Result<()> {
+/// Whether both Landlock and seccomp hold for runners. It logs what they lack, and fails unless they
+/// can be started under the operator's rules.
+pub(crate) async fn check(config: &crate::Config, folder: &Path) -> Result<bool> {
+    let gaps = find_gaps(config, folder).await?;
+    for gap in gaps.walls.iter().chain(&gaps.ports) {
+        tracing::warn!("runners are not fully confined: {gap}");
+    }
+    let is_confined = config.rules.mode != Mode::Off && gaps.walls.is_empty();
+    if is_confined {
+        tracing::info!("runners are confined by Landlock and seccomp");
+    } else if config.rules.mode == Mode::Off {
+        tracing::warn!("runners are not confined, because of --confine off");
+    }
+    Ok(is_confined)
+}
+
+/// Starts a process as a runner is started, and waits for its end. It logs nothing.
+pub async fn trial(config: &crate::Config, folder: &Path) -> Result<()> {
+    find_gaps(config, folder).await.map(drop)
+}
+
+async fn find_gaps(config: &crate::Config, folder: &Path) -> Result<Gaps> {
     let cannot_start = || match config.launcher.as_slice() {
         [] => "cannot start a runner (under an emulator, give --launcher)".into(),
         words => format!(
@@ -147,14 +167,5 @@ pub(crate) async fn check(config: &crate::Config, folder: &Path) -> Result<()> {
     ensure!(status.success(), "{}: {status} {said}", cannot_start());
     let verdict: Result<Gaps, String> = serde_json::from_slice(&output.stdout)
         .map_err(|_| anyhow::anyhow!("{}: it does not run its arguments", cannot_start()))?;
-    let gaps = verdict.map_err(anyhow::Error::msg)?;
-    for gap in gaps.walls.iter().chain(&gaps.ports) {
-        tracing::warn!("runners are not fully confined: {gap}");
-    }
-    if config.rules.mode == Mode::Off {
-        tracing::warn!("runners are not confined, because of --confine off");
-    } else if gaps.walls.is_empty() {
-        tracing::info!("runners are confined by Landlock and seccomp");
-    }
-    Ok(())
+    verdict.map_err(anyhow::Error::msg)
 }
