@@ -65,7 +65,8 @@ pub fn command(config: &Config, role: Role) -> Result<Command> {
 /// The engine's settings, and what it takes to start a program. Others may hold secrets.
 fn is_passed_on(name: &OsStr) -> bool {
     let name = name.to_str().unwrap_or_default();
-    let is_setting = name.starts_with("ROVE_") && !name.contains("TOKEN") && name != "ROVE_SERVER";
+    let is_address = ["ROVE_SERVER", "ROVE_DATABASE", "ROVE_STORE"].contains(&name);
+    let is_setting = name.starts_with("ROVE_") && !name.contains("TOKEN") && !is_address;
     is_setting
         || name.starts_with("QEMU_")
         || ["PATH", "LD_LIBRARY_PATH", "RUST_BACKTRACE"].contains(&name)
