@@ -21,14 +21,14 @@ const TREES: BitFlags<AccessFs> = make_bitflags!(AccessFs::{MakeSym | RemoveDir 
 /// From these the standard library learns how many cores it has.
 const PROCESSORS: [&str; 2] = ["/sys/devices/system/cpu", "/sys/fs/cgroup"];
 
-/// False if the kernel cannot.
-pub fn restrict(cell: &Cell, gaps: &mut Gaps) -> Result<bool> {
+/// Without a cell, the process gets no folder. False if the kernel cannot.
+pub fn restrict(cell: Option<&Cell>, gaps: &mut Gaps) -> Result<bool> {
     // Before it knew `Refer`, Landlock refused every move between folders, which guests need.
     let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     if strict.handle_access(AccessFs::Refer).is_err() {
         gaps.walls.push(
             "Landlock is missing (it needs Linux 5.19, with landlock among the lsm= boot options), \
-             so a runner could reach every file of this user"
+             so an intruder could reach every file of this user"
                 .into(),
         );
         return Ok(false);
@@ -36,17 +36,19 @@ pub fn restrict(cell: &Cell, gaps: &mut Gaps) -> Result<bool> {
     let mut ruleset = Ruleset::default()
         .handle_access(AccessFs::from_all(KNOWN))?
         .scope(Scope::from_all(KNOWN))?;
-    if !cell.uses_tcp {
+    if !cell.is_some_and(|cell| cell.uses_tcp) {
         ruleset = ruleset.handle_access(AccessNet::from_all(KNOWN))?;
     }
     let own_process = PathFd::new("/proc/self")?;
     let mut ruleset = (ruleset.create()?)
-        .add_rule(PathBeneath::new(PathFd::new(cell.folder)?, PLAIN_FILES))?
         .add_rule(PathBeneath::new(&own_process, READ))?
         .add_rules(path_beneath_rules(PROCESSORS, READ))?;
     // A rule holds an inode, and /proc makes a new one for a folder that nobody keeps open.
     std::mem::forget(own_process);
-    if let Some(work) = cell.work {
+    if let Some(cell) = cell {
+        ruleset = ruleset.add_rule(PathBeneath::new(PathFd::new(cell.folder)?, PLAIN_FILES))?;
+    }
+    if let Some(work) = cell.and_then(|cell| cell.work) {
         ruleset = ruleset.add_rule(PathBeneath::new(PathFd::new(work)?, TREES))?;
     }
     if let LandlockStatus::Available { effective_abi, .. } = ruleset.restrict_self()?.landlock

@@ -175,7 +175,7 @@ pub fn filter(uses_tcp: bool, gaps: &mut Gaps) -> Result<()> {
     match seccompiler::apply_filter(&BpfProgram::try_from(filter)?) {
         Err(seccompiler::Error::Seccomp(cause) | seccompiler::Error::Prctl(cause)) => {
             gaps.walls.push(format!(
-                "seccomp is missing ({cause}), so a runner could make any system call"
+                "seccomp is missing ({cause}), so an intruder could make any system call"
             ));
             Ok(())
         }

@@ -74,7 +74,7 @@ impl Rules {
         if self.mode == Mode::Off {
             return Ok(gaps);
         }
-        if access::restrict(cell, &mut gaps).context("cannot apply Landlock")?
+        if access::restrict(Some(cell), &mut gaps).context("cannot apply Landlock")?
             && let Some(work) = cell.work
         {
             WORK.get_or_init(|| work.into());
@@ -100,6 +100,16 @@ pub(crate) fn enter(folder: &Folder, brief: &Brief) -> Result<()> {
         memory_bytes: None,
     };
     Rules::inherited()?.confine(&cell).map(drop)
+}
+
+/// Confines a process that needs only its standard streams, such as the server's module checker.
+/// Like [`Rules::confine`], it must come before any thread. Gives the guards that the kernel lacks.
+pub fn to_standard_streams() -> Result<Vec<String>> {
+    resources::limit(0, None).context("cannot set limits")?;
+    let mut gaps = Gaps::default();
+    access::restrict(None, &mut gaps).context("cannot apply Landlock")?;
+    calls::filter(false, &mut gaps).context("cannot apply seccomp")?;
+    Ok(gaps.walls)
 }
 
 /// From now on, this process can listen nowhere new, and call only these TCP ports.
