@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use reqwest::Url;
-use rove_client::{Client, is_loopback, parse_url};
-use rove_protocol::access::Role;
+use rove_client::{Client, is_loopback, parse_url, parse_url_or};
+use rove_protocol::access::{Fingerprint, Role};
 use rove_server::{URL_FILE, token_file};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7683";
@@ -21,7 +21,7 @@ pub struct ServerFlag {
     /// The server's address [default: the server on this machine]
     #[arg(long, env = "ROVE_SERVER", value_name = "URL", hide_env_values = true)]
     server: Option<String>,
-    /// For https: a PEM file of the authorities to trust [default: the system's]
+    /// For https: a PEM file of the authorities to trust, besides the key that the token names [default: the system's]
     #[arg(long, env = "ROVE_CA", value_name = "FILE", hide_env_values = true)]
     ca: Option<OsString>,
 }
@@ -68,24 +68,25 @@ impl ServerFlag {
     fn client_for(&self, role: Role) -> Result<Client> {
         let local_file = |name| fs::read_to_string(default_server_data().ok()?.join(name)).ok();
         let local_url = local_file(URL_FILE).and_then(|text| parse_url(&text).ok());
+        let local_at = |url: &Url| (local_url.as_ref()).filter(|local| is_same_server(local, url));
         let url = match self.server.as_deref().filter(|text| !text.is_empty()) {
-            Some(text) => {
+            Some(text) => parse_url_or(text, |url| {
                 // Whoever names an authority does not mean to send the token in the clear.
-                let implies_tls = self.ca().is_some() && !text.contains("://");
-                let scheme = if implies_tls { "https://" } else { "" };
-                let url = parse_url(&format!("{scheme}{}", text.trim()));
-                url.map_err(|error| crate::Usage(format!("{error:#}")))?
-            }
-            None => local_url
-                .clone()
-                .map_or_else(|| parse_url(DEFAULT_ADDRESS), Ok)?,
+                let has_tls = local_at(url).is_some_and(|local| local.scheme() == "https");
+                match has_tls || self.ca().is_some() || !is_loopback(url) {
+                    true => "https",
+                    false => "http",
+                }
+            })
+            .map_err(|error| crate::Usage(format!("{error:#}")))?,
+            None => (local_url.clone()).map_or_else(|| parse_url(DEFAULT_ADDRESS), Ok)?,
         };
         // The token of this machine's server is for no other.
-        let is_local = local_url.is_some_and(|local| is_same_server(&local, &url));
+        let local_token = local_at(&url).and_then(|_| local_file(token_file(role)));
         let token = match env::var("ROVE_TOKEN") {
-            Ok(token) if !token.is_empty() => Some(token),
+            Ok(token) if !token.is_empty() => Some(complete(token, local_token)),
             Err(VarError::NotUnicode(_)) => bail!("ROVE_TOKEN is not text: copy the token again"),
-            _ => local_file(token_file(role)).filter(|_| is_local),
+            _ => local_token,
         };
         match token {
             Some(token) => Client::trusting(&url, &token, self.ca()),
@@ -103,6 +104,15 @@ impl ServerFlag {
 struct NoToken {
     url: Url,
     role: Role,
+}
+
+/// A token without a fingerprint takes that of another token of the same server.
+fn complete(token: String, other: Option<String>) -> String {
+    let fingerprint = other.and_then(|other| Fingerprint::split(other.trim()).1);
+    match (Fingerprint::split(token.trim()), fingerprint) {
+        ((secret, None), Some(fingerprint)) => fingerprint.join(secret),
+        _ => token,
+    }
 }
 
 fn is_same_server(a: &Url, b: &Url) -> bool {

@@ -5,11 +5,13 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
+use rove_protocol::access::Fingerprint;
 use rove_protocol::limits::Limits;
 use rove_protocol::{JobSpec, format_duration, format_size, parse_duration, parse_size};
 use rove_server::limits::MIN_LEASE;
-use rove_server::{Bounds, Tls, Verdict};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rove_server::{Bounds, PemFiles, Tls, Verdict};
+use rustix::fs::Mode;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit, umask};
 
 use super::connection::{DEFAULT_ADDRESS, default_server_data};
 use super::services::{LogFlags, stop_signal};
@@ -30,12 +32,18 @@ pub struct ServerArgs {
     /// How long a host may be silent before its jobs are placed anew
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = parse_duration)]
     lease: Duration,
-    /// Speak https, with this PEM certificate and its chain
+    /// Speak https with this PEM certificate and its chain [default: one of its own, except on loopback]
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
     /// The certificate's private key, in PEM
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
+    /// Speak plain http even on an address that others can reach, as behind a proxy
+    #[arg(long, conflicts_with_all = ["tls_cert", "tls_key"])]
+    plaintext: bool,
+    /// Replace the server's own key if it is this one, as after a leak; clients then need the new fingerprint
+    #[arg(long, value_name = "FINGERPRINT")]
+    retire_key: Option<Fingerprint>,
     #[command(flatten)]
     log: LogFlags,
     #[command(flatten)]
@@ -56,7 +64,7 @@ struct LimitFlags {
     /// A job's input files together [default and most: 256G]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     max_inputs: Option<u64>,
-    /// A job's output files together [default and most: 256G]
+    /// A job's output files together [default: 4T]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     max_outputs: Option<u64>,
     /// Each of a job's stdout and stderr; a job that prints more fails [default: 16G]
@@ -85,12 +93,20 @@ impl ServerArgs {
             let least = format_duration(MIN_LEASE);
             return Err(Usage(format!("--lease must be at least {least}")).into());
         }
-        let url = self.url.as_deref().map(rove_client::parse_url).transpose();
-        let tls = self.tls_cert.zip(self.tls_key);
+        let url = self.url.as_deref().map(|text| match self.plaintext {
+            true => rove_client::parse_url_or(text, |_| "http"),
+            false => rove_client::parse_url(text),
+        });
+        let tls = match self.tls_cert.zip(self.tls_key) {
+            Some((certificate, key)) => Tls::Given(PemFiles { certificate, key }),
+            None if self.plaintext => Tls::Off,
+            None => Tls::Automatic,
+        };
         let config = rove_server::Config {
             listen: self.listen,
-            url: url.map_err(|error| Usage(format!("--url: {error:#}")))?,
-            tls: tls.map(|(certificate, key)| Tls { certificate, key }),
+            url: (url.transpose()).map_err(|error| Usage(format!("--url: {error:#}")))?,
+            tls,
+            retired_key: self.retire_key,
             shows_link: self.log.is_watched(),
             data: self.data.map_or_else(default_server_data, Ok)?,
             lease: self.lease,
@@ -103,6 +119,8 @@ impl ServerArgs {
                 spec: check_spec,
             },
         };
+        // The database and the store may lie in folders that other users can enter.
+        umask(Mode::RWXG | Mode::RWXO);
         // Every agent and every follower holds a descriptor, and the usual soft limit is 1024.
         let files = getrlimit(Resource::Nofile);
         let _ = setrlimit(
@@ -131,7 +149,7 @@ impl LimitFlags {
             module_bytes: lowered("--max-module", self.max_module, usual.module_bytes)?,
             stdin_bytes: lowered("--max-stdin", self.max_stdin, usual.stdin_bytes)?,
             inputs_bytes: lowered("--max-inputs", self.max_inputs, usual.inputs_bytes)?,
-            outputs_bytes: lowered("--max-outputs", self.max_outputs, usual.outputs_bytes)?,
+            outputs_bytes: self.max_outputs.unwrap_or(usual.outputs_bytes),
             log_bytes: self.max_log.unwrap_or(usual.log_bytes),
         })
     }
@@ -160,7 +178,8 @@ impl CheckFlags {
     }
 
     pub fn run(self) -> Result<()> {
-        rove_server::check_within(self.bounds()?, check_module)
+        let confine = rove_agent::confine::to_standard_streams;
+        rove_server::check_within(self.bounds()?, confine, check_module)
     }
 }
 

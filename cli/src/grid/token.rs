@@ -3,6 +3,7 @@
 use std::io::IsTerminal;
 
 use anyhow::{Result, bail};
+use jiff::Timestamp;
 use rove_protocol::access::{Grant, NewToken, Role, Token, sign_in_link};
 
 use super::connection::ServerFlag;
@@ -36,6 +37,9 @@ pub struct CreateArgs {
     /// For a user: the highest --priority of its jobs [default: 0]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     max_priority: Option<i32>,
+    /// When it ends by itself: a duration such as 30d, a date in UTC, or an RFC 3339 time [default: never]
+    #[arg(long, value_name = "WHEN")]
+    expires: Option<String>,
     #[command(flatten)]
     common: ListArgs,
 }
@@ -71,15 +75,19 @@ impl CreateArgs {
             role: self.role,
             host: self.host,
             max_priority: self.max_priority,
+            expires: self.expires,
         };
-        grant.validate().map_err(|problem| Usage(problem.detail))?;
+        let checked = grant.validate().and(grant.expiry(Timestamp::now()));
+        checked.map_err(|problem| Usage(problem.detail))?;
         let client = self.common.server.client()?;
         let new: NewToken = client.post("/tokens", &grant).await?;
         if self.common.json {
             return Ok(print_json(&new)?);
         }
         let (Grant { name, role, .. }, id) = (grant, terminal::line(&new.details.id));
-        eprintln!("rove: made token {id} for {name}, as {role}; it cannot be shown again");
+        let until = (new.details.expires).map(|time| format!(", until {}", local_time(time)));
+        let until = until.unwrap_or_default();
+        eprintln!("rove: made token {id} for {name}, as {role}{until}; it cannot be shown again");
         if role != Role::Agent && std::io::stderr().is_terminal() {
             eprintln!(
                 "rove: it signs in at {}",
@@ -96,7 +104,13 @@ async fn list(args: ListArgs) -> Result<()> {
         return Ok(print_json(&tokens)?);
     }
     let rows = tokens.into_iter().map(|token| {
+        let verb = if token.has_expired() {
+            "expired"
+        } else {
+            "expires"
+        };
         let notes = [
+            (token.expires).map(|time| format!("{verb} {}", local_time(time))),
             token.file.map(|file| format!("in DATA/{file}")),
             token.host.map(|host| format!("only host {host}")),
             (token.max_priority).map(|most| format!("priority up to {most}")),

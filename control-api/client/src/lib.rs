@@ -1,11 +1,11 @@
 //! How the command line and agents call the server.
 
 mod follow;
+mod plaintext;
 mod socket;
 mod tls;
 mod upload;
 
-use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use anyhow::{Context, anyhow, ensure};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
-use rove_protocol::access::AGENT_KEY_HEADER;
+use rove_protocol::access::{self, AGENT_KEY_HEADER, Fingerprint};
 use rove_protocol::{Code, Problem, rest};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -26,8 +26,7 @@ pub use upload::file_body;
 
 /// Whether only this machine can reach the address.
 pub fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    url.host_str().is_some_and(access::is_loopback)
 }
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -58,11 +57,23 @@ impl Error {
     }
 }
 
-/// Parses `http://HOST:PORT` or `https://HOST:PORT`. Without a scheme, it is the first.
+/// Parses `http://HOST:PORT` or `https://HOST:PORT`. Without a scheme, it is the first only for this
+/// machine.
 pub fn parse_url(text: &str) -> anyhow::Result<Url> {
-    let scheme = if text.contains("://") { "" } else { "http://" };
-    let url = Url::parse(&format!("{scheme}{}", text.trim()))
-        .with_context(|| format!("{text:?} is not a server's address, such as http://host:7683"))?;
+    parse_url_or(text, |url| if is_loopback(url) { "http" } else { "https" })
+}
+
+/// For an address without a scheme, `choose` gives one.
+pub fn parse_url_or(text: &str, choose: impl Fn(&Url) -> &str) -> anyhow::Result<Url> {
+    let parse = |prefix: &str| {
+        Url::parse(&format!("{prefix}{}", text.trim())).with_context(|| {
+            format!("{text:?} is not a server's address, such as https://host:7683")
+        })
+    };
+    let url = match text.contains("://") {
+        true => parse("")?,
+        false => parse(&format!("{}://", choose(&parse("http://")?)))?,
+    };
     ensure!(
         matches!(url.scheme(), "http" | "https"),
         "a server speaks http or https, not {}",
@@ -71,7 +82,7 @@ pub fn parse_url(text: &str) -> anyhow::Result<Url> {
     // The address is not repeated, since this may be a sign-in link.
     ensure!(
         url.fragment().or(url.query()).or(url.password()).is_none() && url.username().is_empty(),
-        "a server's address has no `#`, `?` or `@`: write it as http://host:7683, \
+        "a server's address has no `#`, `?` or `@`: write it as https://host:7683, \
          and put the token in ROVE_TOKEN"
     );
     Ok(url)
@@ -84,6 +95,8 @@ pub struct Client {
     url: String,
     credentials: HeaderMap,
     tls: Arc<rustls::ClientConfig>,
+    /// For http to another machine.
+    plaintext: Option<Arc<plaintext::Guard>>,
 }
 
 impl Client {
@@ -91,7 +104,8 @@ impl Client {
         Self::trusting(url, token, None)
     }
 
-    /// `ca` is a PEM file of the authorities to trust in place of the system's.
+    /// `ca` is a PEM file of the authorities to trust in place of the system's. The key whose
+    /// fingerprint the token has is trusted besides.
     pub fn trusting(url: &Url, token: &str, ca: Option<&Path>) -> anyhow::Result<Self> {
         let token = token.trim();
         let is_plain = token.bytes().all(|byte| byte.is_ascii_graphic());
@@ -100,7 +114,7 @@ impl Client {
             "the token holds characters that no token has: copy it again"
         );
         let authorization = (AUTHORIZATION, secret(format!("Bearer {token}"))?);
-        let tls = tls::config(url, ca)?;
+        let tls = tls::config(url, ca, Fingerprint::split(token).1)?;
         let builder = reqwest::Client::builder()
             // A proxy that is set for the web would get the token, and cannot reach a cluster's inside.
             .no_proxy()
@@ -112,6 +126,7 @@ impl Client {
             url: url.as_str().trim_end_matches('/').into(),
             credentials: HeaderMap::from_iter([authorization]),
             tls: Arc::new(tls),
+            plaintext: (url.scheme() == "http" && !is_loopback(url)).then(Arc::default),
         })
     }
 
@@ -148,6 +163,11 @@ impl Client {
 
     /// Gives a response only if it is a success.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
+        self.check_plaintext().await?;
+        self.send_unchecked(request).await
+    }
+
+    async fn send_unchecked(&self, request: RequestBuilder) -> Result<Response, Error> {
         let response = request
             .send()
             .await
@@ -233,6 +253,7 @@ impl Client {
     }
 
     pub fn unreachable(&self, error: impl Into<anyhow::Error>) -> Error {
+        self.doubt_plaintext();
         let (url, error) = (self.url.clone(), error.into());
         let cause = tls::explain(&*error).unwrap_or_else(|| error.root_cause().to_string());
         Error::Unreachable { url, cause }

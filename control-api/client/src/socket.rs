@@ -12,6 +12,8 @@ pub type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 impl Client {
     /// Opens an agent's link, with the credentials and the trust of its plain requests.
     pub async fn dial(&self) -> Result<Socket, Error> {
+        self.doubt_plaintext();
+        self.check_plaintext().await?;
         let url = format!(
             "{}{}/link",
             self.url.replacen("http", "ws", 1),

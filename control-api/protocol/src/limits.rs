@@ -30,8 +30,10 @@ pub const MAX_ARCHIVE_HEADER_BYTES: u64 = 64 << 10;
 pub const MAX_MODULE_BYTES: u64 = 512 << 20;
 /// A job's standard input is held in its runner's memory.
 pub const MAX_STDIN_BYTES: u64 = 1 << 30;
-/// All inputs together, and all outputs together.
+/// All of a job's inputs together.
 pub const MAX_FILES_BYTES: u64 = 256 << 30;
+/// All of a job's outputs together, unless the server's operator chooses another size.
+pub const DEFAULT_OUTPUTS_BYTES: u64 = 4 << 40;
 /// The most output in one request of an agent.
 pub const MAX_LOG_PIECE_BYTES: usize = 1 << 20;
 /// The most jobs in an array.
@@ -41,7 +43,7 @@ pub const MAX_ARRAY_SPEC_BYTES: u64 = 256 << 20;
 /// For each of a job's stdout and stderr, over all ranks.
 pub const MAX_LOG_BYTES: u64 = 16 << 30;
 
-/// The sizes that one server accepts. Its operator may set them below the defaults.
+/// The sizes that one server accepts. Its operator may set others than the defaults.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Limits {
     pub module_bytes: u64,
@@ -60,7 +62,7 @@ impl Default for Limits {
             module_bytes: MAX_MODULE_BYTES,
             stdin_bytes: MAX_STDIN_BYTES,
             inputs_bytes: MAX_FILES_BYTES,
-            outputs_bytes: MAX_FILES_BYTES,
+            outputs_bytes: DEFAULT_OUTPUTS_BYTES,
             log_bytes: MAX_LOG_BYTES,
         }
     }

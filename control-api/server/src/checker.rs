@@ -1,13 +1,14 @@
-//! Checks each uploaded module in a process of its own, whose time and memory are bounded.
+//! Checks each uploaded module in a confined process of its own, whose time and memory are bounded.
 
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::process::Stdio;
+use std::sync::Once;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
 use rove_protocol::{Code, Problem, format_duration, format_size};
 use rustix::process::{Resource, Rlimit, setrlimit};
@@ -24,6 +25,10 @@ const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 /// Whether a module is malleable, or why no host could run it.
 pub type Verdict = Result<bool, String>;
 
+/// What the process prints: the guards that its kernel lacks and its verdict, or why it could not
+/// confine itself.
+type Answer = Result<(Vec<String>, Verdict), String>;
+
 #[derive(Clone, Copy)]
 pub struct Bounds {
     pub time: Duration,
@@ -36,6 +41,7 @@ pub struct Checker {
     slots: Semaphore,
     /// By SHA-256, whether each is malleable.
     accepted: Mutex<HashMap<[u8; 32], bool>>,
+    warning: Once,
 }
 
 impl Checker {
@@ -45,6 +51,7 @@ impl Checker {
             bounds,
             slots: Semaphore::new(CHECKS_AT_ONCE),
             accepted: Mutex::default(),
+            warning: Once::new(),
         }
     }
 
@@ -84,19 +91,39 @@ impl Checker {
             )));
         };
         let output = output?;
-        Ok(serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
-            Err(format!(
+        let Ok(answer) = serde_json::from_slice::<Answer>(&output.stdout) else {
+            return Ok(Err(format!(
                 "checking the module broke off ({}), most likely at the server's --check-memory \
                  of {}: make it smaller, or have that raised",
                 output.status,
                 format_size(self.bounds.memory_bytes)
-            ))
-        }))
+            )));
+        };
+        let (gaps, verdict) = answer.map_err(|cause| anyhow!(cause))?;
+        self.warning.call_once(|| {
+            for gap in gaps {
+                tracing::warn!("the process that checks modules is not fully confined: {gap}");
+            }
+        });
+        Ok(verdict)
     }
 }
 
-/// The checking process: a module on standard input, and its verdict on standard output.
-pub fn check_within(bounds: Bounds, check: fn(&[u8]) -> Verdict) -> Result<()> {
+/// The checking process: a module on standard input, and its verdict on standard output. `confine`
+/// shuts it in before it reads the module, and names the guards that are missing.
+pub fn check_within(
+    bounds: Bounds,
+    confine: fn() -> Result<Vec<String>>,
+    check: fn(&[u8]) -> Verdict,
+) -> Result<()> {
+    let answer: Answer = match confine() {
+        Ok(gaps) => Ok((gaps, check(&read_within(bounds)?))),
+        Err(error) => Err(format!("{error:#}")),
+    };
+    Ok(serde_json::to_writer(io::stdout(), &answer)?)
+}
+
+fn read_within(bounds: Bounds) -> Result<Vec<u8>> {
     for (resource, most) in [
         (Resource::Data, bounds.memory_bytes),
         // The server keeps the time. This ends a process whose server has died.
@@ -114,5 +141,5 @@ pub fn check_within(bounds: Bounds, check: fn(&[u8]) -> Verdict) -> Result<()> {
     }
     let mut wasm = Vec::new();
     io::stdin().read_to_end(&mut wasm)?;
-    Ok(serde_json::to_writer(io::stdout(), &check(&wasm))?)
+    Ok(wasm)
 }

@@ -7,6 +7,7 @@ mod checker;
 mod core;
 mod database;
 mod http;
+mod identity;
 pub mod limits;
 mod listener;
 mod logs;
@@ -18,24 +19,23 @@ mod tokens;
 
 use std::fs::{DirBuilder, File};
 use std::io::Write;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::serve::Listener as _;
 use jiff::Timestamp;
 use rove_protocol::JobSpec;
-use rove_protocol::access::{Role, sign_in_link};
+use rove_protocol::access::{Fingerprint, Role, sign_in_link};
 use rove_protocol::limits::Limits;
 use url::Url;
 
 use crate::checker::Checker;
 pub use crate::checker::{Bounds, Verdict, check_within};
 use crate::core::Core;
+use crate::identity::Identity;
 use crate::listener::Listener;
-pub use crate::listener::Tls;
+pub use crate::listener::{PemFiles, Tls};
 use crate::owner::Owner;
 use crate::tokens::Tokens;
 pub use crate::tokens::token_file;
@@ -57,7 +57,9 @@ pub struct Config {
     pub listen: String,
     /// By which clients know the server, if not by that address.
     pub url: Option<Url>,
-    pub tls: Option<Tls>,
+    pub tls: Tls,
+    /// If the server's own key is this one, it makes another.
+    pub retired_key: Option<Fingerprint>,
     /// Standard error is a terminal, where the admin's token may be shown.
     pub shows_link: bool,
     pub data: PathBuf,
@@ -72,10 +74,18 @@ pub struct Config {
 pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'static) -> Result<()> {
     let data = &config.data;
     let _lock = lock(data)?;
-    let listener = Listener::bind(&config.listen, config.tls.as_ref()).await?;
+    let listener = Listener::bind(&config.listen, &config.tls, config.url).await?;
     let (database, store) = storage::open(data, config.storage).await?;
     let jobs = database.jobs().await.context("cannot read the database")?;
-    let tokens = Tokens::load(data, &database).await?;
+    let identity = Identity::load(data, &database, config.retired_key).await?;
+    let listener = listener.secure(&identity).await?;
+    let tokens = Tokens::load(
+        data,
+        &database,
+        identity.fingerprint(),
+        listener.uses_own_key,
+    )
+    .await?;
 
     let core = Core::new(jobs, config.lease, Timestamp::now());
     let (owner, handle) = Owner::new(core, store.clone(), database.clone());
@@ -94,16 +104,11 @@ pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'stat
             min_free_bytes: config.min_free_bytes,
         },
     });
-    let url = announce(
-        listener.local_addr()?,
-        config.tls.is_some(),
-        config.url,
-        data,
-    )?;
+    let url = listener.announce(data)?;
     invite(&url, data, config.shows_link)?;
     tokio::select! {
         stopped = owner => stopped?,
-        served = axum::serve(listener, router) => Ok(served?),
+        never = listener.serve(router) => never,
     }
 }
 
@@ -114,29 +119,6 @@ fn lock(data: &Path) -> Result<File> {
     storage::lock_file(&data.join("server.lock"))?.with_context(|| {
         format!("another server is using {data:?}: stop it, or name another folder with --data")
     })
-}
-
-/// Gives the address by which clients know the server.
-fn announce(bound: SocketAddr, has_tls: bool, url: Option<Url>, data: &Path) -> Result<String> {
-    let scheme = if has_tls { "https" } else { "http" };
-    let mut address = bound;
-    if address.ip().is_unspecified() {
-        address.set_ip(match address {
-            SocketAddr::V4(_) => Ipv4Addr::LOCALHOST.into(),
-            SocketAddr::V6(_) => Ipv6Addr::LOCALHOST.into(),
-        });
-    }
-    let url = url.map_or(format!("{scheme}://{address}"), |url| {
-        url.as_str().trim_end_matches('/').into()
-    });
-    let partial = data.join("url.partial");
-    std::fs::write(&partial, format!("{url}\n"))?;
-    std::fs::rename(partial, data.join(URL_FILE))?;
-    tracing::info!("listening on {scheme}://{bound}, with data and tokens in {data:?}");
-    if !has_tls && !bound.ip().is_loopback() {
-        tracing::warn!("tokens and data are not encrypted: give --tls-cert and --tls-key");
-    }
-    Ok(url)
 }
 
 /// The link holds the admin's token, so it never goes through the log.

@@ -27,8 +27,18 @@ pub const QUICKLY_MOVED_BYTES: u64 = 48 << 20;
 /// The most checkpoints that a migration sends ahead of the last.
 pub const MOST_PREVIEWS: u32 = 4;
 pub const MAX_TOKENS: usize = 10_000;
-/// How long a client may take to set up TLS.
-pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a new connection may take to set up TLS and send the headers of a request.
+pub const FIRST_REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a request without a token may then take, with its body and its answer.
+pub const ANONYMOUS_REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// Connections that have shown no token. They also get at most a quarter of the descriptors.
+pub const MAX_ANONYMOUS_CONNECTIONS: usize = 1024;
+/// How long such a connection is safe from being closed to make room for a newer one.
+pub const ANONYMOUS_GRACE: Duration = Duration::from_millis(250);
+/// Between the requests of a connection that has shown a token. Clients give it up after 90 seconds,
+/// so none is closed just as it is used again.
+pub const IDLE_CONNECTION_TIMEOUT: Duration = Duration::from_secs(120);
+pub const MAX_HEADER_BYTES: usize = 64 << 10;
 /// Modules that are checked at the same time. Other uploads wait their turn.
 pub const CHECKS_AT_ONCE: usize = 2;
 /// Modules that are known to be good, and so not checked again.

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::Timestamp;
 use parking_lot::RwLock;
 use rove_checkpoint::Digest;
-use rove_protocol::access::{Grant, NewToken, Role, Token};
+use rove_protocol::access::{Fingerprint, Grant, NewToken, Role, Token};
 use rove_protocol::{Code, Problem};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -19,6 +20,8 @@ use crate::limits::{MAX_TOKENS, MIN_TOKEN_BYTES};
 
 /// A token's id is the start of its hash.
 const ID_DIGITS: usize = 12;
+/// Timers do not follow the wall clock when it is set, so an expiry is looked at again after this.
+const CLOCK_CHECK: Duration = Duration::from_secs(60);
 /// The roles for which the server keeps a token in a file, and those tokens' names.
 const BUILT_IN: [(Role, &str); 2] = [(Role::Admin, "admin"), (Role::Agent, "agents")];
 
@@ -32,13 +35,32 @@ pub fn token_file(role: Role) -> &'static str {
 
 pub struct Valid {
     pub token: Token,
-    /// Ends whatever was opened with it.
-    pub revoked: CancellationToken,
+    revoked: CancellationToken,
+}
+
+impl Valid {
+    /// Returns when whatever was opened with it must end, and says why: it "was revoked" or "has expired".
+    pub async fn ended(&self) -> &'static str {
+        let expiry = async {
+            while !self.token.has_expired() {
+                match self.token.time_left() {
+                    Some(left) => tokio::time::sleep(left.min(CLOCK_CHECK)).await,
+                    None => std::future::pending().await,
+                }
+            }
+        };
+        match self.revoked.run_until_cancelled(expiry).await {
+            Some(()) => "has expired",
+            None => "was revoked",
+        }
+    }
 }
 
 pub struct Tokens {
     data: PathBuf,
     database: Database,
+    /// Every new token ends in it.
+    fingerprint: Fingerprint,
     by_hash: RwLock<HashMap<String, Arc<Valid>>>,
     /// Held through a change, so that the database and the map agree.
     changing: Mutex<()>,
@@ -48,10 +70,16 @@ impl Tokens {
     /// The token files decide: one that was removed or rewritten replaces its old token.
     ///
     /// A new data folder beside an old database replaces none, since they are still in use.
-    pub async fn load(data: &Path, database: &Database) -> Result<Self> {
+    pub async fn load(
+        data: &Path,
+        database: &Database,
+        fingerprint: Fingerprint,
+        clients_need_fingerprint: bool,
+    ) -> Result<Self> {
         let tokens = Self {
             data: data.into(),
             database: database.clone(),
+            fingerprint,
             by_hash: RwLock::default(),
             changing: Mutex::default(),
         };
@@ -69,12 +97,20 @@ impl Tokens {
                 tokens.release(token_file(role)).await?;
             }
             let entered = tokens.enter_file(role, name).await;
-            entered.with_context(|| format!("cannot use {path:?}"))?;
+            let token = entered.with_context(|| format!("cannot use {path:?}"))?;
+            let (secret, carried) = Fingerprint::split(&token);
+            if carried.map_or(clients_need_fingerprint, |carried| carried != fingerprint)
+                && let Err(error) = tokens.write_file(token_file(role), secret)
+            {
+                tracing::warn!("{error:#}; clients need its secret with .{fingerprint} after it");
+            }
         }
         Ok(tokens)
     }
 
-    pub fn find(&self, secret: &str) -> Option<Arc<Valid>> {
+    /// It may have expired. A fingerprint is for the client, and does not count here.
+    pub fn find(&self, token: &str) -> Option<Arc<Valid>> {
+        let (secret, _) = Fingerprint::split(token);
         self.by_hash.read().get(&hash(secret)).cloned()
     }
 
@@ -93,11 +129,19 @@ impl Tokens {
     /// The outer error is the server's own.
     pub async fn create(&self, grant: Grant) -> Result<Result<NewToken, Problem>> {
         let _changing = self.changing.lock().await;
-        if let Err(refusal) = self.check(&grant) {
-            return Ok(Err(refusal));
+        if self.by_hash.read().len() >= MAX_TOKENS {
+            // One that is bound to a host still keeps others from taking that name.
+            while let Some((hash, _)) = self.search(|it| it.has_expired() && it.host.is_none()) {
+                self.remove(&hash).await?;
+            }
         }
-        let token = new_secret()?;
-        let details = self.enter(&token, grant, None).await?;
+        let expires = match self.check(&grant).and(grant.expiry(Timestamp::now())) {
+            Ok(expires) => expires,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        let secret = new_secret()?;
+        let details = self.enter(&secret, grant, expires, None).await?;
+        let token = self.fingerprint.join(&secret);
         Ok(Ok(NewToken { token, details }))
     }
 
@@ -109,7 +153,7 @@ impl Tokens {
         };
         match &token.file {
             Some(file) => {
-                write_new_secret(&self.data, file)?;
+                self.write_file(file, &new_secret()?)?;
                 self.enter_file(token.role, &token.name).await?;
             }
             None => self.remove(&hash).await?,
@@ -157,26 +201,36 @@ impl Tokens {
         Ok(())
     }
 
-    async fn enter_file(&self, role: Role, name: &str) -> Result<()> {
+    /// Gives the token.
+    fn write_file(&self, file: &str, secret: &str) -> Result<String> {
+        let token = self.fingerprint.join(secret);
+        write_private(&self.data, file, &format!("{token}\n"))?;
+        Ok(token)
+    }
+
+    /// Gives the token as the file has it.
+    async fn enter_file(&self, role: Role, name: &str) -> Result<String> {
         let file = token_file(role);
-        let secret = match std::fs::read_to_string(self.data.join(file)) {
+        let token = match std::fs::read_to_string(self.data.join(file)) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                write_new_secret(&self.data, file)?
+                self.write_file(file, &new_secret()?)?
             }
             text => text?.trim().to_string(),
         };
+        let (secret, _) = Fingerprint::split(&token);
         ensure!(
             secret.len() >= MIN_TOKEN_BYTES && secret.bytes().all(|it| it.is_ascii_graphic()),
             "it holds no token: remove it to get a new one"
         );
-        let (hash, in_file) = (hash(&secret), Some(file.to_string()));
-        match self.find(&secret).map(|known| known.token.clone()) {
+        let (hash, in_file) = (hash(secret), Some(file.to_string()));
+        match self.find(&token).map(|known| known.token.clone()) {
             Some(known) if known.file == in_file => {}
             Some(known) if known.name == name && known.role == role => {
                 self.keep(
                     hash.clone(),
                     Token {
                         file: in_file,
+                        expires: None,
                         ..known
                     },
                 )
@@ -192,8 +246,9 @@ impl Tokens {
                     role,
                     host: None,
                     max_priority: None,
+                    expires: None,
                 };
-                self.enter(&secret, grant, in_file).await?;
+                self.enter(secret, grant, None, in_file).await?;
             }
         }
         let id = &hash[..ID_DIGITS];
@@ -201,10 +256,16 @@ impl Tokens {
         while let Some((hash, _)) = self.search(is_replaced) {
             self.remove(&hash).await?;
         }
-        Ok(())
+        Ok(token)
     }
 
-    async fn enter(&self, secret: &str, grant: Grant, file: Option<String>) -> Result<Token> {
+    async fn enter(
+        &self,
+        secret: &str,
+        grant: Grant,
+        expires: Option<Timestamp>,
+        file: Option<String>,
+    ) -> Result<Token> {
         let hash = hash(secret);
         let token = Token {
             id: hash[..ID_DIGITS].into(),
@@ -213,6 +274,7 @@ impl Tokens {
             host: grant.host,
             max_priority: (grant.role == Role::User).then_some(grant.max_priority.unwrap_or(0)),
             created: Timestamp::now(),
+            expires,
             file,
         };
         self.keep(hash, token.clone()).await?;
@@ -243,22 +305,29 @@ pub fn hash(secret: &str) -> String {
     Digest::of(secret.as_bytes()).to_string()
 }
 
-fn new_secret() -> Result<String> {
-    let mut random = [0; 32];
+pub fn random_bytes<const N: usize>() -> Result<[u8; N]> {
+    let mut random = [0; N];
     getrandom::fill(&mut random).map_err(|error| anyhow!("no random numbers: {error}"))?;
-    Ok(hex::encode(random))
+    Ok(random)
 }
 
-fn write_new_secret(data: &Path, name: &str) -> Result<String> {
-    let secret = new_secret()?;
-    // A temporary file has mode 0600 from the start.
-    let mut file = tempfile::NamedTempFile::new_in(data)?;
-    writeln!(file, "{secret}")?;
-    file.as_file().sync_all()?;
-    file.persist(data.join(name))?;
-    // Otherwise a crash could bring a revoked token back.
-    std::fs::File::open(data)?.sync_all()?;
-    Ok(secret)
+fn new_secret() -> Result<String> {
+    Ok(hex::encode(random_bytes::<32>()?))
+}
+
+/// Replaces a file of the data folder whole, with one that only this user can read.
+pub fn write_private(data: &Path, name: &str, text: &str) -> Result<()> {
+    let path = data.join(name);
+    let write = || {
+        // A temporary file has mode 0600 from the start.
+        let mut file = tempfile::NamedTempFile::new_in(data)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(&path)?;
+        // Otherwise a crash could bring a revoked token back.
+        std::fs::File::open(data)?.sync_all()
+    };
+    write().with_context(|| format!("cannot write {path:?}"))
 }
 
 impl Database {

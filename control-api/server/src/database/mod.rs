@@ -38,6 +38,8 @@ pub enum Fact {
     /// Where that store last was.
     Store,
     Ledger,
+    TlsKey,
+    TlsCertificate,
 }
 
 impl Fact {
@@ -47,6 +49,8 @@ impl Fact {
             Self::Grid => "grid",
             Self::Store => "store",
             Self::Ledger => "ledger",
+            Self::TlsKey => "tls-key",
+            Self::TlsCertificate => "tls-certificate",
         }
     }
 }

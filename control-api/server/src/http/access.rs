@@ -18,6 +18,7 @@ use serde::Deserialize;
 use super::App;
 use super::error::{Failure, refuse};
 use crate::core::Member;
+use crate::listener::Connection;
 use crate::tokens::{self, Valid, token_file};
 
 /// Handlers take it as an `Extension`.
@@ -36,8 +37,17 @@ impl Caller {
         &self.valid.token
     }
 
-    pub async fn revoked(&self) {
-        self.valid.revoked.cancelled().await;
+    /// See [`Valid::ended`].
+    pub async fn ended(&self) -> &'static str {
+        self.valid.ended().await
+    }
+
+    /// Takes out what it may not see. Variables often hold keys and passwords.
+    pub fn censor(&self, mut job: rest::Job) -> rest::Job {
+        if self.role == Role::Viewer {
+            job.spec.env.clear();
+        }
+        job
     }
 
     /// Whose jobs it sees, unless it sees everybody's.
@@ -74,6 +84,8 @@ pub fn roles(method: &Method, route: &str) -> &'static [Role] {
     match route {
         "/me" | "/demand" => &[Admin, User, Viewer, Agent],
         _ if route.starts_with("/tokens") => &[Admin],
+        // A checkpoint has the job's variables, in its manifest and in its memory.
+        _ if route.starts_with("/jobs/{id}/checkpoints/") => &[Admin, User],
         _ if matches!(*method, Method::GET | Method::HEAD) => &[Admin, User, Viewer],
         _ if route.starts_with("/jobs") || route.starts_with("/arrays") => &[Admin, User],
         _ => &[Admin],
@@ -99,6 +111,9 @@ pub async fn authorize(
         Ok(caller) => caller,
         Err(problem) => return refuse(request, problem).await,
     };
+    if let Some(connection) = request.extensions().get::<Arc<Connection>>() {
+        connection.admit();
+    }
     if let Err(problem) = check_subject(&app, &caller, &mut request).await {
         return refuse(request, problem).await;
     }
@@ -108,9 +123,9 @@ pub async fn authorize(
         return next.run(request).await;
     }
     tokio::select! {
-        response = next.run(request) => response.map(|body| until_revoked(body, caller)),
-        () = caller.revoked() => {
-            Failure(Code::Unauthorized.because("the token was revoked")).into_response()
+        response = next.run(request) => response.map(|body| until_ended(body, caller)),
+        why = caller.ended() => {
+            Failure(Code::Unauthorized.because(format!("the token {why}"))).into_response()
         }
     }
 }
@@ -131,6 +146,10 @@ fn identify(app: &App, headers: &HeaderMap, roles: &[Role]) -> Result<Caller, Pr
         let detail = format!("the token is not valid, or was revoked: {}", cure());
         return Err(Code::Unauthorized.because(detail));
     };
+    if let Some(time) = valid.token.expires.filter(|_| valid.token.has_expired()) {
+        let detail = format!("the token has expired, at {time:.0}: ask an admin for a new one");
+        return Err(Code::Unauthorized.because(detail));
+    }
     let role = valid.token.role;
     if !roles.contains(&role) {
         let needed: Vec<String> = roles.iter().map(Role::to_string).collect();
@@ -227,7 +246,7 @@ fn check_again_at_end(
 }
 
 /// Breaks off a followed log or a download, so that it is not taken for whole.
-fn until_revoked(body: Body, caller: Caller) -> Body {
+fn until_ended(body: Body, caller: Caller) -> Body {
     if body.size_hint().exact().is_some() {
         return body;
     }
@@ -235,7 +254,7 @@ fn until_revoked(body: Body, caller: Caller) -> Body {
     Body::from_stream(stream::try_unfold(state, async |(mut pieces, caller)| {
         let piece = tokio::select! {
             biased;
-            () = caller.revoked() => return Err(io::Error::other("the token was revoked")),
+            why = caller.ended() => return Err(io::Error::other(format!("the token {why}"))),
             piece = pieces.next() => piece.transpose().map_err(io::Error::other)?,
         };
         Ok(piece.map(|piece| (piece, (pieces, caller))))

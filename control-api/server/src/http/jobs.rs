@@ -63,8 +63,12 @@ pub async fn view(app: &App, id: JobId) -> Result<rest::Job> {
 
 /// Describe a job
 #[utoipa::path(get, path = "/jobs/{id}", responses((status = 200, description = "The job", body = rest::Job)))]
-async fn show_job(State(app): State<App>, Id(id): Id) -> Result<Json<rest::Job>> {
-    Ok(Json(view(&app, id).await?))
+async fn show_job(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Id(id): Id,
+) -> Result<Json<rest::Job>> {
+    Ok(Json(caller.censor(view(&app, id).await?)))
 }
 
 /// Remove a job that has ended, with its events, logs and files

@@ -35,7 +35,7 @@ async fn serve(app: App, caller: Caller, mut socket: WebSocket) -> Result<()> {
     let link = LinkId(LINKS.fetch_add(1, Ordering::Relaxed));
     let greeted = tokio::select! {
         biased;
-        () = caller.revoked() => bail!("its token was revoked"),
+        why = caller.ended() => bail!("its token {why}"),
         greeted = timeout(PATIENCE, receive(&mut socket)) => greeted??,
     };
     let ToServer::Hello(mut hello) = greeted else {
@@ -47,6 +47,12 @@ async fn serve(app: App, caller: Caller, mut socket: WebSocket) -> Result<()> {
     }
     // An agent's own word would let it pass for another.
     hello.instance = (caller.instance.clone()).unwrap_or(format!("keyless {}", hello.instance));
+    // Its jobs then move away before the token expires, as before the end of a reservation.
+    hello.time_left = (hello
+        .time_left
+        .into_iter()
+        .chain(caller.token().time_left()))
+    .min();
     let (outbox, mut outgoing) = mpsc::unbounded_channel();
     let greeting = admit(&app, link, hello, outbox).await?;
     if !matches!(greeting, ToAgent::Welcome { .. }) {
@@ -59,20 +65,20 @@ async fn serve(app: App, caller: Caller, mut socket: WebSocket) -> Result<()> {
     };
     let ending = tokio::select! {
         biased;
-        () = caller.revoked() => None,
-        ending = conversation => Some(ending),
+        why = caller.ended() => Err(why),
+        ending = conversation => Ok(ending),
     };
     match &ending {
-        None => tracing::warn!(host = %name, "host {name} is cut off: its token was revoked"),
-        Some(Ok(())) => tracing::info!(host = %name, "host {name} has left"),
-        Some(Err(error)) => tracing::warn!(host = %name, "host {name} is unreachable: {error}"),
+        Err(why) => tracing::warn!(host = %name, "host {name} is cut off: its token {why}"),
+        Ok(Ok(())) => tracing::info!(host = %name, "host {name} has left"),
+        Ok(Err(error)) => tracing::warn!(host = %name, "host {name} is unreachable: {error}"),
     }
     let forget = app.owner.observe(move |owned| {
         owned.links.remove(&link);
         match ending {
             // It can store nothing more, so its jobs need not wait out the lease.
-            None => owned.core.goodbye(&name, link),
-            Some(_) => owned.core.disconnect(&name, link),
+            Err(_) => owned.core.goodbye(&name, link),
+            Ok(_) => owned.core.disconnect(&name, link),
         }
         Ok(())
     });

@@ -53,7 +53,10 @@ async fn list_jobs(
         ..
     } = query;
     let Sort { key, descending } = sort.unwrap_or_default();
-    let mut rows = pick(&app, caller, query, move |job| (Key::of(job, key), job.id)).await?;
+    let mut rows = pick(&app, caller.clone(), query, move |job| {
+        (Key::of(job, key), job.id)
+    })
+    .await?;
     for (key, _) in &mut rows {
         if let Key::Text(text) = key {
             *text = text.to_lowercase();
@@ -65,7 +68,7 @@ async fn list_jobs(
     }
     let (range, headers) = paginate(Page { limit, offset }, rows.len(), &uri);
     let ids = |batch: &[(Key, JobId)]| batch.iter().map(|(_, id)| *id).collect();
-    let body = json_array(app, rows[range].chunks(BATCH).map(ids).collect());
+    let body = json_array(app, caller, rows[range].chunks(BATCH).map(ids).collect());
     Ok((headers, [(CONTENT_TYPE, "application/json")], body).into_response())
 }
 
@@ -131,9 +134,9 @@ impl Key {
     }
 }
 
-fn json_array(app: App, batches: Vec<Vec<JobId>>) -> Body {
+fn json_array(app: App, caller: Caller, batches: Vec<Vec<JobId>>) -> Body {
     // Tasks, so that the owner copies one batch while others are written.
-    let write = move |ids| tokio::spawn(json_items(app.clone(), ids));
+    let write = move |ids| tokio::spawn(json_items(app.clone(), caller.clone(), ids));
     let mut is_first = true;
     let items = stream::iter(batches)
         .map(write)
@@ -150,7 +153,7 @@ fn json_array(app: App, batches: Vec<Vec<JobId>>) -> Body {
 }
 
 /// Each job with a comma before it. Leaves out those that have been removed meanwhile.
-async fn json_items(app: App, ids: Vec<JobId>) -> io::Result<Vec<u8>> {
+async fn json_items(app: App, caller: Caller, ids: Vec<JobId>) -> io::Result<Vec<u8>> {
     let views = app.owner.observe(move |owned| {
         let jobs = ids.iter().filter_map(|&id| owned.core.job(id).ok());
         Ok(jobs.map(Job::view).collect::<Vec<_>>())
@@ -158,7 +161,7 @@ async fn json_items(app: App, ids: Vec<JobId>) -> io::Result<Vec<u8>> {
     let mut json = Vec::new();
     for view in views.await.map_err(io::Error::other)? {
         json.push(b',');
-        serde_json::to_writer(&mut json, &view)?;
+        serde_json::to_writer(&mut json, &caller.censor(view))?;
     }
     Ok(json)
 }

@@ -1,6 +1,7 @@
 //! The web UI: its embedded bundle, and its way to download.
 
-use axum::Router;
+use std::sync::Arc;
+
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
 use axum::http::header::{
@@ -11,12 +12,14 @@ use axum::http::{HeaderValue, StatusCode, Uri};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post_service};
+use axum::{Extension, Router};
 use include_dir::{Dir, include_dir};
 use rove_protocol::Code;
 use rove_protocol::rest::PREFIX;
 use url::form_urlencoded;
 
 use super::error::{Result, as_problem};
+use crate::listener::Connection;
 
 static BUNDLE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../web-ui/dist");
 
@@ -80,7 +83,11 @@ fn bundled(path: &str, caching: &'static str) -> Response {
 /// A browser streams to disk only what it navigates to, and a navigation has no `Authorization`.
 /// A token in the address would stay in histories and logs, and a cookie would go to every other
 /// port of the host.
-async fn download(request: Request, next: Next) -> Result<Response> {
+async fn download(
+    Extension(connection): Extension<Arc<Connection>>,
+    request: Request,
+    next: Next,
+) -> Result<Response> {
     let form = (to_bytes(request.into_body(), MAX_FORM_BYTES).await)
         .map_err(|error| Code::BadRequest.because(format!("the form is unreadable: {error}")))?;
     let field = |name: &str| {
@@ -98,6 +105,7 @@ async fn download(request: Request, next: Next) -> Result<Response> {
     let bearer = HeaderValue::try_from(format!("Bearer {token}"))
         .map_err(|_| Code::Unauthorized.because("the token is not valid"))?;
     get.headers_mut().insert(AUTHORIZATION, bearer);
+    get.extensions_mut().insert(connection);
 
     let response = next.run(get).await;
     if !response.status().is_success() {

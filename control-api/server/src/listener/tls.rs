@@ -1,7 +1,6 @@
-//! Accepts connections, with or without TLS.
+//! Which certificate the server shows, and the start of an encrypted connection.
 
 use std::io;
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,27 +10,28 @@ use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{InconsistentKeys, ServerConfig};
 use tokio::io::AsyncWriteExt;
-use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
-use tokio::time::timeout;
+use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
-use tokio_util::either::Either;
-
-use crate::limits::HANDSHAKE_TIMEOUT;
 
 /// The first byte that a TLS client sends.
 const HANDSHAKE_RECORD: u8 = 22;
 
-/// PEM files.
-pub struct Tls {
+pub enum Tls {
+    /// With the server's own certificate, unless only this machine can reach the address.
+    Automatic,
+    Given(PemFiles),
+    Off,
+}
+
+pub struct PemFiles {
     /// The server's own certificate, and then those of any intermediate authorities.
     pub certificate: PathBuf,
     pub key: PathBuf,
 }
 
-impl Tls {
-    fn acceptor(&self) -> Result<TlsAcceptor> {
+impl PemFiles {
+    pub(super) fn acceptor(&self) -> Result<TlsAcceptor> {
         let Self { certificate, key } = self;
         let bad_certificate = || format!("cannot use {certificate:?} as --tls-cert");
         let chain = self.read_chain().with_context(bad_certificate)?;
@@ -89,74 +89,13 @@ impl Tls {
     }
 }
 
-pub struct Listener {
-    tcp: TcpListener,
-    tls: Option<TlsAcceptor>,
-    /// Each has a task of its own, so that a slow one keeps nobody waiting.
-    handshakes: JoinSet<Option<(TlsStream<TcpStream>, SocketAddr)>>,
-}
-
-impl Listener {
-    pub async fn bind(address: &str, tls: Option<&Tls>) -> Result<Self> {
-        let tls = tls.map(Tls::acceptor).transpose()?;
-        let tcp = TcpListener::bind(address).await.with_context(|| {
-            format!("cannot listen on {address:?}: name a free ADDRESS:PORT with --listen")
-        })?;
-        let handshakes = JoinSet::new();
-        Ok(Self {
-            tcp,
-            tls,
-            handshakes,
-        })
+pub async fn shake_hands(tls: &TlsAcceptor, tcp: TcpStream) -> io::Result<TlsStream<TcpStream>> {
+    let mut first = [0];
+    if tcp.peek(&mut first).await? == 1 && first != [HANDSHAKE_RECORD] {
+        point_to_https(tcp).await?;
+        return Err(io::Error::other("it speaks plain http"));
     }
-}
-
-impl axum::serve::Listener for Listener {
-    type Io = Either<TcpStream, TlsStream<TcpStream>>;
-    type Addr = SocketAddr;
-
-    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
-        loop {
-            tokio::select! {
-                (tcp, peer) = axum::serve::Listener::accept(&mut self.tcp) => {
-                    // Orders and reports are small, and a migration waits for each.
-                    let _ = tcp.set_nodelay(true);
-                    match self.tls.clone() {
-                        Some(tls) => self.handshakes.spawn(shake_hands(tls, tcp, peer)),
-                        None => return (Either::Left(tcp), peer),
-                    };
-                }
-                Some(done) = self.handshakes.join_next() => {
-                    if let Ok(Some((stream, peer))) = done {
-                        return (Either::Right(stream), peer);
-                    }
-                }
-            }
-        }
-    }
-
-    fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.tcp.local_addr()
-    }
-}
-
-async fn shake_hands(
-    tls: TlsAcceptor,
-    tcp: TcpStream,
-    peer: SocketAddr,
-) -> Option<(TlsStream<TcpStream>, SocketAddr)> {
-    let handshake = async {
-        let mut first = [0];
-        if tcp.peek(&mut first).await? == 1 && first != [HANDSHAKE_RECORD] {
-            point_to_https(tcp).await?;
-            return Err(io::Error::other("it speaks plain http"));
-        }
-        tls.accept(tcp).await
-    };
-    let stream =
-        (timeout(HANDSHAKE_TIMEOUT, handshake).await).unwrap_or_else(|late| Err(late.into()));
-    let stream = stream.inspect_err(|error| tracing::debug!(%peer, "no TLS handshake: {error}"));
-    Some((stream.ok()?, peer))
+    tls.accept(tcp).await
 }
 
 async fn point_to_https(mut tcp: TcpStream) -> io::Result<()> {
