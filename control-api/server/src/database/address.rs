@@ -1,12 +1,17 @@
 //! Where the database is. The text may hold a password, so no message repeats it.
 
-use std::fmt;
+use std::fs::{self, Permissions};
+use std::net::IpAddr;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::{env, fmt};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use rove_protocol::access::is_loopback;
 use sqlx::ConnectOptions;
 use sqlx::any::AnyConnectOptions;
+use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use url::Url;
 
 const FORMS: &str = "write postgres://USER:PASSWORD@HOST:PORT/DATABASE or sqlite:PATH";
@@ -79,10 +84,61 @@ impl fmt::Display for DatabaseAddress {
 impl DatabaseAddress {
     pub(super) fn options(&self) -> Result<AnyConnectOptions> {
         let url = match self {
-            Self::Sqlite(path) => sqlite_url(path)?,
-            Self::Postgres(url) => url.clone(),
+            Self::Sqlite(path) => {
+                make_private(path);
+                sqlite_url(path)?
+            }
+            Self::Postgres(url) => verified_by_default(url.clone())?,
         };
         Ok(AnyConnectOptions::from_url(&url)?.disable_statement_logging())
+    }
+}
+
+/// sqlx's own default checks no certificate, and does without TLS if it is told to by whoever answers.
+fn verified_by_default(mut url: Url) -> Result<Url> {
+    let setting = |parameter, variable| {
+        let given = url
+            .query_pairs()
+            .filter(|(name, _)| name == parameter)
+            .last();
+        (given.map(|(_, value)| value.into_owned())).or_else(|| env::var(variable).ok())
+    };
+    let is_chosen =
+        setting("sslmode", "PGSSLMODE").is_some_and(|it| it.parse::<PgSslMode>().is_ok());
+    let options = PgConnectOptions::from_url(&url)?;
+    let host = options.get_host();
+    let is_socket = options.get_socket().is_some() || host.starts_with('/');
+    let address = setting("hostaddr", "PGHOSTADDR").filter(|it| it.parse::<IpAddr>().is_ok());
+    let is_local = is_socket || is_loopback(address.as_deref().unwrap_or(host));
+    if !is_chosen && !is_local {
+        url.query_pairs_mut().append_pair("sslmode", "verify-full");
+    }
+    Ok(url)
+}
+
+/// The cure, if a connection failed because of TLS.
+pub(super) fn tls_cure(error: &sqlx::Error) -> Option<&'static str> {
+    match error {
+        sqlx::Error::Tls(_) => Some(
+            "turn its TLS on, or add ?sslmode=disable to the address if the network is trusted",
+        ),
+        sqlx::Error::Io(cause) if cause.get_ref()?.is::<rustls::Error>() => Some(
+            "call it by a name in its certificate, and name that certificate's authority with \
+             ?sslrootcert=FILE",
+        ),
+        _ => None,
+    }
+}
+
+/// The database has the server's key and the jobs' variables. A file that is new or not this user's
+/// is left to the umask or its owner.
+fn make_private(database: &Path) {
+    for suffix in ["", "-wal", "-shm"] {
+        let mut path = database.as_os_str().to_owned();
+        path.push(suffix);
+        if Path::new(&path).is_file() {
+            let _ = fs::set_permissions(path, Permissions::from_mode(0o600));
+        }
     }
 }
 
@@ -95,6 +151,27 @@ fn sqlite_url(path: &Path) -> Result<Url> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_another_machine_is_verified_unasked() {
+        for (text, is_verified) in [
+            ("postgres://db.example/d", true),
+            ("postgres://192.0.2.1/d?sslrootcert=ca.pem", true),
+            ("postgres://localhost/d?host=db.example", true),
+            ("postgres://localhost/d?hostaddr=192.0.2.1", true),
+            ("postgres://localhost.example/d", true),
+            ("postgres://db.example/d?sslmode=require", false),
+            ("postgres://db.example/d?hostaddr=127.0.0.1", false),
+            ("postgres://localhost/d", false),
+            ("postgres://[::1]:5432/d", false),
+            ("postgres://%2Frun%2Fpostgresql/d", false),
+            ("postgres:///d?host=/run/postgresql", false),
+        ] {
+            let url = verified_by_default(text.parse().unwrap()).unwrap();
+            let mode = PgConnectOptions::from_url(&url).unwrap().get_ssl_mode();
+            assert_eq!(matches!(mode, PgSslMode::VerifyFull), is_verified, "{text}");
+        }
+    }
 
     #[test]
     fn neither_an_address_nor_its_refusal_shows_the_password() {

@@ -110,6 +110,9 @@ impl Claim {
 
 /// sqlx's errors repeat their causes, so only the innermost is kept.
 fn explain(error: sqlx::Error) -> anyhow::Error {
+    if let Some(cure) = super::address::tls_cure(&error) {
+        return anyhow::anyhow!("{error}: {cure}");
+    }
     match &error {
         sqlx::Error::Io(cause) => anyhow::anyhow!("it cannot be reached: {cause}"),
         sqlx::Error::Database(cause) => {
