@@ -63,6 +63,7 @@ fn tokens_are_private_hashed_kept_and_replaceable() {
     for (file, token) in [("token", &admin), ("agent-token", &agent)] {
         let metadata = fs::metadata(grid.path(&format!("rove/server/{file}"))).unwrap();
         assert_eq!(metadata.permissions().mode() & 0o777, 0o600);
+        let (token, _) = rove_protocol::access::Fingerprint::split(token);
         assert!(database.contains(&rove_checkpoint::Digest::of(token.as_bytes()).to_string()));
         assert!(!database.contains(token) && !log.stderr.contains(token));
     }

@@ -68,3 +68,11 @@ fn a_json_log_has_one_object_a_line_with_the_job_and_the_host() {
     assert!(lines.iter().any(|line| line["host"] == "a"), "{log}");
     assert!(lines.iter().any(|line| line["job"] == id), "{log}");
 }
+
+#[test]
+fn the_limit_on_outputs_lies_above_a_job_s_disk_and_can_be_raised() {
+    for (flags, bytes) in [(&[][..], 4u64 << 40), (&["--max-outputs=100T"], 100 << 40)] {
+        let limits: serde_json::Value = Grid::with_flags(flags).curl("/limits", &[]).json(200);
+        assert_eq!(limits["outputs_bytes"], bytes);
+    }
+}

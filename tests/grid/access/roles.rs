@@ -10,7 +10,7 @@ use super::ids;
 use crate::harness::{Grid, guest};
 
 /// Each operation's method, route and description.
-fn operations(document: &Value) -> Vec<(String, &str, &Value)> {
+pub fn operations(document: &Value) -> Vec<(String, &str, &Value)> {
     let mut all = Vec::new();
     for (route, item) in document["paths"].as_object().unwrap() {
         for (method, operation) in item.as_object().unwrap() {
@@ -72,6 +72,7 @@ fn allowed(method: &str, route: &str) -> &'static str {
             "admin owner stranger viewer"
         }
         ("POST", "/jobs") => "admin owner stranger",
+        ("GET", "/jobs/{id}/checkpoints/{number}") => "admin owner",
         ("GET", _) if is_about_one => "admin owner viewer",
         (_, _) if is_about_one => "admin owner",
         ("POST", "/hosts/{name}/drain" | "/hosts/{name}/undrain") => "admin",

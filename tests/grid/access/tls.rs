@@ -18,14 +18,14 @@ impl Grid {
             .succeeds();
     }
 
-    fn make_authority(&self, name: &str) {
+    pub(super) fn make_authority(&self, name: &str) {
         self.openssl(&format!(
             "req -x509 {NEW_KEY} -subj /CN={name} -keyout {name}.key -out {name}.pem"
         ));
     }
 
     /// Signed by the authority `ca`.
-    fn make_certificate(&self, name: &str, subject: &str, days: u32) {
+    pub(super) fn make_certificate(&self, name: &str, subject: &str, days: u32) {
         self.write("extensions", format!("subjectAltName={subject}"));
         self.openssl(&format!(
             "req {NEW_KEY} -subj /CN={name} -keyout {name}.key -out request"
@@ -39,7 +39,7 @@ impl Grid {
         format!("IP:{}", self.url.split(['/', ':']).nth(3).unwrap())
     }
 
-    fn start_server_with(&mut self, name: &str) {
+    pub(super) fn start_server_with(&mut self, name: &str) {
         self.server = None;
         self.server_flags = vec![
             format!("--tls-cert={name}.pem"),
@@ -49,7 +49,7 @@ impl Grid {
     }
 }
 
-fn grid_with_certificate() -> Grid {
+pub fn grid_with_certificate() -> Grid {
     let grid = Grid::unstarted(LONG_LEASE);
     grid.make_authority("ca");
     grid.make_certificate("server", &grid.own_subject(), 30);

@@ -6,6 +6,7 @@ use rove_protocol::access::{NewToken, Token};
 use rove_protocol::rest::HostState;
 use rustix::process::Signal;
 
+use super::secret;
 use crate::harness::{Grid, guest, until};
 
 #[test]
@@ -27,7 +28,7 @@ fn a_token_is_stored_hashed_and_its_revocation_lasts() {
     }
     grid.start_server();
     written += &grid.rove(&["token", "ls"]).succeeds();
-    assert!(!written.contains(&kept) && !written.contains(&ended.token));
+    assert!(!written.contains(secret(&kept)) && !written.contains(secret(&ended.token)));
 
     grid.rove_as(&kept, &["ls"]).succeeds();
     grid.rove_as(&ended.token, &["ls"]).fails(125, "revoked");
@@ -134,10 +135,10 @@ fn the_sign_in_link_goes_only_to_a_terminal() {
     until("the hint", || {
         server.stderr().contains("rove token link").then_some(())
     });
-    assert!(!server.stderr().contains(&token));
+    assert!(!server.stderr().contains(secret(&token)));
     let mistaken = grid.rove(&["ls", "--server", &link]);
     mistaken.fails(2, "ROVE_TOKEN");
-    assert!(!mistaken.stderr.contains(&token));
+    assert!(!mistaken.stderr.contains(secret(&token)));
 
     drop(server);
     let address = grid.url.trim_start_matches("http://");

@@ -1,5 +1,6 @@
 //! Agents: their guards and limits, what they measure, how they leave, and pools of them.
 
+mod checker;
 mod cluster;
 mod confinement;
 mod guards;
