@@ -39,7 +39,8 @@ impl<'a> Identity<'a> {
         let key =
             match known.with_context(|| format!("the server's own key, {KEY_FILE}, is damaged"))? {
                 Some(key) if Some(fingerprint(&key)) != retired => key,
-                _ => KeyPair::generate()?,
+                // Of the curves that browsers take, this one makes the quickest handshakes.
+                _ => KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?,
             };
         let identity = Self {
             data,
