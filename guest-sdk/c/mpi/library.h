@@ -191,6 +191,14 @@ MPI_User_function *function_of(MPI_Op op) INTERNAL(function_of);
 /* requests.c. Waits for all, and returns the first error. */
 int await_each(MPI_Request *requests, int count, const char *call) INTERNAL(await_each);
 
+/* A call that gives one status returns its error, and leaves MPI_ERROR to the program. */
+static inline void give_status(MPI_Status *status, MPI_Status found) {
+    if (status) {
+        found.MPI_ERROR = status->MPI_ERROR;
+        *status = found;
+    }
+}
+
 /* point_to_point.c */
 int packed_size(int count, MPI_Datatype type, int *bytes) INTERNAL(packed_size);
 int exchange(struct items out, int dest, int sendtag, struct items in, int source, int recvtag, MPI_Comm comm,

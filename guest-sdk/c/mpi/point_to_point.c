@@ -51,8 +51,7 @@ int exchange(struct items out, int dest, int sendtag, struct items in, int sourc
         host(cancel)(request);
     struct completion done;
     TRY(ASK(host(await)(&request, 1, BLOCKING, &done, call)));
-    if (status)
-        *status = done.status;
+    give_status(status, done.status);
     return error ?: done.status.MPI_ERROR;
 }
 

@@ -29,8 +29,11 @@ static int complete_any(MPI_Request *requests, int count, int mode, int *index, 
     *index = *flag ? done.index : MPI_UNDEFINED;
     if (!*flag)
         return MPI_SUCCESS;
-    if (status)
+    /* The empty status, which no active request is behind, has MPI_SUCCESS. */
+    if (status && done.index == MPI_UNDEFINED)
         *status = done.status;
+    else
+        give_status(status, done.status);
     return done.status.MPI_ERROR ? handle_error(done.comm, done.status.MPI_ERROR, call) : MPI_SUCCESS;
 }
 

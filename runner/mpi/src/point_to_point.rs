@@ -206,7 +206,7 @@ impl Call<'_> {
         self.attempt(true, |session, thread| {
             let report = |session: &Session, thread: &mut Thread, found: Status| {
                 thread.deed = session.receipt(&found, message.comm);
-                session.memory.store(status, found.words())?;
+                found.give(session.memory, status)?;
                 found.error.into_result()?;
                 Ok(Ok(abi::NULL))
             };
@@ -265,7 +265,7 @@ impl Call<'_> {
         let claims = how & mode::MATCHED != 0;
         self.attempt(how & mode::BLOCKING != 0, |session, _| {
             let Some(pattern) = session.pattern(source, tag, comm)? else {
-                session.memory.store(status, Status::FROM_NOBODY.words())?;
+                Status::FROM_NOBODY.give(session.memory, status)?;
                 return Ok(Ok(if claims { NO_MESSAGE } else { abi::NULL }));
             };
             session.progress();
@@ -274,7 +274,7 @@ impl Call<'_> {
                 return Ok(Err(Wanted::Message(pattern)));
             };
             let found = Status::received(arrival.envelope, arrival.length(), u32::MAX);
-            session.memory.store(status, found.words())?;
+            found.give(session.memory, status)?;
             if !claims {
                 return Ok(Ok(abi::NULL));
             }

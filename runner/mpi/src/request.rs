@@ -3,6 +3,7 @@
 use crate::abi::{self, Class, Handle, Kind, mode};
 use crate::access::Access;
 use crate::call::{Attempt, Wanted};
+use crate::cells::Cells;
 use crate::collective::Schedule;
 use crate::datatype::{Buffer, TypeId};
 use crate::matching::Pattern;
@@ -54,6 +55,17 @@ impl Status {
     pub fn words(self) -> [u32; 5] {
         let (source, tag) = (self.source as u32, self.tag as u32);
         [source, tag, self.error.0, self.cancelled.into(), self.bytes]
+    }
+
+    /// A call that gives one status returns its error, and leaves `MPI_ERROR` to the program.
+    #[inline]
+    pub fn give(self, memory: Cells, address: GuestPtr) -> Result<(), Class> {
+        const ERROR_WORD: u32 = 2;
+        let words = self.words();
+        let target = memory.array(address, words.len() as u32)?;
+        let others = (0..).zip(words).filter(|&(at, _)| at != ERROR_WORD);
+        others.for_each(|(at, word)| target.set(at, word));
+        Ok(())
     }
 }
 
