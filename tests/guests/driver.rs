@@ -22,6 +22,8 @@ pub struct Guest {
     /// The links between its parts.
     pub encrypted: bool,
     source: String,
+    /// Where it has its work directories until it first moves, if not in the usual place.
+    pub disk: Option<PathBuf>,
 }
 
 /// One host's ranks and cores.
@@ -38,6 +40,7 @@ impl Guest {
             wasm,
             encrypted: true,
             source: fs::read_to_string(source).unwrap(),
+            disk: None,
         }
     }
 
@@ -48,6 +51,7 @@ impl Guest {
             wasm: fs::read(module).unwrap(),
             encrypted: true,
             source: String::new(),
+            disk: None,
         }
     }
 
@@ -112,7 +116,7 @@ impl Guest {
             workdirs: Vec::new(),
             folder,
         };
-        let hosts = run.hosts(shares, detour);
+        let hosts = run.hosts(shares, detour, self.disk.as_deref());
         run.parts = at_once(hosts, |host| {
             Job::load(self.wasm.clone(), settings.clone(), host).unwrap()
         });
@@ -168,7 +172,13 @@ impl Run {
         &self.parts[0]
     }
 
-    fn hosts(&mut self, shares: &[Share], detour: Detour) -> Vec<Host> {
+    /// The first part's.
+    #[allow(dead_code, reason = "the benchmarks share this file")]
+    pub fn workdir(&self) -> &Path {
+        self.workdirs[0].path()
+    }
+
+    fn hosts(&mut self, shares: &[Share], detour: Detour, disk: Option<&Path>) -> Vec<Host> {
         let bind = |_| Endpoint::bind(Ipv4Addr::LOCALHOST.into()).unwrap();
         let endpoints: Vec<Endpoint> = shares.iter().map(bind).collect();
         let member = |(endpoint, share): (&Endpoint, &Share)| Member {
@@ -177,7 +187,8 @@ impl Run {
         };
         let members: Vec<Member> = endpoints.iter().zip(shares).map(member).collect();
         let secret = std::array::from_fn(|_| fastrand::u8(..));
-        self.workdirs = shares.iter().map(|_| folder()).collect();
+        let workdir = |_| disk.map_or_else(folder, |disk| TempDir::new_in(disk).unwrap());
+        self.workdirs = shares.iter().map(workdir).collect();
         let host = |(me, endpoint): (usize, Endpoint)| {
             let folder = self.folder.path().to_owned();
             let append = move |rank, descriptor| {
@@ -301,7 +312,7 @@ impl Run {
         for (part, directory) in manifests.iter().zip(&self.directories) {
             self.fetch(part, directory);
         }
-        let hosts = self.hosts(shares, &|address| address);
+        let hosts = self.hosts(shares, &|address| address, None);
         let parts = hosts.into_iter().zip(&manifests).zip(&self.directories);
         self.parts = at_once(parts, |((host, part), from)| {
             Job::restore(from, part, host).unwrap()

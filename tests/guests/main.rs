@@ -7,6 +7,7 @@
 //! `// exit: CODE`, `// trap: WORDS`, `// says: WORDS` (on stderr) or `// redividable: REGIONS`.
 
 mod driver;
+mod full_disk;
 mod links;
 mod moving_ranks;
 mod steering;
@@ -25,6 +26,7 @@ const MOST_RUNS: u64 = 30;
 
 fn main() {
     let mut trials = steering::trials();
+    trials.extend(full_disk::trials());
     trials.extend(moving_ranks::trials());
     trials.extend(links::trials());
     for entry in std::fs::read_dir(repository("tests/guests")).unwrap() {

@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
     }
     all![
         a_pause_lands_inside_one_long_pass,
+        a_restore_takes_the_length_of_the_output_from_the_manifest,
         a_running_loop_is_redivided_when_a_core_comes,
         elastic_teams_follow_the_cores,
         fixed_teams_keep_their_size_and_refuse_spare_cores,
@@ -130,4 +131,20 @@ fn the_time_limit_counts_running_time_and_leaves_the_job_whole() {
     manifest.settings.time_limit = None;
     run.restore(&manifest, 1);
     assert_eq!(run.run_for(MOMENT), None);
+}
+
+/// A saved job that is submitted to a grid starts a new log.
+fn a_restore_takes_the_length_of_the_output_from_the_manifest() {
+    let mut run = guest("team_sizes").start(1);
+    run.run_until("4 of 4;");
+    assert!(run.pause());
+    let mut manifest = run.checkpoint();
+    assert_eq!(manifest.ranks[0].output, [8, 0]);
+    for output in [[3, 0], [0, 0]] {
+        manifest.ranks[0].output = output;
+        run.restore(&manifest, 1);
+        assert!(run.pause());
+        manifest = run.checkpoint();
+        assert_eq!(manifest.ranks[0].output, output);
+    }
 }

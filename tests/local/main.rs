@@ -4,6 +4,8 @@ mod damage;
 mod endings;
 mod files;
 mod harness;
+mod host_faults;
+mod output;
 mod ranks;
 mod refusals;
 mod released;

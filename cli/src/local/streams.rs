@@ -109,9 +109,6 @@ impl Write for Tap {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let stream = &*self.stream;
         let mut in_mid_line = (stream.in_mid_line.lock()).unwrap_or_else(PoisonError::into_inner);
-        if !stream.can_stall {
-            return (&stream.file).write(bytes);
-        }
         match &mut *in_mid_line {
             Some((writer, tried)) if *writer == self.writer => *tried = Instant::now(),
             Some((_, tried)) if tried.elapsed() < limits::LINE_PATIENCE => {
@@ -119,7 +116,11 @@ impl Write for Tap {
             }
             _ => {}
         }
-        let count = stream.write_impatiently(bytes)?;
+        let count = match stream.can_stall {
+            // Without its number, the error of a terminal that has hung up is no fault of the host's.
+            true => (stream.write_impatiently(bytes)).map_err(|it| io::Error::from(it.kind()))?,
+            false => (&stream.file).write(bytes)?,
+        };
         let is_cut = count < bytes.len() && !bytes[..count].ends_with(b"\n");
         *in_mid_line = is_cut.then(|| (self.writer, Instant::now()));
         Ok(count)

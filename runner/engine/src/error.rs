@@ -1,5 +1,7 @@
 //! Why a job could not be loaded, saved, restored or resized.
 
+use rustix::process::{Resource, getrlimit};
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -56,6 +58,19 @@ impl Error {
         move |cause| Self::System {
             action,
             cause: format!("{cause:#}"),
+        }
+    }
+
+    /// As [`Error::system`], for what maps memory. It names the limits that may be to blame.
+    pub(crate) fn mapping<E: std::fmt::Display>(action: &'static str) -> impl Fn(E) -> Self {
+        move |cause| {
+            let mut cause = format!("{cause:#}");
+            for (resource, flag) in [(Resource::As, 'v'), (Resource::Data, 'd')] {
+                if let Some(bytes) = getrlimit(resource).current {
+                    cause += &format!("; this host has `ulimit -{flag} {}`", bytes >> 10);
+                }
+            }
+            Self::System { action, cause }
         }
     }
 

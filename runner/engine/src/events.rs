@@ -14,7 +14,7 @@ pub enum Outcome {
     Trapped(String),
     TimeLimit,
     Cancelled,
-    /// Rove's own failure.
+    /// A failure of the host or of Rove itself. The job can go on from its last checkpoint.
     Failed(String),
     /// Another host's part is gone. The job can go on from its last checkpoint.
     Disconnected(String),

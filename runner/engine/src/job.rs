@@ -1,12 +1,13 @@
 //! The handle through which a job's part on this host is started, paused, saved and watched.
 
+use crate::lines::Lines;
 use crate::load::{self, Loaded};
 use crate::part::Part;
 use crate::rank::Rank;
 use crate::scheduler::Pause;
 use crate::settings::check_cores;
 use crate::trace::Tracer;
-use crate::{Error, Event, Group, Outcome, Preload, Progress, Trace, limits, lines, timing};
+use crate::{Error, Event, Group, Outcome, Preload, Progress, Trace, limits, timing};
 use parking_lot::Mutex;
 use rove_checkpoint::{Directory, Manifest, Settings, WorldChange};
 use rove_profile::Summary;
@@ -61,6 +62,8 @@ pub struct Status {
     /// The old size, until every rank here has adapted to the new one.
     pub world_size: u32,
     pub changing_world: bool,
+    /// A rank here waits for room for its files or its output. The files may be on another host.
+    pub waits_for_disk: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -80,6 +83,7 @@ pub struct Job {
     pub(crate) origin: Origin,
     /// Held while the job is paused, saved, resumed or resized, which must not overlap.
     pub(crate) steering: Mutex<()>,
+    lines: Lines,
 }
 
 /// What every checkpoint of a part repeats.
@@ -131,6 +135,7 @@ impl Job {
             ranks,
             origin,
             steering: Mutex::new(()),
+            lines: Lines::default(),
         };
         job.part.start(job.origin.manifest.settings.time_limit)?;
         job.ranks
@@ -182,20 +187,23 @@ impl Job {
     }
 
     pub fn cancel(&self) {
+        self.lines.give_up();
         self.part.scheduler.end(Outcome::Cancelled);
         self.part.volume.disconnect();
     }
 
     /// The next event, or `None` after `timeout` or [`Job::interrupt`]. Once the job has ended, every
-    /// call says so.
+    /// call says so. Output that is kept back leaves here, so call it several times a second.
     pub fn wait(&self, timeout: Duration) -> Option<Event> {
         if let Some(_steering) = self.steering.try_lock() {
-            lines::show_overdue(&self.part, &self.ranks);
+            self.lines.show_overdue(&self.part, &self.ranks);
         }
-        let event = self.part.events.wait(timeout)?;
-        match &event {
-            Event::Ended(outcome) if !lines::show_last(&self.ranks, outcome, timeout) => None,
-            _ => Some(event),
+        match self.part.events.wait(timeout)? {
+            Event::Ended(outcome) => {
+                let shown = (self.lines).show_last(&self.part, &self.ranks, outcome, timeout);
+                shown.map(Event::Ended)
+            }
+            event => Some(event),
         }
     }
 
@@ -254,6 +262,7 @@ impl Job {
             ranks,
             world_size: change.map_or(self.origin.manifest.settings.ranks, |change| change.from),
             changing_world: change.is_some(),
+            waits_for_disk: self.part.disk_waits.are_under_way(),
         }
     }
 

@@ -124,6 +124,8 @@ fn load(
             manifest.ranks.iter().map(|rank| rank.exit).collect(),
         )),
         events: Events::default(),
+        disk_waits: Default::default(),
+        number: settings.number,
         survey: Survey::new(settings.ranks, &live),
     });
     if directory.is_none() && is_home {
@@ -165,7 +167,7 @@ fn load(
             Some(state) => Wasi::restore(config, state)?,
             None => Wasi::new(config)?,
         };
-        let (stored, written) = (&manifest.ranks[index as usize], wasi.output_offsets());
+        let stored = &manifest.ranks[index as usize];
         let mut ledger = (seed.ledger).unwrap_or_else(|| Ledger::decode(&stored.summary));
         ledger.settled_ns = manifest.running_time.as_nanos() as u64;
         let rank = Rank {
@@ -173,8 +175,7 @@ fn load(
             part: Arc::clone(&part),
             memory: seed.memory,
             futexes: Futexes::new(),
-            earlier_output: [0, 1]
-                .map(|stream| stored.output[stream].saturating_sub(written[stream])),
+            earlier_output: stored.output,
             wasi,
             openmp: Runtime::new(environment.clone(), seed.openmp),
             progress: Mutex::new(seed.progress),

@@ -24,7 +24,7 @@ impl GuestMemory {
     pub fn new(engine: &Engine, pages: u32, most_pages: u32) -> Result<Self, Error> {
         let memory = SharedMemory::new(engine, MemoryType::shared(pages, most_pages));
         Ok(Self {
-            shared: memory.map_err(Error::system("reserve the job's memory"))?,
+            shared: memory.map_err(Error::mapping("reserve the job's memory"))?,
             mirror: Mutex::default(),
         })
     }
@@ -33,6 +33,19 @@ impl GuestMemory {
     pub fn grow_to(&self, bytes: u64) -> bool {
         let pages = (bytes / PAGE).checked_sub(self.shared.size());
         pages.is_some_and(|pages| self.shared.grow(pages).is_ok())
+    }
+
+    /// `memory.grow`: the size before, in pages, or `None` past the maximum. An error is the host's.
+    pub fn grow(&self, pages: u64) -> Result<Option<u32>, Error> {
+        let is_past = |most| self.shared.size() + pages > most;
+        match self.shared.grow(pages) {
+            Ok(before) => Ok(Some(before as u32)),
+            Err(_) if self.shared.ty().maximum().is_some_and(is_past) => Ok(None),
+            // Wasmtime keeps the system's own error to itself.
+            Err(_) => Err(Error::mapping("grow the job's memory")(
+                "the system has refused",
+            )),
+        }
     }
 
     pub fn for_import(&self) -> SharedMemory {

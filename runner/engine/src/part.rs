@@ -1,6 +1,7 @@
 //! A job's ranks on this host, and the workers that run their threads.
 
 use crate::compile::Code;
+use crate::disk::DiskWaits;
 use crate::ending::{Exit, NAMED_WAITS, Report, Roll, Verdict};
 use crate::events::Events;
 use crate::host::Imports;
@@ -42,6 +43,9 @@ pub struct Part {
     pub links: Links,
     pub roll: Mutex<Roll>,
     pub events: Events,
+    pub disk_waits: DiskWaits,
+    /// The job's number, from which its ranks' process ids derive.
+    pub number: u64,
     pub survey: Survey,
 }
 
@@ -79,7 +83,7 @@ impl Part {
         };
         self.scheduler
             .set_cores(cores, start)
-            .map_err(Error::system("start a thread for a core"))
+            .map_err(Error::mapping("start a thread for a core"))
     }
 
     fn work(&self, index: usize) {

@@ -27,7 +27,7 @@ pub struct Rank {
     pub memory: Arc<GuestMemory>,
     pub futexes: Futexes,
     pub wasi: Wasi,
-    /// Bytes of stdout and stderr by ranks that had this number before, and left the world.
+    /// Bytes of stdout and stderr before this part began, as the manifest has them.
     pub earlier_output: [u64; 2],
     pub openmp: rove_openmp::Runtime,
     pub progress: Mutex<Meter>,
@@ -114,19 +114,20 @@ impl Rank {
         Ok(())
     }
 
-    /// `thread-spawn`: the new thread's number, or `None` if there is no room for it.
-    pub fn spawn(self: &Arc<Self>, argument: u32) -> Option<u32> {
-        self.part
-            .code
-            .module
-            .get_export(rove_rewrite::abi::RUN_THREAD)?;
-        let state = self.names.lock().take()?;
+    /// `thread-spawn`: the new thread's number, or `None` at one of Rove's limits. An error is the
+    /// host's.
+    pub fn spawn(self: &Arc<Self>, argument: u32) -> Result<Option<u32>, Error> {
+        let entry = (self.part.code.module).get_export(rove_rewrite::abi::RUN_THREAD);
+        let Some(state) = entry.and_then(|_| self.names.lock().take()) else {
+            return Ok(None);
+        };
         let (id, number) = (state.id, state.number);
         let admitted = self.admit(state, &Position::Spawned { argument });
-        admitted
-            .inspect_err(|_| self.forget(id, number))
-            .ok()
-            .map(|()| number)
+        match admitted.inspect_err(|_| self.forget(id, number)) {
+            Ok(()) => Ok(Some(number)),
+            Err(Error::TooManyThreads) => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     /// Frees an ended thread's names, and the memory after the last.

@@ -75,8 +75,7 @@ impl<'a> Draft<'a> {
             return Err(Error::NotPaused);
         }
         let (writer, module) = self.begun?;
-        // A rank that has exited saves no state, and so no unfinished line.
-        lines::show_those_older(&job.ranks, Duration::MAX);
+        lines::show_before_saving(&job.ranks)?;
         let ranks = origin.manifest.ranks.iter();
         let mut ranks: Vec<_> = ranks.map(|rank| rank.without_blobs()).collect();
         for &index in &origin.placed {

@@ -1,7 +1,7 @@
 //! A logical thread: an instance of the module, and what the host keeps for it.
 
 use crate::control::Control;
-use crate::host::{Abort, Context, Exit};
+use crate::host::{Abort, Context, End, Exit};
 use crate::rank::Rank;
 use crate::scheduler::{Slot, Turn};
 use crate::timing::Recorder;
@@ -113,7 +113,7 @@ impl GuestThread {
         state: ThreadState,
         position: &Position,
     ) -> Result<Self, Error> {
-        let failed = Error::system("create a thread");
+        let failed = Error::mapping("create a thread");
         let mut thread = Self::instantiate(rank, slot, state).map_err(&failed)?;
         thread.next = match position {
             Position::Initial => Next::Main,
@@ -246,9 +246,14 @@ impl GuestThread {
         } else if let Some(Abort { code, message }) = error.downcast_ref() {
             part.events.warn(of_rank(message));
             part.scheduler.end(Outcome::Exited(*code as u8));
-        } else {
+        } else if let Some(End(outcome)) = error.downcast_ref() {
+            part.scheduler.end(outcome.clone());
+        } else if trap::is_the_guests(error) {
             let cause = trap::describe(error, state, control.overflowed_stack());
             part.scheduler.end(Outcome::Trapped(of_rank(&cause)));
+        } else {
+            let cause = Error::mapping("run a thread")(error.root_cause());
+            part.scheduler.end(Outcome::Failed(cause.to_string()));
         }
     }
 

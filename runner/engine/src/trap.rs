@@ -9,6 +9,11 @@ use wasmtime::{ThrownException, Trap, WasmBacktrace};
 #[error("{0}")]
 pub struct Fault(pub String);
 
+/// Any other error is the host's, such as a refused mapping for the objects of exceptions.
+pub fn is_the_guests(error: &wasmtime::Error) -> bool {
+    error.is::<Trap>() || error.is::<ThrownException>() || error.is::<Fault>()
+}
+
 pub fn describe(error: &wasmtime::Error, state: &ThreadState, overflowed_stack: bool) -> String {
     let worker = state
         .openmp

@@ -1,5 +1,6 @@
 //! The `OMP_*` variables.
 
+use crate::allocator::{self, Traits};
 use crate::controls::Controls;
 use crate::limits;
 use crate::schedule::{Kind, Schedule};
@@ -26,6 +27,8 @@ pub struct Environment {
     pub(crate) nested_threads: Vec<u32>,
     pub(crate) cancellation: bool,
     pub(crate) stack_bytes: u32,
+    /// Of the allocator that `OMP_ALLOCATOR` describes.
+    pub(crate) allocator: Traits,
     pub(crate) max_task_priority: u32,
     pub(crate) league_size: u32,
     pub(crate) league_thread_limit: u32,
@@ -40,16 +43,6 @@ pub struct Environment {
 const BOOLEAN: &str = "true or false";
 const POSITIVE: &str = "a whole number from 1";
 const NATURAL: &str = "a whole number from 0";
-const ALLOCATORS: [&str; 8] = [
-    "default",
-    "large_cap",
-    "const",
-    "high_bw",
-    "low_lat",
-    "cgroup",
-    "pteam",
-    "thread",
-];
 
 impl Environment {
     /// `threads` and `elastic` have taken `OMP_NUM_THREADS` and `OMP_DYNAMIC` into account.
@@ -73,6 +66,7 @@ impl Environment {
             nested_threads: Vec::new(),
             cancellation: false,
             stack_bytes: limits::DEFAULT_STACK,
+            allocator: Traits::default(),
             max_task_priority: 0,
             league_size: 0,
             league_thread_limit: 0,
@@ -124,11 +118,7 @@ impl Environment {
             }
             "OMP_DEFAULT_DEVICE" => initial.default_device = natural(text).ok_or(NATURAL)? as i32,
             "OMP_ALLOCATOR" => {
-                let named = |kind: &&str| text == format!("omp_{kind}_mem_alloc");
-                let index = ALLOCATORS.iter().position(named);
-                initial.default_allocator =
-                    index.ok_or("a predefined allocator, such as omp_default_mem_alloc")? as u32
-                        + 1;
+                (initial.default_allocator, self.allocator) = allocator::parse(text)?
             }
             "OMP_CANCELLATION" => self.cancellation = boolean(text).ok_or(BOOLEAN)?,
             "OMP_MAX_TASK_PRIORITY" => self.max_task_priority = natural(text).ok_or(NATURAL)?,
@@ -304,6 +294,31 @@ mod tests {
             ("OMP_STACKSIZE", "9G", "32M"),
             ("OMP_NUM_THREADS", "4,,2", "4,2"),
             ("OMP_NESTED", "maybe", "true or false"),
+            (
+                "OMP_ALLOCATOR",
+                "omp_thread_mem_space",
+                "omp_default_mem_alloc",
+            ),
+            (
+                "OMP_ALLOCATOR",
+                "omp_const_mem_alloc:pinned=true",
+                "memory space",
+            ),
+            (
+                "OMP_ALLOCATOR",
+                "omp_const_mem_space:alignment=48",
+                "power of two",
+            ),
+            (
+                "OMP_ALLOCATOR",
+                "omp_const_mem_space:colour=red",
+                "pinned=true",
+            ),
+            (
+                "OMP_ALLOCATOR",
+                "omp_const_mem_space:fallback=allocator_fb",
+                "fb_data",
+            ),
             ("OMP_TARGET_OFFLOAD", "mandatory", "on the host"),
         ] {
             let message = parse(&[(name, value)]).unwrap_err().to_string();

@@ -11,6 +11,7 @@
 //! every call. Whoever makes a waiter's condition true does so with a sequentially consistent
 //! write, and then calls [`Scheduler::wake`].
 
+mod allocator;
 mod barrier;
 mod cells;
 mod controls;

@@ -52,6 +52,9 @@ properties! {
     DefaultDevice = 23,
     DefaultAllocator = 24,
     StackSize = 25,
+    AllocatorAlignment = 26,
+    AllocatorPoolSize = 27,
+    AllocatorFallback = 28,
 }
 
 /// A thread's number and its team's size. A league's members each count as a team of one.
@@ -109,6 +112,9 @@ impl Call<'_> {
             Property::DefaultDevice => controls.default_device as u32,
             Property::DefaultAllocator => controls.default_allocator,
             Property::StackSize => environment.stack_bytes,
+            Property::AllocatorAlignment => environment.allocator.alignment,
+            Property::AllocatorPoolSize => environment.allocator.pool_size,
+            Property::AllocatorFallback => environment.allocator.fallback,
         };
         Ok(value as i32)
     }

@@ -10,6 +10,9 @@ pub const WAIT32: &str = "wait32";
 pub const WAIT64: &str = "wait64";
 /// Import: `(address: i32, count: i32) -> i32`.
 pub const NOTIFY: &str = "notify";
+/// Import: `memory.grow`, as `(pages: i32) -> i32`. Only the host can tell a program's limit from
+/// its own lack of memory.
+pub const GROW: &str = "grow";
 /// The maximum of the imported memory. The host may supply a smaller one.
 pub const MAX_PAGES: u32 = 65536;
 

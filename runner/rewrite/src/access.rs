@@ -4,6 +4,7 @@ use wasmparser::BinaryReader;
 
 const VECTOR: u8 = 0xfd;
 const ATOMIC: u8 = 0xfe;
+const GROW: u8 = 0x40;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -11,6 +12,10 @@ pub enum Access {
     Write,
     /// An atomic exchange, with or without a comparison. It leaves a lock that is taken as it is.
     Exchange,
+}
+
+pub fn is_grow(instruction: &[u8]) -> bool {
+    instruction.first() == Some(&GROW)
 }
 
 pub fn of(instruction: &[u8]) -> Option<Access> {
@@ -38,7 +43,6 @@ pub struct Plain {
 }
 
 pub fn plain(instruction: &[u8]) -> Option<Plain> {
-    const GROW: u8 = 0x40;
     const NAMES_A_MEMORY: u32 = 1 << 6;
     let is_store = of(instruction)? == Access::Write;
     let mut reader = BinaryReader::new(instruction, 0);

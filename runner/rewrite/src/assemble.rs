@@ -147,6 +147,7 @@ fn imports(module: &Module, symbols: &mut Symbols) -> ImportSection {
             AddedImport::Wait32 => (abi::WAIT32, vec![I32, I32, I64]),
             AddedImport::Wait64 => (abi::WAIT64, vec![I32, I64, I64]),
             AddedImport::Notify => (abi::NOTIFY, vec![I32, I32]),
+            AddedImport::Grow => (abi::GROW, vec![I32]),
         };
         let ty = symbols.add_type((params, vec![I32]));
         section.import(abi::IMPORT_MODULE, name, EntityType::Function(ty));

@@ -40,7 +40,7 @@ pub use value::{Value, ValueType};
 
 /// Rises whenever the output or its [`Layout`] changes, so it belongs in a code cache's key.
 /// A [`ThreadImage`] does not depend on it.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 /// What a host needs to know of a module before it rewrites it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -19,6 +19,7 @@ pub enum AddedImport {
     Wait32,
     Wait64,
     Notify,
+    Grow,
 }
 
 /// The functions that every rewritten module has. `runtime` writes them.
@@ -49,7 +50,7 @@ pub enum AddedGlobal {
 }
 
 impl AddedImport {
-    pub const ALL: [AddedImport; 3] = [Self::Wait32, Self::Wait64, Self::Notify];
+    pub const ALL: [AddedImport; 4] = [Self::Wait32, Self::Wait64, Self::Notify, Self::Grow];
 }
 
 impl Helper {

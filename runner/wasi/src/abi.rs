@@ -12,8 +12,8 @@ use wasi_common::snapshots::preview_1::wasi_snapshot_preview1 as generated;
 pub(crate) use wiggle::{GuestMemory, GuestPtr};
 
 use self::types::*;
-use crate::Outcome;
 use crate::calls::Call;
+use crate::{Outcome, host_error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ValueType {
@@ -32,7 +32,10 @@ impl From<Errno> for Stop {
 
 impl From<io::Error> for Stop {
     fn from(error: io::Error) -> Stop {
-        Error::from(error).downcast().unwrap_or(Errno::Io).into()
+        match host_error::outcome(&error) {
+            Some(outcome) => Stop(outcome),
+            None => Error::from(error).downcast().unwrap_or(Errno::Io).into(),
+        }
     }
 }
 
@@ -180,12 +183,31 @@ impl Function {
         self != Function::ProcExit
     }
 
-    /// Whether it can answer [`Outcome::Retry`] or [`Outcome::Yield`].
+    /// Whether it can answer [`Outcome::Retry`], [`Outcome::DiskFull`] or [`Outcome::Yield`].
     pub fn may_pause(self) -> bool {
+        use Function::*;
+        let waits = matches!(self, FdRead | FdPread | PollOneoff | RandomGet | SchedYield);
+        waits || self.may_need_room()
+    }
+
+    /// On a file system that copies on write, even removing a file does.
+    fn may_need_room(self) -> bool {
         use Function::*;
         matches!(
             self,
-            FdRead | FdPread | FdWrite | FdPwrite | PollOneoff | RandomGet | SchedYield
+            FdAllocate
+                | FdFilestatSetSize
+                | FdFilestatSetTimes
+                | FdPwrite
+                | FdWrite
+                | PathCreateDirectory
+                | PathFilestatSetTimes
+                | PathLink
+                | PathOpen
+                | PathRemoveDirectory
+                | PathRename
+                | PathSymlink
+                | PathUnlinkFile
         )
     }
 }
@@ -216,6 +238,10 @@ pub(crate) fn dispatch(
     });
     match outcome {
         Outcome::Fault(flaw) => Outcome::Fault(format!("{}: {flaw}", function.name())),
+        Outcome::Failed(cause) => Outcome::Failed(format!("{}: {cause}", function.name())),
+        Outcome::DiskFull if !function.may_need_room() => {
+            Outcome::Failed(format!("{}: the disk is full", function.name()))
+        }
         outcome => outcome,
     }
 }

@@ -1,11 +1,12 @@
 //! WASI preview 1 over a private work directory, as state that can be saved.
 //!
 //! No call waits, but for one round trip to the host that has the files. One that would, or that has more to do than fits a time slice, answers
-//! [`Outcome::Retry`], and is repeated with the same arguments and its [`Progress`].
+//! [`Outcome::Retry`], and is repeated with the same arguments and its [`Progress`]. So is one that answers [`Outcome::DiskFull`].
 
 mod abi;
 mod calls;
 mod descriptor;
+mod host_error;
 pub mod limits;
 mod state;
 mod stdio;
@@ -24,8 +25,8 @@ use abi::Stop;
 pub use abi::{Function, ValueType};
 use descriptor::{Descriptor, Device, Folder, Object, Table};
 pub use state::State;
-pub use stdio::Stdin;
-use stdio::{Input, Output};
+pub use stdio::{Backlog, Stdin};
+use stdio::{Holding, Input, Output};
 use volume::protocol::Request;
 pub use volume::{Connect, Connection, SavedVolume, Volume, VolumeState};
 
@@ -39,14 +40,16 @@ pub struct Config {
     /// The guest's `/`, and all that it can see.
     pub workdir: Volume,
     pub stdin: Stdin,
-    /// If a write answers `WouldBlock`, the guest's thread waits without its core, and can be saved.
+    /// If a write answers `WouldBlock`, or that the disk is full, the guest's thread waits without
+    /// its core, and can be saved. Neither sink is ever flushed, so they must not buffer.
     pub stdout: Box<dyn Write + Send>,
     pub stderr: Box<dyn Write + Send>,
     /// Whether stdout and stderr look like terminals, which makes C's stdout line-buffered.
     /// A restore keeps what the job started with.
     pub terminal: [bool; 2],
     /// Keeps back the start of a line until its end comes, so that the lines of ranks do not mix.
-    /// The caller must see to [`Wasi::show_unfinished_lines`].
+    /// Without it, only a flood of writes to stdout is gathered. Either way the caller must see to
+    /// [`Wasi::show_unfinished_lines`].
     pub whole_lines: bool,
     pub max_descriptors: u32,
     /// The job's running time.
@@ -73,6 +76,8 @@ pub enum Outcome {
     Retry {
         at_ns: u64,
     },
+    /// Call again later, when there may be room. What the call has done so far is in its progress.
+    DiskFull,
     /// Let other threads run, and then return 0.
     Yield,
     Exit(i32),
@@ -81,6 +86,8 @@ pub enum Outcome {
     /// The host with the files, or one that caches them, is out of reach. The call may be half done,
     /// so the job can go on only from a checkpoint.
     Disconnected(String),
+    /// The host has failed, through no fault of the guest's. Here too the call may be half done.
+    Failed(String),
 }
 
 /// How far a thread's unfinished call has got.
@@ -142,6 +149,10 @@ impl Wasi {
         if let Some(text) = config.args.iter().chain(&env).find(|s| s.contains('\0')) {
             return Err(Error::Nul(text.clone()));
         }
+        let (on_stdout, on_stderr) = match config.whole_lines {
+            true => (Holding::UnfinishedLines, Holding::UnfinishedLines),
+            false => (Holding::Floods, Holding::Nothing),
+        };
         Ok(Wasi {
             args: config.args,
             env,
@@ -149,8 +160,8 @@ impl Wasi {
             table: RwLock::new(Table::new(config.max_descriptors)),
             stdin: Input::new(config.stdin),
             outputs: [
-                Output::new(config.stdout, config.terminal[0], config.whole_lines),
-                Output::new(config.stderr, config.terminal[1], config.whole_lines),
+                Output::new(config.stdout, config.terminal[0], on_stdout),
+                Output::new(config.stderr, config.terminal[1], on_stderr),
             ],
             monotonic_ns: config.monotonic_ns,
         })
@@ -186,20 +197,21 @@ impl Wasi {
         }
     }
 
-    /// Bytes of stdout and stderr since the job's very start.
+    /// Bytes of stdout and stderr that the sinks of this [`Config`] have taken.
     pub fn output_offsets(&self) -> [u64; 2] {
         self.outputs.each_ref().map(Output::offset)
     }
 
-    /// Writes out what has been kept back for `age` of running time. False if a sink would block.
-    pub fn show_unfinished_lines(&self, age: Duration) -> bool {
+    /// Writes out what has been gathered from a flood, and an unfinished line that has been kept
+    /// back for `age` of running time.
+    pub fn show_unfinished_lines(&self, age: Duration) -> Backlog {
         let now_ns = (self.monotonic_ns)();
         let [stdout, stderr] = &self.outputs;
-        stdout.show_unfinished(age, now_ns) & stderr.show_unfinished(age, now_ns)
+        (stdout.show_held(age, now_ns)).max(stderr.show_held(age, now_ns))
     }
 
     /// Makes one call. `args` has a word for each of the function's parameters, and `progress` is
-    /// the calling thread's: it is `Some` only between a [`Outcome::Retry`] and the next call.
+    /// the calling thread's: it is `Some` only while a call is to be repeated.
     pub fn call(
         &self,
         function: Function,
@@ -211,7 +223,7 @@ impl Wasi {
         let outcome = abi::dispatch(&mut call, function, args, memory);
         *progress = call
             .progress
-            .filter(|_| matches!(outcome, Outcome::Retry { .. }));
+            .filter(|_| matches!(outcome, Outcome::Retry { .. } | Outcome::DiskFull));
         outcome
     }
 }

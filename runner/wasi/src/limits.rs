@@ -10,10 +10,18 @@ pub const SUBSCRIPTIONS: u32 = 1 << 16;
 pub const SLICE_BYTES: usize = 4 << 20;
 /// How often an empty stdin, or a full stdout, is looked at while a thread waits for it.
 pub const STREAM_POLL_NS: u64 = 2_000_000;
+/// How often a call that has found a disk full is tried again.
+pub const DISK_POLL_NS: u64 = 100_000_000;
+/// A single rank's stdout takes this many writes at once, and then one in each [`FLOOD_GAP_NS`].
+/// What comes faster than that is a flood, and is gathered.
+pub const FLOOD_WRITES: u64 = 1000;
+pub const FLOOD_GAP_NS: u64 = 1_000_000;
+/// The most that is gathered from a flood.
+pub const FLOOD_BYTES: usize = 64 << 10;
 /// The longest line that is kept back until it is whole.
 pub const LINE_BYTES: usize = 256 << 10;
-/// Different files and folders that all ranks together have open. Past it, or past what the home's
-/// hard `RLIMIT_NOFILE` leaves, `open` fails with `ENFILE`.
+/// Different files and folders that all ranks together have open. Past it, `open` fails with `ENFILE`.
+/// A home whose hard `RLIMIT_NOFILE` leaves fewer is at fault when they run out.
 pub const OPEN_FILES: u64 = 1 << 16;
 /// Descriptors that are kept for Rove itself, though never over a quarter of the host's limit.
 pub const HOST_DESCRIPTORS: u64 = 4096;

@@ -14,6 +14,7 @@ use crate::{Config, Error, Wasi};
 pub struct State {
     descriptors: Vec<SavedDescriptor>,
     stdin_offset: u64,
+    /// The format has this field, but a restore goes by the lengths in the manifest alone.
     output_offsets: [u64; 2],
     unfinished_lines: [ByteBuf; 2],
     terminal: [bool; 2],
@@ -70,10 +71,7 @@ impl Wasi {
                 Input::Empty | Input::Stream(_) => 0,
             },
             output_offsets: self.output_offsets(),
-            unfinished_lines: self
-                .outputs
-                .each_ref()
-                .map(|output| output.unfinished().into()),
+            unfinished_lines: self.outputs.each_ref().map(|output| output.held().into()),
             terminal: self.outputs.each_ref().map(|output| output.terminal),
         }
     }
@@ -82,9 +80,8 @@ impl Wasi {
     pub fn restore(mut config: Config, state: State) -> Result<Wasi, Error> {
         config.terminal = state.terminal;
         let mut wasi = Wasi::without_descriptors(config)?;
-        let saved = state.output_offsets.into_iter().zip(state.unfinished_lines);
-        for (output, (offset, unfinished)) in wasi.outputs.iter_mut().zip(saved) {
-            output.restore(offset, unfinished.into_vec(), (wasi.monotonic_ns)());
+        for (output, held) in wasi.outputs.iter_mut().zip(state.unfinished_lines) {
+            output.restore(held.into_vec(), (wasi.monotonic_ns)());
         }
         if let Input::File(open) = &mut wasi.stdin {
             *open.offset.get_mut() = state.stdin_offset;

@@ -224,6 +224,11 @@ pub(crate) fn linker(module: &Module) -> Result<Linker<Host>, Error> {
     linker.func_wrap(abi::IMPORT_MODULE, abi::WAIT32, wait32)?;
     linker.func_wrap(abi::IMPORT_MODULE, abi::WAIT64, wait64)?;
     linker.func_wrap(abi::IMPORT_MODULE, abi::NOTIFY, notify)?;
+    let grow = |guest: Guest, pages: u32| {
+        let memory = guest.data().memory.as_ref().unwrap();
+        memory.grow(pages.into()).map_or(-1, |before| before as i32)
+    };
+    linker.func_wrap(abi::IMPORT_MODULE, abi::GROW, grow)?;
 
     for &function in Function::ALL {
         let params = function.params().iter().map(|ty| match ty {

@@ -5,6 +5,7 @@ mod process;
 mod rust;
 mod s3;
 mod service;
+mod small_disk;
 mod tap;
 mod valve;
 
@@ -13,6 +14,7 @@ pub use process::{Finished, Running, finish, wait_until};
 pub use rust::build_rust_guest;
 pub use s3::S3;
 pub use service::Service;
+pub use small_disk::SmallDisk;
 pub use tap::{Piece, Tap};
 pub use valve::Valve;
 

@@ -2,6 +2,7 @@
 
 use super::Stop;
 use crate::control::Control;
+use crate::disk::DiskWait;
 use crate::rank::Rank;
 use crate::scheduler::{Slot, Spin, Turn};
 use crate::thread::{StackLimits, ThreadState};
@@ -26,6 +27,10 @@ pub struct Context {
     pub ticket: u64,
     /// By the address of a region's location, whether it may be re-divided.
     pub verdicts: BTreeMap<u32, bool>,
+    /// From when its WASI call has found a disk full, until that call ends.
+    pub disk_wait: Option<DiskWait>,
+    /// The static loop that it begins next deals out `sections`.
+    pub begins_sections: bool,
     spins: u32,
 }
 
@@ -48,6 +53,8 @@ impl Context {
             has_yielded: false,
             ticket: 0,
             verdicts: BTreeMap::new(),
+            disk_wait: None,
+            begins_sections: false,
             spins: 0,
         }
     }

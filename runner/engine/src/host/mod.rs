@@ -8,10 +8,10 @@ mod sites;
 mod threads;
 mod wasi;
 
-use crate::Error;
 use crate::memory::{BadAddress, GuestMemory};
 use crate::scheduler::Turn;
 use crate::trap::Fault;
+use crate::{Error, Outcome};
 use rove_rewrite::{ValueType, abi};
 use std::sync::LazyLock;
 use wasmtime::{Caller, Extern, FuncType, Instance, Linker, Module, Store, ValRaw, ValType};
@@ -36,6 +36,11 @@ pub struct Abort {
     pub message: String,
 }
 
+/// A host call has ended the job with this outcome.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct End(pub Outcome);
+
 /// Why a host call does not return to its caller.
 pub enum Stop {
     /// The thread unwinds, and repeats the call when it next runs.
@@ -44,6 +49,14 @@ pub enum Stop {
     /// With what to tell the user, if it is not just that the program asked.
     Abort(i32, Option<Box<str>>),
     Fault(Box<Fault>),
+    /// The job cannot go on here, and the guest is not to blame.
+    End(Box<Outcome>),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::End(Box::new(Outcome::Failed(error.to_string())))
+    }
 }
 
 impl Stop {
@@ -234,6 +247,7 @@ unsafe fn call(
             return Err(Abort { code, message }.into());
         }
         Err(Stop::Fault(fault)) => return Err((*fault).into()),
+        Err(Stop::End(outcome)) => return Err(End(*outcome).into()),
     };
     if !function.results.is_empty() {
         values[0].write(ValRaw::u32(result));

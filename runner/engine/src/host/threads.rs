@@ -1,8 +1,10 @@
-//! wasi-threads, `memory.atomic.wait` and `notify`, and stack bounds.
+//! The guest as a process: wasi-threads, `memory.atomic.wait` and `notify`, `memory.grow`, stack
+//! bounds, and what it is told of itself.
 
 use super::{Args, Body, Context, HostFunction, ROVE, Reply, Stop};
 use crate::futex::Waiter;
 use crate::memory::{BadAddress, GuestMemory};
+use crate::process_id;
 use crate::thread::{Stack, Wait};
 use crate::timing::Errand;
 use rove_rewrite::abi;
@@ -12,6 +14,8 @@ use wasmtime::Caller;
 const WOKEN: u32 = 0;
 const NOT_EQUAL: u32 = 1;
 const TIMED_OUT: u32 = 2;
+/// The result of `thread-spawn` and `memory.grow` at a limit.
+const REFUSED: u32 = -1i32 as u32;
 
 pub fn functions() -> Vec<HostFunction> {
     let rewritten = |name, signature, body| {
@@ -29,16 +33,24 @@ pub fn functions() -> Vec<HostFunction> {
         })
         .pausing(),
         rewritten(abi::NOTIFY, "ii>i", notify),
+        rewritten(abi::GROW, "i>i", grow),
         HostFunction::new("wasi", "thread-spawn", "i>i", Body::Own(spawn)),
         HostFunction::new(ROVE, "stack_bounds", "ii", Body::WithStore(declare_stack)),
         HostFunction::rove("cores", ">i", |context, _| {
             Ok(context.rank.part.nominal_cores)
         }),
+        HostFunction::rove("process_id", ">i", |Context { rank, .. }, _| {
+            Ok(process_id::of(rank.part.number, rank.index))
+        }),
     ]
 }
 
 fn spawn(context: &mut Context, args: &Args) -> Reply {
-    Ok(context.rank.spawn(args[0] as u32).unwrap_or(-1i32 as u32))
+    Ok(context.rank.spawn(args[0] as u32)?.unwrap_or(REFUSED))
+}
+
+fn grow(context: &mut Context, &[pages, ..]: &Args) -> Reply {
+    Ok(context.rank.memory.grow(pages)?.unwrap_or(REFUSED))
 }
 
 fn declare_stack(caller: &mut Caller<Context>, args: &Args) -> Reply {

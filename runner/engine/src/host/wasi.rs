@@ -1,9 +1,10 @@
 //! WASI preview 1.
 
 use super::{Body, Context, HostFunction, Reply, Stop};
+use crate::Error;
 use crate::scheduler::Turn;
 use crate::timing::Activity;
-use rove_wasi::{Function, Outcome, ValueType};
+use rove_wasi::{Function, Outcome, ValueType, limits};
 
 pub fn functions() -> Vec<HostFunction> {
     let declare = |&function: &Function| {
@@ -38,6 +39,7 @@ pub fn call(context: &mut Context, function: Function, args: &[u64]) -> Reply {
             .call(function, args, rank.memory.cells(), &mut context.state.wasi)
         {
             Outcome::Done(errno) => {
+                context.disk_wait = None;
                 context.state.recorder.resume();
                 return Ok(errno as u32);
             }
@@ -50,12 +52,15 @@ pub fn call(context: &mut Context, function: Function, args: &[u64]) -> Reply {
             Outcome::Retry { .. } => {}
             Outcome::Yield => return yield_core(context),
             Outcome::Exit(code) => return Err(Stop::Exit(code)),
-            Outcome::Disconnected(cause) => {
-                // The first outcome stands, so the fault only ends this thread.
-                let outcome = crate::Outcome::Disconnected(cause.clone());
-                rank.part.scheduler.end(outcome);
-                return Err(Stop::fault(cause));
+            Outcome::DiskFull => {
+                let part = &rank.part;
+                context.disk_wait = Some(part.disk_waits.join(&part.events));
+                return Err(context.sleep(part.scheduler.clock.now_ns() + limits::DISK_POLL_NS));
             }
+            Outcome::Disconnected(cause) => {
+                return Err(Stop::End(crate::Outcome::Disconnected(cause).into()));
+            }
+            Outcome::Failed(cause) => return Err(Error::system("serve a call")(cause).into()),
             Outcome::Fault(cause) => return Err(Stop::fault(cause)),
         }
     }

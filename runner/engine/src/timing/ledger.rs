@@ -119,7 +119,7 @@ totals! {
     Work {
         calls: u64, serial_before: u64, critical_path: u64, barriers: u64, slices: u64,
         tasks: u64, task_ns: u64, single_ns: u64, critical_ns: u64,
-        fixed: Loops, dynamic: Loops, guided: Loops,
+        fixed: Loops, dynamic: Loops, guided: Loops, sections: u64,
     }
     Region { work: Work, threads: Vec<Times> }
     Calls { calls: u64, busy: u64, waiting: u64 }

@@ -253,6 +253,13 @@ impl Recorder {
         }
     }
 
+    /// The running static loop is a `sections` construct. One thread of the team says so.
+    pub fn count_sections(&mut self) {
+        if self.watch.is_on {
+            self.accounts.current().work.sections += 1;
+        }
+    }
+
     #[inline(always)]
     pub fn begin_loop(&mut self, share: Share, chunk_size: u64) {
         if self.watch.is_on {

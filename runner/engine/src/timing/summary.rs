@@ -146,6 +146,7 @@ fn region(site: &Site, team: u32, mut totals: ledger::Region) -> summary::Region
         critical_path: seconds(useful().fold(path_ns, u64::max)),
         barriers: work.barriers,
         loops: loops.collect(),
+        sections: work.sections,
         tasks: work.tasks,
         task_seconds: seconds(work.task_ns),
         single_seconds: seconds(work.single_ns),

@@ -81,6 +81,7 @@ fn unbalanced_region(region: &Findings, seconds: f64) -> Option<Advice> {
         ratio(region.span, region.even, 1.0)
     );
     let iterations = |loops: Loops| loops.iterations / loops.runs.max(1);
+    let is_rust = (region.report.file.as_ref()).is_some_and(|file| file.ends_with(".rs"));
     let (saved, cause) = match region.loops {
         _ if region.critical >= GOOD * region.span => (
             idle,
@@ -99,11 +100,33 @@ fn unbalanced_region(region: &Findings, seconds: f64) -> Option<Advice> {
             ),
         ),
         _ if region.report.load_balance >= GOOD && idle < NOISE * region.span => return None,
+        Some(loops) if loops.schedule == Schedule::Static && region.sections > 0 => {
+            let (what, cure) = match region.sections < loops.runs {
+                true => (" and static loops", " or a dynamic schedule,"),
+                false => ("", ""),
+            };
+            (
+                idle,
+                format!(
+                    "The sections{what} in {title} are unbalanced: {uneven}. Splitting the longest \
+                     section, so that all {team} threads have like shares,{cure}"
+                ),
+            )
+        }
         _ if region.report.load_balance >= GOOD => (
             idle,
             format!(
                 "The threads of {title} have equal work in all, but from one barrier to the next \
                  {uneven}. A dynamic schedule, or fewer barriers,"
+            ),
+        ),
+        // The Rust SDK has no `collapse`, and runs its sections as a loop too.
+        Some(loops) if iterations(loops) < 2 * team && is_rust => (
+            idle,
+            format!(
+                "The work in {title} is unbalanced: it has {} for {team} threads, and {uneven}. More \
+                 and smaller pieces",
+                count(iterations(loops), "piece")
             ),
         ),
         Some(loops) if iterations(loops) < 2 * team => (

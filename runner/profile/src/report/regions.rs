@@ -22,6 +22,7 @@ pub struct Findings {
     /// These are of the entry with the most work.
     pub team: usize,
     pub loops: Option<Loops>,
+    pub sections: u64,
     pub tasks: u64,
     pub intervals: f64,
 }
@@ -119,6 +120,7 @@ fn findings(entries: &[(&Rank, &Region)], summary: &Summary, is_undisturbed: boo
         critical: average(&|region, _| region.critical_seconds),
         team: main_team.useful.len(),
         loops: main_loops(main, main_team.work()).copied(),
+        sections: main.sections,
         tasks: main.tasks,
         intervals: main_team.intervals,
     }

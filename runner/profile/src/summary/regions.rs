@@ -34,6 +34,9 @@ pub struct Region {
     /// At most one entry for each schedule.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub loops: Vec<Loops>,
+    /// How many runs of its static loops were `sections` constructs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sections: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub tasks: u64,
     /// The part of all threads' useful time that was in tasks.

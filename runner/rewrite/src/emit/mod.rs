@@ -141,6 +141,9 @@ impl Emitter<'_> {
                 self.code.ops().local_get(operands[1]);
                 self.call(self.symbols.import(AddedImport::Notify));
             }
+            (Kind::Plain, _) if access::is_grow(self.body.encoding(op)) => {
+                self.call(self.symbols.import(AddedImport::Grow));
+            }
 
             (&Kind::GlobalSet(global), _) if Some(global) == self.symbols.stack_pointer => {
                 self.set_stack_pointer(global);

@@ -58,6 +58,25 @@ impl<'a> Call<'a> {
         buffers: Buffers,
         step: impl FnOnce(&Buffers, u64) -> Result<usize>,
     ) -> Result<u32> {
+        self.go_on_while(|moved, asked| moved == asked, buffers, step)
+    }
+
+    /// A write that fills the disk is short, and few programs look at the count. So it goes on
+    /// after any progress, until it is whole or meets the error.
+    fn write_in_slices(
+        &mut self,
+        buffers: Buffers,
+        step: impl FnOnce(&Buffers, u64) -> Result<usize>,
+    ) -> Result<u32> {
+        self.go_on_while(|moved, _| moved > 0, buffers, step)
+    }
+
+    fn go_on_while(
+        &mut self,
+        goes_on: fn(usize, usize) -> bool,
+        buffers: Buffers,
+        step: impl FnOnce(&Buffers, u64) -> Result<usize>,
+    ) -> Result<u32> {
         let total = buffers.len();
         let before = self.transferred().min(total);
         let slice = buffers.slice(before, self.volume.step_bytes());
@@ -67,7 +86,7 @@ impl<'a> Call<'a> {
             result => result?,
         };
         let bytes = (before + moved) as u32;
-        if moved == slice.len() && before + moved < total {
+        if goes_on(moved, slice.len()) && before + moved < total {
             self.progress = Some(Progress::Transferred { bytes });
             return Err(self.retry_after(0));
         }
@@ -129,6 +148,8 @@ impl<'a> Call<'a> {
             {
                 Err(self.retry_after(limits::STREAM_POLL_NS))
             }
+            // A terminal that has hung up is no fault of the host's.
+            Err(rustix::io::Errno::IO) => Err(Errno::Io.into()),
             Err(errno) => Err(io::Error::from(errno).into()),
         }
     }
@@ -145,7 +166,7 @@ impl<'a> Call<'a> {
                 return self.append(descriptor.inode, open, buffers);
             }
             Object::File(open) => {
-                return self.in_slices(buffers, |slice, before| {
+                return self.write_in_slices(buffers, |slice, before| {
                     at_offset(open, at, before, |offset| {
                         Ok(wasi
                             .volume
@@ -155,7 +176,11 @@ impl<'a> Call<'a> {
                 });
             }
             Object::Device(Device::Stdout) => &wasi.outputs[0],
-            Object::Device(Device::Stderr) => &wasi.outputs[1],
+            Object::Device(Device::Stderr) => {
+                // The two may lead to one place, where they must keep their order.
+                wasi.outputs[0].show_held(Duration::MAX, self.now());
+                &wasi.outputs[1]
+            }
             Object::Device(Device::Stdin) | Object::Folder(_) => return Err(Errno::Badf.into()),
             Object::Device(_) => return Ok(buffers.len() as u32),
         };
@@ -172,7 +197,7 @@ impl<'a> Call<'a> {
             Some(Progress::Appending { start, .. }) => Some(start),
             _ => None,
         };
-        let result = self.in_slices(buffers, |slice, before| {
+        let result = self.write_in_slices(buffers, |slice, before| {
             let at = match start {
                 Some(start) => Placement::At(start.saturating_add(before)),
                 None => Placement::End { total },
@@ -230,6 +255,6 @@ fn at_offset(
 
 fn fill_randomly(buffers: &Buffers) -> Result<usize> {
     let mut bytes = vec![0; buffers.len()];
-    getrandom::fill(&mut bytes).map_err(|_| Errno::Io)?;
+    getrandom::fill(&mut bytes).map_err(|error| Stop(Outcome::Failed(error.to_string())))?;
     Ok(buffers.scatter(&bytes))
 }

@@ -88,7 +88,12 @@ impl Client {
         self.returned.notify_one();
         let (answer, stream) = answered?;
         pool.idle.push(stream);
-        answer.map_err(|errno| Stop(Outcome::Done(errno)))
+        Err(Stop(match answer {
+            Ok(Reply::DiskFull) => Outcome::DiskFull,
+            Ok(Reply::Failed(cause)) => Outcome::Failed(format!("on the host of rank 0: {cause}")),
+            Ok(reply) => return Ok(reply),
+            Err(errno) => Outcome::Done(errno),
+        }))
     }
 
     pub(super) fn read(

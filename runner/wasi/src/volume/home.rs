@@ -9,15 +9,18 @@ use std::sync::Arc;
 
 use cap_std::fs::{Dir, Metadata};
 use parking_lot::{Mutex, RwLock};
-use rustix::fs::{FallocateFlags, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
+use rustix::fs::{
+    FallocateFlags, NFS_SUPER_MAGIC, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT, fstatfs,
+};
 
 use super::connections::{Connection, Connections};
 use super::inodes::{Inodes, ROOT, stat};
 use super::protocol::{Name, Placement, Reply, Request, Stat, Time};
 use super::{Result, room_for_files};
+use crate::abi::Stop;
 use crate::abi::types::Errno;
 use crate::descriptor::Kind;
-use crate::{Error, limits};
+use crate::{Error, Outcome, limits};
 
 /// Its locks are taken in the order of its fields.
 pub(super) struct Home {
@@ -28,6 +31,7 @@ pub(super) struct Home {
     /// By inode number. The work directory itself is always open, and is not here.
     pub(super) open: RwLock<HashMap<u64, Held>>,
     pub(super) most_open: usize,
+    is_on_nfs: bool,
     /// A connection to each host that has a cache.
     pub(super) listeners: Mutex<Vec<Arc<dyn Connection>>>,
     /// The files of which some of them may have bytes.
@@ -78,6 +82,7 @@ impl Home {
             .and_then(|root| Ok((Inodes::new(&root.dir_metadata()?), root)));
         let (inodes, root) = root.map_err(Error::io("open", workdir))?;
         Ok(Home {
+            is_on_nfs: fstatfs(&root).is_ok_and(|system| system.f_type == NFS_SUPER_MAGIC),
             root: Arc::new(root),
             inodes: Mutex::new(inodes),
             open: RwLock::default(),
@@ -125,7 +130,7 @@ impl Home {
                 keep,
             } => self.read(inode, offset, length, keep),
             Write { inode, at, bytes } => self
-                .write(inode, at, bytes.len(), |file, at| file.write_at(bytes, at))
+                .write(inode, at, |file, at| file.write_at(bytes, at))
                 .map(Reply::Written),
             Listen => Err(Errno::Inval.into()),
         }
@@ -164,9 +169,15 @@ impl Home {
         let held = open.get_mut(&inode).ok_or(Errno::Badf)?;
         held.descriptors -= 1;
         // The host closes it after the table is unlocked: freeing a large file takes time.
-        let _last = (held.descriptors == 0).then(|| open.remove(&inode));
+        let last = (held.descriptors == 0).then(|| open.remove(&inode));
         drop(open);
-        Ok(())
+        match last.flatten().map(|held| held.node) {
+            // Closing would flush it too, but nobody would hear of an error.
+            Some(Node::File(open)) if open.writable && self.is_on_nfs => {
+                (open.file.sync_data()).map_err(|error| self.late(error.into()))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn stat(&self, inode: u64) -> Result<Stat> {
@@ -233,26 +244,39 @@ impl Home {
         is_still
     }
 
-    /// `write` gets the offset for its `length` bytes.
+    /// `write` gets the offset for its bytes.
     pub(super) fn write(
         &self,
         inode: u64,
         at: Placement,
-        length: usize,
         write: impl FnOnce(&File, u64) -> io::Result<usize>,
     ) -> Result<(u64, usize)> {
         let open = self.writable(inode)?;
+        let write = |offset| write(&open.file, offset).map_err(|error| self.late(error.into()));
         let total = match at {
-            Placement::At(offset) => return Ok((offset, write(&open.file, offset)?)),
+            Placement::At(offset) => return Ok((offset, write(offset)?)),
             Placement::End { total } => total,
         };
         let _alone = open.appending.lock();
         let end = open.file.metadata()?.len();
-        let count = write(&open.file, end)?;
-        if count == length && length < total as usize {
-            open.file.set_len(end + u64::from(total))?;
+        let count = write(end)?;
+        if (1..total as usize).contains(&count) {
+            // A call that fails may be repeated, so it must leave nothing behind.
+            (open.file.set_len(end + u64::from(total)))
+                .inspect_err(|_| drop(open.file.set_len(end)))?;
         }
         Ok((end, count))
+    }
+
+    /// NFS says that it has no room only after it has dropped bytes that it had accepted. Waiting
+    /// would leave a hole in the file.
+    fn late(&self, stop: Stop) -> Stop {
+        match stop {
+            Stop(Outcome::DiskFull) if self.is_on_nfs => Stop(Outcome::Failed(
+                "the file server had no room for what was written before".into(),
+            )),
+            stop => stop,
+        }
     }
 }
 

@@ -147,9 +147,7 @@ impl Volume {
     /// Says where the bytes went, and how many.
     pub(crate) fn write(&self, inode: u64, at: Placement, data: &Buffers) -> Result<(u64, usize)> {
         match &self.0 {
-            Place::Home(home) => home.write(inode, at, data.len(), |file, offset| {
-                data.write_to(file, offset)
-            }),
+            Place::Home(home) => home.write(inode, at, |file, offset| data.write_to(file, offset)),
             Place::Away(_) => {
                 let bytes = &data.gather();
                 let (offset, count) = ask!(self, Request::Write { inode, at, bytes }, Written)?;

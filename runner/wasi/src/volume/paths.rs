@@ -16,9 +16,10 @@ use super::Result;
 use super::home::{Held, Home, Node, set_file_times};
 use super::inodes::{ROOT, identity, stat};
 use super::protocol::{Name, Opening, Stat, Time};
+use crate::abi::Stop;
 use crate::abi::types::Errno;
 use crate::descriptor::{Kind, Listed};
-use crate::limits;
+use crate::{Error, Outcome, limits};
 
 impl Home {
     fn resolve<'a>(&self, name: Name<'a>) -> Result<(Arc<Dir>, &'a Path)> {
@@ -33,12 +34,15 @@ impl Home {
         let (dir, path) = self.resolve(name)?;
         let mut inodes = self.inodes.lock();
         if self.open.read().len() >= self.most_open {
-            return Err(Errno::Nfile.into());
+            return Err(self.too_many_files());
         }
         let file = open_untruncated(&dir, path, how)?;
         let metadata = Metadata::from_file(&file)?;
         let (inode, kind) = (inodes.number(&metadata), Kind::of(&metadata));
         let changes = how.writable || how.truncate;
+        if kind == Kind::Folder && (changes || how.create) {
+            return Err(Errno::Isdir.into());
+        }
         self.hold(
             inode,
             match kind {
@@ -52,13 +56,26 @@ impl Home {
         if is_lent {
             self.recall(inode)?;
         }
+        // An exclusive file is new, and a call that failed here could not create it again.
         if how.truncate
+            && !(how.create && how.exclusive)
             && let Err(error) = truncate(&self.file(inode)?.file)
         {
             self.close(inode)?;
             return Err(error.into());
         }
         Ok((inode, kind))
+    }
+
+    /// Only the limit that holds on every host is the guest's business.
+    fn too_many_files(&self) -> Stop {
+        let (open, most) = (self.most_open + 1, self.most_open);
+        match most as u64 {
+            limits::OPEN_FILES => Errno::Nfile.into(),
+            _ => Stop(Outcome::Failed(
+                Error::TooManyFiles { open, most }.to_string(),
+            )),
+        }
     }
 
     fn hold(&self, inode: u64, node: Node) {

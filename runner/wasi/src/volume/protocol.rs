@@ -139,6 +139,9 @@ pub(crate) enum Reply {
     },
     /// The offset and the count.
     Written((u64, usize)),
+    /// These two stand for the outcomes of the same names.
+    DiskFull,
+    Failed(String),
 }
 
 /// A reply, or WASI's error number.

@@ -31,6 +31,8 @@ impl Home {
             let answer: Answer = match self.answer(request) {
                 Ok(reply) => Ok(reply),
                 Err(Stop(Outcome::Done(errno))) => Err(errno),
+                Err(Stop(Outcome::DiskFull)) => Ok(Reply::DiskFull),
+                Err(Stop(Outcome::Failed(cause))) => Ok(Reply::Failed(cause)),
                 Err(_) => return Ok(()),
             };
             send(&*stream, &answer)?;

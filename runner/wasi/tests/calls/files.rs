@@ -44,6 +44,9 @@ fn files_behave_as_in_posix(host: Host) {
     let fd = guest.open("f", "rwcx").unwrap();
     assert_eq!(guest.open("f", "wcx"), Err(EXIST));
     assert_eq!(guest.open("f", "rd"), Err(NOTDIR));
+    for mode in ["w", "rw", "wd", "rwd"] {
+        assert_eq!(guest.open(".", mode), Err(ISDIR), "{mode}");
+    }
     assert_eq!(guest.open(".", "w"), Err(ISDIR));
     guest.write(fd, "hello world").unwrap();
     assert_eq!(call!(guest, FdSeek, fd, -5i64 as u64, 2, RESULT), Ok(6));

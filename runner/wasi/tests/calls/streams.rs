@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
+use rove_wasi::limits::{FLOOD_GAP_NS, FLOOD_WRITES};
 use rove_wasi::{Function, Outcome, Progress, Stdin};
 
 use crate::guest::errno::*;
@@ -132,7 +133,7 @@ fn output_is_counted_and_looks_the_same_after_a_move() {
     guest.write(1, "d").unwrap();
     guest.write(2, "e").unwrap();
     assert_eq!(*guest.stdout.0.lock().unwrap(), b"abcd");
-    assert_eq!(guest.wasi.output_offsets(), [4, 1]);
+    assert_eq!(guest.wasi.output_offsets(), [1, 1]);
     assert_eq!(call!(guest, FdFdstatGet, 1, RESULT), Ok(CHARACTER_DEVICE));
     assert_eq!(call!(guest, FdFdstatGet, 2, RESULT), Ok(0));
 }
@@ -167,7 +168,7 @@ fn a_line_is_kept_back_until_it_is_whole_or_overdue() {
     guest.write(1, "o").unwrap();
     assert_eq!(
         (shown(&guest).as_str(), guest.wasi.output_offsets()),
-        ("one\n", [4, 0])
+        ("one\n", [0, 0])
     );
     guest.write(1, "\nName? ").unwrap();
     guest.wasi.show_unfinished_lines(Duration::from_secs(1));
@@ -179,4 +180,55 @@ fn a_line_is_kept_back_until_it_is_whole_or_overdue() {
     let endless = "x".repeat(rove_wasi::limits::LINE_BYTES + 1);
     guest.write(1, &endless).unwrap();
     assert!(shown(&guest).ends_with(&endless));
+}
+
+#[test]
+fn a_flood_is_gathered_and_keeps_its_place_before_stderr() {
+    let both = Capture::default();
+    let to_both = |config: &mut rove_wasi::Config| {
+        (config.stdout, config.stderr) = (Box::new(both.clone()), Box::new(both.clone()));
+    };
+    let shown = || both.0.lock().unwrap().len() as u64;
+    let mut guest = Guest::with(to_both);
+    for written in 1..=FLOOD_WRITES + 2 {
+        guest.write(1, "\n").unwrap();
+        assert_eq!(shown(), written.min(FLOOD_WRITES));
+    }
+    guest.clock.store(FLOOD_GAP_NS, Ordering::Relaxed);
+    guest.write(1, "a").unwrap();
+    guest.write(1, "b").unwrap();
+    assert_eq!(shown(), FLOOD_WRITES + 3);
+    guest.migrate_with(to_both);
+    guest.write(2, "c").unwrap();
+    assert!(both.0.lock().unwrap().ends_with(b"\nabc"));
+    assert_eq!(shown(), FLOOD_WRITES + 5);
+}
+
+struct Failing(rustix::io::Errno);
+
+impl Write for Failing {
+    fn write(&mut self, _: &[u8]) -> std::io::Result<usize> {
+        Err(self.0.into())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn the_guest_never_hears_of_a_full_or_broken_disk() {
+    use rustix::io::Errno;
+    let write = |errno| {
+        let mut guest = Guest::with(|config| config.stdout = Box::new(Failing(errno)));
+        let count = guest.vectors(&[1]);
+        guest.step(Function::FdWrite, &[1, VECTORS, count, RESULT])
+    };
+    assert_eq!(write(Errno::NOSPC), Outcome::DiskFull);
+    assert_eq!(write(Errno::DQUOT), Outcome::DiskFull);
+    for errno in [Errno::IO, Errno::ROFS, Errno::STALE] {
+        let cause = format!("fd_write: {}", std::io::Error::from(errno));
+        assert_eq!(write(errno), Outcome::Failed(cause));
+    }
+    assert_eq!(write(Errno::BADF), Outcome::Done(BADF));
 }

@@ -51,6 +51,7 @@ pub fn functions() -> Vec<HostFunction> {
 }
 
 fn static_loop(context: &mut Context, &[count, chunk, out, ..]: &Args) -> Reply {
+    let is_sections = std::mem::take(&mut context.begins_sections);
     let mut call = context.openmp(false)?;
     let share = call.static_loop(count, chunk);
     let role = call
@@ -60,6 +61,9 @@ fn static_loop(context: &mut Context, &[count, chunk, out, ..]: &Args) -> Reply 
     if let Some(role) = role {
         let recorder = &mut context.state.recorder;
         recorder.begin_loop(Share::Static, chunk);
+        if is_sections && share.iterations.contains(&0) {
+            recorder.count_sections();
+        }
         if share.is_slice {
             count_chunk(context, &share);
         } else if role.number == 0 {

@@ -5,6 +5,10 @@ use crate::host::{Args, Context, HostFunction, Reply, sites};
 use crate::timing::{Activity, Errand, Share};
 use rove_openmp::{Action, Construct, Fork, Stall, Step};
 
+/// Of `enum solitude`, in `guest-sdk/c/openmp/host.h`.
+const WITH_TEAM: u64 = 0;
+const IN_SECTIONS: u64 = 2;
+
 pub fn functions() -> Vec<HostFunction> {
     let import = HostFunction::rove;
     vec![
@@ -27,11 +31,11 @@ pub fn functions() -> Vec<HostFunction> {
             Ok(is_first.word())
         }),
         import("omp_alone", "i", |cx, args| {
-            cx.take_share(if args[0] != 0 {
-                Share::Single
-            } else {
-                Share::Plain
-            });
+            match args[0] {
+                WITH_TEAM => cx.take_share(Share::Plain),
+                IN_SECTIONS => cx.begins_sections = true,
+                _ => cx.take_share(Share::Single),
+            }
             Ok(0)
         }),
         import("omp_begin_critical", "", |cx, _| {
