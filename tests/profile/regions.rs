@@ -211,3 +211,22 @@ fn the_rust_sdks_loops_are_regions() {
         "{loops:#?}"
     );
 }
+
+#[test]
+fn unbalanced_sections_get_other_advice_than_a_loop() {
+    let scene = scene_with("sections.c");
+    scene.run("run guest.wasm --threads 2 --profile profile.json", 0);
+    let summary = read(&scene);
+    let counts = ["in_sections", "in_a_loop"].map(|name| region(&summary, name).sections);
+    assert_eq!(counts, [10, 0]);
+    let report = scene.run("profile profile.json --json", 0).stdout;
+    let report: serde_json::Value = serde_json::from_slice(&report).unwrap();
+    let about = |start: &str| {
+        let advice = report["advice"].as_array().unwrap().iter();
+        let mut messages = advice.map(|advice| advice["message"].as_str().unwrap());
+        let found = messages.find(|message| message.starts_with(start));
+        found.unwrap_or_else(|| panic!("no {start:?} in {}", report["advice"]))
+    };
+    assert!(about("The sections in in_sections").contains("Splitting the longest section"));
+    assert!(about("The loop in in_a_loop").contains("collapse"));
+}

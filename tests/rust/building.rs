@@ -35,6 +35,17 @@ fn files_the_environment_and_nearly_4_gib_work() {
     );
 }
 
+#[test]
+fn ranks_have_their_own_process_ids_and_threads_their_own_files() {
+    let ended = scene_with("probe").run("run probe.wasm -n 2 --cores 2 -- own-files", 0);
+    let ids = ended
+        .text()
+        .lines()
+        .map(|folder| folder[1..].parse().unwrap());
+    let ids: Vec<u32> = ids.collect();
+    assert!(ids.len() == 2 && ids[0] != ids[1], "{ids:?}");
+}
+
 /// A package of a user's, in a folder whose name needs quoting.
 struct Package(Scene);
 

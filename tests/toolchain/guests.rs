@@ -105,6 +105,28 @@ fn the_cxx_library_works_and_an_uncaught_exception_says_so() {
     }
 }
 
+#[test]
+fn threads_that_use_the_filesystem_library_get_their_own_files() {
+    let folder = build("c++", "filesystem.cc");
+    folder.rove("run app.wasm --threads 4 --cores 2").succeeds();
+}
+
+#[test]
+fn a_nan_prints_alike_whatever_its_sign() {
+    let once = "-1 nan -2  nan %f NAN % -3 +nan 8 -0 -inf\nnan -1  NAN\nnan nan nan\n";
+    let printed = build("c++", "nan.cc").rove("run app.wasm").succeeds();
+    assert_eq!(printed, once.repeat(2));
+}
+
+#[test]
+fn a_program_exits_while_its_threads_wait_for_input() {
+    let folder = build("cc", "exit_while_reading.c");
+    let mut job = Running::start(folder.command(ROVE, "run app.wasm").stdin(Stdio::piped()));
+    assert_eq!(wait_until("the job to exit", || job.code()), 3);
+    assert_eq!(job.stdout(), "last words");
+    assert_eq!(folder.read("app.out/result"), "kept");
+}
+
 /// Runs `unwinding.cc`, with a stop and a restore wherever it holds. Returns all that it printed.
 fn restore_at_every_hold(folder: &Folder, how: &str) -> String {
     let start = |words: String| Running::start(folder.command(ROVE, &words).stdin(Stdio::piped()));

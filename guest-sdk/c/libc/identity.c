@@ -19,6 +19,11 @@ GAP int gethostname(char *name, size_t size) {
   return strlcpy(name, HOST_NAME, size) < size ? 0 : fail(ENAMETOOLONG);
 }
 
+__attribute__((import_module("rove_v1"), import_name("process_id"))) pid_t __rove_process_id(void);
+
+/* Each rank of each job has its own. */
+GAP pid_t getpid(void) { return __rove_process_id(); }
+
 GAP char *getlogin(void) { return "guest"; }
 GAP pid_t getppid(void) { return 1; }
 GAP uid_t getuid(void) { return USER_ID; }

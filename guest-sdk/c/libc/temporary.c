@@ -9,15 +9,20 @@
 #include "gap.h"
 
 /* Fills the template's XXXXXX with numbers until `create` succeeds. Nobody else sees the work
- * directory, so names need not be hard to guess, and counting makes runs repeatable. */
+ * directory, so names need not be hard to guess. The process id is in them, since ranks share the
+ * directory, and a program may remove its file and go on using the name. */
 static int create_unique(char *template, int (*create)(const char *)) {
-  static _Atomic unsigned next;
+  static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  enum { BASE = sizeof digits - 1, PROCESS_ID_BITS = 22 };
+  static _Atomic unsigned long long next;
   size_t length = strlen(template);
   if (length < 6 || strcmp(template + length - 6, "XXXXXX"))
     return fail(EINVAL);
   int result;
   do {
-    snprintf(template + length - 6, 7, "%06x", next++ & 0xffffff);
+    unsigned long long number = next++ << PROCESS_ID_BITS | getpid();
+    for (size_t place = length - 6; place < length; place++, number /= BASE)
+      template[place] = digits[number % BASE];
     result = create(template);
   } while (result < 0 && errno == EEXIST);
   return result;

@@ -1,6 +1,7 @@
 /* OpenMP's memory allocators. Alignment, pool size and fallback are kept; other traits are hints. */
 #include "host.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,8 +18,27 @@ struct block {
     omp_allocator_handle_t allocator;
 };
 
+/* The host's handle for an OMP_ALLOCATOR with traits. */
+#define FROM_VARIABLE (omp_thread_mem_alloc + 1)
+
+static struct allocator from_variable;
+
+static void read_variable(void) {
+    from_variable = (struct allocator){
+        .alignment = host(get)(ALLOCATOR_ALIGNMENT, 0),
+        .pool_size = host(get)(ALLOCATOR_POOL_SIZE, 0),
+        .fallback = omp_atv_default_mem_fb + host(get)(ALLOCATOR_FALLBACK, 0),
+        .fallback_allocator = omp_default_mem_alloc,
+    };
+}
+
 /* Null for the predefined allocators, which are all alike. */
 static struct allocator *traits_of(omp_allocator_handle_t handle) {
+    if (handle == FROM_VARIABLE) {
+        static pthread_once_t once = PTHREAD_ONCE_INIT;
+        pthread_once(&once, read_variable);
+        return &from_variable;
+    }
     return handle > omp_thread_mem_alloc ? (struct allocator *)handle : NULL;
 }
 
@@ -40,7 +60,11 @@ omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t space, int count
     return kept ? (omp_allocator_handle_t)memcpy(kept, &made, sizeof made) : omp_null_allocator;
 }
 
-void omp_destroy_allocator(omp_allocator_handle_t allocator) { free(traits_of(allocator)); }
+void omp_destroy_allocator(omp_allocator_handle_t allocator) {
+    if (allocator != FROM_VARIABLE)
+        free(traits_of(allocator));
+}
+
 void omp_set_default_allocator(omp_allocator_handle_t allocator) { host(set)(DEFAULT_ALLOCATOR, allocator); }
 omp_allocator_handle_t omp_get_default_allocator(void) { return (uint32_t)host(get)(DEFAULT_ALLOCATOR, 0); }
 

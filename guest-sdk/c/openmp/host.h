@@ -11,7 +11,9 @@
 #define host(name) __rove_host_##name
 
 /* What clang passes to say where a construct is. Its thread argument, `gtid`, is always 0 here. */
-typedef const struct location location;
+typedef const struct location {
+    int32_t reserved, flags;
+} location;
 
 /* What to do next: a tag in the low three bits, and a pointer in the others. */
 typedef uintptr_t action;
@@ -25,8 +27,10 @@ action HOST(advance)(void);
 
 action HOST(barrier)(void);
 int HOST(single)(void);
-/* For the job's profile: whether the thread is in a block that it runs for the whole team. */
-void HOST(alone)(bool is_alone);
+/* For the job's profile: whether the thread is in a block that it runs for the whole team, or is about
+ * to take its share of such blocks from a static loop. */
+enum solitude { WITH_TEAM, IN_BLOCK, IN_SECTIONS };
+void HOST(alone)(enum solitude solitude);
 /* These time one run of a critical block, which stands for the `untimed` runs before it too. The
  * answer is how many to leave untimed next. */
 void HOST(begin_critical)(void);
@@ -102,6 +106,10 @@ enum property {
     DEFAULT_DEVICE,
     DEFAULT_ALLOCATOR,
     STACK_SIZE,
+    /* The traits in OMP_ALLOCATOR. The fallback counts from omp_atv_default_mem_fb. */
+    ALLOCATOR_ALIGNMENT,
+    ALLOCATOR_POOL_SIZE,
+    ALLOCATOR_FALLBACK,
 };
 int HOST(get)(enum property property, int level);
 void HOST(set)(enum property property, int value);

@@ -16,6 +16,9 @@ enum {
     MODIFIERS = 3 << 29,
 };
 
+/* Among a location's flags. */
+enum { OF_SECTIONS = 0x400 };
+
 static _Thread_local bool in_slice;
 
 static uint64_t chunk_size(int32_t schedule, int64_t given) {
@@ -73,6 +76,8 @@ static void begin_dispatch(int32_t schedule, uint64_t base, uint64_t count, int6
                                          Step *stride, Step increment, Step chunk) {              \
         struct chunk share;                                                                       \
         uint64_t base = *lower, count = COUNT(*lower, *upper);                                    \
+        if (where && where->flags & OF_SECTIONS)                                                  \
+            host(alone)(IN_SECTIONS);                                                             \
         share_loop(schedule, count, chunk, (uint64_t)LARGEST - *upper, &share);                   \
         *has_last = share.has_last;                                                               \
         *stride = share.stride;                                                                   \

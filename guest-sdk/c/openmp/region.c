@@ -115,15 +115,15 @@ int32_t __kmpc_single(location *where, int32_t gtid) { return host(single)(); }
 int32_t __kmpc_masked(location *where, int32_t gtid, int32_t filter) {
     if (host(get)(THREAD_NUMBER, 0) != filter)
         return false;
-    host(alone)(true);
+    host(alone)(IN_BLOCK);
     return true;
 }
 
 int32_t __kmpc_master(location *where, int32_t gtid) { return __kmpc_masked(where, gtid, 0); }
 
-void __kmpc_end_single(location *where, int32_t gtid) { host(alone)(false); }
-void __kmpc_end_master(location *where, int32_t gtid) { host(alone)(false); }
-void __kmpc_end_masked(location *where, int32_t gtid) { host(alone)(false); }
+void __kmpc_end_single(location *where, int32_t gtid) { host(alone)(WITH_TEAM); }
+void __kmpc_end_master(location *where, int32_t gtid) { host(alone)(WITH_TEAM); }
+void __kmpc_end_masked(location *where, int32_t gtid) { host(alone)(WITH_TEAM); }
 
 void __kmpc_copyprivate(location *where, int32_t gtid, size_t size, void *data,
                         void (*copy)(void *to, void *from), int32_t ran_single) {

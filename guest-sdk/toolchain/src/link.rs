@@ -100,6 +100,8 @@ fn module_options(build: &Build) -> Vec<String> {
         "-Wl,--export=__stack_low,--export=__stack_high".to_owned(),
         "-Wl,--wrap=sysconf,--wrap=malloc,--wrap=free,--wrap=calloc,--wrap=realloc".to_owned(),
         "-Wl,--wrap=aligned_alloc,--wrap=posix_memalign".to_owned(),
+        // See libc/exit.c and libc/nan.c.
+        "-Wl,--wrap=__stdio_exit,--wrap=__lockfile,--wrap=vfprintf".to_owned(),
         // Even with -s: backtraces and our own checks need the one, and the runtime the other.
         format!(
             "-Wl,--keep-section=name,--keep-section={}",
@@ -165,7 +167,7 @@ fn libraries(build: &Build) -> Result<Vec<String>> {
         // Streams make their formats at run time.
         libraries.push(LONG_DOUBLE.to_owned());
     }
-    let extras = ["setjmp", "wasi-emulated-getpid", "wasi-emulated-signal"];
+    let extras = ["setjmp", "wasi-emulated-signal"];
     libraries.extend(extras.map(|name| format!("-l{name}")));
     Ok(libraries)
 }

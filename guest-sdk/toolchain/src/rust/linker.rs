@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::process_id;
 use crate::runtime::Runtime;
 use crate::toolchain::Toolchain;
 use crate::{Language, cache, compile, response_file};
@@ -42,7 +43,11 @@ pub fn script() -> Result<PathBuf> {
 
 /// Links a module from the arguments that rustc gives to `wasm-ld`.
 pub fn link_rust(arguments: Vec<String>) -> Result<()> {
-    compile(Language::C, for_clang(&response_file::expand(arguments)?))
+    let (words, folder) = (response_file::expand(arguments)?, tempfile::tempdir()?);
+    let mut arguments = for_clang(&words);
+    let replacement = process_id::replacement(&arguments, folder.path())?;
+    arguments.extend(replacement.iter().map(String::as_str));
+    compile(Language::C, arguments)
 }
 
 fn for_clang(mut words: &[String]) -> Vec<&str> {

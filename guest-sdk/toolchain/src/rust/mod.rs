@@ -1,6 +1,7 @@
 //! `rove cargo`: cargo, aimed at our target, with a standard library and with `rove cc` as its linker.
 
 mod linker;
+mod process_id;
 mod standard_library;
 
 use std::env;

@@ -53,6 +53,7 @@ fn main() {
             .join()
             .unwrap(),
         "system" => system(),
+        "own-files" => own_files(),
         scene => panic!("no scene {scene}"),
     }
 }
@@ -126,6 +127,20 @@ fn leaf(index: usize) -> u8 {
         byte.write_volatile(1);
         byte.read_volatile()
     }
+}
+
+/// Each rank works in a folder named by its process id, and each thread there with its own file.
+fn own_files() {
+    let folder = std::process::id().to_string();
+    fs::create_dir(&folder).unwrap();
+    env::set_current_dir(&folder).unwrap();
+    let work = |number: usize| {
+        let (name, text) = (format!("{number:0>200}"), number.to_string());
+        fs::write(&name, &text).unwrap();
+        (0..2000).for_each(|_| assert_eq!(fs::read_to_string(&name).unwrap(), text));
+    };
+    thread::scope(|scope| (0..3).for_each(|number| drop(scope.spawn(move || work(number)))));
+    println!("{}", env::current_dir().unwrap().display());
 }
 
 /// The standard library on top of Rove's C library.
