@@ -3,7 +3,6 @@
 use crate::{Error, Job, lines, snapshot};
 use rove_checkpoint::{Blob, Committed, Directory, Manifest, Writer};
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
 
 /// A checkpoint that has been begun.
 pub struct Draft<'a> {
