@@ -23,6 +23,17 @@ struct start {
   bool counted;
 };
 
+/* wasi-libc gives the main thread the id that, in a lock, also stands for any thread in getc or putc,
+ * and for a dead owner. So it would walk into a stream that is in use, and others could not wait for
+ * its recursive mutexes. The id is among the first words of the library's private record. */
+__attribute__((constructor(101))) static void rename_main_thread(void) {
+  enum { AMBIGUOUS_ID = 0x3fffffff, FIRST_WORDS = 12 };
+  int *record = (int *)pthread_self();
+  for (int *word = record; word < record + FIRST_WORDS; word++)
+    if (*word == AMBIGUOUS_ID)
+      *word = AMBIGUOUS_ID - 1;
+}
+
 /* The threads that pthread_exit on the main thread waits for. */
 static _Atomic int running_threads;
 
