@@ -44,10 +44,7 @@ fn each_line_comes_once_through_three_moves_and_a_crash() {
     let scene = Scene::with("steps");
     let reference = scene.run("run steps.wasm", 0).stdout;
     let mut log = scene.stop_at_gate("run steps.wasm --checkpoint at1").stdout;
-    assert!(
-        log.len() < "step 1 line 100\n".len() * 139,
-        "some lines are still buffered"
-    );
+    assert!(log.ends_with(b"step 1 line 149\n"));
     for gate in [2, 3] {
         fs::rename(
             scene.path(&format!("at{}", gate - 1)),

@@ -52,14 +52,14 @@ fn two_cores_and_few_descriptors_are_enough_for_256_ranks() {
 }
 
 #[test]
-fn too_many_open_files_are_the_guests_error_and_a_restores_refusal() {
+fn too_many_open_files_are_the_hosts_failure_and_a_restores_refusal() {
     let scene = Scene::with("world");
     let run = |line: &str, code: i32| {
         let mut command = scene.command(line);
         limit_descriptors(&mut command, 80);
         Running::start(&mut command).finish(code)
     };
-    run("run world.wasm -n 64 -- sum", 1).says("Too many open files in system");
+    run("run world.wasm -n 64 -- sum", FAILED).says("61 files open, and this host allows 60");
     scene.stop_at_gate("run world.wasm -n 64 --checkpoint saved -- sum");
     run("restore saved", FAILED).says("64 files open, and this host allows 60");
 }

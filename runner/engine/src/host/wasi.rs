@@ -1,7 +1,6 @@
 //! WASI preview 1.
 
 use super::{Body, Context, HostFunction, Reply, Stop};
-use crate::Error;
 use crate::scheduler::Turn;
 use crate::timing::Activity;
 use rove_wasi::{Function, Outcome, ValueType, limits};
@@ -60,7 +59,10 @@ pub fn call(context: &mut Context, function: Function, args: &[u64]) -> Reply {
             Outcome::Disconnected(cause) => {
                 return Err(Stop::End(crate::Outcome::Disconnected(cause).into()));
             }
-            Outcome::Failed(cause) => return Err(Error::system("serve a call")(cause).into()),
+            Outcome::Failed(cause) => {
+                let cause = format!("the host has failed in {cause}");
+                return Err(Stop::End(crate::Outcome::Failed(cause).into()));
+            }
             Outcome::Fault(cause) => return Err(Stop::fault(cause)),
         }
     }
