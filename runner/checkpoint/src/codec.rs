@@ -43,6 +43,11 @@ pub fn is_chunk(encoded: &[u8], digest: &Digest) -> bool {
     encoded.len() <= ENCODED_CHUNK_BYTES && decode(encoded, digest).is_some()
 }
 
+/// None unless [`is_chunk`].
+pub fn decode_chunk(encoded: &[u8], digest: &Digest) -> Option<Vec<u8>> {
+    decode(encoded, digest).map(Cow::into_owned)
+}
+
 /// The chunk's bytes, if they are what `digest` names. They never exceed one chunk's size,
 /// whatever the payload claims.
 pub(crate) fn decode<'a>(encoded: &'a [u8], digest: &Digest) -> Option<Cow<'a, [u8]>> {
