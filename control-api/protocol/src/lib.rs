@@ -14,6 +14,7 @@ mod problem;
 pub mod rest;
 mod shape;
 mod spec;
+pub mod storage;
 mod units;
 
 pub use ids::{Attempt, JobId};
