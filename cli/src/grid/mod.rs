@@ -15,6 +15,7 @@ pub mod report;
 mod server;
 mod services;
 mod storage;
+mod stored;
 mod submit;
 mod target;
 mod token;
@@ -46,8 +47,10 @@ pub enum Command {
     Fetch(fetch::Args),
     /// End a job or an array
     Cancel(change::Args),
-    /// Remove jobs or arrays that have ended, with their logs and files
+    /// Remove jobs or arrays that have ended, with their logs, files and checkpoints
     Rm(remove::Args),
+    /// Show what each user stores, and the jobs that are set aside
+    Storage(stored::Args),
     /// Store a checkpoint of a job, which runs on
     Checkpoint(change::Args),
     /// Store a checkpoint of a job, and take it off its host
@@ -74,7 +77,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
-            Self::Server(args) => args.run()?,
+            Self::Server(args) => args.run().map_err(storage::keep_down_if_superseded)?,
             Self::CheckModule(flags) => flags.run()?,
             Self::Host(command) => command.run()?,
             Self::Submit(args) => block_on(args.run())?,
@@ -85,6 +88,7 @@ impl Command {
             Self::Fetch(args) => block_on(args.run())?,
             Self::Cancel(args) => block_on(args.cancel())?,
             Self::Rm(args) => block_on(args.run())?,
+            Self::Storage(args) => block_on(args.run())?,
             Self::Checkpoint(args) => block_on(args.checkpoint())?,
             Self::Suspend(args) => block_on(args.suspend())?,
             Self::Resume(args) => block_on(change::resume(args))?,

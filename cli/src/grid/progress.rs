@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use reqwest::Method;
+use reqwest::Response;
 use rove_client::Client;
 
 /// It vanishes when it is dropped.
@@ -20,9 +20,8 @@ pub fn bar(action: &'static str, bytes: Option<u64>) -> ProgressBar {
     (bar.with_style(style).with_message(action)).with_finish(ProgressFinish::AndClear)
 }
 
-/// Downloads a path of the REST API.
-pub async fn download(client: &Client, path: &str, to: &Path) -> Result<()> {
-    let response = client.send(client.api(Method::GET, path)).await?;
+/// Saves a response's body.
+pub async fn download(client: &Client, response: Response, to: &Path) -> Result<()> {
     let bar = bar("fetching", response.content_length());
     Ok(client.save(response, to, |bytes| bar.inc(bytes)).await?)
 }

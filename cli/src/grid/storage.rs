@@ -1,11 +1,12 @@
 //! Where `rove server` keeps its state.
 
 use std::str::FromStr;
+use std::time::Duration;
 
-use anyhow::Result;
-use rove_protocol::parse_size;
-use rove_server::storage::Settings;
-use rove_server::storage::limits::DEFAULT_CACHE_BYTES;
+use anyhow::{Result, ensure};
+use rove_protocol::{parse_duration, parse_size};
+use rove_server::storage::limits::{BUCKET_SILENCE, DEFAULT_CACHE_BYTES};
+use rove_server::storage::{Settings, StaysDown};
 
 use crate::Usage;
 
@@ -29,6 +30,15 @@ pub struct StorageFlags {
     /// Disk space for copies of logs that S3 has [default: 2GiB]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     store_cache: Option<u64>,
+    /// How long S3 may be silent before a request to it fails [default: 1m]
+    #[arg(long, value_name = "DURATION", value_parser = parse_at_least_a_second)]
+    store_timeout: Option<Duration>,
+    /// Remove each job, with all its work, this long after its end [default: only `rove rm` does]
+    #[arg(long, value_name = "DURATION", value_parser = parse_at_least_a_second)]
+    retention: Option<Duration>,
+    /// Take the store from the server or the lost database that a refusal has named by this word
+    #[arg(long, value_name = "CLAIM")]
+    take_over_store: Option<String>,
 }
 
 impl StorageFlags {
@@ -38,7 +48,28 @@ impl StorageFlags {
             store: parse(self.store, "--store or ROVE_STORE")?,
             instance_credentials: self.store_instance_credentials,
             cache_bytes: self.store_cache.unwrap_or(DEFAULT_CACHE_BYTES),
+            silence: self.store_timeout.unwrap_or(BUCKET_SILENCE),
+            retention: self.retention,
+            takes_over: self.take_over_store,
         })
+    }
+}
+
+/// Zero could be meant as "never", and would do the opposite.
+fn parse_at_least_a_second(text: &str) -> Result<Duration> {
+    let duration = parse_duration(text)?;
+    ensure!(
+        duration >= Duration::from_secs(1),
+        "it must be at least 1s; leave the flag out for its default"
+    );
+    Ok(duration)
+}
+
+/// The systemd unit does not restart a server that exits as for a mistake in its command line.
+pub fn keep_down_if_superseded(error: anyhow::Error) -> anyhow::Error {
+    match error.is::<StaysDown>() {
+        true => Usage(format!("{error:#}")).into(),
+        false => error,
     }
 }
 

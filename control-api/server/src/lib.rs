@@ -24,7 +24,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
 use rove_protocol::JobSpec;
 use rove_protocol::access::{Fingerprint, Role, sign_in_link};
 use rove_protocol::limits::Limits;
@@ -32,7 +31,6 @@ use url::Url;
 
 use crate::checker::Checker;
 pub use crate::checker::{Bounds, Verdict, check_within};
-use crate::core::Core;
 use crate::identity::Identity;
 use crate::listener::Listener;
 pub use crate::listener::{PemFiles, Tls};
@@ -76,7 +74,7 @@ pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'stat
     let _lock = lock(data)?;
     let listener = Listener::bind(&config.listen, &config.tls, config.url).await?;
     let (database, store) = storage::open(data, config.storage).await?;
-    let jobs = database.jobs().await.context("cannot read the database")?;
+    let core = store.load_core(config.lease).await?;
     let identity = Identity::load(data, &database, config.retired_key).await?;
     let listener = listener.secure(&identity).await?;
     let tokens = Tokens::load(
@@ -86,8 +84,8 @@ pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'stat
         listener.uses_own_key,
     )
     .await?;
+    database.consolidate().await?;
 
-    let core = Core::new(jobs, config.lease, Timestamp::now());
     let (owner, handle) = Owner::new(core, store.clone(), database.clone());
     let runtime = tokio::runtime::Handle::current();
     let owner = tokio::task::spawn_blocking(move || runtime.block_on(owner.run(stop)));

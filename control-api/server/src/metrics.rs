@@ -67,8 +67,14 @@ pub fn count_request(method: &str, route: &str, status: u16, took: Duration) {
     TOTALS.requests.get_or_create(&labels).inc();
 }
 
+pub struct Room {
+    pub disk_free_bytes: u64,
+    pub stored_bytes: u64,
+    pub set_aside_jobs: u64,
+}
+
 /// The OpenMetrics text of the totals so far, and of the grid as it is now.
-pub fn render(jobs: &JobCounts, hosts: &[Host], disk_free_bytes: u64) -> String {
+pub fn render(jobs: &JobCounts, hosts: &[Host], room: Room) -> String {
     let mut registry = Registry::with_prefix("rove");
     let by_state = |counts: &mut dyn Iterator<Item = (String, u64)>| {
         let gauges = Family::<Labels, Gauge>::default();
@@ -109,7 +115,17 @@ pub fn render(jobs: &JobCounts, hosts: &[Host], disk_free_bytes: u64) -> String 
         (
             "disk_free_bytes",
             "Room on the data folder's disk",
-            disk_free_bytes,
+            room.disk_free_bytes,
+        ),
+        (
+            "stored_bytes",
+            "What the store has of all jobs",
+            room.stored_bytes,
+        ),
+        (
+            "set_aside_jobs",
+            "Jobs that only the store knows",
+            room.set_aside_jobs,
         ),
     ] {
         let gauge: Gauge = Gauge::default();

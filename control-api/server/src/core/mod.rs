@@ -19,6 +19,7 @@ mod needs;
 mod placing;
 mod planning;
 mod preview;
+mod recovering;
 mod register;
 mod requests;
 mod resizing;
@@ -43,6 +44,7 @@ pub use job::{
     Activity, Checkpoint, End, Idempotency, Job, Migration, Phase, SavedRank, Submission,
 };
 pub use planning::Displacement;
+pub use recovering::Findings;
 pub use register::Ledger;
 pub use requests::Request;
 use roster::Roster;

@@ -82,7 +82,12 @@ impl Core {
         JobId(id.0 + 1)
     }
 
-    fn enqueue(&mut self, id: JobId, submission: Submission, array: Option<ArrayMember>) {
+    pub(super) fn enqueue(
+        &mut self,
+        id: JobId,
+        submission: Submission,
+        array: Option<ArrayMember>,
+    ) {
         self.insert(Job {
             id,
             pinned: submission.spec.host.clone(),

@@ -25,6 +25,8 @@ pub struct Changes {
     cuts: Vec<Vec<Value>>,
     removed: Vec<Vec<Value>>,
     ledger: Option<String>,
+    /// The highest among `jobs`.
+    pub last_id: Option<JobId>,
 }
 
 impl Changes {
@@ -37,6 +39,7 @@ impl Changes {
         for job in jobs {
             let (state, record) = (job.state().to_string(), serde_json::to_string(job)?);
             (changes.jobs).push(vec![Number(job.id.0), Text(state), Text(record)]);
+            changes.last_id = changes.last_id.max(Some(job.id));
         }
         for (job, event) in events {
             let record = serde_json::to_string(event)?;
@@ -84,6 +87,10 @@ impl Changes {
             ("DELETE FROM cuts WHERE job IN (ROWS)", &self.removed),
             ("DELETE FROM events WHERE job IN (ROWS)", &self.removed),
             ("DELETE FROM jobs WHERE id IN (ROWS)", &self.removed),
+            (
+                "INSERT INTO removals (job) VALUES ROWS ON CONFLICT DO NOTHING",
+                &self.removed,
+            ),
         ];
         let mut transaction = connection.begin().await?;
         for (statement, rows) in statements {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use sqlx::any::AnyConnectOptions;
 use sqlx::{AnyConnection, AssertSqlSafe, ConnectOptions, Connection};
 
-use super::{DatabaseAddress, Fact, fact};
+use super::{DatabaseAddress, Fact, fact, wal};
 use crate::storage::limits::{CONNECT_TIMEOUT, LOCK_LAPSE};
 use crate::storage::{Superseded, lock_file};
 
@@ -41,12 +41,19 @@ impl Claim {
             }
             DatabaseAddress::Postgres(_) => None,
         };
+        let is_damaged = match address {
+            DatabaseAddress::Sqlite(path) => wal::copy_if_damaged(path)?,
+            DatabaseAddress::Postgres(_) => false,
+        };
         let mut claim = Self {
             options: address.options()?,
             file,
             connection: None,
         };
         let mut connection = claim.connect().await?;
+        if is_damaged {
+            wal::check_what_is_left(&mut connection).await?;
+        }
         let (start, mut signs) = (Instant::now(), HashSet::<String>::new());
         while !claim.try_lock(&mut connection).await? {
             let last_query = sqlx::query_scalar::<_, String>(HOLDER_S_LAST_QUERY);
@@ -58,6 +65,10 @@ impl Claim {
         }
         claim.connection = Some(connection);
         Ok(claim)
+    }
+
+    pub fn is_sqlite(&self) -> bool {
+        self.file.is_some()
     }
 
     /// The connection, or a new one if no other server has had the database in between. The caller

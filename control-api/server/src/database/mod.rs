@@ -5,8 +5,10 @@ mod changes;
 mod claim;
 #[cfg(test)]
 mod tests;
+mod wal;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
@@ -37,6 +39,10 @@ pub enum Fact {
     Grid,
     /// Where that store last was.
     Store,
+    /// What a server with this database last wrote into the store, to claim it.
+    Claim,
+    /// The start of a server that has seen another take its store.
+    Superseded,
     Ledger,
     TlsKey,
     TlsCertificate,
@@ -48,6 +54,8 @@ impl Fact {
             Self::Server => "server",
             Self::Grid => "grid",
             Self::Store => "store",
+            Self::Claim => "claim",
+            Self::Superseded => "superseded",
             Self::Ledger => "ledger",
             Self::TlsKey => "tls-key",
             Self::TlsCertificate => "tls-certificate",
@@ -132,6 +140,27 @@ impl Database {
     pub async fn has_jobs(&self) -> Result<bool> {
         let any = sqlx::query("SELECT id FROM jobs LIMIT 1");
         Ok(any.fetch_optional(&self.pool).await?.is_some())
+    }
+
+    /// Those of the ids whose jobs have been removed.
+    pub async fn removed(&self, ids: RangeInclusive<JobId>) -> Result<BTreeSet<JobId>> {
+        let ids: Vec<i64> =
+            sqlx::query_scalar("SELECT job FROM removals WHERE job BETWEEN $1 AND $2")
+                .bind(bigint(ids.start().0))
+                .bind(bigint(ids.end().0))
+                .fetch_all(&self.pool)
+                .await?;
+        Ok(ids.into_iter().map(|id| JobId(id as u64)).collect())
+    }
+
+    /// Moves all that SQLite's log holds into its main file, so that no damage to the log can take
+    /// the tables, the claim or the first tokens.
+    pub async fn consolidate(&self) -> Result<()> {
+        if self.claim.lock().await.is_sqlite() {
+            let checkpoint = sqlx::raw_sql("PRAGMA wal_checkpoint(TRUNCATE)");
+            checkpoint.execute(&self.pool).await?;
+        }
+        Ok(())
     }
 
     pub async fn ledger(&self) -> Result<Ledger> {

@@ -1,11 +1,12 @@
-//! Keeps room on the server's disk for its database, and for the logs and results of running jobs.
+//! Keeps room on the server's disks: for the logs and results of running jobs, and beyond those for
+//! the database. Whatever is refused here is sent again later.
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use axum::body::{Body, HttpBody};
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::Method;
+use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
@@ -13,6 +14,8 @@ use rove_protocol::{Code, Problem, approximate_size};
 
 use super::App;
 use super::error::{Failure, internal, refuse};
+use crate::storage::free_bytes;
+use crate::storage::limits::DATABASE_RESERVE_BYTES;
 
 /// How much of an upload is taken between two looks at the disk.
 const STRIDE_BYTES: u64 = 16 << 20;
@@ -24,54 +27,73 @@ pub struct Disk {
 
 impl Disk {
     pub fn free_bytes(&self) -> Result<u64, Problem> {
-        let disk = rustix::fs::statvfs(&self.data).map_err(internal)?;
-        Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
+        free_bytes(&self.data).map_err(internal)
     }
 
-    fn check_room(&self, bytes: u64) -> Result<(), Problem> {
-        let free = self.free_bytes()?;
-        if free >= self.min_free_bytes.saturating_add(bytes) {
-            return Ok(());
+    /// The room that a request must leave, if it stores anything large.
+    fn room_kept_from(&self, method: &Method, route: &str) -> Option<u64> {
+        match *method {
+            Method::POST if route.ends_with("/jobs") => Some(self.min_free_bytes),
+            Method::PUT if route.contains("/chunks") => Some(self.min_free_bytes),
+            Method::PUT if route.contains("/logs") || route.ends_with("/files") => {
+                Some(DATABASE_RESERVE_BYTES.min(self.min_free_bytes / 4))
+            }
+            _ => None,
         }
-        let [bytes, free, kept] = [bytes, free, self.min_free_bytes].map(approximate_size);
-        Err(Code::DiskFull.because(format!(
-            "the server's disk has no room for {bytes}: it has {free} free, and keeps {kept} \
-             (--min-free); remove old jobs with `rove rm`"
-        )))
     }
 }
 
-/// Refuses new jobs and the chunks of new checkpoints, which can both be done without.
+/// The store's folder may be on another disk than the data folder.
+fn check_room(app: &App, bytes: u64, kept: u64) -> Result<(), Problem> {
+    let in_store = (app.store.free_bytes()).map_err(|error| Failure::from(error).0)?;
+    let free = match app.disk.free_bytes()? {
+        in_data if in_data < kept => in_data,
+        _ => in_store,
+    };
+    if free >= kept.saturating_add(bytes) {
+        return Ok(());
+    }
+    let [bytes, free, kept] = [bytes, free, kept].map(approximate_size);
+    Err(Code::DiskFull.because(format!(
+        "the server's disk is too full for {bytes}: it has {free} free, and keeps {kept} \
+         (--min-free); see `rove storage`, and remove old jobs with `rove rm`"
+    )))
+}
+
 pub async fn guard(
     State(app): State<App>,
     route: MatchedPath,
     request: Request,
     next: Next,
 ) -> Response {
-    let is_guarded = match *request.method() {
-        Method::POST => route.as_str().ends_with("/jobs"),
-        Method::PUT => route.as_str().contains("/chunks"),
-        _ => false,
-    };
-    if !is_guarded {
+    let Some(kept) = app.disk.room_kept_from(request.method(), route.as_str()) else {
         return next.run(request).await;
-    }
-    if let Err(problem) = app.disk.check_room(request.body().size_hint().lower()) {
+    };
+    if let Err(problem) = check_room(&app, request.body().size_hint().lower(), kept) {
         return refuse(request, problem).await;
     }
     // An upload need not tell its length, and others arrive beside it.
     let refusal = Arc::new(OnceLock::new());
-    let response = next.run(request.map(|body| watched(app, body, refusal.clone())));
-    let response = response.await;
-    (refusal.get().cloned()).map_or(response, |problem| Failure(problem).into_response())
+    let request = request.map(|body| watched(app.clone(), body, kept, refusal.clone()));
+    let response = next.run(request).await;
+    if let Some(problem) = refusal.get() {
+        return Failure(problem.clone()).into_response();
+    }
+    // The files of an upload go with the store's folder.
+    if response.status() == StatusCode::INTERNAL_SERVER_ERROR
+        && let Err(away) = app.store.check_presence()
+    {
+        return Failure::from(away).into_response();
+    }
+    response
 }
 
-fn watched(app: App, body: Body, refusal: Arc<OnceLock<Problem>>) -> Body {
+fn watched(app: App, body: Body, kept: u64, refusal: Arc<OnceLock<Problem>>) -> Body {
     let mut unchecked = 0;
     Body::from_stream(body.into_data_stream().map(move |piece| {
         unchecked += piece.as_ref().map_or(0, |piece| piece.len() as u64);
         if unchecked >= STRIDE_BYTES
-            && let Err(problem) = app.disk.check_room(std::mem::take(&mut unchecked))
+            && let Err(problem) = check_room(&app, std::mem::take(&mut unchecked), kept)
         {
             return Err(axum::Error::new(refusal.get_or_init(|| problem).clone()));
         }

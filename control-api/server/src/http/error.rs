@@ -10,6 +10,7 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use rove_protocol::{Code, Problem, archive};
+use rustix::io::Errno;
 
 pub const PROBLEM_JSON: &str = "application/problem+json";
 const LONGEST_REJECTION: usize = 64 << 10;
@@ -39,9 +40,26 @@ impl From<std::io::Error> for Failure {
                 Code::DiskFull.because(format!("the server's disk is full: {error}"))
             }
             ErrorKind::NotConnected => Code::Unavailable.because(error),
+            _ if is_passing(&error) => {
+                Code::Unavailable.because(format!("the server cannot use its files now: {error}"))
+            }
             _ => internal(error),
         })
     }
+}
+
+/// A shortage of the server's, or a fault of its file system, which says nothing about the data.
+fn is_passing(error: &std::io::Error) -> bool {
+    let passing = [
+        Errno::MFILE,
+        Errno::NFILE,
+        Errno::NOMEM,
+        Errno::IO,
+        Errno::STALE,
+        Errno::ROFS,
+        Errno::TIMEDOUT,
+    ];
+    Errno::from_io_error(error).is_some_and(|errno| passing.contains(&errno))
 }
 
 impl From<anyhow::Error> for Failure {
@@ -56,6 +74,11 @@ impl From<anyhow::Error> for Failure {
 impl From<archive::Error> for Failure {
     fn from(error: archive::Error) -> Self {
         Self(match error {
+            archive::Error::Io(_, cause) | archive::Error::Malformed(cause)
+                if is_passing(&cause) =>
+            {
+                return cause.into();
+            }
             archive::Error::Io(_, ref cause) => {
                 return std::io::Error::new(cause.kind(), error.to_string()).into();
             }

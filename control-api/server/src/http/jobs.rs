@@ -61,6 +61,11 @@ pub async fn view(app: &App, id: JobId) -> Result<rest::Job> {
     Ok(view.await?)
 }
 
+pub async fn events_from(app: &App, id: JobId, offset: u64) -> Result<Vec<rest::Event>> {
+    let away = |error| Code::Unavailable.because(format!("cannot read the database: {error}"));
+    Ok(app.database.events(id, offset).await.map_err(away)?)
+}
+
 /// Describe a job
 #[utoipa::path(get, path = "/jobs/{id}", responses((status = 200, description = "The job", body = rest::Job)))]
 async fn show_job(
@@ -71,7 +76,7 @@ async fn show_job(
     Ok(Json(caller.censor(view(&app, id).await?)))
 }
 
-/// Remove a job that has ended, with its events, logs and files
+/// Remove a job that has ended, with its events, logs, files and checkpoints
 #[utoipa::path(delete, path = "/jobs/{id}", responses((status = 204, description = "It is gone")))]
 async fn remove_job(
     State(app): State<App>,
@@ -93,7 +98,7 @@ async fn list_checkpoints(
     State(app): State<App>,
     Id(id): Id,
 ) -> Result<Json<Vec<rest::Checkpoint>>> {
-    let events = app.database.events(id, 0).await?.into_iter();
+    let events = events_from(&app, id, 0).await?.into_iter();
     let checkpoints = events.filter_map(|event| match event.kind {
         EventKind::Checkpointed { checkpoint, .. } => Some(checkpoint),
         _ => None,

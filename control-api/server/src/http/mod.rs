@@ -15,8 +15,10 @@ mod link;
 mod listing;
 mod openapi;
 mod operation;
+mod outputs;
 mod profiles;
 mod requests;
+mod storage;
 mod tokens;
 mod ui;
 mod upload;
@@ -83,7 +85,7 @@ pub fn router(shared: Shared) -> Router {
         .layer(middleware::from_fn(error::as_problem))
         .layer(middleware::from_fn(operation::observe))
         .with_state(app);
-    ui::around(api)
+    ui::around(files::admit_raw_names(api))
 }
 
 /// `access` takes a route's `{id}` for a job, and its `{array}` for an array.
@@ -99,6 +101,7 @@ fn client_routes() -> Routes {
         .merge(upload::routes())
         .merge(follow::routes())
         .merge(files::routes())
+        .merge(storage::routes())
 }
 
 /// What the agents of one attempt fetch and store.

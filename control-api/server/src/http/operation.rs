@@ -34,10 +34,19 @@ async fn healthz(State(app): State<App>) -> Result<&'static str> {
 async fn metrics(State(app): State<App>) -> Result<Response> {
     let grid = app.owner.observe(|owned| {
         let jobs = owned.core.jobs().map(Job::state).collect();
-        Ok((jobs, owned.core.hosts()))
+        Ok((
+            jobs,
+            owned.core.hosts(),
+            super::storage::stored_bytes(owned),
+        ))
     });
-    let (jobs, hosts) = grid.await?;
-    let text = crate::metrics::render(&jobs, &hosts, app.disk.free_bytes()?);
+    let (jobs, hosts, stored_bytes) = grid.await?;
+    let room = crate::metrics::Room {
+        disk_free_bytes: app.disk.free_bytes()?,
+        stored_bytes,
+        set_aside_jobs: app.store.set_aside_jobs().len() as u64,
+    };
+    let text = crate::metrics::render(&jobs, &hosts, room);
     Ok(([(CONTENT_TYPE, OPEN_METRICS)], text).into_response())
 }
 

@@ -48,6 +48,8 @@ pub struct Appended {
     pub follows_on: bool,
     /// Over all ranks.
     pub length: u64,
+    /// By how much the file has grown.
+    pub stored_bytes: u64,
 }
 
 impl Log {
@@ -123,14 +125,18 @@ impl Log {
         }
         self.writable()?.write_all_at(&added, size)?;
         let length = lengths.values().sum();
-        self.known = Some((size + added.len() as u64, lengths));
-        Ok(Appended { follows_on, length })
+        let stored_bytes = added.len() as u64;
+        self.known = Some((size + stored_bytes, lengths));
+        Ok(Appended {
+            follows_on,
+            length,
+            stored_bytes,
+        })
     }
 
     /// Cuts each rank's log back to `keep(rank)` bytes, durably.
     pub fn cut(&mut self, keep: impl Fn(u32) -> u64) -> io::Result<()> {
-        // A log that has gone missing is its own job's trouble, not the server's.
-        let lengths = self.lengths().unwrap_or_default();
+        let lengths = self.lengths()?;
         if lengths.iter().all(|(&rank, &length)| length <= keep(rank)) {
             return Ok(());
         }

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Result;
 use rove_protocol::JobId;
 use rove_protocol::link::{Order, ToAgent};
-use rove_protocol::rest::Event;
+use rove_protocol::rest::{Event, EventKind};
 
 use super::Owned;
 use super::handle::{Answer, Scope};
-use crate::core::{Core, Effects, Ledger, LinkId};
+use crate::core::{Core, Effects, Job, Ledger, LinkId};
 use crate::database::Changes;
 use crate::logs::Cut;
 
@@ -29,7 +29,7 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub fn add(&mut self, effects: Effects, owned: &Owned) {
+    pub fn add(&mut self, effects: Effects, owned: &mut Owned) {
         let Effects {
             cuts,
             changed,
@@ -42,12 +42,15 @@ impl Batch {
             ended,
             planned: _,
         } = effects;
-        let job = |id: JobId| owned.core.job(id).ok();
-        for job in changed.iter().filter_map(|&id| job(id)) {
-            if !job.state().has_ended() {
+        for &id in &changed {
+            if let Some(job) = owned.core.job(id).ok().filter(|job| job.may_run_again()) {
                 owned.store.hold_parts(job);
+                if job.stored_bytes == 0 {
+                    owned.core.set_stored_bytes(id, owned.store.part_bytes(id));
+                }
             }
         }
+        let job = |id: JobId| owned.core.job(id).ok();
         for (id, lengths) in cuts {
             if let Some(attempt) = job(id).map(|job| job.attempt) {
                 self.cuts.insert(id, Cut { attempt, lengths });
@@ -100,11 +103,22 @@ impl Batch {
         for (id, cut) in self.cuts {
             owned.store.note_cut(id, cut);
         }
-        for id in self.ended.into_iter().chain(self.removed) {
-            owned.store.note_end(id);
+        for id in self.removed {
+            owned.store.note_removal(id);
             owned.wake_followers(id);
         }
+        for job in self.ended.iter().filter_map(|&id| owned.core.job(id).ok()) {
+            owned.store.note_change(job);
+        }
         for (id, event) in &self.events {
+            if let Some(job) = owned
+                .core
+                .job(*id)
+                .ok()
+                .filter(|job| concerns_store(job, event))
+            {
+                owned.store.note_change(job);
+            }
             tracing::info!(job = %id, "{}", event.message.escape_debug());
             crate::metrics::count(event);
             owned.wake_followers(*id);
@@ -121,5 +135,15 @@ impl Batch {
             owned.links.remove(&link);
         }
         self.answers.into_iter().for_each(|(_, answer)| answer());
+    }
+}
+
+/// Whether the store's copy of the job must follow, or the janitor may have something to remove.
+fn concerns_store(job: &Job, event: &Event) -> bool {
+    match event.kind {
+        // The first job of an array stands for those that have not started.
+        EventKind::Submitted => job.array.is_none_or(|array| job.id.0 == array.id.0 + 1),
+        EventKind::Requested | EventKind::Planned | EventKind::Started { .. } => false,
+        _ => true,
     }
 }

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::Timestamp;
 use rove_protocol::JobId;
 use rove_protocol::link::ToAgent;
@@ -67,9 +67,6 @@ pub struct Owner {
 
 impl Owner {
     pub fn new(core: Core, store: Arc<Store>, database: Database) -> (Self, Handle) {
-        for job in core.jobs().filter(|job| !job.state().has_ended()) {
-            store.adopt(job);
-        }
         let (sender, calls) = mpsc::channel(QUEUE_LENGTH);
         let outage = watch::Sender::default();
         let handle = Handle {
@@ -96,12 +93,10 @@ impl Owner {
     /// Serves until `stop`, or until another server takes over. Planning can take long, so give it
     /// a thread of its own.
     pub async fn run(mut self, stop: impl Future<Output = ()>) -> Result<()> {
-        let ledger = self.database.ledger().await;
-        self.owned.core =
-            (self.owned.core).with_ledger(ledger.context("cannot read the database")?);
         let ((to_write, batches), (has_stored, mut stored)) = (mpsc::channel(1), mpsc::channel(1));
         let writer = Writer {
             database: self.database.clone(),
+            store: self.owned.store.clone(),
             outage: self.outage.clone(),
         };
         let mut writer = tokio::spawn(writer.run(batches, has_stored));
@@ -166,7 +161,7 @@ impl Owner {
         if effects.planned {
             crate::metrics::count_planning(start.elapsed());
         }
-        self.next.add(effects, &self.owned);
+        self.next.add(effects, &mut self.owned);
         let is_away = self.is_database_away();
         let writing = self.writing.as_mut().map(|(batch, _)| batch);
         let mut unstored: Vec<&mut Batch> = [&mut self.next].into_iter().chain(writing).collect();

@@ -1,5 +1,6 @@
 //! The task that writes the database, and waits for it when it is away.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,10 +9,12 @@ use tokio::time::{sleep, timeout};
 
 use crate::database::{Changes, Database};
 use crate::storage::Superseded;
-use crate::storage::limits::{DATABASE_PULSE, SLOWEST_WRITE};
+use crate::storage::limits::{DATABASE_PULSE, LAST_ID_PATIENCE, SLOWEST_WRITE};
+use crate::store::Store;
 
 pub struct Writer {
     pub database: Database,
+    pub store: Arc<Store>,
     pub outage: watch::Sender<Option<String>>,
 }
 
@@ -26,6 +29,10 @@ impl Writer {
             match timeout(DATABASE_PULSE, batches.recv()).await {
                 Ok(Some(changes)) => {
                     self.write(&changes).await?;
+                    // So no id that a user has seen is given out again if the database loses it.
+                    if changes.last_id.is_some_and(|id| self.store.note_id(id)) {
+                        let _ = timeout(LAST_ID_PATIENCE, self.store.store_last_id()).await;
+                    }
                     stored.send(()).await?;
                 }
                 Ok(None) => return Ok(()),

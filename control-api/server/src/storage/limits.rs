@@ -18,10 +18,26 @@ pub const OUTAGE_PATIENCE: Duration = Duration::from_secs(10);
 /// How long a server that is told to stop tries to store what it has not yet.
 pub const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// How long the bucket may take to begin an answer, or to go on with it.
+/// By default, how long the bucket may take no part of a request, and give no part of an answer.
 pub const BUCKET_SILENCE: Duration = Duration::from_secs(60);
+/// Of a failed request to the bucket, and so of each part of an upload.
+pub const BUCKET_RETRIES: usize = 3;
+/// Before an upload's first retry. It doubles with each.
+pub const FIRST_BUCKET_PAUSE: Duration = Duration::from_millis(250);
 /// Between looks at whether another server has taken the store.
 pub const STORE_PULSE: Duration = Duration::from_secs(5);
+/// How long a server that takes a bucket over leaves it alone, so that the other has stopped.
+pub const HANDOVER_TIME: Duration = Duration::from_secs(6);
+/// How long a server that was superseded tries to note that in its database.
+pub const LAST_WORD_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a submission waits for the store to have its id. The janitor tries on.
+pub const LAST_ID_PATIENCE: Duration = Duration::from_secs(5);
+/// The most between looks for jobs whose retention is over.
+pub const RETENTION_PERIOD: Duration = Duration::from_secs(60);
+/// How long a request for a running job's files waits for the end of a move or another change.
+pub const STEADINESS_PATIENCE: Duration = Duration::from_secs(30);
+/// The most of `--min-free` that even output and files leave, so that `rove rm` can be stored.
+pub const DATABASE_RESERVE_BYTES: u64 = 16 << 20;
 /// Between sendings of new output to the bucket, and between tries of a clean-up that had to wait.
 pub const CHORE_PERIOD: Duration = Duration::from_secs(1);
 /// Between searches of the whole store for leftovers. There is one at each start too.

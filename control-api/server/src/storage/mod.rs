@@ -4,6 +4,7 @@ pub mod limits;
 
 use std::fmt;
 use std::fs::{File, TryLockError};
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -23,6 +24,12 @@ pub struct Settings {
     /// Without keys, ask the cloud for those of this machine or container.
     pub instance_credentials: bool,
     pub cache_bytes: u64,
+    /// How long the bucket may take and give nothing before a request to it fails.
+    pub silence: Duration,
+    /// How long a job is kept after its end. By default, until it is removed.
+    pub retention: Option<Duration>,
+    /// The claim on the store that this server may override, as its refusal has named it.
+    pub takes_over: Option<String>,
 }
 
 impl Default for Settings {
@@ -32,6 +39,9 @@ impl Default for Settings {
             store: None,
             instance_credentials: false,
             cache_bytes: limits::DEFAULT_CACHE_BYTES,
+            silence: limits::BUCKET_SILENCE,
+            retention: None,
+            takes_over: None,
         }
     }
 }
@@ -60,6 +70,24 @@ impl fmt::Display for Superseded {
 }
 
 impl std::error::Error for Superseded {}
+
+/// Why a server must not start until its operator has acted, so restarting it is of no use.
+#[derive(Debug)]
+pub struct StaysDown(pub(crate) String);
+
+impl fmt::Display for StaysDown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for StaysDown {}
+
+/// On the disk that has `path`.
+pub(crate) fn free_bytes(path: &Path) -> io::Result<u64> {
+    let disk = rustix::fs::statvfs(path)?;
+    Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
 
 /// None if another process has the lock.
 pub(crate) fn lock_file(path: &Path) -> Result<Option<File>> {

@@ -3,14 +3,14 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
-use object_store::{ClientConfigKey, RetryConfig};
+use object_store::ClientConfigKey;
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
+use rove_protocol::access::is_loopback;
 use url::Url;
 
-use crate::storage::limits::BUCKET_SILENCE;
+use super::bucket::is_on;
 
 const FORMS: &str = "write s3://BUCKET/PREFIX, or the path of a folder";
 const KEYS: &str = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
@@ -81,8 +81,8 @@ impl BucketAddress {
         Ok(address)
     }
 
-    /// Takes the rest from the `AWS_` variables. It sends nothing yet.
-    pub(super) fn client(&self, instance_credentials: bool) -> Result<AmazonS3> {
+    /// Takes the rest from the `AWS_` variables.
+    pub(super) fn builder(&self, instance_credentials: bool) -> Result<AmazonS3Builder> {
         let mut builder = AmazonS3Builder::from_env().with_bucket_name(&self.name);
         let setting = |key| builder.get_config_value(&key).filter(|it| !it.is_empty());
         // Without keys the client would ask whatever answers at the cloud's metadata address.
@@ -102,27 +102,23 @@ impl BucketAddress {
             let url = url.filter(|it| matches!(it.scheme(), "http" | "https"));
             let url = (url.filter(|_| !endpoint.contains('@')))
                 .context("its endpoint must be http://HOST:PORT or https://HOST:PORT")?;
+            ensure!(
+                url.scheme() == "https"
+                    || url.host_str().is_some_and(is_loopback)
+                    || is_on(setting(Key::Client(ClientConfigKey::AllowHttp))),
+                "its endpoint would get all jobs' data unencrypted: use https, or set \
+                 AWS_ALLOW_HTTP=true if the network is trusted"
+            );
             builder =
                 (builder.with_allow_http(url.scheme() == "http")).with_config(Key::S3Endpoint, url);
         }
         if let Some(region) = &self.region {
             builder = builder.with_region(region);
         }
-        // A download takes as long as its reader does, so only silence is limited.
-        let silence = format!("{}s", BUCKET_SILENCE.as_secs());
-        let builder = builder
-            .with_config(Key::Client(ClientConfigKey::Timeout), "365d")
-            .with_config(Key::Client(ClientConfigKey::ReadTimeout), silence);
-        // Longer outages are waited out by those who can: agents, and the server's chores.
-        let retry = RetryConfig {
-            max_retries: 3,
-            retry_timeout: Duration::from_secs(20),
-            ..RetryConfig::default()
-        };
         // An error only says that there is one already.
         #[allow(deprecated, reason = "ring is the provider that the workspace builds")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        Ok(builder.with_retry(retry).build()?)
+        Ok(builder)
     }
 }
 
@@ -153,6 +149,24 @@ mod tests {
                 Err(error) => format!("{error:#}"),
             };
             assert!(said.contains(shown) && !said.contains("hush"), "{said}");
+        }
+    }
+
+    #[test]
+    fn plain_http_is_only_for_this_machine() {
+        for (endpoint, is_taken) in [
+            ("http://127.0.0.2:9000", true),
+            ("http://[::1]:9000", true),
+            ("http://localhost:9000", true),
+            ("https://s3.example.org", true),
+            ("http://s3.example.org", false),
+            ("http://192.0.2.1:9000", false),
+        ] {
+            let url = format!("s3://b?endpoint={endpoint}").parse().unwrap();
+            match BucketAddress::of(&url).unwrap().builder(true) {
+                Ok(_) => assert!(is_taken, "{endpoint}"),
+                Err(error) => assert!(!is_taken && error.to_string().contains("AWS_ALLOW_HTTP")),
+            }
         }
     }
 }

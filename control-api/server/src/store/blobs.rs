@@ -10,6 +10,7 @@ use bytes::Bytes;
 use futures_util::stream::{self, BoxStream, StreamExt};
 
 use super::bucket::Bucket;
+use super::claim;
 use super::folder::{Folder, blocking};
 
 pub enum Blobs {
@@ -83,6 +84,27 @@ impl Blobs {
             Self::Folder(folder) => with(folder, parent, Folder::list).await,
             Self::Bucket(bucket) => bucket.list(parent).await,
         }
+    }
+
+    /// The last name and the size of each blob at any depth under `parent`.
+    pub async fn sizes(&self, parent: &str) -> io::Result<Vec<(String, u64)>> {
+        match self {
+            Self::Folder(folder) => with(folder, parent, Folder::sizes).await,
+            Self::Bucket(bucket) => bucket.sizes(parent).await,
+        }
+    }
+
+    /// Like [`Self::get`], for a blob whose absence is damage. A service that has lost sight of
+    /// the whole store, and of its claim with it, is away.
+    pub async fn get_expected(&self, key: &str) -> io::Result<Option<Bytes>> {
+        if let Some(bytes) = self.get(key).await? {
+            return Ok(Some(bytes));
+        }
+        if self.size(claim::KEY).await?.is_none() {
+            let cause = format!("the store is away: it has no {}", claim::KEY);
+            return Err(io::Error::new(io::ErrorKind::NotConnected, cause));
+        }
+        self.get(key).await
     }
 
     /// Those that are absent are no error.

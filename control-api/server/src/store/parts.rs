@@ -1,11 +1,14 @@
 //! Modules, standard inputs and archives of inputs. They are named by their content, so the jobs
 //! of an array, and any others with the same, share one copy.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rove_checkpoint::Digest;
+use rove_protocol::JobId;
 use rove_protocol::link::Part;
 use tokio::sync::RwLock;
 
@@ -13,8 +16,15 @@ use super::blobs::Download;
 use super::{Store, lost};
 use crate::core::Job;
 
-/// Keeps a part from being collected. Putting and removing it take the lock to write.
-pub type PartHold = Arc<RwLock<()>>;
+pub struct SharedPart {
+    digest: Digest,
+    /// Putting and removing the part take it to write.
+    lock: RwLock<()>,
+    bytes: AtomicU64,
+}
+
+/// Keeps a part from being collected.
+pub type PartHold = Arc<SharedPart>;
 
 /// Where one job's part is.
 pub struct StoredPart {
@@ -28,26 +38,31 @@ fn key(digest: Digest) -> String {
 
 impl Store {
     fn hold_part(&self, digest: Digest) -> PartHold {
-        self.parts.hold(digest, RwLock::default)
+        self.parts.hold(digest, || SharedPart {
+            digest,
+            lock: RwLock::default(),
+            bytes: 0.into(),
+        })
     }
 
     /// Takes a file from among the uploads. It stays while the result, or a job, holds it.
     pub async fn put_part(&self, digest: Digest, file: &Path) -> io::Result<PartHold> {
         let (hold, key) = (self.hold_part(digest), key(digest));
-        let size = Some(tokio::fs::metadata(file).await?.len());
-        let reading = hold.read().await;
-        let is_stored = self.blobs.size(&key).await? == size;
+        let size = tokio::fs::metadata(file).await?.len();
+        let reading = hold.lock.read().await;
+        let is_stored = self.blobs.size(&key).await? == Some(size);
         drop(reading);
         if !is_stored {
-            let _writing = hold.write().await;
-            if self.blobs.size(&key).await? != size {
+            let _writing = hold.lock.write().await;
+            if self.blobs.size(&key).await? != Some(size) {
                 self.blobs.put_file(&key, file).await?;
             }
         }
+        hold.bytes.store(size, Relaxed);
         Ok(hold)
     }
 
-    /// Until the job ends.
+    /// Until the janitor finds that the job cannot run again.
     pub fn hold_parts(&self, job: &Job) {
         let parts = job.submission.parts.values();
         let holds = || parts.map(|digest| self.hold_part(*digest)).collect();
@@ -55,6 +70,19 @@ impl Store {
             .lock()
             .entry(job.id)
             .or_insert_with(holds);
+    }
+
+    /// The sizes of the parts that a job holds.
+    pub fn part_sizes(&self, id: JobId) -> Vec<(Digest, u64)> {
+        let parts_of_jobs = self.parts_of_jobs.lock();
+        let holds = parts_of_jobs.get(&id).into_iter().flatten();
+        holds
+            .map(|it| (it.digest, it.bytes.load(Relaxed)))
+            .collect()
+    }
+
+    pub fn part_bytes(&self, id: JobId) -> u64 {
+        self.part_sizes(id).iter().map(|(_, bytes)| bytes).sum()
     }
 
     pub fn part(&self, job: &Job, part: Part) -> StoredPart {
@@ -76,26 +104,29 @@ impl Store {
         Ok(download.ok_or_else(|| lost(&part.key))?.holding(part.hold))
     }
 
-    /// Makes known what a crash may have left.
-    pub(super) async fn list_parts(&self) -> io::Result<()> {
-        let names = self.blobs.list("parts").await?;
-        for digest in names.iter().filter_map(|name| name.parse().ok()) {
-            self.hold_part(digest);
-        }
-        Ok(())
+    /// Holds all that the store has, and so makes known what a crash may have left.
+    pub(super) async fn list_parts(&self) -> io::Result<HashMap<Digest, PartHold>> {
+        let hold = |(name, bytes): (String, u64)| {
+            let hold = self.hold_part(name.parse().ok()?);
+            hold.bytes.store(bytes, Relaxed);
+            Some((hold.digest, hold))
+        };
+        let sizes = self.blobs.sizes("parts").await?;
+        Ok(sizes.into_iter().filter_map(hold).collect())
     }
 
     pub(super) async fn collect_parts(&self) -> io::Result<()> {
         for digest in self.parts.unused() {
             let hold = self.hold_part(digest);
-            let Ok(writing) = hold.clone().try_write_owned() else {
+            let Ok(writing) = hold.lock.try_write() else {
                 continue;
             };
             // Whoever comes after this look waits for the lock, and then finds the part gone.
-            let registry_hold_and_lock = 3;
-            if Arc::strong_count(&hold) == registry_hold_and_lock {
+            let registry_and_this = 2;
+            if Arc::strong_count(&hold) == registry_and_this {
                 self.blobs.remove(vec![key(digest)]).await?;
-                drop((writing, hold));
+                drop(writing);
+                drop(hold);
                 self.parts.forget(digest);
             }
         }

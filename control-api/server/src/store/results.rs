@@ -1,6 +1,7 @@
 //! What a job leaves besides its logs: the files that it made, and its summaries.
 
 use std::io;
+use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -23,19 +24,35 @@ pub struct Files {
 /// A file in the archive. The index holds these as JSON, so that a bucket need not be scanned.
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
-    pub path: String,
+    path: String,
+    /// If `path` cannot hold them, since they are not UTF-8.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    path_bytes: Option<Vec<u8>>,
     start: u64,
     pub size: u64,
+}
+
+impl Entry {
+    pub fn path(&self) -> &[u8] {
+        self.path_bytes.as_deref().unwrap_or(self.path.as_bytes())
+    }
 }
 
 impl From<archive::Member> for Entry {
     fn from(member: archive::Member) -> Self {
         Self {
             path: member.path.to_string_lossy().into(),
+            path_bytes: (member.path.into_os_string().into_string().err()).map(|it| it.into_vec()),
             start: member.start,
             size: member.size,
         }
     }
+}
+
+/// The attempt whose archive or index a job's blob is.
+pub(super) fn attempt_of_files(name: &str) -> Option<Attempt> {
+    let (attempt, _) = name.strip_prefix("files-")?.split_once('.')?;
+    attempt.parse().ok().map(Attempt)
 }
 
 impl Files {
@@ -47,6 +64,13 @@ impl Files {
             blobs.put_file(&self.archive, archive)
         )
         .map(drop)
+    }
+
+    pub async fn are_stored(&self) -> io::Result<bool> {
+        let blobs = &self.store.blobs;
+        let (archive, index) =
+            tokio::try_join!(blobs.size(&self.archive), blobs.size(&self.index))?;
+        Ok(archive.and(index).is_some())
     }
 
     pub async fn entries(&self) -> io::Result<Vec<Entry>> {
@@ -91,16 +115,6 @@ impl Store {
             index: job_key(id, format_args!("files-{attempt}.json")),
             hold: self.results.hold(id, || ()),
         }
-    }
-
-    /// Removes the files of every other attempt.
-    pub(super) async fn keep_only_files(&self, id: JobId, of: Option<Attempt>) -> io::Result<()> {
-        let kept = of.map(|attempt| format!("files-{attempt}."));
-        let is_kept = |name: &str| kept.as_ref().is_some_and(|kept| name.starts_with(kept));
-        let names = self.blobs.list(&job_key(id, "")).await?;
-        let stale = (names.iter()).filter(|name| name.starts_with("files-") && !is_kept(name));
-        let stale = stale.map(|name| job_key(id, name)).collect();
-        self.blobs.remove(stale).await
     }
 
     /// Replaces the member's last one.

@@ -1,18 +1,29 @@
 //! Objects under one prefix of an S3 bucket. Any failure has the kind `NotConnected`, which tells
 //! clients and agents to try again.
 
+mod sender;
+
 use std::io::{self, ErrorKind};
 use std::ops::Range;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::aws::AmazonS3;
+use object_store::multipart::MultipartStore;
 use object_store::path::Path;
-use object_store::{Error, GetOptions, GetResult, MultipartUpload, ObjectStore, ObjectStoreExt};
+use object_store::{
+    ClientConfigKey, Error, GetOptions, GetResult, MultipartId, ObjectStore, ObjectStoreExt,
+    RetryConfig,
+};
 use tokio::io::AsyncReadExt;
 
+use self::sender::Connector;
+pub use self::sender::is_on;
 use super::address::BucketAddress;
 use super::blobs::Download;
+use crate::storage::Settings;
+use crate::storage::limits::{BUCKET_RETRIES, FIRST_BUCKET_PAUSE};
 
 /// A larger file goes in parts, of which S3 takes at most 10,000.
 const PART_BYTES: u64 = 8 << 20;
@@ -21,13 +32,42 @@ const PARTS_IN_FLIGHT: usize = 4;
 
 pub struct Bucket {
     client: AmazonS3,
+    /// For uploads. It repeats no request by itself.
+    sender: AmazonS3,
     prefix: Path,
 }
 
 impl Bucket {
-    pub fn new(address: &BucketAddress, instance_credentials: bool) -> anyhow::Result<Self> {
+    /// It sends nothing yet.
+    pub fn new(address: &BucketAddress, settings: &Settings) -> anyhow::Result<Self> {
+        use object_store::aws::AmazonS3ConfigKey::Client;
+        let (builder, silence) = (
+            address.builder(settings.instance_credentials)?,
+            settings.silence,
+        );
+        // Longer outages are waited out by those who can: agents, and the server's chores.
+        let retry = |max_retries| RetryConfig {
+            max_retries,
+            retry_timeout: Duration::from_secs(20),
+            ..RetryConfig::default()
+        };
+        // A download takes as long as its reader does, so only silence is limited.
+        let client = (builder.clone())
+            .with_config(Client(ClientConfigKey::Timeout), "365d")
+            .with_config(
+                Client(ClientConfigKey::ReadTimeout),
+                format!("{}ms", silence.as_millis()),
+            )
+            .with_retry(retry(BUCKET_RETRIES))
+            .build()?;
+        let sender = builder
+            .with_credentials(client.credentials().clone())
+            .with_http_connector(Connector { silence })
+            .with_retry(retry(0))
+            .build()?;
         Ok(Self {
-            client: address.client(instance_credentials)?,
+            client,
+            sender,
             prefix: address.prefix.clone(),
         })
     }
@@ -71,8 +111,9 @@ impl Bucket {
     }
 
     pub async fn put(&self, key: &str, bytes: Bytes) -> io::Result<()> {
-        let put = self.client.put(&self.path(key), bytes.into()).await;
-        put.map(drop).map_err(unavailable)
+        let path = self.path(key);
+        let put = || self.sender.put(&path, bytes.clone().into());
+        with_retries(put).await.map(drop)
     }
 
     pub async fn put_file(&self, key: &str, file: &std::path::Path) -> io::Result<()> {
@@ -81,17 +122,23 @@ impl Bucket {
             return self.put(key, tokio::fs::read(file).await?.into()).await;
         }
         let file = tokio::fs::File::open(file).await?;
-        let upload = self.client.put_multipart(&self.path(key)).await;
-        let mut upload = upload.map_err(unavailable)?;
+        let (sender, path) = (self.sender.clone(), self.path(key));
         // In a task, since parts that are neither completed nor aborted stay in the bucket.
         let sending = tokio::spawn(async move {
-            let sent = send_parts(&mut *upload, file, size).await;
+            let upload = with_retries(|| sender.create_multipart(&path)).await?;
+            let sent = send_parts(&sender, (&path, &upload), file, size).await;
             if sent.is_err() {
-                let _ = upload.abort().await;
+                let _ = with_retries(|| sender.abort_multipart(&path, &upload)).await;
             }
             sent
         });
         sending.await?
+    }
+
+    pub async fn sizes(&self, parent: &str) -> io::Result<Vec<(String, u64)>> {
+        let objects = self.client.list(Some(&self.path(parent)));
+        let sizes = objects.map_ok(|it| (it.location.filename().unwrap_or("").into(), it.size));
+        sizes.try_collect().await.map_err(unavailable)
     }
 
     pub async fn list(&self, parent: &str) -> io::Result<Vec<String>> {
@@ -129,24 +176,47 @@ impl Bucket {
 }
 
 async fn send_parts(
-    upload: &mut dyn MultipartUpload,
+    sender: &AmazonS3,
+    (path, upload): (&Path, &MultipartId),
     mut file: tokio::fs::File,
     size: u64,
 ) -> io::Result<()> {
     let part_bytes = PART_BYTES.max(size.div_ceil(MOST_PARTS));
-    let mut in_flight = tokio::task::JoinSet::new();
-    for start in (0..size).step_by(part_bytes as usize) {
+    let (mut in_flight, mut parts) = (tokio::task::JoinSet::new(), Vec::new());
+    for (index, start) in (0..size).step_by(part_bytes as usize).enumerate() {
         let mut part = vec![0; part_bytes.min(size - start) as usize];
         file.read_exact(&mut part).await?;
-        in_flight.spawn(upload.put_part(part.into()));
+        let (sender, path, upload) = (sender.clone(), path.clone(), upload.clone());
+        let part = Bytes::from(part);
+        in_flight.spawn(async move {
+            let put = || sender.put_part(&path, &upload, index, part.clone().into());
+            with_retries(put).await.map(|id| (index, id))
+        });
         let is_last = start + part_bytes >= size;
         while (is_last || in_flight.len() == PARTS_IN_FLIGHT)
             && let Some(sent) = in_flight.join_next().await
         {
-            sent?.map_err(unavailable)?;
+            parts.push(sent??);
         }
     }
-    upload.complete().await.map(drop).map_err(unavailable)
+    parts.sort_by_key(|(index, _)| *index);
+    let ids = || parts.iter().map(|(_, id)| id.clone()).collect();
+    let complete = || sender.complete_multipart(path, upload, ids());
+    with_retries(complete).await.map(drop)
+}
+
+/// The library's own retries count the time that a try took, and reuse a signature that expires.
+async fn with_retries<T, F>(request: impl Fn() -> F) -> io::Result<T>
+where
+    F: Future<Output = Result<T, Error>>,
+{
+    for retry in 0..BUCKET_RETRIES {
+        if let Ok(answer) = request().await {
+            return Ok(answer);
+        }
+        tokio::time::sleep(FIRST_BUCKET_PAUSE * (1 << retry)).await;
+    }
+    request().await.map_err(unavailable)
 }
 
 /// Only the gist is kept: a refusal's whole body may repeat the request, with its session token.

@@ -16,7 +16,7 @@ use super::{Checkpoints, Pin, Round, RoundId};
 /// Uploads wait while so many are removed.
 const REMOVALS_AT_ONCE: usize = 256;
 
-/// What the core knows of a job that has not ended.
+/// What the core knows of a job that may run again.
 pub struct Needs {
     pub manifests: Vec<Digest>,
     pub attempt: Attempt,
@@ -64,9 +64,11 @@ impl Checkpoints {
         };
         let mut needed: HashSet<Digest> = needs.manifests.iter().copied().collect();
         for digest in &needs.manifests {
-            if let Ok((manifest, _)) = self.manifest(*digest).await? {
-                needed.extend(manifest.chunks());
-            }
+            // Until the job has left this checkpoint behind, any chunk may be one of its.
+            let Ok((manifest, _)) = self.manifest(*digest).await? else {
+                return Ok(());
+            };
+            needed.extend(manifest.chunks());
         }
         self.list_once().await?;
         let believed = self.state.lock().chunks.clone();

@@ -45,7 +45,7 @@ impl Checkpoints {
 fn entry(path: &str, content: &[u8]) -> io::Result<Bytes> {
     let mut header = Header::new_ustar();
     header.set_size(content.len() as u64);
-    header.set_mode(0o644);
+    header.set_mode(0o600);
     header.set_uid(0);
     header.set_gid(0);
     header.set_mtime(Timestamp::now().as_second().unsigned_abs());

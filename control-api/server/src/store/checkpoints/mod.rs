@@ -5,6 +5,7 @@
 
 mod collection;
 mod export;
+mod files;
 
 use std::collections::{BTreeSet, HashSet};
 use std::io;
@@ -19,6 +20,7 @@ use tokio::sync::{OnceCell, RwLock};
 
 pub use self::collection::Needs;
 pub use self::export::ARCHIVE_END;
+pub use self::files::{ContentDigests, SavedFiles};
 use super::blobs::Blobs;
 use super::folder::blocking;
 use super::janitor::Chores;
@@ -190,7 +192,7 @@ impl Checkpoints {
 
     /// The inner error is damage. The job's next checkpoint then sends that chunk again.
     pub async fn chunk(&self, digest: Digest) -> io::Result<Result<Bytes, Error>> {
-        let damage = match self.blobs.get(&self.key_of("chunks", digest)).await? {
+        let damage = match (self.blobs.get_expected(&self.key_of("chunks", digest))).await? {
             Some(encoded) if verify(digest, encoded.clone()).await? => return Ok(Ok(encoded)),
             Some(_) => Error::DamagedChunk(digest),
             None => Error::MissingChunk(digest),
@@ -202,9 +204,33 @@ impl Checkpoints {
 
     /// The inner error is damage.
     pub async fn manifest(&self, digest: Digest) -> io::Result<Result<(Manifest, Bytes), Error>> {
-        let bytes = self.blobs.get(&self.key_of("manifests", digest)).await?;
-        let bytes = bytes.unwrap_or_default();
+        let key = self.key_of("manifests", digest);
+        let bytes = self.blobs.get_expected(&key).await?.unwrap_or_default();
         blocking(move || Ok(Manifest::from_bytes(&bytes).map(|it| (it, bytes)))).await
+    }
+
+    pub(super) async fn has_manifest(&self, digest: Digest) -> io::Result<bool> {
+        let size = self.blobs.size(&self.key_of("manifests", digest)).await?;
+        Ok(size.is_some())
+    }
+
+    /// The stored checkpoints that lack no chunk, oldest first.
+    pub(super) async fn whole(&self) -> io::Result<Vec<(Digest, Manifest)>> {
+        let (chunks, mut whole) = (self.digests("chunks").await?, Vec::new());
+        for digest in self.digests("manifests").await? {
+            if let Ok((manifest, _)) = self.manifest(digest).await?
+                && manifest.chunks().iter().all(|it| chunks.contains(it))
+            {
+                whole.push((digest, manifest));
+            }
+        }
+        whole.sort_by_key(|(_, manifest)| manifest.running_time);
+        Ok(whole)
+    }
+
+    /// No checkpoint is being uploaded, so all that this knows can be read from the store again.
+    pub(super) fn is_idle(&self) -> bool {
+        self.state.lock().round.is_none()
     }
 
     /// Makes it durable, with the chunks that have come.

@@ -18,6 +18,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use rove_protocol::rest::Stream;
 use rove_protocol::{Attempt, JobId};
+use tempfile::TempDir;
 
 use self::shipping::Head;
 use super::folder::{Folder, blocking, sync};
@@ -28,10 +29,10 @@ use crate::logs::{Appended, Cut, Index, Journal, Lengths, Lines, Log, Window};
 const CUT_FILE: &str = "cut";
 
 pub struct Logs {
-    id: JobId,
+    pub(super) id: JobId,
     store: Arc<Store>,
     is_journal: bool,
-    /// Its job has ended, so it takes nothing more.
+    /// Its job has ended, so it takes nothing more unless that is resumed.
     is_sealed: AtomicBool,
     open: Arc<tokio::sync::Mutex<Option<Open>>>,
     indexes: [Mutex<(Attempt, Index)>; 2],
@@ -43,6 +44,8 @@ pub struct Logs {
     shipped: tokio::sync::Mutex<Option<Head>>,
     /// As they were last fetched or sent.
     bytes: AtomicU64,
+    /// What was added since the job's stored bytes were last brought up to date.
+    pub(super) uncounted: AtomicU64,
 }
 
 struct Open {
@@ -60,11 +63,17 @@ pub enum Text {
 impl Store {
     /// Only in the owner's task, so that no job's end or removal comes in between.
     pub fn logs(self: &Arc<Self>, job: &Job) -> Arc<Logs> {
-        self.logs.hold(job.id, || Logs {
-            id: job.id,
+        let logs = self.hold_logs(job.id, job.submission.may_have_several_ranks());
+        logs.follow_state(job);
+        logs
+    }
+
+    pub(super) fn hold_logs(self: &Arc<Self>, id: JobId, is_journal: bool) -> Arc<Logs> {
+        self.logs.hold(id, || Logs {
+            id,
             store: self.clone(),
-            is_journal: job.submission.may_have_several_ranks(),
-            is_sealed: job.state().has_ended().into(),
+            is_journal,
+            is_sealed: true.into(),
             open: Arc::default(),
             indexes: [(); 2].map(|()| (Attempt(0), Index::default()).into()),
             last_use: Instant::now().into(),
@@ -72,11 +81,16 @@ impl Store {
             shipped_changes: 0.into(),
             shipped: None.into(),
             bytes: 0.into(),
+            uncounted: 0.into(),
         })
     }
 }
 
 impl Logs {
+    pub(super) fn follow_state(&self, job: &Job) {
+        self.is_sealed.store(job.state().has_ended(), SeqCst);
+    }
+
     pub(super) fn seal(&self) {
         self.is_sealed.store(true, SeqCst);
     }
@@ -91,35 +105,40 @@ impl Logs {
     ) -> io::Result<T> {
         let mut slot = self.open.clone().lock_owned().await;
         *self.last_use.lock() = Instant::now();
-        let fetched = match slot.is_none() && self.store.is_remote() && !self.folder().exists() {
+        let (local, key) = (&self.store.local, job_key(self.id, ""));
+        let fetched = match slot.is_none() && self.store.is_remote() && local.size(&key)?.is_none()
+        {
             true => Some(self.fetch().await?),
             false => None,
         };
         let logs = self.clone();
         blocking(move || {
-            let open = match &mut *slot {
-                Some(open) => open,
-                slot => {
-                    match fetched {
-                        Some(fetched) => fs::rename(fetched.path(), logs.folder())?,
-                        // The last server may not have sent all of it.
-                        None => drop(logs.changes.fetch_add(1, SeqCst)),
-                    }
-                    slot.insert(logs.open_files()?)
+            logs.store.local.while_present(|| {
+                // After a failure, only the files can tell what they hold, so they are opened anew.
+                let mut open = match slot.take() {
+                    Some(open) => open,
+                    None => logs.open_files(fetched)?,
+                };
+                let cut = logs.store.cuts.lock().get(&logs.id).cloned();
+                if let Some(cut) = cut.filter(|cut| cut.attempt > open.cut) {
+                    logs.changes.fetch_add(1, SeqCst);
+                    open.cut_back(&cut, &logs.store.local, logs.id)?;
                 }
-            };
-            let cut = logs.store.cuts.lock().get(&logs.id).cloned();
-            if let Some(cut) = cut.filter(|cut| cut.attempt > open.cut) {
-                logs.changes.fetch_add(1, SeqCst);
-                open.cut_back(&cut, &logs.store.local, logs.id)?;
-            }
-            work(&logs, open)
+                let done = work(&logs, &mut open)?;
+                *slot = Some(open);
+                Ok(done)
+            })
         })
         .await
     }
 
-    fn open_files(&self) -> io::Result<Open> {
-        fs::create_dir_all(self.folder())?;
+    fn open_files(&self, fetched: Option<TempDir>) -> io::Result<Open> {
+        match fetched {
+            Some(fetched) => fs::rename(fetched.path(), self.folder())?,
+            // The last server may not have sent all of it.
+            None => drop(self.changes.fetch_add(1, SeqCst)),
+        }
+        self.store.local.make_folder(&self.folder())?;
         let log = |stream| Log::open(&self.folder(), stream, self.is_journal);
         let cut = self.store.local.get(&job_key(self.id, CUT_FILE))?;
         let cut = cut.map(|json| serde_json::from_slice(&json)).transpose()?;
@@ -147,7 +166,18 @@ impl Logs {
                 return Ok(None);
             }
             logs.changes.fetch_add(1, SeqCst);
-            open.streams[stream as usize].append(&pieces).map(Some)
+            let appended = open.streams[stream as usize].append(&pieces)?;
+            logs.uncounted.fetch_add(appended.stored_bytes, SeqCst);
+            Ok(Some(appended))
+        })
+        .await
+    }
+
+    /// The attempt for which they were last cut back, and their lengths.
+    pub(super) async fn extent(self: &Arc<Self>) -> io::Result<(Attempt, [Lengths; 2])> {
+        self.with(|_, open| {
+            let [stdout, stderr] = &mut open.streams;
+            Ok((open.cut, [stdout.lengths()?, stderr.lengths()?]))
         })
         .await
     }
@@ -163,7 +193,10 @@ impl Logs {
             Ok(([stdout.lengths()?, stderr.lengths()?], paths))
         });
         let (lengths, paths) = look.await?;
-        let syncs = paths.into_iter().map(|path| blocking(move || sync(&path)));
+        let syncs = paths.into_iter().map(|path| {
+            let local = self.store.local.clone();
+            blocking(move || local.while_present(|| sync(&path)))
+        });
         tokio::try_join!(futures_util::future::try_join_all(syncs), self.ship())?;
         if let Some(open) = &mut *self.open.lock().await {
             open.has_synced_names = true;
