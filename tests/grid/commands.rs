@@ -76,8 +76,8 @@ fn a_sleeping_job_can_be_checkpointed_and_cancelled_and_keeps_its_files() {
     );
     let queued = grid.submit("act", &[], &["say", "never"]);
     grid.until_log_exceeds(&id, 0);
-    grid.rove(&["fetch", &id]).fails(125, "rove wait");
-    assert_eq!(grid.json::<Job>(&["checkpoint", &id]).checkpoints, 1);
+    grid.rove(&["fetch", &id]).fails(0, "those of checkpoint 1");
+    assert_eq!(grid.json::<Job>(&["checkpoint", &id]).checkpoints, 2);
     for id in [&queued, &id] {
         assert_eq!(grid.json::<Job>(&["cancel", id]).state, JobState::Cancelled);
         grid.rove(&["wait", id]).fails(125, "cancelled");

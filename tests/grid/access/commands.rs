@@ -65,9 +65,9 @@ fn drain_returns_once_the_host_is_empty() {
 fn a_fetched_checkpoint_goes_on_under_restore() {
     let grid = Grid::new(&["a"]);
     let id = grid.start_steps(&[]);
-    grid.rove(&["fetch", &id, "--checkpoint"])
-        .fails(125, "has no checkpoint");
-    for _ in 0..3 {
+    grid.rove(&["fetch", &id, "--checkpoint", "--output", "first"])
+        .fails(0, "fetched checkpoint 1");
+    for _ in 0..2 {
         grid.rove(&["checkpoint", &id]).succeeds();
     }
     grid.rove(&["fetch", &id, "--checkpoint=1"])

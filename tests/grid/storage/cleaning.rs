@@ -18,15 +18,6 @@ super::on_both!(
     a_slow_download_outlasts_newer_checkpoints_and_the_job_s_removal
 );
 
-impl Grid {
-    #[track_caller]
-    fn until_gone(&self, parent: &str) {
-        until(&format!("{parent} to go"), || {
-            self.blobs(parent).is_empty().then_some(())
-        });
-    }
-}
-
 fn uploads_are_shared_and_go_with_their_last_job(storage: Storage) {
     let mut grid = Grid::on(storage, &[]);
     grid.write("data", "shared by all\n");
@@ -44,8 +35,10 @@ fn uploads_are_shared_and_go_with_their_last_job(storage: Storage) {
 
     grid.server = None;
     grid.start_server();
-    grid.rove(&["cancel", &array]).succeeds();
-    grid.rove(&["cancel", &other]).succeeds();
+    for id in [&array, &other] {
+        grid.rove(&["cancel", id]).succeeds();
+        grid.rove(&["rm", id]).succeeds();
+    }
     until("the other module to go", || {
         grid.blob(&module).is_none().then_some(())
     });

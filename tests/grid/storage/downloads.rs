@@ -56,7 +56,7 @@ fn a_kept_checkpoint_of_several_hosts_restores_on_one_machine() {
     );
 
     grid.rove(&["cancel", &id]).succeeds();
-    (grid.curl(&route(3), &[])).is_problem(404, "no_such_file", "until it ends");
+    assert_eq!(grid.curl(&route(3), &["-o", "still.tar"]).status, 200);
 }
 
 #[test]

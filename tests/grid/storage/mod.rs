@@ -1,13 +1,21 @@
 //! Other databases and stores, and clean-up.
 
+mod absence;
+mod accounting;
+mod behind;
 mod cleaning;
 mod downloads;
+mod fetching;
+mod keeping;
 mod outages;
 mod production;
 mod refusals;
+mod rivals;
+
+use rustix::process::Signal;
 
 pub use crate::harness::Storage;
-use crate::harness::{Grid, LONG_LEASE};
+use crate::harness::{Grid, LONG_LEASE, signal, until};
 
 impl Grid {
     pub fn on(storage: Storage, hosts: &[&str]) -> Self {
@@ -23,6 +31,46 @@ impl Grid {
         self.server = None;
         std::fs::remove_dir_all(self.path("rove/server")).unwrap();
         self.start_server();
+    }
+
+    /// As its operator would.
+    fn stop_server(&mut self) {
+        let server = self.server.take().unwrap();
+        signal(server.child.id(), Signal::TERM);
+        server.finish().succeeds();
+    }
+
+    fn server_log(&self) -> String {
+        self.server.as_ref().unwrap().stderr()
+    }
+
+    #[track_caller]
+    fn until_gone(&self, parent: &str) {
+        until(&format!("{parent} to go"), || {
+            self.blobs(parent).is_empty().then_some(())
+        });
+    }
+
+    /// Restarts the server, and returns once it has cleaned up after the job. It counts a job's
+    /// bytes only then.
+    fn restart_and_sweep(&mut self, id: &str) {
+        self.server = None;
+        self.start_server();
+        self.until_counted(id);
+    }
+
+    fn bytes_under(&self, parent: &str) -> u64 {
+        let size = |key: &String| self.blob(key).map_or(0, |it| it.len() as u64);
+        self.blobs(parent).iter().map(size).sum()
+    }
+
+    /// For a job that has all the parts that the store has.
+    #[track_caller]
+    fn until_counted(&self, id: &str) -> u64 {
+        until("the job's bytes to be counted", || {
+            let bytes = self.bytes_under(&format!("jobs/{id}")) + self.bytes_under("parts");
+            (self.job(id).stored_bytes == bytes).then_some(bytes)
+        })
     }
 
     /// Gives the answer's headers, in lower case, and its body.

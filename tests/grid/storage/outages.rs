@@ -3,13 +3,23 @@
 use rove_protocol::rest::{EventKind, Host, HostState, JobState};
 use rove_test_support::{Postgres, S3, Valve};
 
-use super::Storage;
+use super::{Storage, flood};
 use crate::harness::{Grid, LONG_LEASE, guest, until};
 
 /// With a valve before the server that `variable` names.
 fn grid_with_valve(variable: &str, server: std::net::SocketAddr) -> (Grid, Valve) {
+    grid_with_valve_and(variable, server, &[])
+}
+
+fn grid_with_valve_and(
+    variable: &str,
+    server: std::net::SocketAddr,
+    flags: &[&str],
+) -> (Grid, Valve) {
     let (mut grid, valve) = (Grid::unstarted(LONG_LEASE), Valve::to(server));
     grid.storage = Storage::production();
+    grid.server_flags
+        .extend(flags.iter().map(|it| it.to_string()));
     let mut environment = grid.storage.environment().into_iter();
     let (_, url) = environment.find(|(name, _)| *name == variable).unwrap();
     let url = url.replace(&server.to_string(), &valve.address.to_string());
@@ -20,8 +30,7 @@ fn grid_with_valve(variable: &str, server: std::net::SocketAddr) -> (Grid, Valve
 }
 
 fn until_logged(grid: &Grid, words: &str) {
-    let server = grid.server.as_ref().unwrap();
-    until(words, || server.stderr().contains(words).then_some(()));
+    until(words, || grid.server_log().contains(words).then_some(()));
 }
 
 #[test]
@@ -113,4 +122,38 @@ fn without_the_store_jobs_run_on_and_what_needs_it_waits() {
     grid.start_agent("a");
     grid.until_more_output(&id);
     grid.stop_and_verify(&id);
+}
+
+#[test]
+fn a_resume_waits_for_a_bucket_that_is_down() {
+    let (grid, valve) = grid_with_valve("ROVE_STORE", S3::address());
+    let id = grid.start_steps(&[]);
+    grid.rove(&["suspend", &id]).succeeds();
+    valve.shut();
+    grid.rove(&["resume", &id]).succeeds();
+    grid.until_agent_is_refused();
+    valve.open();
+    grid.verify_undisturbed_resume(&id);
+}
+
+#[test]
+fn an_upload_to_the_bucket_may_be_slow_and_a_silent_part_is_sent_again() {
+    let (grid, valve) = grid_with_valve_and("ROVE_STORE", S3::address(), &["--store-timeout=2s"]);
+    // Its first part takes over twice as long as the bucket may be silent.
+    let large = flood(140_000);
+    grid.write("large", &large);
+    valve.throttle(3 << 19);
+    valve.stall_one_after(1 << 20);
+    let id = grid.submit("act", &["--input", "large", "--cores", "64"], &[]);
+    assert!(valve.has_stalled());
+    let parts = grid
+        .blobs("parts")
+        .into_iter()
+        .filter_map(|key| grid.blob(&key));
+    let archive = parts.max_by_key(Vec::len).unwrap();
+    let mut archive = tar::Archive::new(&archive[..]);
+    let mut files = archive.entries().unwrap().map(Result::unwrap);
+    let file = files.find(|it| it.path().unwrap().ends_with("large"));
+    assert!(std::io::read_to_string(file.unwrap()).unwrap() == large);
+    assert_eq!(grid.job(&id).state, JobState::Pending);
 }
