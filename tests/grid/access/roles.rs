@@ -71,6 +71,8 @@ fn allowed(method: &str, route: &str) -> &'static str {
         ("GET", "/jobs" | "/job-counts" | "/hosts" | "/hosts/{name}" | "/limits") => {
             "admin owner stranger viewer"
         }
+        ("GET", "/storage") => "admin owner stranger viewer",
+        (_, _) if route.starts_with("/storage/set-aside/") => "admin",
         ("POST", "/jobs") => "admin owner stranger",
         ("GET", "/jobs/{id}/checkpoints/{number}") => "admin owner",
         ("GET", _) if is_about_one => "admin owner viewer",
