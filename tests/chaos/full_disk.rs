@@ -89,3 +89,48 @@ fn a_job_runs_on_and_stays_away_while_a_host_s_disk_is_full() {
     let is_interrupted = events.iter().any(|it| it.kind == EventKind::Interrupted);
     assert!(!is_interrupted, "{events:?}");
 }
+
+#[test]
+fn a_resumed_job_s_lines_and_files_wait_for_room_which_rm_can_make() {
+    let mut grid = Grid::unstarted(LONG_LEASE);
+    let args = [
+        "server",
+        "--listen",
+        "127.0.0.1:0",
+        "--data",
+        "disk",
+        "--min-free",
+        "16M",
+    ];
+    let server = grid.start_as(&on_small_disk("disk"), &args, "listening");
+    let data = seen_by(&server, &grid.path("disk"));
+    for name in ["url", "token", "agent-token"] {
+        grid.write(
+            &format!("rove/server/{name}"),
+            fs::read(data.join(name)).unwrap(),
+        );
+    }
+    (grid.server, grid.url) = (Some(server), grid.read("rove/server/url").trim().into());
+    grid.start_agent("a");
+    let old = grid.submit("act", &[], &["flood", "200000"]);
+    grid.rove(&["wait", &old]).succeeds();
+    let id = grid.start_steps(&[]);
+    grid.rove(&["suspend", &id]).succeeds();
+
+    // What is left is the database's, which is on the same disk.
+    fill(&data, 3 << 20);
+    grid.rove(&["resume", &id]).succeeds();
+    grid.until_job(&id, |job| job.state == JobState::Running);
+    crate::harness::until("output to be refused", || {
+        let metrics = grid.curl_as("", "/metrics", &[]).body;
+        metrics.contains("status=\"507\"").then_some(())
+    });
+    grid.tell_to_stop("a");
+    let stop = grid.run_folders("a")[0].join("work/stop");
+    crate::harness::until("the guest to end", || (!stop.exists()).then_some(()));
+    assert!(!grid.job(&id).state.has_ended());
+
+    grid.rove(&["rm", &old]).succeeds();
+    grid.stop_and_verify(&id);
+    assert_eq!(grid.job(&id).attempt.0, 2);
+}

@@ -55,6 +55,12 @@ fn a_resume_waits_for_a_folder_that_is_unmounted_and_nothing_is_written_in_its_p
     fs::create_dir(&store).unwrap();
     grid.rove(&["resume", &id]).succeeds();
     grid.until_agent_is_refused();
+    grid.until_job(&id, |job| {
+        job.reason
+            .as_ref()
+            .is_some_and(|it| it.contains("store is away"))
+    });
+    assert!(grid.rove(&["ls"]).succeeds().contains("store is away"));
     for route in ["logs", "files", "files.tar", "checkpoints/2", "profile"] {
         (grid.curl(&format!("/jobs/{id}/{route}"), &[])).is_problem(503, "unavailable", "away");
     }

@@ -190,6 +190,24 @@ fn a_backup_loses_no_job_and_no_checkpoint(storage: Storage) {
     assert_eq!(grid.job(&long).attempt.0, 5);
 }
 
+#[test]
+fn a_backup_s_jobs_that_were_removed_since_are_named_and_do_not_wait_for_ever() {
+    let mut grid = Grid::on(Storage::default(), &["a"]);
+    let ended = grid.run_act("gone");
+    let pending = grid.submit("steps", &["--cores", "64"], &[]);
+    grid.back_up();
+    grid.rove(&["cancel", &pending]).succeeds();
+    grid.rove(&["rm", &ended, &pending]).succeeds();
+    grid.until_gone("jobs");
+    grid.until_gone("parts");
+    grid.restore_backup();
+    assert!(
+        grid.server_log()
+            .contains("the store has nothing of job 1,")
+    );
+    (grid.rove(&["wait", &pending])).fails(125, "no longer has its module");
+}
+
 /// The first layout had neither the copies of records nor the last id.
 #[test]
 fn a_store_of_the_first_layout_gives_its_newer_checkpoints_and_its_unknown_jobs() {

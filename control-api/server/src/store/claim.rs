@@ -80,8 +80,9 @@ impl Claim {
     }
 
     /// To a server with a copy of the database, which no lock keeps out.
-    pub async fn is_lost(&self, blobs: &Blobs) -> bool {
-        matches!(Self::get(blobs).await, Ok(Some(claim)) if claim != *self)
+    pub async fn is_lost(&self, blobs: &Blobs) -> Result<bool> {
+        let claim = Self::get(blobs).await?;
+        Ok(claim.with_context(|| format!("the store is away: it has no {KEY}"))? != *self)
     }
 
     /// Has the database remember that this claim is lost.

@@ -68,19 +68,40 @@ impl Store {
                 complaint.note("make room in the cache", self.evict_logs().await);
             }
         };
-        let watch = async {
-            while !self.claim.is_lost(&self.blobs).await {
-                sleep(STORE_PULSE).await;
-            }
-        };
         tokio::select! {
             () = look_after_logs => {}
             () = self.clean_up(&owner) => {}
             () = self.apply_retention(&owner) => {}
-            () = watch => {}
+            () = self.watch_claim() => {}
         }
         self.claim.concede(&self.database).await;
         Superseded("store")
+    }
+
+    /// Returns when another server has taken the store. Meanwhile it notes when that is away.
+    async fn watch_claim(&self) {
+        loop {
+            let trouble = match self.claim.is_lost(&self.blobs).await {
+                Ok(true) => return,
+                looked => looked.err().map(|error| format!("{error:#}")),
+            };
+            match (
+                std::mem::replace(&mut *self.outage.lock(), trouble.clone()),
+                trouble,
+            ) {
+                (None, Some(cause)) => {
+                    tracing::error!("cannot use the store, so jobs wait for it: {cause}")
+                }
+                (Some(_), None) => tracing::info!("the store is back"),
+                _ => {}
+            }
+            sleep(if self.is_remote() {
+                STORE_PULSE
+            } else {
+                CHORE_PERIOD
+            })
+            .await;
+        }
     }
 
     async fn clean_up(self: &Arc<Self>, owner: &Handle) {

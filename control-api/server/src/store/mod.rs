@@ -33,7 +33,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use parking_lot::Mutex;
 use rove_checkpoint::Digest;
-use rove_protocol::JobId;
+use rove_protocol::{JobId, rest};
 use tempfile::{NamedTempFile, TempDir};
 
 pub use self::address::StoreAddress;
@@ -77,6 +77,8 @@ pub struct Store {
     results: Registry<JobId, ()>,
     logs: Registry<JobId, Logs>,
     cuts: Mutex<HashMap<JobId, Arc<Cut>>>,
+    /// Why the store could not be used at the last look.
+    outage: Mutex<Option<String>>,
     records: Records,
     set_aside: Mutex<SetAside>,
     pub content_digests: ContentDigests,
@@ -132,7 +134,7 @@ impl Store {
         }
         let cuts = database.cuts().await?.into_iter();
         let (chores, parts, parts_of_jobs, checkpoints, results, logs) = Default::default();
-        let (records, set_aside, content_digests) = Default::default();
+        let (outage, records, set_aside, content_digests) = Default::default();
         Ok(Self {
             blobs: Arc::new(blobs),
             local,
@@ -148,6 +150,7 @@ impl Store {
             results,
             logs,
             cuts: Mutex::new(cuts.map(|(id, cut)| (id, Arc::new(cut))).collect()),
+            outage,
             records,
             set_aside,
             content_digests,
@@ -161,6 +164,17 @@ impl Store {
     /// Fails while the store's folder, or that of its cache, is away.
     pub fn check_presence(&self) -> io::Result<()> {
         self.local.check_presence()
+    }
+
+    /// A job as users see it. One that is starting, saving or moving may be waiting for the store.
+    pub fn view(&self, job: &Job) -> rest::Job {
+        let mut view = job.view();
+        if let (Some(reason), Some(_)) = (&mut view.reason, job.placed())
+            && let Some(cause) = &*self.outage.lock()
+        {
+            *reason += &format!("; {cause}");
+        }
+        view
     }
 
     /// On the disk where uploads and logs arrive.

@@ -2,7 +2,7 @@
 //! backup, or has lost its last changes; the store then knows better, and nothing in it may go.
 
 use std::collections::{BTreeSet, HashMap};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use rove_protocol::{Attempt, JobId};
 use super::parts::PartHold;
 use super::records::Record;
 use super::results::attempt_of_files;
-use super::{Store, TRANSFERS_AT_ONCE, job_key};
+use super::{Store, TRANSFERS_AT_ONCE, job_key, kept};
 use crate::core::{Core, Findings, Job};
 use crate::logs::Lengths;
 
@@ -27,6 +27,19 @@ impl Store {
         let read = async { tokio::try_join!(self.list_jobs(), self.list_parts(), self.last_id()) };
         let (stored, parts, last_id) = read.await.context("cannot read the store")?;
 
+        let is_gone = |job: &&Job| job.started.is_some() && !stored.contains(&job.id);
+        let gone = jobs
+            .iter()
+            .filter(|job| job.state().has_ended())
+            .filter(is_gone);
+        let gone: Vec<JobId> = gone.map(|job| job.id).collect();
+        if !gone.is_empty() {
+            tracing::error!(
+                "the store has nothing of {}, so logs and files are missing: either `rove rm` \
+                 came after the database was copied, or the store is an older copy",
+                name_jobs(gone)
+            );
+        }
         let open = jobs.iter_mut().filter(|job| job.may_run_again());
         let compared = stream::iter(open).map(|job| self.compare(job, &stored, &parts));
         let findings = compared.buffered(4 * TRANSFERS_AT_ONCE).try_collect().await;
@@ -90,28 +103,39 @@ impl Store {
         parts: &HashMap<Digest, PartHold>,
     ) -> io::Result<Option<(JobId, Findings)>> {
         let (id, listed_checkpoints) = (job.id, job.checkpoints);
-        let (mut was_behind, mut is_in_doubt) = (false, false);
-        if stored.contains(&id) {
-            match self.record(id).await? {
-                Some(record) if record.job.events > job.events => {
-                    (*job, was_behind) = (self.take_up(record), true);
-                }
-                Some(_) => is_in_doubt = !self.has_checkpoint_of(job).await?,
-                None => is_in_doubt = true,
-            }
-        }
-        let mut findings = match was_behind || is_in_doubt {
-            true => self.examine(job).await?,
-            false => Findings::default(),
+        let record = match stored.contains(&id) {
+            true => self.record(id).await?,
+            false => None,
         };
-        findings.was_behind = was_behind;
-        findings.listed_checkpoints = listed_checkpoints;
-        findings.lacks_parts = !job
-            .submission
-            .parts
-            .values()
-            .all(|it| parts.contains_key(it));
-        Ok((was_behind || is_in_doubt || findings.lacks_parts).then_some((id, findings)))
+        let (has_record, mut was_behind) = (record.is_some(), false);
+        if let Some(record) = record.filter(|it| it.job.events > job.events) {
+            (*job, was_behind) = (self.take_up(record), true);
+        }
+        let is_in_doubt = stored.contains(&id)
+            && (was_behind || !has_record || self.lacks_checkpoint_of(job).await?);
+        // With a record, the job has not been removed, and equal uploads would mend it.
+        let mut own_parts = job.submission.parts.values();
+        let lacks_parts = !has_record && !own_parts.all(|it| parts.contains_key(it));
+        let findings = match is_in_doubt {
+            true => self.examine(job).await,
+            false if lacks_parts => Ok(Findings::default()),
+            false => return Ok(None),
+        };
+        let findings = findings.or_else(|error| match error.kind() {
+            ErrorKind::NotConnected => Err(error),
+            // Damage to one job must not keep the server from starting.
+            _ => {
+                tracing::error!(job = %id, "cannot compare it with the store: {error}");
+                Ok(Findings::default())
+            }
+        });
+        let findings = Findings {
+            was_behind,
+            listed_checkpoints,
+            lacks_parts,
+            ..findings?
+        };
+        Ok(Some((id, findings)))
     }
 
     /// Gives the record's job. Its logs get their cut when they are next opened.
@@ -122,10 +146,10 @@ impl Store {
         job
     }
 
-    async fn has_checkpoint_of(&self, job: &Job) -> io::Result<bool> {
+    async fn lacks_checkpoint_of(&self, job: &Job) -> io::Result<bool> {
         match &job.checkpoint {
-            Some(it) => self.checkpoints(job.id).has_manifest(it.manifest).await,
-            None => Ok(true),
+            Some(it) => Ok(!self.checkpoints(job.id).has_manifest(it.manifest).await?),
+            None => Ok(false),
         }
     }
 
@@ -136,17 +160,15 @@ impl Store {
         }
         let (cut, lengths) = self.logs(job).extent().await?;
         let mut whole = self.checkpoints(job.id).whole().await?;
-        let is_known = |(digest, _): &(Digest, Manifest)| {
-            job.checkpoint
-                .as_ref()
-                .is_some_and(|it| it.manifest == *digest)
-        };
-        if let Some(known) = whole.iter().position(is_known) {
-            whole.drain(..=known);
-            whole.retain(|(_, manifest)| is_logged(manifest, &lengths));
-        } else if self.has_checkpoint_of(job).await? && job.checkpoint.is_some() {
-            // It is damaged, which the job's next start deals with.
-            whole.clear();
+        // If its own has gone, any other is better than none.
+        if !self.lacks_checkpoint_of(job).await? {
+            let own = job.checkpoint.as_ref();
+            let is_newer = |(digest, manifest): &(Digest, Manifest)| {
+                let seconds = manifest.running_time.as_secs_f64();
+                !kept(job).any(|it| it.manifest == *digest)
+                    && own.is_none_or(|own| seconds >= own.usage.running_seconds)
+            };
+            whole.retain(|it| is_newer(it) && is_logged(&it.1, &lengths));
         }
         Ok(Findings {
             attempt: Some(self.attempt_with_files(job.id).await?.max(cut)),
