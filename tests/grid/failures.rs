@@ -139,7 +139,7 @@ fn jobs_and_followers_outlive_a_killed_server() {
 }
 
 #[test]
-fn a_job_survives_its_runner_but_not_for_ever() {
+fn a_job_survives_its_runner() {
     let grid = Grid::new(&["a"]);
     let id = grid.start_steps(&[]);
     run_past_a_checkpoint(&grid, &id);
@@ -148,17 +148,29 @@ fn a_job_survives_its_runner_but_not_for_ever() {
         job.attempt.0 == 2 && job.state == JobState::Running
     });
     grid.stop_and_verify(&id);
+}
 
-    grid.until_idle("a");
-    let doomed = grid.submit("act", &[], &["sleep"]);
+#[test]
+fn a_job_whose_runner_dies_on_several_sound_hosts_is_suspended_with_the_evidence() {
+    let grid = Grid::new(&["a", "b"]);
+    let id = grid.submit("steps", &["--threads", "4", "--cores", "1"], &[]);
+    let waiter = grid.spawn(&["wait", &id]);
     for attempt in 1..=5 {
-        grid.until_job(&doomed, |job| {
-            job.attempt.0 == attempt && job.state == JobState::Running
-        });
-        signal(grid.runners("a")[0], Signal::KILL);
+        let host = grid.until_attempt_runs(&id, attempt).hosts.remove(0);
+        assert_eq!(host, ["b", "a"][attempt as usize % 2]);
+        signal(grid.runners(&host)[0], Signal::ABORT);
     }
-    grid.rove(&["wait", &doomed])
-        .fails(125, "given up after 5 interruptions");
+    let job = grid.until_job(&id, |job| job.state == JobState::Suspended);
+    let reason = job.reason.unwrap();
+    for evidence in ["5 times", "hosts a,b", "SIGABRT"] {
+        assert!(reason.contains(evidence), "{reason}");
+    }
+    until("the waiter to be told", || {
+        waiter.stderr().contains(&reason).then_some(())
+    });
+    grid.rove(&["resume", &id]).succeeds();
+    grid.until_attempt_runs(&id, 6);
+    grid.stop_and_verify(&id);
 }
 
 #[test]
@@ -233,8 +245,12 @@ fn a_damaged_checkpoint_is_never_run() {
     let chunks = grid.blobs(&format!("jobs/{id}/live/chunks"));
     grid.put_blob(&chunks[0], "damaged");
     grid.rove(&["resume", &id]).succeeds();
-    grid.rove(&["wait", &id]).fails(125, "is damaged");
-    assert_eq!(grid.logs(&id), log);
+    let job = grid.until_job(&id, |job| job.state == JobState::Suspended);
+    assert!(job.reason.unwrap().contains("is damaged"));
+    assert_eq!((grid.logs(&id), job.last_checkpoint), (log, Some(1)));
+    grid.rove(&["resume", &id, "--from-start"]).succeeds();
+    grid.until_running_on(&id, "a");
+    grid.stop_and_verify(&id);
 }
 
 #[test]

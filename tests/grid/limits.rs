@@ -59,11 +59,28 @@ fn a_job_whose_log_or_files_pass_the_limit_fails() {
     let fitting = grid.submit("act", &[], &["flood", "1024"]);
     grid.rove(&["wait", &fitting]).succeeds();
     let flooding = grid.submit("act", &[], &["flood", "1025", "sleep"]);
-    grid.rove(&["wait", &flooding])
-        .fails(125, "its stdout passed the limit of 64KiB");
+    grid.until_saved_at_a_limit(&flooding, 125, "its stdout passed the limit of 64KiB");
     let hoarding = grid.submit("act", &[], &["write", "file", &"x".repeat(9000)]);
     grid.rove(&["wait", &hoarding]).fails(125, "at most 8KiB");
     grid.until_idle("a");
+}
+
+#[test]
+fn a_job_that_is_resumed_at_each_limit_on_its_log_prints_every_line_once() {
+    let mut grid = Grid::with_flags(&["--max-log=2K"]);
+    grid.start_agent("a");
+    let id = grid.submit("steps", &["--threads", "4", "--cores", "1"], &[]);
+    let reason = "its stdout passed the limit of 2KiB";
+    grid.until_saved_at_a_limit(&id, 125, reason);
+    let first = grid.logs(&id).len();
+    grid.rove(&["resume", &id]).succeeds();
+    grid.until_saved_at_a_limit(&id, 125, reason);
+    assert!(grid.logs(&id).len() > first + 2048);
+    (grid.server, grid.server_flags) = (None, Vec::new());
+    grid.start_server();
+    grid.rove(&["resume", &id]).succeeds();
+    grid.stop_and_verify(&id);
+    grid.lost_no_work(&id);
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod failures;
 mod files;
 mod harness;
 mod hosts;
+mod keeping;
 mod limits;
 mod live;
 mod moving;

@@ -1,10 +1,13 @@
 //! The commands that change a job, and wait for the event that tells how it turned out.
 
+use std::time::Duration;
+
 use anyhow::{Result, bail, ensure};
 use rove_client::{Client, Events};
 use rove_protocol::arrays::{ArrayChange, Underway};
 use rove_protocol::dry_run::DryRun;
-use rove_protocol::rest::{Accepted, Event, EventKind, JobState, Migrate, Resize};
+use rove_protocol::parse_duration;
+use rove_protocol::rest::{Accepted, Event, EventKind, JobState, Migrate, Resize, Resume};
 use serde::Serialize;
 
 use super::report::{JobArgs, get_job, seconds_or_less};
@@ -47,6 +50,18 @@ pub struct ResizeArgs {
     change: Args,
 }
 
+#[derive(clap::Args)]
+pub struct ResumeArgs {
+    /// A new limit on the job's whole running time, such as 48h
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    time: Option<Duration>,
+    /// Give up its checkpoints, and run it from its beginning
+    #[arg(long)]
+    from_start: bool,
+    #[command(flatten)]
+    target: JobArgs,
+}
+
 enum Verdict {
     Done,
     Failed,
@@ -79,13 +94,20 @@ impl Args {
         Ok(())
     }
 
-    async fn ask_job_or_array(self, action: &str, mut judge: impl Judge) -> Result<()> {
+    async fn ask_job_or_array(
+        self,
+        action: &str,
+        body: impl Serialize,
+        mut judge: impl Judge,
+    ) -> Result<()> {
         let JobArgs { job: id, common } = &self.target;
         let client = common.server.client()?;
         if let Target::Job(_) = Target::find(&client, *id).await? {
-            return self.ask(action, (), judge).await;
+            return self.ask(action, body, judge).await;
         }
-        let change: ArrayChange = client.post(&format!("/arrays/{id}/{action}"), &()).await?;
+        let change: ArrayChange = client
+            .post(&format!("/arrays/{id}/{action}"), &body)
+            .await?;
         let mut failures: Vec<String> = change.refused.into_iter().map(|it| it.detail).collect();
         for underway in change.underway.into_iter().filter(|_| !self.no_wait) {
             let job = underway.job;
@@ -148,7 +170,7 @@ impl Args {
             } => Verdict::Done,
             _ => Verdict::NotYet,
         };
-        self.ask_job_or_array("cancel", judge).await
+        self.ask_job_or_array("cancel", (), judge).await
     }
 
     pub async fn checkpoint(self) -> Result<()> {
@@ -164,7 +186,7 @@ impl Args {
             EventKind::Suspended => Verdict::Done,
             _ => saving_failed(event, mine),
         };
-        self.ask_job_or_array("suspend", judge).await
+        self.ask_job_or_array("suspend", (), judge).await
     }
 }
 
@@ -187,15 +209,20 @@ fn saving_failed(event: &EventKind, mine: u64) -> Verdict {
     }
 }
 
-pub async fn resume(target: JobArgs) -> Result<()> {
-    let judge = |event: &EventKind, _| match event {
-        EventKind::Resumed => Verdict::Done,
-        _ => Verdict::NotYet,
-    };
-    let no_wait = false;
-    Args { no_wait, target }
-        .ask_job_or_array("resume", judge)
-        .await
+impl ResumeArgs {
+    pub async fn run(self) -> Result<()> {
+        let judge = |event: &EventKind, _| match event {
+            EventKind::Resumed => Verdict::Done,
+            _ => Verdict::NotYet,
+        };
+        let body = Resume {
+            time: self.time,
+            from_start: self.from_start,
+        };
+        let (no_wait, target) = (false, self.target);
+        let change = Args { no_wait, target };
+        change.ask_job_or_array("resume", body, judge).await
+    }
 }
 
 impl MigrateArgs {

@@ -83,6 +83,7 @@ pub fn print_jobs(jobs: &[Job]) -> Result<()> {
         ("RANKS", true, |job| job.ranks.to_string()),
         ("CORES", true, |job| job.cores.to_string()),
         ("TIME", true, |job| seconds(job.usage.running_seconds)),
+        ("STORED", true, |job| approximate_size(job.stored_bytes)),
         ("REASON", true, |job| {
             let reason = job.reason.as_deref().unwrap_or_default();
             reason.lines().next().unwrap_or_default().into()
@@ -97,7 +98,7 @@ pub async fn hosts(args: ListArgs) -> Result<()> {
         return Ok(print_json(&hosts)?);
     }
     let has_reservations = hosts.iter().any(|host| host.reservation_end.is_some());
-    let has_reasons = hosts.iter().any(|host| host.reason.is_some());
+    let has_reasons = hosts.iter().any(|it| it.reason.is_some() || it.admins_only);
     let columns: [Column<Host>; _] = [
         ("NAME", true, |host| host.name.clone()),
         ("STATE", true, |host| host.state.to_string()),
@@ -119,7 +120,9 @@ pub async fn hosts(args: ListArgs) -> Result<()> {
             jobs.join(",")
         }),
         ("REASON", has_reasons, |host| {
-            host.reason.clone().unwrap_or_default()
+            let unconfined = || "it cannot confine jobs, and runs only admins'".into();
+            let reason = host.reason.clone();
+            (reason.or_else(|| host.admins_only.then(unconfined))).unwrap_or_default()
         }),
     ];
     print_columns(&hosts, &columns)

@@ -45,7 +45,7 @@ pub enum Command {
     Wait(report::JobArgs),
     /// Download the files that a job made or changed, or a checkpoint
     Fetch(fetch::Args),
-    /// End a job or an array
+    /// End a job or an array, which keeps its last checkpoint
     Cancel(change::Args),
     /// Remove jobs or arrays that have ended, with their logs, files and checkpoints
     Rm(remove::Args),
@@ -55,8 +55,8 @@ pub enum Command {
     Checkpoint(change::Args),
     /// Store a checkpoint of a job, and take it off its host
     Suspend(change::Args),
-    /// Let a suspended job run again
-    Resume(report::JobArgs),
+    /// Let a suspended, failed or cancelled job go on from its last checkpoint
+    Resume(change::ResumeArgs),
     /// Move a running job to another host
     Migrate(change::MigrateArgs),
     /// Change how many cores or ranks a job has
@@ -91,7 +91,7 @@ impl Command {
             Self::Storage(args) => block_on(args.run())?,
             Self::Checkpoint(args) => block_on(args.checkpoint())?,
             Self::Suspend(args) => block_on(args.suspend())?,
-            Self::Resume(args) => block_on(change::resume(args))?,
+            Self::Resume(args) => block_on(args.run())?,
             Self::Migrate(args) => block_on(args.run())?,
             Self::Resize(args) => block_on(args.run())?,
             Self::Hosts(args) => block_on(list::hosts(args))?,

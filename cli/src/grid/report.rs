@@ -10,6 +10,7 @@ use comfy_table::Table;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rove_client::{Client, Events};
+use rove_protocol::link::Finish;
 use rove_protocol::rest::{Event, EventKind, Job, Progress};
 use rove_protocol::{JobId, Share, approximate_size, format_duration, name_ranks};
 
@@ -132,11 +133,23 @@ fn facts(job: &Job) -> impl Iterator<Item = (&str, String)> {
         ("running time", Some(seconds(usage.running_seconds))),
         ("attempt", Some(job.attempt.to_string())),
         ("checkpoints", Some(job.checkpoints.to_string())),
+        ("stored", Some(approximate_size(job.stored_bytes))),
+        ("to go on", how_to_resume(job)),
         ("submitted", Some(local_time(job.submitted))),
     ];
     facts
         .into_iter()
         .filter_map(|(label, value)| Some((label, value?)))
+}
+
+fn how_to_resume(job: &Job) -> Option<String> {
+    let is_late = job.exit_code == Some(Finish::TIME_LIMIT) && job.spec.time.is_some();
+    let flag = if is_late { " --time DURATION" } else { "" };
+    let point = match job.last_checkpoint {
+        Some(number) => format!("checkpoint {number}"),
+        None => "its beginning".into(),
+    };
+    (job.resumable).then(|| format!("`rove resume {}{flag}` runs it from {point}", job.id))
 }
 
 /// Their number, and a line for each host.
@@ -242,6 +255,9 @@ fn tell_failures(jobs: &[Job]) {
             job.state,
             terminal::lines(reason)
         );
+        if let Some(advice) = how_to_resume(job).filter(|_| job.last_checkpoint.is_some()) {
+            eprintln!("rove: {advice}");
+        }
     }
 }
 

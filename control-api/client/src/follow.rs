@@ -1,6 +1,7 @@
 //! Reading a log or the events to their end, through restarts of the server.
 
 use std::collections::VecDeque;
+use std::sync::Once;
 use std::time::{Duration, Instant};
 
 use reqwest::{Method, Response};
@@ -10,8 +11,9 @@ use serde::de::DeserializeOwned;
 
 use crate::{Client, Error};
 
-/// How long a server may be away before its followers give up.
-const LONGEST_OUTAGE: Duration = Duration::from_secs(15 * 60);
+/// How long a server may be away before the user is told. Its followers never give up, since a
+/// script would take that for the end of a job that still runs.
+const UNREMARKED_OUTAGE: Duration = Duration::from_secs(60);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Follower<'a> {
@@ -92,10 +94,14 @@ impl<'a> Follower<'a> {
 }
 
 async fn through_outage<T>(request: impl AsyncFn() -> Result<T, Error>) -> Result<T, Error> {
+    static REMARK: Once = Once::new();
     let outage = Instant::now();
     loop {
         match request().await {
-            Err(Error::Unreachable { .. }) if outage.elapsed() < LONGEST_OUTAGE => {
+            Err(error @ Error::Unreachable { .. }) => {
+                if outage.elapsed() > UNREMARKED_OUTAGE {
+                    REMARK.call_once(|| eprintln!("rove: {error}; waiting for it"));
+                }
                 tokio::time::sleep(RETRY_PAUSE).await;
             }
             result => return result,

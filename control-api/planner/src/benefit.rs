@@ -93,7 +93,7 @@ pub fn move_jobs(board: &mut Board) {
 fn best_move(board: &Board, job: &Job, staying: Prospect) -> Option<(Vec<Share>, Prospect)> {
     let needs = job.wants();
     let mut hosts = board.offers(job, needs);
-    hosts.retain(|host| job.avoid != Some(host.name));
+    hosts.retain(|host| job.distrust(host.name).is_none());
     let beside = (needs.ranks > 1).then(|| lay_out(job, needs, &hosts));
     hosts.retain(|host| job.past.share_on(host.name).is_none());
     let choices = beside.into_iter().chain([lay_out(job, needs, &hosts)]);

@@ -9,7 +9,7 @@ use crate::index::Index;
 use crate::spread::most_cores;
 use crate::tenant::{Stake, Tenant};
 use crate::worth::has_time;
-use crate::{Action, Host, Job, Needs, Running, Snapshot, State, check_overlap};
+use crate::{Action, Bar, Host, Job, Needs, Running, Snapshot, State, check_overlap};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Room {
@@ -93,7 +93,8 @@ impl<'a> Slot<'a> {
 
     /// Whether the job could be here if nothing else were.
     pub fn suits(&self, job: &Job) -> bool {
-        self.host.closed.is_none() && has_time(job, &self.host)
+        let host = &self.host;
+        host.closed.is_none() && Bar::of(job.needs, host).is_none() && has_time(job, host)
     }
 }
 
@@ -207,7 +208,7 @@ impl<'a> Board<'a> {
                 1 => (self.index).classes(job.range().map_or(1, |it| it.min), needs.rank_memory),
                 _ => self.index.classes(0, 0),
             };
-            let left_out = job.past.shares.len() + usize::from(job.avoid.is_some());
+            let left_out = job.past.shares.len() + job.avoid.len();
             let enough = needs.ranks.min(most_cores(needs)) as usize + left_out;
             let suits = |place: &usize| self.slots[*place].suits(job);
             places.extend(classes.flat_map(|class| class.filter(suits).take(enough)));
@@ -266,6 +267,28 @@ impl<'a> Board<'a> {
             slot.soon.add(Room::cores(cores));
             slot.now.add(Room::cores(freed));
         });
+    }
+
+    /// Has a running job move to the best hosts for which `will_do` holds, or else stop.
+    pub fn send_away(&mut self, place: usize, cause: String, will_do: impl Fn(&Host) -> bool) {
+        let tenant = &self.tenants[place];
+        if !tenant.state.is_some_and(State::can_move) {
+            return self.unseat(place, Action::Evict, cause);
+        }
+        let (job, needs) = (tenant.job, tenant.job.wants());
+        let mut hosts = self.offers(job, needs);
+        hosts.retain(will_do);
+        // Its cores may have been promised to a newcomer, and then it takes none for granted.
+        let found = (lay_out(job, needs, &hosts).ok())
+            .filter(|_| !tenant.is_resized())
+            .filter(|shares| self.can_move(job, shares));
+        match found {
+            Some(shares) => self.unseat(place, Action::Move(shares), cause),
+            None => {
+                let reason = format!("{cause}, and no other has room now");
+                self.unseat(place, Action::Evict, reason);
+            }
+        }
     }
 
     /// Has a running job leave its hosts, for others or for none.

@@ -41,6 +41,40 @@ impl Misfit {
     }
 }
 
+/// Why a host takes no job like this one, however idle it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Bar<'a> {
+    Ailing(&'a str),
+    AdminsOnly,
+    TooLittleDisk { limit: u64, needed: u64 },
+}
+
+impl<'a> Bar<'a> {
+    pub fn of(needs: Needs, host: &Host<'a>) -> Option<Self> {
+        let needed = needs.files_bytes;
+        let disk = host.job_disk.filter(|&limit| limit < needed);
+        (host.ailment.map(Self::Ailing))
+            .or((host.admins_only && !needs.by_admin).then_some(Self::AdminsOnly))
+            .or(disk.map(|limit| Self::TooLittleDisk { limit, needed }))
+    }
+
+    pub fn explain(self, host: &Host) -> String {
+        let name = host.name;
+        match self {
+            Self::Ailing(cause) => format!("host {name} is closed: {cause}"),
+            Self::AdminsOnly => format!(
+                "host {name} cannot confine jobs, and so runs only admins' unless its agent has \
+                 --trust-users"
+            ),
+            Self::TooLittleDisk { limit, needed } => format!(
+                "host {name} allows a job {} of files (--job-disk), and this one has {}",
+                approximate_size(limit),
+                approximate_size(needed)
+            ),
+        }
+    }
+}
+
 /// The cores that a job of one rank would get on a host now.
 pub fn fit(needs: Needs, host: &Host) -> Result<u32, Misfit> {
     let cores = match needs.cores {
@@ -96,23 +130,28 @@ fn best_host(job: &Job, needs: Needs, hosts: &[Host]) -> Option<Vec<Share>> {
     });
     let (host, cores) = fitting.min_by_key(|&(host, cores)| {
         let worth = (job.scaling.speedup(cores) * grade(host) as f64) as u64;
-        let is_avoided = job.avoid == Some(host.name);
-        (is_avoided, Reverse(worth), host.free_cores, host.name)
+        let distrust = job.distrust(host.name);
+        (distrust, Reverse(worth), host.free_cores, host.name)
     })?;
     Some(sole_share(host, cores))
 }
 
-/// Leaves out the host where the job last broke down, unless that costs it cores.
+/// Leaves out as many as it can of the hosts where the job has broken down, the latest first. After
+/// one breakdown it does so only if that costs no cores.
 fn spread_with_care(job: &Job, needs: Needs, hosts: &[Host]) -> Result<Vec<Share>, String> {
     let shares = spread_anywhere(needs, &job.past, hosts)?;
-    if !shares.iter().any(|share| job.avoid == Some(&share.host)) {
+    if shares.iter().all(|it| job.distrust(&it.host).is_none()) {
         return Ok(shares);
     }
-    let mut trusted = hosts.to_vec();
-    trusted.retain(|host| job.avoid != Some(host.name));
-    let as_good = |other: &Vec<Share>| total_cores(other) >= total_cores(&shares);
-    let other = spread_anywhere(needs, &job.past, &trusted);
-    Ok(other.ok().filter(as_good).unwrap_or(shares))
+    let without = |forgiven: usize| {
+        let mut trusted = hosts.to_vec();
+        trusted.retain(|host| job.distrust(host.name) < Some(forgiven));
+        spread_anywhere(needs, &job.past, &trusted).ok()
+    };
+    let will_do =
+        |other: &Vec<Share>| job.breakdowns > 1 || total_cores(other) >= total_cores(&shares);
+    let other = (0..job.avoid.len()).filter_map(without).find(will_do);
+    Ok(other.unwrap_or(shares))
 }
 
 /// What a share of a move's target takes of its host's memory, beyond what the source holds there.

@@ -1,8 +1,8 @@
 //! Decides where jobs run, and says why. A pure function: it does no I/O and reads no clock.
 //!
 //! A pass works on a `board` of hosts and the jobs on them. It serves the `queue`, for which it makes
-//! `room` if it must; shares out what is spare (`growth`); and moves jobs for a `benefit`.
-//! docs/planner.md has the rules.
+//! `room` if it must; gives `relief` to hosts that are short of memory; shares out what is spare
+//! (`growth`); and moves jobs for a `benefit`. docs/planner.md has the rules.
 
 mod balance;
 mod benefit;
@@ -14,6 +14,7 @@ mod index;
 pub mod limits;
 mod queue;
 mod reasons;
+mod relief;
 mod room;
 mod scaling;
 mod snapshot;
@@ -30,7 +31,7 @@ use rove_protocol::{JobId, Share};
 
 use board::Board;
 pub use demand::demand;
-pub use fit::{Misfit, check_overlap, fit};
+pub use fit::{Bar, Misfit, check_overlap, fit};
 pub use scaling::Scaling;
 pub use snapshot::{Cores, Host, Job, Needs, Past, Running, Snapshot, State, Wait};
 pub use spread::{resize, spread_anywhere, spread_over};
@@ -85,6 +86,7 @@ pub enum Action {
 pub fn plan(snapshot: &Snapshot) -> Plan {
     let mut board = Board::new(snapshot);
     let waiting = queue::serve(&mut board, snapshot);
+    relief::relieve_hosts(&mut board);
     growth::share_spare_cores(&mut board);
     benefit::move_jobs(&mut board);
     let mut plan = Plan {

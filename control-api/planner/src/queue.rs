@@ -12,7 +12,7 @@ use crate::fit::lay_out;
 use crate::limits::{MAX_CLAIMS, MAX_HOLDS, MAX_REFUSALS};
 use crate::reasons::{Largest, explain, missing_host};
 use crate::room::{Claimant, make_room};
-use crate::{Action, Host, Job, Needs, Snapshot, State, Wait, fit};
+use crate::{Host, Job, Needs, Snapshot, Wait, fit};
 
 /// Room only shrinks during a pass, so a long queue of like jobs is judged once.
 type Kind<'a> = (Needs, &'a [String], i32, u64);
@@ -272,26 +272,8 @@ impl<'a> Queue<'_, 'a> {
     }
 
     fn evict(&mut self, tenant: usize) {
-        let Some(cause) = self.closed_host(tenant) else {
-            return;
-        };
-        let (job, state) = (
-            self.board.tenants[tenant].job,
-            self.board.tenants[tenant].state,
-        );
-        if !state.is_some_and(State::can_move) {
-            return self.board.unseat(tenant, Action::Evict, cause);
-        }
-        // Its cores may have been promised to a newcomer, and then it takes none for granted.
-        let found = (self.board.find(job).ok())
-            .filter(|_| !self.board.tenants[tenant].is_resized())
-            .filter(|shares| self.board.can_move(job, shares));
-        match found {
-            Some(shares) => self.board.unseat(tenant, Action::Move(shares), cause),
-            None => {
-                let reason = format!("{cause}, and no other has room now");
-                self.board.unseat(tenant, Action::Evict, reason);
-            }
+        if let Some(cause) = self.closed_host(tenant) {
+            self.board.send_away(tenant, cause, |_| true);
         }
     }
 }

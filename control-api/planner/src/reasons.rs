@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use rove_protocol::approximate_size;
+use rove_protocol::link::name_hint;
 
 use crate::board::{Board, Hold, Slot};
 use crate::limits::HOSTS_IN_A_REASON;
 use crate::worth::has_time;
-use crate::{Job, fit};
+use crate::{Bar, Job, fit};
 
 const NO_HOST: &str = "no host is up: start one with `rove agent`";
 
@@ -15,15 +16,17 @@ pub fn cores(count: u32) -> String {
     format!("{count} core{}", if count == 1 { "" } else { "s" })
 }
 
-fn absent(host: &str) -> String {
-    format!("host {host} is not connected")
+fn absent(board: &Board, host: &str) -> String {
+    let hint = name_hint(host, board.slots.iter().map(|slot| slot.host.name));
+    format!("host {host} is not connected{hint}")
 }
 
 fn unsuitable(job: &Job, slot: &Slot) -> Option<String> {
     let name = slot.host.name;
-    match slot.host.closed {
-        Some(closed) => Some(format!("host {name} {closed}")),
-        None => (!has_time(job, &slot.host)).then(|| {
+    match (slot.host.closed, Bar::of(job.needs, &slot.host)) {
+        (Some(closed), _) => Some(format!("host {name} {closed}")),
+        (None, Some(bar)) => Some(bar.explain(&slot.host)),
+        (None, None) => (!has_time(job, &slot.host)).then(|| {
             format!(
                 "host {name} has too little of its reservation left for the job to gain anything"
             )
@@ -47,7 +50,7 @@ fn held(job: &Job, slot: &Slot) -> Option<String> {
 pub fn missing_host(board: &Board, job: &Job) -> Option<String> {
     let missing = |name: &String| match board.slot(name) {
         Some(slot) => unsuitable(job, slot),
-        None => Some(absent(name)),
+        None => Some(absent(board, name)),
     };
     let named = job.allowed_hosts.iter().filter(|_| job.needs.ranks > 1);
     named.into_iter().find_map(missing)
@@ -80,7 +83,7 @@ pub fn explain(board: &Board, job: &Job, cause: String) -> String {
         .allowed_hosts
         .iter()
         .filter(|it| board.slot(it).is_none());
-    let all = gone.map(|name| absent(name));
+    let all = gone.map(|name| absent(board, name));
     let all = all.chain(considered(board, job).filter_map(misfit));
     let mut reasons: Vec<String> = all.take(HOSTS_IN_A_REASON).collect();
     let candidates = match job.allowed_hosts.len() {

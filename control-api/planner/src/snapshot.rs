@@ -25,11 +25,18 @@ pub struct Host<'a> {
     /// What moves, suspensions and resizes that are under way will free.
     pub freeing_cores: u32,
     pub freeing_memory: u64,
+    /// What its jobs would still use beyond its memory after that.
+    pub excess_memory: u64,
+    /// The most that one job's files may take.
+    pub job_disk: Option<u64>,
+    pub admins_only: bool,
     pub speed: f64,
     /// Until its jobs must leave.
     pub seconds_left: Option<f64>,
     /// Why it takes no jobs and must lose those it has, as in "is drained".
     pub closed: Option<&'a str>,
+    /// Why it cannot start jobs. It keeps those that it has.
+    pub ailment: Option<&'a str>,
 }
 
 impl Host<'_> {
@@ -53,14 +60,19 @@ pub struct Job<'a> {
     pub past: Past<'a>,
     /// Any, if empty. Several ranks are spread over as many of them as they can use.
     pub allowed_hosts: &'a [String],
-    /// Where it last broke down: used only if no other host has room.
-    pub avoid: Option<&'a str>,
+    /// Where it has broken down since its last checkpoint, the latest last. These are used only if no
+    /// other host has room, and then in turn.
+    pub avoid: &'a [String],
+    /// How often it has, on any host.
+    pub breakdowns: u32,
     /// Its array, with how many of that may be on hosts at once.
     pub throttle: Option<(JobId, u32)>,
     pub wait: Wait,
     pub scaling: &'a Scaling,
     /// What a rank is seen to use.
     pub used_memory: u64,
+    /// Its user has said how much memory it needs, so it never makes way for others' growth.
+    pub reserves_memory: bool,
     /// An estimate of what storing or loading its checkpoint takes.
     pub save_seconds: f64,
     /// What it has left to run at its present pace, if that is known.
@@ -97,6 +109,11 @@ impl Job<'_> {
             Cores::Within(range) => Some(range),
             Cores::WholeHost | Cores::AtMost(_) => None,
         }
+    }
+
+    /// How lately it has broken down on a host, if it has.
+    pub(crate) fn distrust(&self, host: &str) -> Option<usize> {
+        self.avoid.iter().position(|name| name == host)
     }
 
     pub(crate) fn memory_of(&self, share: &Share) -> u64 {
@@ -156,6 +173,9 @@ pub struct Needs {
     /// The most cores that one rank can use.
     pub rank_cores: u32,
     pub rank_memory: u64,
+    /// What its files are seen to take.
+    pub files_bytes: u64,
+    pub by_admin: bool,
 }
 
 /// What is known of a job that has run.

@@ -44,12 +44,27 @@ pub fn check_name(name: &str) -> Result<(), SpecError> {
     ))
 }
 
+/// For a message about a host that is not known: ` (did you mean a?)`, if one differs only in its
+/// case or its domain. Names such as `node1` and `node2` are different hosts, and get no hint.
+pub fn name_hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let (name, mut known) = (name.to_lowercase(), known.into_iter());
+    let is_within = |short: &str, long: &str| long.split('.').next() == Some(short);
+    let meant = known.find(|other| {
+        let other = other.to_lowercase();
+        other == name || is_within(&name, &other) || is_within(&other, &name)
+    });
+    meant.map_or(String::new(), |meant| format!(" (did you mean {meant}?)"))
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum ToServer {
     /// The first message.
     Hello(Hello),
     /// Sent on every change, and often enough to keep the lease.
     Reports(Vec<Report>),
+    /// Why the host cannot start jobs, or that it can again. It comes before the report of any run
+    /// that has failed for that cause.
+    Health(Option<String>),
     /// The agent is going, after `time_left` at the latest, so its jobs must leave now.
     Leaving { time_left: Duration },
     /// Where this agent answers others' probes. Sent after each welcome.
@@ -101,6 +116,12 @@ pub struct Hello {
     /// Its [`LINK_VERSION`], or 0 from an agent that cannot encrypt links.
     #[serde(default)]
     pub link_version: u32,
+    /// The most that one job's files may take.
+    pub job_disk_bytes: Option<u64>,
+    /// It cannot confine its runners, and its operator has not said to trust users.
+    pub admins_only: bool,
+    /// The last [`ToServer::Health`].
+    pub ailment: Option<String>,
 }
 
 impl Default for Hello {
@@ -116,6 +137,9 @@ impl Default for Hello {
             time_left: None,
             leaving: false,
             link_version: LINK_VERSION,
+            job_disk_bytes: None,
+            admins_only: false,
+            ailment: None,
         }
     }
 }
@@ -189,6 +213,9 @@ pub enum Goal {
 pub struct Report {
     pub run: RunId,
     pub stage: Stage,
+    /// For [`Stage::Broken`].
+    #[serde(default)]
+    pub blame: Blame,
     pub status: Status,
     /// Once it listens for the other members.
     pub door: Option<Door>,
@@ -209,6 +236,7 @@ impl Report {
         Self {
             run: order.run,
             stage: Stage::Loading,
+            blame: Blame::Host,
             status: Status {
                 cores: order.cores,
                 ..Status::default()
@@ -225,6 +253,7 @@ impl Report {
 
 /// Of the ranks on one host.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Status {
     pub cores: u32,
     pub usage: Usage,
@@ -234,6 +263,24 @@ pub struct Status {
     pub is_adapting: bool,
     /// About what a checkpoint of them would hold.
     pub data_bytes: u64,
+    /// The memory that their process has touched.
+    pub resident_bytes: Option<u64>,
+    /// At the home, once it is measured: what the job's files take.
+    pub files_bytes: Option<u64>,
+    /// One of them cannot write until a disk has room.
+    pub waits_for_disk: bool,
+}
+
+/// What an agent knows of why a run has broken down.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Blame {
+    /// Or the server, the store or the network.
+    #[default]
+    Host,
+    /// Its runner has died or failed, though the host passes its check.
+    Job,
+    /// The kernel has killed its runner for want of memory.
+    Memory,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -241,7 +288,7 @@ pub enum Stage {
     Loading,
     Ready,
     Started,
-    /// It will give no result, through no fault that the guest could be blamed for.
+    /// It will give no result.
     Broken(String),
     /// It has stopped because another member has, and all its output is stored.
     Disconnected(String),
@@ -314,7 +361,13 @@ pub struct Commit {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Notice {
-    CheckpointFailed { request: u64, reason: String },
+    CheckpointFailed {
+        request: u64,
+        reason: String,
+        /// The job is beyond what a checkpoint can hold, so another try would fail too.
+        #[serde(default)]
+        is_lasting: bool,
+    },
     Warning(String),
 }
 
@@ -338,6 +391,8 @@ pub struct Finish {
 impl Finish {
     /// The exit code of Rove's own failures, and of a cancelled job.
     pub const FAILURE: u8 = 125;
+    /// That of a job that has reached its time limit.
+    pub const TIME_LIMIT: u8 = 124;
 
     pub fn failed(reason: impl Into<String>) -> Self {
         Self {
@@ -370,5 +425,19 @@ pub enum Part {
 impl fmt::Display for Part {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_differs_in_case_or_domain_is_hinted_at() {
+        let hint = |name| name_hint(name, ["node1", "gpu.lab.test"]);
+        assert_eq!(hint("NODE1"), " (did you mean node1?)");
+        assert_eq!(hint("node1.lab.test"), " (did you mean node1?)");
+        assert_eq!(hint("gpu"), " (did you mean gpu.lab.test?)");
+        assert_eq!(hint("node2"), "");
     }
 }

@@ -1,13 +1,14 @@
 //! What the REST API takes and gives.
 
 use std::fmt;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::spec::one_or_many;
-use crate::{Attempt, JobId, JobSpec, Move, Share};
+use crate::{Attempt, JobId, JobSpec, Move, Share, units};
 
 pub const PREFIX: &str = "/api/v1";
 
@@ -140,6 +141,17 @@ pub struct Resize {
     pub ranks: Option<u32>,
 }
 
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Resume {
+    /// A new limit on the whole running time.
+    #[serde(with = "units::duration_text", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, example = "2h")]
+    pub time: Option<Duration>,
+    /// Give up the job's checkpoints, and run it from its beginning.
+    pub from_start: bool,
+}
+
 /// What a migration or a resize would do if it were asked for now.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Preview {
@@ -200,7 +212,7 @@ pub enum EventKind {
     },
     /// A user asked for a change.
     Requested,
-    /// The planner moves, resizes or suspends the job, for the reason in the message.
+    /// The server moves, resizes or stops the job, for the reason in the message.
     Planned,
     Checkpointed {
         /// It answers the requests up to this offset.
@@ -287,6 +299,8 @@ pub enum HostState {
     Draining,
     /// It has no jobs, and takes none.
     Drained,
+    /// It cannot start jobs, and takes none until its own check passes. Those that it has stay.
+    Closed,
     /// Not connected, but its lease still runs.
     Unreachable,
     Lost,
@@ -316,6 +330,10 @@ pub struct Host {
     pub free_cores: u32,
     pub memory_bytes: u64,
     pub free_memory_bytes: u64,
+    /// The most that one job's files may take.
+    pub job_disk_bytes: Option<u64>,
+    /// It cannot confine jobs, and so takes only those that an admin has submitted.
+    pub admins_only: bool,
     pub jobs: Vec<JobId>,
 }
 

@@ -3,11 +3,19 @@
 use std::time::Duration;
 
 pub const MIN_LEASE: Duration = Duration::from_millis(200);
-/// Interruptions in a row, with no new checkpoint between them, after which a job fails.
-pub const MAX_SETBACKS_IN_A_ROW: u32 = 5;
-/// Interruptions in a job's whole life.
-pub const MAX_SETBACKS: u32 = 100;
-/// How long saving or loading may take in a migration or a suspension.
+/// A job is suspended once it has killed its runner so often since its last checkpoint, and on at
+/// least so many hosts.
+pub const MOST_CRASHES: usize = 5;
+pub const LEAST_CRASH_HOSTS: usize = 2;
+/// What fails twice in a row is tried again after this pause, which doubles up to the longest.
+pub const FIRST_BACK_OFF: Duration = Duration::from_secs(1);
+pub const LONGEST_BACK_OFF: Duration = Duration::from_secs(2 * 60);
+/// How many of the hosts on which a job has broken down it remembers.
+pub const AVOIDED_HOSTS: usize = 16;
+/// How long a job that was killed for memory waits for a larger host. Then it tries a like one
+/// again, since another program may have taken the memory.
+pub const LARGER_HOST_PATIENCE: Duration = Duration::from_secs(30 * 60);
+/// How long saving or loading may move no chunk in a migration or a suspension.
 pub const MOVE_PHASE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 /// How long a cancelled job has to hand in its last output and its files.
 pub const CANCEL_TIMEOUT: Duration = Duration::from_secs(30);

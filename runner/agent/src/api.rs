@@ -1,17 +1,22 @@
 //! An attempt's requests to the server. All of them can be repeated, and are.
 
+use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use reqwest::header::CONTENT_LENGTH;
-use reqwest::{Method, RequestBuilder};
+use reqwest::{Body, Method, RequestBuilder};
 use rove_client::{Client, Error};
 use rove_protocol::Code;
 use rove_protocol::link::{self, RunId};
 use serde::de::DeserializeOwned;
+use tokio::task::spawn_blocking;
+use tokio_util::io::{ReaderStream, SyncIoBridge};
 
 use crate::limits::{
-    FIRST_RETRY_PAUSE, LONGEST_RETRY_PAUSE, REQUEST_TIMEOUT, TRIES_ON_A_FAILING_SERVER,
+    FIRST_RETRY_PAUSE, LONGEST_RETRY_PAUSE, OUTPUT_PIECE_BYTES, REQUEST_TIMEOUT,
+    TRIES_ON_A_FAILING_SERVER,
 };
 
 /// What to do about a server that answers but fails, as with a full disk. One that cannot be
@@ -51,7 +56,7 @@ impl Api {
         loop {
             match call().await {
                 Err(Error::Unreachable { .. }) => {}
-                Err(error) if matches!(error.code(), Some(Code::Internal | Code::DiskFull)) => {
+                Err(error) if may_pass(&error) => {
                     failures += 1;
                     if failures == TRIES_ON_A_FAILING_SERVER {
                         match self.on_failure {
@@ -108,4 +113,30 @@ impl Api {
         })
         .await
     }
+
+    /// Sends what `write` writes, which it does on a thread of its own, anew for each try.
+    pub async fn upload_stream(
+        &self,
+        path: &str,
+        write: impl Fn(&mut dyn Write) -> io::Result<()> + Send + Sync + 'static,
+    ) -> Result<(), Error> {
+        let write = Arc::new(write);
+        self.retry(|| async {
+            let (inlet, outlet) = tokio::io::duplex(OUTPUT_PIECE_BYTES);
+            let write = write.clone();
+            let writer = spawn_blocking(move || write(&mut SyncIoBridge::new(inlet)));
+            let body = Body::wrap_stream(ReaderStream::with_capacity(outlet, OUTPUT_PIECE_BYTES));
+            let request = self.request(Method::PUT, path).body(body);
+            self.client.send(request).await?;
+            // The body also ends if the writer fails, and may look whole then.
+            Ok(writer.await.map_err(io::Error::other)??)
+        })
+        .await
+    }
+}
+
+/// Whether the fault is the server's, or that of a gateway before it.
+fn may_pass(error: &Error) -> bool {
+    let is_failure = |code| matches!(code, Code::Internal | Code::DiskFull | Code::TimedOut);
+    matches!(error, Error::Foreign { .. }) || error.code().is_some_and(is_failure)
 }

@@ -11,18 +11,31 @@ impl Run<'_> {
     /// Fetches what the runner needs before it is started.
     pub async fn fetch(&self, brief: &Brief, order: Order) -> Result<()> {
         let (api, folder) = (&self.api, &self.folder);
-        let is_home = order.member == 0 && order.origin == Origin::Beginning;
-        let fetched = transfer::fetch_submission(api, folder, brief, is_home).await;
-        fetched.context("cannot fetch the job")
+        let begins = order.origin == Origin::Beginning;
+        let needs_inputs = begins && order.member == 0 && !brief.was_saved;
+        let fetched = transfer::fetch_submission(api, folder, brief, needs_inputs).await;
+        fetched.context("cannot fetch the job")?;
+        if begins && brief.was_saved {
+            let fetched = transfer::fetch_saved(api, folder, brief, ranks(brief, order)?).await;
+            fetched.context("cannot fetch the checkpoint with which the job was submitted")?;
+        }
+        Ok(())
     }
 
     /// Hands a started runner each checkpoint that its order names, until it has the last. Gives
     /// the news that comes after.
     pub async fn supply(&self, runner: &mut Runner, brief: &Brief, order: Order) -> Result<News> {
         if order.origin == Origin::Beginning {
-            return runner.next().await;
+            return match runner.next().await? {
+                // It was submitted as a checkpoint, which has been fetched.
+                News::Prepared => {
+                    runner.send(&Step::Restore).await?;
+                    runner.next().await
+                }
+                news => Ok(news),
+            };
         }
-        let ranks = brief.members.get(order.member).context("it has no ranks")?;
+        let ranks = ranks(brief, order)?;
         let mut download = Download::new(&self.api, &self.folder, brief.world, ranks)?;
         let mut prepared = Origin::Upcoming { preview: None };
         loop {
@@ -49,4 +62,8 @@ impl Run<'_> {
             prepared = origin;
         }
     }
+}
+
+fn ranks(brief: &Brief, order: Order) -> Result<&[u32]> {
+    Ok(brief.members.get(order.member).context("it has no ranks")?)
 }

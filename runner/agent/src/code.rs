@@ -21,6 +21,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::task::spawn_blocking;
 
 use crate::Config;
+use crate::breakdown::Coroner;
 use crate::confine::{Rules, compiler_cell};
 use crate::folder::Folder;
 use crate::launch::{Role, command};
@@ -77,6 +78,7 @@ async fn copy(module: Digest, from: &Option<PathBuf>, to: &Option<PathBuf>) -> R
 async fn run_compiler(config: &Config, folder: &Folder, module: &[u8]) -> Result<bool> {
     let folder = &folder.code();
     crate::make_private_folder(folder).context("cannot make a folder for its code")?;
+    let coroner = Coroner::new();
     let mut compiler = command(config, Role::Compiler)?
         .arg(folder)
         .stdin(Stdio::piped())
@@ -87,7 +89,10 @@ async fn run_compiler(config: &Config, folder: &Folder, module: &[u8]) -> Result
     let _ = (compiler.stdin.take().context("no pipe")?.write_all(module)).await;
     let status = compiler.wait().await?;
     let is_late = status.signal() == Some(libc::SIGPROF);
-    ensure!(is_late || status.success(), "its compiler died ({status})");
+    ensure!(
+        is_late || status.success(),
+        coroner.examine("compiler", status)
+    );
     Ok(!is_late)
 }
 

@@ -1,4 +1,4 @@
-//! Holds a job's files to their limit, and removes them. A guest shapes these trees, so nothing
+//! Measures a job's files, and removes them. A guest shapes these trees, so nothing
 //! here recurses or follows a link.
 
 use std::collections::HashSet;
@@ -6,37 +6,22 @@ use std::fs::{self, Metadata, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use rove_protocol::format_size;
+use parking_lot::Mutex;
 use rove_protocol::link::Finish;
 
-use crate::Config;
 use crate::folder::Folder;
 use crate::limits::{DISK_PERIOD, DISK_REST_RATIO, LEAST_FILE_BYTES};
 
-/// Keeps `seen` at the size of the job's files. Returns only if they pass the limit, with the
-/// result that the job is to have.
-pub async fn until_exceeded(
-    config: &Config,
-    folder: &Folder,
-    runner: Option<u32>,
-    seen: &AtomicU64,
-) -> Finish {
-    let (limit, host) = (config.rules.disk_bytes, &config.name);
+/// Keeps `seen` at the size of the job's files. Returns only if they cannot be measured, and so not
+/// saved either, with the result that the job is to have.
+pub async fn measure(folder: &Folder, runner: Option<u32>, seen: &Mutex<Option<u64>>) -> Finish {
     loop {
         let (work, start) = (folder.work(), Instant::now());
         match tokio::task::spawn_blocking(move || used_bytes(&work, runner)).await {
-            Ok(Some(bytes)) if bytes > limit => {
-                return Finish::failed(format!(
-                    "its files passed the limit of {} on host {host}: write less, or raise the \
-                     agent's --job-disk",
-                    format_size(limit)
-                ));
-            }
             Ok(None) => return Finish::failed("its folders lie deeper than a path can name"),
-            Ok(Some(bytes)) => seen.store(bytes, Ordering::Relaxed),
+            Ok(bytes) => *seen.lock() = bytes,
             Err(_) => {}
         }
         tokio::time::sleep(DISK_PERIOD.max(start.elapsed() * DISK_REST_RATIO)).await;

@@ -1,20 +1,19 @@
 //! Makes a loaded runner follow its order, and sends the checkpoints that it takes.
 
-use std::sync::atomic::Ordering;
-
 use anyhow::{Result, bail};
 use futures_util::future::{BoxFuture, OptionFuture};
 use futures_util::stream::FuturesOrdered;
 use futures_util::{FutureExt, StreamExt};
-use rove_protocol::link::{self, Commit, Finish, Goal, Notice, Order, Round, Stage};
+use rove_protocol::link::{self, Commit, Finish, Goal, Notice, Order, Round, Stage, Status};
 
+use crate::outputs::Outputs;
 use crate::pipe::{Command, News, Runner};
 use crate::spool::Spool;
 use crate::supervisor::Run;
 use crate::transfer;
 
 pub enum Ending {
-    Finished(Finish),
+    Finished(Finish, Outputs),
     Disconnected(String),
 }
 
@@ -27,6 +26,11 @@ pub struct Driver<'a> {
     cores: u32,
     is_running: bool,
     is_cancelled: bool,
+    is_halted: bool,
+    /// The size at which its files passed the host's limit. It stands whatever they shrink to, since
+    /// the runner does not go on.
+    overrun: Option<u64>,
+    outputs: Outputs,
     /// The newest that was begun. One is taken and sent at a time, and requests that come meanwhile
     /// share the next.
     round: Round,
@@ -50,6 +54,9 @@ impl<'a> Driver<'a> {
             cores: order.cores,
             is_running: false,
             is_cancelled: false,
+            is_halted: false,
+            overrun: None,
+            outputs: Outputs::default(),
             round: Round::default(),
             is_saving: false,
             has_stopped: false,
@@ -84,7 +91,10 @@ impl<'a> Driver<'a> {
                 },
                 Some(sent) = OptionFuture::from(self.upload.as_mut()) => {
                     self.upload = None;
-                    self.checkpoint_over(sent.map_err(|error| format!("{error:#}")));
+                    self.is_saving = false;
+                    if let Err(error) = sent {
+                        self.save_failed(format!("{error:#}"), false);
+                    }
                 }
                 Some(()) = OptionFuture::from(self.summary.as_mut()) => self.summary = None,
                 Some(()) = self.notices.next() => {}
@@ -97,6 +107,9 @@ impl<'a> Driver<'a> {
         let mut commands = Vec::new();
         if std::mem::replace(&mut self.cores, order.cores) != order.cores {
             commands.push(Command::Resize(order.cores));
+        }
+        if self.overrun.is_some() && !std::mem::replace(&mut self.is_halted, true) {
+            commands.push(Command::Halt);
         }
         let next = self.next_round(order);
         match order.goal {
@@ -138,12 +151,7 @@ impl<'a> Driver<'a> {
     fn hear(&mut self, news: News) -> Result<Option<Ending>> {
         match news {
             News::Alive | News::Prepared | News::Listening(_) | News::Ready => {}
-            News::Status(mut status) => {
-                let files_bytes = self.run.files_bytes.load(Ordering::Relaxed);
-                status.data_bytes = status.data_bytes.saturating_add(files_bytes);
-                (self.run.reporter)
-                    .update(|report| (report.stage, report.status) = (Stage::Started, status));
-            }
+            News::Status(status) => self.hear_status(status),
             News::Summarized => {
                 let (run, member) = (self.run, self.member);
                 (self.summary).get_or_insert_with(|| run.send_summary(member).boxed());
@@ -151,13 +159,27 @@ impl<'a> Driver<'a> {
             News::CheckpointDue => self.is_due = true,
             News::Stopped => self.has_stopped = true,
             News::Saved(commit) => self.begin_upload(commit),
-            News::SaveFailed(reason) => self.checkpoint_over(Err(reason)),
+            News::SaveFailed { reason, is_lasting } => self.save_failed(reason, is_lasting),
             News::Warning(message) => self.notify(Notice::Warning(message)),
-            News::Ended(finish) => return Ok(Some(Ending::Finished(finish))),
+            News::Outputs(names) => self.outputs.add(names)?,
+            News::Ended(finish) => {
+                let outputs = std::mem::take(&mut self.outputs);
+                return Ok(Some(Ending::Finished(finish, outputs)));
+            }
             News::Disconnected(cause) => return Ok(Some(Ending::Disconnected(cause))),
             News::Broken(cause) => bail!(cause),
         }
         Ok(None)
+    }
+
+    fn hear_status(&mut self, mut status: Status) {
+        let bytes = self.overrun.or(*self.run.files_bytes.lock());
+        let limit = self.run.setting.config.rules.disk_bytes;
+        self.overrun = bytes.filter(|&bytes| bytes > limit);
+        status.files_bytes = bytes;
+        status.data_bytes = status.data_bytes.saturating_add(bytes.unwrap_or(0));
+        (self.run.reporter)
+            .update(|report| (report.stage, report.status) = (Stage::Started, status));
     }
 
     fn begin_upload(&mut self, commit: Commit) {
@@ -172,12 +194,13 @@ impl<'a> Driver<'a> {
         self.upload = Some(transfer::send_checkpoint(api, folder, self.spool, commit).boxed());
     }
 
-    fn checkpoint_over(&mut self, result: Result<(), String>) {
+    fn save_failed(&mut self, reason: String, is_lasting: bool) {
         self.is_saving = false;
-        if let Err(reason) = result {
-            let request = self.round.request;
-            self.notify(Notice::CheckpointFailed { request, reason });
-        }
+        self.notify(Notice::CheckpointFailed {
+            request: self.round.request,
+            reason,
+            is_lasting,
+        });
     }
 
     fn notify(&mut self, notice: Notice) {

@@ -16,7 +16,7 @@ impl Folder {
     }
 
     pub fn part(&self, part: Part) -> PathBuf {
-        self.0.join(part.to_string())
+        self.0.join(format!("{part}.part"))
     }
 
     /// What this run's ranks have printed, in pieces.
@@ -51,10 +51,5 @@ impl Folder {
 
     pub fn summary(&self) -> PathBuf {
         self.0.join("summary")
-    }
-
-    /// Made at the end, if the job has made or changed any files.
-    pub fn outputs(&self) -> PathBuf {
-        self.0.join("files.tar")
     }
 }

@@ -2,21 +2,25 @@
 //!
 //! `link` talks to the server and keeps a `supervisor` for each order. A supervisor fetches its
 //! part of a job, has a `driver` steer a `runner` process over a `pipe`, and hands in what that makes
-//! (`spool`, `transfer`). Only the runner runs guest code. It has no token, and is connected only to
+//! (`spool`, `transfer`, `outputs`). Only the runner runs guest code. It has no token, and is connected only to
 //! the job's other runners: `launch` starts it, `code` gets it its machine code, and `confine` shuts
-//! it in. `departure` decides when the agent leaves, and `pool` starts agents on a cluster.
+//! it in. `health` decides whether the host takes jobs, `departure` when the agent leaves, and `pool`
+//! starts agents on a cluster.
 
 mod api;
 mod arrival;
+mod breakdown;
 pub mod code;
 pub mod confine;
 mod departure;
 mod disk;
 mod driver;
 mod folder;
+mod health;
 mod launch;
 pub mod limits;
 mod link;
+mod outputs;
 mod pipe;
 pub mod pool;
 pub mod runner;
@@ -67,6 +71,8 @@ pub struct Config {
     /// The words that go before this program's path, to start it again.
     pub launcher: Vec<String>,
     pub rules: confine::Rules,
+    /// It runs users' jobs even if it cannot confine them.
+    pub trusts_users: bool,
 }
 
 /// What the engine needs to know of a spec.
@@ -107,7 +113,11 @@ pub async fn serve(mut config: Config) -> Result<()> {
         })?;
     }
     let _lock = claim(&config.data)?;
-    confine::check(&config, &config.data.join(RUNS)).await?;
+    let is_confined = confine::check(&config, &config.data.join(RUNS)).await?;
+    let admins_only = !is_confined && !config.trusts_users;
+    if admins_only {
+        tracing::warn!("this host runs only admins' jobs: give --trust-users to run everyone's");
+    }
     let hello = Hello {
         name: config.name.clone(),
         instance: format!("{:016x}", RandomState::new().hash_one(std::process::id())),
@@ -115,6 +125,8 @@ pub async fn serve(mut config: Config) -> Result<()> {
         cores: config.cores,
         memory_bytes: config.memory_bytes,
         speed: *config.speed.get_or_insert_with(speed::measure),
+        job_disk_bytes: Some(config.rules.disk_bytes),
+        admins_only,
         ..Hello::default()
     };
     link::work(Arc::new(config), hello, signals).await

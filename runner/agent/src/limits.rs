@@ -25,6 +25,18 @@ pub const LEAST_RUNNER_SILENCE: Duration = Duration::from_secs(5);
 /// How long an attempt runs before the loads of its ranks mean anything.
 pub const LEAST_LOAD_WINDOW: Duration = Duration::from_millis(300);
 
+/// The names of a job's outputs together: 500 bytes for each of the most files that it may have.
+pub const MOST_OUTPUT_NAME_BYTES: usize = 512 << 20;
+/// In one message of a runner.
+pub const OUTPUT_NAMES_AT_ONCE: usize = 256;
+pub const OUTPUT_PIECE_BYTES: usize = 256 << 10;
+
+// Health.
+/// Between looks at the disk, and between checks of a host that cannot start jobs.
+pub const HEALTH_PERIOD: Duration = Duration::from_secs(1);
+/// A host that cannot write a file of this size takes no jobs.
+pub const LEAST_FREE_BYTES: usize = 4 << 20;
+
 // Leaving.
 /// Slurm kills a job 30 s after its SIGTERM, unless the site has set otherwise.
 pub const DEFAULT_GRACE: &str = "25s";

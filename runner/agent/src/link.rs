@@ -16,6 +16,7 @@ use tokio_tungstenite::tungstenite::Message;
 
 use crate::Config;
 use crate::departure::{self, Presence, Signals};
+use crate::health::Health;
 use crate::limits::{
     FIRST_RETRY_PAUSE, GOODBYE_TIMEOUT, GREETING_TIMEOUT, HEARTBEAT, LONGEST_RETRY_PAUSE,
 };
@@ -27,7 +28,11 @@ use crate::survey::{self, Answerer};
 pub async fn work(config: Arc<Config>, hello: Hello, signals: Signals) -> Result<()> {
     let (announce, deadline) = watch::channel(None);
     let (presence, observed) = watch::channel(Presence::default());
+    let health = Health::new(config.clone());
+    health.glance().await;
     let mut agent = Agent {
+        ailment: health.ailment(),
+        health: health.clone(),
         config: config.clone(),
         hello,
         socket: None,
@@ -39,6 +44,7 @@ pub async fn work(config: Arc<Config>, hello: Hello, signals: Signals) -> Result
     let result = tokio::select! {
         result = departure::oversee(&config, signals, observed, &announce) => result,
         result = agent.keep_linked() => result,
+        never = health.watch() => match never {},
     };
     agent.leave().await;
     result
@@ -47,6 +53,9 @@ pub async fn work(config: Arc<Config>, hello: Hello, signals: Signals) -> Result
 struct Agent {
     config: Arc<Config>,
     hello: Hello,
+    health: Arc<Health>,
+    /// What the server has been told is marked as seen.
+    ailment: watch::Receiver<Option<String>>,
     socket: Option<Socket>,
     runs: Runs,
     presence: watch::Sender<Presence>,
@@ -113,7 +122,10 @@ impl Agent {
         let refused = |reason| Ok(ToAgent::Refused { reason });
         let socket = match self.config.client.dial().await {
             Err(Error::Refused(problem)) if problem.status < 500 => return refused(problem.detail),
-            Err(Error::Foreign { cause, .. }) => return refused(cause),
+            // Later it may be a gateway that is being set up anew, and jobs are at stake.
+            Err(Error::Foreign { cause, .. }) if !self.presence.borrow().was_linked => {
+                return refused(cause);
+            }
             dialled => self.socket.insert(dialled?),
         };
         let deadline = *self.deadline.borrow();
@@ -121,6 +133,7 @@ impl Agent {
         let hello = Hello {
             time_left: end.map(time_until),
             leaving: deadline.is_some(),
+            ailment: self.ailment.borrow_and_update().clone(),
             ..self.hello.clone()
         };
         send(socket, &ToServer::Hello(hello)).await?;
@@ -135,6 +148,7 @@ impl Agent {
         let own_end = socket.get_ref().get_ref().local_addr()?.ip();
         let setting = Setting {
             config: self.config.clone(),
+            health: self.health.clone(),
             address: self.config.address.unwrap_or(own_end),
             lease,
         };
@@ -164,6 +178,8 @@ impl Agent {
                     Some(deadline) => ToServer::Leaving { time_left: time_until(deadline) },
                     None => continue,
                 },
+                // Before any report, so that a job that has failed here is not sent here again.
+                Ok(()) = self.ailment.changed() => ToServer::Health(self.ailment.borrow().clone()),
                 Some(surveyed) = self.surveys.join_next() => match surveyed {
                     Ok(Some(link)) => ToServer::Measured(link),
                     _ => continue,

@@ -1,11 +1,12 @@
 //! Between a supervisor and its runner: JSON lines on the runner's stdin and stdout.
 
+use std::ffi::OsString;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use rove_protocol::format_duration;
 use rove_protocol::link::{Brief, Commit, Finish, Status};
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines, 
 use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::time::{Interval, MissedTickBehavior};
 
+use crate::breakdown::{Breakdown, Coroner};
 use crate::folder::Folder;
 use crate::limits::STATUS_PERIOD;
 
@@ -24,7 +26,7 @@ const MAX_NEWS_BYTES: u64 = 16 << 20;
 pub struct Start {
     pub folder: Folder,
     pub brief: Brief,
-    /// From a checkpoint rather than from the beginning, so [`Step`]s follow.
+    /// From a checkpoint, so [`Step`]s follow.
     pub restores: bool,
     pub member: usize,
     /// The agent's name and speed, for summaries.
@@ -52,6 +54,8 @@ pub enum Command {
     Save {
         hold: bool,
     },
+    /// Its files have passed the host's limit, so it is to run no further.
+    Halt,
     Cancel,
 }
 
@@ -73,13 +77,19 @@ pub enum News {
     Stopped,
     /// The manifest is in the folder, and the rest is for the agent to fill in.
     Saved(Commit),
-    SaveFailed(String),
+    SaveFailed {
+        reason: String,
+        /// Another try would fail too.
+        is_lasting: bool,
+    },
     /// A newer summary is in the folder.
     Summarized,
     Warning(String),
+    /// Before `Ended`: some of the files that the job has made or changed.
+    Outputs(Vec<OsString>),
     Ended(Finish),
     /// Another host, or another try, may do better.
-    Broken(String),
+    Broken(Breakdown),
     /// Another member is gone.
     Disconnected(String),
 }
@@ -93,6 +103,7 @@ pub fn line(message: &impl Serialize) -> Result<Vec<u8>> {
 /// The supervisor's end.
 pub struct Runner {
     child: Child,
+    coroner: Coroner,
     commands: ChildStdin,
     news: Lines<Take<BufReader<ChildStdout>>>,
     /// Silence is counted in ticks, so time in which the agent itself stood still does not count.
@@ -104,6 +115,7 @@ pub struct Runner {
 impl Runner {
     pub fn start(mut command: tokio::process::Command, longest_silence: Duration) -> Result<Self> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let coroner = Coroner::new();
         let mut child = (command.kill_on_drop(true).spawn()).context("cannot start a runner")?;
         let (commands, news) = (child.stdin.take().zip(child.stdout.take())).context("no pipes")?;
         let news = BufReader::new(news).take(MAX_NEWS_BYTES).lines();
@@ -111,6 +123,7 @@ impl Runner {
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Ok(Self {
             child,
+            coroner,
             commands,
             news,
             ticks,
@@ -147,7 +160,8 @@ impl Runner {
             }
         }
         let _ = self.child.start_kill();
-        Err(anyhow!("its runner died ({})", self.child.wait().await?))
+        let status = self.child.wait().await?;
+        Err(self.coroner.examine("runner", status).into())
     }
 
     pub fn pid(&self) -> Option<u32> {

@@ -2,22 +2,25 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use parking_lot::Mutex;
 use reqwest::Method;
 use rove_protocol::Code;
 use rove_protocol::link::{
-    self, Door, Finish, Goal, Group, Handover, Order, Origin, Report, Stage,
+    self, Blame, Door, Finish, Goal, Group, Handover, Order, Origin, Report, Stage,
 };
 use tokio::sync::{Notify, watch};
 
 use crate::api::{Api, OnFailure};
+use crate::breakdown::Breakdown;
 use crate::driver::{Driver, Ending};
 use crate::folder::Folder;
+use crate::health::Health;
 use crate::launch::{self, Role};
 use crate::limits::{FIRST_RETRY_PAUSE, LEAST_RUNNER_SILENCE};
+use crate::outputs::Outputs;
 use crate::pipe::{News, Runner, Start};
 use crate::spool::Spool;
 use crate::{Config, RUNS, code, disk};
@@ -26,6 +29,7 @@ use crate::{Config, RUNS, code, disk};
 #[derive(Clone)]
 pub struct Setting {
     pub config: Arc<Config>,
+    pub health: Arc<Health>,
     pub address: IpAddr,
     pub lease: Duration,
 }
@@ -80,22 +84,28 @@ pub async fn supervise(setting: Setting, orders: watch::Receiver<Order>, reporte
             reporter: &reporter,
             setting: &setting,
             orders,
-            files_bytes: AtomicU64::default(),
+            files_bytes: Mutex::default(),
         };
         let command = launch::command(config, Role::Runner)?;
         let spawned = Runner::start(command, setting.lease.max(LEAST_RUNNER_SILENCE))?;
         run.attend(runner.insert(spawned)).await
     };
-    tokio::select! {
+    let result = tokio::select! {
         biased;
-        () = async { drop(withdrawal.wait_for(|_| false).await) } => {}
-        result = work => if let Err(error) = result {
-            tracing::warn!(job = %id.job, attempt = %id.attempt, "{}", format!("{error:#}").escape_debug());
-            reporter.update(|report| report.stage = Stage::Broken(format!("{error:#}")));
-        }
-    }
+        () = async { drop(withdrawal.wait_for(|_| false).await) } => Ok(()),
+        result = work => result,
+    };
     if let Some(mut runner) = runner {
         runner.kill().await;
+    }
+    if let Err(error) = result {
+        let Breakdown { blame, cause } = Breakdown::from_error(&error);
+        tracing::warn!(job = %id.job, attempt = %id.attempt, "{}", cause.escape_debug());
+        let blame = match setting.health.check().await {
+            false if blame == Blame::Job => Blame::Host,
+            _ => blame,
+        };
+        reporter.update(|report| (report.stage, report.blame) = (Stage::Broken(cause), blame));
     }
     let _ = tokio::task::spawn_blocking(move || folder.map(|it| disk::remove(&it))).await;
 }
@@ -108,8 +118,8 @@ pub struct Run<'a> {
     pub reporter: &'a Reporter,
     pub orders: watch::Receiver<Order>,
     /// The size of the work directory, as last seen.
-    pub files_bytes: AtomicU64,
-    setting: &'a Setting,
+    pub files_bytes: Mutex<Option<u64>>,
+    pub setting: &'a Setting,
 }
 
 impl Run<'_> {
@@ -126,24 +136,21 @@ impl Run<'_> {
             Some(finish) => finish,
             None => {
                 self.reporter.update(|report| report.stage = Stage::Ready);
-                let config = &self.setting.config;
-                let full =
-                    disk::until_exceeded(config, &self.folder, runner.pid(), &self.files_bytes);
+                let unmeasurable = disk::measure(&self.folder, runner.pid(), &self.files_bytes);
                 let ending = tokio::select! {
                     ending = Driver::new(self, &spool, runner, order).drive() => ending?,
                     Err(error) = spool.stream() => return Err(error),
-                    finish = full => {
+                    finish = unmeasurable => {
                         runner.kill().await;
-                        let _ = tokio::fs::remove_file(self.folder.outputs()).await;
                         let usage = self.reporter.report.borrow().status.usage.clone();
-                        Ending::Finished(Finish { usage, ..finish })
+                        Ending::Finished(Finish { usage, ..finish }, Outputs::default())
                     }
                 };
                 spool.flush().await?;
                 match ending {
-                    Ending::Finished(finish) => {
+                    Ending::Finished(finish, outputs) => {
                         self.send_summary(order.member).await;
-                        self.send_files(finish).await
+                        (outputs.send(&self.insistent, self.folder.work(), finish)).await?
                     }
                     Ending::Disconnected(cause) => {
                         (self.reporter).update(|report| report.stage = Stage::Disconnected(cause));
@@ -201,8 +208,8 @@ impl Run<'_> {
         }
         let start = Start {
             folder: self.folder.clone(),
+            restores: order.origin != Origin::Beginning || brief.was_saved,
             brief,
-            restores: order.origin != Origin::Beginning,
             member: order.member,
             host: self.setting.config.name.clone(),
             speed: self.setting.config.speed,
@@ -249,21 +256,6 @@ impl Run<'_> {
                 // A restarted server has yet to hear from every member again.
                 None => tokio::time::sleep(FIRST_RETRY_PAUSE).await,
             }
-        }
-    }
-
-    /// Running the job again would not make its files acceptable, so a refusal is its result.
-    async fn send_files(&self, finish: Finish) -> Finish {
-        let outputs = self.folder.outputs();
-        if !outputs.exists() {
-            return finish;
-        }
-        match self.insistent.upload("/files", &outputs).await {
-            Ok(()) => finish,
-            Err(error) => Finish {
-                usage: finish.usage,
-                ..Finish::failed(format!("its files cannot be stored: {error}"))
-            },
         }
     }
 }

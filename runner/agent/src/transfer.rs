@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::BufReader;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -18,32 +19,70 @@ use crate::folder::Folder;
 use crate::limits::CHUNKS_IN_FLIGHT;
 use crate::spool::Spool;
 
-/// Fetches the module. The home of a job that begins also gets its inputs, in its work directory,
-/// and stdin.
+/// Within a [`Part::Checkpoint`].
+const SUBMITTED_MANIFEST: &str = "manifest-00000001";
+
+/// Fetches the module. With `needs_inputs` also the inputs, into the work directory, and stdin.
 pub async fn fetch_submission(
     api: &Api,
     folder: &Folder,
     brief: &Brief,
-    is_home: bool,
+    needs_inputs: bool,
 ) -> Result<()> {
-    let only_at_home = [Part::Inputs]
-        .into_iter()
-        .chain(brief.has_stdin.then_some(Part::Stdin));
-    for part in only_at_home.filter(|_| is_home).chain([Part::Module]) {
-        api.download(&format!("/parts/{part}"), &folder.part(part))
-            .await?;
-    }
-    if !is_home {
+    fetch_part(api, folder, Part::Module).await?;
+    if !needs_inputs {
         return Ok(tokio::fs::create_dir(folder.work()).await?);
     }
-    let (archive, work) = (folder.part(Part::Inputs), folder.work());
+    if brief.has_stdin {
+        fetch_part(api, folder, Part::Stdin).await?;
+    }
+    fetch_archive(api, folder, Part::Inputs, folder.work()).await
+}
+
+/// Leaves a member's part of the checkpoint that was submitted as [`Download`] would.
+pub async fn fetch_saved(api: &Api, folder: &Folder, brief: &Brief, ranks: &[u32]) -> Result<()> {
+    fetch_archive(api, folder, Part::Checkpoint, folder.checkpoint()).await?;
+    let path = folder.checkpoint().join(SUBMITTED_MANIFEST);
+    let whole = tokio::fs::read(&path).await?;
+    tokio::fs::remove_file(path).await?;
+    lay_out_part(folder, &whole, brief.world, ranks).await?;
+    Ok(())
+}
+
+async fn fetch_part(api: &Api, folder: &Folder, part: Part) -> Result<()> {
+    Ok((api.download(&format!("/parts/{part}"), &folder.part(part))).await?)
+}
+
+async fn fetch_archive(api: &Api, folder: &Folder, part: Part, into: PathBuf) -> Result<()> {
+    fetch_part(api, folder, part).await?;
+    let archive = folder.part(part);
     spawn_blocking(move || {
-        let mut unpacker = Unpacker::new(&work)?;
+        let mut unpacker = Unpacker::new(&into)?;
         unpacker.unpack(BufReader::new(File::open(&archive)?))?;
         unpacker.finish()?;
         anyhow::Ok(std::fs::remove_file(archive)?)
     })
     .await?
+}
+
+/// Writes the manifest of these ranks' part of a checkpoint, for the runner.
+async fn lay_out_part(
+    folder: &Folder,
+    whole: &[u8],
+    world: u32,
+    ranks: &[u32],
+) -> Result<Manifest> {
+    let mut whole = Manifest::from_bytes(whole)?;
+    if whole.settings.ranks != world {
+        whole.resize_world(world)?;
+    }
+    // The runner has the module already.
+    let manifest = Manifest {
+        module: Default::default(),
+        ..whole.part(ranks)
+    };
+    tokio::fs::write(folder.manifest(), manifest.to_bytes()).await?;
+    Ok(manifest)
 }
 
 /// Fetches a member's part of one checkpoint after another.
@@ -71,16 +110,8 @@ impl<'a> Download<'a> {
     /// Leaves its manifest in the folder, and gives the bytes of chunks that it had to download.
     pub async fn checkpoint(&mut self, number: u64) -> Result<u64> {
         let api = self.api;
-        let mut whole = Manifest::from_bytes(&api.get(&format!("/checkpoints/{number}")).await?)?;
-        if whole.settings.ranks != self.world {
-            whole.resize_world(self.world)?;
-        }
-        // The runner has the module already.
-        let manifest = Manifest {
-            module: Default::default(),
-            ..whole.part(self.ranks)
-        };
-        tokio::fs::write(self.folder.manifest(), manifest.to_bytes()).await?;
+        let whole = api.get(&format!("/checkpoints/{number}")).await?;
+        let manifest = lay_out_part(self.folder, &whole, self.world, self.ranks).await?;
         let mut wanted = manifest.chunks();
         wanted.retain(|digest| self.present.insert(*digest));
         let (own, store) = (self.folder.clone(), self.chunks.clone());

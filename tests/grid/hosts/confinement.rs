@@ -26,12 +26,12 @@ fn a_runner_is_confined_and_knows_no_secret() {
     let files = limits.lines().find(|line| line.contains("Max file size"));
     assert!(!files.unwrap().contains("unlimited"), "{limits}");
 
-    // The runner writes its archive through this link, unless Landlock stops it.
+    // The runner writes its manifest through this link, unless Landlock stops it.
     grid.write("outside", "untouched");
-    let archive = grid.run_folders("a")[0].join("files.tar");
-    symlink(grid.path("outside"), archive).unwrap();
-    grid.stop(&id);
-    grid.rove(&["wait", &id]).fails(125, "Permission denied");
+    let manifest = grid.run_folders("a")[0].join("manifest");
+    symlink(grid.path("outside"), manifest).unwrap();
+    grid.rove(&["checkpoint", &id])
+        .fails(125, "Permission denied");
     assert_eq!(grid.read("outside"), "untouched");
 }
 

@@ -130,9 +130,9 @@ fn it_reaches_only_its_own_files() {
             denied(fs::read(work.join("way-out")));
 
             // The agent would follow such a link for it.
-            denied(symlink(&token, own.join("files.tar")));
-            denied(fs::rename(work.join("way-out"), own.join("files.tar")));
-            denied(fs::hard_link(work.join("way-out"), own.join("files.tar")));
+            denied(symlink(&token, own.join("summary")));
+            denied(fs::rename(work.join("way-out"), own.join("summary")));
+            denied(fs::hard_link(work.join("way-out"), own.join("summary")));
             denied(fs::rename(&work, own.join("checkpoint")));
         },
     );

@@ -3,10 +3,12 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use crate::harness::Grid;
+use rove_protocol::rest::Job;
+
+use crate::harness::{Grid, until};
 
 #[test]
-fn a_job_whose_files_pass_the_limit_fails_once() {
+fn a_job_whose_files_pass_the_limit_is_saved_and_goes_on_where_they_fit() {
     let mut grid = Grid::new(&[]);
     grid.start_agent_with("small", &["--job-disk", "1M"]);
     grid.start_agent("large");
@@ -16,15 +18,61 @@ fn a_job_whose_files_pass_the_limit_fails_once() {
         ("deep", "large", "deeper than a path can name"),
     ];
     let submit = |(way, host, _)| grid.submit("hoard", &["-c", "1", "--host", host], &[way]);
-    for (id, (_, _, reason)) in cases.map(submit).iter().zip(cases) {
+    let ids = cases.map(submit);
+    for (id, (_, _, reason)) in ids.iter().zip(cases) {
         grid.rove(&["wait", id]).fails(125, reason);
         assert_eq!(grid.job(id).attempt.0, 1);
         assert_eq!(grid.logs(id), "hoarding\n");
     }
     grid.until_idle("small");
     grid.until_idle("large");
+    for id in &ids[..2] {
+        grid.rove(&["resume", id]).succeeds();
+        grid.until_running_on(id, "large");
+        grid.lost_no_work(id);
+    }
     let id = grid.submit("act", &["--host", "small"], &["write", "small", "file"]);
     grid.rove(&["wait", &id]).succeeds();
+}
+
+#[test]
+fn a_job_finds_a_host_that_allows_its_files_and_is_moved_to_no_other() {
+    let mut grid = Grid::new(&[]);
+    grid.start_agent_with("a", &["--job-disk", "1M"]);
+    grid.start_agent("b");
+    let id = grid.submit("hoard", &["-c", "1"], &["files"]);
+    assert_eq!(grid.until_running_on(&id, "b").attempt.0, 2);
+    grid.rove(&["migrate", &id, "--to", "a"])
+        .fails(125, "allows a job 1.0 MiB of files");
+    grid.rove(&["drain", "b"]).succeeds();
+    assert!(grid.job(&id).reason.unwrap().contains("--job-disk"));
+    grid.rove(&["undrain", "b"]).succeeds();
+    grid.until_running_on(&id, "b");
+    grid.lost_no_work(&id);
+}
+
+#[test]
+fn jobs_that_reserve_no_memory_are_held_to_what_their_host_offers() {
+    let mut grid = Grid::new(&[]);
+    grid.start_agent_with("a", &["--cores", "4", "--memory", "100M"]);
+    let ids = [(); 4].map(|()| grid.submit("large", &["-c", "1"], &["40", "0"]));
+    until("two jobs to make way", || {
+        let jobs: Vec<Job> = grid.json(&["ls"]);
+        let waits = |job: &&Job| job.hosts.is_empty() && job.started.is_some();
+        (jobs.iter().filter(waits).count() == 2 && grid.runners("a").len() == 2).then_some(())
+    });
+    for id in &ids {
+        grid.stop_and_verify_large(id);
+        grid.lost_no_work(id);
+    }
+}
+
+#[test]
+fn a_host_s_name_in_the_wrong_case_gets_a_hint() {
+    let grid = Grid::new(&["a"]);
+    let id = grid.submit("act", &["--host", "A"], &[]);
+    assert!(grid.job(&id).reason.unwrap().contains("did you mean a?"));
+    grid.rove(&["drain", "A"]).fails(125, "did you mean a?");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod checker;
 mod cluster;
 mod confinement;
 mod guards;
+mod health;
 mod leaving;
 mod limits;
 mod measuring;

@@ -36,7 +36,7 @@ impl Grid {
         }
     }
 
-    fn stop_and_verify_large(&self, id: &str) {
+    pub fn stop_and_verify_large(&self, id: &str) {
         assert_eq!(self.stop(id).state, JobState::Succeeded);
         assert!(self.logs(id).ends_with("every word is right\n"));
     }

@@ -63,6 +63,9 @@ pub struct AgentArgs {
     /// Whether to shut jobs in with Landlock and seccomp
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     confine: Confine,
+    /// Run every user's jobs, and not only admins', even if the kernel cannot confine them
+    #[arg(long)]
+    trust_users: bool,
     /// Start runners through this command, such as an emulator with its flags
     #[arg(long, env = "ROVE_LAUNCHER", value_name = "COMMAND")]
     launcher: Option<String>,
@@ -74,9 +77,9 @@ pub struct AgentArgs {
 enum Confine {
     /// Refuse to start without them
     Required,
-    /// Warn of what the kernel lacks
+    /// Where the kernel lacks one, run only admins' jobs
     Auto,
-    /// Do without
+    /// Do without, for every user's jobs
     Off,
 }
 
@@ -129,6 +132,7 @@ impl AgentArgs {
                 disk_bytes: self.job_disk,
                 compile_time: self.compile_time,
             },
+            trusts_users: self.trust_users || matches!(self.confine, Confine::Off),
             name,
         };
         self.log.serve(async {

@@ -36,15 +36,19 @@ fn job(id: u64, cores: Cores) -> Job<'static> {
             ranks: 1,
             rank_cores: 4096,
             rank_memory: 0,
+            files_bytes: 0,
+            by_admin: false,
         },
         past: Past::default(),
         allowed_hosts: &[],
-        avoid: None,
+        avoid: &[],
+        breakdowns: 0,
         can_shrink: matches!(cores, Cores::Within(range) if range.min < range.max),
         throttle: None,
         wait: Wait::Brief,
         scaling: &UNKNOWN,
         used_memory: 0,
+        reserves_memory: false,
         save_seconds: 1.0,
         seconds_left: None,
     }
@@ -130,8 +134,8 @@ fn named_hosts_bind_and_an_avoided_host_is_a_last_resort() {
     let mut jobs = [1, 2, 3, 4].map(|id| job(id, within(1, 1)));
     jobs[0].allowed_hosts = &b;
     jobs[1].allowed_hosts = &c;
-    jobs[2].avoid = Some("b");
-    jobs[3].avoid = Some("b");
+    jobs[2].avoid = &b;
+    jobs[3].avoid = &b;
     assert_eq!(
         outcome(&[host("a", 1, 1), host("b", 2, 2)], &jobs),
         ["b x1", "host c is not connected", "a x1", "b x1"]

@@ -2,7 +2,7 @@
 
 use rove_checkpoint::Digest;
 use rove_protocol::link::{Commit, Notice, Report, Round, Stage};
-use rove_protocol::rest::{self, EventKind};
+use rove_protocol::rest::{self, EventKind, Usage};
 use rove_protocol::{Attempt, Code, JobId, Problem};
 
 use super::{Activity, Checkpoint, Core, Job, Run, SavedRank};
@@ -59,7 +59,7 @@ impl Core {
             pause_seconds: commit.pause_seconds,
         };
         let job = self.change(id);
-        job.setbacks.in_a_row = 0;
+        job.setbacks = Default::default();
         job.checkpoints = number;
         job.fallback = job.checkpoint.replace(Checkpoint {
             number,
@@ -89,7 +89,16 @@ impl Core {
             Notice::Warning(message) => {
                 self.record(id, EventKind::Warning, message);
             }
-            Notice::CheckpointFailed { request, reason } => match placed {
+            Notice::CheckpointFailed {
+                request,
+                reason,
+                is_lasting,
+            } => match placed {
+                Some((run, Activity::Halting(halt))) => {
+                    if run.request == request && halt.trouble.is_none() && !run.is_stopping() {
+                        self.halt_failed(id, halt.clone(), reason, is_lasting);
+                    }
+                }
                 Some((run, Activity::Copying(_) | Activity::Saving(_) | Activity::Suspending))
                     if run.request == request =>
                 {
@@ -105,7 +114,7 @@ impl Core {
     }
 
     pub(super) fn hear_report(&mut self, host: &str, report: Report) {
-        let (id, stage) = (report.run.job, report.stage.clone());
+        let (id, stage, blame) = (report.run.job, report.stage.clone(), report.blame);
         let Some(job) = self.jobs.get_mut(&id) else {
             return;
         };
@@ -134,7 +143,7 @@ impl Core {
             (Stage::Ready, true) => self.switch_if_ready(id),
             (Stage::Broken(cause) | Stage::Disconnected(cause), true) => self.call_off(id, &cause),
             (Stage::Broken(cause), false) => {
-                self.break_down(id, Some(host), &format!("on host {host}, {cause}"));
+                self.runner_failed(id, host, blame, &format!("on host {host}, {cause}"));
             }
             (Stage::Disconnected(_), false) => self.member_stopped(id),
             (Stage::Started, false) => self.hear_progress(id),
@@ -149,13 +158,19 @@ impl Core {
         let Some((run, activity)) = job.placed_mut() else {
             return;
         };
-        let Some(usage) = run.usage() else {
+        let Some(statuses) = run.statuses() else {
             return;
         };
+        let usage = Usage::of_parts(statuses.iter().map(|it| &it.usage));
+        let resident_bytes = (statuses.iter()).try_fold(0_u64, |sum, it| {
+            Some(sum.saturating_add(it.resident_bytes?))
+        });
+        let files_bytes = statuses[0].files_bytes;
         let has_started = !std::mem::replace(&mut run.started, true);
         let has_arrived = matches!(activity, Activity::Arriving { .. });
         let (host, place) = (run.hosts().join(","), run.place());
-        job.usage = usage;
+        (job.usage, job.resident_bytes) = (usage, resident_bytes);
+        job.files_bytes = files_bytes.unwrap_or(job.files_bytes);
         job.started.get_or_insert(now);
         if has_arrived {
             self.arrived(id);
@@ -168,6 +183,7 @@ impl Core {
         }
         self.note_adaptation(id);
         self.note_resize(id);
+        self.enforce_limits(id);
         self.call_round(id);
     }
 
@@ -179,7 +195,7 @@ impl Core {
         };
         let hold = match activity {
             Activity::Running | Activity::Copying(_) => false,
-            Activity::Saving(_) | Activity::Suspending => true,
+            Activity::Saving(_) | Activity::Suspending | Activity::Halting(_) => true,
             _ => return,
         };
         let Some(reports) = run.reports().filter(|reports| reports.len() > 1) else {

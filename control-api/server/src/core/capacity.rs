@@ -1,5 +1,7 @@
 //! What a host's jobs leave free, as users and the planner see it.
 
+use rove_planner::{Bar, Needs};
+use rove_protocol::link::name_hint;
 use rove_protocol::rest::{self, HostState};
 use rove_protocol::{Code, Problem};
 
@@ -34,7 +36,7 @@ impl Load {
         let copies = (job.used_rank_memory()).saturating_mul(ranks(source).min(ranks(target)));
         let held_memory = reserved.saturating_add(copies);
         let staying = match activity {
-            Activity::Suspending | Activity::Cancelling => None,
+            Activity::Suspending | Activity::Halting(_) | Activity::Cancelling => None,
             _ if job.target().is_some() => target,
             _ => source.filter(|_| !Run::is_stopping(run)),
         };
@@ -66,9 +68,13 @@ impl Core {
             free_memory: hello.memory_bytes.saturating_sub(load.memory),
             freeing_cores: load.freeing_cores,
             freeing_memory: load.freeing_memory.saturating_sub(excess_memory),
+            excess_memory: excess_memory.saturating_sub(load.freeing_memory),
+            job_disk: hello.job_disk_bytes,
+            admins_only: hello.admins_only,
             speed: hello.speed,
             seconds_left: host.term.map(|term| term.seconds_open(self.now)),
             closed: self.closure(host),
+            ailment: hello.ailment.as_deref(),
         }
     }
 
@@ -86,15 +92,37 @@ impl Core {
                 Some(closure) => format!("host {name} {closure}"),
                 None => return Ok(self.capacity(host)),
             },
-            None => format!("there is no host {name:?}: see `rove hosts`"),
+            None => self.no_such_host(name),
         };
         Err(Code::HostUnavailable.because(detail))
+    }
+
+    /// Of a host that can start a runner for a job with these needs.
+    pub(super) fn available_for(
+        &self,
+        needs: Needs,
+        name: &str,
+    ) -> Result<rove_planner::Host<'_>, Problem> {
+        let host = self.available(name)?;
+        match Bar::of(needs, &host) {
+            Some(bar) => Err(Code::HostUnavailable.because(bar.explain(&host))),
+            None => Ok(host),
+        }
+    }
+
+    fn no_such_host(&self, name: &str) -> String {
+        let hint = name_hint(name, self.hosts.keys().map(String::as_str));
+        format!("there is no host {name:?}{hint}: see `rove hosts`")
     }
 
     fn view_host(&self, host: &Host) -> rest::Host {
         let (hello, capacity) = (&host.hello, self.capacity(host));
         let jobs: Vec<_> = self.roster.jobs_on(&hello.name).collect();
         let stuck = jobs.iter().find(|id| self.jobs[id].has_failed_to_stop());
+        let closure = capacity.closed.map(|closure| match stuck {
+            Some(id) => format!("it {closure}, but job {id} could not be saved: see its events"),
+            None => format!("it {closure}"),
+        });
         rest::Host {
             name: hello.name.clone(),
             arch: hello.arch.clone(),
@@ -102,14 +130,10 @@ impl Core {
             state: match (host.state(), capacity.closed) {
                 (HostState::Up, Some(_)) if jobs.is_empty() => HostState::Drained,
                 (HostState::Up, Some(_)) => HostState::Draining,
+                (HostState::Up, None) if hello.ailment.is_some() => HostState::Closed,
                 (state, _) => state,
             },
-            reason: capacity.closed.map(|closure| match stuck {
-                Some(id) => {
-                    format!("it {closure}, but job {id} could not be saved: see its events")
-                }
-                None => format!("it {closure}"),
-            }),
+            reason: closure.or_else(|| hello.ailment.clone()),
             drain_requested: self.ledger.drained.contains(&hello.name),
             speed: hello.speed,
             reservation_end: host.term.map(|term| term.end),
@@ -118,6 +142,8 @@ impl Core {
             free_cores: capacity.free_cores,
             memory_bytes: hello.memory_bytes,
             free_memory_bytes: capacity.free_memory,
+            job_disk_bytes: hello.job_disk_bytes,
+            admins_only: hello.admins_only,
             jobs,
         }
     }
@@ -128,8 +154,7 @@ impl Core {
     }
 
     pub fn host(&self, name: &str) -> Result<rest::Host, Problem> {
-        let missing = || format!("there is no host {name:?}: see `rove hosts`");
-        let host = self.hosts.get(name);
-        Ok(self.view_host(host.ok_or_else(|| Code::NoSuchHost.because(missing()))?))
+        let missing = || Code::NoSuchHost.because(self.no_such_host(name));
+        Ok(self.view_host(self.hosts.get(name).ok_or_else(missing)?))
     }
 }

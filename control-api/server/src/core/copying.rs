@@ -3,12 +3,12 @@
 //! The target compiles the module. If the job is large, the source also stores ordinary checkpoints,
 //! which the target loads. Each has less that is new than the one before, or else is the last.
 
-use rove_protocol::JobId;
 use rove_protocol::link::Commit;
+use rove_protocol::{Attempt, JobId};
 use serde::{Deserialize, Serialize};
 
 use super::{Activity, Checkpoint, Core, Member, Migration};
-use crate::limits::{MOST_PREVIEWS, QUICKLY_MOVED_BYTES};
+use crate::limits::{MOST_PREVIEWS, MOVE_PHASE_TIMEOUT, QUICKLY_MOVED_BYTES};
 
 /// How far a migration's target has been supplied.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -54,6 +54,25 @@ impl Core {
             let cold_bytes = commit.bytes_sent.saturating_sub(commit.hot_bytes);
             supply.needs_another = supply.previews < MOST_PREVIEWS
                 && cold_bytes > QUICKLY_MOVED_BYTES.max(commit.hot_bytes);
+        }
+    }
+
+    /// A chunk has come from an attempt, or gone to it. A step that waits for that attempt is given
+    /// up only for silence, so that no job is too large to be saved or moved.
+    pub fn note_transfer(&mut self, id: JobId, attempt: Attempt) {
+        let Some(job) = self.jobs.get_mut(&id) else {
+            return;
+        };
+        let is_source = attempt == job.attempt;
+        let is_awaited = match job.placed() {
+            Some((run, _)) if run.is_stopping() => false,
+            Some((_, Activity::Suspending | Activity::Saving(_))) => is_source,
+            Some((_, Activity::Copying(it))) => is_source == it.target.supply.is_awaited,
+            Some((_, Activity::Loading(_))) => !is_source,
+            _ => false,
+        };
+        if is_awaited {
+            job.deadline = Some(self.clock + MOVE_PHASE_TIMEOUT);
         }
     }
 

@@ -20,8 +20,12 @@ impl Core {
         }
         let memory = offer.memory_bytes.unwrap_or(u64::MAX);
         let term = |seconds| Term::new(self.now, Duration::from_secs(seconds));
+        // A pool's agents are alike, so the next will refuse what those that are here refuse.
+        let alike = || self.capacities().filter(|host| host.site == site);
         let offered = rove_planner::Host {
             site,
+            admins_only: alike().next().is_some() && alike().all(|host| host.admins_only),
+            job_disk: alike().filter_map(|host| host.job_disk).max(),
             cores: offer.cores,
             free_cores: offer.cores,
             memory,

@@ -1,11 +1,12 @@
 //! How an attempt ends: with a result from every member, or in a breakdown.
 
-use rove_protocol::link::Finish;
+use rove_protocol::link::{Blame, Finish};
 use rove_protocol::rest::{EventKind, Usage};
 use rove_protocol::{Attempt, Code, JobId, Problem, name_hosts};
 
+use super::setbacks::back_off;
 use super::{Activity, Core, Member, Phase};
-use crate::limits::{DISCONNECTION_TIMEOUT, MAX_SETBACKS, MAX_SETBACKS_IN_A_ROW};
+use crate::limits::{DISCONNECTION_TIMEOUT, LARGER_HOST_PATIENCE};
 
 impl Core {
     /// Accepts a member's one result.
@@ -75,39 +76,83 @@ impl Core {
         self.break_down(id, silent.first().map(String::as_str), &cause);
     }
 
-    /// The checkpoint from which an attempt was to start cannot be read, so the job goes back to the
-    /// one before, if there is one. A migration's target just fails, and its source goes on.
+    /// The checkpoint from which an attempt was to start is damaged, so the job goes back to the one
+    /// before. With none, it is kept for whoever can repair the store. A migration's target just
+    /// fails, and its source goes on.
     pub fn fall_back(&mut self, id: JobId, attempt: Attempt, cause: &str) -> Result<(), Problem> {
-        let job = self.writer(id, attempt)?;
-        if let (Some(number), Some(_)) = (job.checkpoint_number(), &job.fallback) {
-            let job = self.change(id);
-            job.checkpoint = job.fallback.take();
-            self.break_down(
-                id,
-                None,
-                &format!("checkpoint {number} cannot be used: {cause}"),
-            );
+        let Some(number) = self.writer(id, attempt)?.checkpoint_number() else {
+            return Ok(());
+        };
+        let cause = format!("checkpoint {number} cannot be used: {cause}");
+        let job = self.change(id);
+        let fallback = job.fallback.take();
+        let has_fallback = fallback.is_some();
+        job.checkpoint = fallback.or(job.checkpoint.take());
+        job.ran_past_checkpoint |= has_fallback;
+        if self.break_down(id, None, &cause) && !has_fallback {
+            let cure = "repair the store and resume the job, or resume it with --from-start";
+            self.suspend_for(id, format!("{cause}; no earlier one is kept: {cure}"));
         }
         Ok(())
     }
 
     /// A host of the job is lost, but may be computing still.
     pub(super) fn strand(&mut self, id: JobId, host: String) {
-        if self.survives(id, Some(&host), &format!("host {host} was lost")) {
+        if self.interrupt(id, Some(&host), &format!("host {host} was lost")) {
             self.begin(id, Activity::Stranded { host });
         }
     }
 
-    /// A runner of the job is gone.
-    pub(super) fn break_down(&mut self, id: JobId, culprit: Option<&str>, cause: &str) {
-        let is_counted = self.jobs[&id].is_stranded();
-        if is_counted || self.survives(id, culprit, cause) {
-            self.enter(id, Phase::Waiting);
+    /// A runner of the job has failed, and its agent has said why.
+    pub(super) fn runner_failed(&mut self, id: JobId, host: &str, blame: Blame, cause: &str) {
+        let had_memory = self.rank_memory_on(id, host);
+        if !self.break_down(id, Some(host), cause) {
+            return;
+        }
+        let clock = self.clock;
+        let job = self.change(id);
+        match blame {
+            Blame::Host => {}
+            Blame::Memory => {
+                job.setbacks.least_rank_memory = Some(had_memory.saturating_add(1));
+                job.deadline = Some(clock + LARGER_HOST_PATIENCE);
+            }
+            Blame::Job => {
+                if let Some(evidence) = job.setbacks.add_crash(host) {
+                    self.suspend_for(id, evidence);
+                }
+            }
         }
     }
 
-    /// Counts a setback, and ends the job if it is to have no further attempt.
-    fn survives(&mut self, id: JobId, culprit: Option<&str>, cause: &str) -> bool {
+    /// The most memory that each of a job's ranks could have had on one of its hosts.
+    fn rank_memory_on(&self, id: JobId, host: &str) -> u64 {
+        let job = &self.jobs[&id];
+        let member = job.placed().and_then(|(run, _)| run.member_on(host));
+        let ranks = member.map_or(0, |it| it.ranks.len() as u64).max(1);
+        let free = self.capacity(&self.hosts[host]).free_memory;
+        job.rank_memory().saturating_add(free / ranks)
+    }
+
+    /// A runner of the job is gone. Gives whether the job now waits for another attempt.
+    pub(super) fn break_down(&mut self, id: JobId, culprit: Option<&str>, cause: &str) -> bool {
+        let began = self.jobs[&id].notes.since;
+        let is_counted = self.jobs[&id].is_stranded();
+        if !is_counted && !self.interrupt(id, culprit, cause) {
+            return false;
+        }
+        self.enter(id, Phase::Waiting);
+        let clock = self.clock;
+        let job = self.annotate(id);
+        job.setbacks.least_rank_memory = None;
+        let next_try = began + back_off(job.setbacks.in_a_row);
+        // A job whose host was lost has waited out a lease already.
+        job.deadline = (next_try > clock && !is_counted).then_some(next_try);
+        true
+    }
+
+    /// Counts a setback. Gives false if that has ended a job that was being cancelled.
+    fn interrupt(&mut self, id: JobId, culprit: Option<&str>, cause: &str) -> bool {
         if self.jobs[&id].is_cancelling() {
             self.end_cancelled(id);
             return false;
@@ -115,18 +160,32 @@ impl Core {
         self.call_off(id, cause);
         self.record(id, EventKind::Interrupted, cause);
         let job = self.change(id);
-        job.setbacks.last_host = culprit.map(String::from);
-        job.setbacks.in_a_row += 1;
-        job.setbacks.total += 1;
+        job.setbacks.add(culprit, cause);
         job.yield_on_cores();
-        let total = job.setbacks.total;
-        let goes_on = job.setbacks.in_a_row < MAX_SETBACKS_IN_A_ROW && total < MAX_SETBACKS;
-        if !goes_on {
-            self.fail(
-                id,
-                format!("given up after {total} interruptions; the last: {cause}"),
-            );
-        }
-        goes_on
+        true
+    }
+
+    /// A waiting job's setbacks hold it back no longer.
+    pub(super) fn try_again(&mut self, id: JobId) {
+        let job = self.annotate(id);
+        (job.deadline, job.setbacks.least_rank_memory) = (None, None);
+        self.must_plan = true;
+    }
+
+    /// A host has come or is well again, and may do better than those that have failed.
+    pub(super) fn end_back_offs(&mut self) {
+        let mut waiting: Vec<JobId> = self.roster.timed.iter().copied().collect();
+        waiting.retain(|id| self.jobs.get(id).is_some_and(|job| job.backs_off()));
+        waiting.into_iter().for_each(|id| self.try_again(id));
+    }
+
+    /// Another attempt would fail as the last did, so the job waits for its user.
+    fn suspend_for(&mut self, id: JobId, evidence: String) {
+        self.enter(id, Phase::Suspended);
+        // Whoever waits for the job is shown warnings.
+        let warning = format!("it waits for `rove resume {id}`: {evidence}");
+        self.record(id, EventKind::Warning, warning);
+        self.change(id).suspended_for = Some(evidence);
+        self.record(id, EventKind::Suspended, "suspended");
     }
 }

@@ -56,6 +56,7 @@ impl Core {
             }
             self.effects.hang_ups.push(old_link);
         }
+        self.end_back_offs();
         let name = hello.name.clone();
         let is_gone = |it: &Member| it.host == name && it.agent_instance != hello.instance;
         self.break_runs(&name, is_gone, "restarted");
@@ -122,6 +123,19 @@ impl Core {
             (host.lease_ends, host.last_heard) = (Some(clock + lease), clock);
             for report in reports {
                 self.hear_report(name, report);
+            }
+            self.must_plan |= self.capacity(&self.hosts[name]).excess_memory > 0;
+        }
+    }
+
+    /// The host's agent has found that it cannot start jobs, or that it can again.
+    pub fn hear_health(&mut self, name: &str, link: LinkId, ailment: Option<String>) {
+        if let Some(host) = self.linked(name, link) {
+            let is_well = ailment.is_none();
+            host.hello.ailment = ailment;
+            self.must_plan = true;
+            if is_well {
+                self.end_back_offs();
             }
         }
     }

@@ -12,6 +12,8 @@ use rove_protocol::rest::{ArrayMember, JobState, Usage};
 use rove_protocol::{Attempt, CoreRange, JobId, JobSpec, Shape, Share};
 use serde::{Deserialize, Serialize};
 
+use super::halting::Halt;
+use super::setbacks::Setbacks;
 use super::snapshot::Notes;
 use super::{Displacement, Member, Run};
 
@@ -47,10 +49,24 @@ pub struct Job {
     #[serde(default)]
     pub displaced: Option<Displacement>,
     pub setbacks: Setbacks,
+    /// Why it is suspended, if no user has asked for that.
+    #[serde(default)]
+    pub suspended_for: Option<String>,
     pub usage: Usage,
+    /// Of its memory, what it was last seen to have touched.
+    #[serde(default)]
+    pub resident_bytes: Option<u64>,
+    /// What its files were last seen to take.
+    #[serde(default)]
+    pub files_bytes: u64,
+    /// The lengths of its stdout and stderr when it was last resumed after an end. The limit on logs
+    /// counts from there.
+    #[serde(default)]
+    pub logs_at_resume: [u64; 2],
     /// How many events it has had.
     pub events: u64,
-    /// When the present activity is given up, by the core's clock. A restart sets it anew.
+    /// By the core's clock, when the present activity is given up, or a setback stops holding the
+    /// job back. A restart sets it anew.
     #[serde(skip)]
     pub deadline: Option<Duration>,
     /// When it stopped for the present migration.
@@ -131,6 +147,8 @@ pub enum Activity {
         host: String,
     },
     Suspending,
+    /// It has reached a limit, and stands still until it is saved.
+    Halting(Halt),
     /// A migration's first phase: the source runs on while the target gets ready.
     Copying(Migration),
     /// The second: the source stops and stores a checkpoint.
@@ -178,18 +196,18 @@ pub struct Checkpoint {
     pub usage: Usage,
 }
 
+impl Checkpoint {
+    /// The lengths of its stdout and stderr, over all ranks.
+    pub fn printed(&self) -> [u64; 2] {
+        [0, 1].map(|stream| self.ranks.iter().map(|rank| rank.output[stream]).sum())
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct SavedRank {
     /// The lengths of its logs.
     pub output: [u64; 2],
     pub has_exited: bool,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Setbacks {
-    pub in_a_row: u32,
-    pub total: u32,
-    pub last_host: Option<String>,
 }
 
 impl Job {
@@ -283,6 +301,26 @@ impl Job {
 
     pub fn wants_a_host(&self) -> bool {
         self.phase == Phase::Waiting || self.is_stranded()
+    }
+
+    /// It waits out a pause before its next attempt.
+    pub fn backs_off(&self) -> bool {
+        let awaits_memory = self.setbacks.least_rank_memory.is_some();
+        self.phase == Phase::Waiting && self.deadline.is_some() && !awaits_memory
+    }
+
+    /// Whether `resume` carries it on.
+    pub fn is_resumable(&self) -> bool {
+        self.may_run_again() && (self.state().has_ended() || self.state() == JobState::Suspended)
+    }
+
+    /// Its next attempt is to start as its first did.
+    pub fn forget_progress(&mut self) {
+        self.ran_past_checkpoint |= self.checkpoint.is_some();
+        (self.checkpoint, self.fallback) = (None, None);
+        (self.world, self.adapting_from, self.resized) = (self.spec().rank_count(), None, None);
+        (self.usage, self.resident_bytes, self.files_bytes) = (Usage::default(), None, 0);
+        self.loads.clear();
     }
 
     pub fn checkpoint_number(&self) -> Option<u64> {

@@ -30,6 +30,7 @@ impl Core {
                 self.begin(id, Activity::Loading(migration));
             }
             Some(Activity::Suspending) => self.suspended(id),
+            Some(Activity::Halting(halt)) => self.halted(id, halt),
             _ => {}
         }
     }

@@ -9,6 +9,7 @@ mod copying;
 mod demand;
 mod draining;
 mod ending;
+mod halting;
 mod hosts;
 mod job;
 mod limits;
@@ -25,6 +26,7 @@ mod requests;
 mod resizing;
 mod roster;
 mod run;
+mod setbacks;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -160,7 +162,9 @@ impl Core {
                 Some((run, now)) if run.is_stopping() || *now == Activity::Cancelling => {
                     self.conclude(id);
                 }
-                _ => self.call_off(id, "it took too long"),
+                Some((_, Activity::Halting(halt))) => self.halt_again(id, halt.clone()),
+                Some(_) => self.call_off(id, "it took too long"),
+                None => self.try_again(id),
             }
         }
     }
@@ -279,7 +283,7 @@ impl Core {
     }
 
     /// Fails a job that gave no result of its own.
-    pub fn fail(&mut self, id: JobId, reason: String) {
+    fn fail(&mut self, id: JobId, reason: String) {
         self.end(id, Finish::failed(reason), false);
     }
 }
@@ -292,6 +296,7 @@ fn patience(activity: &Activity) -> Option<Duration> {
         | Activity::Saving(_)
         | Activity::Loading(_) => Some(MOVE_PHASE_TIMEOUT),
         Activity::Cancelling => Some(CANCEL_TIMEOUT),
+        Activity::Halting(halt) => halt.pause(),
         Activity::Running | Activity::Stranded { .. } | Activity::Arriving { .. } => None,
     }
 }

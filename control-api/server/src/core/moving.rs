@@ -43,11 +43,13 @@ impl Core {
         self.begin_move(id, request, migration);
     }
 
-    /// Refuses a move for which a host lacks the memory to hold the ranks that stay on it twice.
+    /// Refuses a move for which a host cannot start a runner, or lacks the memory to hold the ranks
+    /// that stay on it twice.
     pub(super) fn check_overlap(&self, job: &Job, shares: &[Share]) -> Result<(), Problem> {
         let past = job.past(job.world);
-        let mover = (job.needs(job.world, &past), &past, job.used_rank_memory());
-        let hosts = shares.iter().map(|share| self.available(&share.host));
+        let needs = job.needs(job.world, &past);
+        let mover = (needs, &past, job.used_rank_memory());
+        let hosts = shares.iter().map(|it| self.available_for(needs, &it.host));
         let hosts: Vec<_> = hosts.collect::<Result<_, _>>()?;
         rove_planner::check_overlap(mover, shares, &hosts).map_err(|cause| {
             Code::NoRoom.because(format!(
@@ -90,7 +92,7 @@ impl Core {
         if names_cores {
             needs.cores = Cores::Within(CoreRange::exactly(least));
         }
-        let targets = to.iter().map(|name| self.available(name));
+        let targets = to.iter().map(|name| self.available_for(needs, name));
         let targets: Vec<_> = targets.collect::<Result<_, _>>()?;
         let shares = lay_out(needs, &past, &targets).map_err(|cause| {
             Code::NoRoom.because(format!(

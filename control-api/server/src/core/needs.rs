@@ -39,12 +39,14 @@ impl Job {
 
     pub fn used_rank_memory(&self) -> u64 {
         let ranks = self.world.max(self.adapting_from.unwrap_or(0));
-        self.usage.memory_bytes.div_ceil(ranks.into())
+        let touched = self.resident_bytes.unwrap_or(u64::MAX);
+        (self.usage.memory_bytes.min(touched)).div_ceil(ranks.into())
     }
 
     /// What each rank has reserved, or else is seen to use.
     pub fn rank_memory(&self) -> u64 {
-        (self.spec().memory).unwrap_or_else(|| self.used_rank_memory())
+        let known = (self.spec().memory).unwrap_or_else(|| self.used_rank_memory());
+        known.max(self.setbacks.least_rank_memory.unwrap_or(0))
     }
 
     /// For a run with `world` ranks, and those that are leaving it.
@@ -77,6 +79,8 @@ impl Job {
             ranks: world + past.leaving.len() as u32,
             rank_cores,
             rank_memory: self.rank_memory(),
+            files_bytes: self.files_bytes,
+            by_admin: self.submission.by_admin,
         }
     }
 }

@@ -5,7 +5,7 @@ use rove_protocol::rest::EventKind;
 use rove_protocol::{JobId, Share, name_ranks};
 
 use super::limits::TURN;
-use super::{Activity, Core, Member, Phase, Run, count};
+use super::{Activity, Checkpoint, Core, Member, Phase, Run, count};
 
 impl Core {
     pub(super) fn place(&mut self, placement: Placement) {
@@ -65,8 +65,7 @@ impl Core {
             None => (Vec::new(), Default::default(), "the beginning".into()),
         };
         job.usage = usage;
-        let [stdout, stderr] =
-            [0, 1].map(|stream| output.iter().map(|it: &[u64; 2]| it[stream]).sum());
+        let [stdout, stderr] = job.checkpoint.as_ref().map_or([0; 2], Checkpoint::printed);
         self.effects.cuts.push((id, output));
         if was_interrupted {
             let message = format!("goes back to {point}, with its output and files");

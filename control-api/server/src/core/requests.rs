@@ -1,9 +1,11 @@
 //! What users ask of a job. Each request is an event, and a later event tells how it turned out.
 
-use rove_protocol::rest::{EventKind, JobState};
-use rove_protocol::{Code, JobId, Problem};
+use std::time::Duration;
 
-use super::{Activity, Core, Phase, Run};
+use rove_protocol::rest::{EventKind, JobState, Resume};
+use rove_protocol::{Code, JobId, Problem, format_duration};
+
+use super::{Activity, Checkpoint, Core, Job, Phase, Run};
 
 #[derive(Debug, Clone)]
 pub enum Request {
@@ -13,7 +15,7 @@ pub enum Request {
     Resize { cores: u32 },
     Adapt { ranks: u32, cores: Option<u32> },
     Suspend,
-    Resume,
+    Resume(Resume),
 }
 
 impl Core {
@@ -32,7 +34,7 @@ impl Core {
             Request::Adapt { ranks, cores } => self.adapt(id, ranks, cores),
             Request::Resize { cores } => self.resize(id, cores),
             Request::Suspend => self.suspend(id),
-            Request::Resume => self.resume(id),
+            Request::Resume(wishes) => self.resume(id, wishes),
         }
     }
 
@@ -101,14 +103,58 @@ impl Core {
         Ok(request)
     }
 
-    fn resume(&mut self, id: JobId) -> Result<u64, Problem> {
-        if self.jobs[&id].state() != JobState::Suspended {
+    fn resume(&mut self, id: JobId, wishes: Resume) -> Result<u64, Problem> {
+        let job = &self.jobs[&id];
+        let state = job.state();
+        if state.has_ended() && state != JobState::Succeeded && !job.is_resumable() {
+            return Err(Code::WrongState.because(format!(
+                "job {id} cannot be resumed: the release under which it ended kept neither its \
+                 module nor its checkpoints, so submit it again"
+            )));
+        } else if !job.is_resumable() {
             return Err(self.wrong_state(id, "resumed"));
         }
-        let request = self.record(id, EventKind::Requested, "asked to resume");
-        self.change(id).displaced = None;
+        check_time_left(job, wishes)?;
+        let mut message = String::from("asked to resume");
+        if wishes.from_start {
+            message += " from the beginning";
+        }
+        if let Some(time) = wishes.time {
+            message += &format!(", with a time limit of {}", format_duration(time));
+        }
+        let request = self.record(id, EventKind::Requested, message);
+        let job = self.change(id);
+        job.submission.spec.time = wishes.time.or(job.spec().time);
+        (job.displaced, job.suspended_for) = (None, None);
+        job.setbacks = Default::default();
+        if wishes.from_start {
+            job.forget_progress();
+        }
+        if state.has_ended() || wishes.from_start {
+            job.logs_at_resume = job.checkpoint.as_ref().map_or([0; 2], Checkpoint::printed);
+        }
+        self.active.insert(id);
         self.enter(id, Phase::Waiting);
         self.record(id, EventKind::Resumed, "resumed");
         Ok(request)
+    }
+}
+
+/// Refuses to resume a job that would stop again at once.
+fn check_time_left(job: &Job, wishes: Resume) -> Result<(), Problem> {
+    let saved = job.checkpoint.as_ref().filter(|_| !wishes.from_start);
+    let used = saved.map_or(0.0, |it| it.usage.running_seconds);
+    match wishes.time.or(job.spec().time) {
+        Some(limit) if limit.as_secs_f64() <= used => {
+            let used = format_duration(Duration::from_secs(used.ceil() as u64));
+            let detail = format!(
+                "job {} has used up a time limit of {}: give a --time above {used}, which counts \
+                 its whole running time",
+                job.id,
+                format_duration(limit)
+            );
+            Err(Code::WrongState.because(detail).at("time"))
+        }
+        _ => Ok(()),
     }
 }

@@ -3,7 +3,7 @@
 //! Cores change in place if every rank can stay, and else by a migration. Ranks always change by a
 //! migration, whose target tells the program. Once that has adapted, the cores are fitted to it.
 
-use rove_planner::{Cores, Host};
+use rove_planner::{Bar, Cores, Host, Needs};
 use rove_protocol::rest::EventKind;
 use rove_protocol::{Code, CoreRange, JobId, Move, Problem, Shape, Share};
 
@@ -41,7 +41,8 @@ impl Core {
 
     fn share_out(&self, job: &Job, run: &Run, cores: u32) -> Result<Vec<Share>, Problem> {
         let past = job.past(job.world);
-        let (needs, site) = (job.needs(job.world, &past), self.same_site(run)?);
+        let needs = job.needs(job.world, &past);
+        let site = self.same_site(run, needs)?;
         if let ([held], 1) = (&past.shares[..], needs.ranks) {
             let host = self.available(&held.host)?;
             let most = held.cores + host.free_cores;
@@ -61,11 +62,14 @@ impl Core {
         Ok(shares)
     }
 
-    /// The hosts that take jobs in a run's site, if all its own do.
-    fn same_site(&self, run: &Run) -> Result<Vec<Host<'_>>, Problem> {
+    /// A run's own hosts, if none is to lose its jobs, and the others of its site that would take it.
+    fn same_site(&self, run: &Run, needs: Needs) -> Result<Vec<Host<'_>>, Problem> {
         let own = run.members.iter().map(|it| self.available(&it.host));
         let own: Vec<Host> = own.collect::<Result<_, _>>()?;
-        let is_near = |host: &Host| host.closed.is_none() && host.site == own[0].site;
+        let is_open = |host: &Host| host.closed.is_none() && Bar::of(needs, host).is_none();
+        let is_near = |host: &Host| {
+            host.site == own[0].site && (is_open(host) || run.member_on(host.name).is_some())
+        };
         Ok(self.capacities().filter(is_near).collect())
     }
 
@@ -184,7 +188,8 @@ impl Core {
         cores: Option<u32>,
     ) -> Result<Vec<Share>, Problem> {
         let past = job.past(ranks);
-        let (mut needs, mut site) = (job.needs(ranks, &past), self.same_site(run)?);
+        let mut needs = job.needs(ranks, &past);
+        let mut site = self.same_site(run, needs)?;
         if ranks < job.world && cores.is_none_or(|cores| cores <= run.cores()) {
             return Ok(run.shares());
         }

@@ -1,7 +1,6 @@
 //! An attempt on its hosts. The database holds this as JSON, within its job.
 
 use rove_protocol::link::{Finish, Group, Origin, Report, Round, Stage, Status};
-use rove_protocol::rest::Usage;
 use rove_protocol::{Share, name_hosts};
 use serde::{Deserialize, Serialize};
 
@@ -130,8 +129,15 @@ impl Run {
         statuses.collect()
     }
 
-    pub fn usage(&self) -> Option<Usage> {
-        Some(Usage::of_parts(self.statuses()?.iter().map(|it| &it.usage)))
+    /// The host on whose disk it waits for room. Other members also wait for the home's, which has
+    /// the files, so that is the likelier one if both wait.
+    pub fn full_disk(&self) -> Option<&str> {
+        let waits = |it: &&Member| {
+            it.report
+                .as_ref()
+                .is_some_and(|it| it.status.waits_for_disk)
+        };
+        Some(&self.members.iter().find(waits)?.host)
     }
 
     /// If every member listens.

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use rove_planner::{Running, Snapshot, State, Wait};
+use rove_planner::{Bar, Needs, Running, Snapshot, State, Wait};
 use rove_protocol::Attempt;
 
 use super::limits::{
@@ -107,6 +107,7 @@ impl<'a> Survey<'a> {
         };
         for job in self.core.active_jobs() {
             match job.placed() {
+                _ if job.backs_off() => {}
                 _ if job.wants_a_host() => snapshot.pending.push(rove_planner::Job {
                     wait: self.wait(job),
                     ..self.describe(job, true)
@@ -145,27 +146,38 @@ impl<'a> Survey<'a> {
         })
     }
 
+    fn cannot_hold(&self, name: &str, needs: Needs) -> bool {
+        let host = self.core.hosts.get(name).map(|it| self.core.capacity(it));
+        host.is_some_and(|host| Bar::of(needs, &host).is_some() || host.memory < needs.rank_memory)
+    }
+
     fn describe(&self, job: &'a Job, needs_hosts: bool) -> rove_planner::Job<'a> {
         // The user's choice stands until the job has started and can no longer have it: one rank
         // needs any of the chosen hosts, and several need them all.
-        let is_gone = |host: &&String| self.core.is_lost(host) || self.is_closed(host);
+        let past = job.past(job.world);
+        let needs = job.needs(job.world, &past);
+        let is_gone = |host: &&String| {
+            let has_failed_it = job.started.is_some() && self.cannot_hold(host, needs);
+            self.core.is_lost(host) || self.is_closed(host) || has_failed_it
+        };
         let is_free = needs_hosts && job.shape.is_some() && {
             let gone = job.pinned.iter().filter(is_gone).count();
             gone == job.pinned.len() || gone > 0 && job.world > 1
         };
-        let past = job.past(job.world);
         rove_planner::Job {
             id: job.id,
             priority: job.spec().priority,
-            needs: job.needs(job.world, &past),
+            needs,
             can_shrink: job.resized.is_none() && job.spec().cores.is_some_and(|it| it.min < it.max),
             past,
             allowed_hosts: if is_free { &[] } else { &job.pinned },
-            avoid: job.setbacks.last_host.as_deref(),
+            avoid: &job.setbacks.hosts,
+            breakdowns: job.setbacks.in_a_row,
             throttle: job.array.and_then(|array| Some((array.id, array.limit?))),
             wait: Wait::Brief,
             scaling: &job.scaling,
             used_memory: job.used_rank_memory(),
+            reserves_memory: job.spec().memory.is_some(),
             save_seconds: job.save_seconds(),
             seconds_left: job.seconds_left(),
         }

@@ -1,7 +1,9 @@
 //! A job as users see it.
 
+use rove_protocol::format_duration;
 use rove_protocol::rest::{self, JobState};
 
+use super::setbacks::back_off;
 use super::{Activity, Job, Phase, Run, count};
 
 impl Job {
@@ -30,12 +32,22 @@ impl Job {
             .obstacle
             .as_deref()
             .unwrap_or("it has just been queued");
-        match &self.displaced {
-            Some(it) if it.is_outranked => {
+        let setbacks = &self.setbacks;
+        match (&self.displaced, &setbacks.last_cause) {
+            (Some(it), _) if it.is_outranked => {
                 format!(
                     "it resumes by itself, having made way because {}; {obstacle}",
                     it.reason
                 )
+            }
+            (_, Some(cause)) if self.backs_off() => format!(
+                "it is tried again after a pause of {}, since {} in a row have failed; the last: \
+                 {cause}",
+                format_duration(back_off(setbacks.in_a_row)),
+                count(setbacks.in_a_row, "attempt"),
+            ),
+            _ if setbacks.least_rank_memory.is_some() => {
+                format!("it was killed for want of memory, and waits for a larger host: {obstacle}")
             }
             _ => obstacle.into(),
         }
@@ -44,13 +56,19 @@ impl Job {
     pub fn reason(&self) -> Option<String> {
         let (run, activity) = match &self.phase {
             Phase::Waiting => return Some(self.why_it_waits()),
-            Phase::Suspended => return Some("suspended by request".into()),
+            Phase::Suspended => {
+                let cause = self.suspended_for.as_deref();
+                return Some(cause.unwrap_or("suspended by request").into());
+            }
             Phase::Ended(end) => return end.reason.clone(),
             Phase::Placed { run, activity } => (run, activity),
         };
         Some(match activity {
             Activity::Running if run.is_stopping() => "stopping on its hosts".into(),
             Activity::Running if run.started => {
+                if let Some(host) = run.full_disk() {
+                    return Some(format!("waiting for room on the disk of host {host}"));
+                }
                 let ranks = self.adapting_from.map(|_| count(self.world, "rank"))?;
                 format!("waiting for the program to adapt to {ranks}")
             }
@@ -62,6 +80,10 @@ impl Job {
             Activity::Suspending => match &self.displaced {
                 Some(it) => format!("saving, to be suspended: {}", it.reason),
                 None => "saving, to be suspended".into(),
+            },
+            Activity::Halting(halt) => match &halt.trouble {
+                Some(trouble) => format!("{}; it waits to be saved: {trouble}", halt.reason),
+                None => format!("saving, to stop: {}", halt.reason),
             },
             Activity::Copying(it) => {
                 format!("running on, while it is copied to {}", it.target.place())
@@ -103,8 +125,7 @@ impl Job {
             attempt: self.attempt,
             checkpoints: self.checkpoints,
             last_checkpoint: self.checkpoint_number().filter(|_| self.may_run_again()),
-            resumable: self.may_run_again()
-                && (self.state().has_ended() || self.state() == JobState::Suspended),
+            resumable: self.is_resumable(),
             stored_bytes: self.stored_bytes,
             events: self.events,
             usage: self.usage.clone(),

@@ -10,7 +10,7 @@ use axum::response::Response;
 use bytes::Bytes;
 use rove_protocol::link::{self, Brief, Part, RunId};
 use rove_protocol::rest::Stream;
-use rove_protocol::{Attempt, Code, JobId, archive, format_size};
+use rove_protocol::{Attempt, Code, JobId, archive};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -128,11 +128,7 @@ pub async fn append(
         owned.wake_followers(id);
         owned.core.writer(id, attempt)?;
         let appended = appended.ok_or_else(|| internal("a log has refused its own attempt"))?;
-        if appended.length > limit {
-            let limit = format_size(limit);
-            let reason = format!("its {stream} passed the limit of {limit}: write to a file");
-            owned.core.fail(id, reason);
-        }
+        (owned.core).enforce_log_limit(id, stream, appended.length, limit);
         Ok(appended.follows_on)
     });
     Ok(link::encode(&follows_on.await?))

@@ -4,13 +4,14 @@
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
+use bytes::Bytes;
 use rove_protocol::arrays::{ArrayChange, Refusal, Underway};
-use rove_protocol::rest::JobState;
+use rove_protocol::rest::{JobState, Resume};
 use rove_protocol::{Code, JobId, Problem};
 use utoipa_axum::routes;
 
 use super::error::Result;
-use super::requests::NoMode;
+use super::requests::{NoMode, parse_resume};
 use super::{App, Caller, Routes};
 use crate::core::{Core, Job, Request};
 
@@ -29,18 +30,28 @@ pub fn first_member(core: &Core, array: JobId) -> std::result::Result<&Job, Prob
     core.members(array).next().ok_or_else(missing)
 }
 
+/// The jobs of an array to which a request applies. A resume undoes a suspension, and leaves the jobs
+/// that were cancelled meanwhile. Only with none suspended does it take up those that have ended.
+fn concerned(core: &Core, array: JobId, request: &Request) -> Vec<JobId> {
+    let select = |wanted: &dyn Fn(&Job) -> bool| -> Vec<JobId> {
+        let jobs = core.members(array).filter(|job| wanted(job));
+        jobs.map(|job| job.id).collect()
+    };
+    let is_suspended = |job: &Job| job.state() == JobState::Suspended;
+    match request {
+        Request::Resume(_) if core.members(array).any(is_suspended) => select(&is_suspended),
+        Request::Resume(_) => select(&Job::is_resumable),
+        Request::Suspend => select(&|job| !job.state().has_ended() && !is_suspended(job)),
+        _ => select(&|job| !job.state().has_ended()),
+    }
+}
+
 async fn ask(app: &App, array: JobId, request: Request, is_done: fn(JobState) -> bool) -> Answer {
     let change = app.owner.call(move |owned| {
         let core = &mut owned.core;
         first_member(core, array)?;
-        let is_open = |job: &&Job| !job.state().has_ended() && !is_done(job.state());
-        let jobs: Vec<JobId> = core
-            .members(array)
-            .filter(is_open)
-            .map(|it| it.id)
-            .collect();
         let mut change = ArrayChange::default();
-        for job in jobs {
+        for job in concerned(core, array, &request) {
             match core.request(job, request.clone()) {
                 Ok(_) if is_done(core.job(job)?.state()) => change.done += 1,
                 Ok(request) => change.underway.push(Underway { job, request }),
@@ -109,17 +120,19 @@ async fn suspend_array(
     .await
 }
 
-/// Let an array's suspended jobs run again
+/// Let an array's suspended jobs go on, or else those that have failed or were cancelled
 #[utoipa::path(
     post, path = "/arrays/{array}/resume", params(("array" = String, Path)),
+    request_body = Option<Resume>,
     responses((status = 202, description = "How it went for each", body = ArrayChange))
 )]
 async fn resume_array(
     State(app): State<App>,
     Path(array): Path<JobId>,
     _: Query<NoMode>,
+    body: Bytes,
 ) -> Answer {
-    ask(&app, array, Request::Resume, |state| {
+    ask(&app, array, parse_resume(&body)?, |state| {
         state != JobState::Suspended
     })
     .await

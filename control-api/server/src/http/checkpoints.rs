@@ -12,7 +12,7 @@ use rove_protocol::{Code, Problem};
 use super::App;
 use super::agents::{After, Caller, decode};
 use super::error::{Result, blocking};
-use crate::core::{Job, SavedRank};
+use crate::core::{Core, Job, SavedRank};
 use crate::store::{Checkpoints, Logs, RoundId, Store, kept};
 
 fn refused_checkpoint(error: Error) -> Problem {
@@ -21,6 +21,20 @@ fn refused_checkpoint(error: Error) -> Problem {
 
 fn checkpoints_of(store: &Arc<Store>, job: &Job) -> Arc<Checkpoints> {
     store.checkpoints(job.id)
+}
+
+/// For one chunk, which shows that the caller is getting on, if it passes the `fence`.
+async fn for_transfer(
+    app: &App,
+    caller: Caller,
+    fence: fn(&Core, Caller) -> std::result::Result<&Job, Problem>,
+) -> Result<Arc<Checkpoints>> {
+    let checkpoints = app.owner.call_for(caller.id, move |owned| {
+        let checkpoints = checkpoints_of(&owned.store, fence(&owned.core, caller)?);
+        owned.core.note_transfer(caller.id, caller.attempt);
+        Ok(checkpoints)
+    });
+    Ok(checkpoints.await?)
 }
 
 fn parse_digest(text: &str) -> Result<Digest> {
@@ -48,7 +62,9 @@ pub async fn chunk(
     Path((.., digest)): After<String>,
 ) -> Result<Bytes> {
     let digest = parse_digest(&digest)?;
-    let checkpoints = caller.as_reader(&app, |store, job, _| checkpoints_of(store, job));
+    let checkpoints = for_transfer(&app, caller, |core, it| {
+        Ok(core.reader(it.id, it.attempt)?.0)
+    });
     let read = checkpoints.await?.chunk(digest).await?;
     fall_back_from_damage(&app, caller, read).await
 }
@@ -94,7 +110,7 @@ pub async fn put_chunk(
     body: Bytes,
 ) -> Result<()> {
     let digest = parse_digest(&digest)?;
-    let checkpoints = caller.as_writer(&app, checkpoints_of).await?;
+    let checkpoints = for_transfer(&app, caller, |core, it| core.writer(it.id, it.attempt)).await?;
     match checkpoints.put_chunk(digest, body).await? {
         true => Ok(()),
         false => Err(refused_checkpoint(Error::DamagedChunk(digest)).into()),

@@ -134,6 +134,13 @@ async fn converse(
         let heard = app.owner.observe(move |owned| {
             match message {
                 ToServer::Reports(reports) => owned.core.hear(&name, link, reports),
+                ToServer::Health(ailment) => {
+                    match &ailment {
+                        Some(cause) => tracing::warn!(host = %name, "host {name} is closed: {}", cause.escape_debug()),
+                        None => tracing::info!(host = %name, "host {name} is well again"),
+                    }
+                    owned.core.hear_health(&name, link, ailment);
+                }
                 ToServer::Goodbye => owned.core.goodbye(&name, link),
                 ToServer::Leaving { time_left } => owned.core.leaving(&name, link, time_left),
                 ToServer::Answering(door) => owned.core.answering(&name, link, door),

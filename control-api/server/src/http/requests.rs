@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use rove_protocol::dry_run::DryRun;
 use rove_protocol::limits::{MAX_CORES, MAX_RANKS};
-use rove_protocol::rest::{Accepted, Migrate, Resize};
+use rove_protocol::rest::{Accepted, Migrate, Resize, Resume};
 use rove_protocol::{Code, JobId};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -137,16 +137,34 @@ async fn suspend(State(app): State<App>, Id(id): Id, _: Query<NoMode>) -> Result
     ask(&app, id, Request::Suspend).await
 }
 
-/// Let a suspended job run again
-#[utoipa::path(
-    post, path = "/jobs/{id}/resume",
-    responses((status = 202, description = "The job waits for hosts again", body = Accepted))
-)]
-async fn resume(State(app): State<App>, Id(id): Id, _: Query<NoMode>) -> Result<Response> {
-    ask(&app, id, Request::Resume).await
+/// The body may be left out.
+pub fn parse_resume(body: &[u8]) -> Result<Request> {
+    let wishes: Resume = match body.trim_ascii() {
+        b"" | b"null" => Resume::default(),
+        body => parse_body(body, r#"{"time": "2h"}"#)?,
+    };
+    if wishes.time.is_some_and(|time| time.is_zero()) {
+        let detail = "`time` must be longer than zero, such as 30s";
+        return Err(Code::BadRequest.because(detail).at("time").into());
+    }
+    Ok(Request::Resume(wishes))
 }
 
-/// End a job
+/// Let a suspended, failed or cancelled job go on from its last checkpoint
+#[utoipa::path(
+    post, path = "/jobs/{id}/resume", request_body = Option<Resume>,
+    responses((status = 202, description = "The job waits for hosts again", body = Accepted))
+)]
+async fn resume(
+    State(app): State<App>,
+    Id(id): Id,
+    _: Query<NoMode>,
+    body: Bytes,
+) -> Result<Response> {
+    ask(&app, id, parse_resume(&body)?).await
+}
+
+/// End a job, which keeps its last checkpoint
 #[utoipa::path(
     post, path = "/jobs/{id}/cancel",
     responses((status = 202, description = "An `ended` event follows", body = Accepted))

@@ -3,22 +3,22 @@
 mod session;
 mod summaries;
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::fs;
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use rove_checkpoint::{Directory, Manifest};
+use rove_checkpoint::{Directory, Manifest, Settings};
 use rove_engine::{Endpoint, Error, Group, Host, Job, Member, Outcome, Preload, Stdin};
-use rove_protocol::archive;
 use rove_protocol::link::{self, Finish, Part};
 use rove_protocol::rest::{Stream, Usage};
 use serde::de::DeserializeOwned;
 
 use self::summaries::Summaries;
+use crate::breakdown::Breakdown;
 use crate::confine;
 use crate::folder::Folder;
-use crate::limits::STATUS_PERIOD;
+use crate::limits::{OUTPUT_NAMES_AT_ONCE, STATUS_PERIOD};
 use crate::pipe::{self, News, Start, Step};
 use crate::spool::Inlet;
 
@@ -32,14 +32,14 @@ pub fn serve() -> Result<()> {
     }
     let start: Start = serde_json::from_str(&line).context("only an agent can start a runner")?;
     if let Err(error) = confine::enter(&start.folder, &start.brief) {
-        return tell(&News::Broken(format!("{error:#}")));
+        return tell(&News::Broken(Breakdown::from_error(&error)));
     }
     std::thread::spawn(|| {
         while tell(&News::Alive).is_ok() {
             std::thread::sleep(STATUS_PERIOD);
         }
     });
-    tell(&run(start).unwrap_or_else(|error| News::Broken(format!("{error:#}"))))
+    tell(&run(start).unwrap_or_else(|error| News::Broken(Breakdown::from_error(&error))))
 }
 
 fn tell(news: &News) -> Result<()> {
@@ -65,27 +65,44 @@ fn run(start: Start) -> Result<News> {
         Err(trouble @ Error::Unreachable(_)) => bail!(
             "{trouble} (if hosts cannot reach each other, give their agents --address or --site)"
         ),
-        Err(trouble) if start.restores => bail!("cannot restore the checkpoint: {trouble}"),
-        Err(trouble @ (Error::System { .. } | Error::Checkpoint(_))) => bail!(trouble),
+        Err(trouble) if start.restores => {
+            let cause = format!("cannot restore the checkpoint: {trouble}");
+            match is_the_host_s(&trouble) {
+                true => bail!(cause),
+                false => bail!(Breakdown::of_job(cause)),
+            }
+        }
+        Err(trouble) if is_the_host_s(&trouble) => bail!(trouble),
         Err(refusal) => return Ok(News::Ended(Finish::failed(refusal.to_string()))),
     });
     let summaries = Summaries::begin(job.clone(), start.clone());
-    let outcome = session::run(&job, folder, directory)?;
-    if let Outcome::Disconnected(cause) = outcome {
-        return Ok(News::Disconnected(cause));
-    }
+    let outcome = match session::run(&job, &start, directory)? {
+        Outcome::Disconnected(cause) => return Ok(News::Disconnected(cause)),
+        Outcome::Failed(cause) => bail!(Breakdown::of_job(cause)),
+        outcome => outcome,
+    };
     summaries.write();
-    let mut finish = finish(&outcome);
-    if start.member == 0
-        && let Err(error) = pack_outputs(&job, folder)
-    {
-        let _ = fs::remove_file(folder.outputs());
-        finish = Finish::failed(format!(
-            "it ended ({outcome}), but its files cannot be packed: {error:#}"
-        ));
+    if start.member == 0 {
+        name_outputs(&job, folder)
+            .map_err(|error| Breakdown::of_job(format!("cannot read its files: {error:#}")))?;
     }
-    finish.usage = session::usage(&job.status());
-    Ok(News::Ended(finish))
+    let usage = session::usage(&job.status());
+    Ok(News::Ended(Finish {
+        usage,
+        ..finish(&outcome)
+    }))
+}
+
+/// Whether another host, or this one at another time, may well load the job.
+fn is_the_host_s(error: &Error) -> bool {
+    use rove_checkpoint::Error::{DamagedChunk, Io, MissingChunk, NewerVersion};
+    matches!(
+        error,
+        Error::System { .. }
+            | Error::Wasi(_)
+            | Error::TooManyThreads
+            | Error::Checkpoint(Io { .. } | MissingChunk(_) | DamagedChunk(_) | NewerVersion(_))
+    )
 }
 
 /// `printed` is, by rank, the length of its logs before this run.
@@ -132,6 +149,12 @@ fn group(start: &Start) -> Result<Group> {
     })
 }
 
+/// The engine is given no time limit, since it would end the job unsaved. The session keeps to it.
+fn fit(settings: &mut Settings, start: &Start) {
+    settings.cores = start.cores;
+    (settings.every, settings.time_limit) = (start.brief.spec.every, None);
+}
+
 fn load(start: &Start) -> Result<Result<Job, Error>> {
     let brief = &start.brief;
     let read = |part| fs::read(start.folder.part(part));
@@ -140,7 +163,7 @@ fn load(start: &Start) -> Result<Result<Job, Error>> {
         false => Stdin::Empty,
     };
     let mut settings = crate::settings(&brief.spec, brief.shape, brief.job.0);
-    settings.cores = start.cores;
+    fit(&mut settings, start);
     let host = host(start, stdin, Vec::new())?;
     Ok(Job::load(read(Part::Module)?, settings, host))
 }
@@ -159,7 +182,7 @@ fn restore(start: &Start, directory: &Directory) -> Result<Result<Job, Error>> {
             (preload.fill(directory, &manifest)).context("cannot load the job's memory")?;
             continue;
         }
-        manifest.settings.cores = start.cores;
+        fit(&mut manifest.settings, start);
         let printed = manifest.ranks.iter().map(|rank| rank.output).collect();
         let host = host(start, Stdin::Empty, printed)?;
         return Ok(Job::restore_onto(preload, directory, &manifest, host));
@@ -178,7 +201,7 @@ fn finish(outcome: &Outcome) -> Finish {
     }
 }
 
-fn pack_outputs(job: &Job, folder: &Folder) -> Result<()> {
+fn name_outputs(job: &Job, folder: &Folder) -> Result<()> {
     let work = folder.work();
     if let [first, more @ ..] = &rove_checkpoint::skipped_links(&work)?[..] {
         let others = match more.len() {
@@ -189,16 +212,8 @@ fn pack_outputs(job: &Job, folder: &Folder) -> Result<()> {
             "the link {first:?} leads to no file of the work directory, and is not delivered{others}"
         )))?;
     }
-    let changed = job.changed_files()?;
-    if changed.is_empty() {
-        return Ok(());
+    for paths in job.changed_files()?.chunks(OUTPUT_NAMES_AT_ONCE) {
+        tell(&News::Outputs(paths.iter().map(Into::into).collect()))?;
     }
-    let files = changed.iter().map(|path| {
-        let file = rove_checkpoint::open_output(&work, path).map_err(io::Error::other)?;
-        Ok((path.as_path(), file))
-    });
-    Ok(archive::pack_files(
-        files,
-        BufWriter::new(File::create(folder.outputs())?),
-    )?)
+    Ok(())
 }

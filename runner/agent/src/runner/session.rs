@@ -6,16 +6,17 @@ use std::{fs, io};
 
 use anyhow::{Context, Result};
 use rove_checkpoint::Directory;
-use rove_engine::{Event, Job, Outcome, RankStatus, Status};
+use rove_checkpoint::Error::{ManifestInvalid, SpecialFile, TooLarge};
+use rove_engine::{Error, Event, Job, Outcome, RankStatus, Status};
 use rove_protocol::link::{self, Commit, Finish};
 use rove_protocol::rest::{Progress, Usage};
 
 use super::tell;
 use crate::folder::Folder;
 use crate::limits::{GUEST_REQUEST_PATIENCE, LEAST_LOAD_WINDOW, STATUS_PERIOD};
-use crate::pipe::{Command, News};
+use crate::pipe::{Command, News, Start};
 
-pub fn run(job: &Arc<Job>, folder: &Folder, directory: Directory) -> Result<Outcome> {
+pub fn run(job: &Arc<Job>, start: &Start, directory: Directory) -> Result<Outcome> {
     let commands = listen(job.clone());
     tell(&News::Ready)?;
     let first = job.status();
@@ -24,7 +25,10 @@ pub fn run(job: &Arc<Job>, folder: &Folder, directory: Directory) -> Result<Outc
         saved_at: Some(first.running_time),
         first,
         job,
-        folder,
+        folder: &start.folder,
+        time_limit: start.brief.spec.time,
+        is_whole: start.brief.members.len() == 1,
+        is_halted: false,
         directory,
     };
     session.run(&commands)
@@ -52,6 +56,11 @@ struct Session<'a> {
     folder: &'a Folder,
     directory: Directory,
     every: Option<Duration>,
+    time_limit: Option<Duration>,
+    /// All the job's ranks are here.
+    is_whole: bool,
+    /// It has reached a limit, and waits for the server to have it saved.
+    is_halted: bool,
     /// The running time of the last checkpoint. None once the agent knows that the next is due.
     saved_at: Option<Duration>,
     /// As the job was loaded.
@@ -69,6 +78,10 @@ impl Session<'_> {
         }
         loop {
             let status = self.job.status();
+            let time_left = (self.time_limit).map(|it| it.saturating_sub(status.running_time));
+            if time_left == Some(Duration::ZERO) {
+                self.halt();
+            }
             tell(&News::Status(self.describe(&status)))?;
             if let Ok(command) = commands.try_recv() {
                 self.obey(command)?;
@@ -82,12 +95,27 @@ impl Session<'_> {
                 }
                 left => left.unwrap_or(STATUS_PERIOD).min(STATUS_PERIOD),
             };
-            match self.job.wait(patience) {
+            let until_limit = time_left.filter(|left| !left.is_zero());
+            match self.job.wait(patience.min(until_limit.unwrap_or(patience))) {
                 Some(Event::Ended(outcome)) => return Ok(outcome),
                 Some(Event::CheckpointRequested) => self.serve_guest_request(commands)?,
                 Some(Event::Warning(message)) => tell(&News::Warning(message))?,
                 None => {}
             }
+        }
+    }
+
+    /// A job on one host stops by itself, even while the server is away. Several hosts must all
+    /// pause together, so they wait for the server's word.
+    fn halt(&mut self) {
+        if self.is_whole && !std::mem::replace(&mut self.is_halted, true) {
+            self.job.pause();
+        }
+    }
+
+    fn resume(&self) {
+        if !self.is_halted {
+            self.job.resume();
         }
     }
 
@@ -99,7 +127,7 @@ impl Session<'_> {
                 now.busy.saturating_sub(first.busy).div_duration_f32(window),
             )
         };
-        let ranks = now.ranks.iter().zip(&self.first.ranks);
+        let (ranks, resident_bytes) = (now.ranks.iter().zip(&self.first.ranks), resident_bytes());
         link::Status {
             cores: now.cores,
             usage: usage(now),
@@ -108,7 +136,10 @@ impl Session<'_> {
                 .map(load)
                 .collect(),
             is_adapting: now.changing_world,
-            data_bytes: resident_bytes().unwrap_or(now.memory_bytes),
+            data_bytes: resident_bytes.unwrap_or(now.memory_bytes),
+            resident_bytes,
+            files_bytes: None,
+            waits_for_disk: false,
         }
     }
 
@@ -132,7 +163,8 @@ impl Session<'_> {
 
     fn obey(&mut self, command: Command) -> Result<()> {
         match command {
-            Command::Run => self.job.resume(),
+            Command::Run => self.resume(),
+            Command::Halt => self.halt(),
             Command::Resize(cores) => self.job.resize(cores).context("cannot resize")?,
             Command::Save { hold } => self.save(hold)?,
             Command::Cancel => {}
@@ -152,13 +184,15 @@ impl Session<'_> {
         let status = self.job.status();
         let captured = draft.capture();
         if !hold {
-            self.job.resume();
+            self.resume();
         }
         let pause_seconds = stopped.elapsed().as_secs_f64();
         self.saved_at = Some(status.running_time);
         let handed_over = captured.map_err(anyhow::Error::from).and_then(|captured| {
             let hot_bytes = captured.hot_bytes;
-            fs::write(self.folder.manifest(), captured.commit()?.0.to_bytes())
+            let (mut manifest, _) = captured.commit()?;
+            manifest.settings.time_limit = self.time_limit;
+            fs::write(self.folder.manifest(), manifest.to_bytes())
                 .context("cannot write the manifest")?;
             Ok(Commit {
                 usage: usage(&status),
@@ -169,7 +203,15 @@ impl Session<'_> {
         });
         tell(&match handed_over {
             Ok(commit) => News::Saved(commit),
-            Err(error) => News::SaveFailed(format!("{error:#}")),
+            Err(error) => News::SaveFailed {
+                reason: format!("{error:#}"),
+                is_lasting: matches!(
+                    error.downcast_ref(),
+                    Some(Error::Checkpoint(
+                        TooLarge { .. } | ManifestInvalid(_) | SpecialFile(_)
+                    ))
+                ),
+            },
         })
     }
 }

@@ -5,7 +5,6 @@ use rove_protocol::rest::{HostState, Offer};
 
 use super::*;
 use crate::core::limits::{LEAVING_TIME, LOST_HOST_KEPT_FOR};
-use crate::limits::MAX_SETBACKS;
 
 const SECOND: Duration = Duration::from_secs(1);
 const HOUR: Duration = Duration::from_secs(3600);
@@ -87,7 +86,11 @@ fn a_move_that_fails_becomes_a_stop_and_a_stop_that_fails_is_tried_later() {
         (vec![Goal::Hold], vec![])
     );
     let (request, reason) = (grid.order("a").request, "disk full".into());
-    let notice = Notice::CheckpointFailed { request, reason };
+    let notice = Notice::CheckpointFailed {
+        request,
+        reason,
+        is_lasting: false,
+    };
     grid.step(|core| core.notice(id, Attempt(1), notice))
         .unwrap();
     grid.pass(SECOND, &["a", "b"]);
@@ -146,10 +149,10 @@ fn a_move_that_would_come_too_late_gives_way_to_a_stop() {
 }
 
 #[test]
-fn a_job_outlives_more_reservations_than_it_may_have_interruptions() {
+fn a_job_outlives_a_hundred_reservations() {
     let mut grid = Grid::new(&[]);
     let id = grid.submit("{}");
-    for turn in 1..=MAX_SETBACKS + 1 {
+    for turn in 1..=101 {
         grid.connect_as("a", |it| {
             (it.instance, it.time_left) = (turn.to_string(), Some(HOUR))
         });

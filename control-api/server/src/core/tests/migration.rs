@@ -70,7 +70,11 @@ fn the_source_goes_on_after_trouble_before_the_point_of_no_return() {
         |grid| match grid.order("b").origin {
             Origin::Upcoming { .. } => {
                 let (request, reason) = (grid.order("a").request, "disk full".into());
-                let notice = rove_protocol::link::Notice::CheckpointFailed { request, reason };
+                let notice = rove_protocol::link::Notice::CheckpointFailed {
+                    request,
+                    reason,
+                    is_lasting: false,
+                };
                 grid.step(|core| core.notice(JobId(1), Attempt(1), notice))
                     .unwrap();
             }

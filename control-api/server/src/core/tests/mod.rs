@@ -1,6 +1,7 @@
 //! The core, driven as its owner and the agents would drive it.
 
 mod draining;
+mod halting;
 mod links;
 mod migration;
 mod planning;
@@ -8,6 +9,7 @@ mod ranks;
 mod recovery;
 mod register;
 mod requests;
+mod setbacks;
 mod simulation;
 mod stored;
 
@@ -15,7 +17,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use rove_checkpoint::Digest;
-use rove_protocol::link::{Commit, Finish, Goal, Hello, Order, Origin, Report, Round, Stage};
+use rove_protocol::link::{
+    Commit, Finish, Goal, Hello, Order, Origin, Report, Round, Stage, Status,
+};
 use rove_protocol::rest::{self, EventKind, JobState, Usage};
 use rove_protocol::{Attempt, Code, JobId};
 
@@ -204,6 +208,18 @@ impl Grid {
             ..Report::loading(order)
         };
         self.step(|core| core.hear(host, link(host), vec![report]));
+    }
+
+    /// The host's first run has started, and has this status.
+    fn report_status(&mut self, host: &str, change: impl FnOnce(&mut Status)) {
+        let mut report = Report::loading(self.order(host));
+        report.stage = Stage::Started;
+        change(&mut report.status);
+        self.step(|core| core.hear(host, link(host), vec![report]));
+    }
+
+    fn resume(&mut self, id: JobId) -> Result<u64, Code> {
+        self.ask(id, Request::Resume(Default::default()))
     }
 
     /// Commits a checkpoint that was begun under this order.

@@ -1,5 +1,4 @@
 use super::*;
-use crate::limits::{MAX_SETBACKS, MAX_SETBACKS_IN_A_ROW};
 
 #[test]
 fn a_lost_host_s_job_is_placed_anew_and_the_old_attempt_is_fenced() {
@@ -68,22 +67,6 @@ fn a_finished_job_never_runs_again() {
         (grid.job(id).exit_code, grid.goals("a")),
         (Some(200), vec![])
     );
-}
-
-#[test]
-fn attempts_are_bounded_with_or_without_checkpoints() {
-    for (checkpoints, limit) in [(false, MAX_SETBACKS_IN_A_ROW), (true, MAX_SETBACKS)] {
-        let (mut grid, id) = Grid::with_job(&["a"]);
-        for _ in 0..limit {
-            if checkpoints {
-                grid.commit(grid.order("a")).unwrap();
-            }
-            grid.report("a", Stage::Broken("its runner died".into()));
-        }
-        assert_eq!(grid.standing(id), format!("failed [a] {limit}"));
-        assert_eq!(grid.job(id).exit_code, Some(125));
-        assert!(grid.job(id).reason.unwrap().contains("its runner died"));
-    }
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn a_suspended_job_holds_nothing_and_loses_nothing() {
     assert_eq!(grid.standing(id), "suspended [] 1");
     assert_eq!(grid.free_cores(), [2]);
     grid.ask(id, Request::Resize { cores: 2 }).unwrap();
-    grid.ask(id, Request::Resume).unwrap();
+    grid.resume(id).unwrap();
     let order = grid.order("a");
     assert_eq!((order.origin, order.cores), (Origin::Checkpoint(1), 2));
     assert!(!grid.has_event(&EventKind::RolledBack {
@@ -80,4 +80,17 @@ fn a_cancelled_job_ends_whatever_its_host_does() {
         assert_eq!(grid.free_cores(), [2, 2]);
         assert_eq!(grid.ask(id, Request::Cancel), Err(Code::WrongState));
     }
+}
+
+#[test]
+fn a_suspension_is_given_up_only_for_silence() {
+    let (mut grid, id) = Grid::with_job(&["a"]);
+    grid.ask(id, Request::Suspend).unwrap();
+    for _ in 0..10 {
+        grid.pass(MOVE_PHASE_TIMEOUT / 2, &["a"]);
+        grid.step(|core| core.note_transfer(id, Attempt::FIRST));
+    }
+    assert_eq!(grid.goals("a"), [Goal::Hold]);
+    grid.pass(MOVE_PHASE_TIMEOUT, &["a"]);
+    assert_eq!(grid.goals("a"), [Goal::Run]);
 }

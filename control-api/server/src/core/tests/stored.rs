@@ -24,6 +24,7 @@ async fn version_1_opens_and_its_jobs_go_on() {
     ];
     assert_eq!(standings, expected);
     assert_eq!(grid.job(JobId(1)).exit_code, Some(3));
+    assert_eq!(grid.resume(JobId(1)), Err(Code::WrongState));
     assert_eq!(grid.job(JobId(2)).spec.memory, Some(1 << 30));
     assert_eq!(database.tokens().await.unwrap().len(), 1);
     for job in grid.core.jobs() {

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fastrand::Rng;
-use rove_protocol::link::{Goal, Hello, Order, Report, RunId, ToAgent, ToServer};
+use rove_protocol::link::{Blame, Goal, Hello, Order, Report, RunId, ToAgent, ToServer};
 
 use super::runner::Runner;
-use super::{Chance, LEASE, World, now, tell};
+use super::{Chance, LEASE, STORM, World, now, struck, tell};
 
 pub const LEAST_CORES: u32 = 2;
 pub const MEMORY_BYTES: u64 = 8 << 30;
+/// The `--job-disk` of the hosts that have one.
+pub const JOB_DISK_BYTES: u64 = 1 << 30;
 const HEARTBEAT: Duration = Duration::from_millis(1500);
 const GRACE: Duration = Duration::from_secs(25);
 
@@ -22,6 +24,17 @@ pub struct Host {
     /// Until then it does nothing: it is frozen, or has no agent.
     wakes: Duration,
     starts: u32,
+    disk_is_full_until: Duration,
+    /// Once it breaks every run, whether its own check notices.
+    fails: Option<bool>,
+}
+
+/// What a host's runners meet in this tick.
+#[derive(Clone, Copy)]
+pub struct Condition {
+    pub is_full: bool,
+    pub is_failing: bool,
+    is_closed: bool,
 }
 
 struct Agent {
@@ -37,6 +50,7 @@ struct Link {
     number: u64,
     is_welcome: bool,
     has_said_leaving: bool,
+    has_said_closed: bool,
     last_heard: Duration,
     next_beat: Duration,
     last_reports: Vec<Report>,
@@ -56,6 +70,7 @@ impl Host {
                     _ => LEAST_CORES << rng.u32(0..3),
                 },
                 memory_bytes: MEMORY_BYTES,
+                job_disk_bytes: (index > 0 && rng.bool()).then_some(JOB_DISK_BYTES),
                 speed: [0.5, 1.0, 1.0, 1.05, 2.0][rng.usize(0..5)],
                 ..Hello::default()
             };
@@ -67,6 +82,8 @@ impl Host {
                 agent: None,
                 wakes: rng.seconds(0..20),
                 starts: 0,
+                disk_is_full_until: Duration::ZERO,
+                fails: None,
             }
         };
         names.iter().enumerate().map(host).collect()
@@ -90,31 +107,63 @@ impl Host {
 
     pub fn crash(&mut self, world: &mut World) {
         if let Some(mut agent) = self.agent.take() {
-            tell(format_args!("FAULT: the agent of {} dies", self.name()));
+            struck("agent dies", format_args!("{}", self.name()));
             let is_noticed = world.rng.bool();
             agent.hang_up(world, is_noticed);
             self.wakes = now() + world.rng.seconds(0..25);
         }
     }
 
-    pub fn kill_a_runner(&mut self, rng: &mut Rng) {
+    pub fn kill_a_runner(&mut self, rng: &mut Rng, blame: Blame) {
         let runs = self.agent.as_mut().map(|agent| agent.runs.values_mut());
         if let Some(runner) = runs.and_then(|runs| rng.choice(runs)) {
             let (run, host) = (runner.order.run, &self.offer.name);
-            tell(format_args!("FAULT: {run} dies on {host}"));
-            runner.die("its runner died".into());
+            let kind = match blame {
+                Blame::Memory => "out of memory",
+                _ => "runner dies",
+            };
+            struck(kind, format_args!("{run} on {host}"));
+            runner.die("its runner died".into(), blame);
+        }
+    }
+
+    pub fn fill_disk(&mut self, time: Duration) {
+        struck("full disk", format_args!("{}, for {time:?}", self.name()));
+        self.disk_is_full_until = now() + time;
+    }
+
+    pub fn fail_always(&mut self, is_noticed: bool) {
+        if self.fails.is_none() {
+            struck("failing host", format_args!("{}", self.name()));
+            self.fails = Some(is_noticed);
+        }
+    }
+
+    fn condition(&self) -> Condition {
+        let fails = self.fails.filter(|_| now() < STORM);
+        let is_full = now() < self.disk_is_full_until;
+        Condition {
+            is_full,
+            is_failing: fails.is_some(),
+            is_closed: is_full || fails == Some(true),
         }
     }
 
     pub fn stop_within(&mut self, time: Duration) {
-        tell(format_args!("FAULT: {} has {time:?} left", self.name()));
         if let Some(agent) = &mut self.agent {
+            struck(
+                "agent stops",
+                format_args!("{}, in {time:?}", self.offer.name),
+            );
             agent.deadline.get_or_insert(now() + time);
         }
     }
 
     pub fn freeze(&mut self, time: Duration) {
-        tell(format_args!("FAULT: {} freezes for {time:?}", self.name()));
+        struck(
+            "agent freezes",
+            format_args!("{}, for {time:?}", self.name()),
+        );
         self.wakes = now() + time;
     }
 
@@ -122,6 +171,7 @@ impl Host {
         if now() < self.wakes {
             return;
         }
+        let condition = self.condition();
         let agent = self.agent.get_or_insert_with(|| {
             self.starts += 1;
             tell(format_args!("an agent starts on {}", self.offer.name));
@@ -136,7 +186,7 @@ impl Host {
                 deadline: None,
             }
         });
-        if !agent.tick(world) {
+        if !agent.tick(world, condition) {
             tell(format_args!("the agent of {} leaves", self.offer.name));
             if let Some(link) = agent.link.as_ref().filter(|link| link.is_welcome) {
                 world.network.send_up(link.number, ToServer::Goodbye);
@@ -149,15 +199,17 @@ impl Host {
 
 impl Agent {
     /// Whether it stays.
-    fn tick(&mut self, world: &mut World) -> bool {
+    fn tick(&mut self, world: &mut World, condition: Condition) -> bool {
         if let Some(end) = self.reservation_end.filter(|end| *end <= now() + GRACE) {
             self.deadline = Some(self.deadline.map_or(end, |it| it.min(end)));
         }
         if self.deadline.is_some_and(|deadline| deadline <= now()) || !self.listen(world) {
             return false;
         }
-        self.runs.values_mut().for_each(|runner| runner.tick(world));
-        self.speak(world);
+        self.runs
+            .values_mut()
+            .for_each(|runner| runner.tick(world, condition));
+        self.speak(world, condition.is_closed);
         true
     }
 
@@ -201,7 +253,8 @@ impl Agent {
         }
     }
 
-    fn speak(&mut self, world: &mut World) {
+    fn speak(&mut self, world: &mut World, is_closed: bool) {
+        let ailment = || is_closed.then(|| "it fails its check".into());
         let until = |end: Duration| end.saturating_sub(now());
         let network = &mut world.network;
         let link = self.link.get_or_insert_with(|| {
@@ -209,6 +262,7 @@ impl Agent {
             let hello = Hello {
                 time_left: self.deadline.or(self.reservation_end).map(until),
                 leaving: self.deadline.is_some(),
+                ailment: ailment(),
                 ..self.hello.clone()
             };
             network.send_up(number, ToServer::Hello(hello));
@@ -216,6 +270,7 @@ impl Agent {
                 number,
                 is_welcome: false,
                 has_said_leaving: false,
+                has_said_closed: is_closed,
                 last_heard: now(),
                 next_beat: now(),
                 last_reports: Vec::new(),
@@ -228,6 +283,9 @@ impl Agent {
             && !std::mem::replace(&mut link.has_said_leaving, true)
         {
             network.send_up(link.number, ToServer::Leaving { time_left });
+        }
+        if std::mem::replace(&mut link.has_said_closed, is_closed) != is_closed {
+            network.send_up(link.number, ToServer::Health(ailment()));
         }
         let reports = || self.runs.values().map(|runner| &runner.report);
         let is_urgent = !(reports().map(awaited)).eq(link.last_reports.iter().map(awaited));

@@ -11,9 +11,8 @@ use rove_protocol::{Attempt, JobId};
 use super::agent::Host;
 use super::program::STEPS;
 use super::server::Disk;
-use super::{STORM, now, tell};
-use crate::core::{Core, Effects, Job};
-use crate::limits::MAX_SETBACKS_IN_A_ROW;
+use super::{STORM, now, struck, tell};
+use crate::core::{Activity, Core, Effects, Job};
 
 /// The longest fault and a lease, twice over. No job is interrupted later than so after the storm.
 const AFTERMATH: Duration = Duration::from_secs(100);
@@ -28,12 +27,13 @@ struct History {
     attempt: Option<Attempt>,
     started: Option<Attempt>,
     checkpoints: u64,
-    /// Since the last checkpoint.
-    interruptions: u32,
+    /// It has ended unsaved, by a cancel or by its own exit, and has not been placed since.
+    may_go_back: bool,
     unprovoked_changes: u32,
     /// Whether the last of those added cores. Further steps in the same direction do not count.
     trend: Option<Ordering>,
-    has_ended: bool,
+    /// The exit code, until it is resumed.
+    end: Option<u8>,
     is_removed: bool,
 }
 
@@ -90,7 +90,7 @@ impl Record {
             assert!(core.job(*id).is_ok(), "job {id} is lost");
         }
         for job in core.jobs() {
-            let has_ended = self.histories[&job.id].has_ended;
+            let has_ended = self.histories[&job.id].end.is_some();
             assert_eq!(job.state().has_ended(), has_ended, "job {}", job.id);
             if matches!(job.state(), JobState::Pending | JobState::Suspended) {
                 let has_reason = job.reason().is_some_and(|it| !it.is_empty());
@@ -107,15 +107,20 @@ impl Record {
             assert!(condition, "job {} {otherwise}: {event:?}", job.id);
         };
         holds(!history.is_removed, "has the id of a removed one");
-        holds(!history.has_ended, "has ended before");
+        let resumes = matches!(event.kind, EventKind::Requested | EventKind::Resumed);
+        holds(
+            history.end.is_none_or(|code| code != 0 && resumes),
+            "has ended before",
+        );
         holds(event.offset == history.events, "skips or repeats events");
         holds(history.attempt <= Some(event.attempt), "has an old attempt");
         holds(!event.message.is_empty(), "changes for no reason");
         holds(!event.message.contains("BUG"), "has orders that are wrong");
         (history.events, history.attempt) = (event.offset + 1, Some(event.attempt));
+        let is_halting = matches!(job.activity(), Some(Activity::Halting(_)));
         match &event.kind {
             EventKind::Checkpointed { checkpoint, .. } => {
-                (history.checkpoints, history.interruptions) = (history.checkpoints + 1, 0);
+                history.checkpoints += 1;
                 holds(checkpoint.number == history.checkpoints, "miscounts");
             }
             EventKind::Started { .. } | EventKind::Migrated { .. } => {
@@ -124,13 +129,23 @@ impl Record {
             // An attempt that has yet to start is taken off its hosts without a checkpoint.
             EventKind::RolledBack { .. } => {
                 let has_run = history.started.map(Attempt::next) == Some(event.attempt);
-                holds(self.can_lose_work || !has_run, "loses work without a fault");
+                let is_excused = self.can_lose_work || history.may_go_back;
+                holds(is_excused || !has_run, "loses work without a fault");
             }
+            EventKind::Placed { .. } => history.may_go_back = false,
+            EventKind::Resumed => history.end = None,
             EventKind::Interrupted => {
                 holds(self.can_lose_work, "is interrupted without a fault");
-                history.interruptions += 1;
                 let is_excused = now() < STORM + AFTERMATH || self.damaged_jobs.contains(&job.id);
                 holds(is_excused, "is interrupted long after the last fault");
+            }
+            EventKind::Planned if is_halting => {
+                let limits = [("time limit", "time limit"), ("stdout", "log limit")];
+                let named = limits
+                    .iter()
+                    .find(|(words, _)| event.message.contains(words));
+                let kind = named.map_or("disk limit", |(_, kind)| kind);
+                struck(kind, format_args!("job {}", job.id));
             }
             EventKind::Planned => {
                 let members = job.placed().into_iter().flat_map(|(run, _)| &run.members);
@@ -144,11 +159,16 @@ impl Record {
                 holds(is_calm, "is changed again and again");
             }
             EventKind::Ended { state, exit_code } => {
-                history.has_ended = true;
+                history.end = Some(*exit_code);
+                history.may_go_back |= *state == JobState::Cancelled || *exit_code == 3;
                 let is_right = match (state, exit_code) {
-                    (JobState::Cancelled, _) => self.may_be_cancelled.contains(&job.id),
+                    (JobState::Cancelled, _) => {
+                        struck("cancel", format_args!("job {}", job.id));
+                        self.may_be_cancelled.contains(&job.id)
+                    }
                     (_, 0 | 3) => disk.logs[&(job.id, 0)].lines.len() == STEPS,
-                    _ => history.interruptions >= MAX_SETBACKS_IN_A_ROW,
+                    // Nothing else ends a job but a limit, and that saves it first.
+                    _ => event.message.contains("limit") && !job.ran_past_checkpoint,
                 };
                 holds(is_right, "ends without cause, or without its log");
             }
@@ -163,7 +183,7 @@ impl Record {
             event.kind,
             EventKind::MigrationFailed | EventKind::CheckpointFailed { .. }
         );
-        if is_outside || has_failed && now() < STORM + AFTERMATH {
+        if is_outside || is_halting || has_failed && now() < STORM + AFTERMATH {
             self.note_outside_change();
         }
     }
@@ -172,7 +192,8 @@ impl Record {
     pub fn close(&self, disk: &Disk) -> BTreeSet<String> {
         for id in &self.accepted {
             let history = &self.histories[id];
-            assert!(history.has_ended, "job {id} never ends");
+            let has_result = matches!(history.end, Some(0 | 3));
+            assert!(has_result || history.is_removed, "job {id} has no result");
             assert_eq!(disk.jobs.contains_key(id), !history.is_removed, "job {id}");
         }
         self.kinds.clone()

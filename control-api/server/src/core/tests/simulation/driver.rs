@@ -8,11 +8,11 @@ use rove_protocol::link::{
 };
 use rove_protocol::rest::{Progress, Usage};
 
-use super::network::{Asker, Call};
+use super::network::{Asker, Brief, Call};
 use super::program::{Computation, Shared, State};
 use super::runner::{Halt, Step, answered};
 use super::spool::Spool;
-use super::{Fault, World};
+use super::{Fault, World, struck};
 
 #[derive(Clone)]
 pub enum Ending {
@@ -31,6 +31,9 @@ pub struct Driver {
     shared: Shared,
     member: usize,
     ranks: Vec<u32>,
+    time_limit: Option<Duration>,
+    disk_limit: Option<u64>,
+    pub disk_is_full: bool,
     has_started: bool,
     round: Round,
     saving: Option<Saving>,
@@ -47,9 +50,10 @@ impl Driver {
         world: &mut World,
         host: &Hello,
         order: Order,
-        members: &[Vec<u32>],
+        brief: &Brief,
         state: State,
     ) -> Step<Self> {
+        let members = &brief.members;
         // The brief of a target that is called off may be that of the next run with its attempt.
         let ranks = (members.get(order.member)).ok_or(Halt::Broken("it has no ranks".into()))?;
         let mut placed = members.concat();
@@ -70,6 +74,9 @@ impl Driver {
             shared,
             member: order.member,
             ranks,
+            time_limit: brief.time_limit,
+            disk_limit: host.job_disk_bytes,
+            disk_is_full: false,
             has_started: false,
             round: Round::default(),
             saving: None,
@@ -95,6 +102,8 @@ impl Driver {
         let computation = &mut *shared.borrow_mut();
         let is_due = computation.state.running >= self.saved_at + computation.program.every;
         self.obey(computation, order, is_due);
+        computation.seats[self.member].is_stalled =
+            self.disk_is_full || self.is_halted(computation);
         self.save(world, computation);
         if let Some(notice) = self.notices.front()
             && (self.notifier)
@@ -117,6 +126,13 @@ impl Driver {
         let ending = self.ending(computation, order).ok_or(Halt::Waiting)?;
         computation.seats[self.member].is_gone = true;
         Ok(ending)
+    }
+
+    /// A job on one host stops at a limit by itself.
+    fn is_halted(&self, computation: &Computation) -> bool {
+        let is_late = (self.time_limit).is_some_and(|limit| computation.state.running >= limit);
+        let is_large = (self.disk_limit).is_some_and(|limit| computation.files_bytes() > limit);
+        computation.seats.len() == 1 && (is_late || is_large)
     }
 
     fn ending(&self, computation: &Computation, order: Order) -> Option<Ending> {
@@ -165,8 +181,11 @@ impl Driver {
             Ok(next) => self.saving = next,
             Err(Halt::Waiting) => {}
             Err(Halt::Broken(reason)) => {
-                let request = self.round.request;
-                (self.notices).push_back(Notice::CheckpointFailed { request, reason });
+                self.notices.push_back(Notice::CheckpointFailed {
+                    request: self.round.request,
+                    reason,
+                    is_lasting: false,
+                });
                 self.saving = None;
             }
         }
@@ -181,8 +200,11 @@ impl Driver {
             Saving::Stopping => {
                 let stops = computation.seats[self.member].stops;
                 let state = computation.snapshots.get(stops - 1).ok_or(Halt::Waiting)?;
-                if world.fails(Fault::SaveFails, 6) {
+                if self.disk_is_full {
                     return Err(Halt::Broken("the disk is full".into()));
+                } else if world.fails(Fault::SaveFails, 6) {
+                    struck("save fails", format_args!("round {}", self.round.serial));
+                    return Err(Halt::Broken("the disk fails".into()));
                 }
                 Some(Saving::Flushing(state.clone()))
             }
@@ -233,6 +255,9 @@ impl Driver {
             loads: self.ranks.iter().map(load).collect(),
             is_adapting: state.active != state.wanted,
             data_bytes: usage.memory_bytes,
+            resident_bytes: None,
+            files_bytes: (self.member == 0).then(|| computation.files_bytes()),
+            waits_for_disk: self.disk_is_full,
             usage,
         }
     }

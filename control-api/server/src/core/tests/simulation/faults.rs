@@ -1,6 +1,7 @@
 //! What goes wrong, and when. Each seed has only some kinds, so that none hides another.
 
 use fastrand::Rng;
+use rove_protocol::link::Blame;
 
 use super::agent::Host;
 use super::server::Server;
@@ -21,9 +22,18 @@ pub enum Fault {
     CheckpointRots,
     /// SIGTERM, with little time.
     AgentStops,
+    /// A host's. Its jobs wait, and it can neither start nor save any.
+    DiskFills,
+    StoreGoes,
+    StoreFills,
+    /// It breaks every run until the storm is over, and its own check may not notice.
+    HostAlwaysFails,
+    RunnerOutOfMemory,
+    /// It kills its runner wherever it starts, until the storm is over.
+    JobKillsRunner,
 }
 
-const ALL: [Fault; 10] = [
+const ALL: [Fault; 16] = [
     Fault::AgentDies,
     Fault::RunnerDies,
     Fault::AgentFreezes,
@@ -34,6 +44,12 @@ const ALL: [Fault; 10] = [
     Fault::SaveFails,
     Fault::CheckpointRots,
     Fault::AgentStops,
+    Fault::DiskFills,
+    Fault::StoreGoes,
+    Fault::StoreFills,
+    Fault::HostAlwaysFails,
+    Fault::RunnerOutOfMemory,
+    Fault::JobKillsRunner,
 ];
 
 pub struct Faults(Vec<Fault>);
@@ -74,6 +90,15 @@ pub fn strike(world: &mut World, server: &mut Server, hosts: &mut [Host]) {
     if world.befalls(Fault::CheckpointRots, 40) {
         server.damage_a_checkpoint(&mut world.rng);
     }
+    if world.befalls(Fault::StoreGoes, 100) {
+        server.lose_the_store(world.rng.seconds(1..40));
+    }
+    if world.befalls(Fault::StoreFills, 100) {
+        server.fill_the_store(world.rng.seconds(1..40));
+    }
+    if world.befalls(Fault::JobKillsRunner, 200) {
+        world.programs.poison_one(&mut world.rng);
+    }
     for host in hosts {
         // Moves are short, and most bugs are in them.
         let seconds = if host.is_in_a_move() { 40 } else { 400 };
@@ -81,7 +106,16 @@ pub fn strike(world: &mut World, server: &mut Server, hosts: &mut [Host]) {
             host.crash(world);
         }
         if world.befalls(Fault::RunnerDies, seconds) {
-            host.kill_a_runner(&mut world.rng);
+            host.kill_a_runner(&mut world.rng, Blame::Job);
+        }
+        if world.befalls(Fault::RunnerOutOfMemory, 400) {
+            host.kill_a_runner(&mut world.rng, Blame::Memory);
+        }
+        if world.befalls(Fault::DiskFills, seconds) {
+            host.fill_disk(world.rng.seconds(1..40));
+        }
+        if world.befalls(Fault::HostAlwaysFails, 600) {
+            host.fail_always(world.rng.bool());
         }
         if world.befalls(Fault::AgentStops, seconds) {
             host.stop_within(world.rng.seconds(0..25));

@@ -1,7 +1,8 @@
 //! The core and the planner among model agents and users, in simulated time.
 //!
 //! A seed decides the hosts, the jobs, and which kinds of fault occur. Faults and requests go on for
-//! a while and then stop, and every job must end. `checks` has what must hold on the way.
+//! a while and then stop, and every job that has not been removed must reach its own result.
+//! `checks` has what must hold on the way.
 //!
 //! `ROVE_SIMULATION_SEEDS=500` runs more seeds. `ROVE_SIMULATION_SEED=7` runs one, and prints what
 //! happens in it.
@@ -17,8 +18,8 @@ mod server;
 mod spool;
 mod users;
 
-use std::cell::Cell;
-use std::collections::BTreeSet;
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
@@ -42,6 +43,8 @@ const LONGEST_CALM: Duration = Duration::from_secs(8 * 60 * 60);
 thread_local! {
     static NOW: Cell<Duration> = const { Cell::new(Duration::ZERO) };
     static IS_TOLD: Cell<bool> = const { Cell::new(false) };
+    /// How often each kind of fault has struck, over all seeds.
+    static TALLY: RefCell<BTreeMap<&'static str, u64>> = const { RefCell::new(BTreeMap::new()) };
 }
 
 fn now() -> Duration {
@@ -53,6 +56,12 @@ fn tell(line: std::fmt::Arguments) {
     if IS_TOLD.get() {
         println!("{:8.2} {line}", now().as_secs_f64());
     }
+}
+
+/// Counts a fault that has had something to strike.
+fn struck(kind: &'static str, line: std::fmt::Arguments) {
+    TALLY.with_borrow_mut(|tally| *tally.entry(kind).or_default() += 1);
+    tell(format_args!("FAULT, {kind}: {line}"));
 }
 
 trait Chance {
@@ -86,7 +95,7 @@ fn simulate(seed: u64) -> BTreeSet<String> {
     let faults = Faults::choose(&mut rng);
     let mut hosts = Host::choose(&mut rng);
     let mut users = Users::new(&mut rng);
-    let mut server = Server::new(faults.can_lose_work());
+    let mut server = Server::new(&mut rng, faults.can_lose_work());
     let mut world = World {
         network: Network::new(rng.fork(), &faults),
         programs: Programs::new(rng.fork()),
@@ -113,7 +122,7 @@ fn simulate(seed: u64) -> BTreeSet<String> {
 }
 
 #[test]
-fn whatever_fails_each_job_ends_once_with_its_whole_log() {
+fn whatever_fails_each_job_reaches_its_result_with_its_whole_log() {
     let number = |name: &str| {
         let text = std::env::var(name).ok()?;
         let number = text.trim().parse::<u64>();
@@ -141,6 +150,14 @@ fn whatever_fails_each_job_ends_once_with_its_whole_log() {
                  resumed rolled_back suspended";
     for kind in kinds.split(' ').filter(|_| count >= USUAL_SEEDS) {
         assert!(seen.contains(kind), "no seed has an event {kind}");
+    }
+    let tally = TALLY.take();
+    let total: u64 = tally.values().sum();
+    println!("{count} seeds, {total} faults: {tally:#?}");
+    let faults = "full disk,store away,store full,failing host,out of memory,time limit,log limit,\
+                  disk limit,cancel";
+    for fault in faults.split(',').filter(|_| count >= USUAL_SEEDS) {
+        assert!(tally.contains_key(fault), "no seed has the fault {fault}");
     }
 }
 

@@ -8,7 +8,7 @@ use rove_protocol::Problem;
 use rove_protocol::link::{Commit, Finish, Notice, RunId, ToAgent, ToServer};
 
 use super::program::State;
-use super::{Chance, Fault, Faults, STORM, now, tell};
+use super::{Chance, Fault, Faults, STORM, now, struck};
 
 /// Shorter than the longest delay, so that a request can arrive twice, and after later ones.
 const RETRY_PAUSE: Duration = Duration::from_secs(3);
@@ -26,9 +26,18 @@ pub enum Call {
     Finish(usize, Finish, Vec<(u32, Vec<u64>)>),
 }
 
+#[derive(Default)]
+pub struct Brief {
+    /// The ranks that the world is to have, and those of each member.
+    pub world: u32,
+    pub members: Vec<Vec<u32>>,
+    /// For each rank.
+    pub reserved_bytes: u64,
+    pub time_limit: Option<Duration>,
+}
+
 pub enum Answer {
-    /// The ranks that the world is to have, those of each member, and what each has reserved.
-    Brief(u32, Vec<Vec<u32>>, u64),
+    Brief(Brief),
     Checkpoint(State),
     Whether(bool),
     Done,
@@ -85,7 +94,7 @@ impl Network {
     }
 
     pub fn cut_off(&mut self, host: &str, time: Duration) {
-        tell(format_args!("FAULT: {host} is cut off for {time:?}"));
+        struck("partition", format_args!("{host}, for {time:?}"));
         self.partitions.insert(host.into(), now() + time);
     }
 

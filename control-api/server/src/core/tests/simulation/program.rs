@@ -12,7 +12,7 @@ use fastrand::Rng;
 use rove_protocol::JobId;
 use rove_protocol::link::RunId;
 
-use super::TICK;
+use super::{STORM, TICK, now, struck};
 
 pub const STEPS: usize = 40;
 
@@ -23,6 +23,8 @@ pub struct Program {
     /// The share of the work that only one core can do.
     pub serial: f64,
     pub rank_bytes: u64,
+    /// What its files take at its end.
+    pub files_bytes: u64,
     pub exit_code: u8,
     pub every: Duration,
 }
@@ -68,6 +70,8 @@ impl State {
 #[derive(Clone, Default)]
 pub struct Seat {
     pub is_running: bool,
+    /// It waits for its disk, or has reached a limit.
+    pub is_stalled: bool,
     pub is_gone: bool,
     pub cores: u32,
     pub speed: f64,
@@ -86,9 +90,15 @@ pub struct Computation {
 
 impl Computation {
     pub fn is_computing(&self) -> bool {
-        let is_free =
-            |seat: &Seat| seat.is_running && !seat.is_gone && seat.stops == self.snapshots.len();
+        let is_free = |seat: &Seat| {
+            let is_held = seat.is_stalled || seat.stops != self.snapshots.len();
+            seat.is_running && !seat.is_gone && !is_held
+        };
         self.seats.iter().all(is_free) && !self.state.has_ended()
+    }
+
+    pub fn files_bytes(&self) -> u64 {
+        (self.program.files_bytes as f64 * self.state.done) as u64
     }
 
     fn step(&mut self, rng: &mut Rng) {
@@ -119,6 +129,7 @@ pub struct Programs {
     pub by_job: BTreeMap<JobId, Program>,
     computations: BTreeMap<RunId, Shared>,
     begun: BTreeSet<(RunId, usize)>,
+    poisoned: BTreeSet<JobId>,
 }
 
 impl Programs {
@@ -128,7 +139,20 @@ impl Programs {
             by_job: BTreeMap::new(),
             computations: BTreeMap::new(),
             begun: BTreeSet::new(),
+            poisoned: BTreeSet::new(),
         }
+    }
+
+    pub fn poison_one(&mut self, rng: &mut Rng) {
+        if let Some(run) = rng.choice(self.computations.keys())
+            && self.poisoned.insert(run.job)
+        {
+            struck("job kills its runners", format_args!("job {}", run.job));
+        }
+    }
+
+    pub fn is_poisoned(&self, id: JobId) -> bool {
+        now() < STORM && self.poisoned.contains(&id)
     }
 
     /// Takes in a member that has loaded `state`.

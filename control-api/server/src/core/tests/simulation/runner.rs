@@ -3,11 +3,12 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use rove_protocol::link::{Door, Finish, Goal, Hello, Order, Origin, Report, Secret, Stage};
+use rove_protocol::link::{Blame, Door, Finish, Goal, Hello, Order, Origin, Report, Secret, Stage};
 use rove_protocol::{Code, Problem};
 
+use super::agent::Condition;
 use super::driver::{Driver, Ending};
-use super::network::{Answer, Asker, Call};
+use super::network::{Answer, Asker, Brief, Call};
 use super::program::State;
 use super::{Chance, World, now};
 
@@ -42,9 +43,7 @@ pub struct Runner {
     host: Hello,
     phase: Phase,
     asker: Asker,
-    world: u32,
-    members: Vec<Vec<u32>>,
-    reserved_bytes: u64,
+    brief: Brief,
     loaded: State,
     driver: Option<Driver>,
 }
@@ -57,9 +56,7 @@ impl Runner {
             host: host.clone(),
             phase: Phase::Briefing,
             asker: Asker::new(&host.name, order.run),
-            world: 0,
-            members: Vec::new(),
-            reserved_bytes: 0,
+            brief: Brief::default(),
             loaded: State::default(),
             driver: None,
         }
@@ -68,11 +65,12 @@ impl Runner {
     /// The cores and the reserved memory that it computes with.
     pub fn holding(&self) -> Option<(u32, u64)> {
         let (cores, ranks) = self.driver.as_ref()?.holding()?;
-        Some((cores, self.reserved_bytes * ranks as u64))
+        Some((cores, self.brief.reserved_bytes * ranks as u64))
     }
 
-    pub fn die(&mut self, cause: String) {
+    pub fn die(&mut self, cause: String, blame: Blame) {
         if !matches!(self.phase, Phase::Over) {
+            self.report.blame = blame;
             self.end(Stage::Broken(cause));
         }
     }
@@ -81,8 +79,17 @@ impl Runner {
         (self.report.stage, self.phase, self.driver) = (stage, Phase::Over, None);
     }
 
-    pub fn tick(&mut self, world: &mut World) {
+    pub fn tick(&mut self, world: &mut World, condition: Condition) {
         let is_loading = self.driver.is_none() && self.report.stage == Stage::Loading;
+        if condition.is_failing || condition.is_full && is_loading {
+            self.die("its runner cannot be started".into(), Blame::Host);
+        } else if self.driver.is_some() && world.programs.is_poisoned(self.order.run.job) {
+            self.die("its runner died".into(), Blame::Job);
+        }
+        if let Some(driver) = &mut self.driver {
+            driver.disk_is_full = condition.is_full;
+        }
+        let is_loading = is_loading && !matches!(self.phase, Phase::Over);
         let is_cancelled = is_loading && self.order.goal == Goal::Cancel;
         if is_cancelled && !matches!(self.phase, Phase::HandingIn(..)) {
             self.asker.give_up();
@@ -91,7 +98,7 @@ impl Runner {
         match self.next_phase(world) {
             Ok(phase) => self.phase = phase,
             Err(Halt::Waiting) => {}
-            Err(Halt::Broken(cause)) => self.die(cause),
+            Err(Halt::Broken(cause)) => self.die(cause, Blame::Host),
         }
     }
 
@@ -103,8 +110,8 @@ impl Runner {
         let order = self.order;
         Ok(match &self.phase {
             Phase::Briefing => {
-                if let Answer::Brief(ranks, members, bytes) = self.ask(world, Call::Brief)? {
-                    (self.world, self.members, self.reserved_bytes) = (ranks, members, bytes);
+                if let Answer::Brief(brief) = self.ask(world, Call::Brief)? {
+                    self.brief = brief;
                 }
                 let compiled = now() + world.rng.seconds(0..2);
                 Phase::Preparing(compiled, Origin::Upcoming { preview: None })
@@ -134,8 +141,8 @@ impl Runner {
             }
             Phase::Gathering => {
                 self.gather(world)?;
-                let state = self.loaded.clone().with_world(self.world);
-                let driver = Driver::new(world, &self.host, order, &self.members, state)?;
+                let state = self.loaded.clone().with_world(self.brief.world);
+                let driver = Driver::new(world, &self.host, order, &self.brief, state)?;
                 (self.driver, self.report.stage) = (Some(driver), Stage::Ready);
                 Phase::Driving
             }
@@ -164,7 +171,7 @@ impl Runner {
     }
 
     fn gather(&mut self, world: &mut World) -> Step<()> {
-        if self.members.len() == 1 {
+        if self.brief.members.len() == 1 {
             return Ok(());
         }
         self.report.door = Some(Door {

@@ -7,14 +7,14 @@ use fastrand::Rng;
 use jiff::Timestamp;
 use rove_checkpoint::Digest;
 use rove_protocol::link::{Commit, Origin, Round, RunId, ToAgent, ToServer};
-use rove_protocol::rest::Usage;
+use rove_protocol::rest::{Stream, Usage};
 use rove_protocol::{Attempt, Code, JobId, Problem};
 
 use super::checks::Record;
-use super::network::{Answer, Call};
+use super::network::{Answer, Brief, Call};
 use super::program::State;
-use super::{Chance, Fault, LEASE, TICK, World, now, tell};
-use crate::core::{Core, Job, LinkId, SavedRank};
+use super::{Chance, Fault, LEASE, TICK, World, now, struck, tell};
+use crate::core::{Core, Job, LinkId, Phase, SavedRank};
 
 #[derive(Default, Clone)]
 pub struct Log {
@@ -32,6 +32,10 @@ pub struct Disk {
     parts: BTreeMap<(JobId, Attempt, u64), BTreeMap<usize, Commit>>,
     checkpoints: BTreeMap<Digest, State>,
     damaged: BTreeSet<Digest>,
+    is_away_until: Duration,
+    is_full_until: Duration,
+    /// In lines.
+    log_limit: u64,
 }
 
 impl Disk {
@@ -61,16 +65,24 @@ pub struct Server {
     pub record: Record,
 }
 
+/// It has ended as its program does.
+pub fn has_its_result(job: &Job) -> bool {
+    matches!(&job.phase, Phase::Ended(end) if matches!(end.exit_code, 0 | 3))
+}
+
 fn timestamp() -> Timestamp {
     Timestamp::UNIX_EPOCH + now()
 }
 
 impl Server {
-    pub fn new(can_lose_work: bool) -> Self {
+    pub fn new(rng: &mut Rng, can_lose_work: bool) -> Self {
         Self {
             core: None,
             restarts: Duration::ZERO,
-            disk: Disk::default(),
+            disk: Disk {
+                log_limit: [30, 100, u64::MAX, u64::MAX][rng.usize(0..4)],
+                ..Disk::default()
+            },
             record: Record::new(can_lose_work),
         }
     }
@@ -80,12 +92,12 @@ impl Server {
     }
 
     pub fn is_idle(&self) -> bool {
-        (self.core()).is_some_and(|core| core.jobs().all(|job| job.state().has_ended()))
+        (self.core()).is_some_and(|core| core.jobs().all(has_its_result))
     }
 
     pub fn describe(&self) -> String {
         let jobs = self.core.iter().flat_map(Core::jobs);
-        let left = jobs.filter(|job| !job.state().has_ended());
+        let left = jobs.filter(|job| !has_its_result(job));
         let lines = left.map(|job| format!("\njob {} {}: {:?}", job.id, job.state(), job.reason()));
         lines.collect()
     }
@@ -95,7 +107,7 @@ impl Server {
             return;
         }
         let has_power = world.rng.bool();
-        tell(format_args!("FAULT: the server dies; power: {has_power}"));
+        struck("server dies", format_args!("it has power: {has_power}"));
         world.network.server_is_down(has_power);
         for log in self.disk.logs.values_mut().filter(|_| !has_power) {
             log.lines.truncate(log.synced);
@@ -103,15 +115,25 @@ impl Server {
         self.restarts = now() + world.rng.seconds(0..5 * LEASE.as_secs());
     }
 
-    /// Only one of each job, and not its first, so that there is an intact one to go back to.
+    pub fn lose_the_store(&mut self, time: Duration) {
+        struck("store away", format_args!("for {time:?}"));
+        self.disk.is_away_until = now() + time;
+    }
+
+    pub fn fill_the_store(&mut self, time: Duration) {
+        struck("store full", format_args!("for {time:?}"));
+        self.disk.is_full_until = now() + time;
+    }
+
+    /// Only one of each job. If that is its first, there is none to go back to.
     pub fn damage_a_checkpoint(&mut self, rng: &mut Rng) {
         let jobs: Vec<&Job> = self.core.iter().flat_map(Core::jobs).collect();
         if let Some(job) = rng.choice(jobs)
-            && let (Some(newest), Some(_)) = (&job.checkpoint, &job.fallback)
+            && let Some(newest) = &job.checkpoint
             && self.record.damaged_jobs.insert(job.id)
         {
             let (number, id) = (newest.number, job.id);
-            tell(format_args!("FAULT: checkpoint {number} of job {id} rots"));
+            struck("checkpoint rots", format_args!("{number} of job {id}"));
             self.disk.damaged.insert(newest.manifest);
         }
     }
@@ -138,6 +160,10 @@ impl Server {
         }
         while let Some(request) = world.network.next_request() {
             let (run, call) = (request.run, &request.call);
+            // An agent repeats a request that is answered with `unavailable`, as if it were lost.
+            if now() < self.disk.is_away_until && !matches!(call, Call::Group | Call::Notice(_)) {
+                continue;
+            }
             if let Some(answer) = self.call(world, |core, disk| serve(core, disk, run, call)) {
                 world.network.answer(&request, answer);
             }
@@ -162,6 +188,7 @@ impl Server {
                 reply = Some(ToAgent::Heard);
             }
             Some(ToServer::Leaving { time_left }) => core.leaving(host, link, time_left),
+            Some(ToServer::Health(ailment)) => core.hear_health(host, link, ailment),
             Some(ToServer::Goodbye) => core.goodbye(host, link),
             Some(other) => unreachable!("no model agent says {other:?}"),
             None => {
@@ -235,9 +262,12 @@ fn serve(core: &mut Core, disk: &mut Disk, run: RunId, call: &Call) -> Result<An
     match call {
         Call::Brief => {
             let (job, ordered) = core.reader(id, attempt)?;
-            let members = ordered.members.iter().map(|it| it.ranks.clone()).collect();
-            let reserved = job.spec().memory.unwrap_or(0);
-            return Ok(Answer::Brief(ordered.world, members, reserved));
+            return Ok(Answer::Brief(Brief {
+                world: ordered.world,
+                members: ordered.members.iter().map(|it| it.ranks.clone()).collect(),
+                reserved_bytes: job.spec().memory.unwrap_or(0),
+                time_limit: job.spec().time,
+            }));
         }
         Call::Group => {
             let (_, ordered) = core.reader(id, attempt)?;
@@ -253,7 +283,16 @@ fn serve(core: &mut Core, disk: &mut Disk, run: RunId, call: &Call) -> Result<An
                 log.extend(lines.iter().skip(known.unwrap_or(usize::MAX)));
                 known.is_some()
             };
-            return Ok(Answer::Whether(pieces.iter().all(append)));
+            let follows_on = pieces.iter().all(append);
+            let length = disk
+                .logs_of(id)
+                .map(|(_, log)| log.lines.len() as u64)
+                .sum();
+            core.enforce_log_limit(id, Stream::Stdout, length, disk.log_limit);
+            return Ok(Answer::Whether(follows_on));
+        }
+        Call::Commit(..) if now() < disk.is_full_until => {
+            return Err(Code::DiskFull.because("the server's disk is full"));
         }
         Call::Commit(part, state) => commit(core, disk, run, part, state)?,
         Call::Notice(notice) => core.notice(id, attempt, notice.clone())?,

@@ -1,18 +1,20 @@
 //! Users, who submit jobs and ask for anything at any moment. They ask for no job that the lasting
-//! hosts could never run, and in the end they undo their drains and suspensions.
+//! hosts could never run, and in the end they undo their drains, and resume every job
+//! that has yet to reach its result.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fastrand::Rng;
-use rove_protocol::{JobId, JobSpec};
+use rove_protocol::JobSpec;
+use rove_protocol::rest::Resume;
 use serde_json::{Value, json};
 
-use super::agent::{Host, LEAST_CORES};
+use super::agent::{Host, JOB_DISK_BYTES, LEAST_CORES};
 use super::program::Program;
-use super::server::Server;
+use super::server::{Server, has_its_result};
 use super::{Chance, STORM, World, now, tell};
-use crate::core::{Core, Request, Submission};
+use crate::core::{Core, Job, Phase, Request, Submission};
 
 /// Far more than a move takes here.
 const LONGEST_DRAIN: Duration = Duration::from_secs(45);
@@ -22,7 +24,6 @@ pub struct Users {
     seconds_between_requests: u64,
     /// Hosts that may be drained, with since when if that is sure.
     drained: BTreeMap<String, Option<Duration>>,
-    suspended: BTreeSet<JobId>,
 }
 
 impl Users {
@@ -31,7 +32,6 @@ impl Users {
             seconds_between_jobs: rng.u64(20..90),
             seconds_between_requests: [2, 6, 30, 1000][rng.usize(0..4)],
             drained: BTreeMap::new(),
-            suspended: BTreeSet::new(),
         }
     }
 
@@ -83,10 +83,11 @@ impl Users {
             return;
         }
         let request = match rng.u32(0..30) {
+            _ if job.is_resumable() && rng.bool() => resume(job),
             0 => Request::Cancel,
             1..4 => Request::Checkpoint,
             4..6 => Request::Suspend,
-            6..10 => Request::Resume,
+            6..10 => Request::Resume(Resume::default()),
             10..16 if job.cores() == 0 => Request::Resize {
                 cores: rng.u32(1..=LEAST_CORES),
             },
@@ -104,10 +105,8 @@ impl Users {
                 Request::Migrate { to }
             }
         };
-        match request {
-            Request::Cancel => _ = server.record.may_be_cancelled.insert(id),
-            Request::Suspend => _ = self.suspended.insert(id),
-            _ => {}
+        if let Request::Cancel = request {
+            server.record.may_be_cancelled.insert(id);
         }
         tell(format_args!("USER: job {id}: {request:?}"));
         server.call(world, |core, _| core.request(id, request));
@@ -121,14 +120,25 @@ impl Users {
             server.record.note_outside_change();
             server.call(world, |core, _| core.undrain(&name));
         }
-        // A suspension may still be under way.
-        for &id in &self.suspended {
-            let resumed = server.call(world, |core, _| core.request(id, Request::Resume));
-            if let Some(Ok(_)) = resumed {
-                server.record.note_outside_change();
-            }
+        let jobs = server.core().into_iter().flat_map(Core::jobs);
+        let waits = |job: &&Job| job.is_resumable() && job.phase != Phase::Waiting;
+        let left = jobs.filter(waits).filter(|job| !has_its_result(job));
+        for (id, request) in left.map(|job| (job.id, resume(job))).collect::<Vec<_>>() {
+            server.record.note_outside_change();
+            tell(format_args!("USER: job {id}: {request:?}"));
+            server.call(world, |core, _| core.request(id, request).unwrap());
         }
     }
+}
+
+/// As the job's reason advises.
+fn resume(job: &Job) -> Request {
+    let saved = job.checkpoint.as_ref().map(|it| it.usage.running_seconds);
+    let used = Duration::from_secs_f64(saved.unwrap_or(0.0));
+    Request::Resume(Resume {
+        time: (job.spec().time).map(|limit| limit.max(used * 2)),
+        from_start: job.reason().is_some_and(|it| it.contains("--from-start")),
+    })
 }
 
 fn submit(world: &mut World, server: &mut Server) {
@@ -138,6 +148,7 @@ fn submit(world: &mut World, server: &mut Server) {
         work: rng.u32(5..600).into(),
         serial: [0.0, 0.02, 0.3][rng.usize(0..3)],
         rank_bytes: [1 << 20, 1 << 20, 200 << 20][rng.usize(0..3)],
+        files_bytes: [0, 0, 0, 2 * JOB_DISK_BYTES][rng.usize(0..4)],
         exit_code: if rng.u32(0..10) == 0 { 3 } else { 0 },
         every: rng.seconds(5..90),
     };
@@ -180,6 +191,9 @@ fn choose_spec(rng: &mut Rng) -> (Value, bool) {
         _ => json!({"ranks": ranks, "threads": rng.u32(1..=2)}),
     };
     spec["priority"] = [0, 0, 0, 5, -5][rng.usize(0..5)].into();
+    if rng.u32(0..4) == 0 {
+        spec["time"] = format!("{}s", rng.u32(5..60)).into();
+    }
     if rng.u32(0..8) == 0 {
         spec["array"] = if rng.bool() { "1-3" } else { "0-3%2" }.into();
     }
