@@ -1,40 +1,32 @@
-//! Disks that really fill up. Each is a small tmpfs in a mount namespace of its service, which needs
-//! no privileges where the kernel allows user namespaces.
+//! A full disk delays, and drops nothing.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use rove_protocol::rest::{EventKind, JobState};
+use rove_protocol::rest::{EventKind, HostState, Job, JobState};
 use rove_test_support::Running;
 use rustix::process::Signal;
 
-use crate::harness::{Grid, LONG_LEASE, signal};
+use crate::disk::{fill, on_small_disk};
+use crate::harness::{Grid, LONG_LEASE, signal, until};
 
-const MOUNT: &str = r#"mkdir -p "$0" && mount -t tmpfs -o size=48m none "$0" && exec "$@""#;
 /// Enough for a job's output, but not for a checkpoint.
 const LEFT_BYTES: u64 = 1 << 20;
-
-/// Stands for `rove`, with a small disk at `folder`.
-fn on_small_disk(folder: &str) -> Vec<&str> {
-    let namespace = ["unshare", "--map-root-user", "--mount", "sh", "-c", MOUNT];
-    [&namespace[..], &[folder, env!("CARGO_BIN_EXE_rove")]].concat()
-}
 
 /// A path as the service sees it.
 fn seen_by(service: &Running, path: &Path) -> PathBuf {
     format!("/proc/{}/root{}", service.child.id(), path.display()).into()
 }
 
-/// Gives the file that takes up the room.
-fn fill(folder: &Path, left_bytes: u64) -> PathBuf {
-    let path = folder.join("filler");
-    let mut file = File::create(&path).unwrap();
-    let error = io::copy(&mut io::Read::take(io::repeat(1), 1 << 30), &mut file).unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::StorageFull);
-    file.set_len(file.metadata().unwrap().len() - left_bytes)
-        .unwrap();
-    path
+#[track_caller]
+fn was_never_interrupted(grid: &Grid, id: &str) {
+    let events = grid.events(id);
+    let is_interrupted = events.iter().any(|it| it.kind == EventKind::Interrupted);
+    assert!(!is_interrupted, "{events:?}");
+}
+
+fn has_reason(job: &Job, words: &str) -> bool {
+    job.reason.as_ref().is_some_and(|it| it.contains(words))
 }
 
 #[test]
@@ -68,26 +60,91 @@ fn a_job_runs_on_while_the_server_s_store_is_full() {
 #[test]
 fn a_job_runs_on_and_stays_away_while_a_host_s_disk_is_full() {
     let mut grid = Grid::new(&["b"]);
-    grid.start_agent_as(&on_small_disk("rove/agents/a"), "a", &[]);
-    let data = seen_by(&grid.agents["a"], &grid.path("rove/agents/a"));
+    grid.start_agent_on_small_disk("a", &[]);
     let id = grid.start_steps(&[]);
 
-    let filler = fill(&data, LEFT_BYTES);
+    let filler = grid.fill_host("a", LEFT_BYTES);
     grid.rove(&["checkpoint", &id]).fails(125, "No space left");
     // What the failed checkpoint has written must not take the room of the job's own files.
     grid.until_more_lines(&id, 0, 400);
     fs::remove_file(filler).unwrap();
     grid.rove(&["migrate", &id, "--to", "b"]).succeeds();
 
-    let is_cleared = || fs::read_dir(data.join("agent-runs")).unwrap().count() == 0;
-    crate::harness::until("the source to be cleared", || is_cleared().then_some(()));
-    fill(&data, LEFT_BYTES);
+    grid.until_idle("a");
+    grid.fill_host("a", LEFT_BYTES);
     (grid.rove(&["migrate", &id, "--to", "a"])).fails(125, "No space left");
     grid.agents.remove("a");
     grid.stop_and_verify(&id);
-    let events = grid.events(&id);
-    let is_interrupted = events.iter().any(|it| it.kind == EventKind::Interrupted);
-    assert!(!is_interrupted, "{events:?}");
+    was_never_interrupted(&grid, &id);
+}
+
+#[test]
+fn a_full_host_is_closed_and_destroys_no_job() {
+    let mut grid = Grid::new(&["b", "c"]);
+    grid.start_agent_on_small_disk("a", &[]);
+    let busy = grid.submit("act", &["--host", "b"], &["sleep"]);
+    let flags = ["--threads", "4", "--cores", "1", "--host", "c"];
+    let id = grid.submit("steps", &flags, &[]);
+    grid.until_running_on(&busy, "b");
+    grid.until_running_on(&id, "c");
+
+    // The host has yet to notice, so it is sent some of these jobs.
+    let filler = grid.fill_host("a", 0);
+    grid.rove(&["drain", "c", "--no-wait"]).succeeds();
+    let array = grid.submit("act", &["--array", "1-50", "-c", "1"], &["say", "ran"]);
+    grid.until_host("a", HostState::Closed);
+    grid.until_job(&id, |job| {
+        has_reason(job, "host a is closed") && has_reason(job, "No space left")
+    });
+    let jobs: Vec<Job> = grid.json(&["ls"]);
+    assert!(jobs.iter().all(|job| !job.state.has_ended()), "{jobs:?}");
+
+    fs::remove_file(filler).unwrap();
+    grid.rove(&["wait", &array]).succeeds();
+    assert_eq!(grid.logs(&array), "ran\n".repeat(50));
+    grid.stop_and_verify(&id);
+}
+
+#[test]
+fn files_that_take_most_of_the_disk_are_delivered() {
+    let mut grid = Grid::new(&[]);
+    grid.start_agent_on_small_disk("a", &[]);
+    let id = grid.submit("act", &[], &["fill", "large", "40960"]);
+    grid.rove(&["wait", &id]).succeeds();
+    grid.rove(&["fetch", &id]).succeeds();
+    let expected: String = (0..40960).map(|line| format!("{line:01023}\n")).collect();
+    assert!(grid.read("act.out/large") == expected);
+}
+
+#[test]
+fn one_job_outlives_a_time_limit_a_cancel_and_a_full_host_with_each_line_logged_once() {
+    let mut grid = Grid::new(&[]);
+    grid.start_agent_on_small_disk("a", &[]);
+    let id = grid.submit("steps", &["--threads", "4", "-c", "1", "--time", "1s"], &[]);
+    grid.rove(&["wait", &id]).fails(124, "time limit");
+    grid.rove(&["resume", &id, "--time", "1h"]).succeeds();
+    grid.until_running_on(&id, "a");
+    grid.until_more_output(&id);
+    grid.rove(&["cancel", &id]).succeeds();
+    grid.until_idle("a");
+
+    let filler = grid.fill_host("a", 0);
+    grid.until_host("a", HostState::Closed);
+    grid.rove(&["resume", &id]).succeeds();
+    assert!(has_reason(&grid.job(&id), "host a is closed"));
+    fs::remove_file(filler).unwrap();
+    grid.until_running_on(&id, "a");
+    grid.until_more_output(&id);
+
+    let filler = grid.fill_host("a", 0);
+    grid.until_job(&id, |job| has_reason(job, "room on the disk of host a"));
+    fs::remove_file(filler).unwrap();
+    until("the job to go on", || {
+        grid.job(&id).reason.is_none().then_some(())
+    });
+    grid.until_more_lines(&id, 0, 200);
+    grid.stop_and_verify(&id);
+    was_never_interrupted(&grid, &id);
 }
 
 #[test]

@@ -3,10 +3,12 @@
 //! `ROVE_CHAOS_TIME=10m` sets how long the faults go on, and `ROVE_CHAOS_SEED` repeats a choice of
 //! faults. How they interleave with the jobs still differs from run to run.
 
+mod disk;
 mod full_disk;
 #[allow(dead_code, reason = "the grid's tests use the rest")]
 #[path = "../grid/harness.rs"]
 mod harness;
+mod memory;
 #[allow(dead_code, reason = "the grid's tests use the rest")]
 #[path = "../grid/recovery/proxy.rs"]
 mod proxy;
@@ -17,6 +19,7 @@ mod storm;
 #[path = "../cross/wrapping.rs"]
 mod wrapping;
 
+use std::collections::BTreeMap;
 use std::env;
 use std::time::Duration;
 
@@ -26,7 +29,7 @@ use storm::Storm;
 const LONGEST_STORM: Duration = Duration::from_secs(25);
 
 #[test]
-fn every_job_ends_once_with_the_reference_s_logs_and_files() {
+fn every_job_reaches_its_result_with_the_reference_s_logs_and_files() {
     let time = env::var("ROVE_CHAOS_TIME").unwrap_or("50s".into());
     let time = rove_protocol::parse_duration(&time).expect("ROVE_CHAOS_TIME must be a duration");
     assert!(!time.is_zero(), "ROVE_CHAOS_TIME must be above zero");
@@ -35,10 +38,15 @@ fn every_job_ends_once_with_the_reference_s_logs_and_files() {
         |seed| seed.parse().expect("ROVE_CHAOS_SEED must be a number"),
     );
     let storms = time.div_duration_f64(LONGEST_STORM).ceil() as u32;
+    let mut tally: BTreeMap<String, usize> = BTreeMap::new();
     for seed in (0..storms).map(|index| first.wrapping_add(index)) {
         println!("ROVE_CHAOS_SEED={seed}");
         let mut storm = Storm::gather(seed.into());
         storm.rage(time / storms);
-        storm.clear_and_verify();
+        for fault in storm.clear_and_verify() {
+            *tally.entry(fault).or_default() += 1;
+        }
     }
+    let total: usize = tally.values().sum();
+    println!("{storms} storms, {total} faults: {tally:#?}");
 }

@@ -1,8 +1,8 @@
 //! One grid with OpenMP and MPI jobs, under faults and requests that overlap.
 
 use std::collections::BTreeMap;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use fastrand::Rng;
 use rove_protocol::rest::{EventKind, Host, HostState, Job, JobState};
@@ -16,8 +16,15 @@ const HOSTS: [&str; 4] = ["a", "b", "c", "d"];
 const LEASE: &str = "2s";
 /// Some faults are over within a lease, and some are not.
 const LONGEST_FAULT_MS: u64 = 4000;
-/// The server gives a job up after five. Faults that are under way may add to these.
-const MOST_INTERRUPTIONS_IN_A_ROW: usize = 2;
+/// A lasting job reaches these limits every few seconds, and is resumed.
+const TIME_SLICE_SECONDS: u64 = 5;
+const MAX_LOG: &str = "--max-log=24K";
+/// The `--job-disk` of the last host.
+const SMALL_JOB_DISK: &str = "64K";
+/// Stands before each host's runners, and fails while the host has a file that says so.
+const LAUNCHER: &str = "test -e broken-$1 && exit 1\nshift\nexec \"$@\"\n";
+const STORE: &str = "rove/server/store";
+const STORE_ASIDE: &str = "store-aside";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Fault {
@@ -29,9 +36,12 @@ enum Fault {
     Partition,
     Throttle,
     Drain,
+    FillDisk,
+    /// It loses its runners, and can start no others.
+    BreakHost,
 }
 
-const FAULTS: [Fault; 8] = [
+const FAULTS: [Fault; 10] = [
     Fault::KillAgent,
     Fault::StopAgent,
     Fault::FreezeAgent,
@@ -40,6 +50,8 @@ const FAULTS: [Fault; 8] = [
     Fault::Partition,
     Fault::Throttle,
     Fault::Drain,
+    Fault::FillDisk,
+    Fault::BreakHost,
 ];
 
 pub struct Storm {
@@ -51,31 +63,54 @@ pub struct Storm {
     jobs: Vec<String>,
     /// By host, with when it ends.
     faults: BTreeMap<&'static str, (Fault, Instant)>,
+    store_returns: Option<Instant>,
+    /// The kind of each fault that has struck something.
+    struck: Vec<String>,
 }
 
 const LASTING: usize = 3;
 
 impl Storm {
     pub fn gather(seed: u64) -> Self {
-        let mut grid = Grid::with_lease(LEASE, &[]);
-        let proxies = BTreeMap::from(HOSTS.map(|host| (host, grid.proxy())));
-        for (host, proxy) in &proxies {
-            grid.start_agent_behind(host, proxy);
-        }
-        let stepping = |name, flags| grid.submit(name, &words(flags), &[]);
-        let jobs = vec![
-            grid.start_rounds("-n 4 -c 2 --host a --host b --every 700ms", &[]),
+        let mut grid = Grid::unstarted(LEASE);
+        grid.server_flags.push(MAX_LOG.into());
+        grid.start_server();
+        grid.write("launch", LAUNCHER);
+        let mut storm = Self {
+            proxies: BTreeMap::from(HOSTS.map(|host| (host, grid.proxy()))),
+            grid,
+            rng: Rng::with_seed(seed),
+            start: Instant::now(),
+            jobs: Vec::new(),
+            faults: BTreeMap::new(),
+            store_returns: None,
+            struck: Vec::new(),
+        };
+        HOSTS.iter().for_each(|host| storm.start_agent(host));
+        let grid = &storm.grid;
+        let timed = |flags| format!("{flags} --time {TIME_SLICE_SECONDS}s");
+        let stepping = |name, flags| grid.submit(name, &words(&timed(flags)), &[]);
+        storm.jobs = vec![
+            grid.start_rounds(&timed("-n 4 -c 2 --host a --host b --every 700ms"), &[]),
             stepping("steps", "--threads 4 --cores 1 --every 500ms"),
             stepping("pendulums", "--threads 4 --cores 1..2 --every 1s"),
         ];
-        Self {
-            grid,
-            proxies,
-            rng: Rng::with_seed(seed),
-            start: Instant::now(),
-            jobs,
-            faults: BTreeMap::new(),
+        storm.start = Instant::now();
+        storm
+    }
+
+    /// Kills the host's agent first, if it has one.
+    fn start_agent(&mut self, host: &str) {
+        let (url, launcher) = (self.proxies[host].url(), format!("/bin/sh launch {host}"));
+        let mut flags = vec!["--server", &url, "--launcher", &launcher];
+        if HOSTS.last() == Some(&host) {
+            flags.extend(["--job-disk", SMALL_JOB_DISK]);
         }
+        let grid = &mut self.grid;
+        grid.agents.remove(host);
+        (grid.environment).insert("ROVE_TOKEN".into(), grid.token("agent-token"));
+        grid.start_agent_on_small_disk(host, &flags);
+        grid.environment.remove("ROVE_TOKEN");
     }
 
     fn tell(&self, what: std::fmt::Arguments) {
@@ -87,9 +122,11 @@ impl Storm {
             thread::sleep(Duration::from_millis(self.rng.u64(0..150)));
             self.end_faults(Instant::now());
             match self.rng.u32(0..60) {
+                0..5 if self.store_returns.is_some() => {}
                 0 => self.restart_server(),
-                1..4 => self.submit_short_job(),
-                4..16 => self.strike(),
+                1 => self.take_the_store_away(),
+                2..5 => self.submit_short_job(),
+                5..20 => self.strike(),
                 _ => self.ask(),
             }
         }
@@ -98,9 +135,18 @@ impl Storm {
     fn restart_server(&mut self) {
         let pause = Duration::from_millis(self.rng.u64(0..LONGEST_FAULT_MS));
         self.tell(format_args!("the server is killed, for {pause:.1?}"));
+        self.struck.push("KillServer".into());
         self.grid.server = None;
         thread::sleep(pause);
         self.grid.start_server();
+    }
+
+    fn take_the_store_away(&mut self) {
+        let time = Duration::from_millis(self.rng.u64(0..LONGEST_FAULT_MS));
+        self.tell(format_args!("the store is away, for {time:.1?}"));
+        self.struck.push("StoreAway".into());
+        fs::rename(self.grid.path(STORE), self.grid.path(STORE_ASIDE)).unwrap();
+        self.store_returns = Some(Instant::now() + time);
     }
 
     /// It ends by itself, so that results are handed in among the faults too.
@@ -124,8 +170,9 @@ impl Storm {
         let count = self.rng.usize(1..=job.ranks.min(3) as usize);
         let names = roomy.into_iter().map(|host| host.name);
         let hosts = self.rng.choose_multiple(names, count).join(",");
-        let request = match self.rng.u32(0..12) {
-            _ if job.state == JobState::Suspended => format!("resume {id}"),
+        let request = match self.rng.u32(0..13) {
+            _ if job.resumable => resume(&job, TIME_SLICE_SECONDS),
+            12 => format!("cancel {id} --no-wait"),
             0 => format!("suspend {id} --no-wait"),
             1..4 => format!("resize {id} --cores {cores} --no-wait"),
             4..11 if !hosts.is_empty() => format!("migrate {id} --to {hosts} --no-wait"),
@@ -145,9 +192,12 @@ impl Storm {
         let time = Duration::from_millis(self.rng.u64(0..LONGEST_FAULT_MS));
         // Jobs need some hosts to move among.
         let is_enough = self.faults.len() == HOSTS.len() / 2;
-        if is_enough || self.faults.contains_key(host) || self.is_a_job_in_danger() {
+        let needs_a_runner = matches!(fault, Fault::KillRunner | Fault::FreezeRunner);
+        let would_miss = needs_a_runner && self.grid.runners(host).is_empty();
+        if is_enough || would_miss || self.faults.contains_key(host) {
             return;
         }
+        self.struck.push(format!("{fault:?}"));
         self.tell(format_args!("{fault:?} on {host}, for {time:.1?}"));
         self.faults.insert(host, (fault, Instant::now() + time));
         match fault {
@@ -160,6 +210,11 @@ impl Storm {
             Fault::Throttle => self.proxies[host].throttle(500_000),
             // A server that has just started may not know the host yet.
             Fault::Drain => drop(self.grid.rove(&["drain", host, "--no-wait"])),
+            Fault::FillDisk => drop(self.grid.fill_host(host, 0)),
+            Fault::BreakHost => {
+                self.grid.write(&format!("broken-{host}"), "");
+                self.signal_runners(host, Signal::KILL);
+            }
         }
     }
 
@@ -170,23 +225,25 @@ impl Storm {
         }
     }
 
-    fn is_a_job_in_danger(&self) -> bool {
-        let jobs: Vec<Job> = self.grid.json(&["ls"]);
-        jobs.iter().filter(|job| !job.state.has_ended()).any(|job| {
-            let events = self.grid.events(&job.id.to_string()).into_iter().rev();
-            let lately = events.take_while(|it| !matches!(it.kind, EventKind::Checkpointed { .. }));
-            let interruptions = lately.filter(|it| it.kind == EventKind::Interrupted);
-            interruptions.count() >= MOST_INTERRUPTIONS_IN_A_ROW
-        })
-    }
-
     fn end_faults(&mut self, until_then: Instant) {
+        if self
+            .store_returns
+            .take_if(|end| *end <= until_then)
+            .is_some()
+        {
+            self.tell(format_args!("the store is back"));
+            fs::rename(self.grid.path(STORE_ASIDE), self.grid.path(STORE)).unwrap();
+        }
         let over = self.faults.extract_if(.., |_, (_, end)| *end <= until_then);
         for (host, (fault, _)) in over.collect::<Vec<_>>() {
             self.tell(format_args!("{fault:?} on {host} ends"));
             match fault {
-                Fault::KillAgent | Fault::StopAgent => {
-                    self.grid.start_agent_behind(host, &self.proxies[host]);
+                Fault::KillAgent | Fault::StopAgent => self.start_agent(host),
+                Fault::FillDisk => {
+                    fs::remove_file(self.grid.runs_folder(host).with_file_name("filler")).unwrap();
+                }
+                Fault::BreakHost => {
+                    fs::remove_file(self.grid.path(&format!("broken-{host}"))).unwrap();
                 }
                 Fault::FreezeAgent => self.grid.agents[host].signal(Signal::CONT),
                 Fault::KillRunner => {}
@@ -199,16 +256,18 @@ impl Storm {
         }
     }
 
-    pub fn clear_and_verify(mut self) {
+    /// Gives the kind of each fault that has struck.
+    pub fn clear_and_verify(mut self) -> Vec<String> {
         self.end_faults(Instant::now() + Duration::from_millis(LONGEST_FAULT_MS));
         let grid = &self.grid;
-        until("every job to end", || {
+        until("every job to succeed", || {
             let jobs: Vec<Job> = grid.json(&["ls"]);
-            for job in jobs.iter().filter(|job| job.state == JobState::Suspended) {
-                grid.rove(&["resume", &job.id.to_string()]);
+            for job in jobs.iter().filter(|job| job.resumable) {
+                grid.rove(&words(&resume(job, 3600)));
             }
             HOSTS.iter().for_each(|host| grid.tell_to_stop(host));
-            jobs.iter().all(|job| job.state.has_ended()).then_some(())
+            let has_succeeded = |job: &Job| job.state == JobState::Succeeded;
+            jobs.iter().all(has_succeeded).then_some(())
         });
         grid.stop_and_verify_rounds(&self.jobs[0]);
         for id in &self.jobs[1..] {
@@ -218,7 +277,11 @@ impl Storm {
         for id in &self.jobs {
             let events = grid.events(id);
             let ends = (events.iter()).filter(|it| matches!(it.kind, EventKind::Ended { .. }));
-            assert_eq!(ends.count(), 1, "{events:?}");
+            let mut stops: Vec<&str> = ends.map(|it| cause_of_end(&it.message)).collect();
+            assert_eq!(stops.pop(), Some("Success"), "{events:?}");
+            let is_asked_for = |cause: &&str| !["Success", "Other"].contains(cause);
+            assert!(stops.iter().all(is_asked_for), "{events:?}");
+            self.struck.extend(stops.into_iter().map(String::from));
             kinds.extend(events.into_iter().map(|event| event.kind));
         }
         for host in HOSTS {
@@ -237,5 +300,25 @@ impl Storm {
             count(|kind| matches!(kind, EventKind::Migrated { .. })),
             count(|kind| *kind == EventKind::Interrupted),
         ));
+        self.struck
     }
+}
+
+/// The command that lets a job run for so much longer.
+fn resume(job: &Job, seconds: u64) -> String {
+    let limit = job.usage.running_seconds as u64 + seconds;
+    format!("resume {} --time {limit}s", job.id)
+}
+
+/// Only a user or a limit may end a job before its program does.
+fn cause_of_end(message: &str) -> &'static str {
+    let causes = [
+        ("succeeded", "Success"),
+        ("cancelled", "Cancel"),
+        ("reached its time limit", "TimeLimit"),
+        ("stdout passed the limit", "LogLimit"),
+        ("files passed the limit", "DiskLimit"),
+    ];
+    let known = causes.iter().find(|(words, _)| message.contains(words));
+    known.map_or("Other", |(_, cause)| cause)
 }

@@ -294,9 +294,18 @@ impl Grid {
             .collect()
     }
 
+    /// The folder of a host's runs, which may be on a disk that only its agent has mounted.
+    pub fn runs_folder(&self, host: &str) -> PathBuf {
+        let path = self.path(&format!("rove/agents/{host}/agent-runs"));
+        match self.agents.get(host).filter(|_| !path.exists()) {
+            Some(agent) => format!("/proc/{}/root{}", agent.child.id(), path.display()).into(),
+            None => path,
+        }
+    }
+
     /// The folders of the runs on a host.
     pub fn run_folders(&self, host: &str) -> Vec<PathBuf> {
-        let runs = fs::read_dir(self.path(&format!("rove/agents/{host}/agent-runs"))).unwrap();
+        let runs = fs::read_dir(self.runs_folder(host)).unwrap();
         runs.map(|entry| entry.unwrap().path()).collect()
     }
 

@@ -54,6 +54,18 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether another host, or this one at another time, may well do better with the same job.
+    pub fn is_the_host_s(&self) -> bool {
+        use rove_checkpoint::Error::{DamagedChunk, Io, MissingChunk, NewerVersion};
+        matches!(
+            self,
+            Self::System { .. }
+                | Self::TooManyThreads
+                | Self::Wasi(rove_wasi::Error::Io { .. } | rove_wasi::Error::TooManyFiles { .. })
+                | Self::Checkpoint(Io { .. } | MissingChunk(_) | DamagedChunk(_) | NewerVersion(_))
+        )
+    }
+
     pub(crate) fn system<E: std::fmt::Display>(action: &'static str) -> impl Fn(E) -> Self {
         move |cause| Self::System {
             action,

@@ -41,6 +41,11 @@ int main(int argc, char **argv) {
       FILE *file = must_open(argv[++i], "w");
       fputs(argv[++i], file);
       fclose(file);
+    } else if (!strcmp(word, "fill")) {
+      FILE *file = must_open(argv[++i], "w");
+      for (long line = 0, lines = atol(argv[++i]); line < lines; line++)
+        fprintf(file, "%01023ld\n", line);
+      fclose(file);
     } else if (!strcmp(word, "mkdir"))
       mkdir(argv[++i], 0777);
     else if (!strcmp(word, "flood"))

@@ -49,6 +49,10 @@ impl Proxy {
         proxy
     }
 
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
     fn set(&self, change: impl FnOnce(&mut Conditions)) {
         change(&mut self.conditions.lock().unwrap());
     }
@@ -135,7 +139,7 @@ impl Grid {
         self.agents.remove(name);
         let token = self.token("agent-token");
         self.environment.insert("ROVE_TOKEN".into(), token);
-        self.start_agent_with(name, &["--server", &format!("http://{}", proxy.address)]);
+        self.start_agent_with(name, &["--server", &proxy.url()]);
         self.environment.remove("ROVE_TOKEN");
     }
 }

@@ -67,12 +67,12 @@ fn run(start: Start) -> Result<News> {
         ),
         Err(trouble) if start.restores => {
             let cause = format!("cannot restore the checkpoint: {trouble}");
-            match is_the_host_s(&trouble) {
+            match trouble.is_the_host_s() {
                 true => bail!(cause),
                 false => bail!(Breakdown::of_job(cause)),
             }
         }
-        Err(trouble) if is_the_host_s(&trouble) => bail!(trouble),
+        Err(trouble) if trouble.is_the_host_s() => bail!(trouble),
         Err(refusal) => return Ok(News::Ended(Finish::failed(refusal.to_string()))),
     });
     let summaries = Summaries::begin(job.clone(), start.clone());
@@ -91,18 +91,6 @@ fn run(start: Start) -> Result<News> {
         usage,
         ..finish(&outcome)
     }))
-}
-
-/// Whether another host, or this one at another time, may well load the job.
-fn is_the_host_s(error: &Error) -> bool {
-    use rove_checkpoint::Error::{DamagedChunk, Io, MissingChunk, NewerVersion};
-    matches!(
-        error,
-        Error::System { .. }
-            | Error::Wasi(_)
-            | Error::TooManyThreads
-            | Error::Checkpoint(Io { .. } | MissingChunk(_) | DamagedChunk(_) | NewerVersion(_))
-    )
 }
 
 /// `printed` is, by rank, the length of its logs before this run.

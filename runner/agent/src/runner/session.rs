@@ -139,7 +139,7 @@ impl Session<'_> {
             data_bytes: resident_bytes.unwrap_or(now.memory_bytes),
             resident_bytes,
             files_bytes: None,
-            waits_for_disk: false,
+            waits_for_disk: now.waits_for_disk,
         }
     }
 
