@@ -67,7 +67,7 @@ struct LimitFlags {
     /// A job's output files together [default: 4T]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     max_outputs: Option<u64>,
-    /// Each of a job's stdout and stderr; a job that prints more fails [default: 16G]
+    /// Each of a job's stdout and stderr; a job that prints more is saved and fails [default: 16G]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     max_log: Option<u64>,
     /// Refuse new jobs and checkpoints that would leave less room on the data folder's disk
