@@ -3,6 +3,7 @@
 use std::fs;
 
 use rove_protocol::rest::{EventKind, HostState, Job, JobState};
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::process::Signal;
 
 use crate::harness::{Grid, is_alive, signal, until};
@@ -271,7 +272,9 @@ fn a_checkpoint_clears_leftovers_first_and_waits_for_its_output() {
         grid.on_disk(&format!("{stored}/stdout")),
         grid.path("aside"),
     );
-    fs::rename(&log, &aside).unwrap();
+    let swap = || renameat_with(CWD, &log, CWD, &aside, RenameFlags::EXCHANGE).unwrap();
+    fs::create_dir(&aside).unwrap();
+    swap();
     let request = grid.spawn(&["checkpoint", &id]);
     until("the leftover to go", || {
         grid.blob(&leftover).is_none().then_some(())
@@ -282,7 +285,7 @@ fn a_checkpoint_clears_leftovers_first_and_waits_for_its_output() {
 
     // A log that has lost its end is sent again first.
     fs::write(&aside, "rea").unwrap();
-    fs::rename(&aside, &log).unwrap();
+    swap();
     request.finish().succeeds();
     assert_eq!(grid.logs(&id), "ready\n");
 }
