@@ -74,7 +74,7 @@ fn a_full_disk_delays_output_and_keeps_the_lines_of_ranks_whole() {
 #[test]
 fn a_job_does_not_end_before_its_unfinished_lines_have_room() {
     let (scene, disk) = (Scene::with("lines"), SmallDisk::mount());
-    let job = stuck(&scene, &disk, "run lines.wasm -n 2 -- 0 stop", 0);
+    let job = stuck(&scene, &disk, "run lines.wasm -n 2 -- 0 quit", 0);
     disk.make_room();
     job.finish(0);
     assert_eq!(log(&disk), "and a half".repeat(2));
@@ -89,4 +89,13 @@ fn a_job_whose_output_waits_for_room_is_saved_with_the_rest() {
     let saved = &scene.inspect("saved")["ranks"][0];
     assert_eq!(saved["stdout_bytes"], log(&disk).len());
     assert!(log(&disk) + scene.run("restore saved", 0).text() == lines(20_000));
+}
+
+#[test]
+fn a_job_whose_last_words_wait_for_room_is_saved_with_them() {
+    let (scene, disk) = (Scene::with("lines"), SmallDisk::mount());
+    let line = "run lines.wasm -n 2 --checkpoint saved -- 0 stop";
+    stuck(&scene, &disk, line, 0).stop();
+    assert_eq!(log(&disk), "");
+    assert_eq!(scene.run("restore saved", 0).text(), "and a half".repeat(2));
 }

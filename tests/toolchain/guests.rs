@@ -108,7 +108,10 @@ fn the_cxx_library_works_and_an_uncaught_exception_says_so() {
 #[test]
 fn threads_that_use_the_filesystem_library_get_their_own_files() {
     let folder = build("c++", "filesystem.cc");
-    folder.rove("run app.wasm --threads 4 --cores 2").succeeds();
+    for cores in [1, 2] {
+        let line = format!("run app.wasm --threads 4 --cores {cores}");
+        folder.rove(&line).succeeds();
+    }
 }
 
 #[test]

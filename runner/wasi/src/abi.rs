@@ -196,9 +196,11 @@ impl Function {
         matches!(
             self,
             FdAllocate
+                | FdDatasync
                 | FdFilestatSetSize
                 | FdFilestatSetTimes
                 | FdPwrite
+                | FdSync
                 | FdWrite
                 | PathCreateDirectory
                 | PathFilestatSetTimes

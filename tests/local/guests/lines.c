@@ -1,5 +1,5 @@
 // Prints as many lines as its first argument says, and never flushes. The second is what it does
-// then: `spin`, `sleep`, `trap`, `stop` in the middle of a line, or `ask` about itself.
+// then: `spin`, `sleep`, `trap`, `ask` about itself, or `stop` or `quit` in the middle of a line.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,5 +12,6 @@ int main(int argc, char **argv) {
   if (!strcmp(argv[2], "sleep")) sleep(3600);
   if (!strcmp(argv[2], "trap")) __builtin_trap();
   if (!strcmp(argv[2], "stop")) fputs("and a half", stdout);
+  if (!strcmp(argv[2], "quit")) _exit(write(STDOUT_FILENO, "and a half", 10) != 10);
   if (!strcmp(argv[2], "ask")) printf("%d %d\n", isatty(STDOUT_FILENO), getpid());
 }

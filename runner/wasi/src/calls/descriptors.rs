@@ -1,10 +1,13 @@
 //! Calls on a descriptor that move no data.
 
+use std::time::Duration;
+
 use super::{Call, Result};
-use crate::abi::GuestPtr;
 use crate::abi::types::*;
+use crate::abi::{GuestPtr, Stop};
 use crate::descriptor::{Descriptor, Device, Object};
 use crate::volume::protocol::Request;
+use crate::{Backlog, Outcome, limits};
 
 /// The name of the one preopened folder. Relative paths start there too.
 const PREOPENED: &[u8] = b"/";
@@ -25,8 +28,19 @@ impl Call<'_> {
     }
 
     /// The work directory does not outlive a crash. What makes a file durable is a checkpoint.
+    /// On stdout and stderr, this waits until nothing is kept back.
     pub(crate) fn fd_sync(&mut self, fd: Fd) -> Result<()> {
-        self.descriptor(fd).map(drop)
+        let output = match self.descriptor(fd)?.object {
+            Object::Device(Device::Stdout) => &self.wasi.outputs[0],
+            Object::Device(Device::Stderr) => &self.wasi.outputs[1],
+            _ => return Ok(()),
+        };
+        match output.show_held(Duration::ZERO, self.now()) {
+            Backlog::None => Ok(()),
+            Backlog::Stalled => Err(self.retry_after(limits::STREAM_POLL_NS)),
+            Backlog::DiskFull => Err(Stop(Outcome::DiskFull)),
+            Backlog::Failed(cause) => Err(Stop(Outcome::Failed(cause))),
+        }
     }
 
     pub(crate) fn fd_datasync(&mut self, fd: Fd) -> Result<()> {
