@@ -172,7 +172,7 @@ impl Storm {
         let hosts = self.rng.choose_multiple(names, count).join(",");
         let request = match self.rng.u32(0..13) {
             _ if job.resumable => resume(&job, TIME_SLICE_SECONDS),
-            12 => format!("cancel {id} --no-wait"),
+            11 => format!("cancel {id} --no-wait"),
             0 => format!("suspend {id} --no-wait"),
             1..4 => format!("resize {id} --cores {cores} --no-wait"),
             4..11 if !hosts.is_empty() => format!("migrate {id} --to {hosts} --no-wait"),
