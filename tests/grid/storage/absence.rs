@@ -82,6 +82,7 @@ fn output_and_a_result_wait_for_a_folder_that_is_renamed() {
     grid.tell_to_stop("a");
     let stop = grid.run_folders("a")[0].join("work/stop");
     until("the guest to end", || (!stop.exists()).then_some(()));
+    (grid.curl(&format!("/jobs/{id}/files"), &[])).is_problem(503, "unavailable", "away");
     assert!(!store.exists() && !grid.job(&id).state.has_ended());
     fs::rename(&away, &store).unwrap();
     grid.stop_and_verify(&id);

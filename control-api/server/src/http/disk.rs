@@ -13,7 +13,7 @@ use futures_util::StreamExt;
 use rove_protocol::{Code, Problem, approximate_size};
 
 use super::App;
-use super::error::{Failure, internal, refuse};
+use super::error::{Failure, blocking, internal, refuse};
 use crate::storage::free_bytes;
 use crate::storage::limits::DATABASE_RESERVE_BYTES;
 
@@ -69,7 +69,9 @@ pub async fn guard(
     let Some(kept) = app.disk.room_kept_from(request.method(), route.as_str()) else {
         return next.run(request).await;
     };
-    if let Err(problem) = check_room(&app, request.body().size_hint().lower(), kept) {
+    // A file system that hangs must not take the threads that serve everything else.
+    let (shared, bytes) = (app.clone(), request.body().size_hint().lower());
+    if let Err(Failure(problem)) = blocking(move || Ok(check_room(&shared, bytes, kept)?)).await {
         return refuse(request, problem).await;
     }
     // An upload need not tell its length, and others arrive beside it.
@@ -81,7 +83,7 @@ pub async fn guard(
     }
     // The files of an upload go with the store's folder.
     if response.status() == StatusCode::INTERNAL_SERVER_ERROR
-        && let Err(away) = app.store.check_presence()
+        && let Err(away) = app.store.check_presence().await
     {
         return Failure::from(away).into_response();
     }

@@ -164,6 +164,8 @@ async fn ask_for_checkpoint(app: &App, id: JobId) -> Result<Option<u64>> {
     {
         return Ok(None);
     }
+    // The checkpoint would wait for the store, however long.
+    app.store.check_presence().await?;
     loop {
         let asked = app.owner.call(move |owned| {
             if !runs(owned.core.job(id)?) {

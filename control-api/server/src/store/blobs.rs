@@ -94,16 +94,19 @@ impl Blobs {
         }
     }
 
-    /// Like [`Self::get`], for a blob whose absence is damage. A service that has lost sight of
-    /// the whole store, and of its claim with it, is away.
+    /// A service that has lost sight of the whole store, and of its claim with it, is away too.
+    pub async fn check_presence(&self) -> io::Result<()> {
+        let cause = || format!("the store is away: it has no {}", claim::KEY);
+        let size = self.size(claim::KEY).await?;
+        (size.map(drop)).ok_or_else(|| io::Error::new(io::ErrorKind::NotConnected, cause()))
+    }
+
+    /// Like [`Self::get`], for a blob whose absence is damage.
     pub async fn get_expected(&self, key: &str) -> io::Result<Option<Bytes>> {
         if let Some(bytes) = self.get(key).await? {
             return Ok(Some(bytes));
         }
-        if self.size(claim::KEY).await?.is_none() {
-            let cause = format!("the store is away: it has no {}", claim::KEY);
-            return Err(io::Error::new(io::ErrorKind::NotConnected, cause));
-        }
+        self.check_presence().await?;
         self.get(key).await
     }
 

@@ -49,7 +49,7 @@ impl Folder {
         self.marker.get_or_init(|| self.path(key));
     }
 
-    pub fn check_presence(&self) -> io::Result<()> {
+    fn check_presence(&self) -> io::Result<()> {
         let marker = self.marker.get().map(fs::metadata).transpose();
         marker.map(drop).map_err(|error| {
             let cause = format!("the folder of the server's store is away: {error}");

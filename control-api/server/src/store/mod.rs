@@ -161,9 +161,9 @@ impl Store {
         matches!(*self.blobs, Blobs::Bucket(_))
     }
 
-    /// Fails while the store's folder, or that of its cache, is away.
-    pub fn check_presence(&self) -> io::Result<()> {
-        self.local.check_presence()
+    /// Fails while the store is away.
+    pub async fn check_presence(&self) -> io::Result<()> {
+        self.blobs.check_presence().await
     }
 
     /// A job as users see it. One that is starting, saving or moving may be waiting for the store.
