@@ -3,9 +3,12 @@
 use rove_protocol::rest::{Checkpoint, JobState};
 
 use super::Storage;
-use crate::harness::Grid;
+use crate::harness::{Grid, until};
 
-super::on_both!(a_cancelled_job_keeps_its_uploads_files_and_checkpoints_until_rm);
+super::on_both!(
+    a_cancelled_job_keeps_its_uploads_files_and_checkpoints_until_rm,
+    a_resumed_job_logs_each_line_once_and_replaces_its_result
+);
 
 fn a_cancelled_job_keeps_its_uploads_files_and_checkpoints_until_rm(storage: Storage) {
     let mut grid = Grid::on(storage, &["a"]);
@@ -30,6 +33,47 @@ fn a_cancelled_job_keeps_its_uploads_files_and_checkpoints_until_rm(storage: Sto
     grid.rove(&["rm", &id]).succeeds();
     grid.until_gone("jobs");
     grid.until_gone("parts");
+}
+
+fn a_resumed_job_logs_each_line_once_and_replaces_its_result(storage: Storage) {
+    let mut grid = Grid::on(storage, &["a"]);
+    let id = grid.start_steps(&[]);
+    let is_from_checkpoint = |grid: &Grid| {
+        let (headers, _) = grid.get(&format!("/jobs/{id}/files"));
+        headers.contains("x-checkpoint")
+    };
+    for round in 0..2 {
+        grid.rove(&["checkpoint", &id]).succeeds();
+        grid.until_more_output(&id);
+        grid.rove(&["cancel", &id]).succeeds();
+        let printed = grid.logs(&id).len();
+        assert!(!is_from_checkpoint(&grid));
+        grid.agents.clear();
+        // The second time, a bucket's logs must come back into the cache.
+        if round == 1 {
+            grid.server_flags.push("--store-cache=1B".into());
+            grid.restart_and_sweep(&id);
+            let is_cached = || grid.on_disk(&format!("jobs/{id}")).exists();
+            until("its logs to leave the cache", || {
+                (grid.storage.bucket.is_none() || !is_cached()).then_some(())
+            });
+        }
+        grid.rove(&["resume", &id]).succeeds();
+        assert!(is_from_checkpoint(&grid));
+        grid.start_agent("a");
+        grid.until_job(&id, |job| job.state == JobState::Running);
+        grid.until_log_exceeds(&id, printed);
+    }
+    grid.stop_and_verify(&id);
+    grid.until_gone("parts");
+    grid.until_gone(&format!("jobs/{id}/live"));
+    grid.until_counted(&id);
+    let mut archives = grid.blobs(&format!("jobs/{id}"));
+    archives.retain(|key| key.ends_with(".tar"));
+    assert_eq!(
+        archives,
+        [format!("jobs/{id}/files-{}.tar", grid.job(&id).attempt)]
+    );
 }
 
 #[test]
