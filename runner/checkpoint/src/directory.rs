@@ -1,6 +1,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -11,7 +12,7 @@ use crate::disk::{self, Stamp};
 use crate::error::{During, Result, check_size};
 use crate::{Blob, ChunkStore, Digest, Error, Manifest, Writer, limits};
 
-const CHUNKS: &str = "chunks";
+pub(crate) const CHUNKS: &str = "chunks";
 const MANIFEST_PREFIX: &str = "manifest-";
 /// A lock outlives its killed owner by a moment.
 const LOCK_PATIENCE: Duration = Duration::from_millis(500);
@@ -61,15 +62,10 @@ impl Directory {
     /// Makes the folder if need be, and locks it. It may hold checkpoints, but nothing else.
     pub fn create(path: impl AsRef<Path>) -> Result<Directory> {
         let path = path.as_ref();
-        fs::create_dir_all(path).during("create", path)?;
+        disk::ensure_private(path)?;
         let directory = Directory::open(path)?;
-        let ours = |name: &OsStr| {
-            name == CHUNKS
-                || name == "lost+found"
-                || disk::is_partial(name)
-                || sequence_of(name).is_some()
-        };
-        if let Some(name) = disk::names_in(path)?.into_iter().find(|name| !ours(name)) {
+        let mut names = disk::names_in(path)?.into_iter();
+        if let Some(name) = names.find(|name| !is_ours(name) && name != "lost+found") {
             return Err(directory.foreign(name));
         }
         directory.prepare_to_write()?;
@@ -81,6 +77,19 @@ impl Directory {
         // The folder's own name must be durable too, but a parent need not be readable.
         let _ = directory.chunks.disk.sync(&path.join(".."));
         Ok(directory)
+    }
+
+    /// Makes the folder and locks it, unless anything has that name already.
+    pub fn create_new(path: impl AsRef<Path>) -> Result<Option<Directory>> {
+        let path = path.as_ref();
+        match disk::create_private(path) {
+            Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => return Ok(None),
+            created => created.during("create", path)?,
+        }
+        match Directory::create(path) {
+            Err(Error::Locked(_)) => Ok(None),
+            created => (created.map(Some)).inspect_err(|_| drop(fs::remove_dir(path))),
+        }
     }
 
     /// Opens a folder that exists, and changes nothing. It is locked when it is first written.
@@ -132,6 +141,23 @@ impl Directory {
         Ok(())
     }
 
+    /// Whether the folder that was locked has since been removed, renamed or replaced.
+    pub fn is_gone(&self) -> bool {
+        let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
+        let locked = self.lock.lock().as_ref().map(File::metadata);
+        match (locked, fs::metadata(&self.path)) {
+            (_, Err(error)) => error.kind() == std::io::ErrorKind::NotFound,
+            (Some(Ok(locked)), Ok(named)) => identity(locked) != identity(named),
+            _ => false,
+        }
+    }
+
+    /// Keeps a running job from removing any checkpoint or chunk while the result lives.
+    pub fn hold(&self) -> Option<File> {
+        let chunks = File::open(self.chunks.path()).ok()?;
+        chunks.lock_shared().ok().map(|()| chunks)
+    }
+
     fn prepare_to_write(&self) -> Result<()> {
         self.lock()?;
         let chunks = self.chunks.path();
@@ -139,7 +165,7 @@ impl Directory {
             Ok(metadata) if metadata.is_dir() => Ok(()),
             // Through a link, collecting old chunks would harm another checkpoint.
             Ok(_) => Err(self.foreign(CHUNKS)),
-            Err(_) => fs::create_dir(chunks).during("create", chunks),
+            Err(_) => disk::create_private(chunks).during("create", chunks),
         }
     }
 
@@ -171,8 +197,7 @@ impl Directory {
         &self,
         mut read: impl FnMut(&Manifest) -> Result<T>,
     ) -> Result<(Latest, T)> {
-        // A running job collects nothing while this is held.
-        let _reading = File::open(self.chunks.path()).inspect(|chunks| drop(chunks.lock_shared()));
+        let _reading = self.hold();
         let mut passed_over = Vec::new();
         for sequence in self.sequences()? {
             let loaded = self
@@ -298,11 +323,15 @@ impl Directory {
     }
 }
 
-fn manifest_name(sequence: u64) -> String {
+pub(crate) fn is_ours(name: &OsStr) -> bool {
+    name == CHUNKS || disk::is_partial(name) || sequence_of(name).is_some()
+}
+
+pub(crate) fn manifest_name(sequence: u64) -> String {
     format!("{MANIFEST_PREFIX}{sequence:08}")
 }
 
-fn sequence_of(name: &OsStr) -> Option<u64> {
+pub(crate) fn sequence_of(name: &OsStr) -> Option<u64> {
     let sequence = name.to_str()?.strip_prefix(MANIFEST_PREFIX)?.parse().ok()?;
     (name == manifest_name(sequence).as_str()).then_some(sequence)
 }

@@ -1,9 +1,9 @@
 //! Every change to a checkpoint folder goes through [`Disk`], so that tests can stop at each.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File, Metadata};
+use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use rustix::fs::OFlags;
@@ -12,6 +12,9 @@ use crate::error::{During, Result};
 
 /// Files that are still being written. One that a kill left behind is collected later.
 pub(crate) const PARTIAL_PREFIX: &str = ".partial-";
+/// A checkpoint holds a job's variables, memory and files, so only its user may read it.
+pub(crate) const FILE_MODE: u32 = 0o600;
+pub(crate) const FOLDER_MODE: u32 = 0o700;
 
 #[derive(Clone, Default)]
 pub(crate) struct Disk {
@@ -42,10 +45,12 @@ impl Disk {
     /// copy of the folder that is made of hard links stays apart from its original.
     pub(crate) fn replace(&self, path: &Path, parts: &[&[u8]], durable: bool) -> Result<Stamp> {
         let folder = path.parent().unwrap_or(Path::new("."));
+        let mut new_file = File::options();
+        new_file.write(true).create_new(true).mode(FILE_MODE);
         let (mut file, partial) = tempfile::Builder::new()
             .prefix(PARTIAL_PREFIX)
             .disable_cleanup(true)
-            .make_in(folder, |path| File::create_new(path))
+            .make_in(folder, |path| new_file.open(path))
             .during("write in", folder)?
             .into_parts();
         let written = (|| {
@@ -85,6 +90,20 @@ impl Disk {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             result => result.during("remove", path),
         }
+    }
+}
+
+/// Fails if the name is taken.
+pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().mode(FOLDER_MODE).create(folder)
+}
+
+/// Leaves a folder that is there as it is. Any folders above it get the usual permissions.
+pub(crate) fn ensure_private(folder: &Path) -> Result<()> {
+    let above = folder.parent().map_or(Ok(()), fs::create_dir_all);
+    match above.and_then(|()| create_private(folder)) {
+        Err(_) if folder.is_dir() => Ok(()),
+        created => created.during("create", folder),
     }
 }
 

@@ -12,7 +12,7 @@ pub enum Error {
         path: PathBuf,
         cause: io::Error,
     },
-    #[error("{0:?} holds no checkpoint; name the folder that was given to --checkpoint")]
+    #[error("{0:?} holds no checkpoint; name the folder that a job was saved in")]
     NoCheckpoint(PathBuf),
     #[error("{dir:?} holds {name:?}, which is no part of a checkpoint; use a new or empty folder")]
     ForeignFile { dir: PathBuf, name: PathBuf },
@@ -53,6 +53,20 @@ pub enum Error {
     DuplicateInput(PathBuf),
     #[error("the link {0:?} leads out of the work directory; replace it with a copy of its target")]
     LinkLeadsOut(PathBuf),
+    #[error(
+        "the input {0:?} has folders more than {depth} deep; give the inner ones instead",
+        depth = crate::limits::INPUT_DEPTH
+    )]
+    TooDeep(PathBuf),
+}
+
+impl Error {
+    /// Whether a full disk, a quota or a limit on the size of files is the cause.
+    pub fn lacks_room(&self) -> bool {
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        matches!(self, Error::Io { cause, .. }
+            if matches!(cause.kind(), StorageFull | QuotaExceeded | FileTooLarge))
+    }
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{During, Result};
-use crate::{Digest, Error, RawPath, workdir};
+use crate::{Digest, Error, RawPath, limits, workdir};
 
 /// The files of a work directory at the job's very start.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +26,7 @@ pub(crate) struct Input {
 
 /// Copies each file or folder into `workdir` under its last name. A path that has none, such as
 /// `.`, gives its content. A link within a folder stays a link, and is refused if it leads out.
+/// Each copy has the modification time of its original.
 pub fn copy_inputs(paths: &[PathBuf], workdir: &Path) -> Result<()> {
     let target = workdir::open(workdir)?;
     let mut links = Vec::new();
@@ -57,12 +58,19 @@ fn copy_folder(
     links: &mut Vec<(PathBuf, PathBuf)>,
 ) -> Result<()> {
     let folder = workdir::open(source)?;
-    let found = workdir::walk(&folder)?;
+    let found = workdir::walk_within(&folder, limits::INPUT_DEPTH - name.iter().count())?;
+    let found = found.ok_or_else(|| Error::TooDeep(source.into()))?;
+    let mut times = Vec::new();
     if !name.as_os_str().is_empty() {
         created(target.create_dir(name), name)?;
+        let metadata = folder.dir_metadata().during("examine", source)?;
+        times.push((name.to_owned(), workdir::modified(&metadata)));
     }
     for (path, metadata) in found {
         let (copy, original) = (name.join(&path), source.join(&path));
+        if !metadata.is_file() {
+            times.push((copy.clone(), workdir::modified(&metadata)));
+        }
         if metadata.is_dir() {
             created(target.create_dir(&copy), &copy)?;
         } else if metadata.is_file() {
@@ -75,6 +83,10 @@ fn copy_folder(
         } else {
             return Err(Error::SpecialFile(original));
         }
+    }
+    // Last, since making an entry touches its folder. As with files, some file systems refuse.
+    for (copy, time) in times {
+        let _ = workdir::set_modified(target, &copy, time);
     }
     Ok(())
 }

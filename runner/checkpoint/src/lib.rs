@@ -9,6 +9,7 @@ mod digest;
 mod directory;
 mod disk;
 mod error;
+mod folder;
 mod inputs;
 pub mod limits;
 mod manifest;

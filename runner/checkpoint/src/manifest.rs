@@ -141,7 +141,7 @@ impl Manifest {
         }
         self.module.validate("the module", limits::MODULE_BYTES)?;
         if let Some(stdin) = &self.stdin {
-            stdin.validate("the standard input", limits::BUFFER_BYTES)?;
+            stdin.validate("the standard input", limits::FILE_BYTES)?;
         }
         for rank in &self.ranks {
             rank.memory.validate("a memory", limits::MEMORY_BYTES)?;

@@ -37,7 +37,7 @@ impl ChunkStore {
     /// Makes the folder if it is not there.
     pub fn open(dir: impl AsRef<Path>) -> Result<ChunkStore> {
         let dir = dir.as_ref();
-        fs::create_dir_all(dir).during("create", dir)?;
+        disk::ensure_private(dir)?;
         Ok(ChunkStore::at(dir.to_owned()))
     }
 

@@ -17,22 +17,30 @@ pub(crate) fn open(path: &Path) -> Result<Dir> {
 /// Everything under `root`, in order of path, so each folder comes before its content.
 /// Links are not followed.
 pub(crate) fn walk(root: &Dir) -> Result<Vec<(PathBuf, Metadata)>> {
+    Ok(walk_within(root, usize::MAX)?.unwrap_or_default())
+}
+
+/// Likewise, but `None` as soon as it meets folders that are more than `most` deep.
+pub(crate) fn walk_within(root: &Dir, most: usize) -> Result<Option<Vec<(PathBuf, Metadata)>>> {
     let mut found = Vec::new();
-    let mut folders = vec![PathBuf::new()];
-    while let Some(folder) = folders.pop() {
+    let mut folders = vec![(PathBuf::new(), 0)];
+    while let Some((folder, depth)) = folders.pop() {
+        if depth > most {
+            return Ok(None);
+        }
         let nameable = Path::new(".").join(&folder);
         for entry in root.read_dir(&nameable).during("list", &nameable)? {
             let entry = entry.during("list", &nameable)?;
             let path = folder.join(entry.file_name());
             let metadata = entry.metadata().during("examine", &path)?;
             if metadata.is_dir() {
-                folders.push(path.clone());
+                folders.push((path.clone(), depth + 1));
             }
             found.push((path, metadata));
         }
     }
     found.sort_by(|a, b| a.0.cmp(&b.0));
-    Ok(found)
+    Ok(Some(found))
 }
 
 pub(crate) fn open_file(root: &Dir, path: &Path) -> Result<File> {
