@@ -43,6 +43,8 @@ pub enum Stdin {
     Empty,
     /// Kept in checkpoints.
     Bytes(Vec<u8>),
+    /// Likewise, but read in place and from its start, without moving its offset.
+    File(File),
     /// A pipe or a terminal.
     Stream(OwnedFd),
 }

@@ -309,6 +309,9 @@ fn keep_stdin(
                 .map_err(Error::system("keep the standard input"))?;
             Ok(Some(file))
         }
+        (None, Stdin::File(file)) => {
+            (file.try_clone().map(Some)).map_err(Error::system("keep the standard input"))
+        }
         (None, Stdin::Empty | Stdin::Stream(_)) => Ok(None),
     }
 }
@@ -320,6 +323,6 @@ fn input(kept: Option<&std::fs::File>, given: Stdin) -> Result<rove_wasi::Stdin,
                 .map_err(Error::system("open the standard input"))?,
         ),
         (None, Stdin::Stream(stream)) => rove_wasi::Stdin::Stream(stream),
-        (None, Stdin::Empty | Stdin::Bytes(_)) => rove_wasi::Stdin::Empty,
+        (None, Stdin::Empty | Stdin::Bytes(_) | Stdin::File(_)) => rove_wasi::Stdin::Empty,
     })
 }
