@@ -10,6 +10,7 @@ pub enum Code {
     BadRequest,
     BadSpec,
     BadModule,
+    BadCheckpoint,
     BadPath,
     Unsupported,
     Unauthorized,
@@ -49,6 +50,7 @@ impl Code {
             Self::BadRequest
             | Self::BadSpec
             | Self::BadModule
+            | Self::BadCheckpoint
             | Self::BadPath
             | Self::Unsupported => (400, "Bad Request"),
             Self::Unauthorized => (401, "Unauthorized"),

@@ -28,6 +28,8 @@ pub const UPLOAD_IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 pub const MAX_LINE_BYTES: usize = 1 << 20;
 /// For a job's spec, and for any other JSON.
 pub const MAX_JSON_BYTES: usize = 2 << 20;
+/// What an upload may send before its first part, and as the header of any part.
+pub const MAX_PART_HEADER_BYTES: usize = 64 << 10;
 pub const MAX_IDEMPOTENCY_KEY_BYTES: usize = 255;
 pub const MIN_TOKEN_BYTES: usize = 16;
 /// With no more than this to send, a migration copies nothing ahead, or nothing more.

@@ -1,6 +1,7 @@
 //! What a user asks for in a job.
 
 pub mod array;
+mod saved;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -108,7 +109,7 @@ pub(crate) fn refuse<T>(message: impl Into<String>) -> Result<T, SpecError> {
     Err(SpecError(message.into()))
 }
 
-/// Accepts `"a"` for `["a"]`.
+/// Accepts `"a,b"` for `["a", "b"]`.
 pub(crate) fn one_or_many<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "expected a host's name or a list of names")]
@@ -117,7 +118,9 @@ pub(crate) fn one_or_many<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Str
         Many(Vec<String>),
     }
     Ok(match Names::deserialize(input)? {
-        Names::One(name) => name.into_iter().collect(),
+        Names::One(list) => (list.iter().flat_map(|list| list.split(',')))
+            .map(|name| name.trim().into())
+            .collect(),
         Names::Many(names) => names,
     })
 }
@@ -206,12 +209,12 @@ mod tests {
         let spec = read(
             r#"{"name": "n", "args": ["a b"], "env": {"K": "V"}, "ranks": 1, "cores": "2..4",
                 "threads": 8, "elastic": true, "memory": "2G", "time": "1h30m", "every": "30s",
-                "host": "a", "priority": -1}"#,
+                "host": "a, b", "priority": -1}"#,
         )
         .unwrap();
         assert_eq!(spec.cores, Some(CoreRange { min: 2, max: 4 }));
         assert_eq!(spec.memory, Some(2 << 30));
-        assert_eq!(spec.host, ["a"]);
+        assert_eq!(spec.host, ["a", "b"]);
         assert_eq!(read(&serde_json::to_string(&spec).unwrap()).unwrap(), spec);
         let packed = rmp_serde::to_vec_named(&spec).unwrap();
         assert_eq!(rmp_serde::from_slice::<JobSpec>(&packed).unwrap(), spec);

@@ -99,6 +99,9 @@ pub struct Submission {
     /// With its name and its checkpoint period filled in.
     pub spec: JobSpec,
     pub has_stdin: bool,
+    /// For a job that was submitted as a checkpoint.
+    #[serde(default)]
+    pub saved: Option<Beginning>,
     /// Its module uses Elastic MPI.
     pub malleable: bool,
     pub idempotency: Option<Idempotency>,
@@ -108,6 +111,15 @@ pub struct Submission {
 }
 
 /// Jobs from before there were users came with the token in the data folder.
+/// How far a job had got before it was submitted.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Beginning {
+    pub ranks: Vec<SavedRank>,
+    pub adapting_from: Option<u32>,
+    pub usage: Usage,
+    pub files_bytes: u64,
+}
+
 fn first_owner() -> String {
     "admin".into()
 }
@@ -293,10 +305,16 @@ impl Job {
         (run.members.iter_mut()).find(|member| is_that_run && member.host == host)
     }
 
+    /// Those of its last checkpoint, or else of the one that it was submitted as.
+    pub fn saved_ranks(&self) -> &[SavedRank] {
+        let first = self.submission.saved.as_ref().map(|it| &it.ranks[..]);
+        let last = self.checkpoint.as_ref().map(|it| &it.ranks[..]);
+        last.or(first).unwrap_or_default()
+    }
+
     /// How many ranks it has ever had.
     pub fn most_ranks(&self) -> u32 {
-        let saved = self.checkpoint.as_ref().map_or(0, |it| it.ranks.len());
-        self.world.max(saved as u32)
+        self.world.max(self.saved_ranks().len() as u32)
     }
 
     pub fn wants_a_host(&self) -> bool {
@@ -318,8 +336,10 @@ impl Job {
     pub fn forget_progress(&mut self) {
         self.ran_past_checkpoint |= self.checkpoint.is_some();
         (self.checkpoint, self.fallback) = (None, None);
-        (self.world, self.adapting_from, self.resized) = (self.spec().rank_count(), None, None);
-        (self.usage, self.resident_bytes, self.files_bytes) = (Usage::default(), None, 0);
+        let beginning = self.submission.saved.clone().unwrap_or_default();
+        (self.world, self.resized, self.resident_bytes) = (self.spec().rank_count(), None, None);
+        (self.usage, self.files_bytes) = (beginning.usage, beginning.files_bytes);
+        self.adapting_from = beginning.adapting_from;
         self.loads.clear();
     }
 

@@ -43,7 +43,7 @@ use rove_protocol::{Code, JobId, Problem};
 use hosts::Host;
 pub use hosts::LinkId;
 pub use job::{
-    Activity, Checkpoint, End, Idempotency, Job, Migration, Phase, SavedRank, Submission,
+    Activity, Beginning, Checkpoint, End, Idempotency, Job, Migration, Phase, SavedRank, Submission,
 };
 pub use planning::Displacement;
 pub use recovering::Findings;

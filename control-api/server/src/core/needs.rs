@@ -13,7 +13,7 @@ impl Job {
         let shares: Vec<Share> = members.map(Member::held).collect();
         let mut leaving: Vec<u32> = match self.wants_a_host() {
             true => (0..)
-                .zip(self.checkpoint.iter().flat_map(|it| &it.ranks))
+                .zip(self.saved_ranks())
                 .filter_map(|(index, rank)| (!rank.has_exited).then_some(index))
                 .collect(),
             false => shares.iter().flat_map(|it| it.ranks.clone()).collect(),

@@ -62,7 +62,10 @@ impl Core {
                 saved.usage,
                 format!("checkpoint {}", saved.number),
             ),
-            None => (Vec::new(), Default::default(), "the beginning".into()),
+            None => {
+                let beginning = job.submission.saved.clone().unwrap_or_default();
+                (Vec::new(), beginning.usage, "the beginning".into())
+            }
         };
         job.usage = usage;
         let [stdout, stderr] = job.checkpoint.as_ref().map_or([0; 2], Checkpoint::printed);

@@ -69,6 +69,7 @@ impl Core {
                 idempotency: submission.idempotency.take(),
                 owner: submission.owner.clone(),
                 parts: submission.parts.clone(),
+                saved: None,
                 ..submission
             };
             let place = ArrayMember {
@@ -88,11 +89,12 @@ impl Core {
         submission: Submission,
         array: Option<ArrayMember>,
     ) {
+        let beginning = submission.saved.clone().unwrap_or_default();
         self.insert(Job {
             id,
             pinned: submission.spec.host.clone(),
             world: submission.spec.rank_count(),
-            adapting_from: None,
+            adapting_from: beginning.adapting_from,
             submission,
             submitted: self.now,
             started: None,
@@ -107,9 +109,9 @@ impl Core {
             ran_past_checkpoint: false,
             setbacks: Default::default(),
             suspended_for: None,
-            usage: Default::default(),
+            usage: beginning.usage,
             resident_bytes: None,
-            files_bytes: 0,
+            files_bytes: beginning.files_bytes,
             logs_at_resume: [0; 2],
             events: 0,
             deadline: None,
