@@ -20,7 +20,7 @@ pub struct JobFlags {
     /// OpenMP threads in each rank [default: OMP_NUM_THREADS, or else the most cores / ranks]
     #[arg(long, value_name = "N")]
     threads: Option<u32>,
-    /// Let OpenMP teams follow the cores, as OMP_DYNAMIC=true does
+    /// Let OpenMP teams follow the cores, as --env OMP_DYNAMIC=true does
     #[arg(long)]
     elastic: bool,
     /// Limit on each rank's memory, such as 2G
@@ -29,23 +29,23 @@ pub struct JobFlags {
     /// Limit on running time, such as 2h
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     time: Option<Duration>,
-    /// Set an environment variable; the caller's OMP_* variables are passed on anyway
+    /// Set an environment variable; the caller's OMP_* variables, but for OMP_DYNAMIC, are passed on anyway
     #[arg(long, value_name = "K=V", value_parser = parse_variable)]
     env: Vec<(String, String)>,
     /// Copy a file or folder into the work directory
     #[arg(long = "input", value_name = "PATH")]
     pub inputs: Vec<PathBuf>,
-    /// Read standard input from a file
+    /// Read standard input from a file, or with `-` from a pipe, to its end
     #[arg(long, value_name = "FILE")]
     pub stdin: Option<PathBuf>,
-    /// Take periodic checkpoints, such as 30s [default: off locally, 5m on a server]
+    /// Take periodic checkpoints, such as 30s [default: 10m locally, 5m on a server]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     every: Option<Duration>,
     /// The job's name (server only) [default: the module's]
     #[arg(long)]
     name: Option<String>,
-    /// Where the job starts (server only); repeat it to spread ranks over several hosts
-    #[arg(long, value_name = "HOST")]
+    /// Where the job starts (server only); name several, with commas between them, to spread its ranks
+    #[arg(long, value_name = "HOST", value_delimiter = ',')]
     host: Vec<String>,
     /// Higher priorities start first, and suspend lower ones (server only) [default: 0]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
@@ -58,10 +58,29 @@ pub struct JobFlags {
 impl JobFlags {
     /// The validated spec, with the caller's `OMP_*` variables beneath `--env`.
     pub fn to_spec(&self, args: Vec<String>) -> Result<JobSpec, Usage> {
-        let mut env: BTreeMap<String, String> = std::env::vars_os()
+        // Shell profiles set OMP_DYNAMIC for native runtimes, which seldom change a team for it.
+        let inherited = std::env::vars_os()
             .filter_map(|(key, value)| Some((key.into_string().ok()?, value.into_string().ok()?)))
-            .filter(|(key, _)| key.starts_with("OMP_"))
-            .collect();
+            .filter(|(key, _)| key.starts_with("OMP_") && key != "OMP_DYNAMIC");
+        self.spec_over(inherited.collect(), args)
+    }
+
+    /// What the flags change of a saved job, which has its variables and files already.
+    pub fn to_changes(&self, args: Vec<String>) -> Result<JobSpec, Usage> {
+        let spec = self.spec_over(BTreeMap::new(), args)?;
+        let checked = match self.inputs.is_empty() {
+            true => spec.check_for_saved_job(),
+            false => Err(JobSpec::refusal_for_saved_job("--input")),
+        };
+        checked.map_err(|problem| Usage(problem.detail))?;
+        Ok(spec)
+    }
+
+    fn spec_over(
+        &self,
+        mut env: BTreeMap<String, String>,
+        args: Vec<String>,
+    ) -> Result<JobSpec, Usage> {
         env.extend(self.env.iter().cloned());
         let spec = JobSpec {
             name: self.name.clone(),
@@ -74,7 +93,7 @@ impl JobFlags {
             memory: self.memory,
             time: self.time,
             every: self.every,
-            host: self.host.clone(),
+            host: self.host.iter().map(|name| name.trim().into()).collect(),
             priority: self.priority.unwrap_or(0),
             array: self.array.clone(),
         };

@@ -5,6 +5,7 @@ mod grid;
 mod job_flags;
 mod local;
 mod profile;
+mod stdin;
 mod terminal;
 mod toolchain;
 

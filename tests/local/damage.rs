@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use rustix::process::{Resource, Rlimit, Signal, getrlimit, prlimit};
+use rustix::process::Signal;
 
 use crate::harness::*;
 
@@ -99,16 +99,6 @@ fn a_failed_restore_changes_nothing_and_a_retry_works() {
     scene.run("restore saved", 0);
 }
 
-/// A limit on the size of files fails a checkpoint's writes as a full disk does.
-fn limit_file_size(job: &Running, bytes: Option<u64>) {
-    let maximum = getrlimit(Resource::Fsize).maximum;
-    let limit = Rlimit {
-        current: bytes.or(maximum),
-        maximum,
-    };
-    prlimit(Some(job.pid()), Resource::Fsize, limit).unwrap();
-}
-
 #[test]
 fn on_a_full_disk_the_job_runs_on_and_the_user_is_told() {
     let scene = Scene::with("steps");
@@ -117,16 +107,16 @@ fn on_a_full_disk_the_job_runs_on_and_the_user_is_told() {
     job.reach_gate(1);
     job.signal(Signal::USR1);
     job.until_it_says("saved checkpoint");
-    limit_file_size(&job, Some(50_000));
+    job.limit_file_size(Some(50_000));
     job.go_on_to_gate(2);
     job.until_it_says("a checkpoint failed, and the job goes on");
     job.signal(Signal::TERM);
-    job.until_it_says("until SIGTERM tries again");
+    job.until_it_says("goes on until it can be saved");
     assert_eq!(scene.inspect("saved")["passed_over"], serde_json::json!([]));
     job.go_on_to_gate(3);
 
-    limit_file_size(&job, None);
-    let first = job.stop();
+    job.limit_file_size(None);
+    let first = job.wait(STOPPED);
     assert_eq!(first.stderr.matches("and the job goes on").count(), 1);
     assert_eq!(
         [first.stdout, scene.run("restore saved", 0).stdout].concat(),

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use rove_test_support::{build_guest, repository, scratch, wait_until};
-use rustix::process::Signal;
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, prlimit};
 use tempfile::TempDir;
 
 pub const STOPPED: i32 = 75;
@@ -194,6 +194,18 @@ impl Running {
     #[track_caller]
     pub fn reach_gate(&mut self, number: u32) {
         self.until_it_says(&format!("gate {number}."));
+    }
+
+    /// A limit on the size of files fails writes as a full disk does.
+    pub fn limit_file_size(&self, bytes: Option<u64>) {
+        let maximum = getrlimit(Resource::Fsize).maximum;
+        let current = bytes.or(maximum);
+        prlimit(
+            Some(self.pid()),
+            Resource::Fsize,
+            Rlimit { current, maximum },
+        )
+        .unwrap();
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {

@@ -10,5 +10,6 @@ mod ranks;
 mod refusals;
 mod released;
 mod restoring;
+mod saving;
 mod signals;
 mod time;

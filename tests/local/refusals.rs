@@ -77,8 +77,15 @@ fn bad_flags_are_usage_errors() {
         ("run steps.wasm --cores 0", "2..8"),
         ("run steps.wasm --cores 4 --threads 2", "--elastic"),
         ("run steps.wasm --env K", "NAME=VALUE"),
-        ("run steps.wasm --every 5s", "--checkpoint DIR"),
-        ("run steps.wasm --stop-after 5s", "--checkpoint DIR"),
+        ("run steps.wasm --no-checkpoint --every 5s", "--every"),
+        (
+            "run steps.wasm --no-checkpoint --stop-after 5s",
+            "--stop-after",
+        ),
+        (
+            "run steps.wasm --no-checkpoint --checkpoint saved",
+            "--no-checkpoint",
+        ),
         ("run steps.wasm --checkpoint saved --stop-after 5", "90s"),
         (
             "run steps.wasm --checkpoint saved --every 0s",

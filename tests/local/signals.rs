@@ -24,17 +24,18 @@ fn with_a_folder_each_stop_signal_saves_the_job() {
 }
 
 #[test]
-fn without_a_folder_they_cancel_it() {
+fn with_no_checkpoint_they_cancel_it() {
     let scene = Scene::with("steps");
     for signal in [Signal::INT, Signal::TERM] {
-        let mut job = scene.start("run steps.wasm");
+        let mut job = scene.start("run steps.wasm --no-checkpoint");
         job.reach_gate(1);
         job.signal(Signal::USR1);
-        job.until_it_says("without --checkpoint");
+        job.until_it_says("with --no-checkpoint");
         job.go_on_to_gate(2);
         job.signal(signal);
         job.wait(FAILED).says("cancelled");
         assert_eq!(scene.read("steps.out/appended.txt").lines().count(), 300);
+        assert!(!scene.path("steps.checkpoint").exists());
         assert_eq!(scene.work_directories(), 0);
     }
 }
@@ -59,6 +60,11 @@ fn a_signal_during_compilation_is_not_lost() {
         .wait(FAILED)
         .says("cancelled");
     let reference = scene.run("run steps.wasm", 0).stdout;
+
+    let scene = Scene::with("steps");
+    let first = signal_while_compiling(&scene, "run steps.wasm", Signal::TERM).wait(STOPPED);
+    let second = scene.run("restore steps.checkpoint", 0);
+    assert_eq!([first.stdout, second.stdout].concat(), reference);
 
     let scene = Scene::with("steps");
     let first = signal_while_compiling(&scene, "run steps.wasm --checkpoint saved", Signal::TERM)

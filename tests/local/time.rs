@@ -79,7 +79,7 @@ fn a_long_sleep_and_a_blocked_read_can_be_saved_and_cancelled() {
         let folder = input.len();
         for (flags, code) in [
             (format!(" --checkpoint {folder}"), STOPPED),
-            (String::new(), FAILED),
+            (" --no-checkpoint".into(), FAILED),
         ] {
             let mut job = scene.start(&format!("run steps.wasm --cores 1{flags} -- sleep"));
             job.feed(input.as_bytes());

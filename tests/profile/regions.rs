@@ -104,7 +104,7 @@ fn time_that_the_system_takes_away_is_not_work() {
     job.signal(Signal::STOP);
     std::thread::sleep(Duration::from_millis(500));
     job.signal(Signal::CONT);
-    job.signal(Signal::TERM);
+    job.signal(Signal::INT);
     job.wait(FAILED);
     let summary = read(&scene);
     assert!(

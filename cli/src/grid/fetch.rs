@@ -212,6 +212,8 @@ async fn fetch_folder(client: &Client, path: &str, output: &Path) -> Result<()> 
         "it is not empty: name another folder with --output"
     );
     fs::create_dir_all(output)?;
+    let directory = rove_checkpoint::Directory::open(output)?;
+    directory.make_private();
     let response = client.send(client.api(Method::GET, path)).await?;
     let (aside, _) = fetch_aside(client, response, output).await?;
     let top = fs::read_dir(aside.path().join(TREE))?.next();
@@ -219,6 +221,7 @@ async fn fetch_folder(client: &Client, path: &str, output: &Path) -> Result<()> 
         let entry = entry?;
         fs::rename(entry.path(), output.join(entry.file_name()))?;
     }
+    directory.make_private();
     Ok(())
 }
 

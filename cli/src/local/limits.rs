@@ -2,7 +2,12 @@
 
 use std::time::Duration;
 
-/// A file that the shell redirects to stdin is kept in checkpoints up to this size.
+/// The running time between checkpoints, unless `--every` says otherwise.
+pub const CHECKPOINT_PERIOD: Duration = Duration::from_secs(10 * 60);
+/// The first and the longest wait before a save or a delivery that found no room is tried again.
+pub const FIRST_RETRY: Duration = Duration::from_millis(500);
+pub const LONGEST_RETRY: Duration = Duration::from_secs(15);
+/// A file that the shell redirects to stdin is copied up to this size, and beyond it read in place.
 pub const REDIRECTED_STDIN_BYTES: u64 = 256 << 20;
 /// Checkpoints that keep failing are reported no more often than this.
 pub const FAILURE_REPORT_INTERVAL: Duration = Duration::from_secs(60);
@@ -10,6 +15,10 @@ pub const FAILURE_REPORT_INTERVAL: Duration = Duration::from_secs(60);
 pub const SAME_INTERRUPT: Duration = Duration::from_secs(1);
 /// How long a write waits for room in a pipe before its thread gives up the core.
 pub const READER_PATIENCE: Duration = Duration::from_millis(2);
+/// A signal that ends the reader of a job's output may be on its way to Rove too. The guest learns
+/// that the reader has gone only after the first time, or after the second once that signal has come.
+pub const SIGNAL_PATIENCE: Duration = Duration::from_millis(100);
+pub const STOP_PATIENCE: Duration = Duration::from_secs(90);
 /// How long other ranks wait for one that has stopped sending the rest of a long line.
 pub const LINE_PATIENCE: Duration = Duration::from_secs(10);
 /// How long a cancelled job may take to end. A hung file system can hold it for ever.

@@ -1,9 +1,11 @@
 //! `rove run`, `rove restore` and `rove inspect`: jobs on this machine.
 
+mod folder;
 mod inspect;
 mod limits;
 mod records;
 mod restore;
+mod retry;
 mod run;
 mod signals;
 mod streams;
@@ -49,21 +51,28 @@ fn available_cores() -> u32 {
 
 fn read_file(what: &str, path: &Path, limit: u64) -> Result<Vec<u8>> {
     let context = || format!("cannot read {what} {path:?}");
-    let file = File::open(path).with_context(context)?;
+    let file = match crate::stdin::is_named_by(path) {
+        true => crate::stdin::open(),
+        false => File::open(path),
+    };
+    let file = file.with_context(context)?;
+    let is_known_to_fit = file.metadata().with_context(context)?.len() <= limit;
     let mut bytes = Vec::new();
-    let fits = file.metadata().with_context(context)?.len() <= limit
-        && file
-            .take(limit + 1)
-            .read_to_end(&mut bytes)
-            .with_context(context)? as u64
-            <= limit;
-    if !fits {
+    if is_known_to_fit {
+        (file.take(limit + 1).read_to_end(&mut bytes)).with_context(context)?;
+    }
+    if !is_known_to_fit || bytes.len() as u64 > limit {
         bail!(
             "{what} {path:?} is larger than the limit of {}",
             format_size(limit)
         );
     }
     Ok(bytes)
+}
+
+/// A name may come from a checkpoint, so it must not choose a folder.
+fn file_name_of(job_name: &str) -> String {
+    job_name.replace(['/', '\0'], "_")
 }
 
 fn read_module(path: &Path) -> Result<Vec<u8>> {
@@ -74,7 +83,7 @@ fn read_module(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// The newest checkpoint that is intact. The user is told of each newer one.
-fn tell_of_fallback(latest: &Latest) {
+pub fn tell_of_fallback(latest: &Latest) {
     for newer in &latest.passed_over {
         say(format_args!(
             "using checkpoint {}, since checkpoint {} cannot be restored: {}",

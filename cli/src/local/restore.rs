@@ -6,13 +6,14 @@ use anyhow::{Context, Result, bail};
 use rove_checkpoint::{Directory, Manifest, Settings};
 use rove_engine::{Job, ModuleReport, Outcome, Preload};
 use rove_protocol::limits::{MAX_CORES, MAX_RANKS};
-use rove_protocol::{Shape, parse_duration};
+use rove_protocol::{JobSpec, Shape, parse_duration};
 
+use super::folder::Folder;
 use super::signals::Requests;
 use super::streams::stdin_as_stream;
-use super::supervisor::{EXIT_STOPPED, Supervisor, unless_stopped};
+use super::supervisor::{EXIT_STOPPED, Supervisor, load_unless};
 use super::workspace::{Workspace, code_cache};
-use super::{SharedFlags, available_cores, rounded, say, tell_of_fallback};
+use super::{SharedFlags, available_cores, limits, say, tell_of_fallback};
 use crate::Usage;
 
 #[derive(clap::Args)]
@@ -57,28 +58,25 @@ impl RestoreArgs {
             resize_world(&mut manifest, preload.report(), ranks)?;
         }
         self.adjust(&mut manifest.settings)?;
-        if let Some(limit) = manifest.settings.time_limit
-            && limit <= manifest.running_time
-        {
-            say(format_args!(
-                "the job has run for {}, and its time limit is {}; give a longer --time",
-                rounded(manifest.running_time),
-                rounded(limit)
-            ));
+        let (limit, ran) = (manifest.settings.time_limit, manifest.running_time);
+        if let Err(refusal) = JobSpec::default().check_time_left(limit, ran) {
+            say(refusal);
             return Ok(Outcome::TimeLimit.exit_code().into());
         }
 
-        let workspace = Workspace::new(&manifest.settings.name, self.shared.output)?;
-        let host = workspace.host(manifest.settings.cores, stdin_as_stream()?)?;
+        let name = manifest.settings.name.clone();
+        let workspace = Workspace::new(&name, self.shared.output)?;
+        let host = workspace.host(manifest.settings.cores, stdin_as_stream()?, &requests)?;
         let load = move || {
             let job = Job::restore_onto(preload, &directory, &manifest, host).context(failed)?;
             Ok((job, directory))
         };
-        let Some((job, directory)) = unless_stopped(&requests, load)? else {
+        let Some((job, directory)) = load_unless(|| requests.take_either(), load)? else {
             say("stopped before the job went on; its checkpoint is unchanged");
             return Ok(EXIT_STOPPED.into());
         };
-        Supervisor::new(job, Some(directory), requests, self.shared.stop_after)
+        let folder = Folder::named(&name, directory);
+        Supervisor::new(job, Some(folder), requests, self.shared.stop_after)
             .run(workspace, &self.shared.records)
     }
 
@@ -92,7 +90,7 @@ impl RestoreArgs {
         let most = available_cores().min(shape.usable_cores());
         shape.cores = self.cores.unwrap_or(shape.cores.min(most).max(1));
         settings.cores = shape.cores;
-        settings.every = self.every.or(settings.every);
+        settings.every = (self.every.or(settings.every)).or(Some(limits::CHECKPOINT_PERIOD));
         settings.time_limit = self.time.or(settings.time_limit);
         shape
             .check_cores()

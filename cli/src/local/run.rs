@@ -1,16 +1,16 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
-use rove_checkpoint::Directory;
-use rove_engine::{Job, Preload, Stdin};
+use anyhow::{Context, Result};
+use rove_engine::{Job, Preload};
 use rove_protocol::JobSpec;
 
+use super::folder::Folder;
 use super::signals::Requests;
-use super::streams::inherited_stdin;
-use super::supervisor::{Supervisor, unless_stopped};
+use super::streams::stdin_of_new_job;
+use super::supervisor::{Supervisor, load_unless};
 use super::workspace::{Workspace, code_cache};
-use super::{SharedFlags, available_cores, read_file, read_module, say};
+use super::{SharedFlags, available_cores, limits, read_module, say};
 use crate::job_flags::JobFlags;
 use crate::{EXIT_FAILURE, Usage};
 
@@ -21,9 +21,12 @@ pub struct RunArgs {
     /// The program's arguments
     #[arg(last = true)]
     args: Vec<String>,
-    /// Keep checkpoints in this new or empty folder; SIGTERM and SIGINT then save the job
+    /// Keep checkpoints in this new or empty folder; Ctrl-C then saves the job too [default: NAME.checkpoint, removed on success]
     #[arg(long, value_name = "DIR")]
     checkpoint: Option<PathBuf>,
+    /// Never save the job: signals cancel it, and its time limit ends it for good
+    #[arg(long, conflicts_with_all = ["checkpoint", "every", "stop_after"])]
+    no_checkpoint: bool,
     #[command(flatten)]
     shared: SharedFlags,
     #[command(flatten)]
@@ -34,15 +37,8 @@ impl RunArgs {
     pub fn run(self) -> Result<ExitCode> {
         self.job.refuse_server_flags()?;
         let mut spec = self.job.to_spec(self.args)?;
-        for (flag, value) in [
-            ("--every", spec.every),
-            ("--stop-after", self.shared.stop_after),
-        ] {
-            if value.is_some() && self.checkpoint.is_none() {
-                bail!(Usage(format!(
-                    "{flag} needs a folder to save the job in: add --checkpoint DIR"
-                )));
-            }
+        if !self.no_checkpoint {
+            spec.every.get_or_insert(limits::CHECKPOINT_PERIOD);
         }
         let shape = (spec.shape(available_cores())).map_err(|error| Usage(error.to_string()))?;
         spec.name = Some(JobSpec::name_after(&self.module));
@@ -54,14 +50,7 @@ impl RunArgs {
 
         // These may be pipes that never end, so signals still have their usual effect.
         let wasm = read_module(&self.module)?;
-        let stdin = match &self.job.stdin {
-            Some(path) => Stdin::Bytes(read_file(
-                "the input",
-                path,
-                rove_checkpoint::limits::BUFFER_BYTES,
-            )?),
-            None => inherited_stdin(self.checkpoint.is_some())?,
-        };
+        let stdin = stdin_of_new_job(self.job.stdin.as_deref())?;
 
         let requests = Requests::listen()?;
         let workspace = Workspace::new(&settings.name, self.shared.output)?;
@@ -71,33 +60,25 @@ impl RunArgs {
             Preload::examine(wasm.clone(), code_cache().as_deref())
                 .with_context(|| refused.clone())?;
         }
-        let directory = self.checkpoint.as_deref().map(claim).transpose()?;
-        let host = workspace.host(shape.cores, stdin)?;
+        let folder = match &self.checkpoint {
+            Some(path) => Some(Folder::claim(&settings.name, path)?),
+            None => (!self.no_checkpoint).then(|| Folder::own(&settings.name)),
+        };
+        let host = workspace.host(shape.cores, stdin, &requests)?;
         let load = move || {
             rove_checkpoint::copy_inputs(&self.job.inputs, &host.workdir)?;
             Job::load(wasm, settings, host).context(refused)
         };
-        let job = match directory {
-            // Whoever stops this job expects a checkpoint, so loading must finish.
-            Some(_) => Some(load()?),
-            None => unless_stopped(&requests, load)?,
+        // Whoever stops a job that has a folder expects a checkpoint, so loading must then finish.
+        let is_cancelled = || match &folder {
+            Some(folder) => !folder.is_named() && requests.take_interrupt(),
+            None => requests.take_either(),
         };
-        let Some(job) = job else {
+        let Some(job) = load_unless(is_cancelled, load)? else {
             say("the job was cancelled");
             return Ok(EXIT_FAILURE.into());
         };
-        Supervisor::new(job, directory, requests, self.shared.stop_after)
+        Supervisor::new(job, folder, requests, self.shared.stop_after)
             .run(workspace, &self.shared.records)
     }
-}
-
-fn claim(path: &Path) -> Result<Directory> {
-    let directory = Directory::create(path)?;
-    if !directory.sequences()?.is_empty() {
-        bail!(
-            "{path:?} already holds a checkpoint; go on from it with `rove restore`, \
-             remove it, or choose another folder"
-        );
-    }
-    Ok(directory)
 }

@@ -3,17 +3,37 @@
 use std::io::{self, IsTerminal};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGXFSZ};
+use libc::{SIGINT, SIGTERM, SIGUSR1, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 use super::{limits, say};
 
+/// Signals that would kill the process, and that a terminal, a batch system or a limit may send.
+/// The real-time signals count too.
+const FATAL: [i32; 10] = [
+    libc::SIGHUP,
+    libc::SIGQUIT,
+    libc::SIGUSR2,
+    libc::SIGXCPU,
+    libc::SIGALRM,
+    libc::SIGVTALRM,
+    libc::SIGPROF,
+    libc::SIGIO,
+    libc::SIGPWR,
+    libc::SIGSTKFLT,
+];
+/// How often a wait that has no job to wake it looks at the requests.
+pub const GLANCE: Duration = Duration::from_millis(20);
+
 #[derive(Default)]
 pub struct Requests {
     stop: AtomicBool,
+    interrupt: AtomicBool,
     checkpoint: AtomicBool,
+    /// Unlike the others, this stays.
+    has_had_to_end: AtomicBool,
     wake: Mutex<Option<Box<dyn Fn() + Send>>>,
 }
 
@@ -21,8 +41,10 @@ impl Requests {
     pub fn listen() -> io::Result<Arc<Requests>> {
         // With SIGXFSZ caught, a write beyond `ulimit -f` fails as on a full disk.
         let mut signals = Signals::new([SIGTERM, SIGINT, SIGUSR1, SIGXFSZ])?;
-        if !is_ignored(SIGHUP) {
-            signals.add_signal(SIGHUP)?;
+        let fatal = FATAL.into_iter().chain(libc::SIGRTMIN()..=libc::SIGRTMAX());
+        for signal in fatal.filter(|&signal| has_default_action(signal)) {
+            // Emulators and debuggers keep some signals for themselves.
+            let _ = signals.add_signal(signal);
         }
         let requests = Arc::new(Requests::default());
         let shared = requests.clone();
@@ -41,11 +63,14 @@ impl Requests {
                 say("interrupted again: leaving at once, without cleaning up");
                 signal_hook::low_level::exit(crate::EXIT_FAILURE.into());
             }
-            match signal {
+            let request = match signal {
                 SIGXFSZ => continue,
-                SIGUSR1 => self.checkpoint.store(true, Ordering::SeqCst),
-                _ => self.stop.store(true, Ordering::SeqCst),
-            }
+                SIGUSR1 => &self.checkpoint,
+                SIGINT => &self.interrupt,
+                _ => &self.stop,
+            };
+            request.store(true, Ordering::SeqCst);
+            (self.has_had_to_end).fetch_or(signal != SIGUSR1, Ordering::SeqCst);
             if let Some(wake) = &*self.wake.lock().expect("waking does not panic") {
                 wake();
             }
@@ -64,17 +89,35 @@ impl Requests {
         self.stop.swap(false, Ordering::SeqCst)
     }
 
+    pub fn take_interrupt(&self) -> bool {
+        self.interrupt.swap(false, Ordering::SeqCst)
+    }
+
+    /// A stop or an interrupt.
+    pub fn take_either(&self) -> bool {
+        self.take_stop() | self.take_interrupt()
+    }
+
+    /// Whether a stop or an interrupt waits to be taken.
+    pub fn has_either(&self) -> bool {
+        self.stop.load(Ordering::SeqCst) || self.interrupt.load(Ordering::SeqCst)
+    }
+
+    pub fn has_had_either(&self) -> bool {
+        self.has_had_to_end.load(Ordering::SeqCst)
+    }
+
     pub fn take_checkpoint(&self) -> bool {
         self.checkpoint.swap(false, Ordering::SeqCst)
     }
 }
 
-/// As SIGHUP is under `nohup`.
-fn is_ignored(signal: i32) -> bool {
+/// Not SIGHUP under `nohup`, nor SIGPROF under a profiler.
+fn has_default_action(signal: i32) -> bool {
     // SAFETY: all zeros are a valid `sigaction`, and without a new action the call only fills it.
     unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();
         libc::sigaction(signal, std::ptr::null(), &mut current);
-        current.sa_sigaction == libc::SIG_IGN
+        current.sa_sigaction == libc::SIG_DFL
     }
 }

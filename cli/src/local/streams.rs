@@ -2,50 +2,60 @@
 //! buffers of Rust's.
 
 use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{FileExt, MetadataExt};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use rove_checkpoint::limits::BUFFER_BYTES;
 use rove_engine::{Outputs, Stdin};
 use rustix::event::{PollFd, PollFlags, poll};
 
-use super::{limits, say};
+use super::signals::Requests;
+use super::{limits, read_file};
+use crate::stdin::{self, Redirected};
 
 pub fn stdin_as_stream() -> Result<Stdin> {
-    Ok(Stdin::Stream(io::stdin().as_fd().try_clone_to_owned()?))
+    Ok(Stdin::Stream(stdin::open()?.into()))
 }
 
-/// Rove's own stdin. A redirected file is read whole, so that it is part of a checkpoint.
-pub fn inherited_stdin(checkpointing: bool) -> Result<Stdin> {
-    let mut file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let metadata = file.metadata()?;
-    if !metadata.is_file() || metadata.len() == 0 {
-        return stdin_as_stream();
+/// What `--stdin` names, or else Rove's own. Only an unnamed pipe or terminal is no part of checkpoints.
+pub fn stdin_of_new_job(named: Option<&Path>) -> Result<Stdin> {
+    let is_own = named.is_none_or(stdin::is_named_by);
+    // Files under /proc have content but no length.
+    match (
+        named,
+        Redirected::find().filter(|it| is_own && it.length > 0),
+    ) {
+        (_, Some(rest)) => keep(rest).context("cannot keep the standard input"),
+        (Some(path), None) => Ok(Stdin::Bytes(read_file("the input", path, BUFFER_BYTES)?)),
+        (None, None) => stdin_as_stream(),
     }
-    let start = file.stream_position()?;
-    let length = metadata.len().saturating_sub(start);
-    if length > limits::REDIRECTED_STDIN_BYTES {
-        if checkpointing {
-            say(
-                "standard input is too large to be kept in checkpoints unasked; give it as --stdin",
-            );
-        }
-        return stdin_as_stream();
+}
+
+fn keep(mut rest: Redirected) -> io::Result<Stdin> {
+    if rest.length <= limits::REDIRECTED_STDIN_BYTES {
+        let mut bytes = Vec::with_capacity(rest.length as usize);
+        rest.read_to_end(&mut bytes)?;
+        return Ok(Stdin::Bytes(bytes));
     }
-    let mut bytes = vec![0; length as usize];
-    match file.read_exact_at(&mut bytes, start) {
-        Ok(()) => Ok(Stdin::Bytes(bytes)),
-        // It is open only for writing, or misstates its size. The guest finds out if it reads.
-        Err(_) => stdin_as_stream(),
+    if rest.offset == 0 {
+        return Ok(Stdin::File(rest.file));
     }
+    let mut copy = tempfile::tempfile()?;
+    io::copy(&mut rest, &mut copy)?;
+    Ok(Stdin::File(copy))
 }
 
 /// Gives each rank its way to Rove's stdout and stderr, at the cost of two descriptors in all.
-pub fn outputs() -> io::Result<impl FnMut(u32) -> io::Result<Outputs> + Send> {
-    let (stdout, stderr) = (Stream::of(io::stdout())?, Stream::of(io::stderr())?);
+pub fn outputs(
+    requests: &Arc<Requests>,
+) -> io::Result<impl FnMut(u32) -> io::Result<Outputs> + Send + use<>> {
+    let stdout = Stream::of(io::stdout(), requests)?;
+    let stderr = Stream::of(io::stderr(), requests)?;
     let are_one = stdout.identity == stderr.identity && stdout.can_stall;
     let (stdout, stderr) = (Arc::new(stdout), Arc::new(stderr));
     let streams = [stdout.clone(), if are_one { stdout } else { stderr }];
@@ -68,10 +78,13 @@ struct Stream {
     can_stall: bool,
     /// Whose line has gone out only in part, and when it last tried to send the rest.
     in_mid_line: Mutex<Option<(Writer, Instant)>>,
+    /// When its reader was found to have gone.
+    broken: OnceLock<Instant>,
+    requests: Arc<Requests>,
 }
 
 impl Stream {
-    fn of(stream: impl AsFd) -> io::Result<Stream> {
+    fn of(stream: impl AsFd, requests: &Arc<Requests>) -> io::Result<Stream> {
         let file = File::from(stream.as_fd().try_clone_to_owned()?);
         let metadata = file.metadata()?;
         Ok(Stream {
@@ -79,6 +92,8 @@ impl Stream {
             identity: (metadata.dev(), metadata.ino()),
             can_stall: !metadata.is_file(),
             in_mid_line: Mutex::new(None),
+            broken: OnceLock::new(),
+            requests: requests.clone(),
         })
     }
 
@@ -96,7 +111,20 @@ impl Stream {
                 .map_or(piece, |last| &piece[..=last]),
             None => bytes,
         };
-        (&self.file).write(piece)
+        match (&self.file).write(piece) {
+            Err(_) if self.may_be_stopping() => Err(io::ErrorKind::WouldBlock.into()),
+            written => written,
+        }
+    }
+
+    /// A hang-up or a batch system ends `tee` together with the job. A guest that noticed would end
+    /// before it could be saved.
+    fn may_be_stopping(&self) -> bool {
+        let patience = match self.requests.has_had_either() {
+            true => limits::STOP_PATIENCE,
+            false => limits::SIGNAL_PATIENCE,
+        };
+        self.broken.get_or_init(Instant::now).elapsed() < patience
     }
 }
 

@@ -6,10 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use rove_checkpoint::{Committed, Directory, Manifest};
-use rove_engine::{Captured, Event, Job, Outcome};
+use rove_engine::{Captured, Error, Event, Job, Outcome};
 
+use super::folder::Folder;
 use super::records::Records;
-use super::signals::Requests;
+use super::retry::Retry;
+use super::signals::{GLANCE, Requests};
 use super::workspace::Workspace;
 use super::{limits, rounded, say};
 use crate::EXIT_FAILURE;
@@ -19,9 +21,9 @@ pub const EXIT_STOPPED: u8 = 75;
 /// The longest wait for the job, after which the requests are looked at in any case.
 const TICK: Duration = Duration::from_millis(200);
 
-/// Runs `load`, which may compile for minutes, but gives up on it as soon as a stop is requested.
-pub fn unless_stopped<T: Send + 'static>(
-    requests: &Requests,
+/// Runs `load`, which may compile for minutes, but gives up on it as soon as it is unwanted.
+pub fn load_unless<T: Send + 'static>(
+    is_unwanted: impl Fn() -> bool,
     load: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<Option<T>> {
     let (sender, receiver) = mpsc::channel();
@@ -29,8 +31,8 @@ pub fn unless_stopped<T: Send + 'static>(
         .name("load".into())
         .stack_size(8 << 20);
     loader.spawn(move || sender.send(load()))?;
-    while !requests.take_stop() {
-        match receiver.recv_timeout(Duration::from_millis(20)) {
+    while !is_unwanted() {
+        match receiver.recv_timeout(GLANCE) {
             Ok(loaded) => return loaded.map(Some),
             Err(mpsc::RecvTimeoutError::Timeout) => {}
             Err(mpsc::RecvTimeoutError::Disconnected) => return Err(anyhow!("loading failed")),
@@ -50,28 +52,31 @@ enum Reason {
     Periodic,
 }
 
-type Saved = Result<(Manifest, Committed), rove_engine::Error>;
+type Saved = Result<(Manifest, Committed), Error>;
 
 enum End {
     Stopped,
     Finished(Outcome),
 }
 
-/// Its times are all points in the job's running time.
+/// Its durations are all points in the job's running time.
 pub struct Supervisor {
     job: Arc<Job>,
-    directory: Option<Directory>,
+    /// `None` if the job is never to be saved.
+    folder: Option<Folder>,
     requests: Arc<Requests>,
     every: Option<Duration>,
     periodic_at: Option<Duration>,
     stop_at: Option<Duration>,
+    /// While the job is to stop, and could not yet be saved.
+    retry: Option<Retry>,
     failure_reported: Option<Instant>,
 }
 
 impl Supervisor {
     pub fn new(
         job: Job,
-        directory: Option<Directory>,
+        folder: Option<Folder>,
         requests: Arc<Requests>,
         stop_after: Option<Duration>,
     ) -> Supervisor {
@@ -85,40 +90,97 @@ impl Supervisor {
             every: settings.every,
             periodic_at: settings.every.map(|every| now.saturating_add(every)),
             stop_at: stop_after.map(|after| now.saturating_add(after)),
-            directory,
+            folder,
+            retry: None,
             failure_reported: None,
         }
     }
 
-    pub fn run(mut self, workspace: Workspace, records: &Records) -> Result<ExitCode> {
+    pub fn run(mut self, mut workspace: Workspace, records: &Records) -> Result<ExitCode> {
         records.begin(&self.job);
         let End::Finished(outcome) = self.supervise() else {
             records.write(&self.job);
             return Ok(EXIT_STOPPED.into());
         };
+        let mut is_saved = false;
         match &outcome {
             Outcome::Exited(_) => {}
             Outcome::Cancelled => say("the job was cancelled"),
             Outcome::TimeLimit => {
                 say("the job reached its time limit");
-                self.save(Reason::TimeLimit);
+                self.retry = None;
+                is_saved = self.save_at_the_limit(&mut workspace);
             }
             Outcome::Trapped(cause) | Outcome::Failed(cause) | Outcome::Disconnected(cause) => {
                 say(cause)
             }
         }
-        let delivered = workspace.deliver(&self.job);
+        let delivered = self.deliver(&mut workspace, outcome != Outcome::Cancelled);
         let is_recorded = records.write(&self.job);
-        delivered?;
+        if let Some(folder) = self.folder.take().filter(|_| !is_saved) {
+            let has_succeeded = outcome == Outcome::Exited(0) && delivered.is_ok();
+            match folder.own_with_work() {
+                Some(path) if !has_succeeded || workspace.make_durable().is_err() => {
+                    say(format_args!(
+                        "the job's last checkpoint stays in {path:?}, for `rove restore`"
+                    ));
+                }
+                _ => folder.remove_own(),
+            }
+        }
+        delivered.map_err(|cause| workspace.keep(cause))?;
         Ok(match outcome.exit_code() {
             0 if !is_recorded => EXIT_FAILURE.into(),
             code => code.into(),
         })
     }
 
+    /// The job exists only in this process now, so this waits for room as long as it takes.
+    fn save_at_the_limit(&mut self, workspace: &mut Workspace) -> bool {
+        loop {
+            match self.save(Reason::TimeLimit) {
+                Ok(is_saved) => return is_saved,
+                Err(cause) if !may_pass(&cause) => return false,
+                Err(_) => {}
+            }
+            if self.retry.is_none() {
+                // The files may be going to another disk, and need not wait.
+                let _ = workspace.deliver(&self.job);
+            }
+            let retry = self.retry.insert(Retry::after(self.retry));
+            if !retry.wait(|| self.requests.take_interrupt()) {
+                return false;
+            }
+        }
+    }
+
+    fn deliver(&self, workspace: &mut Workspace, waits_for_room: bool) -> Result<()> {
+        let mut retry = None;
+        loop {
+            let Err(cause) = workspace.deliver(&self.job) else {
+                return Ok(());
+            };
+            if !waits_for_room
+                || !(cause.downcast_ref()).is_some_and(rove_checkpoint::Error::lacks_room)
+            {
+                return Err(cause);
+            }
+            if retry.is_none() {
+                say(format_args!("{cause}; waiting for room, until Ctrl-C"));
+            }
+            let retry = retry.insert(Retry::after(retry));
+            if !retry.wait(|| self.requests.take_either()) {
+                return Err(cause);
+            }
+        }
+    }
+
     fn supervise(&mut self) -> End {
         let mut guest_asked = false;
         loop {
+            if !self.is_named() && self.requests.take_interrupt() {
+                return End::Finished(self.cancel());
+            }
             if let Some(reason) = self.due(std::mem::take(&mut guest_asked))
                 && let Some(end) = self.act(reason)
             {
@@ -135,15 +197,23 @@ impl Supervisor {
         }
     }
 
+    /// Whether the user chose the folder. Only then do Ctrl-C and the guest's requests save the job.
+    fn is_named(&self) -> bool {
+        self.folder.as_ref().is_some_and(Folder::is_named)
+    }
+
     /// One checkpoint serves all the reasons that there are, so this gives the weightiest.
     fn due(&mut self, guest_asked: bool) -> Option<Reason> {
         let now = self.job.status().running_time;
         let period_over = self.periodic_at.is_some_and(|time| time <= now);
         let stop_time = self.stop_at.take_if(|time| *time <= now).is_some();
+        let interrupted = self.is_named() && self.requests.take_interrupt();
+        let retry_time = self.retry.is_some_and(|retry| retry.is_due());
+        let stop = self.requests.take_stop() || interrupted || stop_time || retry_time;
         let reasons = [
-            (self.requests.take_stop() || stop_time, Reason::Stop),
+            (stop, Reason::Stop),
             (self.requests.take_checkpoint(), Reason::Signal),
-            (guest_asked, Reason::Guest),
+            (guest_asked && self.is_named(), Reason::Guest),
             (period_over, Reason::Periodic),
         ];
         reasons
@@ -161,57 +231,67 @@ impl Supervisor {
 
     /// May leave the job paused.
     fn act(&mut self, reason: Reason) -> Option<End> {
-        if self.directory.is_none() {
+        if self.folder.is_none() {
             if reason == Reason::Signal {
-                say("SIGUSR1 is ignored, since the job was started without --checkpoint");
+                say("SIGUSR1 is ignored, since the job was started with --no-checkpoint");
             }
             return (reason == Reason::Stop).then(|| End::Finished(self.cancel()));
         }
         let saved = self.save(reason);
-        (saved && reason == Reason::Stop).then_some(End::Stopped)
+        if reason != Reason::Stop {
+            return None;
+        }
+        let retry = self.retry.take();
+        match saved {
+            Ok(is_saved) => is_saved.then_some(End::Stopped),
+            Err(cause) if self.gives_up_on(&cause) => Some(End::Finished(self.cancel())),
+            Err(_) => {
+                self.retry = Some(Retry::after(retry));
+                None
+            }
+        }
     }
 
-    /// Checkpoints the job, if it has a folder and has not just ended, and tells the user.
-    fn save(&mut self, reason: Reason) -> bool {
-        let Some(directory) = &self.directory else {
-            return false;
+    /// A job that can be saved nowhere must still end when it is told to.
+    fn gives_up_on(&self, cause: &Error) -> bool {
+        let has_no_folder = (self.folder.as_ref()).is_none_or(|it| it.directory().is_none());
+        has_no_folder && !may_pass(cause)
+    }
+
+    /// Checkpoints the job, and tells the user. Gives false if it has no folder or has just ended.
+    fn save(&mut self, reason: Reason) -> Result<bool, Error> {
+        let Some(prepared) = self.folder.as_mut().map(Folder::prepare) else {
+            return Ok(false);
         };
-        let saved = match reason {
-            Reason::Stop => self.job.pause().then(|| self.job.checkpoint(directory)),
-            Reason::TimeLimit => Some(self.job.checkpoint(directory)),
-            _ => self.minding_the_stop(|| self.save_in_background(directory, reason)),
+        let saved = match self.folder.as_ref().and_then(Folder::directory) {
+            Some(directory) => self.save_in(directory, reason),
+            None => prepared.err().map(|cause| Err(cause.into())),
         };
         let Some(saved) = saved else {
-            return false;
+            return Ok(false);
         };
         let now = match &saved {
             Ok((manifest, _)) => manifest.running_time,
             Err(_) => self.job.status().running_time,
         };
         self.periodic_at = self.every.map(|every| now.saturating_add(every));
-        let sequence = match saved {
-            Ok((_, committed)) => committed.sequence,
-            Err(cause) => {
-                self.report_failure(reason, &cause);
-                return false;
-            }
-        };
-        let recovered = self.failure_reported.take().is_some();
-        let advice = match reason {
-            Reason::Guest | Reason::Periodic if !recovered => return true,
-            Reason::Guest | Reason::Periodic | Reason::Signal => "",
-            Reason::Stop => "; go on with `rove restore`",
-            Reason::TimeLimit => "; go on with `rove restore` and a longer --time",
-        };
-        let (path, time) = (directory.path(), rounded(now));
-        say(format_args!(
-            "saved checkpoint {sequence} in {path:?} after {time}{advice}"
-        ));
-        true
+        let (manifest, committed) = saved.inspect_err(|it| self.report_failure(reason, it))?;
+        self.report_success(reason, &manifest, committed);
+        Ok(true)
+    }
+
+    fn save_in(&self, directory: &Directory, reason: Reason) -> Option<Saved> {
+        match reason {
+            Reason::Stop => self.job.pause().then(|| self.job.checkpoint(directory)),
+            Reason::TimeLimit => Some(self.job.checkpoint(directory)),
+            _ => self.minding_the_stop(|| self.save_in_background(directory, reason)),
+        }
     }
 
     fn save_in_background(&self, directory: &Directory, reason: Reason) -> Option<Saved> {
-        let enough = || reason == Reason::Guest || self.time_to_stop() == Some(Duration::ZERO);
+        let is_ending =
+            || self.requests.has_either() || self.time_to_stop() == Some(Duration::ZERO);
+        let enough = || reason == Reason::Guest || is_ending();
         let draft = self.job.copy_ahead(directory, &enough);
         let captured = self.job.pause().then(|| draft.capture())?;
         if self.time_to_stop() != Some(Duration::ZERO) {
@@ -245,15 +325,40 @@ impl Supervisor {
         })
     }
 
-    fn report_failure(&mut self, reason: Reason, cause: &rove_engine::Error) {
+    fn report_success(&mut self, reason: Reason, manifest: &Manifest, committed: Committed) {
+        let recovered = self.failure_reported.take().is_some();
+        let advice = match reason {
+            Reason::Guest | Reason::Periodic if !recovered => return,
+            Reason::Guest | Reason::Periodic | Reason::Signal => "",
+            Reason::Stop => "; go on with `rove restore`",
+            Reason::TimeLimit => "; go on with `rove restore` and a longer --time",
+        };
+        if let Some(directory) = self.folder.as_ref().and_then(Folder::directory) {
+            let (path, time) = (directory.path(), rounded(manifest.running_time));
+            let sequence = committed.sequence;
+            say(format_args!(
+                "saved checkpoint {sequence} in {path:?} after {time}{advice}"
+            ));
+        }
+        if reason != Reason::Signal && manifest.stdin.is_none() && crate::stdin::has_waiting_data()
+        {
+            say(
+                "the checkpoint lacks what the job has not yet read of the pipe on its standard \
+                 input; `rove restore` needs that rest on its own",
+            );
+        }
+    }
+
+    fn report_failure(&mut self, reason: Reason, cause: &Error) {
         let just_told = |at: Instant| at.elapsed() < limits::FAILURE_REPORT_INTERVAL;
+        let is_routine = matches!(reason, Reason::Guest | Reason::Periodic) || self.retry.is_some();
         let consequence = match reason {
-            Reason::Guest | Reason::Periodic if self.failure_reported.is_some_and(just_told) => {
-                return;
-            }
+            Reason::Stop if self.gives_up_on(cause) => "",
+            Reason::TimeLimit if !may_pass(cause) => "",
+            _ if is_routine && self.failure_reported.is_some_and(just_told) => return,
             Reason::Guest | Reason::Periodic | Reason::Signal => ", and the job goes on",
-            Reason::Stop => ", so the job goes on until SIGTERM tries again",
-            Reason::TimeLimit => "",
+            Reason::Stop => ", so the job goes on until it can be saved",
+            Reason::TimeLimit => ", and is tried again until Ctrl-C",
         };
         say(format_args!("a checkpoint failed{consequence}: {cause}"));
         self.failure_reported = Some(Instant::now());
@@ -269,5 +374,13 @@ impl Supervisor {
             }
         }
         Outcome::Cancelled
+    }
+}
+
+/// Room may be made, and on a busy machine the threads of an ended job may be slow to stop.
+fn may_pass(cause: &Error) -> bool {
+    match cause {
+        Error::Checkpoint(cause) => cause.lacks_room(),
+        cause => matches!(cause, Error::NotPaused),
     }
 }

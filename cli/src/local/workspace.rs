@@ -3,18 +3,21 @@
 use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use rove_engine::{Host, Job, Stdin};
 
+use super::signals::Requests;
 use super::workdir::Workdir;
-use super::{say, streams};
+use super::{file_name_of, say, streams};
 
 /// Dropping it removes the work directory.
 pub struct Workspace {
     workdir: Workdir,
     output: PathBuf,
     output_was_named: bool,
+    is_delivered: bool,
 }
 
 impl Workspace {
@@ -36,6 +39,7 @@ impl Workspace {
             workdir,
             output,
             output_was_named,
+            is_delivered: false,
         })
     }
 
@@ -43,24 +47,39 @@ impl Workspace {
         self.workdir.path()
     }
 
-    pub fn host(&self, cores: u32, stdin: Stdin) -> Result<Host> {
+    pub fn host(&self, cores: u32, stdin: Stdin, requests: &Arc<Requests>) -> Result<Host> {
         Ok(Host {
             workdir: self.workdir().to_owned(),
             cores,
             code_cache: code_cache(),
             stdin,
             terminal: [io::stdout().is_terminal(), io::stderr().is_terminal()],
-            outputs: Box::new(streams::outputs()?),
+            outputs: Box::new(streams::outputs(requests)?),
             group: None,
         })
     }
 
-    /// Hands over the files of a job that has ended. If that fails, the work directory stays.
-    pub fn deliver(self, job: &Job) -> Result<()> {
-        self.export(job).map_err(|cause| {
-            let kept = self.workdir.keep();
-            anyhow!("{cause:#}; the job's files are kept in {kept:?}")
-        })
+    /// Hands over the files of a job that has ended, unless that has been done.
+    pub fn deliver(&mut self, job: &Job) -> Result<()> {
+        if !self.is_delivered {
+            self.export(job)?;
+            self.is_delivered = true;
+        }
+        Ok(())
+    }
+
+    /// Before the job's checkpoints are removed, so that a power cut cannot take both.
+    pub fn make_durable(&self) -> io::Result<()> {
+        match fs::File::open(&self.output) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            folder => Ok(rustix::fs::syncfs(folder?)?),
+        }
+    }
+
+    /// Leaves the work directory for the user, since its files could not be delivered.
+    pub fn keep(self, cause: anyhow::Error) -> anyhow::Error {
+        let kept = self.workdir.keep();
+        anyhow!("{cause:#}; the job's files are kept in {kept:?}")
     }
 
     fn export(&self, job: &Job) -> Result<()> {
@@ -89,9 +108,7 @@ pub fn code_cache() -> Option<PathBuf> {
 
 /// `NAME.out`, unless a file has that name, as the module `a.out` does.
 fn default_output(job_name: &str) -> PathBuf {
-    // The name may come from a checkpoint, so it must not choose the folder.
-    let name = job_name.replace(['/', '\0'], "_");
-    let usual = PathBuf::from(format!("{name}.out"));
+    let usual = PathBuf::from(format!("{}.out", file_name_of(job_name)));
     if usual.is_file() {
         usual.with_extension("out.d")
     } else {
