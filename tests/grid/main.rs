@@ -11,6 +11,7 @@ mod keeping;
 mod limits;
 mod live;
 mod moving;
+mod parity;
 mod planning;
 mod profiles;
 mod ranks;
