@@ -47,7 +47,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Let an array's suspended jobs run again */
+        /** Let an array's suspended jobs go on, or else those that have failed or were cancelled */
         post: operations["resume_array"];
         delete?: never;
         options?: never;
@@ -203,7 +203,7 @@ export interface paths {
         get: operations["show_job"];
         put?: never;
         post?: never;
-        /** Remove a job that has ended, with its events, logs and files */
+        /** Remove a job that has ended, with its events, logs, files and checkpoints */
         delete: operations["remove_job"];
         options?: never;
         head?: never;
@@ -219,7 +219,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** End a job */
+        /** End a job, which keeps its last checkpoint */
         post: operations["cancel"];
         delete?: never;
         options?: never;
@@ -302,7 +302,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Lists the files that an ended job made or changed */
+        /** Lists the files that a job has made or changed */
         get: operations["list_files"];
         put?: never;
         post?: never;
@@ -440,7 +440,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Let a suspended job run again */
+        /** Let a suspended, failed or cancelled job go on from its last checkpoint */
         post: operations["resume"];
         delete?: never;
         options?: never;
@@ -510,6 +510,57 @@ export interface paths {
         get: operations["me"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/storage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show what the server stores, by user */
+        get: operations["show_storage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/storage/set-aside/{job}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Remove all that the store has of a job that is set aside */
+        delete: operations["remove_set_aside"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/storage/set-aside/{job}/recover": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Make a job again of one that is set aside */
+        post: operations["recover_set_aside"];
         delete?: never;
         options?: never;
         head?: never;
@@ -682,7 +733,7 @@ export interface components {
          * @description Scripts rely on these names.
          * @enum {string}
          */
-        Code: "bad_request" | "bad_spec" | "bad_module" | "bad_path" | "unsupported" | "unauthorized" | "forbidden" | "no_such_route" | "no_such_job" | "no_such_file" | "no_such_host" | "no_such_token" | "no_profile" | "method_not_allowed" | "timed_out" | "too_large" | "wrong_state" | "host_unavailable" | "no_room" | "too_few_threads" | "too_few_ranks" | "not_malleable" | "idempotency_conflict" | "fenced" | "incomplete" | "internal" | "unavailable" | "disk_full" | "unknown";
+        Code: "bad_request" | "bad_spec" | "bad_module" | "bad_checkpoint" | "bad_path" | "unsupported" | "unauthorized" | "forbidden" | "no_such_route" | "no_such_job" | "no_such_file" | "no_such_host" | "no_such_token" | "no_profile" | "method_not_allowed" | "timed_out" | "too_large" | "wrong_state" | "host_unavailable" | "no_room" | "too_few_threads" | "too_few_ranks" | "not_malleable" | "idempotency_conflict" | "fenced" | "incomplete" | "internal" | "unavailable" | "disk_full" | "unknown";
         /** @description One kind of collective, summed over the ranks. */
         CollectiveReport: {
             /** Format: int64 */
@@ -891,6 +942,11 @@ export interface components {
         };
         /** @description What a token allows. */
         Grant: {
+            /**
+             * @description When it ends by itself: after a duration such as `30d`, at an RFC 3339 time, or at the start
+             *     of a date in UTC. By default it lasts until it is revoked.
+             */
+            expires?: string | null;
             /** @description For an agent: the only host that it may be. No token that is not bound to it may be that host. */
             host?: string | null;
             /**
@@ -903,6 +959,8 @@ export interface components {
             role?: components["schemas"]["Role"];
         };
         Host: {
+            /** @description It cannot confine jobs, and so takes only those that an admin has submitted. */
+            admins_only: boolean;
             arch: string;
             /** Format: int32 */
             cores: number;
@@ -912,6 +970,11 @@ export interface components {
             free_cores: number;
             /** Format: int64 */
             free_memory_bytes: number;
+            /**
+             * Format: int64
+             * @description The most that one job's files may take.
+             */
+            job_disk_bytes?: number | null;
             jobs: components["schemas"]["JobId"][];
             link?: components["schemas"]["Link"] | null;
             /** Format: int64 */
@@ -930,7 +993,7 @@ export interface components {
             state: components["schemas"]["HostState"];
         };
         /** @enum {string} */
-        HostState: "up" | "draining" | "drained" | "unreachable" | "lost";
+        HostState: "up" | "draining" | "drained" | "closed" | "unreachable" | "lost";
         Job: components["schemas"]["Usage"] & {
             array?: components["schemas"]["ArrayMember"] | null;
             attempt: components["schemas"]["Attempt"];
@@ -956,6 +1019,11 @@ export interface components {
             /** @description Where it is, or where it ended. */
             hosts: string[];
             id: components["schemas"]["JobId"];
+            /**
+             * Format: int64
+             * @description The number of the newest checkpoint that is kept, from which it would go on.
+             */
+            last_checkpoint?: number | null;
             name: string;
             /** @description The user who submitted it. */
             owner: string;
@@ -968,6 +1036,8 @@ export interface components {
             ranks: number;
             /** @description Why the job waits, what it is in the middle of, or why it did not succeed. */
             reason?: string | null;
+            /** @description It is suspended, or has failed or was cancelled, and `resume` carries it on. */
+            resumable: boolean;
             spec: components["schemas"]["JobSpec"];
             /**
              * Format: date-time
@@ -975,6 +1045,11 @@ export interface components {
              */
             started?: string | null;
             state: components["schemas"]["JobState"];
+            /**
+             * Format: int64
+             * @description What the server stores for it: its module, inputs, logs, files and checkpoints.
+             */
+            stored_bytes: number;
             /** Format: date-time */
             submitted: string;
             /**
@@ -1066,20 +1141,31 @@ export interface components {
         /** @enum {string} */
         JobState: "pending" | "running" | "migrating" | "suspended" | "succeeded" | "failed" | "cancelled";
         JobUpload: {
+            /**
+             * Format: binary
+             * @description In place of a module and inputs: a tar archive of the folder that a job was saved in.
+             */
+            checkpoint?: string | null;
+            /** @description Or the files of that folder, each at the path of its file name. */
+            checkpoint_file?: string[] | null;
             /** @description Files for the work directory, each at the path of its file name. */
             input?: string[] | null;
+            /** @description When those files were last modified: RFC 3339 times, by path. */
+            input_times?: {
+                [key: string]: string;
+            } | null;
             /** @description Tar archives, which are unpacked into the work directory. */
             inputs?: string[] | null;
             /**
              * Format: binary
              * @description A WASI command module. Its file name gives the job's default name.
              */
-            module: string;
+            module?: string | null;
             spec?: components["schemas"]["JobSpec"] | null;
             /** Format: binary */
             stdin?: string | null;
         };
-        /** @description The sizes that one server accepts. Its operator may set them below the defaults. */
+        /** @description The sizes that one server accepts. Its operator may set others than the defaults. */
         Limits: {
             /**
              * Format: int64
@@ -1367,8 +1453,33 @@ export interface components {
             /** Format: int32 */
             ranks?: number | null;
         };
+        Resume: {
+            /**
+             * @description Give up the job's checkpoints, and run it from its beginning.
+             * @default false
+             */
+            from_start: boolean;
+            /**
+             * @description A new limit on the whole running time.
+             * @default null
+             * @example 2h
+             */
+            time: string | null;
+        };
         /** @enum {string} */
         Role: "admin" | "user" | "viewer" | "agent";
+        /** @description Its name, owner and state are known if the store has a copy of its record. */
+        SetAsideJob: {
+            /**
+             * Format: int64
+             * @description Without its module and inputs.
+             */
+            bytes: number;
+            id: components["schemas"]["JobId"];
+            name?: string | null;
+            owner?: string | null;
+            state?: components["schemas"]["JobState"] | null;
+        };
         /** @description What a job has on one host. */
         Share: {
             /** Format: int32 */
@@ -1392,6 +1503,22 @@ export interface components {
              * @description Over one core.
              */
             speedup: number;
+        };
+        Storage: {
+            /**
+             * Format: int64
+             * @description Of all those users together. What several jobs share counts once.
+             */
+            bytes: number;
+            /**
+             * Format: double
+             * @description How long a job is kept after its end. If none, until it is removed.
+             */
+            retention_seconds?: number | null;
+            /** @description The jobs that the store has and the database has lost. Only admins see any. */
+            set_aside: components["schemas"]["SetAsideJob"][];
+            /** @description By name. */
+            users: components["schemas"]["UserStorage"][];
         };
         Summary: {
             elastic: boolean;
@@ -1744,6 +1871,12 @@ export interface components {
              */
             seconds: number;
             /**
+             * Format: int64
+             * @description How many runs of its static loops were `sections` constructs.
+             * @default 0
+             */
+            sections: number;
+            /**
              * Format: double
              * @description Its leader's useful time between the end of the region before and each call.
              * @default 0
@@ -1893,6 +2026,11 @@ export interface components {
         Token: {
             /** Format: date-time */
             created: string;
+            /**
+             * Format: date-time
+             * @description After this it is refused, and stays listed until it is revoked.
+             */
+            expires?: string | null;
             /** @description The file in the server's data folder that holds it, for the two that the server makes itself. */
             file?: string | null;
             host?: string | null;
@@ -1926,6 +2064,13 @@ export interface components {
              * @default 0
              */
             running_seconds: number;
+        };
+        UserStorage: {
+            /** Format: int64 */
+            bytes: number;
+            /** Format: int64 */
+            jobs: number;
+            name: string;
         };
     };
     responses: never;
@@ -2005,7 +2150,11 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody?: never;
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Resume"] | null;
+            };
+        };
         responses: {
             /** @description How it went for each */
             202: {
@@ -2595,7 +2744,10 @@ export interface operations {
     };
     list_files: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description The files of this kept checkpoint. Without it, a running job first takes a new one. */
+                checkpoint?: number;
+            };
             header?: never;
             path: {
                 /** @description The job's id */
@@ -2608,6 +2760,8 @@ export interface operations {
             /** @description The files */
             200: {
                 headers: {
+                    /** @description The checkpoint that they come from, unless they are a result */
+                    "X-Checkpoint"?: number;
                     [name: string]: unknown;
                 };
                 content: {
@@ -2627,7 +2781,10 @@ export interface operations {
     };
     download_files: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description The files of this kept checkpoint. Without it, a running job first takes a new one. */
+                checkpoint?: number;
+            };
             header?: never;
             path: {
                 /** @description The job's id */
@@ -2640,6 +2797,8 @@ export interface operations {
             /** @description A tar archive */
             200: {
                 headers: {
+                    /** @description The checkpoint that they come from, unless they are a result */
+                    "X-Checkpoint"?: number;
                     [name: string]: unknown;
                 };
                 content: {
@@ -2659,7 +2818,10 @@ export interface operations {
     };
     download_file: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description The files of this kept checkpoint. Without it, a running job first takes a new one. */
+                checkpoint?: number;
+            };
             header?: never;
             path: {
                 /** @description The job's id */
@@ -2674,6 +2836,8 @@ export interface operations {
             /** @description An attachment */
             200: {
                 headers: {
+                    /** @description The checkpoint that it comes from, unless it is a result */
+                    "X-Checkpoint"?: number;
                     [name: string]: unknown;
                 };
                 content: {
@@ -2923,7 +3087,11 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody?: never;
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Resume"] | null;
+            };
+        };
         responses: {
             /** @description The job waits for hosts again */
             202: {
@@ -3054,6 +3222,95 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Token"];
+                };
+            };
+            /** @description A refusal or a failure, with a stable `code` */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    show_storage: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description For the jobs that the caller may see */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Storage"];
+                };
+            };
+            /** @description A refusal or a failure, with a stable `code` */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_set_aside: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                job: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or a failure, with a stable `code` */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    recover_set_aside: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                job: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The job. If it had not ended, it goes on */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
                 };
             };
             /** @description A refusal or a failure, with a stable `code` */
