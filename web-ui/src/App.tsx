@@ -10,6 +10,7 @@ import { HostsPage } from "./pages/HostsPage";
 import { JobsPage } from "./pages/JobsPage";
 import { JobPage } from "./pages/job/JobPage";
 import { SignInPage } from "./pages/SignInPage";
+import { StoragePage } from "./pages/StoragePage";
 import { SubmitPage } from "./pages/submit/SubmitPage";
 import { useAddress } from "./router";
 import { useStore } from "./store";
@@ -42,6 +43,7 @@ function Page(props: { me: Me; section: string; id?: string; tab?: string }): VN
     );
   }
   if (section === "hosts") return <HostsPage me={me} />;
+  if (section === "storage") return <StoragePage />;
   if (section === "submit") return <SubmitPage me={me} />;
   return id ? <JobPage me={me} id={id} tab={tab} /> : <JobsPage me={me} />;
 }

@@ -43,8 +43,14 @@ export async function send(request: Request): Promise<Response> {
   if (!isReached) throw new Unreachable();
   setClock(response.headers.get("Date"));
   if (response.ok) return response;
-  if (response.status === 401 && used !== null) turnAway(used);
-  throw new Refusal(response.status, await response.text());
+  throw refusalOf(used, response.status, await response.text());
+}
+
+/** Ends the session, if it was its token that the server refused. */
+export function refusalOf(used: string | null, status: number, body: string): Refusal {
+  const refusal = new Refusal(status, body);
+  if (status === 401 && used !== null) turnAway(used, refusal.message);
+  return refusal;
 }
 
 export const api = createClient<paths>({ baseUrl: location.origin, fetch: send });

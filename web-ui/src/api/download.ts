@@ -5,8 +5,22 @@ export function jobRoute(id: string, rest: string): string {
   return `/api/v1/jobs/${encodeURIComponent(id)}/${rest}`;
 }
 
-export function fileRoute(id: string, path: string): string {
-  return jobRoute(id, `files/${encodeURIComponent(path)}`);
+/** A job's files: those of one checkpoint, or else those with which it ended. */
+export interface FileSet {
+  id: string;
+  checkpoint?: number;
+}
+
+function routeIn({ id, checkpoint }: FileSet, rest: string): string {
+  return jobRoute(id, checkpoint === undefined ? rest : `${rest}?checkpoint=${checkpoint}`);
+}
+
+export function fileRoute(set: FileSet, path: string): string {
+  return routeIn(set, `files/${encodeURIComponent(path)}`);
+}
+
+export function archiveRoute(set: FileSet): string {
+  return routeIn(set, "files.tar");
 }
 
 /** Lets the browser stream a route to disk. See `download` in the server's ui.rs. */

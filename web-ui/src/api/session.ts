@@ -2,8 +2,8 @@ import { remembered, Store } from "../store";
 
 export const token = remembered("rove-token");
 
-/** Whether the server ended the last session. */
-export const wasTurnedAway = new Store(false);
+/** Why the last token was refused, such as that it has expired. */
+export const turnedAway = new Store<string | undefined>(undefined);
 
 /** Whether the last request reached the server. */
 export const isConnected = new Store(true);
@@ -18,7 +18,7 @@ export function takeTokenFromLink(): void {
   if (!given) return;
   history.replaceState(null, "", location.pathname + location.search);
   if (isTokenShaped(given)) token.set(given);
-  else wasTurnedAway.set(true);
+  else turnedAway.set("the link is damaged");
 }
 
 /** Anything else could not be sent in a header. */
@@ -26,9 +26,9 @@ export function isTokenShaped(text: string): boolean {
   return /^[!-~]+$/.test(text);
 }
 
-export function turnAway(refused: string | null): void {
+export function turnAway(refused: string | null, cause: string): void {
   if (refused !== token.value) return;
-  wasTurnedAway.set(true);
+  turnedAway.set(cause);
   token.set(null);
 }
 

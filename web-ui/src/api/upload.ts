@@ -1,5 +1,5 @@
-import { Refusal, Unreachable } from "./client";
-import { token, turnAway } from "./session";
+import { refusalOf, Unreachable } from "./client";
+import { token } from "./session";
 import type { Job } from "./types";
 
 export interface Watcher {
@@ -19,9 +19,8 @@ export function upload(parts: FormData, idempotencyKey: string, watcher: Watcher
     request.onerror = () => reject(new Unreachable());
     request.onabort = () => reject(watcher.signal.reason);
     request.onload = () => {
-      if (request.status === 401) turnAway(used);
       if (request.status === 201) resolve(JSON.parse(request.responseText));
-      else reject(new Refusal(request.status, request.responseText));
+      else reject(refusalOf(used, request.status, request.responseText));
     };
     watcher.signal.addEventListener("abort", () => request.abort());
     request.send(parts);

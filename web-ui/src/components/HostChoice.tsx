@@ -29,6 +29,7 @@ export function HostChoice({ legend, hosts, current = [], chosen, onChosen }: Pr
               <strong>{host.name}</strong> {current.includes(host.name) && <em>here now</em>}
               <small>
                 {host.site} · {host.arch} · speed {host.speed.toFixed(2)}
+                {host.admins_only && " · only admins' jobs"}
               </small>
             </span>
             <span class="muted">

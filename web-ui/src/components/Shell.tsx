@@ -3,6 +3,7 @@ import { useEffect, useRef } from "preact/hooks";
 import { refresh } from "../api/live";
 import { isConnected, token } from "../api/session";
 import type { Me } from "../api/types";
+import { dayAndClock } from "../logic/format";
 import logo from "../logo.svg";
 import { useAddress } from "../router";
 import { useStore } from "../store";
@@ -13,6 +14,7 @@ import { Toasts } from "./Toasts";
 const SECTIONS = [
   { name: "jobs", label: "Jobs", icon: "jobs" },
   { name: "hosts", label: "Hosts", icon: "hosts" },
+  { name: "storage", label: "Storage", icon: "storage" },
   { name: "submit", label: "Submit", icon: "plus" },
 ] as const;
 
@@ -51,6 +53,7 @@ export function Shell(props: { me?: Me; section: string; children: ComponentChil
             <span class="whoami wide-only">
               {me.name}
               {me.role !== me.name && <span class="tag">{me.role}</span>}
+              {me.expires && <small>until {dayAndClock(me.expires)}</small>}
             </span>
           )}
           <ThemeButton />

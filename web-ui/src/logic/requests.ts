@@ -1,6 +1,6 @@
 /** What may be asked of a job, and how it turned out. See "Requests" in docs/api.md. */
 
-import type { JobEvent, JobState, Me } from "../api/types";
+import type { Job, JobEvent, JobState, Me } from "../api/types";
 
 export type RequestKind = "migrate" | "resize" | "checkpoint" | "suspend" | "resume" | "cancel";
 
@@ -8,21 +8,31 @@ export function hasEnded(state: JobState): boolean {
   return state === "succeeded" || state === "failed" || state === "cancelled";
 }
 
-const ALLOWED_IN: Record<RequestKind, JobState[]> = {
+const ALLOWED_IN: Record<Exclude<RequestKind, "resume">, JobState[]> = {
   migrate: ["running"],
   resize: ["running", "pending", "suspended"],
   checkpoint: ["running"],
   suspend: ["running", "pending"],
-  resume: ["suspended"],
   cancel: ["running", "pending", "suspended", "migrating"],
 };
 
-export function isAllowed(kind: RequestKind, state: JobState): boolean {
-  return ALLOWED_IN[kind].includes(state);
+export function isAllowed(kind: RequestKind, job: Job): boolean {
+  return kind === "resume" ? job.resumable : ALLOWED_IN[kind].includes(job.state);
+}
+
+const TIME_LIMIT_EXIT_CODE = 124;
+
+export function hasReachedTimeLimit(job: Job): boolean {
+  return job.exit_code === TIME_LIMIT_EXIT_CODE && job.spec.time != null;
 }
 
 export function mayChange(me: Me, owner: string | null | undefined): boolean {
   return me.role === "admin" || (me.role === "user" && me.name === owner);
+}
+
+/** A job's variables may be secrets, and its checkpoints hold them too. */
+export function maySeeVariables(me: Me): boolean {
+  return me.role !== "viewer";
 }
 
 const DONE_AT: Record<RequestKind, JobEvent["kind"]> = {

@@ -10,7 +10,7 @@ export interface Stay extends Share {
 
 /** A stretch of time in which it had no host. */
 export interface Wait {
-  state: "pending" | "suspended";
+  state: "pending" | "suspended" | "failed" | "cancelled";
   from: number;
   to: number;
 }
@@ -86,8 +86,10 @@ function placeAfter(event: JobEvent, place: Place, held: Share[]): Place {
       return "suspended";
     case "interrupted":
       return "pending";
+    case "ended":
+      return event.state === "failed" || event.state === "cancelled" ? event.state : place;
     case "resumed":
-      return place === "suspended" || held.length === 0 ? "pending" : held;
+      return place !== "pending" || held.length === 0 ? "pending" : held;
     default:
       return place;
   }

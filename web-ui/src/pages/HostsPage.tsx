@@ -123,6 +123,9 @@ function HostCard(props: { host: Host; jobs: Grid["jobs"]; mayDrain: boolean }):
         {mayDrain && <DrainButton host={host} />}
       </header>
       {host.reason && <p class="muted">{capitalized(host.reason)}</p>}
+      {host.admins_only && (
+        <p class="muted">It cannot confine jobs, so it takes only those of admins</p>
+      )}
       <div class="host-cores">
         <span>
           <strong>{usedCores(host)}</strong> of {count(host.cores, "core")} in use
@@ -135,6 +138,9 @@ function HostCard(props: { host: Host; jobs: Grid["jobs"]; mayDrain: boolean }):
         <Stat label="Free memory">
           {bytes(host.free_memory_bytes)} of {bytes(host.memory_bytes)}
         </Stat>
+        {host.job_disk_bytes != null && (
+          <Stat label="Disk for a job">{bytes(host.job_disk_bytes)}</Stat>
+        )}
         {host.link && (
           <Stat label="Link">
             {duration(host.link.latency_seconds)} · {bytes(host.link.bytes_per_second)}/s

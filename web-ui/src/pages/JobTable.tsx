@@ -3,7 +3,7 @@ import { serverNow } from "../api/session";
 import type { Job } from "../api/types";
 import { Icon } from "../components/Icon";
 import { HostNames, JobProgress, StateBadge } from "../components/Small";
-import { ago, capitalized, count, dayAndClock, duration } from "../logic/format";
+import { ago, bytes, capitalized, count, dayAndClock, duration } from "../logic/format";
 import { addressOf, type ListQuery, type SortKey } from "../logic/listQuery";
 
 /** The newest and the largest are what people look for first. */
@@ -34,6 +34,7 @@ export function JobTable({ jobs, query }: { jobs: Job[]; query: ListQuery }): VN
           <th class="hosts">Hosts</th>
           {heading("Cores", "cores", "cores numeric")}
           {heading("Running time", "running_seconds", "time numeric")}
+          <th class="stored numeric">Stored</th>
           {heading("Owner", "owner", "owner")}
           <th class="submitted numeric">Submitted</th>
         </tr>
@@ -83,6 +84,7 @@ function Row({ job, query }: { job: Job; query: ListQuery }): VNode {
         )}
       </td>
       <td class="time numeric">{job.running_seconds ? duration(job.running_seconds) : ""}</td>
+      <td class="stored numeric">{bytes(job.stored_bytes)}</td>
       <td class="owner">
         <a class="muted" href={narrowed({ owner: job.owner })} title="Show this owner's jobs">
           {job.owner}

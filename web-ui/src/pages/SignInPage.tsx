@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { api, asError } from "../api/client";
-import { isTokenShaped, token, tokenInLink, wasTurnedAway } from "../api/session";
+import { isTokenShaped, token, tokenInLink, turnedAway } from "../api/session";
 import { Field } from "../components/Field";
 import { Notice } from "../components/States";
 import logo from "../logo.svg";
@@ -12,6 +12,7 @@ export function SignInPage(): VNode {
   useTitle("Sign in");
   const [text, setText] = useState("");
   const [error, setError] = useState<string>();
+  const cause = useStore(turnedAway);
 
   async function signIn(event: Event): Promise<void> {
     event.preventDefault();
@@ -19,7 +20,7 @@ export function SignInPage(): VNode {
     try {
       if (!isTokenShaped(given)) throw new Error("paste a token: it is one word, without spaces");
       await api.GET("/api/v1/me", { headers: { Authorization: `Bearer ${given}` } });
-      wasTurnedAway.set(false);
+      turnedAway.set(undefined);
       token.set(given);
     } catch (thrown) {
       setError(asError(thrown).message);
@@ -32,8 +33,10 @@ export function SignInPage(): VNode {
         <img src={logo} alt="" />
         <h1>Sign in to Rove</h1>
         <p class="muted">Watch your jobs move, and move them.</p>
-        {useStore(wasTurnedAway) && (
-          <Notice tone="warn">The server does not accept that token. Sign in with another.</Notice>
+        {cause && (
+          <Notice tone="warn" title="The server does not accept that token.">
+            {cause}
+          </Notice>
         )}
         <Field label="Token" value={text} onValue={setText} error={error} isSecret />
         <button type="submit" class="button primary">

@@ -24,7 +24,14 @@ use crate::listener::Connection;
 static BUNDLE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../web-ui/dist");
 
 /// The addresses that the UI shows, each of which must survive a reload.
-const PAGES: [&str; 5] = ["/", "/jobs", "/jobs/{*rest}", "/hosts", "/submit"];
+const PAGES: [&str; 6] = [
+    "/",
+    "/jobs",
+    "/jobs/{*rest}",
+    "/hosts",
+    "/storage",
+    "/submit",
+];
 
 /// A job's pictures are shown from `data:` addresses, which never have the UI's origin.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; \

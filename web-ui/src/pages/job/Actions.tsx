@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { api, body, ofJob } from "../../api/client";
 import { refresh } from "../../api/live";
-import type { Job, JobEvent } from "../../api/types";
+import type { Job, JobEvent, Resume } from "../../api/types";
 import { Dialog } from "../../components/Dialog";
 import { Icon } from "../../components/Icon";
 import { Notice } from "../../components/States";
@@ -12,6 +12,7 @@ import { hasEnded, isAllowed, outcomeOf, type RequestKind } from "../../logic/re
 import { navigate } from "../../router";
 import { MigrateDialog, ResizeDialog } from "./ChangeDialogs";
 import { describePause } from "./marks";
+import { ResumeJobDialog, StartAgainDialog } from "./ResumeDialogs";
 
 /** A request that the server has accepted. */
 export interface Asked {
@@ -41,12 +42,17 @@ export function RequestNotice({ asked, events }: { asked: Asked; events: JobEven
 }
 
 export function Actions({ job, onAsked }: { job: Job; onAsked: (asked: Asked) => void }): VNode {
-  const [open, setOpen] = useState<RequestKind | "remove">();
+  const [open, setOpen] = useState<RequestKind | "remove" | "start again">();
   const onClose = (): void => setOpen(undefined);
 
-  async function ask(kind: Exclude<RequestKind, "migrate" | "resize">): Promise<void> {
+  async function ask(kind: "checkpoint" | "suspend" | "cancel"): Promise<void> {
     const { request } = await body(api.POST(`/api/v1/jobs/{id}/${kind}`, ofJob(job.id)));
     onAsked({ kind, request });
+  }
+  async function resume(wishes?: Resume): Promise<void> {
+    const options = { ...ofJob(job.id), body: wishes };
+    const { request } = await body(api.POST("/api/v1/jobs/{id}/resume", options));
+    onAsked({ kind: "resume", request });
   }
   async function remove(): Promise<void> {
     await api.DELETE("/api/v1/jobs/{id}", ofJob(job.id));
@@ -56,29 +62,41 @@ export function Actions({ job, onAsked }: { job: Job; onAsked: (asked: Asked) =>
     <button
       type="button"
       class="button"
-      disabled={kind !== "remove" && !isAllowed(kind, job.state)}
+      disabled={kind !== "remove" && !isAllowed(kind, job)}
       onClick={onClick}
     >
       <Icon name={kind} /> {capitalized(kind)}
     </button>
   );
-  const atOnce = (kind: "checkpoint" | "resume"): VNode =>
-    button(kind, () => ask(kind).then(refresh, complain));
+  const atOnce = (kind: RequestKind, request: () => Promise<void>): VNode =>
+    button(kind, () => request().then(refresh, complain));
+  const startAgain = job.resumable && job.last_checkpoint != null && (
+    <button type="button" class="button" onClick={() => setOpen("start again")}>
+      <Icon name="startAgain" /> Start again
+    </button>
+  );
 
   const change = { job, onAsked, onClose };
   return (
     <div class="actions">
       {hasEnded(job.state) ? (
-        button("remove")
+        <>
+          {job.resumable && button("resume")}
+          {startAgain}
+          {button("remove")}
+        </>
       ) : (
         <>
           {button("migrate")}
           {button("resize")}
-          {atOnce("checkpoint")}
-          {job.state === "suspended" ? atOnce("resume") : button("suspend")}
+          {atOnce("checkpoint", () => ask("checkpoint"))}
+          {job.state === "suspended" ? atOnce("resume", resume) : button("suspend")}
+          {startAgain}
           {button("cancel")}
         </>
       )}
+      {open === "resume" && <ResumeJobDialog job={job} onResume={resume} onClose={onClose} />}
+      {open === "start again" && <StartAgainDialog onResume={resume} onClose={onClose} />}
       {open === "migrate" && <MigrateDialog {...change} />}
       {open === "resize" && <ResizeDialog {...change} />}
       {open === "suspend" && (
@@ -104,7 +122,13 @@ export function Actions({ job, onAsked }: { job: Job; onAsked: (asked: Asked) =>
           onConfirm={() => ask("cancel")}
           onClose={onClose}
         >
-          <p>It ends now and cannot be resumed. Its logs stay. To keep its work, suspend it.</p>
+          <p>
+            It ends now, and keeps its logs and files.{" "}
+            {job.last_checkpoint == null
+              ? "It has no checkpoint yet, so it could be resumed only from its beginning."
+              : `It can be resumed from checkpoint ${job.last_checkpoint}, its last.`}
+            {job.state === "running" && " To save all that it has done, suspend it."}
+          </p>
         </Dialog>
       )}
       {open === "remove" && (
@@ -115,7 +139,10 @@ export function Actions({ job, onAsked }: { job: Job; onAsked: (asked: Asked) =>
           onConfirm={remove}
           onClose={onClose}
         >
-          <p>Its logs, files, checkpoints and profile are deleted from the server for good.</p>
+          <p>
+            Its logs, files, checkpoints and profile are deleted from the server for good.
+            {job.resumable && " It can then no longer be resumed."}
+          </p>
         </Dialog>
       )}
     </div>

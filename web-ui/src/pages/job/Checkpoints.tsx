@@ -7,23 +7,26 @@ import { usePage } from "../../components/Pager";
 import { DownloadButton } from "../../components/Small";
 import { Empty, Loaded } from "../../components/States";
 import { bytes, clock, dayAndClock, duration } from "../../logic/format";
-import { hasEnded } from "../../logic/requests";
-import type { Story } from "./JobPage";
+import { hasEnded, maySeeVariables } from "../../logic/requests";
+import type { TabProps } from "./JobPage";
 
-export function Checkpoints({ job }: Story): VNode {
+export function Checkpoints({ me, job }: TabProps): VNode {
   const checkpoints = useLive(
     (signal) => body(api.GET("/api/v1/jobs/{id}/checkpoints", { ...ofJob(job.id), signal })),
-    [job.checkpoints, job.state],
+    [job.checkpoints, job.last_checkpoint, job.state],
     SELDOM,
   );
   return (
     <div class="card">
-      <Loaded live={checkpoints}>{(all) => <List job={job} checkpoints={all} />}</Loaded>
+      <Loaded live={checkpoints}>
+        {(all) => <List job={job} checkpoints={all} mayDownload={maySeeVariables(me)} />}
+      </Loaded>
     </div>
   );
 }
 
-function List({ job, checkpoints }: { job: Job; checkpoints: Checkpoint[] }): VNode {
+function List(props: { job: Job; checkpoints: Checkpoint[]; mayDownload: boolean }): VNode {
+  const { job, checkpoints, mayDownload } = props;
   const [shown, pager] = usePage(checkpoints.toReversed(), 50);
   if (checkpoints.length === 0) {
     return (
@@ -61,13 +64,13 @@ function List({ job, checkpoints }: { job: Job; checkpoints: Checkpoint[] }): VN
               <td class="numeric">{duration(it.pause_seconds ?? 0)}</td>
               <td class="numeric wide-only">{bytes(it.bytes_sent)}</td>
               <td class="numeric">
-                {it.kept ? (
+                {it.kept && mayDownload ? (
                   <DownloadButton
                     route={jobRoute(job.id, `checkpoints/${it.number}`)}
                     name={`job-${job.id}-checkpoint-${it.number}.tar`}
                   />
                 ) : (
-                  <span class="muted">Cleaned up</span>
+                  <span class="muted">{it.kept ? "Kept" : "Cleaned up"}</span>
                 )}
               </td>
             </tr>
@@ -76,8 +79,15 @@ function List({ job, checkpoints }: { job: Job; checkpoints: Checkpoint[] }): VN
       </table>
       {pager}
       <footer class="hint">
-        To go on from one on any machine, unpack it and run <code>rove restore FOLDER</code>. The
-        server keeps the newest ones, until the job ends.
+        The server keeps the newest two, until the job succeeds or is removed.{" "}
+        {mayDownload ? (
+          <>
+            To go on from one elsewhere, <a href="/submit">submit</a> it to a grid, or unpack it and
+            run <code>rove restore FOLDER</code>.
+          </>
+        ) : (
+          "They hold the job's variables, so viewers cannot download them."
+        )}
       </footer>
     </>
   );

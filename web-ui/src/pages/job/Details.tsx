@@ -1,15 +1,17 @@
 import type { VNode } from "preact";
 import { Card, Stat } from "../../components/Small";
 import { count, dayAndClock, ranks } from "../../logic/format";
+import { maySeeVariables } from "../../logic/requests";
 import { joinWords } from "../../logic/spec";
-import type { Story } from "./JobPage";
+import type { TabProps } from "./JobPage";
 
-export function Details({ job }: Story): VNode {
+export function Details({ me, job }: TabProps): VNode {
   const { spec } = job;
   const variables = Object.entries(spec.env ?? {}).map(([name, value]) => `${name}=${value}`);
+  const environment = variables.length > 0 ? <code>{variables.join("\n")}</code> : undefined;
   const asked = {
     Arguments: spec.args?.length ? <code>{joinWords(spec.args)}</code> : undefined,
-    Environment: variables.length > 0 ? <code>{variables.join("\n")}</code> : undefined,
+    Environment: maySeeVariables(me) ? environment : <span class="muted">Hidden from viewers</span>,
     Ranks: spec.ranks,
     "Threads a rank": spec.threads,
     Cores: spec.cores,

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { api, body, ofJob } from "../../api/client";
-import { fileRoute, jobRoute } from "../../api/download";
+import { api } from "../../api/client";
+import { archiveRoute, type FileSet, fileRoute } from "../../api/download";
 import { ONCE, useLive } from "../../api/live";
-import type { JobFile } from "../../api/types";
+import type { Job, JobFile } from "../../api/types";
 import { Icon } from "../../components/Icon";
 import { usePage } from "../../components/Pager";
 import { DownloadButton } from "../../components/Small";
@@ -15,42 +15,59 @@ import { isPicture, Picture } from "./Picture";
 
 const FILES_A_PAGE = 24;
 
+interface Listing {
+  set: FileSet;
+  files: JobFile[];
+}
+
+async function list(job: Job, signal: AbortSignal): Promise<Listing> {
+  const { id } = job;
+  // Unless a checkpoint is named, the server would take one of a running job, just for a look.
+  const checkpoint = hasEnded(job.state) ? undefined : job.last_checkpoint;
+  if (checkpoint === null) return { set: { id }, files: [] };
+  const params = { path: { id }, query: { checkpoint } };
+  const { data: files = [], response } = await api.GET("/api/v1/jobs/{id}/files", {
+    params,
+    signal,
+  });
+  const source = response.headers.get("X-Checkpoint");
+  return { set: { id, checkpoint: source ? Number(source) : undefined }, files };
+}
+
 export function Files({ job }: Story): VNode {
+  const listing = useLive((signal) => list(job, signal), [job.ended, job.last_checkpoint], ONCE);
   return (
     <div class="card">
-      {hasEnded(job.state) ? (
-        <Delivered id={job.id} />
-      ) : (
-        <Empty icon="file" title="Files come when the job ends">
-          <p>Whatever it makes or changes in its work directory will be here.</p>
-        </Empty>
-      )}
+      <Loaded live={listing}>
+        {({ set, files }) => (
+          <>
+            {files.length > 0 ? <List set={set} files={files} /> : <NoFiles job={job} />}
+            {set.checkpoint !== undefined && (
+              <footer class="hint">
+                This is what the job had at checkpoint {set.checkpoint}.
+                {job.state === "running" && " Each new checkpoint brings the list up to date."}
+              </footer>
+            )}
+          </>
+        )}
+      </Loaded>
     </div>
   );
 }
 
-function Delivered({ id }: { id: string }): VNode {
-  const files = useLive(
-    (signal) => body(api.GET("/api/v1/jobs/{id}/files", { ...ofJob(id), signal })),
-    [id],
-    ONCE,
-  );
-  return (
-    <Loaded live={files}>
-      {(all) =>
-        all.length > 0 ? (
-          <List id={id} files={all} />
-        ) : (
-          <Empty icon="file" title="The job left no files">
-            <p>Only what it makes or changes is kept. What it printed is in its logs.</p>
-          </Empty>
-        )
-      }
-    </Loaded>
+function NoFiles({ job }: { job: Job }): VNode {
+  return hasEnded(job.state) ? (
+    <Empty icon="file" title="The job left no files">
+      <p>Only what it makes or changes is kept. What it printed is in its logs.</p>
+    </Empty>
+  ) : (
+    <Empty icon="file" title="No files yet">
+      <p>What the job makes or changes comes here with each checkpoint, and when it ends.</p>
+    </Empty>
   );
 }
 
-function List({ id, files }: { id: string; files: JobFile[] }): VNode {
+function List({ set, files }: Listing): VNode {
   const [search, setSearch] = useState("");
   const matching = useMemo(
     () => files.filter((file) => file.path.toLowerCase().includes(search.toLowerCase())),
@@ -75,16 +92,17 @@ function List({ id, files }: { id: string; files: JobFile[] }): VNode {
           />
         )}
         <DownloadButton
-          route={jobRoute(id, "files.tar")}
-          name={`job-${id}-files.tar`}
+          route={archiveRoute(set)}
+          name={`job-${set.id}-files.tar`}
           label="Download all"
         />
       </header>
       {pictures.length > 0 && (
         <div class="pictures">
-          {pictures.map((file) => (
-            <Picture key={file.path} id={id} file={file} />
-          ))}
+          {pictures.map((file) => {
+            const route = fileRoute(set, file.path);
+            return <Picture key={route} route={route} file={file} />;
+          })}
         </div>
       )}
       <ul class="files">
@@ -93,7 +111,7 @@ function List({ id, files }: { id: string; files: JobFile[] }): VNode {
             <Icon name="file" />
             <span class="mono">{path}</span>
             <span class="muted">{bytes(size)}</span>
-            <DownloadButton route={fileRoute(id, path)} name={path.split("/").at(-1) ?? path} />
+            <DownloadButton route={fileRoute(set, path)} name={path.split("/").at(-1) ?? path} />
           </li>
         ))}
       </ul>

@@ -23,6 +23,8 @@ export interface Story {
   events: JobEvent[];
 }
 
+export type TabProps = Story & { me: Me };
+
 const TABS = {
   logs: Logs,
   performance: Performance,
@@ -30,7 +32,7 @@ const TABS = {
   checkpoints: Checkpoints,
   events: Events,
   details: Details,
-} satisfies Record<string, (story: Story) => VNode>;
+} satisfies Record<string, (props: TabProps) => VNode>;
 
 const TAB_NAMES = Object.keys(TABS) as (keyof typeof TABS)[];
 
@@ -64,9 +66,10 @@ export function JobPage({ me, id, tab }: { me: Me; id: string; tab?: string }): 
   return <Loaded live={story}>{(data) => <Shown me={me} tab={tab} {...data} />}</Loaded>;
 }
 
-function Shown({ me, tab, job, events }: Story & { me: Me; tab?: string }): VNode {
+function Shown({ me, tab, job, events }: TabProps & { tab?: string }): VNode {
   const [asked, setAsked] = useState<Asked>();
   const current = TAB_NAMES.find((name) => name === tab) ?? "logs";
+  const hasStoppedAgain = asked?.kind === "resume" && job.resumable;
   const Tab = TABS[current];
   return (
     <>
@@ -91,7 +94,7 @@ function Shown({ me, tab, job, events }: Story & { me: Me; tab?: string }): VNod
         {mayChange(me, job.owner) && <Actions job={job} onAsked={setAsked} />}
       </div>
       <Reason job={job} />
-      {asked && <RequestNotice asked={asked} events={events} />}
+      {asked && !hasStoppedAgain && <RequestNotice asked={asked} events={events} />}
       <div class="card">
         <Stats job={job} />
         <Timeline events={events} />
@@ -109,7 +112,7 @@ function Shown({ me, tab, job, events }: Story & { me: Me; tab?: string }): VNod
         ))}
       </nav>
       <div class="tab-panel">
-        <Tab job={job} events={events} />
+        <Tab me={me} job={job} events={events} />
       </div>
     </>
   );
@@ -145,6 +148,12 @@ function Stats({ job }: { job: Job }): VNode {
       </Stat>
       <Stat label="Running time">{duration(job.running_seconds)}</Stat>
       {job.memory_bytes > 0 && <Stat label="Memory">{bytes(job.memory_bytes)}</Stat>}
+      <Stat label="Stored">{bytes(job.stored_bytes)}</Stat>
+      {job.resumable && (
+        <Stat label="Resumes from">
+          {job.last_checkpoint == null ? "Its start" : `Checkpoint ${job.last_checkpoint}`}
+        </Stat>
+      )}
       {isOver && <Stat label="Exit code">{job.exit_code}</Stat>}
       {!isOver && job.progress && job.progress.total > 0 && (
         <Stat label="Progress">

@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { send } from "../../api/client";
-import { fileRoute } from "../../api/download";
 import { ONCE, useLive } from "../../api/live";
 import type { JobFile } from "../../api/types";
 import { Loading } from "../../components/States";
@@ -33,8 +32,8 @@ export function isPicture(file: JobFile): boolean {
 }
 
 /** Never a `blob:` address: opened in a tab of its own, an SVG there would run in our origin. */
-async function dataAddress(id: string, file: JobFile, signal: AbortSignal): Promise<string> {
-  const response = await send(new Request(fileRoute(id, file.path), { signal }));
+async function dataAddress(route: string, file: JobFile, signal: AbortSignal): Promise<string> {
+  const response = await send(new Request(route, { signal }));
   const [content, type] = [new Uint8Array(await response.arrayBuffer()), typeOf(file)];
   if (type === PNM) {
     const { width, height, rgba } = decodePnm(content);
@@ -50,8 +49,8 @@ async function dataAddress(id: string, file: JobFile, signal: AbortSignal): Prom
   });
 }
 
-export function Picture({ id, file }: { id: string; file: JobFile }): VNode {
-  const { data, error } = useLive((signal) => dataAddress(id, file, signal), [], ONCE);
+export function Picture({ route, file }: { route: string; file: JobFile }): VNode {
+  const { data, error } = useLive((signal) => dataAddress(route, file, signal), [], ONCE);
   const [isBroken, setBroken] = useState(false);
   const [isLarge, setLarge] = useState(false);
   const trouble = isBroken ? "the picture is damaged" : error?.message;

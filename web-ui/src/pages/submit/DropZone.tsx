@@ -5,22 +5,30 @@ import { Message } from "../../components/Message";
 import { usePage } from "../../components/Pager";
 import { complain } from "../../components/Toasts";
 import { bytes } from "../../logic/format";
-import { fromDrop, fromInput, type Picked } from "./picked";
+import { fromDrop, fromInput, type Picked, sizeOf } from "./picked";
 
 interface Props {
   label: string;
   prompt: string;
   takesMany?: boolean;
+  /** The files of one folder, which are shown and removed as one. */
+  takesFolder?: boolean;
   picked: Picked[];
   error?: string;
   onAdd: (picked: Picked[]) => void;
   onRemove: (path: string) => void;
 }
 
+function rowsOf({ picked, takesFolder }: Props): { path: string; size: number }[] {
+  if (!takesFolder || !picked[0])
+    return picked.map(({ path, file }) => ({ path, size: file.size }));
+  return [{ path: `${picked[0].path.split("/")[0]}/`, size: sizeOf(picked) }];
+}
+
 export function DropZone(props: Props): VNode {
   const id = useId();
   const [isOver, setOver] = useState(false);
-  const [shown, pager] = usePage(props.picked, 6);
+  const [shown, pager] = usePage(rowsOf(props), 6);
 
   function onDragOver(event: DragEvent): void {
     event.preventDefault();
@@ -42,6 +50,7 @@ export function DropZone(props: Props): VNode {
           type="file"
           title=""
           multiple={props.takesMany}
+          {...{ webkitdirectory: props.takesFolder }}
           aria-invalid={props.error !== undefined}
           aria-describedby={`${id}-note`}
           onChange={(event) => props.onAdd(fromInput(event.currentTarget))}
@@ -56,11 +65,11 @@ export function DropZone(props: Props): VNode {
       </div>
       {shown.length > 0 && (
         <ul class="files picked">
-          {shown.map(({ path, file }) => (
+          {shown.map(({ path, size }) => (
             <li key={path}>
               <Icon name="file" />
               <span class="mono">{path}</span>
-              <span class="muted">{bytes(file.size)}</span>
+              <span class="muted">{bytes(size)}</span>
               <button
                 type="button"
                 class="button quiet square"

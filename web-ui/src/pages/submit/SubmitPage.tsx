@@ -1,18 +1,17 @@
 import type { ComponentProps, VNode } from "preact";
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { api, body } from "../../api/client";
 import { SELDOM, useLive } from "../../api/live";
 import type { Me } from "../../api/types";
 import { Field } from "../../components/Field";
 import { HostChoice } from "../../components/HostChoice";
-import { Card, Meter } from "../../components/Small";
+import { Card, Meter, Switch } from "../../components/Small";
 import { Empty, Notice } from "../../components/States";
-import { complain } from "../../components/Toasts";
 import { bytes, capitalized } from "../../logic/format";
 import type { TextField } from "../../logic/spec";
 import { useTitle } from "../../router";
-import { DropZone } from "./DropZone";
-import { fromDrop, type Picked } from "./picked";
+import { SOURCES } from "./draft";
+import { CheckpointUploads, ModuleUploads } from "./Uploads";
 import { type Submission, useSubmission } from "./useSubmission";
 
 export function SubmitPage({ me }: { me: Me }): VNode {
@@ -46,6 +45,16 @@ function Form(): VNode {
     />
   );
   const numeric = { inputMode: "numeric" } as const;
+  const isNew = draft.source === "Module";
+  const saved = isNew ? {} : { placeholder: "as saved" };
+  const sources = (
+    <Switch
+      label="Start from"
+      options={SOURCES}
+      value={draft.source}
+      onValue={(source) => edit({ source })}
+    />
+  );
 
   function onSubmit(event: Event): void {
     event.preventDefault();
@@ -58,49 +67,62 @@ function Form(): VNode {
         <h1>Submit a job</h1>
       </div>
       <fieldset class="columns" disabled={progress !== undefined}>
-        <Card title="Program">
+        <Card title="Program" aside={sources}>
           <div class="padded stack">
-            <Uploads {...submission} />
-            {field("args", "Arguments", { isCode: true, hint: "Quote as in a shell" })}
-            {field("env", "Environment", {
-              isCode: true,
-              isLong: true,
-              hint: "NAME=VALUE, one a line",
-            })}
+            {isNew ? <ModuleUploads {...submission} /> : <CheckpointUploads {...submission} />}
+            {isNew && field("args", "Arguments", { isCode: true, hint: "Quote as in a shell" })}
+            {isNew &&
+              field("env", "Environment", {
+                isCode: true,
+                isLong: true,
+                hint: "NAME=VALUE, one a line",
+              })}
           </div>
         </Card>
         <Card title="Shape">
           <div class="padded stack">
             <div class="field-grid">
               {field("cores", "Cores", { placeholder: "auto", hint: "4, or a range: 2..8" })}
-              {field("ranks", "Ranks", { ...numeric, placeholder: "1", hint: "MPI" })}
-              {field("threads", "Threads", {
+              {field("ranks", "Ranks", {
                 ...numeric,
-                placeholder: "auto",
-                hint: "OpenMP, in each rank",
+                placeholder: "1",
+                hint: isNew ? "MPI" : "Elastic MPI programs only",
+                ...saved,
               })}
+              {isNew &&
+                field("threads", "Threads", {
+                  ...numeric,
+                  placeholder: "auto",
+                  hint: "OpenMP, in each rank",
+                })}
             </div>
-            <label class="check">
-              <input
-                type="checkbox"
-                checked={draft.elastic}
-                onChange={() => edit({ elastic: !draft.elastic })}
-              />
-              <span>
-                Elastic <small>OpenMP teams follow the cores, so sums may round differently</small>
-              </span>
-            </label>
+            {isNew && (
+              <label class="check">
+                <input
+                  type="checkbox"
+                  checked={draft.elastic}
+                  onChange={() => edit({ elastic: !draft.elastic })}
+                />
+                <span>
+                  Elastic{" "}
+                  <small>OpenMP teams follow the cores, so sums may round differently</small>
+                </span>
+              </label>
+            )}
             <StartingHosts {...submission} />
           </div>
         </Card>
         <Card title="Options">
           <div class="padded field-grid">
-            {field("name", "Name", { placeholder: draft.module[0]?.path.replace(/\.\w+$/, "") })}
+            {field("name", "Name", {
+              placeholder: draft.module[0]?.path.replace(/\.\w+$/, ""),
+              ...saved,
+            })}
             {field("priority", "Priority", { placeholder: "0" })}
-            {field("array", "Array", { hint: "Such as 0-99%8" })}
-            {field("memory", "Memory", { hint: "A rank's, such as 2G" })}
-            {field("time", "Time limit", { hint: "Such as 1h30m" })}
-            {field("every", "Checkpoint every", { placeholder: "5m" })}
+            {isNew && field("array", "Array", { hint: "Such as 0-99%8" })}
+            {field("memory", "Memory", { hint: "A rank's, such as 2G", ...saved })}
+            {field("time", "Time limit", { hint: "Such as 1h30m", ...saved })}
+            {field("every", "Checkpoint every", { placeholder: "5m", ...saved })}
           </div>
         </Card>
       </fieldset>
@@ -115,54 +137,6 @@ function Form(): VNode {
         )}
       </footer>
     </form>
-  );
-}
-
-function Uploads({ draft, errors, edit }: Submission): VNode {
-  const withInputs = (more: Picked[]): Picked[] => [
-    ...new Map([...draft.input, ...more].map((it) => [it.path, it])).values(),
-  ];
-  const addInputs = (picked: Picked[]): void => edit({ input: withInputs(picked) });
-  /** A module may be dropped together with its inputs. */
-  function addModule(picked: Picked[]): void {
-    const module = picked.find((it) => it.path.endsWith(".wasm")) ?? picked[0];
-    if (module) edit({ module: [module], input: withInputs(picked.filter((it) => it !== module)) });
-  }
-  // A browser would open a file that misses the zones, and the form would be lost.
-  useLayoutEffect(() => {
-    function onDrag(event: DragEvent): void {
-      if (!event.dataTransfer?.types.includes("Files")) return;
-      event.preventDefault();
-      const add = draft.module.length === 0 ? addModule : addInputs;
-      if (event.type === "drop") fromDrop(event.dataTransfer).then(add, complain);
-    }
-    const ended = new AbortController();
-    addEventListener("dragover", onDrag, { signal: ended.signal });
-    addEventListener("drop", onDrag, { signal: ended.signal });
-    return () => ended.abort();
-  });
-  const zone = (part: "module" | "input" | "stdin") => ({
-    picked: draft[part],
-    error: errors[part],
-    onRemove: (path: string) => edit({ [part]: draft[part].filter((it) => it.path !== path) }),
-  });
-  return (
-    <>
-      <DropZone label="Module" prompt="Drop a .wasm file" onAdd={addModule} {...zone("module")} />
-      <DropZone
-        label="Inputs"
-        prompt="Drop files or folders for its work directory"
-        takesMany
-        onAdd={addInputs}
-        {...zone("input")}
-      />
-      <DropZone
-        label="Standard input"
-        prompt="Drop a file"
-        onAdd={(picked) => edit({ stdin: picked.slice(0, 1) })}
-        {...zone("stdin")}
-      />
-    </>
   );
 }
 

@@ -5,6 +5,10 @@ export interface Picked {
   file: File;
 }
 
+export function sizeOf(picked: Picked[]): number {
+  return picked.reduce((sum, { file }) => sum + file.size, 0);
+}
+
 export function fromInput(input: HTMLInputElement): Picked[] {
   const files = [...(input.files ?? [])];
   // Or choosing the same file again would be no change.

@@ -1,18 +1,9 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { api, asError, body, Refusal } from "../../api/client";
-import type { Limits } from "../../api/types";
 import { upload } from "../../api/upload";
-import { bytes } from "../../logic/format";
-import { EMPTY_FORM, type FieldErrors, type SpecForm, specOf } from "../../logic/spec";
+import { type FieldErrors, specOf } from "../../logic/spec";
 import { navigate } from "../../router";
-import type { Picked } from "./picked";
-
-/** Its fields have the names of the upload's parts and of the spec's fields. */
-export interface Draft extends SpecForm {
-  module: Picked[];
-  input: Picked[];
-  stdin: Picked[];
-}
+import { type Draft, EMPTY_DRAFT, missing, oversized, partsOf, placeOf, shownOf } from "./draft";
 
 export interface Submission {
   draft: Draft;
@@ -26,42 +17,14 @@ export interface Submission {
   stop: () => void;
 }
 
-const PARTS = ["module", "stdin", "input"] as const;
-
 function randomKey(): string {
   // randomUUID is missing where the server has no TLS.
   return crypto.getRandomValues(new Uint32Array(4)).join("-");
 }
 
-function partsOf(draft: Draft, spec: object): FormData {
-  const parts = new FormData();
-  // First, so that a bad spec is refused before the files are sent.
-  parts.append("spec", JSON.stringify(spec));
-  for (const name of PARTS) {
-    for (const { path, file } of draft[name]) parts.append(name, file, path);
-  }
-  return parts;
-}
-
-/** A browser shows no answer until it has sent everything, so sizes are checked before. */
-function oversized(draft: Draft, limits: Limits): FieldErrors {
-  const most = {
-    module: limits.module_bytes,
-    input: limits.inputs_bytes,
-    stdin: limits.stdin_bytes,
-  };
-  const errors: FieldErrors = {};
-  for (const part of PARTS) {
-    const size = draft[part].reduce((sum, { file }) => sum + file.size, 0);
-    if (size > most[part]) {
-      errors[part] = `this is ${bytes(size)}, and the server takes at most ${bytes(most[part])}`;
-    }
-  }
-  return errors;
-}
-
 export function useSubmission(): Submission {
-  const [draft, setDraft] = useState<Draft>({ ...EMPTY_FORM, module: [], input: [], stdin: [] });
+  const [whole, setDraft] = useState(EMPTY_DRAFT);
+  const draft = shownOf(whole);
   const [errors, setErrors] = useState<FieldErrors>({});
   const [refusals, setRefusals] = useState(0);
   const [progress, setProgress] = useState<Submission["progress"]>();
@@ -83,8 +46,8 @@ export function useSubmission(): Submission {
   }
 
   async function submit(): Promise<void> {
-    const { spec, errors: found } = specOf(draft);
-    if (draft.module.length === 0) found.module = "choose a module: `rove cc` builds one";
+    const { spec, errors: mistyped } = specOf(draft);
+    const found = { ...mistyped, ...missing(draft) };
     if (Object.keys(found).length > 0) return refuse(found);
 
     uploading.current = new AbortController();
@@ -99,8 +62,7 @@ export function useSubmission(): Submission {
       navigate(job.array ? `/jobs?array=${job.array.id}&sort=id` : `/jobs/${job.id}`);
     } catch (thrown) {
       const field = thrown instanceof Refusal ? thrown.problem.field : undefined;
-      const place = field && field in draft ? field : "form";
-      if (!signal.aborted) refuse({ [place]: asError(thrown).message });
+      if (!signal.aborted) refuse({ [placeOf(draft, field)]: asError(thrown).message });
     } finally {
       setProgress(undefined);
     }
