@@ -127,6 +127,7 @@ test("every page fits a phone, and the theme follows the system until it is chos
     [`/jobs/${id}`, "Nothing on stdout"],
     [`/jobs/${id}/details`, "As submitted"],
     ["/hosts", "No hosts yet"],
+    ["/storage", "By user"],
     ["/submit", "No host has joined"],
   ]) {
     await scene.open(path);

@@ -83,7 +83,7 @@ test("the download form needs a token, reaches only jobs, and gives only attachm
 
 test("every page is the committed bundle, under a strict policy, and only assets are cached", async () => {
   const index = readFileSync(join(REPOSITORY, "web-ui/dist/index.html"), "utf8");
-  for (const path of ["/", "/jobs?q=x", "/jobs/7/files", "/hosts", "/submit"]) {
+  for (const path of ["/", "/jobs?q=x", "/jobs/7/files", "/hosts", "/storage", "/submit"]) {
     const response = await get(path);
     expect(await response.text()).toBe(index);
     expect(response.headers.get("cache-control")).toBe("no-cache");
@@ -127,4 +127,27 @@ test("a viewer is offered no changes, and is signed out when its token is revoke
 
   await grid.api(`/tokens/${viewer.id}`, "DELETE");
   await scene.see("The server does not accept that token");
+});
+
+test("a viewer gets neither a job's variables nor the checkpoints that hold them", async () => {
+  const spec = { args: ["until", "2"], env: { KEY: "a secret" } };
+  const { id } = await grid.submit(scene.actor, spec);
+  await grid.reach(id, "running");
+  await grid.rove("suspend", id);
+  const viewer = await grid.api("/tokens", "POST", { name: "victor", role: "viewer" });
+  await scene.open(`/jobs/${id}/details`, viewer.token);
+  await scene.see("Hidden from viewers");
+  expect(await scene.page.content()).not.toContain("a secret");
+  await scene.link("Checkpoints").click();
+  await scene.see("viewers cannot download them");
+  expect(await scene.page.getByRole("button", { name: /^Download|^Resume/ }).count()).toBe(0);
+});
+
+test("a token shows when it expires, and one that has expired is turned away with that cause", async () => {
+  const create = (expires: string) => grid.api("/tokens", "POST", { name: "eve", expires });
+  await scene.open("/hosts", (await create("2999-06-15")).token);
+  await scene.see(/until Jun 1\d, 2999/);
+
+  await scene.open("/hosts", (await create("1s")).token);
+  await scene.see(/does not accept that token.*has expired/s);
 });

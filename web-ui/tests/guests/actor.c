@@ -1,6 +1,8 @@
 /* Plays the jobs that the UI's tests need. None of its parts depends on how fast it runs.
  *
  *   actor until CORES   prints numbered ticks until it has CORES cores, then writes its results
+ *   actor draft CORES   the same, after writing two files whose names are not UTF-8
+ *   actor time FILE     prints when FILE was modified
  *   actor lines COUNT   prints COUNT numbered lines of 100 bytes
  *   actor copy FROM TO  prints its standard input, and copies each FROM to its TO
  *   actor crash
@@ -8,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 __attribute__((import_module("rove_v1"), import_name("current_cores"))) size_t current_cores(void);
@@ -19,6 +22,12 @@ static void copy(FILE *from, FILE *to) {
     abort();
   for (int byte; (byte = getc(from)) != EOF;)
     putc(byte, to);
+}
+
+static void write_now(const char *path, const char *text) {
+  FILE *file = fopen(path, "w");
+  if (!file || fputs(text, file) < 0 || fclose(file))
+    abort();
 }
 
 static void tick_until(size_t cores) {
@@ -38,6 +47,15 @@ static void tick_until(size_t cores) {
 int main(int argc, char **argv) {
   if (!strcmp(argv[1], "until")) {
     tick_until(atoi(argv[2]));
+  } else if (!strcmp(argv[1], "draft")) {
+    write_now("draft-\xfe", "one");
+    write_now("draft-\xff", "another");
+    tick_until(atoi(argv[2]));
+  } else if (!strcmp(argv[1], "time")) {
+    struct stat status;
+    if (stat(argv[2], &status))
+      abort();
+    printf("modified at %lld\n", (long long)status.st_mtime);
   } else if (!strcmp(argv[1], "lines")) {
     static char buffer[1 << 20];
     setvbuf(stdout, buffer, _IOFBF, sizeof buffer);

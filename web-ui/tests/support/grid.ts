@@ -53,23 +53,25 @@ export class Grid {
     }
   }
 
-  #start(name: string, args: string[], token = ""): ChildProcess {
+  #start(name: string, args: string[], token = "", launcher: string[] = []): ChildProcess {
     const log = openSync(join(this.folder, `${name}.log`), "w");
     const options = {
       cwd: this.folder,
       env: this.#environment(token),
       stdio: ["ignore", log, log],
     };
-    const child = spawn(ROVE, [...args, "--data", name], options);
+    const [program, ...words] = [...launcher, ROVE, ...args, "--data", name];
+    const child = spawn(program, words, options);
     this.#services.set(name, child);
     return child;
   }
 
   /** After `kill("server")`, it starts again on the same port and data. */
-  async startServer(): Promise<void> {
+  async startServer(flags: string[] = []): Promise<void> {
     const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
     // A long lease, so that no load on the machine can lose a host.
-    const start = () => this.#start("server", ["server", "--listen", listen, "--lease", "10m"]);
+    const start = () =>
+      this.#start("server", ["server", "--listen", listen, "--lease", "10m", ...flags]);
     rmSync(join(this.folder, "server/url"), { force: true });
     let server = start();
     this.url = await until("the server", async () => {
@@ -81,9 +83,26 @@ export class Grid {
     this.token = this.#read("server/token");
   }
 
-  async startAgent(name: string, cores: number): Promise<void> {
+  /** A server makes its certificate only off loopback, so it first runs in an empty network. */
+  async startServerWithOwnCertificate(): Promise<void> {
+    const isolated = ["unshare", "--map-current-user", "--net"];
+    const server = this.#start("server", ["server", "--listen", "0.0.0.0:0"], "", isolated);
+    await until("a certificate", async () => {
+      if (!isAlive(server)) throw new Error(this.#read("server.log"));
+      return this.#read("server/url");
+    });
+    await kill(server);
+    await this.startServer([
+      "--tls-cert",
+      "server/own-cert.pem",
+      "--tls-key",
+      "server/own-key.pem",
+    ]);
+  }
+
+  async startAgent(name: string, cores: number, flags: string[] = []): Promise<void> {
     // Equal speeds give the planner no cause to move a job.
-    const args = ["agent", "--name", name, "--cores", String(cores), "--speed", "1"];
+    const args = ["agent", "--name", name, "--cores", String(cores), "--speed", "1", ...flags];
     const agent = this.#start(name, args, this.#read("server/agent-token"));
     await until(`host ${name}`, async () => {
       if (!isAlive(agent)) throw new Error(this.#read(`${name}.log`));

@@ -52,6 +52,22 @@ test("suspensions and lost hosts are waits, and a returning host has the job bac
   expect(spans(history.waits)).toEqual(["pending 2-3", "suspended 4-6", "pending 6-7"]);
 });
 
+test("a job that ends and is resumed has no host in between", () => {
+  const history = historyOf(
+    story(
+      [0, "submitted"],
+      [0, "placed", on("a", 2)],
+      [2, "ended", { state: "failed" }],
+      [5, "resumed"],
+      [6, "placed", on("b", 1)],
+      [8, "ended", { state: "cancelled" }],
+    ),
+    10_000,
+  );
+  expect(spans(history.stays)).toEqual(["a2 0-2", "b1 6-8"]);
+  expect(spans(history.waits)).toEqual(["failed 2-5", "pending 5-6"]);
+});
+
 test("a mark has the request or decision that led to it, and no older one", () => {
   const { marks } = historyOf(
     story(
