@@ -24,7 +24,7 @@ bash bash-completion/completions/rove
 fish fish/vendor_completions.d/rove.fish
 zsh zsh/site-functions/_rove
 END
-install -D -m 644 -t "$manual" README.md LICENSE-*
+install -D -m 644 -t "$manual" README.md CHANGELOG.md LICENSE-*
 install -D -m 644 -t "$manual/samples" samples/*.[ch]
 cp -r docs "$manual"
 scripts/third-party-notices.sh >"$manual/THIRD-PARTY-NOTICES.txt"

@@ -27,9 +27,13 @@ fn a_job_outlives_its_time_limit_and_a_cancel() {
     grid.until_idle("a");
 
     grid.rove(&["resume", &id])
-        .fails(125, "give a --time above");
+        .fails(125, "give a longer --time");
     let path = format!("/jobs/{id}/resume");
-    (grid.curl(&path, &["-d", r#"{"time": "100ms"}"#])).is_problem(409, "wrong_state", "used up");
+    (grid.curl(&path, &["-d", r#"{"time": "100ms"}"#])).is_problem(
+        409,
+        "wrong_state",
+        "has run for",
+    );
     (grid.curl(&path, &["-d", r#"{"time": "0s"}"#])).is_problem(400, "bad_request", "longer");
     (grid.curl(&path, &["-d", r#"{"tmie": "1h"}"#])).is_problem(400, "bad_request", "tmie");
     grid.rove(&["resume", &id, "--time", "1h"]).succeeds();

@@ -110,7 +110,6 @@ pub struct Submission {
     pub parts: BTreeMap<String, Digest>,
 }
 
-/// Jobs from before there were users came with the token in the data folder.
 /// How far a job had got before it was submitted.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Beginning {
@@ -120,6 +119,7 @@ pub struct Beginning {
     pub files_bytes: u64,
 }
 
+/// Jobs from before there were users came with the token in the data folder.
 fn first_owner() -> String {
     "admin".into()
 }

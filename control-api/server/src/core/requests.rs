@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rove_protocol::rest::{EventKind, JobState, Resume};
-use rove_protocol::{Code, JobId, Problem, format_duration};
+use rove_protocol::{Code, JobId, JobSpec, Problem, format_duration};
 
 use super::{Activity, Checkpoint, Core, Job, Phase, Run};
 
@@ -142,19 +142,16 @@ impl Core {
 
 /// Refuses to resume a job that would stop again at once.
 fn check_time_left(job: &Job, wishes: Resume) -> Result<(), Problem> {
-    let saved = job.checkpoint.as_ref().filter(|_| !wishes.from_start);
-    let used = saved.map_or(0.0, |it| it.usage.running_seconds);
-    match wishes.time.or(job.spec().time) {
-        Some(limit) if limit.as_secs_f64() <= used => {
-            let used = format_duration(Duration::from_secs(used.ceil() as u64));
-            let detail = format!(
-                "job {} has used up a time limit of {}: give a --time above {used}, which counts \
-                 its whole running time",
-                job.id,
-                format_duration(limit)
-            );
-            Err(Code::WrongState.because(detail).at("time"))
-        }
-        _ => Ok(()),
-    }
+    let last = job.checkpoint.as_ref().filter(|_| !wishes.from_start);
+    let usage = (last.map(|it| &it.usage)).or(job.submission.saved.as_ref().map(|it| &it.usage));
+    let ran = usage.and_then(|it| Duration::try_from_secs_f64(it.running_seconds).ok());
+    let changes = JobSpec {
+        time: wishes.time,
+        ..JobSpec::default()
+    };
+    let checked = changes.check_time_left(job.spec().time, ran.unwrap_or_default());
+    checked.map_err(|Problem { detail, .. }| {
+        let detail = format!("job {} cannot be resumed: {detail}", job.id);
+        Code::WrongState.because(detail).at("time")
+    })
 }
