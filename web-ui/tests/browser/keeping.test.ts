@@ -44,7 +44,7 @@ test("a job outlives its time limit and a cancel, and logs each line once", asyn
   expect(await scene.button("Resume", dialog()).isDisabled()).toBe(true);
   await scene.field("New time limit").fill("500ms");
   await scene.button("Resume", dialog()).click();
-  await scene.see(/used up a time limit/, dialog().getByRole("alert"));
+  await scene.see(/has run for .*, and its time limit is/, dialog().getByRole("alert"));
   await scene.field("New time limit").fill("1h");
   await scene.button("Resume", dialog()).click();
   await scene.seeState("Running");
