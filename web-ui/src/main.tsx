@@ -1,12 +1,14 @@
 import { render } from "preact";
 import { App } from "./App";
 import { takeTokenFromLink } from "./api/session";
+import { ignoreDoubleClicks } from "./components/RequestButton";
 import { followLinks } from "./router";
 import "./styles/index.css";
 
 takeTokenFromLink();
 addEventListener("hashchange", takeTokenFromLink);
 followLinks();
+ignoreDoubleClicks();
 
 const root = document.getElementById("app");
 if (root) render(<App />, root);

@@ -1,7 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { Store } from "../store";
-import { asError, Unreachable } from "./client";
-import { isConnected } from "./session";
+import { asError, inTime, isServerTrouble, Unreachable } from "./client";
 
 export interface Live<T> {
   /** The last answer. It stays through errors, and until the one for new `inputs` has come. */
@@ -15,7 +14,6 @@ export const OFTEN = 1000;
 export const SELDOM = 5000;
 export const ONCE = Number.POSITIVE_INFINITY;
 const RETRY = 2000;
-const PATIENCE = 30_000;
 
 const refreshes = new Store(0);
 
@@ -46,18 +44,20 @@ export function useLive<T>(
       if (phase !== "waiting" || document.hidden) return;
       clearTimeout(timer);
       phase = "asking";
-      const patience = interval === ONCE ? [] : [AbortSignal.timeout(PATIENCE)];
-      const signal = AbortSignal.any([ended.signal, ...patience]);
+      const refreshesBefore = refreshes.value;
+      const signal = interval === ONCE ? ended.signal : AbortSignal.any([ended.signal, inTime()]);
       const outcome: { data?: T; error?: Error } = await load(signal).then(
         (data) => ({ data, error: undefined }),
-        (thrown: unknown) => ({ error: signal.aborted ? new Unreachable() : asError(thrown) }),
+        (thrown: unknown) => ({ error: asError(thrown) }),
       );
       if (ended.signal.aborted) return;
-      if (outcome.error && signal.aborted) isConnected.set(false);
       setState((last) => ({ data: last.data, ...outcome, key }));
-      const wait = outcome.error instanceof Unreachable ? RETRY : interval;
+      const mayPass = outcome.error instanceof Unreachable || isServerTrouble(outcome.error);
+      const wait = mayPass ? RETRY : interval;
+      // An answer that was on its way during a change may not show that change.
+      const isOutdated = refreshes.value !== refreshesBefore;
       phase = wait === ONCE && !outcome.error ? "done" : "waiting";
-      if (wait !== ONCE) timer = setTimeout(ask, wait);
+      if (wait !== ONCE) timer = setTimeout(ask, isOutdated ? 0 : wait);
     }
 
     void ask();

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { asError } from "../api/client";
-import { refresh } from "../api/live";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { useRequest } from "../api/request";
+import { Outcome } from "./Outcome";
 import { Notice } from "./States";
 
 interface Props {
@@ -10,6 +10,8 @@ interface Props {
   action: string;
   isDangerous?: boolean;
   isIncomplete?: boolean;
+  /** Why it can no longer be confirmed, as when its job has changed meanwhile. */
+  obstacle?: string;
   /** If it throws, the dialog stays open and shows why. */
   onConfirm: () => Promise<unknown>;
   onClose: () => void;
@@ -19,8 +21,9 @@ interface Props {
 export function Dialog(props: Props): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
-  const [isBusy, setBusy] = useState(false);
-  const [error, setError] = useState<Error>();
+  const request = useRequest(`${props.title}:`);
+  const isPending = request.state === "pending";
+  const obstacle = isPending ? undefined : props.obstacle;
   useLayoutEffect(() => dialog.current?.showModal(), []);
 
   /** The element's own event comes later, when another dialog may have opened. */
@@ -32,26 +35,17 @@ export function Dialog(props: Props): VNode {
     props.onClose();
   }
 
-  async function confirm(event: Event): Promise<void> {
+  function confirm(event: Event): void {
     event.preventDefault();
-    if (isBusy) return;
-    setBusy(true);
-    try {
-      await props.onConfirm();
-      close();
-      refresh();
-    } catch (thrown) {
-      setError(asError(thrown));
-      setBusy(false);
-    }
+    void request.run(() => props.onConfirm().then(close));
   }
 
   return (
     <dialog ref={dialog} aria-labelledby={titleId} onCancel={close} onClose={close}>
-      <form onSubmit={confirm} onInput={() => setError(undefined)}>
+      <form onSubmit={confirm} onInput={request.clear}>
         <h2 id={titleId}>{props.title}</h2>
         {props.children}
-        {error && <Notice tone="bad">{error.message}</Notice>}
+        {obstacle ? <Notice tone="warn">{obstacle}</Notice> : <Outcome request={request} />}
         <footer>
           <button type="button" class="button" onClick={close}>
             Close
@@ -59,9 +53,10 @@ export function Dialog(props: Props): VNode {
           <button
             type="submit"
             class={`button ${props.isDangerous ? "danger" : "primary"}`}
-            disabled={props.isIncomplete}
+            disabled={props.isIncomplete || obstacle !== undefined}
+            aria-disabled={isPending}
           >
-            {isBusy && <span class="spinner" />}
+            {isPending && <span class="spinner" />}
             {props.action}
           </button>
         </footer>

@@ -22,6 +22,7 @@ export function Pager({ page, size, total, onPage }: Props): VNode | null {
       <button
         type="button"
         class="button small"
+        data-repeats
         disabled={page === 1}
         onClick={() => onPage(page - 1)}
       >
@@ -30,6 +31,7 @@ export function Pager({ page, size, total, onPage }: Props): VNode | null {
       <button
         type="button"
         class="button small"
+        data-repeats
         disabled={last === total}
         onClick={() => onPage(page + 1)}
       >

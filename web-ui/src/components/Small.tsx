@@ -1,12 +1,11 @@
 /** Small pieces that several pages show. */
 
 import type { ComponentChildren, VNode } from "preact";
-import { download } from "../api/download";
+import { download, downloadFailure } from "../api/download";
 import type { HostState, Job, JobState } from "../api/types";
 import { capitalized, count, duration, number, percent } from "../logic/format";
 import { hasEnded } from "../logic/requests";
-import { Icon } from "./Icon";
-import { complain } from "./Toasts";
+import { RequestButton } from "./RequestButton";
 
 export function StateBadge({ state }: { state: JobState | HostState }): VNode {
   return (
@@ -82,15 +81,14 @@ export function Card(props: {
 
 export function DownloadButton(props: { route: string; name: string; label?: string }): VNode {
   return (
-    <button
-      type="button"
-      class="button small"
-      aria-label={props.label ? undefined : `Download ${props.name}`}
-      onClick={() => download(props.route, props.name).catch(complain)}
+    <RequestButton
+      work={() => download(props.route, props.name)}
+      failure={downloadFailure(props.name)}
+      icon="download"
+      label={props.label ? undefined : `Download ${props.name}`}
     >
-      <Icon name="download" />
       {props.label ?? <span class="wide-only">Download</span>}
-    </button>
+    </RequestButton>
   );
 }
 

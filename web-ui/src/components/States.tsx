@@ -1,6 +1,7 @@
 /** What stands in for content that is missing, on its way or refused. */
 
-import type { ComponentChildren, VNode } from "preact";
+import type { ComponentChildren, Ref, VNode } from "preact";
+import { isServerTrouble } from "../api/client";
 import { type Live, refresh } from "../api/live";
 import { Icon, type IconName } from "./Icon";
 import { Message } from "./Message";
@@ -33,15 +34,32 @@ export type Tone = "info" | "good" | "warn" | "bad" | "busy";
 
 const TONE_ICONS = { info: "bulb", good: "check", warn: "clock", bad: "alert" } as const;
 
-export function Notice(props: { tone: Tone; title?: string; children?: ComponentChildren }): VNode {
-  const { tone, title, children } = props;
+export interface NoticeProps {
+  tone: Tone;
+  title?: string;
+  onDismiss?: () => void;
+  children?: ComponentChildren;
+}
+
+export function Notice(props: NoticeProps & { box?: Ref<HTMLDivElement> }): VNode {
+  const { tone, title, onDismiss, box, children } = props;
   return (
-    <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
+    <div
+      ref={box}
+      class={`notice ${tone}`}
+      role={tone === "bad" ? "alert" : "status"}
+      tabIndex={box ? -1 : undefined}
+    >
       {tone === "busy" ? <span class="spinner" /> : <Icon name={TONE_ICONS[tone]} />}
       <div>
         {title && <strong>{title} </strong>}
         {typeof children === "string" ? <Message text={children} /> : children}
       </div>
+      {onDismiss && (
+        <button type="button" class="button quiet square" aria-label="Dismiss" onClick={onDismiss}>
+          <Icon name="close" />
+        </button>
+      )}
     </div>
   );
 }
@@ -51,7 +69,18 @@ export function Loaded<T>(props: {
   children: (data: T) => ComponentChildren;
 }): VNode {
   const { data, error } = props.live;
-  if (data !== undefined) return <>{props.children(data)}</>;
+  if (data !== undefined) {
+    return (
+      <>
+        {isServerTrouble(error) && (
+          <Notice tone="bad" title="This may be out of date.">
+            {error.message}
+          </Notice>
+        )}
+        {props.children(data)}
+      </>
+    );
+  }
   if (!error) return <Loading />;
   return (
     <Empty icon="alert" title="This could not be loaded">

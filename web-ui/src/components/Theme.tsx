@@ -24,6 +24,7 @@ export function ThemeButton(): VNode {
     <button
       type="button"
       class="button quiet square"
+      data-repeats
       aria-label={label}
       title={label}
       onClick={() => chosen.set(dark === systemIsDark.matches ? other : null)}

@@ -1,33 +1,28 @@
 import type { VNode } from "preact";
-import { asError } from "../api/client";
-import { Store, useStore } from "../store";
-import { Icon } from "./Icon";
-import { Message } from "./Message";
+import { useEffect } from "preact/hooks";
+import { dismiss, type Toast, toasts, whenOutdated } from "../api/outcomes";
+import { useStore } from "../store";
+import { Notice } from "./States";
 
-/** What went wrong where the page has no place for it. It stays until it is dismissed. */
-const complaint = new Store<string | undefined>(undefined);
+export { complain } from "../api/outcomes";
 
-export function complain(thrown: unknown): void {
-  complaint.set(asError(thrown).message);
+export function Toasts(): VNode {
+  return (
+    <div class="toasts" aria-live="polite">
+      {useStore(toasts).map((toast) => (
+        <Shown key={toast} toast={toast} />
+      ))}
+    </div>
+  );
 }
 
-export function Toasts(): VNode | null {
-  const message = useStore(complaint);
-  if (message === undefined) return null;
+function Shown({ toast }: { toast: Toast }): VNode {
+  const { title, error } = toast;
+  const close = (): void => dismiss((it) => it === toast);
+  useEffect(() => error && whenOutdated(error, close), []);
   return (
-    <div class="toast" role="alert">
-      <Icon name="alert" />
-      <span>
-        <Message text={message} />
-      </span>
-      <button
-        type="button"
-        class="button quiet square"
-        aria-label="Dismiss"
-        onClick={() => complaint.set(undefined)}
-      >
-        <Icon name="close" />
-      </button>
-    </div>
+    <Notice tone={error ? "bad" : "good"} title={title} onDismiss={close}>
+      {error?.message}
+    </Notice>
   );
 }

@@ -35,8 +35,8 @@ const PAGES: [&str; 6] = [
 
 /// A job's pictures are shown from `data:` addresses, which never have the UI's origin.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; \
-    img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'; \
-    frame-ancestors 'none'; require-trusted-types-for 'script'";
+    img-src 'self' data:; connect-src 'self'; form-action 'self'; frame-src 'self'; \
+    base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
 /// An asset's name holds a digest of its content. The page, which names them, is never kept.
 const KEEP_FOR_EVER: &str = "public, max-age=31536000, immutable";
