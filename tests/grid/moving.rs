@@ -52,6 +52,7 @@ fn a_resize_takes_effect_in_place_with_no_checkpoint() {
                 cores,
                 in_parallel_region,
                 placement: job.placement,
+                pause_seconds: Some(0.0),
             }
         );
         grid.until_more_output(&id);

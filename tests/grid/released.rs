@@ -36,7 +36,7 @@ impl Record {
             // These came from the hosts that were connected, and were never stored.
             let passing: &[&str] = match job["state"].as_str().unwrap() {
                 "pending" => &["reason"],
-                "running" => &["running_seconds", "memory_bytes"],
+                "running" => &["reason", "running_seconds", "memory_bytes"],
                 _ => &[],
             };
             let fields = job.as_object_mut().unwrap();

@@ -183,7 +183,7 @@ impl Args {
 
     pub async fn suspend(self) -> Result<()> {
         let judge = |event: &EventKind, mine| match event {
-            EventKind::Suspended => Verdict::Done,
+            EventKind::Suspended { .. } => Verdict::Done,
             _ => saving_failed(event, mine),
         };
         self.ask_job_or_array("suspend", (), judge).await
@@ -228,7 +228,7 @@ impl ResumeArgs {
 impl MigrateArgs {
     pub async fn run(self) -> Result<()> {
         let judge = |event: &EventKind, _| match event {
-            EventKind::Migrated { .. } => Verdict::Done,
+            EventKind::Migrated { .. } | EventKind::Pinned { .. } => Verdict::Done,
             EventKind::MigrationFailed => Verdict::Failed,
             _ => Verdict::NotYet,
         };
@@ -276,7 +276,7 @@ impl ResizeArgs {
                 Verdict::Failed
             }
             // It starts anew with the new number.
-            EventKind::Migrated { .. } | EventKind::Suspended => Verdict::Done,
+            EventKind::Migrated { .. } | EventKind::Suspended { .. } => Verdict::Done,
             _ => Verdict::NotYet,
         };
         change.ask("resize", body, judge).await

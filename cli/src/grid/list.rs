@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 use rove_protocol::listing::{JobQuery, Sort, States};
-use rove_protocol::rest::{Host, Job};
+use rove_protocol::rest::{Host, HostState, Job};
 use rove_protocol::{JobId, approximate_size, format_duration};
 
 use super::report::{ListArgs, print_rows, seconds};
@@ -105,11 +105,13 @@ pub async fn hosts(args: ListArgs) -> Result<()> {
         ("ARCH", true, |host| host.arch.clone()),
         ("SITE", true, |host| host.site.clone()),
         ("FREE CORES", true, |host| {
-            format!("{} of {}", host.free_cores, host.cores)
+            free_of(host, [host.free_cores, host.cores].map(|it| it.to_string()))
         }),
         ("FREE MEMORY", true, |host| {
-            let [free, all] = [host.free_memory_bytes, host.memory_bytes].map(approximate_size);
-            format!("{free} of {all}")
+            free_of(
+                host,
+                [host.free_memory_bytes, host.memory_bytes].map(approximate_size),
+            )
         }),
         ("SPEED", true, |host| format!("{:.2}", host.speed)),
         ("RESERVATION", has_reservations, |host| {
@@ -126,6 +128,14 @@ pub async fn hosts(args: ListArgs) -> Result<()> {
         }),
     ];
     print_columns(&hosts, &columns)
+}
+
+/// Nothing is free or in use on a host that is gone.
+fn free_of(host: &Host, [free, all]: [String; 2]) -> String {
+    match host.state {
+        HostState::Lost | HostState::Left => format!("- of {all}"),
+        _ => format!("{free} of {all}"),
+    }
 }
 
 fn time_left(end: Timestamp) -> String {

@@ -14,11 +14,18 @@ pub fn print(DryRun { preview, effect }: &DryRun) -> Result<()> {
     let speed = effect
         .as_ref()
         .map(|it| format!("{:.2} times what it is now", it.speedup));
-    let unknown = "not known, since the job has no profile yet, or is on no host";
+    let unknown = "not known, since the job has no profile yet";
+    let change = match &preview.obstacle {
+        Some(obstacle) => format!("{}: {obstacle}", preview.reason),
+        None => preview.reason.clone(),
+    };
+    if preview.before.is_empty() {
+        return print_facts([("now", "on no host".into()), ("change", change)]);
+    }
     print_facts([
         ("now", describe(&preview.before)),
         ("then", describe(&preview.placement)),
-        ("change", preview.reason.clone()),
+        ("change", change),
         ("cost", cost),
         ("speed", speed.unwrap_or(unknown.into())),
     ])?;
@@ -32,8 +39,5 @@ pub fn print(DryRun { preview, effect }: &DryRun) -> Result<()> {
 
 fn describe(shares: &[Share]) -> String {
     let lines: Vec<String> = shares.iter().map(describe_share).collect();
-    match lines.is_empty() {
-        true => "on no host".into(),
-        false => lines.join("\n"),
-    }
+    lines.join("\n")
 }

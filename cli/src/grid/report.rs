@@ -101,6 +101,7 @@ pub fn print_facts<'a>(facts: impl IntoIterator<Item = (&'a str, String)>) -> Re
 fn facts(job: &Job) -> impl Iterator<Item = (&str, String)> {
     let usage = &job.usage;
     let is_placed = job.cores > 0;
+    let is_idle = !is_placed && !job.state.has_ended();
     let is_spread = job.ranks > 1 || job.placement.len() > 1;
     let region = if is_placed && usage.in_parallel_region {
         ", in a parallel region"
@@ -123,6 +124,17 @@ fn facts(job: &Job) -> impl Iterator<Item = (&str, String)> {
         ("exit code", job.exit_code.map(|code| code.to_string())),
         ("progress", progress.map(describe_progress)),
         ("host", job.hosts.first().map(|_| job.hosts.join(","))),
+        (
+            "named hosts",
+            job.pinned_hosts
+                .first()
+                .filter(|_| is_idle)
+                .map(|_| job.pinned_hosts.join(",")),
+        ),
+        (
+            "resized to",
+            job.resized_cores.filter(|_| is_idle).map(count_cores),
+        ),
         ("ranks", is_spread.then(|| describe_ranks(job))),
         ("cores", is_placed.then(|| job.cores.to_string())),
         ("threads", job.threads.map(|threads| threads.to_string())),
@@ -159,8 +171,15 @@ fn describe_ranks(job: &Job) -> String {
 }
 
 pub fn describe_share(Share { host, cores, ranks }: &Share) -> String {
-    let plural = if *cores == 1 { "" } else { "s" };
-    format!("host {host}: {} on {cores} core{plural}", name_ranks(ranks))
+    format!(
+        "host {host}: {} on {}",
+        name_ranks(ranks),
+        count_cores(*cores)
+    )
+}
+
+fn count_cores(cores: u32) -> String {
+    format!("{cores} core{}", if cores == 1 { "" } else { "s" })
 }
 
 fn describe_progress(progress: &Progress) -> String {

@@ -67,6 +67,25 @@ pub fn explain(board: &Board, job: &Job, cause: String) -> String {
     if board.slots.is_empty() && job.allowed_hosts.is_empty() {
         return NO_HOST.into();
     }
+    let mut reason = explain_hosts(board, job, cause);
+    if has_outgrown_its_hosts(board, job) {
+        reason += "; it keeps to the hosts that were named for it, so migrate or resize it";
+    }
+    reason
+}
+
+/// It would wait for ever, even beside an idle host that is large enough.
+fn has_outgrown_its_hosts(board: &Board, job: &Job) -> bool {
+    let cores = |name: &String| Some(board.slot(name)?.host.cores);
+    let named: Option<Vec<u32>> = job.allowed_hosts.iter().map(cores).collect();
+    let most = named.and_then(|named| match job.needs.ranks {
+        1 => named.into_iter().max(),
+        _ => named.into_iter().reduce(u32::saturating_add),
+    });
+    (most.zip(job.range())).is_some_and(|(most, range)| most < range.min)
+}
+
+fn explain_hosts(board: &Board, job: &Job, cause: String) -> String {
     if job.needs.ranks > 1 {
         let closed = considered(board, job).find_map(|slot| unsuitable(job, slot));
         let held = considered(board, job).find_map(|slot| held(job, slot));

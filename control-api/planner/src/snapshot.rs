@@ -40,7 +40,8 @@ pub struct Host<'a> {
 }
 
 impl Host<'_> {
-    pub(crate) fn idle(&self) -> Self {
+    /// As it would be without any job.
+    pub fn idle(&self) -> Self {
         Self {
             free_cores: self.cores,
             free_memory: self.memory,

@@ -36,6 +36,31 @@ impl fmt::Display for JobState {
     }
 }
 
+/// What a user can ask of a job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RequestKind {
+    Migrate,
+    Resize,
+    Checkpoint,
+    Suspend,
+    Resume,
+    Cancel,
+    Remove,
+}
+
+impl RequestKind {
+    pub const ALL: [Self; 7] = [
+        Self::Migrate,
+        Self::Resize,
+        Self::Checkpoint,
+        Self::Suspend,
+        Self::Resume,
+        Self::Cancel,
+        Self::Remove,
+    ];
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Job {
     pub id: JobId,
@@ -46,17 +71,27 @@ pub struct Job {
     pub state: JobState,
     /// Why the job waits, what it is in the middle of, or why it did not succeed.
     pub reason: Option<String>,
+    /// Those that its state allows now, whoever asks.
+    pub requests: Vec<RequestKind>,
+    /// While one of its hosts is unreachable: when it is placed anew, unless that host returns.
+    pub lease_end: Option<Timestamp>,
     pub exit_code: Option<u8>,
     /// What it has now.
     pub cores: u32,
     /// The size of its world. It changes when the program has adapted.
     pub ranks: u32,
+    /// Its program uses Elastic MPI, so its ranks can be changed while it runs.
+    pub malleable: bool,
     /// For each rank. Fixed when the job is first placed.
     pub threads: Option<u32>,
     /// Where it is, or where it ended.
     pub hosts: Vec<String>,
     /// For each of `hosts`. The first has rank 0.
     pub placement: Vec<Share>,
+    /// The hosts that its user has last named, to which the planner keeps it.
+    pub pinned_hosts: Vec<String>,
+    /// The cores that its user has last asked for with a resize.
+    pub resized_cores: Option<u32>,
     pub attempt: Attempt,
     /// How many have been committed.
     pub checkpoints: u64,
@@ -64,6 +99,9 @@ pub struct Job {
     pub last_checkpoint: Option<u64>,
     /// It is suspended, or has failed or was cancelled, and `resume` carries it on.
     pub resumable: bool,
+    /// It has ended, and its host has handed in its files. Otherwise it has those of its last
+    /// checkpoint.
+    pub handed_in: bool,
     /// What the server stores for it: its module, inputs, logs, files and checkpoints.
     pub stored_bytes: u64,
     /// The offset of its next event.
@@ -166,6 +204,8 @@ pub struct Preview {
     pub move_seconds: f64,
     /// The same in words.
     pub reason: String,
+    /// For a job that is on no host, why it would have to wait for one as the grid is now.
+    pub obstacle: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -237,6 +277,10 @@ pub enum EventKind {
         placement: Vec<Share>,
     },
     MigrationFailed,
+    /// A job that is on no host was migrated, and so is to be placed on these.
+    Pinned {
+        hosts: Vec<String>,
+    },
     /// The program has taken up its new number of ranks. `Resized` follows once its cores fit them.
     Adapted {
         ranks: u32,
@@ -247,8 +291,16 @@ pub enum EventKind {
         /// Empty if the job is on no host.
         #[serde(default)]
         placement: Vec<Share>,
+        /// How long the job stood still for the change, as its `Migrated` events have told.
+        #[serde(default)]
+        pause_seconds: Option<f64>,
     },
-    Suspended,
+    /// It has left its hosts or the queue, and has lost no work.
+    Suspended {
+        /// What it is now: `pending` if it had to leave a host, and otherwise `suspended`.
+        #[serde(default)]
+        state: Option<JobState>,
+    },
     Resumed,
     /// Its host was lost, or its runner died.
     Interrupted,
@@ -303,7 +355,10 @@ pub enum HostState {
     Closed,
     /// Not connected, but its lease still runs.
     Unreachable,
+    /// Its lease has run out, or its agent's token has ended.
     Lost,
+    /// Its agent has stopped, and said so.
+    Left,
 }
 
 impl fmt::Display for HostState {

@@ -92,7 +92,7 @@ pub fn render(jobs: &JobCounts, hosts: &[Host], room: Room) -> String {
     registry.register("jobs", "Jobs by state", by_state(&mut jobs));
     use HostState::*;
     // A series that is absent would keep an alert on it from firing.
-    let usual = [Up, Draining, Drained, Unreachable, Lost].map(|state| (state, 0));
+    let usual = [Up, Draining, Drained, Closed, Unreachable, Lost, Left].map(|state| (state, 0));
     let states = usual
         .into_iter()
         .chain(hosts.iter().map(|host| (host.state, 1)));

@@ -372,7 +372,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Move a running job to other hosts */
+        /** Move a job to other hosts, or name those on which it is to be placed */
         post: operations["migrate"];
         delete?: never;
         options?: never;
@@ -894,6 +894,10 @@ export interface components {
             /** @enum {string} */
             kind: "migration_failed";
         } | {
+            hosts: string[];
+            /** @enum {string} */
+            kind: "pinned";
+        } | {
             /** @enum {string} */
             kind: "adapted";
             /** Format: int32 */
@@ -904,11 +908,17 @@ export interface components {
             in_parallel_region: boolean;
             /** @enum {string} */
             kind: "resized";
+            /**
+             * Format: double
+             * @description How long the job stood still for the change, as its `Migrated` events have told.
+             */
+            pause_seconds?: number | null;
             /** @description Empty if the job is on no host. */
             placement?: components["schemas"]["Share"][];
         } | {
             /** @enum {string} */
             kind: "suspended";
+            state?: components["schemas"]["JobState"] | null;
         } | {
             /** @enum {string} */
             kind: "resumed";
@@ -993,7 +1003,7 @@ export interface components {
             state: components["schemas"]["HostState"];
         };
         /** @enum {string} */
-        HostState: "up" | "draining" | "drained" | "closed" | "unreachable" | "lost";
+        HostState: "up" | "draining" | "drained" | "closed" | "unreachable" | "lost" | "left";
         Job: components["schemas"]["Usage"] & {
             array?: components["schemas"]["ArrayMember"] | null;
             attempt: components["schemas"]["Attempt"];
@@ -1016,6 +1026,11 @@ export interface components {
             events: number;
             /** Format: int32 */
             exit_code?: number | null;
+            /**
+             * @description It has ended, and its host has handed in its files. Otherwise it has those of its last
+             *     checkpoint.
+             */
+            handed_in: boolean;
             /** @description Where it is, or where it ended. */
             hosts: string[];
             id: components["schemas"]["JobId"];
@@ -1024,9 +1039,18 @@ export interface components {
              * @description The number of the newest checkpoint that is kept, from which it would go on.
              */
             last_checkpoint?: number | null;
+            /**
+             * Format: date-time
+             * @description While one of its hosts is unreachable: when it is placed anew, unless that host returns.
+             */
+            lease_end?: string | null;
+            /** @description Its program uses Elastic MPI, so its ranks can be changed while it runs. */
+            malleable: boolean;
             name: string;
             /** @description The user who submitted it. */
             owner: string;
+            /** @description The hosts that its user has last named, to which the planner keeps it. */
+            pinned_hosts: string[];
             /** @description For each of `hosts`. The first has rank 0. */
             placement: components["schemas"]["Share"][];
             /**
@@ -1036,6 +1060,13 @@ export interface components {
             ranks: number;
             /** @description Why the job waits, what it is in the middle of, or why it did not succeed. */
             reason?: string | null;
+            /** @description Those that its state allows now, whoever asks. */
+            requests: components["schemas"]["RequestKind"][];
+            /**
+             * Format: int32
+             * @description The cores that its user has last asked for with a resize.
+             */
+            resized_cores?: number | null;
             /** @description It is suspended, or has failed or was cancelled, and `resume` carries it on. */
             resumable: boolean;
             spec: components["schemas"]["JobSpec"];
@@ -1304,6 +1335,8 @@ export interface components {
              */
             move_seconds: number;
             moves: components["schemas"]["Move"][];
+            /** @description For a job that is on no host, why it would have to wait for one as the grid is now. */
+            obstacle?: string | null;
             /** @description What it would have. It is empty if the job is on no host. */
             placement: components["schemas"]["Share"][];
             /** Format: int32 */
@@ -1447,6 +1480,11 @@ export interface components {
              */
             unshared_seconds: number;
         };
+        /**
+         * @description What a user can ask of a job.
+         * @enum {string}
+         */
+        RequestKind: "migrate" | "resize" | "checkpoint" | "suspend" | "resume" | "cancel" | "remove";
         Resize: {
             /** Format: int32 */
             cores?: number | null;
@@ -2927,7 +2965,7 @@ export interface operations {
                     "application/json": components["schemas"]["DryRun"];
                 };
             };
-            /** @description A `migrated` or `migration_failed` event follows */
+            /** @description A `migrated` or `migration_failed` event follows, or `pinned` if the job is on no host */
             202: {
                 headers: {
                     [name: string]: unknown;

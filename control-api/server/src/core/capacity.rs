@@ -3,7 +3,7 @@
 use rove_planner::{Bar, Needs};
 use rove_protocol::link::name_hint;
 use rove_protocol::rest::{self, HostState};
-use rove_protocol::{Code, Problem};
+use rove_protocol::{Code, JobId, Problem, format_duration};
 
 use super::hosts::Host;
 use super::{Activity, Core, Job, Member, Run};
@@ -88,6 +88,7 @@ impl Core {
     pub(super) fn available(&self, name: &str) -> Result<rove_planner::Host<'_>, Problem> {
         let detail = match self.hosts.get(name) {
             Some(host) => match self.closure(host) {
+                _ if host.state() == HostState::Left => format!("host {name} has left"),
                 _ if host.link.is_none() => format!("host {name} is {}", host.state()),
                 Some(closure) => format!("host {name} {closure}"),
                 None => return Ok(self.capacity(host)),
@@ -115,14 +116,37 @@ impl Core {
         format!("there is no host {name:?}{hint}: see `rove hosts`")
     }
 
+    /// Why it takes no jobs.
+    fn host_reason(&self, host: &Host) -> Option<String> {
+        let name = &host.hello.name;
+        if let Some(left) = self.lease_left(name) {
+            let left = format_duration(left);
+            return Some(format!("it is lost unless its agent returns within {left}"));
+        }
+        let is_stuck = |id: &JobId| self.jobs[id].has_failed_to_stop();
+        match (host.state(), self.closure(host)) {
+            (HostState::Left, _) => Some("its agent was stopped".into()),
+            (HostState::Lost, _) => Some("its agent is no longer heard from".into()),
+            (_, Some(closure)) => Some(match self.roster.jobs_on(name).find(is_stuck) {
+                Some(id) => {
+                    format!("it {closure}, but job {id} could not be saved: see its events")
+                }
+                None => format!("it {closure}"),
+            }),
+            (_, None) => host.hello.ailment.clone(),
+        }
+    }
+
     fn view_host(&self, host: &Host) -> rest::Host {
-        let (hello, capacity) = (&host.hello, self.capacity(host));
-        let jobs: Vec<_> = self.roster.jobs_on(&hello.name).collect();
-        let stuck = jobs.iter().find(|id| self.jobs[id].has_failed_to_stop());
-        let closure = capacity.closed.map(|closure| match stuck {
-            Some(id) => format!("it {closure}, but job {id} could not be saved: see its events"),
-            None => format!("it {closure}"),
-        });
+        let hello = &host.hello;
+        // A job that could go on there if a lost host returned is not on it.
+        let (capacity, jobs) = match self.is_lost(&hello.name) {
+            true => (self.capacity(host).idle(), Vec::new()),
+            false => (
+                self.capacity(host),
+                self.roster.jobs_on(&hello.name).collect(),
+            ),
+        };
         rest::Host {
             name: hello.name.clone(),
             arch: hello.arch.clone(),
@@ -133,10 +157,10 @@ impl Core {
                 (HostState::Up, None) if hello.ailment.is_some() => HostState::Closed,
                 (state, _) => state,
             },
-            reason: closure.or_else(|| hello.ailment.clone()),
+            reason: self.host_reason(host),
             drain_requested: self.ledger.drained.contains(&hello.name),
             speed: hello.speed,
-            reservation_end: host.term.map(|term| term.end),
+            reservation_end: host.reservation_end,
             link: host.measured,
             cores: hello.cores,
             free_cores: capacity.free_cores,

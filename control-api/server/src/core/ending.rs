@@ -181,11 +181,10 @@ impl Core {
 
     /// Another attempt would fail as the last did, so the job waits for its user.
     fn suspend_for(&mut self, id: JobId, evidence: String) {
-        self.enter(id, Phase::Suspended);
         // Whoever waits for the job is shown warnings.
         let warning = format!("it waits for `rove resume {id}`: {evidence}");
         self.record(id, EventKind::Warning, warning);
         self.change(id).suspended_for = Some(evidence);
-        self.record(id, EventKind::Suspended, "suspended");
+        self.set_aside(id);
     }
 }

@@ -48,7 +48,7 @@ impl Core {
     /// Acts on the time and the files that a job's members have reported.
     pub(super) fn enforce_limits(&mut self, id: JobId) {
         let job = &self.jobs[&id];
-        let Ok(run) = self.steady_run(id, "stopped") else {
+        let Some(run) = job.steady_run() else {
             return;
         };
         let is_up = |limit: &Duration| job.usage.running_seconds >= limit.as_secs_f64();
@@ -85,7 +85,7 @@ impl Core {
     /// prints again.
     pub fn enforce_log_limit(&mut self, id: JobId, stream: Stream, length: u64, limit: u64) {
         let counted = length.saturating_sub(self.jobs[&id].logs_at_resume[stream as usize]);
-        if counted > limit && self.steady_run(id, "stopped").is_ok() {
+        if counted > limit && self.jobs[&id].steady_run().is_some() {
             let limit = format_size(limit);
             let reason = format!("its {stream} passed the limit of {limit}: write to a file");
             self.halt(id, Halt::new(reason, Some(Finish::FAILURE)));

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use rove_protocol::JobId;
 use rove_protocol::limits::MAX_CORES;
 use rove_protocol::link::{Door, Hello, Order, Report, ToAgent, check_name};
@@ -26,8 +27,11 @@ pub(super) struct Host {
     pub was_asked_to_measure: bool,
     pub measured: Option<rest::Link>,
     pub term: Option<Term>,
+    /// An agent that is leaving has a term without one.
+    pub reservation_end: Option<Timestamp>,
     pub knows_it_is_drained: bool,
-    /// None once the host is lost.
+    said_goodbye: bool,
+    /// None once the host is lost or has left.
     lease_ends: Option<Duration>,
     last_heard: Duration,
     /// What was last sent over the present link.
@@ -39,6 +43,7 @@ impl Host {
         match (self.link, self.lease_ends) {
             (Some(_), _) => HostState::Up,
             (None, Some(_)) => HostState::Unreachable,
+            (None, None) if self.said_goodbye => HostState::Left,
             (None, None) => HostState::Lost,
         }
     }
@@ -63,7 +68,8 @@ impl Core {
         let earlier = (self.hosts.get(&name)).filter(|it| it.hello.instance == hello.instance);
         let term = earlier
             .filter(|it| it.hello.leaving == hello.leaving)
-            .and_then(|it| it.term);
+            .and_then(|it| it.term)
+            .or_else(|| Term::of(&hello, self.now));
         let host = Host {
             site_key: super::links::site_key(&hello),
             link: Some(link),
@@ -73,8 +79,13 @@ impl Core {
             door: None,
             was_asked_to_measure: false,
             measured: earlier.and_then(|it| it.measured),
-            term: term.or_else(|| Term::of(&hello, self.now)),
+            term,
+            reservation_end: match hello.leaving {
+                true => earlier.and_then(|it| it.reservation_end),
+                false => term.map(|term| term.end),
+            },
             knows_it_is_drained: false,
+            said_goodbye: false,
             hello,
         };
         self.hosts.insert(name.clone(), host);
@@ -84,6 +95,9 @@ impl Core {
             job.is_stranded() && job.runs().all(is_whole)
         }) {
             self.begin(id, Activity::Running);
+            // It may have been migrated meanwhile, but here it loses no work.
+            let hosts = self.jobs[&id].view().hosts;
+            self.change(id).unpin_unless_on(&hosts);
             let message = format!("host {name} is back, and the job goes on there");
             self.record(id, EventKind::Resumed, message);
         }
@@ -103,7 +117,16 @@ impl Core {
         }
     }
 
+    /// The host's agent has stopped.
     pub fn goodbye(&mut self, name: &str, link: LinkId) {
+        if let Some(host) = self.linked(name, link) {
+            (host.said_goodbye, host.reservation_end) = (true, None);
+        }
+        self.cut_off(name, link);
+    }
+
+    /// The host can store nothing more, so its jobs need not wait out its lease.
+    pub fn cut_off(&mut self, name: &str, link: LinkId) {
         let has_grace = self.grace_ends.is_some();
         if let Some(host) = self.linked(name, link) {
             (host.link, host.lease_ends) = (None, None);
@@ -200,14 +223,27 @@ impl Core {
 
     /// It has been heard from within its lease.
     fn is_known(&self, name: &str) -> bool {
-        (self.hosts.get(name)).is_some_and(|host| host.state() != HostState::Lost)
+        (self.hosts.get(name)).is_some_and(|host| host.lease_ends.is_some())
     }
 
+    /// Or it has left.
     pub(super) fn is_lost(&self, name: &str) -> bool {
         match self.hosts.get(name) {
-            Some(host) => host.state() == HostState::Lost,
+            Some(host) => host.lease_ends.is_none(),
             None => self.grace_ends.is_none(),
         }
+    }
+
+    /// How long a host that is not connected still has to return, rounded up to a second.
+    pub(super) fn lease_left(&self, name: &str) -> Option<Duration> {
+        let end = match self.hosts.get(name) {
+            Some(host) => host.lease_ends.filter(|_| host.link.is_none()),
+            None => self.grace_ends,
+        };
+        let left = end?.saturating_sub(self.clock);
+        Some(Duration::from_secs(
+            (left.as_secs_f64().ceil() as u64).max(1),
+        ))
     }
 
     pub(super) fn is_up(&self, name: &str) -> bool {

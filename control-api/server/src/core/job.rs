@@ -321,6 +321,11 @@ impl Job {
         self.phase == Phase::Waiting || self.is_stranded()
     }
 
+    /// It has not ended, and runs nowhere as far as the server knows.
+    pub fn is_idle(&self) -> bool {
+        self.wants_a_host() || self.phase == Phase::Suspended
+    }
+
     /// It waits out a pause before its next attempt.
     pub fn backs_off(&self) -> bool {
         let awaits_memory = self.setbacks.least_rank_memory.is_some();

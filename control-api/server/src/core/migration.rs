@@ -69,7 +69,12 @@ impl Core {
             return;
         };
         let moves = Move::between(from, &run.shares());
-        let message = describe(from, run, &moves);
+        let mut message = describe(from, run, &moves);
+        if job.adapting_from.is_some() {
+            message += &format!(", and is to adapt to {}", count(job.world, "rank"));
+        }
+        let pause_seconds =
+            (job.stood_still).map(|since| self.now.duration_since(since).as_secs_f64().max(0.0));
         let hosts: Vec<&str> = from.iter().map(|share| share.host.as_str()).collect();
         let reports = run.members.iter().filter_map(|it| it.report.as_ref());
         let kind = EventKind::Migrated {
@@ -79,10 +84,11 @@ impl Core {
                 .is_some_and(|it| it.usage.in_parallel_region),
             moves,
             bytes_fetched: reports.map(|report| report.bytes_fetched).sum(),
-            pause_seconds: (job.stood_still)
-                .map(|since| self.now.duration_since(since).as_secs_f64().max(0.0)),
+            pause_seconds,
             placement: run.shares(),
         };
+        let total = &mut self.annotate(id).notes.resizing.pause_seconds;
+        *total = total.zip(pause_seconds).map(|(total, pause)| total + pause);
         self.begin(id, Activity::Running);
         self.record_outcome(id, kind, message);
     }

@@ -1,7 +1,7 @@
 //! Where a migration goes, and its start. `migration` has what follows.
 
 use rove_planner::{Cores, Needs, Past};
-use rove_protocol::rest::EventKind;
+use rove_protocol::rest::{EventKind, RequestKind};
 use rove_protocol::{Code, CoreRange, JobId, Problem, Share, name_hosts};
 
 use super::{Core, Job, Migration, Run};
@@ -25,6 +25,32 @@ impl Route {
             names_hosts: false,
             named_cores: None,
             resizing: false,
+        }
+    }
+
+    /// By name.
+    fn hosts(&self) -> Vec<String> {
+        let mut hosts: Vec<String> = self.shares.iter().map(|it| it.host.clone()).collect();
+        hosts.sort();
+        hosts
+    }
+}
+
+impl Job {
+    /// Migrates an idle job, which only says where it is to be placed.
+    pub(super) fn pin(&mut self, route: &Route) {
+        self.pinned = route.hosts();
+        self.resized = route.named_cores.map(CoreRange::exactly).or(self.resized);
+        // These hosts may do better than those that have failed.
+        if self.backs_off() {
+            self.deadline = None;
+        }
+    }
+
+    /// The user's word on hosts ends when the job goes to any other.
+    pub(super) fn unpin_unless_on<'a>(&mut self, hosts: impl IntoIterator<Item = &'a String>) {
+        if !hosts.into_iter().all(|host| self.pinned.contains(host)) {
+            self.pinned.clear();
         }
     }
 }
@@ -60,21 +86,35 @@ impl Core {
 
     pub(super) fn migrate(&mut self, id: JobId, to: Vec<String>) -> Result<u64, Problem> {
         let route = self.route(id, to)?;
-        let mut hosts: Vec<&String> = route.shares.iter().map(|it| &it.host).collect();
-        hosts.sort();
-        let message = format!("asked to move to {}", name_hosts(hosts));
-        let request = self.record(id, EventKind::Requested, message);
-        self.set_out(id, request, route);
+        let hosts = route.hosts();
+        let place = name_hosts(&hosts);
+        let request = self.record(
+            id,
+            EventKind::Requested,
+            format!("asked to move to {place}"),
+        );
+        if self.jobs[&id].is_idle() {
+            self.change(id).pin(&route);
+            self.must_plan = true;
+            self.record(
+                id,
+                EventKind::Pinned { hosts },
+                format!("will run on {place}"),
+            );
+        } else {
+            self.set_out(id, request, route);
+        }
         Ok(request)
     }
 
-    /// Where the job would be on exactly these hosts.
+    /// Where the job would be on exactly these hosts. An idle job can wait until they have room.
     pub(super) fn route(&self, id: JobId, mut to: Vec<String>) -> Result<Route, Problem> {
-        let mut from = self.steady_run(id, "moved")?.hosts();
+        let job = self.accepting(id, RequestKind::Migrate)?;
+        let mut from = job.steady_run().map_or(Vec::new(), Run::hosts);
         from.sort();
         to.sort();
         to.dedup();
-        let (job, place) = (&self.jobs[&id], name_hosts(&to));
+        let place = name_hosts(&to);
         if to.len() > job.world as usize {
             return Err(Code::TooFewRanks.because(match job.world {
                 1 => format!("job {id} has one rank, so name exactly one host"),
@@ -93,13 +133,18 @@ impl Core {
             needs.cores = Cores::Within(CoreRange::exactly(least));
         }
         let targets = to.iter().map(|name| self.available_for(needs, name));
-        let targets: Vec<_> = targets.collect::<Result<_, _>>()?;
-        let shares = lay_out(needs, &past, &targets).map_err(|cause| {
-            Code::NoRoom.because(format!(
-                "{cause}: choose another host, or make room or resize first"
-            ))
-        })?;
-        self.check_overlap(job, &shares)?;
+        let mut targets: Vec<_> = targets.collect::<Result<_, _>>()?;
+        let cure = if job.is_idle() {
+            targets = targets.iter().map(rove_planner::Host::idle).collect();
+            "choose another host, or resize first"
+        } else {
+            "choose another host, or make room or resize first"
+        };
+        let shares = lay_out(needs, &past, &targets)
+            .map_err(|cause| Code::NoRoom.because(format!("{cause}: {cure}")))?;
+        if !job.is_idle() {
+            self.check_overlap(job, &shares)?;
+        }
         Ok(Route {
             names_hosts: true,
             named_cores: names_cores.then_some(least),

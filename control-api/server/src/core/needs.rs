@@ -1,12 +1,24 @@
 //! What a job needs of hosts, from its spec and from what it has been seen to use.
 
+use std::borrow::Cow;
+
 use rove_planner::{Cores, Needs, Past};
 use rove_protocol::limits::MAX_CORES;
-use rove_protocol::{CoreRange, Share};
+use rove_protocol::{CoreRange, JobSpec, Share};
 
 use super::{Job, Member};
 
 impl Job {
+    /// A job that is resized before it is first placed gets the threads that it would have got if it
+    /// had been submitted with those cores.
+    pub(super) fn spec_with(&self, resized: Option<CoreRange>) -> Cow<'_, JobSpec> {
+        let mut spec = Cow::Borrowed(self.spec());
+        if resized.is_some() {
+            spec.to_mut().cores = resized;
+        }
+        spec
+    }
+
     /// For a run with `world` ranks that follows the present one, or else the last checkpoint.
     pub fn past(&self, world: u32) -> Past<'_> {
         let members = self.placed().into_iter().flat_map(|(run, _)| &run.members);
@@ -63,7 +75,8 @@ impl Job {
                 max: world * threads.unwrap_or(first.cores.div_ceil(first.ranks)),
             }),
         };
-        let rank_cores = match self.shape.or_else(|| spec.shape_if_valid(MAX_CORES).ok()) {
+        let first_shape = || self.spec_with(self.resized).shape_if_valid(MAX_CORES).ok();
+        let rank_cores = match self.shape.or_else(first_shape) {
             Some(shape) if !shape.elastic => shape.threads,
             _ => MAX_CORES,
         };

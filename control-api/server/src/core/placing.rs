@@ -18,7 +18,9 @@ impl Core {
         if self.jobs[&id].shape.is_some() {
             self.roll_back(id);
         } else {
-            match self.jobs[&id].spec().shape(cores) {
+            let job = &self.jobs[&id];
+            let shape = job.spec_with(job.resized).shape(cores);
+            match shape {
                 Ok(shape) => self.change(id).shape = Some(shape),
                 Err(error) => return self.fail(id, error.to_string()),
             }
@@ -26,9 +28,8 @@ impl Core {
         let run = self.new_run(id, shares.clone(), self.jobs[&id].world);
         let (job, hosts) = (self.change(id), run.hosts());
         job.ran_past_checkpoint = true;
-        if !hosts.iter().all(|host| job.pinned.contains(host)) {
-            job.pinned.clear();
-        }
+        job.notes.resizing = Default::default();
+        job.unpin_unless_on(&hosts);
         let describe = |share: &Share| {
             let place = format!("on host {} with {}", share.host, count(share.cores, "core"));
             match shares.len() {
@@ -56,15 +57,15 @@ impl Core {
         let job = self.change(id);
         job.attempt = job.attempt.next();
         let was_interrupted = job.ran_past_checkpoint;
-        let (output, usage, point) = match job.checkpoint.clone() {
+        let point = job.starting_point();
+        let (output, usage) = match job.checkpoint.clone() {
             Some(saved) => (
                 saved.ranks.iter().map(|rank| rank.output).collect(),
                 saved.usage,
-                format!("checkpoint {}", saved.number),
             ),
             None => {
                 let beginning = job.submission.saved.clone().unwrap_or_default();
-                (Vec::new(), beginning.usage, "the beginning".into())
+                (Vec::new(), beginning.usage)
             }
         };
         job.usage = usage;

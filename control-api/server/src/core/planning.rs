@@ -1,12 +1,13 @@
 //! Asks the planner when there is cause to, and carries out its changes to running jobs.
 
 use rove_planner::{Action, Change, Plan};
-use rove_protocol::rest::EventKind;
+use rove_protocol::rest::{EventKind, JobState};
 use rove_protocol::{JobId, Share};
 use serde::{Deserialize, Serialize};
 
 use super::limits::{PLANNING_PAUSE_FOR_EACH, UNPACED_GRID};
 use super::moving::Route;
+use super::resizing::Resizing;
 use super::snapshot::{Survey, Try};
 use super::{Activity, Core, Phase};
 
@@ -23,6 +24,14 @@ impl Displacement {
         Self {
             reason,
             is_outranked: false,
+        }
+    }
+
+    /// That of the job while it waits.
+    pub(super) fn state(&self) -> JobState {
+        match self.is_outranked {
+            true => JobState::Suspended,
+            false => JobState::Pending,
         }
     }
 }
@@ -74,7 +83,8 @@ impl Core {
         let Change { action, reason, .. } = change;
         match action {
             Action::Resize(shares) => {
-                self.annotate(id).notes.cause = Some(reason);
+                let notes = &mut self.annotate(id).notes;
+                (notes.cause, notes.resizing) = (Some(reason), Resizing::BEGUN);
                 self.take_up(id, shares, (request, false));
             }
             Action::Move(shares) => {
@@ -99,9 +109,7 @@ impl Core {
         self.note_try(id, 0);
         let job = self.change(id);
         job.notes.moves += 1;
-        if !shares.iter().all(|share| job.pinned.contains(&share.host)) {
-            job.pinned.clear();
-        }
+        job.unpin_unless_on(shares.iter().map(|share| &share.host));
         let route = Route::to(shares, job.world);
         self.set_out(id, request, route);
     }
@@ -146,11 +154,12 @@ impl Core {
         let (phase, message) = match &self.jobs[&id].displaced {
             Some(it) => (
                 Phase::Waiting,
-                format!("suspended until there is room: {}", it.reason),
+                format!("{} until there is room: {}", it.state(), it.reason),
             ),
             None => (Phase::Suspended, "suspended".into()),
         };
         self.enter(id, phase);
-        self.record(id, EventKind::Suspended, message);
+        let state = Some(self.jobs[&id].state());
+        self.record(id, EventKind::Suspended { state }, message);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rove_protocol::rest::{ArrayMember, EventKind};
+use rove_protocol::rest::{ArrayMember, EventKind, RequestKind};
 use rove_protocol::{Attempt, Code, JobId, Problem};
 use serde::{Deserialize, Serialize};
 
@@ -148,13 +148,7 @@ impl Core {
 
     /// Forgets a job that has ended.
     pub fn remove(&mut self, id: JobId) -> Result<(), Problem> {
-        let job = self.job(id)?;
-        let (state, key) = (job.state(), key_of(&job.submission));
-        if !state.has_ended() {
-            return Err(Code::WrongState.because(format!(
-                "job {id} cannot be removed while it is {state}: cancel it first"
-            )));
-        }
+        let key = key_of(&self.accepting(id, RequestKind::Remove)?.submission);
         if let Some(key) = key {
             self.by_idempotency_key.remove(&key);
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rove_protocol::rest::{EventKind, JobState, Resume};
+use rove_protocol::rest::{EventKind, JobState, RequestKind, Resume};
 use rove_protocol::{Code, JobId, JobSpec, Problem, format_duration};
 
 use super::{Activity, Checkpoint, Core, Job, Phase, Run};
@@ -18,14 +18,36 @@ pub enum Request {
     Resume(Resume),
 }
 
+impl Job {
+    /// Whether its state allows a request. That may still be refused for what it asks.
+    pub fn accepts(&self, kind: RequestKind) -> bool {
+        let is_steady = self.steady_run().is_some();
+        match kind {
+            RequestKind::Migrate | RequestKind::Resize => is_steady || self.is_idle(),
+            RequestKind::Checkpoint => is_steady,
+            RequestKind::Suspend => is_steady || self.wants_a_host() || self.displaced.is_some(),
+            RequestKind::Resume => self.is_resumable(),
+            RequestKind::Cancel => !self.state().has_ended(),
+            RequestKind::Remove => self.state().has_ended(),
+        }
+    }
+
+    /// Its run, if it is in the middle of no change.
+    pub(super) fn steady_run(&self) -> Option<&Run> {
+        match self.placed()? {
+            (run, Activity::Running) if !run.is_stopping() => Some(run),
+            _ => None,
+        }
+    }
+}
+
 impl Core {
     /// Gives the offset of the request's event.
     pub fn request(&mut self, id: JobId, request: Request) -> Result<u64, Problem> {
-        self.job(id)?;
         match request {
             Request::Cancel => self.cancel(id),
             Request::Checkpoint => {
-                self.steady_run(id, "checkpointed")?;
+                self.accepting(id, RequestKind::Checkpoint)?;
                 let request = self.record(id, EventKind::Requested, "asked for a checkpoint");
                 self.save(id, request, Activity::Running);
                 Ok(request)
@@ -38,24 +60,34 @@ impl Core {
         }
     }
 
-    pub(super) fn wrong_state(&self, id: JobId, action: &str) -> Problem {
-        let job = &self.jobs[&id];
-        let state = job.state();
-        Code::WrongState.because(match job.reason() {
-            _ if state.has_ended() => {
-                format!("job {id} cannot be {action}: it has ended ({state})")
-            }
-            Some(reason) => format!("job {id} cannot be {action} while it is {state} ({reason})"),
-            None => format!("job {id} cannot be {action} while it is {state}"),
-        })
-    }
-
-    /// The job's run, if it is in the middle of no other change.
-    pub(super) fn steady_run(&self, id: JobId, action: &str) -> Result<&Run, Problem> {
-        match self.jobs[&id].placed() {
-            Some((run, Activity::Running)) if !run.is_stopping() => Ok(run),
-            _ => Err(self.wrong_state(id, action)),
+    /// The job, if its state allows the request. Every request passes here.
+    pub(super) fn accepting(&self, id: JobId, kind: RequestKind) -> Result<&Job, Problem> {
+        let job = self.job(id)?;
+        if job.accepts(kind) {
+            return Ok(job);
         }
+        let state = job.state();
+        let action = match kind {
+            RequestKind::Migrate => "moved",
+            RequestKind::Resize => "resized",
+            RequestKind::Checkpoint => "checkpointed",
+            RequestKind::Suspend => "suspended",
+            RequestKind::Resume => "resumed",
+            RequestKind::Cancel => "cancelled",
+            RequestKind::Remove => "removed",
+        };
+        let cause = match (kind, job.reason()) {
+            (RequestKind::Remove, _) => format!(" while it is {state}: cancel it first"),
+            (RequestKind::Resume, _) if matches!(state, JobState::Failed | JobState::Cancelled) => {
+                ": the release under which it ended kept neither its module nor its checkpoints, \
+                 so submit it again"
+                    .into()
+            }
+            _ if state.has_ended() => format!(": it has ended ({state})"),
+            (_, Some(reason)) => format!(" while it is {state} ({reason})"),
+            (_, None) => format!(" while it is {state}"),
+        };
+        Err(Code::WrongState.because(format!("job {id} cannot be {action}{cause}")))
     }
 
     /// Has a checkpoint taken for the event `request`, as the first step of `activity`.
@@ -68,9 +100,7 @@ impl Core {
     }
 
     fn cancel(&mut self, id: JobId) -> Result<u64, Problem> {
-        if self.jobs[&id].state().has_ended() {
-            return Err(self.wrong_state(id, "cancelled"));
-        }
+        self.accepting(id, RequestKind::Cancel)?;
         let request = self.record(id, EventKind::Requested, "asked to cancel");
         self.call_off(id, "the job was cancelled");
         match self.jobs[&id].placed() {
@@ -85,35 +115,21 @@ impl Core {
     }
 
     fn suspend(&mut self, id: JobId) -> Result<u64, Problem> {
-        let message = "asked to suspend";
-        let job = &self.jobs[&id];
-        let is_waiting = job.wants_a_host();
-        if is_waiting || job.displaced.is_some() {
-            let request = self.record(id, EventKind::Requested, message);
-            // A stop that the planner has begun becomes the user's.
-            self.change(id).displaced = None;
-            if is_waiting {
-                self.set_aside(id);
-            }
-            return Ok(request);
+        let is_waiting = self.accepting(id, RequestKind::Suspend)?.wants_a_host();
+        let request = self.record(id, EventKind::Requested, "asked to suspend");
+        // A stop that the planner has begun becomes the user's.
+        let has_begun = self.change(id).displaced.take().is_some();
+        if is_waiting {
+            self.set_aside(id);
+        } else if !has_begun {
+            self.save(id, request, Activity::Suspending);
         }
-        self.steady_run(id, "suspended")?;
-        let request = self.record(id, EventKind::Requested, message);
-        self.save(id, request, Activity::Suspending);
         Ok(request)
     }
 
     fn resume(&mut self, id: JobId, wishes: Resume) -> Result<u64, Problem> {
-        let job = &self.jobs[&id];
+        let job = self.accepting(id, RequestKind::Resume)?;
         let state = job.state();
-        if state.has_ended() && state != JobState::Succeeded && !job.is_resumable() {
-            return Err(Code::WrongState.because(format!(
-                "job {id} cannot be resumed: the release under which it ended kept neither its \
-                 module nor its checkpoints, so submit it again"
-            )));
-        } else if !job.is_resumable() {
-            return Err(self.wrong_state(id, "resumed"));
-        }
         check_time_left(job, wishes)?;
         let mut message = String::from("asked to resume");
         if wishes.from_start {

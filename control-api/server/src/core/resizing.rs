@@ -4,22 +4,46 @@
 //! migration, whose target tells the program. Once that has adapted, the cores are fitted to it.
 
 use rove_planner::{Bar, Cores, Host, Needs};
-use rove_protocol::rest::EventKind;
+use rove_protocol::rest::{EventKind, RequestKind};
 use rove_protocol::{Code, CoreRange, JobId, Move, Problem, Shape, Share};
 
 use super::moving::Route;
-use super::{Activity, Core, Job, Phase, Run, count};
+use super::{Activity, Core, Job, Run, count};
+
+/// What the `Resized` event of a change that is under way is to tell.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(super) struct Resizing {
+    /// Of its migrations so far. None if that is not known, as after a restart.
+    pub pause_seconds: Option<f64>,
+    changes_ranks: bool,
+}
+
+impl Resizing {
+    pub const BEGUN: Self = Self {
+        pause_seconds: Some(0.0),
+        changes_ranks: false,
+    };
+}
+
+impl Job {
+    /// Those beyond its world have left.
+    fn drop_former_ranks(&mut self) {
+        let world = self.world;
+        self.adapting_from = None;
+        self.loads.retain(|&rank, _| rank < world);
+        for member in (self.placed_mut().into_iter()).flat_map(|(run, _)| &mut run.members) {
+            member.ranks.retain(|&rank| rank < world);
+        }
+    }
+}
 
 impl Core {
     /// What the job would have with `cores`. None, if it is on no host.
     pub(super) fn resized(&self, id: JobId, cores: u32) -> Result<Option<Vec<Share>>, Problem> {
-        let job = &self.jobs[&id];
-        let is_idle = job.shape.is_some() && (job.wants_a_host() || job.phase == Phase::Suspended);
-        let run = (!is_idle)
-            .then(|| self.steady_run(id, "resized"))
-            .transpose()?;
+        let job = self.accepting(id, RequestKind::Resize)?;
         check_cores(job, job.world, cores)?;
-        run.map(|run| self.share_out(job, run, cores)).transpose()
+        let share_out = |run| self.share_out(job, run, cores);
+        job.steady_run().map(share_out).transpose()
     }
 
     pub(super) fn resize(&mut self, id: JobId, cores: u32) -> Result<u64, Problem> {
@@ -29,6 +53,7 @@ impl Core {
             EventKind::Requested,
             format!("asked for {}", count(cores, "core")),
         );
+        self.annotate(id).notes.resizing = Resizing::BEGUN;
         match shares {
             Some(shares) => self.take_up(id, shares, (request, true)),
             None => {
@@ -120,12 +145,19 @@ impl Core {
     }
 
     fn record_resize(&mut self, id: JobId, cores: u32, verb: &str) {
+        let job = self.annotate(id);
+        let resizing = std::mem::take(&mut job.notes.resizing);
         let kind = EventKind::Resized {
             cores,
-            in_parallel_region: self.jobs[&id].usage.in_parallel_region,
-            placement: self.jobs[&id].view().placement,
+            in_parallel_region: job.usage.in_parallel_region,
+            placement: job.view().placement,
+            pause_seconds: resizing.pause_seconds,
         };
-        self.record_outcome(id, kind, format!("{verb} {}", count(cores, "core")));
+        let mut size = count(cores, "core");
+        if resizing.changes_ranks {
+            size = format!("{} on {size}", count(job.world, "rank"));
+        }
+        self.record_outcome(id, kind, format!("{verb} {size}"));
     }
 
     /// What the job would have while it adapts to `ranks`.
@@ -135,14 +167,19 @@ impl Core {
         ranks: u32,
         cores: Option<u32>,
     ) -> Result<Vec<Share>, Problem> {
-        let job = &self.jobs[&id];
+        let job = self.job(id)?;
         if !job.submission.malleable {
             return Err(Code::NotMalleable.because(format!(
                 "job {id} does not use Elastic MPI (MPI_Probe_adapt), so its number of ranks \
                  cannot change: use --cores to give its ranks more or fewer cores"
             )));
         }
-        let run = self.steady_run(id, "resized")?;
+        let Some(run) = self.accepting(id, RequestKind::Resize)?.steady_run() else {
+            return Err(Code::WrongState.because(format!(
+                "job {id} is {}, and only a program that runs can change its ranks",
+                job.state()
+            )));
+        };
         if is_changing(job, run) {
             return Err(Code::WrongState.because(format!(
                 "job {id} has not yet adapted to {}: wait until it has",
@@ -166,6 +203,7 @@ impl Core {
         let shares = self.adapted(id, ranks, cores)?;
         let wish = format!("asked for {}", count(ranks, "rank"));
         let request = self.record(id, EventKind::Requested, wish);
+        self.annotate(id).notes.resizing = Resizing::BEGUN;
         if ranks == self.jobs[&id].world {
             self.record_adaptation(id);
             self.take_up(id, shares, (request, cores.is_some()));
@@ -215,20 +253,18 @@ impl Core {
         if !has_adapted || !is_changing(job, run) {
             return;
         }
-        let job = self.change(id);
-        let world = job.world;
-        job.adapting_from = None;
-        job.loads.retain(|&rank, _| rank < world);
-        for member in job
-            .placed_mut()
-            .into_iter()
-            .flat_map(|(run, _)| &mut run.members)
-        {
-            member.ranks.retain(|&rank| rank < world);
-        }
+        self.change(id).drop_former_ranks();
         let request = self.record_adaptation(id);
         let shares = self.fitted(&self.jobs[&id]);
         self.take_up(id, shares, (request, false));
+    }
+
+    /// What the job would have once it has shrunk to `ranks`, and the others have left.
+    pub(super) fn shrunk(&self, job: &Job, ranks: u32, cores: Option<u32>) -> Vec<Share> {
+        let mut job = job.clone();
+        (job.world, job.resized) = (ranks, cores.map(CoreRange::exactly).or(job.resized));
+        job.drop_former_ranks();
+        self.fitted(&job)
     }
 
     /// What the job has, less what its ranks cannot use; but the cores that were named, if it can.
@@ -251,7 +287,9 @@ impl Core {
     }
 
     fn record_adaptation(&mut self, id: JobId) -> u64 {
-        let ranks = self.jobs[&id].world;
+        let job = self.annotate(id);
+        job.notes.resizing.changes_ranks = true;
+        let ranks = job.world;
         let message = format!("has {}", count(ranks, "rank"));
         self.record(id, EventKind::Adapted { ranks }, message)
     }
@@ -264,15 +302,17 @@ pub(super) fn is_changing(job: &Job, run: &Run) -> bool {
 }
 
 fn check_cores(job: &Job, ranks: u32, cores: u32) -> Result<(), Problem> {
-    let checked = job.shape.map(|first| {
-        Shape {
-            ranks,
-            cores,
-            ..first
-        }
-        .check_cores()
-    });
-    (checked.unwrap_or(Ok(()))).map_err(|error| Code::TooFewThreads.because(error))
+    let first = match job.shape {
+        Some(shape) => Ok(shape),
+        None => (job.spec_with(Some(CoreRange::exactly(cores)))).shape(cores),
+    };
+    let shape = |first| Shape {
+        ranks,
+        cores,
+        ..first
+    };
+    (first.and_then(|first| shape(first).check_cores()))
+        .map_err(|error| Code::TooFewThreads.because(error))
 }
 
 pub(super) fn takes_a_move(before: &[Share], after: &[Share]) -> bool {

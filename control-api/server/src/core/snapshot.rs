@@ -10,7 +10,7 @@ use super::limits::{
     LEAST_SAVE_SECONDS, MOST_DOUBLINGS, OVERDUE_AFTER, PASSABLE_FOR, REST, REST_IN_MOVES,
     SAVED_BYTES_PER_SECOND, STOP_RETRY_PAUSE,
 };
-use super::resizing::is_changing;
+use super::resizing::{Resizing, is_changing};
 use super::{Activity, Core, Job, Run};
 
 /// What the core remembers of a job for the planner. Times are by its clock. A restart forgets it.
@@ -27,6 +27,7 @@ pub struct Notes {
     pub(super) last_try: Option<Try>,
     /// Of the move or resize that the planner has begun.
     pub(super) cause: Option<String>,
+    pub(super) resizing: Resizing,
 }
 
 /// A move or a stop of the planner's. It has failed if the job runs on under the same attempt.
@@ -94,6 +95,11 @@ impl<'a> Survey<'a> {
     }
 
     pub fn snapshot(&self) -> Snapshot<'a> {
+        self.snapshot_of(self.core.active_jobs())
+    }
+
+    /// As if these were the jobs that have not ended.
+    pub fn snapshot_of(&self, jobs: impl Iterator<Item = &'a Job>) -> Snapshot<'a> {
         let close = |mut host: rove_planner::Host<'a>| {
             if self.is_closed(host.name) {
                 host.closed
@@ -105,7 +111,7 @@ impl<'a> Survey<'a> {
             hosts: self.core.capacities().map(close).collect(),
             ..Snapshot::default()
         };
-        for job in self.core.active_jobs() {
+        for job in jobs {
             match job.placed() {
                 _ if job.backs_off() => {}
                 _ if job.wants_a_host() => snapshot.pending.push(rove_planner::Job {

@@ -1,18 +1,42 @@
 //! A job as users see it.
 
 use rove_protocol::format_duration;
-use rove_protocol::rest::{self, JobState};
+use rove_protocol::rest::{self, JobState, RequestKind};
 
 use super::setbacks::back_off;
-use super::{Activity, Job, Phase, Run, count};
+use super::{Activity, Core, Displacement, Job, Phase, Run, count};
+
+impl Core {
+    /// With what is known of the job's hosts.
+    pub fn view(&self, job: &Job) -> rest::Job {
+        let mut view = job.view();
+        let run = job.runs().next();
+        let run = run.filter(|_| !job.is_stranded() && !job.is_cancelling());
+        let hosts = run.into_iter().flat_map(Run::needed).map(|it| &it.host);
+        let unreachable = hosts.filter_map(|host| Some((self.lease_left(host)?, host)));
+        if let Some((left, host)) = unreachable.min() {
+            let notice = format!(
+                "host {host} is unreachable: unless it returns within {}, the job is placed anew \
+                 from {}",
+                format_duration(left),
+                job.starting_point()
+            );
+            view.reason = Some(match view.reason {
+                Some(reason) => format!("{reason}; {notice}"),
+                None => notice,
+            });
+            view.lease_end = self.now.checked_add(left).ok();
+        }
+        view
+    }
+}
 
 impl Job {
     pub fn state(&self) -> JobState {
         match &self.phase {
-            Phase::Waiting if self.displaced.as_ref().is_some_and(|it| it.is_outranked) => {
-                JobState::Suspended
+            Phase::Waiting => {
+                (self.displaced.as_ref()).map_or(JobState::Pending, Displacement::state)
             }
-            Phase::Waiting => JobState::Pending,
             Phase::Suspended => JobState::Suspended,
             Phase::Ended(end) => end.state,
             Phase::Placed { run, activity } => match activity {
@@ -27,7 +51,12 @@ impl Job {
         }
     }
 
-    fn why_it_waits(&self) -> String {
+    /// Where its next attempt would begin.
+    pub(super) fn starting_point(&self) -> String {
+        (self.checkpoint_number()).map_or("the beginning".into(), |it| format!("checkpoint {it}"))
+    }
+
+    pub(super) fn why_it_waits(&self) -> String {
         let obstacle = self
             .obstacle
             .as_deref()
@@ -78,7 +107,8 @@ impl Job {
                 None => format!("host {host} was lost"),
             },
             Activity::Suspending => match &self.displaced {
-                Some(it) => format!("saving, to be suspended: {}", it.reason),
+                Some(it) if it.is_outranked => format!("saving, to be suspended: {}", it.reason),
+                Some(it) => format!("saving, to wait for room elsewhere: {}", it.reason),
                 None => "saving, to be suspended".into(),
             },
             Activity::Halting(halt) => match &halt.trouble {
@@ -100,6 +130,7 @@ impl Job {
         run.map_or(0, Run::cores)
     }
 
+    /// Users get [`Core::view`].
     pub fn view(&self) -> rest::Job {
         let end = match &self.phase {
             Phase::Ended(end) => Some(end),
@@ -116,16 +147,24 @@ impl Job {
             array: self.array,
             state: self.state(),
             reason: self.reason(),
+            requests: (RequestKind::ALL.into_iter())
+                .filter(|kind| self.accepts(*kind))
+                .collect(),
+            lease_end: None,
             exit_code: end.map(|end| end.exit_code),
             cores: self.cores(),
             ranks: self.adapting_from.unwrap_or(self.world),
+            malleable: self.submission.malleable,
             threads: self.shape.map(|shape| shape.threads),
             hosts: placement.iter().map(|share| share.host.clone()).collect(),
             placement,
+            pinned_hosts: self.pinned.clone(),
+            resized_cores: self.resized.map(|range| range.max),
             attempt: self.attempt,
             checkpoints: self.checkpoints,
             last_checkpoint: self.checkpoint_number().filter(|_| self.may_run_again()),
             resumable: self.is_resumable(),
+            handed_in: end.is_some_and(|end| end.delivered),
             stored_bytes: self.stored_bytes,
             events: self.events,
             usage: self.usage.clone(),

@@ -57,7 +57,7 @@ pub fn parse_body<T: DeserializeOwned>(json: &[u8], example: &str) -> Result<T> 
 pub async fn view(app: &App, id: JobId) -> Result<rest::Job> {
     let view = app
         .owner
-        .observe(move |owned| Ok(owned.store.view(owned.core.job(id)?)));
+        .observe(move |owned| Ok(owned.view(owned.core.job(id)?)));
     Ok(view.await?)
 }
 

@@ -76,8 +76,7 @@ async fn serve(app: App, caller: Caller, mut socket: WebSocket) -> Result<()> {
     let forget = app.owner.observe(move |owned| {
         owned.links.remove(&link);
         match ending {
-            // It can store nothing more, so its jobs need not wait out the lease.
-            Err(_) => owned.core.goodbye(&name, link),
+            Err(_) => owned.core.cut_off(&name, link),
             Ok(_) => owned.core.disconnect(&name, link),
         }
         Ok(())

@@ -156,7 +156,7 @@ fn json_array(app: App, caller: Caller, batches: Vec<Vec<JobId>>) -> Body {
 async fn json_items(app: App, caller: Caller, ids: Vec<JobId>) -> io::Result<Vec<u8>> {
     let views = app.owner.observe(move |owned| {
         let jobs = ids.iter().filter_map(|&id| owned.core.job(id).ok());
-        Ok(jobs.map(|job| owned.store.view(job)).collect::<Vec<_>>())
+        Ok(jobs.map(|job| owned.view(job)).collect::<Vec<_>>())
     });
     let mut json = Vec::new();
     for view in views.await.map_err(io::Error::other)? {

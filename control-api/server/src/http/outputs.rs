@@ -136,7 +136,7 @@ pub async fn save_now(app: &App, id: JobId) -> Result<()> {
         EventKind::Checkpointed { request, .. } | EventKind::CheckpointFailed { request } => {
             request >= mine
         }
-        EventKind::Interrupted | EventKind::Suspended | EventKind::Ended { .. } => true,
+        EventKind::Interrupted | EventKind::Suspended { .. } | EventKind::Ended { .. } => true,
         EventKind::Migrated { .. } | EventKind::MigrationFailed => true,
         _ => false,
     };

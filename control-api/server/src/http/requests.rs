@@ -62,11 +62,11 @@ async fn ask_or_preview(app: &App, id: JobId, request: Request, mode: Mode) -> R
     Ok(Json(DryRun { preview, effect }).into_response())
 }
 
-/// Move a running job to other hosts
+/// Move a job to other hosts, or name those on which it is to be placed
 #[utoipa::path(
     post, path = "/jobs/{id}/migrate", params(Mode), request_body = Migrate,
     responses(
-        (status = 202, description = "A `migrated` or `migration_failed` event follows", body = Accepted),
+        (status = 202, description = "A `migrated` or `migration_failed` event follows, or `pinned` if the job is on no host", body = Accepted),
         (status = 200, description = "For a dry run, the expected effect", body = DryRun),
     )
 )]

@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
-use rove_protocol::JobId;
 use rove_protocol::link::ToAgent;
+use rove_protocol::{JobId, rest};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{MissedTickBehavior, timeout};
 
@@ -23,7 +23,7 @@ use self::batch::Batch;
 use self::handle::Call;
 pub use self::handle::Handle;
 use self::writer::Writer;
-use crate::core::{Core, LinkId};
+use crate::core::{Core, Job, LinkId};
 use crate::database::{Changes, Database};
 use crate::storage::limits::STOP_TIMEOUT;
 use crate::store::Store;
@@ -42,6 +42,11 @@ pub struct Owned {
 }
 
 impl Owned {
+    /// A job as users see it.
+    pub fn view(&self, job: &Job) -> rest::Job {
+        self.store.explain(job, self.core.view(job))
+    }
+
     /// Changes whenever the job has a new event or new output.
     pub fn follow(&mut self, id: JobId) -> watch::Receiver<()> {
         self.followers.entry(id).or_default().subscribe()

@@ -166,9 +166,8 @@ impl Store {
         self.blobs.check_presence().await
     }
 
-    /// A job as users see it. One that is starting, saving or moving may be waiting for the store.
-    pub fn view(&self, job: &Job) -> rest::Job {
-        let mut view = job.view();
+    /// Adds to a job's view. One that is starting, saving or moving may be waiting for the store.
+    pub fn explain(&self, job: &Job, mut view: rest::Job) -> rest::Job {
         if let (Some(reason), Some(_)) = (&mut view.reason, job.placed())
             && let Some(cause) = &*self.outage.lock()
         {

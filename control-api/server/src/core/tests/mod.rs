@@ -2,6 +2,7 @@
 
 mod draining;
 mod halting;
+mod idle;
 mod links;
 mod migration;
 mod planning;
@@ -12,6 +13,7 @@ mod requests;
 mod setbacks;
 mod simulation;
 mod stored;
+mod view;
 
 use std::time::Duration;
 
@@ -306,7 +308,7 @@ impl Grid {
     }
 
     fn job(&self, id: JobId) -> rest::Job {
-        self.core.jobs[&id].view()
+        self.core.view(&self.core.jobs[&id])
     }
 
     /// State, hosts and attempt.

@@ -134,6 +134,10 @@ impl Record {
             }
             EventKind::Placed { .. } => history.may_go_back = false,
             EventKind::Resumed => history.end = None,
+            EventKind::Suspended { state } => {
+                let is_named = state.is_some_and(|it| event.message.starts_with(&it.to_string()));
+                holds(is_named, "is told to be in another state than it is");
+            }
             EventKind::Interrupted => {
                 holds(self.can_lose_work, "is interrupted without a fault");
                 let is_excused = now() < STORM + AFTERMATH || self.damaged_jobs.contains(&job.id);

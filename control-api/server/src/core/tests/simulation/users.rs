@@ -99,7 +99,9 @@ impl Users {
                 cores: rng.bool().then(|| rng.u32(1..=4)),
             },
             _ => {
-                let names = hosts.iter().map(|host| host.name().to_string());
+                // A job that has not started waits for the hosts that were named, however long.
+                let will_do = |name: &String| job.started.is_some() || name == "a" || name == "b";
+                let names = hosts.iter().map(|it| it.name().to_string()).filter(will_do);
                 let count = rng.usize(1..=job.world.min(3) as usize);
                 let to = rng.choose_multiple(names, count);
                 Request::Migrate { to }
