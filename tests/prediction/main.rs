@@ -9,6 +9,7 @@ mod harness;
 mod ranks;
 mod refusals;
 mod teams;
+mod units;
 
 use harness::Scene;
 use rove_profile::{Prediction, Report};

@@ -53,6 +53,7 @@ fn a_question_without_an_answer_is_a_usage_error() {
         ("--speed NaN", "--speed must be"),
         ("--latency 50", "is not a duration"),
         ("--latency 2h", "--latency must be at most"),
+        ("--local-latency 90min", "--local-latency must be at most"),
         ("--bandwidth 0B", "--bandwidth must be"),
         ("--hosts 2", "a rank cannot span hosts"),
         ("--ranks 4", "passed no message"),

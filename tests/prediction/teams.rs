@@ -35,7 +35,11 @@ fn a_fifth_of_serial_work_bounds_the_speedup() {
     let one = scene.predict("one.json").seconds;
     let four = scene.predict("one.json --cores 4");
     assert_within(one / four.seconds / predicted, 0.99, 1.01);
-    assert!(four.assumptions.iter().any(|it| it.contains("--threads 4")));
+    assert!(
+        four.assumptions
+            .iter()
+            .any(|it| it.contains("with 4 threads"))
+    );
     assert_within(one / scene.predict("one.json --speed 2").seconds, 1.8, 2.01);
 }
 

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use rove_profile::predict::GridHost;
 use rove_profile::{Question, Report, Summary, predict};
-use rove_protocol::{JobId, UnitError, parse_duration, parse_size};
+use rove_protocol::{JobId, parse_count, parse_factor, parse_latency, parse_rate};
 
 use crate::Usage;
 use crate::grid::block_on;
@@ -42,31 +42,31 @@ pub struct PredictArgs {
     #[arg(value_name = "FILE|JOB", required = true)]
     sources: Vec<PathBuf>,
     /// Cores for the whole job
-    #[arg(short, long, value_name = "N")]
+    #[arg(short, long, value_name = "N", value_parser = parse_count)]
     cores: Option<u32>,
     /// MPI ranks (-np is accepted)
-    #[arg(short = 'n', long, value_name = "N")]
+    #[arg(short = 'n', long, value_name = "N", value_parser = parse_count)]
     ranks: Option<u32>,
     /// OpenMP threads in each rank [default: more than were profiled only if the cores need it]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = parse_count)]
     threads: Option<u32>,
     /// Hosts to spread the ranks over
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = parse_count)]
     hosts: Option<u32>,
     /// How many times as fast the cores are
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", value_parser = parse_factor)]
     speed: Option<f64>,
     /// One way between hosts, such as 50us
-    #[arg(long, value_name = "DURATION", value_parser = seconds)]
+    #[arg(long, value_name = "DURATION", value_parser = parse_latency)]
     latency: Option<f64>,
     /// What a host can send to others in a second, such as 1GiB
-    #[arg(long, value_name = "SIZE", value_parser = rate)]
+    #[arg(long, value_name = "SIZE", value_parser = parse_rate)]
     bandwidth: Option<f64>,
     /// The latency between the ranks of one host
-    #[arg(long, value_name = "DURATION", value_parser = seconds)]
+    #[arg(long, value_name = "DURATION", value_parser = parse_latency)]
     local_latency: Option<f64>,
     /// The bandwidth between the ranks of one host
-    #[arg(long, value_name = "SIZE", value_parser = rate)]
+    #[arg(long, value_name = "SIZE", value_parser = parse_rate)]
     local_bandwidth: Option<f64>,
     /// Take this site's hosts, with their measured speeds and links
     #[arg(long, value_name = "NAME")]
@@ -78,12 +78,15 @@ pub struct PredictArgs {
     server: ServerFlag,
 }
 
-fn seconds(text: &str) -> Result<f64, UnitError> {
-    Ok(parse_duration(text)?.as_secs_f64())
-}
-
-fn rate(text: &str) -> Result<f64, UnitError> {
-    Ok(parse_size(text.trim_end_matches("/s"))? as f64)
+/// A question without an answer is a mistake on the command line.
+fn blame(error: rove_profile::Error) -> anyhow::Error {
+    match error {
+        rove_profile::Error::OutOfRange { field, rule } => {
+            Usage(format!("--{} must be {rule}", field.replace('_', "-"))).into()
+        }
+        rove_profile::Error::Question { reason, .. } => Usage(reason).into(),
+        error => error.into(),
+    }
 }
 
 /// A number is a job's id, unless a file has that name.
@@ -124,10 +127,6 @@ impl ProfileArgs {
 
 impl PredictArgs {
     pub fn run(self) -> Result<ExitCode> {
-        let blame = |error: rove_profile::Error| match error {
-            rove_profile::Error::Question(reason) => anyhow::Error::from(Usage(reason)),
-            error => error.into(),
-        };
         let mut question = Question {
             cores: self.cores,
             ranks: self.ranks,

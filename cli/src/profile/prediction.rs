@@ -19,14 +19,18 @@ pub fn show(prediction: &Prediction) -> Result<()> {
         count(target.cores, "core"),
         count(target.hosts, "host"),
     )))?;
-    let profiled = duration(prediction.profiled_seconds);
+    let baseline = duration(prediction.baseline_seconds);
     let mut facts = vec![
         (
             "speedup",
             format!(
-                "{:.2} over the profiled run's {profiled}",
-                prediction.speedup
+                "{:.2} over the {baseline} predicted for the profiled setting",
+                prediction.baseline_speedup
             ),
+        ),
+        (
+            "the profiled run took",
+            duration(prediction.profiled_seconds),
         ),
         (
             "parallel efficiency",

@@ -24,5 +24,6 @@ pub use shape::Shape;
 pub use spec::array::ArraySpec;
 pub use spec::{CoreRange, JobSpec, SpecError};
 pub use units::{
-    UnitError, approximate_size, format_duration, format_size, parse_duration, parse_size,
+    UnitError, approximate_size, format_duration, format_size, parse_count, parse_duration,
+    parse_factor, parse_latency, parse_rate, parse_size,
 };

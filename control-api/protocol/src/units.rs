@@ -1,4 +1,4 @@
-//! Sizes and durations as users write them.
+//! Sizes, durations and other figures as users write them, which includes all that Rove prints.
 
 use std::time::Duration;
 
@@ -19,6 +19,8 @@ const TIME_UNITS: [(&str, u128); 7] = [
     ("us", 1_000),
     ("ns", 1),
 ];
+/// Read, but not written by [`format_duration`]. The micro sign and the Greek mu look the same.
+const TIME_ALIASES: [(&str, u128); 3] = [("min", MINUTE), ("\u{b5}s", 1_000), ("\u{3bc}s", 1_000)];
 const SIZE_UNITS: [(&str, u32); 4] = [("T", 40), ("G", 30), ("M", 20), ("K", 10)];
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,6 +34,14 @@ pub enum UnitError {
     Duration(String),
     #[error("{0:?} is too long: the limit is {MAX_DURATION_DAYS} days")]
     TooLong(String),
+    #[error("{0:?} is not a duration: write a number and a unit, such as 50us or 2ms")]
+    Latency(String),
+    #[error("{0:?} is not a rate: write a number and a unit, such as 100MiB/s or 1GiB/s")]
+    Rate(String),
+    #[error("{0:?} is not a count: write a whole number, such as 8")]
+    Count(String),
+    #[error("{0:?} is not a factor: write a number, such as 1.5")]
+    Factor(String),
 }
 
 /// Parses `4G`, `4GiB`, `512m` or `100B`. All units are binary.
@@ -69,7 +79,7 @@ pub fn approximate_size(bytes: u64) -> String {
     }
 }
 
-/// Parses `300ms`, `1.5s`, `1h30m`, or any of Slurm's forms but bare minutes.
+/// Parses `300ms`, `1.5s`, `50 µs`, `1h30m`, `1 h 30 min`, or any of Slurm's forms but bare minutes.
 pub fn parse_duration(text: &str) -> Result<Duration, UnitError> {
     let trimmed = text.trim();
     let nanos = if trimmed.contains([':', '-']) {
@@ -102,13 +112,45 @@ pub fn format_duration(duration: Duration) -> String {
     text
 }
 
+/// Parses a duration into seconds. Its error has examples of a network's size.
+pub fn parse_latency(text: &str) -> Result<f64, UnitError> {
+    match parse_duration(text) {
+        Err(UnitError::Duration(text)) => Err(UnitError::Latency(text)),
+        parsed => Ok(parsed?.as_secs_f64()),
+    }
+}
+
+/// Parses `1GiB` or `1.2 GiB/s` into bytes a second.
+pub fn parse_rate(text: &str) -> Result<f64, UnitError> {
+    let size = parse_size(text.trim().trim_end_matches("/s"));
+    Ok(size.map_err(|_| UnitError::Rate(text.into()))? as f64)
+}
+
+/// Parses `1024` or `1,024`. What is too large becomes the largest, for the caller's own limit.
+pub fn parse_count(text: &str) -> Result<u32, UnitError> {
+    let groups: Vec<&str> = text.trim().trim_start_matches('+').split(',').collect();
+    let is_grouped = groups[1..].iter().all(|group| group.len() == 3);
+    let plain = groups.concat();
+    match is_grouped && !groups[0].is_empty() && plain.bytes().all(|it| it.is_ascii_digit()) {
+        true => Ok(plain.parse().unwrap_or(u32::MAX)),
+        false => Err(UnitError::Count(text.into())),
+    }
+}
+
+/// Parses `1.5`, `1.5×` or `1.5x`.
+pub fn parse_factor(text: &str) -> Result<f64, UnitError> {
+    let number = text.trim().trim_end_matches(['×', 'x']).trim_end();
+    number.parse().map_err(|_| UnitError::Factor(text.into()))
+}
+
 fn unit_nanos(mut text: &str) -> Option<u128> {
     let mut total = 0u128;
     loop {
         let (number, rest) = split_number(text);
         let unit_length = rest.find(|c: char| c.is_ascii_digit() || c == '.');
         let (unit, rest) = rest.split_at(unit_length.unwrap_or(rest.len()));
-        let (_, nanos) = TIME_UNITS.iter().find(|(name, _)| *name == unit.trim())?;
+        let mut units = TIME_UNITS.iter().chain(&TIME_ALIASES);
+        let (_, nanos) = units.find(|(name, _)| *name == unit.trim())?;
         total = total.checked_add(scale(number, *nanos)?)?;
         if rest.is_empty() {
             return Some(total);

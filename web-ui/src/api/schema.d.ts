@@ -1256,6 +1256,13 @@ export interface components {
              * @description One way between two hosts, on the slowest link.
              */
             latency_seconds: number;
+            /** Format: double */
+            local_bytes_per_second: number;
+            /**
+             * Format: double
+             * @description Between the ranks of one host.
+             */
+            local_latency_seconds: number;
             /** Format: int32 */
             ranks: number;
             site?: string | null;
@@ -1264,6 +1271,11 @@ export interface components {
              * @description Of the slowest host's cores, ÷ that of the profiled run's.
              */
             speed: number;
+            /**
+             * Format: double
+             * @description The question's `speed`. It differs from the above on a site, whose cores it multiplies.
+             */
+            speed_factor: number;
             /**
              * Format: int32
              * @description In each rank.
@@ -1291,10 +1303,24 @@ export interface components {
         Prediction: {
             /** @description What had to be taken for granted to answer this question. */
             assumptions: string[];
+            /**
+             * Format: double
+             * @description What the model gives for the profiled run's own setting, on idle cores.
+             */
+            baseline_seconds: number;
+            /**
+             * Format: double
+             * @description `baseline_seconds` ÷ `seconds`: what the change itself gains. It is 1 for the same setting.
+             */
+            baseline_speedup: number;
             /** Format: int64 */
             bytes: number;
             /** Format: int64 */
             bytes_between_hosts: number;
+            /** @description Why `profiled_seconds` is far from `baseline_seconds`, if it is. `assumptions` has it too. */
+            discrepancy?: string | null;
+            /** @description Whether the profiled work is all of the program's, and not only its first part. */
+            finished: boolean;
             /**
              * Format: int64
              * @description Over all ranks, with those inside collectives.
@@ -1315,7 +1341,7 @@ export interface components {
             seconds: number;
             /**
              * Format: double
-             * @description `profiled_seconds` ÷ `seconds`.
+             * @description `profiled_seconds` ÷ `seconds`. It counts as a gain whatever disturbed the profiled run.
              */
             speedup: number;
             /** @description The target, with what the question left open filled in. */
@@ -1432,6 +1458,8 @@ export interface components {
             communication?: components["schemas"]["CommunicationMatrix"] | null;
             /** Format: int32 */
             cores: number;
+            /** @description Whether the program had run to its end. */
+            finished: boolean;
             /** Format: int32 */
             hosts: number;
             /** @description The longest first. */

@@ -63,6 +63,9 @@ pub struct Job {
     /// counts from there.
     #[serde(default)]
     pub logs_at_resume: [u64; 2],
+    /// Its last attempt before it went back to its beginning.
+    #[serde(default)]
+    pub given_up: Option<Attempt>,
     /// How many events it has had.
     pub events: u64,
     /// By the core's clock, when the present activity is given up, or a setback stops holding the
@@ -341,6 +344,7 @@ impl Job {
     pub fn forget_progress(&mut self) {
         self.ran_past_checkpoint |= self.checkpoint.is_some();
         (self.checkpoint, self.fallback) = (None, None);
+        self.given_up = Some(self.attempt);
         let beginning = self.submission.saved.clone().unwrap_or_default();
         (self.world, self.resized, self.resident_bytes) = (self.spec().rank_count(), None, None);
         (self.usage, self.files_bytes) = (beginning.usage, beginning.files_bytes);

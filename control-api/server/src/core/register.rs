@@ -113,6 +113,7 @@ impl Core {
             resident_bytes: None,
             files_bytes: beginning.files_bytes,
             logs_at_resume: [0; 2],
+            given_up: None,
             events: 0,
             deadline: None,
             stood_still: None,

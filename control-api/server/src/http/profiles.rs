@@ -10,7 +10,8 @@ use rove_profile::predict::{self, GridHost, GridLink, Placed};
 use rove_profile::{Prediction, Question, Report, Summary};
 use rove_protocol::dry_run::Effect;
 use rove_protocol::rest::Host;
-use rove_protocol::{Attempt, Code, JobId, Problem, Share, parse_duration, parse_size};
+use rove_protocol::{Attempt, Code, JobId, Problem, Share, UnitError};
+use rove_protocol::{parse_count, parse_factor, parse_latency, parse_rate};
 use serde::Deserialize;
 use tokio::sync::Semaphore;
 use utoipa::IntoParams;
@@ -58,19 +59,25 @@ async fn job_summary(State(app): State<App>, Id(id): Id) -> Result<Json<Summary>
     Ok(Json(study(&app, id, |summary, _| Ok(summary)).await?))
 }
 
-/// What is left out stays as it was in the job's run.
+/// What is left out stays as it was in the job's run. Numbers are taken as text, so that the error
+/// for a bad one can name its field.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 struct Target {
     /// For the whole job.
-    cores: Option<u32>,
-    ranks: Option<u32>,
+    #[param(value_type = Option<u32>)]
+    cores: Option<String>,
+    #[param(value_type = Option<u32>)]
+    ranks: Option<String>,
     /// For each rank.
-    threads: Option<u32>,
-    hosts: Option<u32>,
+    #[param(value_type = Option<u32>)]
+    threads: Option<String>,
+    #[param(value_type = Option<u32>)]
+    hosts: Option<String>,
     /// Of a core, ÷ that of the job's or the site's.
-    speed: Option<f64>,
+    #[param(value_type = Option<f64>)]
+    speed: Option<String>,
     /// One way between hosts, such as `50us`.
     latency: Option<String>,
     /// Between hosts, in a second, such as `1GiB`.
@@ -84,32 +91,31 @@ struct Target {
 
 impl Target {
     fn question(self) -> Result<Question> {
-        let bad = |field: &str, error| Code::BadRequest.because(error).at(field);
-        let latency = |field: &str, text: Option<String>| {
-            let parsed = text.map(|text| parse_duration(&text).map(|it| it.as_secs_f64()));
-            parsed.transpose().map_err(|error| bad(field, error))
-        };
-        let bandwidth = |field: &str, text: Option<String>| {
-            let parsed =
-                text.map(|text| parse_size(text.trim_end_matches("/s")).map(|it| it as f64));
-            parsed.transpose().map_err(|error| bad(field, error))
-        };
         let question = Question {
-            cores: self.cores,
-            ranks: self.ranks,
-            threads: self.threads,
-            hosts: self.hosts,
-            speed: self.speed,
-            latency_seconds: latency("latency", self.latency)?,
-            bytes_per_second: bandwidth("bandwidth", self.bandwidth)?,
-            local_latency_seconds: latency("local_latency", self.local_latency)?,
-            local_bytes_per_second: bandwidth("local_bandwidth", self.local_bandwidth)?,
+            cores: read("cores", self.cores, parse_count)?,
+            ranks: read("ranks", self.ranks, parse_count)?,
+            threads: read("threads", self.threads, parse_count)?,
+            hosts: read("hosts", self.hosts, parse_count)?,
+            speed: read("speed", self.speed, parse_factor)?,
+            latency_seconds: read("latency", self.latency, parse_latency)?,
+            bytes_per_second: read("bandwidth", self.bandwidth, parse_rate)?,
+            local_latency_seconds: read("local_latency", self.local_latency, parse_latency)?,
+            local_bytes_per_second: read("local_bandwidth", self.local_bandwidth, parse_rate)?,
             site: self.site,
             grid: Vec::new(),
         };
         question.check().map_err(as_problem)?;
         Ok(question)
     }
+}
+
+fn read<T>(
+    field: &str,
+    text: Option<String>,
+    parse: fn(&str) -> std::result::Result<T, UnitError>,
+) -> Result<Option<T>> {
+    let parsed = text.as_deref().map(parse).transpose();
+    Ok(parsed.map_err(|error| Code::BadRequest.because(error).at(field))?)
 }
 
 /// How long a job's work so far would take on another machine
@@ -237,13 +243,17 @@ async fn work_on<T: Send + 'static>(
     work: impl FnOnce(Summary, Vec<GridHost>) -> Answer<T> + Send + 'static,
 ) -> Result<T> {
     let known = app.owner.observe(move |owned| {
-        let has_ended = owned.core.job(id)?.view().state.has_ended();
-        Ok((has_ended, owned.core.hosts()))
+        let job = owned.core.job(id)?;
+        Ok((
+            job.view().state.has_ended(),
+            job.given_up,
+            owned.core.hosts(),
+        ))
     });
-    let (has_ended, hosts) = known.await?;
+    let (has_ended, given_up, hosts) = known.await?;
     let stored = app.store.summaries(id).await?;
     blocking(move || {
-        let summary = newest_whole(&stored).ok_or_else(|| {
+        let summary = newest_whole(&stored, given_up).ok_or_else(|| {
             Code::NoProfile.because(match has_ended {
                 true => format!("job {id} has no profile: it ended before its hosts sent one"),
                 false => format!("job {id} has no profile yet: ask when it has run a few seconds"),
@@ -254,12 +264,15 @@ async fn work_on<T: Send + 'static>(
     .await
 }
 
-/// Of the newest attempt for which every member has sent its part.
-fn newest_whole(stored: &[(usize, Vec<u8>)]) -> Option<Summary> {
-    let mut by_attempt: BTreeMap<u64, Vec<&[u8]>> = BTreeMap::new();
+/// Of the newest attempt for which every member has sent its part. Attempts up to `given_up` are of
+/// a run from before the job was started again.
+fn newest_whole(stored: &[(usize, Vec<u8>)], given_up: Option<Attempt>) -> Option<Summary> {
+    let mut by_attempt: BTreeMap<u32, Vec<&[u8]>> = BTreeMap::new();
     for (_, bytes) in stored {
         let (heading, json) = bytes.split_at(bytes.iter().position(|&it| it == b'\n').unwrap_or(0));
-        if let Ok(attempt) = String::from_utf8_lossy(heading).parse() {
+        if let Ok(attempt) = String::from_utf8_lossy(heading).parse()
+            && given_up.is_none_or(|last| attempt > last.0)
+        {
             by_attempt.entry(attempt).or_default().push(json);
         }
     }
@@ -286,9 +299,13 @@ fn grid_host(host: Host) -> GridHost {
 }
 
 fn as_problem(error: rove_profile::Error) -> Problem {
-    use rove_profile::Error::{NoTime, Partial, Question, TooLarge};
+    use rove_profile::Error::{NoTime, OutOfRange, Partial, Question, TooLarge};
     match error {
-        Question(_) | TooLarge => Code::BadRequest.because(error),
+        OutOfRange { field, .. }
+        | Question {
+            field: Some(field), ..
+        } => Code::BadRequest.because(error).at(field),
+        Question { .. } | TooLarge => Code::BadRequest.because(error),
         Partial(_) | NoTime => Code::NoProfile.because(error),
     }
 }

@@ -31,7 +31,7 @@ pub fn extrapolate(models: &[Model], world: u32) -> Model {
     model.assume(match sizes[..] {
         [only] => format!(
             "There is one profile, of {}, so the same work is taken to divide evenly among {world}. \
-             Add a profile with another number of ranks to extrapolate from measurements.",
+             Extrapolating from measurements takes a second profile, with another number of ranks.",
             count(only as u64, "rank")
         ),
         _ => format!("Work and traffic are extrapolated from {} ranks.", listed.join(", ")),

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::machine::{Host, Link, Machine, plausible};
-use crate::error::refuse;
+use crate::error::refuse_at;
 use crate::{Error, limits};
 
 /// What a prediction needs of an entry of `GET /hosts`, under the same names.
@@ -64,10 +64,13 @@ pub fn site(name: &str, grid: &[GridHost]) -> Result<Vec<Host>, Error> {
         let mut sites: Vec<&str> = grid.iter().filter(is_up).map(|it| &*it.site).collect();
         sites.sort_unstable();
         sites.dedup();
-        return refuse(match sites.join(", ") {
-            none if none.is_empty() => format!("no host is up, in site {name:?} or any other"),
-            others => format!("no host of site {name:?} is up: choose one of {others}"),
-        });
+        return refuse_at(
+            "site",
+            match sites.join(", ") {
+                none if none.is_empty() => format!("no host is up, in site {name:?} or any other"),
+                others => format!("no host of site {name:?} is up: choose one of {others}"),
+            },
+        );
     }
     Ok(hosts)
 }

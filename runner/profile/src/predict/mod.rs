@@ -4,6 +4,7 @@
 //! the trace is replayed on a model of the target.
 
 mod agenda;
+pub(crate) mod baseline;
 mod bursts;
 mod collectives;
 mod curve;
@@ -18,10 +19,11 @@ mod replay;
 mod trace;
 mod types;
 
-use crate::error::refuse;
+use crate::error::{refuse, refuse_at};
 use crate::figures::share;
 use crate::summary::Summary;
 use crate::{Error, limits};
+use baseline::Baseline;
 use extrapolate::extrapolate;
 use model::{Model, THOROUGH};
 
@@ -49,6 +51,8 @@ pub fn predict(summaries: &[Summary], question: &Question) -> Result<Prediction,
         false => seconds,
     };
     let compute_seconds = outcome.compute_seconds.min(unshared);
+    let baseline = Baseline::of(nearest, &Model::of(nearest, &question.grid)?, THOROUGH)?;
+    model.assumptions.extend(baseline.discrepancy.clone());
     let assumptions = question.assumptions(&model, &machine);
     model.assumptions.extend(assumptions);
     if question.site.is_some() && nearest.hosts.iter().any(|host| host.speed.is_none()) {
@@ -59,6 +63,10 @@ pub fn predict(summaries: &[Summary], question: &Question) -> Result<Prediction,
         seconds,
         profiled_seconds: nearest.seconds,
         speedup: nearest.seconds / seconds,
+        baseline_seconds: baseline.seconds,
+        baseline_speedup: baseline.seconds / seconds,
+        discrepancy: baseline.discrepancy,
+        finished: nearest.finished,
         parallel_efficiency: share(model.workload.useful(), machine.capacity() * seconds, 0.0),
         target: PredictedTarget {
             cores: machine.cores(),
@@ -66,8 +74,11 @@ pub fn predict(summaries: &[Summary], question: &Question) -> Result<Prediction,
             threads: machine.threads,
             hosts: machine.hosts.len() as u32,
             speed: machine.slowest_speed() / model.profiled.slowest_speed(),
+            speed_factor: question.speed.unwrap_or(1.0),
             latency_seconds: link.latency_seconds,
             bytes_per_second: link.bytes_per_second,
+            local_latency_seconds: machine.within.latency_seconds,
+            local_bytes_per_second: machine.within.bytes_per_second,
             site: question.site.clone(),
         },
         time: PredictedTime {
@@ -118,9 +129,10 @@ fn model_for<'a>(
     }
     let is_mpi = |it: &Summary| it.world_size > 1 || !it.ranks[0].mpi.calls.is_empty();
     if !summaries.iter().any(is_mpi) {
-        return refuse(
+        return refuse_at(
+            "ranks",
             "the profiled run has one rank and passed no message, so nothing shows how ranks would \
-             share its work: ask for --cores, or profile it with -n 2 and -n 4",
+             share its work: ask for more cores, or profile it with 2 ranks and with 4",
         );
     }
     let models = sorted.iter().map(|it| Model::of(it, &question.grid));
@@ -154,10 +166,11 @@ pub fn effect(
         return refuse("the job is on no host");
     };
     let now = Model::of(summary, grid)?;
-    let then = match old_world == new_world {
+    let mut then = match old_world == new_world {
         true => now.clone(),
         false => extrapolate(std::slice::from_ref(&now), new_world),
     };
+    (then.assumptions).extend(Baseline::of(summary, &now, THOROUGH)?.discrepancy);
     let seconds = |model: &Model, shares: &[Placed]| {
         let machine = grid::machine(shares, model.workload.ranks.len(), grid, &model.profiled);
         model.run(&machine, THOROUGH).map(|it| it.seconds)

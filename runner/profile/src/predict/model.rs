@@ -19,8 +19,6 @@ pub const QUICK: usize = 6_000;
 
 /// A run on several hosts tells something of its links if the usual ones miss it by this share.
 const TELLING_MISS: f64 = 0.05;
-/// A user is told if the profiled setting is predicted to take less than this share of its time.
-const NOTABLY_LESS: f64 = 0.8;
 /// How much slower than usual those links may turn out.
 const SLOWNESS: [f64; 2] = [0.1, 1e4];
 
@@ -99,15 +97,6 @@ impl Model {
             self.stall = self.stall.min(room * speed);
         }
         self.stall = self.stall.max((undisturbed - replayed.seconds) * speed);
-        let explained = replayed.seconds + self.stall / speed;
-        if explained < NOTABLY_LESS * summary.seconds {
-            self.assume(format!(
-                "The profiled run waited for cores, as it does beside other programs. On idle ones \
-                 it would take about {} and not {}, and predictions are for idle cores.",
-                duration(explained),
-                duration(summary.seconds)
-            ));
-        }
         Ok(())
     }
 

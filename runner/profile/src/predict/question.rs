@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::grid::{self, GridHost, link_of};
-use super::machine::{Host, Machine};
+use super::machine::{Host, Link, Machine};
 use super::model::Model;
-use crate::error::refuse;
+use crate::error::refuse_at;
 use crate::words::{count, duration};
 use crate::workload::Sizing;
 use crate::{Error, limits};
@@ -33,41 +33,37 @@ pub struct Question {
 
 impl Question {
     pub fn check(&self) -> Result<(), Error> {
-        for (name, number, most) in [
+        let require = |field, rule| Err(Error::OutOfRange { field, rule });
+        for (field, number, most) in [
             ("cores", self.cores, limits::CORES),
             ("ranks", self.ranks, limits::RANKS),
             ("threads", self.threads, limits::THREADS),
             ("hosts", self.hosts, limits::RANKS),
         ] {
             if number.is_some_and(|number| !(1..=most).contains(&number)) {
-                return refuse(format!("--{name} must be a number from 1 to {most}"));
+                return require(field, format!("a number from 1 to {most}"));
             }
         }
         let (least, most) = (1.0 / limits::SPEED, limits::SPEED);
         if self.speed.is_some_and(|it| !(least..=most).contains(&it)) {
-            return refuse(format!(
-                "--speed must be a number from {least} to {most}, such as 2 for cores twice as fast"
-            ));
+            let rule = format!("a number from {least} to {most}, such as 2 for twice as fast");
+            return require("speed", rule);
         }
-        let (latencies, bandwidths) = (0.0..=limits::LATENCY_SECONDS, 1.0..=f64::MAX);
-        for (prefix, latency, bandwidth) in [
-            ("", self.latency_seconds, self.bytes_per_second),
-            (
-                "local-",
-                self.local_latency_seconds,
-                self.local_bytes_per_second,
-            ),
+        for (field, latency) in [
+            ("latency", self.latency_seconds),
+            ("local_latency", self.local_latency_seconds),
         ] {
-            if latency.is_some_and(|it| !latencies.contains(&it)) {
+            if latency.is_some_and(|it| !(0.0..=limits::LATENCY_SECONDS).contains(&it)) {
                 let most = duration(limits::LATENCY_SECONDS);
-                return refuse(format!(
-                    "--{prefix}latency must be at most {most}, such as 50us"
-                ));
+                return require(field, format!("at most {most}, such as 50us"));
             }
-            if bandwidth.is_some_and(|it| !bandwidths.contains(&it)) {
-                return refuse(format!(
-                    "--{prefix}bandwidth must be at least a byte a second, such as 1GiB"
-                ));
+        }
+        for (field, bandwidth) in [
+            ("bandwidth", self.bytes_per_second),
+            ("local_bandwidth", self.local_bytes_per_second),
+        ] {
+            if bandwidth.is_some_and(|it| !(1.0..=f64::MAX).contains(&it)) {
+                return require(field, "at least a byte a second, such as 1GiB/s".into());
             }
         }
         Ok(())
@@ -76,7 +72,10 @@ impl Question {
     /// `model` has the ranks that are asked for.
     pub(super) fn machine(&self, model: &Model) -> Result<Machine, Error> {
         let (profiled, ranks) = (&model.profiled, model.workload.ranks.len() as u32);
-        let is_same_job = ranks as usize == profiled.placement.len() && self.threads.is_none();
+        // Threads that are given without cores get a core each, even if they are the profiled ones.
+        let has_same_threads =
+            (self.threads).is_none_or(|it| it == profiled.threads && self.cores.is_some());
+        let is_same_job = ranks as usize == profiled.placement.len() && has_same_threads;
         let is_same_place = self.site.is_none()
             && self.cores.is_none_or(|cores| cores == profiled.cores())
             && (self.hosts).is_none_or(|hosts| hosts as usize == profiled.hosts.len());
@@ -99,16 +98,20 @@ impl Question {
     fn arrange(&self, model: &Model, is_same_job: bool) -> Result<Machine, Error> {
         let (profiled, ranks) = (&model.profiled, model.workload.ranks.len() as u32);
         if let Some(hosts) = self.hosts.filter(|&hosts| hosts > ranks) {
-            return refuse(format!(
-                "{hosts} hosts are more than the job's {}, and a rank cannot span hosts: \
+            return refuse_at(
+                "hosts",
+                format!(
+                    "{hosts} hosts are more than the job's {}, and a rank cannot span hosts: \
                  ask for fewer hosts, or for more ranks if it is an MPI program",
-                count(ranks, "rank")
-            ));
+                    count(ranks, "rank")
+                ),
+            );
         }
         if let Some((hosts, cores)) = self.hosts.zip(self.cores).filter(|(a, b)| a > b) {
-            return refuse(format!(
-                "{hosts} hosts need a core each, and --cores {cores} is for the whole job"
-            ));
+            return refuse_at(
+                "hosts",
+                format!("{hosts} hosts need a core each, and the whole job would have {cores}"),
+            );
         }
         let width = self.threads.unwrap_or_else(|| model.width());
         let usual = match is_same_job && self.site.is_none() {
@@ -130,11 +133,18 @@ impl Question {
             false => profiled.threads,
         });
         if u64::from(ranks) * u64::from(threads) > limits::CORES.into() {
-            return refuse(format!(
-                "{ranks} ranks of {threads} threads are more than the {} threads that a \
-                 prediction may have: lower --ranks or --threads",
-                limits::CORES
-            ));
+            return refuse_at(
+                if self.threads.is_some() {
+                    "threads"
+                } else {
+                    "ranks"
+                },
+                format!(
+                    "{ranks} ranks of {threads} threads are more than the {} threads that a \
+                 prediction may have: ask for fewer ranks or threads",
+                    limits::CORES
+                ),
+            );
         }
         Ok(spread(hosts, ranks, cores, threads))
     }
@@ -145,18 +155,24 @@ impl Question {
         let up = hosts.len() as u32;
         if let Some(asked) = self.hosts.filter(|&asked| asked > up) {
             let up = count(up, "host");
-            return refuse(format!("site {site:?} has {up} up, and not {asked}"));
+            return refuse_at(
+                "hosts",
+                format!("site {site:?} has {up} up, and not {asked}"),
+            );
         }
         let is_enough = |&number: &u32| offered(&hosts[..number as usize]) >= wanted;
         let enough = (1..up.min(ranks)).find(is_enough);
         hosts.truncate(self.hosts.or(enough).unwrap_or(up.min(ranks)) as usize);
         if self.cores.is_some() && offered(&hosts) < wanted {
-            return refuse(format!(
-                "site {site:?} can give the job's {} at most {} on {}, and not {wanted}",
-                count(ranks, "rank"),
-                count(offered(&hosts), "core"),
-                count(hosts.len() as u32, "host"),
-            ));
+            return refuse_at(
+                "cores",
+                format!(
+                    "site {site:?} can give the job's {} at most {} on {}, and not {wanted}",
+                    count(ranks, "rank"),
+                    count(offered(&hosts), "core"),
+                    count(hosts.len() as u32, "host"),
+                ),
+            );
         }
         Ok(hosts)
     }
@@ -169,7 +185,9 @@ impl Question {
         let is_spread = machine.hosts.len() > 1;
         assume(
             threads > model.profiled.threads && self.threads.is_none(),
-            &format!("The job is started with --threads {threads}, so that it can use the cores."),
+            &format!(
+                "The job is started with {threads} threads a rank, so that it can use the cores."
+            ),
         );
         let mut teams = (0..).zip(&model.workload.ranks).flat_map(|(rank, work)| {
             let teams = work.teams.iter();
@@ -178,7 +196,7 @@ impl Question {
         assume(
             teams.any(|(profiled, asked)| asked > profiled),
             "The teams are larger than the profiled ones. Each profiled thread's work is taken to \
-             divide evenly; a profile with that many --threads, even on one core, shows the truth.",
+             divide evenly; a profile with that many threads, even on one core, shows the truth.",
         );
         assume(
             !model.workload.can_widen() && machine.cores() > ranks.saturating_mul(model.width()),
@@ -187,11 +205,14 @@ impl Question {
         let has_network = self.latency_seconds.is_some() || self.bytes_per_second.is_some();
         assume(
             has_network && !is_spread,
-            "The job is on one host, where --latency and --bandwidth change nothing: add --hosts.",
+            "The job is on one host, where the latency and bandwidth between hosts change nothing: \
+             ask for more hosts.",
         );
         let is_measured = match &self.site {
             Some(site) => (self.grid.iter()).any(|it| it.site == *site && link_of(it).is_some()),
-            None => model.profiled.hosts.len() > 1,
+            None => {
+                model.profiled.hosts.len() > 1 || model.profiled.slowest_link() != Link::BETWEEN
+            }
         };
         assume(
             is_spread && !is_measured && !has_network,

@@ -9,8 +9,16 @@ pub struct Prediction {
     pub seconds: f64,
     /// What the same work took in the profiled run.
     pub profiled_seconds: f64,
-    /// `profiled_seconds` ÷ `seconds`.
+    /// `profiled_seconds` ÷ `seconds`. It counts as a gain whatever disturbed the profiled run.
     pub speedup: f64,
+    /// What the model gives for the profiled run's own setting, on idle cores.
+    pub baseline_seconds: f64,
+    /// `baseline_seconds` ÷ `seconds`: what the change itself gains. It is 1 for the same setting.
+    pub baseline_speedup: f64,
+    /// Why `profiled_seconds` is far from `baseline_seconds`, if it is. `assumptions` has it too.
+    pub discrepancy: Option<String>,
+    /// Whether the profiled work is all of the program's, and not only its first part.
+    pub finished: bool,
     /// Useful work ÷ (cores × `seconds`).
     pub parallel_efficiency: f64,
     /// The target, with what the question left open filled in.
@@ -36,9 +44,14 @@ pub struct PredictedTarget {
     pub hosts: u32,
     /// Of the slowest host's cores, ÷ that of the profiled run's.
     pub speed: f64,
+    /// The question's `speed`. It differs from the above on a site, whose cores it multiplies.
+    pub speed_factor: f64,
     /// One way between two hosts, on the slowest link.
     pub latency_seconds: f64,
     pub bytes_per_second: f64,
+    /// Between the ranks of one host.
+    pub local_latency_seconds: f64,
+    pub local_bytes_per_second: f64,
     pub site: Option<String>,
 }
 

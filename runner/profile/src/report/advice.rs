@@ -314,7 +314,7 @@ fn cores(report: &Report) -> Option<Advice> {
         .rfind(pays)
         .filter(|it| it.cores > now.cores)?;
     let flag = match more.cores > threads {
-        true => format!(", with --threads {},", more.cores / report.rank_count),
+        true => format!(", with {} threads a rank,", more.cores / report.rank_count),
         false => String::new(),
     };
     let message = format!(

@@ -11,6 +11,7 @@ mod types;
 use crate::Error;
 use crate::figures::{add_each, balance, largest, mean, share};
 use crate::predict::GridHost;
+use crate::predict::baseline::Baseline;
 use crate::predict::model::{Model, QUICK, core_wait, was_resized};
 use crate::summary::{Rank, Summary, Times};
 use crate::words::{count, duration};
@@ -47,6 +48,7 @@ impl Report {
         let mut report = Self {
             name: summary.program.name.clone(),
             seconds: summary.seconds,
+            finished: summary.finished,
             unshared_seconds,
             rank_count: summary.world_size,
             threads: model.width(),
@@ -73,6 +75,7 @@ impl Report {
             notes: model.assumptions.clone(),
         };
         report.advice = advice::all(&report, &regions, &model);
+        (report.notes).extend(Baseline::of(summary, &model, QUICK)?.discrepancy);
         report
             .notes
             .extend((!is_undisturbed).then(|| report.note_on_cores(summary)));

@@ -9,6 +9,8 @@ pub struct Report {
     pub name: String,
     /// The running time that the profile covers.
     pub seconds: f64,
+    /// Whether the program had run to its end.
+    pub finished: bool,
     /// The running time with a core for each thread. It is `seconds`, unless threads shared cores.
     pub unshared_seconds: f64,
     pub rank_count: u32,

@@ -1,5 +1,6 @@
 //! The model against cases whose answers are known in closed form, on summaries that are made up.
 
+mod baselines;
 mod extrapolation;
 mod messages;
 mod odd_input;

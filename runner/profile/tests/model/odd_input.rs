@@ -87,7 +87,7 @@ fn a_target_too_large_to_model_is_refused_at_once() {
     };
     let error = predict(&[summary.clone()], &wide(16384, 4096)).unwrap_err();
     assert!(
-        error.to_string().contains("lower --ranks or --threads"),
+        error.to_string().contains("fewer ranks or threads"),
         "{error}"
     );
     (summary.ranks.iter_mut()).for_each(|rank| rank.regions = vec![region(1, &[1.0, 1.0]); 100]);
