@@ -75,7 +75,7 @@ export function capitalized(text: string): string {
 
 /** A predicted speedup. Predictions are not good to more than a few percent. */
 export function speedChange(speedup: number): string {
-  if (Math.abs(speedup - 1) < 0.03) return "About as fast";
+  if (Math.abs(speedup - 1) < 0.03) return "About as fast (1.0×)";
   const factor = Math.max(speedup, 1 / speedup);
   return `${factor.toFixed(factor < 2 ? 2 : 1)}× ${speedup > 1 ? "faster" : "slower"}`;
 }

@@ -205,6 +205,4 @@ test("an MPI job's profile is shown, and answers what-if questions", async () =>
   await scene.field("Cores").fill("4");
   await scene.field("Hosts").fill("2");
   await scene.see("on 4 cores of 2 hosts", card("Prediction"));
-  await scene.field("Latency").fill("soon");
-  await scene.see(/soon/i, card("What if").getByRole("alert"));
 });

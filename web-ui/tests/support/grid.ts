@@ -120,6 +120,11 @@ export class Grid {
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 20 });
   }
 
+  /** For signals that end nothing. */
+  signal(name: string, signal: "SIGSTOP" | "SIGCONT"): void {
+    this.#services.get(name).kill(signal);
+  }
+
   /** Runs a command in the grid's folder, and gives what it printed. */
   async rove(...args: string[]): Promise<string> {
     const options = { cwd: this.folder, env: this.#environment(this.token) };

@@ -14,7 +14,7 @@ test("amounts round into the next unit", () => {
   ]);
   expect([0, 1023, 1536, 2 ** 20 - 1].map(bytes)).toEqual(["0 B", "1023 B", "1.5 KiB", "1 MiB"]);
   expect([1.01, 1.5, 0.25].map(speedChange)).toEqual([
-    "About as fast",
+    "About as fast (1.0×)",
     "1.50× faster",
     "4.0× slower",
   ]);

@@ -1,48 +1,71 @@
 import type { VNode } from "preact";
 import { api, body, ofJob, Refusal } from "../../api/client";
-import { ONCE, SELDOM, useLive } from "../../api/live";
+import { SELDOM, useLive } from "../../api/live";
 import type { Report } from "../../api/types";
 import { Icon } from "../../components/Icon";
 import { Message } from "../../components/Message";
 import { Card, Stat } from "../../components/Small";
-import { Empty, Loaded } from "../../components/States";
-import { count, duration, percent } from "../../logic/format";
+import { Empty, Loaded, Loading } from "../../components/States";
+import { count, percent } from "../../logic/format";
 import { hasEnded } from "../../logic/requests";
 import type { Story } from "../job/JobPage";
 import { Calls, Ranks, Regions } from "./Breakdowns";
 import { Matrix } from "./Matrix";
+import { outlook, partOfRun } from "./moment";
 import { SpeedupCurve } from "./SpeedupCurve";
 import { SplitBar, SplitLegend } from "./Split";
 import { WhatIf } from "./WhatIf";
 
-export function Performance({ job }: Story): VNode {
-  const isOver = hasEnded(job.state);
-  const report = useLive(
-    (signal) => body(api.GET("/api/v1/jobs/{id}/profile", { ...ofJob(job.id), signal })),
-    [],
-    isOver ? ONCE : SELDOM,
-  );
-  if (report.error instanceof Refusal && report.error.problem.code === "no_profile") {
-    return (
-      <div class="card">
-        <Empty icon="chart" title={isOver ? "No profile" : "No profile yet"}>
-          <p>
-            {isOver
-              ? "The job ended before its host had sent one."
-              : "It appears a few seconds after the job starts, and follows it from then on."}
-          </p>
-        </Empty>
-      </div>
-    );
+/** Null if the job has none. */
+async function profileOf(id: string, signal: AbortSignal): Promise<Report | null> {
+  try {
+    return await body(api.GET("/api/v1/jobs/{id}/profile", { ...ofJob(id), signal }));
+  } catch (error) {
+    if (error instanceof Refusal && error.problem.code === "no_profile") return null;
+    throw error;
   }
-  return <Loaded live={report}>{(data) => <Shown id={job.id} report={data} />}</Loaded>;
+}
+
+export function Performance({ job }: Story): VNode {
+  const live = useLive((signal) => profileOf(job.id, signal), [job.state, job.attempt], SELDOM);
+  return (
+    <Loaded live={live}>
+      {(report) => {
+        if (!report)
+          return live.isCurrent ? <NoProfile isOver={hasEnded(job.state)} /> : <Loading />;
+        return (
+          <>
+            <p class="muted">
+              This page describes {partOfRun(report.seconds, report.finished)}.{" "}
+              {live.isCurrent && !live.error ? outlook(job, report) : "It may be out of date."}
+            </p>
+            <Shown id={job.id} report={report} />
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+function NoProfile({ isOver }: { isOver: boolean }): VNode {
+  return (
+    <div class="card">
+      <Empty icon="chart" title={isOver ? "No profile" : "No profile yet"}>
+        <p>
+          {isOver
+            ? "The job ended before its host had sent one."
+            : "It appears a few seconds after the job starts, and follows it from then on."}
+        </p>
+      </Empty>
+    </div>
+  );
 }
 
 function Shown({ id, report }: { id: string; report: Report }): VNode {
-  const covered = `${duration(report.seconds)} on ${count(report.cores, "core")}`;
+  const setting = `Last on ${count(report.cores, "core")} of ${count(report.hosts, "host")}`;
   return (
     <>
-      <Card title="Where the time goes" aside={<span class="hint">{covered}</span>}>
+      <Card title="Where the time goes" aside={<span class="hint">{setting}</span>}>
         <dl class="stats">
           <Stat label="Parallel efficiency" note="balance × communication">
             {percent(report.parallel_efficiency)}
@@ -67,7 +90,7 @@ function Shown({ id, report }: { id: string; report: Report }): VNode {
         <Advice report={report} />
       </Card>
       <div class="columns">
-        <SpeedupCurve points={report.speedup} cores={report.cores} />
+        <SpeedupCurve report={report} />
         <WhatIf id={id} report={report} />
       </div>
       {report.regions.length > 0 && <Regions regions={report.regions} />}

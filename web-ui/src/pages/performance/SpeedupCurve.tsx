@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
-import type { SpeedupPoint } from "../../api/types";
+import type { Report, SpeedupPoint } from "../../api/types";
 import { Card } from "../../components/Small";
 import { useWidth } from "../../components/useWidth";
 import { count, duration } from "../../logic/format";
+import { partOfRun } from "./moment";
 
 /** In pixels. */
 const [TOP, BOTTOM, HEIGHT, LEFT, RIGHT] = [12, 240, 280, 40, 16];
@@ -15,7 +16,8 @@ function powers(most: number, room: number): number[] {
 }
 
 /** Both axes are logarithmic, so perfect scaling is a straight line. */
-export function SpeedupCurve({ points, cores }: { points: SpeedupPoint[]; cores: number }): VNode {
+export function SpeedupCurve({ report }: { report: Report }): VNode {
+  const { speedup: points, cores } = report;
   const [box, width] = useWidth();
   const mostCores = Math.max(2, ...points.map((it) => it.cores));
   const highest = Math.max(2, ...points.flatMap((it) => [it.speedup, it.amdahl]));
@@ -75,6 +77,7 @@ export function SpeedupCurve({ points, cores }: { points: SpeedupPoint[]; cores:
             ))}
           </svg>
         </div>
+        <p class="hint">Over one idle core, from {partOfRun(report.seconds, report.finished)}.</p>
       </div>
     </Card>
   );
