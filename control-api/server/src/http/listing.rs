@@ -1,6 +1,7 @@
 //! Lists of jobs. The owner's task only picks them and copies a few at a time: sorting and JSON
 //! happen outside it.
 
+use std::cmp::Ordering;
 use std::io;
 use std::ops::Range;
 
@@ -58,7 +59,7 @@ async fn list_jobs(
     })
     .await?;
     for (key, _) in &mut rows {
-        if let Key::Text(text) = key {
+        if let Key::Text(Natural(text)) = key {
             *text = text.to_lowercase();
         }
     }
@@ -118,16 +119,32 @@ fn name_of(job: &Job) -> &str {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Key {
     Number(u64),
-    Text(String),
+    Text(Natural),
+}
+
+/// Text whose numbers sort by their values: 1, 2, 10.
+#[derive(PartialEq, Eq)]
+struct Natural(String);
+
+impl Ord for Natural {
+    fn cmp(&self, other: &Self) -> Ordering {
+        numeric_sort::cmp(&self.0, &other.0).then_with(|| self.0.cmp(&other.0))
+    }
+}
+
+impl PartialOrd for Natural {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl Key {
     fn of(job: &Job, key: SortKey) -> Self {
         match key {
             SortKey::Id => Self::Number(0),
-            SortKey::Name => Self::Text(name_of(job).into()),
+            SortKey::Name => Self::Text(Natural(name_of(job).into())),
             SortKey::State => Self::Number(job.state() as u64),
-            SortKey::Owner => Self::Text(job.submission.owner.clone()),
+            SortKey::Owner => Self::Text(Natural(job.submission.owner.clone())),
             SortKey::Cores => Self::Number(job.cores().into()),
             SortKey::RunningSeconds => Self::Number((job.usage.running_seconds * 1e6) as u64),
         }
