@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
 use axum::http::header::{
-    AUTHORIZATION, CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE,
-    REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
+    ACCEPT, AUTHORIZATION, CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY,
+    CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
 use axum::http::{HeaderValue, StatusCode, Uri};
 use axum::middleware::{self, Next};
@@ -24,13 +24,17 @@ use crate::listener::Connection;
 static BUNDLE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../web-ui/dist");
 
 /// The addresses that the UI shows, each of which must survive a reload.
-const PAGES: [&str; 6] = [
+const PAGES: [&str; 10] = [
     "/",
     "/jobs",
+    "/jobs/",
     "/jobs/{*rest}",
     "/hosts",
+    "/hosts/",
     "/storage",
+    "/storage/",
     "/submit",
+    "/submit/",
 ];
 
 /// A job's pictures are shown from `data:` addresses, which never have the UI's origin.
@@ -41,6 +45,8 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; f
 /// An asset's name holds a digest of its content. The page, which names them, is never kept.
 const KEEP_FOR_EVER: &str = "public, max-age=31536000, immutable";
 const ASK_AGAIN: &str = "no-cache";
+
+const TEXT: &str = "text/plain; charset=utf-8";
 
 const MAX_FORM_BYTES: usize = 64 << 10;
 
@@ -61,6 +67,30 @@ pub fn around(api: Router) -> Router {
         .route("/download", download)
         .layer(middleware::from_fn(as_problem))
         .fallback_service(api)
+        .layer(middleware::from_fn(for_browsers))
+}
+
+/// Gives a browser that navigates something that it can show in place of a problem's JSON.
+async fn for_browsers(request: Request, next: Next) -> Response {
+    let accepted = request.headers().get(ACCEPT).map(HeaderValue::to_str);
+    let navigates = matches!(accepted, Some(Ok(types)) if types.contains("text/html"));
+    let path = request.uri().path();
+    if !navigates || path.starts_with(PREFIX) {
+        return next.run(request).await;
+    }
+    let is_download = path == "/download";
+    let response = next.run(request).await;
+    match response.status() {
+        // The UI reads the refusal from a frame, into which not every browser loads JSON.
+        status if is_download && !status.is_success() => {
+            let headers = [(CONTENT_TYPE, TEXT), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
+            (headers, response).into_response()
+        }
+        status @ StatusCode::NOT_FOUND => {
+            (status, bundled("index.html", ASK_AGAIN)).into_response()
+        }
+        _ => response,
+    }
 }
 
 fn bundled(path: &str, caching: &'static str) -> Response {
@@ -73,7 +103,7 @@ fn bundled(path: &str, caching: &'static str) -> Response {
         Some("css") => "text/css; charset=utf-8",
         Some("svg") => "image/svg+xml",
         Some("woff2") => "font/woff2",
-        _ => "text/plain; charset=utf-8",
+        _ => TEXT,
     };
     let headers = [
         (CONTENT_TYPE, content_type),
