@@ -41,22 +41,35 @@ fn concerned(core: &Core, array: JobId, request: &Request) -> Vec<JobId> {
     match request {
         Request::Resume(_) if core.members(array).any(is_suspended) => select(&is_suspended),
         Request::Resume(_) => select(&Job::is_resumable),
-        Request::Suspend => select(&|job| !job.state().has_ended() && !is_suspended(job)),
+        // A job that the planner has suspended still wants a host, and would go on by itself.
+        Request::Suspend => {
+            select(&|job| job.wants_a_host() || !(job.state().has_ended() || is_suspended(job)))
+        }
         _ => select(&|job| !job.state().has_ended()),
     }
 }
 
-async fn ask(app: &App, array: JobId, request: Request, is_done: fn(JobState) -> bool) -> Answer {
+/// Makes a request of one job among many, and notes how it went.
+pub fn ask_one(core: &mut Core, job: JobId, request: &Request, change: &mut ArrayChange) {
+    let is_done = |state: JobState| match request {
+        Request::Cancel => state.has_ended(),
+        Request::Suspend => state == JobState::Suspended,
+        _ => state != JobState::Suspended,
+    };
+    match core.request(job, request.clone()) {
+        Ok(_) if core.job(job).is_ok_and(|it| is_done(it.state())) => change.done += 1,
+        Ok(request) => change.underway.push(Underway { job, request }),
+        Err(Problem { detail, .. }) => change.refused.push(Refusal { job, detail }),
+    }
+}
+
+async fn ask(app: &App, array: JobId, request: Request) -> Answer {
     let change = app.owner.call(move |owned| {
         let core = &mut owned.core;
         first_member(core, array)?;
         let mut change = ArrayChange::default();
         for job in concerned(core, array, &request) {
-            match core.request(job, request.clone()) {
-                Ok(_) if is_done(core.job(job)?.state()) => change.done += 1,
-                Ok(request) => change.underway.push(Underway { job, request }),
-                Err(Problem { detail, .. }) => change.refused.push(Refusal { job, detail }),
-            }
+            ask_one(core, job, &request, &mut change);
         }
         Ok(change)
     });
@@ -101,7 +114,7 @@ async fn cancel_array(
     Path(array): Path<JobId>,
     _: Query<NoMode>,
 ) -> Answer {
-    ask(&app, array, Request::Cancel, JobState::has_ended).await
+    ask(&app, array, Request::Cancel).await
 }
 
 /// Suspend an array's jobs
@@ -114,10 +127,7 @@ async fn suspend_array(
     Path(array): Path<JobId>,
     _: Query<NoMode>,
 ) -> Answer {
-    ask(&app, array, Request::Suspend, |state| {
-        state == JobState::Suspended
-    })
-    .await
+    ask(&app, array, Request::Suspend).await
 }
 
 /// Let an array's suspended jobs go on, or else those that have failed or were cancelled
@@ -132,8 +142,5 @@ async fn resume_array(
     _: Query<NoMode>,
     body: Bytes,
 ) -> Answer {
-    ask(&app, array, parse_resume(&body)?, |state| {
-        state != JobState::Suspended
-    })
-    .await
+    ask(&app, array, parse_resume(&body)?).await
 }

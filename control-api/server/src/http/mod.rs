@@ -3,6 +3,7 @@
 mod access;
 mod agents;
 mod arrays;
+mod batches;
 mod bodies;
 mod checkpoints;
 mod disk;
@@ -96,6 +97,7 @@ fn client_routes() -> Routes {
         .merge(requests::routes())
         .merge(profiles::routes())
         .merge(arrays::routes())
+        .merge(batches::routes())
         .merge(hosts::routes())
         .merge(tokens::routes())
         .merge(upload::routes())

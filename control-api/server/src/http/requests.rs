@@ -143,6 +143,10 @@ pub fn parse_resume(body: &[u8]) -> Result<Request> {
         b"" | b"null" => Resume::default(),
         body => parse_body(body, r#"{"time": "2h"}"#)?,
     };
+    resume_with(wishes)
+}
+
+pub fn resume_with(wishes: Resume) -> Result<Request> {
     if wishes.time.is_some_and(|time| time.is_zero()) {
         let detail = "`time` must be longer than zero, such as 30s";
         return Err(Code::BadRequest.because(detail).at("time").into());
