@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
-import { useErrorBoundary } from "preact/hooks";
+import { useErrorBoundary, useLayoutEffect } from "preact/hooks";
 import { api, body } from "./api/client";
 import { ONCE, useLive } from "./api/live";
+import { dismiss } from "./api/outcomes";
 import { token } from "./api/session";
 import type { Me } from "./api/types";
 import { Shell } from "./components/Shell";
@@ -12,7 +13,7 @@ import { JobPage } from "./pages/job/JobPage";
 import { SignInPage } from "./pages/SignInPage";
 import { StoragePage } from "./pages/StoragePage";
 import { SubmitPage } from "./pages/submit/SubmitPage";
-import { useAddress } from "./router";
+import { useAddress, useTitle } from "./router";
 import { useStore } from "./store";
 
 export function App(): VNode {
@@ -22,8 +23,10 @@ export function App(): VNode {
 
 function SignedIn(): VNode {
   const me = useLive((signal) => body(api.GET("/api/v1/me", { signal })), [], ONCE);
-  const [, section, id, tab] = useAddress().pathname.split("/");
-  const page = { section: section || "jobs", id, tab };
+  const [section = "jobs", id, tab] = useAddress().pathname.split("/").filter(Boolean);
+  const page = { section, id, tab };
+  // What was said of one page does not hold on the next.
+  useLayoutEffect(() => () => dismiss((toast) => toast.error !== undefined), [section, id]);
   return (
     <Shell me={me.data} section={page.section}>
       <Loaded live={me}>{(me) => <Page key={`${page.section}/${id}`} me={me} {...page} />}</Loaded>
@@ -42,8 +45,21 @@ function Page(props: { me: Me; section: string; id?: string; tab?: string }): VN
       </Empty>
     );
   }
+  if (section === "jobs") return id ? <JobPage me={me} id={id} tab={tab} /> : <JobsPage me={me} />;
+  if (id) return <NoSuchPage />;
   if (section === "hosts") return <HostsPage me={me} />;
   if (section === "storage") return <StoragePage />;
-  if (section === "submit") return <SubmitPage me={me} />;
-  return id ? <JobPage me={me} id={id} tab={tab} /> : <JobsPage me={me} />;
+  return section === "submit" ? <SubmitPage me={me} /> : <NoSuchPage />;
+}
+
+function NoSuchPage(): VNode {
+  useTitle("No such page");
+  return (
+    <Empty icon="search" title="There is no such page">
+      <p>Its address may be mistyped.</p>
+      <a class="button" href="/jobs">
+        See all jobs
+      </a>
+    </Empty>
+  );
 }

@@ -1,6 +1,6 @@
 import { render } from "preact";
 import { App } from "./App";
-import { takeTokenFromLink } from "./api/session";
+import { takeTokenFromLink } from "./api/signIn";
 import { ignoreDoubleClicks } from "./components/RequestButton";
 import { followLinks } from "./router";
 import "./styles/index.css";

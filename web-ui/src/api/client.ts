@@ -92,7 +92,7 @@ export function refusalOf(used: string | null, status: number, body: string): Re
 }
 
 /** Whether the server has a trouble of its own, which may pass. */
-export function isServerTrouble(error?: Error): error is Refusal {
+export function isServerTrouble(error?: Error): boolean {
   return error instanceof Refusal && (error.problem.status ?? 0) >= 500;
 }
 

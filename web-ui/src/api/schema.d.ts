@@ -192,6 +192,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/jobs/batch": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Cancel, resume or remove the jobs that are named */
+        post: operations["change_jobs"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/jobs/{id}": {
         parameters: {
             query?: never;
@@ -696,6 +713,15 @@ export interface components {
          * @description Rises whenever a job is placed anew. Only the newest attempt may commit anything.
          */
         Attempt: number;
+        Batch: {
+            jobs: components["schemas"]["JobId"][];
+            request: components["schemas"]["BatchRequest"];
+            resume?: components["schemas"]["Resume"] | null;
+            /** @description Refuse the jobs that are in none of these states by now. */
+            states?: components["schemas"]["JobState"][] | null;
+        };
+        /** @enum {string} */
+        BatchRequest: "cancel" | "resume" | "remove";
         /** @description One kind of MPI call, of one rank or summed over all. */
         CallReport: {
             /** Format: int64 */
@@ -2562,6 +2588,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Job"];
+                };
+            };
+            /** @description A refusal or a failure, with a stable `code` */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_jobs: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Batch"];
+            };
+        };
+        responses: {
+            /** @description How it went for each */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ArrayChange"];
                 };
             };
             /** @description A refusal or a failure, with a stable `code` */

@@ -12,15 +12,6 @@ export function tokenInLink(link: string): string | null {
   return new URLSearchParams(link.split("#")[1]).get("token");
 }
 
-/** Signs in from the link that the server prints, and keeps its token out of the history. */
-export function takeTokenFromLink(): void {
-  const given = tokenInLink(location.hash);
-  if (!given) return;
-  history.replaceState(null, "", location.pathname + location.search);
-  if (isTokenShaped(given)) token.set(given);
-  else turnedAway.set("the link is damaged");
-}
-
 /** Anything else could not be sent in a header. */
 export function isTokenShaped(text: string): boolean {
   return /^[!-~]+$/.test(text);

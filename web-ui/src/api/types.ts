@@ -6,6 +6,7 @@ type Schemas = components["schemas"];
 
 type LogQuery = NonNullable<paths["/api/v1/jobs/{id}/logs"]["get"]["parameters"]["query"]>;
 
+export type BatchRequest = Schemas["BatchRequest"];
 export type Checkpoint = Schemas["Checkpoint"];
 export type CommunicationMatrix = Schemas["CommunicationMatrix"];
 export type Host = Schemas["Host"];

@@ -43,7 +43,11 @@ export function Field(props: Props): VNode {
         <input type="text" {...control} />
       )}
       {note && (
-        <p id={`${id}-note`} class={props.error ? "field-error" : "hint"}>
+        <p
+          id={`${id}-note`}
+          class={props.error ? "field-error" : "hint"}
+          role={props.error ? "alert" : undefined}
+        >
           <Message text={note} />
         </p>
       )}

@@ -72,7 +72,7 @@ export function Loaded<T>(props: {
   if (data !== undefined) {
     return (
       <>
-        {isServerTrouble(error) && (
+        {error && isServerTrouble(error) && (
           <Notice tone="bad" title="This may be out of date.">
             {error.message}
           </Notice>

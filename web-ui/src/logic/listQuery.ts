@@ -47,6 +47,15 @@ export function sortParameter(query: ListQuery): string {
   return `${query.descending ? "-" : ""}${query.sort}`;
 }
 
+/** The API's conditions for the list, but for its states. */
+export function conditionsOf(query: ListQuery): { q?: string; owner?: string; array?: string } {
+  return {
+    q: query.q || undefined,
+    owner: query.owner || undefined,
+    array: query.array || undefined,
+  };
+}
+
 export function addressOf(query: ListQuery): string {
   const sort = sortParameter(query);
   const fields = {

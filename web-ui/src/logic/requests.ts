@@ -2,22 +2,10 @@
 
 import type { Job, JobEvent, JobState, Me } from "../api/types";
 
-export type RequestKind = "migrate" | "resize" | "checkpoint" | "suspend" | "resume" | "cancel";
+export type RequestKind = Exclude<Job["requests"][number], "remove">;
 
 export function hasEnded(state: JobState): boolean {
   return state === "succeeded" || state === "failed" || state === "cancelled";
-}
-
-const ALLOWED_IN: Record<Exclude<RequestKind, "resume">, JobState[]> = {
-  migrate: ["running"],
-  resize: ["running", "pending", "suspended"],
-  checkpoint: ["running"],
-  suspend: ["running", "pending"],
-  cancel: ["running", "pending", "suspended", "migrating"],
-};
-
-export function isAllowed(kind: RequestKind, job: Job): boolean {
-  return kind === "resume" ? job.resumable : ALLOWED_IN[kind].includes(job.state);
 }
 
 const TIME_LIMIT_EXIT_CODE = 124;
@@ -35,13 +23,13 @@ export function maySeeVariables(me: Me): boolean {
   return me.role !== "viewer";
 }
 
-const DONE_AT: Record<RequestKind, JobEvent["kind"]> = {
-  migrate: "migrated",
-  resize: "resized",
-  checkpoint: "checkpointed",
-  suspend: "suspended",
-  resume: "resumed",
-  cancel: "ended",
+const DONE_AT: Record<RequestKind, JobEvent["kind"][]> = {
+  migrate: ["migrated", "pinned"],
+  resize: ["resized"],
+  checkpoint: ["checkpointed"],
+  suspend: ["suspended"],
+  resume: ["resumed"],
+  cancel: ["ended"],
 };
 
 const FAILED_AT: Record<RequestKind, JobEvent["kind"][]> = {
@@ -64,9 +52,16 @@ export function outcomeOf(
   request: number,
   events: JobEvent[],
 ): Outcome | undefined {
-  const settling = [DONE_AT[kind], ...FAILED_AT[kind], "ended"];
+  const settling = [...DONE_AT[kind], ...FAILED_AT[kind], "ended"];
   const isEarlier = (event: JobEvent): boolean =>
     event.offset < request || ("request" in event && event.request < request);
   const event = events.find((it) => !isEarlier(it) && settling.includes(it.kind));
-  return event && { succeeded: event.kind === DONE_AT[kind], event };
+  return event && { succeeded: DONE_AT[kind].includes(event.kind), event };
+}
+
+/** After any of these, what was said of an earlier request no longer describes the job. */
+const TURNS: JobEvent["kind"][] = ["requested", "planned", "interrupted", "suspended", "ended"];
+
+export function isTurn(event: JobEvent): boolean {
+  return TURNS.includes(event.kind);
 }

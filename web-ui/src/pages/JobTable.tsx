@@ -5,11 +5,20 @@ import { Icon } from "../components/Icon";
 import { HostNames, JobProgress, StateBadge } from "../components/Small";
 import { ago, bytes, capitalized, count, dayAndClock, duration } from "../logic/format";
 import { addressOf, type ListQuery, type SortKey } from "../logic/listQuery";
+import { inPageWords } from "../logic/wording";
+import type { Selection } from "./selection";
 
 /** The newest and the largest are what people look for first. */
 const FALLING_FIRST: SortKey[] = ["id", "cores", "running_seconds"];
 
-export function JobTable({ jobs, query }: { jobs: Job[]; query: ListQuery }): VNode {
+interface Props {
+  query: ListQuery;
+  /** Absent for those who may change nothing. */
+  selection?: Selection;
+}
+
+export function JobTable({ jobs, ...props }: Props & { jobs: Job[] }): VNode {
+  const { query, selection } = props;
   const heading = (label: string, sort: SortKey, kind?: string): VNode => {
     const isOn = query.sort === sort;
     const descending = isOn ? !query.descending : FALLING_FIRST.includes(sort);
@@ -27,6 +36,11 @@ export function JobTable({ jobs, query }: { jobs: Job[]; query: ListQuery }): VN
     <table class="jobs" aria-label="Jobs">
       <thead>
         <tr>
+          {selection && (
+            <th class="select">
+              <Checkbox label="Select all on this page" jobs={jobs} selection={selection} />
+            </th>
+          )}
           {heading("Id", "id", "id")}
           {heading("Name", "name", "name")}
           {heading("State", "state", "state")}
@@ -41,18 +55,57 @@ export function JobTable({ jobs, query }: { jobs: Job[]; query: ListQuery }): VN
       </thead>
       <tbody>
         {jobs.map((job) => (
-          <Row key={job.id} job={job} query={query} />
+          <Row key={job.id} job={job} {...props} />
         ))}
       </tbody>
     </table>
   );
 }
 
-function Row({ job, query }: { job: Job; query: ListQuery }): VNode {
+/** The arrow keys go from row to row, and Enter to what can be done with the selection. */
+function onSelectionKey(event: KeyboardEvent & { currentTarget: HTMLElement }): void {
+  const boxes = [...document.querySelectorAll<HTMLElement>(".jobs .select input")];
+  const at = boxes.indexOf(event.currentTarget);
+  const targets: Record<string, HTMLElement | null | undefined> = {
+    ArrowUp: boxes[at - 1],
+    ArrowDown: boxes[at + 1],
+    Enter: document.querySelector<HTMLElement>(".selection button:enabled"),
+  };
+  const target = targets[event.key];
+  if (!target) return;
+  event.preventDefault();
+  target.focus();
+}
+
+function Checkbox(props: { label: string; jobs: Job[]; selection: Selection }): VNode {
+  const { label, jobs, selection } = props;
+  const others = selection.jobs.filter((job) => !jobs.includes(job));
+  const chosen = selection.jobs.length - others.length;
+  const isChecked = chosen > 0 && chosen === jobs.length;
+  return (
+    <label>
+      <input
+        type="checkbox"
+        aria-label={label}
+        checked={isChecked}
+        indeterminate={chosen > 0 && !isChecked}
+        onChange={() => selection.set(isChecked ? others : [...others, ...jobs])}
+        onKeyDown={onSelectionKey}
+      />
+    </label>
+  );
+}
+
+function Row({ job, query, selection }: Props & { job: Job }): VNode {
   const narrowed = (change: Partial<ListQuery>): string =>
     addressOf({ ...query, ...change, page: 1 });
   return (
     <tr>
+      {selection && (
+        <td class="select">
+          <Checkbox label={`Select job ${job.id}`} jobs={[job]} selection={selection} />
+        </td>
+      )}
       <td class="id muted">{job.id}</td>
       <td class="name">
         <div>
@@ -60,8 +113,12 @@ function Row({ job, query }: { job: Job; query: ListQuery }): VNode {
             {job.name}
           </a>
           {job.array && (
-            <a class="tag" href={narrowed({ array: job.array.id })} title="Show this array">
-              array
+            <a
+              class="tag"
+              href={narrowed({ array: job.array.id })}
+              title={`Index ${job.array.index}. Show this array`}
+            >
+              [{job.array.index}]
             </a>
           )}
         </div>
@@ -105,9 +162,9 @@ function Status({ job }: { job: Job }): VNode {
     job.state === "running" && job.in_parallel_region && "in a parallel region",
     job.checkpoints > 0 && count(job.checkpoints, "checkpoint"),
   ];
-  const text = capitalized(job.reason ?? doing.filter(Boolean).join(" · "));
+  const text = capitalized(inPageWords(job.reason ?? doing.filter(Boolean).join(" · ")));
   return (
-    <span class="muted" title={text}>
+    <span class={job.lease_end ? "doubtful" : "muted"} title={text}>
       {text}
     </span>
   );

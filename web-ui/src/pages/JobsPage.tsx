@@ -1,6 +1,6 @@
-import type { VNode } from "preact";
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { api, body, Refusal } from "../api/client";
+import type { ComponentChildren, VNode } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { api, body, isServerTrouble, Refusal } from "../api/client";
 import { useLive, useSettled } from "../api/live";
 import type { Job, JobState, Me } from "../api/types";
 import { Icon } from "../components/Icon";
@@ -9,6 +9,7 @@ import { Empty, Loaded, Loading, Notice } from "../components/States";
 import { capitalized, number } from "../logic/format";
 import {
   addressOf,
+  conditionsOf,
   type ListQuery,
   PAGE_SIZE,
   readQuery,
@@ -16,8 +17,9 @@ import {
   sortParameter,
 } from "../logic/listQuery";
 import { navigate, redirect, useAddress, useTitle } from "../router";
-import { ArrayActions } from "./ArrayActions";
+import { AllButtons, type Batch, BatchDialog, SelectionBar } from "./Batch";
 import { JobTable } from "./JobTable";
+import { type Selection, useSelection } from "./selection";
 
 interface Listing {
   jobs: Job[];
@@ -26,11 +28,7 @@ interface Listing {
 }
 
 async function list(query: ListQuery, signal: AbortSignal): Promise<Listing> {
-  const filter = {
-    q: query.q || undefined,
-    owner: query.owner || undefined,
-    array: query.array || undefined,
-  };
+  const filter = conditionsOf(query);
   const page = {
     ...filter,
     state: query.state.join(",") || undefined,
@@ -50,6 +48,9 @@ export function JobsPage({ me }: { me: Me }): VNode {
   const query = readQuery(useAddress().searchParams);
   const asked = { ...query, q: useSettled(query.q, 120) };
   const listing = useLive((signal) => list(asked, signal), [asked]);
+  const mayChange = me.role !== "viewer";
+  const selection = useSelection(listing.data?.jobs ?? [], addressOf(query));
+  const [batch, setBatch] = useState<Batch>();
 
   const lastPage = Math.max(1, Math.ceil((listing.data?.total ?? 0) / PAGE_SIZE));
   const isPastEnd = listing.isCurrent && !listing.error && query.page > lastPage;
@@ -61,7 +62,7 @@ export function JobsPage({ me }: { me: Me }): VNode {
     <>
       <div class="page-head">
         <h1>Jobs</h1>
-        {me.role !== "viewer" && (
+        {mayChange && (
           <a class="button primary" href="/submit">
             <Icon name="plus" /> Submit a job
           </a>
@@ -71,28 +72,47 @@ export function JobsPage({ me }: { me: Me }): VNode {
         <StateFilter query={query} counts={listing.data?.counts} />
         <Search query={query} />
       </div>
-      <Narrowings query={query} mayChange={me.role !== "viewer"} />
-      {listing.data && listing.error instanceof Refusal && (
+      <Narrowings query={query}>
+        {query.array && mayChange && (
+          <AllButtons query={query} counts={listing.data?.counts} onOpen={setBatch} />
+        )}
+      </Narrowings>
+      {listing.data && listing.error instanceof Refusal && !isServerTrouble(listing.error) && (
         <Notice tone="bad">{listing.error.message}</Notice>
       )}
       <div class="card" aria-busy={!listing.isCurrent}>
         <Loaded live={listing}>
           {(data) => (
-            <Results {...data} query={query} isCurrent={listing.isCurrent && asked.q === query.q} />
+            <Results
+              {...data}
+              selection={mayChange ? selection : undefined}
+              query={query}
+              isCurrent={listing.isCurrent && asked.q === query.q}
+            />
           )}
         </Loaded>
       </div>
+      {selection.jobs.length > 0 && <SelectionBar jobs={selection.jobs} onOpen={setBatch} />}
+      {batch && (
+        <BatchDialog
+          batch={batch}
+          onDone={() => selection.set([])}
+          onClose={() => setBatch(undefined)}
+        />
+      )}
     </>
   );
 }
 
-function Results(props: Listing & { query: ListQuery; isCurrent: boolean }): VNode {
+function Results(
+  props: Listing & { query: ListQuery; isCurrent: boolean; selection?: Selection },
+): VNode {
   const { query, jobs, total, isCurrent } = props;
   if (total > 0) {
     const turnTo = (page: number): void => navigate(addressOf({ ...query, page }));
     return (
       <>
-        <JobTable jobs={jobs} query={query} />
+        <JobTable jobs={jobs} query={query} selection={props.selection} />
         <Pager page={query.page} size={PAGE_SIZE} total={total} onPage={turnTo} />
       </>
     );
@@ -146,7 +166,8 @@ function Search({ query }: { query: ListQuery }): VNode {
   const input = useRef<HTMLInputElement>(null);
   useLayoutEffect(() => {
     const onKey = (event: KeyboardEvent): void => {
-      if (event.key !== "/" || event.target === input.current) return;
+      const isInDialog = event.target instanceof Element && event.target.closest("dialog");
+      if (event.key !== "/" || event.target === input.current || isInDialog) return;
       event.preventDefault();
       input.current?.focus();
     };
@@ -172,7 +193,13 @@ function Search({ query }: { query: ListQuery }): VNode {
 }
 
 /** The filters that are set by following a link in the list. */
-function Narrowings({ query, mayChange }: { query: ListQuery; mayChange: boolean }): VNode | null {
+function Narrowings({
+  query,
+  children,
+}: {
+  query: ListQuery;
+  children: ComponentChildren;
+}): VNode | null {
   const fields = (["owner", "array"] as const).filter((field) => query[field]);
   if (fields.length === 0) return null;
   return (
@@ -188,7 +215,7 @@ function Narrowings({ query, mayChange }: { query: ListQuery; mayChange: boolean
           {capitalized(field)} {query[field]} <Icon name="close" />
         </a>
       ))}
-      {query.array && mayChange && <ArrayActions array={query.array} />}
+      {children}
     </div>
   );
 }

@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { api, asError } from "../api/client";
-import { isTokenShaped, token, tokenInLink, turnedAway } from "../api/session";
+import { useRequest } from "../api/request";
+import { tokenInLink, turnedAway } from "../api/session";
+import { signIn } from "../api/signIn";
 import { Field } from "../components/Field";
 import { Notice } from "../components/States";
 import logo from "../logo.svg";
@@ -11,25 +12,24 @@ import { useStore } from "../store";
 export function SignInPage(): VNode {
   useTitle("Sign in");
   const [text, setText] = useState("");
-  const [error, setError] = useState<string>();
+  const request = useRequest("That token did not sign you in.");
+  const isPending = request.state === "pending";
   const cause = useStore(turnedAway);
 
-  async function signIn(event: Event): Promise<void> {
+  function submit(event: Event): void {
     event.preventDefault();
-    const given = tokenInLink(text.trim()) ?? text.trim();
-    try {
-      if (!isTokenShaped(given)) throw new Error("paste a token: it is one word, without spaces");
-      await api.GET("/api/v1/me", { headers: { Authorization: `Bearer ${given}` } });
-      turnedAway.set(undefined);
-      token.set(given);
-    } catch (thrown) {
-      setError(asError(thrown).message);
-    }
+    turnedAway.set(undefined);
+    void request.run(() => signIn(tokenInLink(text.trim()) ?? text.trim()));
+  }
+
+  function edit(typed: string): void {
+    setText(typed);
+    request.clear();
   }
 
   return (
     <main class="sign-in">
-      <form class="card" onSubmit={signIn}>
+      <form class="card" onSubmit={submit}>
         <img src={logo} alt="" />
         <h1>Sign in to Rove</h1>
         <p class="muted">Watch your jobs move, and move them.</p>
@@ -38,8 +38,9 @@ export function SignInPage(): VNode {
             {cause}
           </Notice>
         )}
-        <Field label="Token" value={text} onValue={setText} error={error} isSecret />
-        <button type="submit" class="button primary">
+        <Field label="Token" value={text} onValue={edit} error={request.error?.message} isSecret />
+        <button type="submit" class="button primary" aria-disabled={isPending}>
+          {isPending && <span class="spinner" />}
           Sign in
         </button>
         <p class="hint">

@@ -1,13 +1,14 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { api, body } from "../api/client";
-import { refresh, SELDOM, useLive } from "../api/live";
+import { SELDOM, useLive } from "../api/live";
+import { announce } from "../api/outcomes";
 import type { SetAsideJob, Storage, UserStorage } from "../api/types";
 import { Dialog } from "../components/Dialog";
 import { usePage } from "../components/Pager";
+import { RequestButton } from "../components/RequestButton";
 import { Card, Stat } from "../components/Small";
 import { Loaded } from "../components/States";
-import { complain } from "../components/Toasts";
 import { bytes, duration, number } from "../logic/format";
 import { addressOf, readQuery } from "../logic/listQuery";
 import { useTitle } from "../router";
@@ -106,11 +107,20 @@ function SetAsideJobs({ jobs }: { jobs: SetAsideJob[] }): VNode {
   );
 }
 
-function SetAsideRow({ job }: { job: SetAsideJob }): VNode {
+function SetAsideRow({ job }: { job: SetAsideJob }): VNode | null {
   const [isAsking, setAsking] = useState(false);
   const route = { params: { path: { job: job.id } } };
+  // Its buttons would be refused until the list has been loaded again.
+  const [isGone, setGone] = useState(false);
+  const settled = (how: string) => (): void => {
+    setGone(true);
+    announce(`${how} job ${job.id}.`);
+  };
   const recover = (): Promise<void> =>
-    api.POST("/api/v1/storage/set-aside/{job}/recover", route).then(refresh, complain);
+    api.POST("/api/v1/storage/set-aside/{job}/recover", route).then(settled("Recovered"));
+  const remove = (): Promise<void> =>
+    api.DELETE("/api/v1/storage/set-aside/{job}", route).then(settled("Removed"));
+  if (isGone) return null;
   return (
     <tr>
       <td>
@@ -119,9 +129,9 @@ function SetAsideRow({ job }: { job: SetAsideJob }): VNode {
       <td class="wide-only">{job.owner}</td>
       <td class="numeric">{bytes(job.bytes)}</td>
       <td class="numeric">
-        <button type="button" class="button small" onClick={recover}>
+        <RequestButton work={recover} failure={`Recovering job ${job.id}:`}>
           Recover
-        </button>{" "}
+        </RequestButton>{" "}
         <button type="button" class="button small" onClick={() => setAsking(true)}>
           Remove
         </button>
@@ -130,7 +140,7 @@ function SetAsideRow({ job }: { job: SetAsideJob }): VNode {
             title={`Remove job ${job.id}`}
             action="Remove"
             isDangerous
-            onConfirm={() => api.DELETE("/api/v1/storage/set-aside/{job}", route)}
+            onConfirm={remove}
             onClose={() => setAsking(false)}
           >
             <p>Its logs, files and checkpoints are deleted from the store for good.</p>

@@ -89,13 +89,11 @@ test("an array's cancelled jobs are resumed together", async () => {
     host: ["late"],
   });
   await scene.open(`/jobs?array=${array.id}`);
-  await scene.button("Resume all").click();
-  await scene.button("Resume", dialog()).click();
-  await scene.see("None of its jobs is suspended", dialog());
-  await scene.button("Close", dialog()).click();
+  await scene.link("Pending 3").waitFor();
+  expect(await scene.button("Resume all").isDisabled()).toBe(true);
 
   await scene.button("Cancel all").click();
-  await scene.button("Cancel the array").click();
+  await scene.button("Cancel 3 jobs").click();
   await scene.link("Cancelled 3").waitFor();
   await scene.button("Resume all").click();
   await scene.field("New time limit").fill("2h");

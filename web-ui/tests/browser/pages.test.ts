@@ -44,10 +44,11 @@ test("the list is live, and its search, filters, order and page are in its addre
   await scene.open(`/jobs?array=${array.id}&page=99`);
   await scene.see("101–120 of 120");
   await scene.button("Cancel all").click();
-  await scene.button("Cancel the array").click();
+  await scene.button("Cancel 120 jobs").click();
   await scene.link("Cancelled 120").waitFor();
   await scene.button("Remove all").click();
-  await scene.button("Remove the array").click();
+  await scene.button("Remove 120 jobs").click();
+  await scene.link("Clear the filters").click();
   await expect.poll(names).toEqual(["Zebra crossing"]);
 });
 

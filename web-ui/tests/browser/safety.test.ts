@@ -149,5 +149,5 @@ test("a token shows when it expires, and one that has expired is turned away wit
   await scene.see(/until Jun 1\d, 2999/);
 
   await scene.open("/hosts", (await create("1s")).token);
-  await scene.see(/does not accept that token.*has expired/s);
+  await scene.see(/(does not accept that token|did not sign you in).*has expired/s);
 });

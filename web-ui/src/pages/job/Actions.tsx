@@ -1,49 +1,26 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { api, body, ofJob } from "../../api/client";
-import { refresh } from "../../api/live";
-import type { Job, JobEvent, Resume } from "../../api/types";
+import { announce } from "../../api/outcomes";
+import type { Job, Resume } from "../../api/types";
 import { Dialog } from "../../components/Dialog";
 import { Icon } from "../../components/Icon";
-import { Notice } from "../../components/States";
-import { complain } from "../../components/Toasts";
-import { capitalized, clock, count } from "../../logic/format";
-import { hasEnded, isAllowed, outcomeOf, type RequestKind } from "../../logic/requests";
+import { capitalized, count } from "../../logic/format";
+import { hasEnded } from "../../logic/requests";
 import { navigate } from "../../router";
+import type { Asking } from "./Asking";
 import { MigrateDialog, ResizeDialog } from "./ChangeDialogs";
-import { describePause } from "./marks";
 import { ResumeJobDialog, StartAgainDialog } from "./ResumeDialogs";
 
-/** A request that the server has accepted. */
-export interface Asked {
-  kind: RequestKind;
-  request: number;
-}
+export type { Asked } from "./Asking";
 
-const UNDER_WAY: Record<RequestKind, string> = {
-  migrate: "Migrating…",
-  resize: "Resizing…",
-  checkpoint: "Taking a checkpoint…",
-  suspend: "Suspending…",
-  resume: "Resuming…",
-  cancel: "Cancelling…",
-};
+type Kind = Job["requests"][number];
 
-export function RequestNotice({ asked, events }: { asked: Asked; events: JobEvent[] }): VNode {
-  const outcome = outcomeOf(asked.kind, asked.request, events);
-  if (!outcome) return <Notice tone="busy">{UNDER_WAY[asked.kind]}</Notice>;
-  const { succeeded, event } = outcome;
-
-  return (
-    <Notice tone={succeeded ? "good" : "bad"} title={succeeded ? "Done." : "Not done."}>
-      {[event.message, describePause(event), clock(event.time)].filter(Boolean).join(" · ")}
-    </Notice>
-  );
-}
-
-export function Actions({ job, onAsked }: { job: Job; onAsked: (asked: Asked) => void }): VNode {
-  const [open, setOpen] = useState<RequestKind | "remove" | "start again">();
+export function Actions({ job, asking }: { job: Job; asking: Asking }): VNode {
+  const { underWay, send, onAsked } = asking;
+  const [open, setOpen] = useState<Kind | "start again">();
   const onClose = (): void => setOpen(undefined);
+  const allows = (kind: Kind): boolean => job.requests.includes(kind);
 
   async function ask(kind: "checkpoint" | "suspend" | "cancel"): Promise<void> {
     const { request } = await body(api.POST(`/api/v1/jobs/{id}/${kind}`, ofJob(job.id)));
@@ -56,32 +33,39 @@ export function Actions({ job, onAsked }: { job: Job; onAsked: (asked: Asked) =>
   }
   async function remove(): Promise<void> {
     await api.DELETE("/api/v1/jobs/{id}", ofJob(job.id));
-    navigate("/jobs");
+    announce(`Removed job ${job.id}.`);
+    if (location.pathname.split("/")[2] === job.id) navigate("/jobs");
   }
-  const button = (kind: RequestKind | "remove", onClick = (): unknown => setOpen(kind)): VNode => (
+  const button = (kind: Kind, onClick = (): void => setOpen(kind)): VNode => (
     <button
+      key={kind}
       type="button"
       class="button"
-      disabled={kind !== "remove" && !isAllowed(kind, job)}
-      onClick={onClick}
+      disabled={!allows(kind)}
+      aria-disabled={kind === underWay}
+      onClick={kind === underWay ? undefined : onClick}
     >
-      <Icon name={kind} /> {capitalized(kind)}
+      {kind === underWay ? <span class="spinner" /> : <Icon name={kind} />} {capitalized(kind)}
     </button>
   );
-  const atOnce = (kind: RequestKind, request: () => Promise<void>): VNode =>
-    button(kind, () => request().then(refresh, complain));
-  const startAgain = job.resumable && job.last_checkpoint != null && (
+  const startAgain = allows("resume") && job.last_checkpoint != null && (
     <button type="button" class="button" onClick={() => setOpen("start again")}>
       <Icon name="startAgain" /> Start again
     </button>
   );
 
   const change = { job, onAsked, onClose };
+  const dialogFor = (kind: Kind) => ({
+    onClose,
+    obstacle: allows(kind)
+      ? undefined
+      : `The job has changed meanwhile: its state is now ${job.state}.`,
+  });
   return (
     <div class="actions">
       {hasEnded(job.state) ? (
         <>
-          {job.resumable && button("resume")}
+          {allows("resume") && button("resume")}
           {startAgain}
           {button("remove")}
         </>
@@ -89,14 +73,17 @@ export function Actions({ job, onAsked }: { job: Job; onAsked: (asked: Asked) =>
         <>
           {button("migrate")}
           {button("resize")}
-          {atOnce("checkpoint", () => ask("checkpoint"))}
-          {job.state === "suspended" ? atOnce("resume", resume) : button("suspend")}
+          {button("checkpoint", () => send("checkpoint", () => ask("checkpoint")))}
+          {(allows("suspend") || !allows("resume")) && button("suspend")}
+          {allows("resume") && button("resume", () => send("resume", resume))}
           {startAgain}
           {button("cancel")}
         </>
       )}
-      {open === "resume" && <ResumeJobDialog job={job} onResume={resume} onClose={onClose} />}
-      {open === "start again" && <StartAgainDialog onResume={resume} onClose={onClose} />}
+      {open === "resume" && (
+        <ResumeJobDialog job={job} onResume={resume} {...dialogFor("resume")} />
+      )}
+      {open === "start again" && <StartAgainDialog onResume={resume} {...dialogFor("resume")} />}
       {open === "migrate" && <MigrateDialog {...change} />}
       {open === "resize" && <ResizeDialog {...change} />}
       {open === "suspend" && (
@@ -104,12 +91,12 @@ export function Actions({ job, onAsked }: { job: Job; onAsked: (asked: Asked) =>
           title="Suspend this job"
           action="Suspend"
           onConfirm={() => ask("suspend")}
-          onClose={onClose}
+          {...dialogFor("suspend")}
         >
           <p>
             {job.state === "running"
               ? `It takes a checkpoint and gives up its ${count(job.cores, "core")}. No work is lost. `
-              : "It leaves the queue. "}
+              : "It leaves the queue, and no longer starts when there is room. "}
             It waits until you resume it.
           </p>
         </Dialog>
@@ -120,7 +107,7 @@ export function Actions({ job, onAsked }: { job: Job; onAsked: (asked: Asked) =>
           action="Cancel the job"
           isDangerous
           onConfirm={() => ask("cancel")}
-          onClose={onClose}
+          {...dialogFor("cancel")}
         >
           <p>
             It ends now, and keeps its logs and files.{" "}
@@ -137,7 +124,7 @@ export function Actions({ job, onAsked }: { job: Job; onAsked: (asked: Asked) =>
           action="Remove"
           isDangerous
           onConfirm={remove}
-          onClose={onClose}
+          {...dialogFor("remove")}
         >
           <p>
             Its logs, files, checkpoints and profile are deleted from the server for good.

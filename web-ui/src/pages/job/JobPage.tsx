@@ -1,16 +1,18 @@
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { api, body, ofJob, Refusal } from "../../api/client";
-import { useLive } from "../../api/live";
+import { ONCE, useLive } from "../../api/live";
 import { serverNow } from "../../api/session";
-import type { Job, JobEvent, Me } from "../../api/types";
+import type { Job, JobEvent, Me, Stream } from "../../api/types";
 import { HostNames, JobProgress, Stat, StateBadge } from "../../components/Small";
-import { Empty, Loaded, Notice } from "../../components/States";
+import { Empty, Loaded, Loading, Notice } from "../../components/States";
+import { useRoom } from "../../components/useRoom";
 import { ago, bytes, capitalized, count, dayAndClock, duration } from "../../logic/format";
 import { hasEnded, mayChange } from "../../logic/requests";
-import { useTitle } from "../../router";
+import { redirect, useTitle } from "../../router";
 import { Performance } from "../performance/Performance";
-import { Actions, type Asked, RequestNotice } from "./Actions";
+import { Actions } from "./Actions";
+import { useAsking } from "./Asking";
 import { Checkpoints } from "./Checkpoints";
 import { Details } from "./Details";
 import { Events } from "./Events";
@@ -34,13 +36,30 @@ const TABS = {
   details: Details,
 } satisfies Record<string, (props: TabProps) => VNode>;
 
-const TAB_NAMES = Object.keys(TABS) as (keyof typeof TABS)[];
+type TabName = keyof typeof TABS;
+
+const TAB_NAMES = Object.keys(TABS) as TabName[];
+
+/** A job that has failed without a word has its story in its events. */
+async function firstTabOf(job: Job, signal: AbortSignal): Promise<TabName> {
+  if (job.state !== "failed") return "logs";
+  const isEmpty = async (stream: Stream): Promise<boolean> => {
+    const params = { path: { id: job.id }, query: { stream, limit: 0 } };
+    const answer = await api.GET("/api/v1/jobs/{id}/logs", { params, parseAs: "text", signal });
+    return answer.response.headers.get("X-Log-Length") === "0";
+  };
+  // If the logs cannot be read, their tab says why.
+  const empties = await Promise.all([isEmpty("stdout"), isEmpty("stderr")]).catch(() => [false]);
+  return empties.every(Boolean) ? "events" : "logs";
+}
 
 export function JobPage({ me, id, tab }: { me: Me; id: string; tab?: string }): VNode {
   const known = useRef<JobEvent[]>([]);
+  const firstTab = useRef<TabName>(null);
   const story = useLive(
     async (signal) => {
       const job = await body(api.GET("/api/v1/jobs/{id}", { ...ofJob(id), signal }));
+      firstTab.current ??= await firstTabOf(job, signal);
       const events = known.current;
       if (job.events > events.length) {
         const params = { path: { id }, query: { offset: events.length } };
@@ -53,23 +72,34 @@ export function JobPage({ me, id, tab }: { me: Me; id: string; tab?: string }): 
   );
   useTitle(story.data ? `${story.data.job.name} · ${story.data.job.state}` : `Job ${id}`);
 
-  if (story.error instanceof Refusal && story.error.problem.status === 404) {
-    return (
-      <Empty icon="search" title={`There is no job ${id}`}>
-        <p>It may have been removed.</p>
-        <a class="button" href="/jobs">
-          See all jobs
-        </a>
-      </Empty>
-    );
-  }
-  return <Loaded live={story}>{(data) => <Shown me={me} tab={tab} {...data} />}</Loaded>;
+  if (story.error instanceof Refusal && story.error.problem.status === 404)
+    return <NoJob id={id} />;
+  const current = TAB_NAMES.find((name) => name === tab) ?? firstTab.current ?? "logs";
+  return <Loaded live={story}>{(data) => <Shown me={me} current={current} {...data} />}</Loaded>;
 }
 
-function Shown({ me, tab, job, events }: TabProps & { tab?: string }): VNode {
-  const [asked, setAsked] = useState<Asked>();
-  const current = TAB_NAMES.find((name) => name === tab) ?? "logs";
-  const hasStoppedAgain = asked?.kind === "resume" && job.resumable;
+/** Arrays and jobs take their ids from one sequence, so this may be an array's. */
+function NoJob({ id }: { id: string }): VNode {
+  const params = { query: { array: id, limit: 1 } };
+  const members = useLive((signal) => body(api.GET("/api/v1/jobs", { params, signal })), [], ONCE);
+  const isArray = Boolean(members.data?.length);
+  useEffect(() => {
+    if (isArray) redirect(`/jobs?array=${id}&sort=id`);
+  }, [isArray]);
+  if (isArray || !members.isCurrent) return <Loading />;
+  return (
+    <Empty icon="search" title={`There is no job ${id}`}>
+      <p>It may have been removed.</p>
+      <a class="button" href="/jobs">
+        See all jobs
+      </a>
+    </Empty>
+  );
+}
+
+function Shown({ me, current, job, events }: TabProps & { current: TabName }): VNode {
+  const asking = useAsking(events);
+  const panel = useRoom();
   const Tab = TABS[current];
   return (
     <>
@@ -91,10 +121,10 @@ function Shown({ me, tab, job, events }: TabProps & { tab?: string }): VNode {
             <span title={dayAndClock(job.submitted)}>{ago(job.submitted, serverNow())}</span>
           </p>
         </div>
-        {mayChange(me, job.owner) && <Actions job={job} onAsked={setAsked} />}
+        {mayChange(me, job.owner) && <Actions job={job} asking={asking} />}
       </div>
       <Reason job={job} />
-      {asked && !hasStoppedAgain && <RequestNotice asked={asked} events={events} />}
+      {asking.notice}
       <div class="card">
         <Stats job={job} />
         <Timeline events={events} />
@@ -111,7 +141,7 @@ function Shown({ me, tab, job, events }: TabProps & { tab?: string }): VNode {
           </a>
         ))}
       </nav>
-      <div class="tab-panel">
+      <div ref={panel} class="tab-panel">
         <Tab me={me} job={job} events={events} />
       </div>
     </>
@@ -127,6 +157,7 @@ function Reason({ job }: { job: Job }): VNode | null {
     );
   }
   if (!job.reason || job.state === "cancelled") return null;
+  if (job.lease_end) return <Notice tone="warn">{job.reason}</Notice>;
   const waits = job.state === "pending" || job.state === "suspended";
   return (
     <Notice tone={waits ? "warn" : "busy"} title={waits ? "Why it waits:" : undefined}>

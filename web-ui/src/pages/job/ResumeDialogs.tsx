@@ -10,14 +10,16 @@ import { hasReachedTimeLimit } from "../../logic/requests";
 interface Props {
   onResume: (wishes: Resume) => Promise<unknown>;
   onClose: () => void;
+  obstacle?: string;
 }
 
-/** Asks for a new time limit, for one job or for an array. */
+/** Asks for a new time limit, for one job or for many. */
 export function ResumeDialog(
   props: Props & {
     title: string;
     limit?: string;
     needsTime?: boolean;
+    isIncomplete?: boolean;
     children: ComponentChildren;
   },
 ): VNode {
@@ -27,7 +29,8 @@ export function ResumeDialog(
     <Dialog
       title={props.title}
       action="Resume"
-      isIncomplete={props.needsTime && !time}
+      isIncomplete={props.isIncomplete || (props.needsTime && !time)}
+      obstacle={props.obstacle}
       onConfirm={() => props.onResume({ time, from_start: false })}
       onClose={props.onClose}
     >
@@ -62,14 +65,14 @@ export function ResumeJobDialog({ job, ...props }: Props & { job: Job }): VNode 
   );
 }
 
-export function StartAgainDialog({ onResume, onClose }: Props): VNode {
+export function StartAgainDialog({ onResume, ...props }: Props): VNode {
   return (
     <Dialog
       title="Start this job again"
       action="Start from the beginning"
       isDangerous
       onConfirm={() => onResume({ time: null, from_start: true })}
-      onClose={onClose}
+      {...props}
     >
       <p>
         It gives up its checkpoints, logs and files for good, and runs from its beginning. That is

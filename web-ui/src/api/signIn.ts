@@ -1,0 +1,26 @@
+import { api, body, inTime } from "./client";
+import { complain } from "./outcomes";
+import { isTokenShaped, token, tokenInLink, turnedAway } from "./session";
+
+/** Throws unless the server accepts the token, and then leaves the session as it was. */
+export async function signIn(given: string): Promise<void> {
+  if (!isTokenShaped(given)) throw new Error("a token is one word, without spaces");
+  const headers = { Authorization: `Bearer ${given}` };
+  const me = await body(api.GET("/api/v1/me", { headers, signal: inTime() }));
+  if (me.role === "agent") throw new Error("that token is for agents: ask an admin for your own");
+  turnedAway.set(undefined);
+  token.set(given);
+}
+
+/** Signs in from the link that the server prints, and keeps its token out of the history. */
+export function takeTokenFromLink(): void {
+  const given = tokenInLink(location.hash);
+  if (!given) return;
+  history.replaceState(null, "", location.pathname + location.search);
+  if (token.value !== null) {
+    signIn(given).catch((error) =>
+      complain(error, "The link did not sign you in, so you stay signed in as before."),
+    );
+  } else if (isTokenShaped(given)) token.set(given);
+  else turnedAway.set("the link is damaged");
+}
