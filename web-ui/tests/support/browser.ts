@@ -1,4 +1,4 @@
-/** Chromium, with a watch on all that its pages do. `CHROMIUM` names it, if it is not on the PATH. */
+/** Chromium and Firefox, with a watch on all that their pages do. */
 
 import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
@@ -6,19 +6,24 @@ import {
   type Browser,
   type BrowserContextOptions,
   chromium,
+  firefox,
   type Locator,
   type Page,
 } from "playwright-core";
 import { type Grid, PATIENCE } from "./grid";
 
-export function launch(): Promise<Browser> {
+/** The program that `variable` names, or else the first of `names` on the PATH. */
+function find(variable: string, names: string[]): string {
   const onPath = (name: string): string[] =>
     (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name));
-  const candidates = ["chromium", "chromium-browser"].flatMap(onPath);
-  const executablePath = process.env.CHROMIUM ?? candidates.find(existsSync);
-  if (!executablePath) throw new Error("install chromium, or name it in CHROMIUM");
+  const path = process.env[variable] ?? names.flatMap(onPath).find(existsSync);
+  if (!path) throw new Error(`install ${names[0]}, or name it in ${variable}`);
+  return path;
+}
+
+export function launchChromium(): Promise<Browser> {
   return chromium.launch({
-    executablePath,
+    executablePath: find("CHROMIUM", ["chromium", "chromium-browser"]),
     timeout: PATIENCE,
     args: [
       "--disable-background-networking",
@@ -33,6 +38,34 @@ export function launch(): Promise<Browser> {
   });
 }
 
+/**
+ * The system's own Firefox, over WebDriver BiDi. Playwright turns off its updates and telemetry.
+ * From 1.65 on, Playwright needs `emulation.setMediaFeaturesOverride`, which Firefox 153 ESR lacks.
+ */
+export function launchFirefox(): Promise<Browser> {
+  return firefox.launch({
+    channel: "moz-firefox",
+    executablePath: find("FIREFOX", ["firefox-esr", "firefox"]),
+    timeout: PATIENCE,
+    // Without this variable, a release ignores `services.settings.server`.
+    env: { ...process.env, MOZ_REMOTE_SETTINGS_DEVTOOLS: "1" },
+    firefoxUserPrefs: {
+      "app.normandy.enabled": false,
+      "browser.region.network.url": "",
+      "browser.region.update.enabled": false,
+      "browser.topsites.contile.enabled": false,
+      "dom.push.connection.enabled": false,
+      "extensions.systemAddon.update.enabled": false,
+      "network.captive-portal-service.enabled": false,
+      "network.dns.disabled": true,
+      "network.proxy.type": 0,
+      "network.trr.mode": 5,
+      "security.OCSP.enabled": 0,
+      "services.settings.server": "data:,#remote-settings-dummy/v1",
+    },
+  });
+}
+
 export interface Visit {
   page: Page;
   /** Requests to other origins, breaches of the security policy, uncaught errors, and alerts. */
@@ -41,7 +74,7 @@ export interface Visit {
 
 export async function visit(
   browser: Browser,
-  grid: Grid,
+  grid: Pick<Grid, "url" | "token">,
   options?: BrowserContextOptions,
 ): Promise<Visit> {
   const context = await browser.newContext(options);
@@ -54,7 +87,7 @@ export async function visit(
   });
   context.on("weberror", (error) => misdeeds.push(`threw ${error.error().stack}`));
   context.on("console", (message) => {
-    if (/Content Security Policy|Trusted/.test(message.text())) misdeeds.push(message.text());
+    if (/Content.Security.Policy|Trusted/.test(message.text())) misdeeds.push(message.text());
   });
   context.on("dialog", (dialog) => {
     misdeeds.push(`ran alert(${dialog.message()})`);

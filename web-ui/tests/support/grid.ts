@@ -106,7 +106,8 @@ export class Grid {
     const agent = this.#start(name, args, this.#read("server/agent-token"));
     await until(`host ${name}`, async () => {
       if (!isAlive(agent)) throw new Error(this.#read(`${name}.log`));
-      const hosts = await this.api<Host[]>("/hosts");
+      // Unlike `fetch`, the command knows a server's own certificate by the token.
+      const hosts: Host[] = JSON.parse(await this.rove("hosts", "--json"));
       return hosts.some((host) => host.name === name && host.state === "up");
     });
   }

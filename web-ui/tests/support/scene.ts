@@ -2,7 +2,7 @@
 
 import type { Browser, Locator, Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, beforeEach, expect } from "vitest";
-import { launch, type Visit, visit } from "./browser";
+import { launchChromium, type Visit, visit } from "./browser";
 import { Grid } from "./grid";
 
 export class Scene {
@@ -12,10 +12,10 @@ export class Scene {
   browser: Browser;
   #visit: Visit;
 
-  /** `hosts` gives each agent's cores. */
-  constructor(hosts: Record<string, number>) {
+  /** `hosts` gives each agent's cores. With `tls`, the server has a certificate of its own. */
+  constructor(hosts: Record<string, number>, { launch = launchChromium, tls = false } = {}) {
     beforeAll(async () => {
-      await this.grid.startServer();
+      await (tls ? this.grid.startServerWithOwnCertificate() : this.grid.startServer());
       [this.browser, this.actor] = await Promise.all([
         launch(),
         this.grid.compile("web-ui/tests/guests/actor.c", "actor"),
@@ -23,7 +23,7 @@ export class Scene {
       ]);
     });
     beforeEach(async () => {
-      this.#visit = await visit(this.browser, this.grid);
+      this.#visit = await visit(this.browser, this.grid, { ignoreHTTPSErrors: tls });
     });
     afterEach(async ({ task }) => {
       if (task.result?.state === "fail") console.error(await this.page.locator("body").innerText());
