@@ -3,11 +3,15 @@ import { defineConfig } from "vitest/config";
 
 const read = (path) => readFileSync(new URL(path, import.meta.url), "utf8");
 
+/** For a package that is published without the licence in its repository. */
+const LICENSES = { "@xterm/headless": "licenses/xterm-headless.txt" };
+
 /** Vite's own list misses what only a stylesheet uses: the fonts. */
 function licenses() {
   const notice = (name) => {
     const { version } = JSON.parse(read(`node_modules/${name}/package.json`));
-    return `${name} ${version}\n\n${read(`node_modules/${name}/LICENSE`).trim()}\n`;
+    const license = read(LICENSES[name] ?? `node_modules/${name}/LICENSE`);
+    return `${name} ${version}\n\n${license.trim()}\n`;
   };
   return {
     name: "licenses",

@@ -163,8 +163,8 @@ test("a long log is read through a window, which slides without a gap or a jump"
   expect((await numbersOf("line")).length).toBeLessThan(1000);
 
   const firstLine = async (): Promise<number> => (await numbersOf("line"))[0];
-  const topInView = async (): Promise<number> =>
-    (await firstLine()) + Math.round((await log().evaluate((it) => it.scrollTop)) / 20);
+  const topInView = (): Promise<number> =>
+    log().evaluate((it) => Number(it.textContent.slice(5, 12)) + Math.round(it.scrollTop / 20));
   const before = await firstLine();
   await log().evaluate((it) => it.scrollTo(0, 200));
   await expect.poll(firstLine).toBeLessThan(before);
