@@ -1,4 +1,4 @@
-import { exchange, Refusal, Unreachable } from "./client";
+import { exchange, inTime, Refusal, Unreachable } from "./client";
 import { complain } from "./outcomes";
 import { token } from "./session";
 
@@ -38,7 +38,7 @@ let frames = 0;
  * It settles once the server has agreed. If the server then refuses after all, a toast says so.
  */
 export async function download(route: string, name: string): Promise<void> {
-  await exchange(new Request(route), async (trial) => trial.body?.cancel());
+  await exchange(new Request(route, { signal: inTime() }), async (trial) => trial.body?.cancel());
 
   // Each has a frame of its own, since a navigation ends the one before it.
   const frame = Object.assign(document.createElement("iframe"), {

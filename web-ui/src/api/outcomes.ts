@@ -17,7 +17,10 @@ export const toasts = new Store<Toast[]>([]);
 
 /** Calls `forget` when an error no longer holds. Returns the function that calls that off. */
 export function whenOutdated(error: Error, forget: () => void): (() => void) | undefined {
-  if (!(error instanceof Unreachable)) return undefined;
+  return error instanceof Unreachable ? whenConnected(forget) : undefined;
+}
+
+export function whenConnected(forget: () => void): () => void {
   let unsubscribe: (() => void) | undefined;
   const timer = setTimeout(() => {
     if (isConnected.value) forget();

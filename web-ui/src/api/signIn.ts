@@ -1,13 +1,14 @@
 import { api, body, inTime } from "./client";
-import { complain } from "./outcomes";
+import { complain, dismiss } from "./outcomes";
 import { isTokenShaped, token, tokenInLink, turnedAway } from "./session";
 
-/** Throws unless the server accepts the token, and then leaves the session as it was. */
+/** If the server does not accept the token, this throws, and the session stays as it was. */
 export async function signIn(given: string): Promise<void> {
   if (!isTokenShaped(given)) throw new Error("a token is one word, without spaces");
   const headers = { Authorization: `Bearer ${given}` };
   const me = await body(api.GET("/api/v1/me", { headers, signal: inTime() }));
   if (me.role === "agent") throw new Error("that token is for agents: ask an admin for your own");
+  dismiss(() => true);
   turnedAway.set(undefined);
   token.set(given);
 }

@@ -49,7 +49,7 @@ async function openFromAfar(path: string): Promise<{ page: Page; network: Networ
   return { page, network };
 }
 
-test("a double click or a repeated key sends one request", async () => {
+test("a double click sends one request", async () => {
   const id = await startTicking();
   const { page, network } = await openFromAfar(`/jobs/${id}`);
   const dialog = page.getByRole("dialog");
@@ -98,6 +98,13 @@ test("an outcome can be dismissed, and goes with a change from the command line"
   await scene.see("its state is now suspended", scene.page.getByRole("dialog"));
   expect(await scene.button("Suspend", scene.page.getByRole("dialog")).isDisabled()).toBe(true);
   expect(await done.count()).toBe(0);
+
+  // A browser sends a request again when a kept connection breaks before the answer.
+  await scene.button("Close").click();
+  await scene.page.route("**/resume", (route) => route.fetch().then(() => route.continue()));
+  await scene.button("Resume").click();
+  await scene.see(/^Done\. Resumed/);
+  expect(await failure(scene.page).count()).toBe(0);
 });
 
 test("a lost answer is not taken for a refusal, nor an absent server for a lost answer", async () => {
@@ -117,6 +124,14 @@ test("a lost answer is not taken for a refusal, nor an absent server for a lost 
   await scene.see("Disconnected.", page);
   await scene.button("Checkpoint", page).click();
   await scene.see("cannot be reached", failure(page));
+  network.mend();
+  await failure(page).waitFor({ state: "detached" });
+
+  network.stall();
+  await scene.button("Checkpoint", page).click();
+  await scene.see("Taking a checkpoint…", page);
+  network.cut();
+  await scene.see("No answer came", failure(page));
   network.mend();
   await failure(page).waitFor({ state: "detached" });
   expect(await requestsOf(id)).toHaveLength(1);

@@ -1,9 +1,10 @@
 /** The last request that was made on a job's page, from its sending to the event that settles it. */
 
 import type { VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { Unanswered } from "../../api/client";
-import { useRequest } from "../../api/request";
+import { whenConnected } from "../../api/outcomes";
+import { type TrackedRequest, useRequest } from "../../api/request";
 import { serverNow } from "../../api/session";
 import type { JobEvent } from "../../api/types";
 import { News, Outcome } from "../../components/Outcome";
@@ -68,13 +69,12 @@ export function useAsking(events: JobEvent[]): Asking {
     if (state === "pending") return busy();
     if (!error && !asked.isAccepted) return {};
 
-    // The events show whether a request whose answer was lost has taken effect.
+    // The events have the last word. An answer may be lost, and a browser may then send the
+    // request again by itself, which is refused.
     const outcome = outcomeOf(kind, request, events);
-    if (error && !(error instanceof Unanswered && outcome?.succeeded)) {
+    if (error && !outcome?.succeeded) {
       const isOutdated = events.some((it) => isTurn(it) && Date.parse(it.time) > failedAt);
-      const failure = (
-        <Outcome request={{ ...sending, clear: dismiss }} failure={`${capitalized(kind)}:`} />
-      );
+      const failure = <Failure kind={kind} request={{ ...sending, clear: dismiss }} />;
       return isOutdated ? {} : { notice: failure };
     }
     if (!outcome) {
@@ -97,4 +97,11 @@ export function useAsking(events: JobEvent[]): Asking {
   }
 
   return { ...standing(), send, onAsked };
+}
+
+function Failure({ kind, request }: { kind: RequestKind; request: TrackedRequest }): VNode {
+  const { error, clear } = request;
+  // Once the server is back, the page shows what a request without an answer has done.
+  useEffect(() => (error instanceof Unanswered ? whenConnected(clear) : undefined), [error]);
+  return <Outcome request={request} failure={`${capitalized(kind)}:`} />;
 }
