@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useErrorBoundary, useLayoutEffect } from "preact/hooks";
-import { api, body } from "./api/client";
 import { ONCE, useLive } from "./api/live";
 import { dismiss } from "./api/outcomes";
 import { token } from "./api/session";
+import { whoAmI } from "./api/signIn";
 import type { Me } from "./api/types";
 import { Shell } from "./components/Shell";
 import { Empty, Loaded } from "./components/States";
@@ -22,7 +22,7 @@ export function App(): VNode {
 }
 
 function SignedIn(): VNode {
-  const me = useLive((signal) => body(api.GET("/api/v1/me", { signal })), [], ONCE);
+  const me = useLive(whoAmI, [], ONCE);
   const [section = "jobs", id, tab] = useAddress().pathname.split("/").filter(Boolean);
   const page = { section, id, tab };
   // What was said of one page does not hold on the next.

@@ -717,8 +717,10 @@ export interface components {
             jobs: components["schemas"]["JobId"][];
             request: components["schemas"]["BatchRequest"];
             resume?: components["schemas"]["Resume"] | null;
-            /** @description Refuse the jobs that are in none of these states by now. */
-            states?: components["schemas"]["JobState"][] | null;
+            /** @description By id, the state in which the caller saw a job. It is refused if it is in another by now. */
+            states?: {
+                [key: string]: components["schemas"]["JobState"];
+            };
         };
         /** @enum {string} */
         BatchRequest: "cancel" | "resume" | "remove";

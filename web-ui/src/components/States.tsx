@@ -1,7 +1,7 @@
 /** What stands in for content that is missing, on its way or refused. */
 
 import type { ComponentChildren, Ref, VNode } from "preact";
-import { isServerTrouble } from "../api/client";
+import { isServerTrouble, Refusal } from "../api/client";
 import { type Live, refresh } from "../api/live";
 import { Icon, type IconName } from "./Icon";
 import { Message } from "./Message";
@@ -82,14 +82,17 @@ export function Loaded<T>(props: {
     );
   }
   if (!error) return <Loading />;
+  const isForbidden = error instanceof Refusal && error.problem.code === "forbidden";
   return (
     <Empty icon="alert" title="This could not be loaded">
       <p role="alert">
         <Message text={error.message} />
       </p>
-      <button type="button" class="button" onClick={refresh}>
-        Try again
-      </button>
+      {!isForbidden && (
+        <button type="button" class="button" onClick={refresh}>
+          Try again
+        </button>
+      )}
     </Empty>
   );
 }

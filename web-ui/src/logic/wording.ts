@@ -3,20 +3,14 @@
 /** The flags that have a field on the page, by its label. */
 const FIELDS: Record<string, string> = {
   array: "Array",
-  bandwidth: "Bandwidth",
   cores: "Cores",
   elastic: "Elastic",
   env: "Environment",
   every: "Checkpoint every",
-  host: "Hosts",
-  hosts: "Hosts",
   input: "Inputs",
-  latency: "Latency",
   memory: "Memory",
   priority: "Priority",
   ranks: "Ranks",
-  site: "Site",
-  speed: "CPU speed",
   stdin: "Standard input",
   threads: "Threads",
   time: "Time limit",
@@ -54,7 +48,6 @@ const RULES: Rule[] = [
   // An operator's flag stays only where it is the cure.
   [/ \(--[a-z-]+\)/, () => ""],
   [/the server's --check-(time|memory)/, (what) => `the server's ${what} limit`],
-  [/(agents --address or --site)/, (cure) => cure],
 
   // Flags for which a field stands.
   [
@@ -65,7 +58,6 @@ const RULES: Rule[] = [
     /(?<=\b(?:an?|longer|larger|another) )--(time|memory|priority|input|stdin)(?![\w-])/,
     (flag) => NOUNS[flag] ?? flag,
   ],
-  [/-n (\d+) and -n (\d+)/, (few, more) => `${few} and ${more} ranks`],
   [/arguments after `--`/, () => "arguments"],
   [/(?<![\w-])--([a-z-]+)/, (flag) => field(flag) ?? `--${flag}`],
 

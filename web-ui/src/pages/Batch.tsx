@@ -113,7 +113,7 @@ async function jobsOf({ among }: Batch, signal: AbortSignal): Promise<Job[]> {
 /** It counts the jobs once, and names just those to the server. */
 export function BatchDialog(props: {
   batch: Batch;
-  onDone: () => void;
+  onDone: (refused: string[]) => void;
   onClose: () => void;
 }): VNode {
   const { batch, onDone, onClose } = props;
@@ -123,8 +123,10 @@ export function BatchDialog(props: {
   const title = `${capitalized(request)} ${jobs.length > 0 ? count(jobs.length, "job") : "jobs"}`;
 
   async function confirm(resume?: Resume): Promise<void> {
-    // A job that was counted as cancelled may have results by now. One that waited may run, and is still meant.
-    const states = request === "cancel" ? undefined : [...new Set(jobs.map((job) => job.state))];
+    // A job that was counted as cancelled may have results by now.
+    // But one that is to be cancelled is still meant if it has started meanwhile.
+    const seen = Object.fromEntries(jobs.map((job) => [job.id, job.state]));
+    const states = request === "cancel" ? undefined : seen;
     const wish = { request, jobs: jobs.map((job) => job.id), states, resume };
     const { refused } = await body(api.POST("/api/v1/jobs/batch", { body: wish }));
     const done = jobs.length - refused.length;
@@ -134,7 +136,7 @@ export function BatchDialog(props: {
     if (cause)
       complain(cause, `${KINDS[request].done} ${number(done)} of ${count(jobs.length, "job")}.`);
     else announce(`${KINDS[request].done} ${count(done, "job")}.`);
-    onDone();
+    onDone(refused.map((it) => it.job));
   }
 
   const shared = { title, isIncomplete: jobs.length === 0, onClose };
@@ -158,6 +160,7 @@ function Touched(props: { request: BatchRequest; jobs: Job[]; total: number }): 
   const { request, jobs, total } = props;
   const { done, effect } = KINDS[request];
   if (jobs.length === 0) return <p>None of these jobs can be {done.toLowerCase()} now.</p>;
+  const stranded = jobs.filter((job) => job.lease_end).length;
   const amounts = STATES.flatMap((state) => {
     const { length } = jobs.filter((job) => job.state === state);
     return length > 0 ? [`${number(length)} ${state}`] : [];
@@ -179,6 +182,9 @@ function Touched(props: { request: BatchRequest; jobs: Job[]; total: number }): 
       </div>
       <p>
         {effect}
+        {request === "cancel" &&
+          stranded > 0 &&
+          ` But ${count(stranded, "job")} on an unreachable host will keep only the files of the last checkpoint.`}
         {total > jobs.length &&
           ` ${count(total - jobs.length, "other job")} cannot be ${done.toLowerCase()} now, and will be left alone.`}
       </p>

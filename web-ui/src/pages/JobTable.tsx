@@ -89,7 +89,9 @@ function Checkbox(props: { label: string; jobs: Job[]; selection: Selection }): 
         aria-label={label}
         checked={isChecked}
         indeterminate={chosen > 0 && !isChecked}
-        onChange={() => selection.set(isChecked ? others : [...others, ...jobs])}
+        onChange={() =>
+          selection.set((isChecked ? others : [...others, ...jobs]).map((it) => it.id))
+        }
         onKeyDown={onSelectionKey}
       />
     </label>

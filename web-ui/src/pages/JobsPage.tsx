@@ -94,11 +94,7 @@ export function JobsPage({ me }: { me: Me }): VNode {
       </div>
       {selection.jobs.length > 0 && <SelectionBar jobs={selection.jobs} onOpen={setBatch} />}
       {batch && (
-        <BatchDialog
-          batch={batch}
-          onDone={() => selection.set([])}
-          onClose={() => setBatch(undefined)}
-        />
+        <BatchDialog batch={batch} onDone={selection.set} onClose={() => setBatch(undefined)} />
       )}
     </>
   );

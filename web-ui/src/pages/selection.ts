@@ -3,7 +3,7 @@ import type { Job } from "../api/types";
 
 export interface Selection {
   jobs: Job[];
-  set: (jobs: Job[]) => void;
+  set: (ids: string[]) => void;
 }
 
 /** Only rows on the page count as selected, and another `address` begins with none. */
@@ -12,6 +12,6 @@ export function useSelection(shown: Job[], address: string): Selection {
   if (chosen.address !== address) setChosen({ address, ids: [] });
   return {
     jobs: shown.filter((job) => chosen.ids.includes(job.id)),
-    set: (jobs) => setChosen({ address, ids: jobs.map((job) => job.id) }),
+    set: (ids) => setChosen({ address, ids }),
   };
 }

@@ -123,6 +123,10 @@ test("a link with a wrong token, or an agent's, leaves the good one", async () =
   await scene.page.reload();
   await scene.button("Sign out").waitFor();
   expect(await scene.page.evaluate(() => localStorage.getItem("rove-token"))).toBe(grid.token);
+
+  await scene.button("Sign out").click();
+  await scene.open("/", agent.token);
+  await scene.see(/does not accept that token.*for agents/);
 });
 
 test("a trailing slash is ignored, and an unknown page leads on", async () => {

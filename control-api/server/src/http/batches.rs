@@ -1,6 +1,6 @@
 //! One request to jobs that the caller names. Like a request to an array, it is one step.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
@@ -30,8 +30,10 @@ pub fn routes() -> Routes {
 struct Batch {
     request: BatchRequest,
     jobs: BTreeSet<JobId>,
-    /// Refuse the jobs that are in none of these states by now.
-    states: Option<Vec<JobState>>,
+    /// By id, the state in which the caller saw a job. It is refused if it is in another by now.
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, JobState>)]
+    states: BTreeMap<JobId, JobState>,
     /// Only for the request `resume`.
     resume: Option<Resume>,
 }
@@ -65,7 +67,7 @@ impl Batch {
             return Err(Code::Forbidden.because(format!("job {id} is not {}'s", caller.name)));
         }
         let state = job.state();
-        if (self.states.as_ref()).is_some_and(|states| !states.contains(&state)) {
+        if self.states.get(&id).is_some_and(|seen| *seen != state) {
             let detail = format!("job {id} has changed meanwhile: its state is now {state}");
             return Err(Code::WrongState.because(detail));
         }

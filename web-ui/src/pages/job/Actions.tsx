@@ -110,11 +110,15 @@ export function Actions({ job, asking }: { job: Job; asking: Asking }): VNode {
           {...dialogFor("cancel")}
         >
           <p>
-            It ends now, and keeps its logs and files.{" "}
+            {job.lease_end
+              ? "It ends now. One of its hosts is unreachable, so it may keep only the files of its last checkpoint. "
+              : "It ends now, and keeps its logs and files. "}
             {job.last_checkpoint == null
               ? "It has no checkpoint yet, so it could be resumed only from its beginning."
               : `It can be resumed from checkpoint ${job.last_checkpoint}, its last.`}
-            {job.state === "running" && " To save all that it has done, suspend it."}
+            {job.state === "running" &&
+              allows("suspend") &&
+              " To save all that it has done, suspend it."}
           </p>
         </Dialog>
       )}

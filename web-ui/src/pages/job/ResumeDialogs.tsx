@@ -75,8 +75,8 @@ export function StartAgainDialog({ onResume, ...props }: Props): VNode {
       {...props}
     >
       <p>
-        It gives up its checkpoints, logs and files for good, and runs from its beginning. That is
-        the way on if its checkpoints are damaged. To keep its work, resume it.
+        It gives up its checkpoints, logs, files and profile for good, and runs from its beginning.
+        That is the way on if its checkpoints are damaged. To keep its work, resume it.
       </p>
     </Dialog>
   );
