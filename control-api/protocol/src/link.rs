@@ -38,10 +38,13 @@ pub fn check_name(name: &str) -> Result<(), SpecError> {
     if plain && name.len() <= MAX_HOST_NAME_BYTES {
         return Ok(());
     }
-    refuse(format!(
-        "{name:?} cannot name a host or site: use up to {MAX_HOST_NAME_BYTES} letters, digits, \
+    refuse(
+        "host",
+        format!(
+            "{name:?} cannot name a host or site: use up to {MAX_HOST_NAME_BYTES} letters, digits, \
          dots, dashes and underscores, starting with a letter or digit"
-    ))
+        ),
+    )
 }
 
 /// For a message about a host that is not known: ` (did you mean a?)`, if one differs only in its

@@ -36,10 +36,13 @@ impl Shape {
             1 => self.threads.to_string(),
             ranks => format!("{} in each of {ranks} ranks", self.threads),
         };
-        refuse(format!(
-            "{cores} cores are more than the job's threads ({threads}): \
+        refuse(
+            "cores",
+            format!(
+                "{cores} cores are more than the job's threads ({threads}): \
              start it with --threads {each}, or with --elastic"
-        ))
+            ),
+        )
     }
 }
 
@@ -84,18 +87,21 @@ impl JobSpec {
 
     /// `--threads`, or else the outermost level of `OMP_NUM_THREADS`.
     pub fn asked_threads(&self) -> Result<Option<u32>, SpecError> {
-        let (source, threads) = match (self.threads, self.variable("OMP_NUM_THREADS")) {
-            (Some(threads), _) => ("--threads".to_string(), Some(threads)),
+        let (field, source, threads) = match (self.threads, self.variable("OMP_NUM_THREADS")) {
+            (Some(threads), _) => ("threads", "--threads".to_string(), Some(threads)),
             (None, Some(list)) => {
                 let outermost = list.split(',').next().unwrap_or(list);
                 let source = format!("OMP_NUM_THREADS={list:?}");
-                (source, outermost.trim().parse().ok())
+                ("env", source, outermost.trim().parse().ok())
             }
             (None, None) => return Ok(None),
         };
         match threads {
             Some(1..=MAX_THREADS) => Ok(threads),
-            _ => refuse(format!("{source} must be a number from 1 to {MAX_THREADS}")),
+            _ => refuse(
+                field,
+                format!("{source} must be a number from 1 to {MAX_THREADS}"),
+            ),
         }
     }
 
@@ -107,18 +113,24 @@ impl JobSpec {
         match value.to_ascii_lowercase().as_str() {
             "true" | "1" => Ok(true),
             "false" | "0" => Ok(false),
-            _ => refuse(format!("OMP_DYNAMIC={value:?} must be true or false")),
+            _ => refuse(
+                "env",
+                format!("OMP_DYNAMIC={value:?} must be true or false"),
+            ),
         }
     }
 
     pub(crate) fn validate_shape(&self) -> Result<(), SpecError> {
         let (ranks, elastic) = (self.rank_count(), self.is_elastic()?);
         if !(1..=MAX_RANKS).contains(&ranks) {
-            return refuse(format!("--ranks must be a number from 1 to {MAX_RANKS}"));
+            return refuse(
+                "ranks",
+                format!("--ranks must be a number from 1 to {MAX_RANKS}"),
+            );
         }
         match (self.cores, self.asked_threads()?) {
             (Some(range), _) if range.min == 0 || range.min > range.max => {
-                refuse(format!("--cores {range} holds no number of cores"))
+                refuse("cores", format!("--cores {range} holds no number of cores"))
             }
             (Some(range), Some(threads)) => Shape {
                 ranks,

@@ -73,7 +73,7 @@ fn allowed(method: &str, route: &str) -> &'static str {
         }
         ("GET", "/storage") => "admin owner stranger viewer",
         (_, _) if route.starts_with("/storage/set-aside/") => "admin",
-        ("POST", "/jobs" | "/jobs/batch") => "admin owner stranger",
+        ("POST", "/jobs" | "/jobs/batch" | "/jobs/check") => "admin owner stranger",
         ("GET", "/jobs/{id}/checkpoints/{number}") => "admin owner",
         ("GET", _) if is_about_one => "admin owner viewer",
         (_, _) if is_about_one => "admin owner",

@@ -5,7 +5,9 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
+use rove_protocol::Problem;
 use rove_protocol::rest::Job;
+use serde_json::{Value, json};
 
 use crate::harness::{Grid, guest, until};
 
@@ -145,4 +147,41 @@ fn an_upload_that_finds_the_store_away_can_be_repeated() {
     for (id, log) in [(earlier, "earlier\n"), (later, "later\n")] {
         assert_eq!(grid.rove(&["logs", "-f", &id]).succeeds(), log);
     }
+}
+
+#[test]
+fn a_check_pairs_each_refused_field_with_its_own_cause() {
+    let grid = Grid::new(&[]);
+    let spec = r#"{"time": "60", "memory": "5G", "ranks": 0, "env": {"OMP_SCHEDULE": "odd"}}"#;
+    let body = format!(r#"{{"spec": {spec}, "bytes": {}}}"#, u64::MAX);
+    let check: Value = grid.curl("/jobs/check", &["-d", &body]).json(200);
+    let problems: Vec<Problem> = serde_json::from_value(check["problems"].clone()).unwrap();
+    let expected = [
+        (Some("time"), "not a duration"),
+        (Some("ranks"), "--ranks must"),
+        (Some("memory"), "--memory must"),
+        (Some("env"), "OMP_SCHEDULE"),
+        (None, "disk is too full"),
+    ];
+    assert_eq!(problems.len(), expected.len(), "{check}");
+    for (problem, (field, cause)) in problems.iter().zip(expected) {
+        assert_eq!(problem.field.as_deref(), field, "{problem}");
+        assert!(problem.detail.contains(cause), "{problem}");
+    }
+    let refusal = grid.curl("/jobs", &["-F", &format!("spec={spec}")]);
+    assert_eq!(refusal.json::<Problem>(400), problems[0]);
+}
+
+#[test]
+fn a_check_finds_the_job_of_a_key() {
+    let grid = Grid::new(&[]);
+    let (key, module) = ("Idempotency-Key: k", format!("module=@{}", guest("act")));
+    let check = |key| {
+        grid.curl("/jobs/check", &["-H", key, "-d", "{}"])
+            .json::<Value>(200)
+    };
+    assert_eq!(check(key), json!({"job": null, "problems": []}));
+    let job: Value = grid.curl("/jobs", &["-H", key, "-F", &module]).json(201);
+    assert_eq!(check(key)["job"]["id"], job["id"]);
+    assert_eq!(check("Idempotency-Key: other")["job"], Value::Null);
 }

@@ -209,6 +209,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/jobs/check": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Tells whether an upload would be refused for its spec or for lack of room, and whether its key has made a job */
+        post: operations["check_upload"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/jobs/{id}": {
         parameters: {
             query?: never;
@@ -1269,6 +1286,16 @@ export interface components {
             /** @description For `Authorization: Bearer`, and `ROVE_TOKEN`. */
             token: string;
         };
+        PlannedUpload: {
+            /**
+             * Format: int64
+             * @description The size of all its parts together.
+             * @default 0
+             */
+            bytes: number;
+            /** @default {} */
+            spec: components["schemas"]["JobSpec"];
+        };
         PredictedTarget: {
             /** Format: double */
             bytes_per_second: number;
@@ -2142,6 +2169,11 @@ export interface components {
              */
             request: number;
         };
+        UploadCheck: {
+            job?: components["schemas"]["Job"] | null;
+            /** @description One for each field of the spec that would be refused, and one if the disk has no room. */
+            problems: components["schemas"]["Problem"][];
+        };
         /** @description The last that a job's runner has reported. */
         Usage: {
             /** @default false */
@@ -2623,6 +2655,42 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ArrayChange"];
+                };
+            };
+            /** @description A refusal or a failure, with a stable `code` */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    check_upload: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The upload's key */
+                "Idempotency-Key"?: string | null;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PlannedUpload"];
+            };
+        };
+        responses: {
+            /** @description What was found. Nothing has changed */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UploadCheck"];
                 };
             };
             /** @description A refusal or a failure, with a stable `code` */

@@ -20,11 +20,12 @@ impl FromStr for ArraySpec {
     type Err = SpecError;
 
     fn from_str(text: &str) -> Result<Self, SpecError> {
-        let bad = |part: &str| {
-            SpecError(format!(
+        let bad = |part: &str| SpecError {
+            field: "array",
+            cause: format!(
                 "--array cannot use {part:?}: write indices and rising ranges with an optional \
                  :STEP, then an optional %LIMIT from 1, such as 0-99%8 or 1,5,10-20:2"
-            ))
+            ),
         };
         let (list, limit) = match text.split_once('%') {
             Some((list, limit)) => (list, Some(positive(limit).ok_or_else(|| bad(text))?)),
@@ -36,9 +37,12 @@ impl FromStr for ArraySpec {
             for index in range(part).ok_or_else(|| bad(part))? {
                 named += 1;
                 if named > MAX_ARRAY_JOBS {
-                    return refuse(format!(
-                        "--array names more than {MAX_ARRAY_JOBS} jobs: submit it in parts"
-                    ));
+                    return refuse(
+                        "array",
+                        format!(
+                            "--array names more than {MAX_ARRAY_JOBS} jobs: submit it in parts"
+                        ),
+                    );
                 }
                 indices.insert(index);
             }
@@ -76,11 +80,14 @@ impl JobSpec {
         let texts = self.args.iter().chain(&self.host).chain(variables);
         let each: usize = texts.map(|text| text.len() + size_of::<String>()).sum();
         if each as u64 * array.indices.len() as u64 > MAX_ARRAY_SPEC_BYTES {
-            return refuse(format!(
-                "the arguments and variables of all the jobs of --array come to more than {}: \
+            return refuse(
+                "array",
+                format!(
+                    "the arguments and variables of all the jobs of --array come to more than {}: \
                  put them in an --input",
-                format_size(MAX_ARRAY_SPEC_BYTES)
-            ));
+                    format_size(MAX_ARRAY_SPEC_BYTES)
+                ),
+            );
         }
         Ok(())
     }

@@ -17,8 +17,12 @@ use crate::units::{self, Text, format_size};
 
 /// Why a spec is refused, with the cure.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct SpecError(pub(crate) String);
+#[error("{cause}")]
+pub struct SpecError {
+    /// The field of the spec that is at fault.
+    pub field: &'static str,
+    cause: String,
+}
 
 /// The `spec` of `POST /jobs`. Each field is the job flag of the same name.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -75,11 +79,17 @@ impl JobSpec {
     fn validate_limits(&self) -> Result<(), SpecError> {
         if (self.memory).is_some_and(|bytes| !(MIN_MEMORY..=MAX_MEMORY).contains(&bytes)) {
             let (least, most) = (format_size(MIN_MEMORY), format_size(MAX_MEMORY));
-            return refuse(format!("--memory must be from {least} to {most} a rank"));
+            return refuse(
+                "memory",
+                format!("--memory must be from {least} to {most} a rank"),
+            );
         }
-        for (flag, value) in [("--time", self.time), ("--every", self.every)] {
+        for (field, value) in [("time", self.time), ("every", self.every)] {
             if value == Some(Duration::ZERO) {
-                return refuse(format!("{flag} must be longer than zero, such as 30s"));
+                return refuse(
+                    field,
+                    format!("--{field} must be longer than zero, such as 30s"),
+                );
             }
         }
         Ok(())
@@ -88,25 +98,34 @@ impl JobSpec {
     fn validate_text(&self) -> Result<(), SpecError> {
         let bad_name =
             |name: &&String| name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains('\0');
-        if let Some(name) = self.name.iter().chain(&self.host).find(bad_name) {
-            return refuse(format!(
-                "{name:?} is not a name: use 1 to {MAX_NAME_BYTES} bytes, and no NUL"
-            ));
+        for (field, names) in [("name", self.name.as_slice()), ("host", &self.host)] {
+            if let Some(name) = names.iter().find(bad_name) {
+                let cause =
+                    format!("{name:?} is not a name: use 1 to {MAX_NAME_BYTES} bytes, and no NUL");
+                return refuse(field, cause);
+            }
         }
         let bad_key = |key: &&String| key.is_empty() || key.contains(['=', '\0']);
         if let Some(key) = self.env.keys().find(bad_key) {
-            return refuse(format!("{key:?} cannot name an environment variable"));
+            return refuse(
+                "env",
+                format!("{key:?} cannot name an environment variable"),
+            );
         }
-        let mut values = self.args.iter().chain(self.env.values());
-        match values.find(|value| value.contains('\0')) {
-            Some(value) => refuse(format!("{value:?} holds a NUL, where C would cut it short")),
+        let args = self.args.iter().map(|value| ("args", value));
+        let mut values = args.chain(self.env.values().map(|value| ("env", value)));
+        match values.find(|(_, value)| value.contains('\0')) {
+            Some((field, value)) => refuse(
+                field,
+                format!("{value:?} holds a NUL, where C would cut it short"),
+            ),
             None => Ok(()),
         }
     }
 }
 
-pub(crate) fn refuse<T>(message: impl Into<String>) -> Result<T, SpecError> {
-    Err(SpecError(message.into()))
+pub(crate) fn refuse<T>(field: &'static str, cause: String) -> Result<T, SpecError> {
+    Err(SpecError { field, cause })
 }
 
 /// Accepts `"a,b"` for `["a", "b"]`.
@@ -159,10 +178,13 @@ impl FromStr for CoreRange {
             (Ok(min), Ok(max)) if 1 <= min && min <= max && max <= MAX_CORES => {
                 Ok(Self { min, max })
             }
-            _ => refuse(format!(
-                "{text:?} is not a number of cores: write N or MIN..MAX, \
+            _ => refuse(
+                "cores",
+                format!(
+                    "{text:?} is not a number of cores: write N or MIN..MAX, \
                  from 1 to {MAX_CORES}, such as 4 or 2..8"
-            )),
+                ),
+            ),
         }
     }
 }

@@ -42,6 +42,11 @@ impl Core {
         JobId(last.max(self.ledger.last_removed) + 1)
     }
 
+    /// The job that a user's idempotency key has made.
+    pub fn made_by(&self, user_and_key: &(String, String)) -> Option<JobId> {
+        self.by_idempotency_key.get(user_and_key).copied()
+    }
+
     /// The job that an earlier request with the same key made.
     pub fn earlier(&self, submission: &Submission) -> Result<Option<JobId>, Problem> {
         match key_of(submission).and_then(|key| self.by_idempotency_key.get(&key)) {

@@ -44,7 +44,7 @@ impl Disk {
 }
 
 /// The store's folder may be on another disk than the data folder.
-fn check_room(app: &App, bytes: u64, kept: u64) -> Result<(), Problem> {
+pub fn check_room(app: &App, bytes: u64, kept: u64) -> Result<(), Problem> {
     let in_store = (app.store.free_bytes()).map_err(|error| Failure::from(error).0)?;
     let free = match app.disk.free_bytes()? {
         in_data if in_data < kept => in_data,

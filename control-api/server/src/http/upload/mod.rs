@@ -1,8 +1,10 @@
 //! `POST /jobs`: a multipart upload, streamed to disk and checked before it becomes a job.
 
+mod check;
 mod multipart;
 mod parts;
 mod saved;
+mod spec;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -34,7 +36,7 @@ const RETRY_AFTER_SECONDS: u32 = 10;
 
 pub fn routes() -> Routes {
     // An upload counts its own parts against their limits.
-    Routes::new().routes(routes!(submit).layer(DefaultBodyLimit::disable()))
+    check::routes().routes(routes!(submit).layer(DefaultBodyLimit::disable()))
 }
 
 #[derive(utoipa::ToSchema)]

@@ -12,17 +12,15 @@ use rove_checkpoint::limits::INPUT_DEPTH;
 use rove_protocol::archive::{self, Unpacker};
 use rove_protocol::limits::MAX_FILES;
 use rove_protocol::link::Part;
-use rove_protocol::{Code, JobSpec, Problem};
-use serde_json::{Map, Value};
+use rove_protocol::{Code, JobSpec};
 use sha2::{Digest as _, Sha256};
 use tokio::fs::File;
 
 use super::saved::Saved;
-use super::{DEFAULT_PERIOD, blame};
+use super::{DEFAULT_PERIOD, blame, spec};
 use crate::core::Submission;
 use crate::http::bodies::{Allowance, receive};
 use crate::http::error::{Result, blocking, internal};
-use crate::http::jobs::parse_object;
 use crate::http::{App, Caller};
 use crate::limits::MAX_JSON_BYTES;
 
@@ -153,8 +151,8 @@ impl Upload {
     }
 
     async fn take_spec(&mut self, caller: &Caller, content: impl Content) -> Result<[u8; 32]> {
-        let (app, (json, digest)) = (&self.app, receive_json("a spec", content).await?);
-        let spec = check_spec(app, &json).map_err(|cause| refused_spec(app, &json, cause))?;
+        let (json, digest) = receive_json("a spec", content).await?;
+        let spec = spec::read(&self.app, &json)?;
         caller.may_submit(&spec)?;
         self.spec = Some(spec);
         Ok(digest)
@@ -242,7 +240,7 @@ impl Upload {
 
         let spec = saved.adopt(self.spec.unwrap_or_default(), malleable)?;
         let json = serde_json::to_vec(&spec).map_err(internal)?;
-        check_spec(&app, &json).map_err(|cause| refused_spec(&app, &json, cause))?;
+        spec::read(&app, &json)?;
         blocking(move || {
             let stdin = stdin.map(std::fs::File::open).transpose()?;
             let beginning = saved.pack(stdin, &packed)?;
@@ -272,27 +270,4 @@ async fn receive_json(what: &'static str, content: impl Content) -> Result<(Vec<
     let (mut json, mut allowance) = (Vec::new(), Allowance::new(what, MAX_JSON_BYTES as u64));
     let digest = receive(content, &mut json, &mut allowance).await?;
     Ok((json, digest))
-}
-
-fn check_spec(app: &App, json: &[u8]) -> std::result::Result<JobSpec, String> {
-    let spec: JobSpec = parse_object(json).map_err(|it| format!("bad spec: {it}"))?;
-    spec.validate().map_err(|error| error.to_string())?;
-    (app.checks.spec)(&spec).map(|()| spec)
-}
-
-/// Names the field that is refused even alone, or else the first whose absence would mend the spec.
-fn refused_spec(app: &App, json: &[u8], cause: String) -> Problem {
-    let fields: Map<String, Value> = serde_json::from_slice(json).unwrap_or_default();
-    let is_good_with = |is_kept: &dyn Fn(&String) -> bool| {
-        let kept = fields.iter().filter(|(name, _)| is_kept(name));
-        let json = serde_json::to_vec(&kept.collect::<BTreeMap<_, _>>());
-        json.is_ok_and(|json| check_spec(app, &json).is_ok())
-    };
-    let mut names: Vec<&String> = fields.keys().collect();
-    names.sort_unstable();
-    let bad = (names.iter()).find(|name| !is_good_with(&|it| it == **name));
-    let field = bad.or_else(|| names.iter().find(|name| is_good_with(&|it| it != **name)));
-    Code::BadSpec
-        .because(cause)
-        .at(field.map_or("spec", |name| name.as_str()))
 }
