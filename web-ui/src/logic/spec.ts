@@ -22,16 +22,39 @@ export type SpecForm = typeof EMPTY_FORM;
 export type TextField = Exclude<keyof SpecForm, "elastic" | "host">;
 export type FieldErrors = Partial<Record<string, string>>;
 
-/** Splits as a shell does, with quotes and backslashes, but expands nothing. */
+const SMART_QUOTE = /[‘’‚“”„]/u;
+const INVISIBLE = /[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]/u;
+
+/** Text from a document may look right and differ. Only quotes show that it is meant. */
+function refuseLookalikes(bare: string): void {
+  const [hidden] = INVISIBLE.exec(bare) ?? [];
+  if (hidden) {
+    const code = hidden.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
+    throw new Error(`this holds an invisible character (U+${code}): type it anew`);
+  }
+  const [quote] = SMART_QUOTE.exec(bare) ?? [];
+  if (quote) throw new Error(`${quote} is a typographic quote: type a plain one, or quote it`);
+  if (/^[‐‑–—−]/u.test(bare)) {
+    throw new Error(`${bare[0]} is a typographic dash: type a plain one, or quote it`);
+  }
+}
+
+/** Splits as a shell does, with quotes and backslashes, but expands nothing. Any space splits. */
 export function splitWords(line: string): string[] {
   const words: string[] = [];
   let word: string | undefined;
-  for (const [piece] of line.matchAll(/\s+|'[^']*'|"(?:[^"\\]|\\.)*"|\\.|./gsu)) {
+  for (const [piece] of line.matchAll(/\s+|'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^\s'"\\]+|./gsu)) {
     if (piece === "'" || piece === '"') throw new Error(`a ${piece} is opened and never closed`);
     if (piece.trim() === "") {
       if (word !== undefined) words.push(word);
       word = undefined;
     } else {
+      if (word === undefined && /^\\\s?$/.test(piece)) {
+        throw new Error(
+          "a \\ stands alone, as at the end of a pasted line: remove it, or quote it",
+        );
+      }
+      if (!/^['"\\]/.test(piece)) refuseLookalikes(piece);
       word = (word ?? "") + unquoted(piece);
     }
   }
@@ -51,19 +74,37 @@ export function joinWords(words: string[]): string {
   return words.map(quote).join(" ");
 }
 
+/** Reads a line as a script or a .env file has it. Its value needs no quotes for its spaces. */
+function variable(line: string): [string, string] {
+  const [, name, value] = /^(?:export\s+)?([^=]*?)\s*=\s*(.*)$/su.exec(line) ?? [];
+  if (name === undefined || value === undefined) {
+    throw new Error(`"${line}" has no "=": write NAME=VALUE, one a line`);
+  }
+  if (/\s/.test(name)) throw new Error(`"${name}" has a space: write NAME=VALUE, one a line`);
+  refuseLookalikes(name);
+  if (/^(?:'[^']*'|"(?:[^"\\]|\\.)*")$/su.test(value)) return [name, unquoted(value)];
+  refuseLookalikes(value);
+  return [name, value.replace(/[\u00a0\u202f]/gu, " ")];
+}
+
 function variables(text: string): Record<string, string> {
-  const lines = text.split("\n").filter((line) => line.trim());
-  const pair = (line: string): [string, string] => {
-    const equals = line.indexOf("=");
-    if (equals < 0) throw new Error(`"${line}" has no "=": write NAME=VALUE, one a line`);
-    return [line.slice(0, equals).trim(), line.slice(equals + 1)];
-  };
-  return Object.fromEntries(lines.map(pair));
+  const lines = text.split(/[\r\n]/).map((line) => line.trim());
+  const found = new Map<string, string>();
+  for (const [name, value] of lines.filter((it) => it && !it.startsWith("#")).map(variable)) {
+    if (found.has(name)) throw new Error(`"${name}" is set twice: remove one of its lines`);
+    found.set(name, value);
+  }
+  return Object.fromEntries(found);
 }
 
 function wholeNumber(text: string): number {
-  if (/^-?\d{1,9}$/.test(text.trim())) return Number(text);
+  if (/^[-+]?\d{1,9}$/.test(text.trim())) return Number(text);
   throw new Error("write a whole number, such as 4");
+}
+
+function amount(text: string): number {
+  if (wholeNumber(text) < 0) throw new Error("write a positive number, such as 4");
+  return wholeNumber(text);
 }
 
 export function specOf(form: SpecForm): { spec: Partial<JobSpec>; errors: FieldErrors } {
@@ -81,8 +122,8 @@ export function specOf(form: SpecForm): { spec: Partial<JobSpec>; errors: FieldE
     name: read("name", trimmed),
     args: read("args", splitWords),
     env: read("env", variables),
-    ranks: read("ranks", wholeNumber),
-    threads: read("threads", wholeNumber),
+    ranks: read("ranks", amount),
+    threads: read("threads", amount),
     priority: read("priority", wholeNumber),
     cores: read("cores", trimmed),
     memory: read("memory", trimmed),
