@@ -4,6 +4,13 @@ import { Store, useStore } from "./store";
 const here = (): string => location.pathname + location.search;
 const address = new Store(here());
 
+/** Set while leaving the page would end something. It is the question that is asked first. */
+export const leaveWarning = new Store<string | undefined>(undefined);
+
+export function mayLeave(): boolean {
+  return leaveWarning.value === undefined || confirm(leaveWarning.value);
+}
+
 export function useAddress(): URL {
   return new URL(location.origin + useStore(address));
 }
@@ -15,7 +22,7 @@ export function redirect(to: string): void {
 }
 
 export function navigate(to: string, { keepScroll = false } = {}): void {
-  if (to === here()) return;
+  if (to === here() || !mayLeave()) return;
   history.pushState(null, "", to);
   address.set(here());
   if (!keepScroll) scrollTo(0, 0);
@@ -23,7 +30,14 @@ export function navigate(to: string, { keepScroll = false } = {}): void {
 
 /** Lets plain links change the page without loading it. */
 export function followLinks(): void {
-  addEventListener("popstate", () => address.set(here()));
+  addEventListener("popstate", () => {
+    // Back cannot be prevented, only undone.
+    if (here() === address.value || mayLeave()) address.set(here());
+    else history.pushState(null, "", address.value);
+  });
+  addEventListener("beforeunload", (event) => {
+    if (leaveWarning.value !== undefined) event.preventDefault();
+  });
   addEventListener("click", (event) => {
     const link = event.target instanceof Element ? event.target.closest("a") : null;
     const href = link?.getAttribute("href");

@@ -50,7 +50,7 @@ export async function exchange<T>(
   request: Request,
   read: (response: Response) => Promise<T>,
 ): Promise<T> {
-  const isChange = request.method !== "GET" && !request.url.includes("dry_run=true");
+  const isChange = request.method !== "GET" && !/dry_run=true|\/jobs\/check$/.test(request.url);
   // Nothing is sent to a server that is known to be away, so that the outcome is certain.
   if (isChange && !isConnected.value) await api.GET("/api/v1/me", { signal: inTime() });
   const used = request.headers.get("Authorization")?.replace("Bearer ", "") ?? token.value;

@@ -30,4 +30,5 @@ export type SpeedupPoint = Schemas["SpeedupPoint"];
 export type Storage = Schemas["Storage"];
 export type Stream = NonNullable<LogQuery["stream"]>;
 export type TimeSplit = Schemas["TimeSplit"];
+export type UploadCheck = Schemas["UploadCheck"];
 export type UserStorage = Schemas["UserStorage"];

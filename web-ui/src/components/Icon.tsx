@@ -15,6 +15,7 @@ const PATHS = {
   down: "M8 3v10M4.5 9.5L8 13l3.5-3.5",
   download: "M8 2v8M4.75 7L8 10.25 11.25 7M2.5 13.5h11",
   file: "M3.5 1.75H9l3.5 3.5v9h-9zM9 1.75v3.5h3.5",
+  folder: "M1.75 3h4.5l1.5 2h6.5v8.25H1.75z",
   hosts: "M2 2.5h12V7H2zM2 9h12v4.5H2zM4.5 4.75h.01M4.5 11.25h.01",
   jobs: "M2 4h7M5 8h9M3 12h8",
   left: "M10 3.5L5.5 8l4.5 4.5",

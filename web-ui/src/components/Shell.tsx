@@ -5,7 +5,7 @@ import { isConnected, token } from "../api/session";
 import type { Me } from "../api/types";
 import { dayAndClock } from "../logic/format";
 import logo from "../logo.svg";
-import { useAddress } from "../router";
+import { mayLeave, useAddress } from "../router";
 import { useStore } from "../store";
 import { Icon } from "./Icon";
 import { ThemeButton } from "./Theme";
@@ -62,7 +62,7 @@ export function Shell(props: { me?: Me; section: string; children: ComponentChil
             class="button quiet square"
             aria-label="Sign out"
             title="Sign out"
-            onClick={() => token.set(null)}
+            onClick={() => mayLeave() && token.set(null)}
           >
             <Icon name="signOut" />
           </button>

@@ -141,7 +141,7 @@ test("a cancelled job's checkpoint is submitted as a new job, as an archive or a
     await scene.button("Submit").click();
   }
   for (const [label, path] of [
-    ["Or its archive", archive.path],
+    ["Saved job", archive.path],
     ["Checkpoint folder", folder],
   ]) {
     await submit(label, path);

@@ -64,7 +64,9 @@ test("each refusal of a submission appears at its field, and the rest is kept", 
   await expectError("Module", /Choose a module/);
   const text = { name: "notes.wasm", mimeType: "text/plain", buffer: Buffer.from("no module") };
   await scene.field("Module").setInputFiles(text);
-  await expectError("Module", /WebAssembly/);
+  await scene.see(/"notes.wasm" was not taken: only a WebAssembly module/);
+  await scene.field("Module").setInputFiles({ ...text, buffer: Buffer.from("\0asm\x01") });
+  await expectError("Module", /cut short/);
   await scene.field("Module").setInputFiles(scene.actor);
 
   for (const [label, typed, error] of [

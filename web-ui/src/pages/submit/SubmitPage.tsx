@@ -5,14 +5,15 @@ import { SELDOM, useLive } from "../../api/live";
 import type { Me } from "../../api/types";
 import { Field } from "../../components/Field";
 import { HostChoice } from "../../components/HostChoice";
-import { Card, Meter, Switch } from "../../components/Small";
+import { Card, Switch } from "../../components/Small";
 import { Empty, Notice } from "../../components/States";
-import { bytes, capitalized } from "../../logic/format";
 import type { TextField } from "../../logic/spec";
 import { useTitle } from "../../router";
-import { SOURCES } from "./draft";
+import { defaultName, SOURCES } from "./draft";
+import { Footer } from "./Footer";
 import { CheckpointUploads, ModuleUploads } from "./Uploads";
-import { type Submission, useSubmission } from "./useSubmission";
+import { type Editor, useDraft } from "./useDraft";
+import { useSubmission } from "./useSubmission";
 
 export function SubmitPage({ me }: { me: Me }): VNode {
   useTitle("Submit a job");
@@ -27,12 +28,19 @@ export function SubmitPage({ me }: { me: Me }): VNode {
 }
 
 function Form(): VNode {
-  const submission = useSubmission();
-  const { draft, errors, refusals, progress, edit } = submission;
+  const editor = useDraft();
+  const submission = useSubmission(editor);
+  const { draft, errors, refusals, edit } = editor;
+  const isBusy = submission.progress !== undefined;
+  const obstacle = isBusy ? "an upload is under way" : undefined;
+  const uploads: Editor = { ...editor, add: (picked, aim) => editor.add(picked, aim, obstacle) };
   const form = useRef<HTMLFormElement>(null);
   useEffect(() => {
-    form.current?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus();
-  }, [refusals]);
+    const first = form.current?.querySelector<HTMLElement>("[aria-invalid=true]");
+    first?.focus({ preventScroll: true });
+    // At the window's edge, the footer would cover its message.
+    first?.scrollIntoView({ block: "center" });
+  }, [refusals, isBusy]);
 
   type Looks = Partial<ComponentProps<typeof Field>>;
   const field = (name: TextField, label: string, looks: Looks): VNode => (
@@ -58,7 +66,7 @@ function Form(): VNode {
 
   function onSubmit(event: Event): void {
     event.preventDefault();
-    void submission.submit();
+    submission.submit();
   }
 
   return (
@@ -66,10 +74,10 @@ function Form(): VNode {
       <div class="page-head">
         <h1>Submit a job</h1>
       </div>
-      <fieldset class="columns" disabled={progress !== undefined}>
+      <fieldset class="columns" disabled={isBusy}>
         <Card title="Program" aside={sources}>
           <div class="padded stack">
-            {isNew ? <ModuleUploads {...submission} /> : <CheckpointUploads {...submission} />}
+            {isNew ? <ModuleUploads {...uploads} /> : <CheckpointUploads {...uploads} />}
             {isNew && field("args", "Arguments", { isCode: true, hint: "Quote as in a shell" })}
             {isNew &&
               field("env", "Environment", {
@@ -109,13 +117,13 @@ function Form(): VNode {
                 </span>
               </label>
             )}
-            <StartingHosts {...submission} />
+            <StartingHosts {...editor} />
           </div>
         </Card>
         <Card title="Options">
           <div class="padded field-grid">
             {field("name", "Name", {
-              placeholder: draft.module[0]?.path.replace(/\.\w+$/, ""),
+              placeholder: defaultName(draft),
               ...saved,
             })}
             {field("priority", "Priority", { placeholder: "0" })}
@@ -126,52 +134,23 @@ function Form(): VNode {
           </div>
         </Card>
       </fieldset>
-      {errors.form && <Notice tone="bad">{errors.form}</Notice>}
-      <footer>
-        {progress ? (
-          <Uploading {...progress} onStop={submission.stop} />
-        ) : (
-          <button type="submit" class="button primary">
-            Submit
-          </button>
-        )}
-      </footer>
+      <Footer {...submission} subject={draft.source.toLowerCase()} isReading={editor.isReading} />
     </form>
   );
 }
 
-function StartingHosts({ draft, errors, edit }: Submission): VNode | null {
+function StartingHosts({ draft, edit }: Editor): VNode | null {
   const hosts = useLive((signal) => body(api.GET("/api/v1/hosts", { signal })), [], SELDOM).data;
   if (!hosts) return null;
   if (hosts.length === 0) {
     return <Notice tone="warn">No host has joined yet. The job will wait for one.</Notice>;
   }
   return (
-    <div class="field">
-      <HostChoice
-        legend="Start on (anywhere, if none is chosen)"
-        hosts={hosts}
-        chosen={draft.host}
-        onChosen={(host) => edit({ host })}
-      />
-      {errors.host && <p class="field-error">{capitalized(errors.host)}</p>}
-    </div>
-  );
-}
-
-function Uploading(props: { sent: number; total: number; onStop: () => void }): VNode {
-  const { sent, total, onStop } = props;
-  return (
-    <>
-      <Meter fraction={total > 0 ? sent / total : 0} label="Upload" />
-      <span>
-        {total > 0 && sent === total
-          ? "Checking the module…"
-          : `Uploading ${bytes(sent)} of ${bytes(total)}`}
-      </span>
-      <button type="button" class="button" onClick={onStop}>
-        Stop
-      </button>
-    </>
+    <HostChoice
+      legend="Start on (anywhere, if none is chosen)"
+      hosts={hosts}
+      chosen={draft.host}
+      onChosen={(host) => edit({ host })}
+    />
   );
 }

@@ -2,19 +2,19 @@
 
 import type { VNode } from "preact";
 import { useLayoutEffect } from "preact/hooks";
-import { complain } from "../../components/Toasts";
-import { DropZone } from "./DropZone";
-import type { Part } from "./draft";
-import { fromDrop, type Picked } from "./picked";
-import type { Submission } from "./useSubmission";
+import { Notice } from "../../components/States";
+import { DropZone, hasFiles } from "./DropZone";
+import { clashes, type Part } from "./draft";
+import { fromDrop, type Picked, quoted } from "./picked";
+import type { Editor } from "./useDraft";
 
 /** A browser would open a file that misses the zones, and the form would be lost. */
-function useStrayDrops(add: (picked: Picked[]) => void): void {
+function useStrayDrops(add: Editor["add"]): void {
   useLayoutEffect(() => {
     function onDrag(event: DragEvent): void {
-      if (!event.dataTransfer?.types.includes("Files")) return;
+      if (!hasFiles(event)) return;
       event.preventDefault();
-      if (event.type === "drop") fromDrop(event.dataTransfer).then(add, complain);
+      if (event.type === "drop") add(fromDrop(event.dataTransfer));
     }
     const ended = new AbortController();
     addEventListener("dragover", onDrag, { signal: ended.signal });
@@ -23,56 +23,54 @@ function useStrayDrops(add: (picked: Picked[]) => void): void {
   });
 }
 
-function zone({ draft, errors, edit }: Submission, part: Part) {
+function zone({ draft, errors, remarks, edit, add }: Editor, part: Part) {
   return {
     picked: draft[part],
-    error: errors[part],
-    onRemove: (path: string) => edit({ [part]: draft[part].filter((it) => it.path !== path) }),
+    error: errors[part] ?? clashes(draft)[part],
+    remark: remarks[part],
+    onAdd: (picked: Promise<Picked[]>) => add(picked, part),
+    onRemove: (picked: Picked) => edit({ [part]: draft[part].filter((it) => it !== picked) }),
   };
 }
 
-export function ModuleUploads(submission: Submission): VNode {
-  const { draft, edit } = submission;
-  const withInputs = (more: Picked[]): Picked[] => [
-    ...new Map([...draft.input, ...more].map((it) => [it.path, it])).values(),
-  ];
-  const addInputs = (picked: Picked[]): void => edit({ input: withInputs(picked) });
-  /** A module may be dropped together with its inputs. */
-  function addModule(picked: Picked[]): void {
-    const module = picked.find((it) => it.path.endsWith(".wasm")) ?? picked[0];
-    if (module) edit({ module: [module], input: withInputs(picked.filter((it) => it !== module)) });
-  }
-  useStrayDrops(draft.module.length === 0 ? addModule : addInputs);
+export function ModuleUploads(editor: Editor): VNode {
+  useStrayDrops(editor.add);
   return (
     <>
-      <DropZone
-        label="Module"
-        prompt="Drop a .wasm file"
-        onAdd={addModule}
-        {...zone(submission, "module")}
-      />
+      <DropZone label="Module" prompt="Drop a .wasm file" {...zone(editor, "module")} />
       <DropZone
         label="Inputs"
-        prompt="Drop files or folders for its work directory"
+        prompt="Drop files or folders"
         takesMany
-        onAdd={addInputs}
-        {...zone(submission, "input")}
+        folderLabel="Input folder"
+        {...zone(editor, "inputs")}
       />
-      <StandardInput prompt="Drop a file" {...submission} />
+      <Omissions folders={editor.draft.inputs.filter((it) => !it.file)} />
+      <DropZone label="Standard input" prompt="Drop a file" {...zone(editor, "stdin")} />
     </>
   );
 }
 
-export function CheckpointUploads(submission: Submission): VNode {
-  const { edit } = submission;
-  /** Either zone takes both, since a folder always has several files. */
-  const add = (picked: Picked[]): void =>
-    edit(
-      picked.length === 1
-        ? { checkpoint: picked, checkpoint_file: [] }
-        : { checkpoint: [], checkpoint_file: picked },
-    );
-  useStrayDrops(add);
+/** A browser gives no sign of most of what it leaves out, so every folder gets this notice. */
+function Omissions({ folders }: { folders: Picked[] }): VNode | null {
+  if (folders.length === 0) return null;
+  const unreadable = folders.flatMap((it) => it.unreadable);
+  const unnamed = [...new Set(unreadable.filter((path) => path.endsWith("/")))];
+  const closed = unreadable.filter((path) => !path.endsWith("/"));
+  const chosen = folders.filter((it) => !it.entry).map((it) => `${it.name}/`);
+  const sentences = [
+    closed.length > 0 && `The browser cannot read ${quoted(closed)}, so the job will lack that.`,
+    unnamed.length > 0 && `The job will lack a name in ${quoted(unnamed)} that is not UTF-8.`,
+    "A browser cannot upload the symbolic links in a folder. If there are any, use `rove submit`.",
+    chosen.length > 0 &&
+      `In ${quoted(chosen)} it also misses empty folders, and may miss a folder that a link leads to: drop it instead of choosing it to keep those.`,
+  ];
+  const tone = unreadable.length > 0 ? "bad" : "info";
+  return <Notice tone={tone}>{sentences.filter(Boolean).join(" ")}</Notice>;
+}
+
+export function CheckpointUploads(editor: Editor): VNode {
+  useStrayDrops(editor.add);
   return (
     <>
       <p class="hint">
@@ -80,31 +78,16 @@ export function CheckpointUploads(submission: Submission): VNode {
         arguments, variables and files come from the checkpoint.
       </p>
       <DropZone
-        label="Checkpoint folder"
-        prompt="Drop the folder"
-        takesFolder
-        onAdd={add}
-        {...zone(submission, "checkpoint_file")}
-        onRemove={() => add([])}
+        label="Saved job"
+        prompt="Drop its folder or .tar file"
+        folderLabel="Checkpoint folder"
+        {...zone(editor, "checkpoint")}
       />
       <DropZone
-        label="Or its archive"
-        prompt="Drop a .tar file from a job's page"
-        onAdd={add}
-        {...zone(submission, "checkpoint")}
+        label="Standard input"
+        prompt="Drop a file, if the job was reading a pipe"
+        {...zone(editor, "stdin")}
       />
-      <StandardInput prompt="Drop a file, if the job was reading a pipe" {...submission} />
     </>
-  );
-}
-
-function StandardInput({ prompt, ...submission }: Submission & { prompt: string }): VNode {
-  return (
-    <DropZone
-      label="Standard input"
-      prompt={prompt}
-      onAdd={(picked) => submission.edit({ stdin: picked.slice(0, 1) })}
-      {...zone(submission, "stdin")}
-    />
   );
 }

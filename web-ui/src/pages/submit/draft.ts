@@ -1,17 +1,21 @@
 /** What the submit form holds, and the upload that it makes. */
 
-import type { Limits } from "../../api/types";
+import type { JobSpec, Limits } from "../../api/types";
 import { bytes } from "../../logic/format";
 import { EMPTY_FORM, type FieldErrors, type SpecForm } from "../../logic/spec";
-import { type Picked, sizeOf } from "./picked";
+import { changeAmong } from "./changes";
+import { type Picked, quoted } from "./picked";
+import { tar } from "./tar";
 
-/** The upload's parts, in the order in which they are sent, and the limit on each. */
+/**
+ * The upload's parts, in the order in which they are sent, and the limit on each. The server judges
+ * a part when it ends, and a browser hears a refusal only once it has sent all. So the module is last.
+ */
 const LIMITS = {
-  module: "module_bytes",
   stdin: "stdin_bytes",
-  input: "inputs_bytes",
+  inputs: "inputs_bytes",
   checkpoint: "inputs_bytes",
-  checkpoint_file: "inputs_bytes",
+  module: "module_bytes",
 } satisfies Record<string, keyof Limits>;
 
 export type Part = keyof typeof LIMITS;
@@ -29,33 +33,61 @@ export const EMPTY_DRAFT: Draft = {
   source: "Module",
   module: [],
   stdin: [],
-  input: [],
+  inputs: [],
   checkpoint: [],
-  checkpoint_file: [],
 };
-
-/** So many of the longest paths stay below the server's limit on a part of JSON. */
-const TIMES_A_PART = 200;
 
 /** The form keeps what belongs to the other source, but neither shows nor sends it. */
 export function shownOf(draft: Draft): Draft {
-  if (draft.source === "Module") return { ...draft, checkpoint: [], checkpoint_file: [] };
+  if (draft.source === "Module") return { ...draft, checkpoint: [] };
   const fixed = { args: "", env: "", threads: "", elastic: false, array: "" };
-  return { ...draft, ...fixed, module: [], input: [] };
+  return { ...draft, ...fixed, module: [], inputs: [] };
 }
 
-export function missing(draft: Draft): FieldErrors {
-  if (draft.module.length + draft.checkpoint.length + draft.checkpoint_file.length > 0) return {};
+/** Whether the form has a place for a refusal of that field. */
+export function isShown({ source }: Draft, field: string): boolean {
+  const ofModule = ["module", "inputs", "args", "env", "threads", "array"];
+  const hidden = ["host", "elastic", ...(source === "Module" ? ["checkpoint"] : ofModule)];
+  return field in EMPTY_DRAFT && !hidden.includes(field);
+}
+
+function missing(draft: Draft): FieldErrors {
+  if (draft.module.length + draft.checkpoint.length > 0) return {};
   return draft.source === "Module"
     ? { module: "choose a module: `rove cc` builds one" }
-    : { checkpoint_file: "choose a checkpoint's folder, or its archive" };
+    : { checkpoint: "choose a checkpoint's folder, or its archive" };
 }
 
-/** A browser shows no answer until it has sent everything, so sizes are checked before. */
-export function oversized(draft: Draft, limits: Limits): FieldErrors {
+export function clashes({ inputs }: Draft): FieldErrors {
+  const seen = new Set<string>();
+  const twice = inputs.map((it) => it.name).filter((name) => seen.has(name) || !seen.add(name));
+  if (twice.length === 0) return {};
+  const names = quoted([...new Set(twice)]);
+  return { inputs: `more than one input is named ${names}: remove those that you do not want` };
+}
+
+export async function changed(draft: Draft): Promise<FieldErrors> {
   const errors: FieldErrors = {};
   for (const part of PARTS) {
-    const [size, most] = [sizeOf(draft[part]), limits[LIMITS[part]]];
+    const change = await changeAmong(draft[part]);
+    if (change) errors[part] = change;
+  }
+  return errors;
+}
+
+export type Contents = [Part, Blob][];
+
+export function contentsOf(draft: Draft): Contents {
+  return PARTS.filter((part) => draft[part].length > 0).map((part) => {
+    const single = part === "inputs" ? undefined : draft[part][0]?.file;
+    return [part, single ?? tar(draft[part].flatMap((it) => it.members))];
+  });
+}
+
+function oversized(contents: Contents, limits: Limits): FieldErrors {
+  const errors: FieldErrors = {};
+  for (const [part, { size }] of contents) {
+    const most = limits[LIMITS[part]];
     if (size > most) {
       errors[part] = `this is ${bytes(size)}, and the server takes at most ${bytes(most)}`;
     }
@@ -63,28 +95,24 @@ export function oversized(draft: Draft, limits: Limits): FieldErrors {
   return errors;
 }
 
-/** A browser escapes these in a part's file name, and the server knows the file by that name. */
-function asSent(path: string): string {
-  return path.replace(/["\r\n]/g, encodeURIComponent);
+/** What is wrong with the files, as far as the page can tell without reading them. */
+export function faults(draft: Draft, contents: Contents, limits: Limits): FieldErrors {
+  return { ...oversized(contents, limits), ...missing(draft), ...clashes(draft) };
 }
 
-export function partsOf(draft: Draft, spec: object): FormData {
+export function defaultName({ module }: Draft): string | undefined {
+  return module[0]?.name.replace(/(?<=.)\.[^.]*$/s, "");
+}
+
+export function partsOf(draft: Draft, spec: Partial<JobSpec>, contents: Contents): FormData {
+  // The server names a job after its module's file, but a browser garbles these in that name.
+  const isGarbled = /["\\\r\n]/.test(draft.module[0]?.name ?? "");
+  const name = spec.name ?? (isGarbled ? defaultName(draft) : undefined);
   const parts = new FormData();
-  // First, so that a bad spec is refused before the files are sent.
-  parts.append("spec", JSON.stringify(spec));
-  for (const name of PARTS) {
-    for (const { path, file } of draft[name]) parts.append(name, file, path);
-  }
-  const times = draft.input.map(({ path, file }) => [asSent(path), new Date(file.lastModified)]);
-  for (let start = 0; start < times.length; start += TIMES_A_PART) {
-    const some = times.slice(start, start + TIMES_A_PART);
-    parts.append("input_times", JSON.stringify(Object.fromEntries(some)));
+  parts.append("spec", JSON.stringify({ ...spec, name }));
+  for (const [part, content] of contents) {
+    if (part === "module" && !isGarbled) parts.append(part, content);
+    else parts.append(part, content, part);
   }
   return parts;
-}
-
-/** Where the form shows a refusal of that field. The server has one name for a checkpoint. */
-export function placeOf(draft: Draft, field?: string | null): string {
-  if (field === "checkpoint" && draft.checkpoint.length === 0) return "checkpoint_file";
-  return field && field in draft ? field : "form";
 }
