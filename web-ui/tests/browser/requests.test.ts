@@ -211,6 +211,15 @@ test("a job that the planner has suspended can be suspended, resized and moved",
   await scene.see(/^Done\..*host b/);
 });
 
+test("suspending an array holds the jobs that the planner has suspended too", async () => {
+  const id = await startTicking({ host: ["a"], array: "0" });
+  await startTicking({ host: ["b"], priority: 5 });
+  await startTicking({ host: ["a"], priority: 5 });
+  const { array } = await grid.reach(id, "suspended");
+  expect(await grid.api(`/arrays/${array.id}/suspend`, "POST")).toMatchObject({ done: 1 });
+  expect((await jobNow(id)).reason).toBe("suspended by request");
+});
+
 test("the newest lines of a log are above the fold, also under a notice", async () => {
   const { page } = scene;
   await page.setViewportSize({ width: 1280, height: 800 });
