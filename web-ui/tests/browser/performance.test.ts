@@ -15,6 +15,7 @@ const { grid } = scene;
 const card = (name: string): Locator => scene.page.getByRole("region", { name, exact: true });
 const field = (name: string): Locator => scene.page.getByRole("textbox", { name, exact: true });
 const grey = (label: string) => field(label).getAttribute("placeholder");
+const onAllHosts = (verb: string) => Promise.all(["a", "b"].map((it) => grid.rove(verb, it)));
 const profile = (id: string) => grid.api<Report>(`/jobs/${id}/profile`);
 const predict = (id: string, query: Record<string, string> = {}) =>
   grid.api<Prediction>(`/jobs/${id}/prediction?${new URLSearchParams(query)}`);
@@ -52,7 +53,7 @@ test("the page follows a job through a cancel, a resume and its end", async () =
 
   await grid.rove("checkpoint", id);
   await grid.rove("cancel", id);
-  await scene.see("The job ended before its hosts sent a later profile");
+  await scene.see("The job was cut short, and this is its last profile");
   await seeEverywhere(`the first ${duration((await profile(id)).seconds)} of the run`);
 
   await grid.rove("resume", id);
@@ -70,12 +71,11 @@ test("a job that is started again has no profile of the run that it gave up", as
   const id = await startTicking();
   await scene.open(`/jobs/${id}/performance`);
   await grid.rove("suspend", id);
-  await scene.see("It goes on when the job does");
-  const drain = (verb: string) => Promise.all(["a", "b"].map((host) => grid.rove(verb, host)));
-  await drain("drain");
+  await scene.see("It is brought up to date when the job runs again");
+  await onAllHosts("drain");
   await grid.rove("resume", id, "--from-start");
   await scene.see("No profile yet");
-  await drain("undrain");
+  await onAllHosts("undrain");
   await scene.see(/describes the first .* It follows the job/);
   await grid.rove("cancel", id);
 });

@@ -42,9 +42,7 @@ export function WhatIf({ id, report }: { id: string; report: Report }): VNode {
         {prediction ? (
           <Answer prediction={prediction} isBehind={!live.isCurrent} />
         ) : wrong ? (
-          <p class="effect muted" role="alert">
-            Change “{wrong.label}” to get a prediction.
-          </p>
+          <p class="effect muted">Change “{wrong.label}” to get a prediction.</p>
         ) : failure ? (
           <Notice tone="bad">{failure.message}</Notice>
         ) : (

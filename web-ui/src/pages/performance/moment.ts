@@ -13,9 +13,9 @@ export function partOfRun(seconds: number, isFinished: boolean): string {
 /** Why there is no later profile, or when there will be one. */
 export function outlook(job: Job, report: Report): string {
   if (hasEnded(job.state)) {
-    return report.finished ? "" : "The job ended before its hosts sent a later profile.";
+    return report.finished ? "" : "The job was cut short, and this is its last profile.";
   }
   return job.state === "running"
     ? "It follows the job, a few seconds behind."
-    : "It goes on when the job does.";
+    : "It is brought up to date when the job runs again.";
 }
