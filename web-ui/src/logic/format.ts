@@ -52,8 +52,12 @@ export function clock(time: string | number): string {
   return CLOCK.format(new Date(time));
 }
 
+export function day(time: string | number): string {
+  return DAY.format(new Date(time));
+}
+
 export function dayAndClock(time: string | number): string {
-  return `${DAY.format(new Date(time))}, ${clock(time)}`;
+  return `${day(time)}, ${clock(time)}`;
 }
 
 /** `rank 3`, or `ranks 0–2, 5`. */

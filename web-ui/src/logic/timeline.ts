@@ -1,6 +1,6 @@
 /** From a job's events to where it ran and what happened to it. Times are in milliseconds. */
 
-import type { JobEvent, Share } from "../api/types";
+import type { JobEvent, JobState, Share } from "../api/types";
 
 /** A stretch of time in which the job had the same share of one host. */
 export interface Stay extends Share {
@@ -10,7 +10,7 @@ export interface Stay extends Share {
 
 /** A stretch of time in which it had no host. */
 export interface Wait {
-  state: "pending" | "suspended" | "failed" | "cancelled";
+  state: JobState;
   from: number;
   to: number;
 }
@@ -21,13 +21,23 @@ export interface Hop {
   to: string;
 }
 
-export type MarkKind = "failure" | "migration" | "resize" | "suspension" | "checkpoint";
+/** The one that matters most comes first. */
+const MARK_KINDS = [
+  "failure",
+  "migration",
+  "resize",
+  "eviction",
+  "suspension",
+  "checkpoint",
+] as const;
+
+export type MarkKind = (typeof MARK_KINDS)[number];
 
 export interface Mark {
   kind: MarkKind;
   time: number;
   event: JobEvent;
-  /** The request, or the decision of the planner, that led to it. */
+  /** The request, the planner's decision or the warning that led to it. */
   cause?: JobEvent;
 }
 
@@ -47,12 +57,15 @@ export function markKind(event: JobEvent): MarkKind | undefined {
     case "checkpointed":
       return "checkpoint";
     case "migrated":
+      // A change of ranks goes by a checkpoint even if none of them moves.
+      return event.moves.length > 0 ? "migration" : "resize";
+    case "pinned":
       return "migration";
     case "resized":
     case "adapted":
       return "resize";
     case "suspended":
-      return "suspension";
+      return event.state === "pending" ? "eviction" : "suspension";
     case "interrupted":
     case "migration_failed":
     case "checkpoint_failed":
@@ -68,14 +81,14 @@ export function markKind(event: JobEvent): MarkKind | undefined {
 export function pauseOf(event: JobEvent): number | undefined {
   if (event.kind === "checkpointed") return event.checkpoint.pause_seconds ?? undefined;
   if (event.kind === "migrated") return event.pause_seconds ?? undefined;
-  // Changing the cores stops nothing.
-  return event.kind === "resized" ? 0 : undefined;
+  const wasOnHosts = event.kind === "resized" && event.placement?.length;
+  return wasOnHosts ? (event.pause_seconds ?? undefined) : undefined;
 }
 
-type Place = Share[] | Wait["state"];
+type Place = Share[] | JobState;
 
-/** `held` is the last placement, to which a job returns when its lost host does. */
-function placeAfter(event: JobEvent, place: Place, held: Share[]): Place {
+/** `lost` is what the job had until it was interrupted, and has again if its host returns. */
+function placeAfter(event: JobEvent, place: Place, lost?: Share[]): Place {
   switch (event.kind) {
     case "placed":
     case "migrated":
@@ -83,27 +96,34 @@ function placeAfter(event: JobEvent, place: Place, held: Share[]): Place {
     case "resized":
       return event.placement?.length && Array.isArray(place) ? event.placement : place;
     case "suspended":
-      return "suspended";
+      return event.state ?? "suspended";
     case "interrupted":
       return "pending";
     case "ended":
       return event.state === "failed" || event.state === "cancelled" ? event.state : place;
     case "resumed":
-      return place !== "pending" || held.length === 0 ? "pending" : held;
+      return lost ?? "pending";
     default:
       return place;
   }
 }
 
+/** The server warns just before it suspends a job that cannot go on. */
+function evidenceFor(event: JobEvent, events: JobEvent[]): JobEvent | undefined {
+  const previous = events[event.offset - 1];
+  return event.kind === "suspended" && previous?.kind === "warning" ? previous : undefined;
+}
+
 export function historyOf(events: JobEvent[], now: number): History {
   const timeOf = (event?: JobEvent): number => (event ? Date.parse(event.time) : now);
   const from = timeOf(events[0]);
-  const last = events.at(-1);
-  const to = Math.max(last?.kind === "ended" ? 0 : now, timeOf(last), from + 1);
+  const hasEnded =
+    events.findLast((it) => it.kind === "ended" || it.kind === "resumed")?.kind === "ended";
+  const to = Math.max(hasEnded ? 0 : now, timeOf(events.at(-1)), from + 1);
   const history: History = { from, to, hosts: [], stays: [], waits: [], hops: [], marks: [] };
 
   let place: Place = "pending";
-  let held: Share[] = [];
+  let lost: Share[] | undefined;
   let since = from;
   let wish: JobEvent | undefined;
   /** A periodic checkpoint repeats the last request. */
@@ -127,24 +147,26 @@ export function historyOf(events: JobEvent[], now: number): History {
       });
       answered = event.request;
     } else if (kind) {
-      history.marks.push({ kind, time, event, cause: kind === "failure" ? undefined : wish });
-      wish = undefined;
+      const cause = kind === "failure" ? undefined : (wish ?? evidenceFor(event, events));
+      history.marks.push({ kind, time, event, cause });
     }
+    if ((kind && kind !== "checkpoint") || event.kind === "resumed") wish = undefined;
     if (event.kind === "migrated") {
       history.hops.push(...event.moves.map((move) => ({ time, from: move.from, to: move.to })));
     }
-    const next = placeAfter(event, place, held);
+    const next = placeAfter(event, place, lost);
+    if (event.kind === "interrupted") lost = Array.isArray(place) ? place : lost;
+    else if (next !== place) lost = undefined;
     if (next === place) continue;
-    close(time - (pauseOf(event) ?? 0) * 1000);
+    // A resize's pause is that of its migrations, which have left their gaps.
+    const pause = event.kind === "migrated" ? (pauseOf(event) ?? 0) : 0;
+    close(time - pause * 1000);
     [place, since] = [next, time];
-    if (Array.isArray(next)) held = next;
   }
   close(to);
   history.hosts = [...new Set(history.stays.map((stay) => stay.host))];
   return history;
 }
-
-const BY_WEIGHT: MarkKind[] = ["failure", "migration", "resize", "suspension", "checkpoint"];
 
 /** Marks that would cover each other, shown as the one that matters most. */
 export interface Cluster {
@@ -155,7 +177,7 @@ export interface Cluster {
 /** No two leads are closer than `gap`. The result is in order of time. */
 export function cluster(marks: Mark[], gap: number): Cluster[] {
   const clusters: Cluster[] = [];
-  const weight = (mark: Mark): number => BY_WEIGHT.indexOf(mark.kind);
+  const weight = (mark: Mark): number => MARK_KINDS.indexOf(mark.kind);
   for (const mark of marks.toSorted((a, b) => weight(a) - weight(b))) {
     const near = clusters.find(({ lead }) => Math.abs(lead.time - mark.time) < gap);
     if (near) near.marks.push(mark);

@@ -1,20 +1,23 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { api, body } from "../api/client";
-import { refresh, useLive } from "../api/live";
+import { useLive } from "../api/live";
+import { announce } from "../api/outcomes";
 import { serverNow } from "../api/session";
 import type { Host, Job, Me } from "../api/types";
 import { Dialog } from "../components/Dialog";
+import { Message } from "../components/Message";
 import { usePage } from "../components/Pager";
+import { RequestButton } from "../components/RequestButton";
 import { Meter, Stat, StateBadge } from "../components/Small";
 import { Empty, Loaded } from "../components/States";
-import { complain } from "../components/Toasts";
-import { bytes, capitalized, count, dayAndClock, duration, number } from "../logic/format";
+import { bytes, count, dayAndClock, duration, number } from "../logic/format";
+import { compareNames } from "../logic/order";
 import { useTitle } from "../router";
 
 const HOSTS_A_PAGE = 48;
 const MOST_JOBS_A_HOST = 6;
-/** Jobs beyond these are shown by their ids. */
+/** Jobs beyond these are shown by their ids, or only counted. */
 const MOST_NAMED_JOBS = 200;
 
 interface Grid {
@@ -23,7 +26,8 @@ interface Grid {
 }
 
 async function loadGrid(signal: AbortSignal): Promise<Grid> {
-  const query = { state: "running,migrating", limit: MOST_NAMED_JOBS };
+  // A job that is starting is pending, and has cores.
+  const query = { state: "running,migrating,pending", sort: "-cores", limit: MOST_NAMED_JOBS };
   const [hosts, jobs] = await Promise.all([
     body(api.GET("/api/v1/hosts", { signal })),
     body(api.GET("/api/v1/jobs", { params: { query }, signal })),
@@ -31,12 +35,13 @@ async function loadGrid(signal: AbortSignal): Promise<Grid> {
   return { hosts, jobs: new Map(jobs.map((job) => [job.id, job])) };
 }
 
-const usedCores = (host: Host): number => (host.jobs.length > 0 ? host.cores - host.free_cores : 0);
+const isGone = (host: Host): boolean => host.state === "lost" || host.state === "left";
+const usedCores = (host: Host): number => host.cores - host.free_cores;
 const total = (hosts: Host[], of: (host: Host) => number): number =>
   hosts.reduce((sum, host) => sum + of(host), 0);
 
 function coresInUse(hosts: Host[]): string {
-  const present = hosts.filter((host) => host.state !== "lost");
+  const present = hosts.filter((host) => !isGone(host));
   return `${number(total(present, usedCores))} of ${number(total(present, (it) => it.cores))}`;
 }
 
@@ -49,9 +54,7 @@ export function HostsPage({ me }: { me: Me }): VNode {
         <h1>Hosts</h1>
       </div>
       <Loaded live={grid}>
-        {(data) =>
-          data.hosts.length > 0 ? <Sites {...data} mayDrain={me.role === "admin"} /> : <NoHosts />
-        }
+        {(data) => (data.hosts.length > 0 ? <Sites {...data} me={me} /> : <NoHosts />)}
       </Loaded>
     </>
   );
@@ -71,9 +74,10 @@ function NoHosts(): VNode {
   );
 }
 
-function Sites({ hosts, jobs, mayDrain }: Grid & { mayDrain: boolean }): VNode {
-  const compare = new Intl.Collator("en", { numeric: true }).compare;
-  const sorted = hosts.toSorted((a, b) => compare(a.site, b.site) || compare(a.name, b.name));
+function Sites({ hosts, jobs, me }: Grid & { me: Me }): VNode {
+  const sorted = hosts.toSorted(
+    (a, b) => compareNames(a.site, b.site) || compareNames(a.name, b.name),
+  );
   const [shown, pager] = usePage(sorted, HOSTS_A_PAGE);
   const up = hosts.filter((host) => host.state === "up");
   return (
@@ -100,7 +104,7 @@ function Sites({ hosts, jobs, mayDrain }: Grid & { mayDrain: boolean }): VNode {
               {shown
                 .filter((host) => host.site === site)
                 .map((host) => (
-                  <HostCard key={host.name} host={host} jobs={jobs} mayDrain={mayDrain} />
+                  <HostCard key={host.name} host={host} jobs={jobs} me={me} />
                 ))}
             </div>
           </section>
@@ -111,33 +115,51 @@ function Sites({ hosts, jobs, mayDrain }: Grid & { mayDrain: boolean }): VNode {
   );
 }
 
-function HostCard(props: { host: Host; jobs: Grid["jobs"]; mayDrain: boolean }): VNode {
-  const { host, jobs, mayDrain } = props;
+interface HostProps {
+  host: Host;
+  jobs: Grid["jobs"];
+  me: Me;
+}
+
+function HostCard(props: HostProps): VNode {
+  const { host, me } = props;
   const end = host.reservation_end;
-  const moreJobs = host.jobs.length - MOST_JOBS_A_HOST;
+  const isPresent = !isGone(host);
   return (
     <article class="card host" aria-label={`Host ${host.name}`}>
       <header>
         <h3>{host.name}</h3>
         <StateBadge state={host.state} />
-        {mayDrain && <DrainButton host={host} />}
+        {me.role === "admin" && <DrainButton host={host} />}
       </header>
-      {host.reason && <p class="muted">{capitalized(host.reason)}</p>}
+      {host.reason && (
+        <p class="muted">
+          <Message text={host.reason} />
+        </p>
+      )}
       {host.admins_only && (
         <p class="muted">It cannot confine jobs, so it takes only those of admins</p>
       )}
-      <div class="host-cores">
-        <span>
-          <strong>{usedCores(host)}</strong> of {count(host.cores, "core")} in use
-        </span>
-        <Meter fraction={usedCores(host) / Math.max(1, host.cores)} label="Cores in use" />
-      </div>
+      {isPresent && (
+        <div class="host-cores">
+          <span>
+            <strong>{usedCores(host)}</strong> of {count(host.cores, "core")} in use
+          </span>
+          <Meter fraction={usedCores(host) / Math.max(1, host.cores)} label="Cores in use" />
+        </div>
+      )}
       <dl class="facts">
         <Stat label="Architecture">{host.arch}</Stat>
         <Stat label="Speed">{host.speed.toFixed(2)}×</Stat>
-        <Stat label="Free memory">
-          {bytes(host.free_memory_bytes)} of {bytes(host.memory_bytes)}
-        </Stat>
+        {isPresent ? (
+          <Stat label="Free memory">
+            {bytes(host.free_memory_bytes)} of {bytes(host.memory_bytes)}
+          </Stat>
+        ) : (
+          <Stat label="It had">
+            {count(host.cores, "core")} · {bytes(host.memory_bytes)}
+          </Stat>
+        )}
         {host.job_disk_bytes != null && (
           <Stat label="Disk for a job">{bytes(host.job_disk_bytes)}</Stat>
         )}
@@ -146,20 +168,34 @@ function HostCard(props: { host: Host; jobs: Grid["jobs"]; mayDrain: boolean }):
             {duration(host.link.latency_seconds)} · {bytes(host.link.bytes_per_second)}/s
           </Stat>
         )}
-        <Stat label="Reservation">
-          {end ? <span title={dayAndClock(end)}>{timeLeft(end)}</span> : "No end"}
-        </Stat>
+        {end && (
+          <Stat label="Reservation">
+            <span title={dayAndClock(end)}>{timeLeft(end)}</span>
+          </Stat>
+        )}
       </dl>
-      <footer class="tags">
-        {host.jobs.length === 0 && <span class="muted">No jobs</span>}
-        {host.jobs.slice(0, MOST_JOBS_A_HOST).map((id) => (
-          <a key={id} class="tag" href={`/jobs/${id}`}>
-            <span class="muted">{id}</span> {jobs.get(id)?.name}
-          </a>
-        ))}
-        {moreJobs > 0 && <span class="muted">+{count(moreJobs, "job")}</span>}
-      </footer>
+      <HostJobs {...props} />
     </article>
+  );
+}
+
+/** A user may open only their own jobs, which are those that the server has listed for them. */
+function HostJobs({ host, jobs, me }: HostProps): VNode {
+  const open = me.role === "user" ? host.jobs.filter((id) => jobs.has(id)) : host.jobs;
+  const linked = open.slice(0, MOST_JOBS_A_HOST);
+  const others = host.jobs.length - linked.length;
+  return (
+    <footer class="tags">
+      {host.jobs.length === 0 && <span class="muted">No jobs</span>}
+      {linked.map((id) => (
+        <a key={id} class="tag" href={`/jobs/${id}`}>
+          <span class="muted">{id}</span> {jobs.get(id)?.name}
+        </a>
+      ))}
+      {others > 0 && (
+        <span class="muted">{count(others, linked.length > 0 ? "other job" : "job")}</span>
+      )}
+    </footer>
   );
 }
 
@@ -171,28 +207,38 @@ function timeLeft(end: string): string {
 function DrainButton({ host }: { host: Host }): VNode {
   const [isAsking, setAsking] = useState(false);
   const route = { params: { path: { name: host.name } } };
-  const undrain = (): Promise<void> =>
-    api.POST("/api/v1/hosts/{name}/undrain", route).then(refresh, complain);
+  async function undrain(): Promise<void> {
+    await api.POST("/api/v1/hosts/{name}/undrain", route);
+    announce(`Host ${host.name} is undrained.`);
+  }
+  async function drain(): Promise<void> {
+    await api.POST("/api/v1/hosts/{name}/drain", route);
+    announce(`Host ${host.name} takes no more jobs.`);
+  }
   return (
     <>
-      <button
-        type="button"
-        class="button small"
-        onClick={() => (host.drain_requested ? undrain() : setAsking(true))}
-      >
-        {host.drain_requested ? "Undrain" : "Drain"}
-      </button>
+      {host.drain_requested ? (
+        <RequestButton work={undrain} failure={`Host ${host.name} was not undrained.`}>
+          Undrain
+        </RequestButton>
+      ) : (
+        <button type="button" class="button small" onClick={() => setAsking(true)}>
+          Drain
+        </button>
+      )}
       {isAsking && (
         <Dialog
           title={`Drain ${host.name}`}
           action="Drain"
-          onConfirm={() => api.POST("/api/v1/hosts/{name}/drain", route)}
+          obstacle={host.drain_requested ? "It has been drained meanwhile." : undefined}
+          onConfirm={drain}
           onClose={() => setAsking(false)}
         >
           <p>
-            {host.jobs.length > 0 &&
-              `Its ${count(host.jobs.length, "job")} will move to other hosts, or wait as checkpoints until there is room. `}
-            It will take no jobs until it is undrained.
+            {host.jobs.length > 0
+              ? `Its ${count(host.jobs.length, "job")} will move to other hosts, or be saved and wait for room.`
+              : "It has no jobs."}{" "}
+            It will take none until it is undrained.
           </p>
         </Dialog>
       )}

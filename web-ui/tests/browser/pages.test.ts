@@ -128,7 +128,7 @@ test("every page fits a phone, and the theme follows the system until it is chos
   for (const [path, text] of [
     ["/jobs", "longlong"],
     [`/jobs/${id}`, "Nothing on stdout"],
-    [`/jobs/${id}/details`, "As submitted"],
+    [`/jobs/${id}/details`, "Settings"],
     ["/hosts", "No hosts yet"],
     ["/storage", "By user"],
     ["/submit", "No host has joined"],

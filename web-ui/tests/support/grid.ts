@@ -27,9 +27,9 @@ export async function until<T>(what: string, ask: () => Promise<T>): Promise<Non
 
 const isAlive = (child: ChildProcess): boolean => child.exitCode === null && !child.signalCode;
 
-async function kill(child: ChildProcess): Promise<void> {
+async function kill(child: ChildProcess, signal: NodeJS.Signals = "SIGKILL"): Promise<void> {
   if (!isAlive(child)) return;
-  child.kill("SIGKILL");
+  child.kill(signal);
   await once(child, "exit");
 }
 
@@ -37,6 +37,8 @@ export class Grid {
   readonly folder = mkdtempSync(join(tmpdir(), "rove-ui-"));
   url = "";
   token = "";
+  /** Long, so that no load on the machine can lose a host. */
+  lease = "10m";
   readonly #services = new Map<string, ChildProcess>();
 
   #environment(token: string): NodeJS.ProcessEnv {
@@ -69,9 +71,8 @@ export class Grid {
   /** After `kill("server")`, it starts again on the same port and data. */
   async startServer(flags: string[] = []): Promise<void> {
     const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
-    // A long lease, so that no load on the machine can lose a host.
     const start = () =>
-      this.#start("server", ["server", "--listen", listen, "--lease", "10m", ...flags]);
+      this.#start("server", ["server", "--listen", listen, "--lease", this.lease, ...flags]);
     rmSync(join(this.folder, "server/url"), { force: true });
     let server = start();
     this.url = await until("the server", async () => {
@@ -112,12 +113,12 @@ export class Grid {
     });
   }
 
-  async kill(name: string): Promise<void> {
-    await kill(this.#services.get(name));
+  async kill(name: string, signal?: NodeJS.Signals): Promise<void> {
+    await kill(this.#services.get(name), signal);
   }
 
   async stop(): Promise<void> {
-    await Promise.all([...this.#services.values()].map(kill));
+    await Promise.all([...this.#services.values()].map((child) => kill(child)));
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 20 });
   }
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { JobEvent } from "../../src/api/types";
 import { outcomeOf } from "../../src/logic/requests";
-import { cluster, historyOf, tickLabel, ticks } from "../../src/logic/timeline";
+import { cluster, historyOf, pauseOf, tickLabel, ticks } from "../../src/logic/timeline";
 
 const story = (...steps: [second: number, kind: string, fields?: object][]): JobEvent[] =>
   steps.map(([second, kind, fields], offset) => ({
@@ -66,6 +66,40 @@ test("a job that ends and is resumed has no host in between", () => {
   );
   expect(spans(history.stays)).toEqual(["a2 0-2", "b1 6-8"]);
   expect(spans(history.waits)).toEqual(["failed 2-5", "pending 5-6"]);
+});
+
+test("a job that had to leave its host is pending, and does not return to it when it resumes", () => {
+  const history = historyOf(
+    story(
+      [0, "placed", on("a", 2)],
+      [2, "suspended", { state: "pending" }],
+      [5, "resumed"],
+      [6, "placed", on("b", 1)],
+      [7, "ended", { state: "succeeded" }],
+      [7, "warning"],
+    ),
+    10_000,
+  );
+  expect(spans(history.stays)).toEqual(["a2 0-2", "b1 6-7"]);
+  expect(spans(history.waits)).toEqual(["pending 2-6"]);
+  expect(history.marks.map((mark) => mark.kind)).toEqual(["eviction"]);
+});
+
+test("a resize tells the pause of its move, which leaves one gap, and none that is not known", () => {
+  const paused = { ...on("b", 2), pause_seconds: 1 };
+  const events = story(
+    [0, "placed", on("a", 1)],
+    [3, "migrated", { ...paused, moves: [] }],
+    [5, "resized", { ...paused, ...on("b", 2) }],
+    [6, "resized", on("b", 1)],
+  );
+  expect(spans(historyOf(events, 7000).stays)).toEqual(["a1 0-2", "b2 3-5", "b2 5-6", "b1 6-7"]);
+  expect(events.map(pauseOf)).toEqual([undefined, 1, 1, undefined]);
+});
+
+test("a job that the server has suspended has its evidence, and not an older request", () => {
+  const events = story([0, "requested"], [0, "resumed"], [2, "warning"], [2, "suspended"]);
+  expect(historyOf(events, 0).marks.map((mark) => mark.cause)).toEqual([events[2]]);
 });
 
 test("a mark has the request or decision that led to it, and no older one", () => {

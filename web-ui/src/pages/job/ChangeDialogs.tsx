@@ -1,16 +1,18 @@
 /** Migrating and resizing, each with the server's dry run of what has been chosen so far. */
 
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
-import { api, body } from "../../api/client";
-import { type Live, SELDOM, useLive, useSettled } from "../../api/live";
+import { api, body, Refusal } from "../../api/client";
+import { SELDOM, useLive, useSettled } from "../../api/live";
 import type { Job, Preview, Share } from "../../api/types";
 import { Dialog } from "../../components/Dialog";
 import { Field } from "../../components/Field";
 import { HostChoice } from "../../components/HostChoice";
 import { Icon } from "../../components/Icon";
+import { Message } from "../../components/Message";
 import { Loaded, Notice } from "../../components/States";
 import { capitalized, count, duration, speedChange } from "../../logic/format";
+import { compareNames } from "../../logic/order";
 import type { Asked } from "./Actions";
 
 interface Props {
@@ -31,54 +33,98 @@ function post(id: string, change: Change, dry_run: boolean, signal?: AbortSignal
   return body(api.POST("/api/v1/jobs/{id}/resize", { ...options, body: { cores, ranks } }));
 }
 
-async function confirm({ job, onAsked }: Props, change?: Change): Promise<void> {
-  const answer = change && (await post(job.id, change, false));
-  if (answer && "request" in answer) onAsked({ kind: change.kind, request: answer.request });
-}
+type Answer = { preview: Preview } | { refusal: string } | { failure: string };
 
-/** Null while there is nothing to ask. */
-function usePreview(id: string, change?: Change): Live<Preview | null> {
+/** The dry run of exactly this change, once it has come. It is asked again as the job changes. */
+function useDryRun(job: Job, change?: Change): Answer | undefined {
   const settled = useSettled(change, 150);
-  const preview = useLive(
-    async (signal) => {
-      const answer = settled && (await post(id, settled, true, signal));
-      return answer && !("request" in answer) ? answer : null;
-    },
-    [settled],
+  const { data, error, isCurrent } = useLive(
+    async (signal) => settled && { change: settled, answer: await dryRun(job.id, settled, signal) },
+    [settled, job.events],
     SELDOM,
   );
-  const isSettled = JSON.stringify(settled) === JSON.stringify(change);
-  return { ...preview, isCurrent: preview.isCurrent && isSettled };
+  if (error && isCurrent) return { failure: error.message };
+  return JSON.stringify(data?.change) === JSON.stringify(change) ? data?.answer : undefined;
+}
+
+async function dryRun(id: string, change: Change, signal: AbortSignal): Promise<Answer> {
+  try {
+    return { preview: (await post(id, change, true, signal)) as Preview };
+  } catch (error) {
+    const isRefusal = error instanceof Refusal && (error.problem.status ?? 500) < 500;
+    if (isRefusal) return { refusal: error.message };
+    throw error;
+  }
+}
+
+const PROMPTS = {
+  migrate: "Choose a host to see what the move would do.",
+  resize: "Type a number to see what the change would do.",
+};
+
+/** `change` is absent until the choice is whole. */
+function ChangeDialog(
+  props: Props & { kind: Change["kind"]; change?: Change; children: ComponentChildren },
+): VNode {
+  const { job, kind, change } = props;
+  const isAllowed = job.requests.includes(kind);
+  const answer = useDryRun(job, isAllowed ? change : undefined);
+
+  async function confirm(): Promise<void> {
+    const accepted = change && (await post(job.id, change, false));
+    if (accepted && "request" in accepted) props.onAsked({ kind, request: accepted.request });
+  }
+  function effect(): VNode {
+    if (!change) return <p class="effect muted">{PROMPTS[kind]}</p>;
+    if (!answer) return <p class="effect muted">Working out what it would do…</p>;
+    if ("preview" in answer) return <Effect job={job} preview={answer.preview} />;
+    return "refusal" in answer ? (
+      <Notice tone="bad" title="Not possible.">
+        {answer.refusal}
+      </Notice>
+    ) : (
+      <Notice tone="warn" title="No preview.">
+        {answer.failure}
+      </Notice>
+    );
+  }
+  return (
+    <Dialog
+      title={`${capitalized(kind)} this job`}
+      action={capitalized(kind)}
+      isIncomplete={!change || (answer && "refusal" in answer)}
+      obstacle={
+        isAllowed ? undefined : `The job has changed meanwhile: its state is now ${job.state}.`
+      }
+      onConfirm={confirm}
+      onClose={props.onClose}
+    >
+      {props.children}
+      {isAllowed && effect()}
+    </Dialog>
+  );
 }
 
 export function MigrateDialog(props: Props): VNode {
   const hosts = useLive((signal) => body(api.GET("/api/v1/hosts", { signal })), []);
   const [to, setTo] = useState<string[]>([]);
   const change: Change | undefined = to.length > 0 ? { kind: "migrate", to } : undefined;
-  const preview = usePreview(props.job.id, change);
   // Only ranks can be spread.
   const isOneHost = props.job.ranks === 1;
   return (
-    <Dialog
-      title="Migrate this job"
-      action="Migrate"
-      isIncomplete={!change || (preview.isCurrent && preview.error !== undefined)}
-      onConfirm={() => confirm(props, change)}
-      onClose={props.onClose}
-    >
+    <ChangeDialog {...props} kind="migrate" change={change}>
       <Loaded live={hosts}>
         {(all) => (
           <HostChoice
             legend={isOneHost ? "To host" : "To hosts, all in one site"}
-            hosts={all}
+            hosts={all.toSorted((a, b) => compareNames(a.name, b.name))}
             current={props.job.hosts}
             chosen={to}
             onChosen={(names) => setTo(isOneHost ? names.slice(-1) : names)}
           />
         )}
       </Loaded>
-      <Effect preview={preview} prompt="Choose a host to see what the move would do." />
-    </Dialog>
+    </ChangeDialog>
   );
 }
 
@@ -89,7 +135,7 @@ export function ResizeDialog(props: Props): VNode {
   const [cores, ranks] = [Number(text.cores) || undefined, Number(text.ranks) || undefined];
   const isWhole = (cores || ranks) && !isBad(text.cores) && !isBad(text.ranks);
   const change: Change | undefined = isWhole ? { kind: "resize", cores, ranks } : undefined;
-  const preview = usePreview(job.id, change);
+  const canAdapt = job.malleable && job.hosts.length > 0;
   const field = (name: "cores" | "ranks", hint: string): VNode => (
     <Field
       label={capitalized(name)}
@@ -102,64 +148,69 @@ export function ResizeDialog(props: Props): VNode {
     />
   );
   return (
-    <Dialog
-      title="Resize this job"
-      action="Resize"
-      isIncomplete={!change || (preview.isCurrent && preview.error !== undefined)}
-      onConfirm={() => confirm(props, change)}
-      onClose={props.onClose}
-    >
+    <ChangeDialog {...props} kind="resize" change={change}>
       <div class="field-grid">
         {field("cores", "For the whole job")}
-        {field("ranks", "Elastic MPI programs only")}
+        {(canAdapt || text.ranks !== "") && field("ranks", "Its program uses Elastic MPI")}
       </div>
-      <Effect preview={preview} prompt="Type a number to see what the change would do." />
-    </Dialog>
+    </ChangeDialog>
   );
 }
 
-function Effect({ preview, prompt }: { preview: Live<Preview | null>; prompt: string }): VNode {
-  if (preview.isCurrent && preview.error) {
-    return (
-      <Notice tone="bad" title="Not possible.">
-        {preview.error.message}
-      </Notice>
-    );
-  }
-  if (!preview.data || preview.error) return <p class="effect muted">{prompt}</p>;
-  const { before, placement, move_seconds, reason, effect } = preview.data;
+function Effect({ job, preview }: { job: Job; preview: Preview }): VNode {
   return (
-    <section class="effect" aria-label="Predicted effect" aria-busy={!preview.isCurrent}>
-      {effect && <strong>{speedChange(effect.speedup)}</strong>}
-      {placement.length > 0 && (
-        <div class="effect-move">
-          <Shares shares={before} />
-          <Icon name="migrate" />
-          <Shares shares={placement} />
-        </div>
+    <section class="effect" aria-label="Predicted effect" aria-live="polite">
+      {preview.placement.length > 0 ? (
+        <EffectOnHosts preview={preview} ranksNow={job.ranks} />
+      ) : (
+        <p>{capitalized(preview.reason)}.</p>
       )}
+      {preview.obstacle && (
+        <p class="muted">
+          <Message text={preview.obstacle} />.
+        </p>
+      )}
+    </section>
+  );
+}
+
+function EffectOnHosts({ preview, ranksNow }: { preview: Preview; ranksNow: number }): VNode {
+  const { before, placement, ranks, move_seconds, effect } = preview;
+  const showsRanks = Math.max(ranks, ranksNow) > 1;
+  return (
+    <>
+      {effect && <strong>{speedChange(effect.speedup)}</strong>}
+      <div class="effect-move">
+        <Shares shares={before} showsRanks={showsRanks} />
+        <Icon name="migrate" />
+        <Shares shares={placement} showsRanks={showsRanks} />
+      </div>
       <p class="muted">
-        {placement.length === 0 && `${capitalized(reason)}. `}
+        {ranks !== ranksNow && `It would have ${count(ranks, "rank")} instead of ${ranksNow}. `}
         {move_seconds > 0
-          ? `The change should take about ${duration(move_seconds)}.`
+          ? `The change goes by a checkpoint, and should take about ${duration(move_seconds)}.`
           : "The change needs no checkpoint."}
         {!effect && " Its speed can be predicted once the job has a profile."}
       </p>
       {effect?.assumptions.map((assumption) => (
         <p key={assumption} class="hint">
-          {capitalized(assumption)}
+          <Message text={assumption} />
         </p>
       ))}
-    </section>
+    </>
   );
 }
 
-function Shares({ shares }: { shares: Share[] }): VNode {
+function Shares({ shares, showsRanks }: { shares: Share[]; showsRanks: boolean }): VNode {
   return (
     <span class="tags">
-      {shares.map((share) => (
-        <span key={share.host} class="tag">
-          {share.host} · {count(share.cores, "core")}
+      {shares.map(({ host, cores, ranks }) => (
+        <span key={host} class="tag">
+          <span title={host}>{host}</span>
+          <span>
+            {` · ${count(cores, "core")}`}
+            {showsRanks && ` · ${count(ranks.length, "rank")}`}
+          </span>
         </span>
       ))}
     </span>

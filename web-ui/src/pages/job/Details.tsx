@@ -27,6 +27,8 @@ export function Details({ me, job }: TabProps): VNode {
     Started: job.started && dayAndClock(job.started),
     Ended: job.ended && dayAndClock(job.ended),
     Attempt: job.attempt,
+    "Named hosts": job.pinned_hosts.join(", ") || undefined,
+    "Resized to": job.resized_cores && count(job.resized_cores, "core"),
     ...Object.fromEntries(
       job.placement.map((it) => [
         `On ${it.host}`,
@@ -47,7 +49,7 @@ export function Details({ me, job }: TabProps): VNode {
   );
   return (
     <div class="columns">
-      <Card title="As submitted">{list(asked)}</Card>
+      <Card title="Settings">{list(asked)}</Card>
       <Card title="This run">{list(run)}</Card>
     </div>
   );

@@ -2,6 +2,7 @@ import type { TargetedPointerEvent, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { serverNow } from "../../api/session";
 import type { JobEvent } from "../../api/types";
+import { Message } from "../../components/Message";
 import { useWidth } from "../../components/useWidth";
 import { capitalized, clock, count, duration, ranks } from "../../logic/format";
 import {
@@ -16,12 +17,16 @@ import {
 import { describePause, MarkIcon } from "./marks";
 
 /** In pixels. */
-const MARK_ROW = 34;
-const AXIS = 24;
-const LANE_GAP = 12;
+const MARK_ROW = 28;
+const AXIS = 20;
+/** The lanes share this height, so that the newest lines of the log stay in view below them. */
+const ALL_LANES = 78;
+const WIDEST_LANE = 40;
+const ROOMY_LANE = 26;
+const LINE = 13;
 const MARK_GAP = 23;
 const RIGHT = 14;
-const LEAST_BAR = 6;
+const LEAST_BAR = 3;
 const LEAST_DRAG = 8;
 const LETTER = 6.6;
 
@@ -43,25 +48,26 @@ interface Layout extends Span {
   barHeight: (cores: number) => number;
 }
 
-function layOut(history: History, { from, to }: Span, width: number): Layout {
+function layOut(history: History, { from, to }: Span, width: number, lane: number): Layout {
   const { hosts, stays } = history;
   const longestName = hosts.reduce((most, host) => Math.max(most, host.length), 4);
   const left = Math.min(width / 4, longestName * LETTER + 22);
   const right = width - RIGHT;
-  const lane = hosts.length <= 3 ? 60 : hosts.length <= 8 ? 42 : 30;
   const mostCores = stays.reduce((most, stay) => Math.max(most, stay.cores), 2);
   return {
     ...{ from, to, left, right, lane },
     bottom: MARK_ROW + Math.max(1, hosts.length) * lane,
     x: (time) => left + Math.min(1, Math.max(0, (time - from) / (to - from))) * (right - left),
     baseline: (host) => MARK_ROW + (hosts.indexOf(host) + 1) * lane,
-    barHeight: (cores) => Math.max(LEAST_BAR, ((lane - LANE_GAP) * cores) / mostCores),
+    barHeight: (cores) => Math.max(Math.min(LEAST_BAR, lane), (0.85 * lane * cores) / mostCores),
   };
 }
 
+/** Keeps both ends, since hosts' names often differ only in a last number. */
 function clipped(text: string, pixels: number): string {
-  const room = Math.floor(pixels / LETTER);
-  return text.length <= room ? text : `${text.slice(0, Math.max(1, room - 1))}…`;
+  const room = Math.max(3, Math.floor(pixels / LETTER));
+  const half = Math.floor((room - 1) / 2);
+  return text.length <= room ? text : `${text.slice(0, half)}…${text.slice(-half)}`;
 }
 
 export function Timeline({ events }: { events: JobEvent[] }): VNode {
@@ -69,7 +75,15 @@ export function Timeline({ events }: { events: JobEvent[] }): VNode {
   const [zoom, setZoom] = useState<Span>();
   const [drag, setDrag] = useState<Span>();
   const history = historyOf(events, serverNow());
-  const layout = layOut(history, zoom ?? history, width);
+  const [isExpanded, setExpanded] = useState(false);
+  const fittingLane = Math.min(WIDEST_LANE, ALL_LANES / history.hosts.length);
+  const isCramped = fittingLane < ROOMY_LANE;
+  const layout = layOut(
+    history,
+    zoom ?? history,
+    width,
+    isCramped && isExpanded ? ROOMY_LANE : fittingLane,
+  );
   const { from, to, left, right, bottom, x } = layout;
   const isSeen = (span: Span): boolean => span.to >= from && span.from <= to;
   const marks = history.marks.filter(({ time }) => isSeen({ from: time, to: time }));
@@ -107,6 +121,11 @@ export function Timeline({ events }: { events: JobEvent[] }): VNode {
         ) : (
           <span class="hint wide-only">Height is cores. Drag to zoom.</span>
         )}
+        {isCramped && (
+          <button type="button" class="link" onClick={() => setExpanded(!isExpanded)}>
+            {isExpanded ? "Collapse" : `Expand ${history.hosts.length} hosts`}
+          </button>
+        )}
         <ul class="legend">
           {[...new Set(history.marks.map((mark) => mark.kind))].map((kind) => (
             <li key={kind}>
@@ -126,7 +145,7 @@ export function Timeline({ events }: { events: JobEvent[] }): VNode {
                 <title>{label}</title>
                 <rect x={start} y={MARK_ROW} width={length} height={bottom - MARK_ROW} />
                 {length > label.length * LETTER && (
-                  <text x={start + length / 2} y={MARK_ROW + layout.lane / 2 + 4}>
+                  <text x={start + length / 2} y={(MARK_ROW + bottom) / 2 + 4}>
                     {label}
                   </text>
                 )}
@@ -173,13 +192,13 @@ function summary({ hosts, hops }: History): string {
 }
 
 function Axes({ history, layout }: { history: History; layout: Layout }): VNode {
-  const { from, to, left, right, bottom, x, baseline } = layout;
+  const { from, to, left, right, bottom, lane, x, baseline } = layout;
   return (
     <>
       {ticks(from - history.from, to - history.from, (right - left) / 70).map((tick) => (
         <g key={tick} transform={`translate(${x(history.from + tick)})`}>
           <path class="grid" d={`M0 ${MARK_ROW}V${bottom + 4}`} />
-          <text class="tick" y={bottom + 18}>
+          <text class="tick" y={bottom + 16}>
             {tickLabel(tick)}
           </text>
         </g>
@@ -188,8 +207,8 @@ function Axes({ history, layout }: { history: History; layout: Layout }): VNode 
         <g key={host} transform={`translate(0 ${baseline(host)})`}>
           <title>{host}</title>
           <path class="axis" d={`M0 0H${right}`} />
-          <text class="lane-name" y={-8}>
-            {clipped(host, left - 8)}
+          <text class="lane-name" y={-lane / 4}>
+            {lane >= LINE && clipped(host, left - 8)}
           </text>
         </g>
       ))}
@@ -205,13 +224,15 @@ function Bar({ stay, colour, layout }: { stay: Stay; colour: number; layout: Lay
   const full = `${cores} · ${ranks(stay.ranks)}`;
   const isSerial = stay.ranks.length === 1 && stay.ranks[0] === 0;
   const labels = isSerial ? [cores] : [full, cores];
+  const isInside = height >= LINE;
+  const hasRoom = isInside || layout.lane - height >= LINE;
   return (
     <g class={`stay host-${colour}`}>
       <title>{`${stay.host}: ${full}, for ${duration((stay.to - stay.from) / 1000)}`}</title>
       <rect x={start} y={top} width={length} height={height} />
       <path d={`M${start} ${top}h${length}`} />
-      <text x={start + 10} y={height >= 18 ? top + height - 7 : top - 5}>
-        {labels.find((label) => label.length * LETTER + 14 < length)}
+      <text x={start + 10} y={isInside ? top + height / 2 + 4.5 : top - 4}>
+        {hasRoom && labels.find((label) => label.length * LETTER + 14 < length)}
       </text>
     </g>
   );
@@ -219,10 +240,11 @@ function Bar({ stay, colour, layout }: { stay: Stay; colour: number; layout: Lay
 
 /** An arrow from lane to lane for each move. */
 function Hops({ history, layout }: { history: History; layout: Layout }): VNode {
+  const middle = (host: string): number => layout.baseline(host) - layout.lane / 4;
   const arrows = history.hops
     .filter(({ time }) => time >= layout.from && time <= layout.to)
     .map((hop) => {
-      const [start, end] = [layout.baseline(hop.from) - 10, layout.baseline(hop.to) - 10];
+      const [start, end] = [middle(hop.from), middle(hop.to)];
       const back = end > start ? -5 : 5;
       return `M${layout.x(hop.time)} ${start}V${end}m-4 ${back}l4 ${-back}l4 ${back}`;
     });
@@ -252,9 +274,11 @@ function Marker({ lead, marks, x, width }: Cluster & { x: number; width: number 
           <div key={event.offset}>
             <MarkIcon kind={kind} />
             <p>
-              {capitalized(event.message)}
+              <Message text={event.message} />
               {cause && !event.message.includes(cause.message) && (
-                <small>{capitalized(cause.message)}</small>
+                <small>
+                  <Message text={cause.message} />
+                </small>
               )}
               <small>{[clock(event.time), describePause(event)].filter(Boolean).join(" · ")}</small>
             </p>

@@ -10,6 +10,7 @@ const ICONS: Record<MarkKind, IconName> = {
   checkpoint: "checkpoint",
   migration: "migrate",
   resize: "resize",
+  eviction: "clock",
   suspension: "suspend",
   failure: "close",
 };

@@ -125,7 +125,7 @@ fn a_job_that_is_drained_away_with_no_room_is_pending_in_its_event_too() {
     assert_eq!(event.kind, EventKind::Suspended { state });
     assert_eq!(
         event.message,
-        "pending until there is room: host a is drained"
+        "pending until there is room: host a is drained, and no other has room now"
     );
     assert_eq!(Some(grid.job(id).state), state);
 }
