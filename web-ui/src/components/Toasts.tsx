@@ -4,8 +4,6 @@ import { dismiss, type Toast, toasts, whenOutdated } from "../api/outcomes";
 import { useStore } from "../store";
 import { Notice } from "./States";
 
-export { complain } from "../api/outcomes";
-
 export function Toasts(): VNode {
   return (
     <div class="toasts" aria-live="polite">

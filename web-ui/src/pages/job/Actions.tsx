@@ -12,8 +12,6 @@ import type { Asking } from "./Asking";
 import { MigrateDialog, ResizeDialog } from "./ChangeDialogs";
 import { ResumeJobDialog, StartAgainDialog } from "./ResumeDialogs";
 
-export type { Asked } from "./Asking";
-
 type Kind = Job["requests"][number];
 
 export function Actions({ job, asking }: { job: Job; asking: Asking }): VNode {

@@ -13,7 +13,7 @@ import { Message } from "../../components/Message";
 import { Loaded, Notice } from "../../components/States";
 import { capitalized, count, duration, speedChange } from "../../logic/format";
 import { compareNames } from "../../logic/order";
-import type { Asked } from "./Actions";
+import type { Asked } from "./Asking";
 
 interface Props {
   job: Job;
