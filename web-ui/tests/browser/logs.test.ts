@@ -169,6 +169,19 @@ test("a log that is cut back by a resume shows what the server has now", async (
   await expect.poll(() => log().textContent()).toBe(await grid.rove("logs", id));
 });
 
+test("a paused log that is started again from its beginning leaves nothing of the old one", async () => {
+  const id = await open("clock");
+  await scene.see("line 30 ", log());
+  await log().press("Home");
+  await scene.button("Follow").waitFor();
+  await grid.rove("suspend", id);
+  const [old] = await lines();
+  await grid.api(`/jobs/${id}/resume`, "POST", { from_start: true });
+  await expect.poll(async () => (await lines())[0]).not.toBe(old);
+  await grid.rove("suspend", id);
+  await expect.poll(() => log().textContent()).toBe(await grid.rove("logs", id));
+});
+
 test("the stream and the rank are in the address", async () => {
   const { page } = scene;
   const id = await open("ranks", { ranks: 2, cores: 2 });
@@ -190,12 +203,19 @@ test("a failed job opens on stderr, unless that is empty", async () => {
   await expect.poll(lines).toEqual(["why"]);
 });
 
-test("the newest lines are in view at 1280×800", async () => {
+test("the newest lines are in view at 1280×800, also when the log is made tall", async () => {
   await scene.page.setViewportSize({ width: 1280, height: 800 });
   await open("bar 1");
-  const newest = await log().getByText("after").boundingBox();
-  const pane = await log().boundingBox();
-  expect(newest.y + newest.height).toBeLessThanOrEqual(pane.y + pane.height);
-  expect(pane.y + pane.height).toBeLessThanOrEqual(800);
-  expect(pane.height).toBeGreaterThan(150);
+  async function expectInView(leastHeight: number): Promise<void> {
+    const isInView = async (): Promise<boolean> => {
+      const newest = await log().getByText("after").boundingBox();
+      const pane = await log().boundingBox();
+      const bottom = pane.y + pane.height;
+      return newest.y + newest.height <= bottom && bottom <= 800 && pane.height >= leastHeight;
+    };
+    await expect.poll(isInView).toBe(true);
+  }
+  await expectInView(150);
+  await scene.field("Tall").check();
+  await expectInView(500);
 });

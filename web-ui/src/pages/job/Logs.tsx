@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { jobRoute } from "../../api/download";
 import { ONCE, useLive } from "../../api/live";
 import type { Job, JobState, Stream } from "../../api/types";
@@ -58,12 +58,17 @@ interface Props {
 
 function LogCard({ ranks, ...props }: Props & { ranks: number[] }): VNode {
   const [wraps, setWraps] = useState(true);
+  const [isTall, setTall] = useState(false);
+  const card = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (isTall) card.current?.scrollIntoView();
+  }, [isTall]);
   const { source } = props;
   const { id, stream, rank } = source;
   const choose = (change: Partial<Source>): void =>
     redirect(`/jobs/${id}/logs?${queryOf({ ...source, ...change })}`);
   return (
-    <div class="card logs">
+    <div ref={card} class={`card logs ${isTall ? "tall" : ""}`}>
       <header>
         <Switch
           label="Stream"
@@ -89,6 +94,9 @@ function LogCard({ ranks, ...props }: Props & { ranks: number[] }): VNode {
         )}
         <label class="check">
           <input type="checkbox" checked={wraps} onChange={() => setWraps(!wraps)} /> Wrap
+        </label>
+        <label class="check wide-only">
+          <input type="checkbox" checked={isTall} onChange={() => setTall(!isTall)} /> Tall
         </label>
         <DownloadButton
           route={jobRoute(id, `logs?${queryOf(source)}`)}
