@@ -193,8 +193,8 @@ impl Storm {
         // Jobs need some hosts to move among.
         let is_enough = self.faults.len() == HOSTS.len() / 2;
         let needs_a_runner = matches!(fault, Fault::KillRunner | Fault::FreezeRunner);
-        let would_miss = needs_a_runner && self.grid.runners(host).is_empty();
-        if is_enough || would_miss || self.faults.contains_key(host) {
+        let would_miss = || needs_a_runner && self.grid.runners(host).is_empty();
+        if is_enough || self.faults.contains_key(host) || would_miss() {
             return;
         }
         self.struck.push(format!("{fault:?}"));
@@ -265,7 +265,8 @@ impl Storm {
             for job in jobs.iter().filter(|job| job.resumable) {
                 grid.rove(&words(&resume(job, 3600)));
             }
-            HOSTS.iter().for_each(|host| grid.tell_to_stop(host));
+            let running = jobs.iter().filter(|job| job.state == JobState::Running);
+            running.for_each(|job| tell_to_stop(grid, job));
             let has_succeeded = |job: &Job| job.state == JobState::Succeeded;
             jobs.iter().all(has_succeeded).then_some(())
         });
@@ -301,6 +302,16 @@ impl Storm {
             count(|kind| *kind == EventKind::Interrupted),
         ));
         self.struck
+    }
+}
+
+/// Only the attempt that runs: one that is still restoring must find its work directory empty.
+fn tell_to_stop(grid: &Grid, job: &Job) {
+    let run = format!("/job{}-attempt{}-", job.id, job.attempt);
+    let folders = grid.run_folders(&job.hosts[0]).into_iter();
+    for folder in folders.filter(|it| it.to_string_lossy().contains(&run)) {
+        // It may just have ended.
+        let _ = fs::write(folder.join("work/stop"), "");
     }
 }
 
