@@ -10,8 +10,9 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, expect, test } from "vitest";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
 import type { Job } from "../../src/api/types";
+import { launchFirefox, visit } from "../support/browser";
 import { Scene } from "../support/scene";
 import {
   drop,
@@ -194,6 +195,48 @@ test("files that have changed since they were picked are named, and can be picke
   await scene.button("Remove stdin").click();
   const seen = entries(await submitAndReadLog());
   expect(seen.filter((it) => it.includes("new text"))).toHaveLength(3);
+});
+
+test("a file in a chosen folder that has changed is named once the browser refuses it", async () => {
+  const path = write(grid, "mesh/cells", "old");
+  await scene.open("/submit");
+  await scene.field("Module").setInputFiles(survey);
+  const choose = () => scene.field("Input folder").setInputFiles(join(grid.folder, "mesh"));
+  await choose();
+  await expectListed("Inputs", ["mesh/"]);
+  writeFileSync(path, "new");
+  utimesSync(path, 1e9, 1e9);
+  await scene.button("Submit").click();
+  await seeUnder("Inputs", /"mesh\/cells" has changed.*choose "mesh" again/);
+  await choose();
+  expect(await submitAndReadLog()).toContain("new (3 bytes");
+});
+
+test("Firefox, which would send a file that has grown, names it too", async () => {
+  const firefox = await launchFirefox();
+  onTestFinished(() => firefox.close());
+  const { page, misdeeds } = await visit(firefox, grid);
+  const inputs = [
+    write(grid, "grown", "old"),
+    write(grid, "empty", ""),
+    write(grid, 'say "hi"', "hi"),
+  ];
+  await page.goto(`${grid.url}/submit#token=${grid.token}`);
+  await page.getByLabel("Module", { exact: true }).setInputFiles(survey);
+  const choose = (paths: string[]) =>
+    page.getByLabel("Inputs", { exact: true }).setInputFiles(paths);
+  await choose(inputs);
+  await scene.see("grown", page);
+  const changed = inputs.slice(0, 2);
+  for (const path of changed) appendFileSync(path, "more");
+  await scene.button("Submit", page).click();
+  await scene.see('"grown" and "empty" have changed', page);
+  await choose(changed);
+  await scene.button("Submit", page).click();
+  expect(entries(await logOf(await openedJob(page)))).toEqual(
+    await entriesByCommandLine(...inputs),
+  );
+  expect(misdeeds).toEqual([]);
 });
 
 test("a checkpoint that has changed is named too, and goes on once it is dropped again", async () => {

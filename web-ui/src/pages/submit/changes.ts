@@ -1,18 +1,35 @@
 /**
- * Finds what has changed on disk since it was picked. A browser refuses to send such a file, and
- * reports that as it does a broken connection.
+ * Finds what has changed on disk since it was picked. Chromium refuses to send such a file, and
+ * reports that as it does a broken connection. Firefox sends the new content under the old size.
  */
 
 import { fromEntry, type Member, type Picked, quoted } from "./picked";
 
 const READS_AT_ONCE = 64;
 
-async function isIntact({ file }: Member): Promise<boolean> {
+export interface Search {
+  signal?: AbortSignal;
+  /** Opening each file of a large folder is slow. This skips those that would fail the upload. */
+  isQuick?: boolean;
+}
+
+/** There, only reading a file to its end shows that it has grown. */
+const READS_CHANGED_FILES = navigator.userAgent.includes("Firefox");
+
+async function isIntact({ file }: Member, signal?: AbortSignal): Promise<boolean> {
   if (!file) return true;
+  const end = READS_CHANGED_FILES || file.size === 0 ? file : file.slice(-1);
+  let length = 0;
+  const counter = new WritableStream<Uint8Array>({
+    write(piece) {
+      length += piece.length;
+    },
+  });
   try {
-    const end = await (file.size > 0 ? file.slice(-1) : file).arrayBuffer();
-    return end.byteLength === Math.min(1, file.size);
+    await end.stream().pipeTo(counter, { signal });
+    return length === end.size;
   } catch {
+    signal?.throwIfAborted();
     return false;
   }
 }
@@ -26,21 +43,24 @@ async function relisted({ entry, members }: Picked): Promise<string[]> {
   return [...before.keys(), ...now.keys()].filter((path) => before.get(path) !== now.get(path));
 }
 
-export async function changedPaths(picked: Picked): Promise<string[]> {
+export async function changedPaths(picked: Picked, search: Search = {}): Promise<string[]> {
+  const { signal, isQuick } = search;
   const paths = new Set(await relisted(picked));
-  for (let start = 0; start < picked.members.length; start += READS_AT_ONCE) {
-    const some = picked.members.slice(start, start + READS_AT_ONCE);
-    const intact = await Promise.all(some.map(isIntact));
+  const skips = isQuick && !picked.file && !READS_CHANGED_FILES;
+  const members = picked.members.filter(({ file }) => !skips || file?.size === 0);
+  for (let start = 0; start < members.length; start += READS_AT_ONCE) {
+    const some = members.slice(start, start + READS_AT_ONCE);
+    const intact = await Promise.all(some.map((it) => isIntact(it, signal)));
     for (const [at, { path }] of some.entries()) if (!intact[at]) paths.add(path);
   }
   return [...paths];
 }
 
-export async function changeAmong(all: Picked[]): Promise<string | undefined> {
+export async function changeAmong(all: Picked[], search: Search): Promise<string | undefined> {
   const paths: string[][] = [];
   const names: string[] = [];
   for (const picked of all) {
-    const changed = await changedPaths(picked);
+    const changed = await changedPaths(picked, search);
     paths.push(changed);
     if (changed.length > 0) names.push(picked.name);
   }

@@ -3,7 +3,7 @@
 import type { JobSpec, Limits } from "../../api/types";
 import { bytes } from "../../logic/format";
 import { EMPTY_FORM, type FieldErrors, type SpecForm } from "../../logic/spec";
-import { changeAmong } from "./changes";
+import { changeAmong, type Search } from "./changes";
 import { type Picked, quoted } from "./picked";
 import { tar } from "./tar";
 
@@ -66,10 +66,10 @@ export function clashes({ inputs }: Draft): FieldErrors {
   return { inputs: `more than one input is named ${names}: remove those that you do not want` };
 }
 
-export async function changed(draft: Draft): Promise<FieldErrors> {
+export async function changed(draft: Draft, search: Search): Promise<FieldErrors> {
   const errors: FieldErrors = {};
   for (const part of PARTS) {
-    const change = await changeAmong(draft[part]);
+    const change = await changeAmong(draft[part], search);
     if (change) errors[part] = change;
   }
   return errors;

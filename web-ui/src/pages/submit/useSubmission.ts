@@ -100,7 +100,7 @@ export function useSubmission(editor: Editor): Submission {
     const { spec, errors: mistyped } = specOf(draft);
     const contents = drafts.contentsOf(draft);
     const planned = { spec, bytes: contents.reduce((sum, [, { size }]) => sum + size, 0) };
-    const changed = await drafts.changed(draft);
+    const changed = await drafts.changed(draft, { signal, isQuick: true });
 
     setProgress({ step: "asking" });
     const [limits, check] = await Promise.all([
@@ -137,7 +137,7 @@ export function useSubmission(editor: Editor): Submission {
     setProgress({ step: "asking" });
     const soon = AbortSignal.any([signal, inTime()]);
     const [changed, check] = await Promise.all([
-      drafts.changed(draft),
+      drafts.changed(draft, { signal }),
       checkUpload(planned, key, soon).catch(() => undefined),
     ]);
     const problems = check?.problems ?? [];
