@@ -170,7 +170,7 @@ export function useSubmission(editor: Editor): Submission {
 function useLeaveWarning(progress?: Progress): void {
   const warning =
     progress?.step === "sent"
-      ? "The server has the whole upload, and may make the job even if you leave. Leave this page?"
+      ? "All is sent, and the server may make the job even if you leave. Leave this page?"
       : progress && "The upload is not finished, and leaving stops it. Leave this page?";
   useLayoutEffect(() => {
     leaveWarning.set(warning);
