@@ -146,6 +146,8 @@ impl Core {
                 self.runner_failed(id, host, blame, &format!("on host {host}, {cause}"));
             }
             (Stage::Disconnected(_), false) => self.member_stopped(id),
+            // Members that were told to hold before they had started wait for the round.
+            (Stage::Ready, false) => self.call_round(id),
             (Stage::Started, false) => self.hear_progress(id),
             _ => {}
         }

@@ -94,3 +94,14 @@ fn a_suspension_is_given_up_only_for_silence() {
     grid.pass(MOVE_PHASE_TIMEOUT, &["a"]);
     assert_eq!(grid.goals("a"), [Goal::Run]);
 }
+
+#[test]
+fn a_job_on_two_hosts_can_be_suspended_before_they_have_reported() {
+    let mut grid = Grid::new(&["a", "b"]);
+    let id = grid.submit(r#"{"ranks": 2, "host": ["a", "b"]}"#);
+    let request = grid.ask(id, Request::Suspend).unwrap();
+    grid.report("a", Stage::Ready);
+    grid.report("b", Stage::Ready);
+    let round = grid.order("a").round.unwrap();
+    assert_eq!((round.request, round.hold), (request, true));
+}
