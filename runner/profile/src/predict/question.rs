@@ -102,7 +102,7 @@ impl Question {
                 "hosts",
                 format!(
                     "{hosts} hosts are more than the job's {}, and a rank cannot span hosts: \
-                 ask for fewer hosts, or for more ranks if it is an MPI program",
+                     ask for fewer hosts, or for more ranks if it is an MPI program",
                     count(ranks, "rank")
                 ),
             );
@@ -134,14 +134,10 @@ impl Question {
         });
         if u64::from(ranks) * u64::from(threads) > limits::CORES.into() {
             return refuse_at(
-                if self.threads.is_some() {
-                    "threads"
-                } else {
-                    "ranks"
-                },
+                self.threads.map_or("ranks", |_| "threads"),
                 format!(
                     "{ranks} ranks of {threads} threads are more than the {} threads that a \
-                 prediction may have: ask for fewer ranks or threads",
+                     prediction may have: ask for fewer ranks or threads",
                     limits::CORES
                 ),
             );
