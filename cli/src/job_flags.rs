@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rove_protocol::{CoreRange, JobSpec, parse_duration, parse_size};
+use rove_protocol::{CoreRange, JobSpec};
+use rove_units::{parse_duration, parse_size};
 
 use crate::Usage;
 

@@ -31,7 +31,7 @@ const LONGEST_STORM: Duration = Duration::from_secs(25);
 #[test]
 fn every_job_reaches_its_result_with_the_reference_s_logs_and_files() {
     let time = env::var("ROVE_CHAOS_TIME").unwrap_or("50s".into());
-    let time = rove_protocol::parse_duration(&time).expect("ROVE_CHAOS_TIME must be a duration");
+    let time = rove_units::parse_duration(&time).expect("ROVE_CHAOS_TIME must be a duration");
     assert!(!time.is_zero(), "ROVE_CHAOS_TIME must be above zero");
     let first: u32 = env::var("ROVE_CHAOS_SEED").map_or_else(
         |_| fastrand::u32(..1_000_000),

@@ -1,7 +1,7 @@
 //! Whatever a prediction prints can be asked for.
 
-use rove_profile::words::duration;
-use rove_protocol::{approximate_size, parse_count, parse_factor, parse_latency, parse_rate};
+use rove_units::approximate_duration;
+use rove_units::{approximate_size, parse_count, parse_factor, parse_latency, parse_rate};
 
 use crate::assert_within;
 
@@ -9,7 +9,7 @@ use crate::assert_within;
 fn printed_times_and_rates_read_back() {
     for power in -8..=6 {
         let seconds = 1.234 * 10f64.powi(power);
-        let printed = duration(seconds);
+        let printed = approximate_duration(seconds);
         let with_mu = printed.replace('\u{b5}', "\u{3bc}");
         for text in [&printed, &with_mu, &printed.replace(' ', "")] {
             assert_within(parse_latency(text).unwrap() / seconds, 0.97, 1.01);

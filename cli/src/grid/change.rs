@@ -6,11 +6,11 @@ use anyhow::{Result, bail, ensure};
 use rove_client::{Client, Events};
 use rove_protocol::arrays::{ArrayChange, Underway};
 use rove_protocol::dry_run::DryRun;
-use rove_protocol::parse_duration;
 use rove_protocol::rest::{Accepted, Event, EventKind, JobState, Migrate, Resize, Resume};
+use rove_units::{approximate_duration, parse_duration};
 use serde::Serialize;
 
-use super::report::{JobArgs, get_job, seconds_or_less};
+use super::report::{JobArgs, get_job};
 use super::target::{Target, tally};
 use crate::terminal;
 
@@ -196,7 +196,10 @@ fn describe(event: &Event) -> String {
         EventKind::Migrated {
             pause_seconds: Some(pause),
             ..
-        } => format!("{message}; it stood still for {}", seconds_or_less(pause)),
+        } => format!(
+            "{message}; it stood still for {}",
+            approximate_duration(pause)
+        ),
         _ => message,
     }
 }

@@ -28,12 +28,8 @@ pub struct ServerFlag {
 
 /// Where services keep their data unless they are given `--data`.
 pub fn data_home() -> Result<PathBuf> {
-    let chosen = env::var_os("XDG_DATA_HOME").map(PathBuf::from);
-    let home = (chosen.filter(|path| path.is_absolute()))
-        .or_else(|| Some(env::home_dir()?.join(".local/share")));
-    Ok(home
-        .context("there is no home folder: set HOME or XDG_DATA_HOME")?
-        .join("rove"))
+    let home = dirs::data_dir().context("there is no home folder: set HOME or XDG_DATA_HOME")?;
+    Ok(home.join("rove"))
 }
 
 pub fn default_server_data() -> Result<PathBuf> {

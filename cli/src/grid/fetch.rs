@@ -16,9 +16,10 @@ use rove_protocol::storage::{CHECKPOINT_HEADER, list_of_files};
 use tempfile::TempDir;
 
 use super::progress::download;
-use super::report::{JobArgs, get_job, seconds};
+use super::report::{JobArgs, get_job};
 use super::target::Target;
 use crate::terminal;
+use rove_units::approximate_duration;
 
 /// Where an archive is unpacked, within its temporary folder.
 const TREE: &str = "tree";
@@ -137,7 +138,7 @@ async fn explain_source(client: &Client, id: JobId, checkpoint: Option<u64>) -> 
     };
     let taken = all.iter().find(|it| it.number == number);
     let taken = taken.map_or(String::new(), |it| {
-        format!(", taken {} ago", seconds(age(it)))
+        format!(", taken {} ago", approximate_duration(age(it)))
     });
     eprintln!(
         "rove: job {id} has delivered no result: its files are those of checkpoint {number}{taken}"

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use rove_protocol::JobId;
 use rove_protocol::listing::{JobQuery, Sort, States};
 use rove_protocol::rest::{Host, HostState, Job};
-use rove_protocol::{JobId, approximate_size, format_duration};
+use rove_units::{approximate_size, format_duration};
 
-use super::report::{ListArgs, print_rows, seconds};
+use super::report::{ListArgs, print_rows};
 use super::target::list_jobs;
 use crate::terminal::print_json;
 
@@ -82,7 +83,9 @@ pub fn print_jobs(jobs: &[Job]) -> Result<()> {
         ("HOSTS", true, |job| job.hosts.join(",")),
         ("RANKS", true, |job| job.ranks.to_string()),
         ("CORES", true, |job| job.cores.to_string()),
-        ("TIME", true, |job| seconds(job.usage.running_seconds)),
+        ("TIME", true, |job| {
+            format_duration(Duration::from_secs(job.usage.running_seconds as u64))
+        }),
         ("STORED", true, |job| approximate_size(job.stored_bytes)),
         ("REASON", true, |job| {
             let reason = job.reason.as_deref().unwrap_or_default();

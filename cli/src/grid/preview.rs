@@ -3,12 +3,16 @@
 use anyhow::Result;
 use rove_protocol::Share;
 use rove_protocol::dry_run::DryRun;
+use rove_units::approximate_duration;
 
-use super::report::{describe_share, print_facts, seconds_or_less};
+use super::report::{describe_share, print_facts};
 
 pub fn print(DryRun { preview, effect }: &DryRun) -> Result<()> {
     let cost = match preview.move_seconds > 0.0 {
-        true => format!("about {} to move", seconds_or_less(preview.move_seconds)),
+        true => format!(
+            "about {} to move",
+            approximate_duration(preview.move_seconds)
+        ),
         false => "none, since it needs no checkpoint".into(),
     };
     let speed = effect

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use comfy_table::Table;
@@ -12,7 +11,8 @@ use jiff::tz::TimeZone;
 use rove_client::{Client, Events};
 use rove_protocol::link::Finish;
 use rove_protocol::rest::{Event, EventKind, Job, Progress};
-use rove_protocol::{JobId, Share, approximate_size, format_duration, name_ranks};
+use rove_protocol::{JobId, Share, name_ranks};
+use rove_units::{approximate_duration, approximate_size, count};
 
 use super::connection::ServerFlag;
 use super::list::print_jobs;
@@ -133,7 +133,9 @@ fn facts(job: &Job) -> impl Iterator<Item = (&str, String)> {
         ),
         (
             "resized to",
-            job.resized_cores.filter(|_| is_idle).map(count_cores),
+            job.resized_cores
+                .filter(|_| is_idle)
+                .map(|cores| count(cores, "core")),
         ),
         ("ranks", is_spread.then(|| describe_ranks(job))),
         ("cores", is_placed.then(|| job.cores.to_string())),
@@ -142,7 +144,10 @@ fn facts(job: &Job) -> impl Iterator<Item = (&str, String)> {
             "memory",
             (usage.memory_bytes > 0).then(|| approximate_size(usage.memory_bytes)),
         ),
-        ("running time", Some(seconds(usage.running_seconds))),
+        (
+            "running time",
+            Some(approximate_duration(usage.running_seconds)),
+        ),
         ("attempt", Some(job.attempt.to_string())),
         ("checkpoints", Some(job.checkpoints.to_string())),
         ("stored", Some(approximate_size(job.stored_bytes))),
@@ -174,12 +179,8 @@ pub fn describe_share(Share { host, cores, ranks }: &Share) -> String {
     format!(
         "host {host}: {} on {}",
         name_ranks(ranks),
-        count_cores(*cores)
+        count(cores, "core")
     )
-}
-
-fn count_cores(cores: u32) -> String {
-    format!("{cores} core{}", if cores == 1 { "" } else { "s" })
 }
 
 fn describe_progress(progress: &Progress) -> String {
@@ -189,24 +190,9 @@ fn describe_progress(progress: &Progress) -> String {
         text += &format!(" ({}%)", u128::from(done) * 100 / u128::from(total));
     }
     if let Some(left) = progress.seconds_left {
-        text += &format!(", about {} left", seconds(left));
+        text += &format!(", about {} left", approximate_duration(left));
     }
     text
-}
-
-pub fn seconds(seconds: f64) -> String {
-    if seconds < 60.0 {
-        return format!("{seconds:.1}s");
-    }
-    format_duration(Duration::from_secs(seconds as u64))
-}
-
-/// For times that are often below a second.
-pub fn seconds_or_less(time: f64) -> String {
-    match time < 1.0 {
-        true => format!("{:.0}ms", (time * 1e3).ceil()),
-        false => seconds(time),
-    }
 }
 
 pub fn local_time(time: Timestamp) -> String {

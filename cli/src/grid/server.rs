@@ -5,11 +5,12 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
+use rove_protocol::JobSpec;
 use rove_protocol::access::Fingerprint;
 use rove_protocol::limits::Limits;
-use rove_protocol::{JobSpec, format_duration, format_size, parse_duration, parse_size};
 use rove_server::limits::MIN_LEASE;
 use rove_server::{Bounds, PemFiles, Tls, Verdict};
+use rove_units::{format_duration, format_size, parse_duration, parse_size};
 use rustix::fs::Mode;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit, umask};
 

@@ -4,9 +4,9 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use rove_protocol::{parse_duration, parse_size};
 use rove_server::storage::limits::{BUCKET_SILENCE, DEFAULT_CACHE_BYTES};
 use rove_server::storage::{Settings, StaysDown};
+use rove_units::{parse_duration, parse_size};
 
 use crate::Usage;
 

@@ -5,9 +5,10 @@ use std::time::Duration;
 use anyhow::Result;
 use reqwest::Method;
 use rove_client::Client;
+use rove_protocol::JobId;
 use rove_protocol::rest::Job;
 use rove_protocol::storage::{SetAsideJob, Storage};
-use rove_protocol::{JobId, approximate_size, format_duration};
+use rove_units::{approximate_size, format_duration};
 
 use super::list::print_jobs;
 use super::report::{ListArgs, print_table};

@@ -13,7 +13,8 @@ use rove_checkpoint::{Directory, Manifest};
 use rove_client::Client;
 use rove_protocol::limits::{Limits, MAX_STDIN_BYTES};
 use rove_protocol::link::name_hint;
-use rove_protocol::{JobSpec, archive, format_size, rest};
+use rove_protocol::{JobSpec, archive, rest};
+use rove_units::format_size;
 
 use super::connection::ServerFlag;
 use super::progress;

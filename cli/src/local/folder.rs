@@ -81,9 +81,7 @@ impl Folder {
             Err(cause) if !cause.lacks_room() => cause,
             result => return result,
         };
-        let state = std::env::var_os("XDG_STATE_HOME").filter(|it| !it.is_empty());
-        let state = (state.map(PathBuf::from))
-            .or_else(|| Some(std::env::home_dir()?.join(".local/state")))
+        let state = dirs::state_dir()
             .map(|state| state.join("rove"))
             .filter(|state| std::fs::create_dir_all(state).is_ok());
         let mut others = state.into_iter().chain([std::env::temp_dir()]);

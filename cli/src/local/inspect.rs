@@ -1,14 +1,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rove_checkpoint::{Digest, Directory, Latest};
 use rove_engine::ModuleReport;
+use rove_units::{approximate_duration, approximate_size};
 use serde::Serialize;
 
-use super::{read_module, rounded, tell_of_fallback};
+use super::{read_module, tell_of_fallback};
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -51,16 +51,6 @@ impl InspectArgs {
 fn table(rows: Rows) -> String {
     let line = |(label, value): (&str, String)| format!("{label:16}{}", terminal::line(&value));
     rows.into_iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
-fn approximate_size(bytes: u64) -> String {
-    let power = bytes.max(1).ilog(1024).min(4);
-    let unit = ["B", "KiB", "MiB", "GiB", "TiB"][power as usize];
-    let (number, digits) = (
-        bytes as f64 / 1024f64.powi(power as i32),
-        usize::from(power > 0),
-    );
-    format!("{number:.digits$} {unit}")
 }
 
 fn module_rows(module: &ModuleReport) -> Rows {
@@ -247,8 +237,7 @@ impl CheckpointReport {
     }
 
     fn rows(&self) -> Rows {
-        let time = |seconds| rounded(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
-        let size = approximate_size;
+        let (time, size) = (approximate_duration, approximate_size);
         let written = self
             .written
             .map(|at| format!(", written {at:.0}"))

@@ -23,7 +23,7 @@ use anyhow::{Context, Result, bail};
 pub use inspect::InspectArgs;
 pub use restore::RestoreArgs;
 use rove_checkpoint::Latest;
-use rove_protocol::{format_size, parse_duration};
+use rove_units::{format_size, parse_duration};
 pub use run::RunArgs;
 
 /// The flags that `run` and `restore` share.
@@ -90,10 +90,4 @@ pub fn tell_of_fallback(latest: &Latest) {
             latest.sequence, newer.sequence, newer.cause
         ));
     }
-}
-
-/// To the millisecond, such as `1m30s250ms`.
-fn rounded(duration: Duration) -> String {
-    let millis = duration.subsec_millis();
-    rove_protocol::format_duration(Duration::new(duration.as_secs(), millis * 1_000_000))
 }

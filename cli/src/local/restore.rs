@@ -6,7 +6,8 @@ use anyhow::{Context, Result, bail};
 use rove_checkpoint::{Directory, Manifest, Settings};
 use rove_engine::{Job, ModuleReport, Outcome, Preload};
 use rove_protocol::limits::{MAX_CORES, MAX_RANKS};
-use rove_protocol::{JobSpec, Shape, parse_duration};
+use rove_protocol::{JobSpec, Shape};
+use rove_units::parse_duration;
 
 use super::folder::Folder;
 use super::signals::Requests;

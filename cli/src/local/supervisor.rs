@@ -13,7 +13,7 @@ use super::records::Records;
 use super::retry::Retry;
 use super::signals::{GLANCE, Requests};
 use super::workspace::Workspace;
-use super::{limits, rounded, say};
+use super::{limits, say};
 use crate::EXIT_FAILURE;
 
 /// Stopped with a checkpoint: `EX_TEMPFAIL`, which asks to be tried again.
@@ -334,7 +334,10 @@ impl Supervisor {
             Reason::TimeLimit => "; go on with `rove restore` and a longer --time",
         };
         if let Some(directory) = self.folder.as_ref().and_then(Folder::directory) {
-            let (path, time) = (directory.path(), rounded(manifest.running_time));
+            let (path, time) = (
+                directory.path(),
+                rove_units::approximate_duration(manifest.running_time.as_secs_f64()),
+            );
             let sequence = committed.sequence;
             say(format_args!(
                 "saved checkpoint {sequence} in {path:?} after {time}{advice}"

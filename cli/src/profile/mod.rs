@@ -9,7 +9,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use rove_profile::predict::GridHost;
 use rove_profile::{Question, Report, Summary, predict};
-use rove_protocol::{JobId, parse_count, parse_factor, parse_latency, parse_rate};
+use rove_protocol::JobId;
+use rove_units::{parse_count, parse_factor, parse_latency, parse_rate};
 
 use crate::Usage;
 use crate::grid::block_on;

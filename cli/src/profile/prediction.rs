@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use rove_profile::Prediction;
-use rove_profile::words::{count, duration, percent};
-use rove_protocol::approximate_size;
+use rove_units::approximate_size;
+use rove_units::{approximate_duration, count, percent};
 
 use super::{print_facts, print_list};
 use crate::terminal::{self, print};
@@ -13,13 +13,13 @@ pub fn show(prediction: &Prediction) -> Result<()> {
     let site = (target.site.as_ref()).map_or(String::new(), |it| format!(" of site {it}"));
     print(&terminal::line(&format!(
         "{} for {} of {}, on {} of {}{site}",
-        duration(prediction.seconds),
+        approximate_duration(prediction.seconds),
         count(target.ranks, "rank"),
         count(target.threads, "thread"),
         count(target.cores, "core"),
         count(target.hosts, "host"),
     )))?;
-    let baseline = duration(prediction.baseline_seconds);
+    let baseline = approximate_duration(prediction.baseline_seconds);
     let mut facts = vec![
         (
             "speedup",
@@ -30,18 +30,21 @@ pub fn show(prediction: &Prediction) -> Result<()> {
         ),
         (
             "the profiled run took",
-            duration(prediction.profiled_seconds),
+            approximate_duration(prediction.profiled_seconds),
         ),
         (
             "parallel efficiency",
             percent(prediction.parallel_efficiency),
         ),
-        ("computing", duration(time.compute_seconds)),
+        ("computing", approximate_duration(time.compute_seconds)),
         (
             "communicating or waiting",
-            duration(time.communication_seconds),
+            approximate_duration(time.communication_seconds),
         ),
-        ("waiting for a core", duration(time.core_wait_seconds)),
+        (
+            "waiting for a core",
+            approximate_duration(time.core_wait_seconds),
+        ),
         (
             "speed of a core",
             format!("{:.2} times the profiled", target.speed),
@@ -60,7 +63,7 @@ pub fn show(prediction: &Prediction) -> Result<()> {
             target.bytes_per_second as u64,
         ];
         let [bytes, rate] = [bytes, rate].map(approximate_size);
-        let latency = duration(target.latency_seconds);
+        let latency = approximate_duration(target.latency_seconds);
         facts.push((
             "between hosts",
             format!("{bytes}, at {rate}/s with a latency of {latency}"),

@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use rove_protocol::{CoreRange, Share, approximate_size};
+use rove_protocol::{CoreRange, Share};
+use rove_units::approximate_size;
 
 use crate::worth::grade;
 use crate::{Cores, Host, Job, Needs, Past, spread_anywhere, spread_over, total_cores};

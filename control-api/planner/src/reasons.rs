@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use rove_protocol::approximate_size;
 use rove_protocol::link::name_hint;
+use rove_units::approximate_size;
 
 use crate::board::{Board, Hold, Slot};
 use crate::limits::HOSTS_IN_A_REASON;
@@ -13,7 +13,7 @@ use crate::{Bar, Job, fit};
 const NO_HOST: &str = "no host is up: start one with `rove agent`";
 
 pub fn cores(count: u32) -> String {
-    format!("{count} core{}", if count == 1 { "" } else { "s" })
+    rove_units::count(count, "core")
 }
 
 fn absent(board: &Board, host: &str) -> String {

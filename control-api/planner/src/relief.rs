@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use rove_protocol::approximate_size;
+use rove_units::approximate_size;
 
 use crate::Action;
 use crate::board::Board;

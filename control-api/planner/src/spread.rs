@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use rove_protocol::{CoreRange, Share, approximate_size, name_hosts};
+use rove_protocol::{CoreRange, Share, name_hosts};
+use rove_units::approximate_size;
 
 use crate::balance::{self, Grant};
 use crate::limits::HOSTS_IN_A_REASON;

@@ -13,9 +13,11 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
-use crate::limits::{MAX_DURATION_DAYS, MAX_USER_NAME_BYTES};
+use crate::limits::MAX_USER_NAME_BYTES;
 use crate::link::check_name;
-use crate::{Code, Problem, parse_duration};
+use crate::{Code, Problem};
+use rove_units::MAX_DURATION_DAYS;
+use rove_units::parse_duration;
 
 /// Carries the secret that an agent makes at its start. Agents may share a token, and this tells
 /// them apart.

@@ -15,7 +15,6 @@ pub mod rest;
 mod shape;
 mod spec;
 pub mod storage;
-mod units;
 
 pub use ids::{Attempt, JobId};
 pub use placement::{Move, Share, name_hosts, name_ranks};
@@ -23,7 +22,3 @@ pub use problem::{Code, Problem};
 pub use shape::Shape;
 pub use spec::array::ArraySpec;
 pub use spec::{CoreRange, JobSpec, SpecError};
-pub use units::{
-    UnitError, approximate_size, format_duration, format_size, parse_count, parse_duration,
-    parse_factor, parse_latency, parse_rate, parse_size,
-};

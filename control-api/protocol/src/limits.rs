@@ -17,8 +17,6 @@ pub const MAX_MEMORY: u64 = 4 << 30;
 pub const MIN_MEMORY: u64 = 64 << 10;
 /// The longest name of a job, in bytes.
 pub const MAX_NAME_BYTES: usize = 200;
-/// The longest duration, in days.
-pub const MAX_DURATION_DAYS: u64 = 3650;
 /// The longest name of a host or site, in bytes.
 pub const MAX_HOST_NAME_BYTES: usize = 100;
 /// The longest name of a token's holder, in bytes.

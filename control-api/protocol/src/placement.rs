@@ -44,25 +44,5 @@ pub fn name_hosts<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
 
 /// `rank 3`, or `ranks 0-2,5`.
 pub fn name_ranks(rising: &[u32]) -> String {
-    let span = |run: &[u32]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    let spans: Vec<String> = rising.chunk_by(|a, b| a + 1 == *b).map(span).collect();
-    match rising {
-        [] => "no rank".into(),
-        [rank] => format!("rank {rank}"),
-        _ => format!("ranks {}", spans.join(",")),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ranks_are_named_by_their_runs() {
-        assert_eq!(name_ranks(&[3]), "rank 3");
-        assert_eq!(name_ranks(&[0, 1, 2, 5, 7, 8]), "ranks 0-2,5,7-8");
-    }
+    rove_units::name_numbers("rank", rising.iter().copied())
 }

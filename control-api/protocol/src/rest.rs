@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::spec::one_or_many;
-use crate::{Attempt, JobId, JobSpec, Move, Share, units};
+use crate::{Attempt, JobId, JobSpec, Move, Share};
 
 pub const PREFIX: &str = "/api/v1";
 
@@ -183,7 +183,10 @@ pub struct Resize {
 #[serde(default, deny_unknown_fields)]
 pub struct Resume {
     /// A new limit on the whole running time.
-    #[serde(with = "units::duration_text", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        with = "rove_units::duration_text",
+        skip_serializing_if = "Option::is_none"
+    )]
     #[schema(value_type = Option<String>, example = "2h")]
     pub time: Option<Duration>,
     /// Give up the job's checkpoints, and run it from its beginning.

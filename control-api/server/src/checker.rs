@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
-use rove_protocol::{Code, Problem, format_duration, format_size};
+use rove_protocol::{Code, Problem};
+use rove_units::{format_duration, format_size};
 use rustix::process::{Resource, Rlimit, setrlimit};
 use tokio::process::Command;
 use tokio::sync::Semaphore;

@@ -10,14 +10,9 @@ use sha2::{Digest, Sha256};
 
 /// `$ROVE_CACHE`, else `$XDG_CACHE_HOME/rove`, else `~/.cache/rove`.
 pub fn cache_dir() -> Result<PathBuf> {
-    let variable = |name| {
-        env::var_os(name)
-            .filter(|v| !v.is_empty())
-            .map(PathBuf::from)
-    };
-    let directory = variable("ROVE_CACHE")
-        .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("rove")))
-        .or_else(|| Some(env::home_dir()?.join(".cache/rove")))
+    let directory = (env::var_os("ROVE_CACHE").filter(|it| !it.is_empty()))
+        .map(PathBuf::from)
+        .or_else(|| Some(dirs::cache_dir()?.join("rove")))
         .context("there is no home directory for the cache: set ROVE_CACHE to a folder")?;
     Ok(std::path::absolute(directory)?)
 }

@@ -14,8 +14,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rove_checkpoint::Digest;
-use rove_protocol::format_duration;
 use rove_protocol::link::Part;
+use rove_units::format_duration;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::task::spawn_blocking;

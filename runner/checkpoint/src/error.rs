@@ -63,9 +63,8 @@ pub enum Error {
 impl Error {
     /// Whether a full disk, a quota or a limit on the size of files is the cause.
     pub fn lacks_room(&self) -> bool {
-        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
         matches!(self, Error::Io { cause, .. }
-            if matches!(cause.kind(), StorageFull | QuotaExceeded | FileTooLarge))
+            if rove_units::is_disk_full(cause) || cause.kind() == io::ErrorKind::FileTooLarge)
     }
 }
 

@@ -6,7 +6,6 @@ pub mod limits;
 pub mod predict;
 pub mod report;
 pub mod summary;
-pub mod words;
 mod workload;
 
 pub use error::Error;

@@ -1,7 +1,7 @@
 //! Whose business an error of the host is. The guest hears only of those that it would meet on
 //! any host, since a program takes an error for its own, and ends or goes on with data missing.
 
-use std::io::{self, ErrorKind};
+use std::io;
 
 use rustix::io::Errno;
 
@@ -27,7 +27,7 @@ const FAULTS: [Errno; 13] = [
 /// `None` if the guest is to get it as an error number.
 pub(crate) fn outcome(error: &io::Error) -> Option<Outcome> {
     match error.kind() {
-        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => Some(Outcome::DiskFull),
+        _ if rove_units::is_disk_full(error) => Some(Outcome::DiskFull),
         _ => Errno::from_io_error(error)
             .filter(|errno| FAULTS.contains(errno))
             .map(|_| Outcome::Failed(error.to_string())),

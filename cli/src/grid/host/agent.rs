@@ -9,7 +9,7 @@ use rove_agent::confine::{Mode, Rules};
 use rove_agent::limits::{DEFAULT_COMPILE_TIME, DEFAULT_GRACE, DEFAULT_JOB_DISK, SPEEDS};
 use rove_agent::pool::slurm::Allocation;
 use rove_protocol::link::DEFAULT_SITE;
-use rove_protocol::parse_duration;
+use rove_units::parse_duration;
 
 use super::{cores, parse_name, parse_room, parse_time};
 use crate::Usage;

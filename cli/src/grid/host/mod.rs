@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use rove_protocol::SpecError;
 use rove_protocol::limits::{MAX_CORES, MIN_MEMORY};
 use rove_protocol::link::check_name;
-use rove_protocol::{SpecError, format_size};
+use rove_units::format_size;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -50,13 +51,13 @@ fn cores() -> clap::builder::RangedI64ValueParser<u32> {
 }
 
 fn parse_time(text: &str) -> Result<Duration> {
-    let time = rove_protocol::parse_duration(text)?;
+    let time = rove_units::parse_duration(text)?;
     ensure!(!time.is_zero(), "give a time above zero, such as 10m");
     Ok(time)
 }
 
 fn parse_room(text: &str) -> Result<u64> {
-    let bytes = rove_protocol::parse_size(text)?;
+    let bytes = rove_units::parse_size(text)?;
     let least = format_size(MIN_MEMORY);
     ensure!(bytes >= MIN_MEMORY, "give at least {least}, such as 16G");
     Ok(bytes)

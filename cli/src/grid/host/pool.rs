@@ -9,7 +9,7 @@ use rove_agent::limits::{LONGEST_LOOK_AHEAD, MOST_POOL_AGENTS, SHORTEST_RESERVAT
 use rove_agent::pool::slurm::{self, Slurm};
 use rove_protocol::link::DEFAULT_SITE;
 use rove_protocol::rest::Offer;
-use rove_protocol::{format_duration, format_size, parse_duration};
+use rove_units::{format_duration, format_size, parse_duration};
 
 use super::agent::AgentArgs;
 use super::{cores, parse_name, parse_room, parse_time};

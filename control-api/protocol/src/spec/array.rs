@@ -6,7 +6,7 @@ use std::str::FromStr;
 use super::{JobSpec, SpecError, refuse};
 use crate::JobId;
 use crate::limits::{MAX_ARRAY_JOBS, MAX_ARRAY_SPEC_BYTES, MAX_NAME_BYTES};
-use crate::units::format_size;
+use rove_units::format_size;
 
 /// `1,3,10-20:2%4`: indices, ranges with an optional step, and how many may run at once.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use utoipa::ToSchema;
 
 use crate::limits::{MAX_CORES, MAX_MEMORY, MAX_NAME_BYTES, MIN_MEMORY};
-use crate::units::{self, Text, format_size};
+use rove_units::{Text, format_size};
 
 /// Why a spec is refused, with the cure.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -41,13 +41,22 @@ pub struct JobSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub threads: Option<u32>,
     pub elastic: bool,
-    #[serde(with = "units::size_text", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        with = "rove_units::size_text",
+        skip_serializing_if = "Option::is_none"
+    )]
     #[schema(value_type = Option<String>, example = "2G")]
     pub memory: Option<u64>,
-    #[serde(with = "units::duration_text", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        with = "rove_units::duration_text",
+        skip_serializing_if = "Option::is_none"
+    )]
     #[schema(value_type = Option<String>, example = "2h")]
     pub time: Option<Duration>,
-    #[serde(with = "units::duration_text", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        with = "rove_units::duration_text",
+        skip_serializing_if = "Option::is_none"
+    )]
     #[schema(value_type = Option<String>, example = "5m")]
     pub every: Option<Duration>,
     /// Where the job starts; anywhere, if empty. Its ranks are spread over as many as they can use.

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::JobSpec;
-use crate::units::format_duration;
 use crate::{Code, Problem};
+use rove_units::format_duration;
 
 impl JobSpec {
     /// Refuses, by name, what a job that has begun cannot change.

@@ -3,7 +3,8 @@
 use rove_planner::{Bar, Needs};
 use rove_protocol::link::name_hint;
 use rove_protocol::rest::{self, HostState};
-use rove_protocol::{Code, JobId, Problem, format_duration};
+use rove_protocol::{Code, JobId, Problem};
+use rove_units::format_duration;
 
 use super::hosts::Host;
 use super::{Activity, Core, Job, Member, Run};

@@ -3,9 +3,10 @@
 
 use std::time::Duration;
 
+use rove_protocol::JobId;
 use rove_protocol::link::Finish;
 use rove_protocol::rest::{EventKind, Stream};
-use rove_protocol::{JobId, format_duration, format_size};
+use rove_units::{format_duration, format_size};
 use serde::{Deserialize, Serialize};
 
 use super::setbacks::back_off;

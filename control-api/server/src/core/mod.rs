@@ -39,6 +39,7 @@ use jiff::Timestamp;
 use rove_protocol::link::{Finish, Order, ToAgent};
 use rove_protocol::rest::{Event, EventKind, JobState};
 use rove_protocol::{Code, JobId, Problem};
+use rove_units::count;
 
 use hosts::Host;
 pub use hosts::LinkId;
@@ -299,8 +300,4 @@ fn patience(activity: &Activity) -> Option<Duration> {
         Activity::Halting(halt) => halt.pause(),
         Activity::Running | Activity::Stranded { .. } | Activity::Arriving { .. } => None,
     }
-}
-
-fn count(number: u32, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use rove_protocol::rest::{EventKind, JobState, RequestKind, Resume};
-use rove_protocol::{Code, JobId, JobSpec, Problem, format_duration};
+use rove_protocol::{Code, JobId, JobSpec, Problem};
+use rove_units::format_duration;
 
 use super::{Activity, Checkpoint, Core, Job, Phase, Run};
 

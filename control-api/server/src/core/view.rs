@@ -1,7 +1,7 @@
 //! A job as users see it.
 
-use rove_protocol::format_duration;
 use rove_protocol::rest::{self, JobState, RequestKind};
+use rove_units::format_duration;
 
 use super::setbacks::back_off;
 use super::{Activity, Core, Displacement, Job, Phase, Run, count};

@@ -11,7 +11,8 @@ use axum::http::header::{
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
-use rove_protocol::{Code, format_duration, format_size};
+use rove_protocol::Code;
+use rove_units::{format_duration, format_size};
 use sha2::{Digest, Sha256};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 

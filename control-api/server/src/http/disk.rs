@@ -10,7 +10,8 @@ use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
-use rove_protocol::{Code, Problem, approximate_size};
+use rove_protocol::{Code, Problem};
+use rove_units::approximate_size;
 
 use super::App;
 use super::error::{Failure, blocking, internal, refuse};

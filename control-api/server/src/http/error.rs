@@ -35,7 +35,7 @@ impl From<Problem> for Failure {
 impl From<std::io::Error> for Failure {
     fn from(error: std::io::Error) -> Self {
         Self(match error.kind() {
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+            _ if rove_units::is_disk_full(&error) => {
                 tracing::error!("{error}");
                 Code::DiskFull.because(format!("the server's disk is full: {error}"))
             }

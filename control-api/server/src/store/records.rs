@@ -5,7 +5,7 @@
 //! checkpoints and parts that its copy names.
 
 use std::collections::HashMap;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use parking_lot::Mutex;
@@ -61,7 +61,7 @@ impl Store {
         match self.blobs.put(&job_key(job.id, RECORD), json.into()).await {
             Ok(()) => drop(self.records.events.lock().insert(job.id, job.events)),
             // Clean-up must go on, since it is what makes room.
-            Err(error) if is_full(&error) => {}
+            Err(error) if rove_units::is_disk_full(&error) => {}
             Err(error) => return Err(error),
         }
         Ok(())
@@ -93,11 +93,4 @@ impl Store {
         }
         Ok(())
     }
-}
-
-fn is_full(error: &io::Error) -> bool {
-    matches!(
-        error.kind(),
-        ErrorKind::StorageFull | ErrorKind::QuotaExceeded
-    )
 }

@@ -194,14 +194,7 @@ fn is_logged(manifest: &Manifest, lengths: &[Lengths; 2]) -> bool {
     })
 }
 
-/// Such as "jobs 3, 7-12", of ids in rising order.
+/// Such as "jobs 3,7-12", of ids in rising order.
 pub(super) fn name_jobs(ids: impl IntoIterator<Item = JobId>) -> String {
-    let ids: Vec<u64> = ids.into_iter().map(|id| id.0).collect();
-    let name = |run: &[u64]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    let runs: Vec<String> = ids.chunk_by(|a, b| a + 1 == *b).map(name).collect();
-    let noun = if ids.len() == 1 { "job" } else { "jobs" };
-    format!("{noun} {}", runs.join(", "))
+    rove_units::name_numbers("job", ids.into_iter().map(|id| id.0))
 }

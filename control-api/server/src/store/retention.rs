@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rove_protocol::{JobId, Problem, format_duration};
+use rove_protocol::{JobId, Problem};
+use rove_units::format_duration;
 
 use super::Store;
 use crate::core::{Job, Phase};

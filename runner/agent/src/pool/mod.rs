@@ -18,8 +18,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use reqwest::Method;
 use rove_client::{Client, Error};
-use rove_protocol::format_duration;
 use rove_protocol::rest::{Demand, Offer};
+use rove_units::format_duration;
 
 pub use batch::{BatchSystem, Reservation, State};
 use plan::{Planner, backoff};

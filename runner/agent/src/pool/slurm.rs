@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 use rove_checkpoint::Digest;
-use rove_protocol::{format_duration, parse_duration};
+use rove_units::{format_duration, parse_duration};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 

@@ -6,7 +6,7 @@
 use super::model::{Model, core_wait, was_resized};
 use crate::Error;
 use crate::summary::Summary;
-use crate::words::duration;
+use rove_units::approximate_duration;
 
 /// A user is told if the shorter of the two times is less than this share of the longer.
 const NOTABLY_LESS: f64 = 0.8;
@@ -35,8 +35,8 @@ fn explain(summary: &Summary, seconds: f64) -> String {
     let lacked_cores = excess > 0.0 && core_wait(summary) >= excess / 2.0;
     let times = format!(
         "about {} and not {}",
-        duration(seconds),
-        duration(summary.seconds)
+        approximate_duration(seconds),
+        approximate_duration(summary.seconds)
     );
     match (was_resized(summary), lacked_cores) {
         (false, true) => format!(

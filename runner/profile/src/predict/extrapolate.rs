@@ -4,8 +4,8 @@ use super::model::Model;
 use super::pattern::Pattern;
 use crate::figures::{mean, ratio};
 use crate::summary::CollectiveKind;
-use crate::words::{count, percent};
 use crate::workload::{Flow, Gathering, RankWork, Workload};
+use rove_units::{count, percent};
 
 /// Workloads of one program with different numbers of ranks, the nearest to `world` first.
 struct Series<'a> {

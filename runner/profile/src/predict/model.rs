@@ -10,8 +10,8 @@ use super::replay::{Outcome, simulate};
 use crate::Error;
 use crate::figures::mean;
 use crate::summary::Summary;
-use crate::words::duration;
 use crate::workload::{Workload, has_adapted};
+use rove_units::approximate_duration;
 
 /// Messages and bursts of threads to replay, for one answer and for each of many.
 pub const THOROUGH: usize = 60_000;
@@ -58,7 +58,7 @@ impl Model {
         if !summary.finished {
             model.assume(format!(
                 "The job had not ended, so this is about the work of its first {}.",
-                duration(summary.seconds)
+                approximate_duration(summary.seconds)
             ));
         }
         if !was_resized(summary) {
@@ -121,7 +121,7 @@ impl Model {
         self.profiled = on(low);
         self.assume(format!(
             "The links of the profiled run were not measured. Its waits suggest a latency of {}.",
-            duration(self.profiled.slowest_link().latency_seconds)
+            approximate_duration(self.profiled.slowest_link().latency_seconds)
         ));
         Ok(())
     }

@@ -7,9 +7,9 @@ use super::grid::{self, GridHost, link_of};
 use super::machine::{Host, Link, Machine};
 use super::model::Model;
 use crate::error::refuse_at;
-use crate::words::{count, duration};
 use crate::workload::Sizing;
 use crate::{Error, limits};
+use rove_units::{approximate_duration, count};
 
 /// What is left open stays as it was in the profiled run.
 #[derive(Clone, Debug, Default)]
@@ -54,7 +54,7 @@ impl Question {
             ("local_latency", self.local_latency_seconds),
         ] {
             if latency.is_some_and(|it| !(0.0..=limits::LATENCY_SECONDS).contains(&it)) {
-                let most = duration(limits::LATENCY_SECONDS);
+                let most = approximate_duration(limits::LATENCY_SECONDS);
                 return require(field, format!("at most {most}, such as 50us"));
             }
         }

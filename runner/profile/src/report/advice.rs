@@ -5,7 +5,7 @@ use super::{Advice, AdviceKind, RegionReport, Report, SpeedupPoint};
 use crate::figures::{balance, largest, mean, ratio, share};
 use crate::predict::model::Model;
 use crate::summary::{Loops, Schedule};
-use crate::words::{count, duration, percent};
+use rove_units::{approximate_duration, count, percent};
 
 /// Smaller gains are not worth a user's time, and are within a profile's noise.
 const LEAST_GAIN: f64 = 0.03;
@@ -67,7 +67,10 @@ impl RegionReport {
 
 fn saving(saved: f64, seconds: f64) -> String {
     let part = percent(share(saved, seconds, 0.0));
-    format!("up to {}, or {part} of the run", duration(saved))
+    format!(
+        "up to {}, or {part} of the run",
+        approximate_duration(saved)
+    )
 }
 
 fn unbalanced_region(region: &Findings, seconds: f64) -> Option<Advice> {
@@ -88,7 +91,7 @@ fn unbalanced_region(region: &Findings, seconds: f64) -> Option<Advice> {
             format!(
                 "The threads of {title} queue for critical sections, which take {}. A reduction, an \
              atomic or private copies",
-                duration(region.critical)
+                approximate_duration(region.critical)
             ),
         ),
         _ if 2.0 * region.single * (1.0 - 1.0 / team as f64) > idle => (
@@ -96,7 +99,7 @@ fn unbalanced_region(region: &Findings, seconds: f64) -> Option<Advice> {
             format!(
                 "In {title}, one thread works for {} in single or master blocks while the others \
              wait. Sharing that work",
-                duration(region.single)
+                approximate_duration(region.single)
             ),
         ),
         _ if region.report.load_balance >= GOOD && idle < NOISE * region.span => return None,
@@ -185,7 +188,7 @@ fn overhead(region: &Findings, seconds: f64) -> Option<Advice> {
          {cure} would save {}.",
         percent(region.report.overhead_fraction),
         region.report.title(),
-        duration(each),
+        approximate_duration(each),
         saving(region.overhead, seconds)
     );
     let gain = share(region.overhead, seconds, 0.0);
@@ -206,8 +209,8 @@ fn unbalanced_ranks(model: &Model, seconds: f64) -> Option<Advice> {
     let message = format!(
         "The ranks are unbalanced: rank {rank} works for {}, and the mean rank for {}. Dividing \
          the work evenly would save {}.",
-        duration(most),
-        duration(usual),
+        approximate_duration(most),
+        approximate_duration(usual),
         saving(saved, seconds)
     );
     let gain = share(saved, seconds, 0.0);
@@ -228,13 +231,16 @@ fn serial_part(report: &Report, model: &Model) -> Option<Advice> {
     let (region, place) = match after > before(next) {
         true => (
             None,
-            format!("{} of it comes after the last region", duration(after)),
+            format!(
+                "{} of it comes after the last region",
+                approximate_duration(after)
+            ),
         ),
         false => (
             Some(index),
             format!(
                 "{} of it comes just before {}",
-                duration(before(next)),
+                approximate_duration(before(next)),
                 next.title()
             ),
         ),
@@ -299,7 +305,7 @@ fn cores(report: &Report) -> Option<Advice> {
             message: format!(
                 "On {} the job would take {}, much as on its {}. The others are wasted.",
                 count(fewer.cores, "core"),
-                duration(fewer.seconds),
+                approximate_duration(fewer.seconds),
                 now.cores
             ),
         });
@@ -320,7 +326,7 @@ fn cores(report: &Report) -> Option<Advice> {
     let message = format!(
         "On {} cores{flag} the job would take {}, {:.2} times as fast as on {}.",
         more.cores,
-        duration(more.seconds),
+        approximate_duration(more.seconds),
         now.seconds / more.seconds,
         now.cores
     );

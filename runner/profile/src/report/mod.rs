@@ -14,7 +14,7 @@ use crate::predict::GridHost;
 use crate::predict::baseline::Baseline;
 use crate::predict::model::{Model, QUICK, core_wait, was_resized};
 use crate::summary::{Rank, Summary, Times};
-use crate::words::{count, duration};
+use rove_units::{approximate_duration, count};
 
 pub use types::*;
 
@@ -92,7 +92,7 @@ impl Report {
         format!(
             "{cause}. The efficiencies are those of a run with a core for each thread, which would \
              take {}.",
-            duration(self.unshared_seconds)
+            approximate_duration(self.unshared_seconds)
         )
     }
 }

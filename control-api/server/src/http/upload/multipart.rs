@@ -14,7 +14,7 @@ use axum::extract::{FromRequest, Multipart, Request};
 use bytes::Bytes;
 use futures_util::{FutureExt, Stream, StreamExt, stream};
 use parking_lot::Mutex;
-use rove_protocol::format_size;
+use rove_units::format_size;
 
 use crate::http::bodies;
 use crate::limits::MAX_PART_HEADER_BYTES;

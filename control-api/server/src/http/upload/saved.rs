@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use rove_checkpoint::{Blob, Digest, Directory, Error, Manifest};
 use rove_protocol::limits::MAX_RANKS;
 use rove_protocol::rest::Usage;
-use rove_protocol::{Code, JobSpec, Problem, archive, format_size};
+use rove_protocol::{Code, JobSpec, Problem, archive};
+use rove_units::format_size;
 
 use crate::core::{Beginning, SavedRank};
 use crate::http::error::{Failure, Result};

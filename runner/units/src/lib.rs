@@ -1,8 +1,11 @@
 //! Sizes, durations and other figures as users write them, which includes all that Rove prints.
 
+use std::fmt::Display;
+use std::io;
 use std::time::Duration;
 
-use crate::limits::MAX_DURATION_DAYS;
+/// The longest duration, in days.
+pub const MAX_DURATION_DAYS: u64 = 3650;
 
 const SECOND: u128 = 1_000_000_000;
 const MINUTE: u128 = 60 * SECOND;
@@ -112,6 +115,54 @@ pub fn format_duration(duration: Duration) -> String {
     text
 }
 
+/// Three digits and a unit, for people to read, such as `1.25 s` or `40.0 µs`.
+pub fn approximate_duration(seconds: f64) -> String {
+    let (value, unit) = match seconds {
+        ..=0.0 => return "0 s".into(),
+        ..1e-6 => (seconds * 1e9, "ns"),
+        ..1e-3 => (seconds * 1e6, "µs"),
+        ..1.0 => (seconds * 1e3, "ms"),
+        ..600.0 => (seconds, "s"),
+        ..36e3 => (seconds / 60.0, "min"),
+        _ => (seconds / 3600.0, "h"),
+    };
+    let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
+    format!("{value:.decimals$} {unit}")
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share)
+}
+
+/// `1 core`, or `2 cores`.
+pub fn count(number: impl Display, noun: &str) -> String {
+    match number.to_string().as_str() {
+        "1" => format!("1 {noun}"),
+        number => format!("{number} {noun}s"),
+    }
+}
+
+/// `rank 3`, `ranks 0-2,5` or `no rank`, of numbers in rising order.
+pub fn name_numbers(noun: &str, rising: impl IntoIterator<Item: Into<u64>>) -> String {
+    let numbers: Vec<u64> = rising.into_iter().map(Into::into).collect();
+    let name = |run: &[u64]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    let runs: Vec<String> = numbers.chunk_by(|a, b| a + 1 == *b).map(name).collect();
+    match numbers[..] {
+        [] => format!("no {noun}"),
+        [number] => format!("{noun} {number}"),
+        _ => format!("{noun}s {}", runs.join(",")),
+    }
+}
+
+/// Whether a full disk or a quota is the cause.
+pub fn is_disk_full(error: &io::Error) -> bool {
+    use io::ErrorKind::{QuotaExceeded, StorageFull};
+    matches!(error.kind(), StorageFull | QuotaExceeded)
+}
+
 /// Parses a duration into seconds. Its error has examples of a network's size.
 pub fn parse_latency(text: &str) -> Result<f64, UnitError> {
     match parse_duration(text) {
@@ -199,7 +250,7 @@ fn scale(number: &str, unit: u128) -> Option<u128> {
 /// Defines a serde adapter for an optional value that is written as text with a unit.
 macro_rules! as_text {
     ($module:ident, $type:ty, $format:ident, $parse:ident) => {
-        pub(crate) mod $module {
+        pub mod $module {
             use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
             pub fn serialize<S: Serializer>(
@@ -228,7 +279,7 @@ as_text!(
 );
 
 /// A string, or a number read as one, so that one parser judges both.
-pub(crate) struct Text(pub String);
+pub struct Text(pub String);
 
 impl<'de> serde::Deserialize<'de> for Text {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -242,6 +293,15 @@ impl<'de> serde::Deserialize<'de> for Text {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn numbers_are_named_by_their_runs() {
+        assert_eq!(name_numbers("rank", [3_u32]), "rank 3");
+        assert_eq!(
+            name_numbers("rank", [0_u32, 1, 2, 5, 7, 8]),
+            "ranks 0-2,5,7-8"
+        );
+    }
 
     #[test]
     fn sizes_are_binary() {
