@@ -2,7 +2,7 @@
 //! joined by real connections on loopback.
 
 use rove_checkpoint::{Directory, Manifest, Settings};
-use rove_engine::{Endpoint, Event, Group, Host, Job, Member, Outcome, Stdin};
+use rove_engine::{Endpoint, Event, Group, Host, Job, Outcome, PartInfo, Stdin};
 use rove_test_support::{build_guest, scratch};
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr};
@@ -181,11 +181,11 @@ impl Run {
     fn hosts(&mut self, shares: &[Share], detour: Detour, disk: Option<&Path>) -> Vec<Host> {
         let bind = |_| Endpoint::bind(Ipv4Addr::LOCALHOST.into()).unwrap();
         let endpoints: Vec<Endpoint> = shares.iter().map(bind).collect();
-        let member = |(endpoint, share): (&Endpoint, &Share)| Member {
+        let part = |(endpoint, share): (&Endpoint, &Share)| PartInfo {
             address: detour(endpoint.address()),
             ranks: share.ranks.clone(),
         };
-        let members: Vec<Member> = endpoints.iter().zip(shares).map(member).collect();
+        let parts: Vec<PartInfo> = endpoints.iter().zip(shares).map(part).collect();
         let secret = std::array::from_fn(|_| fastrand::u8(..));
         let workdir = |_| disk.map_or_else(folder, |disk| TempDir::new_in(disk).unwrap());
         self.workdirs = shares.iter().map(workdir).collect();
@@ -208,7 +208,7 @@ impl Run {
                 group: Some(Group {
                     endpoint,
                     secret,
-                    members: members.clone(),
+                    parts: parts.clone(),
                     me,
                     encrypted: self.encrypted,
                 }),

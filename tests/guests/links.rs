@@ -56,7 +56,7 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-/// With a tap before the home's door, which is the only one that is called.
+/// With a tap before the home's listener, which is the only one that is called.
 fn run(encrypted: bool, tap: impl Fn(SocketAddr) -> Tap) -> (Outcome, String, Tap) {
     let mut guest = Guest::build(&repository("tests/guests/steered/mpi_marked.c"));
     guest.encrypted = encrypted;

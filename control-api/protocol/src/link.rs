@@ -71,7 +71,7 @@ pub enum ToServer {
     /// The agent is going, after `time_left` at the latest, so its jobs must leave now.
     Leaving { time_left: Duration },
     /// Where this agent answers others' probes. Sent after each welcome.
-    Answering(Door),
+    Answering(Listener),
     /// Answers [`ToAgent::Measure`], unless the other host cannot be reached.
     Measured(Link),
     /// The agent has stopped its runners and exits.
@@ -97,7 +97,7 @@ pub enum ToAgent {
     /// Answers [`ToServer::Leaving`]: no job is left here, and none will come.
     Drained,
     /// Asks the agent to probe its link to another of its site.
-    Measure(Door),
+    Measure(Listener),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -220,8 +220,9 @@ pub struct Report {
     #[serde(default)]
     pub blame: Blame,
     pub status: Status,
-    /// Once it listens for the other members.
-    pub door: Option<Door>,
+    /// Once it listens for the other parts.
+    #[serde(rename = "door")]
+    pub listener: Option<Listener>,
     /// The last [`Origin::Upcoming`] for which it has done all that it can.
     pub prepared: Option<Origin>,
     /// It has stopped for a checkpoint from which it is not to go on.
@@ -244,7 +245,7 @@ impl Report {
                 cores: order.cores,
                 ..Status::default()
             },
-            door: None,
+            listener: None,
             prepared: None,
             stands_still: false,
             bytes_fetched: 0,
@@ -308,7 +309,7 @@ impl fmt::Debug for Secret {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Door {
+pub struct Listener {
     pub address: SocketAddr,
     /// The home's is the attempt's.
     pub secret: Secret,

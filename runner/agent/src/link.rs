@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use futures_util::{SinkExt, StreamExt};
 use rove_client::{Error, Socket};
-use rove_protocol::link::{self, Door, Hello, ToAgent, ToServer};
+use rove_protocol::link::{self, Hello, Listener, ToAgent, ToServer};
 use rove_protocol::rest::Link;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -216,12 +216,12 @@ async fn offer_probes(socket: &mut Socket, setting: &Setting) -> Result<Option<A
         .inspect_err(|error| tracing::warn!("cannot answer probes on {address}: {error}"))
         .ok();
     if let Some(answerer) = &answerer {
-        send(socket, &ToServer::Answering(answerer.door)).await?;
+        send(socket, &ToServer::Answering(answerer.listener)).await?;
     }
     Ok(answerer)
 }
 
-fn measure(peer: Door, encrypted: bool) -> Option<Link> {
+fn measure(peer: Listener, encrypted: bool) -> Option<Link> {
     let warn = |error: &std::io::Error| {
         tracing::warn!(
             "cannot measure the link to {}, a host of this site: {error} (if hosts cannot reach \

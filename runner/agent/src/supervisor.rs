@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use reqwest::Method;
 use rove_protocol::Code;
 use rove_protocol::link::{
-    self, Blame, Door, Finish, Goal, Group, Handover, Order, Origin, Report, Stage,
+    self, Blame, Finish, Goal, Group, Handover, Listener, Order, Origin, Report, Stage,
 };
 use tokio::sync::{Notify, watch};
 
@@ -48,7 +48,7 @@ impl Reporter {
             let moving = (report.prepared, report.stands_still);
             (
                 report.stage.clone(),
-                report.door,
+                report.listener,
                 status,
                 checkpoints,
                 moving,
@@ -242,7 +242,7 @@ impl Run<'_> {
         let secret = crate::new_secret()?;
         let encrypted = self.setting.config.encrypts_links;
         (self.reporter).update(|report| {
-            report.door = Some(Door {
+            report.listener = Some(Listener {
                 address,
                 secret,
                 encrypted,

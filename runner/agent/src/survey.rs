@@ -11,45 +11,48 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use parking_lot::Mutex;
 use rove_engine::{Credentials, Endpoint, Stream};
-use rove_protocol::link::Door;
+use rove_protocol::link::Listener;
 use rove_protocol::rest::Link;
 
 use crate::limits::{LARGEST_PROBE_BYTES, PROBE_STAGE, SURVEY_TIMEOUT};
 
 const PINGS: usize = 32;
 const FIRST_PROBE_BYTES: u32 = 32 << 10;
-/// The engine's doors ask for one. This door has no other.
+/// The engine's listeners ask for one. This listener has no other.
 const PURPOSE: u32 = 0;
 
 /// Answers until it is dropped.
 pub struct Answerer {
-    pub door: Door,
-    _open: rove_engine::Door,
+    pub listener: Listener,
+    _open: rove_engine::Listener,
 }
 
 impl Answerer {
     pub fn open(address: IpAddr, encrypted: bool) -> Result<Self> {
         let endpoint = Endpoint::bind(address)?;
-        let door = Door {
+        let listener = Listener {
             address: endpoint.address(),
             secret: crate::new_secret()?,
             encrypted,
         };
-        // Callers at the same time would each measure their share of the link.
+        // Clients at the same time would each measure their share of the link.
         let one_at_a_time = Mutex::new(());
-        let open = endpoint.open(credentials(door, encrypted), move |_, stream| {
+        let open = endpoint.open(credentials(listener, encrypted), move |_, stream| {
             if let Some(_turn) = one_at_a_time.try_lock_for(SURVEY_TIMEOUT) {
                 let _ = answer(&stream);
             }
         })?;
-        Ok(Self { door, _open: open })
+        Ok(Self {
+            listener,
+            _open: open,
+        })
     }
 }
 
-fn credentials(door: Door, encrypted: bool) -> Credentials {
+fn credentials(listener: Listener, encrypted: bool) -> Credentials {
     Credentials {
-        secret: door.secret.0,
-        door: 0,
+        secret: listener.secret.0,
+        listener: 0,
         encrypted,
     }
 }
@@ -86,8 +89,8 @@ fn answer(mut stream: &Stream) -> io::Result<()> {
 }
 
 /// The best of several tries counts, since other work only ever slows one.
-pub fn measure(peer: Door, encrypted: bool) -> io::Result<Link> {
-    let mut stream = &rove_engine::call(peer.address, credentials(peer, encrypted), PURPOSE)?;
+pub fn measure(peer: Listener, encrypted: bool) -> io::Result<Link> {
+    let mut stream = &rove_engine::connect(peer.address, credentials(peer, encrypted), PURPOSE)?;
     limit_waits(stream)?;
     let mut probe = |bytes: u32| {
         let mut message = vec![0x5a; 4 + bytes as usize];

@@ -158,7 +158,7 @@ impl Job {
     /// It must be called on each part.
     pub fn pause(&self) -> bool {
         let _steering = self.steering.lock();
-        let is_cut = self.part.links.pause(|| {
+        let is_quiescent = self.part.links.pause(|| {
             let pause = self.part.scheduler.pause();
             if pause == Pause::Forced {
                 self.part.events.warn(format!(
@@ -168,8 +168,8 @@ impl Job {
             }
             pause != Pause::Ended
         });
-        // The last rank's exit may have been in flight, and have ended the job just before the cut.
-        is_cut && self.part.scheduler.is_paused()
+        // The last rank's exit may have been in flight, and have ended the job just before the markers.
+        is_quiescent && self.part.scheduler.is_paused()
     }
 
     /// Changes this host's cores, in the middle of whatever the job is doing.
@@ -311,13 +311,13 @@ impl Job {
 
 impl Host {
     fn check_cores(&self, settings: &Settings, all_ranks: usize) -> Result<u32, Error> {
-        let member = self
+        let part = self
             .group
             .as_ref()
-            .and_then(|group| group.members.get(group.me));
+            .and_then(|group| group.parts.get(group.me));
         check_cores(
             settings,
-            member.map_or(all_ranks, |member| member.ranks.len()).max(1),
+            part.map_or(all_ranks, |part| part.ranks.len()).max(1),
             self.cores,
         )
     }

@@ -41,7 +41,7 @@ pub use error::Error;
 pub use events::{Event, Outcome};
 pub use inspect::{ModuleReport, RegionReport, inspect};
 pub use job::{Host, Job, Outputs, RankStatus, Status, Stdin};
-pub use links::{Credentials, Door, Endpoint, Group, Member, Stream, call};
+pub use links::{Credentials, Endpoint, Group, Listener, PartInfo, Stream, connect};
 pub use preload::Preload;
 pub use progress::Progress;
 pub use saving::{Captured, Draft};

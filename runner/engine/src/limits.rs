@@ -9,7 +9,7 @@ pub const THREADS: u32 = 4096;
 pub const THREADS_ON_A_HOST: u32 = 8192;
 
 /// How long the parts of a job wait for each other to load.
-pub const GATHERING: Duration = Duration::from_secs(600);
+pub const RENDEZVOUS: Duration = Duration::from_secs(600);
 
 /// For a connection between hosts to open, and for its caller to prove itself.
 pub const HANDSHAKE: Duration = Duration::from_secs(20);

@@ -6,7 +6,7 @@ use crate::events::Events;
 use crate::futex::Futexes;
 use crate::host::Imports;
 use crate::job::Origin;
-use crate::links::{Gathering, Links, Packet};
+use crate::links::{Links, Packet, Rendezvous};
 use crate::memory::GuestMemory;
 use crate::part::Part;
 use crate::rank::{Load, Rank, Slots};
@@ -89,7 +89,7 @@ fn load(
         .collect::<Result<Vec<Seed>, Error>>()?;
     let volume = volume(&manifest, directory, &host, is_home)?;
     let stdin = keep_stdin(&manifest, directory, &host)?;
-    let gathering = open_door(&mut host, volume.clone())?;
+    let rendezvous = open_listener(&mut host, volume.clone())?;
 
     let sites: Vec<_> = seeds.iter().flat_map(|seed| seed.threads.sites()).collect();
     let code = compile::compile(&mut preload, &sites, host.code_cache.as_deref())?;
@@ -119,7 +119,7 @@ fn load(
         is_home,
         volume: volume.clone(),
         mpi: world(&manifest, &placed, &live, &mut seeds)?,
-        links: Links::new(gathering, in_flight).map_err(Error::Unreachable)?,
+        links: Links::new(rendezvous, in_flight).map_err(Error::Unreachable)?,
         roll: Mutex::new(Roll::new(
             manifest.ranks.iter().map(|rank| rank.exit).collect(),
         )),
@@ -255,8 +255,8 @@ fn volume(
     Volume::restore(&host.workdir, state, unlinked)
 }
 
-fn open_door(host: &mut Host, volume: Volume) -> Result<Option<Gathering>, Error> {
-    let group = host.group.take().filter(|group| group.members.len() > 1);
+fn open_listener(host: &mut Host, volume: Volume) -> Result<Option<Rendezvous>, Error> {
+    let group = host.group.take().filter(|group| group.parts.len() > 1);
     group
         .map(|group| group.open(move |stream| volume.serve(stream)))
         .transpose()

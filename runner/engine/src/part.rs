@@ -5,7 +5,7 @@ use crate::disk::DiskWaits;
 use crate::ending::{Exit, NAMED_WAITS, Report, Roll, Verdict};
 use crate::events::Events;
 use crate::host::Imports;
-use crate::links::{Links, Note, Receiver};
+use crate::links::{Control, Links, Receiver};
 use crate::rank::Slots;
 use crate::scheduler::{Scheduler, Slot, Turn};
 use crate::thread::GuestThread;
@@ -50,7 +50,7 @@ pub struct Part {
 }
 
 impl Part {
-    /// Starts the threads that keep time and tend the links.
+    /// Starts the threads that keep time and serve the links.
     pub fn start(self: &Arc<Self>, time_limit: Option<Duration>) -> Result<(), Error> {
         let failed = Error::system("start the job's own threads");
         let named = |name: &str| {
@@ -66,7 +66,7 @@ impl Part {
         if self.links.count() > 0 {
             let (thread, part) = named("links");
             thread
-                .spawn(move || part.links.tend(&*part))
+                .spawn(move || part.links.run(&*part))
                 .map_err(&failed)?;
         }
         Ok(())
@@ -126,7 +126,7 @@ impl Part {
     }
 
     pub fn rank_exited(&self, exit: Exit) {
-        self.links.tell_all(&Note::RankExited(exit));
+        self.links.broadcast(&Control::RankExited(exit));
         self.record(exit);
     }
 
@@ -169,7 +169,7 @@ impl Part {
         let verdict = self.roll.lock().survey(own, self.links.count());
         match verdict {
             Verdict::Wait => {}
-            Verdict::Survey { wave } => self.links.tell_all(&Note::Survey { wave }),
+            Verdict::Survey { wave } => self.links.broadcast(&Control::Survey { wave }),
             Verdict::End(outcome) => self.scheduler.end(outcome),
         }
     }
@@ -213,23 +213,23 @@ impl Receiver for Part {
         }
     }
 
-    fn note(&self, from: usize, note: Note) {
-        match note {
-            Note::RankExited(exit) => self.record(exit),
-            Note::Survey { wave } => self.links.tell(
+    fn control(&self, from: usize, message: Control) {
+        match message {
+            Control::RankExited(exit) => self.record(exit),
+            Control::Survey { wave } => self.links.send_control(
                 from,
-                &Note::Report {
+                &Control::Report {
                     wave,
                     report: self.report(),
                 },
             ),
-            Note::Report { wave, report } => self.roll.lock().answer(from, wave, report),
-            Note::Ended(outcome) => self.scheduler.end(outcome),
-            Note::Heartbeat | Note::Copied | Note::Paused | Note::Resumed => {}
+            Control::Report { wave, report } => self.roll.lock().answer(from, wave, report),
+            Control::Ended(outcome) => self.scheduler.end(outcome),
+            Control::Heartbeat | Control::Copied | Control::Paused | Control::Resumed => {}
         }
     }
 
-    fn go_on(&self) {
+    fn resumed(&self) {
         self.scheduler.resume();
     }
 

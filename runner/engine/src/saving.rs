@@ -48,7 +48,7 @@ impl Job {
             }
             Ok((writer, module))
         });
-        links.meet();
+        links.await_ready();
         draft
     }
 
@@ -70,7 +70,7 @@ impl<'a> Draft<'a> {
         let job = self.job;
         let _steering = job.steering.lock();
         let (part, origin) = (&job.part, &job.origin);
-        if !part.scheduler.is_paused() || !part.links.is_cut() {
+        if !part.scheduler.is_paused() || !part.links.is_quiescent() {
             return Err(Error::NotPaused);
         }
         let (writer, module) = self.begun?;
@@ -87,7 +87,7 @@ impl<'a> Draft<'a> {
             .zip(snapshot::save(part, &job.ranks, &writer)?)
         {
             if saved.exit.is_none() {
-                // SAFETY: the part is paused and cut, and stays so while `steering` is held.
+                // SAFETY: the part is paused and its links are quiescent, and stays so while `steering` is held.
                 let (memory, hot) = unsafe { rank.memory.capture(&writer) }?;
                 (saved.memory, hot_bytes) = (memory, hot_bytes + hot);
             }

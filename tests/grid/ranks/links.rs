@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
-use rove_protocol::link::{self, Door, Group, Hello, Secret};
+use rove_protocol::link::{self, Group, Hello, Listener, Secret};
 use rove_test_support::Tap;
 use serde::Serialize;
 
 use super::words;
 use crate::harness::{Grid, until};
 
-/// By the door that each leads to.
+/// By the listener that each leads to.
 type Taps = Arc<Mutex<BTreeMap<SocketAddr, Tap>>>;
 
 fn find(bytes: &[u8], wanted: &[u8]) -> Option<usize> {
@@ -32,8 +32,11 @@ fn divert_groups(grid: &Grid, taps: Taps) -> Tap {
         let mut group: Group = link::decode(&piece.bytes[start..]).unwrap();
         let mut taps = taps.lock().unwrap();
         for address in &mut group.addresses {
-            let door = *address;
-            *address = taps.entry(door).or_insert_with(|| Tap::to(door)).address;
+            let listener = *address;
+            *address = taps
+                .entry(listener)
+                .or_insert_with(|| Tap::to(listener))
+                .address;
         }
         piece.bytes[start..].copy_from_slice(&link::encode(&group));
     })
@@ -82,7 +85,7 @@ fn links_are_in_the_clear_if_all_hosts_ask() {
 
 #[test]
 fn links_are_encrypted_for_those_who_say_nothing_of_it() {
-    /// The fields of a door and of a group, as the first release sends them.
+    /// The fields of a listener and of a group, as the first release sends them.
     #[derive(Serialize)]
     struct Released {
         address: SocketAddr,
@@ -94,7 +97,7 @@ fn links_are_encrypted_for_those_who_say_nothing_of_it() {
         addresses: Vec::new(),
         secret: Secret([0; 32]),
     });
-    assert!(link::decode::<Door>(&message).unwrap().encrypted);
+    assert!(link::decode::<Listener>(&message).unwrap().encrypted);
     assert!(link::decode::<Group>(&message).unwrap().encrypted);
     assert_eq!(link::decode::<Hello>(&message).unwrap().link_version, 0);
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use rove_protocol::JobId;
 use rove_protocol::limits::MAX_CORES;
-use rove_protocol::link::{Door, Hello, Order, Report, ToAgent, check_name};
+use rove_protocol::link::{Hello, Listener, Order, Report, ToAgent, check_name};
 use rove_protocol::rest::{self, EventKind, HostState};
 
 use super::draining::Term;
@@ -23,7 +23,7 @@ pub(super) struct Host {
     pub site_key: String,
     pub link: Option<LinkId>,
     /// Where it answers probes.
-    pub door: Option<Door>,
+    pub listener: Option<Listener>,
     pub was_asked_to_measure: bool,
     pub measured: Option<rest::Link>,
     pub term: Option<Term>,
@@ -76,7 +76,7 @@ impl Core {
             lease_ends: Some(self.clock + self.lease),
             last_heard: self.clock,
             orders: None,
-            door: None,
+            listener: None,
             was_asked_to_measure: false,
             measured: earlier.and_then(|it| it.measured),
             term,

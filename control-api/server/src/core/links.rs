@@ -1,6 +1,6 @@
 //! Which hosts can be linked. Each measures its link to another of them, once for each connection.
 
-use rove_protocol::link::{Door, Hello, LINK_VERSION, ToAgent};
+use rove_protocol::link::{Hello, LINK_VERSION, Listener, ToAgent};
 use rove_protocol::rest::Link;
 
 use super::{Core, LinkId};
@@ -18,29 +18,31 @@ pub(super) fn site_key(hello: &Hello) -> String {
 }
 
 impl Core {
-    /// The host's agent answers probes at `door`.
-    pub fn answering(&mut self, name: &str, link: LinkId, door: Door) {
+    /// The host's agent answers probes at `listener`.
+    pub fn answering(&mut self, name: &str, link: LinkId, listener: Listener) {
         let Some(host) = self.linked(name, link) else {
             return;
         };
-        host.door = Some(door);
+        host.listener = Some(listener);
         let site = host.site_key.clone();
         let peer = self.hosts.iter().find_map(|(other, host)| {
             let is_near = other != name && host.site_key == site && host.link.is_some();
-            Some((other.clone(), host.door.filter(|_| is_near)?))
+            Some((other.clone(), host.listener.filter(|_| is_near)?))
         });
-        if let Some((peer, peer_door)) = peer {
-            self.ask_to_measure(name, peer_door);
-            self.ask_to_measure(&peer, door);
+        if let Some((peer, peer_listener)) = peer {
+            self.ask_to_measure(name, peer_listener);
+            self.ask_to_measure(&peer, listener);
         }
     }
 
-    fn ask_to_measure(&mut self, name: &str, door: Door) {
+    fn ask_to_measure(&mut self, name: &str, listener: Listener) {
         if let Some(host) = self.hosts.get_mut(name)
             && let Some(link) = host.link
             && !std::mem::replace(&mut host.was_asked_to_measure, true)
         {
-            self.effects.messages.push((link, ToAgent::Measure(door)));
+            self.effects
+                .messages
+                .push((link, ToAgent::Measure(listener)));
         }
     }
 

@@ -142,12 +142,12 @@ impl Run {
 
     /// If every member listens.
     pub fn group(&self) -> Option<Group> {
-        let doors = self.members.iter().map(|it| it.report.as_ref()?.door);
-        let doors: Vec<_> = doors.collect::<Option<_>>()?;
+        let listeners = self.members.iter().map(|it| it.report.as_ref()?.listener);
+        let listeners: Vec<_> = listeners.collect::<Option<_>>()?;
         Some(Group {
-            secret: doors.first()?.secret,
-            encrypted: doors.iter().any(|door| door.encrypted),
-            addresses: doors.iter().map(|door| door.address).collect(),
+            secret: listeners.first()?.secret,
+            encrypted: listeners.iter().any(|listener| listener.encrypted),
+            addresses: listeners.iter().map(|listener| listener.address).collect(),
         })
     }
 }

@@ -142,7 +142,7 @@ async fn converse(
                 }
                 ToServer::Goodbye => owned.core.goodbye(&name, link),
                 ToServer::Leaving { time_left } => owned.core.leaving(&name, link, time_left),
-                ToServer::Answering(door) => owned.core.answering(&name, link, door),
+                ToServer::Answering(listener) => owned.core.answering(&name, link, listener),
                 ToServer::Measured(measured) => owned.core.measured(&name, link, measured),
                 ToServer::Hello(_) => {}
             }

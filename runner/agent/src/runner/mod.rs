@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use rove_checkpoint::{Directory, Manifest, Settings};
-use rove_engine::{Endpoint, Error, Group, Host, Job, Member, Outcome, Preload, Stdin};
+use rove_engine::{Endpoint, Error, Group, Host, Job, Outcome, PartInfo, Preload, Stdin};
 use rove_protocol::link::{self, Finish, Part};
 use rove_protocol::rest::{Stream, Usage};
 use serde::de::DeserializeOwned;
@@ -125,12 +125,12 @@ fn group(start: &Start) -> Result<Group> {
         encrypted,
     } = hear()?;
     confine::only_call(addresses.iter().map(|address| address.port()))?;
-    let members = addresses.into_iter().zip(start.brief.members.clone());
+    let parts = addresses.into_iter().zip(start.brief.members.clone());
     Ok(Group {
         endpoint,
         secret: secret.0,
-        members: members
-            .map(|(address, ranks)| Member { address, ranks })
+        parts: parts
+            .map(|(address, ranks)| PartInfo { address, ranks })
             .collect(),
         me: start.member,
         encrypted,

@@ -1,6 +1,6 @@
-//! The parts of a job find each other: each calls those before it, and is called by those after.
+//! The parts of a job find each other: each connects to those before it, and accepts those after.
 
-use super::door::{self, Door, Endpoint};
+use super::listener::{self, Endpoint, Listener};
 use super::stream::Stream;
 use super::tls::{Credentials, Secret};
 use crate::limits;
@@ -13,46 +13,46 @@ use std::sync::mpsc::{Receiver, channel};
 pub struct Group {
     pub endpoint: Endpoint,
     pub secret: Secret,
-    pub members: Vec<Member>,
-    /// This host's index in `members`.
+    pub parts: Vec<PartInfo>,
+    /// This host's index in `parts`.
     pub me: usize,
-    /// Alike on all members. Either way, both ends of a link prove themselves when it opens.
+    /// Alike on all parts. Either way, both ends of a link prove themselves when it opens.
     pub encrypted: bool,
 }
 
 #[derive(Clone, Debug)]
-pub struct Member {
+pub struct PartInfo {
     pub address: SocketAddr,
     pub ranks: Vec<u32>,
 }
 
-/// A part whose door is open.
-pub struct Gathering {
-    /// Of its own door.
+/// A part whose listener is open.
+pub struct Rendezvous {
+    /// Of its own listener.
     credentials: Credentials,
-    members: Vec<Member>,
+    parts: Vec<PartInfo>,
     me: usize,
-    door: Door,
-    callers: Receiver<(usize, Stream)>,
+    listener: Listener,
+    accepted: Receiver<(usize, Stream)>,
 }
 
-pub(super) struct Gathered {
+pub(super) struct Mesh {
     pub peers: Vec<(SocketAddr, Stream)>,
     /// By rank, an index into `peers`.
     pub routes: Vec<Option<usize>>,
-    pub door: Door,
+    pub listener: Listener,
 }
 
 impl Group {
     /// This host's ranks, if each rank has one host. One that has `ended` needs none, except rank 0.
     pub(crate) fn own_ranks(&self, ended: &[bool]) -> Option<Vec<u32>> {
         let mut placed = vec![false; ended.len()];
-        for &rank in self.members.iter().flat_map(|member| &member.ranks) {
+        for &rank in self.parts.iter().flat_map(|part| &part.ranks) {
             if std::mem::replace(placed.get_mut(rank as usize)?, true) {
                 return None;
             }
         }
-        let mut own = self.members.get(self.me)?.ranks.clone();
+        let mut own = self.parts.get(self.me)?.ranks.clone();
         own.sort_unstable();
         let whole = placed
             .iter()
@@ -61,10 +61,10 @@ impl Group {
         (whole && placed.first() == Some(&true)).then_some(own)
     }
 
-    fn credentials(&self, member: usize) -> Credentials {
+    fn credentials(&self, part: usize) -> Credentials {
         Credentials {
             secret: self.secret,
-            door: member as u32,
+            listener: part as u32,
             encrypted: self.encrypted,
         }
     }
@@ -73,29 +73,29 @@ impl Group {
     pub(crate) fn to_home(
         &self,
     ) -> impl Fn() -> io::Result<Box<dyn Connection>> + Send + Sync + 'static {
-        let home = self.members.iter().position(|it| it.ranks.contains(&0));
-        let home = home.map(|home| (self.members[home].address, self.credentials(home)));
+        let home = self.parts.iter().position(|it| it.ranks.contains(&0));
+        let home = home.map(|home| (self.parts[home].address, self.credentials(home)));
         move || {
             let (address, credentials) = home.ok_or(io::ErrorKind::NotFound)?;
-            for_files(door::call(address, credentials, door::FILES)?)
+            for_files(listener::connect(address, credentials, listener::FILES)?)
         }
     }
 
     pub(crate) fn open(
         self,
         serve_files: impl Fn(Box<dyn Connection>) + Send + Sync + 'static,
-    ) -> io::Result<Gathering> {
-        let (credentials, (arrived, callers)) = (self.credentials(self.me), channel());
+    ) -> io::Result<Rendezvous> {
+        let (credentials, (arrived, accepted)) = (self.credentials(self.me), channel());
         let admit = move |purpose, stream| match purpose {
-            door::FILES => drop(for_files(stream).map(&serve_files)),
-            member => drop(arrived.send((member as usize, stream))),
+            listener::FILES => drop(for_files(stream).map(&serve_files)),
+            part => drop(arrived.send((part as usize, stream))),
         };
-        Ok(Gathering {
+        Ok(Rendezvous {
             credentials,
-            door: self.endpoint.open(credentials, admit)?,
-            members: self.members,
+            listener: self.endpoint.open(credentials, admit)?,
+            parts: self.parts,
             me: self.me,
-            callers,
+            accepted,
         })
     }
 }
@@ -107,44 +107,44 @@ fn for_files(stream: Stream) -> io::Result<Box<dyn Connection>> {
     Ok(Box::new(stream))
 }
 
-impl Gathering {
-    pub(super) fn finish(self) -> io::Result<Gathered> {
-        let mut streams: Vec<Option<Stream>> = self.members.iter().map(|_| None).collect();
-        for (member, Member { address, .. }) in self.members[..self.me].iter().enumerate() {
+impl Rendezvous {
+    pub(super) fn finish(self) -> io::Result<Mesh> {
+        let mut streams: Vec<Option<Stream>> = self.parts.iter().map(|_| None).collect();
+        for (part, PartInfo { address, .. }) in self.parts[..self.me].iter().enumerate() {
             let credentials = Credentials {
-                door: member as u32,
+                listener: part as u32,
                 ..self.credentials
             };
-            let called = door::call(*address, credentials, self.me as u32);
-            streams[member] =
-                Some(called.map_err(|error| io::Error::other(format!("{address}: {error}")))?);
+            let connected = listener::connect(*address, credentials, self.me as u32);
+            streams[part] =
+                Some(connected.map_err(|error| io::Error::other(format!("{address}: {error}")))?);
         }
-        while let Some(late) =
-            (self.me + 1..streams.len()).find(|&member| streams[member].is_none())
-        {
-            let (member, stream) = self.callers.recv_timeout(limits::GATHERING).map_err(|_| {
-                io::Error::other(format!("{} has not called", self.members[late].address))
-            })?;
-            if let Some(place) = streams.get_mut(member).filter(|_| member > self.me) {
+        while let Some(late) = (self.me + 1..streams.len()).find(|&part| streams[part].is_none()) {
+            let (part, stream) = self
+                .accepted
+                .recv_timeout(limits::RENDEZVOUS)
+                .map_err(|_| {
+                    io::Error::other(format!("{} has not connected", self.parts[late].address))
+                })?;
+            if let Some(place) = streams.get_mut(part).filter(|_| part > self.me) {
                 place.get_or_insert(stream);
             }
         }
-        let last_rank = self.members.iter().flat_map(|member| &member.ranks).max();
+        let last_rank = self.parts.iter().flat_map(|part| &part.ranks).max();
         let mut routes = vec![None; last_rank.map_or(0, |&last| last as usize + 1)];
         let mut peers = Vec::new();
-        for (member, stream) in self.members.iter().zip(streams) {
+        for (part, stream) in self.parts.iter().zip(streams) {
             if let Some(stream) = stream {
-                member
-                    .ranks
+                part.ranks
                     .iter()
                     .for_each(|&rank| routes[rank as usize] = Some(peers.len()));
-                peers.push((member.address, stream));
+                peers.push((part.address, stream));
             }
         }
-        Ok(Gathered {
+        Ok(Mesh {
             peers,
             routes,
-            door: self.door,
+            listener: self.listener,
         })
     }
 }

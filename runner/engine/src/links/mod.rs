@@ -1,10 +1,10 @@
-//! One link to each other part of the job, which carries MPI's packets and the parts' own notes.
+//! One link to each other part of the job, which carries MPI's packets and the parts' own control messages.
 //!
 //! A thread that waits for a message polls the links itself. One more thread does so when none is.
 
-mod cut;
-mod door;
 mod group;
+mod listener;
+mod markers;
 mod stream;
 mod tls;
 mod wire;
@@ -22,16 +22,16 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 use wire::{Inbox, Outbox};
 
-pub use cut::Packet;
-pub use door::{Door, Endpoint, call};
-pub use group::{Gathering, Group, Member};
+pub use group::{Group, PartInfo, Rendezvous};
+pub use listener::{Endpoint, Listener, connect};
+pub use markers::Packet;
 pub use stream::Stream;
 pub use tls::Credentials;
 
-/// The addressee of a [`Note`]. Any other is a rank.
+/// The addressee of a [`Control`]. Any other is a rank.
 const PART: u32 = u32::MAX;
-/// How long the links' own thread stands back after a guest thread has polled.
-const STAND_BACK: Duration = Duration::from_millis(1);
+/// How long the links' own thread sleeps after a guest thread has polled.
+const BACK_OFF: Duration = Duration::from_millis(1);
 const HEARTBEAT: Duration = Duration::from_secs(1);
 const LONGEST_POLL: Timespec = Timespec {
     tv_sec: 0,
@@ -40,7 +40,7 @@ const LONGEST_POLL: Timespec = Timespec {
 
 /// What one part tells another.
 #[derive(Serialize, Deserialize)]
-pub enum Note {
+pub enum Control {
     Heartbeat,
     /// It has copied what it could, and will pause when all have.
     Copied,
@@ -62,10 +62,10 @@ pub enum Note {
 /// Where what arrives goes.
 pub trait Receiver {
     fn packet(&self, to: u32, bytes: &[u8]);
-    /// Any note but those about pausing, which the links deal with.
-    fn note(&self, from: usize, note: Note);
+    /// Any message but those about pausing, which the links deal with.
+    fn control(&self, from: usize, message: Control);
     /// Every part has resumed, and what was in flight has been delivered.
-    fn go_on(&self);
+    fn resumed(&self);
     fn end(&self, outcome: Outcome);
 }
 
@@ -73,16 +73,16 @@ pub struct Links {
     links: Vec<Link>,
     /// By rank, the link that leads to it.
     routes: Vec<Option<usize>>,
-    cut: Mutex<cut::Cut>,
-    cut_changed: Condvar,
+    markers: Mutex<markers::Markers>,
+    markers_changed: Condvar,
     /// Packets to and from other parts. The second counts those that have been delivered.
     sent: AtomicU64,
     delivered: AtomicU64,
     polled_by_guest: AtomicBool,
     /// Ends the `poll` of the links' own thread.
-    bell: OwnedFd,
+    wakeup: OwnedFd,
     closed: AtomicBool,
-    _door: Option<door::Door>,
+    _listener: Option<listener::Listener>,
 }
 
 struct Link {
@@ -104,9 +104,9 @@ struct Incoming {
 
 impl Links {
     /// They start paused. `in_flight` is what a checkpoint held.
-    pub fn new(gathering: Option<Gathering>, in_flight: Vec<Packet>) -> io::Result<Self> {
-        let (peers, routes, door) = match gathering.map(Gathering::finish).transpose()? {
-            Some(gathered) => (gathered.peers, gathered.routes, Some(gathered.door)),
+    pub fn new(rendezvous: Option<Rendezvous>, in_flight: Vec<Packet>) -> io::Result<Self> {
+        let (peers, routes, listener) = match rendezvous.map(Rendezvous::finish).transpose()? {
+            Some(mesh) => (mesh.peers, mesh.routes, Some(mesh.listener)),
             None => Default::default(),
         };
         let link = |(address, stream): (SocketAddr, Stream)| {
@@ -125,16 +125,16 @@ impl Links {
             })
         };
         Ok(Self {
-            cut: Mutex::new(cut::Cut::new(peers.len(), in_flight)),
+            markers: Mutex::new(markers::Markers::new(peers.len(), in_flight)),
             links: peers.into_iter().map(link).collect::<io::Result<_>>()?,
             routes,
-            cut_changed: Condvar::new(),
+            markers_changed: Condvar::new(),
             sent: AtomicU64::new(0),
             delivered: AtomicU64::new(0),
             polled_by_guest: AtomicBool::new(false),
-            bell: eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?,
+            wakeup: eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?,
             closed: AtomicBool::new(false),
-            _door: door,
+            _listener: listener,
         })
     }
 
@@ -156,25 +156,25 @@ impl Links {
         }
     }
 
-    pub fn tell(&self, link: usize, note: &Note) {
-        let body = rmp_serde::to_vec(note).expect("plain data always encodes");
+    pub fn send_control(&self, link: usize, message: &Control) {
+        let body = rmp_serde::to_vec(message).expect("plain data always encodes");
         self.write(&self.links[link], PART, &body, &[]);
     }
 
-    pub fn tell_all(&self, note: &Note) {
-        (0..self.count()).for_each(|link| self.tell(link, note));
+    pub fn broadcast(&self, message: &Control) {
+        (0..self.count()).for_each(|link| self.send_control(link, message));
     }
 
     fn write(&self, link: &Link, to: u32, header: &[u8], payload: &[u8]) {
         let mut outbox = link.outbox.lock();
         outbox.send(&link.stream, to, header, payload);
         if !outbox.is_empty() && !link.has_backlog.swap(true, SeqCst) {
-            self.ring();
+            self.wake_thread();
         }
     }
 
-    fn ring(&self) {
-        let _ = rustix::io::write(&self.bell, &1u64.to_ne_bytes());
+    fn wake_thread(&self) {
+        let _ = rustix::io::write(&self.wakeup, &1u64.to_ne_bytes());
     }
 
     /// For a guest thread that waits: moves whatever can move now. False if there are no links.
@@ -218,17 +218,17 @@ impl Links {
             return Ok(false);
         }
         link.was_heard.store(true, Relaxed);
-        let mut about_pausing = Vec::new();
+        let mut markers = Vec::new();
         while let Some((to, body)) = inbox.next_frame()? {
             match (to, &mut *held) {
                 (PART, _) => match rmp_serde::from_slice(body).map_err(io::Error::other)? {
-                    note @ (Note::Copied | Note::Paused | Note::Resumed) => {
-                        about_pausing.push(note)
+                    message @ (Control::Copied | Control::Paused | Control::Resumed) => {
+                        markers.push(message)
                     }
-                    note => {
+                    message => {
                         link.is_over
-                            .fetch_or(matches!(note, Note::Ended(_)), SeqCst);
-                        receiver.note(index, note);
+                            .fetch_or(matches!(message, Control::Ended(_)), SeqCst);
+                        receiver.control(index, message);
                     }
                 },
                 (_, Some(held)) => held.push(Packet {
@@ -244,9 +244,9 @@ impl Links {
         let has_unread = link.stream.has_unread();
         // These may lock every link's input.
         drop(incoming);
-        about_pausing
+        markers
             .iter()
-            .for_each(|note| self.count_note(index, note, receiver));
+            .for_each(|message| self.count_marker(index, message, receiver));
         Ok(has_unread)
     }
 
@@ -259,13 +259,13 @@ impl Links {
     }
 
     /// The links' own thread, until [`Links::close`].
-    pub fn tend(&self, receiver: &dyn Receiver) {
+    pub fn run(&self, receiver: &dyn Receiver) {
         let mut last_beat = Instant::now();
         let mut silent_beats = vec![0; self.count()];
         while !self.closed.load(SeqCst) {
             // Waiting on the sockets too would take a core from the guest for every packet.
             if self.polled_by_guest.swap(false, Relaxed) {
-                std::thread::sleep(STAND_BACK);
+                std::thread::sleep(BACK_OFF);
             } else {
                 self.await_sockets()
                     .into_iter()
@@ -275,7 +275,7 @@ impl Links {
                 continue;
             }
             last_beat = Instant::now();
-            self.tell_all(&Note::Heartbeat);
+            self.broadcast(&Control::Heartbeat);
             for (link, silent) in self.links.iter().zip(&mut silent_beats) {
                 *silent = if link.was_heard.swap(false, Relaxed) {
                     0
@@ -303,14 +303,14 @@ impl Links {
             PollFd::new(link.stream.socket(), PollFlags::IN | output)
         });
         let mut watched: Vec<PollFd> = sockets
-            .chain([PollFd::new(&self.bell, PollFlags::IN)])
+            .chain([PollFd::new(&self.wakeup, PollFlags::IN)])
             .collect();
         let _ = poll(&mut watched, Some(&LONGEST_POLL));
         if watched
             .last()
-            .is_some_and(|bell| !bell.revents().is_empty())
+            .is_some_and(|wakeup| !wakeup.revents().is_empty())
         {
-            let _ = rustix::io::read(&self.bell, &mut [0; 8]);
+            let _ = rustix::io::read(&self.wakeup, &mut [0; 8]);
         }
         let ready = open
             .into_iter()
@@ -320,17 +320,17 @@ impl Links {
     }
 
     /// Tells the other parts how the job ended, and gives them a moment to say the same. Hanging
-    /// up sooner could lose the note.
+    /// up sooner could lose the message.
     pub fn close(&self, outcome: &Outcome) {
-        self.abandon_cut();
-        self.tell_all(&Note::Ended(outcome.for_other_parts()));
+        self.abandon_pause();
+        self.broadcast(&Control::Ended(outcome.for_other_parts()));
         let start = Instant::now();
         while start.elapsed() < 2 * HEARTBEAT
             && !self.links.iter().all(|link| link.is_over.load(SeqCst))
         {
-            std::thread::sleep(STAND_BACK);
+            std::thread::sleep(BACK_OFF);
         }
         self.closed.store(true, SeqCst);
-        self.ring();
+        self.wake_thread();
     }
 }

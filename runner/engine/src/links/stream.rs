@@ -120,7 +120,7 @@ impl Tls {
         self.send(&mut session, socket)?;
         let count = session.writer().write_vectored(parts)?;
         match self.send(&mut session, socket) {
-            Err(error) if !is_passing(&error) => Err(error),
+            Err(error) if !is_transient(&error) => Err(error),
             _ => Ok(count),
         }
     }
@@ -133,7 +133,7 @@ impl Tls {
                 _ => Ok(()),
             };
         }
-        (self.has_unsent).store(sent.as_ref().is_err_and(is_passing), Relaxed);
+        (self.has_unsent).store(sent.as_ref().is_err_and(is_transient), Relaxed);
         sent
     }
 }
@@ -144,7 +144,7 @@ fn damaged(cause: rustls::Error) -> io::Error {
 }
 
 /// The call may succeed later. A time-out of the socket's is `WouldBlock` too.
-pub(super) fn is_passing(error: &io::Error) -> bool {
+pub(super) fn is_transient(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
 }
 
@@ -186,7 +186,7 @@ impl rove_wasi::Connection for Stream {
         let Some(tls) = &self.tls else { return Ok(()) };
         loop {
             match Tls::fill(&mut tls.input.lock(), &self.socket) {
-                Err(error) if is_passing(&error) => {}
+                Err(error) if is_transient(&error) => {}
                 filled => return filled.map(drop),
             }
         }
@@ -209,7 +209,7 @@ impl rove_wasi::Connection for Stream {
 
 #[cfg(test)]
 mod tests {
-    use super::super::door::tests::connection;
+    use super::super::listener::tests::connection;
     use super::*;
     use rove_wasi::Connection;
     use std::time::Duration;

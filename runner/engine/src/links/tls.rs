@@ -1,7 +1,7 @@
 //! TLS 1.3 between those who share a secret.
 //!
-//! Rustls takes no pre-shared keys. So the secret yields Ed25519 keys, one for all callers and one
-//! for each door, and both ends authenticate with raw public keys (RFC 7250). The keys of the
+//! Rustls takes no pre-shared keys. So the secret yields Ed25519 keys, one for all clients and one
+//! for each listener, and both ends authenticate with raw public keys (RFC 7250). The keys of the
 //! traffic come from each connection's own key exchange.
 
 use hmac::{Hmac, KeyInit, Mac};
@@ -38,34 +38,34 @@ static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
 
 pub type Secret = [u8; 32];
 
-/// What a door and its callers know beforehand.
+/// What a listener and its clients know beforehand.
 #[derive(Clone, Copy)]
 pub struct Credentials {
     pub secret: Secret,
-    /// Tells apart the doors that share the secret, so that a call cannot be led to another.
-    pub door: u32,
+    /// Tells apart the listeners that share the secret, so that a connection cannot be led to another.
+    pub listener: u32,
     /// A connection is in the clear only if neither end sets this.
     pub encrypted: bool,
 }
 
 impl Credentials {
-    pub(super) fn of_caller(&self) -> Result<Arc<ClientConfig>, Error> {
-        let own = AlwaysResolvesClientRawPublicKeys::new(self.caller_key()?);
+    pub(super) fn client_config(&self) -> Result<Arc<ClientConfig>, Error> {
+        let own = AlwaysResolvesClientRawPublicKeys::new(self.client_key()?);
         let mut config = ClientConfig::builder_with_provider(PROVIDER.clone())
             .with_protocol_versions(&[&TLS13])?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Pinned(self.door_key()?)))
+            .with_custom_certificate_verifier(Arc::new(Pinned(self.listener_key()?)))
             .with_client_cert_resolver(Arc::new(own));
         config.alpn_protocols = self.protocols();
         config.resumption = Resumption::disabled();
         Ok(Arc::new(config))
     }
 
-    pub(super) fn of_door(&self) -> Result<Arc<ServerConfig>, Error> {
-        let own = AlwaysResolvesServerRawPublicKeys::new(self.door_key()?);
+    pub(super) fn server_config(&self) -> Result<Arc<ServerConfig>, Error> {
+        let own = AlwaysResolvesServerRawPublicKeys::new(self.listener_key()?);
         let mut config = ServerConfig::builder_with_provider(PROVIDER.clone())
             .with_protocol_versions(&[&TLS13])?
-            .with_client_cert_verifier(Arc::new(Pinned(self.caller_key()?)))
+            .with_client_cert_verifier(Arc::new(Pinned(self.client_key()?)))
             .with_cert_resolver(Arc::new(own));
         config.alpn_protocols = self.protocols();
         config.send_tls13_tickets = 0;
@@ -80,12 +80,13 @@ impl Credentials {
         }
     }
 
-    fn caller_key(&self) -> Result<Arc<CertifiedKey>, Error> {
+    fn client_key(&self) -> Result<Arc<CertifiedKey>, Error> {
         self.key("rove link caller")
     }
 
-    fn door_key(&self) -> Result<Arc<CertifiedKey>, Error> {
-        self.key(&format!("rove link door {}", self.door))
+    fn listener_key(&self) -> Result<Arc<CertifiedKey>, Error> {
+        // The label is part of the protocol.
+        self.key(&format!("rove link door {}", self.listener))
     }
 
     fn key(&self, label: &str) -> Result<Arc<CertifiedKey>, Error> {

@@ -1,6 +1,6 @@
 //! Frames over a socket that never blocks: a length, an addressee, and that many bytes.
 
-use super::stream::{Stream, is_passing};
+use super::stream::{Stream, is_transient};
 use std::collections::VecDeque;
 use std::io::{self, IoSlice, Read, Write};
 
@@ -51,7 +51,7 @@ impl Outbox {
 fn write(mut stream: &Stream, parts: &[IoSlice]) -> usize {
     match stream.write_vectored(parts) {
         Ok(written) => written,
-        Err(error) if is_passing(&error) => 0,
+        Err(error) if is_transient(&error) => 0,
         Err(_) => parts.iter().map(|part| part.len()).sum(),
     }
 }
@@ -90,7 +90,7 @@ impl Inbox {
                 self.end += count;
                 Ok(true)
             }
-            Err(error) if is_passing(&error) => Ok(false),
+            Err(error) if is_transient(&error) => Ok(false),
             Err(error) => Err(error),
         }
     }
@@ -116,7 +116,7 @@ impl Inbox {
 
 #[cfg(test)]
 mod tests {
-    use super::super::door::tests::connection;
+    use super::super::listener::tests::connection;
     use super::*;
 
     #[test]

@@ -1,6 +1,6 @@
 //! Hosts that are drained, leave, or come to the end of their reservation.
 
-use rove_protocol::link::{Door, Notice, Secret};
+use rove_protocol::link::{Listener, Notice, Secret};
 use rove_protocol::rest::{HostState, Offer};
 
 use super::*;
@@ -233,15 +233,16 @@ fn ranks_that_stay_are_counted_twice_during_a_move() {
 fn hosts_of_one_site_measure_their_link_once() {
     let mut grid = Grid::new(&["a", "b"]);
     grid.connect_as("c", |hello| hello.site = "far".into());
-    let door = |port: u16| Door {
+    let listener = |port: u16| Listener {
         encrypted: true,
         address: ([127, 0, 0, 1], port).into(),
         secret: Secret([0; 32]),
     };
     for (host, port) in [("a", 1), ("c", 3), ("b", 2), ("b", 2)] {
-        grid.step(|core| core.answering(host, link(host), door(port)));
+        grid.step(|core| core.answering(host, link(host), listener(port)));
     }
-    let asked = [("b", 1), ("a", 2)].map(|(host, port)| (link(host), ToAgent::Measure(door(port))));
+    let asked =
+        [("b", 1), ("a", 2)].map(|(host, port)| (link(host), ToAgent::Measure(listener(port))));
     assert_eq!(grid.messages, asked);
     for (latency_seconds, is_taken) in [(f64::NAN, false), (1e-4, true)] {
         let measured = rest::Link {

@@ -1,6 +1,6 @@
 //! Agents of two releases in one site, as during an upgrade.
 
-use rove_protocol::link::{Door, Secret};
+use rove_protocol::link::{Listener, Secret};
 
 use super::*;
 
@@ -39,13 +39,13 @@ fn a_job_that_names_hosts_of_both_releases_waits_until_they_are_alike() {
 #[test]
 fn a_host_probes_none_of_another_release() {
     let mut grid = half_upgraded();
-    let door = Door {
+    let listener = Listener {
         address: ([127, 0, 0, 1], 1).into(),
         secret: Secret([0; 32]),
         encrypted: true,
     };
     for host in ["a", "b"] {
-        grid.step(|core| core.answering(host, link(host), door));
+        grid.step(|core| core.answering(host, link(host), listener));
     }
     assert_eq!(grid.messages, []);
 }

@@ -1,6 +1,6 @@
 //! Jobs over several hosts.
 
-use rove_protocol::link::{Door, Secret};
+use rove_protocol::link::{Listener, Secret};
 
 use super::*;
 use crate::limits::DISCONNECTION_TIMEOUT;
@@ -75,7 +75,7 @@ fn members_gather_with_the_home_s_secret_which_is_not_stored() {
         assert!(!grid.order("a").gathered);
         let (address, secret) = (([127, 0, 0, 1], byte.into()).into(), Secret([byte; 32]));
         grid.tell(host, |report| {
-            report.door = Some(Door {
+            report.listener = Some(Listener {
                 address,
                 secret,
                 encrypted: true,

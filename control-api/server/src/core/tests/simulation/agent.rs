@@ -300,5 +300,5 @@ impl Agent {
 fn awaited(it: &Report) -> impl PartialEq {
     let status = (it.status.cores, it.status.is_adapting);
     let checkpoints = (it.rounds_over, it.checkpoint_due, it.stands_still);
-    (&it.stage, it.door, it.prepared, status, checkpoints)
+    (&it.stage, it.listener, it.prepared, status, checkpoints)
 }

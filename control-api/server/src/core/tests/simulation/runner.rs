@@ -3,7 +3,9 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use rove_protocol::link::{Blame, Door, Finish, Goal, Hello, Order, Origin, Report, Secret, Stage};
+use rove_protocol::link::{
+    Blame, Finish, Goal, Hello, Listener, Order, Origin, Report, Secret, Stage,
+};
 use rove_protocol::{Code, Problem};
 
 use super::agent::Condition;
@@ -174,7 +176,7 @@ impl Runner {
         if self.brief.members.len() == 1 {
             return Ok(());
         }
-        self.report.door = Some(Door {
+        self.report.listener = Some(Listener {
             encrypted: true,
             address: SocketAddr::from((Ipv4Addr::LOCALHOST, 1)),
             secret: Secret([0; 32]),

@@ -1,7 +1,7 @@
 //! Connections between the parts of one attempt, which prove to each other that they know its secret.
 //!
-//! Each begins with a [TLS handshake](super::tls), inside which the caller says its purpose. The
-//! door then admits it with one byte. That is the first of the [`Stream`], so TLS cannot have read
+//! Each begins with a [TLS handshake](super::tls), inside which the client says its purpose. The
+//! listener then admits it with one byte. That is the first of the [`Stream`], so TLS cannot have read
 //! past its own end when the rest is in the clear.
 
 use super::stream::Stream;
@@ -22,28 +22,28 @@ const CLOSING_CHECK: Timespec = Timespec {
     tv_nsec: 200_000_000,
 };
 
-/// The purpose of a connection to the home's files. Any other is the index of the calling part.
+/// The purpose of a connection to the home's files. Any other is the index of the connecting part.
 pub const FILES: u32 = u32::MAX;
 
 /// Where a part listens for the others.
 pub struct Endpoint {
-    listener: TcpListener,
+    socket: TcpListener,
     address: SocketAddr,
 }
 
 /// Accepts connections until it is dropped.
-pub struct Door {
+pub struct Listener {
     closed: Arc<AtomicBool>,
 }
 
 impl Endpoint {
     /// Takes a free port.
     pub fn bind(ip: IpAddr) -> io::Result<Self> {
-        let listener = TcpListener::bind((ip, 0))?;
-        listener.set_nonblocking(true)?;
+        let socket = TcpListener::bind((ip, 0))?;
+        socket.set_nonblocking(true)?;
         Ok(Self {
-            address: listener.local_addr()?,
-            listener,
+            address: socket.local_addr()?,
+            socket,
         })
     }
 
@@ -51,67 +51,71 @@ impl Endpoint {
         self.address
     }
 
-    /// Calls `admit` with the purpose of each caller that knows the secret, on a thread of its own.
+    /// Calls `admit` with the purpose of each client that knows the secret, on a thread of its own.
     pub fn open(
         self,
         credentials: Credentials,
         admit: impl Fn(u32, Stream) + Send + Sync + 'static,
-    ) -> io::Result<Door> {
-        let config = credentials.of_door().map_err(io::Error::other)?;
+    ) -> io::Result<Listener> {
+        let config = credentials.server_config().map_err(io::Error::other)?;
         let (closed, admit) = (Arc::new(AtomicBool::new(false)), Arc::new(admit));
-        let door = Door {
+        let listener = Listener {
             closed: Arc::clone(&closed),
         };
-        // Its count of references is the number of callers that have not yet proved themselves.
-        let strangers = Arc::new(());
+        // Its count of references is the number of clients that have not yet proved themselves.
+        let unproven = Arc::new(());
         std::thread::Builder::new()
-            .name("door".into())
+            .name("listener".into())
             .spawn(move || {
                 while !closed.load(Relaxed) {
-                    let room = Arc::strong_count(&strangers) <= limits::UNPROVEN_CONNECTIONS;
-                    let Some(Ok((socket, _))) = room.then(|| self.listener.accept()) else {
+                    let room = Arc::strong_count(&unproven) <= limits::UNPROVEN_CONNECTIONS;
+                    let Some(Ok((socket, _))) = room.then(|| self.socket.accept()) else {
                         let wanted = if room {
                             PollFlags::IN
                         } else {
                             PollFlags::empty()
                         };
                         let _ = poll(
-                            &mut [PollFd::new(&self.listener, wanted)],
+                            &mut [PollFd::new(&self.socket, wanted)],
                             Some(&CLOSING_CHECK),
                         );
                         continue;
                     };
-                    let (admit, stranger) = (Arc::clone(&admit), Arc::clone(&strangers));
+                    let (admit, ticket) = (Arc::clone(&admit), Arc::clone(&unproven));
                     let config = Arc::clone(&config);
                     let _ = std::thread::Builder::new()
-                        .name("caller".into())
+                        .name("client".into())
                         .spawn(move || {
-                            let answered = answer(socket, config);
-                            drop(stranger);
-                            answered.map(|(purpose, stream)| admit(purpose, stream))
+                            let accepted = handshake_as_server(socket, config);
+                            drop(ticket);
+                            accepted.map(|(purpose, stream)| admit(purpose, stream))
                         });
                 }
             })?;
-        Ok(door)
+        Ok(listener)
     }
 }
 
-impl Drop for Door {
+impl Drop for Listener {
     fn drop(&mut self) {
         self.closed.store(true, Relaxed);
     }
 }
 
 /// Connects to another part, which may still be loading.
-pub fn call(address: SocketAddr, credentials: Credentials, purpose: u32) -> io::Result<Stream> {
-    let config = credentials.of_caller().map_err(io::Error::other)?;
+pub fn connect(address: SocketAddr, credentials: Credentials, purpose: u32) -> io::Result<Stream> {
+    let config = credentials.client_config().map_err(io::Error::other)?;
     let session = ClientConnection::new(config, address.ip().into()).map_err(io::Error::other)?;
     let socket = TcpStream::connect_timeout(&address, limits::HANDSHAKE)?;
-    greet(socket, session, purpose).map_err(explain)
+    handshake_as_client(socket, session, purpose).map_err(explain)
 }
 
-fn greet(socket: TcpStream, mut session: ClientConnection, purpose: u32) -> io::Result<Stream> {
-    let mut handshake = Handshake::begin(&socket, limits::GATHERING)?;
+fn handshake_as_client(
+    socket: TcpStream,
+    mut session: ClientConnection,
+    purpose: u32,
+) -> io::Result<Stream> {
+    let mut handshake = Handshake::begin(&socket, limits::RENDEZVOUS)?;
     let mut tls = rustls::Stream::new(&mut session, &mut handshake);
     tls.write_all(&purpose.to_le_bytes())?;
     tls.flush()?;
@@ -124,7 +128,7 @@ fn greet(socket: TcpStream, mut session: ClientConnection, purpose: u32) -> io::
     }
 }
 
-fn answer(socket: TcpStream, config: Arc<ServerConfig>) -> io::Result<(u32, Stream)> {
+fn handshake_as_server(socket: TcpStream, config: Arc<ServerConfig>) -> io::Result<(u32, Stream)> {
     let mut session = ServerConnection::new(config).map_err(io::Error::other)?;
     let (mut handshake, mut purpose) = (Handshake::begin(&socket, limits::HANDSHAKE)?, [0; 4]);
     rustls::Stream::new(&mut session, &mut handshake).read_exact(&mut purpose)?;
@@ -200,24 +204,24 @@ pub(super) mod tests {
     fn credentials(encrypted: bool) -> Credentials {
         Credentials {
             secret: [1; 32],
-            door: 0,
+            listener: 0,
             encrypted,
         }
     }
 
-    fn open(credentials: Credentials) -> (SocketAddr, Door, Receiver<(u32, Stream)>) {
+    fn open(credentials: Credentials) -> (SocketAddr, Listener, Receiver<(u32, Stream)>) {
         let endpoint = Endpoint::bind(Ipv4Addr::LOCALHOST.into()).unwrap();
         let (address, (admit, admitted)) = (endpoint.address(), channel());
-        let door = endpoint.open(credentials, move |purpose, stream| {
+        let listener = endpoint.open(credentials, move |purpose, stream| {
             admit.send((purpose, stream)).unwrap()
         });
-        (address, door.unwrap(), admitted)
+        (address, listener.unwrap(), admitted)
     }
 
-    /// The caller's end and the door's, given whether each wants encryption.
-    pub fn connection([caller, door]: [bool; 2]) -> [Stream; 2] {
-        let (address, _door, admitted) = open(credentials(door));
-        let near = call(address, credentials(caller), 0).unwrap();
+    /// The client's end and the listener's, given whether each wants encryption.
+    pub fn connection([client, listener]: [bool; 2]) -> [Stream; 2] {
+        let (address, _listener, admitted) = open(credentials(listener));
+        let near = connect(address, credentials(client), 0).unwrap();
         [near, admitted.recv().unwrap().1]
     }
 
@@ -231,15 +235,15 @@ pub(super) mod tests {
     }
 
     #[test]
-    fn a_caller_refuses_a_door_with_another_secret_or_number() {
+    fn a_client_refuses_a_listener_with_another_secret_or_number() {
         for own in [true, false].map(credentials) {
             let secret = [2; 32];
             for other in [
                 Credentials { secret, ..own },
-                Credentials { door: 1, ..own },
+                Credentials { listener: 1, ..own },
             ] {
-                let (address, _door, admitted) = open(other);
-                let refusal = call(address, own, 5).err().unwrap();
+                let (address, _listener, admitted) = open(other);
+                let refusal = connect(address, own, 5).err().unwrap();
                 assert!(refusal.to_string().contains("does not belong"), "{refusal}");
                 assert!(admitted.try_recv().is_err());
             }
@@ -247,20 +251,20 @@ pub(super) mod tests {
     }
 
     #[test]
-    fn a_door_admits_only_callers_with_the_secret() {
+    fn a_listener_admits_only_clients_with_the_secret() {
         for own in [true, false].map(credentials) {
-            let (address, _door, admitted) = open(own);
+            let (address, _listener, admitted) = open(own);
             let _silent = TcpStream::connect(address).unwrap();
 
-            // It accepts the door's key, and signs with one from another secret.
+            // It accepts the listener's key, and signs with one from another secret.
             let secret = [2; 32];
-            let stranger = Credentials { secret, ..own }.of_caller().unwrap();
-            let mut config = Arc::unwrap_or_clone(own.of_caller().unwrap());
+            let stranger = Credentials { secret, ..own }.client_config().unwrap();
+            let mut config = Arc::unwrap_or_clone(own.client_config().unwrap());
             config.client_auth_cert_resolver = stranger.client_auth_cert_resolver.clone();
             let session = ClientConnection::new(config.into(), address.ip().into()).unwrap();
-            assert!(greet(TcpStream::connect(address).unwrap(), session, 6).is_err());
+            assert!(handshake_as_client(TcpStream::connect(address).unwrap(), session, 6).is_err());
 
-            call(address, own, 7).unwrap();
+            connect(address, own, 7).unwrap();
             assert_eq!(admitted.recv().unwrap().0, 7);
             assert!(admitted.try_recv().is_err());
         }
