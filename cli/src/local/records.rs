@@ -6,7 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use rove_engine::{Job, Trace};
+use rove_engine::Job;
+use rove_timing::Trace;
 
 use super::{limits, say};
 use crate::Usage;

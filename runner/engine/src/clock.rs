@@ -1,7 +1,7 @@
 //! A job's running time, which stands still while the job does.
 
-use crate::timing::quick_ns;
 use crossbeam_utils::atomic::AtomicCell;
+use rove_timing::quick_ns;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};

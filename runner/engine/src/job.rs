@@ -6,11 +6,11 @@ use crate::part::Part;
 use crate::rank::Rank;
 use crate::scheduler::Pause;
 use crate::settings::check_cores;
-use crate::trace::Tracer;
-use crate::{Error, Event, Group, Outcome, Preload, Progress, Trace, limits, timing};
+use crate::{Error, Event, Group, Outcome, Preload, Progress, limits, profiling};
 use parking_lot::Mutex;
 use rove_checkpoint::{Directory, Manifest, Settings, WorldChange};
 use rove_profile::Summary;
+use rove_timing::{Trace, Tracer};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
@@ -176,7 +176,9 @@ impl Job {
     pub fn resize(&self, cores: u32) -> Result<(), Error> {
         let _steering = self.steering.lock();
         let origin = &self.origin;
-        self.ranks.iter().for_each(|rank| timing::settle_stay(rank));
+        self.ranks
+            .iter()
+            .for_each(|rank| profiling::settle_stay(rank));
         self.part.set_cores(check_cores(
             &origin.manifest.settings,
             origin.placed.len(),
@@ -271,7 +273,7 @@ impl Job {
     /// Where this part's ranks have spent their time, since the job began. It may be called at any
     /// time, and costs a running thread some microseconds.
     pub fn summary(&self) -> Summary {
-        timing::summarize(&self.part, &self.ranks, &self.origin.manifest)
+        profiling::summarize(&self.part, &self.ranks, &self.origin.manifest)
     }
 
     /// Keeps a timeline of about `most_events` at most. For a job that has not yet been resumed.

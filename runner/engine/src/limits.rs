@@ -38,11 +38,5 @@ pub const OPENMP_LIST: u32 = 1 << 24;
 /// How long one of several ranks may leave a line of output unfinished before it is shown as it is.
 pub const UNFINISHED_LINE: Duration = Duration::from_secs(1);
 
-/// Pairs of a parallel construct and a size of team that a rank times apart. Further ones share an entry.
-pub const TIMED_REGIONS: usize = 4096;
-
-/// Kinds of message that a thread counts by itself, before it reports them to its rank.
-pub const UNREPORTED_FLOWS: usize = 1024;
-
 /// How long a summary waits for a thread that is stuck, as in a write to a full pipe.
 pub const REPORT_PATIENCE: Duration = Duration::from_millis(250);

@@ -3,13 +3,14 @@
 use crate::futex::Waiter;
 use crate::links::Packet;
 use crate::part::Part;
+use crate::profiling::settle_stay;
 use crate::progress::Meter;
 use crate::rank::{Names, Rank};
 use crate::thread::{GuestThread, Position, ThreadState};
-use crate::timing::{Ledger, settle_stay};
 use crate::{Error, limits};
 use rove_checkpoint::{OpenFiles, Writer};
 use rove_rewrite::Site;
+use rove_timing::Ledger;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -6,7 +6,7 @@ use crate::disk::DiskWait;
 use crate::rank::Rank;
 use crate::scheduler::{Slot, Spin, Turn};
 use crate::thread::{StackLimits, ThreadState};
-use crate::timing::Activity;
+use rove_timing::Activity;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -65,7 +65,11 @@ impl Context {
             self.rank.part.survey.tracer.get(),
         );
         self.rank.count_as_busy(true);
-        (self.state.recorder).begin_turn(&scheduler.clock, scheduler.ready_ns(self.slot), tracer);
+        (self.state.recorder).begin_turn(
+            scheduler.clock.skew_ns(),
+            scheduler.ready_ns(self.slot),
+            tracer,
+        );
     }
 
     pub fn end_turn(&mut self, turn: Turn) {

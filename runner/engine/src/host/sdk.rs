@@ -2,8 +2,8 @@
 
 use super::{Args, Context, HostFunction, Reply, Stop, sites};
 use crate::scheduler::Turn;
-use crate::timing::{Activity, Share};
 use rove_openmp::Role;
+use rove_timing::{Activity, Share};
 
 /// How often a thread looks whether its request for a checkpoint has been dealt with.
 const RECHECK_NS: u64 = 1_000_000;

@@ -3,8 +3,8 @@
 use crate::inspect::split_location;
 use crate::memory::{BadAddress, GuestMemory};
 use crate::rank::Rank;
-use crate::timing::Site;
 use rove_profile::summary::limits::NAME_BYTES;
+use rove_timing::Site;
 
 /// Where clang's `ident_t` points at its text, and more than any such text is long.
 const LOCATION_TEXT: u32 = 16;

@@ -6,8 +6,8 @@ use crate::futex::Waiter;
 use crate::memory::{BadAddress, GuestMemory};
 use crate::process_id;
 use crate::thread::{Stack, Wait};
-use crate::timing::Errand;
 use rove_rewrite::abi;
+use rove_timing::Reason;
 use wasmtime::Caller;
 
 /// The results of `memory.atomic.wait`.
@@ -105,7 +105,7 @@ fn wait(
                 WOKEN
             })
         } else {
-            state.recorder.wait(Errand::Futex);
+            state.recorder.wait(Reason::Futex);
             None
         })
     })?;

@@ -2,7 +2,7 @@
 
 use super::{Body, Context, HostFunction, Reply, Stop};
 use crate::scheduler::Turn;
-use crate::timing::Activity;
+use rove_timing::Activity;
 use rove_wasi::{Function, Outcome, ValueType, limits};
 
 pub fn functions() -> Vec<HostFunction> {

@@ -1,8 +1,8 @@
 //! Worksharing loops.
 
 use crate::host::{Args, Context, HostFunction, Reply};
-use crate::timing::Share;
 use rove_openmp::{Chunk, Kind, LoopKind, Stall};
+use rove_timing::Share;
 
 pub fn functions() -> Vec<HostFunction> {
     let import = HostFunction::rove;

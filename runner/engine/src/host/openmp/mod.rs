@@ -6,8 +6,8 @@ mod regions;
 use super::{Context, HostFunction, Reply, Stop, sites};
 use crate::limits;
 use crate::memory::BadAddress;
-use crate::timing::{Errand, Share};
 use rove_openmp::{Access, Action, Call, Chunk, Dependence, NewTask, Property, Stall, Step};
+use rove_timing::{Reason, Share};
 
 const DEPENDENCE_BYTES: u32 = 12;
 
@@ -81,7 +81,7 @@ impl Context {
 
     #[inline(always)]
     fn eventually<T: Word>(&mut self, call: impl Fn(&mut Call) -> Step<T>) -> Reply {
-        let result = self.until_done(Errand::Construct, call)?;
+        let result = self.until_done(Reason::Construct, call)?;
         self.resume_program();
         Ok(result.word())
     }
@@ -89,19 +89,19 @@ impl Context {
     #[inline(always)]
     fn until_done<T>(
         &mut self,
-        errand: Errand,
+        reason: Reason,
         call: impl Fn(&mut Call) -> Step<T>,
     ) -> Result<T, Stop> {
         self.wait_within_rank(None, |context, parking| {
             let mut attempt = context.openmp(parking)?;
             match call(&mut attempt) {
-                Err(Stall::Wait) if errand == Errand::Region && attempt.thread.is_idle() => {
+                Err(Stall::Wait) if reason == Reason::Region && attempt.thread.is_idle() => {
                     context.state.recorder.rest();
                 }
                 Err(Stall::Wait) => {}
                 step => return Ok(Some(step?)),
             }
-            context.state.recorder.wait(errand);
+            context.state.recorder.wait(reason);
             Ok(None)
         })
     }

@@ -2,8 +2,8 @@
 
 use super::Word;
 use crate::host::{Args, Context, HostFunction, Reply, sites};
-use crate::timing::{Activity, Errand, Share};
 use rove_openmp::{Action, Construct, Fork, Stall, Step};
+use rove_timing::{Activity, Reason, Share};
 
 /// Of `enum solitude`, in `guest-sdk/c/openmp/host.h`.
 const WITH_TEAM: u64 = 0;
@@ -79,7 +79,7 @@ fn fork(context: &mut Context, &[kind, closure, location, ..]: &Args) -> Reply {
         2 => Fork::League { closure },
         _ => return Err(Stall::Misuse("a region is of a kind that this release lacks").into()),
     };
-    (context.state.recorder).begin(Errand::Region, Activity::Overhead);
+    (context.state.recorder).begin(Reason::Region, Activity::Overhead);
     let mut call = context.openmp(false)?;
     call.fork(fork, location)?;
     let role = call
@@ -96,9 +96,9 @@ fn fork(context: &mut Context, &[kind, closure, location, ..]: &Args) -> Reply {
 }
 
 fn advance(context: &mut Context, _: &Args) -> Reply {
-    (context.state.recorder).begin(Errand::Region, Activity::Overhead);
+    (context.state.recorder).begin(Reason::Region, Activity::Overhead);
     context.take_share(Share::Plain);
-    let action = context.until_done(Errand::Region, |call| call.advance())?;
+    let action = context.until_done(Reason::Region, |call| call.advance())?;
     if action != Action::SpawnWorker {
         context.resume_program();
         match context.openmp(false)?.thread.role() {
@@ -110,9 +110,9 @@ fn advance(context: &mut Context, _: &Args) -> Reply {
 }
 
 fn barrier(context: &mut Context, _: &Args) -> Reply {
-    (context.state.recorder).begin(Errand::Barrier, Activity::Overhead);
+    (context.state.recorder).begin(Reason::Barrier, Activity::Overhead);
     context.take_share(Share::Plain);
-    let action = context.until_done(Errand::Barrier, |call| call.barrier())?;
+    let action = context.until_done(Reason::Barrier, |call| call.barrier())?;
     context.resume_program();
     Ok(action.word())
 }

@@ -1,9 +1,9 @@
 //! What a recorder notes of MPI calls.
 
-use super::clocks::Estimate;
-use super::ledger::{self, Activity, Bursts, Calls, CollectiveKey, Ledger, Total, Traffic};
-use super::recorder::{Errand, Recorder};
+use crate::clocks::Estimate;
+use crate::ledger::{self, Activity, Bursts, Calls, CollectiveKey, Ledger, Total, Traffic};
 use crate::limits;
+use crate::recorder::{Reason, Recorder};
 use crate::trace::Envelope;
 use rove_mpi::{Collective, Deed, Patience};
 use rove_profile::summary::{CallKind, CollectiveKind, size_class};
@@ -39,7 +39,7 @@ const KINDS: [CallKind; 8] = [
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Messages {
+pub(crate) struct Messages {
     /// By partner: messages received less those sent, since the last collective.
     balances: Vec<i32>,
     /// It has received, and not sent since.
@@ -124,8 +124,8 @@ impl Messages {
     }
 
     /// For a thread that is saved in the middle of a call.
-    pub fn resume_call(&mut self, errand: Errand) {
-        if let Errand::Mpi(kind) = errand {
+    pub fn resume_call(&mut self, reason: Reason) {
+        if let Reason::Mpi(kind) = reason {
             self.kind = kind as usize;
         }
     }
@@ -168,7 +168,7 @@ impl Recorder {
         }
         // Otherwise the call is being repeated.
         if !matches!(self.activity, Activity::Mpi | Activity::MpiWaiting) {
-            (self.errand, self.messages.kind) = (Errand::Mpi(kind), kind as usize);
+            (self.reason, self.messages.kind) = (Reason::Mpi(kind), kind as usize);
             match kind {
                 _ if self.messages.start == Start::Estimated => return,
                 CallKind::Test => self.lap_before_test(),
@@ -247,7 +247,7 @@ impl Recorder {
     #[inline(always)]
     fn note(&mut self, deed: Deed) {
         let messages = &mut self.messages;
-        let blocks = self.errand == Errand::Mpi(CallKind::Send);
+        let blocks = self.reason == Reason::Mpi(CallKind::Send);
         match deed {
             Deed::Sent(message) => {
                 let balance = messages.balance(message.partner);

@@ -1,10 +1,10 @@
-//! A timeline of every thread: the laps of its [`Recorder`](crate::timing::Recorder), kept in order.
+//! A timeline of every thread: the laps of its [`Recorder`](crate::Recorder), kept in order.
 
 mod chrome;
 mod paraver;
 mod track;
 
-use crate::timing::{Activity, Errand, Site};
+use crate::{Activity, Reason, Site};
 use rove_profile::summary::CallKind;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, VecDeque};
@@ -46,7 +46,7 @@ struct Span {
 struct State {
     activity: Activity,
     /// These mean something only for the activities that `Trace::name` reads them for.
-    errand: Errand,
+    reason: Reason,
     call_name: u32,
     is_task: bool,
 }
@@ -70,12 +70,7 @@ struct Message {
 
 impl Trace {
     /// Takes what the tracer has been handed, up to `now_ns`.
-    pub(crate) fn new(
-        tracer: &Tracer,
-        program: String,
-        sites: BTreeMap<u32, Site>,
-        now_ns: u64,
-    ) -> Self {
+    pub fn new(tracer: &Tracer, program: String, sites: BTreeMap<u32, Site>, now_ns: u64) -> Self {
         let (events, call_names) = tracer.take();
         let end_ns = tracer.cut_ns().min(now_ns);
         let messages = match_messages(&events, end_ns);
@@ -112,23 +107,23 @@ impl Trace {
     }
 
     fn call_name(&self, state: State) -> &str {
-        match (self.call_names.get(&state.call_name), state.errand) {
+        match (self.call_names.get(&state.call_name), state.reason) {
             (Some(name), _) => name,
-            (None, Errand::Mpi(CallKind::Post)) => "MPI_Start",
+            (None, Reason::Mpi(CallKind::Post)) => "MPI_Start",
             (None, _) => "MPI",
         }
     }
 
     fn name(&self, state: State) -> Cow<'_, str> {
-        Cow::Borrowed(match (state.activity, state.errand) {
+        Cow::Borrowed(match (state.activity, state.reason) {
             (Activity::Useful, _) if state.is_task => "task",
             (Activity::Useful, _) => "compute",
-            (Activity::Overhead, Errand::Barrier) => "barrier",
+            (Activity::Overhead, Reason::Barrier) => "barrier",
             (Activity::Overhead, _) => "fork or join",
-            (Activity::Waiting, Errand::Barrier) => "waiting: barrier",
-            (Activity::Waiting, Errand::Region) => "waiting: fork or join",
-            (Activity::Waiting, Errand::Construct) => "waiting: tasks or turn",
-            (Activity::Waiting, Errand::Futex) => "waiting: lock or condition",
+            (Activity::Waiting, Reason::Barrier) => "waiting: barrier",
+            (Activity::Waiting, Reason::Region) => "waiting: fork or join",
+            (Activity::Waiting, Reason::Construct) => "waiting: tasks or turn",
+            (Activity::Waiting, Reason::Futex) => "waiting: lock or condition",
             (Activity::Waiting, _) => "waiting: spin",
             (Activity::Mpi, _) => self.call_name(state),
             (Activity::MpiWaiting, _) => {

@@ -1,10 +1,9 @@
 //! One thread's stopwatch: its laps, its turns on a core, and its reports.
 
-use super::clocks::{self, Estimate, READING_NS, quick_ns};
-use super::ledger::{Activity, Ledger, Times, Total, grown_to};
-use super::messages::Messages;
-use super::regions::{Account, Accounts, Share};
-use crate::clock::Clock;
+use crate::clocks::{self, Estimate, READING_NS, quick_ns};
+use crate::ledger::{Activity, Ledger, Times, Total, grown_to};
+use crate::messages::Messages;
+use crate::regions::{Account, Accounts, Share};
 use crate::trace::{Tracer, Track};
 use parking_lot::Mutex;
 use rove_openmp::{Path, ThreadId};
@@ -21,7 +20,7 @@ const SPINNING_NS: u64 = 20_000;
 
 /// What a thread that is not doing useful work has come to the host for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Errand {
+pub enum Reason {
     #[default]
     Region,
     Barrier,
@@ -37,23 +36,24 @@ pub enum Errand {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Recorder {
-    pub(super) activity: Activity,
-    pub(super) errand: Errand,
+    pub(crate) activity: Activity,
+    #[serde(rename = "errand")]
+    pub(crate) reason: Reason,
     /// All its useful time, from which stretches of it are read off.
-    pub(super) worked_ns: u64,
-    pub(super) share: Share,
-    pub(super) in_task: bool,
+    pub(crate) worked_ns: u64,
+    pub(crate) share: Share,
+    pub(crate) in_task: bool,
     /// For the OpenMP runtime, which sees who is slowest.
     pub path: Path,
-    pub(super) accounts: Accounts,
-    pub(super) messages: Messages,
+    pub(crate) accounts: Accounts,
+    pub(crate) messages: Messages,
     #[serde(skip)]
-    pub(super) watch: Watch,
+    pub(crate) watch: Watch,
 }
 
 /// What means nothing on another host.
 #[derive(Default)]
-pub(super) struct Watch {
+pub(crate) struct Watch {
     pub is_on: bool,
     /// When the running lap began, and when an audit is due, in running time.
     pub since_ns: u64,
@@ -86,7 +86,7 @@ impl Recorder {
             ..Watch::default()
         };
         self.accounts.reopen();
-        self.messages.resume_call(self.errand);
+        self.messages.resume_call(self.reason);
     }
 
     #[inline(always)]
@@ -105,17 +105,17 @@ impl Recorder {
 
     /// As [`Self::switch`], unless the thread is doing just that already.
     #[inline(always)]
-    pub fn begin(&mut self, errand: Errand, activity: Activity) {
-        if (self.errand, self.activity) != (errand, activity) {
+    pub fn begin(&mut self, reason: Reason, activity: Activity) {
+        if (self.reason, self.activity) != (reason, activity) {
             self.switch(activity);
-            self.errand = errand;
+            self.reason = reason;
         }
     }
 
     /// The call that it makes cannot finish yet.
     #[inline(always)]
-    pub fn wait(&mut self, errand: Errand) {
-        self.begin(errand, Activity::Waiting);
+    pub fn wait(&mut self, reason: Reason) {
+        self.begin(reason, Activity::Waiting);
     }
 
     /// Returns to the program. It costs nothing after a call that has told of nothing else.
@@ -127,18 +127,18 @@ impl Recorder {
     }
 
     #[inline(always)]
-    pub(super) fn lap(&mut self) {
+    pub(crate) fn lap(&mut self) {
         self.lap_until(self.now_ns());
     }
 
     /// Ends the lap as of a moment ago.
     #[inline(always)]
-    pub(super) fn lap_before(&mut self, ago_ns: u64) {
+    pub(crate) fn lap_before(&mut self, ago_ns: u64) {
         self.lap_until(self.now_ns().saturating_sub(ago_ns));
     }
 
     #[inline(always)]
-    pub(super) fn lap_until(&mut self, now_ns: u64) {
+    pub(crate) fn lap_until(&mut self, now_ns: u64) {
         if now_ns >= self.watch.audit_ns {
             return self.audited_lap(now_ns);
         }
@@ -197,7 +197,7 @@ impl Recorder {
     fn trace(&mut self, activity: Activity, end_ns: u64) {
         if let Some(track) = &mut self.watch.track {
             let is_task = self.in_task && activity == Activity::Useful;
-            track.span(self.watch.since_ns..end_ns, activity, self.errand, is_task);
+            track.span(self.watch.since_ns..end_ns, activity, self.reason, is_task);
         }
     }
 
@@ -217,14 +217,14 @@ impl Recorder {
     }
 
     #[inline]
-    pub(super) fn lap_before_test(&mut self) {
+    pub(crate) fn lap_before_test(&mut self) {
         self.lap_of_polling(Activity::MpiWaiting, POLLING_NS);
     }
 
     /// Brackets one round of the guest's own busy wait. `is_certain` unless it is a mere yield.
     pub fn begin_spin(&mut self, is_certain: bool) {
         if self.watch.is_on {
-            self.errand = Errand::Spin;
+            self.reason = Reason::Spin;
             let longest_ns = if is_certain { SPINNING_NS } else { POLLING_NS };
             self.lap_of_polling(Activity::Waiting, longest_ns);
             self.activity = Activity::Waiting;
@@ -254,11 +254,11 @@ impl Recorder {
 
     /// The thread has a core again. It has been able to run since `ready_ns`.
     #[inline]
-    pub fn begin_turn(&mut self, clock: &Clock, ready_ns: u64, tracer: Option<&Arc<Tracer>>) {
+    pub fn begin_turn(&mut self, skew_ns: u64, ready_ns: u64, tracer: Option<&Arc<Tracer>>) {
         if !self.watch.is_on {
             return;
         }
-        self.watch.skew_ns = clock.skew_ns();
+        self.watch.skew_ns = skew_ns;
         let raw_ns = quick_ns();
         let now_ns = raw_ns.wrapping_sub(self.watch.skew_ns);
         if raw_ns >= clocks::next_audit_ns() {
@@ -274,7 +274,7 @@ impl Recorder {
             self.watch.track = Some(Box::new(track));
         }
         self.catch_up(now_ns, ready_ns);
-        if (self.errand, self.activity) == (Errand::Spin, Activity::Waiting) {
+        if (self.reason, self.activity) == (Reason::Spin, Activity::Waiting) {
             self.end_spin();
         }
     }

@@ -7,15 +7,16 @@
 
 mod clocks;
 mod ledger;
+pub mod limits;
 mod messages;
 mod recorder;
 mod regions;
 mod summary;
-mod survey;
+mod trace;
 
 pub use clocks::quick_ns;
-pub use ledger::{Activity, Ledger, Site};
-pub use recorder::{Errand, Recorder};
+pub use ledger::{Activity, Ledger, Setting, Site};
+pub use recorder::{Reason, Recorder};
 pub use regions::Share;
-pub use summary::summarize;
-pub use survey::{Survey, keeps_summary, settle_stay};
+pub use summary::describe;
+pub use trace::{Trace, Tracer};

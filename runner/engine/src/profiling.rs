@@ -1,15 +1,18 @@
 //! Collects the reports of a part's threads while they run.
 
-use super::ledger::Setting;
-use crate::limits;
 use crate::part::Part;
 use crate::rank::Rank;
 use crate::scheduler::Slot;
-use crate::trace::Tracer;
+use crate::{Outcome, limits};
+use rove_checkpoint::Manifest;
+use rove_profile::summary::{self, Host, Program, Summary};
+use rove_timing::{Ledger, Setting, Tracer, describe};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
+
+const _: () = assert!(limits::THREADS <= rove_timing::limits::THREADS);
 
 const RECHECK: Duration = Duration::from_micros(200);
 
@@ -92,5 +95,42 @@ pub fn settle_stay(rank: &Rank) {
     if ns > 0 && rank.index < survey.world_size {
         ledger.settled_ns = now_ns;
         ledger.stay(setting, ns);
+    }
+}
+
+/// `manifest` is what the part began from. The home also speaks for the ranks that had exited by then.
+pub fn summarize(part: &Part, ranks: &[Arc<Rank>], manifest: &Manifest) -> Summary {
+    part.collect_reports();
+    let (settings, size) = (&manifest.settings, manifest.ranks.len() as u32);
+    let here = ranks.iter().map(|rank| {
+        settle_stay(rank);
+        let ledger = rank.ledger.lock().clone();
+        describe(rank.index, ledger, size)
+    });
+    let exited = (0..).zip(&manifest.ranks).filter_map(|(index, rank)| {
+        let is_ours = part.is_home && rank.exit.is_some();
+        is_ours.then(|| describe(index, Ledger::decode(&rank.summary), size))
+    });
+    let mut all: Vec<summary::Rank> = here.chain(exited).collect();
+    all.sort_by_key(|rank| rank.rank);
+    let numbers = ranks.iter().map(|rank| rank.index);
+    Summary {
+        program: Program {
+            name: settings.name.clone(),
+            digest: manifest.module_digest.to_string(),
+            args: settings.args.clone(),
+        },
+        seconds: part.scheduler.clock.now().as_secs_f64(),
+        finished: matches!(part.scheduler.outcome(), Some(Outcome::Exited(_))),
+        threads: settings.threads,
+        elastic: settings.elastic,
+        world_size: settings.ranks,
+        hosts: vec![Host {
+            cores: part.scheduler.cores(),
+            ranks: numbers.filter(|&rank| rank < settings.ranks).collect(),
+            ..Host::default()
+        }],
+        ranks: all,
+        ..Summary::default()
     }
 }

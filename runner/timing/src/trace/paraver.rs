@@ -3,7 +3,7 @@
 //! States have the numbers that Paraver's own views expect.
 
 use super::{Row, State, Trace};
-use crate::timing::{Activity, Errand};
+use crate::{Activity, Reason};
 use rove_profile::summary::CallKind;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -31,20 +31,20 @@ const STATES: [(u8, &str, &str); 14] = [
 ];
 
 fn number(state: State) -> u8 {
-    match (state.activity, state.errand) {
+    match (state.activity, state.reason) {
         (Activity::Asleep, _) => 0,
         (Activity::Useful, _) => 1,
         (Activity::WaitingForCore, _) => 9,
         (Activity::Io, _) => 12,
-        (_, Errand::Region) => 7,
-        (_, Errand::Barrier | Errand::Construct | Errand::Futex | Errand::Spin) => 5,
-        (_, Errand::Mpi(CallKind::Receive)) => 3,
-        (_, Errand::Mpi(CallKind::Send)) => 4,
-        (_, Errand::Mpi(CallKind::Test)) => 6,
-        (_, Errand::Mpi(CallKind::Wait)) => 8,
-        (_, Errand::Mpi(CallKind::Post)) => 10,
-        (_, Errand::Mpi(CallKind::Collective | CallKind::Adapt)) => 13,
-        (_, Errand::Mpi(CallKind::OneSided)) => 20,
+        (_, Reason::Region) => 7,
+        (_, Reason::Barrier | Reason::Construct | Reason::Futex | Reason::Spin) => 5,
+        (_, Reason::Mpi(CallKind::Receive)) => 3,
+        (_, Reason::Mpi(CallKind::Send)) => 4,
+        (_, Reason::Mpi(CallKind::Test)) => 6,
+        (_, Reason::Mpi(CallKind::Wait)) => 8,
+        (_, Reason::Mpi(CallKind::Post)) => 10,
+        (_, Reason::Mpi(CallKind::Collective | CallKind::Adapt)) => 13,
+        (_, Reason::Mpi(CallKind::OneSided)) => 20,
     }
 }
 
@@ -145,7 +145,7 @@ impl Trace {
                 bracket(REGION, value, visit.start_ns, visit.end_ns);
             }
             let call = |state: State| {
-                matches!(state.errand, Errand::Mpi(_)).then(|| self.call_name(state))
+                matches!(state.reason, Reason::Mpi(_)).then(|| self.call_name(state))
             };
             for spans in (timeline.spans).chunk_by(|a, b| call(a.state) == call(b.state)) {
                 let (first, last) = (spans[0], spans[spans.len() - 1]);

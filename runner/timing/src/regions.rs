@@ -1,9 +1,9 @@
 //! What a recorder notes of parallel regions.
 
-use super::clocks::READING_NS;
-use super::ledger::{Activity, Largest, Loops, Site, Times, Total, Work};
-use super::recorder::Recorder;
+use crate::clocks::READING_NS;
+use crate::ledger::{Activity, Largest, Loops, Site, Times, Total, Work};
 use crate::limits;
+use crate::recorder::Recorder;
 use rove_openmp::Role;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -34,7 +34,7 @@ enum Place {
 }
 
 #[derive(Default)]
-pub(super) struct Account {
+pub(crate) struct Account {
     pub times: Times,
     pub work: Work,
 }
@@ -62,7 +62,7 @@ impl Account {
 /// One thread's totals for each place where it has been since its last report.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Accounts {
+pub(crate) struct Accounts {
     place: Place,
     /// The thread's useful time when it last left a region, and when its critical block began.
     left_at_ns: u64,
@@ -155,7 +155,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    pub(super) fn settle_path(&mut self) {
+    pub(crate) fn settle_path(&mut self) {
         let work = &mut self.accounts.current().work;
         (work.critical_path).add(&std::mem::take(&mut self.path.slowest));
         (work.barriers).add(&std::mem::take(&mut self.path.barriers));

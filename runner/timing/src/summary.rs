@@ -1,51 +1,8 @@
-//! From ledgers to a [`Summary`].
+//! From ledgers to a [`Summary`](rove_profile::Summary).
 
-use super::ledger::{self, Activity, Ledger, OTHER_REGIONS, Site, keep_heaviest};
-use super::settle_stay;
-use crate::Outcome;
-use crate::part::Part;
-use crate::rank::Rank;
-use rove_checkpoint::Manifest;
-use rove_profile::summary::{self, Host, Program, Schedule, Summary, Times, limits};
+use crate::ledger::{self, Activity, Ledger, OTHER_REGIONS, Site, keep_heaviest};
+use rove_profile::summary::{self, Schedule, Times, limits};
 use std::collections::BTreeMap;
-use std::sync::Arc;
-
-/// `manifest` is what the part began from. The home also speaks for the ranks that had exited by then.
-pub fn summarize(part: &Part, ranks: &[Arc<Rank>], manifest: &Manifest) -> Summary {
-    part.collect_reports();
-    let (settings, size) = (&manifest.settings, manifest.ranks.len() as u32);
-    let here = ranks.iter().map(|rank| {
-        settle_stay(rank);
-        let ledger = rank.ledger.lock().clone();
-        describe(rank.index, ledger, size)
-    });
-    let exited = (0..).zip(&manifest.ranks).filter_map(|(index, rank)| {
-        let is_ours = part.is_home && rank.exit.is_some();
-        is_ours.then(|| describe(index, Ledger::decode(&rank.summary), size))
-    });
-    let mut all: Vec<summary::Rank> = here.chain(exited).collect();
-    all.sort_by_key(|rank| rank.rank);
-    let numbers = ranks.iter().map(|rank| rank.index);
-    Summary {
-        program: Program {
-            name: settings.name.clone(),
-            digest: manifest.module_digest.to_string(),
-            args: settings.args.clone(),
-        },
-        seconds: part.scheduler.clock.now().as_secs_f64(),
-        finished: matches!(part.scheduler.outcome(), Some(Outcome::Exited(_))),
-        threads: settings.threads,
-        elastic: settings.elastic,
-        world_size: settings.ranks,
-        hosts: vec![Host {
-            cores: part.scheduler.cores(),
-            ranks: numbers.filter(|&rank| rank < settings.ranks).collect(),
-            ..Host::default()
-        }],
-        ranks: all,
-        ..Summary::default()
-    }
-}
 
 fn seconds(ns: u64) -> f64 {
     ns as f64 / 1e9
@@ -65,7 +22,7 @@ fn times(ns: &ledger::Times) -> Times {
 }
 
 /// For a job that has had `ranks`.
-fn describe(rank: u32, mut ledger: Ledger, ranks: u32) -> summary::Rank {
+pub fn describe(rank: u32, mut ledger: Ledger, ranks: u32) -> summary::Rank {
     keep_heaviest(&mut ledger.regions, limits::regions(ranks), wall_ns, |_| {
         OTHER_REGIONS
     });
@@ -220,8 +177,8 @@ fn describe_bursts(bursts: &ledger::Bursts) -> summary::Bursts {
 
 #[cfg(test)]
 mod tests {
-    use super::ledger::{Flow, Total, Traffic};
     use super::*;
+    use crate::ledger::{Flow, Total, Traffic};
 
     #[test]
     fn a_rank_among_4096_that_all_talk_to_all_keeps_its_totals_in_little_room() {

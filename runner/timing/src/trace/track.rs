@@ -1,7 +1,7 @@
 //! Records events, up to a limit for all threads together.
 
 use super::{Row, Span, State};
-use crate::timing::{Activity, Errand};
+use crate::{Activity, Reason};
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -132,13 +132,13 @@ impl Track {
         }
     }
 
-    pub fn span(&mut self, time: Range<u64>, activity: Activity, errand: Errand, is_task: bool) {
+    pub fn span(&mut self, time: Range<u64>, activity: Activity, reason: Reason, is_task: bool) {
         let is_mpi = matches!(activity, Activity::Mpi | Activity::MpiWaiting);
         let is_in_call = is_mpi || activity == Activity::WaitingForCore && self.is_in_call;
-        let has_errand = is_in_call || matches!(activity, Activity::Overhead | Activity::Waiting);
+        let has_reason = is_in_call || matches!(activity, Activity::Overhead | Activity::Waiting);
         let state = State {
             activity,
-            errand: if has_errand { errand } else { Errand::Region },
+            reason: if has_reason { reason } else { Reason::Region },
             call_name: if is_in_call { self.call_name } else { 0 },
             is_task,
         };
