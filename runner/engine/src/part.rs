@@ -239,7 +239,7 @@ impl Receiver for Part {
     }
 }
 
-impl rove_mpi::Host for Part {
+impl rove_mpi::Platform for Part {
     fn wake(&self, rank: u32, thread: u32) {
         if let Some(Some(slots)) = self.slots.get(rank as usize) {
             self.scheduler.wake(slots.of(thread));

@@ -121,7 +121,7 @@ fn save_live(
             waiters: rank.futexes.waiters(),
         },
         openmp: rank.openmp.shared(),
-        mpi: part.mpi.state(rank.index),
+        mpi: part.mpi.save(rank.index),
         in_flight: part.links.in_flight(rank.index),
         wasi: rank.wasi.save(),
         progress: *rank.progress.lock(),

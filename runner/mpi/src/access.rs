@@ -13,7 +13,7 @@ use crate::limits::{self, MESSAGE_COST};
 use crate::packet::{Packet, Piece};
 use crate::request::{Owner, Request, RequestId, Status, Work};
 use crate::session::Session;
-use crate::{Call, Deed, GuestPtr, Rank, Step, Thread};
+use crate::{Call, Event, GuestPtr, Rank, Step, Thread};
 use serde::{Deserialize, Serialize};
 
 /// Follows the predefined operations. Its operands are the new value and the expected one.
@@ -24,7 +24,7 @@ const FETCHES: u32 = 1;
 const IS_ATOMIC: u32 = 2;
 const HAS_REQUEST: u32 = 4;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Access {
     pub target: Rank,
     context: u64,
@@ -116,7 +116,7 @@ impl Session<'_> {
             request.hold(buffer);
         }
         let (target, bytes) = (access.target, access.bytes);
-        thread.deed = Some(Deed::Accessed { target, bytes });
+        thread.event = Some(Event::Accessed { target, bytes });
         request.work = Work::Access(Box::new(access));
         Ok(self.add_request(request))
     }

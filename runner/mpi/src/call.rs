@@ -12,12 +12,12 @@ use crate::abi::Class;
 use crate::matching::Pattern;
 use crate::request::RequestId;
 use crate::session::{Effort, Session};
-use crate::{Deed, GuestPtr, Host, Patience, Rank, Stall, Step, ThreadId, World, limits};
+use crate::{Event, GuestPtr, Observer, Platform, Rank, Stall, Step, ThreadId, World, limits};
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 /// A guest thread's half-done call.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Thread {
     /// What the call has started already.
@@ -30,17 +30,15 @@ pub struct Thread {
     #[serde(skip)]
     seen: Option<u64>,
     #[serde(skip)]
-    has_worked: bool,
-    #[serde(skip)]
-    pub(crate) deed: Option<Deed>,
+    pub(crate) event: Option<Event>,
 }
 
-impl Thread {
-    /// Since this was last asked: whether a call has done more than look for news, and what.
-    #[inline(always)]
-    pub fn take_record(&mut self) -> (bool, Option<Deed>) {
-        (std::mem::take(&mut self.has_worked), self.deed.take())
-    }
+/// What one attempt at a call has done.
+#[derive(Clone, Copy, Default)]
+pub struct Record {
+    /// It has done more than look for news.
+    pub has_worked: bool,
+    pub event: Option<Event>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -68,11 +66,13 @@ pub struct Call<'a> {
     pub rank: Rank,
     pub thread_id: ThreadId,
     pub thread: &'a mut Thread,
-    pub host: &'a dyn Host,
+    pub host: &'a dyn Platform,
     /// The thread sleeps if this call has to wait, rather than repeating it at once.
     pub parking: bool,
-    /// `None` if another thread wants the core.
-    pub patience: Option<&'a mut dyn Patience>,
+    /// No other thread wants the core, so a receive may spin for a moment.
+    pub may_spin: bool,
+    pub observer: Option<&'a mut dyn Observer>,
+    pub record: Record,
     /// The name of the program's call, as a C string, for the report of a deadlock.
     pub name: GuestPtr,
 }
@@ -83,7 +83,7 @@ impl Call<'_> {
     pub(crate) fn at_once<T>(&mut self, work: impl FnOnce(&mut Session, &mut Thread) -> T) -> T {
         let (world, local) = (self.world, self.world.own(self.rank));
         let mut effort = Effort::default();
-        self.thread.has_worked = true;
+        self.record.has_worked = true;
         let result = world.enter(
             local,
             local.core.lock(),
@@ -91,6 +91,7 @@ impl Call<'_> {
             &mut effort,
             |session| work(session, self.thread),
         );
+        self.record.event = self.thread.event.take();
         world.follow_up(self.rank, self.host, &mut effort);
         result
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// Stands for a member that has left the world. Its index may since name another rank.
 const GONE: Rank = Rank::MAX;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Communicator {
     /// Even. Its collectives use the next.
     pub context: u64,
@@ -60,7 +60,7 @@ impl Communicator {
     }
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Communicators(Vec<Option<Box<Communicator>>>);
 
 impl Communicators {

@@ -7,7 +7,7 @@
 //! Order: while the list has mail, the ring gets none, and the reader empties the ring first.
 
 use crate::packet::{Envelope, Packet};
-use crate::{Host, Rank, ThreadId};
+use crate::{Platform, Rank, ThreadId};
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -101,7 +101,7 @@ impl Inbox {
     }
 
     #[inline(always)]
-    pub fn push(&self, from: Rank, packet: Packet, payload: &[u8], host: &dyn Host) {
+    pub fn push(&self, from: Rank, packet: Packet, payload: &[u8], host: &dyn Platform) {
         let mut door = self.door.lock();
         if door.tail - door.known_head == SLOTS {
             door.known_head = self.head.load(Acquire);
@@ -136,13 +136,13 @@ impl Inbox {
     }
 
     #[inline]
-    fn wake_behind(&self, door: &mut Door, host: &dyn Host) {
+    fn wake_behind(&self, door: &mut Door, host: &dyn Platform) {
         while let Some(thread) = door.sleepers.pop() {
             host.wake(self.owner, thread);
         }
     }
 
-    pub fn wake(&self, host: &dyn Host) {
+    pub fn wake(&self, host: &dyn Platform) {
         self.wake_behind(&mut self.door.lock(), host);
     }
 

@@ -31,8 +31,8 @@ mod collective;
 mod combine;
 mod communicator;
 mod datatype;
-mod deed;
 mod describe;
+mod event;
 mod inbox;
 pub mod limits;
 mod lingering;
@@ -52,11 +52,11 @@ mod world;
 use std::cell::UnsafeCell;
 
 pub use adapt::Change;
-pub use call::{Call, Thread};
+pub use call::{Call, Record, Thread};
 pub use collective::Collective;
-pub use deed::{CollectiveCall, Deed, Passage};
+pub use event::{CollectiveCall, Event, MessageInfo};
 pub use limits::MOST_PACKET_BYTES;
-pub use lingering::Patience;
+pub use lingering::Observer;
 pub use point_to_point::Message;
 pub use state::RankState;
 pub use world::{Error, LocalRank, Setup, Summary, World};
@@ -75,7 +75,7 @@ pub trait Memory: Send + Sync {
 
 /// What the runtime needs from whoever runs the threads and the links. Neither method may call
 /// back into the runtime.
-pub trait Host: Sync {
+pub trait Platform: Sync {
     /// Has `thread` repeat the call that it waits in, if any.
     fn wake(&self, rank: Rank, thread: ThreadId);
     /// Queues a packet for a rank on another host, in order. It never blocks or fails.

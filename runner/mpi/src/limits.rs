@@ -3,7 +3,7 @@
 const KIB: u32 = 1024;
 const MIB: u32 = 1024 * KIB;
 
-/// The most that one `Host::send` passes, header and payload together.
+/// The most that one `Platform::send` passes, header and payload together.
 pub const MOST_PACKET_BYTES: usize = PAYLOAD_BYTES as usize + HEADER_BYTES;
 pub(crate) const HEADER_BYTES: usize = 64;
 pub(crate) const PAYLOAD_BYTES: u32 = 256 * KIB;

@@ -13,11 +13,11 @@ use crate::session::Session;
 const MOST_LOOKS: u32 = 64;
 
 /// Whoever lets a call keep its core for a moment.
-pub trait Patience {
+pub trait Observer {
     /// Passes some nanoseconds. `is_first` if the call has been working until now.
-    fn linger(&mut self, is_first: bool);
+    fn looked_in_vain(&mut self, is_first: bool);
     /// The message has come while the call lingered, and the call has next to nothing left to do.
-    fn be_rewarded(&mut self);
+    fn found_while_spinning(&mut self);
 }
 
 pub struct Soon {
@@ -32,7 +32,7 @@ impl Session<'_> {
         &mut self,
         pattern: &Pattern,
         buffer: &Buffer,
-        patience: &mut Option<&mut dyn Patience>,
+        patience: &mut Option<&mut dyn Observer>,
     ) -> Option<Soon> {
         self.world.local(pattern.from?)?;
         if buffer.bytes as usize > SLOT_BYTES
@@ -48,7 +48,7 @@ impl Session<'_> {
                 if inbox.has_letters() || self.changed || looks == MOST_LOOKS {
                     return None;
                 }
-                patience.as_mut()?.linger(looks == 0);
+                patience.as_mut()?.looked_in_vain(looks == 0);
                 looks += 1;
                 continue;
             };

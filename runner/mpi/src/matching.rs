@@ -34,14 +34,14 @@ impl Pattern {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Arrival {
     pub from: Rank,
     pub envelope: Envelope,
     pub body: Body,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Body {
     Whole(#[serde(with = "serde_bytes")] Vec<u8>),
     Offered { send: RequestId, length: u32 },
@@ -59,7 +59,7 @@ impl Arrival {
 /// A waiting message's context, and its number in the order of arrival.
 pub type Ticket = (u64, u64);
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Queues {
     posted: VecDeque<(Pattern, RequestId)>,
     unexpected: BTreeMap<Ticket, Arrival>,

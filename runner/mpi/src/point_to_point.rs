@@ -185,12 +185,12 @@ impl Call<'_> {
                 && let Order::Send { message, .. } = &order
                 && session.send_eagerly(message)
             {
-                thread.deed = order.deed();
+                thread.event = order.event();
                 session.progress_lazily();
                 return Ok(Ok(abi::NULL));
             }
             let id = session.place(&order, message.comm, how)?;
-            thread.deed = order.deed().filter(|_| how & mode::PERSISTENT == 0);
+            thread.event = order.event().filter(|_| how & mode::PERSISTENT == 0);
             if how & mode::BLOCKING != 0 {
                 return session.finish_plainly(thread, id);
             }
@@ -202,10 +202,10 @@ impl Call<'_> {
     /// Returns the request, or, if the mode is `BLOCKING`, writes the status and returns null.
     #[inline]
     pub fn receive(&mut self, message: &Message, how: u32, status: GuestPtr) -> Step<Handle> {
-        let mut patience = self.patience.take();
+        let mut patience = self.observer.take().filter(|_| self.may_spin);
         self.attempt(true, |session, thread| {
             let report = |session: &Session, thread: &mut Thread, found: Status| {
-                thread.deed = session.receipt(&found, message.comm);
+                thread.event = session.receipt(&found, message.comm);
                 found.give(session.memory, status)?;
                 found.error.into_result()?;
                 Ok(Ok(abi::NULL))
@@ -222,7 +222,7 @@ impl Call<'_> {
                         && let Some(soon) = session.receive_soon(pattern, buffer, &mut patience)
                     {
                         if let (true, Some(patience)) = (soon.has_lingered, patience) {
-                            patience.be_rewarded();
+                            patience.found_while_spinning();
                         }
                         return report(session, thread, soon.status);
                     }
@@ -247,7 +247,7 @@ impl Call<'_> {
                 return Err(Class::REQUEST.into());
             };
             session.carry_out(id, &order);
-            thread.deed = order.deed();
+            thread.event = order.event();
             session.progress_lazily();
             Ok(())
         })

@@ -69,7 +69,7 @@ impl Status {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Work {
     Inactive,
     Done(Status),
@@ -101,7 +101,7 @@ pub enum Owner {
     Nobody,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Request {
     pub work: Work,
     pub owner: Owner,
@@ -268,7 +268,7 @@ impl Call<'_> {
                         report(status, index, request.comm, request.scratch)?;
                         request.work = Work::Inactive;
                         let (comm, is_persistent) = (request.comm, request.order.is_some());
-                        thread.deed = session.receipt(&status, comm);
+                        thread.event = session.receipt(&status, comm);
                         if !is_persistent {
                             session.remove_request(id);
                             handles.set(index, abi::NULL);

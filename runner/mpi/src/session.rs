@@ -13,7 +13,7 @@ use crate::inbox::{SLOT_BYTES, SLOTS};
 use crate::packet::{Envelope, Packet};
 use crate::state::State;
 use crate::world::{Core, Local};
-use crate::{Host, Rank, World, limits};
+use crate::{Platform, Rank, World, limits};
 use parking_lot::MutexGuard;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
@@ -46,7 +46,7 @@ pub struct Session<'a> {
     pub has_ended: bool,
     /// A waiting call of this rank may now be able to finish.
     pub changed: bool,
-    host: &'a dyn Host,
+    host: &'a dyn Platform,
     is_nested: bool,
 }
 
@@ -56,7 +56,7 @@ impl World {
         &self,
         local: &Local,
         mut core: MutexGuard<Core>,
-        host: &dyn Host,
+        host: &dyn Platform,
         effort: &mut Effort,
         work: impl FnOnce(&mut Session) -> T,
     ) -> T {
@@ -79,13 +79,13 @@ impl World {
 
     /// Reads the mail of the ranks that `caller`'s sessions have sent urgent packets.
     #[inline(always)]
-    pub(crate) fn follow_up(&self, caller: Rank, host: &dyn Host, effort: &mut Effort) {
+    pub(crate) fn follow_up(&self, caller: Rank, host: &dyn Platform, effort: &mut Effort) {
         if !effort.duties.is_empty() {
             self.do_duties(caller, host, effort);
         }
     }
 
-    fn do_duties(&self, caller: Rank, host: &dyn Host, effort: &mut Effort) {
+    fn do_duties(&self, caller: Rank, host: &dyn Platform, effort: &mut Effort) {
         while let Some((peer, sender)) = effort.duties.pop() {
             let local = self.own(peer);
             if !local.inbox.has_letters() {

@@ -16,13 +16,13 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// A rank, as a checkpoint holds it.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RankState {
     pub(crate) state: State,
     pub(crate) mail: Vec<Letter>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct State {
     pub membership: Membership,
@@ -43,7 +43,7 @@ pub struct State {
 }
 
 /// Counts the host memory of the tables whose size the guest chooses.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Allowance {
     used: u64,
 }

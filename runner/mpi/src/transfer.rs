@@ -24,7 +24,7 @@ pub struct Outgoing {
     pub buffer: Buffer,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Pulling {
     pub from: Rank,
     send: RequestId,
@@ -43,7 +43,7 @@ struct Account {
     owed: u32,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Flow {
     /// By rank, up to the last that it has dealt with.
     accounts: Vec<Account>,

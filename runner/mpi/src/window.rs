@@ -31,7 +31,7 @@ struct Claim {
     exclusive: bool,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Window {
     /// The length of each exposed region, by its address.
     regions: BTreeMap<GuestPtr, u32>,

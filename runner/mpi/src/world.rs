@@ -1,14 +1,13 @@
 //! The ranks of one host.
 
 use crate::adapt::{Change, Membership, Phase};
-use crate::inbox::{Inbox, Letter};
+use crate::inbox::Inbox;
 use crate::packet::Packet;
 use crate::session::Effort;
 use crate::state::{RankState, State};
-use crate::{Host, Memory, Rank, limits};
+use crate::{Memory, Platform, Rank, limits};
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
-use serde::{Serialize, Serializer};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -146,7 +145,7 @@ impl World {
 
     /// Takes a packet from another host: its header and payload, joined. What a checkpoint caught
     /// in flight must be delivered before any thread runs.
-    pub fn deliver(&self, to: Rank, packet: &[u8], host: &dyn Host) -> Result<(), Error> {
+    pub fn deliver(&self, to: Rank, packet: &[u8], host: &dyn Platform) -> Result<(), Error> {
         let refuse = |why| Error::Packet(to, why);
         let local = self.local(to).ok_or(refuse("the rank is not here"))?;
         if packet.len() > limits::MOST_PACKET_BYTES {
@@ -163,10 +162,13 @@ impl World {
         Ok(())
     }
 
-    /// Reads back as [`RankState`]. It is consistent with the other ranks' only while no call or
-    /// delivery runs.
-    pub fn state(&self, rank: Rank) -> impl Serialize + '_ {
-        Saving(self.own(rank))
+    /// It is consistent with the other ranks' only while no call or delivery runs.
+    pub fn save(&self, rank: Rank) -> RankState {
+        let local = self.own(rank);
+        RankState {
+            state: local.core.lock().state.clone(),
+            mail: local.inbox.contents(),
+        }
     }
 
     pub fn summary(&self, rank: Rank) -> Summary {
@@ -190,20 +192,5 @@ impl World {
         };
         core.memory = None;
         *local.memory.lock() = None;
-    }
-}
-
-struct Saving<'a>(&'a Local);
-
-impl Serialize for Saving<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct RankState<'a> {
-            state: &'a State,
-            mail: Vec<Letter>,
-        }
-        let state = &self.0.core.lock().state;
-        let mail = self.0.inbox.contents();
-        RankState { state, mail }.serialize(serializer)
     }
 }

@@ -5,7 +5,7 @@ use crate::ledger::{self, Activity, Bursts, Calls, CollectiveKey, Ledger, Total,
 use crate::limits;
 use crate::recorder::{Reason, Recorder};
 use crate::trace::Envelope;
-use rove_mpi::{Collective, Deed, Patience};
+use rove_mpi::{Collective, Event, Observer};
 use rove_profile::summary::{CallKind, CollectiveKind, size_class};
 use serde::{Deserialize, Serialize};
 
@@ -186,7 +186,7 @@ impl Recorder {
     /// A waiting thread ends a lap after each try, so that the work of the try that succeeds is in a
     /// lap of its own, with no reading of the clock between the message's arrival and that work.
     #[inline(always)]
-    pub fn tried_mpi(&mut self, worked: bool, deed: Option<Deed>, must_wait: bool) {
+    pub fn tried_mpi(&mut self, worked: bool, event: Option<Event>, must_wait: bool) {
         if !self.watch.is_on {
             return;
         }
@@ -202,8 +202,8 @@ impl Recorder {
             let ns = self.messages.call.busy.min(LONGEST_SMALL_SEND_NS);
             self.messages.small_send.note(ns);
         }
-        if let Some(deed) = deed {
-            self.note(deed);
+        if let Some(event) = event {
+            self.note(event);
         }
         if must_wait {
             self.switch(Activity::MpiWaiting);
@@ -245,11 +245,11 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn note(&mut self, deed: Deed) {
+    fn note(&mut self, event: Event) {
         let messages = &mut self.messages;
         let blocks = self.reason == Reason::Mpi(CallKind::Send);
-        match deed {
-            Deed::Sent(message) => {
+        match event {
+            Event::Sent(message) => {
                 let balance = messages.balance(message.partner);
                 let is_reply = *balance > 0;
                 *balance = balance.saturating_sub(1);
@@ -264,7 +264,7 @@ impl Recorder {
                     track.sent(self.watch.since_ns, Envelope::from(message));
                 }
             }
-            Deed::Received(message) => {
+            Event::Received(message) => {
                 let balance = messages.balance(message.partner);
                 *balance = balance.saturating_add(1);
                 messages.traffic.received += 1;
@@ -278,13 +278,13 @@ impl Recorder {
                 }
                 return;
             }
-            Deed::Accessed { target, bytes } => {
+            Event::Accessed { target, bytes } => {
                 let key = (Some(target), size_class(bytes.into()));
                 let flow = messages.traffic.accessed.entry(key).or_default();
                 flow.messages += 1;
                 flow.bytes += u64::from(bytes);
             }
-            Deed::Collective(call) => {
+            Event::Collective(call) => {
                 let key = CollectiveKey {
                     kind: kind_of(call.kind),
                     varied: call.is_varied,
@@ -314,9 +314,9 @@ impl Recorder {
     }
 }
 
-impl Patience for Recorder {
+impl Observer for Recorder {
     /// Reading the clock is pause enough.
-    fn linger(&mut self, is_first: bool) {
+    fn looked_in_vain(&mut self, is_first: bool) {
         if !self.watch.is_on {
             return std::hint::spin_loop();
         }
@@ -326,7 +326,7 @@ impl Patience for Recorder {
         self.switch(Activity::MpiWaiting);
     }
 
-    fn be_rewarded(&mut self) {
+    fn found_while_spinning(&mut self) {
         self.messages.ends_now = self.watch.is_on;
     }
 }

@@ -3,7 +3,7 @@
 use super::{Args, Context, HostFunction, Reply, Stop, sites};
 use crate::scheduler::Turn;
 use rove_mpi::abi::mode;
-use rove_mpi::{Call, Message, Stall, Step};
+use rove_mpi::{Call, Message, Record, Stall, Step};
 use rove_profile::summary::CallKind;
 use rove_profile::summary::limits::NAME_BYTES;
 
@@ -32,7 +32,6 @@ fn answer(step: Step<u32>) -> Reply {
 impl Context {
     #[inline(always)]
     fn mpi(&mut self, parking: bool, name: u64) -> Call<'_> {
-        let may_linger = !self.rank.part.scheduler.is_contended();
         Call {
             world: &self.rank.part.mpi,
             rank: self.rank.index,
@@ -40,7 +39,9 @@ impl Context {
             thread: &mut self.state.mpi,
             host: &*self.rank.part,
             parking,
-            patience: may_linger.then_some(&mut self.state.recorder),
+            may_spin: !self.rank.part.scheduler.is_contended(),
+            observer: Some(&mut self.state.recorder),
+            record: Record::default(),
             name: name as u32,
         }
     }
@@ -75,9 +76,10 @@ impl Context {
     fn until_answered(&mut self, name: u64, call: impl Fn(&mut Call) -> Step<u32>) -> Reply {
         self.wait_for(None, |context, parking| {
             loop {
-                let step = call(&mut context.mpi(parking, name));
-                let (worked, deed) = context.state.mpi.take_record();
-                (context.state.recorder).tried_mpi(worked, deed, step == Err(Stall::Wait));
+                let mut attempt = context.mpi(parking, name);
+                let step = call(&mut attempt);
+                let Record { has_worked, event } = attempt.record;
+                (context.state.recorder).tried_mpi(has_worked, event, step == Err(Stall::Wait));
                 match step {
                     Err(Stall::Wait) => return Ok(None),
                     Err(Stall::Busy) => context.between_steps()?,

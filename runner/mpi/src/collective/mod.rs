@@ -12,7 +12,7 @@ mod schedule;
 use crate::abi::{Class, Handle, Kind};
 use crate::request::{Owner, Request, RequestId, Work};
 use crate::session::Session;
-use crate::{Call, Deed, GuestPtr, Stall, Step, Thread};
+use crate::{Call, Event, GuestPtr, Stall, Step, Thread};
 use arguments::{Arguments, Words};
 use plan::Plan;
 use repeat::KeptPlan;
@@ -94,7 +94,7 @@ impl Session<'_> {
             Collective::LocalReduce | Collective::LocalCopy
         ) {
             state.communicators.count(arguments.comm);
-            thread.deed = Some(Deed::Collective(account));
+            thread.event = Some(Event::Collective(account));
         }
         request.work = Work::Schedule(Schedule::new(actions, envelope, operation));
         let id = self.add_request(request);
@@ -106,7 +106,7 @@ impl Session<'_> {
 impl Call<'_> {
     /// Runs the `struct collective` at `address`. Returns its request, or null if it is `blocking`.
     pub fn collective(&mut self, address: GuestPtr, blocking: bool) -> Step<Handle> {
-        let mut patience = self.patience.take();
+        let mut patience = self.observer.take().filter(|_| self.may_spin);
         self.attempt(true, |session, thread| {
             if let Some(id) = thread.request.filter(|_| blocking) {
                 return session.finish_plainly(thread, id);

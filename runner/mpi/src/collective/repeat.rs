@@ -7,17 +7,18 @@ use crate::abi::{self, Class, Handle, Kind};
 use crate::call::Attempt;
 use crate::datatype::FIRST_DERIVED;
 use crate::inbox::SLOT_BYTES;
-use crate::lingering::Patience;
+use crate::lingering::Observer;
 use crate::matching::Pattern;
 use crate::packet::Envelope;
 use crate::request::{Owner, Request, Work};
 use crate::session::Session;
 use crate::transfer::Outgoing;
-use crate::{CollectiveCall, Deed, Thread, combine};
+use crate::{CollectiveCall, Event, Thread, combine};
 
 const KEPT_PLANS: usize = 8;
 const MOST_ACTIONS: usize = 64;
 
+#[derive(Clone)]
 pub struct KeptPlan {
     /// The call's arguments, as the guest wrote them.
     pub words: Words,
@@ -28,7 +29,7 @@ pub struct KeptPlan {
 }
 
 /// They hold only until a communicator is freed or loses members. The one that was used last comes last.
-#[derive(Default)]
+#[derive(Clone, Default)]
 #[expect(
     clippy::vec_box,
     reason = "a plan is taken out and put back at each use"
@@ -80,7 +81,7 @@ impl Session<'_> {
         &mut self,
         plan: &KeptPlan,
         thread: &mut Thread,
-        patience: &mut Option<&mut dyn Patience>,
+        patience: &mut Option<&mut dyn Observer>,
     ) -> Attempt<Handle> {
         self.check_room_for_request()?;
         let envelope = self
@@ -90,7 +91,7 @@ impl Session<'_> {
             .collective_envelope();
         self.state.allowance.take(plan.actions.len())?;
         self.state.communicators.count(plan.comm);
-        thread.deed = Some(Deed::Collective(plan.account));
+        thread.event = Some(Event::Collective(plan.account));
         let (steps, error) = self.run_ahead(plan, envelope, patience);
         if steps == plan.actions.len() {
             self.state.allowance.give_back(steps);
@@ -114,7 +115,7 @@ impl Session<'_> {
         &mut self,
         plan: &KeptPlan,
         envelope: Envelope,
-        patience: &mut Option<&mut dyn Patience>,
+        patience: &mut Option<&mut dyn Observer>,
     ) -> (usize, Class) {
         let mut error = Class::SUCCESS;
         for (index, action) in plan.actions.iter().enumerate() {

@@ -63,7 +63,7 @@ pub enum Operation {
     },
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Schedule {
     actions: Vec<Action>,
     envelope: Envelope,
@@ -111,7 +111,7 @@ impl Schedule {
 }
 
 /// A rank's collectives that are not complete.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Schedules {
     running: u32,
     /// Those that can go on.

@@ -32,7 +32,7 @@ struct Block {
     start: u32,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Datatype {
     /// Packed.
     size: u32,
@@ -103,7 +103,7 @@ impl Buffer {
     }
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Datatypes(Slab<Datatype>);
 
 impl Datatypes {

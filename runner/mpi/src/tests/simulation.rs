@@ -6,8 +6,8 @@ use crate::abi::{Handle, Kind, mode};
 use crate::cells::Cells;
 use crate::datatype::INT as INT_ID;
 use crate::{
-    Call, GuestPtr, Host, LocalRank, Memory, Message, Rank, Setup, Stall, Step, Thread, ThreadId,
-    World,
+    Call, GuestPtr, LocalRank, Memory, Message, Platform, Rank, Setup, Stall, Step, Thread,
+    ThreadId, World,
 };
 use fastrand::Rng;
 use parking_lot::Mutex;
@@ -135,7 +135,7 @@ struct Network {
 
 struct Port<'a>(&'a Mutex<Network>, usize);
 
-impl Host for Port<'_> {
+impl Platform for Port<'_> {
     fn wake(&self, rank: Rank, _: ThreadId) {
         self.0.lock().asleep[rank as usize] = false;
     }
@@ -221,7 +221,7 @@ impl Simulation {
     pub fn save(&self) -> Checkpoint {
         let network = self.network.lock();
         let state = |(rank, &host): (Rank, &usize)| {
-            ByteBuf::from(rmp_serde::to_vec_named(&self.worlds[host].state(rank)).unwrap())
+            ByteBuf::from(rmp_serde::to_vec_named(&self.worlds[host].save(rank)).unwrap())
         };
         Checkpoint {
             states: (0..).zip(&network.placement).map(state).collect(),
@@ -276,7 +276,9 @@ impl Simulation {
             thread: &mut self.threads[rank],
             host: &Port(&self.network, host),
             parking,
-            patience: None,
+            may_spin: false,
+            observer: None,
+            record: Default::default(),
             name: 0,
         };
         match self.scripts[rank][self.positions[rank]](&mut call, ram) {

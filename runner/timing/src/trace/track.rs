@@ -23,8 +23,8 @@ pub struct Envelope {
     pub(super) bytes: u32,
 }
 
-impl From<rove_mpi::Passage> for Envelope {
-    fn from(message: rove_mpi::Passage) -> Self {
+impl From<rove_mpi::MessageInfo> for Envelope {
+    fn from(message: rove_mpi::MessageInfo) -> Self {
         Self {
             partner: message.partner,
             context: (message.context.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32,

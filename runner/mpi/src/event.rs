@@ -9,10 +9,10 @@ use crate::session::Session;
 
 /// Each is told once, however often its call is repeated.
 #[derive(Clone, Copy)]
-pub enum Deed {
+pub enum Event {
     /// The program has started a send, or learnt that a receive is complete.
-    Sent(Passage),
-    Received(Passage),
+    Sent(MessageInfo),
+    Received(MessageInfo),
     Accessed {
         target: Rank,
         bytes: u32,
@@ -22,7 +22,7 @@ pub enum Deed {
 
 /// One end of a message of the program's own.
 #[derive(Clone, Copy)]
-pub struct Passage {
+pub struct MessageInfo {
     pub partner: Rank,
     pub context: u64,
     pub tag: i32,
@@ -48,11 +48,11 @@ pub struct CollectiveCall {
 
 impl Order {
     #[inline(always)]
-    pub(crate) fn deed(&self) -> Option<Deed> {
+    pub(crate) fn event(&self) -> Option<Event> {
         let Order::Send { message, .. } = self else {
             return None;
         };
-        Some(Deed::Sent(Passage {
+        Some(Event::Sent(MessageInfo {
             partner: message.to,
             context: message.envelope.context,
             tag: message.envelope.tag,
@@ -64,9 +64,9 @@ impl Order {
 impl Session<'_> {
     /// Only a receive's status has a source. It names nobody once the communicator has been freed.
     #[inline(always)]
-    pub fn receipt(&self, status: &Status, comm: Handle) -> Option<Deed> {
+    pub fn receipt(&self, status: &Status, comm: Handle) -> Option<Event> {
         let comm = self.state.communicators.get(comm).ok()?;
-        Some(Deed::Received(Passage {
+        Some(Event::Received(MessageInfo {
             partner: comm.peer(status.source).ok()?,
             context: comm.context,
             tag: status.tag,
