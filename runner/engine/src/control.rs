@@ -30,11 +30,6 @@ impl Control {
         unsafe { AtomicU32::from_ptr(self.0.add(offset).cast()) }
     }
 
-    pub fn ask_to_pause(&self, asked: bool) {
-        self.word(abi::POLL)
-            .store(u32::from(asked).to_le(), Relaxed);
-    }
-
     pub fn is_asked_to_pause(&self) -> bool {
         self.word(abi::POLL).load(Relaxed) != 0
     }
@@ -46,5 +41,12 @@ impl Control {
 
     pub fn overflowed_stack(&self) -> bool {
         u32::from_le(self.word(abi::FAULT).load(Relaxed)) == abi::STACK_OVERFLOW
+    }
+}
+
+impl rove_scheduler::PollWord for Control {
+    fn ask_to_pause(&self, asked: bool) {
+        self.word(abi::POLL)
+            .store(u32::from(asked).to_le(), Relaxed);
     }
 }

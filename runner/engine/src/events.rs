@@ -41,6 +41,14 @@ impl Outcome {
     }
 }
 
+impl rove_scheduler::Ending for Outcome {
+    const TIME_LIMIT: Self = Self::TimeLimit;
+
+    fn leaves_threads_whole(&self) -> bool {
+        matches!(self, Self::TimeLimit | Self::Cancelled)
+    }
+}
+
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {

@@ -5,7 +5,6 @@
 //! thread that is not running is plain data.
 
 mod cache;
-mod clock;
 mod compile;
 mod control;
 mod disk;
@@ -28,7 +27,6 @@ mod profiling;
 mod progress;
 mod rank;
 mod saving;
-mod scheduler;
 mod seed;
 mod settings;
 mod snapshot;

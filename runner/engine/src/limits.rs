@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
+pub use rove_scheduler::limits::{DEFERRAL, THREADS_ON_A_HOST};
+
 /// Threads that are alive at once in a rank. Past it, `pthread_create` fails with `EAGAIN`.
 pub const THREADS: u32 = 4096;
-
-/// Threads of all a job's ranks on one host. Each takes up to 8 GiB of address space.
-pub const THREADS_ON_A_HOST: u32 = 8192;
 
 /// How long the parts of a job wait for each other to load.
 pub const RENDEZVOUS: Duration = Duration::from_secs(600);
@@ -25,9 +24,6 @@ pub const DESCRIPTORS: u32 = 4096;
 
 /// The machine stack of the thread that runs on a core, which bounds the depth of recursion.
 pub const NATIVE_STACK: usize = 256 << 20;
-
-/// How long a guest may put off a checkpoint.
-pub const DEFERRAL: Duration = Duration::from_secs(60);
 
 /// The cache of compiled code. Past it, the entries that were used longest ago go.
 pub const CODE_CACHE_BYTES: u64 = 2 << 30;

@@ -1,6 +1,5 @@
 //! Builds a part, new or from a checkpoint. Everything that can be refused is, before it compiles.
 
-use crate::clock::Clock;
 use crate::ending::Roll;
 use crate::events::Events;
 use crate::futex::Futexes;
@@ -11,7 +10,6 @@ use crate::memory::GuestMemory;
 use crate::part::Part;
 use crate::profiling::Survey;
 use crate::rank::{Load, Rank, Slots};
-use crate::scheduler::Scheduler;
 use crate::seed::{Seed, unnamed_file, unpack};
 use crate::settings::{environment, guest_environment, notices};
 use crate::snapshot::SavedThreads;
@@ -20,6 +18,7 @@ use crate::{Error, Host, Preload, Stdin, compile, limits};
 use parking_lot::Mutex;
 use rove_checkpoint::{Directory, Manifest, OpenFiles, Settings};
 use rove_openmp::Runtime;
+use rove_scheduler::{Clock, Scheduler};
 use rove_timing::Ledger;
 use rove_wasi::{Volume, Wasi};
 use std::io::Write;

@@ -8,10 +8,10 @@ use crate::host::Imports;
 use crate::links::{Control, Links, Receiver};
 use crate::profiling::Survey;
 use crate::rank::Slots;
-use crate::scheduler::{Scheduler, Slot, Turn};
 use crate::thread::GuestThread;
 use crate::{Error, Outcome, limits};
 use parking_lot::Mutex;
+use rove_scheduler::{Scheduler, Slot, Turn};
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -30,7 +30,7 @@ pub struct Part {
     pub redividable: HashSet<Vec<u8>>,
     /// The cores that each rank is told it has, wherever it runs.
     pub nominal_cores: u32,
-    pub scheduler: Scheduler,
+    pub scheduler: Scheduler<crate::control::Control, Outcome>,
     /// The worker that runs a thread holds its lock.
     pub threads: Box<[Mutex<Option<Box<GuestThread>>>]>,
     /// By rank; `None` for those on other hosts, or that had exited before this part began.

@@ -2,10 +2,10 @@
 
 use crate::part::Part;
 use crate::rank::Rank;
-use crate::scheduler::Slot;
 use crate::{Outcome, limits};
 use rove_checkpoint::Manifest;
 use rove_profile::summary::{self, Host, Program, Summary};
+use rove_scheduler::Slot;
 use rove_timing::{Ledger, Setting, Tracer, describe};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};

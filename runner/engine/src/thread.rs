@@ -3,10 +3,10 @@
 use crate::control::Control;
 use crate::host::{Abort, Context, End, Exit};
 use crate::rank::Rank;
-use crate::scheduler::{Slot, Turn};
 use crate::{Error, Outcome, trap};
 use rove_openmp::ThreadId;
 use rove_rewrite::{ThreadImage, abi};
+use rove_scheduler::{Slot, Turn};
 use rove_timing::Recorder;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;

@@ -14,7 +14,6 @@ mod regions;
 mod summary;
 mod trace;
 
-pub use clocks::quick_ns;
 pub use ledger::{Activity, Ledger, Setting, Site};
 pub use recorder::{Reason, Recorder};
 pub use regions::Share;

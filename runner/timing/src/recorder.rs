@@ -1,6 +1,6 @@
 //! One thread's stopwatch: its laps, its turns on a core, and its reports.
 
-use crate::clocks::{self, Estimate, READING_NS, quick_ns};
+use crate::clocks::{self, Estimate, READING_NS};
 use crate::ledger::{Activity, Ledger, Times, Total, grown_to};
 use crate::messages::Messages;
 use crate::regions::{Account, Accounts, Share};
@@ -8,6 +8,7 @@ use crate::trace::{Tracer, Track};
 use parking_lot::Mutex;
 use rove_openmp::{Path, ThreadId};
 use rove_profile::summary::CallKind;
+use rove_scheduler::quick_ns;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 

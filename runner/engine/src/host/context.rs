@@ -4,8 +4,8 @@ use super::Stop;
 use crate::control::Control;
 use crate::disk::DiskWait;
 use crate::rank::Rank;
-use crate::scheduler::{Slot, Spin, Turn};
 use crate::thread::{StackLimits, ThreadState};
+use rove_scheduler::{Scheduler, Slot, Spin, Turn};
 use rove_timing::Activity;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -156,32 +156,27 @@ impl Context {
         poll: impl Fn(&Self) -> bool,
     ) -> Result<T, Stop> {
         let mut spin = Spin::default();
-        let (mut parking, mut counts_as_idle) = (false, false);
-        let result = loop {
-            match attempt(self, parking).transpose() {
-                Some(result) if parking => {
-                    self.rank.part.scheduler.wake(self.slot);
-                    break result;
+        let mut counts_as_idle = false;
+        let result = Scheduler::wait(
+            self,
+            |this| (&this.rank.part.scheduler, this.slot),
+            |this, is_last| attempt(this, is_last).transpose(),
+            |this| {
+                let polled = poll(this);
+                let spins = !this.must_make_way()
+                    && !this.rank.openmp.environment().passive
+                    && spin.again(polled);
+                if spins && spin.is_long() && !counts_as_idle {
+                    counts_as_idle = true;
+                    this.rank.count_as_busy(false);
                 }
-                Some(result) => break result,
-                None if parking => break Err(Stop::Block(Turn::Parked { until_ns })),
-                None => {}
-            }
-            let polled = poll(self);
-            parking = self.must_make_way()
-                || self.rank.openmp.environment().passive
-                || !spin.again(polled);
-            if parking {
-                self.rank.part.scheduler.prepare_to_park(self.slot);
-            } else if spin.is_long() && !counts_as_idle {
-                counts_as_idle = true;
-                self.rank.count_as_busy(false);
-            }
-        };
+                spins
+            },
+        );
         if counts_as_idle {
             self.rank.count_as_busy(true);
         }
-        result
+        result.unwrap_or(Err(Stop::Block(Turn::Parked { until_ns })))
     }
 
     /// Sleeps until a running time, or less.

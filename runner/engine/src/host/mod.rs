@@ -9,10 +9,10 @@ mod threads;
 mod wasi;
 
 use crate::memory::{BadAddress, GuestMemory};
-use crate::scheduler::Turn;
 use crate::trap::Fault;
 use crate::{Error, Outcome};
 use rove_rewrite::{ValueType, abi};
+use rove_scheduler::Turn;
 use std::sync::LazyLock;
 use wasmtime::{Caller, Extern, FuncType, Instance, Linker, Module, Store, ValRaw, ValType};
 

@@ -1,11 +1,11 @@
 //! The MPI imports of `guest-sdk/c/mpi/host.h`: arguments in, one runtime call, an answer out.
 
 use super::{Args, Context, HostFunction, Reply, Stop, sites};
-use crate::scheduler::Turn;
 use rove_mpi::abi::mode;
 use rove_mpi::{Call, Message, Record, Stall, Step};
 use rove_profile::summary::CallKind;
 use rove_profile::summary::limits::NAME_BYTES;
+use rove_scheduler::Turn;
 
 /// The answers that are neither a handle nor an error class.
 const NOT_YET: i32 = -1;

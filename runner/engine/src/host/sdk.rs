@@ -1,8 +1,8 @@
 //! What a program that knows of Rove may ask: the imports of the Rust SDK.
 
 use super::{Args, Context, HostFunction, Reply, Stop, sites};
-use crate::scheduler::Turn;
 use rove_openmp::Role;
+use rove_scheduler::Turn;
 use rove_timing::{Activity, Share};
 
 /// How often a thread looks whether its request for a checkpoint has been dealt with.

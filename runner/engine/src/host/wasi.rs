@@ -1,7 +1,7 @@
 //! WASI preview 1.
 
 use super::{Body, Context, HostFunction, Reply, Stop};
-use crate::scheduler::Turn;
+use rove_scheduler::Turn;
 use rove_timing::Activity;
 use rove_wasi::{Function, Outcome, ValueType, limits};
 

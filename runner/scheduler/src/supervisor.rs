@@ -1,16 +1,15 @@
 //! The thread that keeps time: timers, time slices, and the time limit.
 
-use super::{Scheduler, State};
-use crate::Outcome;
+use crate::{Ending, PollWord, Scheduler, State};
 use std::time::Duration;
 
 /// While threads wait for a core, one that has run from one tick to the next makes way.
 const TICK_NS: u64 = 4_000_000;
 
-impl Scheduler {
+impl<P: PollWord, O: Ending> Scheduler<P, O> {
     /// Returns the outcome when the job has ended and its threads have stopped, or else `None` after
     /// `span` of running time.
-    pub fn supervise(&self, time_limit: Option<Duration>, span: Duration) -> Option<Outcome> {
+    pub fn supervise(&self, time_limit: Option<Duration>, span: Duration) -> Option<O> {
         let until_ns = (self.clock.now() + span).as_nanos() as u64;
         let limit_ns = time_limit.and_then(|limit| u64::try_from(limit.as_nanos()).ok());
         let mut next_tick_ns = 0;
@@ -25,7 +24,7 @@ impl Scheduler {
             } else if state.stopped {
                 self.supervisor_needed.wait(&mut state);
             } else if limit_ns.is_some_and(|limit| now_ns >= limit) {
-                self.end_locked(&mut state, Outcome::TimeLimit);
+                self.end_locked(&mut state, O::TIME_LIMIT);
             } else if now_ns >= until_ns {
                 return None;
             } else {
@@ -43,7 +42,7 @@ impl Scheduler {
         }
     }
 
-    fn fire_timers(&self, state: &mut State, now_ns: u64) {
+    fn fire_timers(&self, state: &mut State<P, O>, now_ns: u64) {
         while let Some(&(time, id)) = state.timers.first().filter(|timer| timer.0 <= now_ns) {
             state.timers.remove(&(time, id));
             if self.rouse(id) {
@@ -54,16 +53,16 @@ impl Scheduler {
 }
 
 /// Ticks go on while threads wait or take turns, so that they are not restarted all the time.
-fn end_slices(state: &mut State) {
+fn end_slices<P: PollWord, O>(state: &mut State<P, O>) {
     let mut switching = false;
     for worker in &mut state.workers {
-        let Some(control) = worker.running else {
+        let Some(poll) = worker.running else {
             continue;
         };
         if !std::mem::replace(&mut worker.had_slice, true) {
             switching = true;
         } else if !state.ready.is_empty() {
-            control.ask_to_pause(true);
+            poll.ask_to_pause(true);
         }
     }
     state.slicing = switching || !state.ready.is_empty();

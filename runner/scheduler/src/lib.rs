@@ -16,14 +16,14 @@
 //! running thread's poll word under the same lock. So each thread is either asked to pause or never
 //! started, and the job stands still when no worker has a thread.
 
+mod clock;
+pub mod limits;
 mod queues;
+mod quick;
 mod stop;
 mod supervisor;
 mod worker;
 
-use crate::clock::Clock;
-use crate::control::Control;
-use crate::{Outcome, limits};
 use crossbeam_utils::CachePadded;
 use parking_lot::{Condvar, Mutex};
 use std::collections::BTreeSet;
@@ -31,11 +31,26 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
+pub use clock::Clock;
+pub use quick::quick_ns;
 pub use stop::Pause;
 pub use worker::{Spin, Turn};
 
 /// A thread's place in the scheduler, whichever rank it is of.
 pub type Slot = u32;
+
+/// The word that a running thread reads now and then, to learn that it should give up its core.
+pub trait PollWord: Copy {
+    fn ask_to_pause(&self, asked: bool);
+}
+
+/// How a job ends.
+pub trait Ending: Clone {
+    const TIME_LIMIT: Self;
+
+    /// Whether the end came from outside, so that every thread could still be saved.
+    fn leaves_threads_whole(&self) -> bool;
+}
 
 const AWAKE: u8 = 0;
 const PARKING: u8 = 1;
@@ -43,9 +58,9 @@ const PARKED: u8 = 2;
 
 const WAITING: u64 = u64::MAX;
 
-pub struct Scheduler {
+pub struct Scheduler<P, O> {
     pub clock: Arc<Clock>,
-    state: CachePadded<Mutex<State>>,
+    state: CachePadded<Mutex<State<P, O>>>,
     /// By thread.
     wakefulness: Box<[CachePadded<AtomicU8>]>,
     /// By thread: since when it has been able to run, in quick time; `WAITING` if it is not.
@@ -58,15 +73,14 @@ pub struct Scheduler {
     worker_stopped: Condvar,
 }
 
-#[derive(Default)]
-struct State {
+struct State<P, O> {
     /// By thread; `None` for a number that is free or only reserved.
-    threads: Vec<Option<Entry>>,
+    threads: Vec<Option<Entry<P>>>,
     free_ids: Vec<Slot>,
     ready: queues::Queues,
     /// Parked threads that wake at a running time.
     timers: BTreeSet<(u64, Slot)>,
-    workers: Vec<Worker>,
+    workers: Vec<Worker<P>>,
     /// Workers that have a thread, and idle ones that are watching `has_ready`.
     busy_workers: usize,
     spinning_workers: usize,
@@ -78,19 +92,18 @@ struct State {
     pause_wanted: bool,
     /// Threads that are putting checkpoints off.
     deferrals: u32,
-    outcome: Option<Outcome>,
+    outcome: Option<O>,
 }
 
-struct Entry {
-    control: Control,
+struct Entry<P> {
+    poll: P,
     timer: Option<u64>,
     home: Option<usize>,
 }
 
-#[derive(Default)]
-struct Worker {
+struct Worker<P> {
     alive: bool,
-    running: Option<Control>,
+    running: Option<P>,
     /// Its thread was already running at the supervisor's last tick.
     had_slice: bool,
     /// It has no thread, and spins until there is one.
@@ -99,14 +112,34 @@ struct Worker {
     hosting_since_ns: Option<u64>,
 }
 
-impl Scheduler {
+impl<P> Worker<P> {
+    const UNSTARTED: Self = Self {
+        alive: false,
+        running: None,
+        had_slice: false,
+        is_watching: false,
+        hosting_since_ns: None,
+    };
+}
+
+impl<P: PollWord, O: Ending> Scheduler<P, O> {
     /// It starts stopped, with no cores.
     pub fn new(clock: Arc<Clock>) -> Self {
         Self {
             clock,
             state: CachePadded::new(Mutex::new(State {
                 stopped: true,
-                ..State::default()
+                threads: Vec::new(),
+                free_ids: Vec::new(),
+                ready: Default::default(),
+                timers: BTreeSet::new(),
+                workers: Vec::new(),
+                busy_workers: 0,
+                spinning_workers: 0,
+                slicing: false,
+                pause_wanted: false,
+                deferrals: 0,
+                outcome: None,
             })),
             wakefulness: (0..limits::THREADS_ON_A_HOST)
                 .map(|_| CachePadded::default())
@@ -160,11 +193,11 @@ impl Scheduler {
         self.state.lock().free_ids.push(id);
     }
 
-    /// Makes a reserved thread ready. `control` must stay valid until the thread has ended.
-    pub fn admit(&self, id: Slot, control: Control, defers_checkpoints: bool) {
+    /// Makes a reserved thread ready. `poll` must stay valid until the thread has ended.
+    pub fn admit(&self, id: Slot, poll: P, defers_checkpoints: bool) {
         let mut state = self.state.lock();
         state.threads[id as usize] = Some(Entry {
-            control,
+            poll,
             timer: None,
             home: None,
         });
@@ -189,6 +222,34 @@ impl Scheduler {
         self.wakefulness[id as usize].store(PARKING, SeqCst);
     }
 
+    /// Repeats `attempt` until it has a result: at once while `spins` says so, and then one last
+    /// time, which its second argument announces. After `None` the thread must end its turn as
+    /// [`Turn::Parked`]. Both closures change the `thread`, so the scheduler is reached through it.
+    #[inline(always)]
+    pub fn wait<C, T>(
+        thread: &mut C,
+        place: impl Fn(&C) -> (&Self, Slot),
+        mut attempt: impl FnMut(&mut C, bool) -> Option<T>,
+        mut spins: impl FnMut(&mut C) -> bool,
+    ) -> Option<T> {
+        let mut is_last = false;
+        loop {
+            let result = attempt(thread, is_last);
+            if is_last && result.is_some() {
+                let (scheduler, slot) = place(thread);
+                scheduler.wake(slot);
+            }
+            if is_last || result.is_some() {
+                return result;
+            }
+            is_last = !spins(thread);
+            if is_last {
+                let (scheduler, slot) = place(thread);
+                scheduler.prepare_to_park(slot);
+            }
+        }
+    }
+
     pub fn wake(&self, id: Slot) {
         self.wake_all(std::iter::once(id));
     }
@@ -207,7 +268,7 @@ impl Scheduler {
     /// Has a thread come back to the host soon, whether it is running or parked.
     pub fn interrupt(&self, id: Slot) {
         if let Some(Some(entry)) = self.state.lock().threads.get(id as usize) {
-            entry.control.ask_to_pause(true);
+            entry.poll.ask_to_pause(true);
         }
         self.wake(id);
     }
@@ -227,12 +288,12 @@ impl Scheduler {
         wakefulness.load(SeqCst) != AWAKE && wakefulness.swap(AWAKE, SeqCst) == PARKED
     }
 
-    fn enqueue(&self, state: &mut State, id: Slot) {
+    fn enqueue(&self, state: &mut State<P, O>, id: Slot) {
         self.queue(state, id);
         self.find_cores(state);
     }
 
-    fn queue(&self, state: &mut State, id: Slot) {
+    fn queue(&self, state: &mut State<P, O>, id: Slot) {
         if let Some(time) = state.threads[id as usize]
             .as_mut()
             .and_then(|entry| entry.timer.take())
@@ -248,7 +309,7 @@ impl Scheduler {
 
     /// Sees to it that the ready threads get to run: on idle workers, or else in time slices.
     /// A worker that takes one calls this again, and so wakes the next.
-    fn find_cores(&self, state: &mut State) {
+    fn find_cores(&self, state: &mut State<P, O>) {
         if self.is_contended() == state.ready.is_empty() {
             self.has_ready.store(!state.ready.is_empty(), Relaxed);
         }

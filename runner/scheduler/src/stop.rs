@@ -1,7 +1,6 @@
 //! Pausing, resuming and ending all threads.
 
-use super::{Scheduler, Slot, State};
-use crate::{Outcome, limits};
+use crate::{Ending, PollWord, Scheduler, Slot, State, limits};
 use std::time::{Duration, Instant};
 
 /// How long an ended job waits for a worker that is stuck, as in a write to a full pipe.
@@ -16,15 +15,15 @@ pub enum Pause {
     Ended,
 }
 
-impl State {
+impl<P: PollWord, O> State<P, O> {
     fn end_turns(&self) {
-        for control in self.workers.iter().filter_map(|worker| worker.running) {
-            control.ask_to_pause(true);
+        for poll in self.workers.iter().filter_map(|worker| worker.running) {
+            poll.ask_to_pause(true);
         }
     }
 }
 
-impl Scheduler {
+impl<P: PollWord, O: Ending> Scheduler<P, O> {
     /// Returns once no thread runs.
     pub fn pause(&self) -> Pause {
         let mut state = self.state.lock();
@@ -59,19 +58,16 @@ impl Scheduler {
     /// outside, as by its time limit, but not for one that a thread of its own has ended.
     pub fn is_paused(&self) -> bool {
         let state = self.state.lock();
-        let whole = matches!(
-            state.outcome,
-            None | Some(Outcome::TimeLimit | Outcome::Cancelled)
-        );
+        let whole = state.outcome.as_ref().is_none_or(O::leaves_threads_whole);
         state.stopped && state.busy_workers == 0 && whole
     }
 
     /// The first outcome stands.
-    pub fn end(&self, outcome: Outcome) {
+    pub fn end(&self, outcome: O) {
         self.end_locked(&mut self.state.lock(), outcome);
     }
 
-    pub(super) fn end_locked(&self, state: &mut State, outcome: Outcome) {
+    pub(super) fn end_locked(&self, state: &mut State<P, O>, outcome: O) {
         state.outcome.get_or_insert(outcome);
         self.stop(state);
         self.work_arrived.notify_all();
@@ -80,7 +76,7 @@ impl Scheduler {
 
     /// Gives an ended job's threads a moment to stop.
     pub fn await_workers(&self) {
-        let busy = |state: &mut State| state.busy_workers > 0;
+        let busy = |state: &mut State<P, O>| state.busy_workers > 0;
         self.worker_stopped
             .wait_while_for(&mut self.state.lock(), busy, GRACE);
     }
@@ -95,7 +91,7 @@ impl Scheduler {
         idle
     }
 
-    fn stop(&self, state: &mut State) {
+    fn stop(&self, state: &mut State<P, O>) {
         state.stopped = true;
         state.end_turns();
         self.worker_stopped.notify_all();
@@ -106,7 +102,7 @@ impl Scheduler {
         self.state.lock().end_turns();
     }
 
-    pub fn outcome(&self) -> Option<Outcome> {
+    pub fn outcome(&self) -> Option<O> {
         self.state.lock().outcome.clone()
     }
 

@@ -1,7 +1,7 @@
 //! A job's running time, which stands still while the job does.
 
+use crate::quick_ns;
 use crossbeam_utils::atomic::AtomicCell;
-use rove_timing::quick_ns;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
@@ -35,6 +35,7 @@ impl Clock {
         }
     }
 
+    #[inline]
     pub fn now(&self) -> Duration {
         let reading = self.reading.load();
         reading.banked
@@ -43,6 +44,7 @@ impl Clock {
                 .map_or(Duration::ZERO, |since| since.elapsed())
     }
 
+    #[inline]
     pub fn now_ns(&self) -> u64 {
         self.now().as_nanos() as u64
     }

@@ -1,6 +1,6 @@
 //! A worker's side of the scheduler, and the size of the pool.
 
-use super::{AWAKE, PARKED, PARKING, Scheduler, Slot, State, WAITING, Worker};
+use crate::{AWAKE, Ending, PARKED, PARKING, PollWord, Scheduler, Slot, State, WAITING, Worker};
 use parking_lot::MutexGuard;
 use std::io;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -43,11 +43,13 @@ impl Spin {
     const SLOW_ROUND: u32 = 20;
 
     /// Whether it has gone on for about a microsecond.
+    #[inline]
     pub fn is_long(&self) -> bool {
         self.rounds > 50
     }
 
     /// Waits a moment, or returns false if it is time to sleep.
+    #[inline]
     pub fn again(&mut self, was_slow: bool) -> bool {
         if self.rounds < Self::TIGHT_ROUNDS {
             self.rounds += if was_slow { Self::SLOW_ROUND } else { 1 };
@@ -59,12 +61,14 @@ impl Spin {
     }
 }
 
-impl Scheduler {
+impl<P: PollWord, O: Ending> Scheduler<P, O> {
     /// Sets the size of the pool. `start` makes the worker of an index, which calls [`Self::exchange`].
     pub fn set_cores(&self, cores: u32, start: impl Fn(usize) -> io::Result<()>) -> io::Result<()> {
         let mut state = self.state.lock();
         if state.workers.len() < cores as usize {
-            state.workers.resize_with(cores as usize, Worker::default);
+            state
+                .workers
+                .resize_with(cores as usize, || Worker::UNSTARTED);
         }
         for (index, worker) in state.workers[..cores as usize].iter_mut().enumerate() {
             if !worker.alive {
@@ -74,11 +78,11 @@ impl Scheduler {
         }
         self.cores.store(cores, SeqCst);
         state.ready.set_workers(cores as usize);
-        for control in state.workers[cores as usize..]
+        for poll in state.workers[cores as usize..]
             .iter()
             .filter_map(|worker| worker.running)
         {
-            control.ask_to_pause(true);
+            poll.ask_to_pause(true);
         }
         // An idle OpenMP worker may now have a loop to join.
         for id in (0..state.threads.len() as Slot).filter(|&id| self.rouse(id)) {
@@ -133,7 +137,7 @@ impl Scheduler {
     }
 
     /// A worker that `is_patient` will ask again soon.
-    fn take_ready(state: &mut State, index: usize, is_patient: bool) -> Option<Slot> {
+    fn take_ready(state: &mut State<P, O>, index: usize, is_patient: bool) -> Option<Slot> {
         let State { ready, workers, .. } = state;
         ready.pop(index, |home| {
             is_patient && (workers[home].is_watching || workers[home].running.is_some())
@@ -146,7 +150,7 @@ impl Scheduler {
         (state.workers[index].running, state.threads[id as usize]) = (None, None);
     }
 
-    fn put_back(&self, state: &mut State, index: usize, id: Slot, turn: Turn) {
+    fn put_back(&self, state: &mut State<P, O>, index: usize, id: Slot, turn: Turn) {
         let (wakefulness, ready_ns) = (&self.wakefulness[id as usize], &self.ready_ns[id as usize]);
         ready_ns.store(WAITING, Relaxed);
         if let Some(since_ns) = state.workers[index].hosting_since_ns
@@ -182,19 +186,19 @@ impl Scheduler {
         }
     }
 
-    fn begin_turn(&self, state: &mut State, index: usize, id: Slot) {
+    fn begin_turn(&self, state: &mut State<P, O>, index: usize, id: Slot) {
         let mut is_visitor = false;
-        let control = state.threads[id as usize].as_mut().map(|entry| {
+        let poll = state.threads[id as usize].as_mut().map(|entry| {
             entry.home.take_if(|home| *home >= self.cores() as usize);
             is_visitor = *entry.home.get_or_insert(index) != index;
-            entry.control.ask_to_pause(false);
-            entry.control
+            entry.poll.ask_to_pause(false);
+            entry.poll
         });
         state.workers[index] = Worker {
             alive: true,
-            running: control,
+            running: poll,
             hosting_since_ns: is_visitor.then(|| self.clock.quick_ns()),
-            ..Worker::default()
+            ..Worker::UNSTARTED
         };
         state.busy_workers += 1;
         self.find_cores(state);
@@ -203,7 +207,7 @@ impl Scheduler {
     /// Spins without the lock until a thread is ready, or until `spin` is used up and taken.
     fn watch_for_work(
         &self,
-        state: &mut MutexGuard<State>,
+        state: &mut MutexGuard<State<P, O>>,
         spin: &mut Option<Spin>,
         idle: &dyn Fn() -> bool,
     ) {
