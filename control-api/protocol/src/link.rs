@@ -168,7 +168,8 @@ pub struct Order {
     pub run: RunId,
     pub origin: Origin,
     /// This host's place among the run's hosts. The first is the home, with rank 0.
-    pub member: usize,
+    #[serde(rename = "member")]
+    pub part: usize,
     pub goal: Goal,
     pub cores: u32,
     /// Rises when a checkpoint is wanted. Requests that pile up are served by one checkpoint.
@@ -176,7 +177,7 @@ pub struct Order {
     /// Several hosts must take the same checkpoints, so the server calls each. A host that has the
     /// whole job gets none, and calls its own.
     pub round: Option<Round>,
-    /// Every member listens, so the [`Group`] can be fetched.
+    /// Every part listens, so the [`Group`] can be fetched.
     pub gathered: bool,
 }
 
@@ -294,11 +295,11 @@ pub enum Stage {
     Started,
     /// It will give no result.
     Broken(String),
-    /// It has stopped because another member has, and all its output is stored.
+    /// It has stopped because another part has, and all its output is stored.
     Disconnected(String),
 }
 
-/// By which the members of one attempt know each other. It is never stored.
+/// By which the parts of one attempt know each other. It is never stored.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Secret(pub [u8; 32]);
 
@@ -321,7 +322,7 @@ pub struct Listener {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Group {
     pub secret: Secret,
-    /// By member.
+    /// By part.
     pub addresses: Vec<SocketAddr>,
     /// One of them wants it.
     #[serde(default = "unless_told_otherwise")]
@@ -334,25 +335,27 @@ fn unless_told_otherwise() -> bool {
 
 /// What an agent needs to start a run, besides files.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Brief {
+pub struct Assignment {
     pub job: JobId,
     pub spec: JobSpec,
     /// As the job was first placed.
     pub shape: Shape,
     pub has_stdin: bool,
-    /// The job's beginning is a [`Part::Checkpoint`], in place of inputs and stdin.
+    /// The job's beginning is a [`SubmittedFile::Checkpoint`], in place of inputs and stdin.
     pub was_saved: bool,
     /// The ranks that the world is to have, whatever the checkpoint has.
     pub world: u32,
-    /// The ranks of each member.
-    pub members: Vec<Vec<u32>>,
+    /// The ranks of each part.
+    #[serde(rename = "members")]
+    pub parts: Vec<Vec<u32>>,
 }
 
-/// One member's part of a checkpoint.
+/// One part's share of a checkpoint.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Commit {
-    pub member: usize,
-    /// With `hold` only if the member has stood still since.
+    #[serde(rename = "member")]
+    pub part: usize,
+    /// With `hold` only if the part has stood still since.
     pub round: Round,
     pub usage: Usage,
     pub bytes_sent: u64,
@@ -383,7 +386,7 @@ pub struct Handover {
     pub printed: [BTreeMap<u32, u64>; 2],
 }
 
-/// A member's result. Its output and files are stored first.
+/// A part's result. Its output and files are stored first.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finish {
     pub exit_code: u8,
@@ -418,7 +421,7 @@ impl Finish {
 /// The files of a job as it was submitted. `Inputs` is an archive.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Part {
+pub enum SubmittedFile {
     Module,
     Stdin,
     Inputs,
@@ -426,7 +429,7 @@ pub enum Part {
     Checkpoint,
 }
 
-impl fmt::Display for Part {
+impl fmt::Display for SubmittedFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }

@@ -1,7 +1,7 @@
 //! Gets a run's ranks onto this host: from their beginning, from a checkpoint, or ahead of a move.
 
 use anyhow::{Context, Result, bail};
-use rove_protocol::link::{Brief, Order, Origin};
+use rove_protocol::link::{Assignment, Order, Origin};
 
 use crate::pipe::{News, Runner, Step};
 use crate::supervisor::Run;
@@ -9,14 +9,15 @@ use crate::transfer::{self, Download};
 
 impl Run<'_> {
     /// Fetches what the runner needs before it is started.
-    pub async fn fetch(&self, brief: &Brief, order: Order) -> Result<()> {
+    pub async fn fetch(&self, assignment: &Assignment, order: Order) -> Result<()> {
         let (api, folder) = (&self.api, &self.folder);
         let begins = order.origin == Origin::Beginning;
-        let needs_inputs = begins && order.member == 0 && !brief.was_saved;
-        let fetched = transfer::fetch_submission(api, folder, brief, needs_inputs).await;
+        let needs_inputs = begins && order.part == 0 && !assignment.was_saved;
+        let fetched = transfer::fetch_submission(api, folder, assignment, needs_inputs).await;
         fetched.context("cannot fetch the job")?;
-        if begins && brief.was_saved {
-            let fetched = transfer::fetch_saved(api, folder, brief, ranks(brief, order)?).await;
+        if begins && assignment.was_saved {
+            let fetched =
+                transfer::fetch_saved(api, folder, assignment, ranks(assignment, order)?).await;
             fetched.context("cannot fetch the checkpoint with which the job was submitted")?;
         }
         Ok(())
@@ -24,7 +25,12 @@ impl Run<'_> {
 
     /// Hands a started runner each checkpoint that its order names, until it has the last. Gives
     /// the news that comes after.
-    pub async fn supply(&self, runner: &mut Runner, brief: &Brief, order: Order) -> Result<News> {
+    pub async fn supply(
+        &self,
+        runner: &mut Runner,
+        assignment: &Assignment,
+        order: Order,
+    ) -> Result<News> {
         if order.origin == Origin::Beginning {
             return match runner.next().await? {
                 // It was submitted as a checkpoint, which has been fetched.
@@ -35,8 +41,8 @@ impl Run<'_> {
                 news => Ok(news),
             };
         }
-        let ranks = ranks(brief, order)?;
-        let mut download = Download::new(&self.api, &self.folder, brief.world, ranks)?;
+        let ranks = ranks(assignment, order)?;
+        let mut download = Download::new(&self.api, &self.folder, assignment.world, ranks)?;
         let mut prepared = Origin::Upcoming { preview: None };
         loop {
             match runner.next().await? {
@@ -64,6 +70,9 @@ impl Run<'_> {
     }
 }
 
-fn ranks(brief: &Brief, order: Order) -> Result<&[u32]> {
-    Ok(brief.members.get(order.member).context("it has no ranks")?)
+fn ranks(assignment: &Assignment, order: Order) -> Result<&[u32]> {
+    Ok(assignment
+        .parts
+        .get(order.part)
+        .context("it has no ranks")?)
 }

@@ -21,7 +21,7 @@ pub struct Driver<'a> {
     run: &'a Run<'a>,
     spool: &'a Spool,
     runner: &'a mut Runner,
-    member: usize,
+    part: usize,
     /// What the runner has been told.
     cores: u32,
     is_running: bool,
@@ -50,7 +50,7 @@ impl<'a> Driver<'a> {
             run,
             spool,
             runner,
-            member: order.member,
+            part: order.part,
             cores: order.cores,
             is_running: false,
             is_cancelled: false,
@@ -153,8 +153,8 @@ impl<'a> Driver<'a> {
             News::Alive | News::Prepared | News::Listening(_) | News::Ready => {}
             News::Status(status) => self.hear_status(status),
             News::Summarized => {
-                let (run, member) = (self.run, self.member);
-                (self.summary).get_or_insert_with(|| run.send_summary(member).boxed());
+                let (run, part) = (self.run, self.part);
+                (self.summary).get_or_insert_with(|| run.send_summary(part).boxed());
             }
             News::CheckpointDue => self.is_due = true,
             News::Stopped => self.has_stopped = true,
@@ -186,7 +186,7 @@ impl<'a> Driver<'a> {
         // A call for a checkpoint that crossed the command to take this one is answered by it.
         self.is_due = false;
         let commit = Commit {
-            member: self.member,
+            part: self.part,
             round: self.round,
             ..commit
         };

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rove_protocol::link::Part;
+use rove_protocol::link::SubmittedFile;
 use rove_protocol::rest::Stream;
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ impl Folder {
         self.0.join("work")
     }
 
-    pub fn part(&self, part: Part) -> PathBuf {
+    pub fn part(&self, part: SubmittedFile) -> PathBuf {
         self.0.join(format!("{part}.part"))
     }
 

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rove_protocol::link::{Brief, Commit, Finish, Status};
+use rove_protocol::link::{Assignment, Commit, Finish, Status};
 use rove_units::format_duration;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines, Take};
@@ -21,18 +21,18 @@ use crate::limits::STATUS_PERIOD;
 /// In one line. A runner is not trusted with the agent's memory.
 const MAX_NEWS_BYTES: u64 = 16 << 20;
 
-/// The first line that a runner reads. If the job has other members, their group follows when it listens.
+/// The first line that a runner reads. If the job has other parts, their group follows when it listens.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Start {
     pub folder: Folder,
-    pub brief: Brief,
+    pub assignment: Assignment,
     /// From a checkpoint, so [`Step`]s follow.
     pub restores: bool,
-    pub member: usize,
+    pub part: usize,
     /// The agent's name and speed, for summaries.
     pub host: String,
     pub speed: Option<f64>,
-    /// Where it listens for other members.
+    /// Where it listens for other parts.
     pub address: IpAddr,
     pub cores: u32,
     pub code_cache: Option<PathBuf>,
@@ -90,7 +90,7 @@ pub enum News {
     Ended(Finish),
     /// Another host, or another try, may do better.
     Broken(Breakdown),
-    /// Another member is gone.
+    /// Another part is gone.
     Disconnected(String),
 }
 

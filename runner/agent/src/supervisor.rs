@@ -149,7 +149,7 @@ impl Run<'_> {
                 spool.flush().await?;
                 match ending {
                     Ending::Finished(finish, outputs) => {
-                        self.send_summary(order.member).await;
+                        self.send_summary(order.part).await;
                         (outputs.send(&self.insistent, self.folder.work(), finish)).await?
                     }
                     Ending::Disconnected(cause) => {
@@ -159,7 +159,7 @@ impl Run<'_> {
                 }
             }
         };
-        let path = format!("/results/{}", order.member);
+        let path = format!("/results/{}", order.part);
         let printed = spool.lengths().await;
         let handover = link::encode(&Handover { finish, printed });
         loop {
@@ -175,8 +175,8 @@ impl Run<'_> {
     }
 
     /// A job can do without it.
-    pub async fn send_summary(&self, member: usize) {
-        let (path, summary) = (format!("/summary/{member}"), self.folder.summary());
+    pub async fn send_summary(&self, part: usize) {
+        let (path, summary) = (format!("/summary/{part}"), self.folder.summary());
         if summary.exists()
             && let Err(error) = self.api.upload(&path, &summary).await
         {
@@ -195,9 +195,9 @@ impl Run<'_> {
 
     /// Fetches the job and has the runner load it. Gives the result of one that no host could load.
     async fn load(&self, runner: &mut Runner, order: Order) -> Result<Option<Finish>> {
-        let brief = self.api.ask(Method::GET, "/brief", Vec::new()).await;
-        let brief = brief.context("cannot fetch the job")?;
-        self.fetch(&brief, order).await?;
+        let assignment = self.api.ask(Method::GET, "/brief", Vec::new()).await;
+        let assignment = assignment.context("cannot fetch the job")?;
+        self.fetch(&assignment, order).await?;
         match code::prepare(&self.setting.config, &self.folder).await? {
             None => {}
             Some(late) if order.origin == Origin::Beginning => {
@@ -208,9 +208,9 @@ impl Run<'_> {
         }
         let start = Start {
             folder: self.folder.clone(),
-            restores: order.origin != Origin::Beginning || brief.was_saved,
-            brief,
-            member: order.member,
+            restores: order.origin != Origin::Beginning || assignment.was_saved,
+            assignment,
+            part: order.part,
             host: self.setting.config.name.clone(),
             speed: self.setting.config.speed,
             address: self.setting.address,
@@ -218,7 +218,7 @@ impl Run<'_> {
             code_cache: Some(self.folder.code()),
         };
         runner.send(&start).await?;
-        let mut news = self.supply(runner, &start.brief, order).await?;
+        let mut news = self.supply(runner, &start.assignment, order).await?;
         if let News::Listening(address) = news {
             news = tokio::select! {
                 // It has nothing to say before it knows the group, but it may die.
@@ -237,7 +237,7 @@ impl Run<'_> {
         }
     }
 
-    /// Tells the server where the runner listens, and waits until every member has.
+    /// Tells the server where the runner listens, and waits until every part has.
     async fn gather(&self, address: SocketAddr, order: Order) -> Result<Group> {
         let secret = crate::new_secret()?;
         let encrypted = self.setting.config.encrypts_links;
@@ -253,7 +253,7 @@ impl Run<'_> {
             let asked = (self.insistent).ask(Method::POST, "/group", link::encode(&order.run));
             match asked.await? {
                 Some(group) => return Ok(group),
-                // A restarted server has yet to hear from every member again.
+                // A restarted server has yet to hear from every part again.
                 None => tokio::time::sleep(FIRST_RETRY_PAUSE).await,
             }
         }

@@ -11,7 +11,7 @@ use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use reqwest::Method;
 use rove_checkpoint::{ChunkStore, Digest, Directory, Manifest};
 use rove_protocol::archive::Unpacker;
-use rove_protocol::link::{self, Brief, Commit, Part};
+use rove_protocol::link::{self, Assignment, Commit, SubmittedFile};
 use tokio::task::spawn_blocking;
 
 use crate::api::Api;
@@ -19,41 +19,51 @@ use crate::folder::Folder;
 use crate::limits::CHUNKS_IN_FLIGHT;
 use crate::spool::Spool;
 
-/// Within a [`Part::Checkpoint`].
+/// Within a [`SubmittedFile::Checkpoint`].
 const SUBMITTED_MANIFEST: &str = "manifest-00000001";
 
 /// Fetches the module. With `needs_inputs` also the inputs, into the work directory, and stdin.
 pub async fn fetch_submission(
     api: &Api,
     folder: &Folder,
-    brief: &Brief,
+    assignment: &Assignment,
     needs_inputs: bool,
 ) -> Result<()> {
-    fetch_part(api, folder, Part::Module).await?;
+    fetch_part(api, folder, SubmittedFile::Module).await?;
     if !needs_inputs {
         return Ok(tokio::fs::create_dir(folder.work()).await?);
     }
-    if brief.has_stdin {
-        fetch_part(api, folder, Part::Stdin).await?;
+    if assignment.has_stdin {
+        fetch_part(api, folder, SubmittedFile::Stdin).await?;
     }
-    fetch_archive(api, folder, Part::Inputs, folder.work()).await
+    fetch_archive(api, folder, SubmittedFile::Inputs, folder.work()).await
 }
 
-/// Leaves a member's part of the checkpoint that was submitted as [`Download`] would.
-pub async fn fetch_saved(api: &Api, folder: &Folder, brief: &Brief, ranks: &[u32]) -> Result<()> {
-    fetch_archive(api, folder, Part::Checkpoint, folder.checkpoint()).await?;
+/// Leaves one part's share of the checkpoint that was submitted as [`Download`] would.
+pub async fn fetch_saved(
+    api: &Api,
+    folder: &Folder,
+    assignment: &Assignment,
+    ranks: &[u32],
+) -> Result<()> {
+    fetch_archive(api, folder, SubmittedFile::Checkpoint, folder.checkpoint()).await?;
     let path = folder.checkpoint().join(SUBMITTED_MANIFEST);
     let whole = tokio::fs::read(&path).await?;
     tokio::fs::remove_file(path).await?;
-    lay_out_part(folder, &whole, brief.world, ranks).await?;
+    lay_out_part(folder, &whole, assignment.world, ranks).await?;
     Ok(())
 }
 
-async fn fetch_part(api: &Api, folder: &Folder, part: Part) -> Result<()> {
+async fn fetch_part(api: &Api, folder: &Folder, part: SubmittedFile) -> Result<()> {
     Ok((api.download(&format!("/parts/{part}"), &folder.part(part))).await?)
 }
 
-async fn fetch_archive(api: &Api, folder: &Folder, part: Part, into: PathBuf) -> Result<()> {
+async fn fetch_archive(
+    api: &Api,
+    folder: &Folder,
+    part: SubmittedFile,
+    into: PathBuf,
+) -> Result<()> {
     fetch_part(api, folder, part).await?;
     let archive = folder.part(part);
     spawn_blocking(move || {
@@ -85,7 +95,7 @@ async fn lay_out_part(
     Ok(manifest)
 }
 
-/// Fetches a member's part of one checkpoint after another.
+/// Fetches one part's share of one checkpoint after another.
 pub struct Download<'a> {
     api: &'a Api,
     folder: &'a Folder,

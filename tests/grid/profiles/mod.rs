@@ -64,12 +64,12 @@ fn a_job_has_a_profile_while_it_runs_after_a_move_and_when_it_has_ended() {
     let before = grid.curl(&route("summary"), &[]).body;
     grid.write("old.json", &before);
     grid.rove(&["migrate", &id, "--to", "b"]).succeeds();
-    let put = |attempt: u32, member: u32, body: &str| {
-        let path = format!("/agent/v1/jobs/{id}/attempts/{attempt}/summary/{member}");
+    let put = |attempt: u32, part: u32, body: &str| {
+        let path = format!("/agent/v1/jobs/{id}/attempts/{attempt}/summary/{part}");
         grid.curl_as(&token_of_b, &path, &["-X", "PUT", "--data-binary", body])
     };
     put(1, 0, "@old.json").is_problem(409, "fenced", "");
-    put(2, 1, "@old.json").is_problem(400, "bad_request", "no member 1");
+    put(2, 1, "@old.json").is_problem(400, "bad_request", "no part 1");
     put(2, 0, "{").is_problem(400, "bad_request", "damaged");
 
     grid.stop(&id);

@@ -121,7 +121,7 @@ fn the_job_goes_on_when_a_target_or_a_source_dies_in_a_move() {
 fn a_checkpoint_exists_only_once_every_part_is_stored_even_across_a_restart() {
     let mut grid = Grid::new(&["a", "b"]);
     let id = grid.start_rounds(ON_A_AND_B, &[]);
-    // With its log away, the server can take no member's part.
+    // With its log away, the server can take no part's share.
     let stored = format!("jobs/{id}");
     let (log, aside) = (
         grid.on_disk(&format!("{stored}/stderr.ranks")),

@@ -25,7 +25,7 @@ impl Core {
         Ok((job, job.run_of(attempt).ok_or_else(|| fenced(id, attempt))?))
     }
 
-    /// Accepts a checkpoint of all members, whose chunks, manifest and output are stored.
+    /// Accepts a checkpoint of all parts, whose chunks, manifest and output are stored.
     pub fn commit(
         &mut self,
         (id, attempt): (JobId, Attempt),
@@ -119,17 +119,17 @@ impl Core {
             return;
         };
         let is_target = report.run.attempt != job.attempt;
-        let member = job.member_mut(report.run, host);
-        let Some(member) = member.filter(|member| member.result.is_none()) else {
+        let part = job.part_mut(report.run, host);
+        let Some(part) = part.filter(|part| part.result.is_none()) else {
             return;
         };
         let loads = report.status.loads.clone();
         let stands_still = report.stands_still;
-        let has_other_cores = stage == Stage::Started && member.cores != report.status.cores;
+        let has_other_cores = stage == Stage::Started && part.cores != report.status.cores;
         if has_other_cores {
-            member.cores = report.status.cores;
+            part.cores = report.status.cores;
         }
-        member.report = Some(report);
+        part.report = Some(report);
         self.roster.touched.insert(id);
         job.loads.extend(loads);
         if stands_still && matches!(job.activity(), Some(Activity::Saving(_))) {
@@ -145,15 +145,15 @@ impl Core {
             (Stage::Broken(cause), false) => {
                 self.runner_failed(id, host, blame, &format!("on host {host}, {cause}"));
             }
-            (Stage::Disconnected(_), false) => self.member_stopped(id),
-            // Members that were told to hold before they had started wait for the round.
+            (Stage::Disconnected(_), false) => self.part_stopped(id),
+            // Parts that were told to hold before they had started wait for the round.
             (Stage::Ready, false) => self.call_round(id),
             (Stage::Started, false) => self.hear_progress(id),
             _ => {}
         }
     }
 
-    /// Acts on what all members have said, once all of them run.
+    /// Acts on what all parts have said, once all of them run.
     fn hear_progress(&mut self, id: JobId) {
         let now = self.now;
         let job = self.annotate(id);
@@ -189,7 +189,7 @@ impl Core {
         self.call_round(id);
     }
 
-    /// Has all members take a checkpoint, if one is wanted and each has finished with the last.
+    /// Has all parts take a checkpoint, if one is wanted and each has finished with the last.
     /// So they pause equally often, and none waits paused for another's upload.
     pub(super) fn call_round(&mut self, id: JobId) {
         let Some((run, activity)) = self.jobs[&id].placed() else {
@@ -205,7 +205,7 @@ impl Core {
         };
         let is_due = !hold && reports.iter().any(|report| report.checkpoint_due);
         let is_free = reports.iter().all(|it| it.rounds_over == run.round.serial)
-            && run.members.iter().all(|member| self.is_up(&member.host));
+            && run.parts.iter().all(|part| self.is_up(&part.host));
         if is_free
             && (is_due || run.request > run.round.request)
             && let Some((run, _)) = self.change(id).placed_mut()

@@ -7,7 +7,7 @@ use rove_protocol::{Code, JobId, Problem};
 use rove_units::format_duration;
 
 use super::hosts::Host;
-use super::{Activity, Core, Job, Member, Run};
+use super::{Activity, Core, Job, Part, Run};
 
 /// Of one host, by one job or by all.
 #[derive(Default)]
@@ -25,11 +25,11 @@ impl Load {
             return;
         };
         let (source, target) = (
-            run.member_on(host),
-            job.target().and_then(|it| it.member_on(host)),
+            run.part_on(host),
+            job.target().and_then(|it| it.part_on(host)),
         );
-        let cores = |it: Option<&Member>| it.map_or(0, |it| it.cores.max(it.wanted_cores));
-        let ranks = |it: Option<&Member>| it.map_or(0, |it| it.ranks.len() as u64);
+        let cores = |it: Option<&Part>| it.map_or(0, |it| it.cores.max(it.wanted_cores));
+        let ranks = |it: Option<&Part>| it.map_or(0, |it| it.ranks.len() as u64);
         // A move's source and target never compute at once, so they share cores. But each has its
         // own memory, so a rank that stays is there twice.
         let held_cores = cores(source).max(cores(target));
@@ -44,7 +44,7 @@ impl Load {
         let kept_memory = job.rank_memory().saturating_mul(ranks(staying));
         self.cores = self.cores.saturating_add(held_cores);
         self.memory = self.memory.saturating_add(held_memory);
-        let freeing_cores = held_cores - staying.map_or(0, |member| member.wanted_cores);
+        let freeing_cores = held_cores - staying.map_or(0, |part| part.wanted_cores);
         self.freeing_cores = self.freeing_cores.saturating_add(freeing_cores);
         self.freeing_memory = self
             .freeing_memory

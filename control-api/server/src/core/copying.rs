@@ -7,7 +7,7 @@ use rove_protocol::link::Commit;
 use rove_protocol::{Attempt, JobId};
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, Checkpoint, Core, Member, Migration};
+use super::{Activity, Checkpoint, Core, Migration, Part};
 use crate::limits::{MOST_PREVIEWS, MOVE_PHASE_TIMEOUT, QUICKLY_MOVED_BYTES};
 
 /// How far a migration's target has been supplied.
@@ -76,7 +76,7 @@ impl Core {
         }
     }
 
-    /// Asks for the next checkpoint, once all the target's members have loaded the last.
+    /// Asks for the next checkpoint, once all the target's parts have loaded the last.
     pub(super) fn copy_on(&mut self, id: JobId) {
         let job = &self.jobs[&id];
         let Some(Activity::Copying(migration)) = job.activity() else {
@@ -84,9 +84,8 @@ impl Core {
         };
         let supply = &migration.target.supply;
         let origin = migration.target.origin(true);
-        let has_loaded =
-            |it: &Member| it.report.as_ref().and_then(|it| it.prepared) == Some(origin);
-        if supply.is_awaited || !migration.target.members.iter().all(has_loaded) {
+        let has_loaded = |it: &Part| it.report.as_ref().and_then(|it| it.prepared) == Some(origin);
+        if supply.is_awaited || !migration.target.parts.iter().all(has_loaded) {
             return;
         }
         // A preview has added an event, so its offset is a request that is not yet answered.

@@ -167,8 +167,8 @@ impl Core {
 
     fn loosen(&mut self, id: JobId, host: &str, cause: &str) {
         let job = &self.jobs[&id];
-        let is_target = job.target().is_some_and(|it| it.member_on(host).is_some());
-        let is_source = (job.placed()).is_some_and(|(run, _)| run.member_on(host).is_some());
+        let is_target = job.target().is_some_and(|it| it.part_on(host).is_some());
+        let is_source = (job.placed()).is_some_and(|(run, _)| run.part_on(host).is_some());
         match job.activity() {
             Some(Activity::Stranded { .. }) => self.enter(id, Phase::Waiting),
             _ if is_target => self.call_off(id, cause),

@@ -1,43 +1,43 @@
-//! How an attempt ends: with a result from every member, or in a breakdown.
+//! How an attempt ends: with a result from every part, or in a breakdown.
 
 use rove_protocol::link::{Blame, Finish};
 use rove_protocol::rest::{EventKind, Usage};
 use rove_protocol::{Attempt, Code, JobId, Problem, name_hosts};
 
 use super::setbacks::back_off;
-use super::{Activity, Core, Member, Phase};
+use super::{Activity, Core, Part, Phase};
 use crate::limits::{DISCONNECTION_TIMEOUT, LARGER_HOST_PATIENCE};
 
 impl Core {
-    /// Accepts a member's one result.
+    /// Accepts a part's one result.
     pub fn finish(
         &mut self,
         (id, attempt): (JobId, Attempt),
-        member: usize,
+        part: usize,
         finish: Finish,
     ) -> Result<(), Problem> {
         self.writer(id, attempt)?;
         let run = self.change(id).placed_mut().map(|(run, _)| run);
-        let member = run.and_then(|run| run.members.get_mut(member));
-        let member = member.ok_or_else(|| Code::BadRequest.because("there is no such member"))?;
-        member.result.get_or_insert(finish);
+        let part = run.and_then(|run| run.parts.get_mut(part));
+        let part = part.ok_or_else(|| Code::BadRequest.because("there is no such part"))?;
+        part.result.get_or_insert(finish);
         // A short job's result can overtake the report of its start.
         self.arrived(id);
         self.call_off(id, "the job ended first");
-        self.member_stopped(id);
+        self.part_stopped(id);
         Ok(())
     }
 
-    /// Waits for the other members: for their last output, or to learn which of them is to blame.
-    pub(super) fn member_stopped(&mut self, id: JobId) {
+    /// Waits for the other parts: for their last output, or to learn which of them is to blame.
+    pub(super) fn part_stopped(&mut self, id: JobId) {
         let job = &self.jobs[&id];
         let Some((run, _)) = job.placed() else {
             return;
         };
-        let has_result = run.members.iter().any(|member| member.result.is_some());
+        let has_result = run.parts.iter().any(|part| part.result.is_some());
         let waits_for_all = has_result && !job.is_cancelling();
-        let is_awaited = |it: &Member| !it.has_stopped() && (waits_for_all || self.is_up(&it.host));
-        if !run.members.iter().any(is_awaited) {
+        let is_awaited = |it: &Part| !it.has_stopped() && (waits_for_all || self.is_up(&it.host));
+        if !run.parts.iter().any(is_awaited) {
             return self.conclude(id);
         }
         self.call_off(id, "its hosts lost each other");
@@ -48,26 +48,26 @@ impl Core {
         }
     }
 
-    /// Decides from what the members have said so far.
+    /// Decides from what the parts have said so far.
     pub(super) fn conclude(&mut self, id: JobId) {
         let job = &self.jobs[&id];
         let Some((run, _)) = job.placed() else {
             return;
         };
-        let results = || run.members.iter().filter_map(|it| it.result.as_ref());
-        if let Some(home) = &run.members[0].result {
-            // The home is cancelled when another member finds that the job cannot be loaded.
+        let results = || run.parts.iter().filter_map(|it| it.result.as_ref());
+        if let Some(home) = &run.parts[0].result {
+            // The home is cancelled when another part finds that the job cannot be loaded.
             let finish = Finish {
                 usage: Usage::of_parts(results().map(|result| &result.usage)),
                 ..results().find(|it| !it.cancelled).unwrap_or(home).clone()
             };
             return self.end(id, finish, true);
         }
-        let silent = run.members.iter().filter(|member| !member.has_stopped());
-        let silent: Vec<String> = silent.map(|member| member.host.clone()).collect();
-        let word = |it: &Member| Some(format!("on host {}, {}", it.host, it.disconnection()?));
+        let silent = run.parts.iter().filter(|part| !part.has_stopped());
+        let silent: Vec<String> = silent.map(|part| part.host.clone()).collect();
+        let word = |it: &Part| Some(format!("on host {}, {}", it.host, it.disconnection()?));
         let cause = match silent[..] {
-            [] => run.members.iter().find_map(word).unwrap_or_default(),
+            [] => run.parts.iter().find_map(word).unwrap_or_default(),
             _ => format!("its other hosts lost {}", name_hosts(&silent)),
         };
         if silent.iter().any(|host| !self.is_up(host)) {
@@ -128,8 +128,8 @@ impl Core {
     /// The most memory that each of a job's ranks could have had on one of its hosts.
     fn rank_memory_on(&self, id: JobId, host: &str) -> u64 {
         let job = &self.jobs[&id];
-        let member = job.placed().and_then(|(run, _)| run.member_on(host));
-        let ranks = member.map_or(0, |it| it.ranks.len() as u64).max(1);
+        let part = job.placed().and_then(|(run, _)| run.part_on(host));
+        let ranks = part.map_or(0, |it| it.ranks.len() as u64).max(1);
         let free = self.capacity(&self.hosts[host]).free_memory;
         job.rank_memory().saturating_add(free / ranks)
     }

@@ -46,7 +46,7 @@ impl Halt {
 }
 
 impl Core {
-    /// Acts on the time and the files that a job's members have reported.
+    /// Acts on the time and the files that a job's parts have reported.
     pub(super) fn enforce_limits(&mut self, id: JobId) {
         let job = &self.jobs[&id];
         let Some(run) = job.steady_run() else {
@@ -63,7 +63,7 @@ impl Core {
     }
 
     fn disk_overrun(&self, job: &Job, run: &Run) -> Option<Halt> {
-        let home = &run.members[0];
+        let home = &run.parts[0];
         let bytes = home.report.as_ref()?.status.files_bytes?;
         let limit = self.hosts.get(&home.host)?.hello.job_disk_bytes;
         let limit = format_size(limit.filter(|&limit| bytes > limit)?);

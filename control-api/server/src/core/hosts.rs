@@ -11,7 +11,7 @@ use rove_protocol::rest::{self, EventKind, HostState};
 
 use super::draining::Term;
 use super::limits::{HOST_SPEEDS, LOST_HOST_KEPT_FOR};
-use super::{Activity, Core, Job, Member, Run};
+use super::{Activity, Core, Job, Part, Run};
 
 /// Names one connection of an agent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -63,7 +63,7 @@ impl Core {
         }
         self.end_back_offs();
         let name = hello.name.clone();
-        let is_gone = |it: &Member| it.host == name && it.agent_instance != hello.instance;
+        let is_gone = |it: &Part| it.host == name && it.agent_instance != hello.instance;
         self.break_runs(&name, is_gone, "restarted");
         let earlier = (self.hosts.get(&name)).filter(|it| it.hello.instance == hello.instance);
         let term = earlier
@@ -91,7 +91,7 @@ impl Core {
         self.hosts.insert(name.clone(), host);
         self.roster.stale.insert(name.clone());
         for id in self.select_on(&name, |job| {
-            let is_whole = |run: &Run| run.needed().all(|member| self.is_known(&member.host));
+            let is_whole = |run: &Run| run.needed().all(|part| self.is_known(&part.host));
             job.is_stranded() && job.runs().all(is_whole)
         }) {
             self.begin(id, Activity::Running);
@@ -133,7 +133,7 @@ impl Core {
             // A pool's agent has a new name for each reservation.
             let is_gone_for_good = host.hello.time_left.is_some() && !has_grace;
             self.must_plan = true;
-            self.break_runs(name, |member| member.host == name, "stopped");
+            self.break_runs(name, |part| part.host == name, "stopped");
             if is_gone_for_good && !self.ledger.drained.contains(name) {
                 self.hosts.remove(name);
             }
@@ -217,8 +217,8 @@ impl Core {
     }
 
     fn lost_host(&self, run: &Run) -> Option<String> {
-        let lost = run.needed().find(|member| self.is_lost(&member.host));
-        lost.map(|member| member.host.clone())
+        let lost = run.needed().find(|part| self.is_lost(&part.host));
+        lost.map(|part| part.host.clone())
     }
 
     /// It has been heard from within its lease.
@@ -251,7 +251,7 @@ impl Core {
     }
 
     /// For runs whose processes are known to be gone.
-    fn break_runs(&mut self, host: &str, is_gone: impl Fn(&Member) -> bool, how: &str) {
+    fn break_runs(&mut self, host: &str, is_gone: impl Fn(&Part) -> bool, how: &str) {
         let cause = format!("the agent of host {host} was {how}");
         let is_broken = |run: &Run| run.needed().any(&is_gone);
         for id in self.select_on(host, |job| job.target().is_some_and(is_broken)) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use rove_checkpoint::Digest;
 use rove_planner::Scaling;
-use rove_protocol::link::{Goal, Order, Part, RunId};
+use rove_protocol::link::{Goal, Order, RunId, SubmittedFile};
 use rove_protocol::rest::{ArrayMember, JobState, Usage};
 use rove_protocol::{Attempt, CoreRange, JobId, JobSpec, Shape, Share};
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::halting::Halt;
 use super::setbacks::Setbacks;
 use super::snapshot::Notes;
-use super::{Displacement, Member, Run};
+use super::{Displacement, Part, Run};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Job {
@@ -128,7 +128,7 @@ fn first_owner() -> String {
 }
 
 impl Submission {
-    pub fn has(&self, part: Part) -> bool {
+    pub fn has(&self, part: SubmittedFile) -> bool {
         self.parts.contains_key(&part.to_string())
     }
 
@@ -293,7 +293,7 @@ impl Job {
         }
     }
 
-    pub fn member_mut(&mut self, id: RunId, host: &str) -> Option<&mut Member> {
+    pub fn part_mut(&mut self, id: RunId, host: &str) -> Option<&mut Part> {
         let attempt = self.attempt;
         let run = match self.placed_mut()? {
             (run, _) if id.attempt == attempt => run,
@@ -305,7 +305,7 @@ impl Job {
             _ => return None,
         };
         let is_that_run = run.number == id.number;
-        (run.members.iter_mut()).find(|member| is_that_run && member.host == host)
+        (run.parts.iter_mut()).find(|part| is_that_run && part.host == host)
     }
 
     /// Those of its last checkpoint, or else of the one that it was submitted as.
@@ -361,16 +361,16 @@ impl Job {
         let Some((run, activity)) = self.placed() else {
             return Vec::new();
         };
-        let has_result = run.members.iter().any(|member| member.result.is_some());
-        let goal = |member: usize| match activity {
+        let has_result = run.parts.iter().any(|part| part.result.is_some());
+        let goal = |part: usize| match activity {
             // This changes nothing for those that have ended with it, and ends those that still load.
             _ if has_result => Goal::Cancel,
             Activity::Running
             | Activity::Copying(_)
             | Activity::Stranded { .. }
             | Activity::Arriving { .. } => Goal::Run,
-            // The home goes first: if it saw another member go, it would not hand in the files.
-            Activity::Cancelling if member == 0 => Goal::Cancel,
+            // The home goes first: if it saw another part go, it would not hand in the files.
+            Activity::Cancelling if part == 0 => Goal::Cancel,
             _ => Goal::Hold,
         };
         let mut orders = self.orders_for(run, self.attempt, goal);
@@ -387,7 +387,7 @@ impl Job {
         goal: impl Fn(usize) -> Goal,
     ) -> Vec<(&'a str, Order)> {
         let gathered = run.group().is_some();
-        let order = |(index, member): (usize, &'a Member)| {
+        let order = |(index, part): (usize, &'a Part)| {
             let order = Order {
                 run: RunId {
                     job: self.id,
@@ -395,15 +395,15 @@ impl Job {
                     number: run.number,
                 },
                 origin: run.origin(attempt != self.attempt),
-                member: index,
+                part: index,
                 goal: goal(index),
-                cores: member.wanted_cores,
+                cores: part.wanted_cores,
                 request: run.request,
-                round: (run.members.len() > 1).then_some(run.round),
+                round: (run.parts.len() > 1).then_some(run.round),
                 gathered,
             };
-            (member.host.as_str(), order)
+            (part.host.as_str(), order)
         };
-        run.members.iter().enumerate().map(order).collect()
+        run.parts.iter().enumerate().map(order).collect()
     }
 }

@@ -18,7 +18,7 @@ use rove_protocol::link::Stage;
 use rove_protocol::rest::EventKind;
 use rove_protocol::{CoreRange, JobId, Move, Share, name_ranks};
 
-use super::{Activity, Core, Member, Phase, Run, count};
+use super::{Activity, Core, Part, Phase, Run, count};
 
 impl Core {
     /// The source has stored the checkpoint at which it stands still.
@@ -35,14 +35,14 @@ impl Core {
         }
     }
 
-    /// THE POINT OF NO RETURN, once all the target's members are ready. From here on the source can
+    /// THE POINT OF NO RETURN, once all the target's parts are ready. From here on the source can
     /// commit nothing.
     pub(super) fn switch_if_ready(&mut self, id: JobId) {
         let Some((source, Activity::Loading(migration))) = self.jobs[&id].placed() else {
             return;
         };
-        let is_ready = |member: &Member| member.stage() == Some(&Stage::Ready);
-        if !migration.target.members.iter().all(is_ready) {
+        let is_ready = |part: &Part| part.stage() == Some(&Stage::Ready);
+        if !migration.target.parts.iter().all(is_ready) {
             return;
         }
         let (from, migration) = (source.shares(), migration.clone());
@@ -76,7 +76,7 @@ impl Core {
         let pause_seconds =
             (job.stood_still).map(|since| self.now.duration_since(since).as_secs_f64().max(0.0));
         let hosts: Vec<&str> = from.iter().map(|share| share.host.as_str()).collect();
-        let reports = run.members.iter().filter_map(|it| it.report.as_ref());
+        let reports = run.parts.iter().filter_map(|it| it.report.as_ref());
         let kind = EventKind::Migrated {
             from: hosts.join(","),
             to: run.hosts().join(","),

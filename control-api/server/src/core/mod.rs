@@ -51,7 +51,7 @@ pub use recovering::Findings;
 pub use register::Ledger;
 pub use requests::Request;
 use roster::Roster;
-pub use run::{Member, Run};
+pub use run::{Part, Run};
 
 use crate::limits::{CANCEL_TIMEOUT, MOVE_PHASE_TIMEOUT};
 

@@ -6,7 +6,7 @@ use rove_planner::{Cores, Needs, Past};
 use rove_protocol::limits::MAX_CORES;
 use rove_protocol::{CoreRange, JobSpec, Share};
 
-use super::{Job, Member};
+use super::{Job, Part};
 
 impl Job {
     /// A job that is resized before it is first placed gets the threads that it would have got if it
@@ -21,8 +21,8 @@ impl Job {
 
     /// For a run with `world` ranks that follows the present one, or else the last checkpoint.
     pub fn past(&self, world: u32) -> Past<'_> {
-        let members = self.placed().into_iter().flat_map(|(run, _)| &run.members);
-        let shares: Vec<Share> = members.map(Member::held).collect();
+        let parts = self.placed().into_iter().flat_map(|(run, _)| &run.parts);
+        let shares: Vec<Share> = parts.map(Part::held).collect();
         let mut leaving: Vec<u32> = match self.wants_a_host() {
             true => (0..)
                 .zip(self.saved_ranks())

@@ -5,7 +5,7 @@ use rove_protocol::rest::EventKind;
 use rove_protocol::{JobId, Share, name_ranks};
 
 use super::limits::TURN;
-use super::{Activity, Checkpoint, Core, Member, Phase, Run, count};
+use super::{Activity, Checkpoint, Core, Part, Phase, Run, count};
 
 impl Core {
     pub(super) fn place(&mut self, placement: Placement) {
@@ -78,7 +78,7 @@ impl Core {
     }
 
     pub(super) fn new_run(&self, id: JobId, shares: Vec<Share>, world: u32) -> Run {
-        let member = |Share { host, cores, ranks }| Member {
+        let part = |Share { host, cores, ranks }| Part {
             agent_instance: self.hosts[&host].hello.instance.clone(),
             host,
             ranks,
@@ -89,7 +89,7 @@ impl Core {
         };
         Run {
             number: self.jobs[&id].events,
-            members: shares.into_iter().map(member).collect(),
+            parts: shares.into_iter().map(part).collect(),
             from_checkpoint: self.jobs[&id].checkpoint_number(),
             supply: Box::default(),
             world,

@@ -107,7 +107,7 @@ impl Core {
         match self.jobs[&id].placed() {
             Some((_, Activity::Cancelling)) => {}
             // Its home can hand in the last output and the files.
-            Some((run, _)) if self.is_up(&run.members[0].host) => {
+            Some((run, _)) if self.is_up(&run.parts[0].host) => {
                 self.begin(id, Activity::Cancelling)
             }
             _ => self.end_cancelled(id),

@@ -31,8 +31,8 @@ impl Job {
         let world = self.world;
         self.adapting_from = None;
         self.loads.retain(|&rank, _| rank < world);
-        for member in (self.placed_mut().into_iter()).flat_map(|(run, _)| &mut run.members) {
-            member.ranks.retain(|&rank| rank < world);
+        for part in (self.placed_mut().into_iter()).flat_map(|(run, _)| &mut run.parts) {
+            part.ranks.retain(|&rank| rank < world);
         }
     }
 }
@@ -89,11 +89,11 @@ impl Core {
 
     /// A run's own hosts, if none is to lose its jobs, and the others of its site that would take it.
     fn same_site(&self, run: &Run, needs: Needs) -> Result<Vec<Host<'_>>, Problem> {
-        let own = run.members.iter().map(|it| self.available(&it.host));
+        let own = run.parts.iter().map(|it| self.available(&it.host));
         let own: Vec<Host> = own.collect::<Result<_, _>>()?;
         let is_open = |host: &Host| host.closed.is_none() && Bar::of(needs, host).is_none();
         let is_near = |host: &Host| {
-            host.site == own[0].site && (is_open(host) || run.member_on(host.name).is_some())
+            host.site == own[0].site && (is_open(host) || run.part_on(host.name).is_some())
         };
         Ok(self.capacities().filter(is_near).collect())
     }
@@ -119,9 +119,9 @@ impl Core {
             return self.set_out(id, request, route);
         }
         let was_settled = run.has_wanted_cores();
-        for member in &mut run.members {
-            let share = shares.iter().find(|share| share.host == member.host);
-            member.wanted_cores = share.map_or(member.wanted_cores, |share| share.cores);
+        for part in &mut run.parts {
+            let share = shares.iter().find(|share| share.host == part.host);
+            part.wanted_cores = share.map_or(part.wanted_cores, |share| share.cores);
         }
         run.resizing = true;
         if names_cores {
@@ -236,7 +236,7 @@ impl Core {
             *range = cores.map_or(*range, CoreRange::exactly);
         }
         if cores.is_none() && !job.pinned.is_empty() {
-            site.retain(|host| run.members.iter().any(|member| member.host == host.name));
+            site.retain(|host| run.parts.iter().any(|part| part.host == host.name));
         }
         let shares = rove_planner::spread_anywhere(needs, &past, &site).map_err(no_room)?;
         self.check_overlap(job, &shares)?;
@@ -297,7 +297,7 @@ impl Core {
 
 /// After going back to a checkpoint, a program may have to adapt a second time.
 pub(super) fn is_changing(job: &Job, run: &Run) -> bool {
-    let mut ranks = run.members.iter().flat_map(|member| &member.ranks);
+    let mut ranks = run.parts.iter().flat_map(|part| &part.ranks);
     job.adapting_from.is_some() || ranks.any(|&rank| rank >= job.world)
 }
 

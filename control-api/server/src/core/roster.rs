@@ -26,7 +26,7 @@ pub(super) struct Roster {
 }
 
 fn hosts_of(job: &Job) -> impl Iterator<Item = &String> {
-    (job.runs().flat_map(|run| &run.members)).map(|member| &member.host)
+    (job.runs().flat_map(|run| &run.parts)).map(|part| &part.host)
 }
 
 impl Roster {
@@ -84,9 +84,9 @@ fn footprint(job: &Job) -> u64 {
     (phase, job.attempt, wishes, memory).hash(&mut hasher);
     for run in job.runs() {
         (run.started, run.resizing).hash(&mut hasher);
-        for member in &run.members {
-            let standing = (member.report.is_some(), member.has_stopped());
-            (member.cores, member.wanted_cores, standing).hash(&mut hasher);
+        for part in &run.parts {
+            let standing = (part.report.is_some(), part.has_stopped());
+            (part.cores, part.wanted_cores, standing).hash(&mut hasher);
         }
     }
     hasher.finish()

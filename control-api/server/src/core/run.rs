@@ -12,7 +12,8 @@ pub struct Run {
     /// The offset of the job's next event when the run was planned, which no other run shares.
     pub number: u64,
     /// The first is the home, with rank 0.
-    pub members: Vec<Member>,
+    #[serde(rename = "members")]
+    pub parts: Vec<Part>,
     pub from_checkpoint: Option<u64>,
     /// While it is a migration's target.
     #[serde(default)]
@@ -20,16 +21,16 @@ pub struct Run {
     /// The number of ranks that the program has, or is asked to adapt to.
     pub world: u32,
     pub started: bool,
-    /// Whether a request waits for each member's `cores` to become its `wanted_cores`.
+    /// Whether a request waits for each part's `cores` to become its `wanted_cores`.
     pub resizing: bool,
     /// The newest request for a checkpoint.
     pub request: u64,
-    /// The newest checkpoint that was called, if there are several members.
+    /// The newest checkpoint that was called, if there are several parts.
     pub round: Round,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Member {
+pub struct Part {
     pub host: String,
     pub agent_instance: String,
     pub ranks: Vec<u32>,
@@ -42,12 +43,12 @@ pub struct Member {
     pub report: Option<Report>,
 }
 
-impl Member {
+impl Part {
     pub fn stage(&self) -> Option<&Stage> {
         Some(&self.report.as_ref()?.stage)
     }
 
-    /// Why it has lost another member, if it has.
+    /// Why it has lost another part, if it has.
     pub fn disconnection(&self) -> Option<&str> {
         match self.stage()? {
             Stage::Disconnected(cause) => Some(cause),
@@ -80,16 +81,16 @@ impl Run {
     }
 
     /// Those whose loss would interrupt the job.
-    pub fn needed(&self) -> impl Iterator<Item = &Member> {
-        self.members.iter().filter(|member| member.result.is_none())
+    pub fn needed(&self) -> impl Iterator<Item = &Part> {
+        self.parts.iter().filter(|part| part.result.is_none())
     }
 
-    pub fn member_on(&self, host: &str) -> Option<&Member> {
-        self.members.iter().find(|member| member.host == host)
+    pub fn part_on(&self, host: &str) -> Option<&Part> {
+        self.parts.iter().find(|part| part.host == host)
     }
 
     pub fn hosts(&self) -> Vec<String> {
-        self.members.iter().map(|it| it.host.clone()).collect()
+        self.parts.iter().map(|it| it.host.clone()).collect()
     }
 
     /// `host a`, or `hosts a,b`.
@@ -98,51 +99,51 @@ impl Run {
     }
 
     pub fn cores(&self) -> u32 {
-        self.members.iter().map(|member| member.cores).sum()
+        self.parts.iter().map(|part| part.cores).sum()
     }
 
     pub fn shares(&self) -> Vec<Share> {
-        let share = |member: &Member| Share {
-            cores: member.cores,
-            ..member.held()
+        let share = |part: &Part| Share {
+            cores: part.cores,
+            ..part.held()
         };
-        self.members.iter().map(share).collect()
+        self.parts.iter().map(share).collect()
     }
 
     pub fn has_wanted_cores(&self) -> bool {
-        self.members.iter().all(|it| it.cores == it.wanted_cores)
+        self.parts.iter().all(|it| it.cores == it.wanted_cores)
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.members.iter().any(Member::has_stopped)
+        self.parts.iter().any(Part::has_stopped)
     }
 
-    /// If every member has been heard.
+    /// If every part has been heard.
     pub fn reports(&self) -> Option<Vec<&Report>> {
-        self.members.iter().map(|it| it.report.as_ref()).collect()
+        self.parts.iter().map(|it| it.report.as_ref()).collect()
     }
 
-    /// If every member runs.
+    /// If every part runs.
     pub fn statuses(&self) -> Option<Vec<&Status>> {
         let reports = self.reports()?.into_iter();
         let statuses = reports.map(|it| (it.stage == Stage::Started).then_some(&it.status));
         statuses.collect()
     }
 
-    /// The host on whose disk it waits for room. Other members also wait for the home's, which has
+    /// The host on whose disk it waits for room. Other parts also wait for the home's, which has
     /// the files, so that is the likelier one if both wait.
     pub fn full_disk(&self) -> Option<&str> {
-        let waits = |it: &&Member| {
+        let waits = |it: &&Part| {
             it.report
                 .as_ref()
                 .is_some_and(|it| it.status.waits_for_disk)
         };
-        Some(&self.members.iter().find(waits)?.host)
+        Some(&self.parts.iter().find(waits)?.host)
     }
 
-    /// If every member listens.
+    /// If every part listens.
     pub fn group(&self) -> Option<Group> {
-        let listeners = self.members.iter().map(|it| it.report.as_ref()?.listener);
+        let listeners = self.parts.iter().map(|it| it.report.as_ref()?.listener);
         let listeners: Vec<_> = listeners.collect::<Option<_>>()?;
         Some(Group {
             secret: listeners.first()?.secret,

@@ -46,7 +46,7 @@ fn doubled(time: Duration, times: u32) -> Duration {
 impl Job {
     /// About what each of its hosts has to store for a checkpoint.
     pub(super) fn size_for_each_host(&self) -> u64 {
-        let hosts = self.placed().map_or(1, |(run, _)| run.members.len());
+        let hosts = self.placed().map_or(1, |(run, _)| run.parts.len());
         self.size_bytes() / hosts.max(1) as u64
     }
 
@@ -119,7 +119,7 @@ impl<'a> Survey<'a> {
                     ..self.describe(job, true)
                 }),
                 Some((run, activity)) => {
-                    let must_leave = run.members.iter().any(|it| self.is_closed(&it.host));
+                    let must_leave = run.parts.iter().any(|it| self.is_closed(&it.host));
                     snapshot.running.push(Running {
                         job: self.describe(job, must_leave),
                         state: self.state(job, (run, activity), must_leave),
@@ -203,9 +203,9 @@ impl<'a> Survey<'a> {
         if *activity != Activity::Running {
             return State::Leaving;
         }
-        let is_reachable = run.members.iter().all(|it| self.core.is_up(&it.host));
+        let is_reachable = run.parts.iter().all(|it| self.core.is_up(&it.host));
         // Without a report, a job may have been running ever since the server went down.
-        let is_unknown = !run.started && run.members.iter().any(|it| it.report.is_none());
+        let is_unknown = !run.started && run.parts.iter().any(|it| it.report.is_none());
         let is_changing = run.resizing || !run.has_wanted_cores() || is_changing(job, run);
         let failed = job.failed_try();
         let must_wait = failed.is_some_and(|it| {
@@ -219,7 +219,7 @@ impl<'a> Survey<'a> {
         {
             return State::Busy;
         }
-        let is_hurried = || run.members.iter().any(|it| self.core.is_hurried(&it.host));
+        let is_hurried = || run.parts.iter().any(|it| self.core.is_hurried(&it.host));
         if !run.started || is_changing || must_leave && (failed.is_some() || is_hurried()) {
             return State::Immobile;
         }

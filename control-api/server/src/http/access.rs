@@ -17,7 +17,7 @@ use serde::Deserialize;
 
 use super::App;
 use super::error::{Failure, refuse};
-use crate::core::Member;
+use crate::core::Part;
 use crate::listener::Connection;
 use crate::tokens::{self, Valid, token_file};
 
@@ -69,9 +69,9 @@ impl Caller {
         }
     }
 
-    fn is(&self, member: &Member) -> bool {
-        self.instance.as_ref() == Some(&member.agent_instance)
-            || self.token().host.as_ref() == Some(&member.host)
+    fn is(&self, part: &Part) -> bool {
+        self.instance.as_ref() == Some(&part.agent_instance)
+            || self.token().host.as_ref() == Some(&part.host)
     }
 }
 
@@ -177,7 +177,7 @@ async fn check_subject(app: &App, caller: &Caller, request: &mut Request) -> Res
         (None, _) => Ok(()),
         (Some(id), None) => check_owner(app, caller.clone(), id, array.is_some()).await,
         (Some(id), Some(attempt)) => {
-            if check_member(app, caller.clone(), id, attempt).await? == Standing::Target {
+            if check_part(app, caller.clone(), id, attempt).await? == Standing::Target {
                 check_again_at_end(app, caller, (id, attempt), request);
             }
             Ok(())
@@ -206,7 +206,7 @@ enum Standing {
     Target,
 }
 
-async fn check_member(
+async fn check_part(
     app: &App,
     caller: Caller,
     id: JobId,
@@ -214,7 +214,7 @@ async fn check_member(
 ) -> Result<Standing, Problem> {
     let checked = app.owner.observe(move |owned| {
         let (job, run) = owned.core.reader(id, attempt)?;
-        if !run.members.iter().any(|member| caller.is(member)) {
+        if !run.parts.iter().any(|part| caller.is(part)) {
             let detail = format!("attempt {attempt} of job {id} is not placed on this agent");
             return Err(Code::Forbidden.because(detail));
         }
@@ -236,7 +236,7 @@ fn check_again_at_end(
 ) {
     let (app, caller) = (app.clone(), caller.clone());
     let end = stream::once(async move {
-        let checked = check_member(&app, caller, id, attempt).await;
+        let checked = check_part(&app, caller, id, attempt).await;
         checked
             .map(|_| Default::default())
             .map_err(axum::Error::new)

@@ -8,7 +8,7 @@ use axum::extract::{FromRequestParts, Path, State};
 use axum::http::request::Parts;
 use axum::response::Response;
 use bytes::Bytes;
-use rove_protocol::link::{self, Brief, Part, RunId};
+use rove_protocol::link::{self, Assignment, RunId, SubmittedFile};
 use rove_protocol::rest::Stream;
 use rove_protocol::{Attempt, Code, JobId, archive};
 use serde::Deserialize;
@@ -79,22 +79,22 @@ pub fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     Ok(link::decode(body).map_err(|error| Code::BadRequest.because(error))?)
 }
 
-pub async fn brief(State(app): State<App>, caller: Caller) -> Result<Vec<u8>> {
-    let brief = caller.read(&app, |job, run| {
-        Some(Brief {
+pub async fn assignment(State(app): State<App>, caller: Caller) -> Result<Vec<u8>> {
+    let assignment = caller.read(&app, |job, run| {
+        Some(Assignment {
             job: job.id,
-            was_saved: job.submission.has(Part::Checkpoint),
+            was_saved: job.submission.has(SubmittedFile::Checkpoint),
             spec: job.spec().clone(),
             shape: job.shape?,
             has_stdin: job.submission.has_stdin,
             world: run.world,
-            members: run.members.iter().map(|it| it.ranks.clone()).collect(),
+            parts: run.parts.iter().map(|it| it.ranks.clone()).collect(),
         })
     });
-    let brief = brief
+    let assignment = assignment
         .await?
         .ok_or_else(|| internal("a placed job has no shape"))?;
-    Ok(link::encode(&brief))
+    Ok(link::encode(&assignment))
 }
 
 /// Gives none to the target of a migration that was called off, though its attempt is used again.
@@ -109,7 +109,7 @@ pub async fn group(State(app): State<App>, caller: Caller, body: Bytes) -> Resul
 pub async fn part(
     State(app): State<App>,
     caller: Caller,
-    Path((.., part)): After<Part>,
+    Path((.., part)): After<SubmittedFile>,
 ) -> Result<Response> {
     let part = caller.as_reader(&app, move |store, job, _| store.part(job, part));
     Ok(send(app.store.download_part(part.await?).await?))
@@ -161,7 +161,7 @@ pub async fn put_files(State(app): State<App>, caller: Caller, body: Body) -> Re
 pub async fn finish(
     State(app): State<App>,
     caller: Caller,
-    Path((.., member)): After<usize>,
+    Path((.., part)): After<usize>,
     body: Bytes,
 ) -> Result<()> {
     let (link::Handover { finish, printed }, Caller { id, attempt }) = (decode(&body)?, caller);
@@ -173,7 +173,6 @@ pub async fn finish(
                 .into());
         }
     }
-    let finished =
-        (app.owner).call_for(id, move |it| it.core.finish((id, attempt), member, finish));
+    let finished = (app.owner).call_for(id, move |it| it.core.finish((id, attempt), part, finish));
     Ok(finished.await?)
 }

@@ -84,7 +84,7 @@ async fn fall_back_from_damage(
     Ok(read.map_err(refused_checkpoint)?)
 }
 
-/// Begins the upload of a member's part of a checkpoint.
+/// Begins the upload of one part's share of a checkpoint.
 pub async fn missing(
     State(app): State<App>,
     caller: Caller,
@@ -117,28 +117,24 @@ pub async fn put_chunk(
     }
 }
 
-/// Stores a member's part. The last one commits the checkpoint.
+/// Stores one part's share. The last one commits the checkpoint.
 pub async fn commit(State(app): State<App>, caller: Caller, body: Bytes) -> Result<()> {
-    let part: Commit = decode(&body)?;
-    let round: RoundId = (caller.attempt, part.round.serial);
+    let share: Commit = decode(&body)?;
+    let round: RoundId = (caller.attempt, share.round.serial);
     let open = caller.as_writer(&app, move |store, job| {
         let is_over = (job.checkpoint.as_ref()).is_some_and(|it| (it.attempt, it.serial) >= round);
         let (run, _) = job.placed().filter(|_| !is_over)?;
-        Some((
-            checkpoints_of(store, job),
-            store.logs(job),
-            run.members.len(),
-        ))
+        Some((checkpoints_of(store, job), store.logs(job), run.parts.len()))
     });
     // The request is a repeated one.
-    let Some((checkpoints, logs, members)) = open.await? else {
+    let Some((checkpoints, logs, count)) = open.await? else {
         return Ok(());
     };
-    if part.member >= members {
-        let detail = format!("the attempt has no member {}", part.member);
+    if share.part >= count {
+        let detail = format!("the attempt has no part {}", share.part);
         return Err(Code::BadRequest.because(detail).into());
     }
-    let Some(parts) = (checkpoints.put_part(round, (part.member, members), body)).await? else {
+    let Some(parts) = (checkpoints.put_part(round, (share.part, count), body)).await? else {
         return Ok(());
     };
     let mut committed = checkpoints.committed.lock().await;
@@ -209,7 +205,7 @@ fn merge(parts: &[Bytes]) -> Result<(Commit, Manifest)> {
         .and_then(Manifest::merge)
         .map_err(refused_checkpoint)?;
     let commit = Commit {
-        member: 0,
+        part: 0,
         round: Round {
             hold: parts.iter().all(|part| part.round.hold),
             ..parts[0].round

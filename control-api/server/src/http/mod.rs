@@ -110,7 +110,7 @@ fn client_routes() -> Routes {
 fn attempt_routes() -> Router<App> {
     let up_to = DefaultBodyLimit::max;
     Router::new()
-        .route("/brief", get(agents::brief))
+        .route("/brief", get(agents::assignment))
         .route("/group", post(agents::group))
         .route("/parts/{part}", get(agents::part))
         .route("/checkpoints/{number}", get(checkpoints::manifest))
@@ -133,10 +133,10 @@ fn attempt_routes() -> Router<App> {
             post(checkpoints::commit).layer(up_to(MANIFEST_BYTES + MAX_JSON_BYTES)),
         )
         .route(
-            "/summary/{member}",
+            "/summary/{part}",
             put(profiles::put_summary).layer(up_to(rove_profile::summary::limits::BYTES as usize)),
         )
         .route("/notices", post(agents::notice))
         .route("/files", put(agents::put_files))
-        .route("/results/{member}", post(agents::finish))
+        .route("/results/{part}", post(agents::finish))
 }

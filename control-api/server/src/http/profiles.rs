@@ -157,28 +157,28 @@ pub async fn expected_effect(
     })
 }
 
-/// Takes the summary of one member's ranks.
+/// Takes the summary of one part's ranks.
 pub async fn put_summary(
     State(app): State<App>,
-    Path((id, attempt, member)): After<usize>,
+    Path((id, attempt, part)): After<usize>,
     body: Bytes,
 ) -> Result<()> {
     let caller = Caller { id, attempt };
-    let members = caller.read(&app, |_, run| run.members.len()).await?;
-    if member >= members {
-        let cause = format!("attempt {attempt} of job {id} has no member {member}");
+    let parts = caller.read(&app, |_, run| run.parts.len()).await?;
+    if part >= parts {
+        let cause = format!("attempt {attempt} of job {id} has no part {part}");
         return Err(Code::BadRequest.because(cause).into());
     }
     let checked = blocking(move || {
-        let part = Summary::from_json(&body).map_err(|error| Code::BadRequest.because(error))?;
+        let summary = Summary::from_json(&body).map_err(|error| Code::BadRequest.because(error))?;
         let stored = [format!("{attempt}\n").as_bytes(), &body].concat();
-        Ok((part.seconds, part.finished, stored))
+        Ok((summary.seconds, summary.finished, stored))
     });
     let (seconds, has_finished, stored) = checked.await?;
     caller.may_write(&app).await?;
     // Successive attempts have places of their own. So a write that is under way when its attempt
     // is fenced replaces nothing newer, and the last summary stands until the new one is whole.
-    let place = 2 * member + attempt.0 as usize % 2;
+    let place = 2 * part + attempt.0 as usize % 2;
     app.store.put_summary(id, place, stored).await?;
     if has_finished {
         PLOTTED.lock().remove(&id);
@@ -265,7 +265,7 @@ async fn work_on<T: Send + 'static>(
     .await
 }
 
-/// Of the newest attempt for which every member has sent its part. Attempts up to `given_up` are of
+/// Of the newest attempt for which every part has sent its summary. Attempts up to `given_up` are of
 /// a run from before the job was started again.
 fn newest_whole(stored: &[(usize, Vec<u8>)], given_up: Option<Attempt>) -> Option<Summary> {
     let mut by_attempt: BTreeMap<u32, Vec<&[u8]>> = BTreeMap::new();

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rove_checkpoint::Digest;
 use rove_protocol::JobId;
-use rove_protocol::link::Part;
+use rove_protocol::link::SubmittedFile;
 use tokio::sync::RwLock;
 
 use super::blobs::Download;
@@ -85,7 +85,7 @@ impl Store {
         self.part_sizes(id).iter().map(|(_, bytes)| bytes).sum()
     }
 
-    pub fn part(&self, job: &Job, part: Part) -> StoredPart {
+    pub fn part(&self, job: &Job, part: SubmittedFile) -> StoredPart {
         match job.submission.parts.get(&part.to_string()) {
             Some(&digest) => StoredPart {
                 key: key(digest),

@@ -117,25 +117,25 @@ impl Store {
         }
     }
 
-    /// Replaces the member's last one.
-    pub async fn put_summary(&self, id: JobId, member: usize, bytes: Vec<u8>) -> io::Result<()> {
+    /// Replaces the part's last one.
+    pub async fn put_summary(&self, id: JobId, part: usize, bytes: Vec<u8>) -> io::Result<()> {
         let _hold = self.results.hold(id, || ());
-        let key = job_key(id, format_args!("summaries/{member}"));
+        let key = job_key(id, format_args!("summaries/{part}"));
         self.blobs.put(&key, bytes.into()).await
     }
 
-    /// In the order of their members.
+    /// In the order of their parts.
     pub async fn summaries(&self, id: JobId) -> io::Result<Vec<(usize, Vec<u8>)>> {
         let _hold = self.results.hold(id, || ());
         let names = self.blobs.list(&job_key(id, "summaries")).await?;
-        let mut members: Vec<usize> = names.iter().filter_map(|it| it.parse().ok()).collect();
-        members.sort_unstable();
-        let read = |member: usize| async move {
-            let key = job_key(id, format_args!("summaries/{member}"));
+        let mut parts: Vec<usize> = names.iter().filter_map(|it| it.parse().ok()).collect();
+        parts.sort_unstable();
+        let read = |part: usize| async move {
+            let key = job_key(id, format_args!("summaries/{part}"));
             let bytes = self.blobs.get(&key).await?;
-            Ok((member, bytes.ok_or_else(|| lost(&key))?.into()))
+            Ok((part, bytes.ok_or_else(|| lost(&key))?.into()))
         };
-        let summaries = stream::iter(members).map(read).buffered(TRANSFERS_AT_ONCE);
+        let summaries = stream::iter(parts).map(read).buffered(TRANSFERS_AT_ONCE);
         summaries.try_collect().await
     }
 }

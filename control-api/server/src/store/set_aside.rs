@@ -8,7 +8,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use rove_checkpoint::{Digest, Manifest};
-use rove_protocol::link::Part;
+use rove_protocol::link::SubmittedFile;
 use rove_protocol::rest::Stream;
 use rove_protocol::storage::SetAsideJob;
 use rove_protocol::{Code, JobId, JobSpec, Problem};
@@ -120,7 +120,7 @@ impl Store {
     fn guess(&self, id: JobId, finder: &str, manifest: Option<&Manifest>) -> Submission {
         let settings = manifest.map(|manifest| &manifest.settings);
         let journal = Log::path_in(&self.local.path(&job_key(id, "")), Stream::Stdout, true);
-        let module = manifest.map(|it| (Part::Module.to_string(), it.module_digest));
+        let module = manifest.map(|it| (SubmittedFile::Module.to_string(), it.module_digest));
         Submission {
             owner: finder.into(),
             spec: JobSpec {

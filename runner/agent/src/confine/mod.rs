@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use rove_protocol::link::Brief;
+use rove_protocol::link::Assignment;
 use serde::{Deserialize, Serialize};
 
 use crate::folder::Folder;
@@ -90,12 +90,12 @@ impl Rules {
     }
 }
 
-/// Confines the runner of one member of a job.
-pub(crate) fn enter(folder: &Folder, brief: &Brief) -> Result<()> {
+/// Confines the runner of one part of a job.
+pub(crate) fn enter(folder: &Folder, assignment: &Assignment) -> Result<()> {
     let cell = Cell {
         folder: &folder.0,
         work: Some(&folder.work()),
-        uses_tcp: brief.members.len() > 1,
+        uses_tcp: assignment.parts.len() > 1,
         // The kernel would count the 512 MiB that each guest thread maps and hardly touches.
         memory_bytes: None,
     };

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use rove_checkpoint::{Directory, Manifest, Settings};
 use rove_engine::{Endpoint, Error, Group, Host, Job, Outcome, PartInfo, Preload, Stdin};
-use rove_protocol::link::{self, Finish, Part};
+use rove_protocol::link::{self, Finish, SubmittedFile};
 use rove_protocol::rest::{Stream, Usage};
 use serde::de::DeserializeOwned;
 
@@ -31,7 +31,7 @@ pub fn serve() -> Result<()> {
         return Ok(());
     }
     let start: Start = serde_json::from_str(&line).context("only an agent can start a runner")?;
-    if let Err(error) = confine::enter(&start.folder, &start.brief) {
+    if let Err(error) = confine::enter(&start.folder, &start.assignment) {
         return tell(&News::Broken(Breakdown::from_error(&error)));
     }
     std::thread::spawn(|| {
@@ -82,7 +82,7 @@ fn run(start: Start) -> Result<News> {
         outcome => outcome,
     };
     summaries.write();
-    if start.member == 0 {
+    if start.part == 0 {
         name_outputs(&job, folder)
             .map_err(|error| Breakdown::of_job(format!("cannot read its files: {error:#}")))?;
     }
@@ -107,14 +107,14 @@ fn host(start: &Start, stdin: Stdin, printed: Vec<[u64; 2]>) -> Result<Host> {
         code_cache: start.code_cache.clone(),
         stdin,
         outputs: Box::new(outputs),
-        group: (start.brief.members.len() > 1)
+        group: (start.assignment.parts.len() > 1)
             .then(|| group(start))
             .transpose()?,
         terminal: [false; 2],
     })
 }
 
-/// Listens, says where, and waits to hear the same of the other members.
+/// Listens, says where, and waits to hear the same of the other parts.
 fn group(start: &Start) -> Result<Group> {
     let endpoint = Endpoint::bind(start.address)
         .with_context(|| format!("cannot listen on {}", start.address))?;
@@ -125,14 +125,14 @@ fn group(start: &Start) -> Result<Group> {
         encrypted,
     } = hear()?;
     confine::only_call(addresses.iter().map(|address| address.port()))?;
-    let parts = addresses.into_iter().zip(start.brief.members.clone());
+    let parts = addresses.into_iter().zip(start.assignment.parts.clone());
     Ok(Group {
         endpoint,
         secret: secret.0,
         parts: parts
             .map(|(address, ranks)| PartInfo { address, ranks })
             .collect(),
-        me: start.member,
+        me: start.part,
         encrypted,
     })
 }
@@ -140,24 +140,24 @@ fn group(start: &Start) -> Result<Group> {
 /// The engine is given no time limit, since it would end the job unsaved. The session keeps to it.
 fn fit(settings: &mut Settings, start: &Start) {
     settings.cores = start.cores;
-    (settings.every, settings.time_limit) = (start.brief.spec.every, None);
+    (settings.every, settings.time_limit) = (start.assignment.spec.every, None);
 }
 
 fn load(start: &Start) -> Result<Result<Job, Error>> {
-    let brief = &start.brief;
+    let assignment = &start.assignment;
     let read = |part| fs::read(start.folder.part(part));
-    let stdin = match brief.has_stdin && start.member == 0 {
-        true => Stdin::Bytes(read(Part::Stdin)?),
+    let stdin = match assignment.has_stdin && start.part == 0 {
+        true => Stdin::Bytes(read(SubmittedFile::Stdin)?),
         false => Stdin::Empty,
     };
-    let mut settings = crate::settings(&brief.spec, brief.shape, brief.job.0);
+    let mut settings = crate::settings(&assignment.spec, assignment.shape, assignment.job.0);
     fit(&mut settings, start);
     let host = host(start, stdin, Vec::new())?;
-    Ok(Job::load(read(Part::Module)?, settings, host))
+    Ok(Job::load(read(SubmittedFile::Module)?, settings, host))
 }
 
 fn restore(start: &Start, directory: &Directory) -> Result<Result<Job, Error>> {
-    let module = fs::read(start.folder.part(Part::Module))?;
+    let module = fs::read(start.folder.part(SubmittedFile::Module))?;
     let mut preload = match Preload::compile(module, start.code_cache.as_deref()) {
         Ok(preload) => preload,
         Err(error) => return Ok(Err(error)),

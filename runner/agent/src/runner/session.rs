@@ -26,8 +26,8 @@ pub fn run(job: &Arc<Job>, start: &Start, directory: Directory) -> Result<Outcom
         first,
         job,
         folder: &start.folder,
-        time_limit: start.brief.spec.time,
-        is_whole: start.brief.members.len() == 1,
+        time_limit: start.assignment.spec.time,
+        is_whole: start.assignment.parts.len() == 1,
         is_halted: false,
         directory,
     };

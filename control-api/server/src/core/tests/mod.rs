@@ -232,7 +232,7 @@ impl Grid {
     fn commit_as(&mut self, order: Order, sizes: Commit) -> Result<(), Code> {
         self.serial += 1;
         let commit = Commit {
-            member: 0,
+            part: 0,
             round: Round {
                 serial: self.serial,
                 request: order.request,
@@ -241,15 +241,11 @@ impl Grid {
             ..sizes
         };
         let caller = (order.run.job, order.run.attempt);
-        let members = &self.core.jobs[&order.run.job]
+        let parts = &self.core.jobs[&order.run.job]
             .runs()
             .next()
             .map(|run| run.shares());
-        let count = members
-            .iter()
-            .flatten()
-            .map(|share| share.ranks.len())
-            .sum();
+        let count = parts.iter().flatten().map(|share| share.ranks.len()).sum();
         let ranks = vec![
             SavedRank {
                 output: [30, 4],
@@ -263,7 +259,7 @@ impl Grid {
 
     fn finish(&mut self, order: Order, finish: Finish) -> Result<(), Code> {
         let finished =
-            self.step(|core| core.finish((order.run.job, order.run.attempt), order.member, finish));
+            self.step(|core| core.finish((order.run.job, order.run.attempt), order.part, finish));
         finished.map_err(|problem| problem.code)
     }
 

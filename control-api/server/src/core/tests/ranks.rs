@@ -69,7 +69,7 @@ fn lost_the_other() -> Stage {
 }
 
 #[test]
-fn members_gather_with_the_home_s_secret_which_is_not_stored() {
+fn parts_gather_with_the_home_s_secret_which_is_not_stored() {
     let (mut grid, id) = Grid::spread();
     for (host, byte) in [("b", 222), ("a", 111)] {
         assert!(!grid.order("a").gathered);
@@ -94,7 +94,7 @@ fn members_gather_with_the_home_s_secret_which_is_not_stored() {
 }
 
 #[test]
-fn the_next_round_waits_for_every_member_and_serves_all_requests() {
+fn the_next_round_waits_for_every_part_and_serves_all_requests() {
     let (mut grid, id) = Grid::spread();
     grid.tell("b", |report| report.checkpoint_due = true);
     assert_eq!(grid.serials(), [1, 1]);
@@ -161,7 +161,7 @@ fn the_job_outlives_any_host_at_any_step_of_a_move() {
 }
 
 #[test]
-fn a_disconnection_is_blamed_on_the_member_that_is_silent() {
+fn a_disconnection_is_blamed_on_the_part_that_is_silent() {
     let silences: [fn(&mut Grid); 2] = [
         |grid| grid.step(|core| core.disconnect("a", link("a"))),
         |grid| grid.pass(DISCONNECTION_TIMEOUT, &["a", "b", "c"]),
@@ -183,7 +183,7 @@ fn a_disconnection_is_blamed_on_the_member_that_is_silent() {
 }
 
 #[test]
-fn the_job_ends_once_every_member_has_handed_in_its_output() {
+fn the_job_ends_once_every_part_has_handed_in_its_output() {
     let (mut grid, id) = Grid::spread();
     grid.finish(grid.order("a"), exited(255)).unwrap();
     grid.report("a", Stage::Broken("its supervisor has stopped".into()));

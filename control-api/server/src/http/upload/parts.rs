@@ -11,7 +11,7 @@ use rove_checkpoint::Digest;
 use rove_checkpoint::limits::INPUT_DEPTH;
 use rove_protocol::archive::{self, Unpacker};
 use rove_protocol::limits::MAX_FILES;
-use rove_protocol::link::Part;
+use rove_protocol::link::SubmittedFile;
 use rove_protocol::{Code, JobSpec};
 use sha2::{Digest as _, Sha256};
 use tokio::fs::File;
@@ -72,12 +72,12 @@ impl Upload {
         })
     }
 
-    fn path(&self, part: Part) -> PathBuf {
+    fn path(&self, part: SubmittedFile) -> PathBuf {
         self.folder.join(part.to_string())
     }
 
     fn has_stdin(&self) -> bool {
-        self.parts.contains_key(&Part::Stdin.to_string())
+        self.parts.contains_key(&SubmittedFile::Stdin.to_string())
     }
 
     /// Of all the parts so far, in their order.
@@ -101,7 +101,8 @@ impl Upload {
             }
             "stdin" if !self.has_stdin() => {
                 let allowance = Allowance::new("standard input", self.app.limits.stdin_bytes);
-                self.take_part(Part::Stdin, content, allowance).await?
+                self.take_part(SubmittedFile::Stdin, content, allowance)
+                    .await?
             }
             "input" | "checkpoint_file" if file_name.is_empty() => Err(Code::BadPath.because(
                 format!("the part `{name}` needs a file name, as `curl -F {name}=@FILE` gives it"),
@@ -172,15 +173,17 @@ impl Upload {
 
     async fn take_module(&mut self, content: impl Content) -> Result<[u8; 32]> {
         let allowance = Allowance::new("a module", self.app.limits.module_bytes);
-        let digest = self.take_part(Part::Module, content, allowance).await?;
-        let path = self.path(Part::Module);
+        let digest = self
+            .take_part(SubmittedFile::Module, content, allowance)
+            .await?;
+        let path = self.path(SubmittedFile::Module);
         self.malleable = self.app.checker.is_malleable(&path, digest).await?;
         Ok(digest)
     }
 
     async fn take_part(
         &mut self,
-        part: Part,
+        part: SubmittedFile,
         content: impl Content,
         mut allowance: Allowance,
     ) -> Result<[u8; 32]> {
@@ -200,7 +203,7 @@ impl Upload {
     }
 
     fn finish_new(mut self) -> Result<Submission> {
-        let (packed, has_stdin) = (self.path(Part::Inputs), self.has_stdin());
+        let (packed, has_stdin) = (self.path(SubmittedFile::Inputs), self.has_stdin());
         let Some(module_name) = self.module_name else {
             let detail = format!("the part `module` is missing: {PARTS}");
             return Err(Code::BadRequest.because(detail).at("module").into());
@@ -209,7 +212,7 @@ impl Upload {
         let tree = self.folder.join(TREE);
         archive::pack_folder(&tree, BufWriter::new(std::fs::File::create(&packed)?))?;
         let digest = replace(&tree, &packed)?;
-        self.parts.insert(Part::Inputs.to_string(), digest);
+        self.parts.insert(SubmittedFile::Inputs.to_string(), digest);
 
         let mut spec = self.spec.unwrap_or_default();
         spec.name.get_or_insert(module_name);
@@ -224,8 +227,9 @@ impl Upload {
     }
 
     async fn finish_saved(self) -> Result<Submission> {
-        let [module, packed] = [Part::Module, Part::Checkpoint].map(|part| self.path(part));
-        let stdin = self.has_stdin().then(|| self.path(Part::Stdin));
+        let [module, packed] =
+            [SubmittedFile::Module, SubmittedFile::Checkpoint].map(|part| self.path(part));
+        let stdin = self.has_stdin().then(|| self.path(SubmittedFile::Stdin));
         let (app, tree) = (self.app, self.folder.join(TREE));
 
         let (from, to, limit) = (tree.clone(), module.clone(), app.limits.module_bytes);
@@ -245,8 +249,11 @@ impl Upload {
             let stdin = stdin.map(std::fs::File::open).transpose()?;
             let beginning = saved.pack(stdin, &packed)?;
             let parts = [
-                (Part::Module.to_string(), module_digest),
-                (Part::Checkpoint.to_string(), replace(&tree, &packed)?),
+                (SubmittedFile::Module.to_string(), module_digest),
+                (
+                    SubmittedFile::Checkpoint.to_string(),
+                    replace(&tree, &packed)?,
+                ),
             ];
             Ok(Submission {
                 spec,

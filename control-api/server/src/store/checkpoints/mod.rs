@@ -44,7 +44,7 @@ pub struct Checkpoints {
     listed: OnceCell<()>,
     /// Read to put a blob, and written to remove some.
     removal: RwLock<()>,
-    /// The last round that was committed. Members that come last together take turns by it.
+    /// The last round that was committed. Parts that come last together take turns by it.
     pub committed: tokio::sync::Mutex<Option<RoundId>>,
 }
 
@@ -60,7 +60,7 @@ struct State {
 /// The checkpoint that is being uploaded.
 struct Round {
     attempt: Attempt,
-    /// None until one of its members has spoken to this server.
+    /// None until one of its parts has spoken to this server.
     serial: Option<u64>,
     /// It may have begun before this server did, so any chunk may be part of it.
     is_inherited: bool,
@@ -151,7 +151,7 @@ impl Checkpoints {
         Ok(missing.copied().collect())
     }
 
-    /// Keeps a member's chunks until its round is committed or another begins.
+    /// Keeps a part's chunks until its round is committed or another begins.
     pub fn join_round(&self, (attempt, serial): RoundId, pin: Arc<Pin>) {
         let mut state = self.state.lock();
         if let Some(round) = state.round.as_mut().filter(|it| it.attempt == attempt) {
@@ -240,25 +240,25 @@ impl Checkpoints {
         tokio::try_join!(self.blobs.put(&key, bytes), self.blobs.settle(&chunks)).map(drop)
     }
 
-    /// Keeps one member's part of a round, and gives all the parts if it was the last.
+    /// Keeps one part's share of a round, and gives all the shares if it was the last.
     pub async fn put_part(
         &self,
         (attempt, serial): RoundId,
-        (member, members): (usize, usize),
-        part: Bytes,
+        (part, parts): (usize, usize),
+        share: Bytes,
     ) -> io::Result<Option<Vec<Bytes>>> {
-        if members == 1 {
-            return Ok(Some(vec![part]));
+        if parts == 1 {
+            return Ok(Some(vec![share]));
         }
-        // Another member's request will commit it, perhaps to a server that has restarted since.
+        // Another part's request will commit it, perhaps to a server that has restarted since.
         let round = self.key(format_args!("rounds/{attempt}-{serial}"));
-        self.blobs.put(&format!("{round}/{member}"), part).await?;
-        if self.blobs.list(&round).await?.len() < members {
+        self.blobs.put(&format!("{round}/{part}"), share).await?;
+        if self.blobs.list(&round).await?.len() < parts {
             return Ok(None);
         }
-        let keys: Vec<String> = (0..members).map(|it| format!("{round}/{it}")).collect();
-        let parts = try_join_all(keys.iter().map(|key| self.blobs.get(key))).await?;
-        Ok(parts.into_iter().collect())
+        let keys: Vec<String> = (0..parts).map(|it| format!("{round}/{it}")).collect();
+        let shares = try_join_all(keys.iter().map(|key| self.blobs.get(key))).await?;
+        Ok(shares.into_iter().collect())
     }
 }
 

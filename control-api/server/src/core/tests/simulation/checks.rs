@@ -152,8 +152,8 @@ impl Record {
                 struck(kind, format_args!("job {}", job.id));
             }
             EventKind::Planned => {
-                let members = job.placed().into_iter().flat_map(|(run, _)| &run.members);
-                let trend = members
+                let parts = job.placed().into_iter().flat_map(|(run, _)| &run.parts);
+                let trend = parts
                     .map(|it| it.wanted_cores)
                     .sum::<u32>()
                     .cmp(&job.cores());

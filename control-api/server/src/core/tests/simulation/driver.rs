@@ -1,4 +1,4 @@
-//! Makes a loaded member follow its order, by the rules of the agent's driver.
+//! Makes a loaded part follow its order, by the rules of the agent's driver.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use rove_protocol::link::{
 };
 use rove_protocol::rest::{Progress, Usage};
 
-use super::network::{Asker, Brief, Call};
+use super::network::{Asker, Assignment, Call};
 use super::program::{Computation, Shared, State};
 use super::runner::{Halt, Step, answered};
 use super::spool::Spool;
@@ -21,7 +21,7 @@ pub enum Ending {
 }
 
 enum Saving {
-    /// It waits for the other members to stop too.
+    /// It waits for the other parts to stop too.
     Stopping,
     Flushing(State),
     Committing(State),
@@ -29,7 +29,7 @@ enum Saving {
 
 pub struct Driver {
     shared: Shared,
-    member: usize,
+    part: usize,
     ranks: Vec<u32>,
     time_limit: Option<Duration>,
     disk_limit: Option<u64>,
@@ -50,31 +50,31 @@ impl Driver {
         world: &mut World,
         host: &Hello,
         order: Order,
-        brief: &Brief,
+        assignment: &Assignment,
         state: State,
     ) -> Step<Self> {
-        let members = &brief.members;
-        // The brief of a target that is called off may be that of the next run with its attempt.
-        let ranks = (members.get(order.member)).ok_or(Halt::Broken("it has no ranks".into()))?;
-        let mut placed = members.concat();
+        let parts = &assignment.parts;
+        // The assignment of a target that is called off may be that of the next run with its attempt.
+        let ranks = (parts.get(order.part)).ok_or(Halt::Broken("it has no ranks".into()))?;
+        let mut placed = parts.concat();
         placed.sort_unstable();
         placed.retain(|&rank| rank < state.living_ranks());
         let is_whole = placed.iter().copied().eq(0..state.living_ranks());
         if !is_whole {
-            return Err(Halt::Broken(format!("BUG: it has the ranks {members:?}")));
+            return Err(Halt::Broken(format!("BUG: it has the ranks {parts:?}")));
         }
         let mut ranks = ranks.clone();
         ranks.retain(|&rank| rank < state.living_ranks());
         let asker = || Asker::new(&host.name, order.run);
         let spools = [(); 2].map(|()| Spool::new(asker(), &ranks, &state));
         let saved_at = state.running;
-        let shared = (world.programs).join(order.run, (order.member, members.len()), state);
-        shared.borrow_mut().seats[order.member].speed = host.speed;
+        let shared = (world.programs).join(order.run, (order.part, parts.len()), state);
+        shared.borrow_mut().seats[order.part].speed = host.speed;
         Ok(Self {
             shared,
-            member: order.member,
+            part: order.part,
             ranks,
-            time_limit: brief.time_limit,
+            time_limit: assignment.time_limit,
             disk_limit: host.job_disk_bytes,
             disk_is_full: false,
             has_started: false,
@@ -93,7 +93,7 @@ impl Driver {
         let computation = self.shared.borrow();
         let living = computation.state.living_ranks();
         let ranks = self.ranks.iter().filter(|&&rank| rank < living).count();
-        let cores = computation.seats[self.member].cores;
+        let cores = computation.seats[self.part].cores;
         computation.is_computing().then_some((cores, ranks))
     }
 
@@ -102,8 +102,7 @@ impl Driver {
         let computation = &mut *shared.borrow_mut();
         let is_due = computation.state.running >= self.saved_at + computation.program.every;
         self.obey(computation, order, is_due);
-        computation.seats[self.member].is_stalled =
-            self.disk_is_full || self.is_halted(computation);
+        computation.seats[self.part].is_stalled = self.disk_is_full || self.is_halted(computation);
         self.save(world, computation);
         if let Some(notice) = self.notices.front()
             && (self.notifier)
@@ -119,12 +118,12 @@ impl Driver {
 
         report.rounds_over = self.round.serial - u64::from(self.saving.is_some());
         report.checkpoint_due = is_due && self.saving.is_none();
-        report.stands_still = self.has_started && !computation.seats[self.member].is_running;
+        report.stands_still = self.has_started && !computation.seats[self.part].is_running;
         if self.has_started {
             (report.stage, report.status) = (Stage::Started, self.status(computation));
         }
         let ending = self.ending(computation, order).ok_or(Halt::Waiting)?;
-        computation.seats[self.member].is_gone = true;
+        computation.seats[self.part].is_gone = true;
         Ok(ending)
     }
 
@@ -153,7 +152,7 @@ impl Driver {
     }
 
     fn obey(&mut self, computation: &mut Computation, order: Order, is_due: bool) {
-        let seat = &mut computation.seats[self.member];
+        let seat = &mut computation.seats[self.part];
         seat.cores = order.cores;
         let hold = order.goal == Goal::Hold;
         let next = match order.round {
@@ -198,7 +197,7 @@ impl Driver {
     ) -> Step<Option<Saving>> {
         Ok(match self.saving.as_ref().ok_or(Halt::Waiting)? {
             Saving::Stopping => {
-                let stops = computation.seats[self.member].stops;
+                let stops = computation.seats[self.part].stops;
                 let state = computation.snapshots.get(stops - 1).ok_or(Halt::Waiting)?;
                 if self.disk_is_full {
                     return Err(Halt::Broken("the disk is full".into()));
@@ -215,7 +214,7 @@ impl Driver {
             Saving::Committing(state) => {
                 let usage = self.usage(computation, state);
                 let commit = Commit {
-                    member: self.member,
+                    part: self.part,
                     round: self.round,
                     bytes_sent: usage.memory_bytes >> world.rng.u32(0..8),
                     usage,
@@ -242,12 +241,12 @@ impl Driver {
             running_seconds,
             memory_bytes: computation.program.rank_bytes * self.ranks.len() as u64,
             in_parallel_region: true,
-            progress: (tells && self.member == 0).then_some(progress),
+            progress: (tells && self.part == 0).then_some(progress),
         }
     }
 
     fn status(&self, computation: &Computation) -> Status {
-        let (state, cores) = (&computation.state, computation.seats[self.member].cores);
+        let (state, cores) = (&computation.state, computation.seats[self.part].cores);
         let usage = self.usage(computation, state);
         let load = |&rank: &u32| (rank, cores as f32 / self.ranks.len() as f32);
         Status {
@@ -256,7 +255,7 @@ impl Driver {
             is_adapting: state.active != state.wanted,
             data_bytes: usage.memory_bytes,
             resident_bytes: None,
-            files_bytes: (self.member == 0).then(|| computation.files_bytes()),
+            files_bytes: (self.part == 0).then(|| computation.files_bytes()),
             waits_for_disk: self.disk_is_full,
             usage,
         }
@@ -273,6 +272,6 @@ impl Driver {
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        self.shared.borrow_mut().seats[self.member].is_gone = true;
+        self.shared.borrow_mut().seats[self.part].is_gone = true;
     }
 }

@@ -15,29 +15,29 @@ const RETRY_PAUSE: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub enum Call {
-    Brief,
+    Assignment,
     Fetch(u64),
     Group,
     /// By rank, lines and the offset of the first.
     Append(Vec<(u32, usize, Vec<u64>)>),
     Commit(Commit, State),
     Notice(Notice),
-    /// With the member, and the log that each of its ranks has printed in all.
+    /// With the part, and the log that each of its ranks has printed in all.
     Finish(usize, Finish, Vec<(u32, Vec<u64>)>),
 }
 
 #[derive(Default)]
-pub struct Brief {
-    /// The ranks that the world is to have, and those of each member.
+pub struct Assignment {
+    /// The ranks that the world is to have, and those of each part.
     pub world: u32,
-    pub members: Vec<Vec<u32>>,
+    pub parts: Vec<Vec<u32>>,
     /// For each rank.
     pub reserved_bytes: u64,
     pub time_limit: Option<Duration>,
 }
 
 pub enum Answer {
-    Brief(Brief),
+    Assignment(Assignment),
     Checkpoint(State),
     Whether(bool),
     Done,

@@ -66,7 +66,7 @@ impl State {
     }
 }
 
-/// One member's share in a [`Computation`].
+/// One part's share in a [`Computation`].
 #[derive(Clone, Default)]
 pub struct Seat {
     pub is_running: bool,
@@ -84,7 +84,7 @@ pub struct Computation {
     pub program: Program,
     pub state: State,
     pub seats: Vec<Seat>,
-    /// One for each time that all the members have stopped.
+    /// One for each time that all the parts have stopped.
     pub snapshots: Vec<State>,
 }
 
@@ -155,20 +155,20 @@ impl Programs {
         now() < STORM && self.poisoned.contains(&id)
     }
 
-    /// Takes in a member that has loaded `state`.
-    pub fn join(&mut self, run: RunId, (member, members): (usize, usize), state: State) -> Shared {
-        assert!(self.begun.insert((run, member)), "{run} is loaded twice");
+    /// Takes in a part that has loaded `state`.
+    pub fn join(&mut self, run: RunId, (part, parts): (usize, usize), state: State) -> Shared {
+        assert!(self.begun.insert((run, part)), "{run} is loaded twice");
         let program = self.by_job[&run.job];
         let shared = self.computations.entry(run).or_insert_with(|| {
             Rc::new(RefCell::new(Computation {
                 program,
                 state: state.clone(),
-                seats: vec![Seat::default(); members],
+                seats: vec![Seat::default(); parts],
                 snapshots: Vec::new(),
             }))
         });
         let agrees = shared.borrow().state == state;
-        assert!(agrees, "the members of {run} load different checkpoints");
+        assert!(agrees, "the parts of {run} load different checkpoints");
         shared.clone()
     }
 

@@ -1,4 +1,4 @@
-//! One member of a run, from its brief to its result, as the agent's supervisor sees it through.
+//! One part of a run, from its assignment to its result, as the agent's supervisor sees it through.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
@@ -10,7 +10,7 @@ use rove_protocol::{Code, Problem};
 
 use super::agent::Condition;
 use super::driver::{Driver, Ending};
-use super::network::{Answer, Asker, Brief, Call};
+use super::network::{Answer, Asker, Assignment, Call};
 use super::program::State;
 use super::{Chance, World, now};
 
@@ -27,7 +27,7 @@ pub fn answered(answer: Option<Result<Answer, Problem>>) -> Step<Answer> {
 }
 
 enum Phase {
-    Briefing,
+    Assigning,
     /// It compiles or restores until then, and has then done all that it can for this origin.
     Preparing(Duration, Origin),
     Fetching(Origin),
@@ -45,7 +45,7 @@ pub struct Runner {
     host: Hello,
     phase: Phase,
     asker: Asker,
-    brief: Brief,
+    assignment: Assignment,
     loaded: State,
     driver: Option<Driver>,
 }
@@ -56,9 +56,9 @@ impl Runner {
             order,
             report: Report::loading(order),
             host: host.clone(),
-            phase: Phase::Briefing,
+            phase: Phase::Assigning,
             asker: Asker::new(&host.name, order.run),
-            brief: Brief::default(),
+            assignment: Assignment::default(),
             loaded: State::default(),
             driver: None,
         }
@@ -67,7 +67,7 @@ impl Runner {
     /// The cores and the reserved memory that it computes with.
     pub fn holding(&self) -> Option<(u32, u64)> {
         let (cores, ranks) = self.driver.as_ref()?.holding()?;
-        Some((cores, self.brief.reserved_bytes * ranks as u64))
+        Some((cores, self.assignment.reserved_bytes * ranks as u64))
     }
 
     pub fn die(&mut self, cause: String, blame: Blame) {
@@ -111,9 +111,9 @@ impl Runner {
     fn next_phase(&mut self, world: &mut World) -> Step<Phase> {
         let order = self.order;
         Ok(match &self.phase {
-            Phase::Briefing => {
-                if let Answer::Brief(brief) = self.ask(world, Call::Brief)? {
-                    self.brief = brief;
+            Phase::Assigning => {
+                if let Answer::Assignment(assignment) = self.ask(world, Call::Assignment)? {
+                    self.assignment = assignment;
                 }
                 let compiled = now() + world.rng.seconds(0..2);
                 Phase::Preparing(compiled, Origin::Upcoming { preview: None })
@@ -143,8 +143,8 @@ impl Runner {
             }
             Phase::Gathering => {
                 self.gather(world)?;
-                let state = self.loaded.clone().with_world(self.brief.world);
-                let driver = Driver::new(world, &self.host, order, &self.brief, state)?;
+                let state = self.loaded.clone().with_world(self.assignment.world);
+                let driver = Driver::new(world, &self.host, order, &self.assignment, state)?;
                 (self.driver, self.report.stage) = (Some(driver), Stage::Ready);
                 Phase::Driving
             }
@@ -173,7 +173,7 @@ impl Runner {
     }
 
     fn gather(&mut self, world: &mut World) -> Step<()> {
-        if self.brief.members.len() == 1 {
+        if self.assignment.parts.len() == 1 {
             return Ok(());
         }
         self.report.listener = Some(Listener {
@@ -193,7 +193,7 @@ impl Runner {
     fn hand_in(&mut self, world: &mut World, finish: Finish) -> Step<Phase> {
         let answer = self.asker.poll(&mut world.network, || {
             let printed = self.driver.as_ref().map_or(Vec::new(), Driver::printed);
-            Call::Finish(self.order.member, finish.clone(), printed)
+            Call::Finish(self.order.part, finish.clone(), printed)
         });
         if let Some(Err(problem)) = &answer
             && problem.code == Code::Incomplete

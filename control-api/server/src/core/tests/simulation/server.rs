@@ -11,7 +11,7 @@ use rove_protocol::rest::{Stream, Usage};
 use rove_protocol::{Attempt, Code, JobId, Problem};
 
 use super::checks::Record;
-use super::network::{Answer, Brief, Call};
+use super::network::{Answer, Assignment, Call};
 use super::program::State;
 use super::{Chance, Fault, LEASE, TICK, World, now, struck, tell};
 use crate::core::{Core, Job, LinkId, Phase, SavedRank};
@@ -28,7 +28,7 @@ pub struct Disk {
     pub jobs: BTreeMap<JobId, String>,
     ledger: Option<String>,
     pub logs: BTreeMap<(JobId, u32), Log>,
-    /// By the round's serial, and then by member.
+    /// By the round's serial, and then by part.
     parts: BTreeMap<(JobId, Attempt, u64), BTreeMap<usize, Commit>>,
     checkpoints: BTreeMap<Digest, State>,
     damaged: BTreeSet<Digest>,
@@ -260,11 +260,11 @@ impl Server {
 fn serve(core: &mut Core, disk: &mut Disk, run: RunId, call: &Call) -> Result<Answer, Problem> {
     let (id, attempt) = (run.job, run.attempt);
     match call {
-        Call::Brief => {
+        Call::Assignment => {
             let (job, ordered) = core.reader(id, attempt)?;
-            return Ok(Answer::Brief(Brief {
+            return Ok(Answer::Assignment(Assignment {
                 world: ordered.world,
-                members: ordered.members.iter().map(|it| it.ranks.clone()).collect(),
+                parts: ordered.parts.iter().map(|it| it.ranks.clone()).collect(),
                 reserved_bytes: job.spec().memory.unwrap_or(0),
                 time_limit: job.spec().time,
             }));
@@ -296,11 +296,11 @@ fn serve(core: &mut Core, disk: &mut Disk, run: RunId, call: &Call) -> Result<An
         }
         Call::Commit(part, state) => commit(core, disk, run, part, state)?,
         Call::Notice(notice) => core.notice(id, attempt, notice.clone())?,
-        Call::Finish(member, finish, printed) => {
+        Call::Finish(part, finish, printed) => {
             core.writer(id, attempt)?;
             disk.sync(id, printed.iter().map(|(rank, lines)| (*rank, lines)))?;
             super::checks::logs_are(disk, id, printed);
-            core.finish((id, attempt), *member, finish.clone())?;
+            core.finish((id, attempt), *part, finish.clone())?;
         }
     }
     Ok(Answer::Done)
@@ -336,11 +336,11 @@ fn commit(
 ) -> Result<(), Problem> {
     let (id, attempt) = (run.job, run.attempt);
     let placed = core.writer(id, attempt)?.placed();
-    let members = placed.map_or(0, |(run, _)| run.members.len());
+    let count = placed.map_or(0, |(run, _)| run.parts.len());
     let round = (id, attempt, part.round.serial);
     let parts = disk.parts.entry(round).or_default();
-    parts.insert(part.member, part.clone());
-    if parts.len() < members {
+    parts.insert(part.part, part.clone());
+    if parts.len() < count {
         return Ok(());
     }
     let whole = Commit {

@@ -1,4 +1,4 @@
-//! Sends a member's output, as the agent's spool does.
+//! Sends a part's output, as the agent's spool does.
 
 use super::network::{Answer, Asker, Call, Network};
 use super::program::State;
