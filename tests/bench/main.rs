@@ -1,9 +1,5 @@
 //! The runtime's speed, beside its peers. Arguments choose sections by name. It needs two idle cores.
 
-#[path = "../guests/driver.rs"]
-#[expect(dead_code, reason = "the benchmarks take no checkpoints")]
-mod driver;
-mod measure;
 mod mpi;
 mod native;
 mod openmp;

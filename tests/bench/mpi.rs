@@ -1,10 +1,10 @@
 //! Messages between two ranks, beside Open MPI, and from Rust beside C.
 
-use crate::driver::{Guest, Share};
-use crate::measure::{
+use rove_checkpoint::Settings;
+use rove_test_engine::measure::{
     Times, alternate, build_native, compare, guest, parse, run_guest, run_native, settings,
 };
-use rove_checkpoint::Settings;
+use rove_test_engine::{Guest, Share};
 use rove_test_support::build_rust_guest;
 use std::path::Path;
 use std::process::Command;
@@ -108,10 +108,7 @@ pub fn beside_open_mpi() {
 }
 
 pub fn rust_beside_c() {
-    let rust = Guest::of_module(&build_rust_guest(
-        Path::new(env!("CARGO_BIN_EXE_rove")),
-        "messages",
-    ));
+    let rust = Guest::of_module(&build_rust_guest("messages"));
     let c = guest(SOURCE);
     // Single runs differ by far more than the target, so there are many short ones.
     for cores in [1, 2] {

@@ -1,7 +1,9 @@
 //! Whole runs of `rove run` on one core and on two, beside native `clang -O3`, and the time to start one.
 
-use crate::measure::{Rounds, alternate, build_native, compare, median, run_native, show, verdict};
 use crate::openmp::CLANG;
+use rove_test_engine::measure::{
+    Rounds, alternate, build_native, compare, median, run_native, show, verdict,
+};
 use rove_test_support::{build_guest_with, repository};
 use std::process::Command;
 use std::time::Instant;
@@ -36,7 +38,7 @@ fn seconds(command: &mut Command, cores: u32) -> f64 {
 fn rove_run(source: &str, args: &[&str], cores: u32) -> impl Fn() -> f64 {
     let module = build_guest_with(&repository(source), &["-O3", "-fopenmp"]);
     let run = move || {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_rove"));
+        let mut command = Command::new(rove_test_support::rove());
         command.arg("run").arg(&module);
         command.args(["--cores", &cores.to_string(), "--"]);
         seconds(command.args(args), cores)

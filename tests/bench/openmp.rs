@@ -1,10 +1,10 @@
 //! The samples under different shapes, and single constructs, beside native code with libomp.
 
-use crate::driver::Share;
-use crate::measure::{
+use rove_checkpoint::Settings;
+use rove_test_engine::Share;
+use rove_test_engine::measure::{
     Rounds, alternate, build_native, compare, guest, parse, run_guest, run_native, settings,
 };
-use rove_checkpoint::Settings;
 use std::process::Command;
 
 pub const CLANG: &str = "clang-22";

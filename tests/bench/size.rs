@@ -1,6 +1,6 @@
 //! The time and the memory that the `rove` command takes for a job, and for one of ten times the size.
 
-use crate::measure::{median, show, verdict};
+use rove_test_engine::measure::{median, show, verdict};
 use rove_test_support::{Running, build_guest_with, repository, scratch, wait_until};
 use rustix::process::Signal;
 use std::fs;
@@ -83,7 +83,7 @@ fn until_it_prints(command: &mut Command) -> (Running, f64) {
 fn costs(module: &Path, size: Size) -> Costs {
     let folder = tempfile::tempdir_in(scratch("sizes")).unwrap();
     let rove = |verb| {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_rove"));
+        let mut command = Command::new(rove_test_support::rove());
         command.current_dir(&folder).env("TMPDIR", folder.path());
         if size.ballast > 0 {
             command.env("ROVE_CACHE", folder.path().join("cache"));

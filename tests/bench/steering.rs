@@ -1,7 +1,7 @@
 //! How soon a job stops, and how soon it uses a new core.
 
-use crate::measure::{guest, median, parse, settings, show, verdict};
 use rove_checkpoint::Settings;
+use rove_test_engine::measure::{guest, median, parse, settings, show, verdict};
 use std::time::{Duration, Instant};
 
 const STOP_TARGET: f64 = 0.020;

@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use rove_protocol::rest::{EventKind, HostState, Job, JobState};
-use rove_test_support::Running;
+use rove_test_cli::grid::{Grid, LONG_LEASE, signal, until};
+use rove_test_support::{Running, fill};
 use rustix::process::Signal;
 
-use crate::disk::{fill, on_small_disk};
-use crate::harness::{Grid, LONG_LEASE, signal, until};
+use crate::disk::{fill_host, on_small_disk, start_agent_on_small_disk};
 
 /// Enough for a job's output, but not for a checkpoint.
 const LEFT_BYTES: u64 = 1 << 20;
@@ -60,10 +60,10 @@ fn a_job_runs_on_while_the_server_s_store_is_full() {
 #[test]
 fn a_job_runs_on_and_stays_away_while_a_host_s_disk_is_full() {
     let mut grid = Grid::new(&["b"]);
-    grid.start_agent_on_small_disk("a", &[]);
+    start_agent_on_small_disk(&mut grid, "a", &[]);
     let id = grid.start_steps(&[]);
 
-    let filler = grid.fill_host("a", LEFT_BYTES);
+    let filler = fill_host(&grid, "a", LEFT_BYTES);
     grid.rove(&["checkpoint", &id]).fails(125, "No space left");
     // What the failed checkpoint has written must not take the room of the job's own files.
     grid.until_more_lines(&id, 0, 400);
@@ -71,7 +71,7 @@ fn a_job_runs_on_and_stays_away_while_a_host_s_disk_is_full() {
     grid.rove(&["migrate", &id, "--to", "b"]).succeeds();
 
     grid.until_idle("a");
-    grid.fill_host("a", LEFT_BYTES);
+    fill_host(&grid, "a", LEFT_BYTES);
     (grid.rove(&["migrate", &id, "--to", "a"])).fails(125, "No space left");
     grid.agents.remove("a");
     grid.stop_and_verify(&id);
@@ -81,7 +81,7 @@ fn a_job_runs_on_and_stays_away_while_a_host_s_disk_is_full() {
 #[test]
 fn a_full_host_is_closed_and_destroys_no_job() {
     let mut grid = Grid::new(&["b", "c"]);
-    grid.start_agent_on_small_disk("a", &[]);
+    start_agent_on_small_disk(&mut grid, "a", &[]);
     let busy = grid.submit("act", &["--host", "b"], &["sleep"]);
     let flags = ["--threads", "4", "--cores", "1", "--host", "c"];
     let id = grid.submit("steps", &flags, &[]);
@@ -89,7 +89,7 @@ fn a_full_host_is_closed_and_destroys_no_job() {
     grid.until_running_on(&id, "c");
 
     // The host has yet to notice, so it is sent some of these jobs.
-    let filler = grid.fill_host("a", 0);
+    let filler = fill_host(&grid, "a", 0);
     grid.rove(&["drain", "c", "--no-wait"]).succeeds();
     let array = grid.submit("act", &["--array", "1-50", "-c", "1"], &["say", "ran"]);
     grid.until_host("a", HostState::Closed);
@@ -108,7 +108,7 @@ fn a_full_host_is_closed_and_destroys_no_job() {
 #[test]
 fn files_that_take_most_of_the_disk_are_delivered() {
     let mut grid = Grid::new(&[]);
-    grid.start_agent_on_small_disk("a", &[]);
+    start_agent_on_small_disk(&mut grid, "a", &[]);
     let id = grid.submit("act", &[], &["fill", "large", "40960"]);
     grid.rove(&["wait", &id]).succeeds();
     grid.rove(&["fetch", &id]).succeeds();
@@ -119,7 +119,7 @@ fn files_that_take_most_of_the_disk_are_delivered() {
 #[test]
 fn one_job_outlives_a_time_limit_a_cancel_and_a_full_host_with_each_line_logged_once() {
     let mut grid = Grid::new(&[]);
-    grid.start_agent_on_small_disk("a", &[]);
+    start_agent_on_small_disk(&mut grid, "a", &[]);
     let id = grid.submit("steps", &["--threads", "4", "-c", "1", "--time", "1s"], &[]);
     grid.rove(&["wait", &id]).fails(124, "time limit");
     grid.rove(&["resume", &id, "--time", "1h"]).succeeds();
@@ -128,7 +128,7 @@ fn one_job_outlives_a_time_limit_a_cancel_and_a_full_host_with_each_line_logged_
     grid.rove(&["cancel", &id]).succeeds();
     grid.until_idle("a");
 
-    let filler = grid.fill_host("a", 0);
+    let filler = fill_host(&grid, "a", 0);
     grid.until_host("a", HostState::Closed);
     grid.rove(&["resume", &id]).succeeds();
     assert!(has_reason(&grid.job(&id), "host a is closed"));
@@ -136,7 +136,7 @@ fn one_job_outlives_a_time_limit_a_cancel_and_a_full_host_with_each_line_logged_
     grid.until_running_on(&id, "a");
     grid.until_more_output(&id);
 
-    let filler = grid.fill_host("a", 0);
+    let filler = fill_host(&grid, "a", 0);
     grid.until_job(&id, |job| has_reason(job, "room on the disk of host a"));
     fs::remove_file(filler).unwrap();
     until("the job to go on", || {
@@ -178,13 +178,13 @@ fn a_resumed_job_s_lines_and_files_wait_for_room_which_rm_can_make() {
     fill(&data, 3 << 20);
     grid.rove(&["resume", &id]).succeeds();
     grid.until_job(&id, |job| job.state == JobState::Running);
-    crate::harness::until("output to be refused", || {
+    rove_test_cli::grid::until("output to be refused", || {
         let metrics = grid.curl_as("", "/metrics", &[]).body;
         metrics.contains("status=\"507\"").then_some(())
     });
     grid.tell_to_stop("a");
     let stop = grid.run_folders("a")[0].join("work/stop");
-    crate::harness::until("the guest to end", || (!stop.exists()).then_some(()));
+    rove_test_cli::grid::until("the guest to end", || (!stop.exists()).then_some(()));
     assert!(!grid.job(&id).state.has_ended());
 
     grid.rove(&["rm", &old]).succeeds();

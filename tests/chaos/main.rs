@@ -5,19 +5,8 @@
 
 mod disk;
 mod full_disk;
-#[allow(dead_code, reason = "the grid's tests use the rest")]
-#[path = "../grid/harness.rs"]
-mod harness;
 mod memory;
-#[allow(dead_code, reason = "the grid's tests use the rest")]
-#[path = "../grid/recovery/proxy.rs"]
-mod proxy;
-#[allow(dead_code, reason = "the grid's tests use the rest")]
-#[path = "../grid/steps/mod.rs"]
-mod steps;
 mod storm;
-#[path = "../cross/wrapping.rs"]
-mod wrapping;
 
 use std::collections::BTreeMap;
 use std::env;

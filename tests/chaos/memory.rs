@@ -4,8 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use rove_protocol::rest::JobState;
-
-use crate::harness::Grid;
+use rove_test_cli::grid::Grid;
 
 /// Below this process's own, so that it lifts no limit.
 struct Cgroup(PathBuf);

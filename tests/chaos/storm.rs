@@ -6,11 +6,12 @@ use std::{fs, thread};
 
 use fastrand::Rng;
 use rove_protocol::rest::{EventKind, Host, HostState, Job, JobState};
+use rove_test_cli::grid::proxy::Proxy;
+use rove_test_cli::grid::rounds::words;
+use rove_test_cli::grid::{Grid, until};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::harness::{Grid, until};
-use crate::proxy::Proxy;
-use crate::steps::rounds::words;
+use crate::disk::{fill_host, start_agent_on_small_disk};
 
 const HOSTS: [&str; 4] = ["a", "b", "c", "d"];
 const LEASE: &str = "2s";
@@ -109,7 +110,7 @@ impl Storm {
         let grid = &mut self.grid;
         grid.agents.remove(host);
         (grid.environment).insert("ROVE_TOKEN".into(), grid.token("agent-token"));
-        grid.start_agent_on_small_disk(host, &flags);
+        start_agent_on_small_disk(&mut grid, host, &flags);
         grid.environment.remove("ROVE_TOKEN");
     }
 
@@ -210,7 +211,7 @@ impl Storm {
             Fault::Throttle => self.proxies[host].throttle(500_000),
             // A server that has just started may not know the host yet.
             Fault::Drain => drop(self.grid.rove(&["drain", host, "--no-wait"])),
-            Fault::FillDisk => drop(self.grid.fill_host(host, 0)),
+            Fault::FillDisk => drop(fill_host(&self.grid, host, 0)),
             Fault::BreakHost => {
                 self.grid.write(&format!("broken-{host}"), "");
                 self.signal_runners(host, Signal::KILL);

@@ -1,16 +1,7 @@
 //! Jobs that move between this machine and an aarch64 agent under qemu. `make test-cross` runs it.
 
-#[allow(dead_code, reason = "the grid's tests use the rest")]
-#[path = "../grid/harness.rs"]
-mod harness;
-#[allow(dead_code, reason = "the grid's tests use the rest")]
-#[path = "../grid/steps/mod.rs"]
-mod steps;
-mod wrapping;
-
 use rove_protocol::rest::{EventKind, Host};
-
-use harness::Grid;
+use rove_test_cli::grid::Grid;
 
 const QEMU: &str = "qemu-aarch64 -L /usr/aarch64-linux-gnu";
 
@@ -32,38 +23,35 @@ fn mixed_grid() -> Grid {
     grid
 }
 
-impl Grid {
-    /// Returns once the job has computed for a while on just these hosts.
-    fn visit(&self, id: &str, hosts: &str) {
-        self.rove(&["migrate", id, "--to", hosts]).succeeds();
-        let mut found = self.job(id).hosts;
-        found.sort();
-        assert_eq!(found.join(","), hosts);
-        self.until_more_lines(id, 0, 20);
-    }
+/// Returns once the job has computed for a while on just these hosts.
+fn visit(grid: &Grid, id: &str, hosts: &str) {
+    grid.rove(&["migrate", id, "--to", hosts]).succeeds();
+    let mut found = grid.job(id).hosts;
+    found.sort();
+    assert_eq!(found.join(","), hosts);
+    grid.until_more_lines(id, 0, 20);
+}
 
-    /// A job that went back to a checkpoint could have the right result without having moved.
-    fn assert_only_moved(&self, id: &str, times: usize) {
-        let events = self.events(id);
-        let count = |wanted: fn(&EventKind) -> bool| {
-            events.iter().filter(|event| wanted(&event.kind)).count()
-        };
-        let moves = count(|kind| matches!(kind, EventKind::Migrated { .. }));
-        let setbacks = count(|kind| matches!(kind, EventKind::Interrupted));
-        assert_eq!((moves, setbacks), (times, 0), "{events:?}");
-    }
+/// A job that went back to a checkpoint could have the right result without having moved.
+fn assert_only_moved(grid: &Grid, id: &str, times: usize) {
+    let events = grid.events(id);
+    let count =
+        |wanted: fn(&EventKind) -> bool| events.iter().filter(|event| wanted(&event.kind)).count();
+    let moves = count(|kind| matches!(kind, EventKind::Migrated { .. }));
+    let setbacks = count(|kind| matches!(kind, EventKind::Interrupted));
+    assert_eq!((moves, setbacks), (times, 0), "{events:?}");
 }
 
 #[test]
 fn an_openmp_job_goes_to_aarch64_and_back_inside_its_region() {
     let grid = mixed_grid();
     let id = grid.start_stepping("pendulums", &[]);
-    grid.visit(&id, "arm");
+    visit(&grid, &id, "arm");
     grid.rove(&["resize", &id, "--cores", "2"]).succeeds();
     grid.until_more_lines(&id, 0, 100);
-    grid.visit(&id, "a");
+    visit(&grid, &id, "a");
     grid.stop_and_verify(&id);
-    grid.assert_only_moved(&id, 2);
+    assert_only_moved(&grid, &id, 2);
     for event in grid.events(&id) {
         if let EventKind::Migrated {
             in_parallel_region, ..
@@ -79,11 +67,11 @@ fn an_mpi_job_goes_to_aarch64_and_back_and_spans_both() {
     let grid = mixed_grid();
     let id = grid.start_rounds("-n 4 -c 2 --host a", &[]);
     for hosts in ["arm", "a", "a,arm"] {
-        grid.visit(&id, hosts);
+        visit(&grid, &id, hosts);
     }
     grid.rove(&["checkpoint", &id]).succeeds();
     grid.stop_and_verify_rounds(&id);
-    grid.assert_only_moved(&id, 3);
+    assert_only_moved(&grid, &id, 3);
 }
 
 #[test]
@@ -97,5 +85,5 @@ fn an_mpi_job_starts_on_both() {
     assert_eq!(grid.job(&id).hosts.len(), 2);
     grid.until_more_lines(&id, 3, 20);
     grid.stop_and_verify_rounds(&id);
-    grid.assert_only_moved(&id, 0);
+    assert_only_moved(&grid, &id, 0);
 }

@@ -1,9 +1,8 @@
 //! The REST API, as curl sees it.
 
 use rove_protocol::rest::{Event, EventKind, Job};
+use rove_test_cli::grid::{Grid, guest};
 use serde_json::Value;
-
-use crate::harness::{Grid, guest};
 
 #[test]
 fn curl_alone_runs_a_job() {

@@ -1,8 +1,7 @@
 //! The client commands, and the ways in which a job ends.
 
 use rove_protocol::rest::{Host, Job, JobState};
-
-use crate::harness::{Grid, guest};
+use rove_test_cli::grid::{Grid, guest};
 
 #[test]
 fn a_job_gets_its_arguments_environment_and_input() {

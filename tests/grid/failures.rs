@@ -3,10 +3,11 @@
 use std::fs;
 
 use rove_protocol::rest::{EventKind, HostState, Job, JobState};
+use rove_test_cli::grid::{Grid, is_alive, signal, until};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::process::Signal;
 
-use crate::harness::{Grid, is_alive, signal, until};
+use crate::storage::grid_on;
 
 const SHORT_LEASE: &str = "3s";
 
@@ -223,7 +224,7 @@ fn a_checkpoint_that_cannot_be_stored_is_reported_and_the_job_runs_on() {
     // A folder refuses for good. A bucket that fails is waited for.
     let mut storage = crate::storage::Storage::chosen();
     storage.bucket = None;
-    let grid = Grid::on(storage, &["a", "b"]);
+    let grid = grid_on(storage, &["a", "b"]);
     let id = grid.start_steps(&[]);
     let in_the_way = format!("rove/server/store/jobs/{id}/live/chunks");
     grid.write(&in_the_way, "");

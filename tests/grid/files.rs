@@ -4,8 +4,9 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use rove_protocol::rest::{File, Job};
+use rove_test_cli::grid::{Grid, guest};
 
-use crate::harness::{Grid, guest};
+use crate::access::new_token;
 
 /// An archive of one file, whose name the tar crate would refuse.
 fn archive_of(name: &str) -> Vec<u8> {
@@ -120,7 +121,7 @@ fn outputs_that_lead_out_are_not_delivered() {
 
     grid.write("bad.tar", archive_of("../escaped"));
     let path = format!("/agent/v1/jobs/{id}/attempts/1/files");
-    let token = grid.new_token("rack", &["--role", "agent", "--host", "a"]);
+    let token = new_token(&grid, "rack", &["--role", "agent", "--host", "a"]);
     let reply = grid.curl_as(&token, &path, &["-T", "bad.tar"]);
     reply.is_problem(400, "bad_path", "not a path within");
 

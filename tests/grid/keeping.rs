@@ -1,20 +1,19 @@
 //! Jobs that do not succeed keep their work, and go on from it.
 
 use rove_protocol::rest::{Job, JobState};
+use rove_test_cli::grid::{Grid, until};
 
-use crate::harness::{Grid, until};
+use crate::hosts::lost_no_work;
 
-impl Grid {
-    /// Returns once the job has ended with a checkpoint that holds all that it has printed.
-    #[track_caller]
-    pub fn until_saved_at_a_limit(&self, id: &str, code: i32, reason: &str) -> Job {
-        let waited = self.rove(&["wait", id]);
-        waited.fails(code, reason);
-        waited.fails(code, &format!("rove resume {id}"));
-        let job = self.job(id);
-        assert!(job.resumable && job.last_checkpoint.is_some(), "{job:?}");
-        job
-    }
+/// Returns once the job has ended with a checkpoint that holds all that it has printed.
+#[track_caller]
+pub fn until_saved_at_a_limit(grid: &Grid, id: &str, code: i32, reason: &str) -> Job {
+    let waited = grid.rove(&["wait", id]);
+    waited.fails(code, reason);
+    waited.fails(code, &format!("rove resume {id}"));
+    let job = grid.job(id);
+    assert!(job.resumable && job.last_checkpoint.is_some(), "{job:?}");
+    job
 }
 
 #[test]
@@ -22,7 +21,7 @@ fn a_job_outlives_its_time_limit_and_a_cancel() {
     let grid = Grid::new(&["a"]);
     let flags = ["--threads", "4", "--cores", "1", "--time", "500ms"];
     let id = grid.submit("steps", &flags, &[]);
-    let job = grid.until_saved_at_a_limit(&id, 124, "reached its time limit of 500ms");
+    let job = until_saved_at_a_limit(&grid, &id, 124, "reached its time limit of 500ms");
     assert!(job.usage.running_seconds >= 0.5);
     grid.until_idle("a");
 
@@ -39,7 +38,7 @@ fn a_job_outlives_its_time_limit_and_a_cancel() {
     grid.rove(&["resume", &id, "--time", "1h"]).succeeds();
     grid.until_running_on(&id, "a");
     grid.until_more_output(&id);
-    grid.lost_no_work(&id);
+    lost_no_work(&grid, &id);
 
     grid.rove(&["cancel", &id]).succeeds();
     grid.until_idle("a");
@@ -55,12 +54,12 @@ fn a_job_on_two_hosts_outlives_its_time_limit() {
     let grid = Grid::new(&["a", "b"]);
     grid.write("seed.txt", "read by every rank\n");
     let flags = "-n 4 -c 2 --host a --host b --time 500ms --input seed.txt";
-    let id = grid.submit("rounds", &crate::steps::rounds::words(flags), &[]);
-    grid.until_saved_at_a_limit(&id, 124, "time limit");
+    let id = grid.submit("rounds", &rove_test_cli::grid::rounds::words(flags), &[]);
+    until_saved_at_a_limit(&grid, &id, 124, "time limit");
     grid.rove(&["resume", &id, "--time", "1h"]).succeeds();
     grid.until_attempt_runs(&id, 2);
     grid.stop_and_verify_rounds(&id);
-    grid.lost_no_work(&id);
+    lost_no_work(&grid, &id);
 }
 
 #[test]
@@ -70,7 +69,7 @@ fn a_job_stops_at_its_time_limit_while_the_server_is_away() {
     grid.server = None;
     std::thread::sleep(std::time::Duration::from_secs(6));
     grid.start_server();
-    let job = grid.until_saved_at_a_limit(&id, 124, "time limit");
+    let job = until_saved_at_a_limit(&grid, &id, 124, "time limit");
     assert!(job.usage.running_seconds < 6.0, "{job:?}");
 }
 
@@ -94,7 +93,7 @@ fn a_job_that_has_failed_or_was_cancelled_keeps_its_inputs_and_checkpoint() {
     grid.rove(&["cancel", &id]).succeeds();
     grid.rove(&["resume", &id]).succeeds();
     grid.stop_and_verify(&id);
-    grid.lost_no_work(&id);
+    lost_no_work(&grid, &id);
 }
 
 #[test]

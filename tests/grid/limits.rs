@@ -4,8 +4,11 @@ use std::fs::File;
 
 use rove_protocol::limits::{Limits, MAX_MODULE_BYTES, MAX_STDIN_BYTES};
 use rove_protocol::rest::Job;
+use rove_test_cli::grid::{Grid, LONG_LEASE, guest};
 
-use crate::harness::{Grid, LONG_LEASE, guest};
+use crate::access::grid_with_flags;
+use crate::hosts::lost_no_work;
+use crate::keeping::until_saved_at_a_limit;
 
 #[test]
 fn a_module_or_stdin_past_its_limit_is_refused_and_leaves_nothing() {
@@ -27,7 +30,7 @@ fn a_module_or_stdin_past_its_limit_is_refused_and_leaves_nothing() {
 
 #[test]
 fn lowered_limits_hold_for_curl_and_the_command_line() {
-    let grid = Grid::with_flags(&["--max-module=4M", "--max-stdin=1K", "--max-inputs=8K"]);
+    let grid = grid_with_flags(&["--max-module=4M", "--max-stdin=1K", "--max-inputs=8K"]);
     assert_eq!(
         grid.curl("/limits", &[]).json::<Limits>(200).stdin_bytes,
         1024
@@ -54,12 +57,17 @@ fn lowered_limits_hold_for_curl_and_the_command_line() {
 
 #[test]
 fn a_job_whose_log_or_files_pass_the_limit_fails() {
-    let mut grid = Grid::with_flags(&["--max-log=64K", "--max-outputs=8K"]);
+    let mut grid = grid_with_flags(&["--max-log=64K", "--max-outputs=8K"]);
     grid.start_agent("a");
     let fitting = grid.submit("act", &[], &["flood", "1024"]);
     grid.rove(&["wait", &fitting]).succeeds();
     let flooding = grid.submit("act", &[], &["flood", "1025", "sleep"]);
-    grid.until_saved_at_a_limit(&flooding, 125, "its stdout passed the limit of 64KiB");
+    until_saved_at_a_limit(
+        &grid,
+        &flooding,
+        125,
+        "its stdout passed the limit of 64KiB",
+    );
     let hoarding = grid.submit("act", &[], &["write", "file", &"x".repeat(9000)]);
     grid.rove(&["wait", &hoarding]).fails(125, "at most 8KiB");
     grid.until_idle("a");
@@ -67,20 +75,20 @@ fn a_job_whose_log_or_files_pass_the_limit_fails() {
 
 #[test]
 fn a_job_that_is_resumed_at_each_limit_on_its_log_prints_every_line_once() {
-    let mut grid = Grid::with_flags(&["--max-log=2K"]);
+    let mut grid = grid_with_flags(&["--max-log=2K"]);
     grid.start_agent("a");
     let id = grid.submit("steps", &["--threads", "4", "--cores", "1"], &[]);
     let reason = "its stdout passed the limit of 2KiB";
-    grid.until_saved_at_a_limit(&id, 125, reason);
+    until_saved_at_a_limit(&grid, &id, 125, reason);
     let first = grid.logs(&id).len();
     grid.rove(&["resume", &id]).succeeds();
-    grid.until_saved_at_a_limit(&id, 125, reason);
+    until_saved_at_a_limit(&grid, &id, 125, reason);
     assert!(grid.logs(&id).len() > first + 2048);
     (grid.server, grid.server_flags) = (None, Vec::new());
     grid.start_server();
     grid.rove(&["resume", &id]).succeeds();
     grid.stop_and_verify(&id);
-    grid.lost_no_work(&id);
+    lost_no_work(&grid, &id);
 }
 
 #[test]
@@ -111,7 +119,7 @@ fn checking_a_module_is_bounded_in_time_and_memory() {
         ("--check-time=1ms", "--check-time of 1ms"),
         ("--check-memory=1M", "--check-memory of 1MiB"),
     ] {
-        let grid = Grid::with_flags(&[flag]);
+        let grid = grid_with_flags(&[flag]);
         grid.write("large.wasm", &wasm);
         grid.rove(&["submit", "large.wasm"]).fails(125, cause);
         assert_eq!(grid.json::<Vec<Job>>(&["ls"]), []);

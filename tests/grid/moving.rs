@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use rove_protocol::rest::{Accepted, Checkpoint, EventKind, Job, JobState};
-
-use crate::harness::{Grid, until};
+use rove_test_cli::grid::{Grid, until};
 
 #[test]
 fn output_and_files_come_through_three_moves_once_and_in_order() {

@@ -5,11 +5,10 @@ use std::fs;
 use std::process::Command;
 
 use rove_protocol::rest::{HostState, JobState};
+use rove_test_cli::grid::*;
 use rove_test_support::{finish, repository};
 use serde::Deserialize;
 use serde_json::Value;
-
-use crate::harness::*;
 
 const ENDED: [&str; 6] = ["1", "2", "3", "4", "6", "7"];
 const SUSPENDED_TASKS: &str = "8";

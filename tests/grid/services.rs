@@ -4,10 +4,9 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use rove_protocol::rest::HostState;
+use rove_test_cli::grid::{Grid, guest, signal, start};
 use rove_test_support::Finished;
 use rustix::process::Signal;
-
-use crate::harness::{Grid, guest, signal, start};
 
 #[test]
 fn each_token_opens_only_its_own_door() {

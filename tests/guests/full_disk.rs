@@ -1,10 +1,10 @@
 //! A call that finds the disk full waits, on the host with the files and on any other.
 
-use crate::driver::{Guest, Run, Share};
 use crate::trial;
 use libtest_mimic::Trial;
 use rove_checkpoint::Settings;
 use rove_engine::Outcome;
+use rove_test_engine::{Guest, Run, Share};
 use rove_test_support::{SmallDisk, repository, wait_until};
 use std::fs::File;
 use std::io::Write;

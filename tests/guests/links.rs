@@ -1,9 +1,9 @@
 //! What someone on the network between two parts of a job can see, and what changing it leads to.
 
-use crate::driver::{Guest, Share};
 use crate::trial;
 use libtest_mimic::Trial;
 use rove_engine::Outcome;
+use rove_test_engine::{Guest, Share};
 use rove_test_support::{Piece, Tap, repository};
 use std::cell::OnceCell;
 use std::net::SocketAddr;

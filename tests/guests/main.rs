@@ -6,16 +6,15 @@
 //! `// checkpoints: N` and `// resize: yes` (its number of ranks changes at random), and expect
 //! `// exit: CODE`, `// trap: WORDS`, `// says: WORDS` (on stderr) or `// redividable: REGIONS`.
 
-mod driver;
 mod full_disk;
 mod links;
 mod moving_ranks;
 mod steering;
 
-use driver::{Guest, HOSTS, Run, Share};
 use fastrand::Rng;
 use libtest_mimic::{Arguments, Trial};
 use rove_engine::Outcome;
+use rove_test_engine::{Guest, HOSTS, Run, Share};
 use rove_test_support::repository;
 use std::path::Path;
 use std::time::Duration;

@@ -1,8 +1,8 @@
 //! Tests that checkpoint and move the ranks of an MPI job in a particular way.
 
-use crate::driver::{Guest, Run, Share};
 use crate::trial;
 use libtest_mimic::Trial;
+use rove_test_engine::{Guest, Run, Share};
 use rove_test_support::{repository, wait_until};
 use std::time::Duration;
 

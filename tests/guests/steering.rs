@@ -1,10 +1,10 @@
 //! Tests that steer a job in a particular way.
 
-use crate::driver::{Guest, Run};
 use crate::trial;
 use libtest_mimic::Trial;
 use rove_checkpoint::Settings;
 use rove_engine::{Event, Outcome};
+use rove_test_engine::{Guest, Run};
 use rove_test_support::repository;
 use std::time::Duration;
 

@@ -2,9 +2,9 @@
 
 use std::fs;
 
+use rove_test_cli::local::*;
+use rove_test_cli::{FAILED, STOPPED};
 use rustix::process::Signal;
-
-use crate::harness::*;
 
 fn flip_byte(scene: &Scene, name: &str, index: impl Fn(usize) -> usize) {
     let mut bytes = fs::read(scene.path(name)).unwrap();

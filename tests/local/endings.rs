@@ -1,6 +1,7 @@
 //! Exit codes, and what each way of ending leaves behind.
 
-use crate::harness::*;
+use rove_test_cli::local::*;
+use rove_test_cli::{STOPPED, TIME_LIMIT};
 
 #[test]
 fn the_exit_code_is_the_guests() {

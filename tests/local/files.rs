@@ -3,7 +3,8 @@
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 
-use crate::harness::*;
+use rove_test_cli::local::*;
+use rove_test_cli::{FAILED, TIME_LIMIT};
 
 #[test]
 fn records_equal_the_reference_after_a_crash() {

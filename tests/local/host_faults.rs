@@ -2,9 +2,9 @@
 
 use std::fs;
 
+use rove_test_cli::FAILED;
+use rove_test_cli::local::*;
 use rustix::process::{Resource, Rlimit, getrlimit, prlimit};
-
-use crate::harness::*;
 
 /// Runs a job that asks for `need` once its process has `room` more of `resource` than it uses.
 /// `usage` is the line of /proc/PID/status that counts it.

@@ -3,7 +3,6 @@
 mod damage;
 mod endings;
 mod files;
-mod harness;
 mod host_faults;
 mod output;
 mod ranks;

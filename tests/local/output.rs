@@ -3,9 +3,8 @@
 use std::fs::{self, File};
 use std::os::fd::OwnedFd;
 
+use rove_test_cli::local::*;
 use rove_test_support::SmallDisk;
-
-use crate::harness::*;
 
 /// A few, and a flood.
 const COUNTS: [usize; 2] = [20, 20_000];

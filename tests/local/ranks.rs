@@ -3,10 +3,10 @@
 use std::io::Read;
 use std::time::Duration;
 
-use crate::harness::*;
+use rove_test_cli::local::*;
+use rove_test_cli::{FAILED, STOPPED, TRAPPED};
 
 const USAGE: i32 = 2;
-const TRAPPED: i32 = 134;
 
 #[test]
 fn ranks_are_saved_together_and_go_on_with_other_cores() {

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use crate::harness::*;
+use rove_test_cli::local::*;
+use rove_test_cli::{FAILED, STOPPED};
 
 const USAGE: i32 = 2;
 

@@ -1,6 +1,6 @@
 //! Checkpoints that the first release wrote, in the middle of things. `fixtures/held/make.sh` made them.
 
-use crate::harness::*;
+use rove_test_cli::local::*;
 
 fn stored(name: &str) -> Scene {
     let scene = Scene::empty();

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use crate::harness::*;
+use rove_test_cli::STOPPED;
+use rove_test_cli::local::*;
 
 const ROUNDS: &str = "run rounds.wasm --threads 3";
 

@@ -6,10 +6,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
+use rove_test_cli::local::*;
+use rove_test_cli::{FAILED, STOPPED, TIME_LIMIT};
 use rove_test_support::finish;
 use rustix::process::Signal;
-
-use crate::harness::*;
 
 const OWN: &str = "steps.checkpoint";
 

@@ -1,8 +1,8 @@
 use std::io::Read;
 
+use rove_test_cli::local::*;
+use rove_test_cli::{FAILED, STOPPED};
 use rustix::process::Signal;
-
-use crate::harness::*;
 
 #[test]
 fn with_a_folder_each_stop_signal_saves_the_job() {

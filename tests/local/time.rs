@@ -3,9 +3,9 @@
 use std::process::Command;
 use std::time::Instant;
 
+use rove_test_cli::local::*;
+use rove_test_cli::{FAILED, STOPPED};
 use rustix::process::Signal;
-
-use crate::harness::*;
 
 fn numbers<const N: usize>(ended: &Ended) -> [f64; N] {
     let words = ended.text().split_whitespace();

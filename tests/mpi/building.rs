@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use crate::harness::{Folder, ROVE, finish, repository};
+use rove_test_cli::toolchain::Folder;
+use rove_test_support::{finish, repository, rove};
 
 /// The functions that a part of `mpi.h` declares.
 fn declared_in(header: &str) -> BTreeSet<String> {
@@ -72,7 +73,10 @@ fn calls_from_other_versions_and_libraries_are_explained() {
 #[test]
 fn make_builds_a_project_of_c_and_cxx() {
     let folder = Folder::copy_of("tests/mpi/project");
-    let compilers = [format!("MPICC='{ROVE}' cc"), format!("MPICXX='{ROVE}' c++")];
+    let compilers = [
+        format!("MPICC='{}' cc", rove()),
+        format!("MPICXX='{}' c++", rove()),
+    ];
     finish(folder.command("make", "").args(&compilers)).succeeds();
     assert_eq!(
         folder.rove("run census -n 3 -- -n").succeeds(),

@@ -1,8 +1,8 @@
 //! The programs in `programs/` see the same under Rove as under Open MPI, stopped or not.
 
-use crate::harness::Folder;
 use crate::jobs::Job;
 use crate::open_mpi;
+use rove_test_cli::toolchain::Folder;
 
 #[track_caller]
 fn assert_same(rove: &str, open_mpi: &str) {

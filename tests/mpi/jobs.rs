@@ -1,8 +1,9 @@
 //! A job that is stopped and restored at random moments, on changing cores and ranks.
 
 use fastrand::Rng;
-
-use crate::harness::{Finished, Folder, STOPPED};
+use rove_test_cli::STOPPED;
+use rove_test_cli::toolchain::Folder;
+use rove_test_support::Finished;
 
 pub struct Job<'a> {
     folder: &'a Folder,

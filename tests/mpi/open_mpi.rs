@@ -1,6 +1,7 @@
 //! Builds and runs a program with Open MPI, over shared memory and loopback only.
 
-use crate::harness::{Finished, Folder, finish};
+use rove_test_cli::toolchain::Folder;
+use rove_test_support::{Finished, finish};
 
 #[rustfmt::skip]
 const SETTINGS: &[(&str, &str)] = &[

@@ -3,8 +3,9 @@
 use std::fs;
 
 use fastrand::Rng;
+use rove_test_cli::toolchain::Folder;
+use rove_test_support::finish;
 
-use crate::harness::{Folder, finish};
 use crate::jobs::Job;
 use crate::open_mpi;
 

@@ -3,14 +3,13 @@
 use rove_profile::Summary;
 use rove_profile::report::AdviceKind;
 
-use crate::assert_within;
-use crate::harness::Scene;
+use crate::{assert_within, measure, predict, profile, scene_with_shapes};
 
 #[test]
 fn one_core_shows_which_rank_has_the_most_work() {
-    let scene = Scene::with_shapes("ranks");
-    scene.measure("run.json", "-n 4", "uneven 100");
-    let report = scene.profile("run.json");
+    let scene = scene_with_shapes("ranks");
+    measure(&scene, "run.json", "-n 4", "uneven 100");
+    let report = profile(&scene, "run.json");
     assert_within(report.efficiency.load_balance, 0.5, 0.75);
     assert_within(report.efficiency.communication_efficiency, 0.7, 1.0);
     assert_eq!(report.speedup.last().unwrap().cores, 4);
@@ -24,50 +23,63 @@ fn one_core_shows_which_rank_has_the_most_work() {
 
 #[test]
 fn each_pattern_of_messages_pays_its_own_number_of_latencies() {
-    let scene = Scene::with_shapes("ranks");
+    let scene = scene_with_shapes("ranks");
     for (ranks, shape, trips) in [(2, "ping-pong", 2.0), (4, "shifts", 2.0), (4, "ring", 3.0)] {
-        scene.measure("run.json", &format!("-n {ranks}"), &format!("{shape} 100"));
-        let slow = scene.predict(&format!("run.json --hosts {ranks} --latency 100s"));
+        measure(
+            &scene,
+            "run.json",
+            &format!("-n {ranks}"),
+            &format!("{shape} 100"),
+        );
+        let slow = predict(&scene, &format!("run.json --hosts {ranks} --latency 100s"));
         assert_within(slow.seconds / 1e4, trips, trips + 0.1);
     }
-    let matrix = scene.profile("run.json").communication.unwrap();
+    let matrix = profile(&scene, "run.json").communication.unwrap();
     assert_eq!(matrix.bytes[0], [0, 80_000, 0, 80_000]);
     // Two messages of 800 bytes leave each host in each step.
-    let narrow = scene.predict("run.json --hosts 4 --bandwidth 16B");
+    let narrow = predict(&scene, "run.json --hosts 4 --bandwidth 16B");
     assert_within(narrow.seconds / 1e4, 1.0, 1.05);
 }
 
 #[test]
 fn the_model_sends_what_the_runtimes_collectives_send() {
-    let scene = Scene::with_shapes("ranks");
+    let scene = scene_with_shapes("ranks");
     for ranks in [3, 8, 37] {
-        scene.measure("run.json", &format!("-n {ranks}"), "collectives 2");
+        measure(&scene, "run.json", &format!("-n {ranks}"), "collectives 2");
         let summary = Summary::read(&scene.path("run.json")).unwrap();
         let real = summary.ranks.iter().flat_map(|rank| &rank.mpi.collectives);
         let real = real.fold((0, 0), |sum, it| {
             (sum.0 + it.sent_messages, sum.1 + it.sent_bytes)
         });
-        let model = scene.predict("run.json");
+        let model = predict(&scene, "run.json");
         assert_eq!((model.messages, model.bytes), real, "{ranks} ranks");
     }
 }
 
 #[test]
 fn two_small_profiles_give_the_traffic_of_a_larger_run_and_reach_1024_ranks() {
-    let scene = Scene::with_shapes("ranks");
+    let scene = scene_with_shapes("ranks");
     for ranks in [4, 8, 16] {
-        scene.measure(&format!("{ranks}.json"), &format!("-n {ranks}"), "ring 20");
+        measure(
+            &scene,
+            &format!("{ranks}.json"),
+            &format!("-n {ranks}"),
+            "ring 20",
+        );
     }
     let (real, extrapolated) = (
-        scene.predict("16.json"),
-        scene.predict("4.json 8.json -np 16"),
+        predict(&scene, "16.json"),
+        predict(&scene, "4.json 8.json -np 16"),
     );
     assert_eq!(
         (extrapolated.messages, extrapolated.bytes),
         (real.messages, real.bytes)
     );
 
-    let far = scene.predict("4.json 8.json --ranks 1024 --hosts 1024 --latency 100s");
+    let far = predict(
+        &scene,
+        "4.json 8.json --ranks 1024 --hosts 1024 --latency 100s",
+    );
     // Each step has an exchange, and ten rounds of a sum.
     assert_within(far.seconds / 2000.0, 11.0, 12.1);
     assert!(
@@ -75,7 +87,7 @@ fn two_small_profiles_give_the_traffic_of_a_larger_run_and_reach_1024_ranks() {
             .iter()
             .any(|it| it.contains("from 4, 8 ranks"))
     );
-    let alone = scene.predict("4.json --ranks 1024");
+    let alone = predict(&scene, "4.json --ranks 1024");
     assert!(
         alone
             .assumptions

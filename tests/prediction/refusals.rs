@@ -1,13 +1,14 @@
 //! Bad profiles and bad questions.
 
+use rove_test_cli::FAILED;
 use rove_test_support::finish;
 
-use crate::harness::{FAILED, Scene};
+use crate::{measure, scene_with_shapes};
 
 #[test]
 fn a_damaged_empty_or_newer_profile_is_named_with_its_fault() {
-    let scene = Scene::with_shapes("teams");
-    scene.measure("good.json", "--threads 2", "amdahl 1");
+    let scene = scene_with_shapes("teams");
+    measure(&scene, "good.json", "--threads 2", "amdahl 1");
     let good = scene.read("good.json");
     let changed = |field: &str, value: serde_json::Value| {
         let mut json: serde_json::Value = serde_json::from_str(&good).unwrap();
@@ -39,8 +40,8 @@ fn a_damaged_empty_or_newer_profile_is_named_with_its_fault() {
 
 #[test]
 fn a_question_without_an_answer_is_a_usage_error() {
-    let scene = Scene::with_shapes("teams");
-    scene.measure("run.json", "--threads 2", "amdahl 1");
+    let scene = scene_with_shapes("teams");
+    measure(&scene, "run.json", "--threads 2", "amdahl 1");
     for (flags, words) in [
         ("--cores 0", "--cores must be a number from 1"),
         ("--cores -1", "--cores"),

@@ -3,8 +3,7 @@
 use rove_profile::Report;
 use rove_profile::report::AdviceKind;
 
-use crate::assert_within;
-use crate::harness::Scene;
+use crate::{assert_within, measure, output, predict, profile, scene_with_shapes};
 
 fn advice(report: &Report, kind: AdviceKind) -> Option<&str> {
     let found = report.advice.iter().find(|advice| advice.kind == kind);
@@ -18,9 +17,9 @@ fn speedup(report: &Report, cores: u32) -> (f64, f64) {
 
 #[test]
 fn a_fifth_of_serial_work_bounds_the_speedup() {
-    let scene = Scene::with_shapes("teams");
-    scene.measure("one.json", "--threads 1", "amdahl 100");
-    let report = scene.profile("one.json");
+    let scene = scene_with_shapes("teams");
+    measure(&scene, "one.json", "--threads 1", "amdahl 100");
+    let report = profile(&scene, "one.json");
     assert_within(report.serial_work_fraction, 0.13, 0.28);
     assert_eq!((report.regions.len(), report.regions[0].calls), (1, 100));
     let (predicted, bound) = speedup(&report, 4);
@@ -32,22 +31,26 @@ fn a_fifth_of_serial_work_bounds_the_speedup() {
             .contains("just before balanced")
     );
 
-    let one = scene.predict("one.json").seconds;
-    let four = scene.predict("one.json --cores 4");
+    let one = predict(&scene, "one.json").seconds;
+    let four = predict(&scene, "one.json --cores 4");
     assert_within(one / four.seconds / predicted, 0.99, 1.01);
     assert!(
         four.assumptions
             .iter()
             .any(|it| it.contains("with 4 threads"))
     );
-    assert_within(one / scene.predict("one.json --speed 2").seconds, 1.8, 2.01);
+    assert_within(
+        one / predict(&scene, "one.json --speed 2").seconds,
+        1.8,
+        2.01,
+    );
 }
 
 #[test]
 fn one_core_shows_that_a_static_loop_is_unbalanced_and_a_dynamic_one_is_not() {
-    let scene = Scene::with_shapes("teams");
-    scene.measure("static.json", "--threads 4", "triangle 60");
-    let report = scene.profile("static.json");
+    let scene = scene_with_shapes("teams");
+    measure(&scene, "static.json", "--threads 4", "triangle 60");
+    let report = profile(&scene, "static.json");
     let efficiency = report.efficiency;
     assert_within(efficiency.load_balance, 0.5, 0.75);
     assert_within(report.regions[0].load_balance, 0.5, 0.75);
@@ -64,7 +67,7 @@ fn one_core_shows_that_a_static_loop_is_unbalanced_and_a_dynamic_one_is_not() {
         "{message}"
     );
 
-    let text = scene.output("profile static.json");
+    let text = output(&scene, "profile static.json");
     for words in [
         "load balance",
         "triangle",
@@ -74,14 +77,14 @@ fn one_core_shows_that_a_static_loop_is_unbalanced_and_a_dynamic_one_is_not() {
     ] {
         assert!(text.contains(words), "no {words:?} in {text}");
     }
-    let text = scene.output("predict static.json -c 4");
+    let text = output(&scene, "predict static.json -c 4");
     assert!(
         text.contains("on 4 cores of 1 host") && text.contains("Memory bandwidth"),
         "{text}"
     );
 
-    scene.measure("dynamic.json", "--threads 4", "dynamic 60");
-    let report = scene.profile("dynamic.json");
+    measure(&scene, "dynamic.json", "--threads 4", "dynamic 60");
+    let report = profile(&scene, "dynamic.json");
     assert_within(report.efficiency.load_balance, 0.85, 1.0);
     assert_within(speedup(&report, 4).0, 3.2, 4.1);
     assert_eq!(advice(&report, AdviceKind::UnbalancedRegion), None);
@@ -89,9 +92,9 @@ fn one_core_shows_that_a_static_loop_is_unbalanced_and_a_dynamic_one_is_not() {
 
 #[test]
 fn the_json_has_the_promised_names() {
-    let scene = Scene::with_shapes("teams");
-    scene.measure("run.json", "--threads 2", "amdahl 2");
-    let json = |line| serde_json::from_str::<serde_json::Value>(&scene.output(line)).unwrap();
+    let scene = scene_with_shapes("teams");
+    measure(&scene, "run.json", "--threads 2", "amdahl 2");
+    let json = |line| serde_json::from_str::<serde_json::Value>(&output(&scene, line)).unwrap();
     let report = json("profile run.json --json");
     for name in [
         "serial_fraction",

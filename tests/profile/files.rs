@@ -1,9 +1,9 @@
 //! The summary as a file: where it may go, its size, and what reading it refuses.
 
 use rove_profile::Summary;
+use rove_test_cli::FAILED;
 use serde_json::{Value, json};
 
-use crate::local::FAILED;
 use crate::{profile, read, scene_with};
 
 #[test]

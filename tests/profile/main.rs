@@ -3,13 +3,6 @@
 //! Counts are exact. Times are only compared with each other, and only those on a processor, which
 //! keep their ratios on a loaded machine.
 
-#[path = "../guests/driver.rs"]
-#[allow(dead_code)]
-mod driver;
-#[path = "../local/harness.rs"]
-#[allow(dead_code)]
-mod local;
-
 mod files;
 mod messages;
 mod regions;
@@ -19,8 +12,8 @@ mod traces;
 use std::panic::{RefUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
-use local::Scene;
 use rove_profile::summary::{Region, Summary};
+use rove_test_cli::local::Scene;
 use rove_test_support::{build_guest, repository};
 
 fn source(file: &str) -> PathBuf {

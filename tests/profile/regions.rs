@@ -1,13 +1,13 @@
 //! Parallel regions, and the time between them.
 
-use std::path::Path;
 use std::time::Duration;
 
 use rove_profile::summary::{Schedule, Summary};
+use rove_test_cli::FAILED;
+use rove_test_cli::local::Scene;
 use rove_test_support::{build_rust_guest, repository};
 use rustix::process::Signal;
 
-use crate::local::{FAILED, Scene};
 use crate::{assert_about, assert_times, profile, read, region, scene_with, source};
 
 /// Of `shapes.c`, with four threads.
@@ -187,7 +187,7 @@ fn a_redivided_loop_counts_each_iteration_once() {
 #[test]
 fn the_rust_sdks_loops_are_regions() {
     let scene = Scene::empty();
-    let module = build_rust_guest(Path::new(env!("CARGO_BIN_EXE_rove")), "probe");
+    let module = build_rust_guest("probe");
     scene.copy(&module, "probe.wasm");
     scene.run("run probe.wasm --profile profile.json --cores 2 -- sums", 0);
     let text = std::fs::read_to_string(repository("tests/rust/guests/src/sums.rs")).unwrap();

@@ -5,9 +5,10 @@ use std::time::Duration;
 use rove_checkpoint::Settings;
 use rove_engine::{Job, Outcome};
 use rove_profile::Summary;
+use rove_test_cli::STOPPED;
+use rove_test_cli::local::{self, Scene};
+use rove_test_engine::{Guest, Run, Share};
 
-use crate::driver::{Guest, Run, Share};
-use crate::local::{self, STOPPED, Scene};
 use crate::{assert_about, assert_times, messages, read, region, regions, source};
 
 const STEP: Duration = Duration::from_millis(15);

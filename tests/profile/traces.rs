@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use rove_test_cli::local::Scene;
 use serde_json::Value;
 
-use crate::local::Scene;
 use crate::{read, scene_with};
 
 struct Slice {

@@ -4,9 +4,10 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
 
+use rove_test_cli::FAILED;
+use rove_test_cli::local::{Ended, Running, Scene};
 use rove_toolchain::TARGET;
 
-use crate::local::{Ended, FAILED, Running, Scene};
 use crate::{module, scene_with};
 
 #[test]
@@ -60,7 +61,7 @@ impl Package {
 
     #[track_caller]
     fn cargo(&self, line: &str, variables: &[(&str, &str)], code: i32) -> Ended {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_rove"));
+        let mut command = Command::new(rove_test_support::rove());
         command.arg("cargo").args(line.split(' '));
         command.current_dir(self.0.path("my 'job'"));
         command.env("CARGO_TARGET_DIR", "target");

@@ -1,25 +1,18 @@
 //! Rust jobs, built by `rove cargo` and run by the real binary.
 
-#[allow(dead_code)]
-#[path = "../grid/harness.rs"]
-mod grid;
-#[allow(dead_code)]
-#[path = "../local/harness.rs"]
-mod local;
-
 mod building;
 mod mpi;
 mod samples;
 mod sdk;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use local::Scene;
+use rove_test_cli::local::Scene;
 
 /// One of the packages of the workspace in `samples/rust`.
 fn module(name: &str) -> PathBuf {
-    rove_test_support::build_rust_guest(Path::new(env!("CARGO_BIN_EXE_rove")), name)
+    rove_test_support::build_rust_guest(name)
 }
 
 /// With that package built as `NAME.wasm`.

@@ -2,10 +2,10 @@
 
 use std::process::Command;
 
+use rove_test_cli::STOPPED;
+use rove_test_cli::grid::{self, Grid};
 use rove_test_support::{finish, repository, scratch};
 
-use crate::grid::{self, Grid};
-use crate::local::STOPPED;
 use crate::samples::finish_in_pieces;
 use crate::{module, scene_with};
 
@@ -44,7 +44,7 @@ fn an_error_or_an_abort_on_one_rank_ends_the_job() {
 fn the_examples_in_the_documentation_run_on_rove() {
     module("probe"); // The library is built by now.
     let stdout = finish(
-        Command::new(env!("CARGO_BIN_EXE_rove"))
+        Command::new(rove_test_support::rove())
             .args([
                 "cargo",
                 "test",

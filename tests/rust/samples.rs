@@ -1,8 +1,9 @@
 //! The samples give the same output undisturbed, and when stopped and restored on changing cores.
 
+use rove_test_cli::STOPPED;
+use rove_test_cli::local::Scene;
 use rove_test_support::finish;
 
-use crate::local::{STOPPED, Scene};
 use crate::scene_with;
 
 /// Restores the job in `saved` again and again, until it ends. Returns all that it printed.

@@ -1,18 +1,15 @@
 //! What `rove-guest` promises.
 
 use rove_protocol::rest::Job;
+use rove_test_cli::STOPPED;
+use rove_test_cli::grid::{self, Grid};
 use rustix::process::Signal;
 
-use crate::grid::{self, Grid};
-use crate::local::STOPPED;
 use crate::{module, scene_with};
-
-#[path = "guests/src/sums.rs"]
-mod sums;
 
 #[test]
 fn reductions_have_the_same_bits_on_any_threads_and_natively() {
-    let (scene, native) = (scene_with("probe"), sums::sums());
+    let (scene, native) = (scene_with("probe"), rove_test_sums::sums());
     for shape in [
         "--cores 1",
         "--cores 2",

@@ -1,12 +1,16 @@
 //! A project written for gcc builds unchanged. It is right only if a named `critical` excludes
 //! across source files.
 
-use crate::harness::{Folder, ROVE, finish};
+use rove_test_cli::toolchain::Folder;
+use rove_test_support::{finish, rove};
 
 #[test]
 fn make_builds_a_project_with_the_systems_archiver() {
     let folder = Folder::copy_of("tests/toolchain/project");
-    let compilers = [format!("CC='{ROVE}' cc"), format!("CXX='{ROVE}' c++")];
+    let compilers = [
+        format!("CC='{}' cc", rove()),
+        format!("CXX='{}' c++", rove()),
+    ];
     finish(folder.command("make", "").args(&compilers)).succeeds();
     assert!(folder.read("count.d").contains("count.h"));
     for cores in [1, 2] {

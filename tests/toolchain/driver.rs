@@ -2,7 +2,8 @@
 
 use std::fs::{self, File};
 
-use crate::harness::{Folder, ROVE, finish};
+use rove_test_cli::toolchain::{Folder};
+use rove_test_support::{rove, finish};
 
 const ANSWER: &str = "#include \"answer.h\"\nint answer(void) { return ANSWER; }\n";
 const MAIN: &str = "int answer(void);\nint main(void) { return answer(); }\n";
@@ -27,7 +28,7 @@ fn questions_need_no_libraries() {
     let ask = |words| {
         finish(
             folder
-                .command(ROVE, words)
+                .command(rove(), words)
                 .env("ROVE_CACHE", folder.path("cache")),
         )
     };
@@ -88,7 +89,7 @@ fn sources_come_from_stdin_response_files_and_any_name() {
     fs::write(folder.path("outer"), "-oapp.wasm\n@inner").unwrap();
     fs::write(folder.path("inner"), "-x c 'the answer.txt' -xnone").unwrap();
     let stdin = File::open(folder.path("main.c")).unwrap();
-    finish(folder.command(ROVE, "cc -xc - @outer").stdin(stdin)).succeeds();
+    finish(folder.command(rove(), "cc -xc - @outer").stdin(stdin)).succeeds();
     assert_answers(&folder, "app.wasm");
 }
 

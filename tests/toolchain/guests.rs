@@ -3,9 +3,10 @@
 use std::io::Write;
 use std::process::Stdio;
 
+use rove_test_cli::toolchain::Folder;
+use rove_test_cli::{STOPPED, TRAPPED};
+use rove_test_support::{Running, rove, wait_until};
 use rustix::process::{Pid, Signal, kill_process};
-
-use crate::harness::{Folder, ROVE, Running, STOPPED, TRAPPED, wait_until};
 
 fn build(driver: &str, source: &str) -> Folder {
     let folder = Folder::copy_of("tests/toolchain/guests");
@@ -69,7 +70,7 @@ fn an_untied_task_can_have_a_variable_length_array() {
 #[test]
 fn a_huge_static_array_costs_only_the_pages_in_use() {
     let folder = build("cc", "static_array.c");
-    let mut job = Running::start(folder.command(ROVE, "run app.wasm").stdin(Stdio::piped()));
+    let mut job = Running::start(folder.command(rove(), "run app.wasm").stdin(Stdio::piped()));
     wait_until("the guest to start", || {
         job.stdout().contains("ready").then_some(())
     });
@@ -124,7 +125,7 @@ fn a_nan_prints_alike_whatever_its_sign() {
 #[test]
 fn a_program_exits_while_its_threads_wait_for_input() {
     let folder = build("cc", "exit_while_reading.c");
-    let mut job = Running::start(folder.command(ROVE, "run app.wasm").stdin(Stdio::piped()));
+    let mut job = Running::start(folder.command(rove(), "run app.wasm").stdin(Stdio::piped()));
     assert_eq!(wait_until("the job to exit", || job.code()), 3);
     assert_eq!(job.stdout(), "last words");
     assert_eq!(folder.read("app.out/result"), "kept");
@@ -132,7 +133,8 @@ fn a_program_exits_while_its_threads_wait_for_input() {
 
 /// Runs `unwinding.cc`, with a stop and a restore wherever it holds. Returns all that it printed.
 fn restore_at_every_hold(folder: &Folder, how: &str) -> String {
-    let start = |words: String| Running::start(folder.command(ROVE, &words).stdin(Stdio::piped()));
+    let start =
+        |words: String| Running::start(folder.command(rove(), &words).stdin(Stdio::piped()));
     let mut job = start(format!(
         "run app.wasm --threads 2 --cores 2 --checkpoint {how} -- {how}"
     ));

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 use std::fs;
 
+use rove_test_cli::toolchain::Folder;
+use rove_test_support::finish;
 use wasmparser::{Parser, Payload};
-
-use crate::harness::{Folder, finish};
 
 #[track_caller]
 fn assert_refused(files: &[(&str, &str)], flags: &str, words: &str) {

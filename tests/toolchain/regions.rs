@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 
+use rove_test_cli::toolchain::Folder;
+use rove_test_support::{finish, rove};
 use serde_json::Value;
 use wasmparser::{Parser, Payload};
-
-use crate::harness::{Folder, ROVE, finish};
 
 fn records(bytes: &[u8]) -> Vec<Value> {
     let sections = Parser::new(0)
@@ -99,7 +99,7 @@ fn any_way_of_giving_the_source_has_a_verdict() {
     let folder = Folder::with(&[("loop.c", LOOP), ("é \"q\";.c", LOOP)]);
     folder.rove("cc -fopenmp -E loop.c -o loop.i").succeeds();
     for source in ["loop.i", "é \"q\";.c", "-"] {
-        let mut command = folder.command(ROVE, "cc -fopenmp -c -o out.o");
+        let mut command = folder.command(rove(), "cc -fopenmp -c -o out.o");
         finish(
             command
                 .arg(source)

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use crate::harness::{Folder, finish};
+use rove_test_cli::toolchain::Folder;
+use rove_test_support::finish;
 
 /// `sabotage` is a small slip in the numerics, as a replacement in the source.
 fn check(name: &str, small: &str, longer: &str, sabotage: (&str, &str)) -> Folder {

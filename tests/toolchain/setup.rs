@@ -4,9 +4,9 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 
+use rove_test_cli::toolchain::Folder;
+use rove_test_support::{Running, finish, rove};
 use rove_toolchain::Language;
-
-use crate::harness::{Folder, ROVE, Running, finish};
 
 const MAIN: (&str, &str) = ("main.c", "int main(void) { return 7; }");
 
@@ -26,7 +26,7 @@ fn wasi_sdk_is_used_and_concurrent_builds_share_one_runtime() {
     let start = |words: &str| {
         Running::start(
             folder
-                .command(ROVE, words)
+                .command(rove(), words)
                 .env("WASI_SDK_PATH", &sdk)
                 .env("ROVE_CACHE", folder.path("cache")),
         )
@@ -56,7 +56,7 @@ fn a_missing_tool_is_one_line_that_says_what_to_install() {
     for words in ["setup", "cc main.c"] {
         let attempt = finish(
             folder
-                .command(ROVE, words)
+                .command(rove(), words)
                 .env("PATH", folder.path(""))
                 .env("WASI_SDK_PATH", ""),
         );
@@ -68,7 +68,7 @@ fn a_missing_tool_is_one_line_that_says_what_to_install() {
     }
     let attempt = finish(
         folder
-            .command(ROVE, "cc main.c")
+            .command(rove(), "cc main.c")
             .env("WASI_SDK_PATH", folder.path("")),
     );
     attempt.fails(125, "has no bin/clang");
@@ -89,7 +89,7 @@ fn a_failed_build_leaves_a_log_and_no_entry_and_can_be_tried_again() {
     let setup = || {
         finish(
             folder
-                .command(ROVE, "setup --c-only")
+                .command(rove(), "setup --c-only")
                 .env("WASI_SDK_PATH", &sdk)
                 .env("ROVE_CACHE", folder.path("cache")),
         )

@@ -1,12 +1,8 @@
 //! How long a job stands still when it moves, by its own wall clock.
 
-#[path = "../../grid/harness.rs"]
-#[expect(dead_code, reason = "it also serves the tests")]
-mod harness;
-
 use std::time::{Duration, Instant};
 
-use harness::{Grid, until};
+use rove_test_cli::grid::{Grid, until};
 
 const MOVES: usize = 7;
 const AT_MOST_MS: f64 = 250.0;

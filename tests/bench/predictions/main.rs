@@ -4,20 +4,15 @@
 //! Each round profiles a sample in one setting, predicts another from that summary alone, and then
 //! runs it there. A link's latency and bandwidth come from a ping-pong of their own.
 
-#[path = "../../guests/driver.rs"]
-#[allow(dead_code, reason = "this benchmark takes no checkpoints")]
-mod driver;
-#[path = "../measure.rs"]
-#[allow(dead_code, reason = "this benchmark has no native peer")]
-mod measure;
 mod proxy;
 mod setting;
 
 use std::time::{Duration, Instant};
 
-use driver::Guest;
-use measure::{guest, median, show, verdict};
 use rove_profile::{Question, predict};
+use rove_test_engine::Guest;
+use rove_test_engine::measure::{guest, median, show, verdict};
+
 use setting::{Place, Setting};
 
 const ROUNDS: usize = 7;

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use rove_checkpoint::Settings;
 use rove_engine::{Job, Outcome};
 use rove_profile::{Question, Summary};
+use rove_test_engine::measure::{guest, parse, settings};
+use rove_test_engine::{Guest, Share};
 
-use crate::driver::{Guest, Share};
-use crate::measure::{guest, parse, settings};
 use crate::proxy::Proxy;
 
 /// Of the large message of `messages.c`.

@@ -4,12 +4,11 @@ use std::time::{Duration, Instant};
 
 use futures_util::{SinkExt, StreamExt};
 use rove_protocol::link::{self, Hello, Order, Report, Stage, ToAgent, ToServer};
+use rove_test_cli::grid::Grid;
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
-
-use crate::harness::Grid;
 
 pub const CORES: u32 = 8;
 /// That of a real agent.

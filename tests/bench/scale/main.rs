@@ -1,9 +1,6 @@
 //! How the server copes with a large grid, and how soon a job starts. Arguments choose sections by name.
 
 mod agents;
-#[path = "../../grid/harness.rs"]
-#[expect(dead_code, reason = "it also serves the tests")]
-mod harness;
 mod planner;
 mod server;
 mod start;

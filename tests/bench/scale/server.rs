@@ -3,11 +3,11 @@
 use std::process::Command;
 use std::time::Duration;
 
+use rove_test_cli::grid::{Grid, until};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::Runtime;
 
 use crate::agents::{Agent, CORES};
-use crate::harness::{Grid, until};
 use crate::{SIZES, compare, heading};
 
 /// The queue has this many kinds of job.

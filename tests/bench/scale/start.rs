@@ -2,9 +2,9 @@
 
 use std::time::{Duration, SystemTime};
 
+use rove_test_cli::grid::Grid;
 use rove_test_support::{build_guest, repository};
 
-use crate::harness::Grid;
 use crate::{ROUNDS, median, verdict};
 
 pub fn first_instruction() {

@@ -1,16 +1,11 @@
 //! What the always-on summary costs. Arguments choose sections by name. It needs two idle cores.
 
-#[path = "../../guests/driver.rs"]
-#[allow(dead_code)]
-mod driver;
-#[path = "../measure.rs"]
-#[allow(dead_code)]
-mod measure;
-
-use driver::{Guest, Share};
-use measure::{Rounds, Times, alternate, compare, guest, median, parse, settings, verdict};
 use rove_checkpoint::Settings;
 use rove_engine::Outcome;
+use rove_test_engine::measure::{
+    Rounds, Times, alternate, compare, guest, median, parse, settings, verdict,
+};
+use rove_test_engine::{Guest, Share};
 
 const MOST_COST: f64 = 1.01;
 /// Single runs differ by far more than the target, so there are many short ones.

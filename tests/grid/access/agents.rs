@@ -1,8 +1,9 @@
 //! What an agent's token reaches.
 
 use rove_protocol::rest::HostState;
+use rove_test_cli::grid::Grid;
 
-use crate::harness::Grid;
+use super::{new_token, rove_as, start_agent_with_token};
 
 const ROUTES: [(&str, &str); 14] = [
     ("GET", "brief"),
@@ -24,8 +25,8 @@ const ROUTES: [(&str, &str); 14] = [
 #[test]
 fn an_agent_reaches_only_the_jobs_that_are_placed_on_it() {
     let mut grid = Grid::new(&["a"]);
-    let own = grid.new_token("rack", &["--role", "agent", "--host", "b"]);
-    grid.start_agent_as(&own, "b");
+    let own = new_token(&grid, "rack", &["--role", "agent", "--host", "b"]);
+    start_agent_with_token(&mut grid, &own, "b");
     let id = grid.start_steps(&[]);
     let shared = grid.token("agent-token");
     let path =
@@ -57,9 +58,8 @@ fn an_agent_reaches_only_the_jobs_that_are_placed_on_it() {
 #[test]
 fn a_bound_token_and_its_host_go_only_together() {
     let grid = Grid::new(&[]);
-    let own = grid.new_token("rack", &["--role", "agent", "--host", "b"]);
-    grid.rove_as(&own, &["agent", "--name", "c"])
-        .fails(125, "bound to host b");
+    let own = new_token(&grid, "rack", &["--role", "agent", "--host", "b"]);
+    rove_as(&grid, &own, &["agent", "--name", "c"]).fails(125, "bound to host b");
     grid.rove(&["agent", "--name", "b"])
         .fails(125, "host b has a token of its own");
 }

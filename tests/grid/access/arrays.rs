@@ -1,8 +1,7 @@
 //! The commands that take an array's id.
 
 use rove_protocol::rest::{Job, JobState};
-
-use crate::harness::Grid;
+use rove_test_cli::grid::Grid;
 
 #[test]
 fn an_array_is_awaited_read_fetched_and_removed_as_one() {

@@ -4,8 +4,9 @@ use std::process::Command;
 
 use rove_protocol::dry_run::DryRun;
 use rove_protocol::rest::{Checkpoint, EventKind, Host, HostState};
+use rove_test_cli::grid::{Grid, LONG_LEASE, guest, start, until};
 
-use crate::harness::{Grid, LONG_LEASE, guest, start, until};
+use super::spawn_on_terminal;
 
 #[test]
 fn a_dry_run_tells_the_effect_and_changes_nothing() {
@@ -87,13 +88,12 @@ fn a_fetched_checkpoint_goes_on_under_restore() {
 fn a_progress_bar_shows_only_on_a_terminal() {
     let grid = Grid::new(&["a"]);
     std::fs::copy(guest("act"), grid.path("act.wasm")).unwrap();
-    let shown = grid
-        .spawn_on_terminal("submit act.wasm -- write file x")
+    let shown = spawn_on_terminal(&grid, "submit act.wasm -- write file x")
         .finish()
         .succeeds();
     assert!(shown.contains("sending"), "{shown:?}");
     grid.rove(&["wait", "1"]).succeeds();
-    let shown = grid.spawn_on_terminal("fetch 1").finish().succeeds();
+    let shown = spawn_on_terminal(&grid, "fetch 1").finish().succeeds();
     assert!(shown.contains("fetching"), "{shown:?}");
     assert_eq!(
         grid.rove(&["fetch", "1"]).stderr,

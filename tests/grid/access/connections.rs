@@ -5,10 +5,12 @@ use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
+use rove_test_cli::grid::{Grid, LONG_LEASE, guest, until};
 use rove_test_support::Running;
 use rustix::process::{Resource, Rlimit, prlimit};
 
-use crate::harness::{Grid, LONG_LEASE, guest, until};
+use super::tls::start_server_with;
+use super::{beside_rove, start_server_through};
 
 /// What a peer may send before it falls silent.
 const STALLS: [&str; 3] = [
@@ -17,35 +19,33 @@ const STALLS: [&str; 3] = [
     "POST /download HTTP/1.1\r\nHost: rove\r\nContent-Length: 100\r\n\r\ntoken=",
 ];
 
-impl Grid {
-    fn connect_and_send(&self, bytes: impl AsRef<[u8]>) -> TcpStream {
-        let mut stream = TcpStream::connect(self.url.split_once("://").unwrap().1).unwrap();
-        // Only against hangs, but shorter than a connection with a token may idle.
-        (stream.set_read_timeout(Some(Duration::from_secs(100)))).unwrap();
-        stream.write_all(bytes.as_ref()).unwrap();
-        stream
-    }
+fn connect_and_send(grid: &Grid, bytes: impl AsRef<[u8]>) -> TcpStream {
+    let mut stream = TcpStream::connect(grid.url.split_once("://").unwrap().1).unwrap();
+    // Only against hangs, but shorter than a connection with a token may idle.
+    (stream.set_read_timeout(Some(Duration::from_secs(100)))).unwrap();
+    stream.write_all(bytes.as_ref()).unwrap();
+    stream
+}
 
-    fn follow_a_silent_job(&self) -> (String, Running) {
-        let id = self.submit("act", &[], &["say", "ready", "sleep"]);
-        let (token, path) = (
-            self.token("token"),
-            format!("/api/v1/jobs/{id}/logs?follow"),
-        );
-        // Unlike `rove logs`, curl would not connect again.
-        let mut curl = self.beside_rove("curl");
-        curl.args([
-            "-qfsSN",
-            "--oauth2-bearer",
-            &token,
-            &format!("{}{path}", self.url),
-        ]);
-        let follower = crate::harness::start(&mut curl);
-        until("the first line", || {
-            (follower.stdout() == "ready\n").then_some(())
-        });
-        (id, follower)
-    }
+fn follow_a_silent_job(grid: &Grid) -> (String, Running) {
+    let id = grid.submit("act", &[], &["say", "ready", "sleep"]);
+    let (token, path) = (
+        grid.token("token"),
+        format!("/api/v1/jobs/{id}/logs?follow"),
+    );
+    // Unlike `rove logs`, curl would not connect again.
+    let mut curl = beside_rove(grid, "curl");
+    curl.args([
+        "-qfsSN",
+        "--oauth2-bearer",
+        &token,
+        &format!("{}{path}", grid.url),
+    ]);
+    let follower = rove_test_cli::grid::start(&mut curl);
+    until("the first line", || {
+        (follower.stdout() == "ready\n").then_some(())
+    });
+    (id, follower)
 }
 
 /// What the server sent before it closed the connection.
@@ -61,21 +61,24 @@ fn until_closed(mut stream: TcpStream) -> String {
 #[test]
 fn connections_without_a_token_are_closed_while_uploads_followers_and_links_go_on() {
     let grid = Grid::new(&["a"]);
-    let (id, follower) = grid.follow_a_silent_job();
+    let (id, follower) = follow_a_silent_job(&grid);
     let mut body = b"--edge\r\nContent-Disposition: form-data; name=module\r\n\r\n".to_vec();
     body.extend(fs::read(guest("act")).unwrap());
     body.extend(b"\r\n--edge--\r\n");
-    let mut upload = grid.connect_and_send(format!(
-        "POST /api/v1/jobs HTTP/1.1\r\nHost: rove\r\nAuthorization: Bearer {}\r\nConnection: close\r\n\
+    let mut upload = connect_and_send(
+        &grid,
+        format!(
+            "POST /api/v1/jobs HTTP/1.1\r\nHost: rove\r\nAuthorization: Bearer {}\r\nConnection: close\r\n\
          Content-Type: multipart/form-data; boundary=edge\r\nContent-Length: {}\r\n\r\n",
-        grid.token("token"),
-        body.len()
-    ));
+            grid.token("token"),
+            body.len()
+        ),
+    );
 
-    let stalled = STALLS.map(|stall| grid.connect_and_send(stall));
+    let stalled = STALLS.map(|stall| connect_and_send(&grid, stall));
     for (path, status) in [("/healthz", "200"), ("/api/v1/jobs", "401")] {
         let request = format!("GET {path} HTTP/1.1\r\nHost: rove\r\n\r\n");
-        let answers = until_closed(grid.connect_and_send(request));
+        let answers = until_closed(connect_and_send(&grid, request));
         assert!(
             answers.starts_with(&format!("HTTP/1.1 {status}")),
             "{answers}"
@@ -98,18 +101,18 @@ fn connections_without_a_token_are_closed_while_uploads_followers_and_links_go_o
 #[test]
 fn a_stalled_handshake_is_closed() {
     let mut grid = super::tls::grid_with_certificate();
-    grid.start_server_with("server");
-    assert_eq!(until_closed(grid.connect_and_send([22, 3])), "");
+    start_server_with(&mut grid, "server");
+    assert_eq!(until_closed(connect_and_send(&grid, [22, 3])), "");
 }
 
 #[test]
 fn more_idle_connections_than_descriptors_keep_nobody_out() {
     let mut grid = Grid::unstarted(LONG_LEASE);
-    grid.start_server_through(&["prlimit", "--nofile=256"]);
+    start_server_through(&mut grid, &["prlimit", "--nofile=256"]);
     grid.start_agent("a");
-    let (id, follower) = grid.follow_a_silent_job();
+    let (id, follower) = follow_a_silent_job(&grid);
     let stalls = STALLS.iter().cycle().take(400);
-    let _idle: Vec<_> = stalls.map(|stall| grid.connect_and_send(stall)).collect();
+    let _idle: Vec<_> = stalls.map(|stall| connect_and_send(&grid, stall)).collect();
 
     grid.start_agent("b");
     let second = grid.submit("act", &["--host", "b"], &["say", "served"]);
@@ -135,7 +138,7 @@ fn a_server_that_has_run_out_of_descriptors_accepts_again() {
         .unwrap();
     };
     limit(3);
-    let waiting = grid.connect_and_send("GET /openapi.json HTTP/1.1\r\nHost: rove\r\n\r\n");
+    let waiting = connect_and_send(&grid, "GET /openapi.json HTTP/1.1\r\nHost: rove\r\n\r\n");
     until("the warning", || {
         server
             .stderr()

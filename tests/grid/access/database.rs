@@ -4,10 +4,12 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::Path;
 
+use rove_test_cli::grid::{Grid, LONG_LEASE, until};
 use rove_test_support::Postgres;
 
 use super::network::{Tap, on_own_network};
-use crate::harness::{Grid, LONG_LEASE, until};
+use super::new_token;
+use super::tls::{make_authority, make_certificate};
 
 /// With the certificate `database.pem`, for the whole cluster.
 fn turn_tls_on(grid: &Grid, postgres: &Postgres) {
@@ -43,13 +45,13 @@ fn postgresql_on_another_machine_is_verified_unless_the_operator_says_otherwise(
         let accepts = |grid: &mut Grid, query: &str| {
             grid.server_flags = vec![format!("--database={url}{query}")];
             grid.start_server();
-            grid.new_token("ann", &[]);
+            new_token(grid, "ann", &[]);
             grid.server = None;
         };
         refuses(&grid, "", "turn its TLS on, or add ?sslmode=disable");
 
-        grid.make_authority("ca");
-        grid.make_certificate("database", &format!("IP:{}", tap.address.ip()), 30);
+        make_authority(&grid, "ca");
+        make_certificate(&grid, "database", &format!("IP:{}", tap.address.ip()), 30);
         turn_tls_on(&grid, &postgres);
         refuses(&grid, "", "?sslrootcert=FILE");
         let misnamed = format!(

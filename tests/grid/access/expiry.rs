@@ -3,18 +3,19 @@
 use jiff::{SignedDuration, Timestamp};
 use rove_protocol::access::{NewToken, Token};
 use rove_protocol::rest::Host;
+use rove_test_cli::grid::{Grid, until};
 
-use crate::harness::{Grid, until};
+use super::{new_token, spawn_as, start_agent_with_token};
 
 #[test]
 fn an_expiry_ends_followers_and_links_and_outlasts_a_restart() {
     let mut grid = Grid::new(&["a"]);
     let id = grid.submit("act", &[], &["say", "ready", "sleep"]);
     grid.until_log_exceeds(&id, 0);
-    let viewer = grid.new_token("eve", &["--role", "viewer", "--expires", "15s"]);
-    let follower = grid.spawn_as(&viewer, &["logs", "-f", &id]);
-    let agent = grid.new_token("rack", &["--role", "agent", "--expires", "15s"]);
-    grid.start_agent_as(&agent, "b");
+    let viewer = new_token(&grid, "eve", &["--role", "viewer", "--expires", "15s"]);
+    let follower = spawn_as(&grid, &viewer, &["logs", "-f", &id]);
+    let agent = new_token(&grid, "rack", &["--role", "agent", "--expires", "15s"]);
+    start_agent_with_token(&mut grid, &agent, "b");
     until("the first line", || {
         (follower.stdout() == "ready\n").then_some(())
     });
@@ -40,7 +41,7 @@ fn an_expiry_ends_followers_and_links_and_outlasts_a_restart() {
 fn a_host_is_reserved_until_its_token_expires_so_that_its_jobs_leave_in_time() {
     let mut grid = Grid::new(&[]);
     let made: NewToken = grid.json(&["token", "create", "rack", "--role=agent", "--expires=1d"]);
-    grid.start_agent_as(&made.token, "a");
+    start_agent_with_token(&mut grid, &made.token, "a");
     let end = grid.json::<Vec<Host>>(&["hosts"])[0].reservation_end;
     let apart = end.unwrap().duration_since(made.details.expires.unwrap());
     assert!(apart.abs() < SignedDuration::from_mins(5), "{apart}");

@@ -1,7 +1,7 @@
 //! Searching, sorting and paging.
 
 use super::ids;
-use crate::harness::Grid;
+use rove_test_cli::grid::Grid;
 
 #[test]
 fn jobs_are_searched_and_sorted() {

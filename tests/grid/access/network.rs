@@ -5,7 +5,7 @@ use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
-use crate::harness::start;
+use rove_test_cli::grid::start;
 
 /// Both are this machine's, but Rove cannot tell.
 pub const HEAD: &str = "192.0.2.1";

@@ -1,8 +1,9 @@
 //! Metrics and logs.
 
+use rove_test_cli::grid::{Grid, until};
 use serde_json::Value;
 
-use crate::harness::{Grid, until};
+use super::grid_with_flags;
 
 #[test]
 fn metrics_count_the_grid_and_name_nothing_in_it() {
@@ -48,7 +49,7 @@ fn metrics_count_the_grid_and_name_nothing_in_it() {
 
 #[test]
 fn a_json_log_has_one_object_a_line_with_the_job_and_the_host() {
-    let mut grid = Grid::with_flags(&["--log-format", "json"]);
+    let mut grid = grid_with_flags(&["--log-format", "json"]);
     grid.start_agent("a");
     let id = grid.submit("act", &[], &[]);
     grid.rove(&["wait", &id]).succeeds();
@@ -72,7 +73,7 @@ fn a_json_log_has_one_object_a_line_with_the_job_and_the_host() {
 #[test]
 fn the_limit_on_outputs_lies_above_a_job_s_disk_and_can_be_raised() {
     for (flags, bytes) in [(&[][..], 4u64 << 40), (&["--max-outputs=100T"], 100 << 40)] {
-        let limits: serde_json::Value = Grid::with_flags(flags).curl("/limits", &[]).json(200);
+        let limits: serde_json::Value = grid_with_flags(flags).curl("/limits", &[]).json(200);
         assert_eq!(limits["outputs_bytes"], bytes);
     }
 }

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::fs;
 
 use rove_protocol::rest::Job;
+use rove_test_cli::grid::{Grid, guest};
 use serde_json::Value;
 
-use super::ids;
-use crate::harness::{Grid, guest};
+use super::{ids, new_token, rove_as};
 
 /// Each operation's method, route and description.
 pub fn operations(document: &Value) -> Vec<(String, &str, &Value)> {
@@ -86,17 +86,17 @@ fn allowed(method: &str, route: &str) -> &'static str {
 #[test]
 fn every_route_admits_just_its_roles() {
     let grid = Grid::new(&[]);
-    let owner = grid.new_token("ann", &[]);
+    let owner = new_token(&grid, "ann", &[]);
     let callers = [
         ("admin", grid.token("token")),
         ("owner", owner.clone()),
-        ("stranger", grid.new_token("bob", &[])),
-        ("viewer", grid.new_token("eve", &["--role", "viewer"])),
+        ("stranger", new_token(&grid, "bob", &[])),
+        ("viewer", new_token(&grid, "eve", &["--role", "viewer"])),
         ("agent", grid.token("agent-token")),
         ("nobody", String::new()),
     ];
     let submit = ["submit", &guest("act"), "--array", "0-1"];
-    assert_eq!(grid.rove_as(&owner, &submit).succeeds(), "1\n");
+    assert_eq!(rove_as(&grid, &owner, &submit).succeeds(), "1\n");
     let document: Value = grid.curl_as("", "/openapi.json", &[]).json(200);
     let operations = operations(&document);
     assert!(
@@ -134,9 +134,9 @@ fn every_route_admits_just_its_roles() {
 #[test]
 fn a_user_has_its_own_jobs_keys_and_priority() {
     let grid = Grid::new(&[]);
-    let ann = grid.new_token("ann", &[]);
-    let bob = grid.new_token("bob", &["--max-priority", "5"]);
-    let viewer = grid.new_token("eve", &["--role", "viewer"]);
+    let ann = new_token(&grid, "ann", &[]);
+    let bob = new_token(&grid, "bob", &["--max-priority", "5"]);
+    let viewer = new_token(&grid, "eve", &["--role", "viewer"]);
     let module = format!("module=@{}", guest("act"));
     let post = |token, spec| {
         let args = ["-H", "Idempotency-Key: k", "-F", &module, "-F", spec];
@@ -148,9 +148,7 @@ fn a_user_has_its_own_jobs_keys_and_priority() {
     assert_eq!(post(&bob, urgent).json::<Job>(201).owner, "bob");
 
     let list = |token, flags: &[&str]| {
-        ids(&grid
-            .rove_as(token, &[&["ls", "--json"], flags].concat())
-            .succeeds())
+        ids(&rove_as(&grid, token, &[&["ls", "--json"], flags].concat()).succeeds())
     };
     assert_eq!(list(&ann, &[]), "1");
     assert_eq!(list(&ann, &["--owner", "bob"]), "");
@@ -164,8 +162,7 @@ fn a_user_has_its_own_jobs_keys_and_priority() {
         grid.curl_as(&ann, &format!("/api/v1/jobs/{id}"), &[])
             .is_problem(403, "forbidden", "job 2 is not ann's");
     }
-    let second = grid.new_token("ann", &[]);
-    grid.rove_as(&second, &["cancel", "1"]).succeeds();
-    grid.rove_as(&viewer, &["cancel", "2"])
-        .fails(125, "the role viewer cannot do this");
+    let second = new_token(&grid, "ann", &[]);
+    rove_as(&grid, &second, &["cancel", "1"]).succeeds();
+    rove_as(&grid, &viewer, &["cancel", "2"]).fails(125, "the role viewer cannot do this");
 }

@@ -4,62 +4,64 @@ use std::io::Write;
 use std::net::TcpStream;
 use std::process::Command;
 
+use rove_test_cli::grid::{Grid, LONG_LEASE, start, until};
 use rove_test_support::Finished;
-
-use crate::harness::{Grid, LONG_LEASE, start, until};
 
 const NEW_KEY: &str = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
 
-impl Grid {
-    fn openssl(&self, line: &str) {
-        let mut openssl = Command::new("openssl");
-        start(openssl.args(line.split(' ')).current_dir(self.path("")))
-            .finish()
-            .succeeds();
-    }
+fn openssl(grid: &Grid, line: &str) {
+    let mut openssl = Command::new("openssl");
+    start(openssl.args(line.split(' ')).current_dir(grid.path("")))
+        .finish()
+        .succeeds();
+}
 
-    pub(super) fn make_authority(&self, name: &str) {
-        self.openssl(&format!(
-            "req -x509 {NEW_KEY} -subj /CN={name} -keyout {name}.key -out {name}.pem"
-        ));
-    }
+pub(super) fn make_authority(grid: &Grid, name: &str) {
+    openssl(
+        grid,
+        &format!("req -x509 {NEW_KEY} -subj /CN={name} -keyout {name}.key -out {name}.pem"),
+    );
+}
 
-    /// Signed by the authority `ca`.
-    pub(super) fn make_certificate(&self, name: &str, subject: &str, days: u32) {
-        self.write("extensions", format!("subjectAltName={subject}"));
-        self.openssl(&format!(
-            "req {NEW_KEY} -subj /CN={name} -keyout {name}.key -out request"
-        ));
-        self.openssl(&format!(
+/// Signed by the authority `ca`.
+pub(super) fn make_certificate(grid: &Grid, name: &str, subject: &str, days: u32) {
+    grid.write("extensions", format!("subjectAltName={subject}"));
+    openssl(
+        grid,
+        &format!("req {NEW_KEY} -subj /CN={name} -keyout {name}.key -out request"),
+    );
+    openssl(
+        grid,
+        &format!(
             "x509 -req -in request -CA ca.pem -CAkey ca.key -days {days} -extfile extensions -out {name}.pem"
-        ));
-    }
+        ),
+    );
+}
 
-    fn own_subject(&self) -> String {
-        format!("IP:{}", self.url.split(['/', ':']).nth(3).unwrap())
-    }
+fn own_subject(grid: &Grid) -> String {
+    format!("IP:{}", grid.url.split(['/', ':']).nth(3).unwrap())
+}
 
-    pub(super) fn start_server_with(&mut self, name: &str) {
-        self.server = None;
-        self.server_flags = vec![
-            format!("--tls-cert={name}.pem"),
-            format!("--tls-key={name}.key"),
-        ];
-        self.start_server();
-    }
+pub(super) fn start_server_with(grid: &mut Grid, name: &str) {
+    grid.server = None;
+    grid.server_flags = vec![
+        format!("--tls-cert={name}.pem"),
+        format!("--tls-key={name}.key"),
+    ];
+    grid.start_server();
 }
 
 pub fn grid_with_certificate() -> Grid {
     let grid = Grid::unstarted(LONG_LEASE);
-    grid.make_authority("ca");
-    grid.make_certificate("server", &grid.own_subject(), 30);
+    make_authority(&grid, "ca");
+    make_certificate(&grid, "server", &own_subject(&grid), 30);
     grid
 }
 
 #[test]
 fn a_job_runs_and_moves_over_tls_past_stalled_handshakes() {
     let mut grid = grid_with_certificate();
-    grid.start_server_with("server");
+    start_server_with(&mut grid, "server");
     let address = grid.url.strip_prefix("https://").unwrap();
     // Taken one at a time, these would outlast any client's patience.
     let mut stalled: Vec<_> = (0..50)
@@ -80,12 +82,12 @@ fn a_job_runs_and_moves_over_tls_past_stalled_handshakes() {
 #[test]
 fn a_client_is_told_why_it_cannot_connect() {
     let mut grid = grid_with_certificate();
-    grid.make_authority("other");
-    grid.make_certificate("elsewhere", "DNS:elsewhere.example", 30);
-    grid.make_certificate("expired", &grid.own_subject(), 0);
+    make_authority(&grid, "other");
+    make_certificate(&grid, "elsewhere", "DNS:elsewhere.example", 30);
+    make_certificate(&grid, "expired", &own_subject(&grid), 0);
     let ls = |grid: &Grid, ca: &str| -> Finished { grid.rove(&["ls", "--ca", ca]) };
 
-    grid.start_server_with("server");
+    start_server_with(&mut grid, "server");
     ls(&grid, "ca.pem").succeeds();
     grid.rove(&["ls"]).fails(125, "with --ca or ROVE_CA");
     ls(&grid, "other.pem").fails(125, "not signed by an authority that is trusted");
@@ -104,11 +106,11 @@ fn a_client_is_told_why_it_cannot_connect() {
     grid.rove(&["agent", "--name", "a", "--server", &plain])
         .fails(125, "use https://");
 
-    grid.start_server_with("elsewhere");
+    start_server_with(&mut grid, "elsewhere");
     ls(&grid, "ca.pem").fails(125, "elsewhere.example");
-    grid.start_server_with("ca");
+    start_server_with(&mut grid, "ca");
     ls(&grid, "ca.pem").fails(125, "CA:FALSE");
-    grid.start_server_with("expired");
+    start_server_with(&mut grid, "expired");
     until("the expiry", || {
         ls(&grid, "ca.pem")
             .stderr
@@ -126,7 +128,10 @@ fn a_client_is_told_why_it_cannot_connect() {
 #[test]
 fn a_server_with_unusable_files_does_not_start() {
     let grid = grid_with_certificate();
-    grid.openssl("pkey -in server.key -aes128 -passout pass:word -out locked.key");
+    openssl(
+        &grid,
+        "pkey -in server.key -aes128 -passout pass:word -out locked.key",
+    );
     let server = ["server", "--listen", "127.0.0.1:0"];
     for (certificate, key, cause) in [
         ("missing.pem", "server.key", "as --tls-cert: No such file"),

@@ -4,20 +4,23 @@ use std::fs;
 
 use rove_protocol::access::{NewToken, Token};
 use rove_protocol::rest::HostState;
+use rove_test_cli::grid::{Grid, guest, until};
 use rustix::process::Signal;
 
-use super::secret;
-use crate::harness::{Grid, guest, until};
+use super::{
+    grid_with_flags, new_token, rove_as, secret, spawn_as, spawn_on_terminal,
+    start_agent_with_token,
+};
 
 #[test]
 fn a_token_is_stored_hashed_and_its_revocation_lasts() {
-    let mut grid = Grid::with_flags(&["--log-level", "debug"]);
-    let kept = grid.new_token("ann", &[]);
+    let mut grid = grid_with_flags(&["--log-level", "debug"]);
+    let kept = new_token(&grid, "ann", &[]);
     let ended: NewToken = grid.json(&["token", "create", "ann"]);
-    grid.rove_as(&ended.token, &["ls"]).succeeds();
+    rove_as(&grid, &ended.token, &["ls"]).succeeds();
     grid.rove(&["token", "revoke", &ended.details.id])
         .succeeds();
-    grid.rove_as(&ended.token, &["ls"]).fails(125, "revoked");
+    rove_as(&grid, &ended.token, &["ls"]).fails(125, "revoked");
     grid.curl(&format!("/tokens/{kept}"), &["-X", "DELETE"])
         .is_problem(404, "no_such_token", "rove token ls");
 
@@ -30,8 +33,8 @@ fn a_token_is_stored_hashed_and_its_revocation_lasts() {
     written += &grid.rove(&["token", "ls"]).succeeds();
     assert!(!written.contains(secret(&kept)) && !written.contains(secret(&ended.token)));
 
-    grid.rove_as(&kept, &["ls"]).succeeds();
-    grid.rove_as(&ended.token, &["ls"]).fails(125, "revoked");
+    rove_as(&grid, &kept, &["ls"]).succeeds();
+    rove_as(&grid, &ended.token, &["ls"]).fails(125, "revoked");
     let tokens: Vec<Token> = grid.json(&["token", "ls"]);
     let names: Vec<&str> = tokens.iter().map(|token| token.name.as_str()).collect();
     assert_eq!(names, ["admin", "agents", "ann"]);
@@ -41,13 +44,13 @@ fn a_token_is_stored_hashed_and_its_revocation_lasts() {
 fn revoking_breaks_off_followers_and_links() {
     let mut grid = Grid::new(&[]);
     let (user, agent) = (
-        grid.new_token("ann", &[]),
-        grid.new_token("rack", &["--role", "agent"]),
+        new_token(&grid, "ann", &[]),
+        new_token(&grid, "rack", &["--role", "agent"]),
     );
-    grid.start_agent_as(&agent, "a");
+    start_agent_with_token(&mut grid, &agent, "a");
     let submit = ["submit", &guest("act"), "--", "say", "ready", "sleep"];
-    grid.rove_as(&user, &submit).succeeds();
-    let follower = grid.spawn_as(&user, &["logs", "-f", "1"]);
+    rove_as(&grid, &user, &submit).succeeds();
+    let follower = spawn_as(&grid, &user, &["logs", "-f", "1"]);
     until("the first line", || {
         (follower.stdout() == "ready\n").then_some(())
     });
@@ -70,11 +73,11 @@ fn revoking_breaks_off_followers_and_links() {
 fn revoking_a_token_file_renews_it() {
     let mut grid = Grid::new(&[]);
     let old = grid.token("token");
-    let second = grid.new_token("admin", &["--role", "admin"]);
+    let second = new_token(&grid, "admin", &["--role", "admin"]);
     grid.rove(&["token", "revoke", "admin"]).succeeds();
     for _ in 0..2 {
-        grid.rove_as(&old, &["ls"]).fails(125, "revoked");
-        grid.rove_as(&second, &["ls"]).fails(125, "revoked");
+        rove_as(&grid, &old, &["ls"]).fails(125, "revoked");
+        rove_as(&grid, &second, &["ls"]).fails(125, "revoked");
         grid.rove(&["ls"]).succeeds();
         grid.server = None;
         grid.start_server();
@@ -92,7 +95,7 @@ fn a_new_data_folder_beside_the_old_database_keeps_the_old_tokens() {
     for _ in 0..2 {
         grid.server = None;
         grid.start_server();
-        grid.rove_as(&old, &["ls"]).succeeds();
+        rove_as(&grid, &old, &["ls"]).succeeds();
         assert_eq!(grid.json::<Vec<Token>>(&["token", "ls"]).len(), 4);
     }
 }
@@ -142,7 +145,7 @@ fn the_sign_in_link_goes_only_to_a_terminal() {
 
     drop(server);
     let address = grid.url.trim_start_matches("http://");
-    let watched = grid.spawn_on_terminal(&format!("server --listen {address}"));
+    let watched = spawn_on_terminal(&grid, &format!("server --listen {address}"));
     until("the link", || {
         watched.stdout().contains(&link).then_some(())
     });

@@ -1,16 +1,17 @@
 //! What a viewer is not shown.
 
+use rove_test_cli::grid::Grid;
 use serde_json::Value;
 
 use super::roles::operations;
-use crate::harness::Grid;
+use super::{new_token, rove_as};
 
 const HIDDEN: &str = "not-for-viewers";
 
 #[test]
 fn no_route_shows_a_viewer_the_variables_of_a_job() {
     let grid = Grid::new(&["a"]);
-    let viewer = grid.new_token("eve", &["--role", "viewer"]);
+    let viewer = new_token(&grid, "eve", &["--role", "viewer"]);
     let variable = format!("--env=PASSWORD={HIDDEN}");
     let id = grid.start_steps(&[&variable]);
     grid.rove(&["checkpoint", &id]).succeeds();
@@ -54,7 +55,7 @@ fn no_route_shows_a_viewer_the_variables_of_a_job() {
         );
     }
     assert!(grid.rove(&["ls", "--json"]).succeeds().contains(HIDDEN));
-    grid.rove_as(&viewer, &["status", &id]).succeeds();
-    grid.rove_as(&viewer, &["fetch", &id, "--checkpoint"])
+    rove_as(&grid, &viewer, &["status", &id]).succeeds();
+    rove_as(&grid, &viewer, &["fetch", &id, "--checkpoint"])
         .fails(125, "the role viewer cannot do this");
 }

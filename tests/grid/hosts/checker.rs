@@ -6,9 +6,10 @@ use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use rove_test_cli::grid::{Grid, LONG_LEASE, start, until};
 use rove_test_support::Running;
 
-use crate::harness::{Grid, LONG_LEASE, start, until};
+use crate::access::start_server_through;
 
 const SECRET_FILE: &str = "CHECKER_SECRET_FILE";
 
@@ -58,7 +59,7 @@ fn a_process_with_the_checker_s_guards_has_no_files_sockets_or_programs() {
 fn a_server_on_an_old_kernel_checks_modules_and_names_the_missing_guards() {
     let mut grid = Grid::unstarted(LONG_LEASE);
     let launcher = super::compile_c(&grid, "old_kernel", &[]);
-    grid.start_server_through(&[launcher.to_str().unwrap()]);
+    start_server_through(&mut grid, &[launcher.to_str().unwrap()]);
     grid.submit("act", &[], &[]);
     for missing in ["Landlock is missing", "seccomp is missing"] {
         super::until_logged(grid.server.as_ref().unwrap(), missing);

@@ -8,10 +8,9 @@ use std::process::Command;
 use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::{Duration, Instant};
 
+use rove_test_cli::grid::{Grid, start, until};
 use rove_test_support::Running;
 use tempfile::TempDir;
-
-use crate::harness::{Grid, start, until};
 
 pub struct Cluster {
     daemons: Vec<Running>,

@@ -3,9 +3,8 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use rove_test_cli::grid::{Grid, guest};
 use rove_test_support::{build_guest, repository};
-
-use crate::harness::{Grid, guest};
 
 #[test]
 fn a_runner_is_confined_and_knows_no_secret() {

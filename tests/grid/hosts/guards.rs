@@ -11,9 +11,8 @@ use std::process::Command;
 use std::time::Duration;
 
 use rove_agent::confine::{Cell, Gaps, Mode, Rules, only_call};
+use rove_test_cli::grid::start;
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit, test_kill_process};
-
-use crate::harness::start;
 
 const FOLDER: &str = "GUARDS_FOLDER";
 const PORTS: &str = "GUARDS_PORTS";

@@ -3,8 +3,10 @@
 use std::fs;
 
 use rove_protocol::rest::{HostState, JobState};
+use rove_test_cli::grid::{Grid, guest, start};
 
-use crate::harness::{Grid, guest, start};
+use super::{host_named, lost_no_work};
+use crate::access::new_token;
 
 #[test]
 fn a_host_that_cannot_start_runners_is_closed_until_it_can() {
@@ -19,7 +21,7 @@ fn a_host_that_cannot_start_runners_is_closed_until_it_can() {
     grid.write("broken", "");
     let array = grid.submit("act", &["--array", "1-10", "-c", "1"], &["say", "ran"]);
     grid.until_host("a", HostState::Closed);
-    let reason = grid.host_named("a").unwrap().reason.unwrap();
+    let reason = host_named(&grid, "a").unwrap().reason.unwrap();
     assert!(reason.contains("no such library"), "{reason}");
     let last = (array.parse::<u64>().unwrap() + 10).to_string();
     let waiting = grid.job(&last);
@@ -31,7 +33,7 @@ fn a_host_that_cannot_start_runners_is_closed_until_it_can() {
     grid.rove(&["wait", &array]).succeeds();
     assert_eq!(grid.logs(&array), "ran\n".repeat(10));
     grid.stop_and_verify(&staying);
-    grid.lost_no_work(&staying);
+    lost_no_work(&grid, &staying);
 }
 
 #[test]
@@ -41,7 +43,7 @@ fn a_host_without_guards_runs_only_admins_jobs_unless_it_trusts_users() {
     let flags = ["--launcher", old_kernel.to_str().unwrap(), "--trust-users"];
     grid.start_agent_with("a", &flags[..2]);
     let mut submit = grid.command(&["submit", &guest("act"), "--", "say", "runs"]);
-    submit.env("ROVE_TOKEN", grid.new_token("ann", &[]));
+    submit.env("ROVE_TOKEN", new_token(&grid, "ann", &[]));
     let users = start(&mut submit).finish().succeeds();
     let admins = grid.submit("act", &[], &[]);
     grid.rove(&["wait", &admins]).succeeds();

@@ -4,8 +4,10 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use rove_protocol::rest::Job;
+use rove_test_cli::grid::{Grid, until};
 
-use crate::harness::{Grid, until};
+use super::lost_no_work;
+use crate::recovery::stop_and_verify_large;
 
 #[test]
 fn a_job_whose_files_pass_the_limit_is_saved_and_goes_on_where_they_fit() {
@@ -29,7 +31,7 @@ fn a_job_whose_files_pass_the_limit_is_saved_and_goes_on_where_they_fit() {
     for id in &ids[..2] {
         grid.rove(&["resume", id]).succeeds();
         grid.until_running_on(id, "large");
-        grid.lost_no_work(id);
+        lost_no_work(&grid, id);
     }
     let id = grid.submit("act", &["--host", "small"], &["write", "small", "file"]);
     grid.rove(&["wait", &id]).succeeds();
@@ -48,7 +50,7 @@ fn a_job_finds_a_host_that_allows_its_files_and_is_moved_to_no_other() {
     assert!(grid.job(&id).reason.unwrap().contains("--job-disk"));
     grid.rove(&["undrain", "b"]).succeeds();
     grid.until_running_on(&id, "b");
-    grid.lost_no_work(&id);
+    lost_no_work(&grid, &id);
 }
 
 #[test]
@@ -62,8 +64,8 @@ fn jobs_that_reserve_no_memory_are_held_to_what_their_host_offers() {
         (jobs.iter().filter(waits).count() == 2 && grid.runners("a").len() == 2).then_some(())
     });
     for id in &ids {
-        grid.stop_and_verify_large(id);
-        grid.lost_no_work(id);
+        stop_and_verify_large(&grid, id);
+        lost_no_work(&grid, id);
     }
 }
 
@@ -123,7 +125,7 @@ fn one_job_s_damaged_folder_leaves_the_others_running() {
     grid.rove(&["checkpoint", &damaged])
         .fails(125, "the job runs on");
     grid.stop_and_verify(&sound);
-    grid.lost_no_work(&sound);
+    lost_no_work(&grid, &sound);
 }
 
 #[test]

@@ -15,9 +15,8 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use rove_protocol::rest::{EventKind, Host};
+use rove_test_cli::grid::{Grid, start, until};
 use rove_test_support::Running;
-
-use crate::harness::{Grid, start, until};
 
 #[track_caller]
 fn until_logged(process: &Running, words: &str) {
@@ -33,18 +32,15 @@ fn compile_c(grid: &Grid, name: &str, flags: &[&str]) -> PathBuf {
     grid.path(name)
 }
 
-impl Grid {
-    pub fn host_named(&self, name: &str) -> Option<Host> {
-        let hosts: Vec<Host> = self.json(&["hosts"]);
-        hosts.into_iter().find(|host| host.name == name)
-    }
+pub fn host_named(grid: &Grid, name: &str) -> Option<Host> {
+    let hosts: Vec<Host> = grid.json(&["hosts"]);
+    hosts.into_iter().find(|host| host.name == name)
+}
 
-    #[track_caller]
-    pub fn lost_no_work(&self, id: &str) {
-        let events = self.events(id);
-        let is_a_loss = |kind: &EventKind| {
-            matches!(kind, EventKind::Interrupted | EventKind::RolledBack { .. })
-        };
-        assert!(!events.iter().any(|it| is_a_loss(&it.kind)), "{events:?}");
-    }
+#[track_caller]
+pub fn lost_no_work(grid: &Grid, id: &str) {
+    let events = grid.events(id);
+    let is_a_loss =
+        |kind: &EventKind| matches!(kind, EventKind::Interrupted | EventKind::RolledBack { .. });
+    assert!(!events.iter().any(|it| is_a_loss(&it.kind)), "{events:?}");
 }

@@ -6,11 +6,11 @@ use std::process::Command;
 
 use jiff::{SignedDuration, Timestamp};
 use rove_protocol::rest::JobState;
+use rove_test_cli::grid::{Grid, guest, start, until};
 use rove_test_support::Running;
 
 use super::cluster::Cluster;
-use super::until_logged;
-use crate::harness::{Grid, guest, start, until};
+use super::{host_named, lost_no_work, until_logged};
 
 fn start_pool(grid: &Grid, flags: &[&str]) -> Running {
     let usual = ["pool", "slurm", "--cores", "1", "--poll", "200ms"];
@@ -53,7 +53,7 @@ fn an_agent_learns_its_share_from_slurm_and_saves_its_job_from_scancel() {
         .succeeds();
 
     let name = format!("{}-1", rove_agent::host_name());
-    let host = until("the agent", || grid.host_named(&name));
+    let host = until("the agent", || host_named(&grid, &name));
     assert_eq!((host.cores, host.memory_bytes), (1, 5 << 30));
     let began = host.reservation_end.unwrap() - SignedDuration::from_mins(10);
     let now = Timestamp::now();
@@ -70,7 +70,7 @@ fn an_agent_learns_its_share_from_slurm_and_saves_its_job_from_scancel() {
     grid.until_job(&id, |job| job.state == JobState::Pending);
     grid.start_agent("a");
     grid.stop_and_verify(&id);
-    grid.lost_no_work(&id);
+    lost_no_work(&grid, &id);
 }
 
 #[test]

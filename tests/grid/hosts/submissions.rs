@@ -2,8 +2,9 @@
 
 use std::process::Command;
 
+use rove_test_cli::grid::{Grid, start};
+
 use super::cluster::Cluster;
-use crate::harness::{Grid, start};
 
 #[test]
 fn slurm_gets_none_of_the_server_s_secrets_and_a_successor_that_waits() {

@@ -1,40 +1,37 @@
 //! Live migration and background checkpoints.
 
 use rove_protocol::rest::{Checkpoint, EventKind, JobState};
+use rove_test_cli::grid::{Grid, LONG_LEASE, signal};
 use rustix::process::Signal;
-
-use crate::harness::{Grid, LONG_LEASE, signal};
 
 const MIB: u64 = 1 << 20;
 
-impl Grid {
-    fn start_large(&self, size: &str, hot: &str) -> String {
-        let id = self.submit("large", &["--cores", "1", "--host", "a"], &[size, hot]);
-        self.until_more_output(&id);
-        // Reports lag, so the server may not yet know how large the job is.
-        for _ in 0..4 {
-            let before = self.job(&id).usage.running_seconds;
-            self.until_job(&id, |job| job.usage.running_seconds > before);
-        }
-        id
+fn start_large(grid: &Grid, size: &str, hot: &str) -> String {
+    let id = grid.submit("large", &["--cores", "1", "--host", "a"], &[size, hot]);
+    grid.until_more_output(&id);
+    // Reports lag, so the server may not yet know how large the job is.
+    for _ in 0..4 {
+        let before = grid.job(&id).usage.running_seconds;
+        grid.until_job(&id, |job| job.usage.running_seconds > before);
     }
+    id
+}
 
-    /// Moves the job to b, has it check its memory there, and gives its checkpoints.
-    fn move_and_verify(&self, id: &str) -> Vec<Checkpoint> {
-        self.rove(&["migrate", id, "--to", "b"]).succeeds();
-        let checkpoints = self.curl(&format!("/jobs/{id}/checkpoints"), &[]).json(200);
-        self.until_more_output(id);
-        assert_eq!(self.stop(id).state, JobState::Succeeded);
-        assert!(self.logs(id).ends_with("every word is right\n"));
-        checkpoints
-    }
+/// Moves the job to b, has it check its memory there, and gives its checkpoints.
+fn move_and_verify(grid: &Grid, id: &str) -> Vec<Checkpoint> {
+    grid.rove(&["migrate", id, "--to", "b"]).succeeds();
+    let checkpoints = grid.curl(&format!("/jobs/{id}/checkpoints"), &[]).json(200);
+    grid.until_more_output(id);
+    assert_eq!(grid.stop(id).state, JobState::Succeeded);
+    assert!(grid.logs(id).ends_with("every word is right\n"));
+    checkpoints
 }
 
 #[test]
 fn a_large_job_stops_only_for_its_last_changes() {
     let grid = Grid::new(&["a", "b"]);
-    let id = grid.start_large("96", "1");
-    let checkpoints = grid.move_and_verify(&id);
+    let id = start_large(&grid, "96", "1");
+    let checkpoints = move_and_verify(&grid, &id);
     let [first, .., last] = &checkpoints[..] else {
         panic!("nothing was sent ahead: {checkpoints:?}");
     };
@@ -55,8 +52,8 @@ fn a_large_job_stops_only_for_its_last_changes() {
 #[test]
 fn a_job_that_rewrites_all_its_memory_still_moves() {
     let grid = Grid::new(&["a", "b"]);
-    let id = grid.start_large("64", "64");
-    let checkpoints = grid.move_and_verify(&id);
+    let id = start_large(&grid, "64", "64");
+    let checkpoints = move_and_verify(&grid, &id);
     assert!(checkpoints.last().unwrap().bytes_sent > 0);
 }
 
@@ -67,8 +64,8 @@ fn where_writes_cannot_be_watched_digests_find_the_changes() {
         .insert("ROVE_WATCH_WRITES".into(), "off".into());
     grid.start_server();
     ["a", "b"].iter().for_each(|host| grid.start_agent(host));
-    let id = grid.start_large("64", "1");
-    let checkpoints = grid.move_and_verify(&id);
+    let id = start_large(&grid, "64", "1");
+    let checkpoints = move_and_verify(&grid, &id);
     assert!(
         checkpoints.last().unwrap().bytes_sent < 8 * MIB,
         "{checkpoints:?}"

@@ -11,9 +11,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use rove_protocol::rest::Job;
+use rove_test_cli::grid::{Grid, guest};
 use rove_test_support::{Finished, finish};
-
-use crate::harness::{Grid, guest};
 
 /// Each file's content, time and mode, and each folder, by its path within `top`.
 fn tree(top: &Path) -> BTreeMap<PathBuf, String> {
@@ -47,38 +46,36 @@ fn pipe_with(text: &str) -> Stdio {
     reader.into()
 }
 
-impl Grid {
-    /// Runs `survey` both ways, with commands that `prepare` has finished, and gives the local run.
-    #[track_caller]
-    fn both_ways(&self, flags: &[&str], prepare: impl Fn(&mut Command)) -> Finished {
-        let module = guest("survey");
-        let rove = |words: &[&str]| {
-            let mut command = self.command(&[words, &[&module, "--cores", "1"], flags].concat());
-            prepare(command.stdin(Stdio::null()));
-            finish(&mut command)
-        };
-        let here = rove(&["run", "--output", "here"]);
-        let submitted = rove(&["submit"]);
-        assert!(!submitted.stderr.contains("--stdin"), "{submitted:?}");
-        let id = submitted.succeeds().trim().to_string();
-        assert_eq!(self.rove(&["wait", &id]).code, here.code);
-        let logs = self.rove(&["logs", &id]);
-        assert_eq!(logs.stdout, here.stdout);
-        assert_eq!(guest_s_own(&logs.stderr), guest_s_own(&here.stderr));
-        self.rove(&["fetch", &id, "--output", "there"]).succeeds();
-        let files = tree(&self.path("here"));
-        assert!(files[Path::new("made/exact")].starts_with("made/exact at 1000000000.123456789"));
-        assert_eq!(tree(&self.path("there")), files);
-        for folder in ["here", "there"] {
-            fs::remove_dir_all(self.path(folder)).unwrap();
-        }
-        here
+/// Runs `survey` both ways, with commands that `prepare` has finished, and gives the local run.
+#[track_caller]
+fn both_ways(grid: &Grid, flags: &[&str], prepare: impl Fn(&mut Command)) -> Finished {
+    let module = guest("survey");
+    let rove = |words: &[&str]| {
+        let mut command = grid.command(&[words, &[&module, "--cores", "1"], flags].concat());
+        prepare(command.stdin(Stdio::null()));
+        finish(&mut command)
+    };
+    let here = rove(&["run", "--output", "here"]);
+    let submitted = rove(&["submit"]);
+    assert!(!submitted.stderr.contains("--stdin"), "{submitted:?}");
+    let id = submitted.succeeds().trim().to_string();
+    assert_eq!(grid.rove(&["wait", &id]).code, here.code);
+    let logs = grid.rove(&["logs", &id]);
+    assert_eq!(logs.stdout, here.stdout);
+    assert_eq!(guest_s_own(&logs.stderr), guest_s_own(&here.stderr));
+    grid.rove(&["fetch", &id, "--output", "there"]).succeeds();
+    let files = tree(&grid.path("here"));
+    assert!(files[Path::new("made/exact")].starts_with("made/exact at 1000000000.123456789"));
+    assert_eq!(tree(&grid.path("there")), files);
+    for folder in ["here", "there"] {
+        fs::remove_dir_all(grid.path(folder)).unwrap();
     }
+    here
+}
 
-    fn touch(&self, name: &str, time: &str) {
-        let mut touch = Command::new("touch");
-        finish(touch.args(["-h", "-d", time]).arg(self.path(name))).succeeds();
-    }
+fn touch(grid: &Grid, name: &str, time: &str) {
+    let mut touch = Command::new("touch");
+    finish(touch.args(["-h", "-d", time]).arg(grid.path(name))).succeeds();
 }
 
 #[track_caller]
@@ -109,9 +106,13 @@ fn inputs_keep_their_times_links_and_empty_folders() {
         ("data/untidy", "@1200000000.25"),
         ("data", "@1300000000.5"),
     ] {
-        grid.touch(name, time);
+        touch(&grid, name, time);
     }
-    let run = grid.both_ways(&["--input", "data", "--input", "elsewhere/single"], |_| ());
+    let run = both_ways(
+        &grid,
+        &["--input", "data", "--input", "elsewhere/single"],
+        |_| (),
+    );
     let expected = [
         "./data at 1300000000.500000000",
         "./data/old at 946684800.000000001",
@@ -131,15 +132,19 @@ fn standard_input_is_the_same_however_it_is_given() {
     let mut deck = File::open(grid.path("deck")).unwrap();
     for (offset, shown) in [(0, "titlecards (12"), (6, "cards (6"), (12, " (0")] {
         deck.seek(SeekFrom::Start(offset)).unwrap();
-        let run = grid.both_ways(&[], |it| _ = it.stdin(deck.try_clone().unwrap()));
+        let run = both_ways(&grid, &[], |it| _ = it.stdin(deck.try_clone().unwrap()));
         assert_shows(&run, &[&format!("stdin: {shown} bytes")]);
         assert_eq!(deck.stream_position().unwrap(), offset);
     }
-    let named = grid.both_ways(&["--stdin", "deck"], |it| _ = it.stdin(pipe_with("other")));
+    let named = both_ways(&grid, &["--stdin", "deck"], |it| {
+        _ = it.stdin(pipe_with("other"))
+    });
     assert_shows(&named, &["stdin: titlecards (12 bytes"]);
-    let piped = grid.both_ways(&["--stdin", "-"], |it| _ = it.stdin(pipe_with("piped")));
+    let piped = both_ways(&grid, &["--stdin", "-"], |it| {
+        _ = it.stdin(pipe_with("piped"))
+    });
     assert_shows(&piped, &["stdin: piped (5 bytes"]);
-    let idle = grid.both_ways(&[], |it| _ = it.stdin(pipe_with("")));
+    let idle = both_ways(&grid, &[], |it| _ = it.stdin(pipe_with("")));
     assert_shows(&idle, &["stdin:  (0 bytes"]);
 }
 
@@ -160,7 +165,7 @@ fn arguments_variables_and_exit_codes_are_the_same() {
     let grid = Grid::new(&["a"]);
     for (end, code) in [("0", 0), ("3", 3), ("-1", 255), ("256", 0), ("trap", 134)] {
         let flags = ["--env", "K=a=b c", "--", end, "", "-np", "é \"x\""];
-        let run = grid.both_ways(&flags, |command| {
+        let run = both_ways(&grid, &flags, |command| {
             command.envs([("SECRET", "x"), ("OMP_NUM_THREADS", "3")]);
         });
         assert_eq!(run.code, Some(code));
@@ -183,7 +188,7 @@ fn only_the_command_line_makes_teams_elastic() {
         (&["--elastic"], "dynamic 1"),
         (&["--env", "OMP_DYNAMIC=true"], "dynamic 1"),
     ] {
-        let run = grid.both_ways(flags, |it| _ = it.env("OMP_DYNAMIC", "true"));
+        let run = both_ways(&grid, flags, |it| _ = it.env("OMP_DYNAMIC", "true"));
         assert_shows(&run, &[team]);
     }
 }

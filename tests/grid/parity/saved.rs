@@ -8,74 +8,77 @@ use std::time::Duration;
 
 use rove_checkpoint::Directory;
 use rove_protocol::rest::Job;
+use rove_test_cli::grid::{Grid, guest, until};
 use rove_test_support::{Running, build_guest, finish, repository};
 use rustix::process::Signal;
 
 use super::pipe_with;
-use crate::harness::{Grid, guest, until};
 
 const DECK: &str = "one\nhold\nthree\nfour\n";
 const FIRST_HALF: &str = "one\n1\nhold\n2\n";
 const SECOND_HALF: &str = "three\n3\nfour\n4\n";
 
-impl Grid {
-    /// Sends SIGTERM once the command has said `words`, and gives its output. Its stdin is a pipe
-    /// that stays open after `input`.
-    #[track_caller]
-    fn stop_when(&self, args: &[&str], input: &str, words: &str) -> String {
-        let mut job = Running::start(self.command(args).stdin(Stdio::piped()));
-        let mut stdin = job.child.stdin.take().unwrap();
-        stdin.write_all(input.as_bytes()).unwrap();
-        until(words, || job.stderr().contains(words).then_some(()));
-        job.signal(Signal::TERM);
-        let stopped = job.finish();
-        assert_eq!(stopped.code, Some(75), "{stopped:?}");
-        stopped.stdout
-    }
+/// Sends SIGTERM once the command has said `words`, and gives its output. Its stdin is a pipe
+/// that stays open after `input`.
+#[track_caller]
+fn stop_when(grid: &Grid, args: &[&str], input: &str, words: &str) -> String {
+    let mut job = Running::start(grid.command(args).stdin(Stdio::piped()));
+    let mut stdin = job.child.stdin.take().unwrap();
+    stdin.write_all(input.as_bytes()).unwrap();
+    until(words, || job.stderr().contains(words).then_some(()));
+    job.signal(Signal::TERM);
+    let stopped = job.finish();
+    assert_eq!(stopped.code, Some(75), "{stopped:?}");
+    stopped.stdout
+}
 
-    /// Leaves `reader.checkpoint`, of a job that has read half of a pipe and of its table.
-    fn save_reader(&self) {
-        self.write("data/table", "1\n2\n3\n4\n");
-        let run = ["run", &guest("reader"), "--input", "data", "--threads", "1"];
-        assert_eq!(self.stop_when(&run, "one\nhold\n", "holding"), FIRST_HALF);
-        fs::remove_dir_all(self.path("data")).unwrap();
-    }
+/// Leaves `reader.checkpoint`, of a job that has read half of a pipe and of its table.
+fn save_reader(grid: &Grid) {
+    grid.write("data/table", "1\n2\n3\n4\n");
+    let run = ["run", &guest("reader"), "--input", "data", "--threads", "1"];
+    assert_eq!(stop_when(grid, &run, "one\nhold\n", "holding"), FIRST_HALF);
+    fs::remove_dir_all(grid.path("data")).unwrap();
+}
 
-    /// Submits, waits for success, and gives the job's id and output.
-    #[track_caller]
-    fn carry_on(&self, args: &[&str]) -> (String, String) {
-        let id = self.rove(&[&["submit"], args].concat()).succeeds();
-        self.rove(&["wait", id.trim()]).succeeds();
-        (id.trim().into(), self.logs(id.trim()))
-    }
+/// Submits, waits for success, and gives the job's id and output.
+#[track_caller]
+fn carry_on(grid: &Grid, args: &[&str]) -> (String, String) {
+    let id = grid.rove(&[&["submit"], args].concat()).succeeds();
+    grid.rove(&["wait", id.trim()]).succeeds();
+    (id.trim().into(), grid.logs(id.trim()))
+}
 
-    #[track_caller]
-    fn assert_reader_ends(&self, id: &str, log: &str) {
-        self.rove(&["wait", id]).succeeds();
-        assert_eq!(self.logs(id), log);
-        let joined = self.curl(&format!("/jobs/{id}/files/joined"), &[]).body;
-        assert_eq!(joined, "1\none\n2\nhold\n3\nthree\n4\nfour\n");
-        let files: Vec<rove_protocol::rest::File> =
-            self.curl(&format!("/jobs/{id}/files"), &[]).json(200);
-        assert_eq!(files.len(), 1, "an input is no output");
-    }
+#[track_caller]
+fn assert_reader_ends(grid: &Grid, id: &str, log: &str) {
+    grid.rove(&["wait", id]).succeeds();
+    assert_eq!(grid.logs(id), log);
+    let joined = grid.curl(&format!("/jobs/{id}/files/joined"), &[]).body;
+    assert_eq!(joined, "1\none\n2\nhold\n3\nthree\n4\nfour\n");
+    let files: Vec<rove_protocol::rest::File> =
+        grid.curl(&format!("/jobs/{id}/files"), &[]).json(200);
+    assert_eq!(files.len(), 1, "an input is no output");
+}
 
-    fn tar(&self, folder: &str) -> &'static str {
-        let mut tar = Command::new("tar");
-        finish(
-            tar.current_dir(self.path(""))
-                .args(["-cf", "saved.tar", folder]),
-        )
-        .succeeds();
-        "checkpoint=@saved.tar"
-    }
+fn tar(grid: &Grid, folder: &str) -> &'static str {
+    let mut tar = Command::new("tar");
+    finish(
+        tar.current_dir(grid.path(""))
+            .args(["-cf", "saved.tar", folder]),
+    )
+    .succeeds();
+    "checkpoint=@saved.tar"
 }
 
 #[test]
 fn a_run_that_was_sent_sigterm_goes_on_and_moves_on_the_grid() {
     let grid = Grid::new(&["a", "b"]);
     let (module, shape) = (guest("steps"), ["--threads", "4", "--cores", "1"]);
-    let first = grid.stop_when(&[&["run", &module], &shape[..]].concat(), "", "passed 7");
+    let first = stop_when(
+        &grid,
+        &[&["run", &module], &shape[..]].concat(),
+        "",
+        "passed 7",
+    );
     let flags = [
         "--host",
         "a",
@@ -139,18 +142,22 @@ fn a_fetched_checkpoint_is_private_and_goes_on_with_its_half_read_input() {
 
     let submit = ["submit", "reader.checkpoint"];
     grid.rove(&submit).fails(2, "a longer --time");
-    let upload = grid.curl("/jobs", &["-F", grid.tar("reader.checkpoint")]);
+    let upload = grid.curl("/jobs", &["-F", tar(&grid, "reader.checkpoint")]);
     upload.is_problem(400, "bad_spec", "a longer --time");
     (grid.rove(&[&submit[..], &["--time", "1h", "--stdin", "deck"]].concat())).fails(2, "--stdin");
-    let (second, _) = grid.carry_on(&["reader.checkpoint", "--time", "1h"]);
+    let (second, _) = carry_on(&grid, &["reader.checkpoint", "--time", "1h"]);
     let whole = format!("{FIRST_HALF}{SECOND_HALF}");
-    grid.assert_reader_ends(&second, whole.strip_prefix(&grid.logs(&first)).unwrap());
+    assert_reader_ends(
+        &grid,
+        &second,
+        whole.strip_prefix(&grid.logs(&first)).unwrap(),
+    );
 }
 
 #[test]
 fn the_api_takes_an_archive_or_the_files_and_the_rest_of_a_pipe() {
     let grid = Grid::new(&["a"]);
-    grid.save_reader();
+    save_reader(&grid);
     grid.write("rest", "three\nfour\n");
     grid.write("reader.checkpoint/.DS_Store", "stray");
     let mut find = Command::new("find");
@@ -163,7 +170,7 @@ fn the_api_takes_an_archive_or_the_files_and_the_rest_of_a_pipe() {
         ]
     };
     let as_a_browser_does: Vec<String> = files.lines().flat_map(each).collect();
-    let archive = ["-F", grid.tar("reader.checkpoint")].map(String::from);
+    let archive = ["-F", tar(&grid, "reader.checkpoint")].map(String::from);
     let mut ids = Vec::new();
     for form in [&as_a_browser_does[..], &archive] {
         let args = form.iter().map(String::as_str).chain(["-F", "stdin=@rest"]);
@@ -174,7 +181,7 @@ fn the_api_takes_an_archive_or_the_files_and_the_rest_of_a_pipe() {
     let mut submit = grid.command(&["submit", "reader.checkpoint", "--stdin", "-"]);
     ids.push(finish(submit.stdin(pipe_with("three\nfour\n"))).succeeds());
     for id in ids {
-        grid.assert_reader_ends(id.trim(), SECOND_HALF);
+        assert_reader_ends(&grid, id.trim(), SECOND_HALF);
     }
 }
 
@@ -183,9 +190,9 @@ fn a_world_goes_on_over_two_hosts_before_during_and_after_a_change() {
     let grid = Grid::new(&["a", "b"]);
     let module = build_guest(&repository("tests/local/guests/malleable.c"));
     let run = ["run", module.to_str().unwrap(), "-n", "4", "--threads", "1"];
-    assert_eq!(grid.stop_when(&run, "", "gate 1."), "4 ranks\n");
+    assert_eq!(stop_when(&grid, &run, "", "gate 1."), "4 ranks\n");
     let spread = ["malleable.checkpoint", "--host", "a,b"];
-    let carry_on = |flags: &[&str]| grid.carry_on(&[&spread[..], flags].concat()).1;
+    let carry_on = |flags: &[&str]| carry_on(&grid, &[&spread[..], flags].concat()).1;
     assert_eq!(carry_on(&[]), "4 ranks\n".repeat(3));
     assert_eq!(carry_on(&["-n", "5"]), "5 ranks\n".repeat(3));
 
@@ -208,7 +215,7 @@ fn a_world_goes_on_over_two_hosts_before_during_and_after_a_change() {
     assert_eq!(carry_on(&[]), "2 ranks\n".repeat(3));
     (grid.rove(&["submit", "malleable.checkpoint", "-n", "3"])).fails(125, "not yet adapted");
 
-    let adapted = grid.stop_when(&["restore", "malleable.checkpoint"], "x", "gate 2.");
+    let adapted = stop_when(&grid, &["restore", "malleable.checkpoint"], "x", "gate 2.");
     assert_eq!(adapted, "2 ranks\n");
     assert_eq!(carry_on(&[]), "2 ranks\n".repeat(2));
 }
@@ -224,7 +231,7 @@ fn checkpoints_of_the_first_release_go_on() {
             lines.sort();
             lines
         };
-        let there = sorted(&grid.carry_on(&[name]).1);
+        let there = sorted(&carry_on(&grid, &[name]).1);
         assert!(!there.is_empty());
         assert_eq!(there, sorted(&grid.rove(&["restore", name]).succeeds()));
     }
@@ -233,7 +240,7 @@ fn checkpoints_of_the_first_release_go_on() {
 #[test]
 fn what_cannot_apply_to_a_saved_job_is_refused_by_name() {
     let grid = Grid::new(&[]);
-    grid.save_reader();
+    save_reader(&grid);
     for (flags, code, words) in [
         (
             &["--", "argument"][..],
@@ -251,7 +258,7 @@ fn what_cannot_apply_to_a_saved_job_is_refused_by_name() {
     ] {
         (grid.rove(&[&["submit", "reader.checkpoint"], flags].concat())).fails(code, words);
     }
-    let (saved, module) = (grid.tar("reader.checkpoint"), guest("act"));
+    let (saved, module) = (tar(&grid, "reader.checkpoint"), guest("act"));
     let with = |part: &str| grid.curl("/jobs", &["-F", saved, "-F", part]);
     let refusal = with(r#"spec={"threads": 1}"#);
     refusal.is_problem(400, "bad_spec", "--threads cannot apply");
@@ -266,7 +273,7 @@ fn what_cannot_apply_to_a_saved_job_is_refused_by_name() {
 #[test]
 fn a_damaged_incomplete_or_too_new_checkpoint_is_refused_by_its_cause() {
     let grid = Grid::new(&[]);
-    grid.save_reader();
+    save_reader(&grid);
     let directory = Directory::open(grid.path("reader.checkpoint")).unwrap();
     let whole = directory.latest().unwrap().manifest;
     let manifest = "reader.checkpoint/manifest-00000001";
@@ -303,7 +310,7 @@ fn a_damaged_incomplete_or_too_new_checkpoint_is_refused_by_its_cause() {
             Some(content) => grid.write(name, content),
             None => fs::remove_file(grid.path(name)).unwrap(),
         }
-        let reply = grid.curl("/jobs", &["-F", grid.tar("reader.checkpoint")]);
+        let reply = grid.curl("/jobs", &["-F", tar(&grid, "reader.checkpoint")]);
         reply.is_problem(400, "bad_checkpoint", cause);
         grid.rove(&["submit", "reader.checkpoint"])
             .fails(125, cause);
@@ -313,7 +320,7 @@ fn a_damaged_incomplete_or_too_new_checkpoint_is_refused_by_its_cause() {
     assert_eq!(fs::read_dir(grid.on_disk("uploads")).unwrap().count(), 0);
 
     grid.write("reader.checkpoint/manifest-00000002", "ROVECKPT");
-    let reply = grid.curl("/jobs", &["-F", grid.tar("reader.checkpoint")]);
+    let reply = grid.curl("/jobs", &["-F", tar(&grid, "reader.checkpoint")]);
     reply.is_problem(400, "bad_checkpoint", "go on from checkpoint 1");
     let submitted = grid.rove(&["submit", "reader.checkpoint"]);
     assert!(

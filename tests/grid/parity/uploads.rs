@@ -7,25 +7,24 @@ use std::time::Duration;
 
 use rove_protocol::Problem;
 use rove_protocol::rest::Job;
+use rove_test_cli::grid::{Grid, guest, until};
 use serde_json::{Value, json};
 
-use crate::harness::{Grid, guest, until};
+use crate::storage::grid_on;
 
 const MULTIPART: &str = "multipart/form-data; boundary=b";
 
-impl Grid {
-    /// Announces an upload of 200 MiB, and sends its `start`.
-    fn begin_upload(&self, content_type: &str, start: &str) -> TcpStream {
-        let address = self.url.strip_prefix("http://").unwrap();
-        let mut socket = TcpStream::connect(address).unwrap();
-        let (token, length) = (self.token("token"), 200 << 20);
-        let head = format!(
-            "POST /api/v1/jobs HTTP/1.1\r\nHost: {address}\r\nAuthorization: Bearer {token}\r\n\
-             Content-Type: {content_type}\r\nContent-Length: {length}\r\n\r\n{start}"
-        );
-        socket.write_all(head.as_bytes()).unwrap();
-        socket
-    }
+/// Announces an upload of 200 MiB, and sends its `start`.
+fn begin_upload(grid: &Grid, content_type: &str, start: &str) -> TcpStream {
+    let address = grid.url.strip_prefix("http://").unwrap();
+    let mut socket = TcpStream::connect(address).unwrap();
+    let (token, length) = (grid.token("token"), 200 << 20);
+    let head = format!(
+        "POST /api/v1/jobs HTTP/1.1\r\nHost: {address}\r\nAuthorization: Bearer {token}\r\n\
+         Content-Type: {content_type}\r\nContent-Length: {length}\r\n\r\n{start}"
+    );
+    socket.write_all(head.as_bytes()).unwrap();
+    socket
 }
 
 fn answer_after(mut socket: TcpStream, more: &[u8]) -> String {
@@ -55,7 +54,7 @@ fn a_body_without_parts_is_refused_within_its_first_mebibyte() {
             "no part begins",
         ),
     ] {
-        let answer = answer_after(grid.begin_upload(content_type, start), &[b' '; 512 << 10]);
+        let answer = answer_after(begin_upload(&grid, content_type, start), &[b' '; 512 << 10]);
         assert!(
             answer.starts_with("HTTP/1.1 400") && answer.contains(cause),
             "{answer}"
@@ -118,10 +117,10 @@ fn inputs_that_are_too_deep_are_refused_by_the_limit() {
 
 #[test]
 fn an_upload_that_finds_the_store_away_can_be_repeated() {
-    let mut grid = Grid::on(Default::default(), &[]);
+    let mut grid = grid_on(Default::default(), &[]);
     let earlier = grid.submit("act", &[], &["say", "earlier"]);
     let (store, away) = (grid.path("rove/server/store"), grid.path("away"));
-    let upload = grid.begin_upload(MULTIPART, "--b\r\n");
+    let upload = begin_upload(&grid, MULTIPART, "--b\r\n");
     until("the upload's folder", || {
         fs::read_dir(store.join("uploads"))
             .unwrap()

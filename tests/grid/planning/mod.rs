@@ -1,36 +1,35 @@
 //! What the planner does by itself, draining and arrays.
 
 use rove_protocol::rest::{EventKind, HostState, Job, JobState};
+use rove_test_cli::grid::Grid;
 
-use crate::harness::Grid;
+use crate::hosts::lost_no_work;
 
-impl Grid {
-    #[track_caller]
-    fn until_cores(&self, id: &str, cores: u32) {
-        self.until_job(id, |job| {
-            job.state == JobState::Running && job.cores == cores
-        });
-    }
+#[track_caller]
+fn until_cores(grid: &Grid, id: &str, cores: u32) {
+    grid.until_job(id, |job| {
+        job.state == JobState::Running && job.cores == cores
+    });
+}
 
-    #[track_caller]
-    fn was_told(&self, id: &str, reason: &str) {
-        let events = self.events(id);
-        let mut planned = events.iter().filter(|it| it.kind == EventKind::Planned);
-        assert!(planned.any(|it| it.message.contains(reason)), "{events:#?}");
-    }
+#[track_caller]
+fn was_told(grid: &Grid, id: &str, reason: &str) {
+    let events = grid.events(id);
+    let mut planned = events.iter().filter(|it| it.kind == EventKind::Planned);
+    assert!(planned.any(|it| it.message.contains(reason)), "{events:#?}");
 }
 
 #[test]
 fn a_range_shrinks_for_a_newcomer_and_grows_back() {
     let grid = Grid::new(&["a"]);
     let wide = grid.submit("spin", &["--cores", "1..2"], &[]);
-    grid.until_cores(&wide, 2);
+    until_cores(&grid, &wide, 2);
     let newcomer = grid.submit("act", &["--cores", "1"], &["sleep"]);
-    grid.until_cores(&newcomer, 1);
+    until_cores(&grid, &newcomer, 1);
     assert_eq!(grid.job(&wide).cores, 1);
     grid.rove(&["cancel", &newcomer]).succeeds();
-    grid.until_cores(&wide, 2);
-    grid.was_told(&wide, "shrinks from 2 to 1 core: job 2 needs room");
+    until_cores(&grid, &wide, 2);
+    was_told(&grid, &wide, "shrinks from 2 to 1 core: job 2 needs room");
     assert_eq!(grid.job(&wide).attempt.0, 1);
 }
 
@@ -39,10 +38,10 @@ fn a_job_that_does_not_scale_loses_its_spare_core_to_one_that_does() {
     let mut grid = Grid::new(&[]);
     grid.start_agent_with("a", &["--cores", "3"]);
     let serial = grid.submit("spin", &["--cores", "1..2"], &["serial"]);
-    grid.until_cores(&serial, 2);
+    until_cores(&grid, &serial, 2);
     let parallel = grid.submit("spin", &["--cores", "1..2"], &[]);
-    grid.until_cores(&parallel, 2);
-    grid.was_told(&serial, "this one has stopped");
+    until_cores(&grid, &parallel, 2);
+    was_told(&grid, &serial, "this one has stopped");
 }
 
 #[test]
@@ -50,14 +49,14 @@ fn a_higher_priority_suspends_a_lower_which_then_goes_on_by_itself() {
     let grid = Grid::new(&["a"]);
     let low = grid.start_steps(&[]);
     let high = grid.submit("act", &["--priority", "1"], &["sleep"]);
-    grid.until_cores(&high, 2);
+    until_cores(&grid, &high, 2);
     let job = grid.job(&low);
     assert_eq!(job.state, JobState::Suspended);
     assert!(job.reason.unwrap().contains("job 2 has a higher priority"));
     grid.rove(&["cancel", &high]).succeeds();
     grid.until_running_on(&low, "a");
     grid.stop_and_verify(&low);
-    grid.lost_no_work(&low);
+    lost_no_work(&grid, &low);
 }
 
 #[test]
@@ -67,9 +66,13 @@ fn a_job_moves_to_a_faster_host_in_another_site() {
     grid.until_running_on(&id, "a");
     grid.start_agent_with("b", &["--speed", "3", "--site", "far"]);
     grid.until_running_on(&id, "b");
-    grid.was_told(&id, "moves to host b: it gets 3.0 times as much done");
+    was_told(
+        &grid,
+        &id,
+        "moves to host b: it gets 3.0 times as much done",
+    );
     grid.stop_and_verify(&id);
-    grid.lost_no_work(&id);
+    lost_no_work(&grid, &id);
 }
 
 #[test]
@@ -86,7 +89,7 @@ fn a_drained_host_s_job_waits_as_a_checkpoint_through_a_restart_of_the_server() 
     grid.rove(&["undrain", "a"]).succeeds();
     grid.until_running_on(&id, "a");
     grid.stop_and_verify(&id);
-    grid.lost_no_work(&id);
+    lost_no_work(&grid, &id);
 }
 
 #[test]
@@ -98,7 +101,7 @@ fn the_ranks_on_a_drained_host_move_and_the_others_stay() {
     assert_eq!(job.hosts, ["c", "b"]);
     assert_eq!(job.placement[1].ranks, [2, 3]);
     grid.stop_and_verify_rounds(&id);
-    grid.lost_no_work(&id);
+    lost_no_work(&grid, &id);
 }
 
 #[test]

@@ -3,28 +3,27 @@
 use rove_profile::{Prediction, Report, Summary};
 use rove_protocol::dry_run::DryRun;
 use rove_protocol::rest::Host;
+use rove_test_cli::grid::{Grid, until};
 use rove_test_support::{build_guest, repository};
 
-use crate::harness::{Grid, until};
+use crate::access::new_token;
 
-impl Grid {
-    /// Submits a guest of `tests/prediction`. `line` has the flags, `--` and the arguments.
-    fn submit_shape(&self, guest: &str, line: &str) -> String {
-        let module = build_guest(&repository(&format!("tests/prediction/guests/{guest}.c")));
-        let words = ["submit", module.to_str().unwrap()].into_iter();
-        let words: Vec<&str> = words.chain(line.split(' ')).collect();
-        self.rove(&words).succeeds().trim_end().into()
-    }
+/// Submits a guest of `tests/prediction`. `line` has the flags, `--` and the arguments.
+fn submit_shape(grid: &Grid, guest: &str, line: &str) -> String {
+    let module = build_guest(&repository(&format!("tests/prediction/guests/{guest}.c")));
+    let words = ["submit", module.to_str().unwrap()].into_iter();
+    let words: Vec<&str> = words.chain(line.split(' ')).collect();
+    grid.rove(&words).succeeds().trim_end().into()
+}
 
-    #[track_caller]
-    fn until_profile(&self, id: &str, wanted: impl Fn(&Report) -> bool) -> Report {
-        until("a profile", || {
-            let reply = self.curl(&format!("/jobs/{id}/profile"), &[]);
-            (reply.status != 404)
-                .then(|| reply.json(200))
-                .filter(&wanted)
-        })
-    }
+#[track_caller]
+fn until_profile(grid: &Grid, id: &str, wanted: impl Fn(&Report) -> bool) -> Report {
+    until("a profile", || {
+        let reply = grid.curl(&format!("/jobs/{id}/profile"), &[]);
+        (reply.status != 404)
+            .then(|| reply.json(200))
+            .filter(&wanted)
+    })
 }
 
 fn calls(report: &Report) -> u64 {
@@ -34,18 +33,18 @@ fn calls(report: &Report) -> u64 {
 #[test]
 fn a_job_has_a_profile_while_it_runs_after_a_move_and_when_it_has_ended() {
     let mut grid = Grid::new(&[]);
-    let id = grid.submit_shape("teams", "--threads 4 --cores 1 --host a -- triangle");
+    let id = submit_shape(&grid, "teams", "--threads 4 --cores 1 --host a -- triangle");
     let route = |route: &str| format!("/jobs/{id}/{route}");
     for name in ["profile", "summary", "prediction"] {
         (grid.curl(&route(name), &[])).is_problem(404, "no_profile", "no profile yet");
     }
     (grid.curl("/jobs/99/profile", &[])).is_problem(404, "no_such_job", "99");
     grid.start_agent("a");
-    let token_of_b = grid.new_token("rack", &["--role", "agent", "--host", "b"]);
+    let token_of_b = new_token(&grid, "rack", &["--role", "agent", "--host", "b"]);
     (grid.environment).insert("ROVE_TOKEN".into(), token_of_b.clone());
     grid.start_agent("b");
     grid.environment.remove("ROVE_TOKEN");
-    let running = grid.until_profile(&id, |report| calls(report) >= 30);
+    let running = until_profile(&grid, &id, |report| calls(report) >= 30);
     assert!(
         (0.5..0.75).contains(&running.efficiency.load_balance),
         "{running:?}"
@@ -87,7 +86,11 @@ fn a_job_has_a_profile_while_it_runs_after_a_move_and_when_it_has_ended() {
 #[test]
 fn a_job_over_two_hosts_is_predicted_alike_by_the_api_and_the_command() {
     let grid = Grid::new(&["a", "b"]);
-    let id = grid.submit_shape("ranks", "-n 4 --cores 2 --host a --host b -- ring 50");
+    let id = submit_shape(
+        &grid,
+        "ranks",
+        "-n 4 --cores 2 --host a --host b -- ring 50",
+    );
     grid.rove(&["wait", &id]).succeeds();
     let report: Report = grid.json(&["profile", &id]);
     assert_eq!((report.rank_count, report.hosts), (4, 2));
@@ -138,9 +141,9 @@ fn a_job_over_two_hosts_is_predicted_alike_by_the_api_and_the_command() {
 fn a_spare_core_goes_from_a_job_that_does_not_scale_to_one_that_does() {
     let mut grid = Grid::new(&[]);
     grid.start_agent_with("a", &["--cores", "3"]);
-    let serial = grid.submit_shape("teams", "--cores 1..2 -- serial");
+    let serial = submit_shape(&grid, "teams", "--cores 1..2 -- serial");
     grid.until_running_on(&serial, "a");
-    let parallel = grid.submit_shape("teams", "--cores 1..2 -- dynamic");
+    let parallel = submit_shape(&grid, "teams", "--cores 1..2 -- dynamic");
     grid.until_job(&serial, |job| job.cores == 1);
     grid.until_job(&parallel, |job| job.cores == 2);
 }

@@ -1,10 +1,10 @@
 //! Ranks that fail, and hosts and servers that die under a job of several hosts.
 
 use rove_protocol::rest::{EventKind, HostState, JobState};
+use rove_test_cli::grid::{Grid, signal, until};
 use rustix::process::Signal;
 
 use super::sorted_lines;
-use crate::harness::{Grid, signal, until};
 
 const ON_A_AND_B: &str = "-n 4 -c 2 --host a --host b";
 

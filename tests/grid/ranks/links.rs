@@ -5,11 +5,12 @@ use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
 use rove_protocol::link::{self, Group, Hello, Listener, Secret};
+use rove_test_cli::grid::{Grid, until};
 use rove_test_support::Tap;
 use serde::Serialize;
 
 use super::words;
-use crate::harness::{Grid, until};
+use crate::hosts::host_named;
 
 /// By the listener that each leads to.
 type Taps = Arc<Mutex<BTreeMap<SocketAddr, Tap>>>;
@@ -54,7 +55,7 @@ fn is_in_the_clear(flags: [&str; 2]) -> bool {
     grid.start_agent_with("b", &words(flags[1]));
     grid.environment.clear();
     for host in ["a", "b"] {
-        until("a measured link", || grid.host_named(host)?.link);
+        until("a measured link", || host_named(&grid, host)?.link);
     }
 
     grid.write("seed.txt", "a private input");

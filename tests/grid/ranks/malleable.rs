@@ -3,10 +3,10 @@
 use std::fs;
 
 use rove_protocol::rest::{Job, JobState};
+use rove_test_cli::grid::{Grid, signal};
 use rustix::process::Signal;
 
 use super::{placement, words};
-use crate::harness::{Grid, signal};
 
 fn start(grid: &Grid, flags: &str) -> String {
     let id = grid.submit("malleable", &words(flags), &[]);
@@ -68,7 +68,7 @@ fn a_pending_change_refuses_the_next_and_outlives_a_breakdown() {
     grid.rove(&["resize", &id, "--ranks", "4"])
         .fails(125, "has not yet adapted to 2 ranks");
 
-    crate::harness::until("the source to go", || {
+    rove_test_cli::grid::until("the source to go", || {
         (grid.runners("b").len() == 1).then_some(())
     });
     signal(grid.runners("b")[0], Signal::KILL);

@@ -7,8 +7,7 @@ mod moving;
 mod output;
 
 use rove_protocol::rest::Job;
-
-use crate::steps::rounds::{sorted_lines, words};
+use rove_test_cli::grid::rounds::{sorted_lines, words};
 
 /// As in `a:0,1 b:2`.
 fn placement(job: &Job) -> String {

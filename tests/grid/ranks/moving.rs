@@ -3,9 +3,9 @@
 
 use rove_protocol::Move;
 use rove_protocol::rest::{EventKind, Job, JobState};
+use rove_test_cli::grid::Grid;
 
 use super::{placement, words};
-use crate::harness::Grid;
 
 /// Of each rank of `rounds`.
 const BALLAST: u64 = 2 << 20;

@@ -1,9 +1,9 @@
 //! The logs of many ranks.
 
 use rove_protocol::rest::Job;
+use rove_test_cli::grid::Grid;
 
 use super::words;
-use crate::harness::Grid;
 
 #[test]
 fn the_lines_of_256_ranks_are_whole_and_can_be_read_by_rank_and_offset() {

@@ -2,9 +2,8 @@
 
 use std::process::Command;
 
+use rove_test_cli::grid::{Grid, LONG_LEASE};
 use rove_test_support::{finish, repository};
-
-use crate::harness::{Grid, LONG_LEASE};
 
 /// `tests/cross/make-fixture.sh` made it.
 #[test]

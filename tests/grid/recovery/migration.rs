@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use rove_protocol::rest::{EventKind, HostState, JobState};
+use rove_test_cli::grid::Grid;
 
-use super::{LARGE_MIB, Proxy, proxied_grid};
-use crate::harness::Grid;
+use super::{LARGE_MIB, Proxy, proxied_grid, stop_and_verify_large, until_measured};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Party {
@@ -148,9 +148,9 @@ fn each_party_dies_while_a_large_job_is_copied() {
     let id = grid.submit("large", &["--cores", "1", "--host", "a"], &[LARGE_MIB, "8"]);
     for victim in [Party::Target, Party::Source, Party::Server] {
         for moment in &OF_A_LARGE_JOB {
-            grid.until_measured(&id);
+            until_measured(&grid, &id);
             kill_at((&mut grid, &proxies), &id, victim, moment);
         }
     }
-    grid.stop_and_verify_large(&id);
+    stop_and_verify_large(&grid, &id);
 }

@@ -2,16 +2,14 @@
 
 mod foreign;
 mod migration;
-mod proxy;
 mod server;
 mod slow;
 
 use std::collections::BTreeMap;
 
 use rove_protocol::rest::JobState;
-
-use crate::harness::{Grid, LONG_LEASE};
-use proxy::Proxy;
+use rove_test_cli::grid::proxy::Proxy;
+use rove_test_cli::grid::{Grid, LONG_LEASE};
 
 /// Above what a migration copies without going ahead.
 const LARGE_MIB: &str = "56";
@@ -26,18 +24,16 @@ fn proxied_grid() -> (Grid, BTreeMap<&'static str, Proxy>) {
     (grid, proxies)
 }
 
-impl Grid {
-    /// Returns once the server knows the size of a job that has just started or moved.
-    fn until_measured(&self, id: &str) {
-        self.until_more_output(id);
-        for _ in 0..4 {
-            let before = self.job(id).usage.running_seconds;
-            self.until_job(id, |job| job.usage.running_seconds > before);
-        }
+/// Returns once the server knows the size of a job that has just started or moved.
+fn until_measured(grid: &Grid, id: &str) {
+    grid.until_more_output(id);
+    for _ in 0..4 {
+        let before = grid.job(id).usage.running_seconds;
+        grid.until_job(id, |job| job.usage.running_seconds > before);
     }
+}
 
-    pub fn stop_and_verify_large(&self, id: &str) {
-        assert_eq!(self.stop(id).state, JobState::Succeeded);
-        assert!(self.logs(id).ends_with("every word is right\n"));
-    }
+pub fn stop_and_verify_large(grid: &Grid, id: &str) {
+    assert_eq!(grid.stop(id).state, JobState::Succeeded);
+    assert!(grid.logs(id).ends_with("every word is right\n"));
 }

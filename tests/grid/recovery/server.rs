@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use rove_protocol::rest::HostState;
-
-use crate::harness::Grid;
+use rove_test_cli::grid::Grid;
 
 const LEASE: &str = "3s";
 const THREE_LEASES: Duration = Duration::from_secs(9);

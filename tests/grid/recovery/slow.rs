@@ -3,9 +3,10 @@
 use std::fs;
 
 use rove_protocol::rest::{EventKind, HostState, JobState};
+use rove_test_cli::grid::Grid;
 
-use super::{LARGE_MIB, proxied_grid};
-use crate::harness::Grid;
+use super::{LARGE_MIB, proxied_grid, stop_and_verify_large, until_measured};
+use crate::hosts::lost_no_work;
 
 const SLOW_BYTES_PER_SECOND: u32 = 256 << 10;
 
@@ -14,7 +15,7 @@ fn a_slow_download_keeps_its_checkpoint_while_newer_ones_replace_it() {
     let (grid, proxies) = proxied_grid();
     let flags = ["--cores", "1", "--host", "a", "--every", "300ms"];
     let id = grid.submit("large", &flags, &[LARGE_MIB, "1"]);
-    grid.until_measured(&id);
+    until_measured(&grid, &id);
     proxies["b"].throttle(SLOW_BYTES_PER_SECOND);
     proxies["b"].hold_at(b"/checkpoints/", 0);
     let migration = grid.spawn(&["migrate", &id, "--to", "b"]);
@@ -24,7 +25,7 @@ fn a_slow_download_keeps_its_checkpoint_while_newer_ones_replace_it() {
     proxies["b"].mend();
     migration.finish().succeeds();
     assert_eq!(grid.job(&id).attempt.0, 2);
-    grid.stop_and_verify_large(&id);
+    stop_and_verify_large(&grid, &id);
 }
 
 #[test]
@@ -50,7 +51,7 @@ fn a_slow_upload_keeps_its_chunks_through_other_clean_ups_and_a_restart() {
     grid.rove(&["resume", &id]).succeeds();
     grid.until_running_on(&id, "a");
     grid.stop_and_verify(&id);
-    grid.lost_no_work(&id);
+    lost_no_work(&grid, &id);
 }
 
 #[test]

@@ -5,45 +5,43 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 
 use rove_protocol::rest::{EventKind, JobState};
+use rove_test_cli::grid::{Grid, guest, until};
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, prlimit};
 
-use super::Storage;
-use crate::harness::{Grid, guest, until};
+use super::{Storage, grid_on, until_counted};
 
-impl Grid {
-    /// Returns once an agent has been told twice to try again.
-    pub(super) fn until_agent_is_refused(&self) {
-        until("an agent to get 503", || {
-            let metrics = self.curl_as("", "/metrics", &[]).body;
-            let is_refusal = |line: &&str| line.contains("/agent/") && line.contains("\"503\"");
-            let count = |line: &str| line.rsplit_once(' ')?.1.parse::<u64>().ok();
-            let refusals: u64 = metrics.lines().filter(is_refusal).filter_map(count).sum();
-            (refusals >= 2).then_some(())
-        });
-    }
+/// Returns once an agent has been told twice to try again.
+pub(super) fn until_agent_is_refused(grid: &Grid) {
+    until("an agent to get 503", || {
+        let metrics = grid.curl_as("", "/metrics", &[]).body;
+        let is_refusal = |line: &&str| line.contains("/agent/") && line.contains("\"503\"");
+        let count = |line: &str| line.rsplit_once(' ')?.1.parse::<u64>().ok();
+        let refusals: u64 = metrics.lines().filter(is_refusal).filter_map(count).sum();
+        (refusals >= 2).then_some(())
+    });
+}
 
-    /// The job goes on from its last checkpoint, in its second attempt, to the right result.
-    pub(super) fn verify_undisturbed_resume(&self, id: &str) {
-        let job = self.until_job(id, |job| job.state == JobState::Running);
-        assert_eq!(
-            (job.attempt.0, job.last_checkpoint),
-            (2, Some(job.checkpoints))
-        );
-        self.until_more_output(id);
-        self.stop_and_verify(id);
-        let events = self.events(id);
-        let is_setback =
-            |kind: &_| matches!(kind, EventKind::Interrupted | EventKind::RolledBack { .. });
-        assert!(!events.iter().any(|it| is_setback(&it.kind)), "{events:?}");
-    }
+/// The job goes on from its last checkpoint, in its second attempt, to the right result.
+pub(super) fn verify_undisturbed_resume(grid: &Grid, id: &str) {
+    let job = grid.until_job(id, |job| job.state == JobState::Running);
+    assert_eq!(
+        (job.attempt.0, job.last_checkpoint),
+        (2, Some(job.checkpoints))
+    );
+    grid.until_more_output(id);
+    grid.stop_and_verify(id);
+    let events = grid.events(id);
+    let is_setback =
+        |kind: &_| matches!(kind, EventKind::Interrupted | EventKind::RolledBack { .. });
+    assert!(!events.iter().any(|it| is_setback(&it.kind)), "{events:?}");
 }
 
 fn with_suspended_job() -> (Grid, String) {
-    let grid = Grid::on(Storage::default(), &["a"]);
+    let grid = grid_on(Storage::default(), &["a"]);
     let id = grid.start_steps(&[]);
     grid.rove(&["checkpoint", &id]).succeeds();
     grid.rove(&["suspend", &id]).succeeds();
-    grid.until_counted(&id);
+    until_counted(&grid, &id);
     (grid, id)
 }
 
@@ -54,7 +52,7 @@ fn a_resume_waits_for_a_folder_that_is_unmounted_and_nothing_is_written_in_its_p
     fs::rename(&store, &away).unwrap();
     fs::create_dir(&store).unwrap();
     grid.rove(&["resume", &id]).succeeds();
-    grid.until_agent_is_refused();
+    until_agent_is_refused(&grid);
     grid.until_job(&id, |job| {
         job.reason
             .as_ref()
@@ -69,16 +67,16 @@ fn a_resume_waits_for_a_folder_that_is_unmounted_and_nothing_is_written_in_its_p
 
     // Only an empty folder can be replaced.
     fs::rename(&away, &store).unwrap();
-    grid.verify_undisturbed_resume(&id);
+    verify_undisturbed_resume(&grid, &id);
 }
 
 #[test]
 fn output_and_a_result_wait_for_a_folder_that_is_renamed() {
-    let grid = Grid::on(Storage::default(), &["a"]);
+    let grid = grid_on(Storage::default(), &["a"]);
     let id = grid.start_steps(&[]);
     let (store, away) = (grid.path("rove/server/store"), grid.path("away"));
     fs::rename(&store, &away).unwrap();
-    grid.until_agent_is_refused();
+    until_agent_is_refused(&grid);
     grid.tell_to_stop("a");
     let stop = grid.run_folders("a")[0].join("work/stop");
     until("the guest to end", || (!stop.exists()).then_some(()));
@@ -91,7 +89,7 @@ fn output_and_a_result_wait_for_a_folder_that_is_renamed() {
 
 #[test]
 fn a_server_does_not_start_on_the_bare_mount_point_of_its_store() {
-    let mut grid = Grid::on(Storage::default(), &[]);
+    let mut grid = grid_on(Storage::default(), &[]);
     grid.server = None;
     let (store, away) = (grid.path("rove/server/store"), grid.path("away"));
     fs::rename(&store, &away).unwrap();
@@ -125,7 +123,7 @@ fn a_resume_waits_for_a_server_that_is_out_of_descriptors() {
     }
     prlimit(Some(server), Resource::Nofile, before).unwrap();
     assert_eq!(grid.blobs(&format!("jobs/{id}/live")), blobs);
-    grid.verify_undisturbed_resume(&id);
+    verify_undisturbed_resume(&grid, &id);
 }
 
 /// A server without descriptors accepts no new one.

@@ -2,32 +2,33 @@
 
 use rove_protocol::rest::{Job, JobState};
 use rove_protocol::storage::Storage as Report;
+use rove_test_cli::grid::{Grid, until};
 
-use super::Storage;
-use crate::harness::{Grid, until};
+use super::{Storage, bytes_under, grid_on, restart_and_sweep, until_counted, until_gone};
+use crate::access::new_token;
 
 super::on_both!(a_job_s_bytes_follow_what_the_store_has);
 
 fn a_job_s_bytes_follow_what_the_store_has(storage: Storage) {
-    let mut grid = Grid::on(storage, &[]);
+    let mut grid = grid_on(storage, &[]);
     let id = grid.submit("steps", &["--threads", "4", "--cores", "1"], &[]);
-    assert!(grid.job(&id).stored_bytes >= grid.bytes_under("parts"));
-    let uploaded = grid.until_counted(&id);
+    assert!(grid.job(&id).stored_bytes >= bytes_under(&grid, "parts"));
+    let uploaded = until_counted(&grid, &id);
     grid.start_agent("a");
     let printed = grid.until_log_exceeds(&id, 10_000).len() as u64;
     until("its output to count", || {
         (grid.job(&id).stored_bytes > uploaded + printed).then_some(())
     });
     grid.rove(&["suspend", &id]).succeeds();
-    let saved = grid.until_counted(&id);
+    let saved = until_counted(&grid, &id);
     assert!(saved > uploaded + (4 << 20));
-    grid.restart_and_sweep(&id);
+    restart_and_sweep(&mut grid, &id);
 
     grid.rove(&["resume", &id]).succeeds();
     grid.stop(&id);
-    grid.until_gone("parts");
-    grid.until_gone(&format!("jobs/{id}/live"));
-    let left = grid.until_counted(&id);
+    until_gone(&grid, "parts");
+    until_gone(&grid, &format!("jobs/{id}/live"));
+    let left = until_counted(&grid, &id);
     assert!(left < saved);
     assert_eq!(grid.json::<Report>(&["storage"]).bytes, left);
     let metrics = grid.curl_as("", "/metrics", &[]).body;
@@ -43,7 +44,7 @@ fn a_user_sees_its_own_bytes_and_what_jobs_share_counts_once() {
     let input = 1 << 20;
     grid.write("data", "x".repeat(input as usize));
     let array = grid.submit("act", &["--array", "1-5", "--input", "data"], &[]);
-    let token = grid.new_token("ada", &[]);
+    let token = new_token(&grid, "ada", &[]);
     grid.environment.insert("ROVE_TOKEN".into(), token);
     grid.submit("act", &["--input", "data"], &[]);
     let own: Report = grid.json(&["storage"]);
@@ -60,7 +61,7 @@ fn a_user_sees_its_own_bytes_and_what_jobs_share_counts_once() {
     };
     assert_eq!(users(&own), ["ada 1"]);
     assert_eq!(users(&all), ["ada 1", "admin 5"]);
-    let parts = grid.bytes_under("parts");
+    let parts = bytes_under(&grid, "parts");
     for bytes in [own.bytes, all.bytes, all.users[0].bytes, all.users[1].bytes] {
         assert!((parts..parts + input).contains(&bytes), "{all:?}");
     }
@@ -86,12 +87,12 @@ fn with_a_retention_ended_jobs_go_and_no_others() {
     (grid.rove(&["server", "--retention", "0s"])).fails(2, "--retention");
     grid.server_flags.push("--retention=1s".into());
     grid.start_server();
-    grid.until_gone(&format!("jobs/{succeeded}"));
+    until_gone(&grid, &format!("jobs/{succeeded}"));
     grid.rove(&["cancel", &cancelled, "--no-wait"]).succeeds();
     until("the cancelled job to go", || {
         (states(&grid).len() == 2).then_some(())
     });
-    grid.until_gone(&format!("jobs/{cancelled}"));
+    until_gone(&grid, &format!("jobs/{cancelled}"));
     assert_eq!(states(&grid), [JobState::Pending, JobState::Suspended]);
     assert!(grid.job(&pending).stored_bytes > 0);
     assert!(

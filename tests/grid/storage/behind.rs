@@ -5,10 +5,10 @@ use std::os::unix::fs::FileExt;
 
 use rove_protocol::rest::{Job, JobState};
 use rove_protocol::storage::Storage as Report;
+use rove_test_cli::grid::{Grid, until};
 use rove_test_support::S3;
 
-use super::Storage;
-use crate::harness::{Grid, until};
+use super::{Storage, get, grid_on, server_log, stop_server, until_gone};
 
 const DATABASE: &str = "rove/server/rove.db";
 
@@ -19,69 +19,67 @@ fn with_bucket() -> Storage {
     }
 }
 
-impl Grid {
-    fn back_up(&mut self) {
-        self.stop_server();
-        fs::copy(self.path(DATABASE), self.path("backup")).unwrap();
-        self.start_server();
-    }
+fn back_up(grid: &mut Grid) {
+    stop_server(grid);
+    fs::copy(grid.path(DATABASE), grid.path("backup")).unwrap();
+    grid.start_server();
+}
 
-    fn remove_database(&mut self) {
-        self.server = None;
-        for suffix in ["", "-wal", "-shm"] {
-            let _ = fs::remove_file(self.path(&format!("{DATABASE}{suffix}")));
-        }
+fn remove_database(grid: &mut Grid) {
+    grid.server = None;
+    for suffix in ["", "-wal", "-shm"] {
+        let _ = fs::remove_file(grid.path(&format!("{DATABASE}{suffix}")));
     }
+}
 
-    fn restore_backup(&mut self) {
-        self.remove_database();
-        fs::copy(self.path("backup"), self.path(DATABASE)).unwrap();
-        self.start_server();
-    }
+fn restore_backup(grid: &mut Grid) {
+    remove_database(grid);
+    fs::copy(grid.path("backup"), grid.path(DATABASE)).unwrap();
+    grid.start_server();
+}
 
-    fn set_aside(&self) -> Vec<String> {
-        let report: Report = self.json(&["storage"]);
-        report
-            .set_aside
-            .iter()
-            .map(|job| job.id.to_string())
-            .collect()
-    }
+fn set_aside(grid: &Grid) -> Vec<String> {
+    let report: Report = grid.json(&["storage"]);
+    report
+        .set_aside
+        .iter()
+        .map(|job| job.id.to_string())
+        .collect()
+}
 
-    /// Returns once the store's copy of the job says what the database does.
-    fn until_copied(&self, id: &str) {
-        let events = format!("\"events\":{}", self.job(id).events);
-        until("the job's record in the store", || {
-            let record = self.blob(&format!("jobs/{id}/job.json"))?;
-            String::from_utf8(record)
-                .ok()?
-                .contains(&events)
-                .then_some(())
-        });
-    }
+/// Returns once the store's copy of the job says what the database does.
+fn until_copied(grid: &Grid, id: &str) {
+    let events = format!("\"events\":{}", grid.job(id).events);
+    until("the job's record in the store", || {
+        let record = grid.blob(&format!("jobs/{id}/job.json"))?;
+        String::from_utf8(record)
+            .ok()?
+            .contains(&events)
+            .then_some(())
+    });
+}
 
-    fn run_act(&self, word: &str) -> String {
-        let id = self.submit("act", &[], &["say", word, "write", "file", word]);
-        self.rove(&["wait", &id]).succeeds();
-        self.until_copied(&id);
-        id
-    }
+fn run_act(grid: &Grid, word: &str) -> String {
+    let id = grid.submit("act", &[], &["say", word, "write", "file", word]);
+    grid.rove(&["wait", &id]).succeeds();
+    until_copied(grid, &id);
+    id
+}
 
-    #[track_caller]
-    fn has_result(&self, id: &str, word: &str) {
-        assert_eq!(self.logs(id), format!("{word}\n"));
-        assert_eq!(self.get(&format!("/jobs/{id}/files/file")).1, word);
-    }
+#[track_caller]
+fn has_result(grid: &Grid, id: &str, word: &str) {
+    assert_eq!(grid.logs(id), format!("{word}\n"));
+    assert_eq!(get(grid, &format!("/jobs/{id}/files/file")).1, word);
 }
 
 #[test]
 fn a_damaged_write_ahead_log_is_reported_and_costs_no_id_and_no_work() {
-    let mut grid = Grid::on(Storage::default(), &["a"]);
-    let ids: Vec<String> = (0..11).map(|it| grid.run_act(&it.to_string())).collect();
+    let mut grid = grid_on(Storage::default(), &["a"]);
+    let ids: Vec<String> = (0..11).map(|it| run_act(&grid, &it.to_string())).collect();
     grid.agents.clear();
     grid.write("data", "only here\n");
     let pending = grid.submit("act", &["--input", "data"], &["show", "data"]);
-    grid.until_copied(&pending);
+    until_copied(&grid, &pending);
     grid.server = None;
     let stored = grid.blobs("jobs");
     let log = fs::File::options()
@@ -93,27 +91,27 @@ fn a_damaged_write_ahead_log_is_reported_and_costs_no_id_and_no_work() {
     grid.start_server();
     let known = grid.json::<Vec<Job>>(&["ls"]).len();
     assert!((1..11).contains(&known), "{known}");
-    let said = grid.server_log();
+    let said = server_log(&grid);
     let lost = format!("the ids {}-12 are missing", known + 1);
     assert!(
         said.contains("rove.db-wal\" is damaged") && said.contains(&lost),
         "{said}"
     );
     assert_eq!(
-        grid.set_aside(),
+        set_aside(&grid),
         [&ids[known..], std::slice::from_ref(&pending)].concat()
     );
     assert_eq!(grid.submit("steps", &["--cores", "64"], &[]), "13");
 
     grid.server = None;
     grid.start_server();
-    assert!(!grid.server_log().contains("damaged"));
+    assert!(!server_log(&grid).contains("damaged"));
     until("a sweep", || (grid.job("1").stored_bytes > 0).then_some(()));
     assert!(stored.iter().all(|key| grid.blob(key).is_some()));
     grid.rove(&["storage", "recover", "--all"]).succeeds();
     for (word, id) in ids.iter().enumerate() {
         assert_eq!(grid.job(id).state, JobState::Succeeded);
-        grid.has_result(id, &word.to_string());
+        has_result(&grid, id, &word.to_string());
     }
     grid.start_agent("a");
     assert_eq!(
@@ -135,18 +133,18 @@ mod a_backup_loses_no_job_and_no_checkpoint {
 }
 
 fn a_backup_loses_no_job_and_no_checkpoint(storage: Storage) {
-    let mut grid = Grid::on(storage, &["a"]);
+    let mut grid = grid_on(storage, &["a"]);
     let long = grid.start_steps(&[]);
     grid.rove(&["suspend", &long]).succeeds();
     grid.agents.clear();
     let ended = grid.submit("act", &[], &["say", "once", "write", "file", "once"]);
-    grid.back_up();
+    back_up(&mut grid);
 
     grid.start_agent("a");
     grid.rove(&["wait", &ended]).succeeds();
-    let [unknown, unwanted, removed] = ["kept", "unwanted", "removed"].map(|it| grid.run_act(it));
+    let [unknown, unwanted, removed] = ["kept", "unwanted", "removed"].map(|it| run_act(&grid, it));
     grid.rove(&["rm", &removed]).succeeds();
-    grid.until_gone(&format!("jobs/{removed}"));
+    until_gone(&grid, &format!("jobs/{removed}"));
     for _ in 0..3 {
         grid.rove(&["resume", &long]).succeeds();
         grid.until_job(&long, |job| job.state == JobState::Running);
@@ -155,17 +153,17 @@ fn a_backup_loses_no_job_and_no_checkpoint(storage: Storage) {
     }
     let printed = grid.logs(&long);
     grid.agents.clear();
-    grid.restore_backup();
+    restore_backup(&mut grid);
 
-    assert!(grid.server_log().contains("the ids 3-5 are missing"));
+    assert!(server_log(&grid).contains("the ids 3-5 are missing"));
     assert_eq!(grid.job(&ended).state, JobState::Succeeded);
-    grid.has_result(&ended, "once");
+    has_result(&grid, &ended, "once");
     assert_eq!(grid.job(&long).last_checkpoint, Some(4));
     grid.rove(&["fetch", &long, "--checkpoint"])
         .fails(0, "checkpoint 4");
     assert_eq!(grid.logs(&long), printed);
 
-    assert_eq!(grid.set_aside(), [&*unknown, &unwanted]);
+    assert_eq!(set_aside(&grid), [&*unknown, &unwanted]);
     assert!(
         grid.rove(&["storage"])
             .succeeds()
@@ -174,13 +172,13 @@ fn a_backup_loses_no_job_and_no_checkpoint(storage: Storage) {
     grid.rove(&["storage", "rm", &long])
         .fails(125, "not set aside");
     grid.rove(&["storage", "rm", &unwanted]).succeeds();
-    grid.until_gone(&format!("jobs/{unwanted}"));
+    until_gone(&grid, &format!("jobs/{unwanted}"));
     grid.rove(&["storage", "recover", &unknown]).succeeds();
-    grid.has_result(&unknown, "kept");
-    assert!(grid.set_aside().is_empty());
+    has_result(&grid, &unknown, "kept");
+    assert!(set_aside(&grid).is_empty());
 
     grid.start_agent("a");
-    assert_eq!(grid.run_act("new"), "6");
+    assert_eq!(run_act(&grid, "new"), "6");
     // It is still suspended, unless the store's copy was a moment behind too.
     if grid.job(&long).state == JobState::Suspended {
         grid.rove(&["resume", &long]).succeeds();
@@ -192,29 +190,26 @@ fn a_backup_loses_no_job_and_no_checkpoint(storage: Storage) {
 
 #[test]
 fn a_backup_s_jobs_that_were_removed_since_are_named_and_do_not_wait_for_ever() {
-    let mut grid = Grid::on(Storage::default(), &["a"]);
-    let ended = grid.run_act("gone");
+    let mut grid = grid_on(Storage::default(), &["a"]);
+    let ended = run_act(&grid, "gone");
     let pending = grid.submit("steps", &["--cores", "64"], &[]);
-    grid.back_up();
+    back_up(&mut grid);
     grid.rove(&["cancel", &pending]).succeeds();
     grid.rove(&["rm", &ended, &pending]).succeeds();
-    grid.until_gone("jobs");
-    grid.until_gone("parts");
-    grid.restore_backup();
-    assert!(
-        grid.server_log()
-            .contains("the store has nothing of job 1,")
-    );
+    until_gone(&grid, "jobs");
+    until_gone(&grid, "parts");
+    restore_backup(&mut grid);
+    assert!(server_log(&grid).contains("the store has nothing of job 1,"));
     (grid.rove(&["wait", &pending])).fails(125, "no longer has its module");
 }
 
 /// The first layout had neither the copies of records nor the last id.
 #[test]
 fn a_store_of_the_first_layout_gives_its_newer_checkpoints_and_its_unknown_jobs() {
-    let mut grid = Grid::on(Storage::default(), &["a"]);
+    let mut grid = grid_on(Storage::default(), &["a"]);
     let known = grid.start_steps(&[]);
     grid.rove(&["suspend", &known]).succeeds();
-    grid.back_up();
+    back_up(&mut grid);
     grid.rove(&["resume", &known]).succeeds();
     grid.until_job(&known, |job| job.state == JobState::Running);
     let unknown = grid.start_steps(&[]);
@@ -229,17 +224,17 @@ fn a_store_of_the_first_layout_gives_its_newer_checkpoints_and_its_unknown_jobs(
     until("the first checkpoint to go", || {
         (grid.stored_manifests(&known)?.len() == 2).then_some(())
     });
-    let ended = grid.run_act("done");
+    let ended = run_act(&grid, "done");
     grid.server = None;
     for id in [&known, &unknown, &ended] {
         fs::remove_file(grid.on_disk(&format!("jobs/{id}/job.json"))).unwrap();
     }
     fs::remove_file(grid.on_disk("last-id")).unwrap();
-    grid.restore_backup();
+    restore_backup(&mut grid);
 
-    assert_eq!(grid.set_aside(), [&*unknown, &ended]);
+    assert_eq!(set_aside(&grid), [&*unknown, &ended]);
     grid.rove(&["storage", "recover", "--all"]).succeeds();
-    grid.has_result(&ended, "done");
+    has_result(&grid, &ended, "done");
     assert_eq!(grid.logs(&unknown), printed[1]);
     grid.rove(&["fetch", &unknown, "--checkpoint"]).succeeds();
     (grid.rove(&["restore", "steps.checkpoint", "--stop-after", "50ms"])).fails(75, "");
@@ -252,15 +247,15 @@ fn a_store_of_the_first_layout_gives_its_newer_checkpoints_and_its_unknown_jobs(
 
 #[test]
 fn a_new_database_takes_over_a_store_only_at_the_operator_s_word() {
-    let mut grid = Grid::on(Storage::default(), &["a"]);
-    let id = grid.run_act("saved");
+    let mut grid = grid_on(Storage::default(), &["a"]);
+    let id = run_act(&grid, "saved");
     grid.agents.clear();
-    grid.remove_database();
+    remove_database(&mut grid);
     let refused = grid.rove(&["server", "--listen", "127.0.0.1:0"]);
     refused.fails(125, "if that database is lost");
     let claim = refused.stderr.trim_end().rsplit(' ').next().unwrap();
     grid.server_flags.push(format!("--take-over-store={claim}"));
     grid.start_server();
     grid.rove(&["storage", "recover", &id]).succeeds();
-    grid.has_result(&id, "saved");
+    has_result(&grid, &id, "saved");
 }

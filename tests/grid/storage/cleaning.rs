@@ -6,10 +6,11 @@ use std::process::{Command, Stdio};
 
 use rove_checkpoint::{Blob, Chunk, Digest, Manifest};
 use rove_protocol::rest::Job;
+use rove_test_cli::grid::until;
 use rove_test_support::Running;
 
-use super::Storage;
-use crate::harness::{Grid, until};
+use super::{Storage, get, grid_on, unpack, until_gone};
+use crate::access::new_token;
 
 super::on_both!(
     uploads_are_shared_and_go_with_their_last_job,
@@ -19,7 +20,7 @@ super::on_both!(
 );
 
 fn uploads_are_shared_and_go_with_their_last_job(storage: Storage) {
-    let mut grid = Grid::on(storage, &[]);
+    let mut grid = grid_on(storage, &[]);
     grid.write("data", "shared by all\n");
     let array = grid.submit(
         "act",
@@ -29,7 +30,7 @@ fn uploads_are_shared_and_go_with_their_last_job(storage: Storage) {
     assert_eq!(grid.blobs("parts").len(), 2);
     let last = grid.submit("act", &["--input", "data"], &["show", "data"]);
     let other = grid.submit("steps", &[], &[]);
-    let module = std::fs::read(crate::harness::guest("steps")).unwrap();
+    let module = std::fs::read(rove_test_cli::grid::guest("steps")).unwrap();
     let module = format!("parts/{}", Digest::of(&module));
     assert!(grid.blobs("parts").contains(&module));
 
@@ -47,18 +48,18 @@ fn uploads_are_shared_and_go_with_their_last_job(storage: Storage) {
         grid.rove(&["logs", "-f", &last]).succeeds(),
         "shared by all\n"
     );
-    grid.until_gone("parts");
+    until_gone(&grid, "parts");
 }
 
 fn leftovers_of_crashes_and_of_rm_go_and_results_stay(storage: Storage) {
-    let mut grid = Grid::on(storage, &["a"]);
+    let mut grid = grid_on(storage, &["a"]);
     let [kept, removed] = [(); 2].map(|()| {
         let id = grid.submit("act", &[], &["say", "said", "write", "file", "made"]);
         grid.rove(&["wait", &id]).succeeds();
         id
     });
     grid.rove(&["rm", &removed]).succeeds();
-    grid.until_gone(&format!("jobs/{removed}"));
+    until_gone(&grid, &format!("jobs/{removed}"));
     let on_disk = grid.on_disk(&format!("jobs/{removed}"));
     until("its copy to go", || (!on_disk.exists()).then_some(()));
 
@@ -83,7 +84,7 @@ fn leftovers_of_crashes_and_of_rm_go_and_results_stay(storage: Storage) {
     });
     assert!(!grid.on_disk("uploads/half").exists());
     assert_eq!(grid.logs(&kept), "said\n");
-    assert_eq!(grid.get(&format!("/jobs/{kept}/files/file")).1, "made");
+    assert_eq!(get(&grid, &format!("/jobs/{kept}/files/file")).1, "made");
     let ids: Vec<String> = (grid
         .json::<Vec<Job>>(&["ls"])
         .iter()
@@ -94,7 +95,7 @@ fn leftovers_of_crashes_and_of_rm_go_and_results_stay(storage: Storage) {
 }
 
 fn a_slow_upload_keeps_its_chunks(storage: Storage) {
-    let grid = Grid::on(storage, &["a"]);
+    let grid = grid_on(storage, &["a"]);
     let id = grid.submit("act", &[], &["say", "ready", "sleep"]);
     grid.until_log_exceeds(&id, 0);
     grid.rove(&["checkpoint", &id]).succeeds();
@@ -114,7 +115,7 @@ fn a_slow_upload_keeps_its_chunks(storage: Storage) {
     };
     grid.write("manifest", next.to_bytes());
     grid.write("chunk", "\0slow");
-    let token = grid.new_token("rack", &["--role", "agent", "--host", "a"]);
+    let token = new_token(&grid, "rack", &["--role", "agent", "--host", "a"]);
     let send = |path: &str, args: &[&str]| {
         let reply = grid.curl_as(
             &token,
@@ -129,7 +130,7 @@ fn a_slow_upload_keeps_its_chunks(storage: Storage) {
     let key = |digest: Digest| format!("jobs/{id}/live/chunks/{digest}");
     grid.put_blob(&key(Digest::of(b"unused")), "unused");
     // The end of a download is an occasion to collect.
-    grid.get(&format!("/jobs/{id}/checkpoints/1"));
+    get(&grid, &format!("/jobs/{id}/checkpoints/1"));
     until("a collection", || {
         grid.blob(&key(Digest::of(b"unused")))
             .is_none()
@@ -157,7 +158,7 @@ fn a_slow_upload_keeps_its_chunks(storage: Storage) {
 }
 
 fn a_slow_download_outlasts_newer_checkpoints_and_the_job_s_removal(storage: Storage) {
-    let grid = Grid::on(storage, &["a"]);
+    let grid = grid_on(storage, &["a"]);
     // More than the sockets and the server hold on its way.
     let id = grid.submit("large", &["--cores", "1"], &["40", "40"]);
     grid.until_more_output(&id);
@@ -187,7 +188,7 @@ fn a_slow_download_outlasts_newer_checkpoints_and_the_job_s_removal(storage: Sto
     assert!(grid.blob(&first).is_some());
     grid.rove(&["cancel", &id]).succeeds();
     grid.rove(&["rm", &id]).succeeds();
-    grid.until_gone("parts");
+    until_gone(&grid, "parts");
 
     let mut archive = File::create(grid.path("slow.tar")).unwrap();
     archive.write_all(&start).unwrap();
@@ -195,10 +196,10 @@ fn a_slow_download_outlasts_newer_checkpoints_and_the_job_s_removal(storage: Sto
     download.finish().succeeds();
     let restored = grid.rove(&[
         "restore",
-        &grid.unpack("slow.tar", &id, 1),
+        &unpack(&grid, "slow.tar", &id, 1),
         "--stop-after",
         "1ms",
     ]);
     assert_eq!(restored.code, Some(75), "{restored:?}");
-    grid.until_gone("jobs");
+    until_gone(&grid, "jobs");
 }

@@ -1,9 +1,9 @@
 //! What a browser takes from the server.
 
 use rove_protocol::rest::{Event, Job, JobState};
+use rove_test_cli::grid::{Grid, guest};
 
-use super::{Storage, flood};
-use crate::harness::{Grid, guest};
+use super::{Storage, flood, get, grid_on, unpack};
 
 super::on_both!(a_job_s_files_come_as_attachments_that_cannot_run);
 
@@ -31,10 +31,10 @@ fn a_kept_checkpoint_of_several_hosts_restores_on_one_machine() {
         (grid.curl(&route(number), &[])).is_problem(404, "no_such_file", "newest two");
     }
     assert_eq!(grid.curl(&route(2), &["-o", "older.tar"]).status, 200);
-    grid.rove(&["inspect", &grid.unpack("older.tar", &id, 2)])
+    grid.rove(&["inspect", &unpack(&grid, "older.tar", &id, 2)])
         .succeeds();
     assert_eq!(grid.curl(&route(3), &["-o", "newest.tar"]).status, 200);
-    let folder = grid.unpack("newest.tar", &id, 3);
+    let folder = unpack(&grid, "newest.tar", &id, 3);
     let restored = grid.rove(&["restore", &folder, "--cores", "1", "--stop-after", "300ms"]);
     assert_eq!(restored.code, Some(75), "{restored:?}");
     let mut printed = before.clone();
@@ -78,7 +78,7 @@ fn logs_and_events_come_in_windows_with_their_length() {
             ] {
                 for follow in [false, true] {
                     let query = format!("offset={offset}&limit={limit}&follow={follow}{rank}");
-                    let (headers, body) = grid.get(&format!("/jobs/{id}/logs?{query}"));
+                    let (headers, body) = get(&grid, &format!("/jobs/{id}/logs?{query}"));
                     assert!(
                         headers.contains(&format!("x-log-length: {end}\r")),
                         "{headers}"
@@ -91,13 +91,13 @@ fn logs_and_events_come_in_windows_with_their_length() {
             }
         }
         let events = grid.events(&id);
-        let (headers, page) = grid.get(&format!("/jobs/{id}/events?offset=1&limit=2"));
+        let (headers, page) = get(&grid, &format!("/jobs/{id}/events?offset=1&limit=2"));
         assert!(headers.contains(&format!("x-total-count: {}\r", events.len())));
         assert_eq!(
             serde_json::from_str::<Vec<Event>>(&page).unwrap(),
             events[1..3]
         );
-        let (_, followed) = grid.get(&format!("/jobs/{id}/events?follow&limit=2"));
+        let (_, followed) = get(&grid, &format!("/jobs/{id}/events?follow&limit=2"));
         assert_eq!(followed.lines().count(), 2);
         (grid.curl(&format!("/jobs/{id}/logs?limit=-1"), &[])).is_problem(
             400,
@@ -108,7 +108,7 @@ fn logs_and_events_come_in_windows_with_their_length() {
 }
 
 fn a_job_s_files_come_as_attachments_that_cannot_run(storage: Storage) {
-    let grid = Grid::on(storage, &["a"]);
+    let grid = grid_on(storage, &["a"]);
     let (name, page) = ("d/a\"\r\nSet-Cookie: é;.svg", "<script>alert(1)</script>");
     let words = [
         "mkdir", "d", "write", name, page, "write", "empty", "", "say", page,
@@ -118,7 +118,7 @@ fn a_job_s_files_come_as_attachments_that_cannot_run(storage: Storage) {
     let encoded = "a%22%0D%0ASet-Cookie%3A%20%C3%A9%3B.svg";
     let svg = format!("files/d/{encoded}");
     for route in [&svg, "files/empty", "files.tar", "logs"] {
-        let (headers, body) = grid.get(&format!("/jobs/{id}/{route}"));
+        let (headers, body) = get(&grid, &format!("/jobs/{id}/{route}"));
         assert!(if route == "files/empty" {
             body.is_empty()
         } else {
@@ -136,7 +136,7 @@ fn a_job_s_files_come_as_attachments_that_cannot_run(storage: Storage) {
             assert!(headers.contains(header), "{headers}");
         }
     }
-    let (headers, body) = grid.get(&format!("/jobs/{id}/{svg}"));
+    let (headers, body) = get(&grid, &format!("/jobs/{id}/{svg}"));
     let names = format!("filename=\"a___Set-Cookie____.svg\"; filename*=UTF-8''{encoded}\r");
     assert!(headers.contains(&names.to_lowercase()), "{headers}");
     assert_eq!(body, page);

@@ -8,24 +8,23 @@ use std::os::unix::fs::{FileExt, symlink};
 use std::path::{Path, PathBuf};
 
 use rove_protocol::rest::{File, JobState};
+use rove_test_cli::grid::Grid;
 
-use super::{Storage, flood};
-use crate::harness::Grid;
+use super::{Storage, flood, get, grid_on};
+use crate::access::new_token;
 
 super::on_both!(a_checkpoint_gives_the_files_that_a_result_would);
 
-impl Grid {
-    /// Gives its id and its work directory, in which the test can stand in for it.
-    fn start_sleeper(&self, flags: &[&str]) -> (String, PathBuf) {
-        let id = self.submit(
-            "act",
-            flags,
-            &["write", "made", "first", "say", "ready", "sleep"],
-        );
-        self.until_log_exceeds(&id, 0);
-        self.until_job(&id, |job| job.state == JobState::Running);
-        (id, self.run_folders("a")[0].join("work"))
-    }
+/// Gives its id and its work directory, in which the test can stand in for it.
+fn start_sleeper(grid: &Grid, flags: &[&str]) -> (String, PathBuf) {
+    let id = grid.submit(
+        "act",
+        flags,
+        &["write", "made", "first", "say", "ready", "sleep"],
+    );
+    grid.until_log_exceeds(&id, 0);
+    grid.until_job(&id, |job| job.state == JobState::Running);
+    (id, grid.run_folders("a")[0].join("work"))
 }
 
 fn content_of(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
@@ -43,7 +42,7 @@ fn content_of(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 }
 
 fn a_checkpoint_gives_the_files_that_a_result_would(storage: Storage) {
-    let grid = Grid::on(storage, &["a"]);
+    let grid = grid_on(storage, &["a"]);
     // Two of them take several chunks.
     for (name, lines) in [
         ("same", 1),
@@ -53,7 +52,7 @@ fn a_checkpoint_gives_the_files_that_a_result_would(storage: Storage) {
     ] {
         grid.write(&format!("in/{name}"), flood(lines));
     }
-    let (id, work) = grid.start_sleeper(&["--input", "in"]);
+    let (id, work) = start_sleeper(&grid, &["--input", "in"]);
     let open = |name| {
         fs::File::options()
             .write(true)
@@ -89,7 +88,7 @@ fn a_checkpoint_gives_the_files_that_a_result_would(storage: Storage) {
         paths,
         ["in/edited", &long, "link", "made", "sparse", "twin"]
     );
-    let (headers, body) = grid.get(&format!("/jobs/{id}/files/link?checkpoint=1"));
+    let (headers, body) = get(&grid, &format!("/jobs/{id}/files/link?checkpoint=1"));
     assert!(
         headers.contains("x-checkpoint: 1\r") && body == flood(1),
         "{headers}"
@@ -100,8 +99,7 @@ fn a_checkpoint_gives_the_files_that_a_result_would(storage: Storage) {
     assert_eq!(delivered, saved);
     assert!(content_of(&grid.path("saved")) == content_of(&grid.path("delivered")));
     assert!(
-        !grid
-            .get(&format!("/jobs/{id}/files"))
+        !get(&grid, &format!("/jobs/{id}/files"))
             .0
             .contains("x-checkpoint")
     );
@@ -116,24 +114,24 @@ fn a_job_gives_its_newest_files_in_each_state() {
     assert!(!grid.path("act.out").exists());
 
     grid.start_agent("a");
-    let (id, work) = grid.start_sleeper(&[]);
+    let (id, work) = start_sleeper(&grid, &[]);
     let route = format!("/jobs/{id}/files/made");
-    assert_eq!(grid.get(&route).1, "first");
+    assert_eq!(get(&grid, &route).1, "first");
     fs::write(work.join("made"), "second").unwrap();
     // A viewer cannot have a checkpoint taken.
-    let viewer = grid.new_token("watcher", &["--role", "viewer"]);
+    let viewer = new_token(&grid, "watcher", &["--role", "viewer"]);
     assert_eq!(
         grid.curl_as(&viewer, &format!("/api/v1{route}"), &[]).body,
         "first"
     );
     grid.rove(&["fetch", &id]).fails(0, "those of checkpoint 2");
     assert_eq!(grid.read("act.out/made"), "second");
-    assert_eq!(grid.get(&format!("{route}?checkpoint=1")).1, "first");
+    assert_eq!(get(&grid, &format!("{route}?checkpoint=1")).1, "first");
     assert_eq!(grid.job(&id).state, JobState::Running);
 
     fs::write(work.join("made"), "third").unwrap();
     grid.rove(&["suspend", &id]).succeeds();
-    assert_eq!(grid.get(&route).1, "third");
+    assert_eq!(get(&grid, &route).1, "third");
     (grid.curl(&format!("{route}?checkpoint=1"), &[])).is_problem(
         404,
         "no_such_file",
@@ -147,7 +145,7 @@ fn a_job_gives_its_newest_files_in_each_state() {
 #[test]
 fn names_that_differ_only_in_bytes_that_are_not_utf_8_are_each_their_own() {
     let grid = Grid::new(&["a"]);
-    let (id, work) = grid.start_sleeper(&[]);
+    let (id, work) = start_sleeper(&grid, &[]);
     // Each file's name, that name in a list, and the two in an address.
     let names: [(&[u8], _, _); 4] = [
         (b"a\\xFE", "a\\xFE", ["a%5CxFE"; 2]),
@@ -171,7 +169,10 @@ fn names_that_differ_only_in_bytes_that_are_not_utf_8_are_each_their_own() {
             let fetched = grid.path(change).join(OsStr::from_bytes(name));
             assert_eq!(fs::read_to_string(fetched).unwrap(), *listed);
             for address in addresses {
-                assert_eq!(grid.get(&format!("/jobs/{id}/files/{address}")).1, *listed);
+                assert_eq!(
+                    get(&grid, &format!("/jobs/{id}/files/{address}")).1,
+                    *listed
+                );
             }
         }
         (grid.curl(&format!("/jobs/{id}/files/a%FD"), &[])).is_problem(404, "no_such_file", "a%FD");

@@ -1,9 +1,10 @@
 //! A job that did not succeed keeps its work until it is removed.
 
 use rove_protocol::rest::{Checkpoint, JobState};
+use rove_test_cli::grid::{Grid, until};
 
-use super::Storage;
-use crate::harness::{Grid, until};
+use super::absence::verify_undisturbed_resume;
+use super::{Storage, get, grid_on, restart_and_sweep, until_counted, until_gone};
 
 super::on_both!(
     a_cancelled_job_keeps_its_uploads_files_and_checkpoints_until_rm,
@@ -11,7 +12,7 @@ super::on_both!(
 );
 
 fn a_cancelled_job_keeps_its_uploads_files_and_checkpoints_until_rm(storage: Storage) {
-    let mut grid = Grid::on(storage, &["a"]);
+    let mut grid = grid_on(storage, &["a"]);
     grid.write("data", "an input\n");
     let id = grid.start_steps(&["--input", "data"]);
     for _ in 0..3 {
@@ -19,7 +20,7 @@ fn a_cancelled_job_keeps_its_uploads_files_and_checkpoints_until_rm(storage: Sto
     }
     let parts = grid.blobs("parts");
     grid.rove(&["cancel", &id]).succeeds();
-    grid.restart_and_sweep(&id);
+    restart_and_sweep(&mut grid, &id);
 
     let job = grid.job(&id);
     assert_eq!((job.state, job.resumable), (JobState::Cancelled, true));
@@ -31,15 +32,15 @@ fn a_cancelled_job_keeps_its_uploads_files_and_checkpoints_until_rm(storage: Sto
     grid.rove(&["fetch", &id]).fails(0, "fetched 1 file");
 
     grid.rove(&["rm", &id]).succeeds();
-    grid.until_gone("jobs");
-    grid.until_gone("parts");
+    until_gone(&grid, "jobs");
+    until_gone(&grid, "parts");
 }
 
 fn a_resumed_job_logs_each_line_once_and_replaces_its_result(storage: Storage) {
-    let mut grid = Grid::on(storage, &["a"]);
+    let mut grid = grid_on(storage, &["a"]);
     let id = grid.start_steps(&[]);
     let is_from_checkpoint = |grid: &Grid| {
-        let (headers, _) = grid.get(&format!("/jobs/{id}/files"));
+        let (headers, _) = get(grid, &format!("/jobs/{id}/files"));
         headers.contains("x-checkpoint")
     };
     for round in 0..2 {
@@ -52,7 +53,7 @@ fn a_resumed_job_logs_each_line_once_and_replaces_its_result(storage: Storage) {
         // The second time, a bucket's logs must come back into the cache.
         if round == 1 {
             grid.server_flags.push("--store-cache=1B".into());
-            grid.restart_and_sweep(&id);
+            restart_and_sweep(&mut grid, &id);
             let is_cached = || grid.on_disk(&format!("jobs/{id}")).exists();
             until("its logs to leave the cache", || {
                 (grid.storage.bucket.is_none() || !is_cached()).then_some(())
@@ -65,9 +66,9 @@ fn a_resumed_job_logs_each_line_once_and_replaces_its_result(storage: Storage) {
         grid.until_log_exceeds(&id, printed);
     }
     grid.stop_and_verify(&id);
-    grid.until_gone("parts");
-    grid.until_gone(&format!("jobs/{id}/live"));
-    grid.until_counted(&id);
+    until_gone(&grid, "parts");
+    until_gone(&grid, &format!("jobs/{id}/live"));
+    until_counted(&grid, &id);
     let mut archives = grid.blobs(&format!("jobs/{id}"));
     archives.retain(|key| key.ends_with(".tar"));
     assert_eq!(
@@ -78,18 +79,18 @@ fn a_resumed_job_logs_each_line_once_and_replaces_its_result(storage: Storage) {
 
 #[test]
 fn no_chunk_goes_while_a_kept_manifest_cannot_be_read() {
-    let mut grid = Grid::on(Storage::default(), &["a"]);
+    let mut grid = grid_on(Storage::default(), &["a"]);
     let id = grid.start_steps(&[]);
     grid.rove(&["suspend", &id]).succeeds();
-    grid.until_counted(&id);
+    until_counted(&grid, &id);
     let live = grid.blobs(&format!("jobs/{id}/live"));
     let manifest = live.iter().find(|key| key.contains("manifests")).unwrap();
     let intact = grid.blob(manifest).unwrap();
     grid.put_blob(manifest, "half restored");
-    grid.restart_and_sweep(&id);
+    restart_and_sweep(&mut grid, &id);
     assert_eq!(grid.blobs(&format!("jobs/{id}/live")), live);
 
     std::fs::write(grid.on_disk(manifest), intact).unwrap();
     grid.rove(&["resume", &id]).succeeds();
-    grid.verify_undisturbed_resume(&id);
+    verify_undisturbed_resume(&grid, &id);
 }

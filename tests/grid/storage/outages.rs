@@ -1,10 +1,11 @@
 //! A database or a store that is away for a while.
 
 use rove_protocol::rest::{EventKind, Host, HostState, JobState};
+use rove_test_cli::grid::{Grid, LONG_LEASE, guest, until};
 use rove_test_support::{Postgres, S3, Valve};
 
-use super::{Storage, flood};
-use crate::harness::{Grid, LONG_LEASE, guest, until};
+use super::absence::{until_agent_is_refused, verify_undisturbed_resume};
+use super::{Storage, flood, replace_server, server_log};
 
 /// With a valve before the server that `variable` names.
 fn grid_with_valve(variable: &str, server: std::net::SocketAddr) -> (Grid, Valve) {
@@ -30,7 +31,7 @@ fn grid_with_valve_and(
 }
 
 fn until_logged(grid: &Grid, words: &str) {
-    until(words, || grid.server_log().contains(words).then_some(()));
+    until(words, || server_log(grid).contains(words).then_some(()));
 }
 
 #[test]
@@ -64,7 +65,7 @@ fn without_the_database_jobs_run_on_nothing_is_confirmed_and_nothing_is_lost() {
     valve.open();
     let followed = waiter.finish().succeeds();
     until_logged(&grid, "the database is back");
-    grid.replace_server();
+    replace_server(&mut grid);
     assert_eq!(grid.stop_and_verify(&ending), followed);
     assert_eq!(grid.submit("act", &[], &[]), "3");
     assert_eq!(grid.stop(&running).attempt.0, 1);
@@ -75,7 +76,7 @@ fn a_server_that_was_cut_off_stops_once_another_has_had_its_database() {
     let (mut grid, valve) = grid_with_valve("ROVE_DATABASE", Postgres::address());
     valve.shut();
     let mut other = grid.command(&["server", "--listen", "127.0.0.1:0", "--data", "other"]);
-    let other = crate::harness::start(other.envs(grid.storage.environment()));
+    let other = rove_test_cli::grid::start(other.envs(grid.storage.environment()));
     until("the other", || {
         other.stderr().contains("listening").then_some(())
     });
@@ -117,7 +118,7 @@ fn without_the_store_jobs_run_on_and_what_needs_it_waits() {
     grid.agents.clear();
     grid.server = None;
     valve.open();
-    grid.replace_server();
+    replace_server(&mut grid);
     assert_eq!(grid.logs(&id).len() as u64, kept);
     grid.start_agent("a");
     grid.until_more_output(&id);
@@ -131,9 +132,9 @@ fn a_resume_waits_for_a_bucket_that_is_down() {
     grid.rove(&["suspend", &id]).succeeds();
     valve.shut();
     grid.rove(&["resume", &id]).succeeds();
-    grid.until_agent_is_refused();
+    until_agent_is_refused(&grid);
     valve.open();
-    grid.verify_undisturbed_resume(&id);
+    verify_undisturbed_resume(&grid, &id);
 }
 
 #[test]

@@ -1,13 +1,13 @@
 //! With PostgreSQL and S3, the server's own disk holds nothing that it needs.
 
 use rove_protocol::rest::{HostState, Job, JobState};
+use rove_test_cli::grid::{Grid, LONG_LEASE, until};
 
-use super::{Storage, flood};
-use crate::harness::{Grid, LONG_LEASE, until};
+use super::{Storage, flood, get, grid_on, replace_server};
 
 #[test]
 fn a_server_with_an_empty_data_folder_has_everything_and_adopts_running_jobs() {
-    let mut grid = Grid::on(Storage::production(), &["a"]);
+    let mut grid = grid_on(Storage::production(), &["a"]);
     let ended = grid.submit(
         "act",
         &["-n", "2", "-c", "1"],
@@ -35,9 +35,9 @@ fn a_server_with_an_empty_data_folder_has_everything_and_adopts_running_jobs() {
     };
     let (before, old_token) = (seen(&grid), grid.token("token"));
 
-    grid.replace_server();
+    replace_server(&mut grid);
     assert!(seen(&grid) == before);
-    assert_eq!(grid.get(&format!("/jobs/{ended}/files/file")).1, "made");
+    assert_eq!(get(&grid, &format!("/jobs/{ended}/files/file")).1, "made");
     assert_eq!(
         grid.curl_as(&old_token, "/api/v1/jobs", &[])
             .json::<Vec<Job>>(200)

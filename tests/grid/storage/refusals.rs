@@ -3,31 +3,29 @@
 use std::io::{Read, Write};
 use std::net::TcpListener;
 
+use rove_test_cli::grid::{Grid, LONG_LEASE, start, until};
 use rove_test_support::{Finished, Postgres, S3, Valve};
 
-use super::Storage;
-use crate::harness::{Grid, LONG_LEASE, start, until};
+use super::{Storage, grid_on};
 
 const SERVER: [&str; 3] = ["server", "--listen", "127.0.0.1:0"];
 
-impl Grid {
-    /// In a new data folder.
-    fn refused_server(&self, flags: &[&str], environment: &[(&str, &str)]) -> Finished {
-        let data = tempfile::tempdir_in(self.path("")).unwrap();
-        let mut command = self.command(&SERVER);
-        command.arg("--data").arg(data.path()).args(flags);
-        let mut server = start(command.envs(environment.iter().copied()));
-        until("a refusal", || {
-            assert!(!server.stderr().contains("listening"));
-            server.code()
-        });
-        let refused = server.finish();
-        assert!(
-            !format!("{refused:?}").contains("never-print"),
-            "{refused:?}"
-        );
-        refused
-    }
+/// In a new data folder.
+fn refused_server(grid: &Grid, flags: &[&str], environment: &[(&str, &str)]) -> Finished {
+    let data = tempfile::tempdir_in(grid.path("")).unwrap();
+    let mut command = grid.command(&SERVER);
+    command.arg("--data").arg(data.path()).args(flags);
+    let mut server = start(command.envs(environment.iter().copied()));
+    until("a refusal", || {
+        assert!(!server.stderr().contains("listening"));
+        server.code()
+    });
+    let refused = server.finish();
+    assert!(
+        !format!("{refused:?}").contains("never-print"),
+        "{refused:?}"
+    );
+    refused
 }
 
 #[test]
@@ -85,14 +83,13 @@ fn a_wrong_address_password_or_bucket_is_named_and_no_secret_is() {
         ),
         ("--store", ".".into(), 125, "it holds other files"),
     ] {
-        grid.refused_server(&[flag, &url], &S3::KEYS)
-            .fails(code, words);
+        refused_server(&grid, &[flag, &url], &S3::KEYS).fails(code, words);
     }
     let wrong = [
         S3::KEYS[0],
         ("AWS_SECRET_ACCESS_KEY", "never-print-a-wrong-one"),
     ];
-    (grid.refused_server(&["--store", &bucket], &wrong)).fails(125, "refuses the keys");
+    (refused_server(&grid, &["--store", &bucket], &wrong)).fails(125, "refuses the keys");
     let mut help = grid.command(&["server", "--help"]);
     let help = start(help.env("ROVE_DATABASE", &database))
         .finish()
@@ -114,7 +111,7 @@ fn the_metadata_service_is_asked_for_keys_only_at_the_user_s_word() {
         &S3::KEYS[..1],
         &S3::KEYS.map(|(name, _)| (name, "")),
     ] {
-        let refused = grid.refused_server(&store, &[keys, &[endpoint]].concat());
+        let refused = refused_server(&grid, &store, &[keys, &[endpoint]].concat());
         refused.fails(125, "--store-instance-credentials");
     }
     assert!(metadata.accept().is_err());
@@ -150,12 +147,12 @@ fn the_metadata_service_is_asked_for_keys_only_at_the_user_s_word() {
 
 #[test]
 fn a_database_and_its_store_have_one_server_and_stay_together() {
-    let mut grid = Grid::on(Storage::production(), &[]);
+    let mut grid = grid_on(Storage::production(), &[]);
     let id = grid.submit("act", &[], &[]);
     let database = grid.storage.database.as_ref().unwrap().url();
     let bucket = grid.storage.bucket.as_ref().unwrap().url();
     let refused = |grid: &Grid, flags: &[&str], words| {
-        grid.refused_server(flags, &S3::KEYS).fails(125, words)
+        refused_server(grid, flags, &S3::KEYS).fails(125, words)
     };
     refused(
         &grid,
@@ -169,7 +166,7 @@ fn a_database_and_its_store_have_one_server_and_stay_together() {
     grid.start_agent("a");
     grid.rove(&["wait", &id]).succeeds();
 
-    let mut local = Grid::on(Storage::default(), &[]);
+    let mut local = grid_on(Storage::default(), &[]);
     refused(
         &local,
         &["--database", "sqlite:rove/server/rove.db"],

@@ -14,7 +14,7 @@ pub use process::{Finished, Running, finish, wait_until};
 pub use rust::build_rust_guest;
 pub use s3::S3;
 pub use service::Service;
-pub use small_disk::SmallDisk;
+pub use small_disk::{SmallDisk, fill};
 pub use tap::{Piece, Tap};
 pub use valve::Valve;
 
@@ -32,16 +32,22 @@ pub fn repository(path: &str) -> PathBuf {
         .join(path)
 }
 
+/// Where cargo has put this program's profile, such as `target/release`.
+fn build_folder() -> PathBuf {
+    let program = std::env::current_exe().unwrap();
+    let folder = (program.ancestors()).find(|folder| folder.join("deps").is_dir());
+    folder.expect("cargo built this program").into()
+}
+
+/// The binary, which cargo builds before the tests and benchmarks of its package.
+pub fn rove() -> &'static str {
+    static PATH: LazyLock<PathBuf> = LazyLock::new(|| build_folder().join("rove"));
+    PATH.to_str().unwrap()
+}
+
 /// A folder in the build's own, for what is worth keeping from one run to the next.
 pub fn scratch(name: &str) -> PathBuf {
-    let program = std::env::current_exe().unwrap();
-    let profile = program
-        .ancestors()
-        .find(|folder| folder.join("deps").is_dir());
-    let folder = profile
-        .expect("cargo built this program")
-        .join("scratch")
-        .join(name);
+    let folder = build_folder().join("scratch").join(name);
     std::fs::create_dir_all(&folder).unwrap();
     folder
 }

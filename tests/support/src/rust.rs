@@ -1,17 +1,17 @@
 //! Rust guests. They are all in one workspace, so that they share their dependencies' builds.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::OnceLock;
 
-use crate::{repository, scratch};
+use crate::{repository, rove, scratch};
 
 /// Builds the workspace in `samples/rust` with `rove cargo`, once in each process, and returns the
-/// module `name` of it. `rove` is the binary.
-pub fn build_rust_guest(rove: &Path, name: &str) -> PathBuf {
+/// module `name` of it.
+pub fn build_rust_guest(name: &str) -> PathBuf {
     static MESSAGES: OnceLock<String> = OnceLock::new();
     let messages = MESSAGES.get_or_init(|| {
-        let output = Command::new(rove)
+        let output = Command::new(rove())
             .args(["cargo", "build", "--release", "--workspace", "--locked"])
             .arg("--target-dir")
             .arg(scratch("rust-guests"))

@@ -3,7 +3,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
@@ -44,11 +44,7 @@ impl SmallDisk {
     pub fn fill(&self, left_bytes: u64) {
         let folder = self.path().join("filler");
         fs::create_dir(&folder).unwrap();
-        let mut file = File::create(folder.join("bytes")).unwrap();
-        let full = io::copy(&mut io::repeat(1).take(1 << 30), &mut file).unwrap_err();
-        assert_eq!(full.kind(), ErrorKind::StorageFull);
-        let length = file.metadata().unwrap().len();
-        file.set_len(length - left_bytes).unwrap();
+        fill(&folder, left_bytes);
         let full = (0..).find_map(|name: u32| File::create(folder.join(name.to_string())).err());
         assert_eq!(full.unwrap().kind(), ErrorKind::StorageFull);
     }
@@ -57,4 +53,15 @@ impl SmallDisk {
     pub fn make_room(&self) {
         fs::remove_dir_all(self.path().join("filler")).unwrap();
     }
+}
+
+/// Fills the disk of `folder` but for `left_bytes`, and gives the file that takes up the room.
+pub fn fill(folder: &Path, left_bytes: u64) -> PathBuf {
+    let path = folder.join("filler");
+    let mut file = File::create(&path).unwrap();
+    let full = io::copy(&mut io::repeat(1).take(1 << 30), &mut file).unwrap_err();
+    assert_eq!(full.kind(), ErrorKind::StorageFull);
+    let length = file.metadata().unwrap().len();
+    file.set_len(length.saturating_sub(left_bytes)).unwrap();
+    path
 }

@@ -1,7 +1,5 @@
 //! Acts out the scene that its first argument names.
 
-mod sums;
-
 use std::collections::HashSet;
 use std::hint::black_box;
 use std::io::{self, Read};
@@ -14,7 +12,7 @@ use rove_guest::{checkpoint, cores, defer_checkpoints, parallel, progress, secti
 
 fn main() {
     match &*env::args().nth(1).expect("a scene") {
-        "sums" => print!("{}", sums::sums()),
+        "sums" => print!("{}", rove_test_sums::sums()),
         "grow" => grow(),
         "request" => {
             println!("before");

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use crate::harness::{Grid, until};
+use super::{Grid, until};
 
 #[derive(Default)]
 struct Conditions {

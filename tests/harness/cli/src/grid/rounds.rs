@@ -2,7 +2,7 @@
 
 use rove_protocol::rest::{Job, JobState};
 
-use crate::harness::{Grid, guest, until};
+use super::{Grid, guest, until};
 
 pub fn sorted_lines(text: &str) -> Vec<&str> {
     let mut lines: Vec<&str> = text.lines().collect();

@@ -11,9 +11,7 @@ use rove_test_support::{build_guest, repository, scratch, wait_until};
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, prlimit};
 use tempfile::TempDir;
 
-pub const STOPPED: i32 = 75;
-pub const TIME_LIMIT: i32 = 124;
-pub const FAILED: i32 = 125;
+use crate::STOPPED;
 
 pub fn source(path: &str) -> PathBuf {
     repository("tests/local").join(path)
@@ -80,7 +78,7 @@ impl Scene {
 
     /// `line` is split at spaces. The command's stdin is a pipe that stays open.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_rove"));
+        let mut command = Command::new(rove_test_support::rove());
         command
             .args(line.split(' '))
             .current_dir(self.0.path())

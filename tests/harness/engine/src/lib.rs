@@ -1,6 +1,8 @@
 //! Runs a guest in this process, and takes it through checkpoints as agents would. Its parts are
 //! joined by real connections on loopback.
 
+pub mod measure;
+
 use rove_checkpoint::{Directory, Manifest, Settings};
 use rove_engine::{Endpoint, Event, Group, Host, Job, Outcome, PartInfo, Stdin};
 use rove_test_support::{build_guest, scratch};
@@ -45,7 +47,6 @@ impl Guest {
     }
 
     /// With no directives.
-    #[allow(dead_code, reason = "only the benchmarks build with other flags")]
     pub fn of_module(module: &Path) -> Self {
         Self {
             wasm: fs::read(module).unwrap(),
@@ -173,7 +174,6 @@ impl Run {
     }
 
     /// The first part's.
-    #[allow(dead_code, reason = "the benchmarks share this file")]
     pub fn workdir(&self) -> &Path {
         self.workdirs[0].path()
     }

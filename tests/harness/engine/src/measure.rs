@@ -1,6 +1,6 @@
 //! Running the contenders in turn, and printing what they took.
 
-use crate::driver::{Guest, Share};
+use crate::{Guest, Share};
 use rove_checkpoint::Settings;
 use rove_engine::Outcome;
 use rove_test_support::{build_guest_with, repository, scratch};

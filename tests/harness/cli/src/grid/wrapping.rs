@@ -4,7 +4,7 @@ use std::process::Command;
 
 use rove_test_support::Running;
 
-use crate::harness::{Grid, start, until};
+use super::{Grid, start, until};
 
 impl Grid {
     /// `program` stands in place of `rove`. Returns once it has logged `ready`.

@@ -4,12 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub use rove_test_support::{Finished, Running, finish, repository, wait_until};
+use rove_test_support::{Finished, finish, repository, rove};
 use tempfile::TempDir;
 
-pub const ROVE: &str = env!("CARGO_BIN_EXE_rove");
-pub const STOPPED: i32 = 75;
-pub const TRAPPED: i32 = 134;
+use crate::STOPPED;
 
 pub struct Folder(TempDir);
 
@@ -57,7 +55,7 @@ impl Folder {
     }
 
     pub fn rove(&self, words: &str) -> Finished {
-        finish(&mut self.command(ROVE, words))
+        finish(&mut self.command(rove(), words))
     }
 
     /// Runs a job with four threads, stopping and restoring it on one core and two in turn.

@@ -1,12 +1,14 @@
 //! A server and its agents in a temporary folder, and the ways in which users reach them.
 
-// By its path, since other test programs include this file too.
-#[path = "storage/backend.rs"]
-mod backend;
+pub mod proxy;
+pub mod rounds;
+pub mod steps;
+mod storage;
+mod wrapping;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
@@ -17,7 +19,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-pub use self::backend::Storage;
+pub use self::storage::Storage;
 
 /// Only against hangs.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -145,13 +147,10 @@ impl Grid {
 
     /// The server has the default data folder, so commands need no setting.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_rove"));
+        let mut command = Command::new(rove_test_support::rove());
         command.args(args).current_dir(&self.home).env_clear();
         command.env("XDG_DATA_HOME", self.home.path());
-        command.env(
-            "ROVE_CACHE",
-            Path::new(env!("CARGO_TARGET_TMPDIR")).join("grid"),
-        );
+        command.env("ROVE_CACHE", rove_test_support::scratch("grid"));
         // Noise in measuring a host's speed must move no job.
         command.env("ROVE_SPEED", "1");
         command.envs(&self.environment);

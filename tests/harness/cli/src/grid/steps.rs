@@ -1,7 +1,5 @@
 //! Driving `guests/steps.c` and its like, and checking them against an undisturbed run.
 
-pub mod rounds;
-
 use std::fs;
 
 use rove_checkpoint::Manifest;
@@ -9,7 +7,7 @@ use rove_protocol::rest::Job;
 use rove_test_support::Running;
 use rustix::process::Signal;
 
-use crate::harness::{Grid, guest, signal, until};
+use super::{Grid, guest, signal, until};
 
 const SHAPE: [&str; 4] = ["--threads", "4", "--cores", "1"];
 
