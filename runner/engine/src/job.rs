@@ -11,7 +11,6 @@ use rove_checkpoint::{Directory, Manifest, Settings, WorldChange};
 use rove_profile::Summary;
 use rove_scheduler::Pause;
 use rove_timing::{Trace, Tracer};
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
@@ -286,13 +285,10 @@ impl Job {
     pub fn take_trace(&self) -> Option<Trace> {
         let tracer = self.part.survey.tracer.get()?;
         self.part.collect_reports();
-        let mut sites = BTreeMap::new();
-        for rank in &self.ranks {
-            sites.extend(rank.ledger.lock().sites.clone());
-        }
+        let ledgers = self.ranks.iter().map(|rank| &*rank.ledger);
         let program = self.origin.manifest.settings.name.clone();
         let now_ns = self.part.scheduler.clock.quick_ns();
-        Some(Trace::new(tracer, program, sites, now_ns))
+        Some(tracer.take(program, ledgers, now_ns))
     }
 
     pub fn settings(&self) -> Settings {

@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 use rove_checkpoint::{Directory, Manifest, OpenFiles, Settings};
 use rove_openmp::Runtime;
 use rove_scheduler::{Clock, Scheduler};
-use rove_timing::Ledger;
+use rove_timing::{Ledger, saved};
 use rove_wasi::{Volume, Wasi};
 use std::io::Write;
 use std::sync::Arc;
@@ -168,8 +168,8 @@ fn load(
             None => Wasi::new(config)?,
         };
         let stored = &manifest.ranks[index as usize];
-        let mut ledger = (seed.ledger).unwrap_or_else(|| Ledger::decode(&stored.summary));
-        ledger.settled_ns = manifest.running_time.as_nanos() as u64;
+        let ledger = (seed.ledger).unwrap_or_else(|| saved::Ledger::decode(&stored.summary));
+        let ledger = Ledger::restore(ledger, manifest.running_time.as_nanos() as u64);
         let rank = Rank {
             index,
             part: Arc::clone(&part),
@@ -180,7 +180,7 @@ fn load(
             openmp: Runtime::new(environment.clone(), seed.openmp),
             progress: Mutex::new(seed.progress),
             load: Mutex::new(Load::starting_from(stored.busy)),
-            ledger: Arc::new(Mutex::new(ledger)),
+            ledger: Arc::new(ledger.map_err(Error::invalid)?),
             names: Mutex::default(),
             slots: part.slots[index as usize]
                 .clone()

@@ -6,7 +6,8 @@ use crate::{Outcome, limits};
 use rove_checkpoint::Manifest;
 use rove_profile::summary::{self, Host, Program, Summary};
 use rove_scheduler::Slot;
-use rove_timing::{Ledger, Setting, Tracer, describe};
+use rove_timing::saved::Ledger;
+use rove_timing::{Setting, Tracer};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, OnceLock};
@@ -89,12 +90,8 @@ pub fn settle_stay(rank: &Rank) {
         hosts: part.links.count() as u32 + 1,
         world_size: survey.world_size,
     };
-    let mut ledger = rank.ledger.lock();
-    let now_ns = part.scheduler.clock.now_ns();
-    let ns = now_ns.saturating_sub(ledger.settled_ns);
-    if ns > 0 && rank.index < survey.world_size {
-        ledger.settled_ns = now_ns;
-        ledger.stay(setting, ns);
+    if rank.index < survey.world_size {
+        (rank.ledger).note_stay(setting, part.scheduler.clock.now_ns());
     }
 }
 
@@ -104,12 +101,11 @@ pub fn summarize(part: &Part, ranks: &[Arc<Rank>], manifest: &Manifest) -> Summa
     let (settings, size) = (&manifest.settings, manifest.ranks.len() as u32);
     let here = ranks.iter().map(|rank| {
         settle_stay(rank);
-        let ledger = rank.ledger.lock().clone();
-        describe(rank.index, ledger, size)
+        rove_timing::summarize(rank.index, rank.ledger.save(), size)
     });
     let exited = (0..).zip(&manifest.ranks).filter_map(|(index, rank)| {
         let is_ours = part.is_home && rank.exit.is_some();
-        is_ours.then(|| describe(index, Ledger::decode(&rank.summary), size))
+        is_ours.then(|| rove_timing::summarize(index, Ledger::decode(&rank.summary), size))
     });
     let mut all: Vec<summary::Rank> = here.chain(exited).collect();
     all.sort_by_key(|rank| rank.rank);
@@ -132,5 +128,18 @@ pub fn summarize(part: &Part, ranks: &[Arc<Rank>], manifest: &Manifest) -> Summa
         }],
         ranks: all,
         ..Summary::default()
+    }
+}
+
+pub mod saved_recorder {
+    use rove_timing::Recorder;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+    pub fn serialize<S: Serializer>(recorder: &Recorder, to: S) -> Result<S::Ok, S::Error> {
+        recorder.save().serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Recorder, D::Error> {
+        Recorder::restore(Deserialize::deserialize(from)?).map_err(Error::custom)
     }
 }

@@ -32,7 +32,7 @@ pub struct Rank {
     pub openmp: rove_openmp::Runtime,
     pub progress: Mutex<Meter>,
     pub load: Mutex<Load>,
-    pub ledger: Arc<Mutex<Ledger>>,
+    pub ledger: Arc<Ledger>,
     pub names: Mutex<Names>,
     pub slots: Arc<Slots>,
     pub has_exited: AtomicBool,

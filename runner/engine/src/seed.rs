@@ -8,7 +8,7 @@ use crate::progress::Meter;
 use crate::snapshot::{SavedRank, SavedThreads};
 use crate::thread::{Stack, ThreadState};
 use rove_checkpoint::{Blob, Directory, Settings};
-use rove_timing::Ledger;
+use rove_timing::saved::Ledger;
 use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;

@@ -10,7 +10,7 @@ use crate::thread::{GuestThread, Position, ThreadState};
 use crate::{Error, limits};
 use rove_checkpoint::{OpenFiles, Writer};
 use rove_rewrite::Site;
-use rove_timing::Ledger;
+use rove_timing::saved::Ledger;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -70,7 +70,7 @@ pub fn save(
         };
         match entry.exit {
             Some(_) => Ok(rove_checkpoint::Rank {
-                summary: rank.ledger.lock().encode(),
+                summary: rove_saved::encode(&rank.ledger.save()),
                 ..entry
             }),
             None => save_live(
@@ -125,7 +125,7 @@ fn save_live(
         in_flight: part.links.in_flight(rank.index),
         wasi: rank.wasi.save(),
         progress: *rank.progress.lock(),
-        ledger: rank.ledger.lock().clone(),
+        ledger: rank.ledger.save(),
     };
     let state = rmp_serde::to_vec_named(&saved).map_err(Error::system("encode the threads"))?;
     Ok(rove_checkpoint::Rank {

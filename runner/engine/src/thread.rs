@@ -33,7 +33,7 @@ pub struct ThreadState {
     pub deferrals: u32,
     /// It has asked for a checkpoint, and not yet gone on.
     pub requested_checkpoint: bool,
-    #[serde(default)]
+    #[serde(default, with = "crate::profiling::saved_recorder")]
     pub recorder: Recorder,
 }
 

@@ -33,8 +33,7 @@ pub struct Lineage {
 const SHORTEST_SHARED_NS: u64 = 2000;
 
 /// One thread's part in finding the critical path, in nanoseconds of work.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Path {
     /// Its work since it last arrived at a barrier, or at a region's end. Arriving takes it.
     pub stretch: u64,

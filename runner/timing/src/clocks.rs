@@ -1,8 +1,12 @@
-//! A check of the quick clock against the processor time that
-//! the operating system has given.
+//! A thread's stopwatch. It is audited against the processor time that the operating system has
+//! given, so that time which other processes took does not count as work.
 
-use rustix::time::{ClockId, clock_gettime};
 use std::cell::Cell;
+
+#[cfg(test)]
+use crate::tests::script::{given_ns, quick_ns};
+#[cfg(not(test))]
+use {processor_ns as given_ns, rove_scheduler::quick_ns};
 
 /// About what a reading of the quick clock adds to the time between two others.
 pub const READING_NS: u64 = 10;
@@ -10,6 +14,59 @@ pub const READING_NS: u64 = 10;
 /// Asking for a thread's processor time is a system call of up to a microsecond. The operating
 /// system's time slices are longer than this, so the lap that one falls in ends with an audit.
 const AUDIT_NS: u64 = 500_000;
+
+thread_local! {
+    /// This worker's last audit: the quick clock, and its processor time.
+    static AUDITED: Cell<(u64, u64)> = const { Cell::new((0, 0)) };
+}
+
+pub fn processor_ns() -> u64 {
+    let time = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime);
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// It reads the job's running time.
+#[derive(Default)]
+pub struct Stopwatch {
+    /// When the running lap began, and when an audit is due.
+    pub since_ns: u64,
+    audit_ns: u64,
+    /// The quick clock less the running time, for this turn.
+    skew_ns: u64,
+}
+
+impl Stopwatch {
+    #[inline(always)]
+    pub fn now_ns(&self) -> u64 {
+        quick_ns().wrapping_sub(self.skew_ns)
+    }
+
+    /// Returns the time.
+    #[inline]
+    pub fn begin_turn(&mut self, skew_ns: u64) -> u64 {
+        let (quick_ns, due_ns) = (quick_ns(), AUDITED.get().0 + AUDIT_NS);
+        (self.skew_ns, self.audit_ns) = (skew_ns, due_ns.wrapping_sub(skew_ns));
+        let now_ns = quick_ns.wrapping_sub(skew_ns);
+        if quick_ns >= due_ns {
+            // The worker has had no thread, or the last one has accounted for its time.
+            self.audit(now_ns);
+        }
+        now_ns
+    }
+
+    #[inline(always)]
+    pub fn is_audit_due(&self, now_ns: u64) -> bool {
+        now_ns >= self.audit_ns
+    }
+
+    /// The time since this worker's last audit for which it had no processor.
+    pub fn audit(&mut self, now_ns: u64) -> u64 {
+        self.audit_ns = now_ns.wrapping_add(AUDIT_NS);
+        let (quick_ns, given_ns) = (now_ns.wrapping_add(self.skew_ns), given_ns());
+        let (then_ns, given_then_ns) = AUDITED.replace((quick_ns, given_ns));
+        (quick_ns.saturating_sub(then_ns)).saturating_sub(given_ns.saturating_sub(given_then_ns))
+    }
+}
 
 /// What some short operation usually takes, from timing it now and then.
 #[derive(Default)]
@@ -23,7 +80,7 @@ impl Estimate {
     /// It is prime, so as not to fall in step with a program.
     const PERIOD: u32 = 61;
 
-    /// Whether this run of the operation is to be timed. The first runs are more often.
+    /// Whether this run of the operation is to be timed. The first runs are timed more often.
     #[inline(always)]
     pub fn is_due(&mut self) -> bool {
         let left = self.until_sample.checked_sub(1);
@@ -31,50 +88,9 @@ impl Estimate {
         left.is_none()
     }
 
+    #[inline]
     pub fn note(&mut self, ns: u64) {
         self.samples = (self.samples + 1).min(Self::PERIOD - 1);
         self.usual_ns = (7 * self.usual_ns + ns).div_ceil(8);
-    }
-}
-
-#[inline(never)]
-fn system_ns(clock: ClockId) -> u64 {
-    let time = clock_gettime(clock);
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-}
-
-thread_local! {
-    /// This worker's last audit: the quick clock, and its processor time.
-    static AUDITED: Cell<(u64, u64)> = const { Cell::new((0, 0)) };
-}
-
-/// When, on the quick clock, this worker's next audit is due.
-#[inline]
-pub fn next_audit_ns() -> u64 {
-    AUDITED.get().0 + AUDIT_NS
-}
-
-/// The time since this worker's last audit for which it had no processor.
-pub fn audit(now_ns: u64) -> u64 {
-    let given_ns = system_ns(ClockId::ThreadCPUTime);
-    let (then_ns, given_then_ns) = AUDITED.replace((now_ns, given_ns));
-    (now_ns.saturating_sub(then_ns)).saturating_sub(given_ns.saturating_sub(given_then_ns))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use rove_scheduler::quick_ns;
-    use std::time::{Duration, Instant};
-
-    #[test]
-    fn an_audit_finds_the_time_without_a_processor() {
-        audit(quick_ns());
-        let (outer, start_ns) = (Instant::now(), quick_ns());
-        std::thread::sleep(Duration::from_millis(50));
-        let end_ns = quick_ns();
-        let most_ns = outer.elapsed().as_nanos() as u64;
-        assert!((49_000_000..most_ns + most_ns / 50).contains(&(end_ns - start_ns)));
-        assert!(audit(end_ns) > 40_000_000);
     }
 }

@@ -1,9 +1,13 @@
-//! Where each thread's time goes: the job's [`Summary`](rove_profile::Summary).
+//! Observes where each thread's time goes, for the job's [`Summary`](rove_profile::Summary) and
+//! for a [`Trace`].
 //!
-//! A thread's [`Recorder`] is plain data that only the thread touches. Host calls tell it what the
-//! thread does from now on, and it charges the time since the last such call to what it did until
-//! then. It hands its totals to its rank's [`Ledger`] only when the thread ends, when it is saved,
-//! and when somebody asks for a summary.
+//! The engine tells a thread's [`Recorder`] what the thread does from now on, and the recorder
+//! charges the time since it was last told to what the thread did until then. It hands its totals to
+//! its rank's [`Ledger`] only when the thread ends, when it is saved, and when somebody asks for a
+//! summary. Nothing here knows the engine, and no answer from here changes what a job computes or
+//! how it is scheduled.
+
+#![forbid(unsafe_code)]
 
 mod clocks;
 mod ledger;
@@ -11,11 +15,16 @@ pub mod limits;
 mod messages;
 mod recorder;
 mod regions;
+pub mod saved;
 mod summary;
+mod totals;
 mod trace;
 
-pub use ledger::{Activity, Ledger, Setting, Site};
-pub use recorder::{Reason, Recorder};
-pub use regions::Share;
-pub use summary::describe;
+pub use ledger::Ledger;
+pub use recorder::Recorder;
+pub use saved::{Activity, Reason, Setting, Share, Site, printable};
+pub use summary::summarize;
 pub use trace::{Trace, Tracer};
+
+#[cfg(test)]
+mod tests;

@@ -8,3 +8,6 @@ pub const TIMED_REGIONS: usize = 4096;
 
 /// Kinds of message that a thread counts by itself, before it reports them to its rank.
 pub const UNREPORTED_FLOWS: usize = 1024;
+
+/// A thread keeps this many balances of messages. Partners whose numbers differ by a multiple share one.
+pub const BALANCES: usize = 64;

@@ -1,6 +1,8 @@
 //! From ledgers to a [`Summary`](rove_profile::Summary).
 
-use crate::ledger::{self, Activity, Ledger, OTHER_REGIONS, Site, keep_heaviest};
+use crate::ledger::OTHER_REGIONS;
+use crate::saved::{self, Activity, Ledger, Site};
+use crate::totals::{grown_to, keep_heaviest, sum};
 use rove_profile::summary::{self, Schedule, Times, limits};
 use std::collections::BTreeMap;
 
@@ -8,21 +10,12 @@ fn seconds(ns: u64) -> f64 {
     ns as f64 / 1e9
 }
 
-fn times(ns: &ledger::Times) -> Times {
-    Times {
-        useful: seconds(ns[Activity::Useful]),
-        overhead: seconds(ns[Activity::Overhead]),
-        waiting: seconds(ns[Activity::Waiting]),
-        mpi: seconds(ns[Activity::Mpi]),
-        mpi_waiting: seconds(ns[Activity::MpiWaiting]),
-        io: seconds(ns[Activity::Io]),
-        asleep: seconds(ns[Activity::Asleep]),
-        waiting_for_core: seconds(ns[Activity::WaitingForCore]),
-    }
+fn times(ns: &saved::Times) -> Times {
+    ns.0.map(seconds).into()
 }
 
-/// For a job that has had `ranks`.
-pub fn describe(rank: u32, mut ledger: Ledger, ranks: u32) -> summary::Rank {
+/// One rank's part of the summary of a job that has had `ranks`.
+pub fn summarize(rank: u32, mut ledger: Ledger, ranks: u32) -> summary::Rank {
     keep_heaviest(&mut ledger.regions, limits::regions(ranks), wall_ns, |_| {
         OTHER_REGIONS
     });
@@ -41,8 +34,8 @@ pub fn describe(rank: u32, mut ledger: Ledger, ranks: u32) -> summary::Rank {
         .collect();
     regions.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
     ledger.traffic.shorten(ranks);
-    let own_threads = ledger.outside.iter().skip(1).filter(|ns| ns.wall() > 0);
-    let stay = |&(setting, ns): &(ledger::Setting, u64)| summary::Stay {
+    let own_threads = ledger.outside.iter().skip(1).filter(|ns| sum(&ns.0) > 0);
+    let stay = |&(setting, ns): &(saved::Setting, u64)| summary::Stay {
         cores: setting.cores,
         sharers: setting.sharers,
         hosts: setting.hosts,
@@ -60,18 +53,18 @@ pub fn describe(rank: u32, mut ledger: Ledger, ranks: u32) -> summary::Rank {
 }
 
 /// The leader is in its region from fork to join.
-fn wall_ns(region: &ledger::Region) -> u64 {
-    region.threads.first().map_or(0, ledger::Times::wall)
+fn wall_ns(region: &saved::Region) -> u64 {
+    region.threads.first().map_or(0, |ns| sum(&ns.0))
 }
 
-fn region(site: &Site, team: u32, mut totals: ledger::Region) -> summary::Region {
-    let team = team.clamp(1, crate::limits::THREADS);
+fn region(site: &Site, team: u32, mut totals: saved::Region) -> summary::Region {
+    let team = team.max(1);
     let wall_ns = wall_ns(&totals);
-    ledger::grown_to(&mut totals.threads, team as usize - 1);
-    let ledger::Region { work, mut threads } = totals;
+    grown_to(&mut totals.threads, team as usize - 1);
+    let saved::Region { work, mut threads } = totals;
     // A worker does not see its region begin or end.
     for ns in &mut threads[..team as usize] {
-        ns[Activity::Waiting] += wall_ns.saturating_sub(ns.wall());
+        ns[Activity::Waiting] += wall_ns.saturating_sub(sum(&ns.0));
     }
     let useful = || threads.iter().map(|ns| ns[Activity::Useful]);
     let shared_tasks_ns = work.task_ns / threads.len() as u64;
@@ -114,9 +107,9 @@ fn region(site: &Site, team: u32, mut totals: ledger::Region) -> summary::Region
     }
 }
 
-fn mpi(traffic: ledger::Traffic, bursts: &ledger::Bursts) -> summary::Mpi {
-    let flows = |flows: BTreeMap<ledger::FlowKey, ledger::Flow>| {
-        let flow = |((to, _), flow): (ledger::FlowKey, ledger::Flow)| summary::Flow {
+fn mpi(traffic: saved::Traffic, bursts: &saved::Bursts) -> summary::Mpi {
+    let flows = |flows: BTreeMap<saved::FlowKey, saved::Flow>| {
+        let flow = |((to, _), flow): (saved::FlowKey, saved::Flow)| summary::Flow {
             to,
             messages: flow.messages,
             bytes: flow.bytes,
@@ -159,11 +152,11 @@ fn mpi(traffic: ledger::Traffic, bursts: &ledger::Bursts) -> summary::Mpi {
     }
 }
 
-fn describe_bursts(bursts: &ledger::Bursts) -> summary::Bursts {
+fn describe_bursts(bursts: &saved::Bursts) -> summary::Bursts {
     if bursts.count == 0 {
         return summary::Bursts::default();
     }
-    let ns = bursts.course.iter().copied().fold(0, u64::saturating_add);
+    let ns = sum(&bursts.course);
     let count = bursts.count as f64;
     let variance = bursts.squares / count - (ns as f64 / count).powi(2);
     summary::Bursts {
@@ -171,52 +164,6 @@ fn describe_bursts(bursts: &ledger::Bursts) -> summary::Bursts {
         seconds: seconds(ns),
         deviation: seconds(variance.sqrt() as u64),
         course: bursts.course.iter().copied().map(seconds).collect(),
-        span: 1 << bursts.doublings.min(63),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::ledger::{Flow, Total, Traffic};
-
-    #[test]
-    fn a_rank_among_4096_that_all_talk_to_all_keeps_its_totals_in_little_room() {
-        const RANKS: u32 = 4096;
-        let mut ledger = Ledger::default();
-        for first in (0..RANKS).step_by(1024) {
-            let flow = |to: u32| Flow {
-                messages: 1000,
-                bytes: if to == 4000 { 250_000 } else { 100_000 },
-                ..Flow::default()
-            };
-            let sent = (first..first + 1024).map(|to| ((Some(to), 1), flow(to)));
-            ledger.traffic.add(&Traffic {
-                sent: sent.collect(),
-                ..Traffic::default()
-            });
-            ledger.traffic.shorten(1);
-        }
-        for construct in 1..=100 {
-            ledger.name(construct, Site::default);
-            let region = ledger.region((construct, 1));
-            region.work.calls = 1;
-            ledger::grown_to(&mut region.threads, 0)[Activity::Useful] = construct.into();
-        }
-        assert!(ledger.encode().len() < 64 << 10);
-
-        let rank = describe(0, ledger, RANKS);
-        let sent = &rank.mpi.sent;
-        assert_eq!(sent.len(), limits::flows(RANKS) + 1);
-        assert!(sent.iter().any(|flow| flow.to == Some(4000)));
-        assert_eq!(
-            sent.iter().map(|flow| flow.messages).sum::<u64>(),
-            4_096_000
-        );
-        assert_eq!(sent.iter().map(|flow| flow.bytes).sum::<u64>(), 409_750_000);
-        let calls: Vec<u64> = rank.regions.iter().map(|region| region.calls).collect();
-        assert_eq!(calls, [92, 1, 1, 1, 1, 1, 1, 1, 1]);
-        assert_eq!(rank.regions[0].function, "(other regions)");
-        assert!(serde_json::to_vec(&rank).unwrap().len() * (RANKS as usize) < 16 << 20);
+        span: 1 << bursts.doublings,
     }
 }

@@ -1,6 +1,6 @@
 //! The MPI imports of `guest-sdk/c/mpi/host.h`: arguments in, one runtime call, an answer out.
 
-use super::{Args, Context, HostFunction, Reply, Stop, sites};
+use super::{Args, Context, HostFunction, Reply, Stop};
 use rove_mpi::abi::mode;
 use rove_mpi::{Call, Message, Record, Stall, Step};
 use rove_profile::summary::CallKind;
@@ -55,7 +55,8 @@ impl Context {
     #[inline(always)]
     fn timed(&mut self, kind: CallKind, name: u64, work: impl FnOnce(&mut Self) -> Reply) -> Reply {
         let (memory, name) = (&self.rank.memory, name as u32);
-        let read = || sites::name(&memory.c_string(name, NAME_BYTES).unwrap_or_default());
+        let read =
+            || rove_timing::printable(&memory.c_string(name, NAME_BYTES).unwrap_or_default());
         self.state.recorder.begin_mpi(kind, name, read);
         let reply = work(self)?;
         (self.state.recorder).end_mpi(matches!(reply as i32, CALL_BACK | NEEDS_SCRATCH));

@@ -3,8 +3,7 @@
 use crate::inspect::split_location;
 use crate::memory::{BadAddress, GuestMemory};
 use crate::rank::Rank;
-use rove_profile::summary::limits::NAME_BYTES;
-use rove_timing::Site;
+use rove_timing::{Site, printable};
 
 /// Where clang's `ident_t` points at its text, and more than any such text is long.
 const LOCATION_TEXT: u32 = 16;
@@ -16,12 +15,6 @@ pub fn location_text(memory: &GuestMemory, ident: u32) -> Result<Vec<u8>, BadAdd
     memory.c_string(text, LONGEST_LOCATION)
 }
 
-/// The guest's text, fit for a terminal and for a line of a file. A long name keeps its end.
-pub fn name(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(bytes).replace(char::is_control, " ");
-    text[text.ceil_char_boundary(text.len().saturating_sub(NAME_BYTES))..].into()
-}
-
 #[cold]
 pub fn of_region(rank: &Rank, ident: u32) -> Site {
     let bytes = location_text(&rank.memory, ident).unwrap_or_default();
@@ -29,8 +22,8 @@ pub fn of_region(rank: &Rank, ident: u32) -> Site {
     let known = split_location(&text).filter(|&(.., line)| line > 0);
     let (file, function, line) = known.unwrap_or(("", "(unknown)", 0));
     Site {
-        function: name(function.as_bytes()),
-        file: name(file.as_bytes()),
+        function: printable(function.as_bytes()),
+        file: printable(file.as_bytes()),
         line,
         redividable: rank.part.redividable.contains(&bytes),
     }
@@ -48,8 +41,8 @@ pub fn of_loop(memory: &GuestMemory, words: u32) -> Site {
     let body = text(2);
     let end = memchr::memmem::find(&body, b"::{{closure}}").unwrap_or(body.len());
     Site {
-        function: name(if end > 0 { &body[..end] } else { b"(unknown)" }),
-        file: name(&text(0)),
+        function: printable(if end > 0 { &body[..end] } else { b"(unknown)" }),
+        file: printable(&text(0)),
         line: word(4),
         redividable: true,
     }

@@ -45,6 +45,13 @@ pub enum CallKind {
     Adapt,
 }
 
+impl CallKind {
+    pub const ALL: [Self; 8] = {
+        use CallKind::*;
+        [Send, Receive, Post, Wait, Test, Collective, OneSided, Adapt]
+    };
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = SummaryCalls)]
 pub struct Calls {

@@ -58,19 +58,38 @@ impl Times {
     }
 }
 
+/// In the order of the fields.
+impl From<[f64; 8]> for Times {
+    fn from(
+        [
+            useful,
+            overhead,
+            waiting,
+            mpi,
+            mpi_waiting,
+            io,
+            asleep,
+            core,
+        ]: [f64; 8],
+    ) -> Self {
+        Self {
+            useful,
+            overhead,
+            waiting,
+            mpi,
+            mpi_waiting,
+            io,
+            asleep,
+            waiting_for_core: core,
+        }
+    }
+}
+
 impl Add for Times {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self {
-            useful: self.useful + other.useful,
-            overhead: self.overhead + other.overhead,
-            waiting: self.waiting + other.waiting,
-            mpi: self.mpi + other.mpi,
-            mpi_waiting: self.mpi_waiting + other.mpi_waiting,
-            io: self.io + other.io,
-            asleep: self.asleep + other.asleep,
-            waiting_for_core: self.waiting_for_core + other.waiting_for_core,
-        }
+        let (own, other) = (self.fields(), other.fields());
+        std::array::from_fn(|index| own[index] + other[index]).into()
     }
 }

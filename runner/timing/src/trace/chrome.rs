@@ -39,7 +39,7 @@ macro_rules! event {
 
 impl Trace {
     pub fn write_chrome(&self, out: &mut impl Write) -> io::Result<()> {
-        let about = serde_json::json!({ "program": self.program, "complete": !self.is_cut });
+        let about = serde_json::json!({ "program": self.program, "complete": !self.is_truncated });
         write!(
             out,
             r#"{{"displayTimeUnit":"ns","otherData":{about},"traceEvents":[{}"#,

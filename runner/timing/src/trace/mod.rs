@@ -9,9 +9,10 @@ use rove_profile::summary::CallKind;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::time::Duration;
-use track::Event;
+use track::{Envelope, Event};
 
-pub use track::{Envelope, Tracer, Track};
+pub use track::Tracer;
+pub(crate) use track::Track;
 
 /// A thread's rank and id.
 type Row = (u32, u32);
@@ -25,7 +26,7 @@ pub struct Trace {
     sites: BTreeMap<u32, Site>,
     call_names: BTreeMap<u32, String>,
     end_ns: u64,
-    is_cut: bool,
+    is_truncated: bool,
 }
 
 /// Both lists are in order. A span lies wholly inside a visit or outside all.
@@ -69,26 +70,9 @@ struct Message {
 }
 
 impl Trace {
-    /// Takes what the tracer has been handed, up to `now_ns`.
-    pub fn new(tracer: &Tracer, program: String, sites: BTreeMap<u32, Site>, now_ns: u64) -> Self {
-        let (events, call_names) = tracer.take();
-        let end_ns = tracer.cut_ns().min(now_ns);
-        let messages = match_messages(&events, end_ns);
-        let rows = events.into_iter();
-        Self {
-            program,
-            rows: (rows.map(|(row, events)| (row, Timeline::new(events, end_ns)))).collect(),
-            messages,
-            sites,
-            call_names,
-            end_ns,
-            is_cut: end_ns < now_ns,
-        }
-    }
-
     /// The running time at which it ends, if the limit on events has made it end before the job.
     pub fn cut_at(&self) -> Option<Duration> {
-        self.is_cut.then(|| Duration::from_nanos(self.end_ns))
+        self.is_truncated.then(|| Duration::from_nanos(self.end_ns))
     }
 
     fn notice(&self) -> Option<String> {
@@ -175,8 +159,8 @@ fn match_messages(events: &BTreeMap<Row, Vec<Event>>, end_ns: u64) -> Vec<Messag
     let mut ends: Vec<(u64, bool, Row, Envelope)> = Vec::new();
     for (&row, events) in events {
         ends.extend(events.iter().filter_map(|event| match *event {
-            Event::Sent { at_ns, envelope } => Some((at_ns, false, row, envelope)),
-            Event::Received { at_ns, envelope } => Some((at_ns, true, row, envelope)),
+            Event::Sent(at_ns, envelope) => Some((at_ns, false, row, envelope)),
+            Event::Received(at_ns, envelope) => Some((at_ns, true, row, envelope)),
             _ => None,
         }));
     }

@@ -1,7 +1,8 @@
 //! Records events, up to a limit for all threads together.
 
-use super::{Row, Span, State};
-use crate::{Activity, Reason};
+use super::{Row, Span, State, Timeline, Trace, match_messages};
+use crate::Ledger;
+use crate::saved::{Activity, Place, Reason};
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -41,14 +42,9 @@ pub(super) enum Event {
         at_ns: u64,
         construct: Option<u32>,
     },
-    Sent {
-        at_ns: u64,
-        envelope: Envelope,
-    },
-    Received {
-        at_ns: u64,
-        envelope: Envelope,
-    },
+    /// These have the time of one end of a message.
+    Sent(u64, Envelope),
+    Received(u64, Envelope),
 }
 
 const _: () = assert!(size_of::<Event>() <= 32);
@@ -57,7 +53,7 @@ const _: () = assert!(size_of::<Event>() <= 32);
 pub struct Tracer {
     room: AtomicI64,
     /// When the first event that found no room began.
-    cut_ns: AtomicU64,
+    full_ns: AtomicU64,
     events: Mutex<BTreeMap<Row, Vec<Event>>>,
     call_names: Mutex<BTreeMap<u32, String>>,
 }
@@ -66,24 +62,42 @@ impl Tracer {
     pub fn new(most_events: u32) -> Self {
         Self {
             room: AtomicI64::new(most_events.into()),
-            cut_ns: AtomicU64::new(u64::MAX),
+            full_ns: AtomicU64::new(u64::MAX),
             events: Mutex::default(),
             call_names: Mutex::default(),
         }
     }
 
-    pub(super) fn cut_ns(&self) -> u64 {
-        self.cut_ns.load(Relaxed)
+    fn full_ns(&self) -> u64 {
+        self.full_ns.load(Relaxed)
     }
 
-    pub(super) fn take(&self) -> (BTreeMap<Row, Vec<Event>>, BTreeMap<u32, String>) {
+    /// Takes what it has been handed, up to `now_ns`. The ranks' ledgers have the regions' names.
+    pub fn take<'a>(
+        &self,
+        program: String,
+        ledgers: impl Iterator<Item = &'a Ledger>,
+        now_ns: u64,
+    ) -> Trace {
         let events = std::mem::take(&mut *self.events.lock());
-        (events, self.call_names.lock().clone())
+        let end_ns = self.full_ns().min(now_ns);
+        let timeline = |(row, events)| (row, Timeline::new(events, end_ns));
+        Trace {
+            program,
+            messages: match_messages(&events, end_ns),
+            rows: events.into_iter().map(timeline).collect(),
+            sites: ledgers
+                .flat_map(|it| it.totals.lock().sites.clone())
+                .collect(),
+            call_names: self.call_names.lock().clone(),
+            end_ns,
+            is_truncated: end_ns < now_ns,
+        }
     }
 }
 
 /// One thread's events since it last handed any in.
-pub struct Track {
+pub(crate) struct Track {
     tracer: Arc<Tracer>,
     row: Row,
     events: Vec<Event>,
@@ -114,18 +128,18 @@ impl Track {
         }
     }
 
-    /// What began before the cut is kept even without room, so that every row is whole up to it.
+    /// What began before the trace was full is kept even without room, so that every row is whole up to then.
     /// That is a few events for each thread.
     fn push(&mut self, at_ns: u64, event: Event) {
         self.is_open = false;
         let tracer = &self.tracer;
-        if self.room == 0 && tracer.cut_ns() == u64::MAX {
+        if self.room == 0 && tracer.full_ns() == u64::MAX {
             self.room = tracer.room.fetch_sub(BATCH, Relaxed).clamp(0, BATCH);
             if self.room == 0 {
-                tracer.cut_ns.fetch_min(at_ns, Relaxed);
+                tracer.full_ns.fetch_min(at_ns, Relaxed);
             }
         }
-        if at_ns < tracer.cut_ns() {
+        if at_ns < tracer.full_ns() {
             self.room = (self.room - 1).max(0);
             self.is_open = matches!(event, Event::Span(_));
             self.events.push(event);
@@ -158,7 +172,11 @@ impl Track {
         }
     }
 
-    pub fn region(&mut self, at_ns: u64, construct: Option<u32>) {
+    pub fn enter(&mut self, at_ns: u64, place: Place) {
+        let construct = match place {
+            Place::Region(role) => Some(role.construct),
+            Place::Outside | Place::Idle => None,
+        };
         if std::mem::replace(&mut self.in_region, construct.is_some()) || construct.is_some() {
             self.push(at_ns, Event::Region { at_ns, construct });
         }
@@ -175,18 +193,19 @@ impl Track {
         }
     }
 
-    pub fn sent(&mut self, at_ns: u64, envelope: Envelope) {
-        self.push(at_ns, Event::Sent { at_ns, envelope });
-    }
-
-    pub fn received(&mut self, envelope: Envelope) {
-        self.received = Some(envelope);
+    /// A send is at the start of its call, and a receive at the end.
+    pub fn message(&mut self, at_ns: u64, event: rove_mpi::Event) {
+        match event {
+            rove_mpi::Event::Sent(message) => self.push(at_ns, Event::Sent(at_ns, message.into())),
+            rove_mpi::Event::Received(message) => self.received = Some(message.into()),
+            _ => {}
+        }
     }
 
     pub fn end_call(&mut self, at_ns: u64) {
         self.is_in_call = false;
         if let Some(envelope) = self.received.take() {
-            self.push(at_ns, Event::Received { at_ns, envelope });
+            self.push(at_ns, Event::Received(at_ns, envelope));
         }
     }
 

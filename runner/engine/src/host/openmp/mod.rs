@@ -68,7 +68,7 @@ impl Context {
             runtime,
             thread,
             scheduler,
-            path: &mut self.state.recorder.path,
+            path: self.state.recorder.path(),
             parking,
         })
     }
