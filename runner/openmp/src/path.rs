@@ -40,7 +40,8 @@ pub struct Path {
     /// The longest stretch of each meeting that it has closed, summed, and the barriers among them.
     pub slowest: u64,
     pub barriers: u64,
-    /// The stretch that it last arrived with.
+    /// The stretch that it last arrived with. The stored aarch64 checkpoint lacks it.
+    #[serde(default)]
     brought: u64,
 }
 
