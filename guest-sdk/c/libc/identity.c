@@ -1,5 +1,6 @@
 /* Who and where a guest is: the same on every host, so that a move cannot be seen. */
 #define _GNU_SOURCE
+#include <__rove_abi_sdk.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -19,10 +20,8 @@ GAP int gethostname(char *name, size_t size) {
   return strlcpy(name, HOST_NAME, size) < size ? 0 : fail(ENAMETOOLONG);
 }
 
-__attribute__((import_module("rove_v1"), import_name("process_id"))) pid_t __rove_process_id(void);
-
 /* Each rank of each job has its own. */
-GAP pid_t getpid(void) { return __rove_process_id(); }
+GAP pid_t getpid(void) { return __rove_host_process_id(); }
 
 GAP char *getlogin(void) { return "guest"; }
 GAP pid_t getppid(void) { return 1; }

@@ -1,18 +1,15 @@
 /* Tells the host where each new thread's stack is, which wasi-libc does not. */
 #define _GNU_SOURCE
+#include <__rove_abi_sdk.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdlib.h>
 
 #include "thread.h"
 
 #pragma weak __rove_run_exitable
 #pragma weak __rove_run_guarded
-
-__attribute__((import_module("rove_v1"), import_name("stack_bounds")))
-void __rove_stack_bounds(uintptr_t low, uintptr_t high);
 
 /* The C library's own; its pthread_create is a weak alias, which ours replaces. */
 int __pthread_create(pthread_t *, const pthread_attr_t *, thread_routine, void *);
@@ -54,7 +51,7 @@ static void declare_stack(void) {
   if (pthread_getattr_np(pthread_self(), &attributes) || pthread_attr_getstack(&attributes, &low, &size))
     abort();
   /* The library aligns the top down without shrinking the size, so `low` may be 15 bytes too low. */
-  __rove_stack_bounds((uintptr_t)low + 15, (uintptr_t)low + size);
+  __rove_host_stack_bounds((char *)low + 15, (char *)low + size);
 }
 
 static void *run(void *boxed) {

@@ -1,7 +1,6 @@
 /* The machine as a guest sees it: the same wherever the job runs. */
+#include <__rove_abi_sdk.h>
 #include <unistd.h>
-
-__attribute__((import_module("rove_v1"), import_name("cores"))) int __rove_cores(void);
 
 long __real_sysconf(int name);
 
@@ -10,7 +9,7 @@ long __wrap_sysconf(int name) {
   switch (name) {
   case _SC_NPROCESSORS_CONF:
   case _SC_NPROCESSORS_ONLN:
-    return __rove_cores();
+    return __rove_host_cores();
   case _SC_PHYS_PAGES:
     return all_pages;
   case _SC_AVPHYS_PAGES:

@@ -10,6 +10,7 @@ mod diagnosis;
 mod dispatcher;
 mod driver;
 mod flags;
+mod headers;
 mod limits;
 mod link;
 mod module;

@@ -8,6 +8,7 @@ use anyhow::Result;
 use include_dir::{Dir, File, include_dir};
 
 use crate::cache::{self, Workshop};
+use crate::headers::generated_headers;
 use crate::limits::BUILT_IN_REGION_ARGUMENTS;
 use crate::toolchain::Toolchain;
 use crate::{TARGET, dispatcher, flags};
@@ -22,6 +23,10 @@ pub struct Runtime {
 impl Runtime {
     pub fn ensure(toolchain: &Toolchain, sysroot: &Path) -> Result<Runtime> {
         let dispatcher = dispatcher::source(0..=BUILT_IN_REGION_ARGUMENTS);
+        let headers = generated_headers().map(|(name, text)| (format!("include/{name}"), text));
+        let generated: Vec<_> = headers
+            .chain([("dispatcher.c".into(), dispatcher)])
+            .collect();
         let flags = [
             &["-O2", "-Wall"],
             flags::CODE_GENERATION,
@@ -30,20 +35,25 @@ impl Runtime {
         .concat();
         let clang = fs::metadata(toolchain.tool("clang"))?;
         let recipe = format!("{sysroot:?} {} {} {flags:?}", clang.size(), clang.mtime());
-        let files = files(&SOURCES);
+        let embedded = files(&SOURCES)
+            .into_iter()
+            .map(|file| (file.path(), file.contents()));
+        let generated = generated
+            .iter()
+            .map(|(path, text)| (Path::new(path), text.as_bytes()));
+        let files: Vec<_> = embedded.chain(generated).collect();
         let contents = files
             .iter()
-            .flat_map(|file| [file.path().as_os_str().as_encoded_bytes(), file.contents()]);
-        let name = cache::keyed_name(
-            "runtime",
-            contents.chain([recipe.as_bytes(), dispatcher.as_bytes()]),
-        );
+            .flat_map(|&(path, contents)| [path.as_os_str().as_encoded_bytes(), contents]);
+        let name = cache::keyed_name("runtime", contents.chain([recipe.as_bytes()]));
 
         let root = cache::ensure(&name, |workshop| {
-            SOURCES.extract(workshop.product())?;
-            let generated = Path::new("dispatcher.c");
-            fs::write(workshop.product().join(generated), &dispatcher)?;
-            let sources = files.iter().map(|file| file.path()).chain([generated]);
+            for (path, contents) in &files {
+                let path = workshop.product().join(path);
+                path.parent().map(fs::create_dir_all).transpose()?;
+                fs::write(path, contents)?;
+            }
+            let sources = files.iter().map(|&(path, _)| path);
             build_archive(workshop, toolchain, sysroot, &flags, sources)
         })?;
         Ok(Runtime {

@@ -20,8 +20,8 @@ pub struct Import {
     pub name: &'static str,
     /// Only such a function may have its thread unwind, and repeat the call later.
     pub pauses: bool,
-    pub(crate) params: &'static [Declaration],
-    pub(crate) result: Type,
+    pub params: &'static [Declaration],
+    pub result: Type,
 }
 
 impl Import {

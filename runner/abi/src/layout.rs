@@ -64,6 +64,16 @@ pub struct Declaration {
     pub c_type: &'static str,
 }
 
+impl Declaration {
+    pub fn name_in_c(&self) -> &'static str {
+        if self.c_name.is_empty() {
+            self.name
+        } else {
+            self.c_name
+        }
+    }
+}
+
 impl Type {
     pub const fn size(&self, width: Width) -> usize {
         match *self {
@@ -102,7 +112,8 @@ const fn end(fields: &[Declaration], width: Width) -> usize {
     }
 }
 
-pub(crate) const fn offset(fields: &[Declaration], index: usize, width: Width) -> usize {
+/// Where one of a struct's fields begins.
+pub const fn offset(fields: &[Declaration], index: usize, width: Width) -> usize {
     end(fields.split_at(index).0, width).next_multiple_of(fields[index].ty.alignment(width))
 }
 

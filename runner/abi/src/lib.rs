@@ -20,7 +20,7 @@ pub mod sdk;
 pub use describe::{Constant, Item};
 pub use ids::{Rank, ThreadId};
 pub use import::{Args, Function, Host, Import, ROVE, ValueType};
-pub use layout::{Declaration, Field, Type, Width};
+pub use layout::{Declaration, Field, Type, Width, offset};
 pub use pointer::{Address, Ptr};
 pub use value::{Never, Scalar, Unknown, Value};
 

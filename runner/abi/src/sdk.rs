@@ -4,6 +4,7 @@ use crate::{Address, Ptr, ROVE};
 
 describe! {
     /// Where one of the Rust SDK's parallel loops is in the source.
+    #[derive(Default)]
     struct LoopSite {
         file: Ptr<u8> as const,
         file_length: usize,
@@ -17,10 +18,6 @@ describe! {
         /// The cores that the job was started with, wherever it runs now.
         fn cores() -> u32;
         fn process_id() -> u32;
-    }
-
-    /// It is apart from the rest because it sets globals of the calling instance.
-    trait Stack in ROVE, "" {
         /// The lowest and the highest value that this thread's stack pointer may take.
         fn stack_bounds(low: Address, high: Address);
     }

@@ -2,7 +2,9 @@
 
 use crate::Error;
 use parking_lot::Mutex;
+use rove_abi::Width;
 use rove_checkpoint::{Blob, Mirror, Writer};
+use rove_memory::Memory;
 use rustix::mm::{Advice, madvise};
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -50,6 +52,17 @@ impl GuestMemory {
 
     pub fn for_import(&self) -> SharedMemory {
         self.shared.clone()
+    }
+
+    /// Only modules with 32-bit pointers are accepted.
+    #[inline(always)]
+    pub fn width(&self) -> Width {
+        Width::Bits32
+    }
+
+    #[inline(always)]
+    pub fn view(&self) -> Memory<'_> {
+        Memory::new(self.cells(), self.width())
     }
 
     pub fn cells(&self) -> &[UnsafeCell<u8>] {

@@ -11,6 +11,7 @@ mod wasi;
 use crate::memory::{BadAddress, GuestMemory};
 use crate::trap::Fault;
 use crate::{Error, Outcome};
+use rove_abi::{Function, Host, Unknown, Width};
 use rove_rewrite::{ValueType, abi};
 use rove_scheduler::Turn;
 use std::sync::LazyLock;
@@ -73,13 +74,36 @@ impl From<BadAddress> for Stop {
     }
 }
 
-/// The result is ignored if the function has none.
-type Reply = Result<u32, Stop>;
+impl From<rove_memory::Error> for Stop {
+    #[cold]
+    fn from(error: rove_memory::Error) -> Self {
+        Self::fault(error.to_string())
+    }
+}
+
+impl From<Unknown> for Stop {
+    #[cold]
+    fn from(unknown: Unknown) -> Self {
+        Self::fault(unknown.to_string())
+    }
+}
+
+impl Host for Context {
+    type Stop = Stop;
+
+    #[inline(always)]
+    fn width(&self) -> Width {
+        self.rank.memory.width()
+    }
+}
+
+type Reply<T = u32> = Result<T, Stop>;
 /// Each argument as its bits, zero-extended.
 type Args = [u64; MOST_PARAMS];
 
 #[derive(Clone, Copy)]
 enum Body {
+    Typed(fn(&mut Context, &Args) -> Reply<u64>),
     Own(fn(&mut Context, &Args) -> Reply),
     WithStore(fn(&mut Caller<Context>, &Args) -> Reply),
     Wasi(rove_wasi::Function),
@@ -95,6 +119,22 @@ pub struct HostFunction {
 }
 
 impl HostFunction {
+    fn typed(functions: &[Function<Context>]) -> Vec<Self> {
+        let value_type = |ty| match ty {
+            rove_abi::ValueType::I32 => ValueType::I32,
+            rove_abi::ValueType::I64 => ValueType::I64,
+        };
+        let declare = |&Function { import, body }| Self {
+            module: import.module,
+            name: import.name,
+            params: import.params(Width::Bits32).map(value_type).collect(),
+            results: Vec::from_iter(import.result(Width::Bits32).map(value_type)),
+            may_pause: import.pauses,
+            body: Body::Typed(body),
+        };
+        functions.iter().map(declare).collect()
+    }
+
     /// In `signature`, `i` is an i32 and `l` an i64, and the result follows `>`.
     fn new(module: &'static str, name: &'static str, signature: &str, body: Body) -> Self {
         let types = |letters: &str| {
@@ -139,7 +179,7 @@ static FUNCTIONS: LazyLock<Vec<HostFunction>> = LazyLock::new(|| {
         threads::functions(),
         openmp::functions(),
         mpi::functions(),
-        sdk::functions(),
+        HostFunction::typed(<Context as rove_abi::sdk::Job>::functions()),
     ];
     groups.into_iter().flatten().collect()
 });
@@ -230,6 +270,7 @@ unsafe fn call(
         };
     }
     let reply = match function.body {
+        Body::Typed(body) => body(caller.data_mut(), &args).map(|bits| bits as u32),
         Body::Own(body) => body(caller.data_mut(), &args),
         Body::WithStore(body) => body(&mut caller, &args),
         Body::Wasi(which) => wasi::call(caller.data_mut(), which, &args[..function.params.len()]),

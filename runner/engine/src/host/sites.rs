@@ -3,6 +3,8 @@
 use crate::inspect::split_location;
 use crate::memory::{BadAddress, GuestMemory};
 use crate::rank::Rank;
+use rove_abi::{Ptr, sdk::LoopSite};
+use rove_memory::Memory;
 use rove_timing::{Site, printable};
 
 /// Where clang's `ident_t` points at its text, and more than any such text is long.
@@ -29,21 +31,18 @@ pub fn of_region(rank: &Rank, ident: u32) -> Site {
     }
 }
 
-/// From the Rust SDK's words: the file's address and length, those of the name of the body's type,
-/// and the line.
 #[cold]
-pub fn of_loop(memory: &GuestMemory, words: u32) -> Site {
-    let word = |index: u32| (memory.load_u32(words.saturating_add(4 * index))).unwrap_or(0);
-    let text = |index: u32| {
-        let length = (word(index + 1) as usize).min(LONGEST_LOCATION);
-        memory.c_string(word(index), length).unwrap_or_default()
+pub fn of_loop(memory: Memory, site: Ptr<LoopSite>) -> Site {
+    let site = memory.read(site).unwrap_or_default();
+    let text = |start, length: usize| {
+        (memory.c_string(start, length.min(LONGEST_LOCATION))).unwrap_or_default()
     };
-    let body = text(2);
+    let body = text(site.body, site.body_length);
     let end = memchr::memmem::find(&body, b"::{{closure}}").unwrap_or(body.len());
     Site {
         function: printable(if end > 0 { &body[..end] } else { b"(unknown)" }),
-        file: printable(&text(0)),
-        line: word(4),
+        file: printable(&text(site.file, site.file_length)),
+        line: site.line as u32,
         redividable: true,
     }
 }
