@@ -93,7 +93,7 @@ fn uploads_that_lead_out_are_refused() {
     grid.rove(&["submit", &guest("act"), "--input", "data"])
         .fails(125, "leads out");
     let packed = fs::File::create(grid.path("link.tar")).unwrap();
-    rove_protocol::archive::pack_folder(&grid.path("data"), packed).unwrap();
+    rove_archive::pack_folder(&grid.path("data"), packed).unwrap();
     upload("inputs=@link.tar").is_problem(400, "bad_path", "leads out");
 
     assert!(!grid.path("escaped").exists());

@@ -103,6 +103,7 @@ impl ServerArgs {
             None if self.plaintext => Tls::Off,
             None => Tls::Automatic,
         };
+        let (database, store) = self.storage.settings()?;
         let config = rove_server::Config {
             listen: self.listen,
             url: (url.transpose()).map_err(|error| Usage(format!("--url: {error:#}")))?,
@@ -111,7 +112,8 @@ impl ServerArgs {
             shows_link: self.log.is_watched(),
             data: self.data.map_or_else(default_server_data, Ok)?,
             lease: self.lease,
-            storage: self.storage.settings()?,
+            database,
+            store,
             limits: self.limits.sizes()?,
             min_free_bytes: self.limits.min_free,
             checks: rove_server::Checks {

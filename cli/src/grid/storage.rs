@@ -4,8 +4,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use rove_server::storage::limits::{BUCKET_SILENCE, DEFAULT_CACHE_BYTES};
-use rove_server::storage::{Settings, StaysDown};
+use rove_server::limits::{BUCKET_SILENCE, DEFAULT_CACHE_BYTES};
+use rove_server::{DatabaseAddress, StaysDown, StoreSettings};
 use rove_units::{parse_duration, parse_size};
 
 use crate::Usage;
@@ -42,16 +42,17 @@ pub struct StorageFlags {
 }
 
 impl StorageFlags {
-    pub fn settings(self) -> Result<Settings> {
-        Ok(Settings {
-            database: parse(self.database, "--database or ROVE_DATABASE")?,
-            store: parse(self.store, "--store or ROVE_STORE")?,
+    pub fn settings(self) -> Result<(Option<DatabaseAddress>, StoreSettings)> {
+        let database = parse(self.database, "--database or ROVE_DATABASE")?;
+        let store = StoreSettings {
+            address: parse(self.store, "--store or ROVE_STORE")?,
             instance_credentials: self.store_instance_credentials,
             cache_bytes: self.store_cache.unwrap_or(DEFAULT_CACHE_BYTES),
             silence: self.store_timeout.unwrap_or(BUCKET_SILENCE),
             retention: self.retention,
             takes_over: self.take_over_store,
-        })
+        };
+        Ok((database, store))
     }
 }
 

@@ -13,7 +13,7 @@ use rove_checkpoint::{Directory, Manifest};
 use rove_client::Client;
 use rove_protocol::limits::{Limits, MAX_STDIN_BYTES};
 use rove_protocol::link::name_hint;
-use rove_protocol::{JobSpec, archive, rest};
+use rove_protocol::{JobSpec, rest};
 use rove_units::format_size;
 
 use super::connection::ServerFlag;
@@ -212,7 +212,7 @@ fn pack(inputs: &[PathBuf]) -> Result<Source> {
     let folder = folder.context(cannot_pack)?;
     rove_checkpoint::copy_inputs(inputs, folder.path())?;
     let packed = tempfile::tempfile().context(cannot_pack)?;
-    archive::pack_folder(folder.path(), BufWriter::new(&packed)).context(cannot_pack)?;
+    rove_archive::pack_folder(folder.path(), BufWriter::new(&packed)).context(cannot_pack)?;
     Ok(whole(packed)?)
 }
 
@@ -253,7 +253,7 @@ impl Saved {
     fn pack(self, to: io::PipeWriter) {
         let files = self.directory.files_of(&self.manifest);
         let files = files.map(|file| file.map_err(io::Error::other));
-        if let Err(cause) = archive::pack_contents(files, &to)
+        if let Err(cause) = rove_archive::pack_contents(files, &to)
             && cause.kind() != ErrorKind::BrokenPipe
         {
             eprintln!("rove: cannot send the checkpoint: {cause}");

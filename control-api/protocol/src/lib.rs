@@ -1,7 +1,6 @@
 //! The wire types of the REST API and of the link to agents.
 
 pub mod access;
-pub mod archive;
 pub mod arrays;
 pub mod dry_run;
 mod ids;

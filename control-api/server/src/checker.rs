@@ -8,7 +8,7 @@ use std::process::Stdio;
 use std::sync::Once;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use parking_lot::Mutex;
 use rove_protocol::{Code, Problem};
 use rove_units::{format_duration, format_size};
@@ -17,7 +17,6 @@ use tokio::process::Command;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
-use crate::http::internal;
 use crate::limits::{CHECKS_AT_ONCE, REMEMBERED_MODULES};
 
 /// The one variable that the process gets, since it may not start without it.
@@ -56,20 +55,25 @@ impl Checker {
         }
     }
 
-    /// Refuses a module that no host could run.
-    pub async fn is_malleable(&self, path: &Path, digest: [u8; 32]) -> Result<bool, Problem> {
+    /// Refuses a module that no host could run. The outer error is the server's own.
+    pub async fn is_malleable(
+        &self,
+        path: &Path,
+        digest: [u8; 32],
+    ) -> Result<Result<bool, Problem>> {
         if let Some(&is_malleable) = self.accepted.lock().get(&digest) {
-            return Ok(is_malleable);
+            return Ok(Ok(is_malleable));
         }
-        let verdict = self.ask(path).await;
-        let verdict = verdict.map_err(|error| internal(error.context("cannot check a module")))?;
-        let is_malleable = verdict.map_err(|cause| Code::BadModule.because(cause).at("module"))?;
+        let is_malleable = match self.ask(path).await.context("cannot check a module")? {
+            Ok(is_malleable) => is_malleable,
+            Err(cause) => return Ok(Err(Code::BadModule.because(cause).at("module"))),
+        };
         let mut accepted = self.accepted.lock();
         if accepted.len() == REMEMBERED_MODULES {
             accepted.clear();
         }
         accepted.insert(digest, is_malleable);
-        Ok(is_malleable)
+        Ok(Ok(is_malleable))
     }
 
     async fn ask(&self, path: &Path) -> Result<Verdict> {

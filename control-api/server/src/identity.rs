@@ -4,7 +4,7 @@
 //! Every server has a key, so that its tokens are still good when it later listens on the network.
 
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose, KeyPair, PublicKeyData};
@@ -14,12 +14,18 @@ use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::server::ParsedCertificate;
 
 use crate::database::{Database, Fact};
-use crate::listener::PemFiles;
-use crate::tokens::{random_bytes, write_private};
+use crate::random::random_bytes;
+use crate::tokens::write_private;
 
 const KEY_FILE: &str = "own-key.pem";
 const CERTIFICATE_FILE: &str = "own-cert.pem";
 const LOOPBACK_NAMES: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
+
+pub struct PemFiles {
+    /// The server's own certificate, and then those of any intermediate authorities.
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+}
 
 pub struct Identity<'a> {
     data: &'a Path,

@@ -1,19 +1,21 @@
 //! The control plane's server. It knows nothing of how a module is checked or run.
 //!
-//! `core` decides, `owner` stores what it decided in `database` and `store`, and `http` is the
-//! way in for clients and agents.
+//! `core` decides, `owner` stores what it decided in `database` and `store`, `janitor` removes what
+//! is no longer needed, and `http` is the way in for clients and agents.
 
 mod checker;
 mod core;
 mod database;
+mod exclusion;
 mod http;
 mod identity;
+mod janitor;
 pub mod limits;
 mod listener;
 mod logs;
 mod metrics;
 mod owner;
-pub mod storage;
+mod random;
 mod store;
 mod tokens;
 
@@ -31,10 +33,17 @@ use url::Url;
 
 use crate::checker::Checker;
 pub use crate::checker::{Bounds, Verdict, check_within};
+use crate::database::Database;
+pub use crate::database::DatabaseAddress;
+pub use crate::exclusion::StaysDown;
 use crate::identity::Identity;
+pub use crate::identity::PemFiles;
+use crate::janitor::Janitor;
 use crate::listener::Listener;
-pub use crate::listener::{PemFiles, Tls};
+pub use crate::listener::Tls;
 use crate::owner::Owner;
+use crate::store::{Store, recovery};
+pub use crate::store::{StoreAddress, StoreSettings};
 use crate::tokens::Tokens;
 pub use crate::tokens::token_file;
 
@@ -62,7 +71,9 @@ pub struct Config {
     pub shows_link: bool,
     pub data: PathBuf,
     pub lease: Duration,
-    pub storage: storage::Settings,
+    /// By default SQLite, in the data folder.
+    pub database: Option<DatabaseAddress>,
+    pub store: StoreSettings,
     pub limits: Limits,
     pub min_free_bytes: u64,
     pub checks: Checks,
@@ -73,8 +84,16 @@ pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'stat
     let data = &config.data;
     let _lock = lock(data)?;
     let listener = Listener::bind(&config.listen, &config.tls, config.url).await?;
-    let (database, store) = storage::open(data, config.storage).await?;
-    let core = store.load_core(config.lease).await?;
+    let address =
+        (config.database).unwrap_or_else(|| DatabaseAddress::Sqlite(data.join("rove.db")));
+    let database = (Database::connect(&address).await)
+        .with_context(|| format!("cannot use the database {address}"))?;
+    let place = config.store.address.clone();
+    let place = place.unwrap_or_else(|| StoreAddress::Folder(data.join("store")));
+    let store = (Store::open(&place, data, &config.store, &database).await)
+        .with_context(|| format!("cannot use the store {place}"))?;
+    tracing::info!("the database is {address}, and the store is {place}");
+    let core = recovery::load_core(&store, &database, config.lease).await?;
     let identity = Identity::load(data, &database, config.retired_key).await?;
     let listener = listener.secure(&identity).await?;
     let tokens = Tokens::load(
@@ -87,8 +106,14 @@ pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'stat
     database.consolidate().await?;
 
     let (owner, handle) = Owner::new(core, store.clone(), database.clone());
+    let janitor = Janitor {
+        store: store.clone(),
+        database: database.clone(),
+        owner: handle.clone(),
+    };
     let runtime = tokio::runtime::Handle::current();
-    let owner = tokio::task::spawn_blocking(move || runtime.block_on(owner.run(stop)));
+    let owner = owner.run(stop, tokio::spawn(janitor.run()));
+    let owner = tokio::task::spawn_blocking(move || runtime.block_on(owner));
     let router = http::router(http::Shared {
         owner: handle,
         store,
@@ -114,7 +139,7 @@ pub async fn serve(config: Config, stop: impl Future<Output = ()> + Send + 'stat
 fn lock(data: &Path) -> Result<File> {
     (DirBuilder::new().recursive(true).mode(0o700).create(data))
         .with_context(|| format!("cannot use the data folder {data:?}"))?;
-    storage::lock_file(&data.join("server.lock"))?.with_context(|| {
+    exclusion::lock_file(&data.join("server.lock"))?.with_context(|| {
         format!("another server is using {data:?}: stop it, or name another folder with --data")
     })
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use parking_lot::RwLock;
 use rove_checkpoint::Digest;
@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::database::Database;
 use crate::limits::{MAX_TOKENS, MIN_TOKEN_BYTES};
+use crate::random::random_bytes;
 
 /// A token's id is the start of its hash.
 const ID_DIGITS: usize = 12;
@@ -84,10 +85,6 @@ impl Tokens {
             changing: Mutex::default(),
         };
         for (hash, record) in database.tokens().await? {
-            let Some(record) = record else {
-                database.remove_token(&hash).await?;
-                continue;
-            };
             let token = serde_json::from_str(&record).context("a token's record is damaged")?;
             tokens.admit(hash, token);
         }
@@ -305,12 +302,6 @@ pub fn hash(secret: &str) -> String {
     Digest::of(secret.as_bytes()).to_string()
 }
 
-pub fn random_bytes<const N: usize>() -> Result<[u8; N]> {
-    let mut random = [0; N];
-    getrandom::fill(&mut random).map_err(|error| anyhow!("no random numbers: {error}"))?;
-    Ok(random)
-}
-
 fn new_secret() -> Result<String> {
     Ok(hex::encode(random_bytes::<32>()?))
 }
@@ -332,7 +323,7 @@ pub fn write_private(data: &Path, name: &str, text: &str) -> Result<()> {
 
 impl Database {
     /// Each token's hash and record.
-    pub async fn tokens(&self) -> Result<Vec<(String, Option<String>)>> {
+    pub async fn tokens(&self) -> Result<Vec<(String, String)>> {
         let query = sqlx::query_as("SELECT sha256, record FROM tokens");
         Ok(query.fetch_all(self.pool()).await?)
     }

@@ -6,8 +6,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rove_protocol::Code;
 use rove_protocol::link::Finish;
-use rove_protocol::{Code, archive};
 
 use crate::api::Api;
 use crate::breakdown::Breakdown;
@@ -58,5 +58,5 @@ fn pack(work: &Path, paths: &[PathBuf], to: &mut dyn Write) -> io::Result<()> {
         let file = rove_checkpoint::open_output(work, path).map_err(io::Error::other)?;
         Ok((path.as_path(), file))
     });
-    archive::pack_files(files, BufWriter::with_capacity(OUTPUT_PIECE_BYTES, to))
+    rove_archive::pack_files(files, BufWriter::with_capacity(OUTPUT_PIECE_BYTES, to))
 }

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use reqwest::Method;
+use rove_archive::Unpacker;
 use rove_checkpoint::{ChunkStore, Digest, Directory, Manifest};
-use rove_protocol::archive::Unpacker;
 use rove_protocol::link::{self, Assignment, Commit, SubmittedFile};
 use tokio::task::spawn_blocking;
 

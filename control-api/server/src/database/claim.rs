@@ -10,8 +10,8 @@ use sqlx::any::AnyConnectOptions;
 use sqlx::{AnyConnection, AssertSqlSafe, ConnectOptions, Connection};
 
 use super::{DatabaseAddress, Fact, fact, wal};
-use crate::storage::limits::{CONNECT_TIMEOUT, LOCK_LAPSE};
-use crate::storage::{Superseded, lock_file};
+use crate::exclusion::{Superseded, lock_file};
+use crate::limits::{CONNECT_TIMEOUT, LOCK_LAPSE};
 
 /// One lock a schema. The first key is "Rove" in ASCII.
 const TRY_LOCK: &str = "SELECT pg_try_advisory_lock(1383036517, \

@@ -25,9 +25,9 @@ pub use self::address::DatabaseAddress;
 pub use self::changes::Changes;
 use self::claim::Claim;
 use crate::core::{Job, Ledger};
+use crate::limits::{CONNECT_TIMEOUT, TRANSACTION_TIMEOUT};
 use crate::logs::Cut;
-use crate::storage::limits::{CONNECT_TIMEOUT, TRANSACTION_TIMEOUT};
-use crate::storage::random_name;
+use crate::random::random_name;
 
 static MIGRATIONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/migrations");
 
@@ -201,18 +201,6 @@ impl Database {
     pub async fn close(&self) {
         self.pool.close().await;
         self.claim.lock().await.release().await;
-    }
-}
-
-#[cfg(test)]
-impl Database {
-    pub async fn open(path: &std::path::Path) -> Result<Self> {
-        Self::connect(&DatabaseAddress::Sqlite(path.into())).await
-    }
-
-    pub async fn save(&self, jobs: &[&Job], events: &[(JobId, Event)]) -> Result<()> {
-        self.write(&Changes::of(jobs.iter().copied(), events)?)
-            .await
     }
 }
 

@@ -3,10 +3,10 @@ use sqlx::{AssertSqlSafe, ConnectOptions};
 
 use super::*;
 
-const FIXTURE: &[u8] = include_bytes!("../../fixtures/version-1.db");
+const FIXTURE: &[u8] = include_bytes!("../../fixtures/schema-3.db");
 
-/// The fixture, and a PostgreSQL database of version 1 with the same rows.
-async fn version_1(folder: &std::path::Path) -> [DatabaseAddress; 2] {
+/// The fixture, and a PostgreSQL database of schema 3 with the same rows.
+async fn schema_3(folder: &std::path::Path) -> [DatabaseAddress; 2] {
     sqlx::any::install_default_drivers();
     std::fs::write(folder.join("a b?%41.db"), FIXTURE).unwrap();
     let sqlite = DatabaseAddress::Sqlite(folder.join("a b?%41.db"));
@@ -14,11 +14,15 @@ async fn version_1(folder: &std::path::Path) -> [DatabaseAddress; 2] {
     let mut from = sqlite.options().unwrap().connect().await.unwrap();
     let mut to = postgres.options().unwrap().connect().await.unwrap();
     let migrator = Migrator::with_migrations(migrations().unwrap());
-    migrator.run_direct(Some(1), &mut to, false).await.unwrap();
+    migrator.run_direct(Some(3), &mut to, false).await.unwrap();
     for (table, row) in [
         ("jobs", "id || ',' || quote(state) || ',' || quote(record)"),
         ("events", "job || ',' || number || ',' || quote(record)"),
-        ("tokens", "quote(sha256) || ',' || quote(role)"),
+        (
+            "tokens",
+            "quote(sha256) || ',' || quote(role) || ',' || quote(record)",
+        ),
+        ("facts", "quote(name) || ',' || quote(value)"),
     ] {
         let rows = sqlx::query_scalar(AssertSqlSafe(format!("SELECT {row} FROM {table}")));
         let rows: Vec<String> = rows.fetch_all(&mut from).await.unwrap();
@@ -30,14 +34,14 @@ async fn version_1(folder: &std::path::Path) -> [DatabaseAddress; 2] {
 }
 
 #[tokio::test]
-async fn both_databases_upgrade_from_version_1_take_changes_twice_and_refuse_a_later_version() {
+async fn both_databases_upgrade_from_schema_3_take_changes_twice_and_refuse_a_later_version() {
     let folder = tempfile::tempdir().unwrap();
     let mut contents = Vec::new();
-    for address in version_1(folder.path()).await {
+    for address in schema_3(folder.path()).await {
         let database = Database::connect(&address).await.unwrap();
         let jobs = database.jobs().await.unwrap();
-        assert_eq!(jobs.len(), 5);
-        assert_eq!(database.tokens().await.unwrap().len(), 1);
+        assert_eq!(jobs.len(), 12);
+        assert_eq!(database.tokens().await.unwrap().len(), 3);
         let first = database.events(JobId(1), 0).await.unwrap();
         assert_eq!(first.len() as u64, jobs[0].events);
 
@@ -49,10 +53,11 @@ async fn both_databases_upgrade_from_version_1_take_changes_twice_and_refuse_a_l
         };
         let events: Vec<_> = (100..600).map(|it| (JobId(2), event(it))).collect();
         let mut changes = Changes::of(&jobs[1..4], &events).unwrap();
-        changes.remove(JobId(1));
-        changes.remove(JobId(5));
+        for job in jobs[..1].iter().chain(&jobs[4..]) {
+            changes.remove(job.id);
+        }
         let ledger = Ledger {
-            last_removed: 5,
+            last_removed: 16,
             ..Ledger::default()
         };
         changes.set_ledger(&ledger).unwrap();

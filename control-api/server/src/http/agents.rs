@@ -1,8 +1,6 @@
 //! What agents fetch and store. Every route names an attempt, and whatever makes a write count
 //! happens in the owner's task, in one step with the fence.
 
-use std::sync::Arc;
-
 use axum::body::Body;
 use axum::extract::{FromRequestParts, Path, State};
 use axum::http::request::Parts;
@@ -10,7 +8,7 @@ use axum::response::Response;
 use bytes::Bytes;
 use rove_protocol::link::{self, Assignment, RunId, SubmittedFile};
 use rove_protocol::rest::Stream;
-use rove_protocol::{Attempt, Code, JobId, archive};
+use rove_protocol::{Attempt, Code, JobId};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -43,7 +41,7 @@ impl Caller {
     pub async fn as_reader<T: Send + 'static>(
         self,
         app: &App,
-        pick: impl FnOnce(&Arc<Store>, &Job, &Run) -> T + Send + 'static,
+        pick: impl FnOnce(&Store, &Job, &Run) -> T + Send + 'static,
     ) -> Result<T> {
         let picked = app.owner.call_for(self.id, move |owned| {
             let (job, run) = owned.core.reader(self.id, self.attempt)?;
@@ -56,7 +54,7 @@ impl Caller {
     pub async fn as_writer<T: Send + 'static>(
         self,
         app: &App,
-        pick: impl FnOnce(&Arc<Store>, &Job) -> T + Send + 'static,
+        pick: impl FnOnce(&Store, &Job) -> T + Send + 'static,
     ) -> Result<T> {
         let picked = app.owner.call_for(self.id, move |owned| {
             Ok(pick(
@@ -111,8 +109,8 @@ pub async fn part(
     caller: Caller,
     Path((.., part)): After<SubmittedFile>,
 ) -> Result<Response> {
-    let part = caller.as_reader(&app, move |store, job, _| store.part(job, part));
-    Ok(send(app.store.download_part(part.await?).await?))
+    let part = caller.as_reader(&app, move |store, job, _| store.submitted.of(job, part));
+    Ok(send(app.store.submitted.download(part.await??).await?))
 }
 
 /// Takes pieces of any ranks, and answers whether they all follow on what is stored.
@@ -121,7 +119,9 @@ pub async fn append(
     Path((id, attempt, stream)): After<Stream>,
     body: Bytes,
 ) -> Result<Vec<u8>> {
-    let logs = Caller { id, attempt }.as_writer(&app, Store::logs).await?;
+    let logs = Caller { id, attempt }
+        .as_writer(&app, |store, job| store.logs.of(job))
+        .await?;
     let appended = logs.append(attempt, stream, body).await?;
     let limit = app.limits.log_bytes;
     let follows_on = app.owner.call_for(id, move |owned| {
@@ -152,9 +152,9 @@ pub async fn put_files(State(app): State<App>, caller: Caller, body: Body) -> Re
     let mut allowance = Allowance::new("a job's files", app.limits.outputs_bytes);
     receive(body.into_data_stream(), file, &mut allowance).await?;
     let file = archive.reopen()?;
-    let members = blocking(move || Ok(archive::list_files(file)?)).await?;
+    let members = blocking(move || Ok(rove_archive::list_files(file)?)).await?;
     let entries: Vec<Entry> = members.into_iter().map(Entry::from).collect();
-    let files = caller.as_writer(&app, |store, job| store.files(job.id, job.attempt));
+    let files = caller.as_writer(&app, |store, job| store.results.files(job.id, job.attempt));
     Ok(files.await?.put(archive.path(), &entries).await?)
 }
 
@@ -165,7 +165,11 @@ pub async fn finish(
     body: Bytes,
 ) -> Result<()> {
     let (link::Handover { finish, printed }, Caller { id, attempt }) = (decode(&body)?, caller);
-    let stored = caller.as_writer(&app, Store::logs).await?.sync().await?;
+    let stored = caller
+        .as_writer(&app, |store, job| store.logs.of(job))
+        .await?
+        .sync()
+        .await?;
     for (stored, printed) in stored.iter().zip(printed) {
         if (printed.iter()).any(|(rank, &length)| stored.get(rank).copied().unwrap_or(0) < length) {
             return Err(Code::Incomplete

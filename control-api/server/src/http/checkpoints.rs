@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::{Path, State};
 use bytes::Bytes;
-use rove_checkpoint::{Digest, Error, Manifest, Rank};
+use rove_checkpoint::{Digest, Error, Manifest};
 use rove_protocol::link::{self, Commit, Round};
 use rove_protocol::rest::Usage;
 use rove_protocol::{Code, Problem};
@@ -13,13 +13,14 @@ use super::App;
 use super::agents::{After, Caller, decode};
 use super::error::{Result, blocking};
 use crate::core::{Core, Job, SavedRank};
+use crate::logs::is_logged;
 use crate::store::{Checkpoints, Logs, RoundId, Store, kept};
 
 fn refused_checkpoint(error: Error) -> Problem {
     Code::BadRequest.because(error)
 }
 
-fn checkpoints_of(store: &Arc<Store>, job: &Job) -> Arc<Checkpoints> {
+fn checkpoints_of(store: &Store, job: &Job) -> Arc<Checkpoints> {
     store.checkpoints(job.id)
 }
 
@@ -124,7 +125,11 @@ pub async fn commit(State(app): State<App>, caller: Caller, body: Bytes) -> Resu
     let open = caller.as_writer(&app, move |store, job| {
         let is_over = (job.checkpoint.as_ref()).is_some_and(|it| (it.attempt, it.serial) >= round);
         let (run, _) = job.placed().filter(|_| !is_over)?;
-        Some((checkpoints_of(store, job), store.logs(job), run.parts.len()))
+        Some((
+            checkpoints_of(store, job),
+            store.logs.of(job),
+            run.parts.len(),
+        ))
     });
     // The request is a repeated one.
     let Some((checkpoints, logs, count)) = open.await? else {
@@ -173,11 +178,7 @@ async fn commit_whole(
     }
     let (stored, ()) =
         tokio::try_join!(logs.sync(), checkpoints.put_manifest(digest, bytes.into()))?;
-    let is_stored = |(index, rank): (u32, &Rank)| {
-        let mut streams = stored.iter().zip(rank.output);
-        streams.all(|(lengths, needed)| needed <= lengths.get(&index).copied().unwrap_or(0))
-    };
-    if !(0..).zip(&ranks).all(is_stored) {
+    if !is_logged(&ranks, &stored) {
         let detail = "the checkpoint's output is not stored";
         return Err(Code::Incomplete.because(detail).into());
     }

@@ -15,8 +15,8 @@ use rove_units::approximate_size;
 
 use super::App;
 use super::error::{Failure, blocking, internal, refuse};
-use crate::storage::free_bytes;
-use crate::storage::limits::DATABASE_RESERVE_BYTES;
+use crate::limits::DATABASE_RESERVE_BYTES;
+use crate::store::free_bytes;
 
 /// How much of an upload is taken between two looks at the disk.
 const STRIDE_BYTES: u64 = 16 << 20;

@@ -9,7 +9,7 @@ use axum::http::header::{ALLOW, CONTENT_TYPE, EXPECT, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use rove_protocol::{Code, Problem, archive};
+use rove_protocol::{Code, Problem};
 use rustix::io::Errno;
 
 pub const PROBLEM_JSON: &str = "application/problem+json";
@@ -71,19 +71,19 @@ impl From<anyhow::Error> for Failure {
     }
 }
 
-impl From<archive::Error> for Failure {
-    fn from(error: archive::Error) -> Self {
+impl From<rove_archive::Error> for Failure {
+    fn from(error: rove_archive::Error) -> Self {
         Self(match error {
-            archive::Error::Io(_, cause) | archive::Error::Malformed(cause)
+            rove_archive::Error::Io(_, cause) | rove_archive::Error::Malformed(cause)
                 if is_passing(&cause) =>
             {
                 return cause.into();
             }
-            archive::Error::Io(_, ref cause) => {
+            rove_archive::Error::Io(_, ref cause) => {
                 return std::io::Error::new(cause.kind(), error.to_string()).into();
             }
-            archive::Error::TooMany => Code::TooLarge.because(error),
-            archive::Error::Malformed(_) => Code::BadRequest.because(error),
+            rove_archive::Error::TooMany => Code::TooLarge.because(error),
+            rove_archive::Error::Malformed(_) => Code::BadRequest.because(error),
             _ => Code::BadPath.because(error),
         })
     }

@@ -21,8 +21,8 @@ use super::bodies::respond;
 use super::error::Result;
 use super::jobs::Id;
 use super::{App, Routes};
+use crate::limits::DATABASE_PULSE;
 use crate::logs::{Lines, Window};
-use crate::storage::limits::DATABASE_PULSE;
 use crate::store::{Logs, PIECE_BYTES, Text};
 
 const EVENTS_A_PIECE: u64 = 1000;
@@ -204,7 +204,7 @@ async fn read_logs(
             let detail = format!("job {id} has no rank {rank}: its last is {last}");
             return Err(Code::BadRequest.because(detail));
         }
-        Ok((owned.store.logs(job), job.state().has_ended()))
+        Ok((owned.store.logs.of(job), job.state().has_ended()))
     });
     let (logs, has_ended) = found.await?;
     let window = Window {

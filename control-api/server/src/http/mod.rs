@@ -37,7 +37,6 @@ use utoipa_axum::router::OpenApiRouter;
 
 use self::access::Caller;
 pub use self::disk::Disk;
-pub use self::error::internal;
 use crate::Checks;
 use crate::checker::Checker;
 use crate::database::Database;

@@ -44,7 +44,7 @@ async fn metrics(State(app): State<App>) -> Result<Response> {
     let room = crate::metrics::Room {
         disk_free_bytes: app.disk.free_bytes()?,
         stored_bytes,
-        set_aside_jobs: app.store.set_aside_jobs().len() as u64,
+        set_aside_jobs: app.store.set_aside.jobs().len() as u64,
     };
     let text = crate::metrics::render(&jobs, &hosts, room);
     Ok(([(CONTENT_TYPE, OPEN_METRICS)], text).into_response())

@@ -12,7 +12,7 @@ use super::App;
 use super::error::{Result, internal};
 use super::jobs::events_from;
 use crate::core::{Job, Phase, Request};
-use crate::storage::limits::STEADINESS_PATIENCE;
+use crate::limits::STEADINESS_PATIENCE;
 use crate::store::{
     ARCHIVE_END, Checkpoints, Download, Entry, Files, Pin, SavedFiles, Store, kept,
 };
@@ -66,7 +66,7 @@ impl Outputs {
             let pinned = number.map(|number| Pinned::of(store, job, number));
             let has_result = checkpoint.is_none()
                 && matches!(&job.phase, Phase::Ended(end) if end.delivered || end.resumable);
-            let files = has_result.then(|| store.files(id, job.attempt));
+            let files = has_result.then(|| store.results.files(id, job.attempt));
             Ok((files, job.may_run_again(), pinned.transpose()?))
         });
         let (files, may_run_again, pinned) = candidates.await?;

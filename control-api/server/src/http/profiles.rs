@@ -179,7 +179,7 @@ pub async fn put_summary(
     // Successive attempts have places of their own. So a write that is under way when its attempt
     // is fenced replaces nothing newer, and the last summary stands until the new one is whole.
     let place = 2 * part + attempt.0 as usize % 2;
-    app.store.put_summary(id, place, stored).await?;
+    app.store.results.put_summary(id, place, stored).await?;
     if has_finished {
         PLOTTED.lock().remove(&id);
     } else if is_curve_stale(caller, seconds)
@@ -252,7 +252,7 @@ async fn work_on<T: Send + 'static>(
         ))
     });
     let (has_ended, given_up, hosts) = known.await?;
-    let stored = app.store.summaries(id).await?;
+    let stored = app.store.results.summaries(id).await?;
     blocking(move || {
         let summary = newest_whole(&stored, given_up).ok_or_else(|| {
             Code::NoProfile.because(match has_ended {

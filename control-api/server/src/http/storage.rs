@@ -17,7 +17,7 @@ use super::requests::NoMode;
 use super::{App, Caller, Routes};
 use crate::core::Job;
 use crate::owner::Owned;
-use crate::store::Store;
+use crate::store::{Store, recovery};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -36,7 +36,7 @@ struct Tally {
 
 impl Tally {
     fn add(&mut self, store: &Store, job: &Job) {
-        let parts = store.part_sizes(job.id).into_iter();
+        let parts = store.submitted.sizes(job.id).into_iter();
         let counted = parts.filter(|(digest, _)| !self.parts.insert(*digest));
         self.bytes += (job.stored_bytes).saturating_sub(counted.map(|(_, bytes)| bytes).sum());
         self.jobs += 1;
@@ -57,7 +57,7 @@ async fn show_storage(
     Extension(caller): Extension<Caller>,
 ) -> Result<Json<Storage>> {
     let set_aside = match caller.role {
-        Role::Admin => app.store.set_aside_jobs(),
+        Role::Admin => app.store.set_aside.jobs(),
         _ => Vec::new(),
     };
     let counted = app.owner.observe(move |owned| {
@@ -96,10 +96,10 @@ async fn recover_set_aside(
     Path(id): Path<JobId>,
     _: Query<NoMode>,
 ) -> Result<Json<rest::Job>> {
-    app.store.check_is_set_aside(id)?;
-    let recovery = app.store.prepare_recovery(id, &caller.name).await?;
+    app.store.set_aside.check(id)?;
+    let recovery = recovery::prepare_recovery(&app.store, id, &caller.name).await?;
     (app.owner
-        .call(|owned| owned.store.recover(&mut owned.core, recovery)))
+        .call(|owned| recovery::recover(&owned.store, &mut owned.core, recovery)))
     .await?;
     Ok(Json(view(&app, id).await?))
 }
@@ -115,8 +115,12 @@ async fn remove_set_aside(
     Path(id): Path<JobId>,
     _: Query<NoMode>,
 ) -> Result<StatusCode> {
-    (app.owner
-        .call(move |owned| owned.store.remove_set_aside(&mut owned.core, id)))
+    (app.owner.call(move |owned| {
+        owned.store.set_aside.check(id)?;
+        owned.core.remove_unknown(id);
+        owned.store.set_aside.strike_off(id);
+        Ok(())
+    }))
     .await?;
     tracing::info!(job = %id, by = %caller.name, "removed");
     Ok(StatusCode::NO_CONTENT)

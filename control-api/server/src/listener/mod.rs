@@ -27,7 +27,7 @@ use url::Url;
 
 pub use self::lobby::Connection;
 use self::lobby::Lobby;
-pub use self::tls::{PemFiles, Tls};
+pub use self::tls::Tls;
 use crate::URL_FILE;
 use crate::identity::Identity;
 use crate::limits::{IDLE_CONNECTION_TIMEOUT, MAX_HEADER_BYTES};

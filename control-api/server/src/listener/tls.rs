@@ -1,7 +1,6 @@
 //! Which certificate the server shows, and the start of an encrypted connection.
 
 use std::io;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -14,6 +13,8 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
+use crate::identity::PemFiles;
+
 /// The first byte that a TLS client sends.
 const HANDSHAKE_RECORD: u8 = 22;
 
@@ -22,12 +23,6 @@ pub enum Tls {
     Automatic,
     Given(PemFiles),
     Off,
-}
-
-pub struct PemFiles {
-    /// The server's own certificate, and then those of any intermediate authorities.
-    pub certificate: PathBuf,
-    pub key: PathBuf,
 }
 
 impl PemFiles {

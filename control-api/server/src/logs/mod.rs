@@ -164,3 +164,11 @@ impl Log {
         File::open(folder)?.sync_all()
     }
 }
+
+/// Whether the logs reach as far as a checkpoint's ranks, so that the job can go on from it.
+pub fn is_logged(ranks: &[rove_checkpoint::Rank], lengths: &[Lengths; 2]) -> bool {
+    (0..).zip(ranks).all(|(index, rank)| {
+        let mut streams = lengths.iter().zip(rank.output);
+        streams.all(|(lengths, needed)| needed <= lengths.get(&index).copied().unwrap_or(0))
+    })
+}

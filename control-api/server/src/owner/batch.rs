@@ -44,9 +44,11 @@ impl Batch {
         } = effects;
         for &id in &changed {
             if let Some(job) = owned.core.job(id).ok().filter(|job| job.may_run_again()) {
-                owned.store.hold_parts(job);
+                owned.store.submitted.hold_for(job);
                 if job.stored_bytes == 0 {
-                    owned.core.set_stored_bytes(id, owned.store.part_bytes(id));
+                    owned
+                        .core
+                        .set_stored_bytes(id, owned.store.submitted.bytes(id));
                 }
             }
         }

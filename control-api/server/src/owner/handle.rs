@@ -4,7 +4,7 @@ use rove_protocol::{Code, JobId, Problem};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::Owned;
-use crate::storage::limits::OUTAGE_PATIENCE;
+use crate::limits::OUTAGE_PATIENCE;
 
 pub(super) type Answer = Box<dyn FnOnce() + Send>;
 pub(super) type Call = (Scope, Box<dyn FnOnce(&mut Owned) -> Answer + Send>);

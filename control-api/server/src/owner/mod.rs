@@ -17,6 +17,7 @@ use jiff::Timestamp;
 use rove_protocol::link::ToAgent;
 use rove_protocol::{JobId, rest};
 use tokio::sync::{mpsc, watch};
+use tokio::task::JoinHandle;
 use tokio::time::{MissedTickBehavior, timeout};
 
 use self::batch::Batch;
@@ -25,7 +26,8 @@ pub use self::handle::Handle;
 use self::writer::Writer;
 use crate::core::{Core, Job, LinkId};
 use crate::database::{Changes, Database};
-use crate::storage::limits::STOP_TIMEOUT;
+use crate::exclusion::Superseded;
+use crate::limits::STOP_TIMEOUT;
 use crate::store::Store;
 
 const TICK: Duration = Duration::from_millis(50);
@@ -63,7 +65,6 @@ pub struct Owner {
     owned: Owned,
     database: Database,
     calls: mpsc::Receiver<Call>,
-    handle: Handle,
     outage: watch::Sender<Option<String>>,
     /// With the time when that began.
     writing: Option<(Batch, Instant)>,
@@ -87,7 +88,6 @@ impl Owner {
             },
             database,
             calls,
-            handle: handle.clone(),
             outage,
             writing: None,
             next: Batch::default(),
@@ -97,7 +97,11 @@ impl Owner {
 
     /// Serves until `stop`, or until another server takes over. Planning can take long, so give it
     /// a thread of its own.
-    pub async fn run(mut self, stop: impl Future<Output = ()>) -> Result<()> {
+    pub async fn run(
+        mut self,
+        stop: impl Future<Output = ()>,
+        mut janitor: JoinHandle<Superseded>,
+    ) -> Result<()> {
         let ((to_write, batches), (has_stored, mut stored)) = (mpsc::channel(1), mpsc::channel(1));
         let writer = Writer {
             database: self.database.clone(),
@@ -105,7 +109,6 @@ impl Owner {
             outage: self.outage.clone(),
         };
         let mut writer = tokio::spawn(writer.run(batches, has_stored));
-        let mut chores = tokio::spawn(self.owned.store.clone().do_chores(self.handle.clone()));
         let mut stop = std::pin::pin!(stop);
         let mut ticks = tokio::time::interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -115,7 +118,7 @@ impl Owner {
             tokio::select! {
                 () = &mut stop => break,
                 failed = &mut writer => return failed?,
-                superseded = &mut chores => return Err(superseded?.into()),
+                superseded = &mut janitor => return Err(superseded?.into()),
                 Some(()) = stored.recv() => self.finish_write(),
                 _ = self.calls.recv_many(&mut calls, QUEUE_LENGTH) => {}
                 _ = ticks.tick() => is_tick = true,
@@ -128,7 +131,7 @@ impl Owner {
             self.serve(calls.drain(..));
             self.begin_write(&to_write)?;
         }
-        chores.abort();
+        janitor.abort();
         let store = self.owned.store.clone();
         let last_writes = async {
             while self.writing.is_some() && stored.recv().await.is_some() {
@@ -139,7 +142,7 @@ impl Owner {
             self.database.close().await;
             anyhow::Ok(())
         };
-        let all = async { tokio::join!(last_writes, store.ship_logs()) };
+        let all = async { tokio::join!(last_writes, store.logs.ship()) };
         if !matches!(timeout(STOP_TIMEOUT, all).await, Ok((Ok(()), Ok(())))) {
             tracing::warn!("the latest changes or output are not stored; none of it was confirmed");
         }

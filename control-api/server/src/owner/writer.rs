@@ -8,8 +8,8 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{sleep, timeout};
 
 use crate::database::{Changes, Database};
-use crate::storage::Superseded;
-use crate::storage::limits::{DATABASE_PULSE, LAST_ID_PATIENCE, SLOWEST_WRITE};
+use crate::exclusion::Superseded;
+use crate::limits::{DATABASE_PULSE, LAST_ID_PATIENCE, SLOWEST_WRITE};
 use crate::store::Store;
 
 pub struct Writer {
@@ -30,8 +30,11 @@ impl Writer {
                 Ok(Some(changes)) => {
                     self.write(&changes).await?;
                     // So no id that a user has seen is given out again if the database loses it.
-                    if changes.last_id.is_some_and(|id| self.store.note_id(id)) {
-                        let _ = timeout(LAST_ID_PATIENCE, self.store.store_last_id()).await;
+                    if changes
+                        .last_id
+                        .is_some_and(|id| self.store.records.note_id(id))
+                    {
+                        let _ = timeout(LAST_ID_PATIENCE, self.store.records.store_last_id()).await;
                     }
                     stored.send(()).await?;
                 }

@@ -24,6 +24,10 @@ pub struct Download {
 }
 
 impl Blobs {
+    pub fn is_remote(&self) -> bool {
+        matches!(self, Self::Bucket(_))
+    }
+
     pub async fn get(&self, key: &str) -> io::Result<Option<Bytes>> {
         match self {
             Self::Folder(folder) => with(folder, key, Folder::get).await,

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::blobs::Blobs;
 use crate::database::{Database, Fact};
-use crate::storage::limits::{HANDOVER_TIME, LAST_WORD_TIMEOUT};
-use crate::storage::{StaysDown, random_name};
+use crate::exclusion::StaysDown;
+use crate::limits::{HANDOVER_TIME, LAST_WORD_TIMEOUT};
+use crate::random::random_name;
 
 pub const KEY: &str = "grid.json";
 
@@ -18,8 +19,7 @@ pub struct Claim {
     grid: String,
     /// The start of a server that last opened the store.
     pub server: String,
-    /// That server's machine and data folder.
-    #[serde(default)]
+    /// That server's machine and data folder. The store's first layout has none.
     home: Option<String>,
 }
 
@@ -116,21 +116,10 @@ impl Claimant<'_> {
             }
             (Some(_), _) => bail!(foreign),
             (None, Some(known)) => bail!(elsewhere(&known)),
-            // Only a folder from before stores were claimed may hold anything.
-            (None, None) => {
-                let is_empty =
-                    blobs.list("jobs").await?.is_empty() && blobs.list("parts").await?.is_empty();
-                match has_jobs {
-                    true => ensure!(
-                        !is_empty,
-                        "the database's jobs are not there: name their store with --store"
-                    ),
-                    false => ensure!(
-                        is_empty,
-                        "it holds jobs that the database does not know: name an empty one with --store"
-                    ),
-                }
-            }
+            (None, None) => ensure!(
+                blobs.list("jobs").await?.is_empty() && blobs.list("parts").await?.is_empty(),
+                "it holds jobs that the database does not know: name an empty one with --store"
+            ),
         }
         grid.map_or_else(random_name, Ok)
     }

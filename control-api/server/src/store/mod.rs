@@ -8,19 +8,18 @@ mod address;
 mod blobs;
 mod bucket;
 mod checkpoints;
+mod chores;
 mod claim;
 mod folder;
-mod janitor;
 mod logs;
-mod parts;
 mod records;
-mod recovery;
+pub mod recovery;
 mod registry;
 mod results;
-mod retention;
 mod set_aside;
+mod submitted;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::fs::{DirBuilder, File};
@@ -32,65 +31,78 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use parking_lot::Mutex;
-use rove_checkpoint::Digest;
 use rove_protocol::{JobId, rest};
 use tempfile::{NamedTempFile, TempDir};
+use tokio::time::sleep;
 
 pub use self::address::StoreAddress;
 use self::blobs::Blobs;
 pub use self::blobs::Download;
 use self::bucket::Bucket;
 use self::checkpoints::ContentDigests;
-pub use self::checkpoints::{ARCHIVE_END, Checkpoints, Pin, RoundId, SavedFiles, kept};
+pub use self::checkpoints::{ARCHIVE_END, Checkpoints, Needs, Pin, RoundId, SavedFiles, kept};
+use self::chores::Chores;
 use self::claim::{Claim, Claimant};
 use self::folder::Folder;
-pub use self::folder::PIECE_BYTES;
-use self::janitor::Chores;
+pub use self::folder::{PIECE_BYTES, free_bytes};
+use self::logs::LogCache;
 pub use self::logs::{Logs, Text};
-use self::parts::{PartHold, SharedPart};
 use self::records::Records;
 use self::registry::Registry;
+use self::results::Results;
 pub use self::results::{Entry, Files};
 use self::set_aside::SetAside;
+use self::submitted::SubmittedFiles;
 use crate::core::Job;
 use crate::database::{Database, Fact};
+use crate::exclusion::lock_file;
+use crate::limits::{CHORE_PERIOD, STORE_PULSE};
 use crate::logs::Cut;
-use crate::storage::{Settings, free_bytes, lock_file};
 
 pub const TRANSFERS_AT_ONCE: usize = 8;
 /// In the cache: the start of a server that last used it.
 const CACHE_OWNER: &str = "server";
 
+pub struct StoreSettings {
+    /// By default a folder in the data folder.
+    pub address: Option<StoreAddress>,
+    /// Without keys, ask the cloud for those of this machine or container.
+    pub instance_credentials: bool,
+    pub cache_bytes: u64,
+    /// How long the bucket may take and give nothing before a request to it fails.
+    pub silence: Duration,
+    /// How long a job is kept after its end. By default, until it is removed.
+    pub retention: Option<Duration>,
+    /// The claim on the store that this server may override, as its refusal has named it.
+    pub takes_over: Option<String>,
+}
+
 pub struct Store {
+    pub submitted: SubmittedFiles,
+    pub logs: LogCache,
+    pub results: Results,
+    pub records: Records,
+    pub set_aside: SetAside,
+    pub content_digests: ContentDigests,
+    pub chores: Arc<Chores>,
+    pub retention: Option<Duration>,
+    checkpoints: Registry<JobId, Checkpoints>,
     blobs: Arc<Blobs>,
     /// The store itself, or the cache of a bucket.
     local: Arc<Folder>,
-    database: Database,
-    cache_bytes: u64,
-    pub retention: Option<Duration>,
     claim: Claim,
     _lock: Option<File>,
-    chores: Arc<Chores>,
-    parts: Registry<Digest, SharedPart>,
-    parts_of_jobs: Mutex<HashMap<JobId, Vec<PartHold>>>,
-    checkpoints: Registry<JobId, Checkpoints>,
-    results: Registry<JobId, ()>,
-    logs: Registry<JobId, Logs>,
-    cuts: Mutex<HashMap<JobId, Arc<Cut>>>,
     /// Why the store could not be used at the last look.
     outage: Mutex<Option<String>>,
-    records: Records,
-    set_aside: Mutex<SetAside>,
-    pub content_digests: ContentDigests,
 }
 
 impl Store {
     pub async fn open(
         address: &StoreAddress,
         data: &Path,
-        settings: &Settings,
+        settings: &StoreSettings,
         database: &Database,
-    ) -> Result<Self> {
+    ) -> Result<Arc<Self>> {
         let (blobs, local, lock) = match address {
             StoreAddress::Folder(root) => {
                 // It may be a mount point with nothing on it, where nothing must be written.
@@ -132,33 +144,50 @@ impl Store {
         } else {
             local.mark_by(claim::KEY);
         }
-        let cuts = database.cuts().await?.into_iter();
-        let (chores, parts, parts_of_jobs, checkpoints, results, logs) = Default::default();
-        let (outage, records, set_aside, content_digests) = Default::default();
-        Ok(Self {
-            blobs: Arc::new(blobs),
-            local,
-            database: database.clone(),
-            cache_bytes: settings.cache_bytes,
-            retention: settings.retention,
-            claim,
-            _lock: lock,
-            chores,
-            parts,
-            parts_of_jobs,
-            checkpoints,
-            results,
+        let blobs = Arc::new(blobs);
+        let logs = LogCache::new(blobs.clone(), local.clone(), settings.cache_bytes);
+        for (id, cut) in database.cuts().await? {
+            logs.set_cut(id, Some(cut));
+        }
+        let (set_aside, content_digests, chores, checkpoints, outage) = Default::default();
+        Ok(Arc::new(Self {
+            submitted: SubmittedFiles::new(blobs.clone()),
             logs,
-            cuts: Mutex::new(cuts.map(|(id, cut)| (id, Arc::new(cut))).collect()),
-            outage,
-            records,
+            results: Results::new(blobs.clone()),
+            records: Records::new(blobs.clone()),
             set_aside,
             content_digests,
-        })
+            chores,
+            retention: settings.retention,
+            checkpoints,
+            blobs,
+            local,
+            claim,
+            _lock: lock,
+            outage,
+        }))
     }
 
-    fn is_remote(&self) -> bool {
-        matches!(*self.blobs, Blobs::Bucket(_))
+    /// Returns when another server has taken the store. Meanwhile it notes when that is away.
+    pub async fn watch_claim(&self, database: &Database) {
+        loop {
+            let trouble = match self.claim.is_lost(&self.blobs).await {
+                Ok(true) => return self.claim.concede(database).await,
+                looked => looked.err().map(|error| format!("{error:#}")),
+            };
+            match (
+                std::mem::replace(&mut *self.outage.lock(), trouble.clone()),
+                trouble,
+            ) {
+                (None, Some(cause)) => {
+                    tracing::error!("cannot use the store, so jobs wait for it: {cause}")
+                }
+                (Some(_), None) => tracing::info!("the store is back"),
+                _ => {}
+            }
+            let is_remote = self.blobs.is_remote();
+            sleep(if is_remote { STORE_PULSE } else { CHORE_PERIOD }).await;
+        }
     }
 
     /// Fails while the store is away.
@@ -198,7 +227,7 @@ impl Store {
 
     /// For each job that may run again, before any chore is done.
     fn adopt(&self, job: &Job) {
-        self.hold_parts(job);
+        self.submitted.hold_for(job);
         if job.placed().is_some() {
             self.checkpoints(job.id).inherit(job.attempt);
         }
@@ -206,13 +235,13 @@ impl Store {
 
     /// Once the database has it.
     pub fn note_cut(&self, id: JobId, cut: Cut) {
-        self.cuts.lock().insert(id, Arc::new(cut));
+        self.logs.set_cut(id, Some(cut));
         self.chores.add(id);
     }
 
     /// Once the database has a change that the janitor must follow, with the job as it is now.
     pub fn note_change(&self, job: &Job) {
-        if let Some(logs) = self.logs.get(job.id) {
+        if let Some(logs) = self.logs.if_open(job.id) {
             logs.follow_state(job);
         }
         self.chores.add(job.id);
@@ -220,23 +249,85 @@ impl Store {
 
     /// Once the database has it.
     pub fn note_removal(&self, id: JobId) {
-        self.parts_of_jobs.lock().remove(&id);
-        if let Some(logs) = self.logs.get(id) {
+        self.submitted.release(id);
+        if let Some(logs) = self.logs.if_open(id) {
             logs.seal();
         }
         self.chores.add(id);
     }
 
+    /// Takes a job as the database has it.
+    pub async fn copy_record(&self, job: &Job) -> io::Result<()> {
+        self.records.put(job, || self.logs.cut(job.id)).await
+    }
+
+    /// Whether the disk has a copy of the logs, which may be ahead of the bucket.
+    pub fn has_cached_logs(&self, id: JobId) -> io::Result<bool> {
+        Ok(self.blobs.is_remote() && self.local.size(&job_key(id, ""))?.is_some())
+    }
+
+    /// Removes what the job no longer needs. False if some of that is still in use.
+    pub async fn clean(
+        &self,
+        job: &Job,
+        ask: impl Future<Output = io::Result<Option<Needs>>>,
+    ) -> io::Result<bool> {
+        self.copy_record(job).await?;
+        let names = self.blobs.list(&job_key(job.id, "")).await?;
+        let has_checkpoints = names.iter().any(|name| name == "live");
+        Ok(self.clean_checkpoints(job, has_checkpoints, ask).await?
+            & self.results.remove_stale(job, &names).await?)
+    }
+
+    /// A job that cannot run again also lets go of its submitted files here.
+    async fn clean_checkpoints(
+        &self,
+        job: &Job,
+        has_any: bool,
+        ask: impl Future<Output = io::Result<Option<Needs>>>,
+    ) -> io::Result<bool> {
+        let id = job.id;
+        if !job.may_run_again() {
+            self.submitted.release(id);
+            let is_free = self.checkpoints.forget(id);
+            if is_free && has_any {
+                self.blobs.remove_all(&job_key(id, "live")).await?;
+            }
+            return Ok(is_free);
+        }
+        let is_done = !has_any || (self.checkpoints(id).collect(ask)).await?;
+        // Most such jobs are never resumed, and their lists of chunks would fill the memory.
+        if job.state().has_ended() {
+            self.checkpoints.forget_if(id, Checkpoints::is_idle);
+        }
+        Ok(is_done)
+    }
+
+    /// False if something is still in use.
+    pub async fn remove_job(&self, id: JobId) -> io::Result<bool> {
+        let is_free = self.checkpoints.forget(id)
+            && self.results.in_use.forget(id)
+            && self.logs.open.forget(id);
+        if is_free {
+            let (local, key) = (self.local.clone(), job_key(id, ""));
+            self.blobs.remove_all(&key).await?;
+            folder::blocking(move || local.remove_all(&key)).await?;
+            self.logs.set_cut(id, None);
+            self.records.forget(id);
+        }
+        Ok(is_free)
+    }
+
     /// Every job that has anything in the store or the cache.
-    async fn list_jobs(&self) -> io::Result<BTreeSet<JobId>> {
+    pub async fn list_jobs(&self) -> io::Result<BTreeSet<JobId>> {
         let local = self.local.clone();
         let mut names = folder::blocking(move || local.list("jobs")).await?;
         names.extend(self.blobs.list("jobs").await?);
         Ok(names.iter().filter_map(|name| name.parse().ok()).collect())
     }
 
-    /// All that the store has of a job, but for its parts.
-    async fn measure(&self, id: JobId) -> io::Result<u64> {
+    /// All that the store has of a job, but for its submitted files.
+    pub async fn measure(&self, id: JobId) -> io::Result<u64> {
         let sizes = self.blobs.sizes(&job_key(id, "")).await?;
         Ok(sizes.iter().map(|(_, bytes)| bytes).sum())
     }

@@ -12,7 +12,6 @@ mod register;
 mod requests;
 mod setbacks;
 mod simulation;
-mod stored;
 mod view;
 
 use std::time::Duration;

@@ -81,7 +81,7 @@ async fn submit(
         let (folder, submission) = read(&app, &caller, request).await?;
         let store = |(name, digest): (&String, &Digest)| {
             let (store, digest, file) = (&app.store, *digest, folder.path().join(name));
-            async move { store.put_part(digest, &file).await }
+            async move { store.submitted.put(digest, &file).await }
         };
         let holds = try_join_all(submission.parts.iter().map(store)).await?;
         Ok((submission, holds))

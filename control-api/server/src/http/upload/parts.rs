@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use futures_util::Stream;
 use jiff::Timestamp;
+use rove_archive::Unpacker;
 use rove_checkpoint::Digest;
 use rove_checkpoint::limits::INPUT_DEPTH;
-use rove_protocol::archive::{self, Unpacker};
 use rove_protocol::limits::MAX_FILES;
 use rove_protocol::link::SubmittedFile;
 use rove_protocol::{Code, JobSpec};
@@ -146,7 +146,7 @@ impl Upload {
         // Empty parts cost nothing of any allowance. Each file may come with its own time.
         self.count += 1;
         if self.count > 2 * MAX_FILES + 1 {
-            Err(archive::Error::TooMany)?;
+            Err(rove_archive::Error::TooMany)?;
         }
         Ok(())
     }
@@ -177,7 +177,7 @@ impl Upload {
             .take_part(SubmittedFile::Module, content, allowance)
             .await?;
         let path = self.path(SubmittedFile::Module);
-        self.malleable = self.app.checker.is_malleable(&path, digest).await?;
+        self.malleable = self.app.checker.is_malleable(&path, digest).await??;
         Ok(digest)
     }
 
@@ -210,7 +210,7 @@ impl Upload {
         };
         (self.tree.finish()).map_err(|error| blame(error.into(), "inputs"))?;
         let tree = self.folder.join(TREE);
-        archive::pack_folder(&tree, BufWriter::new(std::fs::File::create(&packed)?))?;
+        rove_archive::pack_folder(&tree, BufWriter::new(std::fs::File::create(&packed)?))?;
         let digest = replace(&tree, &packed)?;
         self.parts.insert(SubmittedFile::Inputs.to_string(), digest);
 
@@ -240,7 +240,7 @@ impl Upload {
         });
         let (module_digest, mut saved) = opened.await?;
         let checked = app.checker.is_malleable(&module, *module_digest.as_bytes());
-        let malleable = checked.await.map_err(|it| it.at("checkpoint"))?;
+        let malleable = checked.await?.map_err(|it| it.at("checkpoint"))?;
 
         let spec = saved.adopt(self.spec.unwrap_or_default(), malleable)?;
         let json = serde_json::to_vec(&spec).map_err(internal)?;

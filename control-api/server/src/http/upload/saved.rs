@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rove_checkpoint::{Blob, Digest, Directory, Error, Manifest};
 use rove_protocol::limits::MAX_RANKS;
 use rove_protocol::rest::Usage;
-use rove_protocol::{Code, JobSpec, Problem, archive};
+use rove_protocol::{Code, JobSpec, Problem};
 use rove_units::format_size;
 
 use crate::core::{Beginning, SavedRank};
@@ -141,7 +141,7 @@ impl Saved {
         }
         let files = self.directory.files_of(&self.manifest);
         let files = files.map(|file| file.map_err(io::Error::other));
-        archive::pack_contents(files, BufWriter::new(File::create(to)?))?;
+        rove_archive::pack_contents(files, BufWriter::new(File::create(to)?))?;
         Ok(beginning(&self.manifest))
     }
 }

@@ -7,6 +7,7 @@ use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::time::Duration;
 
+use backon::{ExponentialBuilder, Retryable};
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::aws::AmazonS3;
@@ -20,10 +21,10 @@ use tokio::io::AsyncReadExt;
 
 use self::sender::Connector;
 pub use self::sender::is_on;
+use super::StoreSettings;
 use super::address::BucketAddress;
 use super::blobs::Download;
-use crate::storage::Settings;
-use crate::storage::limits::{BUCKET_RETRIES, FIRST_BUCKET_PAUSE};
+use crate::limits::{BUCKET_RETRIES, FIRST_BUCKET_PAUSE};
 
 /// A larger file goes in parts, of which S3 takes at most 10,000.
 const PART_BYTES: u64 = 8 << 20;
@@ -39,7 +40,7 @@ pub struct Bucket {
 
 impl Bucket {
     /// It sends nothing yet.
-    pub fn new(address: &BucketAddress, settings: &Settings) -> anyhow::Result<Self> {
+    pub fn new(address: &BucketAddress, settings: &StoreSettings) -> anyhow::Result<Self> {
         use object_store::aws::AmazonS3ConfigKey::Client;
         let (builder, silence) = (
             address.builder(settings.instance_credentials)?,
@@ -210,13 +211,9 @@ async fn with_retries<T, F>(request: impl Fn() -> F) -> io::Result<T>
 where
     F: Future<Output = Result<T, Error>>,
 {
-    for retry in 0..BUCKET_RETRIES {
-        if let Ok(answer) = request().await {
-            return Ok(answer);
-        }
-        tokio::time::sleep(FIRST_BUCKET_PAUSE * (1 << retry)).await;
-    }
-    request().await.map_err(unavailable)
+    let pauses = ExponentialBuilder::new().with_min_delay(FIRST_BUCKET_PAUSE);
+    let pauses = pauses.with_max_times(BUCKET_RETRIES).with_jitter();
+    request.retry(pauses).await.map_err(unavailable)
 }
 
 /// Only the gist is kept: a refusal's whole body may repeat the request, with its session token.

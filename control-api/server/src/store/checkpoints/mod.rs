@@ -22,8 +22,8 @@ pub use self::collection::Needs;
 pub use self::export::ARCHIVE_END;
 pub use self::files::{ContentDigests, SavedFiles};
 use super::blobs::Blobs;
+use super::chores::Chores;
 use super::folder::blocking;
-use super::janitor::Chores;
 use super::job_key;
 use crate::core::{Checkpoint, Job};
 

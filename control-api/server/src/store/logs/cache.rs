@@ -1,33 +1,75 @@
-//! The chores on all jobs' logs: sending them to the bucket, and dropping copies that are not used.
+//! All jobs' logs that are in use: sending them to the bucket, and dropping copies that are not.
 
+use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use futures_util::{StreamExt, stream};
+use rove_protocol::JobId;
 
-use super::Logs;
-use crate::storage::limits::LOG_IDLE_TIME;
-use crate::store::folder::blocking;
-use crate::store::{Store, TRANSFERS_AT_ONCE, job_key};
+use super::{Logs, Shared};
+use crate::core::Job;
+use crate::logs::Cut;
+use crate::store::blobs::Blobs;
+use crate::store::folder::{Folder, blocking};
+use crate::store::registry::Registry;
+use crate::store::{TRANSFERS_AT_ONCE, job_key};
 
-/// What any job's logs count for in the cache, which bounds their number too.
-const LEAST_CACHED_BYTES: u64 = 16 << 10;
-
-impl Logs {
-    fn is_idle(&self) -> bool {
-        self.last_use.lock().elapsed() > LOG_IDLE_TIME
-    }
-
-    fn cached_bytes(&self) -> u64 {
-        self.bytes.load(SeqCst).max(LEAST_CACHED_BYTES)
-    }
+pub struct LogCache {
+    shared: Arc<Shared>,
+    most_bytes: u64,
+    pub(in crate::store) open: Registry<JobId, Logs>,
 }
 
-impl Store {
+impl LogCache {
+    pub(in crate::store) fn new(blobs: Arc<Blobs>, local: Arc<Folder>, most_bytes: u64) -> Self {
+        let (cuts, open) = Default::default();
+        let shared = Arc::new(Shared { blobs, local, cuts });
+        Self {
+            shared,
+            most_bytes,
+            open,
+        }
+    }
+
+    /// Only in the owner's task, so that no job's end or removal comes in between.
+    pub fn of(&self, job: &Job) -> Arc<Logs> {
+        let logs = self.hold(job.id, job.submission.may_have_several_ranks());
+        logs.follow_state(job);
+        logs
+    }
+
+    pub fn if_open(&self, id: JobId) -> Option<Arc<Logs>> {
+        self.open.get(id)
+    }
+
+    pub(in crate::store) fn hold(&self, id: JobId, is_journal: bool) -> Arc<Logs> {
+        (self.open).hold(id, || Logs::new(id, is_journal, self.shared.clone()))
+    }
+
+    pub(in crate::store) fn cut(&self, id: JobId) -> Option<Cut> {
+        self.shared.cuts.lock().get(&id).map(|cut| Cut::clone(cut))
+    }
+
+    /// The logs get it when they are next used.
+    pub(in crate::store) fn set_cut(&self, id: JobId, cut: Option<Cut>) {
+        let mut cuts = self.shared.cuts.lock();
+        match cut {
+            Some(cut) => cuts.insert(id, cut.into()),
+            None => cuts.remove(&id),
+        };
+    }
+
+    /// The jobs whose logs have grown since the last call, and by how much.
+    pub fn take_growth(&self) -> HashMap<JobId, u64> {
+        let grown = (self.open.all().into_iter()).map(|logs| (logs.id, logs.take_uncounted()));
+        grown.filter(|(_, bytes)| *bytes > 0).collect()
+    }
+
     /// One job's trouble does not keep back the others' output.
-    pub async fn ship_logs(&self) -> io::Result<()> {
-        let mut unsent = self.logs.all();
+    pub async fn ship(&self) -> io::Result<()> {
+        let mut unsent = self.open.all();
         unsent.retain(|logs| !logs.is_shipped());
         let ship = |logs: Arc<Logs>| async move { logs.ship().await };
         let results = stream::iter(unsent)
@@ -37,16 +79,16 @@ impl Store {
     }
 
     /// Frees the memory of idle logs, and with a bucket keeps the disk's copies within the limit.
-    pub(in crate::store) async fn evict_logs(&self) -> io::Result<()> {
-        if !self.is_remote() {
-            for id in self.logs.unused() {
-                self.logs.forget_if(id, Logs::is_idle);
+    pub async fn evict(&self) -> io::Result<()> {
+        if !self.shared.blobs.is_remote() {
+            for id in self.open.unused() {
+                self.open.forget_if(id, Logs::is_idle);
             }
             return Ok(());
         }
-        let mut cached = self.logs.all();
+        let mut cached = self.open.all();
         let mut total: u64 = cached.iter().map(|logs| logs.cached_bytes()).sum();
-        if total <= self.cache_bytes {
+        if total <= self.most_bytes {
             return Ok(());
         }
         cached.retain(|logs| logs.is_sealed.load(SeqCst) || logs.is_idle());
@@ -56,19 +98,19 @@ impl Store {
                 continue;
             };
             let registry_and_this = 2;
-            if total > self.cache_bytes
+            if total > self.most_bytes
                 && Arc::strong_count(&logs) == registry_and_this
                 && logs.is_shipped()
             {
                 // Files that were never opened may hold what the last server has not sent.
                 if open.take().is_some() {
-                    let (local, key) = (self.local.clone(), job_key(logs.id, ""));
+                    let (local, key) = (self.shared.local.clone(), job_key(logs.id, ""));
                     blocking(move || local.remove_all(&key)).await?;
                 }
                 total = total.saturating_sub(logs.cached_bytes());
                 let id = logs.id;
                 drop((open, logs));
-                self.logs
+                self.open
                     .forget_if(id, |logs| logs.open.try_lock().is_ok_and(|it| it.is_none()));
             }
         }

@@ -7,6 +7,7 @@
 mod cache;
 mod shipping;
 
+use std::collections::HashMap;
 use std::fs;
 use std::io;
 use std::path::PathBuf;
@@ -20,17 +21,29 @@ use rove_protocol::rest::Stream;
 use rove_protocol::{Attempt, JobId};
 use tempfile::TempDir;
 
+pub use self::cache::LogCache;
 use self::shipping::Head;
+use super::blobs::Blobs;
 use super::folder::{Folder, blocking, sync};
-use super::{Store, job_key};
+use super::job_key;
 use crate::core::Job;
+use crate::limits::LOG_IDLE_TIME;
 use crate::logs::{Appended, Cut, Index, Journal, Lengths, Lines, Log, Window};
 
 const CUT_FILE: &str = "cut";
+/// What any job's logs count for in the cache, which bounds their number too.
+const LEAST_CACHED_BYTES: u64 = 16 << 10;
+
+/// What all jobs' logs use.
+struct Shared {
+    blobs: Arc<Blobs>,
+    local: Arc<Folder>,
+    cuts: Mutex<HashMap<JobId, Arc<Cut>>>,
+}
 
 pub struct Logs {
-    pub(super) id: JobId,
-    store: Arc<Store>,
+    id: JobId,
+    shared: Arc<Shared>,
     is_journal: bool,
     /// Its job has ended, so it takes nothing more unless that is resumed.
     is_sealed: AtomicBool,
@@ -45,7 +58,7 @@ pub struct Logs {
     /// As they were last fetched or sent.
     bytes: AtomicU64,
     /// What was added since the job's stored bytes were last brought up to date.
-    pub(super) uncounted: AtomicU64,
+    uncounted: AtomicU64,
 }
 
 struct Open {
@@ -60,18 +73,11 @@ pub enum Text {
     Journal(Lines),
 }
 
-impl Store {
-    /// Only in the owner's task, so that no job's end or removal comes in between.
-    pub fn logs(self: &Arc<Self>, job: &Job) -> Arc<Logs> {
-        let logs = self.hold_logs(job.id, job.submission.may_have_several_ranks());
-        logs.follow_state(job);
-        logs
-    }
-
-    pub(super) fn hold_logs(self: &Arc<Self>, id: JobId, is_journal: bool) -> Arc<Logs> {
-        self.logs.hold(id, || Logs {
+impl Logs {
+    fn new(id: JobId, is_journal: bool, shared: Arc<Shared>) -> Self {
+        Self {
             id,
-            store: self.clone(),
+            shared,
             is_journal,
             is_sealed: true.into(),
             open: Arc::default(),
@@ -82,11 +88,9 @@ impl Store {
             shipped: None.into(),
             bytes: 0.into(),
             uncounted: 0.into(),
-        })
+        }
     }
-}
 
-impl Logs {
     pub(super) fn follow_state(&self, job: &Job) {
         self.is_sealed.store(job.state().has_ended(), SeqCst);
     }
@@ -95,8 +99,21 @@ impl Logs {
         self.is_sealed.store(true, SeqCst);
     }
 
+    fn is_idle(&self) -> bool {
+        self.last_use.lock().elapsed() > LOG_IDLE_TIME
+    }
+
+    fn cached_bytes(&self) -> u64 {
+        self.bytes.load(SeqCst).max(LEAST_CACHED_BYTES)
+    }
+
+    /// Gives the bytes that were added since the last call.
+    pub fn take_uncounted(&self) -> u64 {
+        self.uncounted.swap(0, SeqCst)
+    }
+
     fn folder(&self) -> PathBuf {
-        self.store.local.path(&job_key(self.id, ""))
+        self.shared.local.path(&job_key(self.id, ""))
     }
 
     async fn with<T: Send + 'static>(
@@ -105,24 +122,24 @@ impl Logs {
     ) -> io::Result<T> {
         let mut slot = self.open.clone().lock_owned().await;
         *self.last_use.lock() = Instant::now();
-        let (local, key) = (&self.store.local, job_key(self.id, ""));
-        let fetched = match slot.is_none() && self.store.is_remote() && local.size(&key)?.is_none()
-        {
-            true => Some(self.fetch().await?),
-            false => None,
-        };
+        let (local, key) = (&self.shared.local, job_key(self.id, ""));
+        let fetched =
+            match slot.is_none() && self.shared.blobs.is_remote() && local.size(&key)?.is_none() {
+                true => Some(self.fetch().await?),
+                false => None,
+            };
         let logs = self.clone();
         blocking(move || {
-            logs.store.local.while_present(|| {
+            logs.shared.local.while_present(|| {
                 // After a failure, only the files can tell what they hold, so they are opened anew.
                 let mut open = match slot.take() {
                     Some(open) => open,
                     None => logs.open_files(fetched)?,
                 };
-                let cut = logs.store.cuts.lock().get(&logs.id).cloned();
+                let cut = logs.shared.cuts.lock().get(&logs.id).cloned();
                 if let Some(cut) = cut.filter(|cut| cut.attempt > open.cut) {
                     logs.changes.fetch_add(1, SeqCst);
-                    open.cut_back(&cut, &logs.store.local, logs.id)?;
+                    open.cut_back(&cut, &logs.shared.local, logs.id)?;
                 }
                 let done = work(&logs, &mut open)?;
                 *slot = Some(open);
@@ -138,9 +155,9 @@ impl Logs {
             // The last server may not have sent all of it.
             None => drop(self.changes.fetch_add(1, SeqCst)),
         }
-        self.store.local.make_folder(&self.folder())?;
+        self.shared.local.make_folder(&self.folder())?;
         let log = |stream| Log::open(&self.folder(), stream, self.is_journal);
-        let cut = self.store.local.get(&job_key(self.id, CUT_FILE))?;
+        let cut = self.shared.local.get(&job_key(self.id, CUT_FILE))?;
         let cut = cut.map(|json| serde_json::from_slice(&json)).transpose()?;
         Ok(Open {
             streams: [log(Stream::Stdout)?, log(Stream::Stderr)?],
@@ -150,7 +167,7 @@ impl Logs {
     }
 
     /// Makes sure that the bucket will get what the disk has.
-    pub(super) async fn take_up(self: &Arc<Self>) -> io::Result<()> {
+    pub async fn take_up(self: &Arc<Self>) -> io::Result<()> {
         self.with(|_, _| Ok(())).await
     }
 
@@ -188,13 +205,13 @@ impl Logs {
             let [stdout, stderr] = &mut open.streams;
             let mut paths = vec![stdout.path().to_owned(), stderr.path().to_owned()];
             if !open.has_synced_names {
-                paths.extend([logs.folder(), logs.store.local.path("jobs")]);
+                paths.extend([logs.folder(), logs.shared.local.path("jobs")]);
             }
             Ok(([stdout.lengths()?, stderr.lengths()?], paths))
         });
         let (lengths, paths) = look.await?;
         let syncs = paths.into_iter().map(|path| {
-            let local = self.store.local.clone();
+            let local = self.shared.local.clone();
             blocking(move || local.while_present(|| sync(&path)))
         });
         tokio::try_join!(futures_util::future::try_join_all(syncs), self.ship())?;

@@ -61,7 +61,7 @@ impl Logs {
     /// With the tails. A job that has printed nothing need not have one.
     async fn get_head(&self) -> io::Result<(Head, [Bytes; 2])> {
         let key = self.key(HEAD);
-        let Some(mut rest) = self.store.blobs.get(&key).await? else {
+        let Some(mut rest) = self.shared.blobs.get(&key).await? else {
             return Ok(Default::default());
         };
         let line = rest.iter().position(|&byte| byte == b'\n');
@@ -81,11 +81,11 @@ impl Logs {
     /// Gives a folder with the files.
     pub(super) async fn fetch(&self) -> io::Result<TempDir> {
         let (head, tails) = self.get_head().await?;
-        let folder = self.store.local.upload_folder()?;
+        let folder = self.shared.local.upload_folder()?;
         for (stream, tail) in Stream::BOTH.into_iter().zip(tails) {
             let get = |digest: Digest| async move {
                 let key = self.key(digest);
-                let block = self.store.blobs.get(&key).await?;
+                let block = self.shared.blobs.get(&key).await?;
                 let block = block.ok_or_else(|| lost(&key))?;
                 (Digest::of(&block) == digest)
                     .then_some(block)
@@ -118,7 +118,8 @@ impl Logs {
     }
 
     pub(super) fn is_shipped(&self) -> bool {
-        !self.store.is_remote() || self.shipped_changes.load(SeqCst) == self.changes.load(SeqCst)
+        !self.shared.blobs.is_remote()
+            || self.shipped_changes.load(SeqCst) == self.changes.load(SeqCst)
     }
 
     /// Returns once the bucket has all that the disk has now.
@@ -154,7 +155,7 @@ impl Logs {
         }
         if new != old {
             let head = [serde_json::to_vec(&new)?, b"\n".into(), tails].concat();
-            self.store.blobs.put(&self.key(HEAD), head.into()).await?;
+            self.shared.blobs.put(&self.key(HEAD), head.into()).await?;
             if !has_only_grown {
                 self.remove_blocks_but(new.blocks()).await?;
             }
@@ -184,7 +185,7 @@ impl Logs {
         let send = |block: u64| async move {
             let (digest, bytes) = read(block).await?;
             if !stored.contains(&digest) {
-                self.store
+                self.shared
                     .blobs
                     .put(&self.key(digest), bytes.into())
                     .await?;
@@ -201,11 +202,11 @@ impl Logs {
     }
 
     async fn remove_blocks_but(&self, needed: HashSet<Digest>) -> io::Result<()> {
-        let names = self.store.blobs.list(&self.key("")).await?;
+        let names = self.shared.blobs.list(&self.key("")).await?;
         let blocks = names.iter().filter_map(|name| name.parse().ok());
         let unused = blocks.filter(|digest: &Digest| !needed.contains(digest));
         let keys = unused.map(|digest| self.key(digest)).collect();
-        self.store.blobs.remove(keys).await
+        self.shared.blobs.remove(keys).await
     }
 }
 

@@ -16,7 +16,7 @@ use jiff::Timestamp;
 use tar::EntryType;
 
 pub use self::pack::{pack_contents, pack_files, pack_folder};
-use crate::limits::{MAX_ARCHIVE_HEADER_BYTES, MAX_FILES};
+use rove_protocol::limits::{MAX_ARCHIVE_HEADER_BYTES, MAX_FILES};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
