@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rove_protocol::{CoreRange, JobSpec};
+use rove_settings::{BadSetting, refuse};
 use rove_units::{parse_duration, parse_size};
-
-use crate::Usage;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Job flags")]
@@ -58,7 +57,7 @@ pub struct JobFlags {
 
 impl JobFlags {
     /// The validated spec, with the caller's `OMP_*` variables beneath `--env`.
-    pub fn to_spec(&self, args: Vec<String>) -> Result<JobSpec, Usage> {
+    pub fn to_spec(&self, args: Vec<String>) -> Result<JobSpec, BadSetting> {
         // Shell profiles set OMP_DYNAMIC for native runtimes, which seldom change a team for it.
         let inherited = std::env::vars_os()
             .filter_map(|(key, value)| Some((key.into_string().ok()?, value.into_string().ok()?)))
@@ -67,13 +66,12 @@ impl JobFlags {
     }
 
     /// What the flags change of a saved job, which has its variables and files already.
-    pub fn to_changes(&self, args: Vec<String>) -> Result<JobSpec, Usage> {
+    pub fn to_changes(&self, args: Vec<String>) -> Result<JobSpec, BadSetting> {
         let spec = self.spec_over(BTreeMap::new(), args)?;
-        let checked = match self.inputs.is_empty() {
-            true => spec.check_for_saved_job(),
-            false => Err(JobSpec::refusal_for_saved_job("--input")),
-        };
-        checked.map_err(|problem| Usage(problem.detail))?;
+        if !self.inputs.is_empty() {
+            JobSpec::refuse_for_saved_job("input", "--input")?;
+        }
+        spec.check_for_saved_job()?;
         Ok(spec)
     }
 
@@ -81,7 +79,7 @@ impl JobFlags {
         &self,
         mut env: BTreeMap<String, String>,
         args: Vec<String>,
-    ) -> Result<JobSpec, Usage> {
+    ) -> Result<JobSpec, BadSetting> {
         env.extend(self.env.iter().cloned());
         let spec = JobSpec {
             name: self.name.clone(),
@@ -98,22 +96,23 @@ impl JobFlags {
             priority: self.priority.unwrap_or(0),
             array: self.array.clone(),
         };
-        spec.validate().map_err(|error| Usage(error.to_string()))?;
+        spec.validate()?;
         Ok(spec)
     }
 
     /// For `rove run`, which has no server.
-    pub fn refuse_server_flags(&self) -> Result<(), Usage> {
+    pub fn refuse_server_flags(&self) -> Result<(), BadSetting> {
         let given = [
-            ("--name", self.name.is_some()),
-            ("--host", !self.host.is_empty()),
-            ("--priority", self.priority.is_some()),
-            ("--array", self.array.is_some()),
+            ("name", self.name.is_some()),
+            ("host", !self.host.is_empty()),
+            ("priority", self.priority.is_some()),
+            ("array", self.array.is_some()),
         ];
         match given.into_iter().find(|(_, given)| *given) {
-            Some((flag, _)) => Err(Usage(format!(
-                "{flag} needs a server: leave it out, or use `rove submit`"
-            ))),
+            Some((flag, _)) => refuse(
+                flag,
+                format!("--{flag} needs a server: leave it out, or use `rove submit`"),
+            ),
             None => Ok(()),
         }
     }

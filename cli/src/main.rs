@@ -123,7 +123,7 @@ fn main() -> ExitCode {
         .run()
         .unwrap_or_else(|error| {
             eprintln!("rove: {}", terminal::lines(&format!("{error:#}")));
-            let usage = error.is::<Usage>();
+            let usage = error.is::<Usage>() || error.is::<rove_settings::BadSetting>();
             ExitCode::from(if usage { EXIT_USAGE } else { EXIT_FAILURE })
         })
 }

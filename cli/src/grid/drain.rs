@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use rove_client::Client;
+use rove_protocol::JobId;
 use rove_protocol::link::check_name;
 use rove_protocol::rest::{Event, EventKind, Host};
-use rove_protocol::{JobId, SpecError};
+use rove_settings::BadSetting;
 
 use super::report::{ListArgs, get_job};
 use crate::terminal;
@@ -32,7 +33,7 @@ pub struct DrainArgs {
     target: HostArgs,
 }
 
-fn parse_name(text: &str) -> Result<String, SpecError> {
+fn parse_name(text: &str) -> Result<String, BadSetting> {
     check_name(text).map(|()| text.into())
 }
 

@@ -10,6 +10,7 @@ use rove_protocol::access::Fingerprint;
 use rove_protocol::limits::Limits;
 use rove_server::limits::MIN_LEASE;
 use rove_server::{Bounds, PemFiles, Tls, Verdict};
+use rove_settings::BadSetting;
 use rove_units::{format_duration, format_size, parse_duration, parse_size};
 use rustix::fs::Mode;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit, umask};
@@ -192,8 +193,6 @@ fn check_module(wasm: &[u8]) -> Verdict {
         .map_err(|error| error.to_string())
 }
 
-pub fn check_spec(spec: &JobSpec) -> Result<(), String> {
-    let shape = spec.shape(1).map_err(|error| error.to_string())?;
-    rove_engine::check_settings(&rove_agent::settings(spec, shape, 0))
-        .map_err(|error| error.to_string())
+pub fn check_spec(spec: &JobSpec) -> Result<(), BadSetting> {
+    rove_engine::check_settings(&spec.settings(spec.shape(1)?, 0))
 }

@@ -20,7 +20,7 @@ use super::connection::ServerFlag;
 use super::progress;
 use crate::job_flags::JobFlags;
 use crate::stdin::{self, Redirected};
-use crate::{Usage, terminal};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,9 +53,7 @@ impl Args {
         let saved = saved.transpose()?;
         let takes_stdin = saved.as_ref().is_none_or(|it| it.manifest.stdin.is_none());
         if !takes_stdin && self.flags.stdin.is_some() {
-            bail!(Usage(
-                JobSpec::refusal_for_saved_job("another --stdin").detail
-            ));
+            JobSpec::refuse_for_saved_job("stdin", "another --stdin")?;
         }
         let mut parts = Vec::new();
         if !is_saved {
@@ -86,7 +84,7 @@ impl Args {
 
     fn new_spec(&self) -> Result<JobSpec> {
         let mut spec = self.flags.to_spec(self.args.clone())?;
-        super::server::check_spec(&spec).map_err(Usage)?;
+        super::server::check_spec(&spec)?;
         (spec.name).get_or_insert_with(|| JobSpec::name_after(&self.module));
         Ok(spec)
     }
@@ -231,8 +229,8 @@ impl Saved {
         let latest = (directory.latest()).with_context(|| format!("cannot submit {path:?}"))?;
         crate::local::tell_of_fallback(&latest);
         let manifest = latest.manifest;
-        (changes.check_time_left(manifest.settings.time_limit, manifest.running_time))
-            .map_err(|problem| Usage(problem.detail))?;
+        let limit = changes.time.or(manifest.settings.time_limit);
+        rove_settings::check_time_left(limit, manifest.running_time)?;
         Ok(Saved {
             directory,
             manifest,

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use rove_checkpoint::{Directory, Manifest, Settings};
 use rove_engine::{Job, ModuleReport, Outcome, Preload};
+use rove_protocol::Shape;
 use rove_protocol::limits::{MAX_CORES, MAX_RANKS};
-use rove_protocol::{JobSpec, Shape};
 use rove_units::parse_duration;
 
 use super::folder::Folder;
@@ -60,7 +60,7 @@ impl RestoreArgs {
         }
         self.adjust(&mut manifest.settings)?;
         let (limit, ran) = (manifest.settings.time_limit, manifest.running_time);
-        if let Err(refusal) = JobSpec::default().check_time_left(limit, ran) {
+        if let Err(refusal) = rove_settings::check_time_left(limit, ran) {
             say(refusal);
             return Ok(Outcome::TimeLimit.exit_code().into());
         }

@@ -11,8 +11,8 @@ use super::streams::stdin_of_new_job;
 use super::supervisor::{Supervisor, load_unless};
 use super::workspace::{Workspace, code_cache};
 use super::{SharedFlags, available_cores, limits, read_module, say};
+use crate::EXIT_FAILURE;
 use crate::job_flags::JobFlags;
-use crate::{EXIT_FAILURE, Usage};
 
 #[derive(clap::Args)]
 pub struct RunArgs {
@@ -40,10 +40,10 @@ impl RunArgs {
         if !self.no_checkpoint {
             spec.every.get_or_insert(limits::CHECKPOINT_PERIOD);
         }
-        let shape = (spec.shape(available_cores())).map_err(|error| Usage(error.to_string()))?;
+        let shape = spec.shape(available_cores())?;
         spec.name = Some(JobSpec::name_after(&self.module));
-        let settings = rove_agent::settings(&spec, shape, std::process::id().into());
-        rove_engine::check_settings(&settings).map_err(|error| Usage(error.to_string()))?;
+        let settings = spec.settings(shape, std::process::id().into());
+        rove_engine::check_settings(&settings)?;
 
         let inputs = self.job.inputs.iter().chain(&self.job.stdin);
         (self.shared.records).check(&inputs.chain([&self.module]).collect::<Vec<_>>())?;

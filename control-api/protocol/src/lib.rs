@@ -11,13 +11,12 @@ pub mod output;
 mod placement;
 mod problem;
 pub mod rest;
-mod shape;
 mod spec;
 pub mod storage;
 
 pub use ids::{Attempt, JobId};
 pub use placement::{Move, Share, name_hosts, name_ranks};
 pub use problem::{Code, Problem};
-pub use shape::Shape;
+pub use rove_settings::Shape;
 pub use spec::array::ArraySpec;
-pub use spec::{CoreRange, JobSpec, SpecError};
+pub use spec::{CoreRange, JobSpec};

@@ -10,13 +10,13 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use rove_settings::{BadSetting, Shape, refuse};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::MAX_HOST_NAME_BYTES;
 use crate::rest::{Link, Usage};
-use crate::spec::refuse;
-use crate::{Attempt, JobId, JobSpec, Shape, SpecError};
+use crate::{Attempt, JobId, JobSpec};
 
 pub const PREFIX: &str = "/agent/v1";
 pub const DEFAULT_SITE: &str = "default";
@@ -32,7 +32,7 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, rmp_serde::decode:
 }
 
 /// Names of hosts and sites stand in lists, paths and tables, so they are kept plain.
-pub fn check_name(name: &str) -> Result<(), SpecError> {
+pub fn check_name(name: &str) -> Result<(), BadSetting> {
     let plain = name.starts_with(char::is_alphanumeric)
         && (name.chars()).all(|c| c.is_alphanumeric() || "._-".contains(c));
     if plain && name.len() <= MAX_HOST_NAME_BYTES {

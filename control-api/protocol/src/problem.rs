@@ -110,3 +110,9 @@ impl Problem {
         Self { field, ..self }
     }
 }
+
+impl From<rove_settings::BadSetting> for Problem {
+    fn from(bad: rove_settings::BadSetting) -> Self {
+        Code::BadSpec.because(bad.cause).at(bad.field)
+    }
+}

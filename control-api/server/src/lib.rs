@@ -56,7 +56,7 @@ pub struct Checks {
     /// Makes the command of a process that calls [`check_within`].
     pub module: fn(Bounds) -> std::process::Command,
     pub bounds: Bounds,
-    pub spec: fn(&JobSpec) -> Result<(), String>,
+    pub spec: fn(&JobSpec) -> Result<(), rove_settings::BadSetting>,
 }
 
 pub struct Config {

@@ -41,10 +41,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
-use rove_checkpoint::Settings;
 use rove_client::Client;
 use rove_protocol::link::{Hello, Secret};
-use rove_protocol::{JobSpec, Shape};
 
 /// Within the data folder. It is emptied at each start, so no user would pick its name.
 const RUNS: &str = "agent-runs";
@@ -73,23 +71,6 @@ pub struct Config {
     pub rules: confine::Rules,
     /// It runs users' jobs even if it cannot confine them.
     pub trusts_users: bool,
-}
-
-/// What the engine needs to know of a spec.
-pub fn settings(spec: &JobSpec, shape: Shape, number: u64) -> Settings {
-    Settings {
-        name: spec.name.clone().unwrap_or_default(),
-        args: spec.args.clone(),
-        env: spec.env.clone().into_iter().collect(),
-        ranks: shape.ranks,
-        threads: shape.threads,
-        elastic: shape.elastic,
-        memory_limit: spec.memory,
-        time_limit: spec.time,
-        every: spec.every,
-        cores: shape.cores,
-        number,
-    }
 }
 
 pub fn host_name() -> String {

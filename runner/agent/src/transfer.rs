@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use reqwest::Method;
 use rove_archive::Unpacker;
-use rove_checkpoint::{ChunkStore, Digest, Directory, Manifest};
+use rove_checkpoint::{ChunkStore, Digest, Directory, Manifest, manifest_name};
 use rove_protocol::link::{self, Assignment, Commit, SubmittedFile};
 use tokio::task::spawn_blocking;
 
@@ -18,9 +18,6 @@ use crate::api::Api;
 use crate::folder::Folder;
 use crate::limits::CHUNKS_IN_FLIGHT;
 use crate::spool::Spool;
-
-/// Within a [`SubmittedFile::Checkpoint`].
-const SUBMITTED_MANIFEST: &str = "manifest-00000001";
 
 /// Fetches the module. With `needs_inputs` also the inputs, into the work directory, and stdin.
 pub async fn fetch_submission(
@@ -47,7 +44,7 @@ pub async fn fetch_saved(
     ranks: &[u32],
 ) -> Result<()> {
     fetch_archive(api, folder, SubmittedFile::Checkpoint, folder.checkpoint()).await?;
-    let path = folder.checkpoint().join(SUBMITTED_MANIFEST);
+    let path = folder.checkpoint().join(manifest_name(1));
     let whole = tokio::fs::read(&path).await?;
     tokio::fs::remove_file(path).await?;
     lay_out_part(folder, &whole, assignment.world, ranks).await?;

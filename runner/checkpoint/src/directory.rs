@@ -327,7 +327,7 @@ pub(crate) fn is_ours(name: &OsStr) -> bool {
     name == CHUNKS || disk::is_partial(name) || sequence_of(name).is_some()
 }
 
-pub(crate) fn manifest_name(sequence: u64) -> String {
+pub fn manifest_name(sequence: u64) -> String {
     format!("{MANIFEST_PREFIX}{sequence:08}")
 }
 

@@ -33,8 +33,6 @@ pub enum Error {
     ManifestMalformed(String),
     #[error("the manifest is invalid: {0}")]
     ManifestInvalid(String),
-    #[error("the number of ranks cannot change: {0}")]
-    WorldChange(String),
     #[error("chunk {0} is missing; copy the whole checkpoint folder")]
     MissingChunk(Digest),
     #[error("chunk {0} is damaged: it does not match its digest")]

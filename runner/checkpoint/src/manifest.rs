@@ -1,6 +1,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use rove_settings::Settings;
+use rove_settings::limits::{MAX_MEMORY, MAX_RANKS};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, check_size};
@@ -11,30 +13,6 @@ pub const FORMAT_VERSION: u32 = 1;
 const MAGIC: &[u8; 8] = b"ROVECKPT";
 /// Far more than a manifest nests. Unknown fields are skipped by recursion.
 const MOST_NESTING: usize = 32;
-
-/// How a job was started.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Settings {
-    /// The guest's `argv[0]`.
-    pub name: String,
-    /// The arguments after `argv[0]`.
-    pub args: Vec<String>,
-    pub env: Vec<(String, String)>,
-    /// The size of the world, or the size that it is changing to.
-    pub ranks: u32,
-    /// For each rank.
-    pub threads: u32,
-    pub elastic: bool,
-    pub memory_limit: Option<u64>,
-    pub time_limit: Option<Duration>,
-    pub every: Option<Duration>,
-    /// What the job last had.
-    pub cores: u32,
-    /// Tells the job from others: its id on a grid, or else the process id of `rove run`.
-    /// Its ranks' process ids derive from it.
-    #[serde(default)]
-    pub number: u64,
-}
 
 /// All of a paused job. Nothing in it depends on the host.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -135,7 +113,7 @@ impl Manifest {
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
-        if !(1..=limits::RANKS).contains(&self.ranks.len()) {
+        if !(1..=MAX_RANKS as usize).contains(&self.ranks.len()) {
             let count = self.ranks.len();
             return Err(Error::ManifestInvalid(format!("it has {count} ranks")));
         }
@@ -144,7 +122,7 @@ impl Manifest {
             stdin.validate("the standard input", limits::FILE_BYTES)?;
         }
         for rank in &self.ranks {
-            rank.memory.validate("a memory", limits::MEMORY_BYTES)?;
+            rank.memory.validate("a memory", MAX_MEMORY)?;
             rank.state
                 .validate("a rank's state", limits::BUFFER_BYTES)?;
         }

@@ -2,8 +2,10 @@
 //!
 //! Each host saves a part: a manifest in which the other hosts' ranks are absent.
 
-use crate::error::Result;
-use crate::{Error, Manifest, Rank, WorldChange, limits};
+use rove_settings::limits::MAX_RANKS;
+use rove_settings::{BadSetting, check_count, refuse};
+
+use crate::{Error, Manifest, Rank, WorldChange};
 
 impl Rank {
     /// What other hosts know of a rank.
@@ -22,8 +24,8 @@ impl Rank {
 }
 
 impl Manifest {
-    /// Joins the parts of one cut. A rank that had ended before the attempt may be in none of them.
-    pub fn merge(mut parts: Vec<Manifest>) -> Result<Manifest> {
+    /// Joins the parts of one checkpoint. A rank that had ended before the attempt may be in none of them.
+    pub fn merge(mut parts: Vec<Manifest>) -> Result<Manifest, Error> {
         let invalid = |cause: String| Error::ManifestInvalid(cause);
         let home = parts
             .iter()
@@ -76,9 +78,26 @@ impl Manifest {
         part
     }
 
+    /// As [`Self::resize_world`], for the `--ranks` that a user may have given.
+    pub fn ask_for_ranks(&mut self, ranks: Option<u32>, malleable: bool) -> Result<(), BadSetting> {
+        let before = self.settings.ranks;
+        match ranks.filter(|&ranks| ranks != before) {
+            None => Ok(()),
+            Some(ranks) if malleable => self.resize_world(ranks),
+            Some(_) => refuse(
+                "ranks",
+                format!(
+                    "--ranks cannot apply, since the program does not use Elastic MPI \
+                     (MPI_Init_adapt): its number of ranks stays {before}, and --cores changes \
+                     what they run on"
+                ),
+            ),
+        }
+    }
+
     /// Has the program change to `ranks` ranks at the first probe that no rank has yet made.
-    pub fn resize_world(&mut self, ranks: u32) -> Result<()> {
-        let refuse = |cause: String| Err(Error::WorldChange(cause));
+    pub fn resize_world(&mut self, ranks: u32) -> Result<(), BadSetting> {
+        let refuse = |why| refuse("ranks", format!("the number of ranks cannot change: {why}"));
         let from = self.settings.ranks;
         let world = self.ranks.get(..from as usize).unwrap_or(&self.ranks);
         if let Some(WorldChange { to, .. }) = self.change {
@@ -86,9 +105,7 @@ impl Manifest {
                 "the program has not yet adapted to {to} ranks; wait until it has"
             ));
         }
-        if !(1..=limits::RANKS).contains(&(ranks as usize)) {
-            return refuse(format!("a job has from 1 to {} ranks", limits::RANKS));
-        }
+        check_count("ranks", ranks, MAX_RANKS)?;
         if let Some(rank) = world.iter().position(|rank| rank.exit.is_some()) {
             return refuse(format!(
                 "rank {rank} has ended, so the job is about to end too"

@@ -21,10 +21,6 @@ pub enum Error {
     )]
     MemoryLimit { needed: u64, limit: u64 },
     #[error(
-        "the job has {threads} thread(s), so it cannot use {cores} cores: start it with --threads {each} or with --elastic"
-    )]
-    MoreCoresThanThreads { cores: u32, threads: u32, each: u32 },
-    #[error(
         "a host runs at most {} threads of one job: use more hosts",
         crate::limits::THREADS_ON_A_HOST
     )]
@@ -33,14 +29,8 @@ pub enum Error {
     BadPlacement,
     #[error("cannot reach the job's other hosts: {0}")]
     Unreachable(std::io::Error),
-    #[error("a job has from 1 to {most} {what}, not {asked}")]
-    OutOfRange {
-        what: &'static str,
-        asked: u32,
-        most: u32,
-    },
     #[error(transparent)]
-    Variable(#[from] rove_openmp::BadVariable),
+    Setting(#[from] rove_settings::BadSetting),
     #[error(transparent)]
     Checkpoint(#[from] rove_checkpoint::Error),
     #[error(transparent)]

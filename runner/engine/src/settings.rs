@@ -2,50 +2,31 @@
 
 use crate::inspect::ModuleReport;
 use crate::{Error, limits};
-use rove_checkpoint::Settings;
 use rove_openmp::Environment;
+use rove_settings::{BadSetting, Settings, Shape, check_count, refuse};
 
 /// WASI cannot tell rayon how many processors there are, but this variable can.
 const RAYON_THREADS: &str = "RAYON_NUM_THREADS";
 
-/// Refuses settings that no host could run, such as a bad `OMP_SCHEDULE`.
-pub fn check_settings(settings: &Settings) -> Result<(), Error> {
+/// As [`Settings::validate`], but it also knows the OpenMP variables, such as `OMP_SCHEDULE`.
+pub fn check_settings(settings: &Settings) -> Result<(), BadSetting> {
     environment(settings).map(drop)
 }
 
-fn check_range(what: &'static str, asked: u32, most: u32) -> Result<(), Error> {
-    if (1..=most).contains(&asked) {
-        Ok(())
-    } else {
-        Err(Error::OutOfRange { what, asked, most })
-    }
-}
-
-pub fn environment(settings: &Settings) -> Result<Environment, Error> {
-    check_range("threads", settings.threads, limits::THREADS)?;
-    check_range(
-        "ranks",
-        settings.ranks,
-        rove_checkpoint::limits::RANKS as u32,
-    )?;
-    Ok(Environment::new(
-        settings.threads,
-        settings.elastic,
-        &settings.env,
-    )?)
+pub fn environment(settings: &Settings) -> Result<Environment, BadSetting> {
+    settings.validate()?;
+    Environment::new(settings.threads, settings.elastic, &settings.env)
+        .or_else(|bad| refuse("env", bad.to_string()))
 }
 
 /// For a host that has `ranks` of the job's ranks.
 pub fn check_cores(settings: &Settings, ranks: usize, cores: u32) -> Result<u32, Error> {
-    check_range("cores", cores, limits::THREADS_ON_A_HOST)?;
-    let threads = settings.threads.saturating_mul(ranks as u32);
-    if cores > threads && !settings.elastic {
-        return Err(Error::MoreCoresThanThreads {
-            cores,
-            threads,
-            each: cores.div_ceil(ranks as u32),
-        });
-    }
+    let here = Shape {
+        ranks: ranks as u32,
+        cores: check_count("cores", cores, limits::THREADS_ON_A_HOST)?,
+        ..settings.shape()
+    };
+    here.check_cores()?;
     Ok(cores)
 }
 

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::str::FromStr;
 
-use super::{JobSpec, SpecError, refuse};
+use rove_settings::{BadSetting, refuse};
+
+use super::JobSpec;
 use crate::JobId;
 use crate::limits::{MAX_ARRAY_JOBS, MAX_ARRAY_SPEC_BYTES, MAX_NAME_BYTES};
 use rove_units::format_size;
@@ -17,10 +19,10 @@ pub struct ArraySpec {
 }
 
 impl FromStr for ArraySpec {
-    type Err = SpecError;
+    type Err = BadSetting;
 
-    fn from_str(text: &str) -> Result<Self, SpecError> {
-        let bad = |part: &str| SpecError {
+    fn from_str(text: &str) -> Result<Self, BadSetting> {
+        let bad = |part: &str| BadSetting {
             field: "array",
             cause: format!(
                 "--array cannot use {part:?}: write indices and rising ranges with an optional \
@@ -68,11 +70,11 @@ fn range(part: &str) -> Option<impl Iterator<Item = u32>> {
 }
 
 impl JobSpec {
-    pub fn array_spec(&self) -> Result<Option<ArraySpec>, SpecError> {
+    pub fn array_spec(&self) -> Result<Option<ArraySpec>, BadSetting> {
         self.array.as_deref().map(str::parse).transpose()
     }
 
-    pub(super) fn validate_array(&self) -> Result<(), SpecError> {
+    pub(super) fn validate_array(&self) -> Result<(), BadSetting> {
         let Some(array) = self.array_spec()? else {
             return Ok(());
         };

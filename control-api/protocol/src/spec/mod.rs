@@ -1,6 +1,7 @@
-//! What a user asks for in a job.
+//! What a user asks for in a job: the wire form of its settings, before any default is applied.
 
 pub mod array;
+mod defaults;
 mod saved;
 
 use std::collections::BTreeMap;
@@ -9,20 +10,13 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
+use rove_settings::limits::MAX_CORES;
+use rove_settings::{BadSetting, refuse};
+use rove_units::Text;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use utoipa::ToSchema;
 
-use crate::limits::{MAX_CORES, MAX_MEMORY, MAX_NAME_BYTES, MIN_MEMORY};
-use rove_units::{Text, format_size};
-
-/// Why a spec is refused, with the cure.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{cause}")]
-pub struct SpecError {
-    /// The field of the spec that is at fault.
-    pub field: &'static str,
-    cause: String,
-}
+use crate::limits::MAX_NAME_BYTES;
 
 /// The `spec` of `POST /jobs`. Each field is the job flag of the same name.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -78,33 +72,9 @@ impl JobSpec {
     }
 
     /// Refuses what no host could run.
-    pub fn validate(&self) -> Result<(), SpecError> {
+    pub fn validate(&self) -> Result<(), BadSetting> {
         self.validate_array()?;
-        self.validate_shape()?;
-        self.validate_limits()?;
-        self.validate_text()
-    }
-
-    fn validate_limits(&self) -> Result<(), SpecError> {
-        if (self.memory).is_some_and(|bytes| !(MIN_MEMORY..=MAX_MEMORY).contains(&bytes)) {
-            let (least, most) = (format_size(MIN_MEMORY), format_size(MAX_MEMORY));
-            return refuse(
-                "memory",
-                format!("--memory must be from {least} to {most} a rank"),
-            );
-        }
-        for (field, value) in [("time", self.time), ("every", self.every)] {
-            if value == Some(Duration::ZERO) {
-                return refuse(
-                    field,
-                    format!("--{field} must be longer than zero, such as 30s"),
-                );
-            }
-        }
-        Ok(())
-    }
-
-    fn validate_text(&self) -> Result<(), SpecError> {
+        self.settings(self.shape(1)?, 0).validate()?;
         let bad_name =
             |name: &&String| name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains('\0');
         for (field, names) in [("name", self.name.as_slice()), ("host", &self.host)] {
@@ -114,27 +84,8 @@ impl JobSpec {
                 return refuse(field, cause);
             }
         }
-        let bad_key = |key: &&String| key.is_empty() || key.contains(['=', '\0']);
-        if let Some(key) = self.env.keys().find(bad_key) {
-            return refuse(
-                "env",
-                format!("{key:?} cannot name an environment variable"),
-            );
-        }
-        let args = self.args.iter().map(|value| ("args", value));
-        let mut values = args.chain(self.env.values().map(|value| ("env", value)));
-        match values.find(|(_, value)| value.contains('\0')) {
-            Some((field, value)) => refuse(
-                field,
-                format!("{value:?} holds a NUL, where C would cut it short"),
-            ),
-            None => Ok(()),
-        }
+        Ok(())
     }
-}
-
-pub(crate) fn refuse<T>(field: &'static str, cause: String) -> Result<T, SpecError> {
-    Err(SpecError { field, cause })
 }
 
 /// Accepts `"a,b"` for `["a", "b"]`.
@@ -179,9 +130,9 @@ impl CoreRange {
 }
 
 impl FromStr for CoreRange {
-    type Err = SpecError;
+    type Err = BadSetting;
 
-    fn from_str(text: &str) -> Result<Self, SpecError> {
+    fn from_str(text: &str) -> Result<Self, BadSetting> {
         let (min, max) = text.split_once("..").unwrap_or((text, text));
         match (min.trim().parse(), max.trim().parse()) {
             (Ok(min), Ok(max)) if 1 <= min && min <= max && max <= MAX_CORES => {

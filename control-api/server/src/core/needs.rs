@@ -75,7 +75,7 @@ impl Job {
                 max: world * threads.unwrap_or(first.cores.div_ceil(first.ranks)),
             }),
         };
-        let first_shape = || self.spec_with(self.resized).shape_if_valid(MAX_CORES).ok();
+        let first_shape = || self.spec_with(self.resized).shape(MAX_CORES).ok();
         let rank_cores = match self.shape.or_else(first_shape) {
             Some(shape) if !shape.elastic => shape.threads,
             _ => MAX_CORES,

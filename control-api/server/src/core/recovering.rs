@@ -2,7 +2,7 @@
 
 use rove_checkpoint::{Digest, Manifest};
 use rove_protocol::rest::{self, EventKind, Usage};
-use rove_protocol::{Attempt, JobId, Shape};
+use rove_protocol::{Attempt, JobId};
 
 use super::{Checkpoint, Core, Job, Phase, SavedRank, Submission};
 
@@ -106,12 +106,7 @@ impl Core {
                 ..Usage::default()
             },
         });
-        job.shape.get_or_insert(Shape {
-            ranks: settings.ranks,
-            cores: settings.cores,
-            threads: settings.threads,
-            elastic: settings.elastic,
-        });
+        job.shape.get_or_insert(settings.shape());
     }
 
     /// Users find a job's checkpoints by their events.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rove_protocol::rest::{EventKind, JobState, RequestKind, Resume};
-use rove_protocol::{Code, JobId, JobSpec, Problem};
+use rove_protocol::{Code, JobId, Problem};
 use rove_units::format_duration;
 
 use super::{Activity, Checkpoint, Core, Job, Phase, Run};
@@ -162,13 +162,9 @@ fn check_time_left(job: &Job, wishes: Resume) -> Result<(), Problem> {
     let last = job.checkpoint.as_ref().filter(|_| !wishes.from_start);
     let usage = (last.map(|it| &it.usage)).or(job.submission.saved.as_ref().map(|it| &it.usage));
     let ran = usage.and_then(|it| Duration::try_from_secs_f64(it.running_seconds).ok());
-    let changes = JobSpec {
-        time: wishes.time,
-        ..JobSpec::default()
-    };
-    let checked = changes.check_time_left(job.spec().time, ran.unwrap_or_default());
-    checked.map_err(|Problem { detail, .. }| {
-        let detail = format!("job {} cannot be resumed: {detail}", job.id);
+    let limit = wishes.time.or(job.spec().time);
+    rove_settings::check_time_left(limit, ran.unwrap_or_default()).map_err(|cause| {
+        let detail = format!("job {} cannot be resumed: {cause}", job.id);
         Code::WrongState.because(detail).at("time")
     })
 }

@@ -32,6 +32,12 @@ impl From<Problem> for Failure {
     }
 }
 
+impl From<rove_settings::BadSetting> for Failure {
+    fn from(bad: rove_settings::BadSetting) -> Self {
+        Self(bad.into())
+    }
+}
+
 impl From<std::io::Error> for Failure {
     fn from(error: std::io::Error) -> Self {
         Self(match error.kind() {

@@ -150,7 +150,7 @@ fn load(start: &Start) -> Result<Result<Job, Error>> {
         true => Stdin::Bytes(read(SubmittedFile::Stdin)?),
         false => Stdin::Empty,
     };
-    let mut settings = crate::settings(&assignment.spec, assignment.shape, assignment.job.0);
+    let mut settings = assignment.spec.settings(assignment.shape, assignment.job.0);
     fit(&mut settings, start);
     let host = host(start, stdin, Vec::new())?;
     Ok(Job::load(read(SubmittedFile::Module)?, settings, host))

@@ -5,9 +5,9 @@ use std::io::{self, BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use rove_checkpoint::{Blob, Digest, Directory, Error, Manifest};
-use rove_protocol::limits::MAX_RANKS;
 use rove_protocol::rest::Usage;
 use rove_protocol::{Code, JobSpec, Problem};
+use rove_settings::check_time_left;
 use rove_units::format_size;
 
 use crate::core::{Beginning, SavedRank};
@@ -62,9 +62,6 @@ impl Saved {
                  take a whole one from `rove fetch --checkpoint`",
             ))?;
         }
-        if ranks.len() > MAX_RANKS as usize {
-            Err(refusal(format!("a job has at most {MAX_RANKS} ranks")))?;
-        }
         Ok(Saved {
             directory,
             manifest,
@@ -88,27 +85,18 @@ impl Saved {
     pub fn adopt(&mut self, asked: JobSpec, is_malleable: bool) -> Result<JobSpec> {
         let manifest = &mut self.manifest;
         asked.check_for_saved_job()?;
-        asked.check_time_left(manifest.settings.time_limit, manifest.running_time)?;
+        let time_limit = asked.time.or(manifest.settings.time_limit);
+        check_time_left(time_limit, manifest.running_time)?;
         let used = manifest.ranks.iter().map(|rank| rank.memory.length).max();
         if let Some(used) = used.filter(|&used| asked.memory.is_some_and(|limit| limit < used)) {
             let used = format_size(used);
             let detail = format!("a rank of the job has {used} already: give a larger --memory");
             Err(Code::BadSpec.because(detail).at("memory"))?;
         }
-        let before = manifest.settings.ranks;
-        if let Some(ranks) = asked.ranks.filter(|&ranks| ranks != before) {
-            let resized = match is_malleable {
-                true => manifest.resize_world(ranks).map_err(|it| it.to_string()),
-                false => Err(format!(
-                    "--ranks cannot apply, since the program does not use Elastic MPI \
-                     (MPI_Init_adapt): its number of ranks stays {before}"
-                )),
-            };
-            resized.map_err(|cause| Code::BadSpec.because(cause).at("ranks"))?;
-        }
+        manifest.ask_for_ranks(asked.ranks, is_malleable)?;
         let settings = &mut manifest.settings;
         settings.memory_limit = asked.memory.or(settings.memory_limit);
-        settings.time_limit = asked.time.or(settings.time_limit);
+        settings.time_limit = time_limit;
         settings.every = (asked.every.or(settings.every)).or(Some(super::DEFAULT_PERIOD));
         Ok(JobSpec {
             name: asked.name.or_else(|| Some(settings.name.clone())),
@@ -131,7 +119,7 @@ impl Saved {
         let writer = writer.transpose().map_err(blame)?;
         if let Some((writer, stdin)) = writer.as_ref().zip(stdin) {
             if self.manifest.stdin.is_some() {
-                Err(JobSpec::refusal_for_saved_job("another --stdin").at("stdin"))?;
+                JobSpec::refuse_for_saved_job("stdin", "another --stdin")?;
             }
             self.manifest.stdin = Some(writer.put_file(&stdin).map_err(blame)?);
         }

@@ -40,9 +40,8 @@ fn check(app: &App, fields: &Fields) -> Result<JobSpec, Problem> {
         parse(name, json!({ name: value }))?;
     }
     let spec = parse("spec", json!(fields))?;
-    (spec.validate()).map_err(|error| refusal(error.field, &error))?;
-    // Of a valid spec, the engine can refuse only the OpenMP variables.
-    (app.checks.spec)(&spec).map_err(|cause| refusal("env", cause))?;
+    spec.validate()?;
+    (app.checks.spec)(&spec)?;
     Ok(spec)
 }
 

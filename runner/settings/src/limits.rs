@@ -1,0 +1,12 @@
+//! The bounds of a job's settings.
+
+/// The most cores that a job or a host may name.
+pub const MAX_CORES: u32 = 4096;
+/// The most ranks in a job.
+pub const MAX_RANKS: u32 = 4096;
+/// The most OpenMP threads in a rank.
+pub const MAX_THREADS: u32 = 4096;
+/// A rank's address space.
+pub const MAX_MEMORY: u64 = 4 << 30;
+/// One WebAssembly page.
+pub const MIN_MEMORY: u64 = 64 << 10;
