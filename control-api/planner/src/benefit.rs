@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 
 use rove_protocol::{Move, Share};
 
-use crate::board::Board;
+use crate::allocation::Allocation;
 use crate::fit::lay_out;
 use crate::limits::{CLEAR_GAIN, HORIZON_SECONDS, LEAST_PACE, MAX_MOVES, MAX_SPREAD_MOVES};
 use crate::reasons::cores;
-use crate::tenant::Tenant;
-use crate::worth::{move_seconds, pace, seconds_on};
-use crate::{Action, Job, State, total_cores};
+use crate::schedule::Schedule;
+use crate::score::{move_seconds, pace, seconds_on};
+use crate::{Action, JobInfo, State, total_cores};
 
 /// A job's prospects on some hosts.
 #[derive(Clone, Copy)]
@@ -20,8 +20,8 @@ struct Prospect {
 }
 
 impl Prospect {
-    fn of(board: &Board, job: &Job, shares: &[Share]) -> Self {
-        let host = |share: &Share| board.slot(&share.host).map(|slot| &slot.host);
+    fn of(schedule: &Schedule, job: &JobInfo, shares: &[Share]) -> Self {
+        let host = |share: &Share| schedule.bin(&share.host).map(|bin| &bin.host);
         let horizon = (job.seconds_left).map_or(HORIZON_SECONDS, |it| it.min(HORIZON_SECONDS));
         let times = shares.iter().filter_map(host);
         Self {
@@ -31,46 +31,46 @@ impl Prospect {
     }
 
     /// How many times as much work the job gets done by moving here as by `staying`.
-    fn benefit(self, job: &Job, staying: Self) -> f64 {
+    fn benefit(self, job: &JobInfo, staying: Self) -> f64 {
         let seconds = self.seconds - move_seconds(job.save_seconds);
         self.pace * seconds / (staying.pace * staying.seconds)
     }
 }
 
-fn is_free_to_move(tenant: &Tenant) -> bool {
-    let is_untouched = tenant.fate.is_none() && !tenant.is_resized();
-    tenant.state == Some(State::Settled) && is_untouched && tenant.job.allowed_hosts.is_empty()
+fn is_free_to_move(alloc: &Allocation) -> bool {
+    let is_untouched = alloc.action.is_none() && !alloc.is_resized();
+    alloc.state == Some(State::Settled) && is_untouched && alloc.job.allowed_hosts.is_empty()
 }
 
-pub fn move_jobs(board: &mut Board) {
-    let is_leaving = |it: &&Tenant| it.fate.is_some() || it.state == Some(State::Leaving);
-    let mut leaving = board.tenants.iter().filter(is_leaving).count();
-    let open = board.slots.iter().filter(|slot| slot.host.closed.is_none());
-    let with_room = open.filter(|slot| slot.offer().free_cores > 0);
-    let Some(top_speed) = with_room.map(|slot| slot.host.speed).max_by(f64::total_cmp) else {
+pub fn move_jobs(schedule: &mut Schedule) {
+    let is_leaving = |it: &&Allocation| it.action.is_some() || it.state == Some(State::Leaving);
+    let mut leaving = schedule.allocs.iter().filter(is_leaving).count();
+    let open = schedule.bins.iter().filter(|bin| bin.host.closed.is_none());
+    let with_free = open.filter(|bin| bin.offer().free_cores > 0);
+    let Some(top_speed) = with_free.map(|bin| bin.host.speed).max_by(f64::total_cmp) else {
         return;
     };
-    let mut movable: Vec<usize> = (0..board.tenants.len()).collect();
-    movable.retain(|&tenant| is_free_to_move(&board.tenants[tenant]));
+    let mut movable: Vec<usize> = (0..schedule.allocs.len()).collect();
+    movable.retain(|&alloc| is_free_to_move(&schedule.allocs[alloc]));
     movable.sort_by_key(|&it| {
         (
-            Reverse(board.tenants[it].job.priority),
-            board.tenants[it].job.id,
+            Reverse(schedule.allocs[it].job.priority),
+            schedule.allocs[it].job.id,
         )
     });
     let mut spreads_left = MAX_SPREAD_MOVES;
-    for tenant in movable {
-        let job = board.tenants[tenant].job;
+    for alloc in movable {
+        let job = schedule.allocs[alloc].job;
         if leaving >= MAX_MOVES {
             break;
         }
-        let staying = Prospect::of(board, job, &job.past.shares);
+        let staying = Prospect::of(schedule, job, &job.past.shares);
         let most = job
             .range()
             .map_or(total_cores(&job.past.shares), |it| it.max);
         let at_best = Prospect {
             pace: top_speed * job.scaling.speedup(most),
-            ..Prospect::of(board, job, &[])
+            ..Prospect::of(schedule, job, &[])
         };
         if at_best.benefit(job, staying) < CLEAR_GAIN {
             continue;
@@ -81,33 +81,37 @@ pub fn move_jobs(board: &mut Board) {
             };
             spreads_left = left;
         }
-        if let Some((shares, going)) = best_move(board, job, staying) {
+        if let Some((shares, going)) = best_move(schedule, job, staying) {
             let reason = explain(job, &shares, going, staying);
-            board.unseat(tenant, Action::Move(shares), reason);
+            schedule.displace(alloc, Action::Move(shares), reason);
             leaving += 1;
         }
     }
 }
 
 /// Tries other hosts alone, and for several ranks also others beside its own.
-fn best_move(board: &Board, job: &Job, staying: Prospect) -> Option<(Vec<Share>, Prospect)> {
+fn best_move(
+    schedule: &Schedule,
+    job: &JobInfo,
+    staying: Prospect,
+) -> Option<(Vec<Share>, Prospect)> {
     let needs = job.wants();
-    let mut hosts = board.offers(job, needs);
+    let mut hosts = schedule.offers(job, needs);
     hosts.retain(|host| job.distrust(host.name).is_none());
     let beside = (needs.ranks > 1).then(|| lay_out(job, needs, &hosts));
     hosts.retain(|host| job.past.share_on(host.name).is_none());
     let choices = beside.into_iter().chain([lay_out(job, needs, &hosts)]);
     (choices.flatten())
         .filter(|shares| !Move::between(&job.past.shares, shares).is_empty())
-        .filter(|shares| board.can_move(job, shares))
-        .map(|shares| (Prospect::of(board, job, &shares), shares))
+        .filter(|shares| schedule.can_move(job, shares))
+        .map(|shares| (Prospect::of(schedule, job, &shares), shares))
         .filter(|(going, _)| going.pace >= LEAST_PACE * staying.pace)
         .filter(|(going, _)| going.benefit(job, staying) >= CLEAR_GAIN)
         .max_by(|a, b| (a.0.benefit(job, staying)).total_cmp(&b.0.benefit(job, staying)))
         .map(|(going, shares)| (shares, going))
 }
 
-fn explain(job: &Job, shares: &[Share], going: Prospect, staying: Prospect) -> String {
+fn explain(job: &JobInfo, shares: &[Share], going: Prospect, staying: Prospect) -> String {
     let mut reason = format!(
         "it gets {:.1} times as much done there, at {:.1} times its pace with {}",
         going.benefit(job, staying),

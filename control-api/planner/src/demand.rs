@@ -6,7 +6,7 @@ use rove_protocol::Share;
 use rove_protocol::rest::Demand;
 
 use crate::limits::MAX_DEMAND;
-use crate::{Action, Host, Plan, Snapshot, State, plan};
+use crate::{Action, HostInfo, Plan, Snapshot, State, plan};
 
 /// No real host's name begins so.
 const OFFERED: &str = "#";
@@ -14,13 +14,13 @@ const OFFERED: &str = "#";
 const LAST_RESORT_SPEED: f64 = 1e-6;
 
 /// `offer` is an idle host, whose name does not matter. Leaves the demand's `hosts` empty.
-pub fn demand(snapshot: &Snapshot, offer: Host) -> Demand {
+pub fn demand(snapshot: &Snapshot, offer: HostInfo) -> Demand {
     let jobs = (snapshot.pending.iter()).chain(snapshot.running.iter().map(|it| &it.job));
     let ranks: usize = jobs.map(|job| job.needs.ranks as usize).sum();
     let numbers = 0..ranks.min(MAX_DEMAND);
     let names: Vec<String> = numbers.map(|number| format!("{OFFERED}{number}")).collect();
     let offered = |speed| {
-        (names.iter()).map(move |name| Host {
+        (names.iter()).map(move |name| HostInfo {
             name,
             speed,
             ..offer

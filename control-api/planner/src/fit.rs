@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use rove_protocol::{CoreRange, Share};
 use rove_units::approximate_size;
 
-use crate::worth::grade;
-use crate::{Cores, Host, Job, Needs, Past, spread_anywhere, spread_over, total_cores};
+use crate::score::core_score;
+use crate::{Cores, HostInfo, JobInfo, Needs, Past, spread_anywhere, spread_over, total_cores};
 
 /// Why a host cannot take a job.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub enum Misfit {
 }
 
 impl Misfit {
-    pub fn explain(self, host: &Host) -> String {
+    pub fn explain(self, host: &HostInfo) -> String {
         let has = match self {
             Self::TooFewCores { needed } => {
                 format!("has only {} of the {needed} cores needed", host.cores)
@@ -44,14 +44,14 @@ impl Misfit {
 
 /// Why a host takes no job like this one, however idle it is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Bar<'a> {
+pub enum Exclusion<'a> {
     Ailing(&'a str),
     AdminsOnly,
     TooLittleDisk { limit: u64, needed: u64 },
 }
 
-impl<'a> Bar<'a> {
-    pub fn of(needs: Needs, host: &Host<'a>) -> Option<Self> {
+impl<'a> Exclusion<'a> {
+    pub fn of(needs: Needs, host: &HostInfo<'a>) -> Option<Self> {
         let needed = needs.files_bytes;
         let disk = host.job_disk.filter(|&limit| limit < needed);
         (host.ailment.map(Self::Ailing))
@@ -59,7 +59,7 @@ impl<'a> Bar<'a> {
             .or(disk.map(|limit| Self::TooLittleDisk { limit, needed }))
     }
 
-    pub fn explain(self, host: &Host) -> String {
+    pub fn explain(self, host: &HostInfo) -> String {
         let name = host.name;
         match self {
             Self::Ailing(cause) => format!("host {name} is closed: {cause}"),
@@ -77,7 +77,7 @@ impl<'a> Bar<'a> {
 }
 
 /// The cores that a job of one rank would get on a host now.
-pub fn fit(needs: Needs, host: &Host) -> Result<u32, Misfit> {
+pub fn fit(needs: Needs, host: &HostInfo) -> Result<u32, Misfit> {
     let cores = match needs.cores {
         Cores::WholeHost => CoreRange::exactly(host.cores),
         Cores::AtMost(cores) => CoreRange::exactly(cores.min(host.cores)),
@@ -97,13 +97,17 @@ pub fn fit(needs: Needs, host: &Host) -> Result<u32, Misfit> {
     }
 }
 
-pub(crate) fn sole_share(host: &Host, cores: u32) -> Vec<Share> {
+pub(crate) fn sole_share(host: &HostInfo, cores: u32) -> Vec<Share> {
     let (host, ranks) = (host.name.into(), vec![0]);
     vec![Share { host, cores, ranks }]
 }
 
 /// The best that `hosts` can give the job. A job of one rank that fits none gets no reason here.
-pub(crate) fn lay_out(job: &Job, needs: Needs, hosts: &[Host]) -> Result<Vec<Share>, String> {
+pub(crate) fn lay_out(
+    job: &JobInfo,
+    needs: Needs,
+    hosts: &[HostInfo],
+) -> Result<Vec<Share>, String> {
     let found = match job.allowed_hosts {
         _ if needs.ranks == 1 => return best_host(job, needs, hosts).ok_or_else(String::new),
         [] => spread_with_care(job, needs, hosts),
@@ -122,24 +126,24 @@ pub(crate) fn lay_out(job: &Job, needs: Needs, hosts: &[Host]) -> Result<Vec<Sha
     }
 }
 
-/// The one that is worth most. Among equals it is the fullest, which keeps whole hosts free for jobs
+/// The one with the best score. Among equals it is the fullest, which keeps whole hosts free for jobs
 /// that need them.
-fn best_host(job: &Job, needs: Needs, hosts: &[Host]) -> Option<Vec<Share>> {
+fn best_host(job: &JobInfo, needs: Needs, hosts: &[HostInfo]) -> Option<Vec<Share>> {
     let fitting = hosts.iter().filter_map(|host| {
         let cores = fit(needs, &job.past.vacated(host, needs)).ok()?;
         Some((host, cores))
     });
     let (host, cores) = fitting.min_by_key(|&(host, cores)| {
-        let worth = (job.scaling.speedup(cores) * grade(host) as f64) as u64;
+        let score = (job.scaling.speedup(cores) * core_score(host) as f64) as u64;
         let distrust = job.distrust(host.name);
-        (distrust, Reverse(worth), host.free_cores, host.name)
+        (distrust, Reverse(score), host.free_cores, host.name)
     })?;
     Some(sole_share(host, cores))
 }
 
 /// Leaves out as many as it can of the hosts where the job has broken down, the latest first. After
 /// one breakdown it does so only if that costs no cores.
-fn spread_with_care(job: &Job, needs: Needs, hosts: &[Host]) -> Result<Vec<Share>, String> {
+fn spread_with_care(job: &JobInfo, needs: Needs, hosts: &[HostInfo]) -> Result<Vec<Share>, String> {
     let shares = spread_anywhere(needs, &job.past, hosts)?;
     if shares.iter().all(|it| job.distrust(&it.host).is_none()) {
         return Ok(shares);
@@ -168,11 +172,11 @@ pub(crate) fn memory_to_move(needs: Needs, past: &Past, used_memory: u64, share:
 pub fn check_overlap(
     (needs, past, used_memory): (Needs, &Past, u64),
     shares: &[Share],
-    hosts: &[Host],
+    hosts: &[HostInfo],
 ) -> Result<(), String> {
     for share in shares.iter().filter(|it| past.share_on(&it.host).is_some()) {
         let needed = memory_to_move(needs, past, used_memory, share);
-        let lacks = |host: &&Host| host.name == share.host && host.free_memory < needed;
+        let lacks = |host: &&HostInfo| host.name == share.host && host.free_memory < needed;
         if let Some(host) = hosts.iter().find(lacks) {
             return Err(format!(
                 "host {} has {} of memory free, and needs {} to hold its ranks twice during the move",

@@ -4,19 +4,19 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::Host;
-use crate::worth::grade;
+use crate::HostInfo;
+use crate::score::core_score;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Class<'a> {
     free_cores: Reverse<u32>,
     cores: u32,
     memory_order: Option<u32>,
-    grade: u64,
+    score: u64,
     site: &'a str,
 }
 
-/// A host's free memory, and its place on the board.
+/// A host's free memory, and its index in the schedule.
 type Entry = (Reverse<u64>, usize);
 
 #[derive(Default)]
@@ -26,20 +26,20 @@ pub struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    /// Adds the host at `place`, or takes note of its change.
-    pub fn file(&mut self, place: usize, host: &Host<'a>) {
-        if self.filed.len() <= place {
-            self.filed.resize(place + 1, None);
+    /// Adds the host at `index`, or takes note of its change.
+    pub fn file(&mut self, index: usize, host: &HostInfo<'a>) {
+        if self.filed.len() <= index {
+            self.filed.resize(index + 1, None);
         }
         let class = Class {
             free_cores: Reverse(host.free_cores),
             cores: host.cores,
             memory_order: host.memory.checked_ilog2(),
-            grade: grade(host),
+            score: core_score(host),
             site: host.site,
         };
-        let entry = (Reverse(host.free_memory), place);
-        if let Some((class, entry)) = self.filed[place].replace((class, entry))
+        let entry = (Reverse(host.free_memory), index);
+        if let Some((class, entry)) = self.filed[index].replace((class, entry))
             && let Some(members) = self.classes.get_mut(&class)
         {
             members.remove(&entry);
@@ -60,7 +60,7 @@ impl<'a> Index<'a> {
         let roomy = classes.take_while(move |(class, _)| class.free_cores.0 >= free_cores);
         roomy.map(move |(_, members)| {
             let fitting = members.iter().take_while(move |it| it.0.0 >= free_memory);
-            fitting.map(|&(_, place)| place)
+            fitting.map(|&(_, index)| index)
         })
     }
 }

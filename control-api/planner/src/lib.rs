@@ -1,41 +1,41 @@
 //! Decides where jobs run, and says why. A pure function: it does no I/O and reads no clock.
 //!
-//! A pass works on a `board` of hosts and the jobs on them. It serves the `queue`, for which it makes
-//! `room` if it must; gives `relief` to hosts that are short of memory; shares out what is spare
+//! A pass works on a `schedule` of hosts and the jobs' allocations on them. It serves the `queue`,
+//! by `preemption` if it must; evicts jobs from hosts under memory `pressure`; shares out spare cores
 //! (`growth`); and moves jobs for a `benefit`. docs/planner.md has the rules.
 
+mod allocation;
 mod balance;
 mod benefit;
-mod board;
 mod demand;
 mod fit;
 mod growth;
 mod index;
 pub mod limits;
+mod preemption;
+mod pressure;
 mod queue;
 mod reasons;
-mod relief;
-mod room;
 mod scaling;
+mod schedule;
+mod score;
 mod snapshot;
 mod spread;
-mod tenant;
 #[cfg(test)]
 mod tests;
-mod worth;
 
 use std::fmt;
 use std::sync::Arc;
 
 use rove_protocol::{JobId, Share};
 
-use board::Board;
 pub use demand::demand;
-pub use fit::{Bar, Misfit, check_overlap, fit};
+pub use fit::{Exclusion, Misfit, check_overlap, fit};
 pub use scaling::Scaling;
-pub use snapshot::{Cores, Host, Job, Needs, Past, Running, Snapshot, State, Wait};
+use schedule::Schedule;
+pub use score::move_seconds;
+pub use snapshot::{Cores, HostInfo, JobInfo, Needs, Past, Running, Snapshot, State, Wait};
 pub use spread::{resize, spread_anywhere, spread_over};
-pub use worth::move_seconds;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Plan {
@@ -84,17 +84,17 @@ pub enum Action {
 /// The plan can be carried out at once and in any order: it gives no job a core or a byte that
 /// another still holds.
 pub fn plan(snapshot: &Snapshot) -> Plan {
-    let mut board = Board::new(snapshot);
-    let waiting = queue::serve(&mut board, snapshot);
-    relief::relieve_hosts(&mut board);
-    growth::share_spare_cores(&mut board);
-    benefit::move_jobs(&mut board);
+    let mut schedule = Schedule::new(snapshot);
+    let waiting = queue::serve(&mut schedule, snapshot);
+    pressure::evict_for_memory(&mut schedule);
+    growth::share_spare_cores(&mut schedule);
+    benefit::move_jobs(&mut schedule);
     let mut plan = Plan {
         waiting,
         ..Plan::default()
     };
-    for tenant in board.tenants {
-        tenant.conclude(&mut plan);
+    for alloc in schedule.allocs {
+        alloc.add_to(&mut plan);
     }
     plan
 }

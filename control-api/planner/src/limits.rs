@@ -1,8 +1,8 @@
 //! The planner's thresholds, and the bounds that keep a pass linear in jobs and hosts.
 
-/// Work beyond this is too uncertain to count toward a host's worth.
+/// Work beyond this is too uncertain to count toward a host's score.
 pub const HORIZON_SECONDS: f64 = 3600.0;
-/// A job moves if that is worth this many times as much as staying.
+/// A job moves if it then gets this many times as much done as by staying.
 pub const CLEAR_GAIN: f64 = 1.25;
 /// A job does not move for a longer reservation to where it keeps less than this part of its pace.
 pub const LEAST_PACE: f64 = 0.9;

@@ -9,13 +9,13 @@ use crate::Scaling;
 #[derive(Debug, Clone, Default)]
 pub struct Snapshot<'a> {
     /// The hosts that are connected.
-    pub hosts: Vec<Host<'a>>,
-    pub pending: Vec<Job<'a>>,
+    pub hosts: Vec<HostInfo<'a>>,
+    pub pending: Vec<JobInfo<'a>>,
     pub running: Vec<Running<'a>>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Host<'a> {
+pub struct HostInfo<'a> {
     pub name: &'a str,
     pub site: &'a str,
     pub cores: u32,
@@ -39,7 +39,7 @@ pub struct Host<'a> {
     pub ailment: Option<&'a str>,
 }
 
-impl Host<'_> {
+impl HostInfo<'_> {
     /// As it would be without any job.
     pub fn idle(&self) -> Self {
         Self {
@@ -51,7 +51,7 @@ impl Host<'_> {
 }
 
 #[derive(Debug, Clone)]
-pub struct Job<'a> {
+pub struct JobInfo<'a> {
     /// Among equal priorities, lower ids go first.
     pub id: JobId,
     pub priority: i32,
@@ -80,7 +80,7 @@ pub struct Job<'a> {
     pub seconds_left: Option<f64>,
 }
 
-impl Job<'_> {
+impl JobInfo<'_> {
     /// Its needs, less the cores of its range from which it would gain nothing. It keeps one for each
     /// host that was named for its ranks.
     pub(crate) fn wants(&self) -> Needs {
@@ -135,7 +135,7 @@ pub enum Wait {
 
 #[derive(Debug, Clone)]
 pub struct Running<'a> {
-    pub job: Job<'a>,
+    pub job: JobInfo<'a>,
     pub state: State,
     /// It was placed for being overdue, and no priority suspends it yet.
     pub has_turn: bool,
@@ -196,11 +196,11 @@ impl Past<'_> {
     }
 
     /// A host as it would be without the job.
-    pub(crate) fn vacated<'a>(&self, host: &Host<'a>, needs: Needs) -> Host<'a> {
+    pub(crate) fn vacated<'a>(&self, host: &HostInfo<'a>, needs: Needs) -> HostInfo<'a> {
         let (cores, ranks) = (self.share_on(host.name))
             .map_or((0, 0), |share| (share.cores, share.ranks.len() as u64));
         let memory = needs.rank_memory.saturating_mul(ranks);
-        Host {
+        HostInfo {
             free_cores: host.cores.min(host.free_cores.saturating_add(cores)),
             free_memory: host.memory.min(host.free_memory.saturating_add(memory)),
             ..*host

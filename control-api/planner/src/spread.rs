@@ -8,15 +8,15 @@ use rove_units::approximate_size;
 
 use crate::balance::{self, Grant};
 use crate::limits::HOSTS_IN_A_REASON;
-use crate::worth::grade;
-use crate::{Cores, Host, Needs, Past, total_cores};
+use crate::score::core_score;
+use crate::{Cores, HostInfo, Needs, Past, total_cores};
 
 /// What a host could give a job.
 #[derive(Clone, Copy)]
-struct Room<'a> {
+struct Candidate<'a> {
     name: &'a str,
     cores: u32,
-    grade: u64,
+    score: u64,
     /// As many as its memory holds.
     ranks: u32,
     held_cores: u32,
@@ -25,7 +25,7 @@ struct Room<'a> {
 }
 
 /// Hosts, each with the most cores that it gives if all of them get ranks.
-type Offer<'a> = Vec<(Room<'a>, u32)>;
+type Offer<'a> = Vec<(Candidate<'a>, u32)>;
 
 fn offered(offer: &Offer) -> u32 {
     offer.iter().map(|(_, cores)| cores).sum()
@@ -33,30 +33,30 @@ fn offered(offer: &Offer) -> u32 {
 
 /// Those that have a core and the memory for a rank. The more a host gives, the earlier it comes;
 /// among equals the fullest, which keeps whole hosts free.
-fn rooms<'a>(needs: Needs, past: &Past, hosts: &[Host<'a>]) -> Vec<Room<'a>> {
-    let room = |host: &Host<'a>| {
+fn candidates<'a>(needs: Needs, past: &Past, hosts: &[HostInfo<'a>]) -> Vec<Candidate<'a>> {
+    let candidate = |host: &HostInfo<'a>| {
         let (host, share) = (past.vacated(host, needs), past.share_on(host.name));
         let held_ranks = share.map_or(0, |share| share.ranks.len() as u32);
         let fitting = host.free_memory.checked_div(needs.rank_memory);
         let ranks = fitting.map_or(needs.ranks, |ranks| ranks.min(needs.ranks.into()) as u32);
-        Room {
+        Candidate {
             name: host.name,
             cores: host.free_cores,
-            grade: grade(&host),
+            score: core_score(&host),
             ranks: ranks.max(held_ranks),
             held_cores: share.map_or(0, |share| share.cores),
             held_ranks,
             is_home: share.is_some_and(|share| share.ranks.first() == Some(&0)),
         }
     };
-    let mut rooms: Vec<Room> = hosts.iter().map(room).collect();
-    rooms.retain(|room| room.cores > 0 && room.ranks > 0);
+    let mut candidates: Vec<Candidate> = hosts.iter().map(candidate).collect();
+    candidates.retain(|it| it.cores > 0 && it.ranks > 0);
     let most = most_cores(needs);
-    rooms.sort_by_key(|room| {
-        let gives = (u64::from(room.cores.min(most)) * room.grade, room.ranks);
-        (Reverse(gives), room.cores, room.name)
+    candidates.sort_by_key(|it| {
+        let gives = (u64::from(it.cores.min(most)) * it.score, it.ranks);
+        (Reverse(gives), it.cores, it.name)
     });
-    rooms
+    candidates
 }
 
 pub(crate) fn most_cores(needs: Needs) -> u32 {
@@ -70,48 +70,43 @@ pub(crate) fn most_cores(needs: Needs) -> u32 {
 
 /// Gives each host a rank, and every further rank to the host where it can use the most cores.
 /// None if the ranks do not fit their memory.
-fn offer<'a>(needs: Needs, rooms: &[Room<'a>]) -> Option<Offer<'a>> {
-    let space: u64 = rooms.iter().map(|room| u64::from(room.ranks)).sum();
+fn offer<'a>(needs: Needs, candidates: &[Candidate<'a>]) -> Option<Offer<'a>> {
+    let space: u64 = candidates.iter().map(|it| u64::from(it.ranks)).sum();
     if space < needs.ranks.into() {
         return None;
     }
-    let used = |room: &Room, ranks: u32| room.cores.min(ranks.saturating_mul(needs.rank_cores));
+    let used = |it: &Candidate, ranks: u32| it.cores.min(ranks.saturating_mul(needs.rank_cores));
     let next = |index: usize, ranks: u32| {
-        let room = &rooms[index];
-        let gain = used(room, ranks + 1) - used(room, ranks);
-        let claim = (
-            gain,
-            ranks < room.held_ranks,
-            Reverse(ranks),
-            Reverse(index),
-        );
-        (gain > 0 && ranks < room.ranks).then_some(claim)
+        let it = &candidates[index];
+        let gain = used(it, ranks + 1) - used(it, ranks);
+        let claim = (gain, ranks < it.held_ranks, Reverse(ranks), Reverse(index));
+        (gain > 0 && ranks < it.ranks).then_some(claim)
     };
-    let mut counts = vec![1; rooms.len()];
-    let mut claims: BinaryHeap<_> = (0..rooms.len())
+    let mut counts = vec![1; candidates.len()];
+    let mut claims: BinaryHeap<_> = (0..candidates.len())
         .filter_map(|index| next(index, 1))
         .collect();
-    for _ in rooms.len()..needs.ranks as usize {
+    for _ in candidates.len()..needs.ranks as usize {
         let Some((.., Reverse(index))) = claims.pop() else {
             break;
         };
         counts[index] += 1;
         claims.extend(next(index, counts[index]));
     }
-    let rooms = rooms.iter().zip(counts);
+    let candidates = candidates.iter().zip(counts);
     Some(
-        rooms
-            .map(|(room, ranks)| (*room, used(room, ranks)))
+        candidates
+            .map(|(it, ranks)| (*it, used(it, ranks)))
             .collect(),
     )
 }
 
-/// The most cores on the fewest hosts, taking `rooms` in order and at least `least` of them.
-fn best_offer<'a>(needs: Needs, rooms: &[Room<'a>], least: usize) -> Option<Offer<'a>> {
+/// The most cores on the fewest hosts, taking `candidates` in order and at least `least` of them.
+fn best_offer<'a>(needs: Needs, candidates: &[Candidate<'a>], least: usize) -> Option<Offer<'a>> {
     let most = most_cores(needs);
-    let limit = rooms.len().min(needs.ranks.min(most) as usize);
+    let limit = candidates.len().min(needs.ranks.min(most) as usize);
     let mut best: Option<Offer> = None;
-    for offer in (least.min(limit)..=limit).filter_map(|count| offer(needs, &rooms[..count])) {
+    for offer in (least.min(limit)..=limit).filter_map(|count| offer(needs, &candidates[..count])) {
         if offered(&offer) >= most {
             return Some(offer);
         }
@@ -123,12 +118,17 @@ fn best_offer<'a>(needs: Needs, rooms: &[Room<'a>], least: usize) -> Option<Offe
 }
 
 /// Keeps the hosts that the job is on, unless others give more.
-fn choose<'a>(needs: Needs, past: &Past, hosts: &[Host<'a>], least: usize) -> Option<Offer<'a>> {
-    let mut rooms = rooms(needs, past, hosts);
-    let afresh = best_offer(needs, &rooms, least);
-    let held = rooms.iter().filter(|room| room.held_ranks > 0).count();
-    rooms.sort_by_key(|room| Reverse((room.held_ranks, room.is_home)));
-    let staying = (held > 0).then(|| best_offer(needs, &rooms, least.max(held)));
+fn choose<'a>(
+    needs: Needs,
+    past: &Past,
+    hosts: &[HostInfo<'a>],
+    least: usize,
+) -> Option<Offer<'a>> {
+    let mut candidates = candidates(needs, past, hosts);
+    let afresh = best_offer(needs, &candidates, least);
+    let held = candidates.iter().filter(|it| it.held_ranks > 0).count();
+    candidates.sort_by_key(|it| Reverse((it.held_ranks, it.is_home)));
+    let staying = (held > 0).then(|| best_offer(needs, &candidates, least.max(held)));
     let offers = afresh.into_iter().chain(staying.flatten());
     offers.max_by_key(|offer| offered(offer).min(most_cores(needs)))
 }
@@ -137,14 +137,14 @@ fn choose<'a>(needs: Needs, past: &Past, hosts: &[Host<'a>], least: usize) -> Op
 fn spread(
     needs: Needs,
     past: &Past,
-    hosts: &[Host],
+    hosts: &[HostInfo],
     (place, least): (&str, usize),
 ) -> Result<Vec<Share>, String> {
     let most = most_cores(needs);
     let fewest = match needs.cores {
         Cores::Within(range) => range.min.min(most),
         Cores::WholeHost | Cores::AtMost(_) => {
-            let idle: Vec<Host> = hosts.iter().map(Host::idle).collect();
+            let idle: Vec<HostInfo> = hosts.iter().map(HostInfo::idle).collect();
             choose(needs, past, &idle, least).map_or(1, |offer| offered(&offer).min(most))
         }
     };
@@ -171,9 +171,9 @@ fn spread(
 
 /// Shares out `cores` evenly, but first to hosts that hold them now, if all those can be kept.
 fn grants<'a>(offer: Offer<'a>, cores: u32) -> Vec<Grant<'a>> {
-    let kept = |(room, most): &(Room, u32)| room.held_cores.clamp(1, *most);
+    let kept = |(it, most): &(Candidate, u32)| it.held_cores.clamp(1, *most);
     let can_keep = offer.iter().map(kept).sum::<u32>() <= cores;
-    let grant = |entry: &(Room<'a>, u32)| Grant {
+    let grant = |entry: &(Candidate<'a>, u32)| Grant {
         host: entry.0.name,
         cores: if can_keep { kept(entry) } else { 1 },
         most_ranks: entry.0.ranks,
@@ -188,10 +188,14 @@ fn grants<'a>(offer: Offer<'a>, cores: u32) -> Vec<Grant<'a>> {
     grants
 }
 
-/// On the fewest hosts of the site that is worth most. Ranks wait for each other, so a site is as
+/// On the fewest hosts of the site with the best score. Ranks wait for each other, so a site is as
 /// fast as the slowest host that it gives.
-pub fn spread_anywhere(needs: Needs, past: &Past, hosts: &[Host]) -> Result<Vec<Share>, String> {
-    let mut sites: BTreeMap<&str, Vec<Host>> = BTreeMap::new();
+pub fn spread_anywhere(
+    needs: Needs,
+    past: &Past,
+    hosts: &[HostInfo],
+) -> Result<Vec<Share>, String> {
+    let mut sites: BTreeMap<&str, Vec<HostInfo>> = BTreeMap::new();
     for host in hosts {
         sites.entry(host.site).or_default().push(*host);
     }
@@ -199,8 +203,8 @@ pub fn spread_anywhere(needs: Needs, past: &Past, hosts: &[Host]) -> Result<Vec<
     for (site, hosts) in &sites {
         match spread(needs, past, hosts, (&format!("site {site}"), 1)) {
             Ok(shares) => {
-                let is_used = |host: &&Host| shares.iter().any(|share| share.host == host.name);
-                let slowest = hosts.iter().filter(is_used).map(grade).min();
+                let is_used = |host: &&HostInfo| shares.iter().any(|share| share.host == host.name);
+                let slowest = hosts.iter().filter(is_used).map(core_score).min();
                 found.push((
                     u64::from(total_cores(&shares)) * slowest.unwrap_or(0),
                     shares,
@@ -211,15 +215,15 @@ pub fn spread_anywhere(needs: Needs, past: &Past, hosts: &[Host]) -> Result<Vec<
     }
     reasons.truncate(HOSTS_IN_A_REASON);
     let is_held = |share: &Share| past.share_on(&share.host).is_some();
-    let best = found.into_iter().min_by_key(|(worth, shares)| {
+    let best = found.into_iter().min_by_key(|(score, shares)| {
         let stays = shares.iter().any(is_held);
-        (Reverse((*worth, stays)), shares.len())
+        (Reverse((*score, stays)), shares.len())
     });
     Ok(best.ok_or_else(|| reasons.join("; "))?.1)
 }
 
 /// On all of `hosts`, or on as many as the job has ranks and cores.
-pub fn spread_over(needs: Needs, past: &Past, hosts: &[Host]) -> Result<Vec<Share>, String> {
+pub fn spread_over(needs: Needs, past: &Past, hosts: &[HostInfo]) -> Result<Vec<Share>, String> {
     if let Some([one, other]) = hosts.windows(2).find(|pair| pair[0].site != pair[1].site) {
         return Err(format!(
             "host {} is in site {} and host {} in site {}, but a job's ranks share one site",
@@ -227,9 +231,13 @@ pub fn spread_over(needs: Needs, past: &Past, hosts: &[Host]) -> Result<Vec<Shar
         ));
     }
     let wanted = hosts.len().min(needs.ranks.min(most_cores(needs)) as usize);
-    let rooms = rooms(needs, past, hosts);
-    let is_full = |host: &&Host| !rooms.iter().any(|room| room.name == host.name);
-    if let Some(host) = hosts.iter().find(is_full).filter(|_| rooms.len() < wanted) {
+    let candidates = candidates(needs, past, hosts);
+    let is_full = |host: &&HostInfo| !candidates.iter().any(|it| it.name == host.name);
+    if let Some(host) = hosts
+        .iter()
+        .find(is_full)
+        .filter(|_| candidates.len() < wanted)
+    {
         let lack = match host.free_cores {
             0 => "no free core",
             _ => "too little free memory for a rank",
@@ -241,12 +249,17 @@ pub fn spread_over(needs: Needs, past: &Past, hosts: &[Host]) -> Result<Vec<Shar
 }
 
 /// Gives a job `cores` in all. No rank moves if its own hosts can do that.
-pub fn resize(needs: Needs, past: &Past, hosts: &[Host], cores: u32) -> Result<Vec<Share>, String> {
-    let rooms = rooms(needs, past, hosts);
+pub fn resize(
+    needs: Needs,
+    past: &Past,
+    hosts: &[HostInfo],
+    cores: u32,
+) -> Result<Vec<Share>, String> {
+    let candidates = candidates(needs, past, hosts);
     let limit = |share: &Share| {
-        let room = rooms.iter().find(|room| room.name == share.host);
+        let it = candidates.iter().find(|it| it.name == share.host);
         let usable = needs.rank_cores.saturating_mul(share.ranks.len() as u32);
-        room.map_or(0, |room| room.cores.min(usable))
+        it.map_or(0, |it| it.cores.min(usable))
     };
     let limits: Vec<u32> = past.shares.iter().map(limit).collect();
     let in_place = limits.len() as u32..=limits.iter().sum();

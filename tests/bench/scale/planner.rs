@@ -3,16 +3,18 @@
 use std::time::Instant;
 
 use fastrand::Rng;
-use rove_planner::{Cores, Host, Job, Needs, Past, Running, Scaling, Snapshot, State, Wait, plan};
+use rove_planner::{
+    Cores, HostInfo, JobInfo, Needs, Past, Running, Scaling, Snapshot, State, Wait, plan,
+};
 use rove_protocol::{CoreRange, JobId};
 
 use crate::{SIZES, compare, heading};
 
 const HOST_MEMORY: u64 = 32 << 30;
 
-fn host<'a>(random: &mut Rng, name: &'a str) -> Host<'a> {
+fn host<'a>(random: &mut Rng, name: &'a str) -> HostInfo<'a> {
     let cores = [4, 8, 16][random.usize(..3)];
-    Host {
+    HostInfo {
         name,
         site: ["near", "far"][random.usize(..2)],
         cores,
@@ -20,12 +22,12 @@ fn host<'a>(random: &mut Rng, name: &'a str) -> Host<'a> {
         memory: HOST_MEMORY,
         free_memory: HOST_MEMORY,
         speed: 0.9 + random.f64() / 2.0,
-        ..Host::default()
+        ..HostInfo::default()
     }
 }
 
 /// One in ten has several ranks, and one in three a core range.
-fn job<'a>(random: &mut Rng, id: usize, scaling: &'a Scaling) -> Job<'a> {
+fn job<'a>(random: &mut Rng, id: usize, scaling: &'a Scaling) -> JobInfo<'a> {
     let ranks = if id.is_multiple_of(10) {
         random.u32(2..=32)
     } else {
@@ -33,7 +35,7 @@ fn job<'a>(random: &mut Rng, id: usize, scaling: &'a Scaling) -> Job<'a> {
     };
     let min = random.u32(1..=4).max(ranks);
     let max = if id.is_multiple_of(3) { 2 * min } else { min };
-    Job {
+    JobInfo {
         id: JobId(id as u64),
         priority: random.i32(0..5),
         needs: Needs {

@@ -14,8 +14,8 @@ use super::*;
 const GIB: u64 = 1 << 30;
 static UNKNOWN: LazyLock<Scaling> = LazyLock::new(Scaling::default);
 
-fn host(name: &str, cores: u32, free_cores: u32) -> Host<'_> {
-    Host {
+fn host(name: &str, cores: u32, free_cores: u32) -> HostInfo<'_> {
+    HostInfo {
         name,
         site: "default",
         cores,
@@ -23,12 +23,12 @@ fn host(name: &str, cores: u32, free_cores: u32) -> Host<'_> {
         memory: 4 * GIB,
         free_memory: 4 * GIB,
         speed: 1.0,
-        ..Host::default()
+        ..HostInfo::default()
     }
 }
 
-fn job(id: u64, cores: Cores) -> Job<'static> {
-    Job {
+fn job(id: u64, cores: Cores) -> JobInfo<'static> {
+    JobInfo {
         id: JobId(id),
         priority: 0,
         needs: Needs {
@@ -69,7 +69,7 @@ fn describe(shares: &[Share]) -> String {
 }
 
 /// One line a job, in the order of their ids.
-fn outcome(hosts: &[Host], pending: &[Job]) -> Vec<String> {
+fn outcome(hosts: &[HostInfo], pending: &[JobInfo]) -> Vec<String> {
     let plan = plan(&Snapshot {
         hosts: hosts.to_vec(),
         pending: pending.to_vec(),

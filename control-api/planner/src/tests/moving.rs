@@ -3,21 +3,21 @@
 use super::world::*;
 use super::*;
 
-fn fast(name: &str, speed: f64) -> Host<'_> {
-    Host {
+fn fast(name: &str, speed: f64) -> HostInfo<'_> {
+    HostInfo {
         speed,
         ..idle(name, 2)
     }
 }
 
-fn reserved(name: &str, speed: f64, seconds: f64) -> Host<'_> {
-    Host {
+fn reserved(name: &str, speed: f64, seconds: f64) -> HostInfo<'_> {
+    HostInfo {
         seconds_left: Some(seconds),
         ..fast(name, speed)
     }
 }
 
-fn running_on_a<'a>(job: Job<'a>) -> World<'a> {
+fn running_on_a<'a>(job: JobInfo<'a>) -> World<'a> {
     let mut world = World::of(&[idle("a", 2)]);
     world.submit(job);
     world
@@ -39,16 +39,16 @@ fn a_job_starts_where_it_gets_most_done() {
 #[test]
 fn a_job_moves_only_for_a_clear_gain_after_the_cost() {
     let usual = job(1, within(2, 2));
-    let large = Job {
+    let large = JobInfo {
         save_seconds: 500.0,
         ..usual.clone()
     };
-    let nearly_done = Job {
+    let nearly_done = JobInfo {
         seconds_left: Some(4.0),
         ..usual.clone()
     };
     let named = ["a".to_string()];
-    let pinned = Job {
+    let pinned = JobInfo {
         allowed_hosts: &named,
         ..usual.clone()
     };
@@ -57,7 +57,7 @@ fn a_job_moves_only_for_a_clear_gain_after_the_cost() {
         (&usual, fast("b", 1.5), true),
         (
             &usual,
-            Host {
+            HostInfo {
                 site: "far",
                 ..fast("b", 1.5)
             },
@@ -104,13 +104,13 @@ fn all_ranks_move_to_a_faster_site_together() {
     let mut world = World::of(&[idle("a", 2), idle("b", 2)]);
     world.submit(job(1, within(4, 4)).with_ranks(4));
     assert_eq!(
-        world.add(Host {
+        world.add(HostInfo {
             site: "far",
             ..fast("c", 2.0)
         }),
         NOTHING
     );
-    world.add(Host {
+    world.add(HostInfo {
         site: "far",
         ..fast("d", 2.0)
     });
@@ -139,7 +139,7 @@ fn ranks_that_cannot_be_held_twice_are_stopped_and_placed_anew() {
         (3 * GIB, "1: stops: host b is leaving, and"),
     ] {
         let mut world = World::of(&[idle("a", 1), idle("b", 1)]);
-        world.submit(Job {
+        world.submit(JobInfo {
             used_memory,
             ..job(1, within(2, 2)).with_ranks(2).with_memory(3)
         });
@@ -171,7 +171,7 @@ fn demand_counts_the_offered_hosts_that_jobs_would_use() {
     let elsewhere = ["z".to_string()];
     (world.pending).extend((2..5).map(|id| job(id, within(1, 1))));
     world.pending.push(job(5, within(3, 3)));
-    world.pending.push(Job {
+    world.pending.push(JobInfo {
         allowed_hosts: &elsewhere,
         ..job(6, within(1, 1))
     });

@@ -8,8 +8,8 @@ use super::*;
 const NAMES: [&str; 5] = ["a", "b", "c", "d", "e"];
 const THROTTLE: (JobId, u32) = (JobId(0), 2);
 
-fn random_host(random: &mut Rng, name: &'static str) -> Host<'static> {
-    Host {
+fn random_host(random: &mut Rng, name: &'static str) -> HostInfo<'static> {
+    HostInfo {
         site: ["near", "near", "far"][random.usize(..3)],
         speed: [1.0, 1.0, 0.5, 1.3, 2.0][random.usize(..5)],
         seconds_left: [None, None, Some(20.0), Some(900.0)][random.usize(..4)],
@@ -22,7 +22,7 @@ fn random_job<'a>(
     id: u64,
     names: &'a [String],
     curves: &'a [Scaling],
-) -> Job<'a> {
+) -> JobInfo<'a> {
     let (ranks, threads) = ([1, 1, 2, 3, 6][random.usize(..5)], random.u32(1..=6));
     let least = random.u32(1..=threads);
     let mut job = job(
@@ -50,7 +50,7 @@ fn random_job<'a>(
     job
 }
 
-fn check_shares(job: &Job, shares: &[Share], hosts: &[Host]) {
+fn check_shares(job: &JobInfo, shares: &[Share], hosts: &[HostInfo]) {
     let mut ranks: Vec<u32> = shares.iter().flat_map(|it| it.ranks.clone()).collect();
     assert_eq!(ranks[0], 0);
     ranks.sort_unstable();
@@ -69,8 +69,9 @@ fn check_shares(job: &Job, shares: &[Share], hosts: &[Host]) {
     }
 }
 
-fn check_change(snapshot: &Snapshot, job: &Job, change: &Change) {
-    let is_closed = |host: &Host| host.closed.is_some() && job.past.share_on(host.name).is_some();
+fn check_change(snapshot: &Snapshot, job: &JobInfo, change: &Change) {
+    let is_closed =
+        |host: &HostInfo| host.closed.is_some() && job.past.share_on(host.name).is_some();
     let must_leave = snapshot.hosts.iter().any(is_closed);
     let cores = total_cores(&job.past.shares);
     assert!(!change.reason.is_empty() && !change.reason.ends_with(' '));
@@ -103,7 +104,7 @@ fn check(snapshot: &Snapshot, plan: &Plan) {
             .find(|it| it.id == id)
             .unwrap()
     };
-    let mut grants: Vec<(&Job, &[Share])> = Vec::new();
+    let mut grants: Vec<(&JobInfo, &[Share])> = Vec::new();
     grants.extend((plan.placements.iter()).map(|it| (job(it.job), &it.shares[..])));
     let on_hosts = running().chain(grants.iter().map(|it| it.0));
     assert!(on_hosts.filter(|it| it.throttle.is_some()).count() <= THROTTLE.1 as usize);

@@ -4,13 +4,13 @@ use rove_protocol::Move;
 
 use super::*;
 
-fn ranks(count: u32, threads: u32, cores: Cores) -> Job<'static> {
+fn ranks(count: u32, threads: u32, cores: Cores) -> JobInfo<'static> {
     let mut job = job(1, cores);
     (job.needs.ranks, job.needs.rank_cores) = (count, threads);
     job
 }
 
-fn placed(hosts: &[Host], job: Job) -> String {
+fn placed(hosts: &[HostInfo], job: JobInfo) -> String {
     outcome(hosts, &[job]).remove(0)
 }
 
@@ -129,7 +129,7 @@ fn load_decides_which_ranks_move_and_who_gets_a_core() {
 }
 
 /// Each rank has one host, and no host gives more than it has or than its ranks can use.
-fn assert_sound(shares: &[Share], needs: Needs, hosts: &[Host]) {
+fn assert_sound(shares: &[Share], needs: Needs, hosts: &[HostInfo]) {
     let mut all: Vec<u32> = shares
         .iter()
         .flat_map(|share| share.ranks.clone())

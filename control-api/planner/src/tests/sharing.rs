@@ -52,7 +52,7 @@ fn spare_cores_go_to_the_job_that_gains_most() {
     let (good, poor) = (amdahl(0.01), amdahl(0.4));
     let mut world = World::of(&[idle("a", 8)]);
     for (id, scaling) in [(1, &poor), (2, &good)] {
-        world.submit(Job {
+        world.submit(JobInfo {
             scaling,
             ..job(id, within(1, 8))
         });
@@ -64,7 +64,7 @@ fn spare_cores_go_to_the_job_that_gains_most() {
 fn a_job_that_has_stopped_scaling_gets_no_core_and_yields_its_idle_ones_to_anyone() {
     let level = Scaling::new(vec![(1, 1.0), (2, 1.9), (8, 2.0)]);
     let mut world = World::of(&[idle("a", 8)]);
-    let placed = world.submit(Job {
+    let placed = world.submit(JobInfo {
         scaling: &level,
         ..job(1, within(1, 8))
     });
@@ -173,7 +173,7 @@ fn overdue_jobs_take_turns_before_higher_priorities_one_at_a_time() {
     let mut world = World::of(&[idle("a", 2)]);
     for (id, cores, seconds) in [(1, 64, 3000), (2, 1, 1000), (3, 1, 2000)] {
         let wait = Wait::Overdue(seconds);
-        world.pending.push(Job {
+        world.pending.push(JobInfo {
             wait,
             ..job(id, within(cores, cores))
         });
@@ -191,7 +191,7 @@ fn an_array_keeps_to_its_limit_also_when_it_makes_room() {
     let mut world = World::of(&[idle("a", 4)]);
     (1..=4).for_each(|id| _ = world.submit(job(id, within(1, 1))));
     let throttle = Some((JobId(5), 2));
-    (world.pending).extend((6..10).map(|id| Job {
+    (world.pending).extend((6..10).map(|id| JobInfo {
         throttle,
         ..job(id, within(1, 1)).at(1)
     }));

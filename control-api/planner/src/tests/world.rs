@@ -5,18 +5,18 @@ use super::*;
 #[derive(Default)]
 pub struct World<'a> {
     /// Idle.
-    pub hosts: Vec<Host<'a>>,
-    pub pending: Vec<Job<'a>>,
+    pub hosts: Vec<HostInfo<'a>>,
+    pub pending: Vec<JobInfo<'a>>,
     pub running: Vec<Running<'a>>,
     pub reasons: BTreeMap<u64, String>,
 }
 
-pub fn idle(name: &str, cores: u32) -> Host<'_> {
+pub fn idle(name: &str, cores: u32) -> HostInfo<'_> {
     host(name, cores, cores)
 }
 
 impl<'a> World<'a> {
-    pub fn of(hosts: &[Host<'a>]) -> Self {
+    pub fn of(hosts: &[HostInfo<'a>]) -> Self {
         Self {
             hosts: hosts.to_vec(),
             ..Self::default()
@@ -93,12 +93,12 @@ impl<'a> World<'a> {
         panic!("it does not settle: {lines:#?}");
     }
 
-    pub fn submit(&mut self, job: Job<'a>) -> Vec<String> {
+    pub fn submit(&mut self, job: JobInfo<'a>) -> Vec<String> {
         self.pending.push(job);
         self.settle()
     }
 
-    pub fn add(&mut self, host: Host<'a>) -> Vec<String> {
+    pub fn add(&mut self, host: HostInfo<'a>) -> Vec<String> {
         self.hosts.push(host);
         self.settle()
     }
@@ -110,14 +110,14 @@ impl<'a> World<'a> {
 
     /// Of the running jobs, by id.
     pub fn layout(&self) -> String {
-        let mut running: Vec<&Job> = self.running.iter().map(|it| &it.job).collect();
+        let mut running: Vec<&JobInfo> = self.running.iter().map(|it| &it.job).collect();
         running.sort_by_key(|job| job.id);
-        let line = |job: &&Job| format!("{}: {}", job.id, describe(&job.past.shares));
+        let line = |job: &&JobInfo| format!("{}: {}", job.id, describe(&job.past.shares));
         running.iter().map(line).collect::<Vec<_>>().join("; ")
     }
 }
 
-impl<'a> Job<'a> {
+impl<'a> JobInfo<'a> {
     pub fn at(self, priority: i32) -> Self {
         Self { priority, ..self }
     }

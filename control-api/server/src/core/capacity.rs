@@ -1,6 +1,6 @@
 //! What a host's jobs leave free, as users and the planner see it.
 
-use rove_planner::{Bar, Needs};
+use rove_planner::{Exclusion, Needs};
 use rove_protocol::link::name_hint;
 use rove_protocol::rest::{self, HostState};
 use rove_protocol::{Code, JobId, Problem};
@@ -53,14 +53,14 @@ impl Load {
 }
 
 impl Core {
-    pub(super) fn capacity<'a>(&self, host: &'a Host) -> rove_planner::Host<'a> {
+    pub(super) fn capacity<'a>(&self, host: &'a Host) -> rove_planner::HostInfo<'a> {
         let (hello, mut load) = (&host.hello, Load::default());
         for id in self.roster.jobs_on(&hello.name) {
             load.add(&self.jobs[&id], &hello.name);
         }
         // Jobs that reserve no memory may have come to use more than there is.
         let excess_memory = load.memory.saturating_sub(hello.memory_bytes);
-        rove_planner::Host {
+        rove_planner::HostInfo {
             name: &hello.name,
             site: &host.site_key,
             cores: hello.cores,
@@ -80,13 +80,13 @@ impl Core {
     }
 
     /// Of the hosts that are connected.
-    pub(super) fn capacities(&self) -> impl Iterator<Item = rove_planner::Host<'_>> {
+    pub(super) fn capacities(&self) -> impl Iterator<Item = rove_planner::HostInfo<'_>> {
         let connected = self.hosts.values().filter(|host| host.link.is_some());
         connected.map(|host| self.capacity(host))
     }
 
     /// Of a host that can take a job now.
-    pub(super) fn available(&self, name: &str) -> Result<rove_planner::Host<'_>, Problem> {
+    pub(super) fn available(&self, name: &str) -> Result<rove_planner::HostInfo<'_>, Problem> {
         let detail = match self.hosts.get(name) {
             Some(host) => match self.closure(host) {
                 _ if host.state() == HostState::Left => format!("host {name} has left"),
@@ -104,9 +104,9 @@ impl Core {
         &self,
         needs: Needs,
         name: &str,
-    ) -> Result<rove_planner::Host<'_>, Problem> {
+    ) -> Result<rove_planner::HostInfo<'_>, Problem> {
         let host = self.available(name)?;
-        match Bar::of(needs, &host) {
+        match Exclusion::of(needs, &host) {
             Some(bar) => Err(Code::HostUnavailable.because(bar.explain(&host))),
             None => Ok(host),
         }

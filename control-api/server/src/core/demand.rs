@@ -22,7 +22,7 @@ impl Core {
         let term = |seconds| Term::new(self.now, Duration::from_secs(seconds));
         // A pool's agents are alike, so the next will refuse what those that are here refuse.
         let alike = || self.capacities().filter(|host| host.site == site);
-        let offered = rove_planner::Host {
+        let offered = rove_planner::HostInfo {
             site,
             admins_only: alike().next().is_some() && alike().all(|host| host.admins_only),
             job_disk: alike().filter_map(|host| host.job_disk).max(),

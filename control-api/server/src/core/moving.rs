@@ -135,7 +135,7 @@ impl Core {
         let targets = to.iter().map(|name| self.available_for(needs, name));
         let mut targets: Vec<_> = targets.collect::<Result<_, _>>()?;
         let cure = if job.is_idle() {
-            targets = targets.iter().map(rove_planner::Host::idle).collect();
+            targets = targets.iter().map(rove_planner::HostInfo::idle).collect();
             "choose another host, or resize first"
         } else {
             "choose another host, or make room or resize first"
@@ -153,7 +153,11 @@ impl Core {
     }
 }
 
-fn lay_out(needs: Needs, past: &Past, hosts: &[rove_planner::Host]) -> Result<Vec<Share>, String> {
+fn lay_out(
+    needs: Needs,
+    past: &Past,
+    hosts: &[rove_planner::HostInfo],
+) -> Result<Vec<Share>, String> {
     match hosts {
         [host] if needs.ranks == 1 => Ok(vec![Share {
             host: host.name.into(),

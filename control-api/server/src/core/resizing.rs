@@ -3,7 +3,7 @@
 //! Cores change in place if every rank can stay, and else by a migration. Ranks always change by a
 //! migration, whose target tells the program. Once that has adapted, the cores are fitted to it.
 
-use rove_planner::{Bar, Cores, Host, Needs};
+use rove_planner::{Cores, Exclusion, HostInfo, Needs};
 use rove_protocol::rest::{EventKind, RequestKind};
 use rove_protocol::{Code, CoreRange, JobId, Move, Problem, Shape, Share};
 
@@ -88,11 +88,12 @@ impl Core {
     }
 
     /// A run's own hosts, if none is to lose its jobs, and the others of its site that would take it.
-    fn same_site(&self, run: &Run, needs: Needs) -> Result<Vec<Host<'_>>, Problem> {
+    fn same_site(&self, run: &Run, needs: Needs) -> Result<Vec<HostInfo<'_>>, Problem> {
         let own = run.parts.iter().map(|it| self.available(&it.host));
-        let own: Vec<Host> = own.collect::<Result<_, _>>()?;
-        let is_open = |host: &Host| host.closed.is_none() && Bar::of(needs, host).is_none();
-        let is_near = |host: &Host| {
+        let own: Vec<HostInfo> = own.collect::<Result<_, _>>()?;
+        let is_open =
+            |host: &HostInfo| host.closed.is_none() && Exclusion::of(needs, host).is_none();
+        let is_near = |host: &HostInfo| {
             host.site == own[0].site && (is_open(host) || run.part_on(host.name).is_some())
         };
         Ok(self.capacities().filter(is_near).collect())

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use rove_planner::{Bar, Needs, Running, Snapshot, State, Wait};
+use rove_planner::{Exclusion, Needs, Running, Snapshot, State, Wait};
 use rove_protocol::Attempt;
 
 use super::limits::{
@@ -100,7 +100,7 @@ impl<'a> Survey<'a> {
 
     /// As if these were the jobs that have not ended.
     pub fn snapshot_of(&self, jobs: impl Iterator<Item = &'a Job>) -> Snapshot<'a> {
-        let close = |mut host: rove_planner::Host<'a>| {
+        let close = |mut host: rove_planner::HostInfo<'a>| {
             if self.is_closed(host.name) {
                 host.closed
                     .get_or_insert("is near the end of its reservation");
@@ -114,7 +114,7 @@ impl<'a> Survey<'a> {
         for job in jobs {
             match job.placed() {
                 _ if job.backs_off() => {}
-                _ if job.wants_a_host() => snapshot.pending.push(rove_planner::Job {
+                _ if job.wants_a_host() => snapshot.pending.push(rove_planner::JobInfo {
                     wait: self.wait(job),
                     ..self.describe(job, true)
                 }),
@@ -154,10 +154,12 @@ impl<'a> Survey<'a> {
 
     fn cannot_hold(&self, name: &str, needs: Needs) -> bool {
         let host = self.core.hosts.get(name).map(|it| self.core.capacity(it));
-        host.is_some_and(|host| Bar::of(needs, &host).is_some() || host.memory < needs.rank_memory)
+        host.is_some_and(|host| {
+            Exclusion::of(needs, &host).is_some() || host.memory < needs.rank_memory
+        })
     }
 
-    fn describe(&self, job: &'a Job, needs_hosts: bool) -> rove_planner::Job<'a> {
+    fn describe(&self, job: &'a Job, needs_hosts: bool) -> rove_planner::JobInfo<'a> {
         // The user's choice stands until the job has started and can no longer have it: one rank
         // needs any of the chosen hosts, and several need them all.
         let past = job.past(job.world);
@@ -170,7 +172,7 @@ impl<'a> Survey<'a> {
             let gone = job.pinned.iter().filter(is_gone).count();
             gone == job.pinned.len() || gone > 0 && job.world > 1
         };
-        rove_planner::Job {
+        rove_planner::JobInfo {
             id: job.id,
             priority: job.spec().priority,
             needs,

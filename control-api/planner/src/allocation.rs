@@ -3,34 +3,35 @@
 use rove_protocol::{Share, name_hosts};
 
 use crate::reasons::cores;
-use crate::{Action, Change, Job, Placement, Plan, State, total_cores};
+use crate::{Action, Change, JobInfo, Placement, Plan, State, total_cores};
 
-pub struct Tenant<'a> {
-    pub job: &'a Job<'a>,
+pub struct Allocation<'a> {
+    pub job: &'a JobInfo<'a>,
     /// None, if this pass has placed it.
     pub state: Option<State>,
     pub has_turn: bool,
     /// For each of its shares.
-    pub stakes: Vec<Stake>,
+    pub parts: Vec<Part>,
     /// Those that this pass has given it, if it is new.
     pub placed: Vec<Share>,
     /// Once the pass has decided to move or stop it.
-    pub fate: Option<Action>,
+    pub action: Option<Action>,
     /// For the last change to it.
     pub reason: String,
 }
 
+/// What an allocation has on one host.
 #[derive(Clone, Copy)]
-pub struct Stake {
-    /// Its host's place on the board.
-    pub slot: usize,
+pub struct Part {
+    /// Its host's index in the schedule.
+    pub bin: usize,
     /// What it is to have.
     pub cores: u32,
     /// What no other job can have at once.
     pub charged: u32,
 }
 
-impl Tenant<'_> {
+impl Allocation<'_> {
     /// As the pass found or placed them.
     pub fn shares(&self) -> &[Share] {
         match self.state {
@@ -40,17 +41,17 @@ impl Tenant<'_> {
     }
 
     pub fn cores(&self) -> u32 {
-        self.stakes.iter().map(|stake| stake.cores).sum()
+        self.parts.iter().map(|part| part.cores).sum()
     }
 
     /// Whether the pass may still change it.
     pub fn is_open(&self) -> bool {
-        self.fate.is_none() && self.state.is_none_or(State::is_steady)
+        self.action.is_none() && self.state.is_none_or(State::is_steady)
     }
 
     pub fn is_resized(&self) -> bool {
-        let mut pairs = self.stakes.iter().zip(self.shares());
-        pairs.any(|(stake, share)| stake.cores != share.cores)
+        let mut pairs = self.parts.iter().zip(self.shares());
+        pairs.any(|(part, share)| part.cores != share.cores)
     }
 
     pub fn can_shrink(&self) -> bool {
@@ -67,20 +68,20 @@ impl Tenant<'_> {
         }
     }
 
-    /// About what it keeps of a stake however it is resized.
-    pub fn firm_cores(&self, stake: usize) -> u32 {
+    /// About what it keeps of a part however it is resized.
+    pub fn firm_cores(&self, part: usize) -> u32 {
         match self.job.range().filter(|_| self.job.can_shrink) {
-            Some(range) => range.min.div_ceil(self.stakes.len() as u32),
-            None => self.stakes[stake].cores,
+            Some(range) => range.min.div_ceil(self.parts.len() as u32),
+            None => self.parts[part].cores,
         }
     }
 
-    /// For each stake, the cores that it can give up and still have `least` in all, with `each` on
+    /// For each part, the cores that it can give up and still have `least` in all, with `each` on
     /// every host. The first hosts are kept whole, so that the last can be given up.
     pub fn surplus(&self, least: u32, each: u32) -> impl Iterator<Item = u32> {
-        let mut lacking = least.saturating_sub(each * self.stakes.len() as u32);
-        self.stakes.iter().map(move |stake| {
-            let above = stake.cores.saturating_sub(each);
+        let mut lacking = least.saturating_sub(each * self.parts.len() as u32);
+        self.parts.iter().map(move |part| {
+            let above = part.cores.saturating_sub(each);
             let kept = above.min(lacking);
             lacking -= kept;
             above - kept
@@ -88,16 +89,16 @@ impl Tenant<'_> {
     }
 
     fn resized(&self) -> Vec<Share> {
-        let share = |(share, stake): (&Share, &Stake)| Share {
-            cores: stake.cores,
+        let share = |(share, part): (&Share, &Part)| Share {
+            cores: part.cores,
             ..share.clone()
         };
-        self.shares().iter().zip(&self.stakes).map(share).collect()
+        self.shares().iter().zip(&self.parts).map(share).collect()
     }
 
-    pub fn conclude(mut self, plan: &mut Plan) {
+    pub fn add_to(mut self, plan: &mut Plan) {
         let (job, has_turn) = (self.job.id, self.has_turn);
-        let action = match self.fate.take() {
+        let action = match self.action.take() {
             Some(action) => action,
             None if self.state.is_none() => {
                 let shares = self.resized();
