@@ -1,8 +1,8 @@
 //! A job that is on hosts during a pass: one that was running, or one that the pass has placed.
 
 use rove_protocol::{Share, name_hosts};
+use rove_units::count;
 
-use crate::reasons::cores;
 use crate::{Action, Change, JobInfo, Placement, Plan, State, total_cores};
 
 pub struct Allocation<'a> {
@@ -115,7 +115,7 @@ impl Allocation<'_> {
             Action::Resize(shares) => {
                 let (from, to) = (total_cores(self.shares()), total_cores(shares));
                 let verb = if to < from { "shrinks" } else { "grows" };
-                format!("{verb} from {from} to {}", cores(to))
+                format!("{verb} from {from} to {}", count(to, "core"))
             }
             Action::Move(shares) => {
                 format!("moves to {}", name_hosts(shares.iter().map(|it| &it.host)))

@@ -37,13 +37,7 @@ fn weights(needs: Needs, past: &Past) -> BTreeMap<u32, u32> {
 /// The present shares, with `cores` among them by their load, and each within its limit.
 pub fn share_cores(needs: Needs, past: &Past, limits: &[u32], cores: u32) -> Vec<Share> {
     let weights = weights(needs, past);
-    let weigh = |share: &Share| {
-        share
-            .ranks
-            .iter()
-            .filter_map(|rank| weights.get(rank))
-            .sum()
-    };
+    let weigh = |share: &Share| share.ranks.iter().filter_map(|it| weights.get(it)).sum();
     let sums: Vec<u32> = past.shares.iter().map(weigh).collect();
     let mut shares = past.shares.clone();
     shares.iter_mut().for_each(|share| share.cores = 1);

@@ -1,13 +1,11 @@
 //! Moves a running job when that clearly beats staying.
 
-use std::cmp::Reverse;
-
 use rove_protocol::{Move, Share};
+use rove_units::count;
 
 use crate::allocation::Allocation;
 use crate::fit::lay_out;
 use crate::limits::{CLEAR_GAIN, HORIZON_SECONDS, LEAST_PACE, MAX_MOVES, MAX_SPREAD_MOVES};
-use crate::reasons::cores;
 use crate::schedule::Schedule;
 use crate::score::{move_seconds, pace, seconds_on};
 use crate::{Action, JobInfo, State, total_cores};
@@ -46,18 +44,13 @@ pub fn move_jobs(schedule: &mut Schedule) {
     let is_leaving = |it: &&Allocation| it.action.is_some() || it.state == Some(State::Leaving);
     let mut leaving = schedule.allocs.iter().filter(is_leaving).count();
     let open = schedule.bins.iter().filter(|bin| bin.host.closed.is_none());
-    let with_free = open.filter(|bin| bin.offer().free_cores > 0);
-    let Some(top_speed) = with_free.map(|bin| bin.host.speed).max_by(f64::total_cmp) else {
+    let roomy = open.filter(|bin| bin.offer().free_cores > 0);
+    let Some(top_speed) = roomy.map(|bin| bin.host.speed).max_by(f64::total_cmp) else {
         return;
     };
     let mut movable: Vec<usize> = (0..schedule.allocs.len()).collect();
     movable.retain(|&alloc| is_free_to_move(&schedule.allocs[alloc]));
-    movable.sort_by_key(|&it| {
-        (
-            Reverse(schedule.allocs[it].job.priority),
-            schedule.allocs[it].job.id,
-        )
-    });
+    movable.sort_by_key(|&it| schedule.allocs[it].job.precedence());
     let mut spreads_left = MAX_SPREAD_MOVES;
     for alloc in movable {
         let job = schedule.allocs[alloc].job;
@@ -65,9 +58,8 @@ pub fn move_jobs(schedule: &mut Schedule) {
             break;
         }
         let staying = Prospect::of(schedule, job, &job.past.shares);
-        let most = job
-            .range()
-            .map_or(total_cores(&job.past.shares), |it| it.max);
+        let held = total_cores(&job.past.shares);
+        let most = job.range().map_or(held, |it| it.max);
         let at_best = Prospect {
             pace: top_speed * job.scaling.speedup(most),
             ..Prospect::of(schedule, job, &[])
@@ -116,7 +108,7 @@ fn explain(job: &JobInfo, shares: &[Share], going: Prospect, staying: Prospect) 
         "it gets {:.1} times as much done there, at {:.1} times its pace with {}",
         going.benefit(job, staying),
         going.pace / staying.pace,
-        cores(total_cores(shares)),
+        count(total_cores(shares), "core"),
     );
     if going.seconds > staying.seconds {
         reason += " and with a longer reservation";

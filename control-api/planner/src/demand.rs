@@ -47,23 +47,9 @@ pub fn demand(snapshot: &Snapshot, offer: HostInfo) -> Demand {
     }
     let growing = plan(&growing);
 
-    let count = |all: Vec<&[Share]>| {
-        let uses_offer = |shares: &&&[Share]| shares.iter().any(|it| is_offered(&it.host));
-        let hosts = all
-            .iter()
-            .copied()
-            .flatten()
-            .map(|share| share.host.as_str());
-        let used: HashSet<String> = hosts
-            .filter(|it| is_offered(it))
-            .map(String::from)
-            .collect();
-        (all.iter().filter(uses_offer).count() as u32, used)
-    };
-    let (waiting_jobs, mut needed) =
-        count(needy.placements.iter().map(|it| &it.shares[..]).collect());
-    let (leaving_jobs, for_leaving) = count(moves(&needy));
-    let (growable_jobs, for_growth) = count(moves(&growing));
+    let (waiting_jobs, mut needed) = on_offer(needy.placements.iter().map(|it| &it.shares[..]));
+    let (leaving_jobs, for_leaving) = on_offer(moves(&needy));
+    let (growable_jobs, for_growth) = on_offer(moves(&growing));
     needed.extend(for_leaving);
     Demand {
         agents: (needed.len() + for_growth.len()) as u32,
@@ -78,13 +64,23 @@ fn is_offered(host: &str) -> bool {
     host.starts_with(OFFERED)
 }
 
-fn moves(plan: &Plan) -> Vec<&[Share]> {
-    let targets = plan
-        .changes
-        .iter()
-        .filter_map(|change| match &change.action {
-            Action::Move(shares) => Some(&shares[..]),
-            _ => None,
-        });
-    targets.collect()
+/// How many of these placements use offered hosts, and which hosts those are.
+fn on_offer<'a>(placements: impl Iterator<Item = &'a [Share]>) -> (u32, HashSet<&'a str>) {
+    let (mut jobs, mut hosts) = (0, HashSet::new());
+    for shares in placements {
+        let offered = shares
+            .iter()
+            .map(|it| &*it.host)
+            .filter(|it| is_offered(it));
+        jobs += u32::from(offered.clone().next().is_some());
+        hosts.extend(offered);
+    }
+    (jobs, hosts)
+}
+
+fn moves(plan: &Plan) -> impl Iterator<Item = &[Share]> {
+    (plan.changes.iter()).filter_map(|change| match &change.action {
+        Action::Move(shares) => Some(&shares[..]),
+        _ => None,
+    })
 }

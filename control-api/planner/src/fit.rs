@@ -6,7 +6,9 @@ use rove_protocol::{CoreRange, Share};
 use rove_units::approximate_size;
 
 use crate::score::core_score;
-use crate::{Cores, HostInfo, JobInfo, Needs, Past, spread_anywhere, spread_over, total_cores};
+use crate::{
+    Cores, HostInfo, JobInfo, Layout, Needs, Past, spread_anywhere, spread_over, total_cores,
+};
 
 /// Why a host cannot take a job.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -97,17 +99,14 @@ pub fn fit(needs: Needs, host: &HostInfo) -> Result<u32, Misfit> {
     }
 }
 
-pub(crate) fn sole_share(host: &HostInfo, cores: u32) -> Vec<Share> {
+/// The placement of a job of one rank.
+pub fn sole_share(host: &HostInfo, cores: u32) -> Vec<Share> {
     let (host, ranks) = (host.name.into(), vec![0]);
     vec![Share { host, cores, ranks }]
 }
 
 /// The best that `hosts` can give the job. A job of one rank that fits none gets no reason here.
-pub(crate) fn lay_out(
-    job: &JobInfo,
-    needs: Needs,
-    hosts: &[HostInfo],
-) -> Result<Vec<Share>, String> {
+pub(crate) fn lay_out(job: &JobInfo, needs: Needs, hosts: &[HostInfo]) -> Layout {
     let found = match job.allowed_hosts {
         _ if needs.ranks == 1 => return best_host(job, needs, hosts).ok_or_else(String::new),
         [] => spread_with_care(job, needs, hosts),
@@ -143,7 +142,7 @@ fn best_host(job: &JobInfo, needs: Needs, hosts: &[HostInfo]) -> Option<Vec<Shar
 
 /// Leaves out as many as it can of the hosts where the job has broken down, the latest first. After
 /// one breakdown it does so only if that costs no cores.
-fn spread_with_care(job: &JobInfo, needs: Needs, hosts: &[HostInfo]) -> Result<Vec<Share>, String> {
+fn spread_with_care(job: &JobInfo, needs: Needs, hosts: &[HostInfo]) -> Layout {
     let shares = spread_anywhere(needs, &job.past, hosts)?;
     if shares.iter().all(|it| job.distrust(&it.host).is_none()) {
         return Ok(shares);

@@ -46,12 +46,8 @@ fn hand_over_a_core(schedule: &mut Schedule, index: usize) -> Option<()> {
     let bin = &schedule.bins[index];
     let standing = |&(alloc, _): &(usize, usize), less: u32| {
         let (job, cores) = (schedule.allocs[alloc].job, schedule.allocs[alloc].cores());
-        (
-            job.priority,
-            step(job, cores - less),
-            Reverse(cores),
-            Reverse(job.id),
-        )
+        let gain = step(job, cores - less);
+        (job.priority, gain, Reverse(cores), Reverse(job.id))
     };
     // A job that holds the host can take cores back only from one that shrinks for it.
     let may_grow = |alloc: &Allocation| bin.hold.is_none() || alloc.job.can_shrink;
@@ -80,14 +76,10 @@ fn hand_over_a_core(schedule: &mut Schedule, index: usize) -> Option<()> {
                 }
             }
         };
-        let givers = bin
-            .allocs
-            .iter()
-            .filter_map(|giver| Some((*giver, cause(giver)?)));
+        let givers = bin.allocs.iter().filter_map(|it| Some((*it, cause(it)?)));
         let (giver, cause) = givers.min_by_key(|(giver, _)| standing(giver, 1))?;
         reason = format!("job {} has given up cores", schedule.allocs[giver.0].job.id);
-        schedule.shrink(giver, 1);
-        schedule.allocs[giver.0].reason = format!("job {id} {cause}");
+        schedule.shrink(giver, format!("job {id} {cause}"));
     }
     schedule.bins[index].soon.take(Resources::cores(1));
     let alloc = &mut schedule.allocs[taker.0];

@@ -30,12 +30,15 @@ use std::sync::Arc;
 use rove_protocol::{JobId, Share};
 
 pub use demand::demand;
-pub use fit::{Exclusion, Misfit, check_overlap, fit};
+pub use fit::{Exclusion, Misfit, check_overlap, fit, sole_share};
 pub use scaling::Scaling;
 use schedule::Schedule;
 pub use score::move_seconds;
 pub use snapshot::{Cores, HostInfo, JobInfo, Needs, Past, Running, Snapshot, State, Wait};
 pub use spread::{resize, spread_anywhere, spread_over};
+
+/// Where a job's ranks would be, or why they fit nowhere.
+pub type Layout = Result<Vec<Share>, String>;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Plan {

@@ -90,12 +90,8 @@ impl Preemptor<'_> {
         };
         let needs = self.job.least();
         if needs.ranks > 1 {
-            return lay_out(
-                self.job,
-                needs,
-                &allowed.iter().map(host).collect::<Vec<_>>(),
-            )
-            .ok();
+            let hosts: Vec<HostInfo> = allowed.iter().map(host).collect();
+            return lay_out(self.job, needs, &hosts).ok();
         }
         let fitting = allowed.iter().filter_map(|index| {
             let cores = fit(needs, &host(index)).ok()?;
@@ -120,10 +116,7 @@ fn can_pack(schedule: &Schedule, alloc: &Allocation) -> bool {
 
 /// Gives the shares for which there will be room.
 pub fn preempt(schedule: &mut Schedule, preemptor: Preemptor) -> Option<Vec<Share>> {
-    let victims = schedule
-        .allocs
-        .iter()
-        .filter(|it| preemptor.can_suspend(it));
+    let victims = (schedule.allocs.iter()).filter(|it| preemptor.can_suspend(it));
     let mut ladder: Vec<Means> = victims.map(|it| Means::Suspend(it.job.priority)).collect();
     if schedule.allocs.iter().any(Allocation::can_shrink) {
         ladder.extend([Means::Shrink, Means::Pack]);
@@ -154,15 +147,6 @@ pub fn preempt(schedule: &mut Schedule, preemptor: Preemptor) -> Option<Vec<Shar
     Some(shares)
 }
 
-/// Keeps what is coming free for the job that it was freed for.
-pub fn reserve(schedule: &mut Schedule, job: &JobInfo, shares: &[Share]) {
-    for share in shares {
-        if let Some(index) = schedule.index_of(&share.host) {
-            schedule.change(index, |bin| bin.soon.take(Resources::of(job, share)));
-        }
-    }
-}
-
 /// Suspends as few as it must, the lowest and then the youngest first, and shrinks for the rest.
 fn clear(
     schedule: &mut Schedule,
@@ -174,11 +158,7 @@ fn clear(
         let mut each = preemptor.surplus(schedule, &schedule.allocs[alloc], means);
         each.nth(part).unwrap_or(0)
     };
-    let mut here = schedule.bins[index].allocs.clone();
-    here.sort_by_key(|&(alloc, _)| {
-        let job = schedule.allocs[alloc].job;
-        (job.priority, Reverse(job.id))
-    });
+    let here = schedule.victims_on(index);
     // What each possible victim would free beyond its surplus.
     let mut victims: Vec<(usize, Resources)> = Vec::new();
     let mut free = schedule.bins[index].soon;
@@ -208,18 +188,12 @@ fn clear(
         let Some(&giver) = givers.min_by_key(|&&(alloc, part)| {
             let it = &schedule.allocs[alloc];
             let loss = crate::growth::step(it.job, it.cores() - 1);
-            let gives_up_the_host = it.parts[part].cores == 1;
-            (
-                gives_up_the_host,
-                it.job.priority,
-                loss,
-                Reverse(it.cores()),
-            )
+            let is_last_core = it.parts[part].cores == 1;
+            (is_last_core, it.job.priority, loss, Reverse(it.cores()))
         }) else {
             return;
         };
-        schedule.shrink(giver, 1);
-        schedule.allocs[giver.0].reason = format!("job {id} needs room");
+        schedule.shrink(giver, format!("job {id} needs room"));
     }
 }
 

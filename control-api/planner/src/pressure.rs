@@ -1,10 +1,7 @@
 //! Takes jobs off a host whose memory they have outgrown, before its kernel kills one.
 
-use std::cmp::Reverse;
-
 use rove_units::approximate_size;
 
-use crate::Action;
 use crate::schedule::Schedule;
 
 pub fn evict_for_memory(schedule: &mut Schedule) {
@@ -17,20 +14,8 @@ pub fn evict_for_memory(schedule: &mut Schedule) {
 
 /// As few go as must: of those that reserved no memory, the lowest and then the youngest.
 fn evict_from(schedule: &mut Schedule, index: usize) {
-    let (host, mut here) = (
-        schedule.bins[index].host,
-        schedule.bins[index].allocs.clone(),
-    );
-    let is_leaving = |schedule: &Schedule, alloc: usize| {
-        !matches!(
-            schedule.allocs[alloc].action,
-            None | Some(Action::Resize(_))
-        )
-    };
-    here.sort_by_key(|&(alloc, _)| {
-        let job = schedule.allocs[alloc].job;
-        (!is_leaving(schedule, alloc), job.priority, Reverse(job.id))
-    });
+    let (host, mut here) = (schedule.bins[index].host, schedule.victims_on(index));
+    here.sort_by_key(|&(alloc, _)| schedule.allocs[alloc].action.is_none());
     let mut excess = host.excess_memory;
     for (alloc, part) in here {
         let it = &schedule.allocs[alloc];
@@ -41,7 +26,7 @@ fn evict_from(schedule: &mut Schedule, index: usize) {
             let cause = format!("the jobs of host {name} use more than its {offered} of memory");
             schedule.send_away(alloc, cause, |other| other.excess_memory == 0);
         }
-        if is_leaving(schedule, alloc) {
+        if schedule.allocs[alloc].action.is_some() {
             excess = excess.saturating_sub(memory);
         }
     }

@@ -11,8 +11,8 @@ use crate::fit::lay_out;
 use crate::limits::{MAX_CLAIMS, MAX_HOLDS, MAX_REFUSALS};
 use crate::preemption::{Preemptor, preempt};
 use crate::reasons::{Largest, explain, missing_host};
-use crate::schedule::{Hold, Schedule};
-use crate::{HostInfo, JobInfo, Needs, Snapshot, Wait, fit};
+use crate::schedule::{Hold, Resources, Schedule};
+use crate::{JobInfo, Needs, Snapshot, Wait, fit};
 
 /// Room only shrinks during a pass, so a long queue of like jobs is judged once.
 type Kind<'a> = (Needs, &'a [String], i32, u64);
@@ -74,7 +74,7 @@ pub fn serve<'a>(
             line.push((alloc.job, Some(index)));
         }
     }
-    line.sort_by_key(|(job, _)| (Reverse(job.priority), job.id));
+    line.sort_by_key(|(job, _)| job.precedence());
     for equals in line.chunk_by(|a, b| a.0.priority == b.0.priority) {
         for &(job, alloc) in equals {
             match alloc {
@@ -196,7 +196,11 @@ impl<'a> Queue<'_, 'a> {
             return Ok(shares);
         }
         self.admit(job);
-        crate::preemption::reserve(self.schedule, job, &shares);
+        // What is coming free is kept for the job that it was freed for.
+        for share in &shares {
+            (self.schedule)
+                .change_host(&share.host, |bin| bin.soon.take(Resources::of(job, share)));
+        }
         let hosts = name_hosts(shares.iter().map(|share| &share.host));
         Err(format!("room is being made for it on {hosts}").into())
     }
@@ -249,25 +253,18 @@ impl<'a> Queue<'_, 'a> {
                 let taken: u32 = bin.allocs.iter().map(firm).sum();
                 let needed = fit(needs, &bin.host.idle()).unwrap_or(0);
                 let cores_lacking = (taken + needed).saturating_sub(bin.host.cores);
-                (
-                    cores_lacking,
-                    needs.rank_memory.saturating_sub(bin.soon.memory),
-                )
+                let memory_lacking = needs.rank_memory.saturating_sub(bin.soon.memory);
+                (cores_lacking, memory_lacking)
             });
             return nearest.into_iter().collect();
         }
         if missing_host(schedule, job).is_some() {
             return Vec::new();
         }
-        let idle: Vec<HostInfo> = indices
-            .iter()
-            .map(|&it| schedule.bins[it].host.idle())
-            .collect();
-        let shares = lay_out(job, needs, &idle).unwrap_or_default();
-        (shares
-            .iter()
-            .filter_map(|share| schedule.index_of(&share.host)))
-        .collect()
+        let idle = indices.iter().map(|&it| schedule.bins[it].host.idle());
+        let shares = lay_out(job, needs, &idle.collect::<Vec<_>>()).unwrap_or_default();
+        let hosts = shares.iter().map(|share| &share.host);
+        hosts.filter_map(|host| schedule.index_of(host)).collect()
     }
 
     fn closed_host(&self, alloc: usize) -> Option<String> {

@@ -12,10 +12,6 @@ use crate::{Exclusion, JobInfo, fit};
 
 const NO_HOST: &str = "no host is up: start one with `rove agent`";
 
-pub fn cores(count: u32) -> String {
-    rove_units::count(count, "core")
-}
-
 fn absent(schedule: &Schedule, host: &str) -> String {
     let hint = name_hint(host, schedule.bins.iter().map(|bin| bin.host.name));
     format!("host {host} is not connected{hint}")
@@ -25,7 +21,7 @@ fn unsuitable(job: &JobInfo, bin: &Bin) -> Option<String> {
     let name = bin.host.name;
     match (bin.host.closed, Exclusion::of(job.needs, &bin.host)) {
         (Some(closed), _) => Some(format!("host {name} {closed}")),
-        (None, Some(bar)) => Some(bar.explain(&bin.host)),
+        (None, Some(exclusion)) => Some(exclusion.explain(&bin.host)),
         (None, None) => (!has_time(job, &bin.host)).then(|| {
             format!(
                 "host {name} has too little of its reservation left for the job to gain anything"
@@ -56,18 +52,10 @@ pub fn missing_host(schedule: &Schedule, job: &JobInfo) -> Option<String> {
     named.into_iter().find_map(missing)
 }
 
-fn considered<'a>(
-    schedule: &'a Schedule<'a>,
-    job: &'a JobInfo,
-) -> impl Iterator<Item = &'a Bin<'a>> {
-    let all = schedule
-        .bins
-        .iter()
-        .filter(|_| job.allowed_hosts.is_empty());
-    let named = job
-        .allowed_hosts
-        .iter()
-        .filter_map(|name| schedule.bin(name));
+fn considered<'a>(schedule: &'a Schedule, job: &'a JobInfo) -> impl Iterator<Item = &'a Bin<'a>> {
+    let names = job.allowed_hosts;
+    let all = schedule.bins.iter().filter(|_| names.is_empty());
+    let named = names.iter().filter_map(|name| schedule.bin(name));
     named.chain(all)
 }
 
@@ -107,10 +95,7 @@ fn explain_hosts(schedule: &Schedule, job: &JobInfo, cause: String) -> String {
         let misfit = || Some(fit(job.needs, &host).err()?.explain(&host));
         (unsuitable(job, bin).or_else(misfit)).or_else(|| held(job, bin))
     };
-    let gone = job
-        .allowed_hosts
-        .iter()
-        .filter(|it| schedule.bin(it).is_none());
+    let gone = (job.allowed_hosts.iter()).filter(|it| schedule.bin(it).is_none());
     let all = gone.map(|name| absent(schedule, name));
     let all = all.chain(considered(schedule, job).filter_map(misfit));
     let mut reasons: Vec<String> = all.take(HOSTS_IN_A_REASON).collect();

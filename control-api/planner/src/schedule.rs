@@ -1,5 +1,6 @@
 //! The hosts and the jobs on them, as a pass changes them.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use rove_protocol::{JobId, Share};
@@ -9,7 +10,9 @@ use crate::fit::{lay_out, memory_to_move};
 use crate::index::Index;
 use crate::score::has_time;
 use crate::spread::most_cores;
-use crate::{Action, Exclusion, HostInfo, JobInfo, Needs, Running, Snapshot, State, check_overlap};
+use crate::{
+    Action, Exclusion, HostInfo, JobInfo, Layout, Needs, Running, Snapshot, State, check_overlap,
+};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Resources {
@@ -154,7 +157,7 @@ impl<'a> Schedule<'a> {
         }
     }
 
-    fn change_host(&mut self, host: &str, change: impl FnOnce(&mut Bin<'a>)) {
+    pub fn change_host(&mut self, host: &str, change: impl FnOnce(&mut Bin<'a>)) {
         if let Some(index) = self.index_of(host) {
             self.change(index, change);
         }
@@ -185,6 +188,13 @@ impl<'a> Schedule<'a> {
             (self.bins[part.bin].allocs).push((self.allocs.len(), index));
         }
         self.allocs.push(alloc);
+    }
+
+    /// The parts on a host, in the order in which they give way: the lowest, then the youngest.
+    pub fn victims_on(&self, index: usize) -> Vec<(usize, usize)> {
+        let mut here = self.bins[index].allocs.clone();
+        here.sort_by_key(|it| Reverse(self.allocs[it.0].job.precedence()));
+        here
     }
 
     /// The hosts that the job may use, in the schedule's order.
@@ -224,7 +234,7 @@ impl<'a> Schedule<'a> {
     }
 
     /// The best that the job can have at once.
-    pub fn find(&self, job: &JobInfo) -> Result<Vec<Share>, String> {
+    pub fn find(&self, job: &JobInfo) -> Layout {
         let needs = job.wants();
         lay_out(job, needs, &self.offers(job, needs))
     }
@@ -253,19 +263,19 @@ impl<'a> Schedule<'a> {
         self.add(job, None, shares, has_turn);
     }
 
-    /// Takes cores from a part. A running job holds them until it has been resized.
-    pub fn shrink(&mut self, (alloc, part): (usize, usize), cores: u32) {
-        let is_new = self.allocs[alloc].state.is_none();
-        let part = &mut self.allocs[alloc].parts[part];
-        part.cores -= cores;
-        let freed = match is_new {
-            true => part.charged.saturating_sub(part.cores),
-            false => 0,
+    /// Takes a core from a part. A running job holds it until it has been resized.
+    pub fn shrink(&mut self, (alloc, part): (usize, usize), reason: String) {
+        let alloc = &mut self.allocs[alloc];
+        let part = &mut alloc.parts[part];
+        (part.cores, alloc.reason) = (part.cores - 1, reason);
+        let freed = match alloc.state {
+            None => part.charged.saturating_sub(part.cores),
+            Some(_) => 0,
         };
         part.charged -= freed;
         let index = part.bin;
         self.change(index, |bin| {
-            bin.soon.add(Resources::cores(cores));
+            bin.soon.add(Resources::cores(1));
             bin.now.add(Resources::cores(freed));
         });
     }

@@ -1,5 +1,6 @@
 //! What the planner is told. Its caller has the clock, so waiting and resting times come as verdicts.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rove_protocol::{CoreRange, JobId, Share};
@@ -93,6 +94,11 @@ impl JobInfo<'_> {
             range.max = useful.clamp(range.min, range.max);
         }
         needs
+    }
+
+    /// Lower goes first.
+    pub(crate) fn precedence(&self) -> (Reverse<i32>, JobId) {
+        (Reverse(self.priority), self.id)
     }
 
     /// Its needs, less the cores that it can do without.

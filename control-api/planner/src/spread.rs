@@ -9,7 +9,7 @@ use rove_units::approximate_size;
 use crate::balance::{self, Grant};
 use crate::limits::HOSTS_IN_A_REASON;
 use crate::score::core_score;
-use crate::{Cores, HostInfo, Needs, Past, total_cores};
+use crate::{Cores, HostInfo, Layout, Needs, Past, total_cores};
 
 /// What a host could give a job.
 #[derive(Clone, Copy)]
@@ -93,12 +93,8 @@ fn offer<'a>(needs: Needs, candidates: &[Candidate<'a>]) -> Option<Offer<'a>> {
         counts[index] += 1;
         claims.extend(next(index, counts[index]));
     }
-    let candidates = candidates.iter().zip(counts);
-    Some(
-        candidates
-            .map(|(it, ranks)| (*it, used(it, ranks)))
-            .collect(),
-    )
+    let offer = candidates.iter().zip(counts);
+    Some(offer.map(|(it, ranks)| (*it, used(it, ranks))).collect())
 }
 
 /// The most cores on the fewest hosts, taking `candidates` in order and at least `least` of them.
@@ -134,12 +130,7 @@ fn choose<'a>(
 }
 
 /// On at least `least` of `hosts`, which are in one site and are called `place` in a reason.
-fn spread(
-    needs: Needs,
-    past: &Past,
-    hosts: &[HostInfo],
-    (place, least): (&str, usize),
-) -> Result<Vec<Share>, String> {
+fn spread(needs: Needs, past: &Past, hosts: &[HostInfo], (place, least): (&str, usize)) -> Layout {
     let most = most_cores(needs);
     let fewest = match needs.cores {
         Cores::Within(range) => range.min.min(most),
@@ -190,11 +181,7 @@ fn grants<'a>(offer: Offer<'a>, cores: u32) -> Vec<Grant<'a>> {
 
 /// On the fewest hosts of the site with the best score. Ranks wait for each other, so a site is as
 /// fast as the slowest host that it gives.
-pub fn spread_anywhere(
-    needs: Needs,
-    past: &Past,
-    hosts: &[HostInfo],
-) -> Result<Vec<Share>, String> {
+pub fn spread_anywhere(needs: Needs, past: &Past, hosts: &[HostInfo]) -> Layout {
     let mut sites: BTreeMap<&str, Vec<HostInfo>> = BTreeMap::new();
     for host in hosts {
         sites.entry(host.site).or_default().push(*host);
@@ -223,7 +210,7 @@ pub fn spread_anywhere(
 }
 
 /// On all of `hosts`, or on as many as the job has ranks and cores.
-pub fn spread_over(needs: Needs, past: &Past, hosts: &[HostInfo]) -> Result<Vec<Share>, String> {
+pub fn spread_over(needs: Needs, past: &Past, hosts: &[HostInfo]) -> Layout {
     if let Some([one, other]) = hosts.windows(2).find(|pair| pair[0].site != pair[1].site) {
         return Err(format!(
             "host {} is in site {} and host {} in site {}, but a job's ranks share one site",
@@ -249,12 +236,7 @@ pub fn spread_over(needs: Needs, past: &Past, hosts: &[HostInfo]) -> Result<Vec<
 }
 
 /// Gives a job `cores` in all. No rank moves if its own hosts can do that.
-pub fn resize(
-    needs: Needs,
-    past: &Past,
-    hosts: &[HostInfo],
-    cores: u32,
-) -> Result<Vec<Share>, String> {
+pub fn resize(needs: Needs, past: &Past, hosts: &[HostInfo], cores: u32) -> Layout {
     let candidates = candidates(needs, past, hosts);
     let limit = |share: &Share| {
         let it = candidates.iter().find(|it| it.name == share.host);
