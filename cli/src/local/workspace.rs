@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use rove_engine::{Host, Job, Stdin};
+use rove_engine::{HostResources, Job, Stdin};
 
 use super::signals::Requests;
 use super::workdir::Workdir;
@@ -47,8 +47,13 @@ impl Workspace {
         self.workdir.path()
     }
 
-    pub fn host(&self, cores: u32, stdin: Stdin, requests: &Arc<Requests>) -> Result<Host> {
-        Ok(Host {
+    pub fn host(
+        &self,
+        cores: u32,
+        stdin: Stdin,
+        requests: &Arc<Requests>,
+    ) -> Result<HostResources> {
+        Ok(HostResources {
             workdir: self.workdir().to_owned(),
             cores,
             code_cache: code_cache(),

@@ -104,7 +104,7 @@ pub fn compile(folder: &Path) -> Result<()> {
     let mut module = Vec::new();
     io::stdin().read_to_end(&mut module)?;
     // The runner meets the same error, and knows whether it is the job's or the host's.
-    let _ = rove_engine::precompile(&module, folder);
+    let _ = rove_engine::Preload::compile(module, Some(folder));
     Ok(())
 }
 

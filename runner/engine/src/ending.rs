@@ -8,8 +8,8 @@ use crate::Outcome;
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, Instant};
 
-/// After a rank fails, how long the others have to print their last words or fail too.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+/// After a rank fails, how long the others have to print what they know, or to fail too.
+const FAILURE_GRACE: Duration = Duration::from_secs(1);
 /// Lines of a deadlock report.
 pub const NAMED_WAITS: usize = 24;
 
@@ -32,10 +32,89 @@ pub struct Report {
     pub waits: Vec<(u32, String)>,
 }
 
-pub struct Roll {
+/// Which ranks of the job have exited, and how.
+pub struct Exits {
     /// By rank.
-    exits: Vec<Option<u8>>,
+    codes: Vec<Option<u8>>,
     first_failure: Option<Instant>,
+}
+
+impl Exits {
+    pub fn new(codes: Vec<Option<u8>>) -> Self {
+        Self {
+            codes,
+            first_failure: None,
+        }
+    }
+
+    pub fn code_of(&self, rank: u32) -> Option<u8> {
+        self.codes[rank as usize]
+    }
+
+    pub fn record(&mut self, exit: Exit) {
+        if let Some(entry) = self.codes.get_mut(exit.rank as usize) {
+            entry.get_or_insert(exit.code);
+        }
+        if exit.code != 0 && !exit.finalized {
+            self.first_failure.get_or_insert_with(Instant::now);
+        }
+    }
+
+    fn lowest_failure(&self) -> Option<(usize, u8)> {
+        let codes = self.codes.iter().enumerate();
+        codes
+            .filter_map(|(rank, code)| Some((rank, (*code)?)))
+            .find(|&(_, code)| code != 0)
+    }
+
+    /// The job's outcome, if exits alone settle it.
+    pub fn outcome(&self) -> Option<Outcome> {
+        let doomed = self
+            .first_failure
+            .is_some_and(|since| since.elapsed() > FAILURE_GRACE);
+        let code = self.lowest_failure().map_or(0, |(_, code)| code);
+        (doomed || self.codes.iter().all(Option::is_some)).then_some(Outcome::Exited(code))
+    }
+
+    /// For the user, if a rank's failure has ended others.
+    pub fn describe_failure(&self) -> Option<String> {
+        let (rank, code) = self
+            .lowest_failure()
+            .filter(|_| self.codes.contains(&None))?;
+        Some(format!(
+            "rank {rank} exited with code {code}, so the other ranks were stopped"
+        ))
+    }
+
+    pub fn outcome_of_deadlock(&self, reports: Vec<Report>) -> Outcome {
+        if let Some((_, code)) = self.lowest_failure() {
+            return Outcome::Exited(code);
+        }
+        let mut lines: Vec<(u32, String)> = reports.into_iter().flat_map(|r| r.waits).collect();
+        let exited = (0..).zip(&self.codes).filter(|(_, exit)| exit.is_some());
+        lines.sort();
+        let has_more = lines.len() > NAMED_WAITS;
+        lines.truncate(NAMED_WAITS);
+        lines.extend(
+            exited
+                .take(NAMED_WAITS)
+                .map(|(rank, _)| (rank, "has exited".into())),
+        );
+        let mut text = String::from("deadlock: every thread is waiting, with no time-out");
+        for (rank, line) in lines {
+            text += &format!("\n    rank {rank} {line}");
+        }
+        if has_more {
+            text += "\n    and more ranks wait";
+        }
+        Outcome::Trapped(text)
+    }
+}
+
+#[derive(Default)]
+pub struct DeadlockDetector {
+    /// Away from the home: the link and the wave of a survey that this part has yet to answer.
+    pub unanswered: Option<(usize, u64)>,
     wave: u64,
     /// The answers to the survey that is out, and to the last if they were all at rest.
     answers: Vec<Option<Report>>,
@@ -46,59 +125,10 @@ pub struct Roll {
 pub enum Verdict {
     Wait,
     Survey { wave: u64 },
-    End(Outcome),
+    Deadlock(Vec<Report>),
 }
 
-impl Roll {
-    pub fn new(exits: Vec<Option<u8>>) -> Self {
-        Self {
-            exits,
-            first_failure: None,
-            wave: 0,
-            answers: Vec::new(),
-            earlier: Vec::new(),
-        }
-    }
-
-    pub fn exit_of(&self, rank: u32) -> Option<u8> {
-        self.exits[rank as usize]
-    }
-
-    pub fn record(&mut self, exit: Exit) {
-        if let Some(entry) = self.exits.get_mut(exit.rank as usize) {
-            entry.get_or_insert(exit.code);
-        }
-        if exit.code != 0 && !exit.finalized {
-            self.first_failure.get_or_insert_with(Instant::now);
-        }
-    }
-
-    fn lowest_failure(&self) -> Option<(usize, u8)> {
-        let codes = self.exits.iter().enumerate();
-        codes
-            .filter_map(|(rank, code)| Some((rank, (*code)?)))
-            .find(|&(_, code)| code != 0)
-    }
-
-    /// The job's outcome, if exits alone settle it.
-    pub fn outcome(&self) -> Option<Outcome> {
-        let doomed = self
-            .first_failure
-            .is_some_and(|since| since.elapsed() > LAST_WORDS);
-        let code = self.lowest_failure().map_or(0, |(_, code)| code);
-        (doomed || self.exits.iter().all(Option::is_some)).then_some(Outcome::Exited(code))
-    }
-
-    /// For the user, if a rank's failure has ended others.
-    pub fn epitaph(&self) -> Option<String> {
-        let (rank, code) = self
-            .lowest_failure()
-            .filter(|_| self.exits.contains(&None))?;
-        Some(format!(
-            "rank {rank} exited with code {code}, so the other ranks were stopped"
-        ))
-    }
-
+impl DeadlockDetector {
     pub fn answer(&mut self, link: usize, wave: u64, report: Report) {
         if let Some(answer) = self.answers.get_mut(link).filter(|_| wave == self.wave) {
             *answer = Some(report);
@@ -120,35 +150,11 @@ impl Roll {
             (sum.0 + report.sent, sum.1 + report.delivered)
         });
         if reports.len() > links && sent == delivered && reports == self.earlier {
-            return Verdict::End(self.stuck(reports));
+            return Verdict::Deadlock(reports);
         }
         (self.earlier, self.answers) = (reports, vec![None; links]);
         self.wave += 1;
         Verdict::Survey { wave: self.wave }
-    }
-
-    fn stuck(&self, reports: Vec<Report>) -> Outcome {
-        if let Some((_, code)) = self.lowest_failure() {
-            return Outcome::Exited(code);
-        }
-        let mut lines: Vec<(u32, String)> = reports.into_iter().flat_map(|r| r.waits).collect();
-        let exited = (0..).zip(&self.exits).filter(|(_, exit)| exit.is_some());
-        lines.sort();
-        let has_more = lines.len() > NAMED_WAITS;
-        lines.truncate(NAMED_WAITS);
-        lines.extend(
-            exited
-                .take(NAMED_WAITS)
-                .map(|(rank, _)| (rank, "has exited".into())),
-        );
-        let mut text = String::from("deadlock: every thread is waiting, with no time-out");
-        for (rank, line) in lines {
-            text += &format!("\n    rank {rank} {line}");
-        }
-        if has_more {
-            text += "\n    and more ranks wait";
-        }
-        Outcome::Trapped(text)
     }
 }
 
@@ -167,16 +173,16 @@ mod tests {
 
     /// After how many of the other part's answers the home declares a deadlock.
     fn deadlocked_after(answers: &[Report]) -> Option<usize> {
-        let mut roll = Roll::new(vec![None; 2]);
-        (0..=answers.len()).find(|&heard| match roll.survey(at_rest(5, 3), 1) {
+        let mut detector = DeadlockDetector::default();
+        (0..=answers.len()).find(|&heard| match detector.survey(at_rest(5, 3), 1) {
             Verdict::Survey { wave } => {
                 answers
                     .get(heard)
-                    .inspect(|&answer| roll.answer(0, wave, answer.clone()));
+                    .inspect(|&answer| detector.answer(0, wave, answer.clone()));
                 false
             }
             Verdict::Wait => false,
-            Verdict::End(_) => true,
+            Verdict::Deadlock(_) => true,
         })
     }
 

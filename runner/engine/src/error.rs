@@ -45,7 +45,7 @@ pub enum Error {
 
 impl Error {
     /// Whether another host, or this one at another time, may well do better with the same job.
-    pub fn is_the_host_s(&self) -> bool {
+    pub fn blames_the_host(&self) -> bool {
         use rove_checkpoint::Error::{DamagedChunk, Io, MissingChunk, NewerVersion};
         matches!(
             self,
@@ -76,7 +76,21 @@ impl Error {
         }
     }
 
+    pub(crate) fn from_backend(action: &'static str) -> impl Fn(rove_backend::Error) -> Self {
+        move |error| match error {
+            rove_backend::Error::Refused(refusal) => refusal.into(),
+            rove_backend::Error::Frames(cause) => Self::invalid(cause),
+            rove_backend::Error::Host(cause) => Self::mapping(action)(cause),
+        }
+    }
+
     pub(crate) fn invalid(cause: impl std::fmt::Display) -> Self {
         Self::InvalidState(cause.to_string().escape_debug().to_string())
+    }
+}
+
+impl From<rove_saved::Invalid> for Error {
+    fn from(cause: rove_saved::Invalid) -> Self {
+        Self::invalid(cause)
     }
 }

@@ -1,21 +1,15 @@
-//! The queues of `memory.atomic.wait` and `notify`, which wasmtime's own could not save.
+//! The queues of `memory.atomic.wait` and `notify`, which the compiler's own could not save.
 
 use crate::limits;
 use crate::memory::BadAddress;
+use crate::saved::Waiter;
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 use rove_openmp::ThreadId;
-use serde::{Deserialize, Serialize};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 const BUCKETS: usize = 64;
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Waiter {
-    pub address: u32,
-    pub thread: ThreadId,
-}
 
 pub struct Futexes {
     /// Oldest first.
@@ -25,13 +19,18 @@ pub struct Futexes {
 }
 
 impl Futexes {
-    pub fn new() -> Self {
-        Self {
+    /// `waiters` is what [`Futexes::waiters`] gave for a checkpoint.
+    pub fn new(waiters: &[Waiter]) -> Self {
+        let futexes = Self {
             buckets: std::array::from_fn(|_| CachePadded::default()),
             queued: (0..limits::THREADS)
                 .map(|_| AtomicBool::new(false))
                 .collect(),
+        };
+        for &waiter in waiters {
+            let _ = futexes.enqueue_if(waiter, || Ok(true));
         }
+        futexes
     }
 
     fn bucket(&self, address: u32) -> &Mutex<Vec<Waiter>> {
@@ -79,7 +78,7 @@ impl Futexes {
         woken
     }
 
-    /// Every waiter, in an order that [`Futexes::enqueue_if`] turns back into the same queues.
+    /// Every waiter, with the oldest of each address first.
     pub fn waiters(&self) -> Vec<Waiter> {
         self.buckets
             .iter()

@@ -1,5 +1,6 @@
 //! What can be told of a module without compiling it, including whether Rove can run it.
 
+use crate::location::split_location;
 use crate::memory::PAGE;
 use crate::{Error, host};
 use rove_checkpoint::Digest;
@@ -39,11 +40,11 @@ pub struct ModuleReport {
 pub struct RegionReport {
     /// As clang spells it: `;file;function;line;column;;`.
     pub location: String,
-    #[serde(default)]
+    #[serde(skip_deserializing)]
     pub file: String,
-    #[serde(default)]
+    #[serde(skip_deserializing)]
     pub function: String,
-    #[serde(default)]
+    #[serde(skip_deserializing)]
     pub line: u32,
     pub redividable: bool,
     pub reason: String,
@@ -135,13 +136,6 @@ fn check_imports(imports: &[Import]) -> Result<(), Error> {
 
 fn signature(params: &[ValueType], results: &[ValueType]) -> String {
     format!("{params:?} -> {results:?}").to_lowercase()
-}
-
-/// The file, the function and the line.
-pub(crate) fn split_location(location: &str) -> Option<(&str, &str, u32)> {
-    let mut fields = location.trim_matches(';').rsplitn(4, ';').skip(1);
-    let (line, function, file) = (fields.next()?, fields.next()?, fields.next()?);
-    Some((file, function, line.parse().unwrap_or(0)))
 }
 
 /// One entry a location. If constructs share one, as in a macro, a refusal by any of them stands.

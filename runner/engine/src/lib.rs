@@ -1,12 +1,14 @@
 //! Runs a job's threads on a pool of cores, and pauses, saves and restores them.
 //!
-//! This is the only crate that knows wasmtime. A [`Job`] owns the ranks that run on this host, its
-//! *part*. A rank is one shared memory, and an instance of the rewritten module for each thread. A
-//! thread that is not running is plain data.
+//! The modules are layers, each of which knows only those before it:
+//!
+//! - `services` is what the ranks on one host share: the scheduler, MPI, the links and the files.
+//! - A `rank` is one shared memory, with its runtimes.
+//! - `host` has the functions that a guest calls.
+//! - A `thread` is an instance of the module. One that is not running is plain data.
+//! - The `part` owns the ranks and threads of this host, and the workers that run them.
+//! - A [`Job`] is the handle through which a part is driven.
 
-mod cache;
-mod compile;
-mod control;
 mod disk;
 mod ending;
 mod error;
@@ -16,31 +18,36 @@ mod host;
 mod inspect;
 mod job;
 pub mod limits;
-mod lines;
 mod links;
 mod load;
+mod location;
 mod memory;
+mod output;
 mod part;
 mod preload;
 mod process_id;
 mod profiling;
 mod progress;
 mod rank;
+mod reports;
+mod resources;
+mod saved;
 mod saving;
-mod seed;
+mod services;
 mod settings;
 mod snapshot;
+mod start;
+mod supervisor;
 mod thread;
-mod trap;
 
-pub use compile::{copy_code, precompile};
 pub use error::Error;
 pub use events::{Event, Outcome};
 pub use inspect::{ModuleReport, RegionReport, inspect};
-pub use job::{Host, Job, Outputs, RankStatus, Status, Stdin};
+pub use job::{Job, RankStatus, Status};
 pub use links::{Credentials, Endpoint, Group, Listener, PartInfo, Stream, connect};
-pub use preload::Preload;
-pub use profiling::keeps_summary;
+pub use preload::{Preload, copy_code};
 pub use progress::Progress;
+pub use reports::keeps_summary;
+pub use resources::{HostResources, Outputs, Stdin};
 pub use saving::{Captured, Draft};
 pub use settings::check_settings;

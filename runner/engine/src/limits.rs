@@ -7,6 +7,9 @@ pub use rove_scheduler::limits::{DEFERRAL, THREADS_ON_A_HOST};
 /// Threads that are alive at once in a rank. Past it, `pthread_create` fails with `EAGAIN`.
 pub const THREADS: u32 = 4096;
 
+/// A thread's number is below this. wasi-threads keeps the higher bits for the guest's own use.
+pub const THREAD_NUMBERS: u32 = 1 << 29;
+
 /// How long the parts of a job wait for each other to load.
 pub const RENDEZVOUS: Duration = Duration::from_secs(600);
 
@@ -21,12 +24,6 @@ pub const UNPROVEN_CONNECTIONS: usize = 256;
 
 /// Open descriptors in a rank. Past it, `open` fails with `EMFILE`.
 pub const DESCRIPTORS: u32 = 4096;
-
-/// The machine stack of the thread that runs on a core, which bounds the depth of recursion.
-pub const NATIVE_STACK: usize = 256 << 20;
-
-/// The cache of compiled code. Past it, the entries that were used longest ago go.
-pub const CODE_CACHE_BYTES: u64 = 2 << 30;
 
 /// Items in one task's `depend` clauses, or loops in one doacross nest.
 pub const OPENMP_LIST: u32 = 1 << 24;

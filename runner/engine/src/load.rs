@@ -1,39 +1,28 @@
 //! Builds a part, new or from a checkpoint. Everything that can be refused is, before it compiles.
 
-use crate::ending::Roll;
-use crate::events::Events;
-use crate::futex::Futexes;
-use crate::host::Imports;
-use crate::job::Origin;
-use crate::links::{Links, Packet, Rendezvous};
+use crate::ending::Exits;
+use crate::links::{Links, Rendezvous};
 use crate::memory::GuestMemory;
-use crate::part::Part;
-use crate::profiling::Survey;
-use crate::rank::{Load, Rank, Slots};
-use crate::seed::{Seed, unnamed_file, unpack};
-use crate::settings::{environment, guest_environment, notices};
-use crate::snapshot::SavedThreads;
-use crate::thread::Stack;
-use crate::{Error, Host, Preload, Stdin, compile, limits};
+use crate::part::{Origin, Part};
+use crate::rank::{BusyTime, Rank, ThreadIds};
+use crate::reports::Survey;
+use crate::services::{Services, Slots};
+use crate::settings::{check_cores, environment, guest_environment, notices};
+use crate::start::RankStart;
+use crate::{Error, HostResources, Preload, Stdin, host, limits};
 use parking_lot::Mutex;
-use rove_checkpoint::{Directory, Manifest, OpenFiles, Settings};
-use rove_openmp::Runtime;
+use rove_checkpoint::{Blob, Directory, Manifest, OpenFiles, Settings};
 use rove_scheduler::{Clock, Scheduler};
 use rove_timing::{Ledger, saved};
 use rove_wasi::{Volume, Wasi};
+use std::fs::File;
 use std::io::Write;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-pub struct Loaded {
-    /// It has no threads and no cores yet.
-    pub part: Arc<Part>,
-    pub ranks: Vec<(Arc<Rank>, SavedThreads)>,
-    pub origin: Origin,
-}
-
 /// A new job is a checkpoint in which no rank has started.
-pub fn fresh(wasm: Vec<u8>, settings: Settings, host: Host) -> Result<Loaded, Error> {
+pub fn fresh(wasm: Vec<u8>, settings: Settings, host: HostResources) -> Result<Arc<Part>, Error> {
     environment(&settings)?;
     let preload = Preload::examine(wasm, host.code_cache.as_deref())?;
     let manifest = Manifest {
@@ -50,8 +39,8 @@ pub fn saved(
     preload: Preload,
     directory: &Directory,
     manifest: &Manifest,
-    host: Host,
-) -> Result<Loaded, Error> {
+    host: HostResources,
+) -> Result<Arc<Part>, Error> {
     if preload.digest != manifest.module_digest {
         return Err(Error::invalid("it is of another module"));
     }
@@ -62,68 +51,61 @@ fn load(
     mut preload: Preload,
     manifest: Manifest,
     directory: Option<&Directory>,
-    mut host: Host,
-) -> Result<Loaded, Error> {
+    mut host: HostResources,
+) -> Result<Arc<Part>, Error> {
     let (settings, size) = (&manifest.settings, manifest.ranks.len() as u32);
     let environment = environment(settings)?;
     let (placed, live) = own_ranks(&manifest, &host)?;
     let is_home = placed.contains(&0);
+    check_cores(settings, placed.len().max(1), host.cores)?;
 
-    let main_stack = preload.info.main_stack.clone().map(|range| Stack {
-        low: range.start,
-        high: range.end,
-    });
-    let seed = |&index: &u32| {
-        let stored = &manifest.ranks[index as usize];
-        match directory.filter(|_| stored.state.length > 0) {
-            Some(directory) => {
-                let memory = preload.memory(index, settings, directory, &stored.memory)?;
-                Seed::saved(memory, directory, &stored.state)
-            }
-            None => Seed::fresh(&preload.engine, &preload.report, settings, main_stack),
-        }
+    let start = |&index: &u32| {
+        let (stored, environment) = (&manifest.ranks[index as usize], environment.clone());
+        let Some(directory) = directory.filter(|_| stored.state.length > 0) else {
+            let memory = preload.reserve_memory(preload.report.initial_memory, settings)?;
+            return Ok(RankStart::fresh(memory, &preload.info, environment));
+        };
+        let memory = preload.memory(index, settings, directory, &stored.memory)?;
+        let saved = rove_saved::decode(&directory.read_vec(&stored.state)?)?;
+        Ok(RankStart::restore(
+            index,
+            saved,
+            memory,
+            &preload.info,
+            environment,
+        )?)
     };
-    let mut seeds = live
-        .iter()
-        .map(seed)
-        .collect::<Result<Vec<Seed>, Error>>()?;
+    let mut starts: Vec<RankStart> = live.iter().map(start).collect::<Result<_, Error>>()?;
+    let mpi = world(&manifest, &placed, &live, &mut starts)?;
     let volume = volume(&manifest, directory, &host, is_home)?;
     let stdin = keep_stdin(&manifest, directory, &host)?;
     let rendezvous = open_listener(&mut host, volume.clone())?;
 
-    let sites: Vec<_> = seeds.iter().flat_map(|seed| seed.threads.sites()).collect();
-    let code = compile::compile(&mut preload, &sites, host.code_cache.as_deref())?;
+    let sites = starts.iter().flat_map(RankStart::sites);
+    let program = host::link(preload.take_code(sites, host.code_cache.as_deref())?)?;
     let Preload { wasm, report, .. } = preload;
-    let in_flight: Vec<Packet> = seeds
-        .iter_mut()
-        .flat_map(|seed| seed.in_flight.drain(..))
-        .collect();
+    let in_flight = starts.iter_mut().flat_map(|it| it.in_flight.drain(..));
     let mut slots = vec![None; size as usize];
     live.iter()
         .for_each(|&rank| slots[rank as usize] = Some(Arc::new(Slots::new())));
     let regions = report.regions.iter().filter(|region| region.redividable);
     let clock = Arc::new(Clock::stopped_at(manifest.running_time));
-    let part = Arc::new(Part {
-        imports: Imports::of(&code.module)?,
-        code,
+    let exit_codes = manifest.ranks.iter().map(|rank| rank.exit);
+    let services = Arc::new(Services {
         redividable: regions
             .map(|region| region.location.clone().into_bytes())
             .collect(),
         nominal_cores: settings.threads,
         scheduler: Scheduler::new(Arc::clone(&clock)),
-        threads: (0..limits::THREADS_ON_A_HOST)
-            .map(|_| Mutex::new(None))
-            .collect(),
         slots,
         live_ranks: AtomicU32::new(live.len() as u32),
         is_home,
         volume: volume.clone(),
-        mpi: world(&manifest, &placed, &live, &mut seeds)?,
-        links: Links::new(rendezvous, in_flight).map_err(Error::Unreachable)?,
-        roll: Mutex::new(Roll::new(
-            manifest.ranks.iter().map(|rank| rank.exit).collect(),
-        )),
-        events: Events::default(),
+        mpi,
+        links: Links::new(rendezvous, in_flight.collect()).map_err(Error::Unreachable)?,
+        exits: Mutex::new(Exits::new(exit_codes.collect())),
+        deadlock: Default::default(),
+        events: Default::default(),
         disk_waits: Default::default(),
         number: settings.number,
         survey: Survey::new(settings.ranks, &live),
@@ -131,7 +113,7 @@ fn load(
     if directory.is_none() && is_home {
         notices(&report, settings, &environment)
             .into_iter()
-            .for_each(|text| part.events.warn(text));
+            .for_each(|text| services.events.warn(text));
     }
 
     let mut input = Some(input(
@@ -140,8 +122,8 @@ fn load(
     )?);
     let env = guest_environment(settings, &wasm);
     let has_company = size > 1 || report.malleable;
-    let mut ranks = Vec::new();
-    for (index, seed) in live.into_iter().zip(seeds) {
+    let (mut ranks, mut threads) = (Vec::new(), Vec::new());
+    for (index, start) in live.into_iter().zip(starts) {
         let [stdout, stderr] =
             (host.outputs)(index).map_err(Error::system("open a rank's output"))?;
         let clock = Arc::clone(&clock);
@@ -163,31 +145,40 @@ fn load(
             max_descriptors: limits::DESCRIPTORS,
             monotonic_ns: Arc::new(move || clock.now_ns()),
         };
-        let wasi = match seed.wasi {
+        let wasi = match start.wasi {
             Some(state) => Wasi::restore(config, state)?,
             None => Wasi::new(config)?,
         };
         let stored = &manifest.ranks[index as usize];
-        let ledger = (seed.ledger).unwrap_or_else(|| saved::Ledger::decode(&stored.summary));
-        let ledger = Ledger::restore(ledger, manifest.running_time.as_nanos() as u64);
+        let ledger = (start.ledger).unwrap_or_else(|| saved::Ledger::decode(&stored.summary));
+        let ledger = Ledger::restore(ledger, manifest.running_time.as_nanos() as u64)?;
         let rank = Rank {
             index,
-            part: Arc::clone(&part),
-            memory: seed.memory,
-            futexes: Futexes::new(),
+            services: Arc::clone(&services),
+            memory: start.memory,
+            futexes: start.futexes,
             earlier_output: stored.output,
             wasi,
-            openmp: Runtime::new(environment.clone(), seed.openmp),
-            progress: Mutex::new(seed.progress),
-            load: Mutex::new(Load::starting_from(stored.busy)),
-            ledger: Arc::new(ledger.map_err(Error::invalid)?),
-            names: Mutex::default(),
-            slots: part.slots[index as usize]
+            openmp: start.openmp,
+            progress: Mutex::new(start.progress),
+            busy_time: Mutex::new(BusyTime::starting_from(stored.busy)),
+            ledger: Arc::new(ledger),
+            threads: Mutex::new(ThreadIds {
+                ids: start.threads.iter().map(|(state, _)| state.id).collect(),
+                numbers: start
+                    .threads
+                    .iter()
+                    .map(|(state, _)| state.number)
+                    .collect(),
+                last_number: start.last_number,
+            }),
+            slots: services.slots[index as usize]
                 .clone()
                 .expect("a live rank has slots"),
             has_exited: AtomicBool::new(false),
         };
-        ranks.push((Arc::new(rank), seed.threads));
+        ranks.push(Arc::new(rank));
+        threads.push(start.threads);
     }
     let origin = Origin {
         manifest,
@@ -196,15 +187,17 @@ fn load(
         stdin,
         workdir: host.workdir,
     };
-    Ok(Loaded {
-        part,
-        ranks,
-        origin,
-    })
+    let part = Part::new(services, ranks, program, origin);
+    for (rank, threads) in part.ranks.iter().zip(threads) {
+        for (state, position) in threads {
+            part.admit(rank, state, &position)?;
+        }
+    }
+    Ok(part)
 }
 
 /// The ranks that are placed here, and those of them that have not exited.
-fn own_ranks(manifest: &Manifest, host: &Host) -> Result<(Vec<u32>, Vec<u32>), Error> {
+fn own_ranks(manifest: &Manifest, host: &HostResources) -> Result<(Vec<u32>, Vec<u32>), Error> {
     let ended: Vec<bool> = manifest
         .ranks
         .iter()
@@ -237,7 +230,7 @@ fn own_ranks(manifest: &Manifest, host: &Host) -> Result<(Vec<u32>, Vec<u32>), E
 fn volume(
     manifest: &Manifest,
     directory: Option<&Directory>,
-    host: &Host,
+    host: &HostResources,
     is_home: bool,
 ) -> Result<Volume, Error> {
     if let Some(group) = host.group.as_ref().filter(|_| !is_home) {
@@ -247,7 +240,7 @@ fn volume(
         return Ok(Volume::local(&host.workdir)?);
     };
     let OpenFiles { state, unlinked } = &manifest.open_files;
-    let state = rmp_serde::from_slice(&directory.read_vec(state)?).map_err(Error::invalid)?;
+    let state = rove_saved::decode(&directory.read_vec(state)?)?;
     directory.restore_tree(&manifest.files, &host.workdir)?;
     let unlinked = unlinked
         .iter()
@@ -255,7 +248,7 @@ fn volume(
     Volume::restore(&host.workdir, state, unlinked)
 }
 
-fn open_listener(host: &mut Host, volume: Volume) -> Result<Option<Rendezvous>, Error> {
+fn open_listener(host: &mut HostResources, volume: Volume) -> Result<Option<Rendezvous>, Error> {
     let group = host.group.take().filter(|group| group.parts.len() > 1);
     group
         .map(|group| group.open(move |stream| volume.serve(stream)))
@@ -267,12 +260,12 @@ fn world(
     manifest: &Manifest,
     placed: &[u32],
     live: &[u32],
-    seeds: &mut [Seed],
+    starts: &mut [RankStart],
 ) -> Result<rove_mpi::World, Error> {
-    let local = |(&rank, seed): (&u32, &mut Seed)| rove_mpi::LocalRank {
+    let local = |(&rank, start): (&u32, &mut RankStart)| rove_mpi::LocalRank {
         rank,
-        memory: Arc::<GuestMemory>::clone(&seed.memory),
-        state: seed.mpi.take(),
+        memory: Arc::<GuestMemory>::clone(&start.memory),
+        state: start.mpi.take(),
     };
     let setup = rove_mpi::Setup {
         size: manifest.ranks.len() as u32,
@@ -281,7 +274,7 @@ fn world(
             to: it.to,
             at_probe: it.at_probe,
         }),
-        ranks: live.iter().zip(seeds).map(local).collect(),
+        ranks: live.iter().zip(starts).map(local).collect(),
         ended: placed
             .iter()
             .copied()
@@ -295,8 +288,8 @@ fn world(
 fn keep_stdin(
     manifest: &Manifest,
     directory: Option<&Directory>,
-    host: &Host,
-) -> Result<Option<std::fs::File>, Error> {
+    host: &HostResources,
+) -> Result<Option<File>, Error> {
     match (directory, &host.stdin) {
         (Some(directory), _) => manifest
             .stdin
@@ -316,7 +309,7 @@ fn keep_stdin(
     }
 }
 
-fn input(kept: Option<&std::fs::File>, given: Stdin) -> Result<rove_wasi::Stdin, Error> {
+fn input(kept: Option<&File>, given: Stdin) -> Result<rove_wasi::Stdin, Error> {
     Ok(match (kept, given) {
         (Some(file), _) => rove_wasi::Stdin::File(
             file.try_clone()
@@ -325,4 +318,15 @@ fn input(kept: Option<&std::fs::File>, given: Stdin) -> Result<rove_wasi::Stdin,
         (None, Stdin::Stream(stream)) => rove_wasi::Stdin::Stream(stream),
         (None, Stdin::Empty | Stdin::Bytes(_) | Stdin::File(_)) => rove_wasi::Stdin::Empty,
     })
+}
+
+/// On the work directory's file system, where the guest's own files count too.
+fn unnamed_file(workdir: &Path) -> Result<File, Error> {
+    tempfile::tempfile_in(workdir).map_err(Error::system("make a file in the work directory"))
+}
+
+fn unpack(directory: &Directory, blob: &Blob, workdir: &Path) -> Result<File, Error> {
+    let file = unnamed_file(workdir)?;
+    directory.read_to_file(blob, &file)?;
+    Ok(file)
 }

@@ -3,13 +3,13 @@
 use crate::Error;
 use parking_lot::Mutex;
 use rove_abi::Width;
+use rove_backend::{Compiler, SharedMemory};
 use rove_checkpoint::{Blob, Mirror, Writer};
 use rove_memory::Memory;
 use rustix::mm::{Advice, madvise};
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
-use wasmtime::{Engine, MemoryType, SharedMemory};
 
 pub const PAGE: u64 = 1 << 16;
 
@@ -23,8 +23,8 @@ pub struct GuestMemory {
 }
 
 impl GuestMemory {
-    pub fn new(engine: &Engine, pages: u32, most_pages: u32) -> Result<Self, Error> {
-        let memory = SharedMemory::new(engine, MemoryType::shared(pages, most_pages));
+    pub fn new(compiler: &Compiler, pages: u32, most_pages: u32) -> Result<Self, Error> {
+        let memory = SharedMemory::new(compiler, pages, most_pages);
         Ok(Self {
             shared: memory.map_err(Error::mapping("reserve the job's memory"))?,
             mirror: Mutex::default(),
@@ -33,25 +33,21 @@ impl GuestMemory {
 
     /// False if it is larger already, or cannot be so large.
     pub fn grow_to(&self, bytes: u64) -> bool {
-        let pages = (bytes / PAGE).checked_sub(self.shared.size());
-        pages.is_some_and(|pages| self.shared.grow(pages).is_ok())
+        let pages = bytes
+            .checked_sub(self.cells().len() as u64)
+            .map(|more| more / PAGE);
+        pages.is_some_and(|pages| matches!(self.shared.grow(pages), Ok(Some(_))))
     }
 
     /// `memory.grow`: the size before, in pages, or `None` past the maximum. An error is the host's.
     pub fn grow(&self, pages: u64) -> Result<Option<u32>, Error> {
-        let is_past = |most| self.shared.size() + pages > most;
-        match self.shared.grow(pages) {
-            Ok(before) => Ok(Some(before as u32)),
-            Err(_) if self.shared.ty().maximum().is_some_and(is_past) => Ok(None),
-            // Wasmtime keeps the system's own error to itself.
-            Err(_) => Err(Error::mapping("grow the job's memory")(
-                "the system has refused",
-            )),
-        }
+        let before = self.shared.grow(pages);
+        let before = before.map_err(Error::mapping("grow the job's memory"))?;
+        Ok(before.map(|pages| pages as u32))
     }
 
-    pub fn for_import(&self) -> SharedMemory {
-        self.shared.clone()
+    pub fn shared(&self) -> &SharedMemory {
+        &self.shared
     }
 
     /// Only modules with 32-bit pointers are accepted.
@@ -66,7 +62,7 @@ impl GuestMemory {
     }
 
     pub fn cells(&self) -> &[UnsafeCell<u8>] {
-        self.shared.data()
+        self.shared.cells()
     }
 
     fn bytes(&self, address: u32, length: usize) -> Result<&[AtomicU8], BadAddress> {

@@ -1,33 +1,36 @@
 //! What a host can make ready while a job still runs elsewhere: its code, and most of its memory.
 
-use crate::cache::Cache;
-use crate::compile::{self, Code};
 use crate::inspect::{self, ModuleReport};
-use crate::memory::GuestMemory;
-use crate::{Error, seed};
+use crate::memory::{GuestMemory, PAGE};
+use crate::{Error, host};
+use rove_backend::{Code, Compiler};
 use rove_checkpoint::{Blob, Digest, Directory, Latest, Manifest, Settings};
-use rove_rewrite::ModuleInfo;
-use std::collections::BTreeMap;
+use rove_rewrite::{ModuleInfo, Options, Site};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use wasmtime::Engine;
 
 pub struct Preload {
     pub(crate) wasm: Vec<u8>,
     pub(crate) digest: Digest,
     pub(crate) info: ModuleInfo,
     pub(crate) report: ModuleReport,
-    pub(crate) engine: Engine,
-    pub(crate) code: Option<Code>,
+    compiler: Compiler,
+    code: Option<Code>,
     /// By rank, with what each holds. No instance has imported them.
     memories: BTreeMap<u32, (GuestMemory, Blob)>,
+}
+
+/// Copies a module's code from one cache to another, without loading it. Returns whether it did.
+pub fn copy_code(module: &Digest, from: &Path, to: &Path) -> bool {
+    Compiler::new().is_ok_and(|compiler| compiler.copy_cached(module, from, to).is_some())
 }
 
 impl Preload {
     /// Refuses a module that cannot run. One whose code is cached is not read through again.
     pub fn examine(wasm: Vec<u8>, code_cache: Option<&Path>) -> Result<Self, Error> {
-        let (digest, engine) = (Digest::of(&wasm), compile::engine()?);
-        let cache = code_cache.and_then(|folder| Cache::open(folder, &engine, &digest, &[]));
-        let code = cache.and_then(|cache| cache.load(&engine));
+        let compiler = Compiler::new().map_err(Error::system("set up the compiler"))?;
+        let digest = Digest::of(&wasm);
+        let code = code_cache.and_then(|cache| compiler.cached(cache, &digest, &[]));
         let info = match &code {
             Some(code) => code.info.clone(),
             None => rove_rewrite::validate(&wasm)?,
@@ -38,16 +41,43 @@ impl Preload {
             digest,
             info,
             report,
-            engine,
+            compiler,
             code,
             memories: BTreeMap::new(),
         })
     }
 
+    /// Also leaves the code in the cache, where loading a job finds it.
     pub fn compile(wasm: Vec<u8>, code_cache: Option<&Path>) -> Result<Self, Error> {
         let mut preload = Self::examine(wasm, code_cache)?;
-        preload.code = Some(compile::compile(&mut preload, &[], code_cache)?);
+        preload.code = Some(preload.take_code([], code_cache)?);
         Ok(preload)
+    }
+
+    /// Code that can pause at each of `sites`, as well as wherever the rewriter chooses.
+    pub(crate) fn take_code(
+        &mut self,
+        sites: impl IntoIterator<Item = Site>,
+        cache: Option<&Path>,
+    ) -> Result<Code, Error> {
+        let ready = self.code.take();
+        let (compiler, module) = (&self.compiler, (&*self.wasm, &self.digest, &self.info));
+        let with_sites = |extra_sites: &[Site]| {
+            let options = Options {
+                may_pause: &host::may_pause,
+                extra_sites,
+            };
+            let cached = cache.and_then(|cache| compiler.cached(cache, &self.digest, extra_sites));
+            let code = cached.map_or_else(|| compiler.compile(module, &options, cache), Ok);
+            code.map_err(Error::from_backend("compile the module"))
+        };
+        // A checkpoint by this release needs no extra site, and so shares the code of a fresh start.
+        let code = ready.map_or_else(|| with_sites(&[]), Ok)?;
+        let missing = sites.into_iter().filter(|&it| !code.layout.has_site(it));
+        match Vec::from_iter(BTreeSet::from_iter(missing)).as_slice() {
+            [] => Ok(code),
+            missing => with_sites(missing),
+        }
     }
 
     /// Finds the folder's newest checkpoint that is whole, and loads its memories as it verifies them.
@@ -94,7 +124,7 @@ impl Preload {
         wanted: &Blob,
     ) -> Result<GuestMemory, Error> {
         let (bytes, module) = (wanted.length, &self.report);
-        if !bytes.is_multiple_of(crate::memory::PAGE)
+        if !bytes.is_multiple_of(PAGE)
             || !(module.initial_memory..=module.maximum_memory).contains(&bytes)
         {
             return Err(Error::invalid(
@@ -103,13 +133,26 @@ impl Preload {
         }
         let (mut memory, held) = match self.memories.remove(&rank) {
             Some((memory, held)) if memory.grow_to(bytes) => (memory, held),
-            _ => (
-                seed::reserve_memory(&self.engine, bytes, module, settings)?,
-                Blob::default(),
-            ),
+            _ => (self.reserve_memory(bytes, settings)?, Blob::default()),
         };
         // SAFETY: no instance has imported the memory.
         directory.read_changes(&held, wanted, unsafe { memory.unshared() })?;
         Ok(memory)
+    }
+
+    /// A memory of zeros, whose maximum is the job's limit.
+    pub(crate) fn reserve_memory(
+        &self,
+        bytes: u64,
+        settings: &Settings,
+    ) -> Result<GuestMemory, Error> {
+        let most = (settings.memory_limit.unwrap_or(u64::MAX)).min(self.report.maximum_memory);
+        if bytes > most {
+            return Err(Error::MemoryLimit {
+                needed: bytes.div_ceil(1 << 20),
+                limit: most >> 20,
+            });
+        }
+        GuestMemory::new(&self.compiler, (bytes / PAGE) as u32, (most / PAGE) as u32)
     }
 }

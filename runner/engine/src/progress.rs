@@ -1,6 +1,6 @@
 //! A guest's reports of its progress, and the time left that they suggest.
 
-use serde::{Deserialize, Serialize};
+use crate::saved;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -11,16 +11,24 @@ pub struct Progress {
     pub seconds_left: Option<f64>,
 }
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Meter {
     /// Work done, and in all.
     latest: Option<(u64, u64)>,
     /// The first and the last report since the job's speed last changed, as it does on a new host.
-    #[serde(skip)]
     span: Option<[(u64, Duration); 2]>,
 }
 
 impl Meter {
+    pub fn restore(saved::Progress { latest }: saved::Progress) -> Self {
+        Self { latest, span: None }
+    }
+
+    pub fn save(&self) -> saved::Progress {
+        let latest = self.latest;
+        saved::Progress { latest }
+    }
+
     pub fn report(&mut self, done: u64, total: u64, now: Duration) {
         let point = (done.min(total), now);
         let same_work = self.latest.is_some_and(|latest| latest.1 == total);

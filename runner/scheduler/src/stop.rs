@@ -1,6 +1,6 @@
 //! Pausing, resuming and ending all threads.
 
-use crate::{Ending, PollWord, Scheduler, Slot, State, limits};
+use crate::{Ending, PollWord, Scheduler, State, limits};
 use std::time::{Duration, Instant};
 
 /// How long an ended job waits for a worker that is stuck, as in a write to a full pipe.
@@ -79,16 +79,6 @@ impl<P: PollWord, O: Ending> Scheduler<P, O> {
         let busy = |state: &mut State<P, O>| state.busy_workers > 0;
         self.worker_stopped
             .wait_while_for(&mut self.state.lock(), busy, GRACE);
-    }
-
-    /// Forgets the threads of an ended job that no worker has, and returns them.
-    pub fn dismiss_idle_threads(&self) -> Vec<Slot> {
-        let idle = self.run_order();
-        let mut state = self.state.lock();
-        for &id in &idle {
-            state.threads[id as usize] = None;
-        }
-        idle
     }
 
     fn stop(&self, state: &mut State<P, O>) {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use rove_checkpoint::{Directory, Manifest, Settings};
-use rove_engine::{Endpoint, Error, Group, Host, Job, Outcome, PartInfo, Preload, Stdin};
+use rove_engine::{Endpoint, Error, Group, HostResources, Job, Outcome, PartInfo, Preload, Stdin};
 use rove_protocol::link::{self, Finish, SubmittedFile};
 use rove_protocol::rest::{Stream, Usage};
 use serde::de::DeserializeOwned;
@@ -67,12 +67,12 @@ fn run(start: Start) -> Result<News> {
         ),
         Err(trouble) if start.restores => {
             let cause = format!("cannot restore the checkpoint: {trouble}");
-            match trouble.is_the_host_s() {
+            match trouble.blames_the_host() {
                 true => bail!(cause),
                 false => bail!(Breakdown::of_job(cause)),
             }
         }
-        Err(trouble) if trouble.is_the_host_s() => bail!(trouble),
+        Err(trouble) if trouble.blames_the_host() => bail!(trouble),
         Err(refusal) => return Ok(News::Ended(Finish::failed(refusal.to_string()))),
     });
     let summaries = Summaries::begin(job.clone(), start.clone());
@@ -94,14 +94,14 @@ fn run(start: Start) -> Result<News> {
 }
 
 /// `printed` is, by rank, the length of its logs before this run.
-fn host(start: &Start, stdin: Stdin, printed: Vec<[u64; 2]>) -> Result<Host> {
+fn host(start: &Start, stdin: Stdin, printed: Vec<[u64; 2]>) -> Result<HostResources> {
     let inlet = |stream| Inlet::open(&start.folder, stream);
     let inlets = [inlet(Stream::Stdout)?, inlet(Stream::Stderr)?];
     let outputs = move |rank: u32| {
         let offsets = printed.get(rank as usize).copied().unwrap_or_default();
         Ok([0, 1].map(|stream| inlets[stream].for_rank(rank, offsets[stream])))
     };
-    Ok(Host {
+    Ok(HostResources {
         workdir: start.folder.work(),
         cores: start.cores,
         code_cache: start.code_cache.clone(),

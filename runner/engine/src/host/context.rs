@@ -1,26 +1,79 @@
 //! What a host call knows of the thread that made it, and how it waits.
 
 use super::Stop;
-use crate::control::Control;
+use crate::Error;
 use crate::disk::DiskWait;
 use crate::rank::Rank;
-use crate::thread::{StackLimits, ThreadState};
+use crate::saved::{self, Stack, Wait};
+use rove_abi::Address;
+use rove_backend::ControlWords;
+use rove_openmp::ThreadId;
 use rove_scheduler::{Scheduler, Slot, Spin, Turn};
-use rove_timing::Activity;
+use rove_timing::{Activity, Recorder};
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 /// A thread that spins lets other processes run once in this many rounds.
 const ROUNDS_BETWEEN_YIELDS: u32 = 32;
 
+/// The owner of a part's threads, as far as `thread-spawn` needs it.
+pub trait Spawner: Send + Sync {
+    /// Gives the new thread's number, or `None` at one of Rove's limits. An error is the host's.
+    fn spawn(self: Arc<Self>, rank: &Arc<Rank>, argument: Address) -> Result<Option<u32>, Error>;
+}
+
+/// What the host keeps for a thread across a checkpoint.
+#[derive(Default)]
+pub struct ThreadState {
+    pub id: ThreadId,
+    /// The id that the guest was told; 0 for the main thread.
+    pub number: u32,
+    pub stack: Option<Stack>,
+    pub wait: Option<Wait>,
+    /// Its unfinished WASI call.
+    pub wasi: Option<rove_wasi::Progress>,
+    pub openmp: Option<Box<rove_openmp::Thread>>,
+    pub mpi: rove_mpi::Thread,
+    /// How many scopes that put checkpoints off it is in.
+    pub deferrals: u32,
+    /// It has asked for a checkpoint, and not yet gone on.
+    pub requested_checkpoint: bool,
+    pub recorder: Recorder,
+}
+
+impl ThreadState {
+    pub fn new(id: ThreadId, number: u32) -> Self {
+        Self {
+            id,
+            number,
+            ..Self::default()
+        }
+    }
+
+    pub fn save(&self) -> saved::ThreadState {
+        saved::ThreadState {
+            id: self.id,
+            number: self.number,
+            stack: self.stack,
+            wait: self.wait,
+            wasi: self.wasi,
+            openmp: saved::copy(&self.openmp),
+            mpi: self.mpi.clone(),
+            deferrals: self.deferrals,
+            requested_checkpoint: self.requested_checkpoint,
+            recorder: self.recorder.save(),
+        }
+    }
+}
+
 pub struct Context {
     pub rank: Arc<Rank>,
+    spawner: Weak<dyn Spawner>,
     slot: Slot,
     pub state: ThreadState,
-    pub control: Control,
-    pub stack_limits: Option<StackLimits>,
-    /// Set by a host call that unwinds.
-    pub blocked: Option<Turn>,
+    pub control: ControlWords,
+    /// Why the last host call has not returned to its caller.
+    pub stop: Option<Stop>,
     /// Its `sched_yield` has made way already, and returns when it is repeated.
     pub has_yielded: bool,
     /// For its request for a checkpoint. A restore has none, and so finds the request served.
@@ -35,21 +88,26 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(rank: Arc<Rank>, slot: Slot, mut state: ThreadState) -> Self {
-        if rank.part.survey.is_on {
+    pub fn new(
+        rank: Arc<Rank>,
+        spawner: Weak<dyn Spawner>,
+        slot: Slot,
+        mut state: ThreadState,
+    ) -> Self {
+        if rank.services.survey.is_on {
             let (ledger, now_ns) = (
                 Arc::clone(&rank.ledger),
-                rank.part.scheduler.clock.quick_ns(),
+                rank.services.scheduler.clock.quick_ns(),
             );
             state.recorder.start(ledger, rank.index, state.id, now_ns);
         }
         Self {
             rank,
+            spawner,
             slot,
             state,
-            control: Control::detached(),
-            stack_limits: None,
-            blocked: None,
+            control: ControlWords::detached(),
+            stop: None,
             has_yielded: false,
             ticket: 0,
             verdicts: BTreeMap::new(),
@@ -61,8 +119,8 @@ impl Context {
 
     pub fn begin_turn(&mut self) {
         let (scheduler, tracer) = (
-            &self.rank.part.scheduler,
-            self.rank.part.survey.tracer.get(),
+            &self.rank.services.scheduler,
+            self.rank.services.survey.tracer.get(),
         );
         self.rank.count_as_busy(true);
         (self.state.recorder).begin_turn(
@@ -80,25 +138,32 @@ impl Context {
             recorder.finish();
         }
         self.rank
-            .part
+            .services
             .survey
             .answer(self.slot, || recorder.report());
     }
 
     /// For a thread that is between turns.
     pub fn report(&mut self) {
-        let (scheduler, recorder) = (&self.rank.part.scheduler, &mut self.state.recorder);
+        let (scheduler, recorder) = (&self.rank.services.scheduler, &mut self.state.recorder);
         recorder.catch_up(scheduler.clock.quick_ns(), scheduler.ready_ns(self.slot));
         recorder.report();
     }
 
-    pub(super) fn unwind(&mut self, turn: Turn) {
-        self.blocked = Some(turn);
-        self.control.unwind();
+    /// Gives the result of a host call that does not return: any for one that unwinds, else none.
+    pub(super) fn stop(&mut self, stop: Stop) -> Option<u64> {
+        let unwinds = matches!(self.stop.insert(stop), Stop::Block(_));
+        unwinds.then(|| self.control.unwind()).map(|()| 0)
+    }
+
+    pub(super) fn spawn(&self, argument: Address) -> Result<Option<u32>, Error> {
+        let spawner = self.spawner.upgrade();
+        let spawner = spawner.expect("the worker of a running thread holds its part");
+        spawner.spawn(&self.rank, argument)
     }
 
     pub fn must_make_way(&self) -> bool {
-        self.rank.part.scheduler.is_contended() || self.control.is_asked_to_pause()
+        self.rank.services.scheduler.is_contended() || self.control.is_asked_to_pause()
     }
 
     /// One round of the guest's own busy wait, or of what may be one unless it `is_certain`. Returns
@@ -124,7 +189,7 @@ impl Context {
 
     /// Delivers what other hosts have sent. Returns false if the job has no other hosts.
     pub(super) fn poll_links(&self) -> bool {
-        self.rank.part.links.poll(&*self.rank.part)
+        self.rank.services.links.poll(&*self.rank.services)
     }
 
     /// Repeats `attempt` until it has a result: at once while nobody wants the core, and then
@@ -159,7 +224,7 @@ impl Context {
         let mut counts_as_idle = false;
         let result = Scheduler::wait(
             self,
-            |this| (&this.rank.part.scheduler, this.slot),
+            |this| (&this.rank.services.scheduler, this.slot),
             |this, is_last| attempt(this, is_last).transpose(),
             |this| {
                 let polled = poll(this);
@@ -182,7 +247,7 @@ impl Context {
     /// Sleeps until a running time, or less.
     pub(super) fn sleep(&mut self, until_ns: u64) -> Stop {
         self.state.recorder.switch(Activity::Asleep);
-        self.rank.part.scheduler.prepare_to_park(self.slot);
+        self.rank.services.scheduler.prepare_to_park(self.slot);
         Stop::Block(Turn::Parked {
             until_ns: Some(until_ns),
         })

@@ -8,39 +8,21 @@ mod sites;
 mod threads;
 mod wasi;
 
-use crate::memory::{BadAddress, GuestMemory};
-use crate::trap::Fault;
+use crate::memory::BadAddress;
+use crate::saved::Stack;
 use crate::{Error, Outcome};
-use rove_abi::{Function, Host, Unknown, Width};
+use rove_abi::{Args, Function, Host, Unknown, Width};
+use rove_backend::{Caller, Code, Program};
 use rove_rewrite::{ValueType, abi};
 use rove_scheduler::Turn;
 use std::sync::LazyLock;
-use wasmtime::{Caller, Extern, FuncType, Instance, Linker, Module, Store, ValRaw, ValType};
 
-pub use context::Context;
+pub use context::{Context, Spawner, ThreadState};
 
 /// The module name of Rove's own imports. Their meaning never changes; new ones may be added.
 const ROVE: &str = "rove_v1";
 /// `path_open` has the most.
 const MOST_PARAMS: usize = 9;
-
-/// The guest has called `exit`.
-#[derive(Debug, thiserror::Error)]
-#[error("exit")]
-pub struct Exit(pub i32);
-
-/// The guest has ended the whole job, by `MPI_Abort` or by a fatal MPI error.
-#[derive(Debug, thiserror::Error)]
-#[error("{message}")]
-pub struct Abort {
-    pub code: i32,
-    pub message: String,
-}
-
-/// A host call has ended the job with this outcome.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct End(pub Outcome);
 
 /// Why a host call does not return to its caller.
 pub enum Stop {
@@ -49,7 +31,8 @@ pub enum Stop {
     Exit(i32),
     /// With what to tell the user, if it is not just that the program asked.
     Abort(i32, Option<Box<str>>),
-    Fault(Box<Fault>),
+    /// The program has asked for something that has no meaning.
+    Fault(Box<str>),
     /// The job cannot go on here, and the guest is not to blame.
     End(Box<Outcome>),
 }
@@ -62,7 +45,7 @@ impl From<Error> for Stop {
 
 impl Stop {
     fn fault(cause: impl Into<String>) -> Self {
-        Self::Fault(Box::new(Fault(cause.into())))
+        Self::Fault(cause.into().into())
     }
 }
 
@@ -98,14 +81,11 @@ impl Host for Context {
 }
 
 type Reply<T = u32> = Result<T, Stop>;
-/// Each argument as its bits, zero-extended.
-type Args = [u64; MOST_PARAMS];
 
 #[derive(Clone, Copy)]
 enum Body {
     Typed(fn(&mut Context, &Args) -> Reply<u64>),
     Own(fn(&mut Context, &Args) -> Reply),
-    WithStore(fn(&mut Caller<Context>, &Args) -> Reply),
     Wasi(rove_wasi::Function),
 }
 
@@ -199,99 +179,29 @@ pub fn may_pause(module: &str, name: &str) -> bool {
     lookup(module, name).is_some_and(|function| function.may_pause)
 }
 
-/// The host functions that one rewritten module imports, for all its instances.
-pub struct Imports(Linker<Context>);
-
-impl Imports {
-    pub fn of(module: &Module) -> Result<Self, Error> {
-        let engine = module.engine();
-        let mut linker = Linker::new(engine);
-        linker.allow_shadowing(true);
-        for function in module
-            .imports()
-            .filter_map(|import| lookup(import.module(), import.name()))
-        {
-            let val_type = |ty: &ValueType| {
-                if *ty == ValueType::I64 {
-                    ValType::I64
-                } else {
-                    ValType::I32
-                }
-            };
-            let (params, results) = (function.params.iter(), function.results.iter());
-            let ty = FuncType::new(engine, params.map(val_type), results.map(val_type));
-            // SAFETY: `call` reads the parameters and writes the result that `ty` declares.
-            let defined = unsafe {
-                linker.func_new_unchecked(
-                    function.module,
-                    function.name,
-                    ty,
-                    move |caller, values| call(function, caller, values),
-                )
-            };
-            defined.map_err(Error::system("link the module"))?;
-        }
-        Ok(Self(linker))
-    }
-
-    /// The one import that is no function is the guest's memory.
-    pub fn instantiate(
-        &self,
-        store: &mut Store<Context>,
-        module: &Module,
-        memory: &GuestMemory,
-    ) -> wasmtime::Result<Instance> {
-        let resolve = |import| {
-            self.0
-                .get_by_import(&mut *store, &import)
-                .unwrap_or_else(|| memory.for_import().into())
-        };
-        let imports: Vec<Extern> = module.imports().map(resolve).collect();
-        Instance::new(store, module, &imports)
-    }
+/// Binds the imports of compiled code to their functions.
+pub fn link(code: Code) -> Result<Program<Context>, Error> {
+    let bind = |module: &str, name: &str| {
+        let (function, declares_stack) = (lookup(module, name)?, name == "stack_bounds");
+        Some(move |caller: &mut Caller<Context>, args: &Args| {
+            let result = call(function, caller.host_mut(), args);
+            if declares_stack && let Some(Stack { low, high }) = caller.host_mut().state.stack {
+                caller.bound_stack(low, high);
+            }
+            result
+        })
+    };
+    Program::link(code, bind).map_err(Error::system("link the module"))
 }
 
-/// # Safety
-/// `values` starts with the function's arguments, and has room for its result.
 #[inline(always)]
-unsafe fn call(
-    function: &HostFunction,
-    mut caller: Caller<Context>,
-    values: &mut [std::mem::MaybeUninit<ValRaw>],
-) -> wasmtime::Result<()> {
-    let mut args = [0; MOST_PARAMS];
-    for ((arg, value), ty) in args.iter_mut().zip(&*values).zip(&function.params) {
-        // SAFETY: the caller has passed this parameter, with this type.
-        let value = unsafe { value.assume_init_ref() };
-        *arg = if *ty == ValueType::I64 {
-            value.get_u64()
-        } else {
-            value.get_u32().into()
-        };
-    }
+fn call(function: &HostFunction, context: &mut Context, args: &Args) -> Option<u64> {
     let reply = match function.body {
-        Body::Typed(body) => body(caller.data_mut(), &args).map(|bits| bits as u32),
-        Body::Own(body) => body(caller.data_mut(), &args),
-        Body::WithStore(body) => body(&mut caller, &args),
-        Body::Wasi(which) => wasi::call(caller.data_mut(), which, &args[..function.params.len()]),
-    };
-    let result = match reply {
-        Ok(result) => result,
-        Err(Stop::Block(turn)) => {
-            caller.data_mut().unwind(turn);
-            0
+        Body::Typed(body) => body(context, args),
+        Body::Own(body) => body(context, args).map(u64::from),
+        Body::Wasi(which) => {
+            wasi::call(context, which, &args[..function.params.len()]).map(u64::from)
         }
-        Err(Stop::Exit(code)) => return Err(Exit(code).into()),
-        Err(Stop::Abort(code, message)) => {
-            let message =
-                message.map_or_else(|| format!("MPI_Abort with code {code}"), String::from);
-            return Err(Abort { code, message }.into());
-        }
-        Err(Stop::Fault(fault)) => return Err((*fault).into()),
-        Err(Stop::End(outcome)) => return Err(End(*outcome).into()),
     };
-    if !function.results.is_empty() {
-        values[0].write(ValRaw::u32(result));
-    }
-    Ok(())
+    reply.map_or_else(|stop| context.stop(stop), Some)
 }

@@ -33,13 +33,13 @@ impl Context {
     #[inline(always)]
     fn mpi(&mut self, parking: bool, name: u64) -> Call<'_> {
         Call {
-            world: &self.rank.part.mpi,
+            world: &self.rank.services.mpi,
             rank: self.rank.index,
             thread_id: self.state.id,
             thread: &mut self.state.mpi,
-            host: &*self.rank.part,
+            host: &*self.rank.services,
             parking,
-            may_spin: !self.rank.part.scheduler.is_contended(),
+            may_spin: !self.rank.services.scheduler.is_contended(),
             observer: Some(&mut self.state.recorder),
             record: Record::default(),
             name: name as u32,

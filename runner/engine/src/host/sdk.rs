@@ -16,14 +16,14 @@ impl Job for Context {
     }
 
     fn progress(&mut self, done: u64, total: u64) -> Reply<()> {
-        let now = self.rank.part.scheduler.clock.now();
+        let now = self.rank.services.scheduler.clock.now();
         self.rank.progress.lock().report(done, total, now);
         Ok(())
     }
 
     /// The caller waits, so that the checkpoint finds it here, unless checkpoints are being put off.
     fn checkpoint(&mut self) -> Reply<()> {
-        let (events, scheduler) = (&self.rank.part.events, &self.rank.part.scheduler);
+        let (events, scheduler) = (&self.rank.services.events, &self.rank.services.scheduler);
         if !self.state.requested_checkpoint {
             self.ticket = events.request_checkpoint();
         }
@@ -37,7 +37,7 @@ impl Job for Context {
     }
 
     fn defer_checkpoints(&mut self, begins: bool) -> Reply<()> {
-        let (scheduler, depth) = (&self.rank.part.scheduler, &mut self.state.deferrals);
+        let (scheduler, depth) = (&self.rank.services.scheduler, &mut self.state.deferrals);
         match (begins, *depth) {
             (true, 0) if !scheduler.begin_deferral() => return Err(Stop::Block(Turn::Ready)),
             (true, _) => *depth = depth.saturating_add(1),
@@ -62,8 +62,8 @@ impl Job for Context {
         let (rank, recorder) = (&self.rank, &mut self.state.recorder);
         let role = Role {
             construct: construct.0 as u32,
-            team: team.min(rank.part.nominal_cores),
-            number: number.min(rank.part.nominal_cores - 1),
+            team: team.min(rank.services.nominal_cores),
+            number: number.min(rank.services.nominal_cores - 1),
         };
         recorder.switch(Activity::Useful);
         match number {

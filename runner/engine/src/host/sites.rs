@@ -1,6 +1,6 @@
 //! Reads where a parallel construct is in the source, as the guest gives it.
 
-use crate::inspect::split_location;
+use crate::location::split_location;
 use crate::memory::{BadAddress, GuestMemory};
 use crate::rank::Rank;
 use rove_abi::{Ptr, sdk::LoopSite};
@@ -27,7 +27,7 @@ pub fn of_region(rank: &Rank, ident: u32) -> Site {
         function: printable(function.as_bytes()),
         file: printable(file.as_bytes()),
         line,
-        redividable: rank.part.redividable.contains(&bytes),
+        redividable: rank.services.redividable.contains(&bytes),
     }
 }
 

@@ -1,14 +1,13 @@
 //! The guest as a process: wasi-threads, `memory.atomic.wait` and `notify`, `memory.grow`, stack
 //! bounds, and what it is told of itself.
 
-use super::{Args, Body, Context, HostFunction, ROVE, Reply, Stop};
-use crate::futex::Waiter;
+use super::{Args, Body, Context, HostFunction, Reply};
 use crate::memory::{BadAddress, GuestMemory};
 use crate::process_id;
-use crate::thread::{Stack, Wait};
+use crate::saved::{Stack, Wait, Waiter};
+use rove_abi::Address;
 use rove_rewrite::abi;
 use rove_timing::Reason;
-use wasmtime::Caller;
 
 /// The results of `memory.atomic.wait`.
 const WOKEN: u32 = 0;
@@ -35,35 +34,29 @@ pub fn functions() -> Vec<HostFunction> {
         rewritten(abi::NOTIFY, "ii>i", notify),
         rewritten(abi::GROW, "i>i", grow),
         HostFunction::new("wasi", "thread-spawn", "i>i", Body::Own(spawn)),
-        HostFunction::new(ROVE, "stack_bounds", "ii", Body::WithStore(declare_stack)),
+        HostFunction::rove("stack_bounds", "ii", declare_stack),
         HostFunction::rove("cores", ">i", |context, _| {
-            Ok(context.rank.part.nominal_cores)
+            Ok(context.rank.services.nominal_cores)
         }),
         HostFunction::rove("process_id", ">i", |Context { rank, .. }, _| {
-            Ok(process_id::of(rank.part.number, rank.index))
+            Ok(process_id::of(rank.services.number, rank.index))
         }),
     ]
 }
 
 fn spawn(context: &mut Context, args: &Args) -> Reply {
-    Ok(context.rank.spawn(args[0] as u32)?.unwrap_or(REFUSED))
+    Ok(context.spawn(Address(args[0]))?.unwrap_or(REFUSED))
 }
 
 fn grow(context: &mut Context, &[pages, ..]: &Args) -> Reply {
     Ok(context.rank.memory.grow(pages)?.unwrap_or(REFUSED))
 }
 
-fn declare_stack(caller: &mut Caller<Context>, args: &Args) -> Reply {
-    let stack = Stack {
-        low: args[0] as u32,
-        high: args[1] as u32,
-    };
-    caller.data_mut().state.stack = Some(stack);
-    if let Some(limits) = caller.data().stack_limits {
-        limits
-            .set(caller, stack)
-            .map_err(|error| Stop::fault(error.to_string()))?;
-    }
+fn declare_stack(context: &mut Context, args: &Args) -> Reply {
+    context.state.stack = Some(Stack {
+        low: Address(args[0]),
+        high: Address(args[1]),
+    });
     Ok(0)
 }
 
@@ -86,7 +79,7 @@ fn wait(
             }
             let is_timed = timeout_ns as i64 >= 0;
             let until_ns = is_timed.then(|| {
-                rank.part
+                rank.services
                     .scheduler
                     .clock
                     .now_ns()
@@ -98,7 +91,7 @@ fn wait(
     let result = context.wait_within_rank(until_ns, |Context { rank, state, .. }, _| {
         Ok(if !rank.futexes.is_queued(waiter.thread) {
             Some(WOKEN)
-        } else if until_ns.is_some_and(|until| rank.part.scheduler.clock.now_ns() >= until) {
+        } else if until_ns.is_some_and(|until| rank.services.scheduler.clock.now_ns() >= until) {
             Some(if rank.futexes.withdraw(waiter) {
                 TIMED_OUT
             } else {

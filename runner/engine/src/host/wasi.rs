@@ -42,7 +42,7 @@ pub fn call(context: &mut Context, function: Function, args: &[u64]) -> Reply {
                 context.state.recorder.resume();
                 return Ok(errno as u32);
             }
-            Outcome::Retry { at_ns } if at_ns > rank.part.scheduler.clock.now_ns() => {
+            Outcome::Retry { at_ns } if at_ns > rank.services.scheduler.clock.now_ns() => {
                 return Err(context.sleep(at_ns));
             }
             Outcome::Retry { .. } if context.must_make_way() => {
@@ -52,9 +52,9 @@ pub fn call(context: &mut Context, function: Function, args: &[u64]) -> Reply {
             Outcome::Yield => return yield_core(context),
             Outcome::Exit(code) => return Err(Stop::Exit(code)),
             Outcome::DiskFull => {
-                let part = &rank.part;
-                context.disk_wait = Some(part.disk_waits.join(&part.events));
-                return Err(context.sleep(part.scheduler.clock.now_ns() + limits::DISK_POLL_NS));
+                let services = &rank.services;
+                context.disk_wait = Some(services.disk_waits.join(&services.events));
+                return Err(context.sleep(services.scheduler.clock.now_ns() + limits::DISK_POLL_NS));
             }
             Outcome::Disconnected(cause) => {
                 return Err(Stop::End(crate::Outcome::Disconnected(cause).into()));

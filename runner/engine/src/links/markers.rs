@@ -6,16 +6,8 @@
 //! `Resumed` from everyone, which each says only after it has saved.
 
 use super::{Control, Links, Receiver};
-use serde::{Deserialize, Serialize};
+use crate::saved::Packet;
 use std::sync::atomic::Ordering::SeqCst;
-
-/// A packet that has been sent and not delivered.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Packet {
-    pub to: u32,
-    #[serde(with = "serde_bytes")]
-    pub bytes: Vec<u8>,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {

@@ -11,6 +11,7 @@ mod wire;
 
 use crate::Outcome;
 use crate::ending::{Exit, Report};
+use crate::saved::Packet;
 use parking_lot::{Condvar, Mutex};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use serde::{Deserialize, Serialize};
@@ -24,7 +25,6 @@ use wire::{Inbox, Outbox};
 
 pub use group::{Group, PartInfo, Rendezvous};
 pub use listener::{Endpoint, Listener, connect};
-pub use markers::Packet;
 pub use stream::Stream;
 pub use tls::Credentials;
 

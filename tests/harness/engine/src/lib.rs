@@ -4,7 +4,7 @@
 pub mod measure;
 
 use rove_checkpoint::{Directory, Manifest, Settings};
-use rove_engine::{Endpoint, Event, Group, Host, Job, Outcome, PartInfo, Stdin};
+use rove_engine::{Endpoint, Event, Group, HostResources, Job, Outcome, PartInfo, Stdin};
 use rove_test_support::{build_guest, scratch};
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr};
@@ -178,7 +178,12 @@ impl Run {
         self.workdirs[0].path()
     }
 
-    fn hosts(&mut self, shares: &[Share], detour: Detour, disk: Option<&Path>) -> Vec<Host> {
+    fn hosts(
+        &mut self,
+        shares: &[Share],
+        detour: Detour,
+        disk: Option<&Path>,
+    ) -> Vec<HostResources> {
         let bind = |_| Endpoint::bind(Ipv4Addr::LOCALHOST.into()).unwrap();
         let endpoints: Vec<Endpoint> = shares.iter().map(bind).collect();
         let part = |(endpoint, share): (&Endpoint, &Share)| PartInfo {
@@ -198,7 +203,7 @@ impl Run {
                     .open(stream(&folder, rank, descriptor));
                 Box::new(file.unwrap())
             };
-            Host {
+            HostResources {
                 workdir: self.workdirs[me].path().into(),
                 cores: shares[me].cores,
                 code_cache: Some(scratch("code")),

@@ -208,7 +208,7 @@ impl Context {
             return Ok(verdict);
         }
         let text = sites::location_text(&self.rank.memory, location)?;
-        let verdict = self.rank.part.redividable.contains(&text);
+        let verdict = self.rank.services.redividable.contains(&text);
         self.verdicts.insert(location, verdict);
         Ok(verdict)
     }

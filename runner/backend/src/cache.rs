@@ -3,7 +3,7 @@
 //! An entry is the SHA-256 of the rest, the layout and the module's description in MessagePack,
 //! and wasmtime's own serialization.
 
-use crate::compile::Code;
+use crate::compiler::Code;
 use crate::limits;
 use rove_checkpoint::Digest;
 use rove_rewrite::Site;

@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 const TURN: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
-pub struct Lines {
+pub struct HeldOutput {
     disk_wait: Mutex<Option<DiskWait>>,
     /// The job has been cancelled, perhaps after it had ended, so nobody waits for its last lines.
     are_given_up: AtomicBool,
@@ -26,7 +26,7 @@ pub struct Lines {
 /// Also those of ranks that have exited.
 fn show_those_older<'a>(ranks: impl IntoIterator<Item = &'a Arc<Rank>>, age: Duration) -> Backlog {
     let show = |rank: &Arc<Rank>| {
-        let has_exited = rank.has_exited.load(SeqCst);
+        let has_exited = rank.has_exited();
         (rank.wasi).show_unfinished_lines(if has_exited { Duration::ZERO } else { age })
     };
     ranks.into_iter().map(show).fold(Backlog::None, Ord::max)
@@ -37,9 +37,9 @@ fn failure(cause: &str) -> Error {
 }
 
 /// A checkpoint has what live ranks keep back, but no state of a rank that has exited.
-pub fn show_before_saving(ranks: &[Arc<Rank>]) -> Result<(), Error> {
+pub fn show_before_saving(Part { ranks, .. }: &Part) -> Result<(), Error> {
     show_those_older(ranks, Duration::MAX);
-    let exited = ranks.iter().filter(|rank| rank.has_exited.load(SeqCst));
+    let exited = ranks.iter().filter(|rank| rank.has_exited());
     match show_those_older(exited, Duration::ZERO) {
         // A reader that has stopped reading must not cost the job its work.
         Backlog::None | Backlog::Stalled => Ok(()),
@@ -48,22 +48,22 @@ pub fn show_before_saving(ranks: &[Arc<Rank>]) -> Result<(), Error> {
     }
 }
 
-impl Lines {
-    fn show(&self, part: &Part, ranks: &[Arc<Rank>], age: Duration) -> Backlog {
-        let backlog = show_those_older(ranks, age);
+impl HeldOutput {
+    fn show(&self, part: &Part, age: Duration) -> Backlog {
+        let (backlog, services) = (show_those_older(&part.ranks, age), &part.services);
         *self.disk_wait.lock() =
-            (backlog == Backlog::DiskFull).then(|| part.disk_waits.join(&part.events));
+            (backlog == Backlog::DiskFull).then(|| services.disk_waits.join(&services.events));
         backlog
     }
 
     /// A paused job shows none, since its checkpoint may have them.
-    pub fn show_overdue(&self, part: &Part, ranks: &[Arc<Rank>]) {
-        let scheduler = &part.scheduler;
+    pub fn show_overdue(&self, part: &Part) {
+        let scheduler = &part.services.scheduler;
         if scheduler.is_paused() {
             return;
         }
         let round = TURN * scheduler.thread_count() / scheduler.cores().max(1);
-        if let Backlog::Failed(cause) = self.show(part, ranks, limits::UNFINISHED_LINE + round) {
+        if let Backlog::Failed(cause) = self.show(part, limits::UNFINISHED_LINE + round) {
             scheduler.end(Outcome::Failed(failure(&cause).to_string()));
         }
     }
@@ -74,21 +74,15 @@ impl Lines {
 
     /// A job has not ended until its output is whole. Gives the outcome then, or `None` if that
     /// takes longer than `patience`.
-    pub fn show_last(
-        &self,
-        part: &Part,
-        ranks: &[Arc<Rank>],
-        outcome: Outcome,
-        patience: Duration,
-    ) -> Option<Outcome> {
+    pub fn show_last(&self, part: &Part, outcome: Outcome, patience: Duration) -> Option<Outcome> {
         if let Outcome::Cancelled | Outcome::Disconnected(_) | Outcome::Failed(_) = outcome {
             // It may go on from a checkpoint, and finish its lines then.
-            show_those_older(ranks, Duration::MAX);
+            show_those_older(&part.ranks, Duration::MAX);
             return Some(outcome);
         }
         let start = Instant::now();
         loop {
-            let delay_ns = match self.show(part, ranks, Duration::ZERO) {
+            let delay_ns = match self.show(part, Duration::ZERO) {
                 Backlog::None => return Some(outcome),
                 // The job is about to be saved, with what it keeps back.
                 Backlog::DiskFull | Backlog::Failed(_) if outcome == Outcome::TimeLimit => {

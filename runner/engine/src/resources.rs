@@ -1,0 +1,35 @@
+//! What the machine gives a job.
+
+use crate::Group;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
+
+/// A rank's stdout and stderr.
+pub type Outputs = [Box<dyn Write + Send>; 2];
+
+pub struct HostResources {
+    /// It holds the inputs for a new job, and nothing for a restored one.
+    pub workdir: PathBuf,
+    pub cores: u32,
+    pub code_cache: Option<PathBuf>,
+    /// For rank 0. A restored job that began with [`Stdin::Bytes`] goes on with those instead.
+    pub stdin: Stdin,
+    /// Called once for each rank that runs here.
+    pub outputs: Box<dyn FnMut(u32) -> io::Result<Outputs> + Send>,
+    /// Whether stdout and stderr look like terminals to a new job.
+    pub terminal: [bool; 2],
+    /// `None` if every rank runs here.
+    pub group: Option<Group>,
+}
+
+pub enum Stdin {
+    Empty,
+    /// Kept in checkpoints.
+    Bytes(Vec<u8>),
+    /// Likewise, but read in place and from its start, without moving its offset.
+    File(File),
+    /// A pipe or a terminal.
+    Stream(OwnedFd),
+}

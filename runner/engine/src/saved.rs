@@ -1,0 +1,162 @@
+//! A rank's threads and runtimes as a checkpoint holds them: plain data, in checkpoint format 1.
+//!
+//! Nothing in it is trusted. [`Rank::check`] covers what the engine owns, each runtime checks its
+//! own share as it restores it, and frames and globals are checked against the module's layout as
+//! they go into an instance.
+
+use crate::limits;
+use rove_abi::{Address, limits::MEMORY_BYTES};
+use rove_openmp::ThreadId;
+use rove_rewrite::{ModuleInfo, ThreadImage};
+use rove_saved::{Invalid, ensure};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+#[derive(Serialize, Deserialize)]
+pub struct Rank {
+    pub threads: Threads,
+    pub openmp: rove_openmp::Shared,
+    pub mpi: rove_mpi::RankState,
+    /// Packets that other hosts had sent to this rank.
+    pub in_flight: Vec<Packet>,
+    pub wasi: rove_wasi::State,
+    pub progress: Progress,
+    #[serde(default)]
+    pub ledger: rove_timing::saved::Ledger,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Threads {
+    /// In the order in which they get a core.
+    pub list: Vec<Thread>,
+    /// The number that the guest was given for its latest thread.
+    pub last_number: u32,
+    /// At each address, from the one that has waited longest.
+    pub waiters: Vec<Waiter>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Thread {
+    pub state: ThreadState,
+    pub position: Position,
+}
+
+/// The fields are those of [`crate::host::ThreadState`].
+#[derive(Serialize, Deserialize)]
+pub struct ThreadState {
+    pub id: ThreadId,
+    pub number: u32,
+    pub stack: Option<Stack>,
+    pub wait: Option<Wait>,
+    pub wasi: Option<rove_wasi::Progress>,
+    pub openmp: Option<rove_openmp::Thread>,
+    pub mpi: rove_mpi::Thread,
+    pub deferrals: u32,
+    pub requested_checkpoint: bool,
+    #[serde(default)]
+    pub recorder: rove_timing::saved::Recorder,
+}
+
+/// The bounds of a thread's stack in the guest's memory.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Stack {
+    pub low: Address,
+    pub high: Address,
+}
+
+/// An unfinished `memory.atomic.wait`.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Wait {
+    pub until_ns: Option<u64>,
+}
+
+/// A thread that waits at an address, and has not been notified.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Waiter {
+    pub address: u32,
+    pub thread: ThreadId,
+}
+
+/// Where a thread is in its code.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Position {
+    /// The main thread, before it has run.
+    Initial,
+    /// Another thread, before it has run.
+    Spawned {
+        argument: Address,
+    },
+    Paused(ThreadImage),
+}
+
+/// A packet that has been sent and not delivered.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Packet {
+    pub to: u32,
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Progress {
+    /// The guest's last report: its work done, and its work in all.
+    pub latest: Option<(u64, u64)>,
+}
+
+impl Rank {
+    /// For the rank `index` of a job that runs `module`, with a memory of `memory_bytes`.
+    pub fn check(&self, index: u32, module: &ModuleInfo, memory_bytes: u64) -> Result<(), Invalid> {
+        self.threads.check(module, memory_bytes)?;
+        ensure(
+            self.in_flight.iter().all(|packet| packet.to == index),
+            "a packet in flight is for another rank",
+        )?;
+        ensure(
+            (self.progress.latest).is_none_or(|(done, total)| done <= total),
+            "more work is done than there is",
+        )
+    }
+}
+
+impl Threads {
+    fn check(&self, module: &ModuleInfo, memory_bytes: u64) -> Result<(), Invalid> {
+        let (mut ids, mut numbers, mut waiting) =
+            <(BTreeSet<_>, BTreeSet<_>, BTreeSet<_>)>::default();
+        for Thread { state, position } in &self.list {
+            ensure(
+                state.id < limits::THREADS && ids.insert(state.id),
+                "a thread's id is repeated or out of range",
+            )?;
+            ensure(
+                state.number < limits::THREAD_NUMBERS && numbers.insert(state.number),
+                "a thread's number is repeated or out of range",
+            )?;
+            let has_its_entry = match position {
+                Position::Initial => state.number == 0,
+                Position::Spawned { argument } => {
+                    state.number > 0 && module.has_thread_entry && argument.0 < MEMORY_BYTES
+                }
+                Position::Paused(_) => true,
+            };
+            ensure(has_its_entry, "a thread is to start where it cannot")?;
+            ensure(
+                (state.stack).is_none_or(|stack| stack.low.max(stack.high).0 < MEMORY_BYTES),
+                "a thread's stack is beyond any memory",
+            )?;
+            waiting.extend(state.wait.map(|_| state.id));
+        }
+        ensure(numbers.contains(&0), "there is no main thread")?;
+        self.waiters.iter().try_for_each(|waiter| {
+            ensure(
+                waiting.remove(&waiter.thread) && u64::from(waiter.address) < memory_bytes,
+                "a futex has a waiter that cannot be waiting there",
+            )
+        })
+    }
+}
+
+/// Copies a runtime's state through its encoding.
+pub fn copy<T: serde::de::DeserializeOwned>(state: &impl Serialize) -> T {
+    rove_saved::decode(&rove_saved::encode(state)).expect("a state decodes as it was encoded")
+}

@@ -1,0 +1,100 @@
+//! What one rank starts from: nothing, or its share of a checkpoint.
+
+use crate::futex::Futexes;
+use crate::host::ThreadState;
+use crate::memory::GuestMemory;
+use crate::progress::Meter;
+use crate::saved::{self, Packet, Position, Stack};
+use rove_abi::Address;
+use rove_openmp::{Environment, Runtime};
+use rove_rewrite::{ModuleInfo, Site};
+use rove_saved::Invalid;
+use rove_timing::{Recorder, saved::Ledger};
+use std::sync::Arc;
+
+pub struct RankStart {
+    pub memory: Arc<GuestMemory>,
+    /// In the order in which they get a core. Those that were waiting repeat their call.
+    pub threads: Vec<(ThreadState, Position)>,
+    pub last_number: u32,
+    pub futexes: Futexes,
+    pub openmp: Runtime,
+    pub mpi: Option<rove_mpi::RankState>,
+    pub in_flight: Vec<Packet>,
+    pub wasi: Option<rove_wasi::State>,
+    pub progress: Meter,
+    pub ledger: Option<Ledger>,
+}
+
+impl RankStart {
+    pub fn fresh(memory: GuestMemory, module: &ModuleInfo, environment: Environment) -> Self {
+        let mut main = ThreadState::new(0, 0);
+        main.stack = module.main_stack.as_ref().map(|stack| Stack {
+            low: Address(stack.start.into()),
+            high: Address(stack.end.into()),
+        });
+        Self {
+            memory: Arc::new(memory),
+            threads: vec![(main, Position::Initial)],
+            last_number: 0,
+            futexes: Futexes::new(&[]),
+            openmp: Runtime::new(environment, Default::default()),
+            mpi: None,
+            in_flight: Vec::new(),
+            wasi: None,
+            progress: Meter::default(),
+            ledger: None,
+        }
+    }
+
+    /// `saved` is the state of the rank `index`.
+    pub fn restore(
+        index: u32,
+        saved: saved::Rank,
+        memory: GuestMemory,
+        module: &ModuleInfo,
+        environment: Environment,
+    ) -> Result<Self, Invalid> {
+        saved.check(index, module, memory.cells().len() as u64)?;
+        let mut threads = Vec::new();
+        for saved::Thread { state, position } in saved.threads.list {
+            let state = ThreadState {
+                id: state.id,
+                number: state.number,
+                stack: state.stack,
+                wait: state.wait,
+                wasi: state.wasi,
+                openmp: state.openmp.map(Box::new),
+                mpi: state.mpi,
+                deferrals: state.deferrals,
+                requested_checkpoint: state.requested_checkpoint,
+                recorder: Recorder::restore(state.recorder)?,
+            };
+            threads.push((state, position));
+        }
+        Ok(Self {
+            memory: Arc::new(memory),
+            threads,
+            last_number: saved.threads.last_number,
+            futexes: Futexes::new(&saved.threads.waiters),
+            openmp: Runtime::new(environment, saved.openmp),
+            mpi: Some(saved.mpi),
+            in_flight: saved.in_flight,
+            wasi: Some(saved.wasi),
+            progress: Meter::restore(saved.progress),
+            ledger: Some(saved.ledger),
+        })
+    }
+
+    /// Where the code must be able to pause, for the threads to go on.
+    pub fn sites(&self) -> impl Iterator<Item = Site> {
+        let images = self
+            .threads
+            .iter()
+            .filter_map(|(_, position)| match position {
+                Position::Paused(image) => Some(image),
+                Position::Initial | Position::Spawned { .. } => None,
+            });
+        images.flat_map(|image| image.sites())
+    }
+}
