@@ -1,7 +1,7 @@
 //! `rove profile` and `rove predict`, through the real binary, on programs of known shape.
 //!
-//! The programs run on one core, where all their threads meet the same noise, and only shares of
-//! processor time and counts of messages are compared.
+//! Counts come from fresh runs. Times depend on what else the machine does, so a test that needs them
+//! reads a recorded profile of the same run.
 
 mod ranks;
 mod refusals;
@@ -11,6 +11,7 @@ mod units;
 use rove_profile::{Prediction, Report};
 use rove_test_cli::local::Scene;
 use rove_test_support::{build_guest, finish, repository};
+use serde_json::Value;
 
 /// With `guests/NAME.c` built as `guest.wasm`.
 fn scene_with_shapes(name: &str) -> Scene {
@@ -32,6 +33,34 @@ fn measure(scene: &Scene, file: &str, flags: &str, args: &str) {
         scene,
         &format!("run guest.wasm --cores 1 {flags} --profile {file} -- {args}"),
     );
+}
+
+/// As [`measure`], but it leaves `profiles/FILE`, which must differ from the fresh summary in nothing
+/// but its times. To record one again, run the same command in `guests/` on an idle machine.
+#[track_caller]
+fn recall(scene: &Scene, file: &str, flags: &str, args: &str) {
+    let counts = || {
+        let mut summary: Value = serde_json::from_str(&scene.read(file)).unwrap();
+        keep_counts(&mut summary);
+        summary
+    };
+    measure(scene, file, flags, args);
+    let fresh = counts();
+    scene.copy(&repository("tests/prediction/profiles").join(file), file);
+    assert_eq!(counts(), fresh);
+}
+
+/// Drops times, and what depends on where and how the guest was built.
+fn keep_counts(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|name, it| !it.is_f64() && !["digest", "file"].contains(&name.as_str()));
+            fields.values_mut().for_each(keep_counts);
+        }
+        Value::Array(items) => items.iter_mut().for_each(keep_counts),
+        _ if value.is_f64() => *value = Value::Null,
+        _ => {}
+    }
 }
 
 #[track_caller]

@@ -3,13 +3,13 @@
 use rove_profile::Summary;
 use rove_profile::report::AdviceKind;
 
-use crate::{assert_within, measure, predict, profile, scene_with_shapes};
+use crate::{assert_within, measure, predict, profile, recall, scene_with_shapes};
 
 #[test]
 fn one_core_shows_which_rank_has_the_most_work() {
     let scene = scene_with_shapes("ranks");
-    measure(&scene, "run.json", "-n 4", "uneven 100");
-    let report = profile(&scene, "run.json");
+    recall(&scene, "uneven.json", "-n 4", "uneven 100");
+    let report = profile(&scene, "uneven.json");
     assert_within(report.efficiency.load_balance, 0.5, 0.75);
     assert_within(report.efficiency.communication_efficiency, 0.7, 1.0);
     assert_eq!(report.speedup.last().unwrap().cores, 4);

@@ -3,7 +3,7 @@
 use rove_profile::Report;
 use rove_profile::report::AdviceKind;
 
-use crate::{assert_within, measure, output, predict, profile, scene_with_shapes};
+use crate::{assert_within, measure, output, predict, profile, recall, scene_with_shapes};
 
 fn advice(report: &Report, kind: AdviceKind) -> Option<&str> {
     let found = report.advice.iter().find(|advice| advice.kind == kind);
@@ -18,8 +18,8 @@ fn speedup(report: &Report, cores: u32) -> (f64, f64) {
 #[test]
 fn a_fifth_of_serial_work_bounds_the_speedup() {
     let scene = scene_with_shapes("teams");
-    measure(&scene, "one.json", "--threads 1", "amdahl 100");
-    let report = profile(&scene, "one.json");
+    recall(&scene, "amdahl.json", "--threads 1", "amdahl 100");
+    let report = profile(&scene, "amdahl.json");
     assert_within(report.serial_work_fraction, 0.13, 0.28);
     assert_eq!((report.regions.len(), report.regions[0].calls), (1, 100));
     let (predicted, bound) = speedup(&report, 4);
@@ -31,8 +31,8 @@ fn a_fifth_of_serial_work_bounds_the_speedup() {
             .contains("just before balanced")
     );
 
-    let one = predict(&scene, "one.json").seconds;
-    let four = predict(&scene, "one.json --cores 4");
+    let one = predict(&scene, "amdahl.json").seconds;
+    let four = predict(&scene, "amdahl.json --cores 4");
     assert_within(one / four.seconds / predicted, 0.99, 1.01);
     assert!(
         four.assumptions
@@ -40,7 +40,7 @@ fn a_fifth_of_serial_work_bounds_the_speedup() {
             .any(|it| it.contains("with 4 threads"))
     );
     assert_within(
-        one / predict(&scene, "one.json --speed 2").seconds,
+        one / predict(&scene, "amdahl.json --speed 2").seconds,
         1.8,
         2.01,
     );
@@ -49,7 +49,7 @@ fn a_fifth_of_serial_work_bounds_the_speedup() {
 #[test]
 fn one_core_shows_that_a_static_loop_is_unbalanced_and_a_dynamic_one_is_not() {
     let scene = scene_with_shapes("teams");
-    measure(&scene, "static.json", "--threads 4", "triangle 60");
+    recall(&scene, "static.json", "--threads 4", "triangle 60");
     let report = profile(&scene, "static.json");
     let efficiency = report.efficiency;
     assert_within(efficiency.load_balance, 0.5, 0.75);
@@ -83,7 +83,7 @@ fn one_core_shows_that_a_static_loop_is_unbalanced_and_a_dynamic_one_is_not() {
         "{text}"
     );
 
-    measure(&scene, "dynamic.json", "--threads 4", "dynamic 60");
+    recall(&scene, "dynamic.json", "--threads 4", "dynamic 60");
     let report = profile(&scene, "dynamic.json");
     assert_within(report.efficiency.load_balance, 0.85, 1.0);
     assert_within(speedup(&report, 4).0, 3.2, 4.1);

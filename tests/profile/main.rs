@@ -1,19 +1,22 @@
 //! The summary and the trace of programs whose shape is known.
 //!
-//! Counts are exact. Times are only compared with each other, and only those on a processor, which
-//! keep their ratios on a loaded machine.
+//! Counts are exact, and times are only held to what is true however busy the machine is. The unit
+//! tests of `rove-timing` check exact times, by a scripted clock.
 
 mod files;
 mod messages;
 mod regions;
 mod steering;
+mod tours;
 mod traces;
 
-use std::panic::{RefUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
+use rove_checkpoint::Settings;
+use rove_engine::Job;
 use rove_profile::summary::{Region, Summary};
 use rove_test_cli::local::Scene;
+use rove_test_engine::{Guest, Run};
 use rove_test_support::{build_guest, repository};
 
 fn source(file: &str) -> PathBuf {
@@ -45,7 +48,7 @@ fn region<'a>(summary: &'a Summary, function: &str) -> &'a Region {
     found.unwrap_or_else(|| panic!("no {function} in {regions:#?}"))
 }
 
-/// Within a factor of 1.5. The mistakes that these tests look for are factors of 2 and more.
+/// For two readings of the same time, as by different clocks.
 #[track_caller]
 fn assert_about(what: &str, found: f64, expected: f64) {
     let ratio = found / expected;
@@ -55,12 +58,20 @@ fn assert_about(what: &str, found: f64, expected: f64) {
     );
 }
 
-/// A hypervisor can take the processor away unseen, so a run whose times are off is made again.
-/// A failure within `run` stands at once.
-fn assert_times(run: impl Fn() -> Summary, check: impl Fn(&Summary) + RefUnwindSafe) {
-    let passes = |summary: Summary| catch_unwind(|| check(&summary)).is_ok();
-    assert!(
-        (0..3).any(|_| passes(run())),
-        "the times were off in three runs"
-    );
+/// In this process.
+fn start(file: &str, ranks: u32, threads: u32, cores: u32, rounds: u64) -> Run {
+    let guest = Guest::build(&source(file));
+    let settings = Settings {
+        ranks,
+        threads,
+        args: vec![rounds.to_string()],
+        ..guest.settings()
+    };
+    guest.start_with(settings, cores)
+}
+
+/// As a server would put it together.
+fn summary(run: &Run) -> Summary {
+    let parts = run.parts.iter().map(Job::summary);
+    Summary::merge(parts.map(|part| Summary::from_json(&part.to_json()).unwrap())).unwrap()
 }

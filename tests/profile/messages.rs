@@ -2,7 +2,7 @@
 
 use rove_profile::summary::{CallKind, CollectiveKind, Flow, Mpi, Summary};
 
-use crate::{assert_about, assert_times, profile};
+use crate::profile;
 
 fn calls(mpi: &Mpi, kind: CallKind) -> u64 {
     let found = mpi.calls.iter().find(|calls| calls.kind == kind);
@@ -64,52 +64,23 @@ pub fn assert_counts(summary: &Summary, rounds: u64) {
         let all: u64 = mpi.collectives.iter().map(|it| it.calls).sum();
         assert_eq!(all, calls(mpi, CallKind::Collective));
         assert_eq!(mpi.bursts.count, all + mpi.rounds);
-    }
-}
-
-pub fn assert_shape(summary: &Summary) {
-    let unit = summary
-        .ranks
-        .iter()
-        .map(|rank| rank.serial.useful)
-        .sum::<f64>()
-        / 20.0;
-    for rank in &summary.ranks[1..] {
-        assert_about(
-            "a rank's work",
-            rank.serial.useful / unit,
-            f64::from(2 * rank.rank + 2),
-        );
-        assert_about("its bursts", rank.mpi.bursts.seconds, rank.serial.useful);
-    }
-    // It tests for as long as the last rank works.
-    assert!(
-        summary.ranks[0].serial.useful < 5.0 * unit,
-        "{:#?}",
-        summary.ranks[0]
-    );
-    for rank in &summary.ranks {
-        let by_kind: f64 = rank.mpi.calls.iter().map(|it| it.busy + it.waiting).sum();
+        let by_kind: f64 = mpi.calls.iter().map(|it| it.busy + it.waiting).sum();
         let by_thread = rank.serial.mpi + rank.serial.mpi_waiting;
         assert!((by_kind - by_thread).abs() < 1e-6, "{rank:#?}");
     }
 }
 
 #[test]
-fn ranks_have_their_shape_and_counts_on_any_cores() {
+fn ranks_have_their_counts_on_any_cores() {
     for cores in [1, 2, 4] {
-        let run = || {
-            let summary = profile("ring.c", &format!("-n 4 --cores {cores} -- 50"));
-            assert_counts(&summary, 50);
-            assert_eq!(summary.hosts[0].ranks, [0, 1, 2, 3]);
-            let bursts = &summary.ranks[3].mpi.bursts;
-            assert_eq!(
-                bursts.course.len() as u64,
-                bursts.count.div_ceil(bursts.span)
-            );
-            summary
-        };
-        assert_times(run, assert_shape);
+        let summary = profile("ring.c", &format!("-n 4 --cores {cores} -- 50"));
+        assert_counts(&summary, 50);
+        assert_eq!(summary.hosts[0].ranks, [0, 1, 2, 3]);
+        let bursts = &summary.ranks[3].mpi.bursts;
+        assert_eq!(
+            bursts.course.len() as u64,
+            bursts.count.div_ceil(bursts.span)
+        );
     }
 }
 

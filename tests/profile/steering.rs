@@ -2,41 +2,18 @@
 
 use std::time::Duration;
 
-use rove_checkpoint::Settings;
-use rove_engine::{Job, Outcome};
-use rove_profile::Summary;
+use rove_engine::Outcome;
 use rove_test_cli::STOPPED;
 use rove_test_cli::local::{self, Scene};
-use rove_test_engine::{Guest, Run, Share};
+use rove_test_engine::Share;
 
-use crate::{assert_about, assert_times, messages, read, region, regions, source};
+use crate::{assert_about, messages, read, region, regions, start, summary};
 
 const STEP: Duration = Duration::from_millis(15);
 
-fn start(file: &str, ranks: u32, threads: u32, rounds: u64) -> Run {
-    let guest = Guest::build(&source(file));
-    let settings = Settings {
-        ranks,
-        threads,
-        args: vec![rounds.to_string()],
-        ..guest.settings()
-    };
-    guest.start_with(settings, 1)
-}
-
-/// As a server would put it together.
-fn summary(run: &Run) -> Summary {
-    let parts = run.parts.iter().map(Job::summary);
-    Summary::merge(parts.map(|part| Summary::from_json(&part.to_json()).unwrap())).unwrap()
-}
-
 #[test]
 fn it_is_kept_over_looks_resizes_crashes_and_restores() {
-    assert_times(disturbed_regions, regions::assert_shape);
-}
-
-fn disturbed_regions() -> Summary {
-    let mut run = start("shapes.c", 1, 4, 60);
+    let mut run = start("shapes.c", 1, 4, 1, 60);
     let mut useful = 0.0;
     for _ in 0..8 {
         run.run_for(STEP);
@@ -66,12 +43,11 @@ fn disturbed_regions() -> Summary {
         stays.iter().map(|stay| stay.seconds).sum(),
         summary.seconds,
     );
-    summary
 }
 
 #[test]
 fn a_running_job_shows_the_region_that_it_is_in_and_a_pause_is_in_no_total() {
-    let run = start("shapes.c", 1, 4, 1 << 30);
+    let run = start("shapes.c", 1, 4, 1, 1 << 30);
     run.job().resume();
     rove_test_support::wait_until("some rounds", || {
         let summary = summary(&run);
@@ -86,11 +62,7 @@ fn a_running_job_shows_the_region_that_it_is_in_and_a_pause_is_in_no_total() {
 
 #[test]
 fn it_moves_with_each_rank() {
-    assert_times(moved_ranks, messages::assert_shape);
-}
-
-fn moved_ranks() -> Summary {
-    let mut run = start("ring.c", 4, 1, 50);
+    let mut run = start("ring.c", 4, 1, 1, 50);
     let placements: [&[&[u32]]; 3] = [
         &[&[0, 2], &[1, 3]],
         &[&[3], &[0, 1], &[2]],
@@ -120,7 +92,6 @@ fn moved_ranks() -> Summary {
         (hosts, hosts)
     );
     messages::assert_counts(&summary, 50);
-    summary
 }
 
 #[test]
