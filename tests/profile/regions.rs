@@ -54,7 +54,9 @@ fn a_program_has_its_counts_on_one_core_and_on_two() {
         assert_eq!(summary.program.args, ["60"]);
         assert!(summary.ranks[0].own_threads.is_empty());
         let core_seconds = f64::from(cores) * summary.seconds;
-        assert_about("core time", summary.core_seconds(), core_seconds);
+        let stays = summary.ranks[0].stays.iter();
+        let stayed = stays.map(|stay| stay.seconds * f64::from(stay.cores));
+        assert_about("core time", stayed.sum(), core_seconds);
         assert!(summary.ranks[0].total().useful < core_seconds * 1.01);
     }
 }

@@ -4,7 +4,7 @@ use crate::part::Part;
 use crate::rank::Rank;
 use crate::services::Services;
 use crate::{Outcome, limits};
-use rove_profile::summary::{self, Host, Program, Summary};
+use rove_profile::summary::{self, Program, Summary};
 use rove_scheduler::Slot;
 use rove_timing::{Setting, saved::Ledger};
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -80,10 +80,10 @@ pub fn summarize(part: &Part) -> Summary {
         threads: settings.threads,
         elastic: settings.elastic,
         world_size: settings.ranks,
-        hosts: vec![Host {
+        hosts: vec![summary::Part {
             cores: services.scheduler.cores(),
             ranks: numbers.filter(|&rank| rank < settings.ranks).collect(),
-            ..Host::default()
+            ..Default::default()
         }],
         ranks: all,
         ..Summary::default()

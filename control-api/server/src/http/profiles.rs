@@ -6,7 +6,8 @@ use axum::Json;
 use axum::extract::{Path, Query, State};
 use bytes::Bytes;
 use parking_lot::Mutex;
-use rove_profile::predict::{self, GridHost, GridLink, Placed};
+use rove_profile::predict::{self, GridHost, GridLink};
+use rove_profile::summary;
 use rove_profile::{Prediction, Question, Report, Summary};
 use rove_protocol::dry_run::Effect;
 use rove_protocol::rest::Host;
@@ -141,12 +142,13 @@ pub async fn expected_effect(
     now: &[Share],
     then: &[Share],
 ) -> Option<Effect> {
-    let placed = |share: &Share| Placed {
-        host: share.host.clone(),
+    let placed = |share: &Share| summary::Part {
+        name: share.host.clone(),
+        speed: None,
         cores: share.cores,
         ranks: share.ranks.clone(),
     };
-    let [now, then]: [Vec<Placed>; 2] = [now, then].map(|it| it.iter().map(placed).collect());
+    let [now, then]: [Vec<_>; 2] = [now, then].map(|it| it.iter().map(placed).collect());
     let answer = move |summary, grid: Vec<_>| predict::effect(&summary, &grid, [&now, &then]);
     let effect = study(app, id, answer).await.ok()?;
     Some(Effect {

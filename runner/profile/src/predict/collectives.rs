@@ -3,7 +3,7 @@
 
 use super::trace::{Action, Message, Trace};
 use crate::summary::CollectiveKind;
-use crate::workload::Gathering;
+use crate::workload::CollectiveCalls;
 
 /// An all-to-all exchange deals with this many peers at a time.
 const PEERS_A_ROUND: usize = 32;
@@ -21,22 +21,22 @@ struct Call<'a> {
 }
 
 /// Appends one call, which stands for `weight` real ones.
-pub fn add(trace: &mut Trace, gathering: &Gathering, weight: f64) {
+pub fn add(trace: &mut Trace, calls: &CollectiveCalls, weight: f64) {
     use CollectiveKind::*;
-    let (size, bytes) = (gathering.members.len(), gathering.bytes);
+    let (size, bytes) = (calls.members.len(), calls.bytes);
     let mut call = Call {
         trace,
-        members: &gathering.members,
+        members: &calls.members,
         size,
         weight,
     };
-    let peers = (gathering.peers.round() as usize).clamp(1, size - 1);
-    match gathering.kind {
+    let peers = (calls.peers.round() as usize).clamp(1, size - 1);
+    match calls.kind {
         Barrier => call.barrier(),
         Broadcast => call.spread(bytes),
         Gather => (1..size).for_each(|member| call.send(member, 0, bytes)),
         Scatter => (1..size).for_each(|member| call.send(0, member, bytes)),
-        AllGather if gathering.is_varied => call.exchange(peers, bytes),
+        AllGather if calls.is_varied => call.exchange(peers, bytes),
         AllGather => call.gather_by_doubling(bytes),
         AllToAll => call.exchange(peers, bytes / peers as f64),
         NeighbourGather | NeighbourExchange => call.among_neighbours(peers, bytes / peers as f64),

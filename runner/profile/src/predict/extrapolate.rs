@@ -4,7 +4,7 @@ use super::model::Model;
 use super::pattern::Pattern;
 use crate::figures::{mean, ratio};
 use crate::summary::CollectiveKind;
-use crate::workload::{Flow, Gathering, RankWork, Workload};
+use crate::workload::{CollectiveCalls, Flow, RankWork, Workload};
 use rove_units::{count, percent};
 
 /// Workloads of one program with different numbers of ranks, the nearest to `world` first.
@@ -51,7 +51,7 @@ pub fn extrapolate(models: &[Model], world: u32) -> Model {
     }
     model.workload = Workload {
         rounds: series.power_law(0.0, |it| it.rounds),
-        gatherings: series.gatherings(&model.workload),
+        collectives: series.collectives(&model.workload),
         shifting: 0.0,
         ranks,
         flows,
@@ -166,25 +166,25 @@ impl Series<'_> {
     }
 
     /// Those over the whole world stay so. Smaller communicators are taken to be of neighbours.
-    fn gatherings(&self, like: &Workload) -> Vec<Gathering> {
+    fn collectives(&self, like: &Workload) -> Vec<CollectiveCalls> {
         use CollectiveKind::*;
-        let sort = |it: &Gathering, all: &Workload| {
+        let sort = |it: &CollectiveCalls, all: &Workload| {
             (it.kind, it.is_varied, it.members.len() == all.ranks.len())
         };
-        let mut sorts: Vec<_> = like.gatherings.iter().map(|it| sort(it, like)).collect();
+        let mut sorts: Vec<_> = like.collectives.iter().map(|it| sort(it, like)).collect();
         sorts.sort_unstable();
         sorts.dedup();
         let world: Vec<u32> = (0..self.world).collect();
-        let mut gatherings = Vec::new();
+        let mut collectives = Vec::new();
         for (kind, is_varied, is_world) in sorts {
             // Over all members and calls.
-            let total = |all: &Workload, of: fn(&Gathering) -> f64| -> f64 {
-                let own = all.gatherings.iter();
+            let total = |all: &Workload, of: fn(&CollectiveCalls) -> f64| -> f64 {
+                let own = all.collectives.iter();
                 let own = own.filter(|it| sort(it, all) == (kind, is_varied, is_world));
                 own.map(|it| of(it) * it.calls * it.members.len() as f64)
                     .sum()
             };
-            let typical = |usual: f64, of: fn(&Gathering) -> f64| {
+            let typical = |usual: f64, of: fn(&CollectiveCalls) -> f64| {
                 self.power_law(usual, |all| ratio(total(all, of), total(all, |_| 1.0), 0.0))
             };
             let calls = self.power_law(0.0, |all| total(all, |_| 1.0) / all.ranks.len() as f64);
@@ -202,7 +202,7 @@ impl Series<'_> {
                 typical(0.0, |it| it.peers)
             };
             let groups = world.chunks(size.max(2)).filter(|it| it.len() > 1);
-            gatherings.extend(groups.map(|members| Gathering {
+            collectives.extend(groups.map(|members| CollectiveCalls {
                 kind,
                 is_varied,
                 members: members.to_vec(),
@@ -211,7 +211,7 @@ impl Series<'_> {
                 peers,
             }));
         }
-        gatherings
+        collectives
     }
 }
 

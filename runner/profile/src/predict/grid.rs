@@ -2,8 +2,9 @@
 
 use serde::Deserialize;
 
-use super::machine::{Host, Link, Machine, plausible};
+use super::machine::{Link, Machine, SimulatedHost, plausible};
 use crate::error::refuse_at;
+use crate::summary::Part;
 use crate::{Error, limits};
 
 /// What a prediction needs of an entry of `GET /hosts`, under the same names.
@@ -23,14 +24,6 @@ pub struct GridLink {
     pub bytes_per_second: f64,
 }
 
-/// What a job has, or would have, on one host.
-#[derive(Clone, Debug)]
-pub struct Placed {
-    pub host: String,
-    pub cores: u32,
-    pub ranks: Vec<u32>,
-}
-
 /// None unless its agent has measured one that can be.
 pub fn link_of(host: &GridHost) -> Option<Link> {
     let link = host.link?;
@@ -44,21 +37,21 @@ pub fn link_of(host: &GridHost) -> Option<Link> {
 }
 
 /// A host that has measured no link is taken to have its site's worst.
-fn as_target(host: &GridHost, grid: &[GridHost]) -> Host {
+fn as_target(host: &GridHost, grid: &[GridHost]) -> SimulatedHost {
     let worst = || {
         let site = grid.iter().filter(|other| other.site == host.site);
         site.filter_map(link_of).reduce(Link::worse)
     };
     let link = link_of(host).or_else(worst).unwrap_or(Link::BETWEEN);
-    Host::new(host.cores, plausible(Some(host.speed)), link)
+    SimulatedHost::new(host.cores, plausible(Some(host.speed)), link)
 }
 
 /// The hosts of a site that are up, the strongest first.
-pub fn site(name: &str, grid: &[GridHost]) -> Result<Vec<Host>, Error> {
+pub fn site(name: &str, grid: &[GridHost]) -> Result<Vec<SimulatedHost>, Error> {
     let is_up = |host: &&GridHost| host.state == "up" && host.cores > 0;
     let own = grid.iter().filter(is_up).filter(|host| host.site == name);
-    let mut hosts: Vec<Host> = own.map(|host| as_target(host, grid)).collect();
-    let strength = |host: &Host| f64::from(host.cores) * host.speed;
+    let mut hosts: Vec<SimulatedHost> = own.map(|host| as_target(host, grid)).collect();
+    let strength = |host: &SimulatedHost| f64::from(host.cores) * host.speed;
     hosts.sort_by(|a, b| strength(b).total_cmp(&strength(a)));
     if hosts.is_empty() {
         let mut sites: Vec<&str> = grid.iter().filter(is_up).map(|it| &*it.site).collect();
@@ -76,19 +69,19 @@ pub fn site(name: &str, grid: &[GridHost]) -> Result<Vec<Host>, Error> {
 }
 
 /// Ranks that have ended are on no host, and are counted to the first.
-pub fn machine(shares: &[Placed], ranks: usize, grid: &[GridHost], like: &Machine) -> Machine {
+pub fn machine(parts: &[Part], ranks: usize, grid: &[GridHost], like: &Machine) -> Machine {
     let mut placement = vec![0; ranks];
-    for (index, share) in shares.iter().enumerate() {
-        let own = share.ranks.iter().filter(|&&rank| (rank as usize) < ranks);
+    for (index, part) in parts.iter().enumerate() {
+        let own = part.ranks.iter().filter(|&&rank| (rank as usize) < ranks);
         own.for_each(|&rank| placement[rank as usize] = index);
     }
-    let host = |share: &Placed| {
-        let known = grid.iter().find(|host| host.name == share.host);
+    let host = |part: &Part| {
+        let known = grid.iter().find(|host| host.name == part.name);
         let host = known.map_or(like.hosts[0], |host| as_target(host, grid));
-        Host::new(share.cores.max(1), host.speed, host.link)
+        SimulatedHost::new(part.cores.max(1), host.speed, host.link)
     };
     Machine {
         is_resumed: true,
-        ..Machine::new(shares.iter().map(host).collect(), placement, like.threads)
+        ..Machine::new(parts.iter().map(host).collect(), placement, like.threads)
     }
 }

@@ -68,7 +68,7 @@ impl Link {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Host {
+pub struct SimulatedHost {
     pub cores: u32,
     pub ranks: u32,
     pub speed: f64,
@@ -78,7 +78,7 @@ pub struct Host {
     pub team_cores: u32,
 }
 
-impl Host {
+impl SimulatedHost {
     /// Its ranks are counted when it becomes part of a machine.
     pub fn new(cores: u32, speed: f64, link: Link) -> Self {
         Self {
@@ -93,7 +93,7 @@ impl Host {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Machine {
-    pub hosts: Vec<Host>,
+    pub hosts: Vec<SimulatedHost>,
     /// By rank, an index into `hosts`.
     pub placement: Vec<usize>,
     /// For each rank; the most, where teams follow the cores.
@@ -106,7 +106,7 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn new(mut hosts: Vec<Host>, placement: Vec<usize>, threads: u32) -> Self {
+    pub fn new(mut hosts: Vec<SimulatedHost>, placement: Vec<usize>, threads: u32) -> Self {
         hosts.iter_mut().for_each(|host| host.ranks = 0);
         placement.iter().for_each(|&host| hosts[host].ranks += 1);
         Self {
@@ -128,16 +128,17 @@ impl Machine {
             }
         }
         let hosts = summary.hosts.iter();
-        let hosts = hosts.map(|host| Host::new(host.cores, plausible(host.speed), Link::BETWEEN));
+        let hosts =
+            hosts.map(|host| SimulatedHost::new(host.cores, plausible(host.speed), Link::BETWEEN));
         Self::new(hosts.collect(), placement, summary.threads)
     }
 
-    pub fn host_of(&self, rank: u32) -> &Host {
+    pub fn host_of(&self, rank: u32) -> &SimulatedHost {
         &self.hosts[self.placement[rank as usize]]
     }
 
     pub fn cores(&self) -> u32 {
-        (self.hosts.iter()).fold(0, |sum, host| sum.saturating_add(host.cores))
+        total_cores(&self.hosts)
     }
 
     /// The work that all cores do in a second.
@@ -178,11 +179,15 @@ impl Machine {
         }
     }
 
-    pub fn with_each_host(&self, change: impl FnMut(&mut Host)) -> Self {
+    pub fn with_each_host(&self, change: impl FnMut(&mut SimulatedHost)) -> Self {
         let mut machine = self.clone();
         machine.hosts.iter_mut().for_each(change);
         machine
     }
+}
+
+pub fn total_cores(hosts: &[SimulatedHost]) -> u32 {
+    (hosts.iter()).fold(0, |sum, host| sum.saturating_add(host.cores))
 }
 
 /// A measured speed, or that of the reference.

@@ -21,13 +21,13 @@ mod types;
 
 use crate::error::{refuse, refuse_at};
 use crate::figures::share;
-use crate::summary::Summary;
+use crate::summary::{Part, Summary};
 use crate::{Error, limits};
 use baseline::Baseline;
 use extrapolate::extrapolate;
 use model::{Model, THOROUGH};
 
-pub use grid::{GridHost, GridLink, Placed};
+pub use grid::{GridHost, GridLink};
 pub use question::Question;
 pub use types::*;
 
@@ -153,15 +153,9 @@ pub fn scaling(summary: &Summary, grid: &[GridHost]) -> Result<Vec<(u32, f64)>, 
 pub fn effect(
     summary: &Summary,
     grid: &[GridHost],
-    placements: [&[Placed]; 2],
+    placements: [&[Part]; 2],
 ) -> Result<Effect, Error> {
-    let world = |shares: &[Placed]| {
-        shares
-            .iter()
-            .flat_map(|it| &it.ranks)
-            .max()
-            .map(|it| it + 1)
-    };
+    let world = |parts: &[Part]| parts.iter().flat_map(|it| &it.ranks).max().map(|it| it + 1);
     let [Some(old_world), Some(new_world)] = placements.map(world) else {
         return refuse("the job is on no host");
     };
@@ -171,8 +165,8 @@ pub fn effect(
         false => extrapolate(std::slice::from_ref(&now), new_world),
     };
     (then.assumptions).extend(Baseline::of(summary, &now, THOROUGH)?.discrepancy);
-    let seconds = |model: &Model, shares: &[Placed]| {
-        let machine = grid::machine(shares, model.workload.ranks.len(), grid, &model.profiled);
+    let seconds = |model: &Model, parts: &[Part]| {
+        let machine = grid::machine(parts, model.workload.ranks.len(), grid, &model.profiled);
         model.run(&machine, THOROUGH).map(|it| it.seconds)
     };
     let (seconds_now, seconds_then) = (

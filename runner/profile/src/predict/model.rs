@@ -10,7 +10,7 @@ use super::replay::{Outcome, simulate};
 use crate::Error;
 use crate::figures::mean;
 use crate::summary::Summary;
-use crate::workload::{Workload, has_adapted};
+use crate::workload::{RankWork, Sizing, Workload, has_adapted};
 use rove_units::approximate_duration;
 
 /// Messages and bursts of threads to replay, for one answer and for each of many.
@@ -65,6 +65,21 @@ impl Model {
             model.calibrate(summary, knows_links)?;
         }
         Ok(model)
+    }
+
+    /// The threads of a rank in the profiled run.
+    pub fn width(&self) -> u32 {
+        let size = |(rank, work): (u32, &RankWork)| {
+            let teams = work.teams.iter().map(|team| match team.sizing {
+                Sizing::Cores if (rank as usize) < self.profiled.placement.len() => {
+                    self.profiled.team_size(team, rank)
+                }
+                _ => team.useful.len(),
+            });
+            teams.max()
+        };
+        let widest = (0..).zip(&self.workload.ranks).filter_map(size).max();
+        widest.unwrap_or(1) as u32
     }
 
     pub fn assume(&mut self, assumption: impl Into<String>) {

@@ -4,10 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::grid::{self, GridHost, link_of};
-use super::machine::{Host, Link, Machine};
+use super::machine::{Link, Machine, SimulatedHost, total_cores};
 use super::model::Model;
 use crate::error::refuse_at;
-use crate::workload::Sizing;
 use crate::{Error, limits};
 use rove_units::{approximate_duration, count};
 
@@ -123,11 +122,12 @@ impl Question {
             Some(site) => self.hosts_of_site(site, ranks, wanted)?,
             None => {
                 let usual = (profiled.hosts.len() as u32).min(ranks).min(wanted);
-                let like = Host::new(wanted, profiled.slowest_speed(), profiled.slowest_link());
+                let like =
+                    SimulatedHost::new(wanted, profiled.slowest_speed(), profiled.slowest_link());
                 vec![like; self.hosts.unwrap_or(usual) as usize]
             }
         };
-        let cores = wanted.min(offered(&hosts));
+        let cores = wanted.min(total_cores(&hosts));
         let threads = self.threads.unwrap_or(match model.workload.can_widen() {
             true => (cores / ranks).min(limits::THREADS).max(profiled.threads),
             false => profiled.threads,
@@ -146,7 +146,12 @@ impl Question {
     }
 
     /// The fewest that have `wanted` cores, unless their number is asked for.
-    fn hosts_of_site(&self, site: &str, ranks: u32, wanted: u32) -> Result<Vec<Host>, Error> {
+    fn hosts_of_site(
+        &self,
+        site: &str,
+        ranks: u32,
+        wanted: u32,
+    ) -> Result<Vec<SimulatedHost>, Error> {
         let mut hosts = grid::site(site, &self.grid)?;
         let up = hosts.len() as u32;
         if let Some(asked) = self.hosts.filter(|&asked| asked > up) {
@@ -156,16 +161,16 @@ impl Question {
                 format!("site {site:?} has {up} up, and not {asked}"),
             );
         }
-        let is_enough = |&number: &u32| offered(&hosts[..number as usize]) >= wanted;
+        let is_enough = |&number: &u32| total_cores(&hosts[..number as usize]) >= wanted;
         let enough = (1..up.min(ranks)).find(is_enough);
         hosts.truncate(self.hosts.or(enough).unwrap_or(up.min(ranks)) as usize);
-        if self.cores.is_some() && offered(&hosts) < wanted {
+        if self.cores.is_some() && total_cores(&hosts) < wanted {
             return refuse_at(
                 "cores",
                 format!(
                     "site {site:?} can give the job's {} at most {} on {}, and not {wanted}",
                     count(ranks, "rank"),
-                    count(offered(&hosts), "core"),
+                    count(total_cores(&hosts), "core"),
                     count(hosts.len() as u32, "host"),
                 ),
             );
@@ -218,29 +223,8 @@ impl Question {
     }
 }
 
-impl Model {
-    /// The threads of a rank in the profiled run.
-    pub fn width(&self) -> u32 {
-        let size = |(rank, work): (u32, &crate::workload::RankWork)| {
-            let teams = work.teams.iter().map(|team| match team.sizing {
-                Sizing::Cores if (rank as usize) < self.profiled.placement.len() => {
-                    self.profiled.team_size(team, rank)
-                }
-                _ => team.useful.len(),
-            });
-            teams.max()
-        };
-        let widest = (0..).zip(&self.workload.ranks).filter_map(size).max();
-        widest.unwrap_or(1) as u32
-    }
-}
-
-fn offered(hosts: &[Host]) -> u32 {
-    (hosts.iter()).fold(0, |sum, host| sum.saturating_add(host.cores))
-}
-
 /// Gives neighbouring ranks to each host by its strength, and then the cores by its ranks.
-fn spread(mut hosts: Vec<Host>, ranks: u32, cores: u32, threads: u32) -> Machine {
+fn spread(mut hosts: Vec<SimulatedHost>, ranks: u32, cores: u32, threads: u32) -> Machine {
     let strengths = hosts
         .iter()
         .map(|it| (f64::from(it.cores) * it.speed, ranks));
@@ -248,7 +232,7 @@ fn spread(mut hosts: Vec<Host>, ranks: u32, cores: u32, threads: u32) -> Machine
     let claims = (counts.iter().zip(&hosts)).map(|(&ranks, host)| (f64::from(ranks), host.cores));
     let granted = apportion(cores, &claims.collect::<Vec<_>>());
     for (host, cores) in hosts.iter_mut().zip(granted) {
-        *host = Host::new(cores, host.speed, host.link);
+        *host = SimulatedHost::new(cores, host.speed, host.link);
     }
     let placement = (counts.iter().enumerate())
         .flat_map(|(host, &ranks)| std::iter::repeat_n(host, ranks as usize));

@@ -59,7 +59,7 @@ impl Trace {
     pub fn rebuild(workload: &Workload, threads: usize, budget: usize) -> Result<Self, Error> {
         let flows = bundled(&workload.flows, workload.ranks.len() as u32);
         let rounds = rounds(workload);
-        let calls = largest(workload.gatherings.iter().map(|it| it.calls));
+        let calls = largest(workload.collectives.iter().map(|it| it.calls));
         let steps = rounds.max(calls).max(1.0).ceil();
         let build = |period: usize| Self::of_period(workload, &flows, rounds, steps, period);
         let one_step = build(1)?;
@@ -93,10 +93,10 @@ impl Trace {
                 trace.exchange(flows, &rhythms, round, exchanges.weight);
                 round += 1;
             }
-            for gathering in &workload.gatherings {
-                let rhythm = Rhythm::new(in_period(gathering.calls), period, 0.0);
+            for calls in &workload.collectives {
+                let rhythm = Rhythm::new(in_period(calls.calls), period, 0.0);
                 if rhythm.falls_on(step) {
-                    collectives::add(&mut trace, gathering, rhythm.weight);
+                    collectives::add(&mut trace, calls, rhythm.weight);
                 }
                 if trace.messages.len() > limits::MESSAGES {
                     return Err(Error::TooLarge);

@@ -66,7 +66,7 @@ pub struct PredictedTime {
 }
 
 /// What moving or resizing a running job would do to its speed.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug)]
 pub struct Effect {
     /// What the work that has been profiled takes where the job is, and would take afterwards.
     pub seconds_now: f64,

@@ -266,8 +266,8 @@ fn communication(report: &Report, model: &Model) -> Option<Advice> {
         .flows
         .iter()
         .map(|it| (it.messages, it.bytes));
-    let gatherings = model.workload.gatherings.iter();
-    let calls = gatherings.map(|it| (it.calls * it.members.len() as f64, it.bytes));
+    let collectives = model.workload.collectives.iter();
+    let calls = collectives.map(|it| (it.calls * it.members.len() as f64, it.bytes));
     let add = |sum: (f64, f64), (count, size): (f64, f64)| (sum.0 + count, sum.1 + count * size);
     let (messages, bytes) = flows.chain(calls).fold((0.0, 0.0), add);
     let lost = 1.0 - report.efficiency.transfer_efficiency;

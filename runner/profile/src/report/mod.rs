@@ -38,7 +38,7 @@ impl Report {
         let ideal = ideal.clamp(slowest, unshared_seconds);
         let communication_efficiency = share(slowest, unshared_seconds, 1.0);
 
-        let time = (summary.ranks.iter()).fold(TimeSplit::default(), |sum, it| sum + split(it));
+        let time = summary.ranks.iter().map(split).sum();
         let busy = summary.ranks.iter().map(Rank::total);
         let busy = busy.fold(Times::default(), |sum, times| sum + times);
         let runtimes = busy.overhead + busy.mpi;
@@ -114,13 +114,13 @@ fn useful_by_thread(model: &Model) -> Vec<f64> {
 
 /// Threads that the program made itself count as parallel.
 fn split(rank: &Rank) -> TimeSplit {
-    let in_regions = rank.regions.iter().flat_map(|region| &region.threads);
     let serial = TimeSplit {
         serial_seconds: rank.serial.useful,
         parallel_seconds: 0.0,
         ..TimeSplit::from(rank.serial)
     };
-    (rank.own_threads.iter().chain(in_regions)).fold(serial, |sum, &times| sum + times.into())
+    let parallel = rank.parallel_times().map(TimeSplit::from);
+    [serial].into_iter().chain(parallel).sum()
 }
 
 impl From<Times> for TimeSplit {
@@ -149,10 +149,8 @@ impl TimeSplit {
     }
 }
 
-impl std::ops::Add for TimeSplit {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        self.zip(other, |a, b| a + b)
+impl std::iter::Sum for TimeSplit {
+    fn sum<I: Iterator<Item = Self>>(splits: I) -> Self {
+        splits.fold(Self::default(), |sum, it| sum.zip(it, |a, b| a + b))
     }
 }

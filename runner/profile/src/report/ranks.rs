@@ -11,9 +11,7 @@ use crate::summary::{Flow, Rank, Summary};
 pub fn rows(summary: &Summary) -> Vec<RankReport> {
     let row = |ranks: &[Rank]| {
         let count = ranks.len() as u64;
-        let time = ranks
-            .iter()
-            .fold(TimeSplit::default(), |sum, it| sum + split(it));
+        let time: TimeSplit = ranks.iter().map(split).sum();
         let sent = |of: fn(&Flow) -> u64| {
             let flows = ranks.iter().flat_map(|rank| &rank.mpi.sent);
             flows.map(of).fold(0, u64::saturating_add) / count
@@ -60,11 +58,9 @@ pub fn calls(ranks: &[Rank]) -> Vec<CallReport> {
 pub fn collectives(ranks: &[Rank]) -> Vec<CollectiveReport> {
     let mut sums: BTreeMap<_, (u64, u64)> = BTreeMap::new();
     for it in ranks.iter().flat_map(|rank| &rank.mpi.collectives) {
-        let sum = sums.entry(it.kind).or_default();
-        *sum = (
-            sum.0.saturating_add(it.calls),
-            sum.1.saturating_add(it.bytes),
-        );
+        let (calls, bytes) = sums.entry(it.kind).or_default();
+        *calls = calls.saturating_add(it.calls);
+        *bytes = bytes.saturating_add(it.bytes);
     }
     let report = |(kind, (calls, bytes))| CollectiveReport {
         name: name(kind),

@@ -52,16 +52,10 @@ fn findings(entries: &[(&Rank, &Region)], summary: &Summary, is_undisturbed: boo
     let teams: Vec<(&Region, Team)> = teams.collect();
     let by_rank = entries.chunk_by(|a, b| a.0.rank == b.0.rank);
     let ranks = by_rank.clone().count() as f64;
-    let calls = by_rank.map(|own| {
-        own.iter()
-            .fold(0, |sum, (_, it)| it.calls.saturating_add(sum))
-    });
+    let calls = by_rank.map(|own| own.iter().map(|it| it.1.calls).fold(0, u64::saturating_add));
     let average = |of: &dyn Fn(&Region, &Team) -> f64| {
-        teams
-            .iter()
-            .map(|(region, team)| of(region, team))
-            .sum::<f64>()
-            / ranks
+        let figures = teams.iter().map(|(region, team)| of(region, team));
+        figures.sum::<f64>() / ranks
     };
     let size = |team: &Team| team.useful.len() as f64;
     let seconds = average(&|region, _| region.seconds);
@@ -77,17 +71,14 @@ fn findings(entries: &[(&Rank, &Region)], summary: &Summary, is_undisturbed: boo
     };
     let (load_balance, communication) = (share(even, slowest, 1.0), share(slowest, run_time, 1.0));
 
-    let mut threads: Vec<TimeSplit> = Vec::new();
+    let width = teams.iter().map(|(it, _)| it.threads.len()).max();
+    let mut threads = vec![TimeSplit::default(); width.unwrap_or(0)];
     for (region, _) in &teams {
-        threads.resize(
-            threads.len().max(region.threads.len()),
-            TimeSplit::default(),
-        );
-        (threads.iter_mut().zip(&region.threads)).for_each(|(sum, &it)| *sum = *sum + it.into());
+        for (sum, &times) in threads.iter_mut().zip(&region.threads) {
+            *sum = sum.zip(times.into(), |a, b| a + b);
+        }
     }
-    let time = threads
-        .iter()
-        .fold(TimeSplit::default(), |sum, &it| sum + it);
+    let time = threads.iter().copied().sum();
     threads.truncate(limits::ROWS);
     let heavier = |a: &&(&Region, Team), b: &&(&Region, Team)| a.1.work().total_cmp(&b.1.work());
     let (main, main_team) = teams.iter().max_by(heavier).expect("a region has an entry");

@@ -136,8 +136,6 @@ impl Rank {
     }
 
     fn times(&self) -> impl Iterator<Item = f64> {
-        let in_regions = self.regions.iter().flat_map(|region| &region.threads);
-        let threads = self.own_threads.iter().chain(in_regions);
         let regions = self.regions.iter().flat_map(|region| {
             let loops = region.loops.iter().map(|loops| loops.seconds);
             loops.chain([
@@ -150,7 +148,7 @@ impl Rank {
             ])
         });
         let mpi = &self.mpi;
-        (threads.chain([&self.serial]))
+        (self.parallel_times().chain([self.serial]))
             .flat_map(|times| times.fields())
             .chain(regions)
             .chain(mpi.calls.iter().flat_map(|it| [it.busy, it.waiting]))

@@ -3,8 +3,9 @@
 /// A summary that is longer is refused.
 pub const BYTES: u64 = 256 << 20;
 
-/// Ranks in a summary, and threads in a team.
-pub const RANKS: u32 = 1 << 16;
+pub use rove_abi::limits::RANKS;
+
+/// Threads in a team.
 pub const TEAM: u32 = 1 << 16;
 
 /// Bytes of a function's or a file's name.

@@ -11,6 +11,7 @@ mod regions;
 mod times;
 
 use serde::{Deserialize, Serialize};
+use std::ops::Add;
 use utoipa::ToSchema;
 
 pub use file::{Error, FORMAT, VERSION};
@@ -34,7 +35,7 @@ pub struct Summary {
     /// The ranks that the job has now. `ranks` also lists those that have left its world.
     pub world_size: u32,
     /// Where it ran last.
-    pub hosts: Vec<Host>,
+    pub hosts: Vec<Part>,
     /// By rising number.
     pub ranks: Vec<Rank>,
 }
@@ -48,9 +49,10 @@ pub struct Program {
     pub args: Vec<String>,
 }
 
+// What a job has, or would have, on one host. A doc comment would become part of the API.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = SummaryHost)]
-pub struct Host {
+pub struct Part {
     /// The agent's; empty outside a grid.
     #[serde(default)]
     pub name: String,
@@ -156,14 +158,6 @@ impl Summary {
     pub fn cores(&self) -> u32 {
         (self.hosts.iter()).fold(0, |sum, host| sum.saturating_add(host.cores))
     }
-
-    /// Cores × running time, over all its sizes.
-    pub fn core_seconds(&self) -> f64 {
-        let stays = self.ranks.iter().flat_map(|rank| &rank.stays);
-        stays
-            .map(|stay| stay.seconds * f64::from(stay.cores) / f64::from(stay.sharers.max(1)))
-            .sum()
-    }
 }
 
 impl Rank {
@@ -172,10 +166,14 @@ impl Rank {
         self.regions.iter().map(|region| region.seconds).sum()
     }
 
+    /// All its threads' time but `serial`.
+    pub fn parallel_times(&self) -> impl Iterator<Item = Times> {
+        let in_regions = self.regions.iter().flat_map(|region| &region.threads);
+        self.own_threads.iter().chain(in_regions).copied()
+    }
+
     /// Of all its threads, inside and outside regions.
     pub fn total(&self) -> Times {
-        let in_regions = self.regions.iter().flat_map(|region| &region.threads);
-        let others = self.own_threads.iter().chain(in_regions);
-        others.fold(self.serial, |sum, times| sum + *times)
+        self.parallel_times().fold(self.serial, Add::add)
     }
 }

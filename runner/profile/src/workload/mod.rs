@@ -12,13 +12,13 @@ use crate::predict::machine::{Link, Machine};
 use crate::summary::{Rank, Summary, Times};
 
 pub use team::{Sizing, Team, main_loops};
-pub use traffic::{Flow, Gathering};
+pub use traffic::{CollectiveCalls, Flow};
 
 #[derive(Clone, Debug, Default)]
 pub struct Workload {
     pub ranks: Vec<RankWork>,
     pub flows: Vec<Flow>,
-    pub gatherings: Vec<Gathering>,
+    pub collectives: Vec<CollectiveCalls>,
     /// How often the busiest rank has waited for point-to-point messages.
     pub rounds: f64,
     /// What it costs that the slowest rank changes over the run.
@@ -125,7 +125,7 @@ impl Workload {
         Ok(Self {
             ranks,
             flows: traffic::flows(world, &weights),
-            gatherings: traffic::gatherings(world),
+            collectives: traffic::collectives(world),
             rounds: largest(rounds.map(|(rank, weight)| weight * rank.mpi.rounds as f64)),
             shifting,
         })

@@ -21,7 +21,7 @@ pub struct Flow {
 
 /// One kind and size of collective on one communicator.
 #[derive(Clone, Debug)]
-pub struct Gathering {
+pub struct CollectiveCalls {
     pub kind: CollectiveKind,
     pub is_varied: bool,
     pub members: Vec<u32>,
@@ -58,7 +58,7 @@ pub fn flows(ranks: &[Rank], weights: &[f64]) -> Vec<Flow> {
 }
 
 /// The ranks that report the same call on a communicator of the same shape are its members.
-pub fn gatherings(ranks: &[Rank]) -> Vec<Gathering> {
+pub fn collectives(ranks: &[Rank]) -> Vec<CollectiveCalls> {
     // By rank: calls, bytes and messages.
     let mut reports: BTreeMap<_, BTreeMap<u32, [f64; 3]>> = BTreeMap::new();
     for rank in ranks {
@@ -69,13 +69,13 @@ pub fn gatherings(ranks: &[Rank]) -> Vec<Gathering> {
             (sums.or_default().iter_mut().zip(counts)).for_each(|(sum, it)| *sum += it as f64);
         }
     }
-    let mut gatherings = Vec::new();
+    let mut collectives = Vec::new();
     for ((kind, is_varied, size, ..), by_rank) in reports {
         let by_rank: Vec<(u32, [f64; 3])> = by_rank.into_iter().collect();
         for group in by_rank.chunks(size as usize).filter(|it| it.len() > 1) {
             let [calls, bytes, messages] =
                 [0, 1, 2].map(|field| mean(group.iter().map(|(_, sums)| sums[field])));
-            gatherings.push(Gathering {
+            collectives.push(CollectiveCalls {
                 kind,
                 is_varied,
                 members: group.iter().map(|(rank, _)| *rank).collect(),
@@ -85,7 +85,7 @@ pub fn gatherings(ranks: &[Rank]) -> Vec<Gathering> {
             });
         }
     }
-    gatherings
+    collectives
 }
 
 /// None where the members of one call may each pass another size.

@@ -1,7 +1,7 @@
 //! A prediction is compared with the model's own time for the profiled setting.
 
-use rove_profile::predict::{GridHost, GridLink, Placed, effect};
-use rove_profile::summary::{Host, Stay, Summary};
+use rove_profile::predict::{GridHost, GridLink, effect};
+use rove_profile::summary::{Part, Stay, Summary};
 use rove_profile::{Question, Report};
 
 use crate::summaries::*;
@@ -32,8 +32,9 @@ fn a_busy_host_is_no_gain_of_the_same_hardware() {
 #[test]
 fn a_dry_run_on_a_busy_host_compares_like_with_like_and_says_so() {
     let on = |host: &str| {
-        [Placed {
-            host: host.into(),
+        [Part {
+            name: host.into(),
+            speed: None,
             cores: 1,
             ranks: vec![0],
         }]
@@ -83,11 +84,11 @@ fn other_numbers_of_ranks_are_compared_with_the_profiled_number() {
 
 #[test]
 fn spelling_out_the_target_changes_nothing_even_on_unequal_hosts() {
-    let host = |speed, ranks: &[u32]| Host {
+    let host = |speed, ranks: &[u32]| Part {
         speed: Some(speed),
         cores: 1,
         ranks: ranks.into(),
-        ..Host::default()
+        ..Part::default()
     };
     let summary = Summary {
         hosts: vec![host(3.0, &[0, 1, 2]), host(1.0, &[3])],

@@ -1,8 +1,8 @@
 //! Links, protocols and collectives.
 
 use rove_profile::Question;
-use rove_profile::predict::{GridHost, GridLink, Placed, effect};
-use rove_profile::summary::{Bursts, CollectiveKind, Host, Summary};
+use rove_profile::predict::{GridHost, GridLink, effect};
+use rove_profile::summary::{Bursts, CollectiveKind, Part, Summary};
 
 use crate::summaries::*;
 
@@ -171,10 +171,10 @@ fn a_load_that_passes_from_rank_to_rank_does_not_overlap() {
 #[test]
 fn the_links_of_a_run_on_two_hosts_are_told_from_its_time() {
     let mut summary = unshared(pair(1000, 8, 0), 1.0 + 1000.0 * 2e-3);
-    let host = |rank| Host {
+    let host = |rank| Part {
         cores: 1,
         ranks: vec![rank],
-        ..Host::default()
+        ..Part::default()
     };
     summary.hosts = vec![host(0), host(1)];
     let same = answer(&summary, Question::default());
@@ -233,8 +233,9 @@ fn a_site_lends_its_speeds_and_links() {
 
 #[test]
 fn the_effect_of_a_move_is_the_ratio_of_two_predictions() {
-    let on = |host: &str, ranks: &[u32]| Placed {
-        host: host.into(),
+    let on = |host: &str, ranks: &[u32]| Part {
+        name: host.into(),
+        speed: None,
         cores: 1,
         ranks: ranks.into(),
     };

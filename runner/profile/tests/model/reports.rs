@@ -2,7 +2,7 @@
 
 use rove_profile::Report;
 use rove_profile::report::{Advice, AdviceKind};
-use rove_profile::summary::{Host, Region, Schedule, Summary};
+use rove_profile::summary::{Part, Region, Schedule, Summary};
 
 use crate::summaries::*;
 
@@ -58,10 +58,10 @@ fn the_curve_of_a_balanced_program_meets_amdahls_bound() {
 #[test]
 fn a_slow_link_shows_as_transfer_and_uneven_ranks_as_load_balance() {
     let mut summary = unshared(on_one_core(1, ring(2, 1.0, 1000, 8)), 4.0);
-    let host = |rank| Host {
+    let host = |rank| Part {
         cores: 1,
         ranks: vec![rank],
-        ..Host::default()
+        ..Part::default()
     };
     summary.hosts = vec![host(0), host(1)];
     let slow = report(&summary);

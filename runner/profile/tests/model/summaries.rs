@@ -76,10 +76,10 @@ pub fn on_one_core(threads: u32, mut ranks: Vec<Rank>) -> Summary {
         finished: true,
         threads,
         world_size,
-        hosts: vec![Host {
+        hosts: vec![Part {
             cores: 1,
             ranks: (0..world_size).collect(),
-            ..Host::default()
+            ..Part::default()
         }],
         ranks,
         ..Summary::default()
