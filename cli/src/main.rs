@@ -5,7 +5,6 @@ mod grid;
 mod job_flags;
 mod local;
 mod profile;
-mod stdin;
 mod terminal;
 mod toolchain;
 
@@ -14,10 +13,9 @@ use std::fmt;
 use std::process::ExitCode;
 
 use clap::Parser;
+use rove_job::local::EXIT_FAILURE;
 
 const EXIT_USAGE: u8 = 2;
-/// Rove's own failure, a refused module or a cancelled job.
-const EXIT_FAILURE: u8 = 125;
 
 /// Runs OpenMP and MPI programs in WebAssembly, and checkpoints, moves and resizes them.
 #[derive(Parser)]
@@ -122,7 +120,7 @@ fn main() -> ExitCode {
     Command::parse_from(arguments())
         .run()
         .unwrap_or_else(|error| {
-            eprintln!("rove: {}", terminal::lines(&format!("{error:#}")));
+            terminal::say(&format!("{error:#}"));
             let usage = error.is::<Usage>() || error.is::<rove_settings::BadSetting>();
             ExitCode::from(if usage { EXIT_USAGE } else { EXIT_FAILURE })
         })

@@ -31,6 +31,11 @@ pub fn lines(text: &str) -> String {
     escape(text, true, |c| c.escape_default().to_string())
 }
 
+/// Unlike `eprintln!`, this survives a closed terminal, which is just when a job must be saved.
+pub fn say(message: &str) {
+    let _ = io::stderr().write_all(format!("rove: {}\n", lines(message)).as_bytes());
+}
+
 /// Like `println!`, but a reader that has had enough is no error.
 pub fn print(text: &str) -> io::Result<()> {
     match writeln!(io::stdout(), "{text}") {

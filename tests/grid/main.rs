@@ -18,3 +18,4 @@ mod recovery;
 mod released;
 mod services;
 mod storage;
+mod unflushed;

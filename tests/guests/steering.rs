@@ -20,7 +20,7 @@ pub fn trials() -> Vec<Trial> {
         a_running_loop_is_redivided_when_a_core_comes,
         elastic_teams_follow_the_cores,
         fixed_teams_keep_their_size_and_refuse_spare_cores,
-        the_time_limit_counts_running_time_and_leaves_the_job_whole,
+        only_running_counts_as_time_and_the_time_limit_leaves_the_job_whole,
     ]
 }
 
@@ -111,24 +111,19 @@ fn fixed_teams_keep_their_size_and_refuse_spare_cores() {
     );
 }
 
-fn the_time_limit_counts_running_time_and_leaves_the_job_whole() {
-    let guest = guest("team_sizes");
-    let mut run = guest.start_with(
-        Settings {
-            time_limit: Some(MOMENT),
-            ..guest.settings()
-        },
-        2,
-    );
+fn only_running_counts_as_time_and_the_time_limit_leaves_the_job_whole() {
+    let mut run = guest("team_sizes").start(2);
+    assert_eq!(run.job().wait(3 * MOMENT), None);
     assert_eq!(
-        run.job().wait(3 * MOMENT),
-        None,
+        run.job().status().running_time,
+        Duration::ZERO,
         "a job that has not been resumed uses no time"
     );
+    assert_eq!(run.run_for(MOMENT), None);
+    run.job().end_at_time_limit();
     assert_eq!(run.finish().0, Outcome::TimeLimit);
-    let mut manifest = run.checkpoint();
+    let manifest = run.checkpoint();
     assert!(manifest.running_time >= MOMENT);
-    manifest.settings.time_limit = None;
     run.restore(&manifest, 1);
     assert_eq!(run.run_for(MOMENT), None);
 }

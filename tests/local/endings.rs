@@ -53,6 +53,40 @@ fn a_job_at_its_time_limit_is_saved_and_can_get_more() {
 }
 
 #[test]
+fn the_checkpoint_at_the_time_limit_waits_while_the_program_puts_it_off() {
+    let scene = Scene::with("defer");
+    let ended = scene.run("run defer.wasm --time 2s", TIME_LIMIT);
+    assert_eq!(ended.says("saved checkpoint 1").text(), "consistent\n");
+}
+
+#[test]
+fn a_job_at_its_time_limit_outlasts_any_failed_save_that_can_be_mended() {
+    let scene = Scene::with("steps");
+    let line = "run steps.wasm --checkpoint saved --stop-after 1ms -- sleep";
+    scene.run(line, STOPPED);
+    // Chunks are read through a link, but not written.
+    let (chunks, aside) = (scene.path("saved/chunks"), scene.path("aside"));
+    std::fs::rename(&chunks, &aside).unwrap();
+    std::os::unix::fs::symlink(&aside, &chunks).unwrap();
+    let start = || {
+        let mut job = scene.start("restore saved --time 2s");
+        job.until_it_says("is tried again until Ctrl-C");
+        job
+    };
+
+    let given_up = start();
+    given_up.signal(rustix::process::Signal::INT);
+    given_up.wait(TIME_LIMIT);
+    assert_eq!(scene.inspect("saved")["sequence"], 1);
+
+    let job = start();
+    std::fs::remove_file(&chunks).unwrap();
+    std::fs::rename(&aside, &chunks).unwrap();
+    job.wait(TIME_LIMIT).says("saved checkpoint 2");
+    assert!(scene.inspect("saved")["running_seconds"].as_f64().unwrap() >= 2.0);
+}
+
+#[test]
 fn the_time_limit_counts_across_restores() {
     let scene = Scene::with("steps");
     scene.run(

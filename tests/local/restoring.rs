@@ -58,6 +58,12 @@ fn kills_among_constant_checkpoints_lose_nothing() {
         let mut job = scene.start("restore saved");
         let enough = 100 * (kill + 1);
         job.until("progress", |job| job.so_far().stdout.len() > enough);
+        // On a slow disk every kill would otherwise come before the first commit.
+        if kill % 4 == 0 {
+            let sequence = || scene.inspect("saved")["sequence"].clone();
+            let before = sequence();
+            job.until("a checkpoint", |_| sequence() != before);
+        }
         log.extend(job.crash().stdout);
         let saved = scene.inspect("saved");
         assert_eq!(saved["passed_over"], serde_json::json!([]));

@@ -11,6 +11,7 @@ use reqwest::Method;
 use reqwest::multipart::{Form, Part};
 use rove_checkpoint::{Directory, Manifest};
 use rove_client::Client;
+use rove_job::local::stdin::{self, Redirected};
 use rove_protocol::limits::{Limits, MAX_STDIN_BYTES};
 use rove_protocol::link::name_hint;
 use rove_protocol::{JobSpec, rest};
@@ -19,7 +20,6 @@ use rove_units::format_size;
 use super::connection::ServerFlag;
 use super::progress;
 use crate::job_flags::JobFlags;
-use crate::stdin::{self, Redirected};
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -227,7 +227,7 @@ impl Saved {
         let directory = Directory::open(path)?;
         let _hold = directory.hold();
         let latest = (directory.latest()).with_context(|| format!("cannot submit {path:?}"))?;
-        crate::local::tell_of_fallback(&latest);
+        rove_job::local::tell_of_fallback(&latest, terminal::say);
         let manifest = latest.manifest;
         let limit = changes.time.or(manifest.settings.time_limit);
         rove_settings::check_time_left(limit, manifest.running_time)?;

@@ -1,14 +1,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rove_checkpoint::{Digest, Directory, Latest};
 use rove_engine::ModuleReport;
-use rove_units::{approximate_duration, approximate_size};
+use rove_job::local::{read_module, tell_of_fallback};
+use rove_units::{approximate_duration, approximate_size, format_duration};
 use serde::Serialize;
 
-use super::{read_module, tell_of_fallback};
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -186,7 +187,9 @@ impl CheckpointReport {
             sequence,
             written,
             passed_over,
-        } = directory.latest().inspect(tell_of_fallback)?;
+        } = directory
+            .latest()
+            .inspect(|it| tell_of_fallback(it, terminal::say))?;
         let (chunks, settings) = (manifest.chunks(), manifest.settings);
         let passed_over = passed_over.into_iter().map(|newer| Unusable {
             sequence: newer.sequence,
@@ -238,6 +241,9 @@ impl CheckpointReport {
 
     fn rows(&self) -> Rows {
         let (time, size) = (approximate_duration, approximate_size);
+        let exactly = |seconds| {
+            format_duration(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+        };
         let written = self
             .written
             .map(|at| format!(", written {at:.0}"))
@@ -272,11 +278,11 @@ impl CheckpointReport {
         rows.push(("running time", time(self.running_seconds)));
         rows.extend(
             self.time_limit_seconds
-                .map(|limit| ("time limit", time(limit))),
+                .map(|limit| ("time limit", exactly(limit))),
         );
         rows.extend(
             self.every_seconds
-                .map(|every| ("saved", format!("every {}", time(every)))),
+                .map(|every| ("saved", format!("every {}", exactly(every)))),
         );
         rows.extend(
             self.memory_limit_bytes

@@ -4,10 +4,11 @@ use anyhow::{Result, bail};
 use futures_util::future::{BoxFuture, OptionFuture};
 use futures_util::stream::FuturesOrdered;
 use futures_util::{FutureExt, StreamExt};
+use rove_job::{Command, Reason};
 use rove_protocol::link::{self, Commit, Finish, Goal, Notice, Order, Round, Stage, Status};
 
 use crate::outputs::Outputs;
-use crate::pipe::{Command, News, Runner};
+use crate::pipe::{News, Runner};
 use crate::spool::Spool;
 use crate::supervisor::Run;
 use crate::transfer;
@@ -128,7 +129,8 @@ impl<'a> Driver<'a> {
                     let hold = round.hold && order.goal == Goal::Hold;
                     (self.round, self.has_stopped) = (Round { hold, ..round }, false);
                     (self.is_due, self.is_saving, self.is_running) = (false, true, !hold);
-                    commands.push(Command::Save { hold });
+                    let reason = if hold { Reason::Hold } else { Reason::Request };
+                    commands.push(Command::Save(reason));
                 }
             }
         }

@@ -7,6 +7,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use rove_job::limits::STATUS_PERIOD;
 use rove_protocol::link::{Assignment, Commit, Finish, Status};
 use rove_units::format_duration;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,6 @@ use tokio::time::{Interval, MissedTickBehavior};
 
 use crate::breakdown::{Breakdown, Coroner};
 use crate::folder::Folder;
-use crate::limits::STATUS_PERIOD;
 
 /// In one line. A runner is not trusted with the agent's memory.
 const MAX_NEWS_BYTES: u64 = 16 << 20;
@@ -44,19 +44,6 @@ pub enum Step {
     /// A later one will follow.
     Preload,
     Restore,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Command {
-    Run,
-    Resize(u32),
-    /// Takes a checkpoint, and then stands still if `hold`.
-    Save {
-        hold: bool,
-    },
-    /// Its files have passed the host's limit, so it is to run no further.
-    Halt,
-    Cancel,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

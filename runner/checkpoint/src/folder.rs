@@ -61,7 +61,7 @@ impl Directory {
     }
 
     /// Removes the checkpoints, and the folder unless someone has put other files in it.
-    pub fn remove(self) -> Result<()> {
+    pub fn remove(&self) -> Result<()> {
         if self.is_gone() {
             return Ok(());
         }

@@ -93,7 +93,7 @@ impl<'a> Writer<'a> {
     /// Stores the files that have lately been left alone, while the folder is in use, so that
     /// [`Self::put_tree`] need not read them. Whatever goes wrong is left for that too.
     pub fn copy_tree_ahead(&mut self, dir: impl AsRef<Path>, enough: &dyn Fn() -> bool) {
-        let Ok(root) = workdir::open(dir.as_ref()) else {
+        let (false, Ok(root)) = (enough(), workdir::open(dir.as_ref())) else {
             return;
         };
         for (path, metadata) in workdir::walk(&root).unwrap_or_default() {

@@ -42,8 +42,6 @@ impl Outcome {
 }
 
 impl rove_scheduler::Ending for Outcome {
-    const TIME_LIMIT: Self = Self::TimeLimit;
-
     fn leaves_threads_whole(&self) -> bool {
         matches!(self, Self::TimeLimit | Self::Cancelled)
     }

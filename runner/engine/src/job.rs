@@ -124,6 +124,11 @@ impl Job {
         Ok(())
     }
 
+    /// The engine only counts running time. Whoever drives the job keeps it to its limit.
+    pub fn end_at_time_limit(&self) {
+        self.part.services.scheduler.end(Outcome::TimeLimit);
+    }
+
     pub fn cancel(&self) {
         self.output.give_up();
         self.part.services.scheduler.end(Outcome::Cancelled);
@@ -150,8 +155,7 @@ impl Job {
         self.part.services.events.interrupt();
     }
 
-    /// Saves a paused part, or a job on one host that its time limit has ended. Whatever the
-    /// result, the job is as it was.
+    /// Saves a paused part. Whatever the result, the job is as it was.
     pub fn checkpoint(&self, directory: &Directory) -> Result<(Manifest, Committed), Error> {
         Draft::begin(&self.part, directory).capture()?.commit()
     }

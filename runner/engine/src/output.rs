@@ -84,7 +84,7 @@ impl HeldOutput {
         loop {
             let delay_ns = match self.show(part, Duration::ZERO) {
                 Backlog::None => return Some(outcome),
-                // The job is about to be saved, with what it keeps back.
+                // A job at its time limit does not wait for room.
                 Backlog::DiskFull | Backlog::Failed(_) if outcome == Outcome::TimeLimit => {
                     return Some(outcome);
                 }

@@ -26,9 +26,9 @@ pub fn start(part: &Arc<Part>) -> Result<(), Error> {
 }
 
 fn supervise(part: &Part) {
-    let (services, time_limit) = (&part.services, part.origin.manifest.settings.time_limit);
+    let services = &part.services;
     let outcome = loop {
-        match services.scheduler.supervise(time_limit, WATCH) {
+        match services.scheduler.supervise(WATCH) {
             Some(outcome) => break outcome,
             None if services.is_home => survey(part),
             None => answer_survey(part),

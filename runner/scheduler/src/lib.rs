@@ -46,8 +46,6 @@ pub trait PollWord: Copy {
 
 /// How a job ends.
 pub trait Ending: Clone {
-    const TIME_LIMIT: Self;
-
     /// Whether the end came from outside, so that every thread could still be saved.
     fn leaves_threads_whole(&self) -> bool;
 }

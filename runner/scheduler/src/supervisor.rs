@@ -1,4 +1,4 @@
-//! The thread that keeps time: timers, time slices, and the time limit.
+//! The thread that keeps time: timers and time slices.
 
 use crate::{Ending, PollWord, Scheduler, State};
 use std::time::Duration;
@@ -9,9 +9,8 @@ const TICK_NS: u64 = 4_000_000;
 impl<P: PollWord, O: Ending> Scheduler<P, O> {
     /// Returns the outcome when the job has ended and its threads have stopped, or else `None` after
     /// `span` of running time.
-    pub fn supervise(&self, time_limit: Option<Duration>, span: Duration) -> Option<O> {
+    pub fn supervise(&self, span: Duration) -> Option<O> {
         let until_ns = (self.clock.now() + span).as_nanos() as u64;
-        let limit_ns = time_limit.and_then(|limit| u64::try_from(limit.as_nanos()).ok());
         let mut next_tick_ns = 0;
         let mut state = self.state.lock();
         loop {
@@ -23,8 +22,6 @@ impl<P: PollWord, O: Ending> Scheduler<P, O> {
                 return Some(outcome);
             } else if state.stopped {
                 self.supervisor_needed.wait(&mut state);
-            } else if limit_ns.is_some_and(|limit| now_ns >= limit) {
-                self.end_locked(&mut state, O::TIME_LIMIT);
             } else if now_ns >= until_ns {
                 return None;
             } else {
@@ -34,7 +31,7 @@ impl<P: PollWord, O: Ending> Scheduler<P, O> {
                     next_tick_ns = now_ns + TICK_NS;
                 }
                 let timer = state.timers.first().map(|timer| timer.0);
-                let next = [timer, state.slicing.then_some(next_tick_ns), limit_ns];
+                let next = [timer, state.slicing.then_some(next_tick_ns)];
                 let next_ns = next.into_iter().flatten().fold(until_ns, u64::min);
                 let sleep = Duration::from_nanos(next_ns - now_ns);
                 self.supervisor_needed.wait_for(&mut state, sleep);

@@ -1,6 +1,6 @@
 //! The process that runs one host's part of a job, on the commands of its agent.
 
-mod session;
+mod owner;
 mod summaries;
 
 use std::fs;
@@ -8,8 +8,9 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use rove_checkpoint::{Directory, Manifest, Settings};
+use rove_checkpoint::{Directory, Manifest};
 use rove_engine::{Endpoint, Error, Group, HostResources, Job, Outcome, PartInfo, Preload, Stdin};
+use rove_job::limits::STATUS_PERIOD;
 use rove_protocol::link::{self, Finish, SubmittedFile};
 use rove_protocol::rest::{Stream, Usage};
 use serde::de::DeserializeOwned;
@@ -18,7 +19,7 @@ use self::summaries::Summaries;
 use crate::breakdown::Breakdown;
 use crate::confine;
 use crate::folder::Folder;
-use crate::limits::{OUTPUT_NAMES_AT_ONCE, STATUS_PERIOD};
+use crate::limits::OUTPUT_NAMES_AT_ONCE;
 use crate::pipe::{self, News, Start, Step};
 use crate::spool::Inlet;
 
@@ -76,7 +77,7 @@ fn run(start: Start) -> Result<News> {
         Err(refusal) => return Ok(News::Ended(Finish::failed(refusal.to_string()))),
     });
     let summaries = Summaries::begin(job.clone(), start.clone());
-    let outcome = match session::run(&job, &start, directory)? {
+    let outcome = match owner::supervise(&job, &start, directory)? {
         Outcome::Disconnected(cause) => return Ok(News::Disconnected(cause)),
         Outcome::Failed(cause) => bail!(Breakdown::of_job(cause)),
         outcome => outcome,
@@ -86,7 +87,7 @@ fn run(start: Start) -> Result<News> {
         name_outputs(&job, folder)
             .map_err(|error| Breakdown::of_job(format!("cannot read its files: {error:#}")))?;
     }
-    let usage = session::usage(&job.status());
+    let usage = owner::usage(&job.status());
     Ok(News::Ended(Finish {
         usage,
         ..finish(&outcome)
@@ -137,12 +138,6 @@ fn group(start: &Start) -> Result<Group> {
     })
 }
 
-/// The engine is given no time limit, since it would end the job unsaved. The session keeps to it.
-fn fit(settings: &mut Settings, start: &Start) {
-    settings.cores = start.cores;
-    (settings.every, settings.time_limit) = (start.assignment.spec.every, None);
-}
-
 fn load(start: &Start) -> Result<Result<Job, Error>> {
     let assignment = &start.assignment;
     let read = |part| fs::read(start.folder.part(part));
@@ -150,8 +145,7 @@ fn load(start: &Start) -> Result<Result<Job, Error>> {
         true => Stdin::Bytes(read(SubmittedFile::Stdin)?),
         false => Stdin::Empty,
     };
-    let mut settings = assignment.spec.settings(assignment.shape, assignment.job.0);
-    fit(&mut settings, start);
+    let settings = assignment.spec.settings(assignment.shape, assignment.job.0);
     let host = host(start, stdin, Vec::new())?;
     Ok(Job::load(read(SubmittedFile::Module)?, settings, host))
 }
@@ -170,7 +164,8 @@ fn restore(start: &Start, directory: &Directory) -> Result<Result<Job, Error>> {
             (preload.fill(directory, &manifest)).context("cannot load the job's memory")?;
             continue;
         }
-        fit(&mut manifest.settings, start);
+        let (settings, spec) = (&mut manifest.settings, &start.assignment.spec);
+        (settings.every, settings.time_limit) = (spec.every, spec.time);
         let printed = manifest.ranks.iter().map(|rank| rank.output).collect();
         let host = host(start, Stdin::Empty, printed)?;
         return Ok(Job::restore_onto(preload, directory, &manifest, host));

@@ -3,12 +3,13 @@
 use std::io::{self, IsTerminal};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use libc::{SIGINT, SIGTERM, SIGUSR1, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-use super::{limits, say};
+use super::{EXIT_FAILURE, Say};
+use crate::limits;
 
 /// Signals that would kill the process, and that a terminal, a batch system or a limit may send.
 /// The real-time signals count too.
@@ -24,8 +25,6 @@ const FATAL: [i32; 10] = [
     libc::SIGPWR,
     libc::SIGSTKFLT,
 ];
-/// How often a wait that has no job to wake it looks at the requests.
-pub const GLANCE: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct Requests {
@@ -38,7 +37,7 @@ pub struct Requests {
 }
 
 impl Requests {
-    pub fn listen() -> io::Result<Arc<Requests>> {
+    pub fn listen(say: Say) -> io::Result<Arc<Requests>> {
         // With SIGXFSZ caught, a write beyond `ulimit -f` fails as on a full disk.
         let mut signals = Signals::new([SIGTERM, SIGINT, SIGUSR1, SIGXFSZ])?;
         let fatal = FATAL.into_iter().chain(libc::SIGRTMIN()..=libc::SIGRTMAX());
@@ -49,11 +48,11 @@ impl Requests {
         let requests = Arc::new(Requests::default());
         let shared = requests.clone();
         let listener = std::thread::Builder::new().name("signals".into());
-        listener.spawn(move || shared.receive(&mut signals))?;
+        listener.spawn(move || shared.receive(&mut signals, say))?;
         Ok(requests)
     }
 
-    fn receive(&self, signals: &mut Signals) {
+    fn receive(&self, signals: &mut Signals, say: Say) {
         let mut first_interrupt = None;
         for signal in signals.forever() {
             if signal == SIGINT
@@ -61,7 +60,7 @@ impl Requests {
                     > limits::SAME_INTERRUPT
             {
                 say("interrupted again: leaving at once, without cleaning up");
-                signal_hook::low_level::exit(crate::EXIT_FAILURE.into());
+                signal_hook::low_level::exit(EXIT_FAILURE.into());
             }
             let request = match signal {
                 SIGXFSZ => continue,

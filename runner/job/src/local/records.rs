@@ -7,28 +7,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use rove_engine::Job;
+use rove_settings::{BadSetting, refuse};
 use rove_timing::Trace;
 
-use super::{limits, say};
-use crate::Usage;
+use super::Say;
 
-#[derive(clap::Args)]
 pub struct Records {
-    /// Write a summary of where the time went, for `rove profile` and `rove predict`
-    #[arg(long, value_name = "FILE")]
-    profile: Option<PathBuf>,
-    /// Write a timeline: FILE.json for Perfetto, or FILE.prv (with .pcf and .row) for Paraver
-    #[arg(long, value_name = "FILE")]
-    trace: Option<PathBuf>,
-    /// End the timeline after this many events
-    #[arg(
-        long,
-        value_name = "N",
-        requires = "trace",
-        default_value_t = limits::TRACE_EVENTS,
-        value_parser = clap::value_parser!(u32).range(limits::TRACE_EVENTS_RANGE)
-    )]
-    trace_events: u32,
+    pub profile: Option<PathBuf>,
+    pub trace: Option<PathBuf>,
+    /// The most that the trace keeps.
+    pub trace_events: u32,
 }
 
 enum TraceFiles {
@@ -37,15 +25,16 @@ enum TraceFiles {
 }
 
 impl TraceFiles {
-    fn named(path: &Path) -> Result<Self, Usage> {
+    fn named(path: &Path) -> Result<Self, BadSetting> {
         match path.extension().and_then(|extension| extension.to_str()) {
             Some("json") => Ok(Self::Chrome(path.into())),
             Some("prv") => Ok(Self::Paraver(
                 ["prv", "pcf", "row"].map(|it| path.with_extension(it)),
             )),
-            _ => Err(Usage(format!(
-                "--trace {path:?} names no format: end it in .json for Perfetto, or in .prv for Paraver"
-            ))),
+            _ => {
+                let cure = "end it in .json for Perfetto, or in .prv for Paraver";
+                refuse("trace", format!("--trace {path:?} names no format: {cure}"))
+            }
         }
     }
 
@@ -75,26 +64,26 @@ impl TraceFiles {
 }
 
 impl Records {
-    /// Tries the files now, rather than after a week's work. None may be one of the job's `sources`.
-    pub fn check(&self, sources: &[&PathBuf]) -> Result<()> {
+    /// Tries the files now, rather than after a week's work. None may be one of the `sources`.
+    pub(super) fn check(&self, sources: Vec<&PathBuf>) -> Result<()> {
         let trace = self.trace.as_deref().map(TraceFiles::named).transpose()?;
         let traces = trace.iter().flat_map(TraceFiles::paths);
-        let files = (self.profile.iter().map(|path| ("--profile", path)))
-            .chain(traces.map(|path| ("--trace", path)));
-        let mut taken: Vec<&PathBuf> = sources.to_vec();
+        let files = (self.profile.iter().map(|path| ("profile", path)))
+            .chain(traces.map(|path| ("trace", path)));
+        let mut taken = sources;
         for (flag, path) in files {
             if !rove_engine::keeps_summary() {
-                bail!(Usage(format!(
-                    "{flag} needs the summary: unset ROVE_SUMMARY"
-                )));
+                refuse(
+                    flag,
+                    format!("--{flag} needs the summary: unset ROVE_SUMMARY"),
+                )?;
             }
             if let Err(cause) = try_writing(path) {
-                bail!("cannot write {path:?}: {cause}; choose another {flag}");
+                bail!("cannot write {path:?}: {cause}; choose another --{flag}");
             }
             if let Some(other) = taken.iter().find(|other| is_same_file(path, other)) {
-                bail!(Usage(format!(
-                    "{flag} would overwrite {other:?}: choose another file"
-                )));
+                let cause = format!("--{flag} would overwrite {other:?}: choose another file");
+                refuse(flag, cause)?;
             }
             taken.push(path);
         }
@@ -102,17 +91,17 @@ impl Records {
     }
 
     /// Before the job is first resumed.
-    pub fn begin(&self, job: &Job) {
+    pub(super) fn begin(&self, job: &Job) {
         if self.trace.is_some() {
             job.record_trace(self.trace_events);
         }
     }
 
     /// For a job that has ended or stopped. Returns whether all is written; the user is told if not.
-    pub fn write(&self, job: &Job) -> bool {
-        let results = [self.write_profile(job), self.write_trace(job)];
+    pub(super) fn write(&self, job: &Job, say: Say) -> bool {
+        let results = [self.write_profile(job), self.write_trace(job, say)];
         for cause in results.iter().filter_map(|result| result.as_ref().err()) {
-            say(format_args!("{cause:#}"));
+            say(&format!("{cause:#}"));
         }
         results.iter().all(Result::is_ok)
     }
@@ -125,14 +114,14 @@ impl Records {
             .with_context(|| format!("cannot write the profile {path:?}"))
     }
 
-    fn write_trace(&self, job: &Job) -> Result<()> {
+    fn write_trace(&self, job: &Job, say: Say) -> Result<()> {
         let (Some(path), Some(trace)) = (&self.trace, job.take_trace()) else {
             return Ok(());
         };
         (TraceFiles::named(path)?.write(&trace))
             .with_context(|| format!("cannot write the trace {path:?}"))?;
         if let Some(time) = trace.cut_at() {
-            say(format_args!(
+            say(&format!(
                 "the trace ends at {:.3} s of {:.3} s, where it reached {} events; \
                  for more, raise --trace-events",
                 time.as_secs_f64(),

@@ -14,9 +14,10 @@ use rove_checkpoint::limits::BUFFER_BYTES;
 use rove_engine::{Outputs, Stdin};
 use rustix::event::{PollFd, PollFlags, poll};
 
+use super::read_file;
 use super::signals::Requests;
-use super::{limits, read_file};
-use crate::stdin::{self, Redirected};
+use super::stdin::{self, Redirected};
+use crate::limits;
 
 pub fn stdin_as_stream() -> Result<Stdin> {
     Ok(Stdin::Stream(stdin::open()?.into()))

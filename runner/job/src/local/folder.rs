@@ -1,30 +1,33 @@
 //! The folder that a job is saved in.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::bail;
 use rove_checkpoint::{Directory, Error};
 
-use super::{file_name_of, say};
+use super::{Say, file_name_of};
 
 pub struct Folder {
     job_name: String,
     /// The folder that the user chose. Without one, the run makes its own when it first saves.
     named: Option<PathBuf>,
-    directory: Option<Directory>,
+    directory: Option<Arc<Directory>>,
+    say: Say,
 }
 
 impl Folder {
     /// Makes nothing yet, so that a short run leaves no trace.
-    pub fn own(job_name: &str) -> Folder {
+    pub fn own(job_name: &str, say: Say) -> Folder {
         let folder = Folder {
             job_name: file_name_of(job_name),
             named: None,
             directory: None,
+            say,
         };
         let usual = folder.own_path(Path::new(""), 1);
         if Directory::open(&usual).is_ok_and(|it| holds_a_checkpoint(&it)) {
-            say(format_args!(
+            say(&format!(
                 "this job starts anew, and leaves {usual:?} alone; `rove restore` goes on from that"
             ));
         }
@@ -32,7 +35,7 @@ impl Folder {
     }
 
     /// For a new job.
-    pub fn claim(job_name: &str, path: &Path) -> anyhow::Result<Folder> {
+    pub fn claim(job_name: &str, path: &Path, say: Say) -> anyhow::Result<Folder> {
         let directory = Directory::create(path)?;
         if !directory.sequences()?.is_empty() {
             bail!(
@@ -40,15 +43,16 @@ impl Folder {
                  remove it, or choose another folder"
             );
         }
-        Ok(Folder::named(job_name, directory))
+        Ok(Folder::named(job_name, directory, say))
     }
 
-    pub fn named(job_name: &str, directory: Directory) -> Folder {
+    pub fn named(job_name: &str, directory: Directory, say: Say) -> Folder {
         directory.make_private();
         Folder {
             job_name: file_name_of(job_name),
             named: Some(directory.path().into()),
-            directory: Some(directory),
+            directory: Some(Arc::new(directory)),
+            say,
         }
     }
 
@@ -57,22 +61,21 @@ impl Folder {
     }
 
     /// After [`Self::prepare`] has succeeded.
-    pub fn directory(&self) -> Option<&Directory> {
-        self.directory.as_ref()
+    pub fn path(&self) -> Option<&Path> {
+        self.directory.as_deref().map(Directory::path)
     }
 
     /// Makes the folder if there is none yet, or if someone has removed it.
-    pub fn prepare(&mut self) -> Result<(), Error> {
-        self.directory.take_if(|directory| directory.is_gone());
-        if self.directory.is_none() {
-            let again = self.named.as_ref().map(Directory::create_new);
-            self.directory = Some(match again {
+    pub fn prepare(&mut self) -> Result<Arc<Directory>, Error> {
+        let directory = match self.directory.take().filter(|it| !it.is_gone()) {
+            Some(directory) => directory,
+            None => Arc::new(match self.named.as_ref().map(Directory::create_new) {
                 Some(Ok(Some(directory))) => directory,
                 Some(Err(cause)) if cause.lacks_room() => return Err(cause),
                 _ => self.create_own()?,
-            });
-        }
-        Ok(())
+            }),
+        };
+        Ok(self.directory.insert(directory).clone())
     }
 
     /// In the current folder, or else in the first of the others that can be written.
@@ -89,9 +92,7 @@ impl Folder {
             return Err(cause);
         };
         let path = directory.path();
-        say(format_args!(
-            "{cause}; the job is saved in {path:?} instead"
-        ));
+        (self.say)(&format!("{cause}; the job is saved in {path:?} instead"));
         Ok(directory)
     }
 
@@ -113,17 +114,18 @@ impl Folder {
         })
     }
 
-    /// The run's own folder, if it has a checkpoint to go on from.
-    pub fn own_with_work(&self) -> Option<&Path> {
-        let own = self.directory().filter(|_| !self.is_named());
-        own.filter(|it| !it.is_gone() && holds_a_checkpoint(it))
-            .map(Directory::path)
-    }
-
-    /// A folder that the user chose stays.
-    pub fn remove_own(self) {
-        if let (None, Some(directory)) = (self.named, self.directory) {
-            directory.remove().unwrap_or_else(say);
+    /// Removes the run's own folder, unless it has work to go on from. One that the user chose stays.
+    pub fn close(self, is_work_done: impl FnOnce() -> bool) {
+        let (None, Some(directory)) = (self.named, self.directory) else {
+            return;
+        };
+        if !directory.is_gone() && holds_a_checkpoint(&directory) && !is_work_done() {
+            let path = directory.path();
+            (self.say)(&format!(
+                "the job's last checkpoint stays in {path:?}, for `rove restore`"
+            ));
+        } else if let Err(cause) = directory.remove() {
+            (self.say)(&cause.to_string());
         }
     }
 }

@@ -10,41 +10,41 @@ use rove_engine::{HostResources, Job, Stdin};
 
 use super::signals::Requests;
 use super::workdir::Workdir;
-use super::{file_name_of, say, streams};
+use super::{Options, file_name_of, streams};
+use crate::limits::SIGNAL_POLL;
+use crate::retry::Retry;
 
 /// Dropping it removes the work directory.
-pub struct Workspace {
+pub struct Workspace<'a> {
+    options: &'a Options,
     workdir: Workdir,
     output: PathBuf,
-    output_was_named: bool,
     is_delivered: bool,
 }
 
-impl Workspace {
+impl<'a> Workspace<'a> {
     /// Tries the output folder now, rather than after a week's work.
-    pub fn new(job_name: &str, output: Option<PathBuf>) -> Result<Workspace> {
-        let output_was_named = output.is_some();
-        let output = output.unwrap_or_else(|| default_output(job_name));
+    pub fn new(job_name: &str, options: &'a Options) -> Result<Self> {
+        let output = options
+            .output
+            .clone()
+            .unwrap_or_else(|| default_output(job_name));
         if let Err(cause) = try_writing(&output) {
             let problem = format!("cannot write the job's files to {output:?}: {cause}");
-            if output_was_named {
+            if options.output.is_some() {
                 return Err(anyhow!("{problem}; choose another --output"));
             }
             // Many jobs make no files.
-            say(format_args!("{problem}; if it makes any, give --output"));
+            (options.say)(&format!("{problem}; if it makes any, give --output"));
         }
         let workdir = Workdir::new()
             .context("cannot make a work directory; set TMPDIR to a writable folder")?;
         Ok(Workspace {
             workdir,
             output,
-            output_was_named,
+            options,
             is_delivered: false,
         })
-    }
-
-    pub fn workdir(&self) -> &Path {
-        self.workdir.path()
     }
 
     pub fn host(
@@ -54,9 +54,9 @@ impl Workspace {
         requests: &Arc<Requests>,
     ) -> Result<HostResources> {
         Ok(HostResources {
-            workdir: self.workdir().to_owned(),
+            workdir: self.workdir.path().to_owned(),
             cores,
-            code_cache: code_cache(),
+            code_cache: self.options.code_cache.clone(),
             stdin,
             terminal: [io::stdout().is_terminal(), io::stderr().is_terminal()],
             outputs: Box::new(streams::outputs(requests)?),
@@ -71,6 +71,27 @@ impl Workspace {
             self.is_delivered = true;
         }
         Ok(())
+    }
+
+    /// Likewise, but it waits out a full disk, until a signal comes.
+    pub fn deliver_when_there_is_room(&mut self, job: &Job, requests: &Requests) -> Result<()> {
+        let lacks_room = |cause: &anyhow::Error| {
+            (cause.downcast_ref()).is_some_and(rove_checkpoint::Error::lacks_room)
+        };
+        let mut delivered = self.deliver(job);
+        if let Some(cause) = delivered.as_ref().err().filter(|it| lacks_room(it)) {
+            (self.options.say)(&format!("{cause}; waiting for room, until Ctrl-C"));
+        }
+        let mut retry = Retry::new();
+        retry.schedule();
+        while delivered.as_ref().is_err_and(lacks_room) && !requests.take_either() {
+            std::thread::sleep(SIGNAL_POLL);
+            if retry.take_due() {
+                delivered = self.deliver(job);
+                retry.schedule();
+            }
+        }
+        delivered
     }
 
     /// Before the job's checkpoints are removed, so that a power cut cannot take both.
@@ -89,26 +110,23 @@ impl Workspace {
 
     fn export(&self, job: &Job) -> Result<()> {
         let (files, output) = (job.changed_files()?, &self.output);
-        if self.output_was_named || !files.is_empty() {
-            rove_checkpoint::export(self.workdir(), &files, output)?;
+        let (was_named, say) = (self.options.output.is_some(), self.options.say);
+        if was_named || !files.is_empty() {
+            rove_checkpoint::export(self.workdir.path(), &files, output)?;
         }
         match files.as_slice() {
-            _ if self.output_was_named => {}
+            _ if was_named => {}
             [] => {}
-            [file] => say(format_args!("wrote {:?}", output.join(file))),
-            _ => say(format_args!("wrote {} files to {output:?}", files.len())),
+            [file] => say(&format!("wrote {:?}", output.join(file))),
+            _ => say(&format!("wrote {} files to {output:?}", files.len())),
         }
-        if let Some(link) = rove_checkpoint::skipped_links(self.workdir())?.first() {
-            say(format_args!(
+        if let Some(link) = rove_checkpoint::skipped_links(self.workdir.path())?.first() {
+            say(&format!(
                 "links that lead to no file of the job, such as {link:?}, are not delivered"
             ));
         }
         Ok(())
     }
-}
-
-pub fn code_cache() -> Option<PathBuf> {
-    Some(rove_toolchain::cache_dir().ok()?.join("code"))
 }
 
 /// `NAME.out`, unless a file has that name, as the module `a.out` does.

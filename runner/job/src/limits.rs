@@ -1,12 +1,23 @@
-//! Bounds and patience of local jobs.
+//! The periods, patience and bounds of a job's supervisor, and of local jobs.
 
 use std::time::Duration;
 
-/// The running time between checkpoints, unless `--every` says otherwise.
+use backon::ExponentialBuilder;
+
+/// The longest time between two reports of a job's status.
+pub const STATUS_PERIOD: Duration = Duration::from_millis(200);
+/// How long a guest that asks for a checkpoint waits for its owner to command one.
+pub const GUEST_REQUEST_PATIENCE: Duration = Duration::from_millis(500);
+/// The pauses before a save or a delivery is tried again. Jitter can double each, so up to 15 s.
+pub const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(250))
+    .with_max_delay(Duration::from_millis(7500))
+    .with_jitter()
+    .without_max_times();
+/// The running time between a local job's checkpoints, unless `--every` says otherwise.
 pub const CHECKPOINT_PERIOD: Duration = Duration::from_secs(10 * 60);
-/// The first and the longest wait before a save or a delivery that found no room is tried again.
-pub const FIRST_RETRY: Duration = Duration::from_millis(500);
-pub const LONGEST_RETRY: Duration = Duration::from_secs(15);
+/// How often a wait that has no job to wake it looks for signals.
+pub const SIGNAL_POLL: Duration = Duration::from_millis(20);
 /// A file that the shell redirects to stdin is copied up to this size, and beyond it read in place.
 pub const REDIRECTED_STDIN_BYTES: u64 = 256 << 20;
 /// Checkpoints that keep failing are reported no more often than this.
