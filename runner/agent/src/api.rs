@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
+use backon::Retryable;
 use bytes::Bytes;
 use reqwest::header::CONTENT_LENGTH;
 use reqwest::{Body, Method, RequestBuilder};
@@ -14,10 +15,7 @@ use serde::de::DeserializeOwned;
 use tokio::task::spawn_blocking;
 use tokio_util::io::{ReaderStream, SyncIoBridge};
 
-use crate::limits::{
-    FIRST_RETRY_PAUSE, LONGEST_RETRY_PAUSE, OUTPUT_PIECE_BYTES, REQUEST_TIMEOUT,
-    TRIES_ON_A_FAILING_SERVER,
-};
+use crate::limits::{OUTPUT_PIECE_BYTES, REQUEST_TIMEOUT, RETRIES, TRIES_ON_A_FAILING_SERVER};
 
 /// What to do about a server that answers but fails, as with a full disk. One that cannot be
 /// reached is always waited for: if the job moves meanwhile, the order's end stops the wait.
@@ -52,24 +50,18 @@ impl Api {
         &self,
         call: impl Fn() -> F,
     ) -> Result<T, Error> {
-        let (mut pause, mut failures) = (FIRST_RETRY_PAUSE, 0);
-        loop {
-            match call().await {
-                Err(Error::Unreachable { .. }) => {}
-                Err(error) if may_pass(&error) => {
-                    failures += 1;
-                    if failures == TRIES_ON_A_FAILING_SERVER {
-                        match self.on_failure {
-                            OnFailure::GiveUp => return Err(error),
-                            OnFailure::Wait => tracing::warn!("{error}; trying on"),
-                        }
-                    }
-                }
-                result => return result,
+        let mut failures = 0;
+        let tries_again = |error: &Error| {
+            if !may_pass(error) {
+                return matches!(error, Error::Unreachable { .. });
             }
-            tokio::time::sleep(pause).await;
-            pause = (pause * 2).min(LONGEST_RETRY_PAUSE);
-        }
+            failures += 1;
+            if failures == TRIES_ON_A_FAILING_SERVER && self.on_failure == OnFailure::Wait {
+                tracing::warn!("{error}; trying on");
+            }
+            failures < TRIES_ON_A_FAILING_SERVER || self.on_failure == OnFailure::Wait
+        };
+        call.retry(RETRIES).when(tries_again).await
     }
 
     pub async fn call(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Vec<u8>, Error> {

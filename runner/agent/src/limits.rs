@@ -2,12 +2,20 @@
 
 use std::time::Duration;
 
+use backon::ExponentialBuilder;
+
 /// Between reports to the server, unless the lease needs them sooner.
 pub const HEARTBEAT: Duration = Duration::from_millis(250);
 /// Between looks for new output.
 pub const SPOOL_PERIOD: Duration = Duration::from_millis(50);
 pub const FIRST_RETRY_PAUSE: Duration = Duration::from_millis(50);
 pub const LONGEST_RETRY_PAUSE: Duration = Duration::from_secs(1);
+/// Between tries to reach the server. Jitter, which can double a pause, keeps agents out of step.
+pub const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(FIRST_RETRY_PAUSE)
+    .with_max_delay(LONGEST_RETRY_PAUSE.checked_div(2).unwrap())
+    .with_jitter()
+    .without_max_times();
 /// For connecting and being welcomed.
 pub const GREETING_TIMEOUT: Duration = Duration::from_secs(15);
 pub const GOODBYE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -75,7 +83,7 @@ pub const SHORTEST_RESERVATION: Duration = Duration::from_secs(60);
 pub const LONGEST_LOOK_AHEAD: Duration = Duration::from_secs(5 * 60);
 /// For one of the batch system's commands.
 pub const BATCH_TIMEOUT: Duration = Duration::from_secs(120);
-/// After a failure a pool waits two periods, and twice as long after each further one, up to this.
+/// A pool's longest pause after failures.
 pub const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
 /// A queued agent is cancelled after so many periods in a row in which it was not wanted.
 pub const UNWANTED_PERIODS: u32 = 3;

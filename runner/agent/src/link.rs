@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use backon::BackoffBuilder;
 use futures_util::{SinkExt, StreamExt};
 use rove_client::{Error, Socket};
 use rove_protocol::link::{self, Hello, Listener, ToAgent, ToServer};
@@ -17,9 +18,7 @@ use tokio_tungstenite::tungstenite::Message;
 use crate::Config;
 use crate::departure::{self, Presence, Signals};
 use crate::health::Health;
-use crate::limits::{
-    FIRST_RETRY_PAUSE, GOODBYE_TIMEOUT, GREETING_TIMEOUT, HEARTBEAT, LONGEST_RETRY_PAUSE,
-};
+use crate::limits::{GOODBYE_TIMEOUT, GREETING_TIMEOUT, HEARTBEAT, LONGEST_RETRY_PAUSE, RETRIES};
 use crate::runs::Runs;
 use crate::supervisor::Setting;
 use crate::survey::{self, Answerer};
@@ -69,7 +68,7 @@ impl Agent {
     async fn keep_linked(&mut self) -> Result<()> {
         let url = self.config.client.url().to_string();
         let name = self.hello.name.clone();
-        let mut pause = FIRST_RETRY_PAUSE;
+        let mut pauses = RETRIES.build();
         let mut last_trouble = String::new();
         let mut taken_since = None;
         loop {
@@ -77,7 +76,7 @@ impl Agent {
             let trouble = match greeting.unwrap_or_else(|_| Err(anyhow!("it does not answer"))) {
                 Ok(ToAgent::Welcome { lease }) => {
                     tracing::info!("host {name} is connected to {url}");
-                    (pause, taken_since, last_trouble) = (FIRST_RETRY_PAUSE, None, String::new());
+                    (pauses, taken_since, last_trouble) = (RETRIES.build(), None, String::new());
                     (self.presence).send_modify(|it| (it.is_linked, it.was_linked) = (true, true));
                     match self.converse(lease).await {
                         Ok(()) => return Ok(()),
@@ -112,8 +111,7 @@ impl Agent {
                 tracing::warn!("no link to {url}, trying on: {trouble}");
                 last_trouble = trouble;
             }
-            tokio::time::sleep(pause).await;
-            pause = (pause * 2).min(LONGEST_RETRY_PAUSE);
+            tokio::time::sleep(pauses.next().unwrap_or(LONGEST_RETRY_PAUSE)).await;
         }
     }
 

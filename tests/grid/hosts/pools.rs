@@ -135,12 +135,17 @@ fn a_pool_reports_failures_and_backs_off() {
     drop(broken);
 
     let pool = start_pool(&grid, &["--", "--partition", "later"]);
-    until_logged(&pool, "next try in 800ms");
-    let log = pool.stderr();
-    assert!(
-        log.contains("Invalid partition name specified; next try in 400ms"),
-        "{log}"
-    );
+    let pauses = until("two failures", || {
+        let log = pool.stderr();
+        let pause = |line: &str| {
+            let (_, pause) = line.split_once("Invalid partition name specified; next try in ")?;
+            Some(rove_units::parse_duration(pause).ok()?.as_millis())
+        };
+        let pauses: Vec<u128> = log.lines().filter_map(pause).collect();
+        (pauses.len() >= 2).then_some(pauses)
+    });
+    assert!((400..=800).contains(&pauses[0]), "{pauses:?}");
+    assert!((800..=1600).contains(&pauses[1]), "{pauses:?}");
     slurm.run("scontrol", &["create", "PartitionName=later", "Nodes=node"]);
     assert_eq!(grid.rove(&["logs", "-f", &id]).succeeds(), "done\n");
 }

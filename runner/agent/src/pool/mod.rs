@@ -16,13 +16,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use backon::ExponentialBackoff;
 use reqwest::Method;
 use rove_client::{Client, Error};
 use rove_protocol::rest::{Demand, Offer};
 use rove_units::format_duration;
 
 pub use batch::{BatchSystem, Reservation, State};
-use plan::{Planner, backoff};
+use plan::Planner;
 
 use crate::limits::{GREETING_TIMEOUT, KEPT_AGENT_LOGS};
 
@@ -60,7 +61,7 @@ pub async fn serve<B: BatchSystem>(config: Config, batch: B) -> Result<Infallibl
         known: found.into_iter().map(|it| (it.id, it.state)).collect(),
         connected: 0,
         planner: Planner::default(),
-        failures: 0,
+        pauses: None,
         resumes: Instant::now(),
         config,
         batch,
@@ -98,8 +99,8 @@ struct Pool<B> {
     /// The newest reservation whose agent has reached the server.
     connected: u64,
     planner: Planner,
-    /// Since an agent last reached the server.
-    failures: u32,
+    /// `None` unless something has failed since an agent last reached the server.
+    pauses: Option<ExponentialBackoff>,
     /// Nothing is submitted before.
     resumes: Instant,
 }
@@ -116,7 +117,7 @@ impl<B: BatchSystem> Pool<B> {
         let id = |host: &String| host.strip_prefix(&prefix)?.parse().ok();
         let connected: Vec<u64> = demand.hosts.iter().filter_map(id).collect();
         if let Some(&newest) = connected.iter().max().filter(|&&id| id > self.connected) {
-            (self.connected, self.failures) = (newest, 0);
+            (self.connected, self.pauses) = (newest, None);
         }
         self.take_note(&reservations);
 
@@ -131,8 +132,8 @@ impl<B: BatchSystem> Pool<B> {
         }
         // After a failure, one agent tries the way for the rest.
         let is_trying = |it: &Reservation| is_alive(&it.state) && !connected.contains(&it.id);
-        let count = match self.failures {
-            0 => plan.submit,
+        let count = match self.pauses {
+            None => plan.submit,
             _ if Instant::now() < self.resumes || reservations.iter().any(is_trying) => 0,
             _ => plan.submit.min(1),
         };
@@ -201,8 +202,8 @@ impl<B: BatchSystem> Pool<B> {
     }
 
     fn back_off(&mut self, trouble: &str) {
-        self.failures = self.failures.saturating_add(1);
-        let pause = backoff(self.config.period, self.failures);
+        let pauses = (self.pauses).get_or_insert_with(|| plan::pauses(self.config.period));
+        let pause = Duration::from_millis(pauses.next().unwrap_or_default().as_millis() as u64);
         self.resumes = Instant::now() + pause;
         tracing::warn!("{trouble}; next try in {}", format_duration(pause));
     }

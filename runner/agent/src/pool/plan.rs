@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff};
+
 use super::batch::{Reservation, State};
-use crate::limits::{LONGEST_BACKOFF, SUBMISSIONS_AT_ONCE, UNWANTED_PERIODS};
+use crate::limits::{LONGEST_BACKOFF, RETRIES, SUBMISSIONS_AT_ONCE, UNWANTED_PERIODS};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Plan {
@@ -52,9 +54,10 @@ impl Planner {
     }
 }
 
-/// How long to submit nothing after so many failures in a row.
-pub fn backoff(period: Duration, failures: u32) -> Duration {
-    (period.saturating_mul(2_u32.saturating_pow(failures))).min(LONGEST_BACKOFF)
+/// How long to submit nothing after each failure in a row. Jitter can double each pause.
+pub fn pauses(period: Duration) -> ExponentialBackoff {
+    let pauses = RETRIES.with_min_delay(period.saturating_mul(2));
+    pauses.with_max_delay(LONGEST_BACKOFF / 2).build()
 }
 
 #[cfg(test)]
@@ -112,7 +115,11 @@ mod tests {
 
     #[test]
     fn pauses_double_up_to_their_limit() {
-        let pause = |failures| backoff(Duration::from_secs(10), failures).as_secs();
-        assert_eq!([1, 2, 3, 7, u32::MAX].map(pause), [20, 40, 80, 900, 900]);
+        let least = [20, 40, 80, 160, 320, 450, 450];
+        let pauses: Vec<Duration> = pauses(Duration::from_secs(10)).take(7).collect();
+        assert_eq!(pauses.len(), least.len());
+        for (pause, least) in pauses.iter().zip(least) {
+            assert!((least..=2 * least).contains(&pause.as_secs()), "{pauses:?}");
+        }
     }
 }
