@@ -1,8 +1,5 @@
 //! Every limit of the toolchain.
 
-/// A 32-bit memory's whole range. The engine applies the job's own limit.
-pub const MAX_MEMORY_BYTES: u64 = 1 << 32;
-
 /// As on Linux. The C library gives new threads the same, unless they ask for another size.
 pub const STACK_BYTES: u32 = 8 << 20;
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::command_line::Input;
 use crate::driver::Build;
-use crate::limits::{MAX_MEMORY_BYTES, STACK_BYTES};
+use crate::limits::STACK_BYTES;
 use crate::module::{self, Module};
 use crate::process::{self, reject};
 use crate::{diagnosis, dispatcher, flags, regions, response_file};
@@ -94,7 +94,8 @@ fn module_options(build: &Build) -> Vec<String> {
     let mut options = vec![
         "-pthread".to_owned(),
         "-Wl,--import-memory,--export-memory".to_owned(),
-        format!("-Wl,--max-memory={MAX_MEMORY_BYTES}"),
+        // The engine applies the job's own limit.
+        format!("-Wl,--max-memory={}", rove_abi::limits::MEMORY_BYTES),
         // With the stack first, an overflow runs off the memory instead of into the data.
         format!("-Wl,--stack-first,-z,stack-size={STACK_BYTES}"),
         "-Wl,--export=__stack_low,--export=__stack_high".to_owned(),

@@ -237,9 +237,9 @@ macro_rules! describe {
         fn $function:ident($($param:ident: $type:ty $(as $c_type:tt)? $(= $c_name:ident)?),* $(,)?)
             $(-> $result:ty)? $(= $import:literal)? $(, $pauses:ident)?;
     )*} $($rest:tt)*) => {
-        // A constant may share a trait's name.
+        /// The imports of the trait that has this name, in its order.
         #[allow(non_upper_case_globals, unused_parens)]
-        const $name: &[$crate::Import] = &[$($crate::Import {
+        pub const $name: &[$crate::Import] = &[$($crate::Import {
             module: $module,
             name: [$($import,)? concat!($prefix, stringify!($function))][0],
             pauses: false $(|| describe!(@$pauses))?,

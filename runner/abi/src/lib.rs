@@ -16,6 +16,7 @@ mod pointer;
 mod value;
 
 pub mod sdk;
+pub mod threads;
 
 pub use describe::{Constant, Item};
 pub use ids::{Rank, ThreadId};

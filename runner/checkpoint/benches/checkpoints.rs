@@ -6,10 +6,11 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use rove_checkpoint::{Directory, Manifest, Mirror, Rank};
-use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous, munmap};
+use rove_memory::{Mapping, Span};
 use tempfile::TempDir;
 
 const BYTES: usize = 1 << 30;
+const PIECE: usize = 1 << 20;
 const ROUNDS: usize = 5;
 /// A name, and the most that it may be.
 const RATIOS: [(&str, Option<f64>); 6] = [
@@ -21,16 +22,10 @@ const RATIOS: [(&str, Option<f64>); 6] = [
     ("  control", None),
 ];
 
-/// Whole fresh pages, as a guest has.
-fn with_memory<T>(work: impl FnOnce(&mut [u8]) -> T) -> T {
-    let access = ProtFlags::READ | ProtFlags::WRITE;
-    // SAFETY: the mapping is new, and the slice cannot outlive it.
-    unsafe {
-        let start = mmap_anonymous(std::ptr::null_mut(), BYTES, access, MapFlags::PRIVATE).unwrap();
-        let result = work(std::slice::from_raw_parts_mut(start.cast(), BYTES));
-        munmap(start, BYTES).unwrap();
-        result
-    }
+fn noise(length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    fastrand::fill(&mut bytes);
+    bytes
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
@@ -50,9 +45,9 @@ fn run(folder: &TempDir, line: &str) -> f64 {
 }
 
 /// Gives the bytes that it wrote.
-fn save(directory: &Directory, mirror: &mut Mirror, memory: &[u8]) -> f64 {
+fn save(directory: &Directory, mirror: &mut Mirror, memory: Span) -> f64 {
     let writer = directory.writer().unwrap();
-    let memory = mirror.capture(&writer, memory).unwrap().0;
+    let memory = mirror.capture(&writer, memory.into()).unwrap().0;
     let ranks = vec![Rank {
         memory,
         ..Rank::default()
@@ -65,7 +60,7 @@ fn save(directory: &Directory, mirror: &mut Mirror, memory: &[u8]) -> f64 {
 }
 
 /// Both sides of each ratio.
-fn round(folder: &TempDir, memory: &mut [u8]) -> [(f64, f64); RATIOS.len()] {
+fn round(folder: &TempDir, memory: Span) -> [(f64, f64); RATIOS.len()] {
     let dd = || {
         let seconds = run(folder, "dd if=data of=copy bs=1M conv=fsync status=none");
         std::fs::remove_file(folder.path().join("copy")).unwrap();
@@ -77,16 +72,21 @@ fn round(folder: &TempDir, memory: &mut [u8]) -> [(f64, f64); RATIOS.len()] {
     let peer = dd();
     let (first, first_bytes) = timed(|| save(&directory, &mut mirror, memory));
     let control = dd();
-    fastrand::fill(&mut memory[BYTES / 3..][..BYTES / 100]);
+    memory
+        .split_at(BYTES / 3)
+        .1
+        .copy_from(&noise(BYTES / 100)[..]);
     let (next, next_bytes) = timed(|| save(&directory, &mut mirror, memory));
     let hashing = openssl();
-    let restore = with_memory(|restored| {
-        let directory = Directory::open(&saved).unwrap();
-        let load = |manifest: &Manifest| directory.read_into(&manifest.ranks[0].memory, restored);
-        let (seconds, _) = timed(|| directory.latest_with(load).unwrap());
-        assert!(restored == memory);
-        seconds
-    });
+    let (restored, directory) = (
+        Mapping::new(BYTES).unwrap(),
+        Directory::open(&saved).unwrap(),
+    );
+    let load =
+        |manifest: &Manifest| directory.read_into(&manifest.ranks[0].memory, restored.span());
+    let (restore, _) = timed(|| directory.latest_with(load).unwrap());
+    let mut pieces = restored.span().chunks(PIECE).zip(memory.chunks(PIECE));
+    assert!(pieces.all(|(restored, saved)| restored.to_vec() == saved.to_vec()));
     [
         (first, peer),
         (control, peer),
@@ -106,17 +106,14 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
 fn main() {
     let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let mut data = std::fs::File::create(folder.path().join("data")).unwrap();
-    with_memory(|memory| {
-        fastrand::fill(memory);
-        data.write_all(memory)
-            .and_then(|()| data.sync_all())
-            .unwrap();
-    });
+    data.write_all(&noise(BYTES)).unwrap();
+    data.sync_all().unwrap();
     let rounds = [(); ROUNDS].map(|()| {
-        with_memory(|memory| {
-            fastrand::fill(memory);
-            round(&folder, memory)
-        })
+        let memory = Mapping::new(BYTES).unwrap();
+        for piece in memory.span().chunks(PIECE) {
+            piece.copy_from(&noise(PIECE)[..]);
+        }
+        round(&folder, memory.span())
     });
     println!("\nCheckpoints of 1 GiB, in seconds or GB: medians of {ROUNDS}");
     for (line, (name, at_most)) in RATIOS.into_iter().enumerate() {

@@ -21,7 +21,6 @@ mod reader;
 mod saved_files;
 mod store;
 mod tree;
-mod watch;
 mod workdir;
 mod writer;
 

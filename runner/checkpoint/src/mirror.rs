@@ -3,15 +3,12 @@
 //! A window is write-protected *before* it is read, and any write from then on marks it as stale
 //! again. So a copy that a write has torn is never the one that a checkpoint names.
 
-use std::cell::UnsafeCell;
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use rayon::prelude::*;
+use rove_memory::{PageMap, Source, Watch};
 
 use crate::error::Result;
 use crate::limits::CHUNK_BYTES;
-use crate::pages::GRAIN;
-use crate::watch::Watch;
+use crate::pages::{GRAIN, trim_zeros};
 use crate::{Blob, Chunk, Writer};
 
 /// Windows copied between two looks at what has been written meanwhile.
@@ -23,9 +20,8 @@ const MOST_PASSES: usize = 4;
 #[derive(Default)]
 pub struct Mirror {
     windows: Vec<Window>,
-    length: usize,
     /// Writes cannot be noticed, so every window has to be hashed while the threads stand still.
-    is_blind: bool,
+    pub(crate) is_blind: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -39,44 +35,16 @@ struct Window {
     used: [u64; CHUNK_BYTES / GRAIN / 64],
 }
 
-/// Memory that other threads may write.
-#[derive(Clone, Copy)]
-struct Live<'a>(&'a [AtomicU64]);
-
-impl<'a> Live<'a> {
-    /// `None` unless it is whole pages of a private mapping, as a guest's memory is.
-    fn new(memory: &'a [UnsafeCell<u8>]) -> Option<Self> {
-        let (start, page) = (memory.as_ptr(), rustix::param::page_size());
-        let is_whole = start.addr().is_multiple_of(page) && memory.len().is_multiple_of(page);
-        // SAFETY: it is aligned, and the cells allow shared writes, as atomics do.
-        let words = || unsafe { std::slice::from_raw_parts(start.cast(), memory.len() / 8) };
-        is_whole.then(|| Self(words()))
-    }
-
-    fn copy(self, window: usize, buffer: &mut Vec<[u8; 8]>) {
-        let words = self.0[window * CHUNK_BYTES / 8..].iter();
-        buffer.clear();
-        buffer.extend(
-            (words.take(CHUNK_BYTES / 8)).map(|it| it.load(Ordering::Relaxed).to_ne_bytes()),
-        );
-    }
-}
-
 impl Mirror {
     /// Stores what it can while the threads run, so that [`Self::capture`] has little left to do.
     /// What they keep writing is left for that. It stops early once `enough` says so.
     pub fn copy_ahead(
         &mut self,
         writer: &Writer,
-        memory: &[UnsafeCell<u8>],
+        memory: Source,
         enough: &dyn Fn() -> bool,
     ) -> Result<()> {
-        let Some(live) = Live::new(memory) else {
-            return Ok(());
-        };
-        let addresses = memory.as_ptr_range();
-        let addresses = addresses.start.addr()..addresses.end.addr();
-        self.note_writes(writer, addresses.clone());
+        self.note_writes(writer, memory);
         if self.is_blind {
             return Ok(());
         }
@@ -98,35 +66,31 @@ impl Mirror {
                 if cold.is_empty() {
                     continue;
                 }
-                let copies = cold.par_iter().map_init(Vec::new, |buffer, &index| {
-                    live.copy(index, buffer);
-                    writer.put_window(index * CHUNK_BYTES, buffer.as_flattened())
-                });
-                self.replace(&cold, copies.collect::<Result<_>>()?);
-                self.note_writes(writer, addresses.clone());
+                self.store(writer, memory, &cold, None)?;
+                self.note_writes(writer, memory);
             }
         }
         Ok(())
     }
 
     /// Stores the rest of a memory that nothing writes now. Also gives how many bytes that were.
-    pub fn capture(&mut self, writer: &Writer, memory: &[u8]) -> Result<(Blob, u64)> {
-        let addresses = memory.as_ptr_range();
-        self.note_writes(writer, addresses.start.addr()..addresses.end.addr());
-        if self.is_blind {
-            let written = writer.bytes_written();
-            let blob = writer.put_bytes(memory)?;
-            return Ok((blob, writer.bytes_written() - written));
-        }
-        self.note_lost_chunks(writer);
-        let stale = self.stale();
-        let chunks = stale.par_iter().map(|&index| {
-            let rest = &memory[index * CHUNK_BYTES..];
-            writer.put_window(index * CHUNK_BYTES, &rest[..rest.len().min(CHUNK_BYTES)])
-        });
-        let chunks: Vec<Option<Chunk>> = chunks.collect::<Result<_>>()?;
-        let bytes = chunks.iter().flatten().map(|it| u64::from(it.length)).sum();
-        self.replace(&stale, chunks);
+    pub fn capture(&mut self, writer: &Writer, memory: Source) -> Result<(Blob, u64)> {
+        self.note_writes(writer, memory);
+        let bytes = if self.is_blind {
+            let (all, before) = (
+                Vec::from_iter(0..self.windows.len()),
+                writer.bytes_written(),
+            );
+            let page_map = PageMap::covering(memory, &writer.mappings);
+            self.store(writer, memory, &all, page_map.as_ref())?;
+            writer.bytes_written() - before
+        } else {
+            self.note_lost_chunks(writer);
+            let stale = self.stale();
+            self.store(writer, memory, &stale, None)?;
+            let chunks = stale.iter().filter_map(|&index| self.windows[index].chunk);
+            chunks.map(|it| u64::from(it.length)).sum()
+        };
         let blob = Blob {
             length: memory.len() as u64,
             chunks: self.windows.iter().filter_map(|it| it.chunk).collect(),
@@ -139,22 +103,46 @@ impl Mirror {
         indices.filter(|&it| self.windows[it].is_stale).collect()
     }
 
-    fn replace(&mut self, indices: &[usize], chunks: Vec<Option<Chunk>>) {
+    /// Each window is copied out first, so that the bytes that are hashed are those that are stored.
+    fn store(
+        &mut self,
+        writer: &Writer,
+        memory: Source,
+        indices: &[usize],
+        page_map: Option<&PageMap>,
+    ) -> Result<()> {
+        let chunks = indices.par_iter().map_init(Vec::new, |buffer, &index| {
+            let window = memory
+                .split_at(index * CHUNK_BYTES)
+                .1
+                .split_at(CHUNK_BYTES)
+                .0;
+            let touched = page_map.map_or(Some(0..window.len()), |it| it.touched(window))?;
+            let data = trim_zeros(window.slice(touched.start, touched.len())?)?;
+            let start = touched.start + data.start;
+            buffer.clear();
+            window.slice(start, data.len())?.append_to(buffer);
+            writer
+                .put_window(index * CHUNK_BYTES + start, buffer)
+                .transpose()
+        });
+        let chunks: Vec<Option<Chunk>> = chunks.map(Option::transpose).collect::<Result<_>>()?;
         for (&index, chunk) in indices.iter().zip(chunks) {
             (self.windows[index].chunk, self.windows[index].is_stale) = (chunk, false);
         }
+        Ok(())
     }
 
-    fn note_writes(&mut self, writer: &Writer, memory: std::ops::Range<usize>) {
+    fn note_writes(&mut self, writer: &Writer, memory: Source) {
+        if self.windows.is_empty() && !memory.is_empty() {
+            self.is_blind |= !writer.mappings.are_private_and_anonymous(memory);
+        }
+        (self.windows).resize(memory.len().div_ceil(CHUNK_BYTES), Window::default());
         if self.is_blind || memory.is_empty() {
             return;
         }
-        if std::mem::replace(&mut self.length, memory.len()) == 0 {
-            self.is_blind = !writer.mappings.are_private_and_anonymous(memory.clone());
-        }
-        (self.windows).resize(memory.len().div_ceil(CHUNK_BYTES), Window::default());
         let mark = |written: std::ops::Range<usize>, is_zero: bool| {
-            for offset in written.step_by(GRAIN).map(|it| it - memory.start) {
+            for offset in written.step_by(GRAIN) {
                 let (window, grain) = (
                     &mut self.windows[offset / CHUNK_BYTES],
                     offset % CHUNK_BYTES / GRAIN,
@@ -168,7 +156,7 @@ impl Mirror {
                 }
             }
         };
-        let noted = Watch::get().map(|watch| watch.take_written(memory.clone(), mark));
+        let noted = Watch::get().map(|watch| watch.take_written(memory, mark));
         self.is_blind |= !matches!(noted, Some(Ok(())));
     }
 

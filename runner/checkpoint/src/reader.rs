@@ -1,11 +1,13 @@
 //! Turns blobs back into bytes and files. Every chunk is verified as it is read.
 
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use cap_std::fs::OpenOptions;
 use rayon::prelude::*;
+use rove_memory::Span;
 
 use crate::error::{During, Result};
 use crate::{Blob, Chunk, Digest, Directory, EntryKind, Error, FileTree, Manifest};
@@ -32,20 +34,14 @@ impl Directory {
     }
 
     /// Fills the start of `zeroed`. The blob's zero pages are not written, so they cost no memory.
-    pub fn read_into(&self, blob: &Blob, zeroed: &mut [u8]) -> Result<()> {
+    pub fn read_into(&self, blob: &Blob, zeroed: Span) -> Result<()> {
         blob.validate("a blob", zeroed.len() as u64)?;
-        let mut parts = Vec::with_capacity(blob.chunks.len());
-        let mut rest = zeroed;
-        for chunk in blob.chunks.iter().rev() {
-            let (before, from_here) = rest.split_at_mut(chunk.offset as usize);
-            parts.push((chunk, from_here));
-            rest = before;
-        }
-        parts.into_par_iter().try_for_each(|(chunk, target)| {
+        blob.chunks.par_iter().try_for_each(|chunk| {
             self.read_chunk(chunk, |bytes| {
-                for run in pages::data_runs(bytes) {
-                    pages::populate(&mut target[run.clone()]);
-                    target[run.clone()].copy_from_slice(&bytes[run]);
+                for run in pages::data_runs(bytes.into()) {
+                    let target = within(zeroed, chunk, &run);
+                    target.populate();
+                    target.copy_from(&bytes[run]);
                 }
                 Ok(())
             })
@@ -53,7 +49,7 @@ impl Directory {
     }
 
     /// Turns `memory`, which holds `old` and zeros after it, into `new`. Only what differs is read.
-    pub fn read_changes(&self, old: &Blob, new: &Blob, memory: &mut [u8]) -> Result<()> {
+    pub fn read_changes(&self, old: &Blob, new: &Blob, memory: Span) -> Result<()> {
         old.validate("a blob", memory.len() as u64)?;
         let only_in = |blob: &Blob, other: &Blob| {
             let mut chunks = blob.chunks.clone();
@@ -67,9 +63,9 @@ impl Directory {
         };
         new.validate("a blob", memory.len() as u64)?;
         for chunk in only_in(old, new).chunks {
-            let bytes = &mut memory[chunk.offset as usize..][..chunk.length as usize];
-            for run in pages::data_runs(bytes) {
-                bytes[run].fill(0);
+            let bytes = within(memory, &chunk, &(0..chunk.length as usize));
+            for run in pages::data_runs(bytes.into()) {
+                within(memory, &chunk, &run).fill(0);
             }
         }
         self.read_into(&only_in(new, old), memory)
@@ -78,7 +74,7 @@ impl Directory {
     pub fn read_vec(&self, blob: &Blob) -> Result<Vec<u8>> {
         blob.validate("a blob", limits::BUFFER_BYTES)?;
         let mut bytes = vec![0; blob.length as usize];
-        self.read_into(blob, &mut bytes)?;
+        self.read_into(blob, bytes.as_mut_slice().into())?;
         Ok(bytes)
     }
 
@@ -102,11 +98,13 @@ impl Directory {
         file.set_len(blob.length).during("restore", name)?;
         blob.chunks.par_iter().try_for_each(|chunk| {
             self.read_chunk(chunk, |bytes| {
-                pages::data_runs(bytes).into_iter().try_for_each(|run| {
-                    let offset = chunk.offset + run.start as u64;
-                    file.write_all_at(&bytes[run], offset)
-                        .during("restore", name)
-                })
+                pages::data_runs(bytes.into())
+                    .into_iter()
+                    .try_for_each(|run| {
+                        let offset = chunk.offset + run.start as u64;
+                        file.write_all_at(&bytes[run], offset)
+                            .during("restore", name)
+                    })
             })
         })
     }
@@ -143,4 +141,10 @@ impl Directory {
         }
         workdir::set_modified(&root, Path::new("."), tree.modified)
     }
+}
+
+/// Where a run of a chunk's bytes lies in the memory that holds its blob.
+fn within<'a>(memory: Span<'a>, chunk: &Chunk, run: &Range<usize>) -> Span<'a> {
+    let rest = memory.split_at(chunk.offset as usize + run.start).1;
+    rest.split_at(run.len()).0
 }

@@ -10,12 +10,13 @@ use std::time::{Duration, SystemTime};
 use cap_std::fs::{Dir, MetadataExt};
 use parking_lot::{Mutex, MutexGuard};
 use rayon::prelude::*;
+use rove_memory::Mappings;
 
 use crate::directory::History;
 use crate::disk::Stamp;
 use crate::error::{During, Result};
 use crate::limits::CHUNK_BYTES;
-use crate::pages::{self, Mappings, PageMap};
+use crate::pages;
 use crate::{
     Blob, Chunk, ChunkStore, Committed, Digest, Directory, Entry, EntryKind, Error, FileTree,
     Manifest, RawPath, workdir,
@@ -61,15 +62,10 @@ impl<'a> Writer<'a> {
 
     /// Stores `bytes` in parallel, without copying them. Zeros and known chunks are not written.
     pub fn put_bytes(&self, bytes: &[u8]) -> Result<Blob> {
-        let (sink, page_map) = (&self.sink, PageMap::covering(bytes, &self.mappings));
-        let windows = bytes.par_chunks(CHUNK_BYTES).enumerate();
+        let (sink, windows) = (&self.sink, bytes.par_chunks(CHUNK_BYTES).enumerate());
         let chunks = windows.filter_map(|(index, window)| {
-            let touched = match &page_map {
-                Some(page_map) => page_map.touched(window)?,
-                None => 0..window.len(),
-            };
-            let offset = (index * CHUNK_BYTES + touched.start) as u64;
-            sink.put_window(offset, &window[touched]).transpose()
+            sink.put_window((index * CHUNK_BYTES) as u64, window)
+                .transpose()
         });
         Ok(Blob {
             length: bytes.len() as u64,
@@ -153,7 +149,7 @@ impl Drop for Writer<'_> {
 
 impl Sink<'_> {
     fn put_window(&self, offset: u64, window: &[u8]) -> Result<Option<Chunk>> {
-        let Some(data) = pages::trim_zeros(window) else {
+        let Some(data) = pages::trim_zeros(window.into()) else {
             return Ok(None);
         };
         let (offset, bytes) = (offset + data.start as u64, &window[data]);

@@ -1,10 +1,10 @@
 //! The queues of `memory.atomic.wait` and `notify`, which the compiler's own could not save.
 
 use crate::limits;
-use crate::memory::BadAddress;
 use crate::saved::Waiter;
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
+use rove_abi::Address;
 use rove_openmp::ThreadId;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -33,16 +33,17 @@ impl Futexes {
         futexes
     }
 
-    fn bucket(&self, address: u32) -> &Mutex<Vec<Waiter>> {
-        &self.buckets[(address.wrapping_mul(0x9e37_79b9) >> (32 - BUCKETS.ilog2())) as usize]
+    fn bucket(&self, address: Address) -> &Mutex<Vec<Waiter>> {
+        let hash = address.0.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        &self.buckets[(hash >> (64 - BUCKETS.ilog2())) as usize]
     }
 
     /// Queues a waiter if `unchanged`, which no notification can overtake.
     pub fn enqueue_if(
         &self,
         waiter: Waiter,
-        unchanged: impl FnOnce() -> Result<bool, BadAddress>,
-    ) -> Result<bool, BadAddress> {
+        unchanged: impl FnOnce() -> Result<bool, rove_memory::Error>,
+    ) -> Result<bool, rove_memory::Error> {
         let mut bucket = self.bucket(waiter.address).lock();
         let waits = unchanged()?;
         if waits {
@@ -64,7 +65,7 @@ impl Futexes {
     }
 
     /// Wakes up to `most` waiters, and returns how many there were.
-    pub fn notify(&self, address: u32, most: u32, wake: impl Fn(ThreadId)) -> u32 {
+    pub fn notify(&self, address: Address, most: u32, wake: impl Fn(ThreadId)) -> u32 {
         let mut bucket = self.bucket(address).lock();
         let mut woken = 0;
         for waiter in bucket

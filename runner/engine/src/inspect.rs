@@ -1,8 +1,8 @@
 //! What can be told of a module without compiling it, including whether Rove can run it.
 
 use crate::location::split_location;
-use crate::memory::PAGE;
 use crate::{Error, host};
+use rove_abi::limits::PAGE_BYTES;
 use rove_checkpoint::Digest;
 use rove_rewrite::{Import, ModuleInfo, ValueType};
 use serde::{Deserialize, Serialize};
@@ -73,8 +73,8 @@ pub(crate) fn report(
     Ok(ModuleReport {
         digest: digest.to_string(),
         bytes: wasm.len() as u64,
-        initial_memory: u64::from(info.memory.initial_pages) * PAGE,
-        maximum_memory: u64::from(most_pages) * PAGE,
+        initial_memory: u64::from(info.memory.initial_pages) * PAGE_BYTES,
+        maximum_memory: u64::from(most_pages) * PAGE_BYTES,
         imports: info.imports.iter().map(full_name).collect(),
         uses_threads: imports("thread-spawn"),
         uses_openmp: imports_any("omp_"),

@@ -177,7 +177,7 @@ impl Job {
             RankStatus {
                 rank: rank.index,
                 busy: rank.busy(),
-                memory_bytes: u64::from(!ended) * rank.memory.cells().len() as u64,
+                memory_bytes: u64::from(!ended) * rank.memory.size(),
                 ended,
             }
         };

@@ -3,15 +3,13 @@
 use crate::Error;
 use parking_lot::Mutex;
 use rove_abi::Width;
+use rove_abi::limits::PAGE_BYTES;
 use rove_backend::{Compiler, SharedMemory};
 use rove_checkpoint::{Blob, Mirror, Writer};
 use rove_memory::Memory;
-use rustix::mm::{Advice, madvise};
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
-
-pub const PAGE: u64 = 1 << 16;
 
 /// An address that is out of bounds, or not aligned for an atomic access.
 #[derive(Debug)]
@@ -33,17 +31,18 @@ impl GuestMemory {
 
     /// False if it is larger already, or cannot be so large.
     pub fn grow_to(&self, bytes: u64) -> bool {
-        let pages = bytes
-            .checked_sub(self.cells().len() as u64)
-            .map(|more| more / PAGE);
+        let pages = bytes.checked_sub(self.size()).map(|more| more / PAGE_BYTES);
         pages.is_some_and(|pages| matches!(self.shared.grow(pages), Ok(Some(_))))
     }
 
     /// `memory.grow`: the size before, in pages, or `None` past the maximum. An error is the host's.
-    pub fn grow(&self, pages: u64) -> Result<Option<u32>, Error> {
-        let before = self.shared.grow(pages);
-        let before = before.map_err(Error::mapping("grow the job's memory"))?;
-        Ok(before.map(|pages| pages as u32))
+    pub fn grow(&self, pages: u64) -> Result<Option<u64>, Error> {
+        (self.shared.grow(pages)).map_err(Error::mapping("grow the job's memory"))
+    }
+
+    /// In bytes.
+    pub fn size(&self) -> u64 {
+        self.shared.cells().len() as u64
     }
 
     pub fn shared(&self) -> &SharedMemory {
@@ -123,42 +122,14 @@ impl GuestMemory {
         Ok(bytes.take_while(|&byte| byte != 0).collect())
     }
 
-    /// Gives an exited rank's pages back to the system. They read as zeros afterwards.
-    pub fn discard(&self) {
-        let cells = self.cells();
-        // SAFETY: the range is this memory's own mapping, and no value is lost that anyone needs.
-        let _ = unsafe {
-            madvise(
-                UnsafeCell::raw_get(cells.as_ptr()).cast(),
-                cells.len(),
-                Advice::LinuxDontNeed,
-            )
-        };
-    }
-
     /// Stores what it can while threads run.
     pub fn copy_ahead(&self, writer: &Writer, enough: &dyn Fn() -> bool) -> Result<(), Error> {
-        Ok((self.mirror.lock()).copy_ahead(writer, self.cells(), enough)?)
+        Ok((self.mirror.lock()).copy_ahead(writer, self.view().all().into(), enough)?)
     }
 
-    /// Stores the rest, and also gives how many bytes that were.
-    ///
-    /// # Safety
-    /// Nothing may write to the memory meanwhile.
-    pub unsafe fn capture(&self, writer: &Writer) -> Result<(Blob, u64), Error> {
-        let cells = self.cells();
-        // SAFETY: the caller rules out writes.
-        let bytes = unsafe { std::slice::from_raw_parts(cells.as_ptr().cast(), cells.len()) };
-        Ok(self.mirror.lock().capture(writer, bytes)?)
-    }
-
-    /// # Safety
-    /// No instance may have imported the memory yet.
-    pub unsafe fn unshared(&mut self) -> &mut [u8] {
-        let cells = self.cells();
-        let start = UnsafeCell::raw_get(cells.as_ptr());
-        // SAFETY: the caller rules out any other way to the memory.
-        unsafe { std::slice::from_raw_parts_mut(start, cells.len()) }
+    /// Stores the rest, and also gives how many bytes that were. The threads must stand still.
+    pub fn capture(&self, writer: &Writer) -> Result<(Blob, u64), Error> {
+        Ok((self.mirror.lock()).capture(writer, self.view().all().into())?)
     }
 }
 

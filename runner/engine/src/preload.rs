@@ -1,8 +1,9 @@
 //! What a host can make ready while a job still runs elsewhere: its code, and most of its memory.
 
 use crate::inspect::{self, ModuleReport};
-use crate::memory::{GuestMemory, PAGE};
+use crate::memory::GuestMemory;
 use crate::{Error, host};
+use rove_abi::limits::PAGE_BYTES;
 use rove_backend::{Code, Compiler};
 use rove_checkpoint::{Blob, Digest, Directory, Latest, Manifest, Settings};
 use rove_rewrite::{ModuleInfo, Options, Site};
@@ -124,19 +125,18 @@ impl Preload {
         wanted: &Blob,
     ) -> Result<GuestMemory, Error> {
         let (bytes, module) = (wanted.length, &self.report);
-        if !bytes.is_multiple_of(PAGE)
+        if !bytes.is_multiple_of(PAGE_BYTES)
             || !(module.initial_memory..=module.maximum_memory).contains(&bytes)
         {
             return Err(Error::invalid(
                 "its memory has a size that the module's cannot have",
             ));
         }
-        let (mut memory, held) = match self.memories.remove(&rank) {
+        let (memory, held) = match self.memories.remove(&rank) {
             Some((memory, held)) if memory.grow_to(bytes) => (memory, held),
             _ => (self.reserve_memory(bytes, settings)?, Blob::default()),
         };
-        // SAFETY: no instance has imported the memory.
-        directory.read_changes(&held, wanted, unsafe { memory.unshared() })?;
+        directory.read_changes(&held, wanted, memory.view().all())?;
         Ok(memory)
     }
 
@@ -153,6 +153,10 @@ impl Preload {
                 limit: most >> 20,
             });
         }
-        GuestMemory::new(&self.compiler, (bytes / PAGE) as u32, (most / PAGE) as u32)
+        GuestMemory::new(
+            &self.compiler,
+            (bytes / PAGE_BYTES) as u32,
+            (most / PAGE_BYTES) as u32,
+        )
     }
 }

@@ -87,7 +87,7 @@ impl Rank {
         threads.numbers.remove(&number);
         if threads.ids.is_empty() && self.services.slots.len() > 1 {
             self.services.mpi.retire(self.index);
-            self.memory.discard();
+            self.memory.view().all().discard();
             self.wasi.close_files();
         }
     }

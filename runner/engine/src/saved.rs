@@ -73,7 +73,7 @@ pub struct Wait {
 /// A thread that waits at an address, and has not been notified.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Waiter {
-    pub address: u32,
+    pub address: Address,
     pub thread: ThreadId,
 }
 
@@ -149,7 +149,7 @@ impl Threads {
         ensure(numbers.contains(&0), "there is no main thread")?;
         self.waiters.iter().try_for_each(|waiter| {
             ensure(
-                waiting.remove(&waiter.thread) && u64::from(waiter.address) < memory_bytes,
+                waiting.remove(&waiter.thread) && waiter.address.0 < memory_bytes,
                 "a futex has a waiter that cannot be waiting there",
             )
         })

@@ -64,8 +64,8 @@ impl<'a> Draft<'a> {
             let threads = threads.remove(&rank.index).unwrap_or_default();
             let mut saved = snapshot::rank(rank, threads, &writer)?;
             if saved.exit.is_none() {
-                // SAFETY: no thread runs and no packet is delivered while `transition` is held.
-                let (memory, hot) = unsafe { rank.memory.capture(&writer) }?;
+                // No thread runs and no packet is delivered while `transition` is held.
+                let (memory, hot) = rank.memory.capture(&writer)?;
                 (saved.memory, hot_bytes) = (memory, hot_bytes + hot);
             }
             ranks[rank.index as usize] = saved;

@@ -55,7 +55,7 @@ impl RankStart {
         module: &ModuleInfo,
         environment: Environment,
     ) -> Result<Self, Invalid> {
-        saved.check(index, module, memory.cells().len() as u64)?;
+        saved.check(index, module, memory.size())?;
         let mut threads = Vec::new();
         for saved::Thread { state, position } in saved.threads.list {
             let state = ThreadState {

@@ -15,13 +15,17 @@
 
 mod io;
 mod mapping;
+mod page_map;
 mod span;
 mod typed;
+mod watch;
 
 pub use io::{read_vectored, write_vectored};
 pub use mapping::Mapping;
+pub use page_map::{Mappings, PageMap};
 pub use span::{Source, Span};
 pub use typed::{Array, Error, Memory};
+pub use watch::Watch;
 
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,6 @@
 //! Runs of bytes that other threads may write.
 
+use rustix::mm::{Advice, madvise};
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::sync::atomic::{Ordering, compiler_fence};
@@ -91,6 +92,22 @@ impl<const WRITABLE: bool> Span<'_, WRITABLE> {
         (Self::new(self.start, length), rest)
     }
 
+    /// Pieces of `size` bytes, of which the last may be shorter.
+    #[inline]
+    pub fn chunks(self, size: usize) -> impl DoubleEndedIterator<Item = Self> + ExactSizeIterator {
+        (0..self.length.div_ceil(size))
+            .map(move |index| self.split_at(index * size).1.split_at(size).0)
+    }
+
+    #[inline]
+    pub fn is_zero(self) -> bool {
+        static ZEROS: [u8; 4096] = [0; 4096];
+        // SAFETY: both have so many bytes.
+        self.chunks(ZEROS.len()).all(|piece| unsafe {
+            libc::memcmp(piece.start.cast(), ZEROS.as_ptr().cast(), piece.length) == 0
+        })
+    }
+
     /// Copies as much as both have, and says how much that is.
     #[inline(always)]
     pub fn copy_to(self, target: &mut [u8]) -> usize {
@@ -166,5 +183,25 @@ impl Span<'_> {
     pub fn fill(self, byte: u8) {
         // SAFETY: these are its own bytes.
         unsafe { self.start.write_bytes(byte, self.length) }
+    }
+
+    /// Maps the pages that are about to be written in one call, rather than in a fault each.
+    pub fn populate(self) {
+        self.advise(Advice::LinuxPopulateWrite, 4);
+    }
+
+    /// Gives its whole pages back to the system. A guest's read as zeros afterwards.
+    pub fn discard(self) {
+        self.advise(Advice::LinuxDontNeed, 0);
+    }
+
+    /// A kernel may refuse advice, which only costs time or memory.
+    fn advise(self, advice: Advice, unless_at_most_pages: usize) {
+        let page = rustix::param::page_size();
+        let rest = self.split_at(self.start.align_offset(page)).1;
+        if rest.length / page > unless_at_most_pages {
+            // SAFETY: these pages are its own bytes, which it may change.
+            let _ = unsafe { madvise(rest.start.cast(), rest.length / page * page, advice) };
+        }
     }
 }

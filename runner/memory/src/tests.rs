@@ -106,3 +106,13 @@ fn the_kernel_gathers_and_scatters() {
     assert_eq!(&bytes, b"bcde.bab");
     assert!(read_vectored(&file, &[], Some(u64::MAX)).is_err());
 }
+
+#[test]
+fn only_the_whole_pages_of_a_span_are_discarded() {
+    let page = rustix::param::page_size();
+    let mapping = Mapping::new(3 * page).unwrap();
+    mapping.span().fill(1);
+    mapping.span().slice(1, 3 * page - 2).unwrap().discard();
+    let zeros: Vec<bool> = mapping.span().chunks(page).map(Span::is_zero).collect();
+    assert_eq!(zeros, [false, true, false]);
+}

@@ -1,7 +1,7 @@
 //! What bounds a report, and the work of a prediction. A summary's own limits are beside it.
 
 /// Of a target. Jobs themselves have at most 4,096 of each.
-pub const RANKS: u32 = 1 << 14;
+pub const TARGET_RANKS: u32 = 1 << 14;
 pub const THREADS: u32 = 1 << 12;
 /// Cores of a target, and threads over all its ranks.
 pub const CORES: u32 = 1 << 20;

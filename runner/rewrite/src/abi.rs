@@ -1,20 +1,12 @@
 //! The names and addresses that a rewritten module shares with its host.
 
-/// The module name of the imports that rewriting adds.
-pub const IMPORT_MODULE: &str = "rove:pause";
-/// Import: the guest's memory, shared, with the declared minimum and [`MAX_PAGES`].
+use rove_abi::limits::{MEMORY_BYTES, PAGE_BYTES};
+
+/// Import: the guest's memory, shared, with the declared minimum and [`MAX_PAGES`]. The functions
+/// that are imported beside it are [`rove_abi::threads::Instructions`].
 pub const MEMORY: &str = "memory";
-/// Import: `(address: i32, expected: i32, timeout_ns: i64) -> i32`. May pause.
-pub const WAIT32: &str = "wait32";
-/// Import: `(address: i32, expected: i64, timeout_ns: i64) -> i32`. May pause.
-pub const WAIT64: &str = "wait64";
-/// Import: `(address: i32, count: i32) -> i32`.
-pub const NOTIFY: &str = "notify";
-/// Import: `memory.grow`, as `(pages: i32) -> i32`. Only the host can tell a program's limit from
-/// its own lack of memory.
-pub const GROW: &str = "grow";
 /// The maximum of the imported memory. The host may supply a smaller one.
-pub const MAX_PAGES: u32 = 65536;
+pub const MAX_PAGES: u32 = (MEMORY_BYTES / PAGE_BYTES) as u32;
 
 /// Export: the instance's own memory of [`CONTROL_BYTES`], which guest code cannot name.
 pub const CONTROL_MEMORY: &str = "control";

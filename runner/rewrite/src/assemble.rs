@@ -3,6 +3,9 @@
 use std::convert::Infallible;
 
 use rayon::prelude::*;
+use rove_abi::limits::PAGE_BYTES;
+use rove_abi::threads::{Instructions, REWRITTEN};
+use rove_abi::{ValueType, Width};
 use wasm_encoder::reencode::{self, Reencode};
 use wasm_encoder::{
     BranchHints, CodeSection, ConstExpr, DataCountSection, DataSection, ElementSection, EntityType,
@@ -13,10 +16,9 @@ use wasm_encoder::{
 
 use crate::code::Finished;
 use crate::module::Module;
-use crate::symbols::{AddedGlobal, AddedImport, CONTROL_MEMORY, Helper, Symbols};
+use crate::symbols::{AddedGlobal, CONTROL_MEMORY, Helper, Symbols};
 use crate::{Layout, Refusal, Rewritten, abi, emit, runtime};
 
-const PAGE_BYTES: usize = 1 << 16;
 const VALID: &str = "the module is valid";
 
 /// A function that the rewritten module defines.
@@ -109,7 +111,7 @@ fn sections(module: &Module, symbols: &mut Symbols, functions: &[Defined]) -> Ve
         renumber.parse_element(&mut elements, element).expect(VALID);
     }
     let mut memories = MemorySection::new();
-    let control_pages = (abi::CONTROL_BYTES / PAGE_BYTES) as u32;
+    let control_pages = (abi::CONTROL_BYTES as u64 / PAGE_BYTES) as u32;
     memories.memory(memory_type(control_pages, control_pages, false));
     let mut tags = TagSection::new();
     for &func_type_idx in &module.tags {
@@ -142,18 +144,15 @@ fn imports(module: &Module, symbols: &mut Symbols) -> ImportSection {
     for (import, &ty) in module.imports.iter().zip(&module.function_types) {
         section.import(&import.module, &import.name, EntityType::Function(ty));
     }
-    for import in AddedImport::ALL {
-        let (name, params) = match import {
-            AddedImport::Wait32 => (abi::WAIT32, vec![I32, I32, I64]),
-            AddedImport::Wait64 => (abi::WAIT64, vec![I32, I64, I64]),
-            AddedImport::Notify => (abi::NOTIFY, vec![I32, I32]),
-            AddedImport::Grow => (abi::GROW, vec![I32]),
-        };
-        let ty = symbols.add_type((params, vec![I32]));
-        section.import(abi::IMPORT_MODULE, name, EntityType::Function(ty));
+    for import in Instructions {
+        let value_type = |ty| if ty == ValueType::I64 { I64 } else { I32 };
+        let params = import.params(Width::Bits32).map(value_type).collect();
+        let results = Vec::from_iter(import.result(Width::Bits32).map(value_type));
+        let ty = symbols.add_type((params, results));
+        section.import(import.module, import.name, EntityType::Function(ty));
     }
     let memory = memory_type(module.memory.initial_pages, abi::MAX_PAGES, true);
-    section.import(abi::IMPORT_MODULE, abi::MEMORY, memory);
+    section.import(REWRITTEN, abi::MEMORY, memory);
     section
 }
 

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use rove_abi::threads::Instructions;
 use wasm_encoder::{BlockType, ValType};
 
 use crate::module::{Module, Signature};
@@ -14,6 +15,7 @@ use crate::{ValueType, stack};
 pub const GUEST_MEMORY: u32 = 0;
 pub const CONTROL_MEMORY: u32 = 1;
 
+/// In the order of [`Instructions`].
 #[derive(Clone, Copy)]
 pub enum AddedImport {
     Wait32,
@@ -47,10 +49,6 @@ pub enum AddedGlobal {
     Frame,
     /// An exception on its way to the next held frame that catches. Only modules with tags have it.
     Thrown,
-}
-
-impl AddedImport {
-    pub const ALL: [AddedImport; 4] = [Self::Wait32, Self::Wait64, Self::Notify, Self::Grow];
 }
 
 impl Helper {
@@ -127,7 +125,7 @@ impl Symbols {
 
     /// What a call of an original function calls.
     pub fn function(&self, original: u32) -> u32 {
-        let added = AddedImport::ALL.len() as u32;
+        let added = Instructions.len() as u32;
         match self.wrapped_imports.binary_search(&original) {
             Ok(wrapper) => self.functions + added + wrapper as u32,
             Err(_) if original < self.imports => original,
@@ -140,11 +138,11 @@ impl Symbols {
     }
 
     pub fn first_defined(&self) -> u32 {
-        self.imports + AddedImport::ALL.len() as u32
+        self.imports + Instructions.len() as u32
     }
 
     pub fn helper(&self, helper: Helper) -> u32 {
-        let before = AddedImport::ALL.len() + self.wrapped_imports.len();
+        let before = Instructions.len() + self.wrapped_imports.len();
         self.functions + before as u32 + helper as u32
     }
 

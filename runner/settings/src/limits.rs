@@ -3,10 +3,10 @@
 /// The most cores that a job or a host may name.
 pub const MAX_CORES: u32 = 4096;
 /// The most ranks in a job.
-pub const MAX_RANKS: u32 = 4096;
+pub const MAX_RANKS: u32 = rove_abi::limits::RANKS;
 /// The most OpenMP threads in a rank.
 pub const MAX_THREADS: u32 = 4096;
 /// A rank's address space.
-pub const MAX_MEMORY: u64 = 4 << 30;
+pub const MAX_MEMORY: u64 = rove_abi::limits::MEMORY_BYTES;
 /// One WebAssembly page.
-pub const MIN_MEMORY: u64 = 64 << 10;
+pub const MIN_MEMORY: u64 = rove_abi::limits::PAGE_BYTES;

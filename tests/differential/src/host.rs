@@ -8,7 +8,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use rove_rewrite::abi;
+use rove_abi::threads::REWRITTEN;
 use rove_wasi::{Function, Stdin, Volume, Wasi};
 use tempfile::{NamedTempFile, TempDir};
 use wasmtime::{Caller, Error, FuncType, Linker, Module, SharedMemory, Trap, Val, ValType};
@@ -221,14 +221,14 @@ pub(crate) fn linker(module: &Module) -> Result<Linker<Host>, Error> {
         (guest.data_mut()).wait(address, &expected.to_le_bytes(), timeout)
     };
     let notify = |guest: Guest, address: u32, _: u32| guest.data().atomic(address, 4).map(|_| 0);
-    linker.func_wrap(abi::IMPORT_MODULE, abi::WAIT32, wait32)?;
-    linker.func_wrap(abi::IMPORT_MODULE, abi::WAIT64, wait64)?;
-    linker.func_wrap(abi::IMPORT_MODULE, abi::NOTIFY, notify)?;
+    linker.func_wrap(REWRITTEN, "wait32", wait32)?;
+    linker.func_wrap(REWRITTEN, "wait64", wait64)?;
+    linker.func_wrap(REWRITTEN, "notify", notify)?;
     let grow = |guest: Guest, pages: u32| {
         let memory = guest.data().memory.as_ref().unwrap();
         memory.grow(pages.into()).map_or(-1, |before| before as i32)
     };
-    linker.func_wrap(abi::IMPORT_MODULE, abi::GROW, grow)?;
+    linker.func_wrap(REWRITTEN, "grow", grow)?;
 
     for &function in Function::ALL {
         let params = function.params().iter().map(|ty| match ty {

@@ -1,13 +1,8 @@
 //! What a checkpoint costs, and that bytes come back as they went in.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::FileExt;
-use std::{ptr, slice};
-
-use rustix::mm::{MapFlags, ProtFlags, mmap, mmap_anonymous};
 
 use super::*;
-use crate::pages::PageMap;
 use crate::{ChunkStore, Error};
 
 #[test]
@@ -71,53 +66,6 @@ fn the_folder_keeps_two_checkpoints_and_no_more() {
     assert_eq!(directory.sequences().unwrap(), [6, 5]);
     // The chunks' folder, two manifests, the module, the shared chunk, and one of each.
     assert_eq!(listing(&directory).len(), 7);
-}
-
-#[test]
-fn untouched_pages_of_a_full_memory_are_not_read() {
-    const SIZE: usize = 4 << 30;
-    let (protection, flags) = (
-        ProtFlags::READ | ProtFlags::WRITE,
-        MapFlags::PRIVATE | MapFlags::NORESERVE,
-    );
-    // SAFETY: a new mapping, which only this slice refers to and which is never unmapped.
-    let bytes: &mut [u8] = unsafe {
-        let start = mmap_anonymous(ptr::null_mut(), SIZE, protection, flags).unwrap();
-        slice::from_raw_parts_mut(start.cast(), SIZE)
-    };
-    let places = [0, (3 << 30) + 4095, SIZE - 1];
-    for place in places {
-        bytes[place] = 1;
-    }
-    let (_folder, directory) = new_directory();
-    let blob = save(&directory, bytes).unwrap().0.ranks.remove(0).memory;
-    let offsets: Vec<_> = blob.chunks.iter().map(|c| c.offset as usize).collect();
-    assert_eq!(offsets, places.map(|place| place / 4096 * 4096));
-    let page_map = PageMap::covering(bytes, &Default::default())
-        .expect("the kernel tells which pages are present");
-    assert_eq!(page_map.touched(&bytes[1 << 30..2 << 30]), None);
-}
-
-#[test]
-fn absent_pages_of_a_mapped_file_are_read() {
-    const SIZE: usize = 8 << 20;
-    let file = tempfile::tempfile().unwrap();
-    file.write_all_at(&[1], SIZE as u64 - 1).unwrap();
-    // SAFETY: a new mapping of a file that nothing else writes, and which is never unmapped.
-    let bytes: &[u8] = unsafe {
-        let start = mmap(
-            ptr::null_mut(),
-            SIZE,
-            ProtFlags::READ,
-            MapFlags::PRIVATE,
-            &file,
-            0,
-        );
-        slice::from_raw_parts(start.unwrap().cast(), SIZE)
-    };
-    let (folder, directory) = new_directory();
-    save(&directory, bytes).unwrap();
-    assert_eq!(restored(folder.path()).unwrap()[SIZE - 1], 1);
 }
 
 #[test]

@@ -167,6 +167,6 @@ fn a_manifest_that_misstates_its_content_is_refused() {
         directory.read_vec(&manifest.module),
         Err(Error::ManifestInvalid(_))
     ));
-    let too_small = directory.read_into(&manifest.ranks[0].memory, &mut [0; 3]);
+    let too_small = directory.read_into(&manifest.ranks[0].memory, [0; 3].as_mut_slice().into());
     assert!(matches!(too_small, Err(Error::TooLarge { .. })));
 }

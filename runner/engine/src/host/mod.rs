@@ -11,9 +11,11 @@ mod wasi;
 use crate::memory::BadAddress;
 use crate::saved::Stack;
 use crate::{Error, Outcome};
+use rove_abi::sdk::Process;
+use rove_abi::threads::{Instructions, REWRITTEN, Spawn};
 use rove_abi::{Args, Function, Host, Unknown, Width};
 use rove_backend::{Caller, Code, Program};
-use rove_rewrite::{ValueType, abi};
+use rove_rewrite::ValueType;
 use rove_scheduler::Turn;
 use std::sync::LazyLock;
 
@@ -156,7 +158,9 @@ impl HostFunction {
 static FUNCTIONS: LazyLock<Vec<HostFunction>> = LazyLock::new(|| {
     let groups = [
         wasi::functions(),
-        threads::functions(),
+        HostFunction::typed(<Context as Process>::functions()),
+        HostFunction::typed(<Context as Spawn>::functions()),
+        HostFunction::typed(<Context as Instructions>::functions()),
         openmp::functions(),
         mpi::functions(),
         HostFunction::typed(<Context as rove_abi::sdk::Job>::functions()),
@@ -172,7 +176,7 @@ fn lookup(module: &str, name: &str) -> Option<&'static HostFunction> {
 
 /// A function that a user's module may import. Those that rewriting adds are not among them.
 pub fn find(module: &str, name: &str) -> Option<&'static HostFunction> {
-    lookup(module, name).filter(|_| module != abi::IMPORT_MODULE)
+    lookup(module, name).filter(|_| module != REWRITTEN)
 }
 
 pub fn may_pause(module: &str, name: &str) -> bool {

@@ -1,101 +1,91 @@
 //! The guest as a process: wasi-threads, `memory.atomic.wait` and `notify`, `memory.grow`, stack
 //! bounds, and what it is told of itself.
 
-use super::{Args, Body, Context, HostFunction, Reply};
-use crate::memory::{BadAddress, GuestMemory};
+use super::{Context, Reply};
 use crate::process_id;
 use crate::saved::{Stack, Wait, Waiter};
-use rove_abi::Address;
-use rove_rewrite::abi;
+use rove_abi::sdk::Process;
+use rove_abi::threads::{Instructions, REFUSED, Spawn, Waited};
+use rove_abi::{Address, Ptr};
+use rove_memory::Memory;
 use rove_timing::Reason;
+use std::sync::atomic::Ordering::SeqCst;
 
-/// The results of `memory.atomic.wait`.
-const WOKEN: u32 = 0;
-const NOT_EQUAL: u32 = 1;
-const TIMED_OUT: u32 = 2;
-/// The result of `thread-spawn` and `memory.grow` at a limit.
-const REFUSED: u32 = -1i32 as u32;
+impl Process for Context {
+    fn cores(&mut self) -> Reply<u32> {
+        Ok(self.rank.services.nominal_cores)
+    }
 
-pub fn functions() -> Vec<HostFunction> {
-    let rewritten = |name, signature, body| {
-        HostFunction::new(abi::IMPORT_MODULE, name, signature, Body::Own(body))
-    };
-    vec![
-        rewritten(abi::WAIT32, "iil>i", |context, args| {
-            wait(context, args, |memory, address| {
-                memory.load_u32(address).map(u64::from)
-            })
+    fn process_id(&mut self) -> Reply<u32> {
+        Ok(process_id::of(self.rank.services.number, self.rank.index))
+    }
+
+    fn stack_bounds(&mut self, low: Address, high: Address) -> Reply<()> {
+        self.state.stack = Some(Stack { low, high });
+        Ok(())
+    }
+}
+
+impl Spawn for Context {
+    fn thread_spawn(&mut self, argument: Address) -> Reply<i32> {
+        Ok(self.spawn(argument)?.map_or(REFUSED, u32::cast_signed))
+    }
+}
+
+impl Instructions for Context {
+    fn wait32(&mut self, word: Ptr<u32>, expected: u32, timeout_ns: i64) -> Reply<Waited> {
+        wait(self, word.address(), timeout_ns, |memory| {
+            Ok(memory.atomic_u32(word)?.load(SeqCst) == expected)
         })
-        .pausing(),
-        rewritten(abi::WAIT64, "ill>i", |context, args| {
-            wait(context, args, GuestMemory::load_u64)
+    }
+
+    fn wait64(&mut self, word: Ptr<u64>, expected: u64, timeout_ns: i64) -> Reply<Waited> {
+        wait(self, word.address(), timeout_ns, |memory| {
+            Ok(memory.atomic_u64(word)?.load(SeqCst) == expected)
         })
-        .pausing(),
-        rewritten(abi::NOTIFY, "ii>i", notify),
-        rewritten(abi::GROW, "i>i", grow),
-        HostFunction::new("wasi", "thread-spawn", "i>i", Body::Own(spawn)),
-        HostFunction::rove("stack_bounds", "ii", declare_stack),
-        HostFunction::rove("cores", ">i", |context, _| {
-            Ok(context.rank.services.nominal_cores)
-        }),
-        HostFunction::rove("process_id", ">i", |Context { rank, .. }, _| {
-            Ok(process_id::of(rank.services.number, rank.index))
-        }),
-    ]
-}
+    }
 
-fn spawn(context: &mut Context, args: &Args) -> Reply {
-    Ok(context.spawn(Address(args[0]))?.unwrap_or(REFUSED))
-}
+    fn notify(&mut self, word: Ptr<u32>, most: u32) -> Reply<u32> {
+        let rank = &self.rank;
+        rank.memory.view().atomic_u32(word)?;
+        Ok((rank.futexes).notify(word.address(), most, |thread| rank.wake(thread)))
+    }
 
-fn grow(context: &mut Context, &[pages, ..]: &Args) -> Reply {
-    Ok(context.rank.memory.grow(pages)?.unwrap_or(REFUSED))
-}
-
-fn declare_stack(context: &mut Context, args: &Args) -> Reply {
-    context.state.stack = Some(Stack {
-        low: Address(args[0]),
-        high: Address(args[1]),
-    });
-    Ok(0)
+    fn grow(&mut self, pages: u32) -> Reply<i32> {
+        let before = self.rank.memory.grow(pages.into())?;
+        Ok(before.map_or(REFUSED, |pages| pages as i32))
+    }
 }
 
 fn wait(
     context: &mut Context,
-    &[address, expected, timeout_ns, ..]: &Args,
-    load: fn(&GuestMemory, u32) -> Result<u64, BadAddress>,
-) -> Reply {
-    let rank = &context.rank;
-    let waiter = Waiter {
-        address: address as u32,
-        thread: context.state.id,
-    };
+    address: Address,
+    timeout_ns: i64,
+    is_unchanged: impl FnOnce(Memory) -> Result<bool, rove_memory::Error>,
+) -> Reply<Waited> {
+    let (rank, thread) = (&context.rank, context.state.id);
+    let waiter = Waiter { address, thread };
     let Wait { until_ns } = match context.state.wait {
         Some(wait) => wait,
         None => {
-            let unchanged = || Ok(load(&rank.memory, waiter.address)? == expected);
-            if !rank.futexes.enqueue_if(waiter, unchanged)? {
-                return Ok(NOT_EQUAL);
+            if !(rank.futexes).enqueue_if(waiter, || is_unchanged(rank.memory.view()))? {
+                return Ok(Waited::NotEqual);
             }
-            let is_timed = timeout_ns as i64 >= 0;
-            let until_ns = is_timed.then(|| {
-                rank.services
-                    .scheduler
-                    .clock
-                    .now_ns()
-                    .saturating_add(timeout_ns)
-            });
+            let after = |ns| rank.services.scheduler.clock.now_ns().saturating_add(ns);
+            let until_ns = u64::try_from(timeout_ns).ok().map(after);
             *context.state.wait.insert(Wait { until_ns })
         }
     };
     let result = context.wait_within_rank(until_ns, |Context { rank, state, .. }, _| {
-        Ok(if !rank.futexes.is_queued(waiter.thread) {
-            Some(WOKEN)
-        } else if until_ns.is_some_and(|until| rank.services.scheduler.clock.now_ns() >= until) {
-            Some(if rank.futexes.withdraw(waiter) {
-                TIMED_OUT
+        let is_due = |until| rank.services.scheduler.clock.now_ns() >= until;
+        Ok(if !rank.futexes.is_queued(thread) {
+            Some(Waited::Woken)
+        } else if until_ns.is_some_and(is_due) {
+            let was_queued = rank.futexes.withdraw(waiter);
+            Some(if was_queued {
+                Waited::TimedOut
             } else {
-                WOKEN
+                Waited::Woken
             })
         } else {
             state.recorder.wait(Reason::Futex);
@@ -105,12 +95,4 @@ fn wait(
     context.state.wait = None;
     context.state.recorder.resume();
     Ok(result)
-}
-
-fn notify(Context { rank, .. }: &mut Context, args: &Args) -> Reply {
-    let address = args[0] as u32;
-    rank.memory.load_u32(address)?;
-    Ok(rank
-        .futexes
-        .notify(address, args[1] as u32, |thread| rank.wake(thread)))
 }

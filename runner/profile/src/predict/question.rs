@@ -35,9 +35,9 @@ impl Question {
         let require = |field, rule| Err(Error::OutOfRange { field, rule });
         for (field, number, most) in [
             ("cores", self.cores, limits::CORES),
-            ("ranks", self.ranks, limits::RANKS),
+            ("ranks", self.ranks, limits::TARGET_RANKS),
             ("threads", self.threads, limits::THREADS),
-            ("hosts", self.hosts, limits::RANKS),
+            ("hosts", self.hosts, limits::TARGET_RANKS),
         ] {
             if number.is_some_and(|number| !(1..=most).contains(&number)) {
                 return require(field, format!("a number from 1 to {most}"));

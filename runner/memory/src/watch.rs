@@ -10,7 +10,8 @@ use std::ops::Range;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::OnceLock;
 
-use rustix::mm::{self, MapFlags, ProtFlags, UserfaultfdFlags};
+use crate::{Mapping, Source};
+use rustix::mm::{self, UserfaultfdFlags};
 
 // From linux/userfaultfd.h and linux/fs.h.
 const UFFD_USER_MODE_ONLY: u32 = 1;
@@ -25,14 +26,14 @@ const PM_SCAN_CHECK_WPASYNC: u64 = 1 << 1;
 const REGIONS_A_CALL: usize = 1024;
 
 /// One serves all the memories of a process.
-pub(crate) struct Watch {
+pub struct Watch {
     faults: OwnedFd,
     page_map: File,
 }
 
 impl Watch {
     /// `None` if this system cannot watch writes, or `ROVE_WATCH_WRITES` is `off`.
-    pub(crate) fn get() -> Option<&'static Watch> {
+    pub fn get() -> Option<&'static Watch> {
         static WATCH: OnceLock<Option<Watch>> = OnceLock::new();
         let is_off = || std::env::var_os("ROVE_WATCH_WRITES").is_some_and(|value| value == "off");
         let open = || Watch::open().ok().filter(|it| it.works().unwrap_or(false));
@@ -52,40 +53,30 @@ impl Watch {
 
     /// A write that went unnoticed would spoil a checkpoint, so an emulator's word is not taken.
     fn works(&self) -> io::Result<bool> {
-        let (size, access) = (
-            rustix::param::page_size(),
-            ProtFlags::READ | ProtFlags::WRITE,
-        );
-        // SAFETY: the mapping is new.
-        let page =
-            unsafe { mm::mmap_anonymous(std::ptr::null_mut(), size, access, MapFlags::PRIVATE) }?;
-        let range = page.addr()..page.addr() + size;
+        let mapping = Mapping::new(rustix::param::page_size())?;
         let is_noticed = |write: bool| {
             if write {
-                // SAFETY: the page is mapped, and this function's own.
-                unsafe { page.cast::<u8>().write_volatile(1) };
+                mapping.span().fill(1);
             }
             let mut noticed = false;
-            let scanned = self.take_written(range.clone(), |_, _| noticed = true);
+            let scanned = self.take_written(mapping.span().into(), |_, _| noticed = true);
             scanned.is_ok() && noticed == write
         };
-        let works = [true, false, true].into_iter().all(is_noticed);
-        // SAFETY: nothing refers to the page any more.
-        unsafe { mm::munmap(page, size) }?;
-        Ok(works)
+        Ok([true, false, true].into_iter().all(is_noticed))
     }
 
-    /// Gives the addresses that were written since the last call, and at the first call all that
-    /// were ever touched. `range` is whole pages of a private anonymous mapping, and may grow.
+    /// Gives the offsets that were written since the last call, and at the first call all that
+    /// were ever touched. `memory` is whole pages of a private anonymous mapping, and may grow.
     ///
     /// A page that was merely read for the first time is given too, with `true`: it shows the
     /// kernel's shared page of zeros.
-    pub(crate) fn take_written(
+    pub fn take_written(
         &self,
-        range: Range<usize>,
+        memory: Source,
         mut written: impl FnMut(Range<usize>, bool),
     ) -> io::Result<()> {
-        let (mut start, end) = (range.start as u64, range.end as u64);
+        let first = memory.start.expose_provenance() as u64;
+        let (mut start, end) = (first, first + memory.len() as u64);
         let mut registration = [start, end - start, UFFDIO_REGISTER_MODE_WP, 0];
         // SAFETY: the array has the layout of `uffdio_register`. Registering twice is harmless.
         checked(unsafe {
@@ -114,7 +105,10 @@ impl Watch {
                 libc::ioctl(self.page_map.as_raw_fd(), libc::PAGEMAP_SCAN, &mut scan)
             })?;
             for [from, to, categories] in &regions[..count] {
-                written(*from as usize..*to as usize, *categories != 0);
+                written(
+                    (from - first) as usize..(to - first) as usize,
+                    *categories != 0,
+                );
             }
             start = scan.walk_end;
         }
