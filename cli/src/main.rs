@@ -1,6 +1,5 @@
 //! The `rove` command: arguments and output.
 
-mod cargo;
 mod grid;
 mod job_flags;
 mod local;
@@ -9,7 +8,6 @@ mod terminal;
 mod toolchain;
 
 use std::ffi::OsString;
-use std::fmt;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -42,9 +40,9 @@ enum Command {
     #[command(name = "c++")]
     Cxx(toolchain::CompileArgs),
     /// Build a Rust job, with cargo's arguments
-    Cargo(cargo::CargoArgs),
+    Cargo(toolchain::CargoArgs),
     #[command(hide = true)]
-    LinkRust(cargo::LinkArgs),
+    LinkRust(toolchain::LinkArgs),
 
     // On a grid.
     #[command(flatten)]
@@ -75,16 +73,9 @@ impl Command {
 }
 
 /// A mistake in the command line.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Usage(pub String);
-
-impl fmt::Display for Usage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Usage {}
 
 /// The command line, with mpirun's `-np`, which clap cannot express, spelled as `--ranks`.
 fn arguments() -> Vec<OsString> {

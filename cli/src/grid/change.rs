@@ -5,8 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use rove_client::{Client, Events};
 use rove_protocol::arrays::{ArrayChange, Underway};
-use rove_protocol::dry_run::DryRun;
-use rove_protocol::rest::{Accepted, Event, EventKind, JobState, Migrate, Resize, Resume};
+use rove_protocol::rest::{Accepted, DryRun, Event, EventKind, JobState, Migrate, Resize, Resume};
 use rove_units::{approximate_duration, parse_duration};
 use serde::Serialize;
 
@@ -156,10 +155,7 @@ impl Args {
         let JobArgs { job: id, common } = self.target;
         let path = format!("/jobs/{id}/{action}?dry_run=true");
         let dry_run: DryRun = common.server.client()?.post(&path, &body).await?;
-        match common.json {
-            true => Ok(terminal::print_json(&dry_run)?),
-            false => super::preview::print(&dry_run),
-        }
+        common.show(&dry_run, super::preview::print)
     }
 
     pub async fn cancel(self) -> Result<()> {

@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use rove_client::Client;
 use rove_protocol::JobId;
-use rove_protocol::link::check_name;
-use rove_protocol::rest::{Event, EventKind, Host};
-use rove_settings::BadSetting;
 
+use rove_protocol::rest::{Event, EventKind, Host};
+
+use super::host::parse_name;
 use super::report::{ListArgs, get_job};
 use crate::terminal;
 
@@ -31,10 +31,6 @@ pub struct DrainArgs {
     no_wait: bool,
     #[command(flatten)]
     target: HostArgs,
-}
-
-fn parse_name(text: &str) -> Result<String, BadSetting> {
-    check_name(text).map(|()| text.into())
 }
 
 impl DrainArgs {

@@ -1,30 +1,18 @@
 //! `rove fetch`.
 
-use std::fs::{self, File};
-use std::io::BufReader;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use jiff::Timestamp;
-use reqwest::{Method, Response};
-use rove_archive::Unpacker;
-use rove_client::Client;
+use reqwest::Method;
+use rove_client::{Client, fetch_checkpoint, fetch_files};
 use rove_protocol::JobId;
 use rove_protocol::rest::{self, Checkpoint, Job, JobState};
-use rove_protocol::storage::{CHECKPOINT_HEADER, list_of_files};
-use tempfile::TempDir;
+use rove_units::{approximate_duration, count};
 
-use super::progress::download;
 use super::report::{JobArgs, get_job};
 use super::target::Target;
 use crate::terminal;
-use rove_units::approximate_duration;
-
-/// Where an archive is unpacked, within its temporary folder.
-const TREE: &str = "tree";
-/// The two blocks of zeros that end an archive.
-const EMPTY_ARCHIVE_BYTES: u64 = 1024;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -65,8 +53,7 @@ impl Args {
             _ if self.target.common.json => terminal::print_json(&files)?,
             0 if has_ended => eprintln!("rove: job {id} left no files"),
             0 => eprintln!("rove: job {id} has no files yet"),
-            1 => eprintln!("rove: fetched 1 file into {output:?}"),
-            count => eprintln!("rove: fetched {count} files into {output:?}"),
+            files => eprintln!("rove: fetched {} into {output:?}", count(files, "file")),
         }
         Ok(())
     }
@@ -89,8 +76,7 @@ impl Args {
         let checkpoint = all.iter().rfind(is_wanted);
         let checkpoint = checkpoint.with_context(|| explain_absence(&job, &all))?;
         let (number, output) = (checkpoint.number, self.output_for(&job.name, "checkpoint"));
-        let path = format!("/jobs/{id}/checkpoints/{number}");
-        let fetched = fetch_folder(client, &path, &output).await;
+        let fetched = fetch_checkpoint(client, id, number, &output).await;
         fetched.with_context(|| format!("cannot fetch checkpoint {number} into {output:?}"))?;
         if self.target.common.json {
             return Ok(terminal::print_json(checkpoint)?);
@@ -130,12 +116,7 @@ async fn explain_source(client: &Client, id: JobId, checkpoint: Option<u64>) -> 
         return Ok(());
     };
     let all: Vec<Checkpoint> = client.get(&format!("/jobs/{id}/checkpoints")).await?;
-    let age = |it: &Checkpoint| {
-        Timestamp::now()
-            .duration_since(it.time)
-            .as_secs_f64()
-            .max(0.0)
-    };
+    let age = |it: &Checkpoint| Timestamp::now().duration_since(it.time).as_secs_f64();
     let taken = all.iter().find(|it| it.number == number);
     let taken = taken.map_or(String::new(), |it| {
         format!(", taken {} ago", approximate_duration(age(it)))
@@ -171,75 +152,4 @@ async fn fetch_array(
         );
     }
     Ok(all)
-}
-
-/// Gives the number of the checkpoint that they come from too, unless they are a result. One
-/// request gives all of it, since a job that runs would answer each differently.
-async fn fetch_files(
-    client: &Client,
-    id: JobId,
-    output: &Path,
-) -> Result<(Vec<rest::File>, Option<u64>)> {
-    let request = client.api(Method::GET, &format!("/jobs/{id}/files.tar"));
-    let response = client.send(request).await?;
-    let checkpoint = response.headers().get(CHECKPOINT_HEADER);
-    let checkpoint = checkpoint.and_then(|it| it.to_str().ok()?.parse().ok());
-    if response.content_length() == Some(EMPTY_ARCHIVE_BYTES) {
-        return Ok((Vec::new(), checkpoint));
-    }
-    let fetched = async {
-        fs::create_dir_all(output)?;
-        let (aside, paths) = fetch_aside(client, response, output).await?;
-        let (tree, mut files) = (aside.path().join(TREE), Vec::new());
-        for path in &paths {
-            files.push((
-                path.as_os_str().as_bytes(),
-                fs::metadata(tree.join(path))?.len(),
-            ));
-        }
-        rove_checkpoint::export(&tree, &paths, output)?;
-        anyhow::Ok(list_of_files(&files))
-    };
-    let fetched = fetched.await;
-    let files = fetched.with_context(|| format!("cannot fetch the files into {output:?}"))?;
-    Ok((files, checkpoint))
-}
-
-/// Takes the content of the archive's one folder. A checkpoint must not be mixed with another.
-async fn fetch_folder(client: &Client, path: &str, output: &Path) -> Result<()> {
-    let is_in_use = fs::read_dir(output).is_ok_and(|mut entries| entries.next().is_some());
-    ensure!(
-        !is_in_use,
-        "it is not empty: name another folder with --output"
-    );
-    fs::create_dir_all(output)?;
-    let directory = rove_checkpoint::Directory::open(output)?;
-    directory.make_private();
-    let response = client.send(client.api(Method::GET, path)).await?;
-    let (aside, _) = fetch_aside(client, response, output).await?;
-    let top = fs::read_dir(aside.path().join(TREE))?.next();
-    for entry in fs::read_dir(top.context("the archive is empty")??.path())? {
-        let entry = entry?;
-        fs::rename(entry.path(), output.join(entry.file_name()))?;
-    }
-    directory.make_private();
-    Ok(())
-}
-
-/// Unpacks an archive into a temporary folder within `output`, so that a bad or broken download
-/// replaces nothing. Gives the archive's paths too.
-async fn fetch_aside(
-    client: &Client,
-    response: Response,
-    output: &Path,
-) -> Result<(TempDir, Vec<PathBuf>)> {
-    let aside = tempfile::Builder::new()
-        .prefix(".rove-fetch")
-        .tempdir_in(output)?;
-    let archive = aside.path().join("archive");
-    download(client, response, &archive).await?;
-    let mut unpacker = Unpacker::new(&aside.path().join(TREE))?;
-    unpacker.unpack(BufReader::new(File::open(&archive)?))?;
-    fs::remove_file(archive)?;
-    Ok((aside, unpacker.finish()?))
 }

@@ -52,10 +52,7 @@ impl LsArgs {
             offset: self.offset,
         };
         let jobs = list_jobs(&self.common.server.client()?, &query).await?;
-        match self.common.json {
-            true => Ok(print_json(&jobs)?),
-            false => print_jobs(&jobs),
-        }
+        self.common.show(&jobs[..], print_jobs)
     }
 }
 

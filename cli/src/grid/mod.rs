@@ -9,7 +9,7 @@ mod host;
 mod list;
 mod logs;
 mod preview;
-mod progress;
+
 mod remove;
 pub mod report;
 mod server;

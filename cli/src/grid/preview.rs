@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use rove_protocol::Share;
-use rove_protocol::dry_run::DryRun;
+use rove_protocol::rest::DryRun;
 use rove_units::approximate_duration;
 
 use super::report::{describe_share, print_facts};

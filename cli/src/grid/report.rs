@@ -13,6 +13,7 @@ use rove_protocol::link::Finish;
 use rove_protocol::rest::{Event, EventKind, Job, Progress};
 use rove_protocol::{JobId, Share, name_ranks};
 use rove_units::{approximate_duration, approximate_size, count};
+use serde::Serialize;
 
 use super::connection::ServerFlag;
 use super::list::print_jobs;
@@ -29,6 +30,16 @@ pub struct ListArgs {
     pub json: bool,
     #[command(flatten)]
     pub server: ServerFlag,
+}
+
+impl ListArgs {
+    /// Prints `value` as JSON if that was asked for, and otherwise has `text` show it.
+    pub fn show<T: Serialize>(&self, value: T, text: impl FnOnce(T) -> Result<()>) -> Result<()> {
+        match self.json {
+            true => Ok(print_json(&value)?),
+            false => text(value),
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -81,11 +92,8 @@ pub async fn status(args: JobArgs) -> Result<()> {
     print("")?;
     for event in events {
         let message = event.message.lines().next().unwrap_or_default();
-        print(&format!(
-            "{}  {}",
-            local_time(event.time),
-            terminal::line(message)
-        ))?;
+        let (time, message) = (local_time(event.time), terminal::line(message));
+        print(&format!("{time}  {message}"))?;
     }
     Ok(())
 }
@@ -98,65 +106,41 @@ pub fn print_facts<'a>(facts: impl IntoIterator<Item = (&'a str, String)>) -> Re
     Ok(())
 }
 
-fn facts(job: &Job) -> impl Iterator<Item = (&str, String)> {
-    let usage = &job.usage;
+fn facts(job: &Job) -> Vec<(&str, String)> {
+    let (usage, mut facts) = (&job.usage, Vec::new());
+    let mut add = |label, value: Option<String>| facts.extend(value.map(|it| (label, it)));
+    let (id, name, state) = (job.id, terminal::line(&job.name), job.state);
     let is_placed = job.cores > 0;
-    let is_idle = !is_placed && !job.state.has_ended();
+    let region = (is_placed && usage.in_parallel_region).then_some(", in a parallel region");
+    let progress = usage.progress.as_ref().filter(|_| !state.has_ended());
+    let list = |hosts: &[String]| hosts.first().map(|_| hosts.join(","));
+    add("job", Some(format!("{id} ({name})")));
+    let array = job.array.map(|it| format!("{}, index {}", it.id, it.index));
+    add("array", array);
+    add("owner", Some(job.owner.clone()));
+    add("state", Some(format!("{state}{}", region.unwrap_or(""))));
+    add("reason", job.reason.clone());
+    add("exit code", job.exit_code.map(|code| code.to_string()));
+    add("progress", progress.map(describe_progress));
+    add("host", list(&job.hosts));
+    if !is_placed && !state.has_ended() {
+        add("named hosts", list(&job.pinned_hosts));
+        add("resized to", job.resized_cores.map(|it| count(it, "core")));
+    }
     let is_spread = job.ranks > 1 || job.placement.len() > 1;
-    let region = if is_placed && usage.in_parallel_region {
-        ", in a parallel region"
-    } else {
-        ""
-    };
-    let progress = usage.progress.as_ref().filter(|_| !job.state.has_ended());
-    let facts = [
-        (
-            "job",
-            Some(format!("{} ({})", job.id, terminal::line(&job.name))),
-        ),
-        (
-            "array",
-            job.array.map(|it| format!("{}, index {}", it.id, it.index)),
-        ),
-        ("owner", Some(job.owner.clone())),
-        ("state", Some(format!("{}{region}", job.state))),
-        ("reason", job.reason.clone()),
-        ("exit code", job.exit_code.map(|code| code.to_string())),
-        ("progress", progress.map(describe_progress)),
-        ("host", job.hosts.first().map(|_| job.hosts.join(","))),
-        (
-            "named hosts",
-            job.pinned_hosts
-                .first()
-                .filter(|_| is_idle)
-                .map(|_| job.pinned_hosts.join(",")),
-        ),
-        (
-            "resized to",
-            job.resized_cores
-                .filter(|_| is_idle)
-                .map(|cores| count(cores, "core")),
-        ),
-        ("ranks", is_spread.then(|| describe_ranks(job))),
-        ("cores", is_placed.then(|| job.cores.to_string())),
-        ("threads", job.threads.map(|threads| threads.to_string())),
-        (
-            "memory",
-            (usage.memory_bytes > 0).then(|| approximate_size(usage.memory_bytes)),
-        ),
-        (
-            "running time",
-            Some(approximate_duration(usage.running_seconds)),
-        ),
-        ("attempt", Some(job.attempt.to_string())),
-        ("checkpoints", Some(job.checkpoints.to_string())),
-        ("stored", Some(approximate_size(job.stored_bytes))),
-        ("to go on", how_to_resume(job)),
-        ("submitted", Some(local_time(job.submitted))),
-    ];
+    add("ranks", is_spread.then(|| describe_ranks(job)));
+    add("cores", is_placed.then(|| job.cores.to_string()));
+    add("threads", job.threads.map(|threads| threads.to_string()));
+    let memory = Some(usage.memory_bytes).filter(|&bytes| bytes > 0);
+    add("memory", memory.map(approximate_size));
+    let time = approximate_duration(usage.running_seconds);
+    add("running time", Some(time));
+    add("attempt", Some(job.attempt.to_string()));
+    add("checkpoints", Some(job.checkpoints.to_string()));
+    add("stored", Some(approximate_size(job.stored_bytes)));
+    add("to go on", how_to_resume(job));
+    add("submitted", Some(local_time(job.submitted)));
     facts
-        .into_iter()
-        .filter_map(|(label, value)| Some((label, value?)))
 }
 
 fn how_to_resume(job: &Job) -> Option<String> {
@@ -176,11 +160,8 @@ fn describe_ranks(job: &Job) -> String {
 }
 
 pub fn describe_share(Share { host, cores, ranks }: &Share) -> String {
-    format!(
-        "host {host}: {} on {}",
-        name_ranks(ranks),
-        count(cores, "core")
-    )
+    let (ranks, cores) = (name_ranks(ranks), count(cores, "core"));
+    format!("host {host}: {ranks} on {cores}")
 }
 
 fn describe_progress(progress: &Progress) -> String {
@@ -254,12 +235,8 @@ pub async fn wait(args: JobArgs) -> Result<ExitCode> {
 fn tell_failures(jobs: &[Job]) {
     let reasons = (jobs.iter()).filter_map(|job| Some((job, job.reason.as_ref()?)));
     for (job, reason) in reasons.take(FAILURES_OF_AN_ARRAY) {
-        eprintln!(
-            "rove: job {} {}: {}",
-            job.id,
-            job.state,
-            terminal::lines(reason)
-        );
+        let (id, state) = (job.id, job.state);
+        eprintln!("rove: job {id} {state}: {}", terminal::lines(reason));
         if let Some(advice) = how_to_resume(job).filter(|_| job.last_checkpoint.is_some()) {
             eprintln!("rove: {advice}");
         }

@@ -13,7 +13,7 @@ use rove_server::{Bounds, PemFiles, Tls, Verdict};
 use rove_settings::BadSetting;
 use rove_units::{format_duration, format_size, parse_duration, parse_size};
 use rustix::fs::Mode;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit, umask};
+use rustix::process::{Resource, getrlimit, setrlimit, umask};
 
 use super::connection::{DEFAULT_ADDRESS, default_server_data};
 use super::services::{LogFlags, stop_signal};
@@ -126,14 +126,9 @@ impl ServerArgs {
         // The database and the store may lie in folders that other users can enter.
         umask(Mode::RWXG | Mode::RWXO);
         // Every agent and every follower holds a descriptor, and the usual soft limit is 1024.
-        let files = getrlimit(Resource::Nofile);
-        let _ = setrlimit(
-            Resource::Nofile,
-            Rlimit {
-                current: files.maximum,
-                ..files
-            },
-        );
+        let mut files = getrlimit(Resource::Nofile);
+        files.current = files.maximum;
+        let _ = setrlimit(Resource::Nofile, files);
         (self.log).serve(async { rove_server::serve(config, stop_signal()?).await })
     }
 }

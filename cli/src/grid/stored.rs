@@ -50,10 +50,7 @@ impl Args {
             Some(Command::Rm(choice)) => choice.remove().await,
             None => {
                 let storage: Storage = self.common.server.client()?.get("/storage").await?;
-                match self.common.json {
-                    true => Ok(print_json(&storage)?),
-                    false => print_storage(storage),
-                }
+                self.common.show(storage, print_storage)
             }
         }
     }
@@ -75,10 +72,7 @@ impl Choice {
             // It may have to fetch long logs from a bucket, so it has no time limit.
             jobs.push(client.json(request).await?);
         }
-        match self.common.json {
-            true => Ok(print_json(&jobs)?),
-            false => print_jobs(&jobs),
-        }
+        self.common.show(&jobs[..], print_jobs)
     }
 
     async fn remove(self) -> Result<()> {
@@ -118,13 +112,8 @@ fn print_storage(mut storage: Storage) -> Result<()> {
     let row = |job: SetAsideJob| {
         let state = job.state.map(|state| state.to_string());
         let [name, owner, state] = [job.name, job.owner, state].map(known);
-        [
-            job.id.to_string(),
-            name,
-            owner,
-            state,
-            approximate_size(job.bytes),
-        ]
+        let (id, stored) = (job.id.to_string(), approximate_size(job.bytes));
+        [id, name, owner, state, stored]
     };
     let rows = storage.set_aside.into_iter().map(row);
     print_table(["ID", "NAME", "OWNER", "STATE", "STORED"], rows)

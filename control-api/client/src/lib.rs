@@ -1,10 +1,12 @@
 //! How the command line and agents call the server.
 
+mod download;
 mod follow;
 mod plaintext;
+mod progress;
 mod socket;
 mod tls;
-mod upload;
+pub mod upload;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -20,9 +22,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::AsyncWriteExt;
 
+pub use download::{fetch_checkpoint, fetch_files};
 pub use follow::{Events, Follower};
 pub use socket::Socket;
-pub use upload::file_body;
 
 /// Whether only this machine can reach the address.
 pub fn is_loopback(url: &Url) -> bool {

@@ -8,7 +8,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::Offset;
-use serde::de::IntoDeserializer;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use rove_units::{MAX_DURATION_DAYS, parse_duration};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
@@ -16,8 +17,6 @@ use utoipa::ToSchema;
 use crate::limits::MAX_USER_NAME_BYTES;
 use crate::link::check_name;
 use crate::{Code, Problem};
-use rove_units::MAX_DURATION_DAYS;
-use rove_units::parse_duration;
 
 /// Carries the secret that an agent makes at its start. Agents may share a token, and this tells
 /// them apart.
@@ -37,19 +36,9 @@ pub enum Role {
     Agent,
 }
 
-impl fmt::Display for Role {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(Role);
 
-impl FromStr for Role {
-    type Err = serde::de::value::Error;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Self::deserialize(text.into_deserializer())
-    }
-}
+serde_plain::derive_fromstr_from_deserialize!(Role);
 
 /// What a token allows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -204,10 +193,7 @@ pub fn is_loopback(host: &str) -> bool {
 
 /// Signs in to the web UI. Browsers send no fragment, so the token reaches no log of requests.
 pub fn sign_in_link(url: &str, token: &str) -> String {
-    let escape = |byte: u8| match byte.is_ascii_alphanumeric() || byte == b'.' {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    let token: String = token.bytes().map(escape).collect();
+    const ESCAPED: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'.');
+    let token = utf8_percent_encode(token, ESCAPED);
     format!("{}/#token={token}", url.trim_end_matches('/'))
 }

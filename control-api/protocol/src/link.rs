@@ -429,11 +429,7 @@ pub enum SubmittedFile {
     Checkpoint,
 }
 
-impl fmt::Display for SubmittedFile {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(SubmittedFile);
 
 #[cfg(test)]
 mod tests {

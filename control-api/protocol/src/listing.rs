@@ -3,8 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
+use serde_plain::{Error, from_str};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::JobId;
@@ -56,11 +56,8 @@ impl FromStr for States {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let state = |name: &str| JobState::deserialize(StrDeserializer::new(name.trim()));
-        text.split(',')
-            .map(state)
-            .collect::<Result<_, _>>()
-            .map(Self)
+        let states = text.split(',').map(|name| from_str(name.trim()));
+        states.collect::<Result<_, _>>().map(Self)
     }
 }
 
@@ -96,7 +93,7 @@ impl FromStr for Sort {
     fn from_str(text: &str) -> Result<Self, Error> {
         let name = text.strip_prefix('-');
         Ok(Self {
-            key: SortKey::deserialize(StrDeserializer::new(name.unwrap_or(text)))?,
+            key: from_str(name.unwrap_or(text))?,
             descending: name.is_some(),
         })
     }
@@ -109,23 +106,6 @@ impl fmt::Display for Sort {
     }
 }
 
-macro_rules! travels_as_text {
-    ($($type:ty),*) => {$(
-        impl TryFrom<String> for $type {
-            type Error = Error;
-
-            fn try_from(text: String) -> Result<Self, Error> {
-                text.parse()
-            }
-        }
-
-        impl From<$type> for String {
-            fn from(value: $type) -> String {
-                value.to_string()
-            }
-        }
-    )*};
-}
 travels_as_text!(States, Sort);
 
 /// How many jobs are in each state.

@@ -46,36 +46,24 @@ pub enum Code {
 
 impl Code {
     fn status_and_title(self) -> (u16, &'static str) {
+        use Code::*;
         match self {
-            Self::BadRequest
-            | Self::BadSpec
-            | Self::BadModule
-            | Self::BadCheckpoint
-            | Self::BadPath
-            | Self::Unsupported => (400, "Bad Request"),
-            Self::Unauthorized => (401, "Unauthorized"),
-            Self::Forbidden => (403, "Forbidden"),
-            Self::NoSuchRoute
-            | Self::NoSuchJob
-            | Self::NoSuchFile
-            | Self::NoSuchHost
-            | Self::NoSuchToken
-            | Self::NoProfile => (404, "Not Found"),
-            Self::MethodNotAllowed => (405, "Method Not Allowed"),
-            Self::TimedOut => (408, "Request Timeout"),
-            Self::WrongState
-            | Self::HostUnavailable
-            | Self::NoRoom
-            | Self::TooFewThreads
-            | Self::TooFewRanks
-            | Self::NotMalleable
-            | Self::IdempotencyConflict
-            | Self::Fenced
-            | Self::Incomplete => (409, "Conflict"),
-            Self::TooLarge => (413, "Content Too Large"),
-            Self::Internal | Self::Unknown => (500, "Internal Server Error"),
-            Self::Unavailable => (503, "Service Unavailable"),
-            Self::DiskFull => (507, "Insufficient Storage"),
+            BadRequest | BadSpec | BadModule | BadCheckpoint | BadPath | Unsupported => {
+                (400, "Bad Request")
+            }
+            Unauthorized => (401, "Unauthorized"),
+            Forbidden => (403, "Forbidden"),
+            NoSuchRoute | NoSuchJob | NoSuchFile | NoSuchHost | NoSuchToken | NoProfile => {
+                (404, "Not Found")
+            }
+            MethodNotAllowed => (405, "Method Not Allowed"),
+            TimedOut => (408, "Request Timeout"),
+            WrongState | HostUnavailable | NoRoom | TooFewThreads | TooFewRanks | NotMalleable
+            | IdempotencyConflict | Fenced | Incomplete => (409, "Conflict"),
+            TooLarge => (413, "Content Too Large"),
+            Internal | Unknown => (500, "Internal Server Error"),
+            Unavailable => (503, "Service Unavailable"),
+            DiskFull => (507, "Insufficient Storage"),
         }
     }
 

@@ -1,6 +1,5 @@
 //! What the REST API takes and gives.
 
-use std::fmt;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -30,11 +29,7 @@ impl JobState {
     }
 }
 
-impl fmt::Display for JobState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(JobState);
 
 /// What a user can ask of a job.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -193,6 +188,26 @@ pub struct Resume {
     pub from_start: bool,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct DryRun {
+    #[serde(flatten)]
+    pub preview: Preview,
+    /// None until the job has run long enough to have a profile.
+    pub effect: Option<Effect>,
+}
+
+/// What the job's profile predicts of the change.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Effect {
+    /// How many times as fast the job would run.
+    pub speedup: f64,
+    /// How long its work so far takes where it is.
+    pub seconds_now: f64,
+    /// How long the same work would take after the change.
+    pub seconds_then: f64,
+    pub assumptions: Vec<String>,
+}
+
 /// What a migration or a resize would do if it were asked for now.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Preview {
@@ -224,11 +239,7 @@ impl Stream {
     pub const BOTH: [Self; 2] = [Self::Stdout, Self::Stderr];
 }
 
-impl fmt::Display for Stream {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(Stream);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Event {
@@ -364,11 +375,7 @@ pub enum HostState {
     Left,
 }
 
-impl fmt::Display for HostState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(HostState);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Host {

@@ -136,13 +136,8 @@ fn read_within(bounds: Bounds) -> Result<Vec<u8>> {
         (Resource::Core, 0),
     ] {
         let most = Some(most.min(rustix::process::getrlimit(resource).maximum.unwrap_or(most)));
-        setrlimit(
-            resource,
-            Rlimit {
-                current: most,
-                maximum: most,
-            },
-        )?;
+        let (current, maximum) = (most, most);
+        setrlimit(resource, Rlimit { current, maximum })?;
     }
     let mut wasm = Vec::new();
     io::stdin().read_to_end(&mut wasm)?;

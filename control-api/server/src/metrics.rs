@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use rove_protocol::listing::JobCounts;
@@ -14,6 +14,7 @@ use rove_protocol::rest::{Event, EventKind, Host, HostState};
 type Labels = Vec<(&'static str, String)>;
 type Durations = Family<Labels, Histogram, fn() -> Histogram>;
 
+#[derive(Clone)]
 struct Totals {
     events: Family<Labels, Counter>,
     pauses: Durations,
@@ -73,87 +74,41 @@ pub struct Room {
     pub set_aside_jobs: u64,
 }
 
+fn by_state(counts: impl IntoIterator<Item = (impl ToString, u64)>) -> Family<Labels, Gauge> {
+    let gauges = Family::<Labels, Gauge>::default();
+    for (state, count) in counts {
+        (gauges.get_or_create(&label("state", state))).inc_by(count as i64);
+    }
+    gauges
+}
+
 /// The OpenMetrics text of the totals so far, and of the grid as it is now.
 pub fn render(jobs: &JobCounts, hosts: &[Host], room: Room) -> String {
-    let mut registry = Registry::with_prefix("rove");
-    let by_state = |counts: &mut dyn Iterator<Item = (String, u64)>| {
-        let gauges = Family::<Labels, Gauge>::default();
-        for (state, count) in counts {
-            gauges
-                .get_or_create(&label("state", state))
-                .inc_by(count as i64);
-        }
-        gauges
-    };
-    let mut jobs = jobs
-        .by_state()
-        .into_iter()
-        .map(|(state, count)| (state.to_string(), count));
-    registry.register("jobs", "Jobs by state", by_state(&mut jobs));
     use HostState::*;
+    let mut registry = Registry::with_prefix("rove");
+    registry.register("jobs", "Jobs by state", by_state(jobs.by_state()));
     // A series that is absent would keep an alert on it from firing.
     let usual = [Up, Draining, Drained, Closed, Unreachable, Lost, Left].map(|state| (state, 0));
-    let states = usual
-        .into_iter()
-        .chain(hosts.iter().map(|host| (host.state, 1)));
-    let mut states = states.map(|(state, count)| (state.to_string(), count));
-    registry.register("hosts", "Hosts by state", by_state(&mut states));
+    let states = (hosts.iter().map(|host| (host.state, 1))).chain(usual);
+    registry.register("hosts", "Hosts by state", by_state(states));
 
     let up = hosts.iter().filter(|host| host.state == Up);
     let sum = |of: fn(&Host) -> u32| up.clone().map(|host| u64::from(of(host))).sum();
-    for (name, help, value) in [
-        (
-            "cores",
-            "Cores of the hosts that are up",
-            sum(|it| it.cores),
-        ),
-        (
-            "free_cores",
-            "Those that no job has",
-            sum(|it| it.free_cores),
-        ),
-        (
-            "disk_free_bytes",
-            "Room on the data folder's disk",
-            room.disk_free_bytes,
-        ),
-        (
-            "stored_bytes",
-            "What the store has of all jobs",
-            room.stored_bytes,
-        ),
-        (
-            "set_aside_jobs",
-            "Jobs that only the store knows",
-            room.set_aside_jobs,
-        ),
-    ] {
-        let gauge: Gauge = Gauge::default();
-        gauge.set(value as i64);
-        registry.register(name, help, gauge);
-    }
+    let mut gauge = |name, help, value: u64| registry.register(name, help, ConstGauge::new(value));
+    let (cores, free_cores) = (sum(|it| it.cores), sum(|it| it.free_cores));
+    let (free, stored, set_aside) = (room.disk_free_bytes, room.stored_bytes, room.set_aside_jobs);
+    gauge("cores", "Cores of the hosts that are up", cores);
+    gauge("free_cores", "Those that no job has", free_cores);
+    gauge("disk_free_bytes", "Room on the data folder's disk", free);
+    gauge("stored_bytes", "What the store has of all jobs", stored);
+    gauge("set_aside_jobs", "Jobs only in the store", set_aside);
 
-    registry.register("events", "Events of jobs", TOTALS.events.clone());
-    registry.register(
-        "pause_seconds",
-        "How long jobs stood still",
-        TOTALS.pauses.clone(),
-    );
-    registry.register(
-        "http_requests",
-        "Requests answered",
-        TOTALS.requests.clone(),
-    );
-    registry.register(
-        "http_response_seconds",
-        "Time until an answer began",
-        TOTALS.answers.clone(),
-    );
-    registry.register(
-        "planning_seconds",
-        "The planner's passes",
-        TOTALS.planning.clone(),
-    );
+    let totals = TOTALS.clone();
+    registry.register("events", "Events of jobs", totals.events);
+    registry.register("pause_seconds", "How long jobs stood still", totals.pauses);
+    registry.register("http_requests", "Requests answered", totals.requests);
+    registry.register("http_response_seconds", "Time to an answer", totals.answers);
+    registry.register("planning_seconds", "The planner's passes", totals.planning);
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &registry)
         .expect("a string takes any text");

@@ -181,19 +181,13 @@ impl Tokens {
 
     /// Makes a file's token an ordinary one.
     async fn release(&self, file: &str) -> Result<()> {
-        if let Some((hash, token)) = self.search(|token| token.file.as_deref() == Some(file)) {
+        if let Some((hash, mut token)) = self.search(|token| token.file.as_deref() == Some(file)) {
             let id = &token.id;
             tracing::warn!(
                 "the last data folder's {file} stays valid until `rove token revoke {id}`"
             );
-            self.keep(
-                hash,
-                Token {
-                    file: None,
-                    ..token
-                },
-            )
-            .await?;
+            token.file = None;
+            self.keep(hash, token).await?;
         }
         Ok(())
     }
@@ -222,16 +216,9 @@ impl Tokens {
         let (hash, in_file) = (hash(secret), Some(file.to_string()));
         match self.find(&token).map(|known| known.token.clone()) {
             Some(known) if known.file == in_file => {}
-            Some(known) if known.name == name && known.role == role => {
-                self.keep(
-                    hash.clone(),
-                    Token {
-                        file: in_file,
-                        expires: None,
-                        ..known
-                    },
-                )
-                .await?;
+            Some(mut known) if known.name == name && known.role == role => {
+                (known.file, known.expires) = (in_file, None);
+                self.keep(hash.clone(), known).await?;
             }
             Some(known) => bail!(
                 "it holds the token of {}: remove it to get a new one",

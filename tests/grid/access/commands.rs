@@ -2,8 +2,7 @@
 
 use std::process::Command;
 
-use rove_protocol::dry_run::DryRun;
-use rove_protocol::rest::{Checkpoint, EventKind, Host, HostState};
+use rove_protocol::rest::{Checkpoint, DryRun, EventKind, Host, HostState};
 use rove_test_cli::grid::{Grid, LONG_LEASE, guest, start, until};
 
 use super::spawn_on_terminal;

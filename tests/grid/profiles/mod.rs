@@ -1,8 +1,7 @@
 //! Profiles and predictions of running and finished jobs, and what the planner makes of them.
 
 use rove_profile::{Prediction, Report, Summary};
-use rove_protocol::dry_run::DryRun;
-use rove_protocol::rest::Host;
+use rove_protocol::rest::{DryRun, Host};
 use rove_test_cli::grid::{Grid, until};
 use rove_test_support::{build_guest, repository};
 

@@ -18,7 +18,7 @@ pub enum Command {
     Agent(Box<agent::AgentArgs>),
     /// Start agents on a cluster whenever there is work for them
     #[command(subcommand)]
-    Pool(Box<pool::Command>),
+    Pool(pool::Command),
     /// Run one job for the agent that started this process
     #[command(hide = true)]
     Runner,
@@ -34,7 +34,7 @@ impl Command {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Agent(args) => args.run(),
-            Self::Pool(command) => command.run(),
+            Self::Pool(pool::Command::Slurm(args)) => args.run(),
             Self::Runner => rove_agent::runner::serve(),
             Self::RunnerCompile { folder } => rove_agent::code::compile(&folder),
             Self::RunnerTrial { folder } => rove_agent::confine::try_out(&folder),
@@ -42,7 +42,7 @@ impl Command {
     }
 }
 
-fn parse_name(text: &str) -> Result<String, BadSetting> {
+pub fn parse_name(text: &str) -> Result<String, BadSetting> {
     check_name(text).map(|()| text.into())
 }
 

@@ -20,7 +20,7 @@ use crate::grid::services::{LogFlags, stop_signal};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Submit agents as Slurm jobs
-    Slurm(SlurmArgs),
+    Slurm(Box<SlurmArgs>),
 }
 
 #[derive(clap::Args)]
@@ -70,15 +70,8 @@ pub struct SlurmArgs {
     sbatch: Vec<String>,
 }
 
-impl Command {
-    pub fn run(self) -> Result<()> {
-        let Self::Slurm(args) = self;
-        args.run()
-    }
-}
-
 impl SlurmArgs {
-    fn run(self) -> Result<()> {
+    pub fn run(self) -> Result<()> {
         slurm::check_options(&self.sbatch).map_err(|error| Usage(error.to_string()))?;
         let name = self.name.clone().unwrap_or_else(|| self.site.clone());
         let client = self.server.agent_client()?;
