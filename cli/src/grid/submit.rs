@@ -1,21 +1,21 @@
 //! `rove submit`.
 
-use std::fs::{File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use rove_checkpoint::{Directory, Manifest};
-use rove_client::{Client};
+use rove_client::Client;
 use rove_client::upload::{self, Source};
 use rove_job::local::stdin::{self, Redirected};
 use rove_protocol::limits::{Limits, MAX_STDIN_BYTES};
-use rove_protocol::link::{name_hint};
+use rove_protocol::link::name_hint;
 use rove_protocol::{JobSpec, rest};
-use rove_units::{format_size};
+use rove_units::format_size;
 
-use super::connection::{ServerFlag};
-use crate::job_flags::{JobFlags};
-use crate::{terminal};
+use super::connection::ServerFlag;
+use crate::job_flags::JobFlags;
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -172,9 +172,7 @@ pub async fn finish(
         .await?;
     for (stored, printed) in stored.iter().zip(printed) {
         if (printed.iter()).any(|(rank, &length)| stored.get(rank).copied().unwrap_or(0) < length) {
-            return Err(Code::Incomplete
-                .because("the job's output is not stored")
-                .into());
+            Err(Code::Incomplete.because("the job's output is not stored"))?;
         }
     }
     let finished = (app.owner).call_for(id, move |it| it.core.finish((id, attempt), part, finish));

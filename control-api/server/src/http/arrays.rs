@@ -8,22 +8,13 @@ use bytes::Bytes;
 use rove_protocol::arrays::{ArrayChange, Refusal, Underway};
 use rove_protocol::rest::{JobState, Resume};
 use rove_protocol::{Code, JobId, Problem};
-use utoipa_axum::routes;
 
 use super::error::Result;
 use super::requests::{NoMode, parse_resume};
-use super::{App, Caller, Routes};
+use super::{App, Caller};
 use crate::core::{Core, Job, Request};
 
 type Answer = Result<(StatusCode, Json<ArrayChange>)>;
-
-pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(remove_array))
-        .routes(routes!(cancel_array))
-        .routes(routes!(suspend_array))
-        .routes(routes!(resume_array))
-}
 
 pub fn first_member(core: &Core, array: JobId) -> std::result::Result<&Job, Problem> {
     let missing = || Code::NoSuchJob.because(format!("there is no array {array}: see `rove ls`"));
@@ -81,7 +72,7 @@ async fn ask(app: &App, array: JobId, request: Request) -> Answer {
     delete, path = "/arrays/{array}", params(("array" = String, Path)),
     responses((status = 204, description = "They are gone"))
 )]
-async fn remove_array(
+pub async fn remove_array(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     Path(array): Path<JobId>,
@@ -109,7 +100,7 @@ async fn remove_array(
     post, path = "/arrays/{array}/cancel", params(("array" = String, Path)),
     responses((status = 202, description = "How it went for each", body = ArrayChange))
 )]
-async fn cancel_array(
+pub async fn cancel_array(
     State(app): State<App>,
     Path(array): Path<JobId>,
     _: Query<NoMode>,
@@ -122,7 +113,7 @@ async fn cancel_array(
     post, path = "/arrays/{array}/suspend", params(("array" = String, Path)),
     responses((status = 202, description = "How it went for each", body = ArrayChange))
 )]
-async fn suspend_array(
+pub async fn suspend_array(
     State(app): State<App>,
     Path(array): Path<JobId>,
     _: Query<NoMode>,
@@ -136,7 +127,7 @@ async fn suspend_array(
     request_body = Option<Resume>,
     responses((status = 202, description = "How it went for each", body = ArrayChange))
 )]
-async fn resume_array(
+pub async fn resume_array(
     State(app): State<App>,
     Path(array): Path<JobId>,
     _: Query<NoMode>,

@@ -12,18 +12,13 @@ use rove_protocol::rest::{JobState, Resume};
 use rove_protocol::{Code, JobId, Problem};
 use serde::Deserialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::arrays::ask_one;
 use super::error::Result;
 use super::jobs::parse_body;
 use super::requests::{NoMode, resume_with};
-use super::{App, Caller, Routes};
+use super::{App, Caller};
 use crate::core::{Core, Request};
-
-pub fn routes() -> Routes {
-    Routes::new().routes(routes!(change_jobs))
-}
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -80,7 +75,7 @@ impl Batch {
     post, path = "/jobs/batch", request_body = Batch,
     responses((status = 202, description = "How it went for each", body = ArrayChange))
 )]
-async fn change_jobs(
+pub async fn change_jobs(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     _: Query<NoMode>,

@@ -11,6 +11,7 @@ use axum::http::header::{
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rove_protocol::Code;
 use rove_units::{format_duration, format_size};
 use sha2::{Digest, Sha256};
@@ -53,18 +54,16 @@ impl Allowance {
 pub async fn patiently<T, E: Display>(
     step: impl Future<Output = std::result::Result<T, E>>,
 ) -> Result<T> {
-    match tokio::time::timeout(UPLOAD_IDLE_TIMEOUT, step).await {
-        Ok(Ok(value)) => Ok(value),
-        Ok(Err(error)) => Err(Code::BadRequest
-            .because(format!("the upload is cut short or malformed: {error}"))
-            .into()),
-        Err(_) => {
-            let idle = format_duration(UPLOAD_IDLE_TIMEOUT);
-            Err(Code::TimedOut
-                .because(format!("the upload sent nothing for {idle}"))
-                .into())
-        }
-    }
+    let idle = |_| {
+        format!(
+            "the upload sent nothing for {}",
+            format_duration(UPLOAD_IDLE_TIMEOUT)
+        )
+    };
+    let broken = |error| format!("the upload is cut short or malformed: {error}");
+    let step = tokio::time::timeout(UPLOAD_IDLE_TIMEOUT, step).await;
+    let step = step.map_err(|elapsed| Code::TimedOut.because(idle(elapsed)))?;
+    Ok(step.map_err(|error| Code::BadRequest.because(broken(error)))?)
 }
 
 /// Copies an upload, and gives its SHA-256.
@@ -106,13 +105,15 @@ pub fn send(download: Download) -> Response {
 /// end the header or its quotes (RFC 6266).
 pub fn attachment(name: &str) -> String {
     let is_plain = |it: char| it.is_ascii_alphanumeric() || "-._".contains(it);
-    let encode = |byte: u8| match char::from(byte) {
-        plain if is_plain(plain) => plain.to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    let encoded: String = name.bytes().map(encode).collect();
+    let encoded = encoded_name(name);
     let plain = name.replace(|it| !is_plain(it), "_");
-    format!("attachment; filename=\"{plain}\"; filename*=UTF-8''{encoded}")
+    format!("attachment; filename=\"{plain}\"; {encoded}")
+}
+
+/// RFC 8187's encoding, which leaves nothing of a name that a header could misread.
+pub fn encoded_name(name: &str) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+    format!("filename*=UTF-8''{}", utf8_percent_encode(name, ESCAPED))
 }
 
 /// What a guest wrote must never be taken for a web page, nor run if it is.

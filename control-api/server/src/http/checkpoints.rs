@@ -14,14 +14,10 @@ use super::agents::{After, Caller, decode};
 use super::error::{Result, blocking};
 use crate::core::{Core, Job, SavedRank};
 use crate::logs::is_logged;
-use crate::store::{Checkpoints, Logs, RoundId, Store, kept};
+use crate::store::{Checkpoints, Logs, RoundId, kept};
 
 fn refused_checkpoint(error: Error) -> Problem {
     Code::BadRequest.because(error)
-}
-
-fn checkpoints_of(store: &Store, job: &Job) -> Arc<Checkpoints> {
-    store.checkpoints(job.id)
 }
 
 /// For one chunk, which shows that the caller is getting on, if it passes the `fence`.
@@ -31,7 +27,7 @@ async fn for_transfer(
     fence: fn(&Core, Caller) -> std::result::Result<&Job, Problem>,
 ) -> Result<Arc<Checkpoints>> {
     let checkpoints = app.owner.call_for(caller.id, move |owned| {
-        let checkpoints = checkpoints_of(&owned.store, fence(&owned.core, caller)?);
+        let checkpoints = owned.store.checkpoints(fence(&owned.core, caller)?.id);
         owned.core.note_transfer(caller.id, caller.attempt);
         Ok(checkpoints)
     });
@@ -49,7 +45,7 @@ pub async fn manifest(
 ) -> Result<Bytes> {
     let found = caller.as_reader(&app, move |store, job, _| {
         let checkpoint = kept(job).find(|it| it.number == number)?;
-        Some((checkpoints_of(store, job), checkpoint.manifest))
+        Some((store.checkpoints(job.id), checkpoint.manifest))
     });
     let not_kept = || Code::NoSuchFile.because(format!("checkpoint {number} is not kept"));
     let (checkpoints, digest) = found.await?.ok_or_else(not_kept)?;
@@ -92,7 +88,8 @@ pub async fn missing(
     Path((.., serial)): After<u64>,
     body: Bytes,
 ) -> Result<Vec<u8>> {
-    let checkpoints = caller.as_writer(&app, checkpoints_of).await?;
+    let checkpoints = caller.as_writer(&app, |store, job| store.checkpoints(job.id));
+    let checkpoints = checkpoints.await?;
     let chunks = blocking(move || {
         Ok(Manifest::from_bytes(&body)
             .map_err(refused_checkpoint)?
@@ -126,7 +123,7 @@ pub async fn commit(State(app): State<App>, caller: Caller, body: Bytes) -> Resu
         let is_over = (job.checkpoint.as_ref()).is_some_and(|it| (it.attempt, it.serial) >= round);
         let (run, _) = job.placed().filter(|_| !is_over)?;
         Some((
-            checkpoints_of(store, job),
+            store.checkpoints(job.id),
             store.logs.of(job),
             run.parts.len(),
         ))

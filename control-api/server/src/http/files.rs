@@ -11,28 +11,19 @@ use rove_protocol::storage::{CHECKPOINT_HEADER, escape_raw_bytes, list_of_files}
 use rove_protocol::{Code, JobId, rest};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::bodies::{OCTETS, attachment, respond, send_as};
 use super::error::Result;
 use super::jobs::Id;
 use super::outputs::{Outputs, Pinned, save_now};
-use super::{App, Caller, Routes};
+use super::{App, Caller};
 
 /// Stands before a byte of a requested path that is not UTF-8. No file's name holds it.
 const RAW_BYTE: &str = "\0";
 
-pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_files))
-        .routes(routes!(download_file))
-        .routes(routes!(download_files))
-        .routes(routes!(download_checkpoint))
-}
-
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Source {
+pub struct Source {
     /// The files of this kept checkpoint. Without it, a running job first takes a new one.
     checkpoint: Option<u64>,
 }
@@ -59,7 +50,7 @@ fn from_checkpoint(number: Option<u64>, response: impl IntoResponse) -> Response
         headers(("X-Checkpoint" = u64, description = "The checkpoint that they come from, unless they are a result"))
     ))
 )]
-async fn list_files(
+pub async fn list_files(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     Id(id): Id,
@@ -80,7 +71,7 @@ async fn list_files(
         headers(("X-Checkpoint" = u64, description = "The checkpoint that it comes from, unless it is a result"))
     ))
 )]
-async fn download_file(
+pub async fn download_file(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     Id(id): Id,
@@ -117,7 +108,7 @@ async fn download_file(
         headers(("X-Checkpoint" = u64, description = "The checkpoint that they come from, unless they are a result"))
     ))
 )]
-async fn download_files(
+pub async fn download_files(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     Id(id): Id,
@@ -136,7 +127,7 @@ async fn download_files(
     params(("number" = u64, Path)),
     responses((status = 200, description = "A tar archive of a folder for `rove restore`", body = String, content_type = "application/octet-stream"))
 )]
-async fn download_checkpoint(
+pub async fn download_checkpoint(
     State(app): State<App>,
     Id(id): Id,
     Path(parameters): Path<(String, u64)>,

@@ -15,28 +15,21 @@ use rove_protocol::{Code, JobId};
 use serde::{Deserialize, Deserializer};
 use tokio::io::{AsyncReadExt, AsyncSeekExt};
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
+use super::App;
 use super::bodies::respond;
 use super::error::Result;
 use super::jobs::Id;
-use super::{App, Routes};
 use crate::limits::DATABASE_PULSE;
 use crate::logs::{Lines, Window};
 use crate::store::{Logs, PIECE_BYTES, Text};
 
 const EVENTS_A_PIECE: u64 = 1000;
 
-pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(read_logs))
-        .routes(routes!(read_events))
-}
-
 #[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
-struct LogQuery {
+pub struct LogQuery {
     /// Go on until the job ends.
     #[serde(deserialize_with = "flag")]
     follow: bool,
@@ -53,7 +46,7 @@ struct LogQuery {
 #[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
-struct EventQuery {
+pub struct EventQuery {
     /// Go on until the job ends, with one JSON object a line.
     #[serde(deserialize_with = "flag")]
     follow: bool,
@@ -128,12 +121,8 @@ impl Reader {
     /// A follower outlasts an outage of the database.
     async fn wait_for_events(&self, most: u64) -> anyhow::Result<Vec<Event>> {
         loop {
-            match self
-                .app
-                .database
-                .page_of_events(self.id, self.offset, most)
-                .await
-            {
+            let database = &self.app.database;
+            match database.page_of_events(self.id, self.offset, most).await {
                 Err(error) if error.is::<sqlx::Error>() => tokio::time::sleep(DATABASE_PULSE).await,
                 events => return events,
             }
@@ -185,18 +174,12 @@ impl Reader {
         headers(("X-Log-Length" = u64, description = "Of all of that text, now"))
     ))
 )]
-async fn read_logs(
+pub async fn read_logs(
     State(app): State<App>,
     Id(id): Id,
     Query(query): Query<LogQuery>,
 ) -> Result<Response> {
-    let LogQuery {
-        follow,
-        offset,
-        limit,
-        stream,
-        rank,
-    } = query;
+    let (follow, offset, rank) = (query.follow, query.offset, query.rank);
     let found = app.owner.call_for(id, move |owned| {
         let job = owned.core.job(id)?;
         let last = job.most_ranks() - 1;
@@ -213,8 +196,8 @@ async fn read_logs(
         follow,
         has_ended,
     };
-    let (text, length) = logs.read(stream.unwrap_or_default(), window).await?;
-    let end = offset.saturating_add(limit.unwrap_or(u64::MAX));
+    let (text, length) = logs.read(query.stream.unwrap_or_default(), window).await?;
+    let end = offset.saturating_add(query.limit.unwrap_or(u64::MAX));
     let reader = Reader {
         app,
         id,
@@ -245,7 +228,7 @@ async fn read_logs(
         headers(("X-Total-Count" = u64, description = "How many the job has now"))
     ))
 )]
-async fn read_events(
+pub async fn read_events(
     State(app): State<App>,
     Id(id): Id,
     Query(query): Query<EventQuery>,
@@ -262,6 +245,7 @@ async fn read_events(
     if !query.follow {
         let limit = limit.min(total.saturating_sub(offset));
         let events = app.database.page_of_events(id, offset, limit).await;
+
         let away = |error| Code::Unavailable.because(format!("cannot read the database: {error}"));
         return Ok((count, Json(events.map_err(away)?)).into_response());
     }

@@ -6,22 +6,11 @@ use axum::{Extension, Json};
 use rove_protocol::limits::Limits;
 use rove_protocol::listing::Page;
 use rove_protocol::rest::{Demand, Host, Offer};
-use utoipa_axum::routes;
 
 use super::error::Result;
 use super::listing::paginate;
 use super::requests::NoMode;
-use super::{App, Caller, Routes};
-
-pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_hosts))
-        .routes(routes!(show_host))
-        .routes(routes!(drain))
-        .routes(routes!(undrain))
-        .routes(routes!(demand))
-        .routes(routes!(limits))
-}
+use super::{App, Caller};
 
 /// List the hosts
 #[utoipa::path(
@@ -34,7 +23,7 @@ pub fn routes() -> Routes {
         )
     ))
 )]
-async fn list_hosts(
+pub async fn list_hosts(
     State(app): State<App>,
     OriginalUri(uri): OriginalUri,
     Query(page): Query<Page>,
@@ -49,7 +38,7 @@ async fn list_hosts(
     get, path = "/hosts/{name}", params(("name" = String, Path)),
     responses((status = 200, description = "The host", body = Host))
 )]
-async fn show_host(State(app): State<App>, Path(name): Path<String>) -> Result<Json<Host>> {
+pub async fn show_host(State(app): State<App>, Path(name): Path<String>) -> Result<Json<Host>> {
     let host = app.owner.observe(move |owned| owned.core.host(&name));
     Ok(Json(host.await?))
 }
@@ -59,7 +48,7 @@ async fn show_host(State(app): State<App>, Path(name): Path<String>) -> Result<J
     post, path = "/hosts/{name}/drain", params(("name" = String, Path)),
     responses((status = 202, description = "The host, which is drained once it has no `jobs`", body = Host))
 )]
-async fn drain(
+pub async fn drain(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     Path(name): Path<String>,
@@ -79,7 +68,7 @@ async fn drain(
     post, path = "/hosts/{name}/undrain", params(("name" = String, Path)),
     responses((status = 200, description = "The host", body = Host))
 )]
-async fn undrain(
+pub async fn undrain(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     Path(name): Path<String>,
@@ -98,13 +87,13 @@ async fn undrain(
     get, path = "/demand", params(Offer),
     responses((status = 200, description = "The work that waits for them", body = Demand))
 )]
-async fn demand(State(app): State<App>, Query(offer): Query<Offer>) -> Result<Json<Demand>> {
+pub async fn demand(State(app): State<App>, Query(offer): Query<Offer>) -> Result<Json<Demand>> {
     let demand = app.owner.observe(move |owned| owned.core.demand(&offer));
     Ok(Json(demand.await?))
 }
 
 /// Tell the sizes that this server accepts
 #[utoipa::path(get, path = "/limits", responses((status = 200, description = "In bytes", body = Limits)))]
-async fn limits(State(app): State<App>) -> Json<Limits> {
+pub async fn limits(State(app): State<App>) -> Json<Limits> {
     Json(app.limits)
 }

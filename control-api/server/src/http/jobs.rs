@@ -8,17 +8,10 @@ use rove_protocol::rest::{self, EventKind};
 use rove_protocol::{Code, JobId, Problem};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use utoipa_axum::routes;
 
 use super::error::{Failure, Result};
 use super::requests::NoMode;
-use super::{App, Caller, Routes};
-
-pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(show_job, remove_job))
-        .routes(routes!(list_checkpoints))
-}
+use super::{App, Caller};
 
 /// The `{id}` of a route. What is not a number is no job.
 pub struct Id(pub JobId);
@@ -68,7 +61,7 @@ pub async fn events_from(app: &App, id: JobId, offset: u64) -> Result<Vec<rest::
 
 /// Describe a job
 #[utoipa::path(get, path = "/jobs/{id}", responses((status = 200, description = "The job", body = rest::Job)))]
-async fn show_job(
+pub async fn show_job(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     Id(id): Id,
@@ -78,7 +71,7 @@ async fn show_job(
 
 /// Remove a job that has ended, with its events, logs, files and checkpoints
 #[utoipa::path(delete, path = "/jobs/{id}", responses((status = 204, description = "It is gone")))]
-async fn remove_job(
+pub async fn remove_job(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     Id(id): Id,
@@ -94,7 +87,7 @@ async fn remove_job(
     get, path = "/jobs/{id}/checkpoints",
     responses((status = 200, description = "All so far. Those that are `kept` can be downloaded", body = Vec<rest::Checkpoint>))
 )]
-async fn list_checkpoints(
+pub async fn list_checkpoints(
     State(app): State<App>,
     Id(id): Id,
 ) -> Result<Json<Vec<rest::Checkpoint>>> {

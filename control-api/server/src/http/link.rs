@@ -48,11 +48,8 @@ async fn serve(app: App, caller: Caller, mut socket: WebSocket) -> Result<()> {
     // An agent's own word would let it pass for another.
     hello.instance = (caller.instance.clone()).unwrap_or(format!("keyless {}", hello.instance));
     // Its jobs then move away before the token expires, as before the end of a reservation.
-    hello.time_left = (hello
-        .time_left
-        .into_iter()
-        .chain(caller.token().time_left()))
-    .min();
+    let token_time = caller.token().time_left();
+    hello.time_left = hello.time_left.into_iter().chain(token_time).min();
     let (outbox, mut outgoing) = mpsc::unbounded_channel();
     let greeting = admit(&app, link, hello, outbox).await?;
     if !matches!(greeting, ToAgent::Welcome { .. }) {
@@ -165,9 +162,6 @@ async fn receive(socket: &mut WebSocket) -> Result<ToServer> {
 }
 
 async fn send(socket: &mut WebSocket, message: &ToAgent) -> Result<()> {
-    Ok(timeout(
-        PATIENCE,
-        socket.send(Message::binary(link::encode(message))),
-    )
-    .await??)
+    let message = Message::binary(link::encode(message));
+    Ok(timeout(PATIENCE, socket.send(message)).await??)
 }

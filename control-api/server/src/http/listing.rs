@@ -14,21 +14,14 @@ use axum::{Extension, Json};
 use futures_util::{StreamExt, future, stream};
 use rove_protocol::listing::{JobCounts, JobQuery, Page, Sort, SortKey, TOTAL_COUNT_HEADER};
 use rove_protocol::{JobId, rest};
-use utoipa_axum::routes;
 
 use super::error::Result;
-use super::{App, Caller, Routes};
+use super::{App, Caller};
 use crate::core::Job;
 
 /// How many jobs one call to the owner copies.
 const BATCH: usize = 500;
 const BATCHES_AT_ONCE: usize = 4;
-
-pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_jobs))
-        .routes(routes!(count_jobs))
-}
 
 /// List the jobs
 #[utoipa::path(
@@ -41,19 +34,14 @@ pub fn routes() -> Routes {
         )
     ))
 )]
-async fn list_jobs(
+pub async fn list_jobs(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     OriginalUri(uri): OriginalUri,
     Query(query): Query<JobQuery>,
 ) -> Result<Response> {
-    let JobQuery {
-        sort,
-        limit,
-        offset,
-        ..
-    } = query;
-    let Sort { key, descending } = sort.unwrap_or_default();
+    let (limit, offset) = (query.limit, query.offset);
+    let Sort { key, descending } = query.sort.unwrap_or_default();
     let mut rows = pick(&app, caller.clone(), query, move |job| {
         (Key::of(job, key), job.id)
     })
@@ -78,7 +66,7 @@ async fn list_jobs(
     get, path = "/job-counts", params(JobQuery),
     responses((status = 200, description = "Of all pages that the same query lists", body = JobCounts))
 )]
-async fn count_jobs(
+pub async fn count_jobs(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     Query(query): Query<JobQuery>,

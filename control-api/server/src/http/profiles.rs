@@ -14,12 +14,11 @@ use rove_units::{UnitError, parse_count, parse_factor, parse_latency, parse_rate
 use serde::Deserialize;
 use tokio::sync::Semaphore;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
+use super::App;
 use super::agents::{After, Caller};
 use super::error::{Result, blocking, internal};
 use super::jobs::Id;
-use super::{App, Routes};
 
 /// Users' questions that are worked on at once. Others wait.
 static ANSWERING: Semaphore = Semaphore::const_new(2);
@@ -32,19 +31,12 @@ const STALE_GROWTH: f64 = 1.1;
 /// Jobs that are killed send no last summary, so the oldest entries go.
 const MOST_PLOTTED: usize = 1 << 16;
 
-pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(job_profile))
-        .routes(routes!(job_summary))
-        .routes(routes!(job_prediction))
-}
-
 /// Where a job's time goes, how it would scale, and advice
 #[utoipa::path(
     get, path = "/jobs/{id}/profile",
     responses((status = 200, description = "As `rove profile --json` prints it", body = Report)),
 )]
-async fn job_profile(State(app): State<App>, Id(id): Id) -> Result<Json<Report>> {
+pub async fn job_profile(State(app): State<App>, Id(id): Id) -> Result<Json<Report>> {
     let report = study(&app, id, |summary, grid| Report::of(&summary, &grid));
     Ok(Json(report.await?))
 }
@@ -54,7 +46,7 @@ async fn job_profile(State(app): State<App>, Id(id): Id) -> Result<Json<Report>>
     get, path = "/jobs/{id}/summary",
     responses((status = 200, description = "As `rove run --profile` writes it", body = Summary)),
 )]
-async fn job_summary(State(app): State<App>, Id(id): Id) -> Result<Json<Summary>> {
+pub async fn job_summary(State(app): State<App>, Id(id): Id) -> Result<Json<Summary>> {
     Ok(Json(study(&app, id, |summary, _| Ok(summary)).await?))
 }
 
@@ -63,7 +55,7 @@ async fn job_summary(State(app): State<App>, Id(id): Id) -> Result<Json<Summary>
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
-struct Target {
+pub struct Target {
     /// For the whole job.
     #[param(value_type = Option<u32>)]
     cores: Option<String>,
@@ -122,7 +114,7 @@ fn read<T>(
     get, path = "/jobs/{id}/prediction", params(Target),
     responses((status = 200, description = "As `rove predict --json` prints it", body = Prediction)),
 )]
-async fn job_prediction(
+pub async fn job_prediction(
     State(app): State<App>,
     Id(id): Id,
     Query(target): Query<Target>,

@@ -10,29 +10,18 @@ use rove_protocol::rest::{Accepted, DryRun, Migrate, Resize, Resume};
 use rove_protocol::{Code, JobId};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
+use super::App;
 use super::error::Result;
 use super::jobs::{Id, parse_body, view};
 use super::profiles::expected_effect;
-use super::{App, Routes};
 use crate::core::Request;
-
-pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(migrate))
-        .routes(routes!(resize))
-        .routes(routes!(checkpoint))
-        .routes(routes!(suspend))
-        .routes(routes!(resume))
-        .routes(routes!(cancel))
-}
 
 /// A misspelt `dry_run` must not make the change.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
-struct Mode {
+pub struct Mode {
     /// Change nothing, and tell what the change would do.
     #[serde(default)]
     dry_run: bool,
@@ -69,7 +58,7 @@ async fn ask_or_preview(app: &App, id: JobId, request: Request, mode: Mode) -> R
         (status = 200, description = "For a dry run, the expected effect", body = DryRun),
     )
 )]
-async fn migrate(
+pub async fn migrate(
     State(app): State<App>,
     Id(id): Id,
     Query(mode): Query<Mode>,
@@ -77,10 +66,7 @@ async fn migrate(
 ) -> Result<Response> {
     let Migrate { to } = parse_body(&body, r#"{"to": ["HOST"]}"#)?;
     if to.is_empty() {
-        return Err(Code::BadRequest
-            .because("`to` must name a host")
-            .at("to")
-            .into());
+        Err(Code::BadRequest.because("`to` must name a host").at("to"))?;
     }
     ask_or_preview(&app, id, Request::Migrate { to }, mode).await
 }
@@ -93,7 +79,7 @@ async fn migrate(
         (status = 200, description = "For a dry run, the expected effect", body = DryRun),
     )
 )]
-async fn resize(
+pub async fn resize(
     State(app): State<App>,
     Id(id): Id,
     Query(mode): Query<Mode>,
@@ -109,11 +95,7 @@ async fn resize(
     let request = match (cores, ranks) {
         (cores, Some(ranks)) => Request::Adapt { ranks, cores },
         (Some(cores), None) => Request::Resize { cores },
-        (None, None) => {
-            return Err(Code::BadRequest
-                .because("give `cores`, `ranks` or both")
-                .into());
-        }
+        (None, None) => Err(Code::BadRequest.because("give `cores`, `ranks` or both"))?,
     };
     ask_or_preview(&app, id, request, mode).await
 }
@@ -123,7 +105,7 @@ async fn resize(
     post, path = "/jobs/{id}/checkpoint",
     responses((status = 202, description = "A `checkpointed` or `checkpoint_failed` event follows", body = Accepted))
 )]
-async fn checkpoint(State(app): State<App>, Id(id): Id, _: Query<NoMode>) -> Result<Response> {
+pub async fn checkpoint(State(app): State<App>, Id(id): Id, _: Query<NoMode>) -> Result<Response> {
     ask(&app, id, Request::Checkpoint).await
 }
 
@@ -132,7 +114,7 @@ async fn checkpoint(State(app): State<App>, Id(id): Id, _: Query<NoMode>) -> Res
     post, path = "/jobs/{id}/suspend",
     responses((status = 202, description = "A `suspended` or `checkpoint_failed` event follows", body = Accepted))
 )]
-async fn suspend(State(app): State<App>, Id(id): Id, _: Query<NoMode>) -> Result<Response> {
+pub async fn suspend(State(app): State<App>, Id(id): Id, _: Query<NoMode>) -> Result<Response> {
     ask(&app, id, Request::Suspend).await
 }
 
@@ -158,7 +140,7 @@ pub fn resume_with(wishes: Resume) -> Result<Request> {
     post, path = "/jobs/{id}/resume", request_body = Option<Resume>,
     responses((status = 202, description = "The job waits for hosts again", body = Accepted))
 )]
-async fn resume(
+pub async fn resume(
     State(app): State<App>,
     Id(id): Id,
     _: Query<NoMode>,
@@ -172,6 +154,6 @@ async fn resume(
     post, path = "/jobs/{id}/cancel",
     responses((status = 202, description = "An `ended` event follows", body = Accepted))
 )]
-async fn cancel(State(app): State<App>, Id(id): Id, _: Query<NoMode>) -> Result<Response> {
+pub async fn cancel(State(app): State<App>, Id(id): Id, _: Query<NoMode>) -> Result<Response> {
     ask(&app, id, Request::Cancel).await
 }

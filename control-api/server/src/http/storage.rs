@@ -9,22 +9,14 @@ use rove_checkpoint::Digest;
 use rove_protocol::access::Role;
 use rove_protocol::storage::{Storage, UserStorage};
 use rove_protocol::{JobId, rest};
-use utoipa_axum::routes;
 
 use super::error::Result;
 use super::jobs::view;
 use super::requests::NoMode;
-use super::{App, Caller, Routes};
+use super::{App, Caller};
 use crate::core::Job;
 use crate::owner::Owned;
 use crate::store::{Store, recovery};
-
-pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(show_storage))
-        .routes(routes!(recover_set_aside))
-        .routes(routes!(remove_set_aside))
-}
 
 /// Adds up jobs, and counts a module or inputs that several of them share once.
 #[derive(Default)]
@@ -52,7 +44,7 @@ pub fn stored_bytes(owned: &Owned) -> u64 {
 
 /// Show what the server stores, by user
 #[utoipa::path(get, path = "/storage", responses((status = 200, description = "For the jobs that the caller may see", body = Storage)))]
-async fn show_storage(
+pub async fn show_storage(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
 ) -> Result<Json<Storage>> {
@@ -90,7 +82,7 @@ async fn show_storage(
     post, path = "/storage/set-aside/{job}/recover", params(("job" = String, Path)),
     responses((status = 200, description = "The job. If it had not ended, it goes on", body = rest::Job))
 )]
-async fn recover_set_aside(
+pub async fn recover_set_aside(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<JobId>,
@@ -109,7 +101,7 @@ async fn recover_set_aside(
     delete, path = "/storage/set-aside/{job}", params(("job" = String, Path)),
     responses((status = 204, description = "It is gone"))
 )]
-async fn remove_set_aside(
+pub async fn remove_set_aside(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<JobId>,

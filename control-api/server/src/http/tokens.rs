@@ -6,22 +6,14 @@ use axum::{Extension, Json};
 use bytes::Bytes;
 use rove_protocol::Code;
 use rove_protocol::access::{Grant, NewToken, Token};
-use utoipa_axum::routes;
 
 use super::error::{Result, internal};
 use super::jobs::parse_body;
-use super::{App, Caller, Routes};
-
-pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(me))
-        .routes(routes!(list_tokens, create_token))
-        .routes(routes!(revoke_token))
-}
+use super::{App, Caller};
 
 /// Describe the caller's own token
 #[utoipa::path(get, path = "/me", responses((status = 200, description = "The token", body = Token)))]
-async fn me(Extension(caller): Extension<Caller>) -> Json<Token> {
+pub async fn me(Extension(caller): Extension<Caller>) -> Json<Token> {
     Json(caller.token().clone())
 }
 
@@ -30,7 +22,7 @@ async fn me(Extension(caller): Extension<Caller>) -> Json<Token> {
     get, path = "/tokens",
     responses((status = 200, description = "Oldest first, without their secrets", body = Vec<Token>))
 )]
-async fn list_tokens(State(app): State<App>) -> Json<Vec<Token>> {
+pub async fn list_tokens(State(app): State<App>) -> Json<Vec<Token>> {
     Json(app.tokens.list())
 }
 
@@ -39,7 +31,7 @@ async fn list_tokens(State(app): State<App>) -> Json<Vec<Token>> {
     post, path = "/tokens", request_body = Grant,
     responses((status = 201, description = "The token, which is never shown again", body = NewToken))
 )]
-async fn create_token(
+pub async fn create_token(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     body: Bytes,
@@ -59,7 +51,7 @@ async fn create_token(
     params(("token" = String, Path, description = "The token's id")),
     responses((status = 200, description = "The token that was revoked", body = Token))
 )]
-async fn revoke_token(
+pub async fn revoke_token(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,

@@ -18,6 +18,7 @@ use rove_protocol::Code;
 use rove_protocol::rest::PREFIX;
 use url::form_urlencoded;
 
+use super::bodies::encoded_name;
 use super::error::{Result, as_problem};
 use crate::listener::Connection;
 
@@ -148,16 +149,6 @@ async fn download(
     if !response.status().is_success() {
         return Ok(response);
     }
-    Ok(([(CONTENT_DISPOSITION, attachment(&name))], response).into_response())
-}
-
-/// RFC 8187's encoding, which leaves nothing of a name that a header could misread.
-fn attachment(name: &str) -> String {
-    let escape = |byte: u8| match byte {
-        b'.' | b'-' | b'_' => char::from(byte).to_string(),
-        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    let escaped: String = name.bytes().map(escape).collect();
-    format!("attachment; filename*=UTF-8''{escaped}")
+    let attachment = format!("attachment; {}", encoded_name(&name));
+    Ok(([(CONTENT_DISPOSITION, attachment)], response).into_response())
 }
