@@ -33,7 +33,7 @@ typedef struct MPI_Status {
     int MPI_TAG;
     int MPI_ERROR;
     int __cancelled;
-    unsigned __bytes;
+    size_t __bytes;
 } MPI_Status;
 
 #define MPI_COMM_NULL ((MPI_Comm)0)

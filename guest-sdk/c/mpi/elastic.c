@@ -19,10 +19,10 @@ int MPI_Init_adapt(int *argc, char ***argv, int *status) {
 int MPI_Probe_adapt(int *pending, int *status, MPI_Info *info) {
     REQUIRE(WORLD, phase == RUNNING, OTHER);
     REQUIRE(WORLD, pending && status, ARG);
-    int answers[2];
-    TRY(RAISE(WORLD, host(adapt_probe)(answers)));
-    *pending = answers[0];
-    *status = answers[1];
+    struct prospect prospect;
+    TRY(RAISE(WORLD, host(adapt_probe)(&prospect)));
+    *pending = prospect.is_pending;
+    *status = prospect.status;
     if (info)
         *info = MPI_INFO_NULL;
     return MPI_SUCCESS;

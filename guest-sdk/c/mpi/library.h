@@ -5,11 +5,15 @@
 #ifndef ROVE_MPI_LIBRARY_H
 #define ROVE_MPI_LIBRARY_H
 
-#include "host.h"
+#include <mpi.h>
 
+#include <__rove_abi_mpi.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define host(name) __rove_host_mpi_##name
 
 /* Keeps a short name out of the program's way. */
 #define INTERNAL(name) __asm__("__rove_mpi_" #name)
@@ -60,7 +64,6 @@ static inline int keep(int answer, int *handle) {
 }
 
 /* table.c. Looking a handle up takes no lock. */
-enum kind { COMM = 1, GROUP, TYPE, OP, REQUEST, MESSAGE, HANDLER, INFO, WINDOW, KEY = 11, CODE };
 enum { PAGE_ENTRIES = 1024, PAGES = 1025 };
 struct table {
     enum kind kind;

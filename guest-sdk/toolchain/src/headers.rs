@@ -5,7 +5,10 @@
 
 use rove_abi::{Constant, Declaration, Import, Item, Type, Width};
 
-const DESCRIPTIONS: &[(&str, &[Item])] = &[("sdk", rove_abi::sdk::DESCRIPTION)];
+const DESCRIPTIONS: &[(&str, &[Item])] = &[
+    ("mpi", rove_abi::mpi::DESCRIPTION),
+    ("sdk", rove_abi::sdk::DESCRIPTION),
+];
 
 /// The file name and the text of each. They come after `mpi.h` and `omp.h`, whose names they use.
 pub fn generated_headers() -> impl Iterator<Item = (String, String)> {

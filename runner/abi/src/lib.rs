@@ -15,6 +15,7 @@ pub mod limits;
 mod pointer;
 mod value;
 
+pub mod mpi;
 pub mod sdk;
 pub mod threads;
 

@@ -263,13 +263,17 @@ fn world(
     starts: &mut [RankStart],
 ) -> Result<rove_mpi::World, Error> {
     let local = |(&rank, start): (&u32, &mut RankStart)| rove_mpi::LocalRank {
-        rank,
+        rank: rove_abi::Rank(rank),
         memory: Arc::<GuestMemory>::clone(&start.memory),
         state: start.mpi.take(),
     };
     let setup = rove_mpi::Setup {
         size: manifest.ranks.len() as u32,
-        change: manifest.change.map(|it| rove_mpi::Change {
+        width: starts
+            .first()
+            .map(|it| it.memory.width())
+            .unwrap_or_default(),
+        change: manifest.change.map(|it| rove_abi::mpi::Change {
             from: it.from,
             to: it.to,
             at_probe: it.at_probe,
@@ -279,6 +283,7 @@ fn world(
             .iter()
             .copied()
             .filter(|rank| live.binary_search(rank).is_err())
+            .map(rove_abi::Rank)
             .collect(),
     };
     rove_mpi::World::new(setup).map_err(Error::invalid)

@@ -133,8 +133,8 @@ impl GuestMemory {
     }
 }
 
-impl rove_mpi::Memory for GuestMemory {
-    fn cells(&self) -> &[UnsafeCell<u8>] {
-        self.cells()
+impl rove_mpi::RankMemory for GuestMemory {
+    fn view(&self) -> Memory<'_> {
+        self.view()
     }
 }

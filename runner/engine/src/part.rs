@@ -125,7 +125,12 @@ impl Part {
         let manifest = &self.origin.manifest;
         let is_adapting = |rank: &Arc<Rank>| {
             rank.index >= manifest.settings.ranks
-                || self.services.mpi.summary(rank.index).change.is_some()
+                || self
+                    .services
+                    .mpi
+                    .summary(rove_abi::Rank(rank.index))
+                    .change
+                    .is_some()
         };
         (manifest.change).filter(|_| self.live_ranks().any(is_adapting))
     }

@@ -86,7 +86,7 @@ impl Rank {
         threads.ids.remove(&id);
         threads.numbers.remove(&number);
         if threads.ids.is_empty() && self.services.slots.len() > 1 {
-            self.services.mpi.retire(self.index);
+            self.services.mpi.retire(rove_abi::Rank(self.index));
             self.memory.view().all().discard();
             self.wasi.close_files();
         }
@@ -126,7 +126,7 @@ impl Rank {
         let exit = Exit {
             rank: self.index,
             code,
-            finalized: services.mpi.summary(self.index).finalized,
+            finalized: services.mpi.summary(rove_abi::Rank(self.index)).finalized,
         };
         services.links.broadcast(&Control::RankExited(exit));
         services.record_exit(exit);

@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 pub struct Rank {
     pub threads: Threads,
     pub openmp: rove_openmp::Shared,
-    pub mpi: rove_mpi::RankState,
+    pub mpi: rove_mpi::saved::Rank,
     /// Packets that other hosts had sent to this rank.
     pub in_flight: Vec<Packet>,
     pub wasi: rove_wasi::State,
@@ -50,7 +50,7 @@ pub struct ThreadState {
     pub wait: Option<Wait>,
     pub wasi: Option<rove_wasi::Progress>,
     pub openmp: Option<rove_openmp::Thread>,
-    pub mpi: rove_mpi::Thread,
+    pub mpi: rove_mpi::saved::Thread,
     pub deferrals: u32,
     pub requested_checkpoint: bool,
     #[serde(default)]

@@ -98,7 +98,7 @@ impl Services {
 
 impl Receiver for Services {
     fn packet(&self, to: u32, bytes: &[u8]) {
-        if let Some(Err(error)) = self.guard(|| self.mpi.deliver(to, bytes, self)) {
+        if let Some(Err(error)) = self.guard(|| self.mpi.deliver(rove_abi::Rank(to), bytes, self)) {
             self.scheduler.end(Outcome::Failed(format!(
                 "a message for rank {to} is invalid: {error}"
             )));
@@ -126,13 +126,13 @@ impl Receiver for Services {
 }
 
 impl rove_mpi::Platform for Services {
-    fn wake(&self, rank: u32, thread: u32) {
-        if let Some(Some(slots)) = self.slots.get(rank as usize) {
-            self.scheduler.wake(slots.of(thread));
+    fn wake(&self, rank: rove_abi::Rank, thread: rove_abi::ThreadId) {
+        if let Some(Some(slots)) = self.slots.get(rank.index()) {
+            self.scheduler.wake(slots.of(thread.0));
         }
     }
 
-    fn send(&self, to: u32, header: &[u8], payload: &[u8]) {
-        self.links.send(to, header, payload);
+    fn send(&self, to: rove_abi::Rank, header: &[u8], payload: rove_memory::Source) {
+        self.links.send(to.0, header, &payload.to_vec());
     }
 }

@@ -40,7 +40,10 @@ pub fn rank(
         entry.summary = rove_saved::encode(&rank.ledger.save());
         return Ok(entry);
     }
-    (entry.threads, entry.probes) = (list.len() as u32, services.mpi.summary(rank.index).probes);
+    (entry.threads, entry.probes) = (
+        list.len() as u32,
+        services.mpi.summary(rove_abi::Rank(rank.index)).probes,
+    );
     let state = saved::Rank {
         threads: saved::Threads {
             list,
@@ -48,7 +51,7 @@ pub fn rank(
             waiters: rank.futexes.waiters(),
         },
         openmp: saved::copy(&rank.openmp.shared()),
-        mpi: services.mpi.save(rank.index),
+        mpi: services.mpi.save(rove_abi::Rank(rank.index)),
         in_flight: services.links.in_flight(rank.index),
         wasi: rank.wasi.save(),
         progress: rank.progress.lock().save(),

@@ -3,50 +3,45 @@
 //! A call that cannot finish notes the rank's epoch. Until that rises or mail comes, repeating it
 //! reads three words and takes no lock.
 //!
-//! No wake-up is lost. A thread that will sleep lists itself at the inbox's door while it holds
-//! the rank's lock, and then looks for mail once more. So a later change of state, made under the
-//! rank's lock, finds it listed; and a letter, pushed under the door's lock, either finds it
+//! No wake-up is lost. A thread that will sleep lists itself with the inbox while it holds the
+//! rank's lock, and then looks for mail once more. So a later change of state, made under the
+//! rank's lock, finds it listed; and a packet, pushed under the inbox's lock, either finds it
 //! listed or is seen by it.
 
-use crate::abi::Class;
-use crate::matching::Pattern;
-use crate::request::RequestId;
-use crate::session::{Effort, Session};
-use crate::{Event, GuestPtr, Observer, Platform, Rank, Stall, Step, ThreadId, World, limits};
-use serde::{Deserialize, Serialize};
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use crate::endpoint::Effort;
+use crate::saved::{self, Callback, Owner, Pattern, RequestId, Work};
+use crate::session::Session;
+use crate::{Platform, Record, Spinner, World, limits};
+use rove_abi::mpi::{Class, Handle, Status};
+use rove_abi::{Ptr, Rank, ThreadId};
+use rove_saved::{Invalid, ensure};
+use std::sync::atomic::Ordering::Acquire;
 
-/// A guest thread's half-done call.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Thread {
-    /// What the call has started already.
-    pub(crate) request: Option<RequestId>,
-    /// The user operations that it is running, innermost last.
-    pub(crate) callbacks: Vec<Callback>,
-    /// Found again by the first repeat after a restore, like `seen`.
-    #[serde(skip)]
-    pub(crate) waiting: Option<(GuestPtr, Wanted)>,
-    #[serde(skip)]
-    seen: Option<u64>,
-    #[serde(skip)]
-    pub(crate) event: Option<Event>,
+/// Why a call has no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stall {
+    /// Repeat the call after a wake-up.
+    Wait,
+    /// Repeat the call without sleeping. It has done a bounded share of some long work.
+    Busy,
+    /// A test or probe has found nothing.
+    NotYet,
+    /// Run a user's operation ([`crate::calls::describe_callback`]), then repeat the call.
+    CallBack,
+    /// Repeat the call with the scratch space that it has asked for.
+    Scratch,
+    /// The rank is not in the new world, and must exit before it next pauses.
+    Dismissed,
+    Failed(Class),
 }
 
-/// What one attempt at a call has done.
-#[derive(Clone, Copy, Default)]
-pub struct Record {
-    /// It has done more than look for news.
-    pub has_worked: bool,
-    pub event: Option<Event>,
+impl From<Class> for Stall {
+    fn from(class: Class) -> Self {
+        Self::Failed(class)
+    }
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Callback {
-    pub schedule: RequestId,
-    /// The `request` of the call that it has interrupted.
-    pub interrupted: Option<RequestId>,
-}
+pub type Step<T> = Result<T, Stall>;
 
 /// What a call waits for.
 #[derive(Clone, Copy)]
@@ -58,92 +53,155 @@ pub enum Wanted {
     Commits,
 }
 
-/// A call's result, or what it lacks.
-pub type Attempt<T> = Step<Result<T, Wanted>>;
+/// Why one attempt at a call has no result.
+pub enum Halt {
+    Wants(Wanted),
+    Stall(Stall),
+}
 
+impl From<Class> for Halt {
+    fn from(class: Class) -> Self {
+        Self::Stall(Stall::Failed(class))
+    }
+}
+
+pub type Attempt<T> = Result<T, Halt>;
+
+/// A guest thread's half-done call.
+#[derive(Default)]
+pub struct Thread {
+    started: saved::Thread,
+    /// The call's name and what it lacks. The first repeat after a restore finds it again.
+    waiting: Option<(Ptr<u8>, Wanted)>,
+    /// The rank's epoch when the call had to wait.
+    seen: Option<u64>,
+}
+
+impl Thread {
+    pub fn save(&self) -> saved::Thread {
+        self.started.clone()
+    }
+
+    pub fn restore(started: saved::Thread, rank: &saved::Rank) -> Result<Self, Invalid> {
+        let request = |id: RequestId| rank.state.requests.entries.get(id as usize)?.as_ref();
+        let is_own = |id| request(id).is_some_and(|it| it.owner == Owner::Call);
+        let is_sound = |callback: &Callback| {
+            request(callback.schedule).is_some_and(|it| matches!(it.work, Work::Schedule(_)))
+                && callback.interrupted.is_none_or(is_own)
+        };
+        let fits = started.request.is_none_or(is_own)
+            && started.callbacks.len() <= limits::CALLBACK_DEPTH
+            && started.callbacks.iter().all(is_sound);
+        ensure(
+            fits,
+            "a thread's MPI call has a request that its rank lacks",
+        )?;
+        Ok(Self {
+            started,
+            ..Self::default()
+        })
+    }
+
+    pub(crate) fn waiting(&self) -> Option<(Ptr<u8>, Wanted)> {
+        self.waiting
+    }
+
+    /// What an earlier attempt at the call has started.
+    #[inline(always)]
+    pub(crate) fn request(&mut self) -> &mut Option<RequestId> {
+        &mut self.started.request
+    }
+
+    /// The schedule whose operation the thread is running.
+    pub(crate) fn callback(&self) -> Option<RequestId> {
+        Some(self.started.callbacks.last()?.schedule)
+    }
+
+    pub(crate) fn end_callback(&mut self) -> Option<RequestId> {
+        let callback = self.started.callbacks.pop()?;
+        self.started.request = callback.interrupted;
+        Some(callback.schedule)
+    }
+
+    /// Ends a blocking call, once the request that it has started is complete.
+    #[inline(always)]
+    pub(crate) fn finish(&mut self, session: &mut Session, id: RequestId) -> Attempt<Status> {
+        self.started.request = Some(id);
+        session.progress();
+        let status = match session.cx.requests.work(id) {
+            Some(Work::Done(status)) => *status,
+            Some(_) => return Err(Halt::Wants(Wanted::Request(id))),
+            None => Status::with_error(Class::INTERN),
+        };
+        self.started.request = None;
+        session.cx.remove_request(id);
+        Ok(status)
+    }
+
+    /// The same, for a call that has no status.
+    #[inline(always)]
+    pub(crate) fn finish_plainly(
+        &mut self,
+        session: &mut Session,
+        id: RequestId,
+    ) -> Attempt<Handle> {
+        self.finish(session, id)?.error.into_result()?;
+        Ok(Handle::NULL)
+    }
+}
+
+/// One attempt at a call. The engine fills it in, and reads `record` afterwards.
 pub struct Call<'a> {
     pub world: &'a World,
+    pub platform: &'a dyn Platform,
     pub rank: Rank,
     pub thread_id: ThreadId,
     pub thread: &'a mut Thread,
-    pub host: &'a dyn Platform,
     /// The thread sleeps if this call has to wait, rather than repeating it at once.
     pub parking: bool,
-    /// No other thread wants the core, so a receive may spin for a moment.
-    pub may_spin: bool,
-    pub observer: Option<&'a mut dyn Observer>,
-    pub record: Record,
+    pub spinner: Spinner<'a>,
     /// The name of the program's call, as a C string, for the report of a deadlock.
-    pub name: GuestPtr,
+    pub name: Ptr<u8>,
+    pub record: Record,
 }
 
 impl Call<'_> {
     /// Runs a call that never waits.
     #[inline(always)]
-    pub(crate) fn at_once<T>(&mut self, work: impl FnOnce(&mut Session, &mut Thread) -> T) -> T {
-        let (world, local) = (self.world, self.world.own(self.rank));
-        let mut effort = Effort::default();
+    pub(crate) fn at_once<T>(&mut self, work: impl FnOnce(&mut Session, &mut Self) -> T) -> T {
+        let (world, platform, local) = (self.world, self.platform, self.world.own(self.rank));
+        let (mut effort, locked) = (Effort::default(), local.locked.lock());
         self.record.has_worked = true;
-        let result = world.enter(
-            local,
-            local.core.lock(),
-            self.host,
-            &mut effort,
-            |session| work(session, self.thread),
-        );
-        self.record.event = self.thread.event.take();
-        world.follow_up(self.rank, self.host, &mut effort);
+        let result = Session::enter(world, platform, local, locked, &mut effort, |session| {
+            work(session, self)
+        });
+        effort.follow_up(world, platform, self.rank);
         result
     }
 
     /// Whether repeating the call that has had to wait could change its answer.
     #[inline(always)]
-    pub fn has_news(&self) -> bool {
+    fn has_news(&self) -> bool {
         let local = self.world.own(self.rank);
         local.inbox.has_mail() || self.thread.seen != Some(local.epoch.load(Acquire))
     }
 
-    /// Runs a call that waits if it is `blocking`, and else tests.
+    /// Runs a call that waits if it `blocks`, and else tests.
     #[inline(always)]
     pub(crate) fn attempt<T>(
         &mut self,
-        blocking: bool,
-        work: impl FnOnce(&mut Session, &mut Thread) -> Attempt<T>,
+        blocks: bool,
+        work: impl FnOnce(&mut Session, &mut Self) -> Attempt<T>,
     ) -> Step<T> {
         if self.thread.seen.is_some() && !self.parking && !self.has_news() {
             return Err(Stall::Wait);
         }
-        let (sleeper, name) = (self.parking.then_some(self.thread_id), self.name);
         (self.thread.seen, self.thread.waiting) = (None, None);
-        let result = self.at_once(|session, thread| {
-            let wanted = match work(session, thread)? {
-                Ok(result) => return Ok(result),
-                Err(wanted) => wanted,
-            };
-            if thread.callbacks.len() < limits::CALLBACK_DEPTH
-                && let Some(schedule) = session.state.schedules.next_callback()
-            {
-                let interrupted = thread.request.take();
-                thread.callbacks.push(Callback {
-                    schedule,
-                    interrupted,
-                });
-                return Err(Stall::CallBack);
-            }
-            if !blocking {
-                return Err(Stall::NotYet);
-            }
-            if session.state.schedules.are_ready() || session.effort.is_spent() {
-                return Err(Stall::Busy);
-            }
-            session.announce();
-            thread.seen = Some(session.local.epoch.load(Relaxed));
-            thread.waiting = Some((name, wanted));
-            if let Some(sleeper) = sleeper {
-                session.state.has_sleepers = true;
-                session.local.inbox.add_sleeper(sleeper);
-            }
-            Err(Stall::Wait)
+        let result = self.at_once(|session, call| {
+            work(session, call).map_err(|halt| match halt {
+                Halt::Wants(wanted) => call.stall(session, wanted, blocks),
+                Halt::Stall(stall) => stall,
+            })
         });
         match result {
             Err(Stall::Wait) if self.has_news() => Err(Stall::Busy),
@@ -151,22 +209,29 @@ impl Call<'_> {
         }
     }
 
-    /// Writes the function, the two buffers, the count and the datatype of the user operation
-    /// that [`Stall::CallBack`] has asked for.
-    pub fn describe_callback(&mut self, out: GuestPtr) -> Step<()> {
-        self.at_once(|session, thread| {
-            let callback = thread.callbacks.last().ok_or(Class::INTERN)?;
-            let words = session.callback_arguments(callback.schedule);
-            Ok(session.memory.store(out, words.ok_or(Class::INTERN)?)?)
-        })
-    }
-
-    pub fn end_callback(&mut self) -> Step<()> {
-        self.at_once(|session, thread| {
-            let callback = thread.callbacks.pop().ok_or(Class::INTERN)?;
-            thread.request = callback.interrupted;
-            session.resume_after_callback(callback.schedule);
-            Ok(())
-        })
+    /// Says what the thread does next, since its call lacks something.
+    #[inline(always)]
+    fn stall(&mut self, session: &mut Session, wanted: Wanted, blocks: bool) -> Stall {
+        let saved::Thread { request, callbacks } = &mut self.thread.started;
+        if callbacks.len() < limits::CALLBACK_DEPTH
+            && let Some(schedule) = session.schedules.next_callback()
+        {
+            let interrupted = request.take();
+            callbacks.push(Callback {
+                schedule,
+                interrupted,
+            });
+            return Stall::CallBack;
+        }
+        if !blocks {
+            return Stall::NotYet;
+        }
+        if !session.cx.requests.ready().is_empty() || session.cx.endpoint.is_spent() {
+            return Stall::Busy;
+        }
+        let sleeper = self.parking.then_some(self.thread_id);
+        self.thread.seen = Some(session.cx.endpoint.begin_wait(sleeper));
+        self.thread.waiting = Some((self.name, wanted));
+        Stall::Wait
     }
 }

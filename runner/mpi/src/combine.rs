@@ -1,52 +1,14 @@
 //! The predefined operations, on packed elements.
 
-use crate::abi::{Class, Handle, Kind};
-use crate::cells::Cells;
-use crate::datatype::{self, ELEMENTS, Element, TypeId};
+use crate::datatype::Element;
+use rove_abi::mpi::Op::{self, *};
+use rove_abi::mpi::Predefined;
+use rove_memory::Span;
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::Quad;
-use serde::{Deserialize, Serialize};
-
-/// In the order of their handles in `mpi.h`.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Op {
-    Max,
-    Min,
-    Sum,
-    Product,
-    And,
-    BitAnd,
-    Or,
-    BitOr,
-    Xor,
-    BitXor,
-    MaxLocation,
-    MinLocation,
-    Replace,
-    Keep,
-}
-
-use Op::*;
-
-impl Op {
-    pub fn handle(self) -> Handle {
-        Kind::Op.handle(self as u32)
-    }
-
-    #[inline]
-    pub fn from_handle(handle: Handle) -> Result<Self, Class> {
-        #[rustfmt::skip]
-        const ALL: [Op; 14] = [
-            Max, Min, Sum, Product, And, BitAnd, Or, BitOr, Xor, BitXor,
-            MaxLocation, MinLocation, Replace, Keep,
-        ];
-        let op = Kind::Op.index(handle).and_then(|at| ALL.get(at as usize));
-        op.copied().ok_or(Class::OP)
-    }
-}
 
 /// Sets each element of the second to that of the first combined with it.
-pub type Kernel = fn(Cells, Cells);
+pub type Kernel = fn(Span, Span);
 
 /// A number as the guest stores it.
 trait Number: Copy + PartialOrd {
@@ -111,7 +73,7 @@ impl Number for Quad {
 }
 
 #[inline(always)]
-fn each<T: Number, const N: usize>(from: Cells, into: Cells, combine: impl Fn(T, T) -> T) {
+fn each<T: Number, const N: usize>(from: Span, into: Span, combine: impl Fn(T, T) -> T) {
     into.update::<N>(from, |left, mut right| {
         combine(T::load(&left), T::load(&right)).store(&mut right);
         right
@@ -139,7 +101,7 @@ fn bitwise(op: Op) -> Option<Kernel> {
 
 fn logical<const N: usize>(op: Op) -> Option<Kernel> {
     #[inline(always)]
-    fn truths<const N: usize>(from: Cells, into: Cells, combine: impl Fn(bool, bool) -> bool) {
+    fn truths<const N: usize>(from: Span, into: Span, combine: impl Fn(bool, bool) -> bool) {
         into.update::<N>(from, |left, right| {
             let truth = combine(left != [0; N], right != [0; N]);
             std::array::from_fn(|at| u8::from(at == 0 && truth))
@@ -178,7 +140,7 @@ fn complex<T: Number, const N: usize, const PAIR: usize>(op: Op) -> Option<Kerne
 /// `PAIR` is the size of a value and its index. Of equal values, the lower index wins.
 fn located<T: Number, const PAIR: usize>(op: Op) -> Option<Kernel> {
     #[inline(always)]
-    fn best<T: Number, const PAIR: usize>(from: Cells, into: Cells, beats: impl Fn(T, T) -> bool) {
+    fn best<T: Number, const PAIR: usize>(from: Span, into: Span, beats: impl Fn(T, T) -> bool) {
         into.update::<PAIR>(from, |left, right| {
             let (a, b) = (T::load(&left), T::load(&right));
             let is_earlier = i32::load(&left[PAIR - 4..]) < i32::load(&right[PAIR - 4..]);
@@ -197,9 +159,9 @@ fn located<T: Number, const PAIR: usize>(op: Op) -> Option<Kernel> {
 }
 
 /// `None` if the standard does not define the operation on this predefined datatype.
-pub fn kernel(op: Op, element: TypeId) -> Option<Kernel> {
+pub fn kernel(op: Op, element: Element) -> Option<Kernel> {
     use Element::*;
-    match *ELEMENTS.get(element as usize)? {
+    match element {
         I8 => integer::<i8, 1>(op),
         I16 => integer::<i16, 2>(op),
         I32 => integer::<i32, 4>(op),
@@ -216,26 +178,26 @@ pub fn kernel(op: Op, element: TypeId) -> Option<Kernel> {
         ComplexF128 => complex::<Quad, 16, 32>(op),
         Bool => logical::<1>(op),
         Byte => bitwise(op),
-        Located(datatype::SHORT) => located::<i16, 6>(op),
-        Located(datatype::INT | datatype::LONG) => located::<i32, 8>(op),
-        Located(datatype::FLOAT) => located::<f32, 8>(op),
-        Located(datatype::DOUBLE) => located::<f64, 12>(op),
-        Located(datatype::LONG_DOUBLE) => located::<Quad, 20>(op),
+        Located(Predefined::Short) => located::<i16, 6>(op),
+        Located(Predefined::Int) => located::<i32, 8>(op),
+        Located(Predefined::LongLong) => located::<i64, 12>(op),
+        Located(Predefined::Float) => located::<f32, 8>(op),
+        Located(Predefined::Double) => located::<f64, 12>(op),
+        Located(Predefined::LongDouble) => located::<Quad, 20>(op),
         Located(_) | Opaque(_) => None,
     }
 }
 
 /// Whether `MPI_Compare_and_swap` takes it.
-pub fn is_integral(element: TypeId) -> bool {
+pub fn is_integral(element: Element) -> bool {
     kernel(BitAnd, element).or(kernel(And, element)).is_some()
 }
 
 /// Roughly how much longer combining a byte takes than copying it.
 #[inline]
-pub fn cost(element: TypeId) -> u32 {
-    let is_quad = matches!(
-        ELEMENTS.get(element as usize),
-        Some(Element::F128 | Element::ComplexF128 | Element::Located(datatype::LONG_DOUBLE))
-    );
-    if is_quad { 16 } else { 1 }
+pub fn cost(element: Element) -> usize {
+    match element {
+        Element::F128 | Element::ComplexF128 | Element::Located(Predefined::LongDouble) => 16,
+        _ => 1,
+    }
 }

@@ -1,28 +1,35 @@
 //! Communicators, as far as messages need them. The guest works out who is in one, and picks its
 //! handle and its context.
 
-use crate::abi::{Class, Handle, Kind};
+use crate::limits;
 use crate::packet::Envelope;
-use crate::{Call, GuestPtr, Rank, Step, limits};
-use serde::{Deserialize, Serialize};
+use crate::saved::{Allowance, Communicator};
+use rove_abi::Rank;
+use rove_abi::limits::RANKS;
+use rove_abi::mpi::{Class, Handle, Kind};
+use rove_saved::{Invalid, ensure};
 
 /// Stands for a member that has left the world. Its index may since name another rank.
-const GONE: Rank = Rank::MAX;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Communicator {
-    /// Even. Its collectives use the next.
-    pub context: u64,
-    pub rank: u32,
-    pub members: Vec<Rank>,
-    /// Empty unless it is an intercommunicator.
-    pub remote: Vec<Rank>,
-    /// How many collectives it has started, which tags their messages.
-    pub collectives: u32,
-    pub is_whole: bool,
-}
+const GONE: Rank = Rank(u32::MAX);
 
 impl Communicator {
+    pub fn new(
+        context: u64,
+        own: Rank,
+        members: Vec<Rank>,
+        remote: Vec<Rank>,
+    ) -> Result<Self, Class> {
+        let rank = members.iter().position(|&member| member == own);
+        Ok(Self {
+            context: context & !1,
+            rank: rank.ok_or(Class::RANK)? as u32,
+            members,
+            remote,
+            collectives: 0,
+            is_whole: true,
+        })
+    }
+
     #[inline]
     pub fn is_inter(&self) -> bool {
         !self.remote.is_empty()
@@ -44,14 +51,12 @@ impl Communicator {
         peer.filter(|&peer| peer != GONE).ok_or(Class::RANK)
     }
 
-    /// For the messages of its next collective.
-    #[inline]
-    pub fn collective_envelope(&self) -> Envelope {
-        Envelope {
-            context: self.context | 1,
-            source: self.rank,
-            tag: self.collectives as i32,
-        }
+    fn is_sound(&self) -> bool {
+        let mut all = self.members.iter().chain(&self.remote);
+        self.context.is_multiple_of(2)
+            && (self.rank as usize) < self.members.len()
+            && self.members.len().max(self.remote.len()) <= RANKS as usize
+            && all.all(|&rank| rank.0 < RANKS || rank == GONE && !self.is_whole)
     }
 
     /// In entries of the allowance.
@@ -60,10 +65,24 @@ impl Communicator {
     }
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Communicators(Vec<Option<Box<Communicator>>>);
 
 impl Communicators {
+    pub fn save(&self) -> Vec<Option<Box<Communicator>>> {
+        self.0.clone()
+    }
+
+    pub fn restore(saved: Vec<Option<Box<Communicator>>>) -> Result<Self, Invalid> {
+        let is_sound = saved.iter().flatten().all(|comm| comm.is_sound());
+        ensure(is_sound, "a communicator has impossible members")?;
+        Ok(Self(saved))
+    }
+
+    pub fn cost(&self) -> usize {
+        self.0.iter().flatten().map(|comm| comm.cost()).sum()
+    }
+
     #[inline]
     pub fn get(&self, handle: Handle) -> Result<&Communicator, Class> {
         let entry = Kind::Comm
@@ -77,12 +96,41 @@ impl Communicators {
         self.0.get_mut(Kind::Comm.index(handle)? as usize)
     }
 
-    /// Counts a collective.
+    pub fn define(
+        &mut self,
+        handle: Handle,
+        comm: Communicator,
+        allowance: &mut Allowance,
+    ) -> Result<(), Class> {
+        let index = Kind::Comm.index(handle).ok_or(Class::COMM)? as usize;
+        Class::NO_MEM.unless(index < limits::OBJECTS as usize)?;
+        Class::COMM.unless(self.get(handle).is_err())?;
+        allowance.take(comm.cost())?;
+        self.0.resize_with(self.0.len().max(index + 1), || None);
+        self.0[index] = Some(Box::new(comm));
+        Ok(())
+    }
+
+    pub fn free(&mut self, handle: Handle, allowance: &mut Allowance) -> Result<(), Class> {
+        let comm = self.entry(handle).and_then(Option::take);
+        allowance.give_back(comm.ok_or(Class::COMM)?.cost());
+        Ok(())
+    }
+
+    /// Returns the envelope for the messages of the next collective, and counts it if it `sends` any.
     #[inline]
-    pub fn count(&mut self, handle: Handle) {
-        if let Some(Some(comm)) = self.entry(handle) {
-            comm.collectives = comm.collectives.wrapping_add(1);
-        }
+    pub fn begin_collective(&mut self, handle: Handle, sends: bool) -> Result<Envelope, Class> {
+        let comm = self
+            .entry(handle)
+            .and_then(Option::as_mut)
+            .ok_or(Class::COMM)?;
+        let (context, source, tag) = (comm.context | 1, comm.rank, comm.collectives as i32);
+        comm.collectives = comm.collectives.wrapping_add(sends.into());
+        Ok(Envelope {
+            context,
+            source,
+            tag,
+        })
     }
 
     pub fn forget_ranks_from(&mut self, first: Rank) {
@@ -94,56 +142,5 @@ impl Communicators {
                 }
             }
         }
-    }
-}
-
-impl Call<'_> {
-    /// Each group is the address and the length of an array of world ranks.
-    pub fn define_communicator(
-        &mut self,
-        handle: Handle,
-        context: u64,
-        groups: [(GuestPtr, u32); 2],
-    ) -> Step<()> {
-        self.at_once(|session, _| {
-            let index = Kind::Comm.index(handle).ok_or(Class::COMM)?;
-            Class::NO_MEM.unless(index < limits::OBJECTS)?;
-            let size = session.world.size();
-            let [members, remote] = groups.map(|(address, count)| {
-                Class::RANK.unless(count <= size)?;
-                let ranks: Vec<Rank> = session.memory.array(address, count)?.iter().collect();
-                Class::RANK
-                    .unless(ranks.iter().all(|&rank| rank < size))
-                    .map(|()| ranks)
-            });
-            let members = members?;
-            let rank = members.iter().position(|&member| member == session.rank());
-            let comm = Communicator {
-                context: context & !1,
-                rank: rank.ok_or(Class::RANK)? as u32,
-                members,
-                remote: remote?,
-                collectives: 0,
-                is_whole: true,
-            };
-            let state = &mut *session.state;
-            Class::COMM.unless(state.communicators.get(handle).is_err())?;
-            state.allowance.take(comm.cost())?;
-            let table = &mut state.communicators.0;
-            table.resize_with(table.len().max(index as usize + 1), || None);
-            table[index as usize] = Some(Box::new(comm));
-            Ok(())
-        })
-    }
-
-    /// What has been started on it goes on.
-    pub fn free_communicator(&mut self, handle: Handle) -> Step<()> {
-        self.at_once(|session, _| {
-            let state = &mut *session.state;
-            let comm = state.communicators.entry(handle).and_then(Option::take);
-            state.schedules.kept.clear();
-            state.allowance.give_back(comm.ok_or(Class::COMM)?.cost());
-            Ok(())
-        })
     }
 }

@@ -1,45 +1,35 @@
 //! Says what a thread waits for, for the report of a deadlock. Ranks are those of the world.
 
 use crate::call::Wanted;
-use crate::cells::Cells;
-use crate::matching::Pattern;
-use crate::request::{Owner, RequestId, Work};
-use crate::state::State;
-use crate::{GuestPtr, Rank, Thread, World};
+use crate::request::Requests;
+use crate::saved::{Owner, Pattern, RequestId, Work};
+use rove_abi::{Ptr, Rank};
+use rove_memory::Memory;
 use std::collections::BTreeSet;
 
 const LONGEST_NAME: usize = 40;
 const MOST_RANKS_NAMED: usize = 8;
 
-impl World {
-    /// Such as "in MPI_Recv for a message from rank 3 with tag 7".
-    pub fn describe_wait(&self, rank: Rank, thread: &Thread) -> Option<String> {
-        let (name, wanted) = thread.waiting?;
-        let core = self.local(rank)?.core.lock();
-        let name = call_name(Cells(core.memory.as_ref()?.cells()), name);
-        let what = match wanted {
-            Wanted::Request(id) => request(&core.state, id)?,
-            Wanted::Message(pattern) => message(&pattern),
-            Wanted::Answers => "its one-sided accesses to be answered".into(),
-            Wanted::Admission => "rank 0 to call MPI_Comm_adapt_begin".into(),
-            Wanted::Commits => "the other ranks to commit".into(),
-        };
-        Some(format!("in {name} for {what}"))
-    }
+pub fn wanted(requests: &Requests, wanted: Wanted) -> Option<String> {
+    Some(match wanted {
+        Wanted::Request(id) => request(requests, id)?,
+        Wanted::Message(pattern) => message(&pattern),
+        Wanted::Answers => "its one-sided accesses to be answered".into(),
+        Wanted::Admission => "rank 0 to call MPI_Comm_adapt_begin".into(),
+        Wanted::Commits => "the other ranks to commit".into(),
+    })
 }
 
 /// The name is the guest's text, so only what an identifier may hold is taken.
-fn call_name(memory: Cells, address: GuestPtr) -> String {
-    let name: String = (address..=GuestPtr::MAX)
-        .take(if address == 0 { 0 } else { LONGEST_NAME })
-        .map_while(|at| Some(char::from(memory.range(at, 1)?.bytes()[0])))
+pub fn call_name(memory: Memory, at: Ptr<u8>) -> String {
+    let letters = memory.c_string(at, LONGEST_NAME).unwrap_or_default();
+    let name: String = (letters.into_iter().map(char::from))
         .take_while(|&letter| letter.is_ascii_alphanumeric() || letter == '_')
         .collect();
-    if name.is_empty() {
-        "an MPI call".into()
-    } else {
-        name
+    if name.is_empty() || at.is_null() {
+        return "an MPI call".into();
     }
+    name
 }
 
 fn message(pattern: &Pattern) -> String {
@@ -59,8 +49,8 @@ fn peer(work: &Work) -> Option<Rank> {
     }
 }
 
-fn request(state: &State, id: RequestId) -> Option<String> {
-    Some(match &state.requests.get(id)?.work {
+fn request(requests: &Requests, id: RequestId) -> Option<String> {
+    Some(match &requests.get(id)?.work {
         Work::Posted { pattern, .. } => message(pattern),
         Work::Pulling(pulling) => format!("the rest of a message from rank {}", pulling.from),
         Work::Offered { message, .. } => format!(
@@ -69,8 +59,10 @@ fn request(state: &State, id: RequestId) -> Option<String> {
         ),
         Work::Locking { target } => format!("the lock of a window at rank {target}"),
         Work::Schedule(_) => {
-            let parts = (state.requests.values()).filter(|part| part.owner == Owner::Schedule(id));
-            let peers: BTreeSet<Rank> = parts.filter_map(|part| peer(&part.work)).collect();
+            let parts = requests
+                .iter()
+                .filter(|(_, part)| part.owner == Owner::Schedule(id));
+            let peers: BTreeSet<Rank> = parts.filter_map(|(_, part)| peer(&part.work)).collect();
             format!("{} to take part in a collective", list(&peers))
         }
         work => list(&peer(work).into_iter().collect()),

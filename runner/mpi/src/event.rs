@@ -1,11 +1,17 @@
-//! What a call has done, for those who keep count.
+//! What a call has done, for the profiler.
 
-use crate::Rank;
-use crate::abi::Handle;
-use crate::collective::Collective;
-use crate::point_to_point::Order;
-use crate::request::Status;
-use crate::session::Session;
+use crate::communicator::Communicators;
+use crate::saved::Order;
+use rove_abi::Rank;
+use rove_abi::mpi::{CollectiveKind, Handle, Status};
+
+/// What one attempt at a call has done.
+#[derive(Clone, Copy, Default)]
+pub struct Record {
+    /// It has done more than look for news.
+    pub has_worked: bool,
+    pub event: Option<Event>,
+}
 
 /// Each is told once, however often its call is repeated.
 #[derive(Clone, Copy)]
@@ -15,7 +21,7 @@ pub enum Event {
     Received(MessageInfo),
     Accessed {
         target: Rank,
-        bytes: u32,
+        bytes: u64,
     },
     Collective(CollectiveCall),
 }
@@ -26,12 +32,12 @@ pub struct MessageInfo {
     pub partner: Rank,
     pub context: u64,
     pub tag: i32,
-    pub bytes: u32,
+    pub bytes: u64,
 }
 
 #[derive(Clone, Copy)]
 pub struct CollectiveCall {
-    pub kind: Collective,
+    pub kind: CollectiveKind,
     /// A v or w form.
     pub is_varied: bool,
     pub blocks: bool,
@@ -46,31 +52,29 @@ pub struct CollectiveCall {
     pub sent_bytes: u64,
 }
 
-impl Order {
+impl Event {
     #[inline(always)]
-    pub(crate) fn event(&self) -> Option<Event> {
-        let Order::Send { message, .. } = self else {
+    pub(crate) fn sent(order: &Order) -> Option<Self> {
+        let Order::Send { message, .. } = order else {
             return None;
         };
-        Some(Event::Sent(MessageInfo {
+        Some(Self::Sent(MessageInfo {
             partner: message.to,
             context: message.envelope.context,
             tag: message.envelope.tag,
-            bytes: message.buffer.bytes,
+            bytes: message.buffer.bytes as u64,
         }))
     }
-}
 
-impl Session<'_> {
     /// Only a receive's status has a source. It names nobody once the communicator has been freed.
     #[inline(always)]
-    pub fn receipt(&self, status: &Status, comm: Handle) -> Option<Event> {
-        let comm = self.state.communicators.get(comm).ok()?;
-        Some(Event::Received(MessageInfo {
+    pub(crate) fn received(all: &Communicators, comm: Handle, status: &Status) -> Option<Self> {
+        let comm = all.get(comm).ok()?;
+        Some(Self::Received(MessageInfo {
             partner: comm.peer(status.source).ok()?,
             context: comm.context,
             tag: status.tag,
-            bytes: status.bytes,
+            bytes: status.bytes as u64,
         }))
     }
 }

@@ -1,30 +1,24 @@
 //! A rank's mail from its own host, and the threads that sleep until there is some.
 //!
 //! Small messages go through a ring of slots, so that one costs a single cache line's trip between
-//! cores. All else goes to a list. Writers take the door's lock, under which they take no other of
+//! cores. All else goes to a queue. Writers take a lock, under which they take no other of
 //! this crate. The one reader is whoever holds the rank's lock.
 //!
-//! Order: while the list has mail, the ring gets none, and the reader empties the ring first.
+//! Order: while the queue has mail, the ring gets none, and the reader empties the ring first.
 
+use crate::Platform;
 use crate::packet::{Envelope, Packet};
-use crate::{Platform, Rank, ThreadId};
+use crate::saved::QueuedPacket;
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
+use rove_abi::{Rank, ThreadId};
+use rove_memory::Source;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 pub const SLOTS: u64 = 64;
 const SLOT_WORDS: usize = 12;
 pub const SLOT_BYTES: usize = SLOT_WORDS * 8;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Letter {
-    pub from: Rank,
-    pub packet: Packet,
-    #[serde(with = "serde_bytes")]
-    pub payload: Vec<u8>,
-}
 
 #[derive(Default)]
 #[repr(C, align(128))]
@@ -47,24 +41,24 @@ pub struct Small {
 
 impl Small {
     #[inline]
-    pub fn payload(&self) -> &[u8] {
-        &self.words.as_flattened()[..self.length]
+    pub fn payload(&self) -> Source<'_> {
+        self.words.as_flattened()[..self.length].into()
     }
 }
 
 #[derive(Default)]
-struct Door {
+struct Writers {
     tail: u64,
     /// Spares writers the reader's cache line until the ring seems full.
     known_head: u64,
-    letters: Vec<Letter>,
+    queued: Vec<QueuedPacket>,
     sleepers: Vec<ThreadId>,
 }
 
 pub struct Inbox {
     owner: Rank,
-    door: CachePadded<Mutex<Door>>,
-    has_letters: CachePadded<AtomicBool>,
+    writers: CachePadded<Mutex<Writers>>,
+    has_queued: CachePadded<AtomicBool>,
     head: CachePadded<AtomicU64>,
     ring: [Slot; SLOTS as usize],
 }
@@ -81,13 +75,13 @@ fn split(word: &AtomicU64) -> (u32, u32) {
 }
 
 impl Inbox {
-    pub fn new(owner: Rank, letters: Vec<Letter>) -> Self {
+    pub fn new(owner: Rank, queued: Vec<QueuedPacket>) -> Self {
         Self {
             owner,
-            has_letters: AtomicBool::new(!letters.is_empty()).into(),
-            door: Mutex::new(Door {
-                letters,
-                ..Door::default()
+            has_queued: AtomicBool::new(!queued.is_empty()).into(),
+            writers: Mutex::new(Writers {
+                queued,
+                ..Writers::default()
             })
             .into(),
             head: CachePadded::default(),
@@ -101,68 +95,68 @@ impl Inbox {
     }
 
     #[inline(always)]
-    pub fn push(&self, from: Rank, packet: Packet, payload: &[u8], host: &dyn Platform) {
-        let mut door = self.door.lock();
-        if door.tail - door.known_head == SLOTS {
-            door.known_head = self.head.load(Acquire);
+    pub fn push(&self, from: Rank, packet: Packet, payload: Source, platform: &dyn Platform) {
+        let mut writers = self.writers.lock();
+        if writers.tail - writers.known_head == SLOTS {
+            writers.known_head = self.head.load(Acquire);
         }
-        let has_room = door.tail - door.known_head < SLOTS && door.letters.is_empty();
+        let has_room = writers.tail - writers.known_head < SLOTS && writers.queued.is_empty();
         match packet {
             Packet::Eager { envelope } if has_room && payload.len() <= SLOT_BYTES => {
                 // The reader spins on this line, so the stores to it come in one burst.
                 let mut words = [[0; 8]; SLOT_WORDS];
-                words.as_flattened_mut()[..payload.len()].copy_from_slice(payload);
-                let slot = self.slot(door.tail);
-                door.tail += 1;
+                payload.copy_to(words.as_flattened_mut());
+                let slot = self.slot(writers.tail);
+                writers.tail += 1;
                 for index in (0..payload.len().div_ceil(8)).rev() {
                     slot.payload[index].store(u64::from_ne_bytes(words[index]), Relaxed);
                 }
                 let tag_and_length = join(envelope.tag as u32, payload.len() as u32);
                 slot.context.store(envelope.context, Relaxed);
-                (slot.from_and_source).store(join(from, envelope.source), Relaxed);
+                (slot.from_and_source).store(join(from.0, envelope.source), Relaxed);
                 slot.tag_and_length.store(tag_and_length, Relaxed);
-                slot.stamp.store(door.tail, Release);
+                slot.stamp.store(writers.tail, Release);
             }
             _ => {
-                door.letters.push(Letter {
+                writers.queued.push(QueuedPacket {
                     from,
                     packet,
                     payload: payload.to_vec(),
                 });
-                self.has_letters.store(true, Release);
+                self.has_queued.store(true, Release);
             }
         }
-        self.wake_behind(&mut door, host);
+        self.wake_sleepers(&mut writers, platform);
     }
 
     #[inline]
-    fn wake_behind(&self, door: &mut Door, host: &dyn Platform) {
-        while let Some(thread) = door.sleepers.pop() {
-            host.wake(self.owner, thread);
+    fn wake_sleepers(&self, writers: &mut Writers, platform: &dyn Platform) {
+        while let Some(thread) = writers.sleepers.pop() {
+            platform.wake(self.owner, thread);
         }
     }
 
-    pub fn wake(&self, host: &dyn Platform) {
-        self.wake_behind(&mut self.door.lock(), host);
+    pub fn wake(&self, platform: &dyn Platform) {
+        self.wake_sleepers(&mut self.writers.lock(), platform);
     }
 
     pub fn add_sleeper(&self, thread: ThreadId) {
-        let mut door = self.door.lock();
-        if !door.sleepers.contains(&thread) {
-            door.sleepers.push(thread);
+        let mut writers = self.writers.lock();
+        if !writers.sleepers.contains(&thread) {
+            writers.sleepers.push(thread);
         }
     }
 
     #[inline]
-    pub fn has_letters(&self) -> bool {
-        self.has_letters.load(Acquire)
+    pub fn has_queued(&self) -> bool {
+        self.has_queued.load(Acquire)
     }
 
     /// Without the rank's lock, it may miss mail that another thread is reading just now.
     #[inline]
     pub fn has_mail(&self) -> bool {
         let head = self.head.load(Acquire);
-        self.slot(head).stamp.load(Acquire) > head || self.has_letters()
+        self.slot(head).stamp.load(Acquire) > head || self.has_queued()
     }
 
     #[inline(always)]
@@ -179,7 +173,7 @@ impl Inbox {
             *word = stored.load(Relaxed).to_ne_bytes();
         }
         Some(Small {
-            from,
+            from: Rank(from),
             envelope: Envelope {
                 context: slot.context.load(Relaxed),
                 source,
@@ -198,23 +192,23 @@ impl Inbox {
         Some(small)
     }
 
-    /// The reader has emptied the ring since it saw `has_letters`.
-    pub fn take_letters(&self) -> Vec<Letter> {
-        let mut door = self.door.lock();
-        self.has_letters.store(false, Release);
-        std::mem::take(&mut door.letters)
+    /// The reader has emptied the ring since it saw `has_queued`.
+    pub fn take_queued(&self) -> Vec<QueuedPacket> {
+        let mut writers = self.writers.lock();
+        self.has_queued.store(false, Release);
+        std::mem::take(&mut writers.queued)
     }
 
     /// A copy of all the mail, in order.
-    pub fn contents(&self) -> Vec<Letter> {
+    pub fn contents(&self) -> Vec<QueuedPacket> {
         let ring = (self.head.load(Acquire)..).map_while(|position| self.read(position));
-        let ring = ring.map(|small| Letter {
+        let ring = ring.map(|small| QueuedPacket {
             from: small.from,
             packet: Packet::Eager {
                 envelope: small.envelope,
             },
             payload: small.payload().to_vec(),
         });
-        ring.chain(self.door.lock().letters.clone()).collect()
+        ring.chain(self.writers.lock().queued.clone()).collect()
     }
 }

@@ -1,7 +1,10 @@
 //! The MPI runtime, as state that can be saved.
 //!
 //! A [`World`] is the ranks of one host. Each rank is a state machine behind its own lock, moved
-//! by its threads' [`Call`]s and by packets from other ranks. Nothing here blocks or does I/O.
+//! by its threads' [`calls`] and by packets from other ranks. Nothing here blocks or does I/O.
+//!
+//! `state.rs` lists the parts of a rank. Each owns its fields and checks them on a restore. A
+//! session (`session.rs`) lends the parts out for one step, and hands each packet to its part.
 //!
 //! # One protocol
 //!
@@ -14,7 +17,7 @@
 //!
 //! A call that cannot finish returns [`Stall::Wait`], and is repeated with the same arguments
 //! until it can. Repeating it early is harmless, so no wait queue is saved. `call.rs` says why no
-//! wake-up is lost, and `session.rs` why no two ranks wait for each other's lock.
+//! wake-up is lost, and `endpoint.rs` why no two ranks wait for each other's lock.
 //!
 //! # What the guest keeps
 //!
@@ -22,26 +25,31 @@
 //! `guest-sdk/c/mpi`. It also lends the scratch space of collectives, so that the host's memory
 //! does not grow with the size of a message.
 
-pub mod abi;
+#![forbid(unsafe_code)]
+
 mod access;
-mod adapt;
+mod allowance;
 mod call;
-mod cells;
+pub mod calls;
 mod collective;
 mod combine;
 mod communicator;
+mod context;
 mod datatype;
 mod describe;
+mod endpoint;
 mod event;
+mod guest;
 mod inbox;
-pub mod limits;
-mod lingering;
+mod limits;
 mod matching;
+mod membership;
 mod packet;
-mod point_to_point;
 mod request;
+pub mod saved;
 mod session;
 mod slab;
+mod spinner;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -49,28 +57,19 @@ mod transfer;
 mod window;
 mod world;
 
-use std::cell::UnsafeCell;
+use rove_abi::{Rank, ThreadId};
+use rove_memory::{Memory, Source};
 
-pub use adapt::Change;
-pub use call::{Call, Record, Thread};
-pub use collective::Collective;
-pub use event::{CollectiveCall, Event, MessageInfo};
+pub use call::{Call, Stall, Step, Thread};
+pub use event::{CollectiveCall, Event, MessageInfo, Record};
 pub use limits::MOST_PACKET_BYTES;
-pub use lingering::Observer;
-pub use point_to_point::Message;
-pub use state::RankState;
-pub use world::{Error, LocalRank, Setup, Summary, World};
-
-/// A rank's index in the current world.
-pub type Rank = u32;
-/// A logical thread, as its rank numbers it.
-pub type ThreadId = u32;
-/// An address in guest memory.
-pub type GuestPtr = u32;
+pub use membership::Summary;
+pub use spinner::{Observer, Spinner};
+pub use world::{Error, LocalRank, Setup, World};
 
 /// A rank's linear memory. It may grow, and never moves.
-pub trait Memory: Send + Sync {
-    fn cells(&self) -> &[UnsafeCell<u8>];
+pub trait RankMemory: Send + Sync {
+    fn view(&self) -> Memory<'_>;
 }
 
 /// What the runtime needs from whoever runs the threads and the links. Neither method may call
@@ -79,29 +78,5 @@ pub trait Platform: Sync {
     /// Has `thread` repeat the call that it waits in, if any.
     fn wake(&self, rank: Rank, thread: ThreadId);
     /// Queues a packet for a rank on another host, in order. It never blocks or fails.
-    fn send(&self, to: Rank, header: &[u8], payload: &[u8]);
+    fn send(&self, to: Rank, header: &[u8], payload: Source);
 }
-
-/// Why a call has no result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stall {
-    /// Repeat the call after a wake-up.
-    Wait,
-    /// Repeat the call without sleeping. It has done a bounded share of some long work.
-    Busy,
-    /// A test or probe has found nothing.
-    NotYet,
-    /// Run a user's operation ([`Call::describe_callback`]), then repeat the call.
-    CallBack,
-    /// Repeat the call with the scratch space that it has asked for.
-    Scratch,
-    Failed(abi::Class),
-}
-
-impl From<abi::Class> for Stall {
-    fn from(class: abi::Class) -> Self {
-        Self::Failed(class)
-    }
-}
-
-pub type Step<T> = Result<T, Stall>;

@@ -1,18 +1,29 @@
 //! Receives that wait for a message, and messages that wait for a receive. Each is matched with
 //! the oldest of the other kind that fits, which keeps a sender's messages in order.
 
-use crate::Rank;
+use crate::limits;
 use crate::packet::Envelope;
-use crate::request::RequestId;
-use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use crate::request::Requests;
+use crate::saved::{self, Arrival, Body, Pattern, RequestId, Ticket, Work};
+use crate::slab::Slab;
+use rove_abi::Rank;
+use rove_abi::mpi::{Class, Status};
+use rove_saved::{Invalid, ensure};
+use std::collections::BTreeSet;
 
-/// What a receive or a probe accepts. `None` is a wildcard.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Pattern {
-    pub context: u64,
-    pub from: Option<Rank>,
-    pub tag: Option<i32>,
+/// Of a message of `length` bytes, in a buffer that has `room`.
+#[inline]
+pub fn status(envelope: Envelope, length: usize, room: usize) -> Status {
+    Status {
+        source: envelope.source as i32,
+        tag: envelope.tag,
+        error: Class::TRUNCATE
+            .unless(length <= room)
+            .err()
+            .unwrap_or_default(),
+        cancelled: false,
+        bytes: length.min(room),
+    }
 }
 
 impl Pattern {
@@ -34,88 +45,123 @@ impl Pattern {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Arrival {
-    pub from: Rank,
-    pub envelope: Envelope,
-    pub body: Body,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Body {
-    Whole(#[serde(with = "serde_bytes")] Vec<u8>),
-    Offered { send: RequestId, length: u32 },
-}
-
 impl Arrival {
-    pub fn length(&self) -> u32 {
+    pub fn length(&self) -> usize {
         match &self.body {
-            Body::Whole(bytes) => bytes.len() as u32,
+            Body::Whole(bytes) => bytes.len(),
             Body::Offered { length, .. } => *length,
         }
     }
 }
 
-/// A waiting message's context, and its number in the order of arrival.
-pub type Ticket = (u64, u64);
-
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Queues {
-    posted: VecDeque<(Pattern, RequestId)>,
-    unexpected: BTreeMap<Ticket, Arrival>,
-    /// The same by sender, so that one sender's flood does not slow receives from another.
-    by_sender: BTreeSet<(u64, Rank, u64)>,
-    arrivals: u64,
+    waiting: saved::Queues,
+    /// Messages that a matched probe has taken.
+    claimed: Slab<Arrival>,
 }
 
 impl Queues {
+    pub fn save(&self) -> (saved::Queues, saved::Slab<Arrival>) {
+        (self.waiting.clone(), self.claimed.save())
+    }
+
+    pub fn restore(
+        waiting: saved::Queues,
+        claimed: saved::Slab<Arrival>,
+        requests: &Requests,
+    ) -> Result<Self, Invalid> {
+        let mut posted = Vec::from(waiting.posted.clone());
+        posted.sort_by_key(|&(_, id)| id);
+        let receives = requests
+            .iter()
+            .filter_map(|(id, request)| match request.work {
+                Work::Posted { pattern, .. } => Some((pattern, id)),
+                _ => None,
+            });
+        ensure(
+            receives.eq(posted),
+            "its posted receives are not those of its requests",
+        )?;
+
+        let mut by_sender = BTreeSet::new();
+        for (&(context, number), arrival) in &waiting.unexpected {
+            let fits = context == arrival.envelope.context && number < waiting.arrivals;
+            ensure(fits, "a waiting message is filed in the wrong place")?;
+            by_sender.insert((context, arrival.from, number));
+        }
+        let fits = by_sender == waiting.by_sender && waiting.arrivals < u64::MAX / 2;
+        ensure(fits, "the index of its waiting messages is wrong")?;
+        let claimed = Slab::restore(claimed)?;
+        Ok(Self { waiting, claimed })
+    }
+
+    /// Takes a message out of matching. Returns the index by which it can be received.
+    pub fn claim(&mut self, ticket: Ticket) -> Result<u32, Class> {
+        Class::NO_MEM.unless(self.claimed.len() < limits::OBJECTS)?;
+        let arrival = self.take(ticket).ok_or(Class::INTERN)?;
+        Ok(self.claimed.insert(arrival))
+    }
+
+    pub fn take_claimed(&mut self, index: u32) -> Option<Arrival> {
+        self.claimed.remove(index)
+    }
+
     #[inline]
     pub fn post(&mut self, pattern: Pattern, receive: RequestId) {
-        self.posted.push_back((pattern, receive));
+        self.waiting.posted.push_back((pattern, receive));
     }
 
     pub fn unpost(&mut self, receive: RequestId) {
-        self.posted.retain(|&(_, posted)| posted != receive);
+        self.waiting.posted.retain(|&(_, posted)| posted != receive);
     }
 
     /// Whether a receive has been posted for such a message.
     #[inline]
     pub fn expects(&self, from: Rank, envelope: &Envelope) -> bool {
-        (self.posted.iter()).any(|(pattern, _)| pattern.accepts(from, envelope))
+        (self.waiting.posted.iter()).any(|(pattern, _)| pattern.accepts(from, envelope))
     }
 
     #[inline]
     pub fn take_receive(&mut self, from: Rank, envelope: &Envelope) -> Option<RequestId> {
-        let mut posted = self.posted.iter();
+        let mut posted = self.waiting.posted.iter();
         let taken = match posted.position(|(pattern, _)| pattern.accepts(from, envelope))? {
-            0 => self.posted.pop_front(),
-            index => self.posted.remove(index),
+            0 => self.waiting.posted.pop_front(),
+            index => self.waiting.posted.remove(index),
         };
         taken.map(|(_, receive)| receive)
     }
 
     pub fn hold(&mut self, arrival: Arrival) {
-        let (context, number) = (arrival.envelope.context, self.arrivals);
-        self.arrivals += 1;
-        self.by_sender.insert((context, arrival.from, number));
-        self.unexpected.insert((context, number), arrival);
+        let (context, number) = (arrival.envelope.context, self.waiting.arrivals);
+        self.waiting.arrivals += 1;
+        self.waiting
+            .by_sender
+            .insert((context, arrival.from, number));
+        self.waiting.unexpected.insert((context, number), arrival);
     }
 
     fn sent_by(&self, context: u64, from: Rank) -> impl Iterator<Item = (&Ticket, &Arrival)> {
-        let numbers = (self.by_sender).range((context, from, 0)..=(context, from, u64::MAX));
-        numbers.filter_map(move |&(_, _, number)| self.unexpected.get_key_value(&(context, number)))
+        let saved::Queues {
+            by_sender,
+            unexpected,
+            ..
+        } = &self.waiting;
+        let numbers = by_sender.range((context, from, 0)..=(context, from, u64::MAX));
+        numbers.filter_map(move |&(_, _, number)| unexpected.get_key_value(&(context, number)))
     }
 
     #[inline]
     pub fn find(&self, pattern: &Pattern) -> Option<(Ticket, &Arrival)> {
-        if self.unexpected.is_empty() {
+        if self.waiting.unexpected.is_empty() {
             return None;
         }
         let context = pattern.context;
         let fits = |(_, arrival): &(_, &Arrival)| pattern.accepts(arrival.from, &arrival.envelope);
+        let all = (context, 0)..=(context, u64::MAX);
         let found = match pattern.from {
             Some(from) => self.sent_by(context, from).find(fits),
-            None => (self.unexpected.range((context, 0)..=(context, u64::MAX))).find(fits),
+            None => self.waiting.unexpected.range(all).find(fits),
         };
         found.map(|(&ticket, arrival)| (ticket, arrival))
     }
@@ -128,8 +174,10 @@ impl Queues {
     }
 
     pub fn take(&mut self, ticket: Ticket) -> Option<Arrival> {
-        let arrival = self.unexpected.remove(&ticket)?;
-        self.by_sender.remove(&(ticket.0, arrival.from, ticket.1));
+        let arrival = self.waiting.unexpected.remove(&ticket)?;
+        self.waiting
+            .by_sender
+            .remove(&(ticket.0, arrival.from, ticket.1));
         Some(arrival)
     }
 }

@@ -1,242 +1,142 @@
-//! Work on one rank under its lock: reading its mail, and sending packets.
-//!
-//! A thread *waits* for a rank's lock only while it holds no other; any further lock it only
-//! tries. So no two threads wait for each other.
-//!
-//! A rank that computes reads no mail. Whoever sends it an urgent packet therefore reads its mail
-//! for it, after leaving the session ([`World::follow_up`]). If the lock is taken, or the call has
-//! worked long enough, the duty becomes an errand: a letter to the sender itself, which is saved
-//! like any other, and keeps the sender from sleeping.
+//! One step on a rank, under its lock. A session lends the rank's parts out one by one, and hands
+//! each packet to the part that it is for.
 
-use crate::cells::Cells;
-use crate::inbox::{SLOT_BYTES, SLOTS};
-use crate::packet::{Envelope, Packet};
-use crate::state::State;
-use crate::world::{Core, Local};
-use crate::{Platform, Rank, World, limits};
+use crate::access::{self, Accesses};
+use crate::collective::{KeptPlans, Schedules};
+use crate::communicator::Communicators;
+use crate::context::Context;
+use crate::endpoint::{Effort, Endpoint};
+use crate::inbox::SLOTS;
+use crate::membership::Membership;
+use crate::packet::Packet;
+use crate::saved::Claim;
+use crate::transfer::{self, Transfers};
+use crate::window::Windows;
+use crate::world::{Local, Locked};
+use crate::{Platform, World};
 use parking_lot::MutexGuard;
-use std::sync::atomic::Ordering::{Relaxed, Release};
-
-/// What one step of a call has done, and has left to do.
-#[derive(Default)]
-pub struct Effort {
-    bytes: u64,
-    /// A rank with urgent mail, and the rank that sent it.
-    duties: Vec<(Rank, Rank)>,
-}
-
-impl Effort {
-    #[inline]
-    pub fn spend(&mut self, bytes: u32) {
-        self.bytes += u64::from(bytes) + u64::from(limits::MESSAGE_COST);
-    }
-
-    #[inline]
-    pub fn is_spent(&self) -> bool {
-        self.bytes >= limits::EFFORT_BYTES
-    }
-}
+use rove_abi::Rank;
+use rove_memory::Source;
 
 pub struct Session<'a> {
-    pub world: &'a World,
-    pub local: &'a Local,
-    pub state: &'a mut State,
-    pub memory: Cells<'a>,
-    pub effort: &'a mut Effort,
-    pub has_ended: bool,
-    /// A waiting call of this rank may now be able to finish.
-    pub changed: bool,
-    host: &'a dyn Platform,
-    is_nested: bool,
-}
-
-impl World {
-    #[inline(always)]
-    pub(crate) fn enter<T>(
-        &self,
-        local: &Local,
-        mut core: MutexGuard<Core>,
-        host: &dyn Platform,
-        effort: &mut Effort,
-        work: impl FnOnce(&mut Session) -> T,
-    ) -> T {
-        let Core { state, memory } = &mut *core;
-        let mut session = Session {
-            world: self,
-            local,
-            state,
-            memory: Cells(memory.as_ref().map_or(&[], |memory| memory.cells())),
-            effort,
-            has_ended: memory.is_none(),
-            changed: false,
-            host,
-            is_nested: false,
-        };
-        let result = work(&mut session);
-        session.announce();
-        result
-    }
-
-    /// Reads the mail of the ranks that `caller`'s sessions have sent urgent packets.
-    #[inline(always)]
-    pub(crate) fn follow_up(&self, caller: Rank, host: &dyn Platform, effort: &mut Effort) {
-        if !effort.duties.is_empty() {
-            self.do_duties(caller, host, effort);
-        }
-    }
-
-    fn do_duties(&self, caller: Rank, host: &dyn Platform, effort: &mut Effort) {
-        while let Some((peer, sender)) = effort.duties.pop() {
-            let local = self.own(peer);
-            if !local.inbox.has_letters() {
-                continue;
-            }
-            if !effort.is_spent()
-                && let Some(core) = local.core.try_lock()
-            {
-                self.enter(local, core, host, effort, |session| session.read_mail());
-                continue;
-            }
-            // The caller's own transfer may be queued behind this one.
-            for rank in [Some(sender), (caller != sender).then_some(caller)] {
-                if let Some(rank) = rank.filter(|&rank| rank != peer) {
-                    (self.own(rank).inbox).push(rank, Packet::Errand { peer }, &[], host);
-                }
-            }
-        }
-    }
+    pub cx: Context<'a>,
+    pub membership: &'a mut Membership,
+    pub communicators: &'a mut Communicators,
+    pub transfers: &'a mut Transfers,
+    pub schedules: &'a mut Schedules,
+    pub plans: &'a mut KeptPlans,
+    pub windows: &'a mut Windows,
+    pub accesses: &'a mut Accesses,
+    has_ended: bool,
 }
 
 impl Session<'_> {
-    #[inline]
-    pub fn rank(&self) -> Rank {
-        self.local.rank
-    }
-
-    /// Tells the rank's waiting threads of any change.
-    #[inline]
-    pub fn announce(&mut self) {
-        if std::mem::take(&mut self.changed) {
-            let epoch = &self.local.epoch;
-            epoch.store(epoch.load(Relaxed) + 1, Release);
-            if std::mem::take(&mut self.state.has_sleepers) {
-                self.local.inbox.wake(self.host);
-            }
-        }
-    }
-
-    #[inline]
-    pub fn post(&mut self, to: Rank, packet: Packet, payload: &[u8]) {
-        let from = self.rank();
-        self.effort.spend(payload.len() as u32);
-        let Some(peer) = self.world.local(to) else {
-            // A rank beyond the last has left the world, and is owed nothing.
-            if to < self.world.size() {
-                self.host.send(to, packet.encode(from).bytes(), payload);
-            }
-            return;
-        };
-        if payload.len() > SLOT_BYTES && self.hand_over(peer, packet, payload) {
-            return;
-        }
-        peer.inbox.push(from, packet, payload, self.host);
-        if packet.is_urgent() {
-            self.add_duty(to);
-        }
-    }
-
-    /// As [`Self::post`], without a call if the message fits a ring on this host.
     #[inline(always)]
-    pub fn post_whole(&mut self, to: Rank, envelope: Envelope, payload: &[u8]) {
-        let packet = Packet::Eager { envelope };
-        let Some(peer) = self.world.local(to).filter(|_| payload.len() <= SLOT_BYTES) else {
-            return self.post(to, packet, payload);
+    pub fn enter<T>(
+        world: &World,
+        platform: &dyn Platform,
+        local: &Local,
+        mut locked: MutexGuard<Locked>,
+        effort: &mut Effort,
+        work: impl FnOnce(&mut Session) -> T,
+    ) -> T {
+        let Locked {
+            state,
+            memory,
+            has_sleepers,
+        } = &mut *locked;
+        let mut session = Session {
+            cx: Context {
+                requests: &mut state.requests,
+                datatypes: &mut state.datatypes,
+                allowance: &mut state.allowance,
+                memory: memory.as_ref().map(|it| it.view()).unwrap_or_default(),
+                endpoint: Endpoint::new(world, platform, local, effort, has_sleepers),
+            },
+            membership: &mut state.membership,
+            communicators: &mut state.communicators,
+            transfers: &mut state.transfers,
+            schedules: &mut state.schedules,
+            plans: &mut state.plans,
+            windows: &mut state.windows,
+            accesses: &mut state.accesses,
+            has_ended: memory.is_none(),
         };
-        peer.inbox.push(self.rank(), packet, payload, self.host);
-        self.effort.spend(payload.len() as u32);
-    }
-
-    fn add_duty(&mut self, peer: Rank) {
-        let duty = (peer, self.rank());
-        if !self.effort.duties.contains(&duty) {
-            self.effort.duties.push(duty);
-        }
-    }
-
-    /// Saves the copy into the inbox, if the peer's lock is free.
-    fn hand_over(&mut self, peer: &Local, packet: Packet, payload: &[u8]) -> bool {
-        let Some(core) = (!self.is_nested).then(|| peer.core.try_lock()).flatten() else {
-            return false;
-        };
-        let from = self.rank();
-        (self.world).enter(peer, core, self.host, self.effort, |session| {
-            session.is_nested = true;
-            session.read_mail();
-            session.handle(from, packet, payload);
-        });
-        true
+        let result = work(&mut session);
+        session.cx.endpoint.announce();
+        result
     }
 
     /// Handles at least all the mail that was there before this call.
     #[inline]
     pub fn read_mail(&mut self) {
-        if self.local.inbox.has_mail() {
+        if self.cx.endpoint.inbox().has_mail() {
             self.read_present_mail();
         }
     }
 
     fn read_present_mail(&mut self) {
-        let inbox = &self.local.inbox;
-        let has_letters = inbox.has_letters();
+        let inbox = self.cx.endpoint.inbox();
+        let has_queued = inbox.has_queued();
         for _ in 0..SLOTS {
             let Some(small) = inbox.pop_small() else {
                 break;
             };
-            self.on_eager(small.from, small.envelope, small.payload());
+            (self.transfers).on_eager(&mut self.cx, small.from, small.envelope, small.payload());
         }
-        if has_letters {
-            for letter in inbox.take_letters() {
-                self.handle(letter.from, letter.packet, &letter.payload);
+        if has_queued {
+            for queued in inbox.take_queued() {
+                self.handle(queued.from, queued.packet, queued.payload[..].into());
             }
         }
     }
 
     /// Ignores what does not fit the rank's state, such as data that nobody has asked for.
-    pub fn handle(&mut self, from: Rank, packet: Packet, payload: &[u8]) {
-        self.effort.spend(payload.len() as u32);
+    pub fn handle(&mut self, from: Rank, packet: Packet, payload: Source) {
+        let (cx, transfers, windows) = (&mut self.cx, &mut *self.transfers, &mut *self.windows);
+        cx.endpoint.spend(payload.len());
         match packet {
-            Packet::Knock {} => self.on_knock(from),
+            Packet::Join {} => self
+                .membership
+                .on_join(&mut cx.endpoint, from, self.has_ended),
             _ if self.has_ended => {}
-            Packet::Eager { envelope } => self.on_eager(from, envelope, payload),
-            Packet::Credit { amount } => self.state.flow.regain_credit(from, amount),
+            Packet::Eager { envelope } => transfers.on_eager(cx, from, envelope, payload),
+            Packet::Credit { amount } => transfers.on_credit(from, amount),
             Packet::Offer {
                 envelope,
                 send,
                 length,
-            } => self.on_offer(from, envelope, send, length),
-            Packet::Pull { pull } => self.on_pull(from, pull),
-            Packet::Data { receive, offset } => self.on_data(from, receive, offset, payload),
-            Packet::Landed { receive, length } => self.on_landed(from, receive, length),
-            Packet::Withdraw { context, send } => self.on_withdraw(from, context, send),
-            Packet::Withdrawn { send } => self.on_withdrawn(from, send),
-            Packet::Access { piece } => self.on_access(from, piece, payload),
-            Packet::Answer {
-                request,
-                offset,
-                length,
-                error,
-            } => self.on_answer(request, offset, length, error, payload),
+            } => transfers.on_offer(cx, from, envelope, send, length),
+            Packet::Pull { pull } => transfer::on_pull(cx, from, pull),
+            Packet::Data { receive, offset } => {
+                transfers.on_data(cx, from, receive, offset, payload)
+            }
+            Packet::Landed { receive, length } => transfers.on_landed(cx, from, receive, 0, length),
+            Packet::Withdraw { context, send } => transfers.on_withdraw(cx, from, context, send),
+            Packet::Withdrawn { send } => transfer::on_withdrawn(cx, from, send),
+            Packet::Access { piece } => access::on_piece(cx, windows, from, piece, payload),
+            Packet::Answer(answer) => self.accesses.on_answer(cx, windows, answer, payload),
             Packet::Lock {
                 context,
                 request,
                 exclusive,
-            } => self.on_lock(from, context, request, exclusive),
-            Packet::Unlock { context, request } => self.on_unlock(from, context, request),
-            Packet::Verdict { admitted } => self.on_verdict(admitted),
-            Packet::Committed {} => self.on_committed(),
-            Packet::Errand { peer } if self.world.local(peer).is_some() => self.add_duty(peer),
-            Packet::Errand { peer } => self.post(peer, Packet::Nudge {}, &[]),
-            Packet::Nudge {} => {}
+            } => {
+                let claim = Claim {
+                    from,
+                    request,
+                    exclusive,
+                };
+                windows.on_lock(&mut cx.endpoint, context, claim);
+            }
+            Packet::Unlock { context, request } => {
+                windows.on_unlock(&mut cx.endpoint, from, context, request)
+            }
+            Packet::Admission { admitted } => {
+                self.membership.on_admission(&mut cx.endpoint, admitted)
+            }
+            Packet::Committed {} => self.membership.on_committed(&mut cx.endpoint),
+            Packet::FollowUp { peer } => cx.endpoint.follow_up_on(peer),
+            Packet::ReadMail {} => {}
         }
     }
 
@@ -244,14 +144,22 @@ impl Session<'_> {
     #[inline]
     pub fn progress(&mut self) {
         self.read_mail();
-        self.advance_schedules();
+        while !self.cx.endpoint.is_spent()
+            && let Some(id) = self.cx.requests.pop_ready()
+        {
+            self.schedules.advance(&mut self.cx, self.transfers, id);
+            // The schedule may have stopped for credit that is in the mail.
+            if self.cx.endpoint.inbox().has_queued() {
+                self.read_present_mail();
+            }
+        }
     }
 
     /// For calls that do not wait. They leave small messages in the ring while nothing depends on
     /// them, since the receive that spares them a stay in the queues may be the next call.
     #[inline]
     pub fn progress_lazily(&mut self) {
-        if self.local.inbox.has_letters() || self.state.schedules.are_running() {
+        if self.cx.endpoint.inbox().has_queued() || self.schedules.are_running() {
             self.progress();
         }
     }

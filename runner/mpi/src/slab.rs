@@ -1,8 +1,8 @@
 //! A table whose entries keep their index.
 
-use serde::{Deserialize, Serialize};
+use crate::saved;
+use rove_saved::{Invalid, ensure};
 
-#[derive(Clone, Serialize, Deserialize)]
 pub struct Slab<T> {
     entries: Vec<Option<T>>,
     vacant: Vec<u32>,
@@ -17,18 +17,30 @@ impl<T> Default for Slab<T> {
     }
 }
 
-impl<T> Slab<T> {
+impl<T: Clone> Slab<T> {
+    pub fn save(&self) -> saved::Slab<T> {
+        let (entries, vacant) = (self.entries.clone(), self.vacant.clone());
+        saved::Slab { entries, vacant }
+    }
+
+    pub fn restore(saved::Slab { entries, vacant }: saved::Slab<T>) -> Result<Self, Invalid> {
+        let mut sorted = vacant.clone();
+        sorted.sort_unstable();
+        let empty = (0..).zip(&entries).filter(|(_, entry)| entry.is_none());
+        let is_exact = empty.map(|(index, _)| index).eq(sorted);
+        ensure(is_exact, "a table's list of free entries is wrong")?;
+        Ok(Self { entries, vacant })
+    }
+
     #[inline]
     pub fn len(&self) -> u32 {
-        self.entries.len().saturating_sub(self.vacant.len()) as u32
+        (self.entries.len() - self.vacant.len()) as u32
     }
 
     #[inline]
     pub fn insert(&mut self, value: T) -> u32 {
-        if let Some(index) = self.vacant.pop()
-            && let Some(entry @ None) = self.entries.get_mut(index as usize)
-        {
-            *entry = Some(value);
+        if let Some(index) = self.vacant.pop() {
+            self.entries[index as usize] = Some(value);
             return index;
         }
         self.entries.push(Some(value));
@@ -52,7 +64,9 @@ impl<T> Slab<T> {
         self.entries.get_mut(index as usize)?.as_mut()
     }
 
-    pub fn values(&self) -> impl Iterator<Item = &T> {
-        self.entries.iter().flatten()
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
+        (0..)
+            .zip(&self.entries)
+            .filter_map(|(index, entry)| Some((index, entry.as_ref()?)))
     }
 }

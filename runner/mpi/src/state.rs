@@ -1,67 +1,96 @@
-//! What a rank holds behind its lock. Its serialized form is part of a checkpoint.
+//! The parts of a rank, which lie behind its lock.
 
-use crate::abi::Class;
-use crate::adapt::Membership;
-use crate::collective::Schedules;
+use crate::access::Accesses;
+use crate::collective::{KeptPlans, Schedules};
 use crate::communicator::Communicators;
 use crate::datatype::Datatypes;
-use crate::inbox::Letter;
-use crate::limits;
-use crate::matching::{Arrival, Queues};
-use crate::request::Request;
-use crate::slab::Slab;
-use crate::transfer::Flow;
-use crate::window::Window;
-use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use crate::matching::Queues;
+use crate::membership::Membership;
+use crate::request::Requests;
+use crate::saved::{self, Allowance};
+use crate::transfer::Transfers;
+use crate::window::Windows;
+use rove_abi::Width;
+use rove_saved::{Invalid, ensure};
 
-/// A rank, as a checkpoint holds it.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct RankState {
-    pub(crate) state: State,
-    pub(crate) mail: Vec<Letter>,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct State {
     pub membership: Membership,
     pub communicators: Communicators,
     pub datatypes: Datatypes,
-    pub requests: Slab<Request>,
-    pub queues: Queues,
-    /// Messages that a matched probe has taken.
-    pub claimed: Slab<Arrival>,
-    pub flow: Flow,
+    pub requests: Requests,
+    pub transfers: Transfers,
     pub schedules: Schedules,
-    /// By the context of each window's own communicator.
-    pub windows: BTreeMap<u64, Window>,
+    pub plans: KeptPlans,
+    pub windows: Windows,
+    pub accesses: Accesses,
     pub allowance: Allowance,
-    /// A thread may have gone to sleep since all were last woken.
-    #[serde(skip)]
-    pub has_sleepers: bool,
 }
 
-/// Counts the host memory of the tables whose size the guest chooses.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Allowance {
-    used: u64,
-}
-
-impl Allowance {
-    /// What any entry is counted as: no entry is larger, and saved counts mean the same anywhere.
-    const ENTRY_BYTES: u64 = 64;
-
-    #[inline]
-    pub fn take(&mut self, entries: usize) -> Result<(), Class> {
-        let used = (self.used).saturating_add(entries as u64 * Self::ENTRY_BYTES);
-        Class::NO_MEM.unless(used <= limits::TABLE_BYTES)?;
-        self.used = used;
-        Ok(())
+impl State {
+    pub fn new(membership: Membership, width: Width) -> Self {
+        Self {
+            membership,
+            communicators: Communicators::default(),
+            datatypes: Datatypes::new(width),
+            requests: Requests::default(),
+            transfers: Transfers::default(),
+            schedules: Schedules::default(),
+            plans: KeptPlans::default(),
+            windows: Windows::default(),
+            accesses: Accesses::default(),
+            allowance: Allowance::default(),
+        }
     }
 
-    #[inline]
-    pub fn give_back(&mut self, entries: usize) {
-        self.used = (self.used).saturating_sub(entries as u64 * Self::ENTRY_BYTES);
+    pub fn save(&self) -> saved::State {
+        let (queues, claimed) = self.transfers.queues().save();
+        saved::State {
+            membership: self.membership.save(),
+            communicators: self.communicators.save(),
+            datatypes: self.datatypes.save(),
+            requests: self.requests.save(),
+            queues,
+            claimed,
+            flow: self.transfers.save(self.accesses.save()),
+            schedules: self.schedules.save(&self.requests),
+            windows: self.windows.save(),
+            allowance: self.allowance,
+        }
+    }
+
+    /// Each part is checked against those before it. `size` is the world's.
+    pub fn restore(saved: saved::State, size: u32, width: Width) -> Result<Self, Invalid> {
+        let held = saved
+            .requests
+            .entries
+            .iter()
+            .flatten()
+            .flat_map(|it| &it.held);
+        let datatypes = Datatypes::restore(saved.datatypes, held.copied(), width)?;
+        let requests = Requests::restore(saved.requests, &saved.schedules.ready, &datatypes)?;
+        let queues = Queues::restore(saved.queues, saved.claimed, &requests)?;
+        let mut state = Self {
+            membership: Membership::restore(saved.membership, size)?,
+            communicators: Communicators::restore(saved.communicators)?,
+            accesses: Accesses::restore(saved.flow.access_bytes, &requests, &datatypes)?,
+            transfers: Transfers::restore(saved.flow, queues, &requests)?,
+            schedules: Schedules::restore(saved.schedules, &requests)?,
+            plans: KeptPlans::default(),
+            windows: Windows::restore(saved.windows, &requests)?,
+            allowance: Allowance::default(),
+            datatypes,
+            requests,
+        };
+        let tables = state.communicators.cost() + state.datatypes.cost() + state.windows.cost();
+        let actions = state.requests.schedules().map(|(_, it)| it.actions.len());
+        let fits = state
+            .allowance
+            .take(tables + actions.sum::<usize>())
+            .is_ok();
+        ensure(
+            fits && state.allowance == saved.allowance,
+            "its tables have another size than it says",
+        )?;
+        Ok(state)
     }
 }

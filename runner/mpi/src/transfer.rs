@@ -5,360 +5,364 @@
 //! bounded amount at a time. So what a rank holds and what is in flight to it are both bounded,
 //! and a sender that is out of credit waits only for its own message to be received.
 
-use crate::Rank;
-use crate::abi::Class;
-use crate::cells::Cells;
-use crate::datatype::Buffer;
-use crate::limits::{self, MESSAGE_COST};
-use crate::matching::{Arrival, Body, Pattern};
+use crate::context::Context;
+use crate::limits::{self, MESSAGE_COST, PULL_BYTES};
+use crate::matching::{self, Queues};
 use crate::packet::{Envelope, Packet, Pull};
-use crate::request::{RequestId, Status, Work};
-use crate::session::Session;
-use serde::{Deserialize, Serialize};
-use std::collections::VecDeque;
+use crate::request::Requests;
+use crate::saved::{
+    Account, Arrival, Body, Buffer, Flow, Outgoing, Pattern, Pulling, RequestId, Work,
+};
+use rove_abi::mpi::Status;
+use rove_abi::{Address, Rank};
+use rove_memory::Source;
+use rove_saved::{Invalid, ensure};
+use std::collections::{BTreeSet, VecDeque};
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Outgoing {
-    pub to: Rank,
-    pub envelope: Envelope,
-    pub buffer: Buffer,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Pulling {
-    pub from: Rank,
-    send: RequestId,
-    buffer: Buffer,
-    /// Its `bytes` are how many to pull.
-    pub status: Status,
-    asked: u32,
-    landed: u32,
-}
-
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Account {
-    /// Credit that this rank has spent at the peer.
-    spent: u32,
-    /// Credit that it has yet to give back to the peer.
-    owed: u32,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Flow {
+#[derive(Default)]
+pub struct Transfers {
+    queues: Queues,
     /// By rank, up to the last that it has dealt with.
     accounts: Vec<Account>,
     /// Receives that have more to ask for.
     pulling: VecDeque<RequestId>,
-    pulled_bytes: u32,
-    /// One-sided traffic that has not been answered.
-    pub access_bytes: u32,
+    /// What has been asked for and has not arrived.
+    pulled_bytes: usize,
 }
 
-impl Flow {
+impl Transfers {
+    pub fn save(&self, access_bytes: usize) -> Flow {
+        Flow {
+            accounts: self.accounts.clone(),
+            pulling: self.pulling.clone(),
+            pulled_bytes: self.pulled_bytes,
+            access_bytes,
+        }
+    }
+
+    pub fn restore(saved: Flow, queues: Queues, requests: &Requests) -> Result<Self, Invalid> {
+        let is_possible =
+            |it: &Account| it.spent <= limits::credit(1) && it.owed < limits::CREDIT_BATCH;
+        ensure(
+            saved.accounts.iter().all(is_possible),
+            "its credit with another rank is impossible",
+        )?;
+        let (mut listed, mut most_pulled) = (BTreeSet::from_iter(&saved.pulling), 0);
+        for (id, request) in requests.iter() {
+            if let Work::Pulling(it) = &request.work {
+                let goes_on = listed.remove(&id) || it.asked == it.status.bytes;
+                let fits = [it.landed, it.asked, it.status.bytes, it.buffer.bytes].is_sorted();
+                ensure(goes_on && fits, "a large receive is at an impossible point")?;
+                most_pulled += it.asked - it.landed + (it.asked / PULL_BYTES + 1) * MESSAGE_COST;
+            }
+        }
+        let fits = listed.is_empty() && saved.pulled_bytes <= most_pulled;
+        ensure(fits, "it pulls what no receive has asked for")?;
+        Ok(Self {
+            queues,
+            accounts: saved.accounts,
+            pulling: saved.pulling,
+            pulled_bytes: saved.pulled_bytes,
+        })
+    }
+
+    #[inline]
+    pub fn queues(&self) -> &Queues {
+        &self.queues
+    }
+
+    pub fn queues_mut(&mut self) -> &mut Queues {
+        &mut self.queues
+    }
+
     /// `peer` is below the world's size.
     #[inline]
     fn account(&mut self, peer: Rank) -> &mut Account {
-        if self.accounts.len() <= peer as usize {
-            self.accounts.resize(peer as usize + 1, Account::default());
+        if self.accounts.len() <= peer.index() {
+            self.accounts.resize(peer.index() + 1, Account::default());
         }
-        &mut self.accounts[peer as usize]
+        &mut self.accounts[peer.index()]
     }
 
-    pub fn regain_credit(&mut self, peer: Rank, amount: u32) {
-        if let Some(account) = self.accounts.get_mut(peer as usize) {
+    pub fn on_credit(&mut self, peer: Rank, amount: usize) {
+        if let Some(account) = self.accounts.get_mut(peer.index()) {
             account.spent = account.spent.saturating_sub(amount);
         }
     }
 
     pub fn forget_ranks_from(&mut self, first: Rank) {
-        self.accounts.truncate(first as usize);
+        self.accounts.truncate(first.index());
     }
-}
 
-impl Session<'_> {
     /// Sends the message whole, if its size and the credit allow.
     #[inline(always)]
-    pub fn send_eagerly(&mut self, message: &Outgoing) -> bool {
-        let Outgoing {
-            to,
-            envelope,
-            buffer,
-        } = *message;
-        if buffer.bytes > limits::EAGER_BYTES || to >= self.world.size() {
+    pub fn send_eagerly(&mut self, cx: &mut Context, message: &Outgoing) -> bool {
+        let (world, buffer) = (cx.endpoint.world(), &message.buffer);
+        if buffer.bytes > limits::EAGER_BYTES || !world.has(message.to) {
             return false;
         }
-        let cost = buffer.bytes + MESSAGE_COST;
-        let most_spent = self.world.credit - cost;
-        if self.state.flow.account(to).spent > most_spent {
-            self.read_mail();
-        }
-        let account = self.state.flow.account(to);
-        if account.spent > most_spent {
+        let account = self.account(message.to);
+        let spent = account.spent + buffer.bytes + MESSAGE_COST;
+        if spent > world.credit() {
             return false;
         }
-        account.spent += cost;
-        let payload = (self.state.datatypes).packed(self.memory, &buffer, 0, buffer.bytes);
-        self.post_whole(to, envelope, &payload);
+        account.spent = spent;
+        let mut copy = Vec::new();
+        let payload = cx.buffers().packed(buffer, 0, buffer.bytes, &mut copy);
+        cx.endpoint
+            .post_whole(message.to, message.envelope, payload);
         true
-    }
-
-    pub fn offer(&mut self, send: RequestId, message: Outgoing) {
-        self.set_work(send, Work::Offered { message, served: 0 });
-        let (envelope, length) = (message.envelope, message.buffer.bytes);
-        self.post(
-            message.to,
-            Packet::Offer {
-                envelope,
-                send,
-                length,
-            },
-            &[],
-        );
     }
 
     /// Mail that is still unread is younger than every held message, so it can wait.
     #[inline]
-    pub fn receive(&mut self, receive: RequestId, pattern: Pattern, buffer: Buffer) {
-        let queues = &mut self.state.queues;
-        let held = queues.find(&pattern).map(|(ticket, _)| ticket);
-        match held.and_then(|ticket| queues.take(ticket)) {
-            Some(arrival) => self.accept(receive, buffer, arrival),
+    pub fn receive(&mut self, cx: &mut Context, id: RequestId, pattern: Pattern, buffer: Buffer) {
+        let held = self.queues.find(&pattern).map(|(ticket, _)| ticket);
+        match held.and_then(|ticket| self.queues.take(ticket)) {
+            Some(arrival) => self.accept(cx, id, buffer, arrival),
             None => {
-                queues.post(pattern, receive);
-                self.set_work(receive, Work::Posted { pattern, buffer });
+                self.queues.post(pattern, id);
+                cx.requests.set_work(id, Work::Posted { pattern, buffer });
             }
         }
     }
 
-    pub fn accept(&mut self, receive: RequestId, buffer: Buffer, arrival: Arrival) {
+    pub fn accept(&mut self, cx: &mut Context, id: RequestId, buffer: Buffer, arrival: Arrival) {
         let Arrival { from, envelope, .. } = arrival;
         match arrival.body {
-            Body::Whole(bytes) => self.accept_whole(receive, buffer, from, envelope, &bytes),
+            Body::Whole(bytes) => {
+                let status = self.take_whole(cx, &buffer, from, envelope, bytes[..].into());
+                cx.complete(id, status);
+            }
             Body::Offered { send, length } => {
+                let status = matching::status(envelope, length, buffer.bytes);
                 let pulling = Pulling {
                     from,
                     send,
                     buffer,
-                    status: Status::received(envelope, length, buffer.bytes),
+                    status,
                     asked: 0,
                     landed: 0,
                 };
-                self.set_work(receive, Work::Pulling(pulling));
-                self.state.flow.pulling.push_back(receive);
-                self.pull_more();
+                cx.requests.set_work(id, Work::Pulling(pulling));
+                self.pulling.push_back(id);
+                self.pull_more(cx);
             }
         }
-    }
-
-    #[inline]
-    fn accept_whole(
-        &mut self,
-        receive: RequestId,
-        buffer: Buffer,
-        from: Rank,
-        envelope: Envelope,
-        payload: &[u8],
-    ) {
-        let status = self.take_whole(&buffer, from, envelope, payload);
-        self.complete(receive, status);
     }
 
     /// Stores a message that was sent whole, and owes its sender the credit.
     #[inline(always)]
     pub fn take_whole(
         &mut self,
+        cx: &mut Context,
         buffer: &Buffer,
         from: Rank,
         envelope: Envelope,
-        payload: &[u8],
+        payload: Source,
     ) -> Status {
-        let length = payload.len() as u32;
-        self.effort.spend(length);
-        (self.state.datatypes).unpack(self.memory, buffer, 0, payload);
-        if from < self.world.size() {
-            let owed = &mut self.state.flow.account(from).owed;
-            *owed = owed.saturating_add(length + MESSAGE_COST);
+        cx.endpoint.spend(payload.len());
+        cx.buffers().unpack(buffer, 0, payload);
+        if cx.endpoint.world().has(from) {
+            let owed = &mut self.account(from).owed;
+            *owed += payload.len() + MESSAGE_COST;
             if *owed >= limits::CREDIT_BATCH {
                 let amount = std::mem::take(owed);
-                self.post(from, Packet::Credit { amount }, &[]);
+                cx.endpoint.tell(from, Packet::Credit { amount });
             }
         }
-        Status::received(envelope, length, buffer.bytes)
+        matching::status(envelope, payload.len(), buffer.bytes)
     }
 
     #[inline]
-    fn take_receive(&mut self, from: Rank, envelope: &Envelope) -> Option<(RequestId, Buffer)> {
-        let receive = self.state.queues.take_receive(from, envelope)?;
-        match self.work(receive)? {
-            Work::Posted { buffer, .. } => Some((receive, *buffer)),
+    fn take_receive(
+        &mut self,
+        cx: &mut Context,
+        from: Rank,
+        envelope: &Envelope,
+    ) -> Option<(RequestId, Buffer)> {
+        let id = self.queues.take_receive(from, envelope)?;
+        match cx.requests.work(id)? {
+            Work::Posted { buffer, .. } => Some((id, *buffer)),
             _ => None,
         }
     }
 
-    fn hold(&mut self, arrival: Arrival) {
-        self.state.queues.hold(arrival);
-        self.changed = true;
+    fn hold(&mut self, cx: &mut Context, from: Rank, envelope: Envelope, body: Body) {
+        self.queues.hold(Arrival {
+            from,
+            envelope,
+            body,
+        });
+        cx.endpoint.note_change();
     }
 
     #[inline]
-    pub fn on_eager(&mut self, from: Rank, envelope: Envelope, payload: &[u8]) {
-        match self.take_receive(from, &envelope) {
-            Some((receive, buffer)) => self.accept_whole(receive, buffer, from, envelope, payload),
-            None => self.hold(Arrival {
-                from,
-                envelope,
-                body: Body::Whole(payload.to_vec()),
-            }),
-        }
+    pub fn on_eager(&mut self, cx: &mut Context, from: Rank, envelope: Envelope, payload: Source) {
+        let Some((id, buffer)) = self.take_receive(cx, from, &envelope) else {
+            return self.hold(cx, from, envelope, Body::Whole(payload.to_vec()));
+        };
+        let status = self.take_whole(cx, &buffer, from, envelope, payload);
+        cx.complete(id, status);
     }
 
-    pub fn on_offer(&mut self, from: Rank, envelope: Envelope, send: RequestId, length: u32) {
+    pub fn on_offer(
+        &mut self,
+        cx: &mut Context,
+        from: Rank,
+        envelope: Envelope,
+        send: RequestId,
+        length: usize,
+    ) {
         let body = Body::Offered { send, length };
+        let Some((id, buffer)) = self.take_receive(cx, from, &envelope) else {
+            return self.hold(cx, from, envelope, body);
+        };
         let arrival = Arrival {
             from,
             envelope,
             body,
         };
-        match self.take_receive(from, &envelope) {
-            Some((receive, buffer)) => self.accept(receive, buffer, arrival),
-            None => self.hold(arrival),
-        }
+        self.accept(cx, id, buffer, arrival);
     }
 
-    fn pull_more(&mut self) {
-        while self.state.flow.pulled_bytes <= limits::PULL_WINDOW - limits::PULL_BYTES
-            && let Some(receive) = self.state.flow.pulling.pop_front()
+    fn pull_more(&mut self, cx: &mut Context) {
+        while self.pulled_bytes <= limits::PULL_WINDOW - PULL_BYTES
+            && let Some(receive) = self.pulling.pop_front()
         {
-            let Some(Work::Pulling(pulling)) = self.work(receive) else {
+            let Some(Work::Pulling(pulling)) = cx.requests.work(receive) else {
                 continue;
             };
-            let (from, offset, total) = (pulling.from, pulling.asked, pulling.status.bytes);
-            let length = total.saturating_sub(offset).min(limits::PULL_BYTES);
-            let address = (pulling.buffer.run).map_or(0, |start| start.wrapping_add(offset));
-            let send = pulling.send;
-            pulling.asked += length;
-            if pulling.asked < total {
-                self.state.flow.pulling.push_back(receive);
-            }
-            self.state.flow.pulled_bytes += length + MESSAGE_COST;
+            let (offset, total) = (pulling.asked, pulling.status.bytes);
+            let length = (total - offset).min(PULL_BYTES);
             let pull = Pull {
-                send,
+                send: pulling.send,
                 receive,
                 offset,
                 length,
                 total,
-                address,
+                address: (pulling.buffer.run).map_or(Address::NULL, |start| start + offset as u64),
             };
-            self.post(from, Packet::Pull { pull }, &[]);
-        }
-    }
-
-    pub fn on_pull(&mut self, from: Rank, pull: Pull) {
-        let Pull {
-            receive,
-            offset,
-            length,
-            ..
-        } = pull;
-        let Some(Work::Offered { message, served }) = self.work(pull.send) else {
-            return;
-        };
-        let buffer = message.buffer;
-        let end = offset.saturating_add(length);
-        if message.to != from || end > buffer.bytes || length > limits::PULL_BYTES {
-            return;
-        }
-        *served = served.saturating_add(length);
-        let is_done = *served >= pull.total;
-        if length == 0 || self.copy_across(from, &pull, &buffer) {
-            self.post(from, Packet::Landed { receive, length }, &[]);
-        } else {
-            let payload = (self.state.datatypes).packed(self.memory, &buffer, offset, length);
-            let mut offset = offset;
-            for part in payload.chunks(limits::DATA_BYTES) {
-                self.post(from, Packet::Data { receive, offset }, part);
-                offset += part.len() as u32;
+            pulling.asked += length;
+            if pulling.asked < total {
+                self.pulling.push_back(receive);
             }
-        }
-        if is_done {
-            self.complete(pull.send, Status::EMPTY);
+            self.pulled_bytes += length + MESSAGE_COST;
+            cx.endpoint.tell(pulling.from, Packet::Pull { pull });
         }
     }
 
-    /// Writes the pulled bytes straight into the receiver's memory, if that is on this host.
-    fn copy_across(&mut self, to: Rank, pull: &Pull, buffer: &Buffer) -> bool {
-        let peer = self.world.local(to).filter(|_| pull.address != 0);
-        let Some(memory) = peer.and_then(|peer| peer.memory.lock().clone()) else {
-            return false;
-        };
-        let Some(target) = Cells(memory.cells()).range(pull.address, pull.length) else {
-            return false;
-        };
-        (self.state.datatypes).pack(self.memory, buffer, pull.offset, target);
-        self.effort.spend(pull.length);
-        true
-    }
-
-    pub fn on_data(&mut self, from: Rank, receive: RequestId, offset: u32, payload: &[u8]) {
-        if let Some(Work::Pulling(pulling)) = self.work(receive)
+    pub fn on_data(
+        &mut self,
+        cx: &mut Context,
+        from: Rank,
+        id: RequestId,
+        offset: usize,
+        payload: Source,
+    ) {
+        if let Some(Work::Pulling(pulling)) = cx.requests.work(id)
             && pulling.from == from
         {
             let buffer = pulling.buffer;
-            (self.state.datatypes).unpack(self.memory, &buffer, offset, payload);
-            self.count_landed(from, receive, offset, payload.len() as u32);
+            cx.buffers().unpack(&buffer, offset, payload);
+            self.on_landed(cx, from, id, offset, payload.len());
         }
     }
 
-    pub fn on_landed(&mut self, from: Rank, receive: RequestId, length: u32) {
-        self.count_landed(from, receive, 0, length);
-    }
-
-    fn count_landed(&mut self, from: Rank, receive: RequestId, offset: u32, length: u32) {
-        let Some(Work::Pulling(pulling)) = self.work(receive) else {
-            return;
+    pub fn on_landed(
+        &mut self,
+        cx: &mut Context,
+        from: Rank,
+        id: RequestId,
+        offset: usize,
+        length: usize,
+    ) {
+        let pulling = match cx.requests.work(id) {
+            Some(Work::Pulling(pulling)) if pulling.from == from => pulling,
+            _ => return,
         };
-        if pulling.from != from {
-            return;
-        }
         pulling.landed = pulling.landed.saturating_add(length);
         if pulling.landed >= pulling.status.bytes {
             let status = pulling.status;
-            self.complete(receive, status);
+            cx.complete(id, status);
         }
         // The first part of each pull repays what the pull itself has cost.
-        let cost = MESSAGE_COST * u32::from(offset.is_multiple_of(limits::PULL_BYTES));
-        let pulled = &mut self.state.flow.pulled_bytes;
-        *pulled = pulled.saturating_sub(length).saturating_sub(cost);
-        self.pull_more();
+        let cost = MESSAGE_COST * usize::from(offset.is_multiple_of(PULL_BYTES));
+        self.pulled_bytes = (self.pulled_bytes).saturating_sub(length.saturating_add(cost));
+        self.pull_more(cx);
     }
 
-    pub fn on_withdraw(&mut self, from: Rank, context: u64, send: RequestId) {
-        if let Some(ticket) = self.state.queues.find_offer(context, from, send) {
-            self.state.queues.take(ticket);
-            self.post(from, Packet::Withdrawn { send }, &[]);
-        }
-    }
-
-    pub fn on_withdrawn(&mut self, from: Rank, send: RequestId) {
-        if matches!(self.work(send), Some(Work::Offered { message, .. }) if message.to == from) {
-            self.complete(send, Status::CANCELLED);
+    pub fn on_withdraw(&mut self, cx: &mut Context, from: Rank, context: u64, send: RequestId) {
+        if let Some(ticket) = self.queues.find_offer(context, from, send) {
+            self.queues.take(ticket);
+            cx.endpoint.tell(from, Packet::Withdrawn { send });
         }
     }
 }
 
-impl Status {
-    #[inline]
-    pub fn received(envelope: Envelope, length: u32, room: u32) -> Self {
-        Self {
-            source: envelope.source as i32,
-            tag: envelope.tag,
-            error: if length > room {
-                Class::TRUNCATE
-            } else {
-                Class::SUCCESS
-            },
-            cancelled: false,
-            bytes: length.min(room),
+/// Whether a message that could not be sent whole might be, once the rank has read its mail.
+#[inline]
+pub fn may_get_credit(cx: &Context, message: &Outgoing) -> bool {
+    message.buffer.bytes <= limits::EAGER_BYTES && cx.endpoint.inbox().has_queued()
+}
+
+/// The sender of an offer keeps nothing but its request.
+pub fn offer(cx: &mut Context, send: RequestId, message: Outgoing) {
+    cx.requests
+        .set_work(send, Work::Offered { message, served: 0 });
+    let (envelope, length) = (message.envelope, message.buffer.bytes);
+    let offer = Packet::Offer {
+        envelope,
+        send,
+        length,
+    };
+    cx.endpoint.tell(message.to, offer);
+}
+
+pub fn on_pull(cx: &mut Context, from: Rank, pull: Pull) {
+    let (receive, mut offset, length) = (pull.receive, pull.offset, pull.length);
+    let Some(Work::Offered { message, served }) = cx.requests.work(pull.send) else {
+        return;
+    };
+    let buffer = message.buffer;
+    if message.to != from || offset.saturating_add(length) > buffer.bytes || length > PULL_BYTES {
+        return;
+    }
+    *served = served.saturating_add(length);
+    let is_done = *served >= pull.total;
+    if length == 0 || copy_across(cx, from, &pull, &buffer).is_some() {
+        cx.endpoint.tell(from, Packet::Landed { receive, length });
+    } else {
+        let mut copy = Vec::new();
+        let mut rest = cx.buffers().packed(&buffer, offset, length, &mut copy);
+        while !rest.is_empty() {
+            let (part, after) = rest.split_at(limits::DATA_BYTES);
+            cx.endpoint
+                .post(from, Packet::Data { receive, offset }, part);
+            (rest, offset) = (after, offset + part.len());
         }
+    }
+    if is_done {
+        cx.complete(pull.send, Status::EMPTY);
+    }
+}
+
+/// Writes the pulled bytes straight into the receiver's memory, if that is on this host.
+fn copy_across(cx: &mut Context, to: Rank, pull: &Pull, buffer: &Buffer) -> Option<()> {
+    let peer = cx.endpoint.world().local(to);
+    let memory = peer
+        .filter(|_| !pull.address.is_null())?
+        .memory
+        .lock()
+        .clone()?;
+    let target = memory.view().span(pull.address, pull.length).ok()?;
+    cx.buffers().pack(buffer, pull.offset, target);
+    cx.endpoint.spend(pull.length);
+    Some(())
+}
+
+pub fn on_withdrawn(cx: &mut Context, from: Rank, send: RequestId) {
+    if matches!(cx.requests.work(send), Some(Work::Offered { message, .. }) if message.to == from) {
+        cx.complete(send, Status::CANCELLED);
     }
 }

@@ -1,55 +1,20 @@
 //! One-sided windows: the memory that a rank exposes, its lock, and flushing. The guest builds
 //! fences and the other epochs from these and from messages.
 
-use crate::abi::{Class, Handle};
-use crate::call::{Attempt, Wanted};
-use crate::packet::Packet;
-use crate::request::{Owner, Request, RequestId, Work};
-use crate::session::Session;
-use crate::{Call, GuestPtr, Rank, Stall, Step, Thread};
-use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, VecDeque};
-
-/// `enum window_action`.
-const CREATE: u32 = 0;
-const FREE: u32 = 1;
-const ATTACH: u32 = 2;
-const DETACH: u32 = 3;
-const LOCK_SHARED: u32 = 4;
-const LOCK_EXCLUSIVE: u32 = 5;
-const UNLOCK: u32 = 6;
-const FLUSH: u32 = 7;
-const SYNC: u32 = 8;
-
-/// In entries of the allowance.
-const WINDOW_COST: usize = 4;
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Claim {
-    from: Rank,
-    request: RequestId,
-    exclusive: bool,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Window {
-    /// The length of each exposed region, by its address.
-    regions: BTreeMap<GuestPtr, u32>,
-    holders: u32,
-    is_exclusive: bool,
-    claims: VecDeque<Claim>,
-    /// This rank's accesses that are not complete,
-    pub unfinished: u32,
-    /// and the first failure among them since the last flush.
-    pub error: Class,
-}
+use crate::call::{Attempt, Halt, Wanted};
+use crate::endpoint::Endpoint;
+use crate::packet::{Answer, Packet};
+use crate::request::Requests;
+use crate::saved::{Allowance, Claim, RequestId, Window, Work};
+use rove_abi::mpi::Class;
+use rove_abi::{Address, Rank};
+use rove_saved::{Invalid, ensure};
+use std::collections::BTreeMap;
 
 impl Window {
-    pub fn exposes(&self, address: GuestPtr, length: u32) -> bool {
+    pub fn exposes(&self, address: Address, length: usize) -> bool {
         let region = self.regions.range(..=address).next_back();
-        region.is_some_and(|(&start, &size)| {
-            u64::from(address - start) + u64::from(length) <= size.into()
-        })
+        region.is_some_and(|(&start, &size)| address + length as u64 <= start + size as u64)
     }
 
     /// Readers may pass a waiting writer: making them queue could deadlock `MPI_Win_lock_all`.
@@ -61,137 +26,141 @@ impl Window {
         self.is_exclusive = claim.exclusive;
         Some(claim)
     }
+
+    /// In entries of the allowance.
+    fn cost(&self) -> usize {
+        4 + self.regions.len()
+    }
 }
 
-impl Session<'_> {
-    pub fn window(&mut self, context: u64) -> Result<&mut Window, Class> {
-        self.state.windows.get_mut(&context).ok_or(Class::WIN)
+/// By the context of each window's own communicator.
+#[derive(Default)]
+pub struct Windows(BTreeMap<u64, Window>);
+
+impl Windows {
+    pub fn save(&self) -> BTreeMap<u64, Window> {
+        self.0.clone()
     }
 
-    fn answer_lock(&mut self, to: Rank, request: RequestId, error: Class) {
-        self.post(
-            to,
-            Packet::Answer {
-                request,
-                offset: 0,
-                length: 0,
-                error,
-            },
-            &[],
-        );
-    }
-
-    fn grant_locks(&mut self, context: u64) {
-        while let Some(claim) = self.window(context).ok().and_then(Window::grant) {
-            self.answer_lock(claim.from, claim.request, Class::SUCCESS);
+    pub fn restore(saved: BTreeMap<u64, Window>, requests: &Requests) -> Result<Self, Invalid> {
+        let mut accesses = BTreeMap::new();
+        for (_, request) in requests.iter() {
+            if let Work::Access(access) = &request.work {
+                *accesses.entry(access.context).or_default() += 1;
+            }
         }
+        let fits =
+            |(context, it): (_, &Window)| it.unfinished <= *accesses.get(context).unwrap_or(&0);
+        ensure(
+            saved.iter().all(fits),
+            "a window waits for an access that is not there",
+        )?;
+        Ok(Self(saved))
     }
 
-    pub fn on_lock(&mut self, from: Rank, context: u64, request: RequestId, exclusive: bool) {
-        match self.window(context) {
-            Ok(window) => window.claims.push_back(Claim {
-                from,
-                request,
-                exclusive,
-            }),
-            Err(error) => self.answer_lock(from, request, error),
-        }
-        self.grant_locks(context);
+    pub fn cost(&self) -> usize {
+        self.0.values().map(Window::cost).sum()
     }
 
-    pub fn on_unlock(&mut self, from: Rank, context: u64, request: RequestId) {
-        let released = self.window(context).and_then(|window| {
-            window.holders = window.holders.checked_sub(1).ok_or(Class::RMA_SYNC)?;
-            Ok(())
-        });
-        self.answer_lock(from, request, released.err().unwrap_or_default());
-        self.grant_locks(context);
+    pub fn get(&self, context: u64) -> Result<&Window, Class> {
+        self.0.get(&context).ok_or(Class::WIN)
     }
 
-    fn attach(&mut self, context: u64, address: GuestPtr, size: u32) -> Result<(), Class> {
-        Class::BASE.unless(self.memory.range(address, size).is_some())?;
-        Class::BASE.unless(address != 0 || size == 0)?;
-        let window = self.window(context)?;
-        let last = address.saturating_add(size.saturating_sub(1));
-        let overlaps =
-            window.exposes(address, 1) || window.regions.range(address..=last).count() > 0;
-        Class::RMA_ATTACH.unless(!overlaps)?;
-        self.state.allowance.take(1)?;
-        self.window(context)?.regions.insert(address, size);
+    fn get_mut(&mut self, context: u64) -> Result<&mut Window, Class> {
+        self.0.get_mut(&context).ok_or(Class::WIN)
+    }
+
+    pub fn create(&mut self, context: u64, allowance: &mut Allowance) -> Result<(), Class> {
+        Class::WIN.unless(self.get(context).is_err())?;
+        let window = Window::default();
+        allowance.take(window.cost())?;
+        self.0.insert(context, window);
         Ok(())
     }
 
-    fn change_lock(
+    pub fn free(&mut self, context: u64, allowance: &mut Allowance) -> Result<(), Class> {
+        allowance.give_back(self.0.remove(&context).ok_or(Class::WIN)?.cost());
+        Ok(())
+    }
+
+    pub fn attach(
         &mut self,
-        thread: &mut Thread,
-        action: u32,
-        comm: Handle,
-        target: i32,
-    ) -> Attempt<Handle> {
-        let communicator = self.state.communicators.get(comm)?;
-        let (context, target) = (communicator.context, communicator.peer(target)?);
-        self.check_room_for_request()?;
-        let request = self.add_request(Request {
-            work: Work::Locking { target },
-            ..Request::new(Owner::Call, comm)
+        context: u64,
+        address: Address,
+        size: usize,
+        allowance: &mut Allowance,
+    ) -> Result<(), Class> {
+        let window = self.get_mut(context)?;
+        let within = address..=address + size.saturating_sub(1) as u64;
+        let overlaps = window.exposes(address, 1) || window.regions.range(within).count() > 0;
+        Class::RMA_ATTACH.unless(!overlaps)?;
+        allowance.take(1)?;
+        window.regions.insert(address, size);
+        Ok(())
+    }
+
+    pub fn detach(
+        &mut self,
+        context: u64,
+        address: Address,
+        allowance: &mut Allowance,
+    ) -> Result<(), Class> {
+        (self.get_mut(context)?.regions.remove(&address)).ok_or(Class::BASE)?;
+        allowance.give_back(1);
+        Ok(())
+    }
+
+    pub fn begin_access(&mut self, context: u64) -> Result<(), Class> {
+        self.get_mut(context)?.unfinished += 1;
+        Ok(())
+    }
+
+    /// The next flush reports the error.
+    pub fn end_access(&mut self, context: u64, error: Class) {
+        if let Ok(window) = self.get_mut(context) {
+            window.unfinished = window.unfinished.saturating_sub(1);
+            window.error.record(error);
+        }
+    }
+
+    pub fn flush(&mut self, context: u64) -> Attempt<()> {
+        let window = self.get_mut(context)?;
+        if window.unfinished > 0 {
+            return Err(Halt::Wants(Wanted::Answers));
+        }
+        Ok(std::mem::take(&mut window.error).into_result()?)
+    }
+
+    fn grant_locks(&mut self, endpoint: &mut Endpoint, context: u64) {
+        while let Some(claim) = self.0.get_mut(&context).and_then(Window::grant) {
+            answer(endpoint, claim.from, claim.request, Class::SUCCESS);
+        }
+    }
+
+    pub fn on_lock(&mut self, endpoint: &mut Endpoint, context: u64, claim: Claim) {
+        match self.get_mut(context) {
+            Ok(window) => window.claims.push_back(claim),
+            Err(error) => answer(endpoint, claim.from, claim.request, error),
+        }
+        self.grant_locks(endpoint, context);
+    }
+
+    pub fn on_unlock(&mut self, endpoint: &mut Endpoint, from: Rank, context: u64, id: RequestId) {
+        let released = self.get_mut(context).and_then(|window| {
+            window.holders = window.holders.checked_sub(1).ok_or(Class::RMA_SYNC)?;
+            Ok(())
         });
-        let exclusive = action == LOCK_EXCLUSIVE;
-        let packet = match action {
-            UNLOCK => Packet::Unlock { context, request },
-            _ => Packet::Lock {
-                context,
-                request,
-                exclusive,
-            },
-        };
-        self.post(target, packet, &[]);
-        self.finish_plainly(thread, request)
+        answer(endpoint, from, id, released.err().unwrap_or_default());
+        self.grant_locks(endpoint, context);
     }
 }
 
-impl Call<'_> {
-    /// Acts on the window whose own communicator is `comm`. `subject` is an address or a rank.
-    pub fn window(&mut self, action: u32, comm: Handle, subject: u32, size: u32) -> Step<()> {
-        let result = self.attempt(true, |session, thread| {
-            if let Some(id) = thread.request {
-                return session.finish_plainly(thread, id);
-            }
-            session.progress();
-            let state = &mut *session.state;
-            let context = state.communicators.get(comm)?.context;
-            match action {
-                CREATE => {
-                    Class::WIN.unless(!state.windows.contains_key(&context))?;
-                    state.allowance.take(WINDOW_COST)?;
-                    state.windows.insert(context, Window::default());
-                }
-                FREE => {
-                    let window = state.windows.remove(&context).ok_or(Class::WIN)?;
-                    state
-                        .allowance
-                        .give_back(WINDOW_COST + window.regions.len());
-                }
-                ATTACH => session.attach(context, subject, size)?,
-                DETACH => {
-                    (session.window(context)?.regions.remove(&subject)).ok_or(Class::BASE)?;
-                    session.state.allowance.give_back(1);
-                }
-                LOCK_SHARED | LOCK_EXCLUSIVE | UNLOCK => {
-                    return session.change_lock(thread, action, comm, subject as i32);
-                }
-                FLUSH => {
-                    let window = session.window(context)?;
-                    if window.unfinished > 0 {
-                        return Ok(Err(Wanted::Answers));
-                    }
-                    std::mem::take(&mut window.error).into_result()?;
-                }
-                // Taking the rank's lock has ordered its memory. The caller is most likely polling.
-                SYNC => return Err(Stall::NotYet),
-                _ => return Err(Class::ARG.into()),
-            }
-            Ok(Ok(0))
-        });
-        result.map(|_| ())
-    }
+fn answer(endpoint: &mut Endpoint, to: Rank, request: RequestId, error: Class) {
+    let answer = Answer {
+        request,
+        offset: 0,
+        length: 0,
+        error,
+    };
+    endpoint.tell(to, Packet::Answer(answer));
 }

@@ -50,39 +50,39 @@ impl Tally {
     pub fn count(&mut self, event: Event, blocks: bool, state: &mut Messages, worked_ns: u64) {
         match event {
             Event::Sent(message) => {
-                let balance = state.balance(message.partner);
+                let balance = state.balance(message.partner.0);
                 let is_reply = *balance > 0;
                 *balance = balance.saturating_sub(1);
                 state.in_round = false;
-                let key = (Some(message.partner), size_class(message.bytes.into()));
+                let key = (Some(message.partner.0), size_class(message.bytes));
                 let flow = self.traffic.sent.entry(key).or_default();
                 flow.messages += 1;
-                flow.bytes += u64::from(message.bytes);
+                flow.bytes += message.bytes;
                 flow.blocking += u64::from(blocks);
                 flow.replies += u64::from(is_reply);
             }
             Event::Received(message) => {
-                let balance = state.balance(message.partner);
+                let balance = state.balance(message.partner.0);
                 *balance = balance.saturating_add(1);
                 self.traffic.received += 1;
-                self.traffic.received_bytes += u64::from(message.bytes);
+                self.traffic.received_bytes += message.bytes;
                 if !std::mem::replace(&mut state.in_round, true) {
                     self.traffic.rounds += 1;
                     state.end_burst(worked_ns);
                 }
             }
             Event::Accessed { target, bytes } => {
-                let key = (Some(target), size_class(bytes.into()));
+                let key = (Some(target.0), size_class(bytes));
                 let flow = self.traffic.accessed.entry(key).or_default();
                 flow.messages += 1;
-                flow.bytes += u64::from(bytes);
+                flow.bytes += bytes;
             }
             Event::Collective(call) => {
                 let key = CollectiveKey {
                     kind: kind_of(call.kind),
                     varied: call.is_varied,
                     size: call.size,
-                    first: call.first,
+                    first: call.first.0,
                     stride: call.stride,
                     class: size_class(call.bytes),
                 };
@@ -138,8 +138,8 @@ impl Messages {
 }
 
 #[inline]
-fn kind_of(collective: rove_mpi::Collective) -> CollectiveKind {
-    use rove_mpi::Collective as Kind;
+fn kind_of(collective: rove_abi::mpi::CollectiveKind) -> CollectiveKind {
+    use rove_abi::mpi::CollectiveKind as Kind;
     match collective {
         Kind::Barrier => CollectiveKind::Barrier,
         Kind::Broadcast => CollectiveKind::Broadcast,

@@ -58,7 +58,7 @@ impl ThreadState {
             wait: self.wait,
             wasi: self.wasi,
             openmp: saved::copy(&self.openmp),
-            mpi: self.mpi.clone(),
+            mpi: self.mpi.save(),
             deferrals: self.deferrals,
             requested_checkpoint: self.requested_checkpoint,
             recorder: self.recorder.save(),

@@ -23,8 +23,6 @@ pub use context::{Context, Spawner, ThreadState};
 
 /// The module name of Rove's own imports. Their meaning never changes; new ones may be added.
 const ROVE: &str = "rove_v1";
-/// `path_open` has the most.
-const MOST_PARAMS: usize = 9;
 
 /// Why a host call does not return to its caller.
 pub enum Stop {
@@ -162,7 +160,7 @@ static FUNCTIONS: LazyLock<Vec<HostFunction>> = LazyLock::new(|| {
         HostFunction::typed(<Context as Spawn>::functions()),
         HostFunction::typed(<Context as Instructions>::functions()),
         openmp::functions(),
-        mpi::functions(),
+        HostFunction::typed(<Context as rove_abi::mpi::Imports>::functions()),
         HostFunction::typed(<Context as rove_abi::sdk::Job>::functions()),
     ];
     groups.into_iter().flatten().collect()

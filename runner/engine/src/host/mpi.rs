@@ -1,303 +1,352 @@
-//! The MPI imports of `guest-sdk/c/mpi/host.h`: arguments in, one runtime call, an answer out.
+//! The MPI imports: arguments in, one runtime call, an answer out.
 
-use super::{Args, Context, HostFunction, Reply, Stop};
-use rove_mpi::abi::mode;
-use rove_mpi::{Call, Message, Record, Stall, Step};
+use super::{Context, Reply, Stop};
+use rove_abi::mpi::{
+    Access, Block, Bounds, CALL_BACK, Callback, Change, Class, Collective, Completion, DISMISSED,
+    Handle, Imports, Measures, Mode, NEEDS_SCRATCH, NOT_YET, Place, Prospect, Status, WindowAction,
+};
+use rove_abi::{Address, Never, Ptr, Rank, ThreadId};
+use rove_mpi::calls::{self, Message};
+use rove_mpi::{Call, Record, Spinner, Stall, Step};
 use rove_profile::summary::CallKind;
 use rove_profile::summary::limits::NAME_BYTES;
 use rove_scheduler::Turn;
 
-/// The answers that are neither a handle nor an error class.
-const NOT_YET: i32 = -1;
-const CALL_BACK: i32 = -2;
-const NEEDS_SCRATCH: i32 = -3;
-const DISMISSED: i32 = -4;
-
 const LONGEST_MESSAGE: usize = 1024;
 
+impl Imports for Context {
+    fn init(&mut self, place: Ptr<Place>) -> Reply<i32> {
+        at_once(self, |call| calls::init(call, place))
+    }
+
+    fn finalize(&mut self) -> Reply<i32> {
+        calls::finalize(&mut attempt(self, false, Ptr::NULL));
+        Ok(SUCCESS)
+    }
+
+    /// The message is the guest's text, and ends up on a terminal.
+    fn abort(&mut self, code: i32, message: Ptr<u8>) -> Reply<Never> {
+        if message.is_null() {
+            return Err(Stop::Abort(code, None));
+        }
+        let bytes = self.rank.memory.view().c_string(message, LONGEST_MESSAGE)?;
+        let text = String::from_utf8_lossy(&bytes).replace(char::is_control, " ");
+        Err(Stop::Abort(code, Some(text.into())))
+    }
+
+    fn define_comm(
+        &mut self,
+        comm: Handle,
+        context: u64,
+        members: Ptr<Rank>,
+        size: u32,
+        remote: Ptr<Rank>,
+        remote_size: u32,
+    ) -> Reply<i32> {
+        let groups = [(members, size), (remote, remote_size)];
+        at_once(self, |call| {
+            calls::define_communicator(call, comm, context, groups)
+        })
+    }
+
+    fn free_comm(&mut self, comm: Handle) -> Reply<i32> {
+        at_once(self, |call| calls::free_communicator(call, comm))
+    }
+
+    fn define_type(
+        &mut self,
+        blocks: Ptr<Block>,
+        count: u32,
+        bounds: Bounds,
+        lb: isize,
+        extent: isize,
+    ) -> Reply<i32> {
+        let call = &mut attempt(self, false, Ptr::NULL);
+        let made = calls::define_datatype(call, blocks, count, bounds, [lb as i64, extent as i64]);
+        Ok(made.map_or_else(|class| class.0, |handle| handle.0) as i32)
+    }
+
+    fn commit_type(&mut self, datatype: Handle) -> Reply<i32> {
+        at_once(self, |call| calls::commit_datatype(call, datatype))
+    }
+
+    fn free_type(&mut self, datatype: Handle) -> Reply<i32> {
+        at_once(self, |call| calls::free_datatype(call, datatype))
+    }
+
+    fn measure_type(&mut self, of: Handle, bytes: usize, out: Ptr<Measures>) -> Reply<i32> {
+        at_once(self, |call| calls::measure_datatype(call, of, bytes, out))
+    }
+
+    fn send(
+        &mut self,
+        address: Address,
+        count: i32,
+        datatype: Handle,
+        peer: i32,
+        tag: i32,
+        comm: Handle,
+        mode: Mode,
+        name: Ptr<u8>,
+    ) -> Reply<i32> {
+        let message = Message {
+            address,
+            count,
+            datatype,
+            peer,
+            tag,
+            comm,
+        };
+        if message.is_small() {
+            self.state.recorder.expect_small_send();
+        }
+        let kind = by_mode(mode, CallKind::Send, CallKind::Post);
+        eventually(self, kind, name, |call| calls::send(call, &message, mode))
+    }
+
+    fn receive(
+        &mut self,
+        address: Address,
+        count: i32,
+        datatype: Handle,
+        peer: i32,
+        tag: i32,
+        comm: Handle,
+        mode: Mode,
+        status: Ptr<Status>,
+        name: Ptr<u8>,
+    ) -> Reply<i32> {
+        let message = Message {
+            address,
+            count,
+            datatype,
+            peer,
+            tag,
+            comm,
+        };
+        let kind = by_mode(mode, CallKind::Receive, CallKind::Post);
+        eventually(self, kind, name, |call| {
+            calls::receive(call, &message, mode, status)
+        })
+    }
+
+    fn probe(
+        &mut self,
+        source: i32,
+        tag: i32,
+        comm: Handle,
+        mode: Mode,
+        status: Ptr<Status>,
+        name: Ptr<u8>,
+    ) -> Reply<i32> {
+        let kind = by_mode(mode, CallKind::Wait, CallKind::Test);
+        test(self, kind, name, mode, |call| {
+            calls::probe(call, source, tag, comm, mode, status)
+        })
+    }
+
+    fn await_requests(
+        &mut self,
+        requests: Ptr<Handle>,
+        count: u32,
+        mode: Mode,
+        out: Ptr<Completion>,
+        name: Ptr<u8>,
+    ) -> Reply<i32> {
+        let kind = by_mode(mode, CallKind::Wait, CallKind::Test);
+        test(self, kind, name, mode, |call| {
+            calls::await_requests(call, requests, count, mode, out)
+        })
+    }
+
+    fn start(&mut self, request: Handle) -> Reply<i32> {
+        eventually(self, CallKind::Post, Ptr::NULL, |call| {
+            calls::start(call, request)?;
+            Ok(Handle::NULL)
+        })
+    }
+
+    fn cancel(&mut self, request: Handle) -> Reply<i32> {
+        at_once(self, |call| calls::cancel(call, request))
+    }
+
+    fn free_request(&mut self, request: Handle) -> Reply<i32> {
+        at_once(self, |call| calls::free_request(call, request))
+    }
+
+    fn collective(&mut self, at: Ptr<Collective>, mode: Mode, name: Ptr<u8>) -> Reply<i32> {
+        eventually(self, CallKind::Collective, name, |call| {
+            calls::collective(call, at, mode)
+        })
+    }
+
+    fn describe_callback(&mut self, out: Ptr<Callback>) -> Reply<i32> {
+        at_once(self, |call| calls::describe_callback(call, out))
+    }
+
+    fn end_callback(&mut self) -> Reply<i32> {
+        at_once(self, calls::end_callback)
+    }
+
+    fn window(
+        &mut self,
+        action: WindowAction,
+        comm: Handle,
+        subject: usize,
+        size: usize,
+        name: Ptr<u8>,
+    ) -> Reply<i32> {
+        test(self, CallKind::OneSided, name, Mode::BLOCKING, |call| {
+            calls::window(call, action, comm, subject, size)
+        })
+    }
+
+    fn access(&mut self, at: Ptr<Access>, name: Ptr<u8>) -> Reply<i32> {
+        eventually(self, CallKind::OneSided, name, |it| calls::access(it, at))
+    }
+
+    fn adapt_probe(&mut self, out: Ptr<Prospect>) -> Reply<i32> {
+        at_once(self, |call| calls::probe_change(call, out))
+    }
+
+    fn adapt_begin(&mut self, out: Ptr<Change>, name: Ptr<u8>) -> Reply<i32> {
+        eventually(self, CallKind::Adapt, name, |call| {
+            calls::begin_change(call, out)
+        })
+    }
+
+    fn adapt_commit(&mut self, name: Ptr<u8>) -> Reply<i32> {
+        match eventually(self, CallKind::Adapt, name, calls::commit_change)? {
+            DISMISSED => Err(Stop::Exit(0)),
+            answer => Ok(answer),
+        }
+    }
+}
+
+const SUCCESS: i32 = Class::SUCCESS.0 as i32;
+
 #[inline(always)]
-fn answer(step: Step<u32>) -> Reply {
-    Ok(match step {
-        Ok(handle) => handle,
-        Err(Stall::Failed(class)) => class.0,
-        Err(Stall::NotYet) => NOT_YET as u32,
-        Err(Stall::CallBack) => CALL_BACK as u32,
-        Err(Stall::Scratch) => NEEDS_SCRATCH as u32,
-        Err(Stall::Wait | Stall::Busy) => {
-            return Err(Stop::fault("MPI: a call that cannot wait has had to"));
+fn attempt(cx: &mut Context, parking: bool, name: Ptr<u8>) -> Call<'_> {
+    let services = &*cx.rank.services;
+    Call {
+        world: &services.mpi,
+        platform: services,
+        rank: Rank(cx.rank.index),
+        thread_id: ThreadId(cx.state.id),
+        thread: &mut cx.state.mpi,
+        parking,
+        spinner: Spinner {
+            may_spin: !services.scheduler.is_contended(),
+            observer: &mut cx.state.recorder,
+        },
+        name,
+        record: Record::default(),
+    }
+}
+
+/// Makes a call that never waits.
+fn at_once(cx: &mut Context, call: impl FnOnce(&mut Call) -> Result<(), Class>) -> Reply<i32> {
+    let result = call(&mut attempt(cx, false, Ptr::NULL));
+    Ok(result.map_or_else(|class| class.0 as i32, |()| SUCCESS))
+}
+
+/// Makes a call that may wait.
+#[inline(always)]
+fn eventually(
+    cx: &mut Context,
+    kind: CallKind,
+    name: Ptr<u8>,
+    call: impl Fn(&mut Call) -> Step<Handle>,
+) -> Reply<i32> {
+    timed(cx, kind, name, |cx| until_answered(cx, name, call))
+}
+
+/// Makes a call that may only test. The program will most likely test again, so one that finds
+/// nothing lets other threads have the core first.
+fn test(
+    cx: &mut Context,
+    kind: CallKind,
+    name: Ptr<u8>,
+    mode: Mode,
+    call: impl Fn(&mut Call) -> Step<Handle>,
+) -> Reply<i32> {
+    timed(cx, kind, name, |cx| {
+        let has_yielded = std::mem::take(&mut cx.has_yielded);
+        let answer = until_answered(cx, name, call)?;
+        if answer != NOT_YET {
+            return Ok(answer);
+        }
+        cx.state.recorder.found_nothing();
+        if !mode.contains(Mode::QUIET) && !has_yielded {
+            cx.poll_links();
+            cx.has_yielded = cx.spin();
+            if cx.has_yielded {
+                return Err(Stop::Block(Turn::Ready));
+            }
+        }
+        Ok(answer)
+    })
+}
+
+/// Charges the time of `work`, over all its repeats, to one call of the program's.
+#[inline(always)]
+fn timed(
+    cx: &mut Context,
+    kind: CallKind,
+    name: Ptr<u8>,
+    work: impl FnOnce(&mut Context) -> Reply<i32>,
+) -> Reply<i32> {
+    let text = || cx.rank.memory.view().c_string(name, NAME_BYTES);
+    let read = || rove_timing::printable(&text().unwrap_or_default());
+    cx.state
+        .recorder
+        .begin_mpi(kind, name.address().0 as u32, read);
+    let answer = work(cx)?;
+    cx.state
+        .recorder
+        .end_mpi(matches!(answer, CALL_BACK | NEEDS_SCRATCH));
+    Ok(answer)
+}
+
+#[inline(always)]
+fn until_answered(
+    cx: &mut Context,
+    name: Ptr<u8>,
+    call: impl Fn(&mut Call) -> Step<Handle>,
+) -> Reply<i32> {
+    cx.wait_for(None, |cx, parking| {
+        loop {
+            let mut attempt = attempt(cx, parking, name);
+            let step = call(&mut attempt);
+            let Record { has_worked, event } = attempt.record;
+            (cx.state.recorder).tried_mpi(has_worked, event, step == Err(Stall::Wait));
+            return Ok(Some(match step {
+                Ok(handle) => handle.0 as i32,
+                Err(Stall::Failed(class)) => class.0 as i32,
+                Err(Stall::NotYet) => NOT_YET,
+                Err(Stall::CallBack) => CALL_BACK,
+                Err(Stall::Scratch) => NEEDS_SCRATCH,
+                Err(Stall::Dismissed) => DISMISSED,
+                Err(Stall::Wait) => return Ok(None),
+                // Long work keeps the core for its time slice.
+                Err(Stall::Busy) => {
+                    cx.poll_links();
+                    cx.spin();
+                    if cx.control.is_asked_to_pause() {
+                        return Err(Stop::Block(Turn::Ready));
+                    }
+                    continue;
+                }
+            }));
         }
     })
 }
 
-impl Context {
-    #[inline(always)]
-    fn mpi(&mut self, parking: bool, name: u64) -> Call<'_> {
-        Call {
-            world: &self.rank.services.mpi,
-            rank: self.rank.index,
-            thread_id: self.state.id,
-            thread: &mut self.state.mpi,
-            host: &*self.rank.services,
-            parking,
-            may_spin: !self.rank.services.scheduler.is_contended(),
-            observer: Some(&mut self.state.recorder),
-            record: Record::default(),
-            name: name as u32,
-        }
-    }
-
-    /// Makes a call that never waits.
-    fn mpi_now(&mut self, call: impl FnOnce(&mut Call) -> Step<()>) -> Reply {
-        answer(call(&mut self.mpi(false, 0)).map(|()| 0))
-    }
-
-    /// Charges the time of `work`, over all its repeats, to one call of the program's.
-    #[inline(always)]
-    fn timed(&mut self, kind: CallKind, name: u64, work: impl FnOnce(&mut Self) -> Reply) -> Reply {
-        let (memory, name) = (&self.rank.memory, name as u32);
-        let read =
-            || rove_timing::printable(&memory.c_string(name, NAME_BYTES).unwrap_or_default());
-        self.state.recorder.begin_mpi(kind, name, read);
-        let reply = work(self)?;
-        (self.state.recorder).end_mpi(matches!(reply as i32, CALL_BACK | NEEDS_SCRATCH));
-        Ok(reply)
-    }
-
-    #[inline(always)]
-    fn mpi_eventually(
-        &mut self,
-        kind: CallKind,
-        name: u64,
-        call: impl Fn(&mut Call) -> Step<u32>,
-    ) -> Reply {
-        self.timed(kind, name, |context| context.until_answered(name, call))
-    }
-
-    #[inline(always)]
-    fn until_answered(&mut self, name: u64, call: impl Fn(&mut Call) -> Step<u32>) -> Reply {
-        self.wait_for(None, |context, parking| {
-            loop {
-                let mut attempt = context.mpi(parking, name);
-                let step = call(&mut attempt);
-                let Record { has_worked, event } = attempt.record;
-                (context.state.recorder).tried_mpi(has_worked, event, step == Err(Stall::Wait));
-                match step {
-                    Err(Stall::Wait) => return Ok(None),
-                    Err(Stall::Busy) => context.between_steps()?,
-                    step => return answer(step).map(Some),
-                }
-            }
-        })
-    }
-
-    /// Long work keeps the core for its time slice.
-    fn between_steps(&mut self) -> Result<(), Stop> {
-        self.poll_links();
-        self.spin();
-        if self.control.is_asked_to_pause() {
-            return Err(Stop::Block(Turn::Ready));
-        }
-        Ok(())
-    }
-
-    /// Makes a call that may only test. The program will most likely test again, so one that finds
-    /// nothing lets other threads have the core first.
-    fn mpi_test(
-        &mut self,
-        kind: CallKind,
-        name: u64,
-        how: u32,
-        call: impl Fn(&mut Call) -> Step<u32>,
-    ) -> Reply {
-        self.timed(kind, name, |context| {
-            let has_yielded = std::mem::take(&mut context.has_yielded);
-            let reply = context.until_answered(name, call)?;
-            if reply != NOT_YET as u32 {
-                return Ok(reply);
-            }
-            context.state.recorder.found_nothing();
-            if how & mode::QUIET == 0 && !has_yielded {
-                context.poll_links();
-                context.has_yielded = context.spin();
-                if context.has_yielded {
-                    return Err(Stop::Block(Turn::Ready));
-                }
-            }
-            Ok(reply)
-        })
-    }
-}
-
 /// `blocking` if the mode says so, and else `other`.
 #[inline(always)]
-fn by_mode(how: u32, blocking: CallKind, other: CallKind) -> CallKind {
-    if how & mode::BLOCKING != 0 {
-        blocking
-    } else {
-        other
+fn by_mode(mode: Mode, blocking: CallKind, other: CallKind) -> CallKind {
+    match mode.contains(Mode::BLOCKING) {
+        true => blocking,
+        false => other,
     }
-}
-
-#[inline(always)]
-fn message(&[address, count, datatype, peer, tag, comm, ..]: &Args) -> Message {
-    Message {
-        address: address as u32,
-        count: count as i32,
-        datatype: datatype as u32,
-        peer: peer as i32,
-        tag: tag as i32,
-        comm: comm as u32,
-    }
-}
-
-#[inline(always)]
-fn words(args: &Args) -> [u32; super::MOST_PARAMS] {
-    args.map(|arg| arg as u32)
-}
-
-pub fn functions() -> Vec<HostFunction> {
-    let waiting = communication().into_iter().map(HostFunction::pausing);
-    waiting.chain(bookkeeping()).collect()
-}
-
-fn communication() -> Vec<HostFunction> {
-    let import = HostFunction::rove;
-    vec![
-        import("mpi_send", "iiiiiiii>i", |cx, args| {
-            let (message, how) = (message(args), args[6] as u32);
-            let kind = by_mode(how, CallKind::Send, CallKind::Post);
-            if message.is_small() {
-                cx.state.recorder.expect_small_send();
-            }
-            cx.mpi_eventually(kind, args[7], |call| call.send(&message, how))
-        }),
-        import("mpi_receive", "iiiiiiiii>i", |cx, args| {
-            let (message, how, status) = (message(args), args[6] as u32, args[7] as u32);
-            let kind = by_mode(how, CallKind::Receive, CallKind::Post);
-            cx.mpi_eventually(kind, args[8], |call| call.receive(&message, how, status))
-        }),
-        import("mpi_probe", "iiiiii>i", |cx, args| {
-            let [source, tag, comm, how, status, ..] = words(args);
-            let kind = by_mode(how, CallKind::Wait, CallKind::Test);
-            cx.mpi_test(kind, args[5], how, |call| {
-                call.probe(source as i32, tag as i32, comm, how, status)
-            })
-        }),
-        import("mpi_await", "iiiii>i", |cx, args| {
-            let [requests, count, how, out, ..] = words(args);
-            let kind = by_mode(how, CallKind::Wait, CallKind::Test);
-            cx.mpi_test(kind, args[4], how, |call| {
-                call.await_requests(requests, count, how, out).map(|()| 0)
-            })
-        }),
-        import("mpi_collective", "iii>i", |cx, args| {
-            let [arguments, how, ..] = words(args);
-            cx.mpi_eventually(CallKind::Collective, args[2], |call| {
-                call.collective(arguments, how & mode::BLOCKING != 0)
-            })
-        }),
-        import("mpi_window", "iiiii>i", |cx, args| {
-            let [action, comm, subject, size, ..] = words(args);
-            cx.mpi_test(CallKind::OneSided, args[4], 0, |call| {
-                call.window(action, comm, subject, size).map(|()| 0)
-            })
-        }),
-        import("mpi_access", "ii>i", |cx, args| {
-            cx.mpi_eventually(CallKind::OneSided, args[1], |call| {
-                call.access(args[0] as u32)
-            })
-        }),
-        import("mpi_adapt_begin", "ii>i", |cx, args| {
-            cx.mpi_eventually(CallKind::Adapt, args[1], |call| {
-                call.begin_change(args[0] as u32).map(dismissed_unless)
-            })
-        }),
-        import("mpi_adapt_commit", "i>i", |cx, args| {
-            let reply = cx.mpi_eventually(CallKind::Adapt, args[0], |call| {
-                call.commit_change().map(dismissed_unless)
-            })?;
-            if reply == DISMISSED as u32 {
-                return Err(Stop::Exit(0));
-            }
-            Ok(reply)
-        }),
-    ]
-}
-
-fn dismissed_unless(stays: bool) -> u32 {
-    if stays { 0 } else { DISMISSED as u32 }
-}
-
-fn bookkeeping() -> Vec<HostFunction> {
-    let import = HostFunction::rove;
-    vec![
-        import("mpi_init", "i>i", |cx, args| {
-            cx.mpi_now(|call| call.init(args[0] as u32))
-        }),
-        import("mpi_finalize", ">i", |cx, _| {
-            cx.mpi_now(|call| call.finalize())
-        }),
-        import("mpi_abort", "ii", abort),
-        import("mpi_adapt_probe", "i>i", |cx, args| {
-            cx.mpi_now(|call| call.probe_change(args[0] as u32))
-        }),
-        import("mpi_start", "i>i", |cx, args| {
-            cx.mpi_eventually(CallKind::Post, 0, |call| {
-                call.start(args[0] as u32).map(|()| 0)
-            })
-        }),
-        import("mpi_cancel", "i>i", |cx, args| {
-            cx.mpi_now(|call| call.cancel(args[0] as u32))
-        }),
-        import("mpi_free_request", "i>i", |cx, args| {
-            cx.mpi_now(|call| call.free_request(args[0] as u32))
-        }),
-        import("mpi_describe_callback", "i>i", |cx, args| {
-            cx.mpi_now(|call| call.describe_callback(args[0] as u32))
-        }),
-        import("mpi_end_callback", ">i", |cx, _| {
-            cx.mpi_now(|call| call.end_callback())
-        }),
-        import("mpi_define_comm", "iliiii>i", |cx, args| {
-            let [comm, _, members, size, remote, remote_size, ..] = words(args);
-            let groups = [(members, size), (remote, remote_size)];
-            cx.mpi_now(|call| call.define_communicator(comm, args[1], groups))
-        }),
-        import("mpi_free_comm", "i>i", |cx, args| {
-            cx.mpi_now(|call| call.free_communicator(args[0] as u32))
-        }),
-        import("mpi_define_type", "iiiii>i", |cx, args| {
-            let [blocks, count, bounds, lower, extent, ..] = words(args);
-            answer(cx.mpi(false, 0).define_datatype(
-                blocks,
-                count,
-                bounds,
-                lower as i32,
-                extent as i32,
-            ))
-        }),
-        import("mpi_commit_type", "i>i", |cx, args| {
-            cx.mpi_now(|call| call.commit_datatype(args[0] as u32))
-        }),
-        import("mpi_free_type", "i>i", |cx, args| {
-            cx.mpi_now(|call| call.free_datatype(args[0] as u32))
-        }),
-        import("mpi_measure_type", "iii>i", |cx, args| {
-            let [datatype, bytes, out, ..] = words(args);
-            cx.mpi_now(|call| call.measure_datatype(datatype, bytes, out))
-        }),
-    ]
-}
-
-/// The message is the guest's text, and ends up on a terminal.
-fn abort(context: &mut Context, &[code, message, ..]: &Args) -> Reply {
-    if message == 0 {
-        return Err(Stop::Abort(code as i32, None));
-    }
-    let bytes = context
-        .rank
-        .memory
-        .c_string(message as u32, LONGEST_MESSAGE)?;
-    let text = String::from_utf8_lossy(&bytes).replace(char::is_control, " ");
-    Err(Stop::Abort(code as i32, Some(text.into())))
 }

@@ -1,15 +1,15 @@
 //! What the algorithms build a schedule with.
 
-use super::arguments::{Arguments, Layout, Side};
-use super::schedule::{Action, Operation};
-use crate::Rank;
-use crate::abi::{self, Class, Kind};
-use crate::cells::Cells;
-use crate::communicator::Communicator;
-use crate::datatype::{Buffer, Datatypes};
+use crate::context::Context;
+use crate::datatype::{Buffers, Datatypes};
+use crate::guest;
+use crate::saved::{Action, Buffer, Communicator, Operation};
+use rove_abi::mpi::{self as abi, Class, Collective, CollectiveKind, Handle, Kind, Layout, Side};
+use rove_abi::{Address, Rank, Value};
+use rove_memory::Memory;
 
 /// No datatype needs more.
-const ALIGNMENT: u32 = 16;
+const ALIGNMENT: usize = 16;
 
 /// This rank's part in a collective that has a root.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,33 +22,32 @@ pub enum Role {
 }
 
 pub struct Plan<'a> {
-    pub arguments: &'a Arguments,
+    pub arguments: &'a Collective,
     pub comm: &'a Communicator,
     pub datatypes: &'a Datatypes,
-    pub memory: Cells<'a>,
+    pub memory: Memory<'a>,
     /// This rank's place in its own group, and that group's size.
     pub rank: u32,
     pub size: u32,
     pub actions: Vec<Action>,
     pub operation: Option<Operation>,
     /// It may be more than the guest has lent, which voids the plan.
-    pub scratch_used: u64,
+    pub scratch_used: usize,
 }
 
 impl<'a> Plan<'a> {
     #[inline]
     pub fn new(
-        arguments: &'a Arguments,
+        arguments: &'a Collective,
         comm: &'a Communicator,
-        datatypes: &'a Datatypes,
-        memory: Cells<'a>,
+        cx: &'a Context,
         actions: Vec<Action>,
     ) -> Self {
         Self {
             arguments,
             comm,
-            datatypes,
-            memory,
+            datatypes: cx.datatypes,
+            memory: cx.memory,
             rank: comm.rank,
             size: comm.members.len() as u32,
             actions,
@@ -86,18 +85,27 @@ impl<'a> Plan<'a> {
         !self.comm.is_inter() && peer == self.rank
     }
 
+    #[inline]
+    pub fn is_in_place(&self, side: &Side) -> bool {
+        side.address == self.memory.width().last_address()
+    }
+
     /// Whether the side is `MPI_IN_PLACE`, which intercommunicators do not have.
     #[inline]
     pub fn in_place(&self, side: &Side) -> Result<bool, Class> {
-        Class::BUFFER.unless(!(side.is_in_place() && self.comm.is_inter()))?;
-        Ok(side.is_in_place())
+        Class::BUFFER.unless(!(self.is_in_place(side) && self.comm.is_inter()))?;
+        Ok(self.is_in_place(side))
     }
 
     /// `count` items from the start of a side.
     #[inline(always)]
     pub fn items(&self, side: &Side, count: i32) -> Result<Buffer, Class> {
-        Class::BUFFER.unless(!side.is_in_place())?;
-        (self.datatypes).buffer(self.memory, side.address, count, side.datatype)
+        Class::BUFFER.unless(!self.is_in_place(side))?;
+        Buffers::new(self.datatypes, self.memory).check(
+            side.address,
+            count,
+            Handle(side.datatype as u32),
+        )
     }
 
     #[inline(always)]
@@ -105,66 +113,74 @@ impl<'a> Plan<'a> {
         self.items(side, side.count as i32)
     }
 
+    /// A peer's entry in the array at `address`.
+    fn entry<T: Value>(&self, address: usize, peer: u32) -> Result<T, Class> {
+        guest::item(self.memory, Address(address as u64).cast(), peer)
+    }
+
     pub fn count_for(&self, side: &Side, peer: u32) -> Result<i32, Class> {
-        Ok(match side.layout {
-            Layout::Even => side.count,
-            _ => self.memory.array(side.count, peer + 1)?.get(peer),
-        } as i32)
+        match side.layout {
+            Layout::Even => Ok(side.count as i32),
+            _ => self.entry(side.count, peer),
+        }
     }
 
     /// The part of a side that belongs to a peer.
     pub fn part(&self, side: &Side, peer: u32) -> Result<Buffer, Class> {
-        let entry = |array| Ok::<_, Class>(self.memory.array(array, peer + 1)?.get(peer));
         let count = self.count_for(side, peer)?;
         // Programs leave the pointer to an empty buffer unset, so it may look like anything.
-        Class::BUFFER.unless(!side.is_in_place() || count == 0)?;
-        let (datatype, displacement) = match side.layout {
-            Layout::Even => (side.datatype, i64::from(count) * i64::from(peer)),
-            Layout::Varied => (side.datatype, (entry(side.displacements)? as i32).into()),
+        Class::BUFFER.unless(!self.is_in_place(side) || count == 0)?;
+        let datatype = match side.layout {
             // A part that is empty may have any datatype.
             Layout::Typed if count == 0 => return Ok(Buffer::EMPTY),
-            Layout::Typed => (entry(side.datatype)?, 0),
+            Layout::Typed => self.entry(side.datatype, peer)?,
+            _ => Handle(side.datatype as u32),
         };
+        let (displacements, extent) = (
+            side.displacements.0 as usize,
+            self.datatypes.extent(datatype)?,
+        );
+        let displacement = || self.entry::<i32>(displacements, peer).map(i64::from);
         let shift = match side.layout {
-            Layout::Typed => (entry(side.displacements)? as i32).into(),
-            _ => displacement.saturating_mul(self.datatypes.extent(datatype)?),
+            Layout::Even => (i64::from(count) * i64::from(peer)).saturating_mul(extent),
+            Layout::Varied => displacement()?.saturating_mul(extent),
+            // `MPI_Neighbor_alltoallw` alone takes displacements of `MPI_Aint`.
+            Layout::Typed if self.arguments.kind == CollectiveKind::NeighbourExchange => {
+                self.entry::<isize>(displacements, peer)? as i64
+            }
+            Layout::Typed => displacement()?,
         };
-        let address = side.address.wrapping_add(shift as u32);
-        let buffer = self
-            .datatypes
-            .buffer(self.memory, address, count, datatype)?;
+        let address = side.address.offset(shift, self.memory.width());
+        let buffer = Buffers::new(self.datatypes, self.memory).check(address, count, datatype)?;
         // Only absolute addresses may start from `MPI_BOTTOM`, and only they may wrap around.
-        let is_absolute =
-            side.address == 0 && (side.layout == Layout::Typed || buffer.is_derived());
-        let is_reached =
-            side.address != 0 && shift.checked_add(side.address.into()) == Some(address.into());
-        Class::BUFFER.unless(buffer.bytes == 0 || is_absolute || is_reached)?;
+        let is_reached = match side.address {
+            Address::NULL => side.layout == Layout::Typed || buffer.is_derived(),
+            start => start.0.checked_add_signed(shift) == Some(address.0),
+        };
+        Class::BUFFER.unless(buffer.bytes == 0 || is_reached)?;
         Ok(buffer)
     }
 
     /// Takes `bytes` of scratch space, which start `phase` bytes past an aligned address.
     #[inline]
-    fn reserve(&mut self, bytes: u64, phase: u32) -> u32 {
-        let next = self
-            .arguments
-            .scratch
-            .wrapping_add(self.scratch_used as u32);
-        self.scratch_used += bytes + u64::from(ALIGNMENT);
-        next.wrapping_add(phase.wrapping_sub(next) % ALIGNMENT)
+    fn reserve(&mut self, bytes: usize, phase: i64) -> Address {
+        let (scratch, used) = (self.arguments.scratch, self.scratch_used as i64);
+        self.scratch_used += bytes + ALIGNMENT;
+        let gap = (phase - used - scratch.0 as i64).rem_euclid(ALIGNMENT as i64);
+        scratch.offset(used + gap, self.memory.width())
     }
 
-    pub fn packed_scratch(&mut self, bytes: u32) -> Buffer {
-        Buffer::plain(self.reserve(bytes.into(), 0), bytes)
+    pub fn packed_scratch(&mut self, bytes: usize) -> Buffer {
+        Buffer::plain(self.reserve(bytes, 0), bytes)
     }
 
     /// Scratch space that is laid out like `model`, as a user's operation expects.
     pub fn scratch_like(&mut self, model: &Buffer) -> Result<Buffer, Class> {
-        let (count, datatype) = (model.count as i32, Kind::Datatype.handle(model.datatype));
-        let (_, reach) = self.datatypes.describe(0, count, datatype)?;
+        let (count, datatype) = (model.count as i32, Kind::Type.handle(model.datatype));
+        let (_, reach) = self.datatypes.describe(Address::NULL, count, datatype)?;
         // An operation may copy whole structs, with the padding at their end.
-        let size = (reach.end - reach.start) as u64 + u64::from(ALIGNMENT);
-        let first_byte = self.reserve(size, reach.start as u32);
-        let address = first_byte.wrapping_sub(reach.start as u32);
+        let first_byte = self.reserve((reach.end - reach.start) as usize + ALIGNMENT, reach.start);
+        let address = first_byte.offset(-reach.start, self.memory.width());
         Ok(self.datatypes.describe(address, count, datatype)?.0)
     }
 

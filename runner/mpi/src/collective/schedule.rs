@@ -1,41 +1,16 @@
 //! Runs a collective's steps. They are plain data, so it can be saved half done.
 
-use super::repeat::KeptPlans;
-use crate::abi::{Class, Kind};
-use crate::cells::Cells;
-use crate::combine::{self, Op};
-use crate::datatype::{self, Buffer, TypeId};
-use crate::matching::Pattern;
+use crate::context::Context;
 use crate::packet::Envelope;
-use crate::request::{Owner, Request, RequestId, Status, Work};
-use crate::session::Session;
-use crate::transfer::Outgoing;
-use crate::{GuestPtr, Rank, abi, limits};
-use serde::{Deserialize, Serialize};
-use std::collections::VecDeque;
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub enum Action {
-    Send {
-        to: Rank,
-        buffer: Buffer,
-    },
-    Receive {
-        from: Rank,
-        buffer: Buffer,
-    },
-    /// Until every send and receive before it is complete. The end of a schedule is one too.
-    Wait,
-    Copy {
-        from: Buffer,
-        into: Buffer,
-    },
-    /// `into = from op into`: `from` is of the lower ranks.
-    Combine {
-        from: Buffer,
-        into: Buffer,
-    },
-}
+use crate::request::Requests;
+use crate::saved::{
+    self, Action, Buffer, Operation, Outgoing, Owner, Pattern, Request, RequestId, Schedule, Work,
+};
+use crate::transfer::{self, Transfers};
+use crate::{combine, limits};
+use rove_abi::mpi::{Callback, Class, Handle, Kind, Status};
+use rove_saved::{Invalid, ensure};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 impl Action {
     #[inline]
@@ -49,31 +24,6 @@ impl Action {
         };
         buffers.into_iter().flatten()
     }
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub enum Operation {
-    Predefined {
-        op: Op,
-        element: TypeId,
-    },
-    /// The guest calls it.
-    User {
-        function: GuestPtr,
-    },
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Schedule {
-    actions: Vec<Action>,
-    envelope: Envelope,
-    operation: Option<Operation>,
-    next: usize,
-    /// How much of the next copy or combination is done.
-    offset: u32,
-    unfinished: u32,
-    is_waiting: bool,
-    error: Class,
 }
 
 impl Schedule {
@@ -91,106 +41,133 @@ impl Schedule {
         }
     }
 
-    /// For one whose first steps have been taken already.
-    pub fn after(self, steps: usize, error: Class) -> Self {
-        Self {
-            next: steps,
-            error,
-            ..self
-        }
-    }
-
     /// Notes `length` more bytes of an action that has `total`.
     #[inline]
-    fn count(&mut self, length: u32, total: u32) {
+    fn count(&mut self, length: usize, total: usize) {
         self.offset += length;
         if self.offset >= total {
             (self.next, self.offset) = (self.next + 1, 0);
         }
     }
+
+    /// Notes that a send or a receive is complete. Returns whether the schedule can go on again.
+    pub fn finish_part(&mut self, error: Class) -> bool {
+        self.error.record(error);
+        self.unfinished -= 1;
+        self.unfinished == 0 && std::mem::take(&mut self.is_waiting)
+    }
+
+    /// The call of a user's operation that it has stopped at.
+    pub fn callback(&self) -> Option<Callback> {
+        match (self.actions.get(self.next)?, self.operation?) {
+            (Action::Combine { from, into }, Operation::User { function }) => Some(Callback {
+                function,
+                from: from.address,
+                into: into.address,
+                count: into.count as i32,
+                datatype: Kind::Type.handle(into.datatype),
+            }),
+            _ => None,
+        }
+    }
+
+    /// Whether a restored schedule, which has so many `parts`, is at a point that it can reach.
+    fn is_sound(&self, parts: usize) -> bool {
+        let buffers = self
+            .actions
+            .get(self.next)
+            .into_iter()
+            .flat_map(Action::buffers);
+        self.next <= self.actions.len()
+            && self.offset <= buffers.map(|buffer| buffer.bytes).min().unwrap_or(0)
+            && self.unfinished == parts
+            && (parts > 0 || !self.is_waiting)
+    }
 }
 
-/// A rank's collectives that are not complete.
-#[derive(Clone, Default, Serialize, Deserialize)]
+/// A rank's collectives that are not complete. Each one's steps are in its request.
+#[derive(Default)]
 pub struct Schedules {
-    running: u32,
-    /// Those that can go on.
-    ready: VecDeque<RequestId>,
+    running: usize,
     /// Those that wait for a thread to run a user's operation.
     callbacks: VecDeque<RequestId>,
     /// Kept for the next schedule, which then need not allocate.
-    #[serde(skip)]
-    pub spare: Vec<Action>,
-    #[serde(skip)]
-    pub kept: KeptPlans,
+    spare: Vec<Action>,
 }
 
 impl Schedules {
+    pub fn save(&self, requests: &Requests) -> saved::Schedules {
+        saved::Schedules {
+            running: self.running,
+            ready: requests.ready().clone(),
+            callbacks: self.callbacks.clone(),
+        }
+    }
+
+    pub fn restore(saved: saved::Schedules, requests: &Requests) -> Result<Self, Invalid> {
+        let mut parts = BTreeMap::new();
+        for (_, request) in requests.iter() {
+            if let Owner::Schedule(parent) = request.owner {
+                *parts.entry(parent).or_default() += 1;
+            }
+        }
+        let mut listed = BTreeSet::from_iter(saved.ready.iter().chain(&saved.callbacks));
+        let is_each_once = listed.len() == saved.ready.len() + saved.callbacks.len();
+        for (id, schedule) in requests.schedules() {
+            let is_sound = schedule.is_sound(parts.remove(&id).unwrap_or(0));
+            let is_torn = listed.remove(&id) && schedule.is_waiting;
+            ensure(
+                is_sound && !is_torn,
+                "a collective is at an impossible point",
+            )?;
+        }
+        let is_whole = is_each_once && listed.is_empty() && parts.is_empty();
+        let running = requests.schedules().count();
+        ensure(
+            is_whole && running == saved.running,
+            "its collectives are not those of its requests",
+        )?;
+        Ok(Self {
+            running,
+            callbacks: saved.callbacks,
+            spare: Vec::new(),
+        })
+    }
+
     #[inline]
     pub fn are_running(&self) -> bool {
         self.running > 0
     }
 
     #[inline]
-    pub fn are_ready(&self) -> bool {
-        !self.ready.is_empty()
-    }
-
-    #[inline]
     pub fn next_callback(&mut self) -> Option<RequestId> {
         self.callbacks.pop_front()
     }
-}
 
-impl Session<'_> {
+    /// An empty list for a new schedule's steps.
     #[inline]
-    fn schedule(&mut self, id: RequestId) -> Option<&mut Schedule> {
-        match self.work(id)? {
-            Work::Schedule(schedule) => Some(schedule),
-            _ => None,
-        }
+    pub fn take_spare(&mut self) -> Vec<Action> {
+        self.spare.clear();
+        std::mem::take(&mut self.spare)
     }
 
-    /// Starts it before any mail is read, so that its messages find their receives posted.
-    pub fn launch(&mut self, id: RequestId) {
-        self.state.schedules.running += 1;
-        self.advance(id);
+    /// Starts it before any mail is read, so that its messages find their receives posted. Its
+    /// steps have been taken from the allowance.
+    pub fn launch(
+        &mut self,
+        cx: &mut Context,
+        transfers: &mut Transfers,
+        request: Request,
+    ) -> RequestId {
+        let id = cx.add_request(request);
+        self.running += 1;
+        self.advance(cx, transfers, id);
+        id
     }
 
-    #[inline]
-    pub fn advance_schedules(&mut self) {
-        while !self.effort.is_spent()
-            && let Some(id) = self.state.schedules.ready.pop_front()
-        {
-            self.advance(id);
-        }
-    }
-
-    fn make_ready(&mut self, id: RequestId) {
-        self.state.schedules.ready.push_back(id);
-        self.changed = true;
-    }
-
-    pub fn on_part_done(&mut self, id: RequestId, error: Class) {
-        if let Some(schedule) = self.schedule(id) {
-            schedule.error.record(error);
-            schedule.unfinished = schedule.unfinished.saturating_sub(1);
-            if schedule.unfinished == 0 && std::mem::take(&mut schedule.is_waiting) {
-                self.make_ready(id);
-            }
-        }
-    }
-
-    fn add_part(&mut self, id: RequestId) -> RequestId {
-        if let Some(schedule) = self.schedule(id) {
-            schedule.unfinished += 1;
-        }
-        self.add_request(Request::new(Owner::Schedule(id), abi::NULL))
-    }
-
-    fn advance(&mut self, id: RequestId) {
-        while !self.effort.is_spent() {
-            let Some(schedule) = self.schedule(id) else {
+    pub fn advance(&mut self, cx: &mut Context, transfers: &mut Transfers, id: RequestId) {
+        while !cx.endpoint.is_spent() {
+            let Some(schedule) = cx.requests.schedule(id) else {
                 return;
             };
             let (envelope, offset) = (schedule.envelope, schedule.offset);
@@ -200,26 +177,31 @@ impl Session<'_> {
                     return;
                 }
                 None => {
-                    let (actions, error) = (std::mem::take(&mut schedule.actions), schedule.error);
-                    return self.end_schedule(id, actions, error);
+                    let status = Status::with_error(schedule.error);
+                    self.spare = std::mem::take(&mut schedule.actions);
+                    self.running -= 1;
+                    cx.allowance.give_back(self.spare.len());
+                    return cx.complete(id, status);
                 }
                 Some(Action::Wait) => schedule.next += 1,
                 Some(Action::Send { to, buffer }) => {
-                    schedule.next += 1;
                     let message = Outgoing {
                         to,
                         envelope,
                         buffer,
                     };
-                    if !self.send_eagerly(&message) {
-                        let part = self.add_part(id);
-                        self.offer(part, message);
+                    if transfers.send_eagerly(cx, &message) {
+                        pass_step(cx, id, 0);
+                    } else if transfer::may_get_credit(cx, &message) {
+                        break;
+                    } else {
+                        let part = add_part(cx, id);
+                        transfer::offer(cx, part, message);
                     }
                 }
                 Some(Action::Receive { from, buffer }) => {
-                    schedule.next += 1;
-                    let part = self.add_part(id);
-                    self.receive(part, Pattern::of_collective(from, &envelope), buffer);
+                    let part = add_part(cx, id);
+                    transfers.receive(cx, part, Pattern::of_collective(from, &envelope), buffer);
                 }
                 Some(Action::Copy { from, into }) => {
                     if from.bytes > into.bytes {
@@ -228,90 +210,53 @@ impl Session<'_> {
                     let total = from.bytes.min(into.bytes);
                     let length = total.saturating_sub(offset).min(limits::PIECE_BYTES);
                     schedule.count(length, total);
-                    self.copy(&from, &into, offset, length);
+                    cx.endpoint.spend(length);
+                    cx.buffers().copy(&from, &into, offset, length);
                 }
                 Some(Action::Combine { from, into }) => {
-                    let Some(Operation::Predefined { op, element }) = schedule.operation else {
-                        self.state.schedules.callbacks.push_back(id);
-                        self.changed = true;
-                        return;
+                    let (op, element) = match schedule.operation {
+                        Some(Operation::Predefined { op, element })
+                            if let Some(element) = cx.datatypes.element(element) =>
+                        {
+                            (op, element)
+                        }
+                        _ => {
+                            self.callbacks.push_back(id);
+                            return cx.endpoint.note_change();
+                        }
                     };
                     let most = limits::PIECE_BYTES;
                     let length = match into.bytes.saturating_sub(offset) {
                         rest if rest <= most => rest,
-                        _ => most - most % datatype::element_size(element),
+                        _ => most - most % element.size(),
                     };
                     schedule.count(length, into.bytes);
-                    self.effort.spend(length * combine::cost(element));
+                    cx.endpoint.spend(length * combine::cost(element));
                     if let Some(kernel) = combine::kernel(op, element) {
-                        self.combine(kernel, [&from, &into], offset, length);
+                        cx.buffers().combine(kernel, [&from, &into], offset, length);
                     }
                 }
             }
         }
-        self.make_ready(id);
+        cx.make_ready(id);
     }
+}
 
-    fn end_schedule(&mut self, id: RequestId, mut actions: Vec<Action>, error: Class) {
-        self.state.allowance.give_back(actions.len());
-        actions.clear();
-        let schedules = &mut self.state.schedules;
-        schedules.spare = actions;
-        schedules.running = schedules.running.saturating_sub(1);
-        self.complete(id, Status::with_error(error));
+/// Goes on to the schedule's next step, with so many more `parts` under way.
+#[inline]
+pub fn pass_step(cx: &mut Context, id: RequestId, parts: usize) {
+    if let Some(schedule) = cx.requests.schedule(id) {
+        schedule.next += 1;
+        schedule.unfinished += parts;
     }
+}
 
-    #[inline]
-    pub(super) fn copy(&mut self, from: &Buffer, into: &Buffer, offset: u32, length: u32) {
-        let (datatypes, memory) = (&self.state.datatypes, self.memory);
-        match into.cells(memory, offset, length) {
-            Some(cells) => datatypes.pack(memory, from, offset, cells),
-            None => {
-                let packed = datatypes.packed(memory, from, offset, length);
-                datatypes.unpack(memory, into, offset, &packed);
-            }
-        }
-        self.effort.spend(length);
-    }
-
-    #[inline]
-    pub(super) fn combine(
-        &self,
-        kernel: combine::Kernel,
-        buffers: [&Buffer; 2],
-        offset: u32,
-        length: u32,
-    ) {
-        let (datatypes, memory) = (&self.state.datatypes, self.memory);
-        if let [Some(from), Some(into)] = buffers.map(|buffer| buffer.cells(memory, offset, length))
-        {
-            return kernel(from, into);
-        }
-        let [mut from, mut into] = buffers.map(|buffer| {
-            datatypes
-                .packed(memory, buffer, offset, length)
-                .into_owned()
-        });
-        kernel(Cells::from(&mut from[..]), Cells::from(&mut into[..]));
-        datatypes.unpack(memory, buffers[1], offset, &into);
-    }
-
-    /// As a `struct callback`.
-    pub fn callback_arguments(&mut self, id: RequestId) -> Option<[u32; 5]> {
-        let schedule = self.schedule(id)?;
-        match (schedule.actions.get(schedule.next)?, schedule.operation?) {
-            (Action::Combine { from, into }, Operation::User { function }) => {
-                let datatype = Kind::Datatype.handle(into.datatype);
-                Some([function, from.address, into.address, into.count, datatype])
-            }
-            _ => None,
-        }
-    }
-
-    pub fn resume_after_callback(&mut self, id: RequestId) {
-        if let Some(schedule) = self.schedule(id) {
-            schedule.next += 1;
-            self.make_ready(id);
-        }
-    }
+/// Leaves the schedule's next step to a request of its own.
+fn add_part(cx: &mut Context, id: RequestId) -> RequestId {
+    pass_step(cx, id, 1);
+    cx.add_request(Request::new(
+        Work::Inactive,
+        Owner::Schedule(id),
+        Handle::NULL,
+    ))
 }

@@ -1,7 +1,9 @@
-//! The predefined datatypes, as a 32-bit guest lays them out.
+//! The predefined datatypes, as a guest of either pointer width lays them out.
 
-use super::{Block, Datatype, TypeId};
-use std::sync::LazyLock;
+use crate::saved::{Block, Datatype};
+use rove_abi::Width;
+use rove_abi::mpi::{Kind, Predefined};
+use std::sync::OnceLock;
 
 /// What a predefined datatype is to an operation.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,93 +26,112 @@ pub enum Element {
     Byte,
     /// Of this many bytes; no operation applies.
     Opaque(u32),
-    /// A value of this datatype, and an `int`.
-    Located(TypeId),
+    /// A value of this datatype, which is as long at either width, and an `int`.
+    Located(Predefined),
 }
 
-use Element::*;
-
-pub const BYTE: TypeId = 3;
-pub const SHORT: TypeId = 5;
-pub const INT: TypeId = 7;
-pub const LONG: TypeId = 9;
-pub const FLOAT: TypeId = 13;
-pub const DOUBLE: TypeId = 14;
-pub const LONG_DOUBLE: TypeId = 15;
-
-/// In the order of their handles in `mpi.h`.
-#[rustfmt::skip]
-pub const ELEMENTS: [Element; 42] = [
-    I8, I8, U8, Byte, Opaque(4),                // char, signed, unsigned, byte, wchar_t
-    I16, U16, I32, U32, I32, U32, I64, U64,     // short, int, long, long long
-    F32, F64, F128, Bool,
-    I8, I16, I32, I64, U8, U16, U32, U64,       // <stdint.h>
-    ComplexF32, ComplexF64, ComplexF128,
-    I32, I64, I64, Opaque(1),                   // MPI_Aint, MPI_Offset, MPI_Count, packed
-    Located(FLOAT), Located(DOUBLE), Located(LONG), Located(INT), Located(SHORT), Located(LONG_DOUBLE),
-    Bool, ComplexF32, ComplexF64, ComplexF128,  // C++
-];
-
 impl Element {
-    /// Its packed size and its alignment.
-    fn shape(self) -> (u32, u32) {
+    fn of(datatype: Predefined, width: Width) -> Self {
+        use Predefined::*;
+        match datatype {
+            Char | SignedChar | Int8 => Self::I8,
+            Short | Int16 => Self::I16,
+            Int | Int32 => Self::I32,
+            Long | Aint => width.pick(Self::I32, Self::I64),
+            LongLong | Int64 | Offset | Count => Self::I64,
+            UnsignedChar | Uint8 => Self::U8,
+            UnsignedShort | Uint16 => Self::U16,
+            Unsigned | Uint32 => Self::U32,
+            UnsignedLong => width.pick(Self::U32, Self::U64),
+            UnsignedLongLong | Uint64 => Self::U64,
+            Float => Self::F32,
+            Double => Self::F64,
+            LongDouble => Self::F128,
+            FloatComplex | CxxFloatComplex => Self::ComplexF32,
+            DoubleComplex | CxxDoubleComplex => Self::ComplexF64,
+            LongDoubleComplex | CxxLongDoubleComplex => Self::ComplexF128,
+            Bool | CxxBool => Self::Bool,
+            Byte => Self::Byte,
+            WideChar => Self::Opaque(4),
+            Packed => Self::Opaque(1),
+            ShortInt => Self::Located(Short),
+            IntInt => Self::Located(Int),
+            LongInt => Self::Located(width.pick(Int, LongLong)),
+            FloatInt => Self::Located(Float),
+            DoubleInt => Self::Located(Double),
+            LongDoubleInt => Self::Located(LongDouble),
+        }
+    }
+
+    /// Packed.
+    pub fn size(self) -> usize {
+        use Element::*;
         match self {
-            I8 | U8 | Bool | Byte => (1, 1),
-            I16 | U16 => (2, 2),
-            I32 | U32 | F32 => (4, 4),
-            I64 | U64 | F64 => (8, 8),
-            F128 => (16, 16),
-            ComplexF32 => (8, 4),
-            ComplexF64 => (16, 8),
-            ComplexF128 => (32, 16),
-            Opaque(size) => (size, size),
-            Located(value) => (element_size(value) + 4, element_size(value).max(4)),
+            I8 | U8 | Bool | Byte => 1,
+            I16 | U16 => 2,
+            I32 | U32 | F32 => 4,
+            I64 | U64 | F64 | ComplexF32 => 8,
+            F128 | ComplexF64 => 16,
+            ComplexF128 => 32,
+            Opaque(size) => size as usize,
+            Located(value) => Self::of(value, Width::default()).size() + 4,
+        }
+    }
+
+    fn alignment(self) -> usize {
+        match self {
+            Self::ComplexF32 | Self::ComplexF64 | Self::ComplexF128 => self.size() / 2,
+            Self::Located(_) => (self.size() - 4).max(4),
+            _ => self.size(),
         }
     }
 }
 
-/// The packed size of a predefined datatype.
-pub fn element_size(id: TypeId) -> u32 {
-    ELEMENTS
-        .get(id as usize)
-        .map_or(1, |element| element.shape().0)
+/// By the index in each one's handle.
+pub fn all(width: Width) -> &'static [(Datatype, Element)] {
+    static TABLES: [OnceLock<Vec<(Datatype, Element)>>; 2] = [const { OnceLock::new() }; 2];
+    TABLES[width.pick(0, 1)].get_or_init(|| {
+        let names = (0..).map_while(|index| Kind::Type.handle(index).0.try_into().ok());
+        let elements = names.map(|name| (name, Element::of(name, width)));
+        elements.map(|(name, it)| (define(name, it), it)).collect()
+    })
 }
 
-pub static PREDEFINED: LazyLock<[Datatype; ELEMENTS.len()]> =
-    LazyLock::new(|| std::array::from_fn(|id| define(id as TypeId)));
-
-fn define(id: TypeId) -> Datatype {
-    let element = ELEMENTS[id as usize];
-    let (size, alignment) = element.shape();
+fn define(name: Predefined, element: Element) -> Datatype {
+    let (size, alignment) = (element.size(), element.alignment());
     let plain = Datatype {
         size,
         elements: 1,
-        bounds: 0..size.into(),
-        true_bounds: 0..size.into(),
+        bounds: 0..size as i64,
+        true_bounds: 0..size as i64,
         alignment,
         is_dense: true,
-        element: Some(id),
+        element: Some(name.index()),
         is_committed: true,
         ..Datatype::default()
     };
-    let Located(value) = element else {
+    let Element::Located(value) = element else {
         return plain;
     };
-    let field = |datatype, displacement, start| Block {
-        datatype,
+    let field = |datatype: Predefined, displacement, start| Block {
+        datatype: datatype.index(),
         displacement,
         length: 1,
         repeats: 1,
         stride: 0,
         start,
     };
+    let index_at = alignment as i64;
     Datatype {
         elements: 2,
-        bounds: 0..(2 * alignment).into(),
-        true_bounds: 0..(alignment + 4).into(),
+        bounds: 0..2 * index_at,
+        true_bounds: 0..index_at + 4,
         is_dense: alignment + 4 == size,
         depth: 1,
-        blocks: vec![field(value, 0, 0), field(INT, alignment as i32, size - 4)],
+        blocks: vec![
+            field(value, 0, 0),
+            field(Predefined::Int, index_at, size - 4),
+        ],
         ..plain
     }
 }

@@ -1,28 +1,29 @@
 //! Random sequences of collectives, blocking and not, against their definitions.
 
-use super::simulation::{INT, SPARE, Script, Simulation, WORLD, compose};
-use crate::GuestPtr;
-use crate::abi::{Handle, IN_PLACE, Kind};
-use crate::combine::Op;
-use crate::datatype::FLOAT;
+use super::simulation::{INT, SPARE, Script, Simulation, WORLD, compose, mode_for, width_for};
+use crate::calls;
 use fastrand::Rng;
+use rove_abi::mpi::CollectiveKind::{self, *};
+use rove_abi::mpi::{Class, Collective, Completion, Handle, Layout, Op, Predefined, Side};
+use rove_abi::{Address, Ptr};
 
-/// `enum collective_kind`.
-const BARRIER: u32 = 0;
-const BROADCAST: u32 = 1;
-const GATHER: u32 = 2;
-const SCATTER: u32 = 3;
-const ALL_GATHER: u32 = 4;
-const ALL_TO_ALL: u32 = 5;
-const REDUCE: u32 = 8;
-pub const ALL_REDUCE: u32 = 9;
-const REDUCE_SCATTER: u32 = 10;
-const SCAN: u32 = 11;
-const EXCLUSIVE_SCAN: u32 = 12;
+const KINDS: [CollectiveKind; 11] = [
+    Barrier,
+    Broadcast,
+    Gather,
+    Scatter,
+    AllGather,
+    AllToAll,
+    Reduce,
+    AllReduce,
+    ReduceScatter,
+    Scan,
+    ExclusiveScan,
+];
 
 /// One collective, over all ranks.
 pub struct Case {
-    pub kind: u32,
+    pub kind: CollectiveKind,
     pub root: usize,
     pub datatype: Handle,
     pub is_users: bool,
@@ -34,20 +35,14 @@ pub struct Case {
 
 impl Case {
     fn random(size: usize, random: &mut Rng) -> Self {
-        let kind = random
-            .choice(
-                (BARRIER..=ALL_TO_ALL)
-                    .chain(REDUCE..=EXCLUSIVE_SCAN)
-                    .collect::<Vec<_>>(),
-            )
-            .unwrap();
+        let kind = random.choice(KINDS).unwrap();
         let most = if random.u32(..5) == 0 {
             60_000 / size as u32
         } else {
             5
         };
         let mut counts: Vec<u32> = (0..size).map(|_| random.u32(..most)).collect();
-        if kind == ALL_TO_ALL || random.bool() {
+        if kind == AllToAll || random.bool() {
             counts = vec![counts[0]; size];
         }
         let total = counts.iter().sum();
@@ -94,27 +89,27 @@ impl Case {
             each.flatten().copied().collect()
         };
         match self.kind {
-            GATHER | REDUCE if rank != self.root => Vec::new(),
-            SCATTER if rank == self.root && self.in_place => Vec::new(),
-            BROADCAST => self.inputs[self.root].clone(),
-            GATHER | ALL_GATHER => parts(&|from| from),
-            SCATTER => self.inputs[self.root][self.part(rank)].to_vec(),
-            ALL_TO_ALL => parts(&|_| rank),
-            REDUCE | ALL_REDUCE => self.fold(size),
-            REDUCE_SCATTER => self.fold(size)[self.part(rank)].to_vec(),
-            SCAN => self.fold(rank + 1),
-            EXCLUSIVE_SCAN => self.fold(rank),
+            Gather | Reduce if rank != self.root => Vec::new(),
+            Scatter if rank == self.root && self.in_place => Vec::new(),
+            Broadcast => self.inputs[self.root].clone(),
+            Gather | AllGather => parts(&|from| from),
+            Scatter => self.inputs[self.root][self.part(rank)].to_vec(),
+            AllToAll => parts(&|_| rank),
+            Reduce | AllReduce => self.fold(size),
+            ReduceScatter => self.fold(size)[self.part(rank)].to_vec(),
+            Scan => self.fold(rank + 1),
+            ExclusiveScan => self.fold(rank),
             _ => Vec::new(),
         }
     }
 
     /// Lays out a `struct collective`. Returns its address, and that of the output.
-    pub fn prepare(&self, rank: usize, script: &mut Script) -> (GuestPtr, GuestPtr) {
+    pub fn prepare(&self, rank: usize, script: &mut Script) -> (Ptr<Collective>, Address) {
         let (own, total) = (self.counts[rank], self.inputs[rank].len() as u32);
-        let has_root = matches!(self.kind, GATHER | SCATTER | REDUCE);
+        let has_root = matches!(self.kind, Gather | Scatter | Reduce);
         let in_place = self.in_place && (rank == self.root || !has_root);
         let input = script.data(self.inputs[rank].iter().copied());
-        let output = if in_place || self.kind == BROADCAST {
+        let output = if in_place || self.kind == Broadcast {
             input
         } else {
             script.zeros(total)
@@ -122,34 +117,50 @@ impl Case {
         let counts = script.data(self.counts.iter().copied());
         let starts = script.data((0..self.counts.len()).map(|peer| self.part(peer).start as u32));
 
-        let plain = |address, count| [0, address, count, self.datatype, 0];
+        let plain = |address, count: u32| Side {
+            layout: Layout::Even,
+            address,
+            count: count as usize,
+            datatype: self.datatype.0 as usize,
+            displacements: Address::NULL,
+        };
         let divided = |address| match self.counts.iter().all(|&count| count == own) {
             true => plain(address, own),
-            false => [1, address, counts, self.datatype, starts],
+            false => Side {
+                layout: Layout::Varied,
+                count: counts.0 as usize,
+                displacements: starts,
+                ..plain(address, 0)
+            },
         };
-        let or_in_place = |address| if in_place { IN_PLACE } else { address };
-        let own_part = input + 4 * self.part(rank).start as u32;
+        let sentinel = script.width().last_address();
+        let or_in_place = |address| if in_place { sentinel } else { address };
+        let own_part = input + 4 * self.part(rank).start as u64;
         let (send, receive) = match self.kind {
-            GATHER | ALL_GATHER => (plain(or_in_place(own_part), own), divided(output)),
-            SCATTER => (divided(input), plain(or_in_place(output), own)),
-            ALL_TO_ALL | REDUCE_SCATTER => (divided(or_in_place(input)), divided(output)),
+            Gather | AllGather => (plain(or_in_place(own_part), own), divided(output)),
+            Scatter => (divided(input), plain(or_in_place(output), own)),
+            AllToAll | ReduceScatter => (divided(or_in_place(input)), divided(output)),
             _ => (plain(or_in_place(input), total), plain(output, total)),
         };
         let scratch_words = 2 * total + 32;
         let scratch = script.zeros(scratch_words);
-        let head = [
-            self.kind,
-            WORLD,
-            self.root as u32,
-            Op::Sum.handle(),
-            self.is_users.into(),
+        let collective = Collective {
+            kind: self.kind,
+            comm: WORLD,
+            root: self.root as i32,
+            op: Op::Sum.handle(),
+            function: Address(self.is_users.into()),
             scratch,
-            4 * scratch_words,
-        ];
-        (
-            script.data(head.into_iter().chain(send).chain(receive).chain([0; 5])),
-            output,
-        )
+            scratch_size: 4 * scratch_words as usize,
+            send,
+            receive,
+            sources: Ptr::NULL,
+            source_count: 0,
+            destinations: Ptr::NULL,
+            destination_count: 0,
+            is_cartesian: false,
+        };
+        (script.put(collective), output)
     }
 }
 
@@ -157,19 +168,25 @@ impl Case {
 fn run(cases: &[Case], seed: u64) -> Vec<Vec<Vec<u32>>> {
     let (size, mut random) = (cases[0].inputs.len(), Rng::with_seed(seed));
     let program = |rank| {
-        let (mut script, mut requests, mut outputs) =
-            (Script::new(size as u32), Vec::new(), Vec::new());
+        let (mut script, mut requests, mut outputs) = (
+            Script::new(size as u32, width_for(seed)),
+            Vec::new(),
+            Vec::new(),
+        );
         for case in cases {
             let (arguments, output) = case.prepare(rank, &mut script);
-            let blocking = random.bool();
-            requests.push(script.start(move |call| call.collective(arguments, blocking)));
+            let mode = mode_for(random.bool());
+            requests.push(script.start(move |call, _| calls::collective(call, arguments, mode)));
             outputs.push(output);
         }
         random.shuffle(&mut requests);
         for request in requests {
-            script.finish(request, random.bool(), SPARE);
+            script.finish(request, random.bool(), SPARE.cast());
             script.then(|_, ram| {
-                assert_eq!(ram.read(SPARE, 3)[2], 0);
+                assert_eq!(
+                    ram.get::<Completion>(SPARE.cast()).status.error,
+                    Class::SUCCESS
+                );
                 Ok(())
             });
         }
@@ -196,7 +213,7 @@ fn collectives_do_what_the_standard_defines() {
             for (rank, output) in outputs.into_iter().enumerate() {
                 assert!(
                     output == case.expected(rank),
-                    "seed {seed}, kind {}, rank {rank}",
+                    "seed {seed}, kind {:?}, rank {rank}",
                     case.kind
                 );
             }
@@ -210,9 +227,9 @@ fn a_floating_point_sum_has_the_same_bits_everywhere_and_always() {
     let mut case = |count| {
         let mut term = || ((random.f32() - 0.5) * 10f32.powi(random.i32(0..8))).to_bits();
         Case {
-            kind: ALL_REDUCE,
+            kind: AllReduce,
             root: 0,
-            datatype: Kind::Datatype.handle(FLOAT),
+            datatype: Predefined::Float.handle(),
             is_users: false,
             in_place: false,
             counts: vec![count; 7],
@@ -238,4 +255,48 @@ fn a_floating_point_sum_has_the_same_bits_everywhere_and_always() {
         assert!(errors().all(|error| error < 8.0) && errors().any(|error| error > 0.0));
     }
     assert!((1..20).all(|seed| run(&cases, seed) == first));
+}
+
+/// The later rounds run a kept plan, and the root runs out of credit among them.
+#[test]
+fn a_repeated_collective_gives_each_rounds_own_result() {
+    for (kind, rounds, seeds) in [(AllReduce, 30, 0..20), (Broadcast, 20_000, 0..2)] {
+        for seed in seeds {
+            let case = Case {
+                kind,
+                root: 0,
+                datatype: INT,
+                is_users: false,
+                in_place: true,
+                counts: vec![12; 2],
+                inputs: vec![vec![0; 24]; 2],
+            };
+            let program = |rank| {
+                let mut script = Script::new(2, width_for(seed));
+                let (arguments, value) = case.prepare(rank, &mut script);
+                for round in 0..rounds {
+                    script.then(move |_, ram| {
+                        ram.write(value, &[round + rank as u32]);
+                        Ok(())
+                    });
+                    let expected = if kind == Broadcast {
+                        round
+                    } else {
+                        2 * round + 1
+                    };
+                    script.then(move |call, ram| {
+                        calls::collective(call, arguments, mode_for(true))?;
+                        assert_eq!(ram.read(value, 1), [expected]);
+                        Ok(())
+                    });
+                }
+                script
+            };
+            let mut simulation = Simulation::new(vec![program(0), program(1)], vec![0, 0], seed);
+            while let Some(rank) = (0..2).find(|&rank| simulation.can_run(rank)) {
+                simulation.step(rank);
+            }
+            assert_eq!(simulation.positions, [2 * rounds as usize + 1; 2]);
+        }
+    }
 }

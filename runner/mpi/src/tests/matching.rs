@@ -1,10 +1,11 @@
 //! Random traffic against the standard's rule: a receive gets the earliest message of its sender
 //! that fits it and that no earlier receive has got.
 
-use super::simulation::{INT, SPARE, Script, Simulation, WORLD, ints};
-use crate::GuestPtr;
-use crate::abi::{ANY_SOURCE, ANY_TAG, mode};
+use super::simulation::{INT, SPARE, Script, Simulation, WORLD, ints, mode_for, rows, width_for};
+use crate::calls;
 use fastrand::Rng;
+use rove_abi::mpi::{ANY_SOURCE, ANY_TAG, Bounds, Class, Handle, Mode, Status};
+use rove_abi::{Address, Ptr, Width};
 
 struct Sent {
     from: u32,
@@ -16,10 +17,10 @@ struct Sent {
 struct Received {
     source: i32,
     tag: i32,
-    buffer: GuestPtr,
+    buffer: Address,
     /// In words, between the items.
     stride: u32,
-    status: GuestPtr,
+    status: Ptr<Status>,
 }
 
 fn traffic(size: u32, random: &mut Rng) -> Vec<Sent> {
@@ -40,12 +41,26 @@ fn traffic(size: u32, random: &mut Rng) -> Vec<Sent> {
 }
 
 /// A rank uses the same wildcards throughout, so that every receive finds a message.
-fn program(rank: u32, size: u32, all: &[Sent], random: &mut Rng) -> (Script, Vec<Received>) {
-    let mut script = Script::new(size);
+fn program(
+    rank: u32,
+    size: u32,
+    width: Width,
+    all: &[Sent],
+    random: &mut Rng,
+) -> (Script, Vec<Received>) {
+    let mut script = Script::new(size, width);
     let (mut requests, mut receives) = (Vec::new(), Vec::new());
-    let block = script.data([INT, 0, 1, 1, 0]);
-    let spaced = script.start(move |call| call.define_datatype(block, 1, 2, 0, 8));
-    script.then(move |call, ram| call.commit_datatype(ram.read(spaced, 1)[0]));
+    let block = script.put(rows(INT, 1, 1, 0));
+    let spaced = script.start(move |call, _| {
+        Ok(calls::define_datatype(
+            call,
+            block,
+            1,
+            Bounds::Resized,
+            [0, 8],
+        )?)
+    });
+    script.then(move |call, ram| Ok(calls::commit_datatype(call, ram.get(spaced))?));
 
     let mut outgoing = all.iter().filter(|sent| sent.from == rank).peekable();
     let mut incoming: Vec<_> = all.iter().filter(|sent| sent.to == rank).collect();
@@ -57,11 +72,14 @@ fn program(rank: u32, size: u32, all: &[Sent], random: &mut Rng) -> (Script, Vec
             let address = script.data(sent.words.iter().copied());
             let message = ints(address, sent.words.len() as u32, sent.to as i32, sent.tag);
             let how = if random.u32(..4) == 0 {
-                mode::SYNCHRONOUS
+                Mode::SYNCHRONOUS
             } else {
-                0
+                Mode::NONBLOCKING
             };
-            requests.push((script.start(move |call| call.send(&message, how)), SPARE));
+            requests.push((
+                script.start(move |call, _| calls::send(call, &message, how)),
+                SPARE.cast(),
+            ));
             continue;
         }
         let Some(sent) = incoming.pop() else { continue };
@@ -74,8 +92,8 @@ fn program(rank: u32, size: u32, all: &[Sent], random: &mut Rng) -> (Script, Vec
         let (room, stride) = (longest.unwrap(), random.u32(1..=2));
         let (buffer, status, slot) = (
             script.zeros(room * stride),
-            script.zeros(8),
-            script.zeros(1),
+            script.zeros(10).cast(),
+            script.put(Handle::NULL),
         );
         // It may block only once it has nothing more to send.
         let way = if outgoing.peek().is_some() {
@@ -84,26 +102,31 @@ fn program(rank: u32, size: u32, all: &[Sent], random: &mut Rng) -> (Script, Vec
             random.u32(..4)
         };
         if way >= 2 {
-            let how = random.u32(..=mode::BLOCKING) | if way == 3 { mode::MATCHED } else { 0 };
+            let how = mode_for(random.bool())
+                | if way == 3 {
+                    Mode::MATCHED
+                } else {
+                    Mode::default()
+                };
             script.then(move |call, ram| {
-                call.probe(source, tag, WORLD, how, SPARE)
-                    .map(|it| ram.write(slot, &[it]))
+                calls::probe(call, source, tag, WORLD, how, SPARE.cast())
+                    .map(|it| ram.set(slot, it))
             });
         }
         script.then(move |call, ram| {
             let mut message = ints(buffer, room, source, tag);
             if stride == 2 {
-                message.datatype = ram.read(spaced, 1)[0];
+                message.datatype = ram.get(spaced);
             }
-            let mut how = if way == 0 { 0 } else { mode::BLOCKING };
+            let mut how = mode_for(way > 0);
             if way == 3 {
-                (message.peer, how) = (ram.read(slot, 1)[0] as i32, how | mode::MATCHED);
+                (message.peer, how) = (ram.get(slot).0 as i32, how | Mode::MATCHED);
             }
-            ram.write(slot, &[call.receive(&message, how, status)?]);
-            assert!(way < 2 || ram.read(SPARE, 5) == ram.read(status, 5));
+            ram.set(slot, calls::receive(call, &message, how, status)?);
+            assert!(way < 2 || ram.get::<Status>(SPARE.cast()) == ram.get(status));
             Ok(())
         });
-        requests.extend((way == 0).then_some((slot, status)));
+        requests.extend((way == 0).then_some((slot, status.cast())));
         receives.push(Received {
             source,
             tag,
@@ -125,23 +148,24 @@ fn every_message_arrives_once_and_in_order() {
         let mut random = Rng::with_seed(seed);
         let size = random.u32(1..=5);
         let mut unreceived = traffic(size, &mut random);
-        let programs = (0..size).map(|rank| program(rank, size, &unreceived, &mut random));
+        let programs =
+            (0..size).map(|rank| program(rank, size, width_for(seed), &unreceived, &mut random));
         let (scripts, receives): (Vec<_>, Vec<_>) = programs.unzip();
         let memories = Simulation::run(scripts, seed);
 
         for ((rank, memory), receives) in (0..).zip(&memories).zip(receives) {
             for receive in receives {
-                let status = memory.read(receive.status, 5);
-                assert!([ANY_SOURCE, status[0] as i32].contains(&receive.source));
+                let status = memory.get(receive.status);
+                assert!([ANY_SOURCE, status.source].contains(&receive.source));
                 let earliest = unreceived.iter().position(|sent| {
-                    (sent.from, sent.to) == (status[0], rank)
+                    (sent.from, sent.to) == (status.source as u32, rank)
                         && [ANY_TAG, sent.tag].contains(&receive.tag)
                 });
                 let sent = unreceived.remove(earliest.unwrap());
                 let length = sent.words.len() as u32;
                 assert_eq!(
-                    status[1..],
-                    [sent.tag as u32, 0, 0, 4 * length],
+                    (status.tag, status.error, status.cancelled, status.bytes),
+                    (sent.tag, Class::SUCCESS, false, 4 * sent.words.len()),
                     "seed {seed}"
                 );
                 let words = memory.read(receive.buffer, length * receive.stride);

@@ -1,5 +1,6 @@
 mod bounds;
 mod collectives;
+mod damage;
 mod matching;
 mod simulation;
 mod stored;

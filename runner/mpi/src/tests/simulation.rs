@@ -2,56 +2,97 @@
 //! checkpoint that is restored under a new placement. A rank that waits sleeps until it is woken,
 //! so a lost wake-up shows as a stall.
 
-use crate::abi::{Handle, Kind, mode};
-use crate::cells::Cells;
-use crate::datatype::INT as INT_ID;
+use crate::calls::{self, Message};
 use crate::{
-    Call, GuestPtr, LocalRank, Memory, Message, Platform, Rank, Setup, Stall, Step, Thread,
-    ThreadId, World,
+    Call, LocalRank, Observer, Platform, RankMemory, Record, Setup, Spinner, Stall, Step, Thread,
+    World, saved,
 };
 use fastrand::Rng;
 use parking_lot::Mutex;
+use rove_abi::mpi::{Block, Callback, Completion, Handle, Kind, Mode, Predefined};
+use rove_abi::{Address, Ptr, Rank, ThreadId, Value, Width};
+use rove_memory::{Mapping, Memory, Source};
+use rove_saved::{Invalid, decode, encode};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use std::cell::UnsafeCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 pub const WORLD: Handle = Kind::Comm.handle(0);
-pub const INT: Handle = Kind::Datatype.handle(INT_ID);
+pub const INT: Handle = Predefined::Int.handle();
 /// For results that a script does not keep.
-pub const SPARE: GuestPtr = 16;
+pub const SPARE: Address = Address(16);
 const HOSTS: usize = 3;
 
-pub struct Ram(Box<[UnsafeCell<u8>]>);
+/// Half of all seeds have 64-bit guests.
+pub fn width_for(seed: u64) -> Width {
+    [Width::Bits32, Width::Bits64][seed as usize % 2]
+}
 
-// SAFETY: a simulation has one thread.
-unsafe impl Sync for Ram {}
+/// Where a script's data begin. No address of a 64-bit guest's data fits 32 bits.
+fn base(width: Width) -> Address {
+    Address(width.pick(128, 5 << 30))
+}
 
-impl Memory for Ram {
-    fn cells(&self) -> &[UnsafeCell<u8>] {
-        &self.0
+pub struct Ram(Mapping, Width);
+
+impl RankMemory for Ram {
+    fn view(&self) -> Memory<'_> {
+        Memory::new(self.0.span(), self.1)
     }
 }
 
 impl Ram {
-    fn new(bytes: &[u8]) -> Arc<Self> {
-        Arc::new(Self(bytes.iter().copied().map(UnsafeCell::new).collect()))
+    fn new(script: &Script) -> Arc<Self> {
+        let (start, length) = (base(script.width), script.memory.len());
+        let ram = Self(
+            Mapping::new(start.0 as usize + length).unwrap(),
+            script.width,
+        );
+        (ram.view().span(start, length).unwrap()).copy_from(&script.memory[..]);
+        Arc::new(ram)
     }
 
-    pub fn read(&self, address: GuestPtr, count: u32) -> Vec<u32> {
-        Cells(&self.0)
-            .array(address, count)
+    pub fn get<T: Value>(&self, at: Ptr<T>) -> T {
+        self.view().read(at).unwrap()
+    }
+
+    pub fn set<T: Value>(&self, at: Ptr<T>, value: T) {
+        self.view().write(at, value).unwrap();
+    }
+
+    pub fn read(&self, address: Address, count: u32) -> Vec<u32> {
+        let bytes = self
+            .view()
+            .span(address, 4 * count as usize)
             .unwrap()
+            .to_vec();
+        (bytes
+            .as_chunks()
+            .0
             .iter()
-            .collect()
+            .map(|&word| u32::from_le_bytes(word)))
+        .collect()
     }
 
-    pub fn write(&self, address: GuestPtr, values: &[u32]) {
-        let words = Cells(&self.0).array(address, values.len() as u32).unwrap();
-        (0..)
-            .zip(values)
-            .for_each(|(at, &word)| words.set(at, word));
+    pub fn write(&self, address: Address, values: &[u32]) {
+        let bytes: Vec<u8> = values.iter().flat_map(|word| word.to_le_bytes()).collect();
+        (self.view().span(address, bytes.len()).unwrap()).copy_from(&bytes[..]);
+    }
+
+    /// Runs [`compose`], unless the operands are outside the memory.
+    fn call_back(
+        &self,
+        Callback {
+            from, into, count, ..
+        }: Callback,
+    ) {
+        let is_inside = |at| self.view().span(at, 4 * count as u32 as usize).is_ok();
+        if is_inside(from) && is_inside(into) {
+            let [left, right] = [from, into].map(|at| self.read(at, count as u32));
+            let pairs = left.into_iter().zip(right);
+            self.write(into, &pairs.map(|(a, b)| compose(a, b)).collect::<Vec<_>>());
+        }
     }
 }
 
@@ -65,56 +106,93 @@ pub fn compose(first: u32, second: u32) -> u32 {
 
 type Instruction = Box<dyn Fn(&mut Call, &Ram) -> Step<()>>;
 
-/// One rank's program, and its memory at the start.
+/// One rank's program, and its data at the start.
 pub struct Script {
+    width: Width,
     instructions: Vec<Instruction>,
     memory: Vec<u8>,
 }
 
 impl Script {
-    pub fn new(size: u32) -> Self {
+    pub fn new(size: u32, width: Width) -> Self {
         let mut script = Self {
+            width,
             instructions: Vec::new(),
-            memory: vec![0; 128],
+            memory: Vec::new(),
         };
-        let members = script.data(0..size);
-        script.then(move |call, _| call.define_communicator(WORLD, 2, [(members, size), (0, 0)]));
+        let groups = [(script.data(0..size).cast(), size), (Ptr::NULL, 0)];
+        script.then(move |call, _| Ok(calls::define_communicator(call, WORLD, 2, groups)?));
         script
     }
 
-    pub fn data(&mut self, words: impl IntoIterator<Item = u32>) -> GuestPtr {
-        let address = self.memory.len() as GuestPtr;
-        self.memory
-            .extend(words.into_iter().flat_map(u32::to_le_bytes));
-        address
+    pub fn width(&self) -> Width {
+        self.width
     }
 
-    pub fn zeros(&mut self, words: u32) -> GuestPtr {
-        let address = self.memory.len() as GuestPtr;
+    fn end(&self) -> Address {
+        base(self.width) + self.memory.len() as u64
+    }
+
+    pub fn put<T: Value>(&mut self, value: T) -> Ptr<T> {
+        let (at, start) = (self.end(), self.memory.len());
+        self.memory.resize(start + T::size(self.width), 0);
+        value.encode(&mut self.memory[start..], self.width);
+        at.cast()
+    }
+
+    pub fn data(&mut self, words: impl IntoIterator<Item = u32>) -> Address {
+        let at = self.end();
+        (self.memory).extend(words.into_iter().flat_map(u32::to_le_bytes));
+        at
+    }
+
+    pub fn zeros(&mut self, words: u32) -> Address {
+        let at = self.end();
         self.memory
             .resize(self.memory.len() + 4 * words as usize, 0);
-        address
+        at
     }
 
     pub fn then(&mut self, instruction: impl Fn(&mut Call, &Ram) -> Step<()> + 'static) {
         self.instructions.push(Box::new(instruction));
     }
 
-    /// Returns where the request's handle is kept.
-    pub fn start(&mut self, call: impl Fn(&mut Call) -> Step<Handle> + 'static) -> GuestPtr {
-        let slot = self.zeros(1);
-        self.then(move |it, ram| call(it).map(|handle| ram.write(slot, &[handle])));
+    /// Returns where the handle that the call gives is kept.
+    pub fn start(
+        &mut self,
+        call: impl Fn(&mut Call, &Ram) -> Step<Handle> + 'static,
+    ) -> Ptr<Handle> {
+        let slot = self.put(Handle::NULL);
+        self.then(move |it, ram| call(it, ram).map(|handle| ram.set(slot, handle)));
         slot
     }
 
     /// Waits, or tests until the request is complete.
-    pub fn finish(&mut self, request: GuestPtr, blocking: bool, completion: GuestPtr) {
-        let how = if blocking { mode::BLOCKING } else { 0 };
-        self.then(move |call, _| call.await_requests(request, 1, how, completion));
+    pub fn finish(&mut self, request: Ptr<Handle>, blocking: bool, out: Ptr<Completion>) {
+        let mode = mode_for(blocking);
+        self.then(move |call, _| calls::await_requests(call, request, 1, mode, out).map(drop));
+    }
+
+    pub fn send(&mut self, message: Message) {
+        self.then(move |call, _| calls::send(call, &message, Mode::BLOCKING).map(drop));
+    }
+
+    pub fn receive(&mut self, message: Message) {
+        self.then(move |call, _| {
+            calls::receive(call, &message, Mode::BLOCKING, SPARE.cast()).map(drop)
+        });
     }
 }
 
-pub fn ints(address: GuestPtr, count: u32, peer: i32, tag: i32) -> Message {
+pub fn mode_for(blocking: bool) -> Mode {
+    if blocking {
+        Mode::BLOCKING
+    } else {
+        Mode::NONBLOCKING
+    }
+}
+
+pub fn ints(address: Address, count: u32, peer: i32, tag: i32) -> Message {
     Message {
         address,
         count: count as i32,
@@ -123,6 +201,25 @@ pub fn ints(address: GuestPtr, count: u32, peer: i32, tag: i32) -> Message {
         tag,
         comm: WORLD,
     }
+}
+
+/// `repeats` rows of `length` items, `stride` bytes apart.
+pub fn rows(datatype: Handle, length: i32, repeats: i32, stride: isize) -> Block {
+    Block {
+        datatype,
+        displacement: 0,
+        length,
+        repeats,
+        stride,
+    }
+}
+
+struct Nobody;
+
+impl Observer for Nobody {
+    fn looked_in_vain(&mut self, _: bool) {}
+
+    fn found_while_spinning(&mut self) {}
 }
 
 #[derive(Default)]
@@ -137,15 +234,16 @@ struct Port<'a>(&'a Mutex<Network>, usize);
 
 impl Platform for Port<'_> {
     fn wake(&self, rank: Rank, _: ThreadId) {
-        self.0.lock().asleep[rank as usize] = false;
+        self.0.lock().asleep[rank.index()] = false;
     }
 
-    fn send(&self, to: Rank, header: &[u8], payload: &[u8]) {
+    fn send(&self, to: Rank, header: &[u8], payload: Source) {
         assert!(header.len() + payload.len() <= crate::MOST_PACKET_BYTES);
         let mut network = self.0.lock();
-        let link = (self.1, network.placement[to as usize]);
+        let link = (self.1, network.placement[to.index()]);
         assert_ne!(link.0, link.1);
-        (network.links.entry(link).or_default()).push_back((to, [header, payload].concat().into()));
+        (network.links.entry(link).or_default())
+            .push_back((to, [header, &payload.to_vec()].concat().into()));
     }
 }
 
@@ -153,7 +251,7 @@ impl Platform for Port<'_> {
 #[derive(Serialize, Deserialize)]
 pub struct Checkpoint {
     pub states: Vec<ByteBuf>,
-    threads: ByteBuf,
+    pub threads: ByteBuf,
     positions: Vec<usize>,
     pub in_flight: Vec<(Rank, ByteBuf)>,
 }
@@ -171,7 +269,7 @@ pub struct Simulation {
 impl Simulation {
     pub fn new(scripts: Vec<Script>, placement: Vec<usize>, seed: u64) -> Self {
         let mut simulation = Self {
-            memories: scripts.iter().map(|it| Ram::new(&it.memory)).collect(),
+            memories: scripts.iter().map(Ram::new).collect(),
             threads: scripts.iter().map(|_| Thread::default()).collect(),
             positions: vec![0; scripts.len()],
             scripts: scripts.into_iter().map(|it| it.instructions).collect(),
@@ -179,7 +277,7 @@ impl Simulation {
             network: Mutex::default(),
             random: Rng::with_seed(seed),
         };
-        simulation.place(placement, &[]);
+        simulation.place(placement, &[]).unwrap();
         simulation
     }
 
@@ -191,58 +289,72 @@ impl Simulation {
         simulation.memories
     }
 
-    fn place(&mut self, placement: Vec<usize>, states: &[ByteBuf]) {
+    fn place(&mut self, placement: Vec<usize>, states: &[saved::Rank]) -> Result<(), crate::Error> {
         let size = placement.len();
         let world = |host| {
             let here = (0..size).filter(|&rank| placement[rank] == host);
             let ranks = here.map(|rank| LocalRank {
-                rank: rank as Rank,
+                rank: Rank(rank as u32),
                 memory: self.memories[rank].clone(),
-                state: states
-                    .get(rank)
-                    .map(|it| rmp_serde::from_slice(it).unwrap()),
+                state: states.get(rank).cloned(),
             });
-            let setup = Setup {
+            World::new(Setup {
                 size: size as u32,
+                width: self.memories[0].1,
                 change: None,
                 ranks: ranks.collect(),
                 ended: Vec::new(),
-            };
-            World::new(setup).unwrap()
+            })
         };
-        self.worlds = (0..HOSTS).map(world).collect();
+        self.worlds = (0..HOSTS).map(world).collect::<Result<_, _>>()?;
         *self.network.lock() = Network {
             links: BTreeMap::new(),
             asleep: vec![false; size],
             placement,
         };
+        Ok(())
     }
 
     pub fn save(&self) -> Checkpoint {
         let network = self.network.lock();
-        let state = |(rank, &host): (Rank, &usize)| {
-            ByteBuf::from(rmp_serde::to_vec_named(&self.worlds[host].save(rank)).unwrap())
-        };
+        let state =
+            |(rank, &host): (u32, &usize)| encode(&self.worlds[host].save(Rank(rank))).into();
         Checkpoint {
             states: (0..).zip(&network.placement).map(state).collect(),
-            threads: rmp_serde::to_vec_named(&self.threads).unwrap().into(),
+            threads: encode(&Vec::from_iter(self.threads.iter().map(Thread::save))).into(),
             positions: self.positions.clone(),
             in_flight: network.links.values().flatten().cloned().collect(),
         }
     }
 
-    pub fn restore(&mut self, checkpoint: Checkpoint) {
+    /// Restores all but the packets in flight, under a new placement.
+    pub fn load(&mut self, checkpoint: &Checkpoint) -> Result<(), Invalid> {
+        let states = checkpoint.states.iter().map(|state| decode(state));
+        let states: Vec<saved::Rank> = states.collect::<Result<_, _>>()?;
         let placement = scatter(self.scripts.len(), &mut self.random);
-        self.place(placement, &checkpoint.states);
-        self.threads = rmp_serde::from_slice(&checkpoint.threads).unwrap();
-        self.positions = checkpoint.positions;
-        for (to, packet) in checkpoint.in_flight {
-            self.deliver(to, &packet).unwrap();
+        (self.place(placement, &states)).map_err(|error| Invalid(error.to_string()))?;
+        let threads = decode::<Vec<saved::Thread>>(&checkpoint.threads)?.into_iter();
+        let threads = threads
+            .zip(&states)
+            .map(|(it, rank)| Thread::restore(it, rank));
+        self.threads = threads.collect::<Result<_, _>>()?;
+        self.positions = checkpoint.positions.clone();
+        Ok(())
+    }
+
+    pub fn replay(&self, checkpoint: &Checkpoint) {
+        for (to, packet) in &checkpoint.in_flight {
+            self.deliver(*to, packet).unwrap();
         }
     }
 
+    pub fn restore(&mut self, checkpoint: Checkpoint) {
+        self.load(&checkpoint).unwrap();
+        self.replay(&checkpoint);
+    }
+
     pub fn deliver(&self, to: Rank, packet: &[u8]) -> Result<(), crate::Error> {
-        let host = self.network.lock().placement[to as usize];
+        let host = self.network.lock().placement[to.index()];
         self.worlds[host].deliver(to, packet, &Port(&self.network, host))
     }
 
@@ -264,39 +376,48 @@ impl Simulation {
         self.positions[rank] < self.scripts[rank].len() && !self.network.lock().asleep[rank]
     }
 
-    /// Makes, or repeats, the rank's next call.
     pub fn step(&mut self, rank: usize) {
+        if let Err(stall) = self.try_step(rank) {
+            panic!("rank {rank} at {}: {stall:?}", self.positions[rank] - 1);
+        }
+    }
+
+    /// Makes, or repeats, the rank's next call. The rank goes on even if that fails.
+    pub fn try_step(&mut self, rank: usize) -> Step<()> {
         let (host, parking) = (self.network.lock().placement[rank], self.random.bool());
         self.network.lock().asleep[rank] = parking;
         let ram = &self.memories[rank];
         let mut call = Call {
             world: &self.worlds[host],
-            rank: rank as Rank,
-            thread_id: 0,
+            platform: &Port(&self.network, host),
+            rank: Rank(rank as u32),
+            thread_id: ThreadId(0),
             thread: &mut self.threads[rank],
-            host: &Port(&self.network, host),
             parking,
-            may_spin: false,
-            observer: None,
-            record: Default::default(),
-            name: 0,
+            spinner: Spinner {
+                may_spin: !parking,
+                observer: &mut Nobody,
+            },
+            name: Ptr::NULL,
+            record: Record::default(),
         };
-        match self.scripts[rank][self.positions[rank]](&mut call, ram) {
-            Ok(()) => self.positions[rank] += 1,
-            Err(Stall::Wait) => return,
-            Err(Stall::Busy | Stall::NotYet) => {}
+        let result = match self.scripts[rank][self.positions[rank]](&mut call, ram) {
+            Err(Stall::Wait) => return Ok(()),
+            Err(Stall::Busy | Stall::NotYet) => Ok(()),
             Err(Stall::CallBack) => {
-                call.describe_callback(SPARE).unwrap();
-                let [_, from, into, count, _] = ram.read(SPARE, 5)[..] else {
-                    unreachable!()
-                };
-                let pairs = ram.read(from, count).into_iter().zip(ram.read(into, count));
-                ram.write(into, &pairs.map(|(a, b)| compose(a, b)).collect::<Vec<_>>());
-                call.end_callback().unwrap();
+                let described = calls::describe_callback(&mut call, SPARE.cast());
+                described
+                    .inspect(|()| ram.call_back(ram.get(SPARE.cast())))
+                    .and(calls::end_callback(&mut call))
+                    .map_err(Stall::from)
             }
-            Err(stall) => panic!("rank {rank} at {}: {stall:?}", self.positions[rank]),
-        }
+            result => {
+                self.positions[rank] += 1;
+                result
+            }
+        };
         self.network.lock().asleep[rank] = false;
+        result
     }
 
     pub fn finish(&mut self) {

@@ -5,9 +5,9 @@ use super::*;
 use rove_mpi::{Event, MessageInfo, Observer};
 use rove_profile::summary::{CallKind, limits};
 
-fn message(partner: u32, bytes: u32) -> MessageInfo {
+fn message(partner: u32, bytes: u64) -> MessageInfo {
     MessageInfo {
-        partner,
+        partner: rove_abi::Rank(partner),
         context: 0,
         tag: 0,
         bytes,

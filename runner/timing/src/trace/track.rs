@@ -27,10 +27,10 @@ pub struct Envelope {
 impl From<rove_mpi::MessageInfo> for Envelope {
     fn from(message: rove_mpi::MessageInfo) -> Self {
         Self {
-            partner: message.partner,
+            partner: message.partner.0,
             context: (message.context.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32,
             tag: message.tag,
-            bytes: message.bytes,
+            bytes: message.bytes.try_into().unwrap_or(u32::MAX),
         }
     }
 }

@@ -1,0 +1,225 @@
+//! Finds the bytes of any part of a buffer, and packs and unpacks them. Addresses wrap around, as
+//! the guest's do.
+
+use super::{Datatypes, FIRST_DERIVED};
+use crate::combine::Kernel;
+use crate::saved::{Buffer, Datatype};
+use rove_abi::mpi::{Class, Handle, Predefined};
+use rove_abi::{Address, Width};
+use rove_memory::{Memory, Source, Span};
+
+impl Buffer {
+    pub const EMPTY: Self = Self::plain(Address::NULL, 0);
+
+    pub const fn plain(address: Address, bytes: usize) -> Self {
+        Self {
+            address,
+            count: bytes,
+            datatype: Predefined::Byte.index(),
+            bytes,
+            run: Some(address),
+        }
+    }
+
+    #[inline]
+    pub fn is_derived(&self) -> bool {
+        self.datatype >= FIRST_DERIVED
+    }
+}
+
+/// Cuts `length` bytes from `offset` at the multiples of `unit`. Yields each part's unit, its
+/// offset within that, and its length.
+#[inline(always)]
+fn parts(offset: usize, length: usize, unit: usize) -> impl Iterator<Item = (i64, usize, usize)> {
+    let unit = unit.max(1);
+    let (mut index, mut within, mut left) = ((offset / unit) as i64, offset % unit, length);
+    std::iter::from_fn(move || {
+        let part = (index, within, left.min(unit - within));
+        (index, within, left) = (index + 1, 0, left - part.2);
+        (part.2 > 0).then_some(part)
+    })
+}
+
+/// A rank's memory, as its datatypes divide it.
+#[derive(Clone, Copy)]
+pub struct Buffers<'a, 'm> {
+    datatypes: &'a Datatypes,
+    memory: Memory<'m>,
+}
+
+impl<'a, 'm> Buffers<'a, 'm> {
+    #[inline(always)]
+    pub fn new(datatypes: &'a Datatypes, memory: Memory<'m>) -> Self {
+        Self { datatypes, memory }
+    }
+
+    #[inline(always)]
+    pub fn width(self) -> Width {
+        self.memory.width()
+    }
+
+    /// A buffer that lies within the memory.
+    #[inline(always)]
+    pub fn check(self, address: Address, count: i32, datatype: Handle) -> Result<Buffer, Class> {
+        let (buffer, reach) = self.datatypes.describe(address, count, datatype)?;
+        let (first, size) = (
+            address.offset(reach.start, self.width()),
+            self.memory.all().len() as u64,
+        );
+        let is_inside = !first.is_null() && (first + (reach.end - reach.start) as u64).0 <= size;
+        // From `MPI_BOTTOM`, the upper half of all addresses is negative, so the reach wraps around.
+        let wraps = address.is_null()
+            && reach.start < 0
+            && first.0 < size
+            && (1..=size as i64).contains(&reach.end);
+        Class::BUFFER.unless(buffer.bytes == 0 || is_inside || wraps)?;
+        Ok(buffer)
+    }
+
+    /// Visits the address and length of each run that holds `length` packed bytes from `offset`,
+    /// as far as the buffer goes.
+    #[inline]
+    pub fn walk(
+        self,
+        buffer: &Buffer,
+        offset: usize,
+        length: usize,
+        mut visit: impl FnMut(Address, usize),
+    ) {
+        let length = length.min(buffer.bytes.saturating_sub(offset));
+        if length == 0 {
+            return;
+        }
+        if let Some(start) = buffer.run {
+            visit(start.offset(offset as i64, self.width()), length);
+        } else if let Some(datatype) = self.datatypes.get(buffer.datatype) {
+            let (address, width) = (buffer.address, self.width());
+            let mut visit = |at, length| visit(address.offset(at, width), length);
+            walk_items(self.datatypes, datatype, 0, offset, length, &mut visit);
+        }
+    }
+
+    /// A part of the buffer in place, if it is one run.
+    #[inline(always)]
+    fn span(self, buffer: &Buffer, offset: usize, length: usize) -> Option<Span<'m>> {
+        self.memory.span(buffer.run? + offset as u64, length).ok()
+    }
+
+    /// Fills `packed` with the buffer's bytes from `offset`.
+    #[inline]
+    pub fn pack(self, buffer: &Buffer, offset: usize, mut packed: Span) {
+        self.walk(buffer, offset, packed.len(), |address, length| {
+            if let Ok(from) = self.memory.span(address, length) {
+                packed.copy_from(from);
+            }
+            packed = packed.split_at(length).1;
+        });
+    }
+
+    /// Stores as much of `packed` as the buffer has room for from `offset`.
+    #[inline]
+    pub fn unpack(self, buffer: &Buffer, offset: usize, mut packed: Source) {
+        self.walk(buffer, offset, packed.len(), |address, length| {
+            if let Ok(into) = self.memory.span(address, length) {
+                into.copy_from(packed);
+            }
+            packed = packed.split_at(length).1;
+        });
+    }
+
+    /// The same bytes as `pack` gives: in place where they are one run, and else in `copy`.
+    #[inline(always)]
+    pub fn packed<'c>(
+        self,
+        buffer: &Buffer,
+        offset: usize,
+        length: usize,
+        copy: &'c mut Vec<u8>,
+    ) -> Source<'c>
+    where
+        'm: 'c,
+    {
+        if let Some(span) = self.span(buffer, offset, length) {
+            return span.into();
+        }
+        *copy = self.to_vec(buffer, offset, length);
+        copy[..].into()
+    }
+
+    fn to_vec(self, buffer: &Buffer, offset: usize, length: usize) -> Vec<u8> {
+        let mut bytes = vec![0; length];
+        self.pack(buffer, offset, bytes.as_mut_slice().into());
+        bytes
+    }
+
+    #[inline]
+    pub fn copy(self, from: &Buffer, into: &Buffer, offset: usize, length: usize) {
+        match self.span(into, offset, length) {
+            Some(span) => self.pack(from, offset, span),
+            None => self.unpack(
+                into,
+                offset,
+                self.packed(from, offset, length, &mut Vec::new()),
+            ),
+        }
+    }
+
+    #[inline]
+    pub fn combine(self, kernel: Kernel, buffers: [&Buffer; 2], offset: usize, length: usize) {
+        if let [Some(from), Some(into)] = buffers.map(|buffer| self.span(buffer, offset, length)) {
+            return kernel(from, into);
+        }
+        let [mut from, mut into] = buffers.map(|buffer| self.to_vec(buffer, offset, length));
+        kernel(from.as_mut_slice().into(), into.as_mut_slice().into());
+        self.unpack(buffers[1], offset, into[..].into());
+    }
+}
+
+/// `base`, and what is visited, are offsets from the buffer's address.
+fn walk_items(
+    table: &Datatypes,
+    datatype: &Datatype,
+    base: i64,
+    offset: usize,
+    length: usize,
+    visit: &mut impl FnMut(i64, usize),
+) {
+    let (extent, first_byte) = (datatype.extent(), datatype.true_bounds.start);
+    for (item, within, length) in parts(offset, length, datatype.size) {
+        let base = base.wrapping_add(item.wrapping_mul(extent));
+        if datatype.is_dense {
+            visit(base.wrapping_add(first_byte + within as i64), length);
+        } else {
+            walk_blocks(table, datatype, base, within, length, visit);
+        }
+    }
+}
+
+fn walk_blocks(
+    table: &Datatypes,
+    datatype: &Datatype,
+    base: i64,
+    mut offset: usize,
+    length: usize,
+    visit: &mut impl FnMut(i64, usize),
+) {
+    let end = offset + length;
+    let first = datatype.blocks.partition_point(|it| it.start <= offset);
+    for block in &datatype.blocks[first.saturating_sub(1)..] {
+        let Some(of) = table.get(block.datatype).filter(|_| offset < end) else {
+            return;
+        };
+        let row_size = of.size * block.length;
+        let length = end.min(block.start + row_size * block.repeats) - offset;
+        let (is_contiguous, first_byte) = (of.is_contiguous(), of.true_bounds.start);
+        for (row, within, length) in parts(offset - block.start, length, row_size) {
+            let base = base.wrapping_add(block.displacement + row * block.stride);
+            if is_contiguous {
+                visit(base.wrapping_add(first_byte + within as i64), length);
+            } else {
+                walk_items(table, of, base, within, length, visit);
+            }
+        }
+        offset += length;
+    }
+}
