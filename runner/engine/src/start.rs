@@ -5,7 +5,6 @@ use crate::host::ThreadState;
 use crate::memory::GuestMemory;
 use crate::progress::Meter;
 use crate::saved::{self, Packet, Position, Stack};
-use rove_abi::Address;
 use rove_openmp::{Environment, Runtime};
 use rove_rewrite::{ModuleInfo, Site};
 use rove_saved::Invalid;
@@ -30,8 +29,8 @@ impl RankStart {
     pub fn fresh(memory: GuestMemory, module: &ModuleInfo, environment: Environment) -> Self {
         let mut main = ThreadState::new(0, 0);
         main.stack = module.main_stack.as_ref().map(|stack| Stack {
-            low: Address(stack.start.into()),
-            high: Address(stack.end.into()),
+            low: stack.start,
+            high: stack.end,
         });
         Self {
             memory: Arc::new(memory),

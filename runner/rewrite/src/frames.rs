@@ -49,7 +49,7 @@ pub struct Frames<'b> {
 
 /// A site, or a construct that is a region, before runs have been formed.
 #[derive(Clone)]
-struct Part {
+struct Span {
     ops: Range<usize>,
     sites: Range<usize>,
     construct: Option<Label>,
@@ -137,9 +137,9 @@ impl<'b> Frames<'b> {
         position(ops.start)..position(ops.end)
     }
 
-    fn whole(&self, label: Label) -> Part {
+    fn whole(&self, label: Label) -> Span {
         let construct = &self.body.constructs[label];
-        Part {
+        Span {
             ops: construct.open..construct.end + 1,
             sites: self.sites_in(construct.open..construct.end),
             construct: Some(label),
@@ -147,25 +147,25 @@ impl<'b> Frames<'b> {
     }
 
     /// What lies directly inside a construct that is a region. Its own site comes first.
-    fn parts(&self, label: Label) -> Vec<Part> {
+    fn spans(&self, label: Label) -> Vec<Span> {
         let construct = &self.body.constructs[label];
-        let mut parts = Vec::new();
+        let mut spans = Vec::new();
         let mut op = construct.open;
         while op < construct.end {
-            let part = match self.body.ops[op].kind {
+            let span = match self.body.ops[op].kind {
                 Kind::Open(inner) if inner != label && self.is_region(inner) => {
                     Some(self.whole(inner))
                 }
-                _ => self.site_at(op).map(|site| Part {
+                _ => self.site_at(op).map(|site| Span {
                     ops: op..op + 1,
                     sites: site..site + 1,
                     construct: None,
                 }),
             };
-            op = part.as_ref().map_or(op + 1, |part| part.ops.end);
-            parts.extend(part);
+            op = span.as_ref().map_or(op + 1, |span| span.ops.end);
+            spans.extend(span);
         }
-        parts
+        spans
     }
 }
 
@@ -188,66 +188,66 @@ impl Builder<'_> {
         let mut region = 0;
         while region < self.frames.regions.len() {
             if let Some(label) = self.frames.regions[region].construct {
-                let parts = self.frames.parts(label);
+                let spans = self.frames.spans(label);
                 let opening = self.frames.body.constructs[label].open;
-                let (own, inner) = parts.split_at(usize::from(parts[0].ops.start == opening));
-                self.add_parts(region, own);
-                self.add_parts(region, inner);
+                let (own, inner) = spans.split_at(usize::from(spans[0].ops.start == opening));
+                self.add_spans(region, own);
+                self.add_spans(region, inner);
             }
             region += 1;
         }
     }
 
-    fn add_parts(&mut self, mut region: usize, parts: &[Part]) {
-        match parts {
+    fn add_spans(&mut self, mut region: usize, spans: &[Span]) {
+        match spans {
             [] => {}
-            [part] if part.construct.is_some() => {
-                self.add_region(Some(region), part, self.unwritten(part));
+            [span] if span.construct.is_some() => {
+                self.add_region(Some(region), span, self.unwritten(span));
             }
-            [part] => {
-                let site = part.sites.start;
+            [span] => {
+                let site = span.sites.start;
                 self.frames.layout.sites[site].region = region;
                 self.frames.regions[region].items.push(Item::Site(site));
             }
             [first, .., last] => {
-                let run = Part {
+                let run = Span {
                     ops: first.ops.start..last.ops.end,
                     sites: first.sites.start..last.sites.end,
                     construct: None,
                 };
                 let shared = self.unwritten(&run);
-                if parts.len() > 3 && shared.len() * (parts.len() - 1) >= WORTHWHILE_LOADS {
+                if spans.len() > 3 && shared.len() * (spans.len() - 1) >= WORTHWHILE_LOADS {
                     region = self.add_region(Some(region), &run, shared);
                 }
-                let (front, back) = parts.split_at(parts.len() / 2);
-                self.add_parts(region, front);
-                self.add_parts(region, back);
+                let (front, back) = spans.split_at(spans.len() / 2);
+                self.add_spans(region, front);
+                self.add_spans(region, back);
             }
         }
     }
 
-    /// The locals that a part does not write, and that are live at half of its sites or more.
-    fn unwritten(&self, part: &Part) -> Vec<u32> {
+    /// The locals that a span does not write, and that are live at half of its sites or more.
+    fn unwritten(&self, span: &Span) -> Vec<u32> {
         let mut uses = BTreeMap::new();
-        for &local in (self.live[part.sites.clone()].iter()).flat_map(|live| &live.locals) {
+        for &local in (self.live[span.sites.clone()].iter()).flat_map(|live| &live.locals) {
             *uses.entry(local).or_insert(0) += 1;
         }
         uses.retain(|&local, &mut uses| {
             let writes = &self.writes[local as usize];
-            let next = writes.get(writes.partition_point(|&op| op < part.ops.start));
-            uses * 2 >= part.sites.len() && next.is_none_or(|&op| op >= part.ops.end)
+            let next = writes.get(writes.partition_point(|&op| op < span.ops.start));
+            uses * 2 >= span.sites.len() && next.is_none_or(|&op| op >= span.ops.end)
         });
         uses.into_keys().collect()
     }
 
-    fn add_region(&mut self, parent: Option<usize>, part: &Part, shared: Vec<u32>) -> usize {
+    fn add_region(&mut self, parent: Option<usize>, span: &Span, shared: Vec<u32>) -> usize {
         let Frames {
             body,
             regions,
             layout,
             ..
         } = &mut self.frames;
-        for site in part.sites.clone() {
+        for site in span.sites.clone() {
             let live = &mut self.live[site].locals;
             let dead = shared.iter().filter(|it| live.binary_search(it).is_err());
             layout.sites[site].dead.extend(dead);
@@ -258,10 +258,10 @@ impl Builder<'_> {
         let locals = place(shared.iter().map(|&it| body.local(it)), &mut end);
         layout.regions.push(RegionLayout { parent, locals });
         regions.push(Region {
-            construct: part.construct,
-            sites: part.sites.clone(),
+            construct: span.construct,
+            sites: span.sites.clone(),
             items: Vec::new(),
-            start: part.ops.start,
+            start: span.ops.start,
             loaded_later: Vec::new(),
             end,
         });

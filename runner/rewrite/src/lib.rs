@@ -2,6 +2,8 @@
 //!
 //! `docs/rewriter.md` describes sites, frames and the contract with the host.
 
+#![forbid(unsafe_code)]
+
 pub mod abi;
 mod access;
 mod assemble;
@@ -30,6 +32,7 @@ mod value;
 
 use std::ops::Range;
 
+use rove_abi::Address;
 use serde::{Deserialize, Serialize};
 
 pub use image::{Entry, Frame, Site, ThreadImage};
@@ -50,7 +53,7 @@ pub struct ModuleInfo {
     /// Whether it exports `wasi_thread_start`.
     pub has_thread_entry: bool,
     /// The values that the main thread's stack pointer may take, `end` included, if known.
-    pub main_stack: Option<Range<u32>>,
+    pub main_stack: Option<Range<Address>>,
 }
 
 /// An imported function.

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use rove_abi::Address;
 use wasmparser::{DataKind, ExternalKind, Operator};
 
 use crate::ValueType;
@@ -30,7 +31,7 @@ pub fn pointer(module: &Module) -> Option<u32> {
 
 /// The bounds of the main thread's stack, as exported, or else as wasm-ld lays it out: downwards
 /// from the pointer's first value, to the data beneath it or to address 0.
-pub fn main_stack(module: &Module) -> Option<Range<u32>> {
+pub fn main_stack(module: &Module) -> Option<Range<Address>> {
     // Asyncify's coroutines move the stack pointer into the heap.
     if (module.export("asyncify_start_unwind", ExternalKind::Func)).is_some() {
         return None;
@@ -42,7 +43,7 @@ pub fn main_stack(module: &Module) -> Option<Range<u32>> {
         beneath.max().unwrap_or(0)
     });
     let low = if has_guard(module) { GUARD_BYTES } else { low };
-    (low < high).then_some(low..high)
+    (low < high).then_some(Address(low.into())..Address(high.into()))
 }
 
 /// Whether the module says that a large stack comes first in its memory, as those of `rove cc` do.

@@ -146,7 +146,7 @@ impl Pausable {
             stack.flat_map(|it| [(abi::STACK_LOW, it.start), (abi::STACK_HIGH, it.end)])
         {
             let global = instance.get_global(&mut store, name).unwrap();
-            global.set(&mut store, Val::I32(bound as i32)).unwrap();
+            global.set(&mut store, Val::I32(bound.0 as i32)).unwrap();
         }
         Thread {
             program: self,

@@ -181,6 +181,7 @@ fn the_main_stack_is_found_by_export_name_or_convention() {
         ),
     ] {
         let info = validate(&wasm(&format!("{fields} {START}"))).unwrap();
-        assert_eq!(info.main_stack, stack, "{fields}");
+        let found = info.main_stack.map(|it| it.start.0..it.end.0);
+        assert_eq!(found, stack, "{fields}");
     }
 }
