@@ -5,7 +5,7 @@ use libtest_mimic::Trial;
 use rove_checkpoint::Settings;
 use rove_engine::{Event, Outcome};
 use rove_test_engine::{Guest, Run};
-use rove_test_support::repository;
+use rove_test_support::{repository, wait_until};
 use std::time::Duration;
 
 const MOMENT: Duration = Duration::from_millis(20);
@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
         ($($test:ident),* $(,)?) => { vec![$(trial(stringify!($test), $test)),*] };
     }
     all![
+        a_dropped_job_frees_its_threads,
         a_pause_lands_inside_one_long_pass,
         a_restore_takes_the_length_of_the_output_from_the_manifest,
         a_running_loop_is_redivided_when_a_core_comes,
@@ -142,4 +143,18 @@ fn a_restore_takes_the_length_of_the_output_from_the_manifest() {
         manifest = run.checkpoint();
         assert_eq!(manifest.ranks[0].output, output);
     }
+}
+
+/// Each thread holds its rank, and so the work directory. A cycle of owners would keep that open.
+fn a_dropped_job_frees_its_threads() {
+    let mut run = guest("team_sizes").start(1);
+    assert_eq!(run.job().status().threads, 1);
+    let workdir = run.workdir().canonicalize().unwrap();
+    let is_open = || {
+        let mut descriptors = std::fs::read_dir("/proc/self/fd").unwrap().flatten();
+        descriptors.any(|it| it.path().read_link().is_ok_and(|path| path == workdir))
+    };
+    assert!(is_open());
+    run.parts.clear();
+    wait_until("the work directory to close", || (!is_open()).then_some(()));
 }

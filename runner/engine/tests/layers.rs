@@ -1,4 +1,4 @@
-//! The engine's modules form no cycle.
+//! The engine's modules form no cycle, and wasmtime stays behind the back end.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -81,4 +81,13 @@ fn any_use_of_a_higher_layer_would_be_a_cycle() {
         graph.get_mut(pair[0]).unwrap().insert(pair[1].into());
         assert!(cycles(graph).contains_key(pair[0]), "{pair:?}");
     }
+}
+
+#[test]
+fn only_the_back_end_and_its_reference_link_wasmtime() {
+    let lock = fs::read_to_string(rove_test_support::repository("Cargo.lock")).unwrap();
+    let packages = lock.split("[[package]]\nname = ");
+    let ours = packages.filter(|it| it.starts_with("\"rove") && it.contains("\n \"wasmtime"));
+    let names = Vec::from_iter(ours.filter_map(|package| package.split('"').nth(1)));
+    assert_eq!(names, ["rove-backend", "rove-differential"]);
 }
