@@ -207,12 +207,11 @@ impl<P: PollWord, O: Ending> Scheduler<P, O> {
     /// that no thread starves however often the job moves.
     pub fn run_order(&self) -> Vec<Slot> {
         let state = self.state.lock();
-        let parked = (0..state.threads.len() as Slot).filter(|&id| self.is_parked(id));
-        state.ready.in_order().chain(parked).collect()
-    }
-
-    fn is_parked(&self, id: Slot) -> bool {
-        self.wakefulness[id as usize].load(SeqCst) == PARKED
+        let ready: BTreeSet<Slot> = state.ready.in_order().collect();
+        // Even in a stopped job, a thread that is being woken is neither parked nor queued yet.
+        let others = (0..state.threads.len() as Slot)
+            .filter(|id| state.threads[*id as usize].is_some() && !ready.contains(id));
+        state.ready.in_order().chain(others).collect()
     }
 
     /// The running thread `id` will test its condition once more, and then unwind or [`Self::wake`].
