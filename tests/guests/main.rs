@@ -9,6 +9,7 @@
 mod full_disk;
 mod links;
 mod moving_ranks;
+mod stalled_files;
 mod steering;
 
 use fastrand::Rng;
@@ -28,6 +29,7 @@ fn main() {
     trials.extend(full_disk::trials());
     trials.extend(moving_ranks::trials());
     trials.extend(links::trials());
+    trials.extend(stalled_files::trials());
     for entry in std::fs::read_dir(repository("tests/guests")).unwrap() {
         let path = entry.unwrap().path();
         if path

@@ -18,6 +18,7 @@ mod value;
 pub mod mpi;
 pub mod sdk;
 pub mod threads;
+pub mod wasi;
 
 pub use describe::{Constant, Item};
 pub use ids::{Rank, ThreadId};

@@ -128,6 +128,7 @@ fn load(
             (host.outputs)(index).map_err(Error::system("open a rank's output"))?;
         let clock = Arc::clone(&clock);
         let config = rove_wasi::Config {
+            rank: rove_abi::Rank(index),
             args: std::iter::once(&settings.name)
                 .chain(&settings.args)
                 .cloned()

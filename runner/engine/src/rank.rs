@@ -88,7 +88,7 @@ impl Rank {
         if threads.ids.is_empty() && self.services.slots.len() > 1 {
             self.services.mpi.retire(rove_abi::Rank(self.index));
             self.memory.view().all().discard();
-            self.wasi.close_files();
+            self.services.close_files(self.wasi.take_open_files());
         }
     }
 

@@ -19,7 +19,7 @@ pub struct Rank {
     pub mpi: rove_mpi::saved::Rank,
     /// Packets that other hosts had sent to this rank.
     pub in_flight: Vec<Packet>,
-    pub wasi: rove_wasi::State,
+    pub wasi: rove_wasi::saved::Wasi,
     pub progress: Progress,
     #[serde(default)]
     pub ledger: rove_timing::saved::Ledger,
@@ -48,7 +48,7 @@ pub struct ThreadState {
     pub number: u32,
     pub stack: Option<Stack>,
     pub wait: Option<Wait>,
-    pub wasi: Option<rove_wasi::Progress>,
+    pub wasi: Option<rove_wasi::saved::Progress>,
     pub openmp: Option<rove_openmp::Thread>,
     pub mpi: rove_mpi::saved::Thread,
     pub deferrals: u32,

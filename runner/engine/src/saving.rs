@@ -71,6 +71,7 @@ impl<'a> Draft<'a> {
             ranks[rank.index as usize] = saved;
         }
         let stdin = origin.stdin.as_ref().map(|file| writer.put_file(file));
+        let (files, open_files) = snapshot::files(part, &origin.workdir, &writer)?;
         let manifest = Manifest {
             ranks,
             change: part.change(),
@@ -79,11 +80,8 @@ impl<'a> Draft<'a> {
             module,
             running_time: services.scheduler.clock.now(),
             stdin: stdin.transpose()?,
-            files: match services.is_home {
-                true => writer.put_tree(&origin.workdir)?,
-                false => Default::default(),
-            },
-            open_files: snapshot::open_files(part, &writer)?,
+            files,
+            open_files,
             inputs: origin.manifest.inputs.clone(),
         };
         Ok(Captured {

@@ -87,6 +87,16 @@ impl Services {
         self.end_if_settled();
     }
 
+    /// For a rank that has ended. No checkpoint has its state, so another part does not send requests
+    /// that might stall, but one message that reaches the home before its next marker.
+    pub fn close_files(&self, inodes: Vec<u64>) {
+        if self.is_home {
+            self.volume.close_files(&inodes);
+        } else if !inodes.is_empty() {
+            self.links.broadcast(&Control::CloseFiles(inodes));
+        }
+    }
+
     /// The home ends the job once the exits of its ranks settle the outcome.
     pub fn end_if_settled(&self) {
         let outcome = self.exits.lock().outcome();
@@ -108,6 +118,7 @@ impl Receiver for Services {
     fn control(&self, from: usize, message: Control) {
         match message {
             Control::RankExited(exit) => self.record_exit(exit),
+            Control::CloseFiles(inodes) => self.volume.close_files(&inodes),
             Control::Survey { wave } => self.deadlock.lock().unanswered = Some((from, wave)),
             Control::Report { wave, report } => self.deadlock.lock().answer(from, wave, report),
             Control::Ended(outcome) => self.scheduler.end(outcome),
@@ -133,6 +144,6 @@ impl rove_mpi::Platform for Services {
     }
 
     fn send(&self, to: rove_abi::Rank, header: &[u8], payload: rove_memory::Source) {
-        self.links.send(to.0, header, &payload.to_vec());
+        self.links.send(to.0, header, payload);
     }
 }

@@ -4,8 +4,9 @@ use crate::part::Part;
 use crate::profiling::settle_stay;
 use crate::rank::Rank;
 use crate::{Error, saved};
-use rove_checkpoint::{OpenFiles, Writer};
+use rove_checkpoint::{FileTree, OpenFiles, Writer};
 use std::collections::BTreeMap;
+use std::path::Path;
 
 /// By rank, its threads in the order in which they would get a core.
 pub fn threads(part: &Part) -> Result<BTreeMap<u32, Vec<saved::Thread>>, Error> {
@@ -61,14 +62,16 @@ pub fn rank(
     Ok(entry)
 }
 
-/// Stores which files the ranks of all parts have open. Only the home has any.
-pub fn open_files(part: &Part, writer: &Writer) -> Result<OpenFiles, Error> {
-    let Some(saved) = part.services.volume.save()? else {
-        return Ok(OpenFiles::default());
+/// Stores the work directory, and which files the ranks of all parts have open. Only the home has any.
+pub fn files(part: &Part, workdir: &Path, writer: &Writer) -> Result<(FileTree, OpenFiles), Error> {
+    let Some(frozen) = part.services.volume.freeze() else {
+        return Ok(Default::default());
     };
-    let unlinked = saved.unlinked.iter().map(|file| writer.put_file(file));
-    Ok(OpenFiles {
-        state: writer.put_bytes(&rove_saved::encode(&saved.state))?,
+    let (state, unlinked) = frozen.save()?;
+    let unlinked = unlinked.iter().map(|file| writer.put_file(file));
+    let open = OpenFiles {
+        state: writer.put_bytes(&rove_saved::encode(&state))?,
         unlinked: unlinked.collect::<Result<_, _>>()?,
-    })
+    };
+    Ok((writer.put_tree(workdir)?, open))
 }

@@ -20,7 +20,7 @@ pub struct RankStart {
     pub openmp: Runtime,
     pub mpi: Option<rove_mpi::saved::Rank>,
     pub in_flight: Vec<Packet>,
-    pub wasi: Option<rove_wasi::State>,
+    pub wasi: Option<rove_wasi::saved::Wasi>,
     pub progress: Meter,
     pub ledger: Option<Ledger>,
 }

@@ -7,9 +7,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU16, Ordering};
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
+use rove_abi::wasi::{Errno, Fdflags, Filetype};
+use rove_saved::{Invalid, ensure};
 
-use crate::abi::types::{Errno, Fdflags, Filetype};
+use crate::saved::{self, Device, Kind, Listed};
+use crate::volume::ROOT;
 
 pub(crate) struct Descriptor {
     pub(crate) object: Object,
@@ -24,17 +26,6 @@ pub(crate) enum Object {
     Device(Device),
     File(OpenFile),
     Folder(Folder),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Device {
-    Stdin,
-    Stdout,
-    Stderr,
-    Null,
-    Zero,
-    Random,
 }
 
 pub(crate) struct OpenFile {
@@ -52,22 +43,6 @@ pub(crate) struct Folder {
     /// The entries when the guest began to read. A cookie is an index into them, so it holds on
     /// any file system and whatever is removed meanwhile.
     pub(crate) listing: Mutex<Option<Vec<Listed>>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Listed {
-    #[serde(with = "serde_bytes")]
-    pub(crate) name: Vec<u8>,
-    pub(crate) inode: u64,
-    pub(crate) kind: Kind,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Kind {
-    File,
-    Folder,
-    Link,
 }
 
 impl Kind {
@@ -102,6 +77,10 @@ impl Device {
             b"dev/random" | b"dev/urandom" => Device::Random,
             _ => return None,
         })
+    }
+
+    pub(crate) fn is_stream(self) -> bool {
+        matches!(self, Device::Stdin | Device::Stdout | Device::Stderr)
     }
 
     pub(crate) fn inode(self) -> u64 {
@@ -145,11 +124,16 @@ impl Descriptor {
     }
 
     pub(crate) fn flags(&self) -> Fdflags {
-        Fdflags::from_bits_truncate(self.flags.load(Ordering::Relaxed))
+        Fdflags(self.flags.load(Ordering::Relaxed))
     }
 
     pub(crate) fn set_flags(&self, flags: Fdflags) {
-        self.flags.store(flags.bits(), Ordering::Relaxed);
+        self.flags.store(flags.0, Ordering::Relaxed);
+    }
+
+    /// The file that the home keeps open for it, and so must close with it.
+    pub(crate) fn held_inode(&self) -> Option<u64> {
+        (!matches!(self.object, Object::Device(_)) && self.inode != ROOT).then_some(self.inode)
     }
 
     pub(crate) fn folder(&self) -> Result<&Folder, Errno> {
@@ -160,20 +144,69 @@ impl Descriptor {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Table {
     slots: Vec<Option<Arc<Descriptor>>>,
     /// The empty ones of `slots`.
     free: BTreeSet<u32>,
-    pub(crate) limit: u32,
+    limit: u32,
 }
 
 impl Table {
-    pub(crate) fn new(limit: u32) -> Table {
-        Table {
-            slots: Vec::new(),
-            free: BTreeSet::new(),
-            limit,
+    /// With the standard streams and the work directory.
+    pub(crate) fn standard(limit: u32) -> Table {
+        let mut table = Table::default();
+        for (number, device) in (0..).zip([Device::Stdin, Device::Stdout, Device::Stderr]) {
+            let is_input = device == Device::Stdin;
+            table.place(number, Descriptor::of_device(device, is_input, !is_input));
         }
+        let folder = Object::Folder(Folder::new(true, None));
+        table.place(3, Descriptor::new(folder, ROOT, true, false));
+        Table { limit, ..table }
+    }
+
+    pub(crate) fn save(&self) -> Vec<saved::Descriptor> {
+        let save = |(number, descriptor): (u32, &Descriptor)| saved::Descriptor {
+            number,
+            inode: descriptor.inode,
+            readable: descriptor.readable,
+            writable: descriptor.writable,
+            flags: descriptor.flags().0,
+            object: match &descriptor.object {
+                Object::Device(device) => saved::Object::Device(*device),
+                Object::File(open) => saved::Object::File {
+                    offset: *open.offset.lock(),
+                },
+                Object::Folder(folder) => saved::Object::Folder {
+                    preopened: folder.preopened,
+                    listing: folder.listing.lock().clone(),
+                },
+            },
+        };
+        self.iter().map(save).collect()
+    }
+
+    /// An inode number needs no check here, since the home checks that of every request.
+    pub(crate) fn restore(limit: u32, all: Vec<saved::Descriptor>) -> Result<Table, Invalid> {
+        let mut table = Table::default();
+        for it in all {
+            ensure(it.number < limit, "a descriptor is beyond the limit")?;
+            let object = match it.object {
+                saved::Object::Device(device) => Object::Device(device),
+                saved::Object::File { offset } => {
+                    Object::File(OpenFile::in_volume(it.inode, offset))
+                }
+                saved::Object::Folder { preopened, listing } => {
+                    Object::Folder(Folder::new(preopened, listing))
+                }
+            };
+            let descriptor = Descriptor::new(object, it.inode, it.readable, it.writable);
+            let flags = Fdflags::try_from(it.flags);
+            descriptor.set_flags(flags.map_err(|unknown| Invalid(unknown.to_string()))?);
+            let earlier = table.place(it.number, descriptor);
+            ensure(earlier.is_none(), "a descriptor is repeated")?;
+        }
+        Ok(Table { limit, ..table })
     }
 
     pub(crate) fn get(&self, number: u32) -> Result<Arc<Descriptor>, Errno> {

@@ -1,39 +1,40 @@
 //! WASI preview 1 over a private work directory, as state that can be saved.
 //!
-//! No call waits, but for one round trip to the host that has the files. One that would, or that has more to do than fits a time slice, answers
-//! [`Outcome::Retry`], and is repeated with the same arguments and its [`Progress`]. So is one that answers [`Outcome::DiskFull`].
+//! No call blocks. One that has to wait, or has more to do than fits a time slice, says so in its
+//! [`Outcome`], and is repeated with the same arguments and its [`saved::Progress`].
 
-mod abi;
+#![forbid(unsafe_code)]
+
+mod buffers;
 mod calls;
+mod completion;
 mod descriptor;
-mod host_error;
 pub mod limits;
-mod state;
+mod outcome;
+pub mod saved;
 mod stdio;
 mod volume;
 
-use std::cell::UnsafeCell;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::RwLock;
-use serde::{Deserialize, Serialize};
+use rove_abi::Rank;
+use rove_abi::wasi::Filetype;
 
-use abi::Stop;
-pub use abi::{Function, ValueType};
-use descriptor::{Descriptor, Device, Folder, Object, Table};
-pub use state::State;
+pub use calls::Function;
+pub use completion::Completion;
+use descriptor::Table;
+pub use outcome::Outcome;
+use saved::Device;
 pub use stdio::{Backlog, Stdin};
 use stdio::{Holding, Input, Output};
-use volume::protocol::Request;
-pub use volume::{Connect, Connection, SavedVolume, Volume, VolumeState};
-
-/// The module that guests import these functions from.
-pub const MODULE: &str = "wasi_snapshot_preview1";
+pub use volume::{Connect, Connection, Frozen, Volume};
 
 pub struct Config {
+    pub rank: Rank,
     /// From `argv[0]`.
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
@@ -58,6 +59,7 @@ pub struct Config {
 
 /// One rank's view of the system. Many threads may call it at once.
 pub struct Wasi {
+    rank: Rank,
     args: Vec<String>,
     /// As `KEY=VALUE`.
     env: Vec<String>,
@@ -68,47 +70,6 @@ pub struct Wasi {
     monotonic_ns: Arc<dyn Fn() -> u64 + Send + Sync>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// With this error number, or 0.
-    Done(i32),
-    /// Call again once the running time has reached this, which it may have already.
-    Retry {
-        at_ns: u64,
-    },
-    /// Call again later, when there may be room. What the call has done so far is in its progress.
-    DiskFull,
-    /// Let other threads run, and then return 0.
-    Yield,
-    Exit(i32),
-    /// The guest passed a bad pointer, or raised a signal.
-    Fault(String),
-    /// The host with the files, or one that caches them, is out of reach. The call may be half done,
-    /// so the job can go on only from a checkpoint.
-    Disconnected(String),
-    /// The host has failed, through no fault of the guest's. Here too the call may be half done.
-    Failed(String),
-}
-
-/// How far a thread's unfinished call has got.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Progress {
-    /// Both clocks when a wait began. Its deadlines follow from them, all in running time.
-    Waiting {
-        since_ns: u64,
-        since_wall_ns: u64,
-    },
-    Transferred {
-        bytes: u32,
-    },
-    /// An append has claimed its room from `start`.
-    Appending {
-        bytes: u32,
-        start: u64,
-    },
-}
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot {action} {path:?}: {cause}")]
@@ -117,8 +78,8 @@ pub enum Error {
         path: PathBuf,
         cause: io::Error,
     },
-    #[error("the checkpoint's descriptors are invalid: {0}")]
-    InvalidState(String),
+    #[error("the checkpoint's open files are invalid: {0}")]
+    Invalid(#[from] rove_saved::Invalid),
     #[error(
         "the job has {open} files open, and this host allows {most}: raise its hard limit (ulimit -Hn)"
     )]
@@ -139,12 +100,6 @@ impl Error {
 
 impl Wasi {
     pub fn new(config: Config) -> Result<Wasi, Error> {
-        let mut wasi = Wasi::without_descriptors(config)?;
-        wasi.open_standard_descriptors();
-        Ok(wasi)
-    }
-
-    fn without_descriptors(config: Config) -> Result<Wasi, Error> {
         let env: Vec<String> = config.env.iter().map(|(k, v)| format!("{k}={v}")).collect();
         if let Some(text) = config.args.iter().chain(&env).find(|s| s.contains('\0')) {
             return Err(Error::Nul(text.clone()));
@@ -154,10 +109,11 @@ impl Wasi {
             false => (Holding::Floods, Holding::Nothing),
         };
         Ok(Wasi {
+            rank: config.rank,
             args: config.args,
             env,
             volume: config.workdir,
-            table: RwLock::new(Table::new(config.max_descriptors)),
+            table: RwLock::new(Table::standard(config.max_descriptors)),
             stdin: Input::new(config.stdin),
             outputs: [
                 Output::new(config.stdout, config.terminal[0], on_stdout),
@@ -167,33 +123,49 @@ impl Wasi {
         })
     }
 
-    fn open_standard_descriptors(&mut self) {
-        let table = self.table.get_mut();
-        for (number, device) in (0..).zip([Device::Stdin, Device::Stdout, Device::Stderr]) {
-            table.place(
-                number,
-                Descriptor::of_device(device, number == 0, number != 0),
-            );
-        }
-        let folder = Object::Folder(Folder::new(true, None));
-        table.place(3, Descriptor::new(folder, volume::ROOT, true, false));
-    }
-
-    /// Closes the files of a rank that has ended while others go on. Dropping it does not, since
-    /// the job may only be moving.
-    pub fn close_files(&self) {
-        let table = std::mem::replace(&mut *self.table.write(), Table::new(0));
-        for (_, descriptor) in table.iter() {
-            // The rank is past caring, and whoever needs the home next finds it gone.
-            let _ = self.release(descriptor);
+    /// Every thread must be paused.
+    pub fn save(&self) -> saved::Wasi {
+        saved::Wasi {
+            descriptors: self.table.read().save(),
+            stdin_offset: match &self.stdin {
+                Input::File(open) => *open.offset.lock(),
+                Input::Empty | Input::Stream(_) => 0,
+            },
+            output_offsets: self.output_offsets(),
+            unfinished_lines: self.outputs.each_ref().map(|output| output.held().into()),
+            terminal: self.outputs.each_ref().map(|output| output.terminal),
         }
     }
 
-    /// For a descriptor that has left the table.
-    fn release(&self, descriptor: &Descriptor) -> Result<(), Stop> {
-        match (&descriptor.object, descriptor.inode) {
-            (Object::Device(_), _) | (_, volume::ROOT) => Ok(()),
-            (_, inode) => self.volume.tell(Request::Close { inode }),
+    /// The home's volume must come from the same checkpoint.
+    pub fn restore(mut config: Config, state: saved::Wasi) -> Result<Wasi, Error> {
+        config.terminal = state.terminal;
+        let table = Table::restore(config.max_descriptors, state.descriptors)?;
+        let mut wasi = Wasi::new(config)?;
+        *wasi.table.get_mut() = table;
+        for (output, held) in wasi.outputs.iter_mut().zip(state.unfinished_lines) {
+            output.restore(held.into_vec(), (wasi.monotonic_ns)());
+        }
+        if let Input::File(open) = &mut wasi.stdin {
+            *open.offset.get_mut() = state.stdin_offset;
+        }
+        Ok(wasi)
+    }
+
+    /// Drops the descriptors of a rank that has ended while others go on, and gives the files that
+    /// the home must now close with [`Volume::close_files`].
+    pub fn take_open_files(&self) -> Vec<u64> {
+        let table = std::mem::take(&mut *self.table.write());
+        table.iter().filter_map(|(_, it)| it.held_inode()).collect()
+    }
+
+    /// A stream that is no terminal is of no kind that WASI knows.
+    fn device_type(&self, device: Device) -> Filetype {
+        match device {
+            Device::Stdout if self.outputs[0].terminal => Filetype::CharacterDevice,
+            Device::Stderr if self.outputs[1].terminal => Filetype::CharacterDevice,
+            _ if device.is_stream() => Filetype::Unknown,
+            _ => Filetype::CharacterDevice,
         }
     }
 
@@ -208,22 +180,5 @@ impl Wasi {
         let now_ns = (self.monotonic_ns)();
         let [stdout, stderr] = &self.outputs;
         (stdout.show_held(age, now_ns)).max(stderr.show_held(age, now_ns))
-    }
-
-    /// Makes one call. `args` has a word for each of the function's parameters, and `progress` is
-    /// the calling thread's: it is `Some` only while a call is to be repeated.
-    pub fn call(
-        &self,
-        function: Function,
-        args: &[u64],
-        memory: &[UnsafeCell<u8>],
-        progress: &mut Option<Progress>,
-    ) -> Outcome {
-        let mut call = calls::Call::new(self, memory, *progress);
-        let outcome = abi::dispatch(&mut call, function, args, memory);
-        *progress = call
-            .progress
-            .filter(|_| matches!(outcome, Outcome::Retry { .. } | Outcome::DiskFull));
-        outcome
     }
 }

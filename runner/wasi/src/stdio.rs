@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::descriptor::{Content, OpenFile};
-use crate::{Outcome, host_error, limits};
+use crate::{Outcome, limits};
 
 pub enum Stdin {
     Empty,
@@ -168,13 +168,13 @@ impl Output {
             return Backlog::None;
         }
         while !sink.held.is_empty() {
-            match (self.send(&mut sink.writer, &sink.held)).map_err(|it| host_error::outcome(&it)) {
+            match (self.send(&mut sink.writer, &sink.held)).map_err(Outcome::from) {
                 Ok(0) => return Backlog::Stalled,
                 Ok(sent) => drop(sink.held.drain(..sent)),
-                Err(Some(Outcome::Failed(cause))) => return Backlog::Failed(cause),
-                Err(Some(_)) => return Backlog::DiskFull,
+                Err(Outcome::Failed(cause)) => return Backlog::Failed(cause),
+                Err(Outcome::DiskFull) => return Backlog::DiskFull,
                 // Nobody is reading, as the guest's next write will find.
-                Err(None) => sink.held.clear(),
+                Err(_) => sink.held.clear(),
             }
         }
         Backlog::None

@@ -9,6 +9,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use rove_abi::threads::REWRITTEN;
+use rove_abi::{Args, Rank, ThreadId, ValueType, Width, wasi};
+use rove_memory::Memory;
 use rove_wasi::{Function, Stdin, Volume, Wasi};
 use tempfile::{NamedTempFile, TempDir};
 use wasmtime::{Caller, Error, FuncType, Linker, Module, SharedMemory, Trap, Val, ValType};
@@ -55,7 +57,7 @@ pub struct Host {
 
 struct System {
     wasi: Wasi,
-    progress: Option<rove_wasi::Progress>,
+    progress: Option<rove_wasi::saved::Progress>,
     stdout: NamedTempFile,
     _workdir: TempDir,
 }
@@ -73,7 +75,7 @@ impl std::error::Error for Exit {}
 
 pub(crate) fn may_pause(module: &str, name: &str) -> bool {
     match module {
-        rove_wasi::MODULE => Function::named(name).is_some_and(Function::may_pause),
+        wasi::MODULE => Function::named(name).is_some_and(|it| it.import().pauses),
         _ => (module, name) == ("test", "block"),
     }
 }
@@ -84,6 +86,7 @@ impl Host {
         let (workdir, stdout) = (TempDir::new().unwrap(), NamedTempFile::new().unwrap());
         let arguments = ["guest"].iter().chain(arguments);
         let wasi = Wasi::new(rove_wasi::Config {
+            rank: Rank(0),
             args: arguments.map(|&it| it.to_owned()).collect(),
             env: Vec::new(),
             workdir: Volume::local(workdir.path()).unwrap(),
@@ -162,19 +165,20 @@ impl Host {
         Ok(aligned.ok_or(Trap::MemoryOutOfBounds)?)
     }
 
-    fn call_wasi(&mut self, function: Function, arguments: &[u64]) -> Result<i32, Error> {
-        if function.may_pause() && self.block_once(function.name(), arguments) {
+    fn call_wasi(&mut self, function: Function, arguments: &Args) -> Result<i32, Error> {
+        let import = function.import();
+        if import.pauses && self.block_once(import.name, arguments) {
             return Ok(-1);
         }
         let System { wasi, progress, .. } = self.system.as_mut().unwrap();
-        let memory = self.memory.as_ref().unwrap().data();
+        let memory = Memory::new(self.memory.as_ref().unwrap().data(), Width::Bits32);
         loop {
-            return match wasi.call(function, arguments, memory, progress) {
+            return match wasi.call(function, arguments, memory, ThreadId(0), progress) {
                 rove_wasi::Outcome::Done(errno) => Ok(errno),
                 rove_wasi::Outcome::Yield => Ok(0),
                 rove_wasi::Outcome::Retry { at_ns: 0 } => continue,
                 rove_wasi::Outcome::Exit(code) => Err(Exit(code).into()),
-                other => panic!("{} gave {other:?}", function.name()),
+                other => panic!("{} gave {other:?}", import.name),
             };
         }
     }
@@ -230,23 +234,24 @@ pub(crate) fn linker(module: &Module) -> Result<Linker<Host>, Error> {
     };
     linker.func_wrap(REWRITTEN, "grow", grow)?;
 
-    for &function in Function::ALL {
-        let params = function.params().iter().map(|ty| match ty {
-            rove_wasi::ValueType::I32 => ValType::I32,
-            rove_wasi::ValueType::I64 => ValType::I64,
+    for function in Function::all() {
+        let import = function.import();
+        let params = import.params(Width::Bits32).map(|ty| match ty {
+            ValueType::I32 => ValType::I32,
+            ValueType::I64 => ValType::I64,
         });
-        let errno = function.returns_errno().then_some(ValType::I32);
+        let errno = import.result(Width::Bits32).map(|_| ValType::I32);
         let ty = FuncType::new(module.engine(), params, errno);
         let call = move |mut guest: Guest, params: &[Val], results: &mut [Val]| {
             let bits = |value: &Val| match *value {
                 Val::I32(value) => u64::from(value as u32),
                 _ => value.unwrap_i64() as u64,
             };
-            let arguments: Vec<u64> = params.iter().map(bits).collect();
+            let arguments = std::array::from_fn(|index| params.get(index).map_or(0, bits));
             results.fill(Val::I32(guest.data_mut().call_wasi(function, &arguments)?));
             Ok(())
         };
-        linker.func_new(rove_wasi::MODULE, function.name(), ty, call)?;
+        linker.func_new(wasi::MODULE, import.name, ty, call)?;
     }
     Ok(linker)
 }

@@ -31,7 +31,7 @@ pub struct ThreadState {
     pub stack: Option<Stack>,
     pub wait: Option<Wait>,
     /// Its unfinished WASI call.
-    pub wasi: Option<rove_wasi::Progress>,
+    pub wasi: Option<rove_wasi::saved::Progress>,
     pub openmp: Option<Box<rove_openmp::Thread>>,
     pub mpi: rove_mpi::Thread,
     /// How many scopes that put checkpoints off it is in.
@@ -69,7 +69,7 @@ impl ThreadState {
 pub struct Context {
     pub rank: Arc<Rank>,
     spawner: Weak<dyn Spawner>,
-    slot: Slot,
+    pub(super) slot: Slot,
     pub state: ThreadState,
     pub control: ControlWords,
     /// Why the last host call has not returned to its caller.

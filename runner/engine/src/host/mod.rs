@@ -13,7 +13,7 @@ use crate::saved::Stack;
 use crate::{Error, Outcome};
 use rove_abi::sdk::Process;
 use rove_abi::threads::{Instructions, REWRITTEN, Spawn};
-use rove_abi::{Args, Function, Host, Unknown, Width};
+use rove_abi::{Args, Function, Host, Import, Unknown, Width};
 use rove_backend::{Caller, Code, Program};
 use rove_rewrite::ValueType;
 use rove_scheduler::Turn;
@@ -86,7 +86,8 @@ type Reply<T = u32> = Result<T, Stop>;
 enum Body {
     Typed(fn(&mut Context, &Args) -> Reply<u64>),
     Own(fn(&mut Context, &Args) -> Reply),
-    Wasi(rove_wasi::Function),
+    /// With whether its time counts as input and output.
+    Wasi(rove_wasi::Function, bool),
 }
 
 pub struct HostFunction {
@@ -100,19 +101,23 @@ pub struct HostFunction {
 
 impl HostFunction {
     fn typed(functions: &[Function<Context>]) -> Vec<Self> {
+        let declare = |&Function { import, body }| Self::of(import, Body::Typed(body));
+        functions.iter().map(declare).collect()
+    }
+
+    fn of(import: &Import, body: Body) -> Self {
         let value_type = |ty| match ty {
             rove_abi::ValueType::I32 => ValueType::I32,
             rove_abi::ValueType::I64 => ValueType::I64,
         };
-        let declare = |&Function { import, body }| Self {
+        Self {
             module: import.module,
             name: import.name,
             params: import.params(Width::Bits32).map(value_type).collect(),
             results: Vec::from_iter(import.result(Width::Bits32).map(value_type)),
             may_pause: import.pauses,
-            body: Body::Typed(body),
-        };
-        functions.iter().map(declare).collect()
+            body,
+        }
     }
 
     /// In `signature`, `i` is an i32 and `l` an i64, and the result follows `>`.
@@ -201,9 +206,7 @@ fn call(function: &HostFunction, context: &mut Context, args: &Args) -> Option<u
     let reply = match function.body {
         Body::Typed(body) => body(context, args),
         Body::Own(body) => body(context, args).map(u64::from),
-        Body::Wasi(which) => {
-            wasi::call(context, which, &args[..function.params.len()]).map(u64::from)
-        }
+        Body::Wasi(which, is_io) => wasi::call(context, which, is_io, args),
     };
     reply.map_or_else(|stop| context.stop(stop), Some)
 }

@@ -1,46 +1,37 @@
 //! WASI preview 1.
 
 use super::{Body, Context, HostFunction, Reply, Stop};
+use rove_abi::{Args, ThreadId};
 use rove_scheduler::Turn;
 use rove_timing::Activity;
-use rove_wasi::{Function, Outcome, ValueType, limits};
+use rove_wasi::{Completion, Function, Outcome, limits};
+use std::sync::Arc;
 
 pub fn functions() -> Vec<HostFunction> {
-    let declare = |&function: &Function| {
-        let letter = |ty: &ValueType| if *ty == ValueType::I64 { 'l' } else { 'i' };
-        let mut signature: String = function.params().iter().map(letter).collect();
-        if function.returns_errno() {
-            signature.push_str(">i");
-        }
-        let body = match function.name() {
+    let declare = |function: Function| {
+        let body = match function.import().name {
             // Spin locks and `flush` call this all the time.
-            "sched_yield" => Body::Own(|context, _| yield_core(context)),
-            _ => Body::Wasi(function),
+            "sched_yield" => Body::Typed(|context, _| yield_core(context)),
+            // Programs read the clock in the middle of their work.
+            name => Body::Wasi(function, name != "clock_time_get"),
         };
-        let declared = HostFunction::new(rove_wasi::MODULE, function.name(), &signature, body);
-        HostFunction {
-            may_pause: function.may_pause(),
-            ..declared
-        }
+        HostFunction::of(function.import(), body)
     };
-    Function::ALL.iter().map(declare).collect()
+    Function::all().map(declare).collect()
 }
 
-pub fn call(context: &mut Context, function: Function, args: &[u64]) -> Reply {
-    // Programs read the clock in the middle of their work.
-    if function != Function::ClockTimeGet {
+pub fn call(context: &mut Context, function: Function, is_io: bool, args: &Args) -> Reply<u64> {
+    if is_io {
         context.state.recorder.switch(Activity::Io);
     }
     loop {
-        let rank = &context.rank;
-        match rank
-            .wasi
-            .call(function, args, rank.memory.cells(), &mut context.state.wasi)
-        {
+        let (rank, state) = (&context.rank, &mut context.state);
+        let (memory, thread) = (rank.memory.view(), ThreadId(state.id));
+        match (rank.wasi).call(function, args, memory, thread, &mut state.wasi) {
             Outcome::Done(errno) => {
                 context.disk_wait = None;
                 context.state.recorder.resume();
-                return Ok(errno as u32);
+                return Ok(errno as u64);
             }
             Outcome::Retry { at_ns } if at_ns > rank.services.scheduler.clock.now_ns() => {
                 return Err(context.sleep(at_ns));
@@ -49,6 +40,7 @@ pub fn call(context: &mut Context, function: Function, args: &[u64]) -> Reply {
                 return Err(Stop::Block(Turn::Ready));
             }
             Outcome::Retry { .. } => {}
+            Outcome::Wait(completion) => await_host(context, &completion)?,
             Outcome::Yield => return yield_core(context),
             Outcome::Exit(code) => return Err(Stop::Exit(code)),
             Outcome::DiskFull => {
@@ -68,7 +60,22 @@ pub fn call(context: &mut Context, function: Function, args: &[u64]) -> Reply {
     }
 }
 
-fn yield_core(context: &mut Context) -> Reply {
+/// Its time-out never comes. A thread that has one does not count as deadlocked.
+fn await_host(context: &mut Context, completion: &Completion) -> Reply<()> {
+    context.wait_for(Some(u64::MAX), |context, is_parking| {
+        if is_parking {
+            let (services, slot) = (Arc::downgrade(&context.rank.services), context.slot);
+            completion.when_done(move || {
+                if let Some(services) = services.upgrade() {
+                    services.scheduler.wake(slot);
+                }
+            });
+        }
+        Ok(completion.is_done().then_some(()))
+    })
+}
+
+fn yield_core(context: &mut Context) -> Reply<u64> {
     context.has_yielded = !context.has_yielded && context.spin_in_guest(false);
     if context.has_yielded {
         return Err(Stop::Block(Turn::Spinning));

@@ -13,6 +13,7 @@ use crate::Outcome;
 use crate::ending::{Exit, Report};
 use crate::saved::Packet;
 use parking_lot::{Condvar, Mutex};
+use rove_memory::Source;
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use serde::{Deserialize, Serialize};
 use std::io;
@@ -48,6 +49,8 @@ pub enum Control {
     Paused,
     Resumed,
     RankExited(Exit),
+    /// For the home: the files that a rank had open when it ended.
+    CloseFiles(Vec<u64>),
     /// From the home, which looks for a deadlock.
     Survey {
         wave: u64,
@@ -149,7 +152,7 @@ impl Links {
     }
 
     /// A packet for a rank that no other part has is dropped: that rank has left the world.
-    pub fn send(&self, to: u32, header: &[u8], payload: &[u8]) {
+    pub fn send(&self, to: u32, header: &[u8], payload: Source) {
         if let Some(&Some(link)) = self.routes.get(to as usize) {
             self.sent.fetch_add(1, SeqCst);
             self.write(&self.links[link], to, header, payload);
@@ -158,14 +161,14 @@ impl Links {
 
     pub fn send_control(&self, link: usize, message: &Control) {
         let body = rmp_serde::to_vec(message).expect("plain data always encodes");
-        self.write(&self.links[link], PART, &body, &[]);
+        self.write(&self.links[link], PART, &body, Source::default());
     }
 
     pub fn broadcast(&self, message: &Control) {
         (0..self.count()).for_each(|link| self.send_control(link, message));
     }
 
-    fn write(&self, link: &Link, to: u32, header: &[u8], payload: &[u8]) {
+    fn write(&self, link: &Link, to: u32, header: &[u8], payload: Source) {
         let mut outbox = link.outbox.lock();
         outbox.send(&link.stream, to, header, payload);
         if !outbox.is_empty() && !link.has_backlog.swap(true, SeqCst) {

@@ -5,7 +5,7 @@
 
 use super::tls::PLAINTEXT;
 use parking_lot::Mutex;
-use std::io::{self, ErrorKind, IoSlice, Read, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
@@ -115,10 +115,10 @@ impl Tls {
         }
     }
 
-    fn write(&self, socket: &TcpStream, parts: &[IoSlice]) -> io::Result<usize> {
+    fn write(&self, socket: &TcpStream, bytes: &[u8]) -> io::Result<usize> {
         let mut session = self.session.lock();
         self.send(&mut session, socket)?;
-        let count = session.writer().write_vectored(parts)?;
+        let count = session.writer().write(bytes)?;
         match self.send(&mut session, socket) {
             Err(error) if !is_transient(&error) => Err(error),
             _ => Ok(count),
@@ -161,15 +161,8 @@ impl Read for &Stream {
 impl Write for &Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match &self.tls {
-            Some(tls) => tls.write(&self.socket, &[IoSlice::new(bytes)]),
+            Some(tls) => tls.write(&self.socket, bytes),
             None => (&self.socket).write(bytes),
-        }
-    }
-
-    fn write_vectored(&mut self, parts: &[IoSlice]) -> io::Result<usize> {
-        match &self.tls {
-            Some(tls) => tls.write(&self.socket, parts),
-            None => (&self.socket).write_vectored(parts),
         }
     }
 

@@ -1,8 +1,8 @@
 //! Frames over a socket that never blocks: a length, an addressee, and that many bytes.
 
 use super::stream::{Stream, is_transient};
-use std::collections::VecDeque;
-use std::io::{self, IoSlice, Read, Write};
+use rove_memory::{Source, write_vectored};
+use std::io::{self, Read, Write};
 
 const HEAD: usize = 8;
 const MOST_BODY: usize = rove_mpi::MOST_PACKET_BYTES;
@@ -12,7 +12,9 @@ const READ_AHEAD: usize = 64 << 10;
 /// What the socket has not taken yet. MPI's own credits bound it.
 #[derive(Default)]
 pub struct Outbox {
-    bytes: VecDeque<u8>,
+    bytes: Vec<u8>,
+    /// Those before it have been taken.
+    start: usize,
     /// The stream holds some too, which it has encrypted.
     is_held_up: bool,
 }
@@ -22,38 +24,39 @@ impl Outbox {
         self.bytes.is_empty() && !self.is_held_up
     }
 
-    /// Writes a frame straight from its parts, and keeps only what does not fit.
-    pub fn send(&mut self, stream: &Stream, to: u32, header: &[u8], payload: &[u8]) {
+    /// In the clear, a frame goes straight from the guest's memory to the socket, and only what does
+    /// not fit is copied. TLS needs a copy that no guest can write.
+    pub fn send(&mut self, stream: &Stream, to: u32, header: &[u8], payload: Source) {
         let head = (u64::from(to) << 32 | (header.len() + payload.len()) as u64).to_le_bytes();
-        let parts = [head.as_slice(), header, payload];
-        let mut skip = if self.is_empty() {
-            write(stream, &parts.map(IoSlice::new))
-        } else {
-            0
-        };
-        for part in parts {
-            let written = skip.min(part.len());
-            self.bytes.extend(&part[written..]);
-            skip -= written;
+        let parts = [head.as_slice().into(), header.into(), payload];
+        let (is_next, mut skip) = (self.is_empty(), 0);
+        if is_next && !stream.is_encrypted() {
+            skip = taken(write_vectored(stream.socket(), &parts, None));
         }
-        self.is_held_up = stream.has_unsent();
+        for part in parts {
+            let (written, rest) = part.split_at(skip);
+            rest.append_to(&mut self.bytes);
+            skip -= written.len();
+        }
+        if is_next && stream.is_encrypted() {
+            self.flush(stream);
+        }
     }
 
-    pub fn flush(&mut self, stream: &Stream) {
-        let (front, back) = self.bytes.as_slices();
-        let written = write(stream, &[front, back].map(IoSlice::new));
-        self.bytes.drain(..written);
+    pub fn flush(&mut self, mut stream: &Stream) {
+        let rest = &self.bytes[self.start..];
+        self.start += taken(stream.write(rest)).min(rest.len());
+        // So no more is moved to the front than has been sent.
+        if 2 * self.start >= self.bytes.len() {
+            self.bytes.drain(..std::mem::take(&mut self.start));
+        }
         self.is_held_up = stream.has_unsent();
     }
 }
 
 /// A broken stream swallows everything. Its reader finds out, after the frames that came first.
-fn write(mut stream: &Stream, parts: &[IoSlice]) -> usize {
-    match stream.write_vectored(parts) {
-        Ok(written) => written,
-        Err(error) if is_transient(&error) => 0,
-        Err(_) => parts.iter().map(|part| part.len()).sum(),
-    }
+fn taken(written: io::Result<usize>) -> usize {
+    written.unwrap_or_else(|error| if is_transient(&error) { 0 } else { usize::MAX })
 }
 
 /// Bytes that have been read, up to a frame that is not whole yet.
@@ -146,7 +149,7 @@ mod tests {
         let (mut outbox, mut inbox, mut received) = (Outbox::default(), Inbox::new(), 0);
         for (to, body) in (0..).zip(&bodies) {
             let (header, payload) = body.split_at(body.len().min(24));
-            outbox.send(&sender, to, header, payload);
+            outbox.send(&sender, to, header, payload.into());
         }
         assert!(!outbox.is_empty());
         while received < bodies.len() {

@@ -2,77 +2,79 @@
 
 use std::time::Duration;
 
-use super::{Call, Result};
-use crate::abi::types::*;
-use crate::abi::{GuestPtr, Stop};
-use crate::descriptor::{Descriptor, Device, Object};
+use rove_abi::wasi::*;
+use rove_abi::{Address, Ptr};
+
+use super::Call;
+use crate::descriptor::{Descriptor, Object};
+use crate::outcome::{Outcome, Result};
+use crate::saved::Device;
 use crate::volume::protocol::Request;
-use crate::{Backlog, Outcome, limits};
+use crate::{Backlog, limits};
 
 /// The name of the one preopened folder. Relative paths start there too.
 const PREOPENED: &[u8] = b"/";
 
-impl Call<'_> {
-    pub(crate) fn fd_close(&mut self, fd: Fd) -> Result<()> {
-        let closed = self.wasi.table.write().remove(fd.into())?;
-        self.wasi.release(&closed)
+impl Descriptors for Call<'_> {
+    fn fd_close(&mut self, fd: u32) -> Result<Errno> {
+        if self.state.closing.is_none() {
+            self.state.closing = self.wasi.table.write().remove(fd)?.held_inode();
+        }
+        self.finish_closing()
     }
 
-    pub(crate) fn fd_renumber(&mut self, from: Fd, to: Fd) -> Result<()> {
-        let mut table = self.wasi.table.write();
-        table.get(to.into())?;
-        let descriptor = table.remove(from.into())?;
-        let closed = table.place(to.into(), descriptor);
-        drop(table);
-        closed.map_or(Ok(()), |closed| self.wasi.release(&closed))
+    fn fd_renumber(&mut self, from: u32, to: u32) -> Result<Errno> {
+        if self.state.closing.is_none() {
+            let mut table = self.wasi.table.write();
+            table.get(to)?;
+            let descriptor = table.remove(from)?;
+            self.state.closing = table.place(to, descriptor).and_then(|it| it.held_inode());
+        }
+        self.finish_closing()
     }
 
     /// The work directory does not outlive a crash. What makes a file durable is a checkpoint.
     /// On stdout and stderr, this waits until nothing is kept back.
-    pub(crate) fn fd_sync(&mut self, fd: Fd) -> Result<()> {
+    fn fd_sync(&mut self, fd: u32) -> Result<Errno> {
         let output = match self.descriptor(fd)?.object {
             Object::Device(Device::Stdout) => &self.wasi.outputs[0],
             Object::Device(Device::Stderr) => &self.wasi.outputs[1],
-            _ => return Ok(()),
+            _ => return Ok(Errno::Success),
         };
         match output.show_held(Duration::ZERO, self.now()) {
-            Backlog::None => Ok(()),
+            Backlog::None => Ok(Errno::Success),
             Backlog::Stalled => Err(self.retry_after(limits::STREAM_POLL_NS)),
-            Backlog::DiskFull => Err(Stop(Outcome::DiskFull)),
-            Backlog::Failed(cause) => Err(Stop(Outcome::Failed(cause))),
+            Backlog::DiskFull => Err(Outcome::DiskFull),
+            Backlog::Failed(cause) => Err(Outcome::Failed(cause)),
         }
     }
 
-    pub(crate) fn fd_datasync(&mut self, fd: Fd) -> Result<()> {
+    fn fd_datasync(&mut self, fd: u32) -> Result<Errno> {
         self.fd_sync(fd)
     }
 
     /// Advice may be ignored.
-    pub(crate) fn fd_advise(&mut self, fd: Fd, _: u64, _: u64, _: Advice) -> Result<()> {
-        self.descriptor(fd).map(drop)
+    fn fd_advise(&mut self, fd: u32, _: u64, _: u64, _: Advice) -> Result<Errno> {
+        self.descriptor(fd).map(|_| Errno::Success)
     }
 
-    pub(crate) fn fd_allocate(&mut self, fd: Fd, offset: u64, length: u64) -> Result<()> {
+    fn fd_allocate(&mut self, fd: u32, offset: u64, length: u64) -> Result<Errno> {
         let inode = writable_file(&*self.descriptor(fd)?)?;
-        self.volume.tell(Request::Allocate {
-            inode,
-            offset,
-            length,
-        })
+        self.change(Request::Allocate(inode, offset, length))
     }
 
-    pub(crate) fn fd_filestat_set_size(&mut self, fd: Fd, size: u64) -> Result<()> {
+    fn fd_filestat_set_size(&mut self, fd: u32, size: u64) -> Result<Errno> {
         let inode = writable_file(&*self.descriptor(fd)?)?;
-        self.volume.tell(Request::Resize { inode, size })
+        self.change(Request::Resize { inode, size })
     }
 
-    pub(crate) fn fd_seek(&mut self, fd: Fd, delta: i64, whence: Whence) -> Result<u64> {
+    fn fd_seek(&mut self, fd: u32, delta: i64, whence: Whence, result: Ptr<u64>) -> Result<Errno> {
         let descriptor = self.descriptor(fd)?;
         let Some(open) = self.seekable(&descriptor) else {
             return match descriptor.object {
-                Object::Device(Device::Null | Device::Zero | Device::Random) => Ok(0),
-                Object::Folder(_) => Err(Errno::Badf.into()),
-                _ => Err(Errno::Spipe.into()),
+                Object::Device(device) if !device.is_stream() => self.put(result, 0),
+                Object::Folder(_) => Ok(Errno::Badf),
+                _ => Ok(Errno::Spipe),
             };
         };
         let mut offset = open.offset.lock();
@@ -82,142 +84,111 @@ impl Call<'_> {
             Whence::End => self.size(open)?,
         };
         let target = base.checked_add_signed(delta);
-        *offset = target
-            .filter(|&at| at <= i64::MAX as u64)
-            .ok_or(Errno::Inval)?;
-        Ok(*offset)
+        *offset = (target.filter(|&at| at <= i64::MAX as u64)).ok_or(Errno::Inval)?;
+        self.put(result, *offset)
     }
 
-    pub(crate) fn fd_tell(&mut self, fd: Fd) -> Result<u64> {
-        self.fd_seek(fd, 0, Whence::Cur)
-    }
-
-    /// A stream that is no terminal is of no kind that WASI knows.
-    pub(super) fn device_type(&self, device: Device) -> Filetype {
-        let is_character_device = match device {
-            Device::Stdin => false,
-            Device::Stdout => self.wasi.outputs[0].terminal,
-            Device::Stderr => self.wasi.outputs[1].terminal,
-            Device::Null | Device::Zero | Device::Random => true,
-        };
-        if is_character_device {
-            Filetype::CharacterDevice
-        } else {
-            Filetype::Unknown
-        }
+    fn fd_tell(&mut self, fd: u32, result: Ptr<u64>) -> Result<Errno> {
+        self.fd_seek(fd, 0, Whence::Cur, result)
     }
 
     /// C's `isatty` looks for a character device without the rights to seek and tell.
-    pub(crate) fn fd_fdstat_get(&mut self, fd: Fd) -> Result<Fdstat> {
+    fn fd_fdstat_get(&mut self, fd: u32, result: Ptr<Fdstat>) -> Result<Errno> {
         let descriptor = self.descriptor(fd)?;
+        let given = |holds: bool, rights: Rights| if holds { rights } else { Rights::default() };
         let seeking = Rights::FD_SEEK | Rights::FD_TELL;
-        let of_files = Rights::FD_DATASYNC
+        let writing = Rights::FD_WRITE | Rights::FD_ALLOCATE | Rights::FD_FILESTAT_SET_SIZE;
+        let access =
+            given(descriptor.readable, Rights::FD_READ) | given(descriptor.writable, writing);
+        let (filetype, own) = match descriptor.object {
+            Object::Folder(_) => (Filetype::Directory, Rights::OF_FOLDERS),
+            Object::Device(device) if self.seekable(&descriptor).is_none() => {
+                let seeking = given(!device.is_stream(), seeking);
+                (self.wasi.device_type(device), access | seeking)
+            }
+            _ => (Filetype::RegularFile, access | seeking),
+        };
+        let common = Rights::FD_DATASYNC
             | Rights::FD_SYNC
             | Rights::FD_FDSTAT_SET_FLAGS
             | Rights::FD_ADVISE
             | Rights::FD_FILESTAT_GET
             | Rights::FD_FILESTAT_SET_TIMES
             | Rights::POLL_FD_READWRITE;
-        let writing = Rights::FD_WRITE | Rights::FD_ALLOCATE | Rights::FD_FILESTAT_SET_SIZE;
-        let mut access = of_files;
-        access.set(Rights::FD_READ, descriptor.readable);
-        access.set(writing, descriptor.writable);
-        let (fs_filetype, fs_rights_base) = match descriptor.object {
-            Object::Folder(_) => {
-                let sockets = Rights::SOCK_ACCEPT | Rights::SOCK_SHUTDOWN;
-                let not_of_folders = seeking | writing | sockets | Rights::FD_READ;
-                (Filetype::Directory, Rights::all() - not_of_folders)
-            }
-            Object::Device(device) if self.seekable(&descriptor).is_none() => {
-                access.set(
-                    seeking,
-                    matches!(device, Device::Null | Device::Zero | Device::Random),
-                );
-                (self.device_type(device), access)
-            }
-            _ => (Filetype::RegularFile, access | seeking),
+        let status = Fdstat {
+            filetype,
+            flags: descriptor.flags(),
+            rights_base: common | own,
+            rights_inheriting: given(filetype == Filetype::Directory, Rights::ALL),
         };
-        let is_folder = fs_filetype == Filetype::Directory;
-        Ok(Fdstat {
-            fs_filetype,
-            fs_flags: descriptor.flags(),
-            fs_rights_base,
-            fs_rights_inheriting: if is_folder {
-                Rights::all()
-            } else {
-                Rights::empty()
-            },
-        })
+        self.put(result, status)
     }
 
-    pub(crate) fn fd_fdstat_set_flags(&mut self, fd: Fd, flags: Fdflags) -> Result<()> {
+    fn fd_fdstat_set_flags(&mut self, fd: u32, flags: Fdflags) -> Result<Errno> {
         self.descriptor(fd)?.set_flags(flags);
-        Ok(())
+        Ok(Errno::Success)
     }
 
     /// Rights beyond reading and writing were withdrawn from WASI, and no libc narrows them.
-    pub(crate) fn fd_fdstat_set_rights(&mut self, fd: Fd, _: Rights, _: Rights) -> Result<()> {
-        self.descriptor(fd)?;
-        Err(Errno::Notsup.into())
+    fn fd_fdstat_set_rights(&mut self, fd: u32, _: Rights, _: Rights) -> Result<Errno> {
+        self.descriptor(fd).map(|_| Errno::Notsup)
     }
 
-    pub(crate) fn fd_prestat_get(&mut self, fd: Fd) -> Result<Prestat> {
-        if !self
-            .descriptor(fd)?
-            .folder()
-            .is_ok_and(|folder| folder.preopened)
-        {
-            return Err(Errno::Badf.into());
+    fn fd_prestat_get(&mut self, fd: u32, result: Ptr<Prestat>) -> Result<Errno> {
+        let name_len = preopened_name(&*self.descriptor(fd)?)?.len();
+        self.put(result, Prestat { tag: 0, name_len })
+    }
+
+    fn fd_prestat_dir_name(&mut self, fd: u32, buffer: Address, capacity: usize) -> Result<Errno> {
+        let name = preopened_name(&*self.descriptor(fd)?)?;
+        if capacity < name.len() {
+            return Ok(Errno::Nametoolong);
         }
-        let pr_name_len = PREOPENED.len() as u32;
-        Ok(Prestat::Dir(PrestatDir { pr_name_len }))
+        self.give(name, buffer, capacity).map(|_| Errno::Success)
     }
 
-    pub(crate) fn fd_prestat_dir_name(
+    fn sock_accept(&mut self, fd: u32, _: Fdflags, _: Ptr<u32>) -> Result<Errno> {
+        self.sock_shutdown(fd, 0)
+    }
+
+    fn sock_recv(
         &mut self,
-        fd: Fd,
-        buffer: GuestPtr<u8>,
-        length: u32,
-    ) -> Result<()> {
-        self.fd_prestat_get(fd)?;
-        if (length as usize) < PREOPENED.len() {
-            return Err(Errno::Nametoolong.into());
-        }
-        self.give(PREOPENED, buffer, length).map(drop)
+        fd: u32,
+        _: Ptr<Iovec>,
+        _: usize,
+        _: u16,
+        _: Ptr<usize>,
+        _: Ptr<u16>,
+    ) -> Result<Errno> {
+        self.sock_shutdown(fd, 0)
+    }
+
+    fn sock_send(
+        &mut self,
+        fd: u32,
+        _: Ptr<Iovec>,
+        _: usize,
+        _: u16,
+        _: Ptr<usize>,
+    ) -> Result<Errno> {
+        self.sock_shutdown(fd, 0)
     }
 
     /// A job has no network, so no descriptor is ever a socket.
-    fn not_a_socket<T>(&self, fd: Fd) -> Result<T> {
-        self.descriptor(fd)?;
-        Err(Errno::Notsock.into())
-    }
-
-    pub(crate) fn sock_accept(&mut self, fd: Fd, _: Fdflags) -> Result<Fd> {
-        self.not_a_socket(fd)
-    }
-
-    pub(crate) fn sock_recv(
-        &mut self,
-        fd: Fd,
-        _: IovecArray,
-        _: Riflags,
-    ) -> Result<(u32, Roflags)> {
-        self.not_a_socket(fd)
-    }
-
-    pub(crate) fn sock_send(&mut self, fd: Fd, _: CiovecArray, _: Siflags) -> Result<u32> {
-        self.not_a_socket(fd)
-    }
-
-    pub(crate) fn sock_shutdown(&mut self, fd: Fd, _: Sdflags) -> Result<()> {
-        self.not_a_socket(fd)
+    fn sock_shutdown(&mut self, fd: u32, _: u8) -> Result<Errno> {
+        self.descriptor(fd).map(|_| Errno::Notsock)
     }
 }
 
-fn writable_file(descriptor: &Descriptor) -> Result<u64> {
+fn preopened_name(descriptor: &Descriptor) -> Result<&'static [u8], Errno> {
+    let is_preopened = descriptor.folder().is_ok_and(|folder| folder.preopened);
+    is_preopened.then_some(PREOPENED).ok_or(Errno::Badf)
+}
+
+fn writable_file(descriptor: &Descriptor) -> Result<u64, Errno> {
     match &descriptor.object {
         Object::File(_) if descriptor.writable => Ok(descriptor.inode),
-        Object::Device(_) => Err(Errno::Inval.into()),
-        _ => Err(Errno::Badf.into()),
+        Object::Device(_) => Err(Errno::Inval),
+        _ => Err(Errno::Badf),
     }
 }

@@ -1,102 +1,89 @@
 //! What a guest learns about files. Whatever differs between file systems, or cannot be restored,
 //! is replaced: devices, inodes, the order of entries, a folder's size, the time of a change.
 
-use super::paths::follows;
-use super::{Call, Result};
-use crate::abi::GuestPtr;
-use crate::abi::types::*;
-use crate::descriptor::{Device, Object};
-use crate::volume::ask;
-use crate::volume::protocol::{Request, Stat, Time};
+use rove_abi::wasi::*;
+use rove_abi::{Address, Host, Ptr, Value};
+
+use super::Call;
+use super::paths::{follows, locate};
+use crate::descriptor::Object;
+use crate::outcome::Result;
+use crate::saved::Device;
+use crate::stdio::Input;
+use crate::volume::protocol::{Reply, Request, Stat, Time};
+use crate::volume::{ask, unexpected_reply};
 
 const WORK_DIRECTORY_DEVICE: u64 = 1;
 const DEVICES_DEVICE: u64 = 2;
 
-impl Call<'_> {
-    pub(crate) fn fd_filestat_get(&mut self, fd: Fd) -> Result<Filestat> {
+impl Metadata for Call<'_> {
+    fn fd_filestat_get(&mut self, fd: u32, result: Ptr<Filestat>) -> Result<Errno> {
         let descriptor = self.descriptor(fd)?;
         match descriptor.object {
-            Object::Device(device) => self.device_stat(device),
-            _ => self.volume.stat(descriptor.inode).map(filestat),
+            Object::Device(device) => self.put(result, device_stat(self, device)?),
+            _ => self.put(result, filestat(self.volume.stat(descriptor.inode)?)),
         }
     }
 
-    pub(crate) fn path_filestat_get(
+    fn path_filestat_get(
         &mut self,
-        fd: Fd,
+        fd: u32,
         lookup: Lookupflags,
-        path: GuestPtr<str>,
-    ) -> Result<Filestat> {
-        let at = self.locate(fd, path)?;
-        if let Some(device) = self.device_at(&at)? {
-            return self.device_stat(device);
+        path: Address,
+        length: usize,
+        result: Ptr<Filestat>,
+    ) -> Result<Errno> {
+        let (name, follow) = (locate(self, fd, path, length)?, follows(lookup));
+        match self.volume.ask(Request::StatNamed { name, follow })? {
+            Reply::Device(device) => self.put(result, device_stat(self, device)?),
+            Reply::Stat(stat) => self.put(result, filestat(stat)),
+            _ => Err(unexpected_reply()),
         }
-        let (name, follow) = (at.name(), follows(lookup));
-        ask!(self.volume, Request::StatNamed { name, follow }, Stat).map(filestat)
     }
 
-    fn device_stat(&self, device: Device) -> Result<Filestat> {
-        let (filetype, size) = match (device, &self.wasi.stdin) {
-            (Device::Stdin, crate::stdio::Input::File(open)) => {
-                (Filetype::RegularFile, self.size(open)?)
-            }
-            _ => (self.device_type(device), 0),
-        };
-        Ok(Filestat {
-            dev: DEVICES_DEVICE,
-            ino: device.inode(),
-            filetype,
-            nlink: 1,
-            size,
-            atim: 0,
-            mtim: 0,
-            ctim: 0,
-        })
-    }
-
-    pub(crate) fn fd_filestat_set_times(
+    fn fd_filestat_set_times(
         &mut self,
-        fd: Fd,
+        fd: u32,
         accessed: u64,
         modified: u64,
         which: Fstflags,
-    ) -> Result<()> {
+    ) -> Result<Errno> {
         let descriptor = self.descriptor(fd)?;
         let (inode, times) = (descriptor.inode, chosen_times(accessed, modified, which)?);
         match descriptor.object {
-            Object::Device(_) => Err(Errno::Perm.into()),
-            _ => self.volume.tell(Request::SetTimes { inode, times }),
+            Object::Device(_) => Ok(Errno::Perm),
+            _ => self.change(Request::SetTimes { inode, times }),
         }
     }
 
-    pub(crate) fn path_filestat_set_times(
+    fn path_filestat_set_times(
         &mut self,
-        fd: Fd,
+        fd: u32,
         lookup: Lookupflags,
-        path: GuestPtr<str>,
+        path: Address,
+        length: usize,
         accessed: u64,
         modified: u64,
         which: Fstflags,
-    ) -> Result<()> {
-        let at = self.locate(fd, path)?;
-        self.volume.tell(Request::SetTimesNamed {
-            name: at.name(),
+    ) -> Result<Errno> {
+        self.change(Request::SetTimesNamed {
+            name: locate(self, fd, path, length)?,
             follow: follows(lookup),
             times: chosen_times(accessed, modified, which)?,
         })
     }
 
     /// The last entry is cut short if need be: a full buffer is how the guest knows of more.
-    pub(crate) fn fd_readdir(
+    fn fd_readdir(
         &mut self,
-        fd: Fd,
-        buffer: GuestPtr<u8>,
-        capacity: u32,
+        fd: u32,
+        buffer: Address,
+        capacity: usize,
         cookie: u64,
-    ) -> Result<u32> {
+        result: Ptr<usize>,
+    ) -> Result<Errno> {
         let descriptor = self.descriptor(fd)?;
-        let folder = descriptor.folder()?;
-        let mut listing = folder.listing.lock();
+        let mut listing = descriptor.folder()?.listing.lock();
         if cookie == 0 || listing.is_none() {
             let inode = descriptor.inode;
             *listing = Some(ask!(self.volume, Request::List { inode }, Listing)?);
@@ -104,17 +91,39 @@ impl Call<'_> {
         let mut bytes = Vec::new();
         let entries = listing.as_deref().unwrap_or_default();
         for (index, entry) in entries.iter().enumerate().skip(cookie as usize) {
-            if bytes.len() >= capacity as usize {
+            let start = bytes.len();
+            if start >= capacity {
                 break;
             }
-            bytes.extend((index as u64 + 1).to_le_bytes());
-            bytes.extend(entry.inode.to_le_bytes());
-            bytes.extend((entry.name.len() as u32).to_le_bytes());
-            bytes.extend([entry.kind.filetype().into(), 0, 0, 0]);
+            let head = Dirent {
+                next: index as u64 + 1,
+                ino: entry.inode,
+                namlen: entry.name.len() as u32,
+                filetype: entry.kind.filetype(),
+            };
+            bytes.resize(start + Dirent::size(self.width()), 0);
+            head.encode(&mut bytes[start..], self.width());
             bytes.extend(&entry.name);
         }
-        self.give(&bytes, buffer, capacity)
+        self.put(result, self.give(&bytes, buffer, capacity)?)
     }
+}
+
+fn device_stat(call: &Call, device: Device) -> Result<Filestat> {
+    let (filetype, size) = match (device, &call.wasi.stdin) {
+        (Device::Stdin, Input::File(open)) => (Filetype::RegularFile, call.size(open)?),
+        _ => (call.wasi.device_type(device), 0),
+    };
+    Ok(Filestat {
+        dev: DEVICES_DEVICE,
+        ino: device.inode(),
+        filetype,
+        nlink: 1,
+        size,
+        atim: 0,
+        mtim: 0,
+        ctim: 0,
+    })
 }
 
 fn filestat(stat: Stat) -> Filestat {

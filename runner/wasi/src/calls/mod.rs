@@ -1,6 +1,5 @@
-//! What each function of WASI preview 1 does, as methods of [`Call`].
+//! What each function of WASI preview 1 does. [`Call`] implements the traits of [`rove_abi::wasi`].
 
-mod buffers;
 mod descriptors;
 mod metadata;
 mod paths;
@@ -8,47 +7,144 @@ mod process;
 mod time;
 mod transfer;
 
-use std::cell::UnsafeCell;
 use std::sync::Arc;
 
-pub(crate) use buffers::Buffers;
+use rove_abi::wasi::{Clocks, Descriptors, Errno, Metadata, Paths, Process, Transfers};
+use rove_abi::{Address, Args, Host, Import, Ptr, ThreadId, Value, Width};
+use rove_memory::{Memory, Span};
 pub(crate) use time::since_1970;
 
-use crate::abi::types::Fd;
-use crate::abi::{GuestMemory, GuestPtr, Stop};
-use crate::descriptor::{Content, Descriptor, Device, Object, OpenFile};
+use crate::descriptor::{Content, Descriptor, Object, OpenFile};
+use crate::outcome::Result;
+use crate::saved::{Device, FileCall, Progress};
 use crate::stdio::Input;
-use crate::{Outcome, Progress, Volume, Wasi};
+use crate::volume::Session;
+use crate::volume::protocol::Request;
+use crate::{Outcome, Wasi};
 
-type Result<T> = std::result::Result<T, Stop>;
+/// One function of WASI preview 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Function {
+    group: usize,
+    index: usize,
+}
 
-/// One call by one thread.
-pub(crate) struct Call<'a> {
+fn groups<'a>() -> [&'a [rove_abi::Function<Call<'a>>]; 6] {
+    [
+        <Call as Process>::functions(),
+        <Call as Clocks>::functions(),
+        <Call as Descriptors>::functions(),
+        <Call as Transfers>::functions(),
+        <Call as Metadata>::functions(),
+        <Call as Paths>::functions(),
+    ]
+}
+
+impl Function {
+    pub fn all() -> impl Iterator<Item = Function> {
+        let sizes = groups().map(<[_]>::len).into_iter().enumerate();
+        sizes.flat_map(|(group, size)| (0..size).map(move |index| Function { group, index }))
+    }
+
+    pub fn named(name: &str) -> Option<Function> {
+        Function::all().find(|function| function.import().name == name)
+    }
+
+    pub fn import(self) -> &'static Import {
+        groups()[self.group][self.index].import
+    }
+}
+
+/// One attempt at one call by one thread.
+struct Call<'a> {
     wasi: &'a Wasi,
-    volume: &'a Volume,
-    cells: &'a [UnsafeCell<u8>],
-    memory: GuestMemory<'a>,
-    pub(crate) progress: Option<Progress>,
+    memory: Memory<'a>,
+    volume: Session<'a>,
+    /// What earlier attempts have done, if it is a file call.
+    state: FileCall,
+    /// Both clocks when its wait began, if it is `poll_oneoff`.
+    waiting_since: Option<(u64, u64)>,
+}
+
+impl Wasi {
+    /// Makes one call. `progress` is the calling thread's: it is `Some` only while a call is to be
+    /// repeated.
+    pub fn call(
+        &self,
+        function: Function,
+        args: &Args,
+        memory: Memory,
+        thread: ThreadId,
+        progress: &mut Option<Progress>,
+    ) -> Outcome {
+        let (mut state, mut waiting_since) = (FileCall::default(), None);
+        match *progress {
+            None => {}
+            Some(Progress::Waiting {
+                since_ns,
+                since_wall_ns,
+            }) => waiting_since = Some((since_ns, since_wall_ns)),
+            Some(Progress::Transferred { bytes }) => state.bytes = bytes,
+            Some(Progress::Appending { bytes, start }) => {
+                (state.bytes, state.start) = (bytes, Some(start));
+            }
+            Some(Progress::Forwarded(call)) => state = call,
+        }
+        let mut call = Call {
+            wasi: self,
+            memory,
+            volume: match self.volume.session((self.rank, thread), state.request) {
+                Ok(session) => session,
+                Err(reply) => return Outcome::Wait(reply),
+            },
+            state,
+            waiting_since,
+        };
+        let rove_abi::Function { import, body } = groups()[function.group][function.index];
+        let name = import.name;
+        let outcome = match body(&mut call, args) {
+            Ok(errno) => Outcome::Done(errno as i32),
+            Err(Outcome::Fault(flaw)) => Outcome::Fault(format!("{name}: {flaw}")),
+            Err(Outcome::Failed(cause)) => Outcome::Failed(format!("{name}: {cause}")),
+            Err(outcome) => outcome,
+        };
+        *progress = match outcome {
+            Outcome::Wait(_) => call.progress(call.volume.request()),
+            Outcome::Retry { .. } | Outcome::DiskFull => call.progress(None),
+            _ => None,
+        };
+        outcome
+    }
+}
+
+impl Host for Call<'_> {
+    type Stop = Outcome;
+
+    fn width(&self) -> Width {
+        self.memory.width()
+    }
 }
 
 impl<'a> Call<'a> {
-    pub(crate) fn new(
-        wasi: &'a Wasi,
-        cells: &'a [UnsafeCell<u8>],
-        progress: Option<Progress>,
-    ) -> Self {
-        let memory = GuestMemory::Shared(cells);
-        Call {
-            wasi,
-            volume: &wasi.volume,
-            cells,
-            memory,
-            progress,
+    /// In the oldest form that can express it, so that every release that could go on with it does.
+    fn progress(&self, request: Option<u64>) -> Option<Progress> {
+        let (state, bytes) = (self.state, self.state.bytes);
+        if request.is_some() || state.end.is_some() {
+            Some(Progress::Forwarded(FileCall { request, ..state }))
+        } else if let Some((since_ns, since_wall_ns)) = self.waiting_since {
+            Some(Progress::Waiting {
+                since_ns,
+                since_wall_ns,
+            })
+        } else if let Some(start) = state.start {
+            Some(Progress::Appending { bytes, start })
+        } else {
+            (bytes > 0).then_some(Progress::Transferred { bytes })
         }
     }
 
-    fn descriptor(&self, fd: Fd) -> Result<Arc<Descriptor>> {
-        Ok(self.wasi.table.read().get(fd.into())?)
+    fn descriptor(&self, fd: u32) -> Result<Arc<Descriptor>> {
+        Ok(self.wasi.table.read().get(fd)?)
     }
 
     /// The file behind a descriptor that has offsets. Standard input may be one.
@@ -71,21 +167,56 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Ends the call with a request that has no result.
+    fn change(&self, request: Request) -> Result<Errno> {
+        self.volume.ask(request).map(|_| Errno::Success)
+    }
+
+    /// Has the home close the file of `state.closing`. The descriptor is gone by now, so a repeated
+    /// call must come straight here.
+    fn finish_closing(&self) -> Result<Errno> {
+        let close = |inode| self.change(Request::Close { inode });
+        self.state.closing.map_or(Ok(Errno::Success), close)
+    }
+
     fn now(&self) -> u64 {
         (self.wasi.monotonic_ns)()
     }
 
-    fn retry_after(&self, delay_ns: u64) -> Stop {
+    fn retry_after(&self, delay_ns: u64) -> Outcome {
         let at_ns = self.now().saturating_add(delay_ns);
-        Stop(Outcome::Retry { at_ns })
+        Outcome::Retry { at_ns }
+    }
+
+    /// WASI has a call trap on a pointer that is not aligned.
+    fn aligned<T: Value>(&self, pointer: Ptr<T>) -> Result<Ptr<T>> {
+        let (address, alignment) = (pointer.address(), T::alignment(self.width()));
+        match pointer.is_aligned(self.width()) {
+            true => Ok(pointer),
+            false => Err(rove_memory::Error::Misaligned { address, alignment }.into()),
+        }
+    }
+
+    fn item<T: Value>(&self, array: Ptr<T>, index: usize) -> Result<T> {
+        Ok((self.memory).read(self.aligned(array)?.at(index, self.width()))?)
+    }
+
+    /// Stores a result, with which the call succeeds.
+    fn put<T: Value>(&self, result: Ptr<T>, value: T) -> Result<Errno> {
+        self.memory.write(self.aligned(result)?, value)?;
+        Ok(Errno::Success)
+    }
+
+    /// An empty buffer may have any address.
+    fn span(&self, start: Address, length: usize) -> Result<Span<'a>> {
+        match length {
+            0 => Ok(Span::default()),
+            _ => Ok(self.memory.span(start, length)?),
+        }
     }
 
     /// Copies as much of `bytes` as fits `capacity`, and says how much that is.
-    fn give(&mut self, bytes: &[u8], buffer: GuestPtr<u8>, capacity: u32) -> Result<u32> {
-        let bytes = &bytes[..bytes.len().min(capacity as usize)];
-        let length = bytes.len() as u32;
-        self.memory
-            .copy_from_slice(bytes, buffer.as_array(length))?;
-        Ok(length)
+    fn give(&self, bytes: &[u8], buffer: Address, capacity: usize) -> Result<usize> {
+        Ok((self.span(buffer, bytes.len().min(capacity))?).copy_from(bytes))
     }
 }

@@ -1,77 +1,63 @@
 //! Calls that name a file. Only the home looks into a path.
 
-use super::{Call, Result};
-use crate::Outcome;
-use crate::abi::types::*;
-use crate::abi::{GuestPtr, Stop};
-use crate::descriptor::{Descriptor, Device, Folder, Kind, Object, OpenFile};
+use rove_abi::wasi::*;
+use rove_abi::{Address, Ptr};
+
+use super::Call;
+use crate::descriptor::{Descriptor, Folder, Object, OpenFile};
 use crate::limits;
-use crate::volume::ask;
-use crate::volume::protocol::{Name, Opening, Request};
-
-type Text = GuestPtr<str>;
-
-/// A path from the guest, and the folder at which it starts.
-pub(super) struct Located {
-    folder: u64,
-    preopened: bool,
-    path: Vec<u8>,
-}
-
-impl Located {
-    pub(super) fn name(&self) -> Name<'_> {
-        let (folder, path) = (self.folder, &self.path);
-        Name { folder, path }
-    }
-}
+use crate::outcome::{Outcome, Result};
+use crate::saved::{Effect, Kind};
+use crate::volume::protocol::{Name, Opening, Reply, Request};
+use crate::volume::{ask, unexpected_reply};
 
 pub(super) fn follows(lookup: Lookupflags) -> bool {
     lookup.contains(Lookupflags::SYMLINK_FOLLOW)
 }
 
-impl Call<'_> {
-    fn path(&self, text: Text) -> Result<Vec<u8>> {
-        if text.len() > limits::PATH_BYTES {
-            return Err(Errno::Nametoolong.into());
-        }
-        Ok(self.memory.to_vec(text.as_bytes())?)
+fn read_path(call: &Call, path: Address, length: usize) -> Result<Vec<u8>> {
+    if length > limits::PATH_BYTES {
+        return Err(Errno::Nametoolong.into());
     }
+    Ok(call.span(path, length)?.to_vec())
+}
 
-    pub(super) fn locate(&self, fd: Fd, text: Text) -> Result<Located> {
-        let (base, path) = (self.descriptor(fd)?, self.path(text)?);
-        Ok(Located {
-            folder: base.inode,
-            preopened: base.folder()?.preopened,
-            path,
-        })
-    }
+pub(super) fn locate(call: &Call, fd: u32, path: Address, length: usize) -> Result<Name> {
+    let (base, path) = (call.descriptor(fd)?, read_path(call, path, length)?);
+    Ok(Name {
+        folder: base.inode,
+        has_devices: base.folder()?.preopened,
+        path,
+    })
+}
 
-    /// A device has its name only while the job has no file of that name.
-    pub(super) fn device_at(&self, at: &Located) -> Result<Option<Device>> {
-        let Some(device) = Device::named(&at.path).filter(|_| at.preopened) else {
-            return Ok(None);
-        };
-        let (name, follow) = (at.name(), false);
-        match self.volume.tell(Request::StatNamed { name, follow }) {
-            Err(Stop(Outcome::Done(_))) => Ok(Some(device)),
-            found => found.map(|()| None),
-        }
-    }
-
-    #[expect(clippy::too_many_arguments, reason = "WASI's own signature")]
-    pub(crate) fn path_open(
+impl Paths for Call<'_> {
+    fn path_open(
         &mut self,
-        fd: Fd,
+        fd: u32,
         lookup: Lookupflags,
-        path: Text,
+        path: Address,
+        length: usize,
         how: Oflags,
         rights: Rights,
         _inheriting: Rights,
         flags: Fdflags,
-    ) -> Result<Fd> {
-        let at = self.locate(fd, path)?;
-        // An open that fails for want of a number must not create or truncate anything.
-        self.wasi.table.read().lowest_free()?;
+        result: Ptr<u32>,
+    ) -> Result<Errno> {
+        if self.state.closing.is_some() {
+            return self.finish_closing().map(|_| Errno::Mfile);
+        }
+        let name = locate(self, fd, path, length).and_then(|name| {
+            // An open that fails for want of a number must not create or truncate anything.
+            self.wasi.table.read().lowest_free()?;
+            Ok(name)
+        });
+        let (name, obstacle) = match name {
+            // Another thread has closed the folder, or taken the last number, while the request was
+            // out. The home may hold the file by now, so its reply must still be taken.
+            Err(obstacle) if self.state.request.is_some() => (Name::default(), Some(obstacle)),
+            name => (name?, None),
+        };
         let readable = rights.contains(Rights::FD_READ);
         let how = Opening {
             writable: rights.contains(Rights::FD_WRITE),
@@ -81,89 +67,105 @@ impl Call<'_> {
             only_folder: how.contains(Oflags::DIRECTORY),
             follow: follows(lookup),
         };
-        let descriptor = match self.device_at(&at)? {
-            Some(_) if how.only_folder => return Err(Errno::Notdir.into()),
-            Some(_) if how.create && how.exclusive => return Err(Errno::Exist.into()),
-            Some(device) => Descriptor::of_device(device, readable, how.writable),
-            None => self.open(at.name(), how, readable)?,
+        let reply = match (self.volume.ask(Request::Open { name, how }), obstacle) {
+            (Err(Outcome::Done(_)), Some(obstacle)) => return Err(obstacle),
+            (reply, _) => reply?,
+        };
+        let descriptor = match reply {
+            Reply::Device(_) if how.only_folder => return Ok(Errno::Notdir),
+            Reply::Device(_) if how.create && how.exclusive => return Ok(Errno::Exist),
+            Reply::Device(device) => Descriptor::of_device(device, readable, how.writable),
+            Reply::Effect(Effect::Opened {
+                inode,
+                kind: Kind::Folder,
+            }) => Descriptor::new(Object::Folder(Folder::new(false, None)), inode, true, false),
+            Reply::Effect(Effect::Opened { inode, .. }) => {
+                let file = Object::File(OpenFile::in_volume(inode, 0));
+                Descriptor::new(file, inode, readable, how.writable)
+            }
+            _ => return Err(unexpected_reply()),
         };
         descriptor.set_flags(flags);
         let mut table = self.wasi.table.write();
         let Ok(number) = table.lowest_free() else {
             // Another thread has taken the last.
             drop(table);
-            self.wasi.release(&descriptor)?;
-            return Err(Errno::Mfile.into());
+            self.state.closing = descriptor.held_inode();
+            return self.finish_closing().map(|_| Errno::Mfile);
         };
         table.place(number, descriptor);
-        Ok(number.into())
+        self.put(result, number)
     }
 
-    fn open(&self, name: Name, how: Opening, readable: bool) -> Result<Descriptor> {
-        let (inode, kind) = ask!(self.volume, Request::Open { name, how }, Opened)?;
-        Ok(if kind == Kind::Folder {
-            Descriptor::new(Object::Folder(Folder::new(false, None)), inode, true, false)
-        } else {
-            let file = Object::File(OpenFile::in_volume(inode, 0));
-            Descriptor::new(file, inode, readable, how.writable)
+    fn path_create_directory(&mut self, fd: u32, path: Address, length: usize) -> Result<Errno> {
+        self.change(Request::MakeFolder(locate(self, fd, path, length)?))
+    }
+
+    fn path_remove_directory(&mut self, fd: u32, path: Address, length: usize) -> Result<Errno> {
+        self.change(Request::RemoveFolder(locate(self, fd, path, length)?))
+    }
+
+    fn path_unlink_file(&mut self, fd: u32, path: Address, length: usize) -> Result<Errno> {
+        self.change(Request::Unlink(locate(self, fd, path, length)?))
+    }
+
+    fn path_rename(
+        &mut self,
+        from_fd: u32,
+        from: Address,
+        from_length: usize,
+        to_fd: u32,
+        to: Address,
+        to_length: usize,
+    ) -> Result<Errno> {
+        self.change(Request::Rename {
+            from: locate(self, from_fd, from, from_length)?,
+            to: locate(self, to_fd, to, to_length)?,
         })
     }
 
-    pub(crate) fn path_create_directory(&mut self, fd: Fd, path: Text) -> Result<()> {
-        let at = self.locate(fd, path)?;
-        self.volume.tell(Request::MakeFolder(at.name()))
-    }
-
-    pub(crate) fn path_remove_directory(&mut self, fd: Fd, path: Text) -> Result<()> {
-        let at = self.locate(fd, path)?;
-        self.volume.tell(Request::RemoveFolder(at.name()))
-    }
-
-    pub(crate) fn path_unlink_file(&mut self, fd: Fd, path: Text) -> Result<()> {
-        let at = self.locate(fd, path)?;
-        self.volume.tell(Request::Unlink(at.name()))
-    }
-
-    pub(crate) fn path_rename(
+    fn path_link(
         &mut self,
-        from_fd: Fd,
-        from: Text,
-        to_fd: Fd,
-        to: Text,
-    ) -> Result<()> {
-        let (from, to) = (self.locate(from_fd, from)?, self.locate(to_fd, to)?);
-        let (from, to) = (from.name(), to.name());
-        self.volume.tell(Request::Rename { from, to })
-    }
-
-    pub(crate) fn path_link(
-        &mut self,
-        from_fd: Fd,
+        from_fd: u32,
         lookup: Lookupflags,
-        from: Text,
-        to_fd: Fd,
-        to: Text,
-    ) -> Result<()> {
-        let (from, to) = (self.locate(from_fd, from)?, self.locate(to_fd, to)?);
-        let (from, follow, to) = (from.name(), follows(lookup), to.name());
-        self.volume.tell(Request::Link { from, follow, to })
+        from: Address,
+        from_length: usize,
+        to_fd: u32,
+        to: Address,
+        to_length: usize,
+    ) -> Result<Errno> {
+        self.change(Request::Link {
+            from: locate(self, from_fd, from, from_length)?,
+            follow: follows(lookup),
+            to: locate(self, to_fd, to, to_length)?,
+        })
     }
 
-    pub(crate) fn path_symlink(&mut self, target: Text, fd: Fd, path: Text) -> Result<()> {
-        let (target, at) = (&self.path(target)?, self.locate(fd, path)?);
-        let name = at.name();
-        self.volume.tell(Request::Symlink { target, name })
-    }
-
-    pub(crate) fn path_readlink(
+    fn path_symlink(
         &mut self,
-        fd: Fd,
-        path: Text,
-        buffer: GuestPtr<u8>,
-        capacity: u32,
-    ) -> Result<u32> {
-        let at = self.locate(fd, path)?;
-        let target = ask!(self.volume, Request::ReadLink(at.name()), Target)?;
-        self.give(&target, buffer, capacity)
+        target: Address,
+        target_length: usize,
+        fd: u32,
+        path: Address,
+        length: usize,
+    ) -> Result<Errno> {
+        self.change(Request::Symlink {
+            target: &read_path(self, target, target_length)?,
+            name: locate(self, fd, path, length)?,
+        })
+    }
+
+    fn path_readlink(
+        &mut self,
+        fd: u32,
+        path: Address,
+        length: usize,
+        buffer: Address,
+        capacity: usize,
+        result: Ptr<usize>,
+    ) -> Result<Errno> {
+        let name = locate(self, fd, path, length)?;
+        let target = ask!(self.volume, Request::ReadLink(name), Target)?;
+        self.put(result, self.give(&target, buffer, capacity)?)
     }
 }

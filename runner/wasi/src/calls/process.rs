@@ -1,70 +1,65 @@
 //! Arguments, the environment, signals and yielding.
 
-use super::{Call, Result};
-use crate::Outcome;
-use crate::abi::types::{Errno, Signal};
-use crate::abi::{GuestPtr, Stop};
+use rove_abi::wasi::{Errno, Process, Signal};
+use rove_abi::{Address, Host, Never, Ptr};
 
-type Bytes = GuestPtr<u8>;
+use super::Call;
+use crate::outcome::{Outcome, Result};
 
-impl Call<'_> {
-    pub(crate) fn args_sizes_get(&mut self) -> Result<(u32, u32)> {
-        sizes(&self.wasi.args)
+impl Process for Call<'_> {
+    fn args_sizes_get(&mut self, count: Ptr<usize>, bytes: Ptr<usize>) -> Result<Errno> {
+        give_sizes(self, &self.wasi.args, count, bytes)
     }
 
-    pub(crate) fn args_get(&mut self, pointers: GuestPtr<Bytes>, buffer: Bytes) -> Result<()> {
-        self.give_strings(&self.wasi.args, pointers, buffer)
+    fn args_get(&mut self, pointers: Ptr<Address>, buffer: Address) -> Result<Errno> {
+        give_strings(self, &self.wasi.args, pointers, buffer)
     }
 
-    pub(crate) fn environ_sizes_get(&mut self) -> Result<(u32, u32)> {
-        sizes(&self.wasi.env)
+    fn environ_sizes_get(&mut self, count: Ptr<usize>, bytes: Ptr<usize>) -> Result<Errno> {
+        give_sizes(self, &self.wasi.env, count, bytes)
     }
 
-    pub(crate) fn environ_get(&mut self, pointers: GuestPtr<Bytes>, buffer: Bytes) -> Result<()> {
-        self.give_strings(&self.wasi.env, pointers, buffer)
+    fn environ_get(&mut self, pointers: Ptr<Address>, buffer: Address) -> Result<Errno> {
+        give_strings(self, &self.wasi.env, pointers, buffer)
     }
 
-    fn give_strings(
-        &mut self,
-        strings: &[String],
-        pointers: GuestPtr<Bytes>,
-        buffer: Bytes,
-    ) -> Result<()> {
-        let (_, size) = sizes(strings)?;
-        let mut bytes = Vec::with_capacity(size as usize);
-        for (index, string) in (0..).zip(strings) {
-            self.memory
-                .write(pointers.add(index)?, buffer.add(bytes.len() as u32)?)?;
-            bytes.extend(string.bytes().chain([0]));
-        }
-        self.give(&bytes, buffer, size).map(drop)
+    fn proc_exit(&mut self, code: i32) -> Result<Never> {
+        Err(Outcome::Exit(code))
     }
 
     /// WASI has no handlers, so a signal has its default effect. Nothing could continue a job that
     /// stopped itself, so those signals are refused.
-    pub(crate) fn proc_raise(&mut self, signal: Signal) -> Result<()> {
+    fn proc_raise(&mut self, signal: Signal) -> Result<Errno> {
+        use Signal::{Chld, Cont, Stop, Tstp, Ttin, Ttou, Urg, Winch};
         match signal {
-            Signal::None | Signal::Chld | Signal::Cont | Signal::Urg | Signal::Winch => Ok(()),
-            Signal::Stop | Signal::Tstp | Signal::Ttin | Signal::Ttou => Err(Errno::Notsup.into()),
+            Signal::None | Chld | Cont | Urg | Winch => Ok(Errno::Success),
+            Stop | Tstp | Ttin | Ttou => Ok(Errno::Notsup),
             fatal => {
                 let name = format!("{fatal:?}").to_uppercase();
-                Err(Stop(Outcome::Fault(format!(
-                    "the program raised SIG{name}"
-                ))))
+                Err(Outcome::Fault(format!("the program raised SIG{name}")))
             }
         }
     }
 
-    pub(crate) fn sched_yield(&mut self) -> Result<()> {
-        Err(Stop(Outcome::Yield))
+    fn sched_yield(&mut self) -> Result<Errno> {
+        Err(Outcome::Yield)
     }
 }
 
 /// How many strings there are, and their bytes with a NUL after each.
-fn sizes(strings: &[String]) -> Result<(u32, u32)> {
-    let bytes: usize = strings.iter().map(|string| string.len() + 1).sum();
-    Ok((
-        strings.len() as u32,
-        u32::try_from(bytes).map_err(|_| Errno::TooBig)?,
-    ))
+fn give_sizes(call: &Call, all: &[String], count: Ptr<usize>, bytes: Ptr<usize>) -> Result<Errno> {
+    let size: usize = all.iter().map(|string| string.len() + 1).sum();
+    u32::try_from(size).map_err(|_| Errno::TooBig)?;
+    call.put(count, all.len())?;
+    call.put(bytes, size)
+}
+
+fn give_strings(call: &Call, all: &[String], list: Ptr<Address>, buffer: Address) -> Result<Errno> {
+    let mut bytes = Vec::new();
+    for (index, string) in all.iter().enumerate() {
+        call.put(list.at(index, call.width()), buffer + bytes.len() as u64)?;
+        bytes.extend(string.bytes().chain([0]));
+    }
+    call.give(&bytes, buffer, bytes.len())?;
+    Ok(Errno::Success)
 }

@@ -1,16 +1,21 @@
 //! Clocks and waiting. Every deadline is kept in running time, so neither the time that a job
 //! spends as a checkpoint nor another host's clock ends a wait early.
 
+use std::collections::BTreeSet;
 use std::time::SystemTime;
 
+use rove_abi::wasi::*;
+use rove_abi::{Host, Ptr};
 use rustix::event::PollFlags;
 
-use super::{Call, Result};
-use crate::abi::types::*;
-use crate::abi::{GuestPtr, Stop};
-use crate::descriptor::{Device, Object};
+use super::Call;
+use crate::descriptor::Object;
+use crate::limits;
+use crate::outcome::{Outcome, Result};
+use crate::saved::Device;
 use crate::stdio::{self, Input};
-use crate::{Outcome, Progress, limits};
+use crate::volume::ask;
+use crate::volume::protocol::Request;
 
 pub(crate) fn since_1970(time: SystemTime) -> u64 {
     let elapsed = time
@@ -20,137 +25,122 @@ pub(crate) fn since_1970(time: SystemTime) -> u64 {
 }
 
 enum Readiness {
-    Ready(EventFdReadwrite),
-    Failed(Errno),
+    Ready,
+    /// It is ready, with what lies between this offset and the end of a file in the volume.
+    File {
+        inode: u64,
+        offset: u64,
+    },
     /// Worth another look at this running time.
     NotBefore(u64),
 }
 
-fn ready(nbytes: u64) -> EventFdReadwrite {
-    let flags = Eventrwflags::empty();
-    EventFdReadwrite { nbytes, flags }
-}
-
-impl Call<'_> {
-    pub(crate) fn clock_res_get(&mut self, _: Clockid) -> Result<u64> {
-        Ok(1)
+impl Clocks for Call<'_> {
+    fn clock_res_get(&mut self, _: Clockid, result: Ptr<u64>) -> Result<Errno> {
+        self.put(result, 1)
     }
 
     /// The clocks of processor time read as running time too.
-    pub(crate) fn clock_time_get(&mut self, clock: Clockid, _precision: u64) -> Result<u64> {
-        Ok(match clock {
-            Clockid::Realtime => since_1970(SystemTime::now()),
-            _ => self.now(),
-        })
+    fn clock_time_get(&mut self, clock: Clockid, _: u64, result: Ptr<u64>) -> Result<Errno> {
+        match clock {
+            Clockid::Realtime => self.put(result, since_1970(SystemTime::now())),
+            _ => self.put(result, self.now()),
+        }
     }
 
-    pub(crate) fn poll_oneoff(
+    fn poll_oneoff(
         &mut self,
-        subscriptions: GuestPtr<Subscription>,
-        events: GuestPtr<Event>,
-        count: u32,
-    ) -> Result<u32> {
+        subscriptions: Ptr<Subscription>,
+        events: Ptr<Event>,
+        count: usize,
+        result: Ptr<usize>,
+    ) -> Result<Errno> {
         if !(1..=limits::SUBSCRIPTIONS).contains(&count) {
-            return Err(Errno::Inval.into());
+            return Ok(Errno::Inval);
         }
         // In this order, a wait for a time of day cannot end before it.
         let (wall, now) = (since_1970(SystemTime::now()), self.now());
-        let (since_ns, since_wall_ns) = match self.progress {
-            Some(Progress::Waiting {
-                since_ns,
-                since_wall_ns,
-            }) => (since_ns, since_wall_ns),
-            _ => (now, wall),
-        };
-        let (mut fired, mut at_ns) = (Vec::new(), u64::MAX);
-        for subscription in subscriptions.as_array(count).iter() {
-            let Subscription { userdata, u } = self.memory.read(subscription?)?;
-            let (type_, readiness) = match u {
-                SubscriptionU::Clock(clock) => match deadline(&clock, since_ns, since_wall_ns) {
-                    deadline if deadline <= now => (Eventtype::Clock, Readiness::Ready(ready(0))),
-                    deadline => (Eventtype::Clock, Readiness::NotBefore(deadline)),
-                },
-                SubscriptionU::FdRead(on) => {
-                    (Eventtype::FdRead, self.readable(on.file_descriptor, now)?)
-                }
-                SubscriptionU::FdWrite(on) => {
-                    (Eventtype::FdWrite, self.writable(on.file_descriptor))
-                }
+        let since = *self.waiting_since.get_or_insert((now, wall));
+        let (mut fired, mut files, mut at_ns) = (Vec::new(), Vec::new(), u64::MAX);
+        for index in 0..count {
+            let subscription = self.item(subscriptions, index)?;
+            let mut event = Event {
+                userdata: subscription.userdata,
+                error: Errno::Success,
+                kind: subscription.kind,
+                nbytes: 0,
+                flags: Eventrwflags::default(),
             };
-            let (error, fd_readwrite) = match readiness {
-                Readiness::Ready(details) => (Errno::Success, details),
-                Readiness::Failed(errno) => (errno, ready(0)),
-                Readiness::NotBefore(time) => {
+            let readiness = match subscription.kind {
+                Eventtype::Clock => Readiness::NotBefore(deadline(subscription.details, since)?),
+                _ => examine(self, subscription.details.id, &mut event)?,
+            };
+            match readiness {
+                Readiness::NotBefore(time) if time > now => {
                     at_ns = at_ns.min(time);
                     continue;
                 }
-            };
-            fired.push(Event {
-                userdata,
-                error,
-                type_,
-                fd_readwrite,
-            });
+                Readiness::File { inode, offset } => files.push((fired.len(), inode, offset)),
+                _ => {}
+            }
+            fired.push(event);
         }
         if fired.is_empty() {
-            self.progress = Some(Progress::Waiting {
-                since_ns,
-                since_wall_ns,
-            });
-            return Err(Stop(Outcome::Retry { at_ns }));
+            return Err(Outcome::Retry { at_ns });
         }
-        let count = fired.len() as u32;
-        for (index, event) in (0..).zip(fired) {
-            self.memory.write(events.add(index)?, event)?;
+        if !files.is_empty() {
+            let inodes: BTreeSet<u64> = files.iter().map(|file| file.1).collect();
+            let sizes = ask!(self.volume, Request::Sizes(inodes), Sizes)?;
+            for (index, inode, offset) in files {
+                fired[index].nbytes = sizes.get(&inode).map_or(0, |it| it.saturating_sub(offset));
+            }
         }
-        Ok(count)
-    }
-
-    fn readable(&self, fd: Fd, now: u64) -> Result<Readiness> {
-        let Ok(descriptor) = self.descriptor(fd) else {
-            return Ok(Readiness::Failed(Errno::Badf));
-        };
-        if let Some(open) = self.seekable(&descriptor) {
-            let left = self.size(open)?.saturating_sub(*open.offset.lock());
-            return Ok(Readiness::Ready(ready(left)));
+        for (index, &event) in fired.iter().enumerate() {
+            self.put(events.at(index, self.width()), event)?;
         }
-        let (Object::Device(Device::Stdin), Input::Stream(stream)) =
-            (&descriptor.object, &self.wasi.stdin)
-        else {
-            return Ok(Readiness::Ready(ready(0)));
-        };
-        let stream = stream.lock();
-        let flags = stdio::readiness(&stream);
-        if flags.is_empty() {
-            return Ok(Readiness::NotBefore(
-                now.saturating_add(limits::STREAM_POLL_NS),
-            ));
-        }
-        let mut details = ready(rustix::io::ioctl_fionread(&*stream).unwrap_or(0));
-        let hung_up = flags.contains(PollFlags::HUP);
-        details
-            .flags
-            .set(Eventrwflags::FD_READWRITE_HANGUP, hung_up);
-        Ok(Readiness::Ready(details))
-    }
-
-    fn writable(&self, fd: Fd) -> Readiness {
-        match self.descriptor(fd) {
-            Ok(_) => Readiness::Ready(ready(0)),
-            Err(_) => Readiness::Failed(Errno::Badf),
-        }
+        self.put(result, fired.len())
     }
 }
 
-fn deadline(clock: &SubscriptionClock, since_ns: u64, since_wall_ns: u64) -> u64 {
-    let absolute = clock
-        .flags
-        .contains(Subclockflags::SUBSCRIPTION_CLOCK_ABSTIME);
-    match (absolute, clock.id) {
+/// Fills in the event for a descriptor. Only a stream on the standard input can be unready.
+fn examine(call: &Call, fd: u32, event: &mut Event) -> Result<Readiness> {
+    let Ok(descriptor) = call.descriptor(fd) else {
+        event.error = Errno::Badf;
+        return Ok(Readiness::Ready);
+    };
+    match (&descriptor.object, &call.wasi.stdin) {
+        _ if event.kind == Eventtype::FdWrite => {}
+        (Object::File(open), _) => {
+            let (inode, offset) = (descriptor.inode, *open.offset.lock());
+            return Ok(Readiness::File { inode, offset });
+        }
+        (Object::Device(Device::Stdin), Input::File(open)) => {
+            event.nbytes = call.size(open)?.saturating_sub(*open.offset.lock());
+        }
+        (Object::Device(Device::Stdin), Input::Stream(stream)) => {
+            let stream = stream.lock();
+            let flags = stdio::readiness(&stream);
+            if flags.is_empty() {
+                let later = call.now().saturating_add(limits::STREAM_POLL_NS);
+                return Ok(Readiness::NotBefore(later));
+            }
+            event.nbytes = rustix::io::ioctl_fionread(&*stream).unwrap_or(0);
+            if flags.contains(PollFlags::HUP) {
+                event.flags = Eventrwflags::HANGUP;
+            }
+        }
+        _ => {}
+    }
+    Ok(Readiness::Ready)
+}
+
+fn deadline(clock: SubscriptionDetails, (since_ns, since_wall_ns): (u64, u64)) -> Result<u64> {
+    let is_absolute = Subclockflags::try_from(clock.flags)?.contains(Subclockflags::ABSTIME);
+    Ok(match (is_absolute, Clockid::try_from(clock.id)?) {
         (false, _) => since_ns.saturating_add(clock.timeout),
         (true, Clockid::Realtime) => {
             since_ns.saturating_add(clock.timeout.saturating_sub(since_wall_ns))
         }
         (true, _) => clock.timeout,
-    }
+    })
 }

@@ -4,125 +4,159 @@ use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
 use std::time::Duration;
 
-use super::buffers::Buffers;
-use super::{Call, Result};
-use crate::abi::types::{CiovecArray, Errno, Fd, Fdflags, IovecArray};
-use crate::abi::{GuestPtr, Stop};
-use crate::descriptor::{Content, Descriptor, Device, Object, OpenFile};
+use rove_abi::wasi::{Errno, Fdflags, Iovec, Transfers};
+use rove_abi::{Address, Ptr};
+use rove_memory::Span;
+use rustix::process::Signal;
+
+use super::Call;
+use crate::buffers::Buffers;
+use crate::descriptor::{Content, Descriptor, Object, OpenFile};
+use crate::limits;
+use crate::outcome::{Outcome, Result};
+use crate::saved::Device;
 use crate::stdio::{self, Input, Output};
 use crate::volume::protocol::Placement;
-use crate::{Outcome, Progress, limits};
 
 /// What a shell reports of a process that wrote to a closed pipe.
-const EXIT_ON_SIGPIPE: i32 = 128 + libc::SIGPIPE;
+const EXIT_ON_SIGPIPE: i32 = 128 + Signal::PIPE.as_raw();
 /// What a pipe holds.
 const STREAM_READ_BYTES: usize = 1 << 16;
 
+type List = Ptr<Iovec>;
+type Count = Ptr<usize>;
+
+impl Transfers for Call<'_> {
+    fn fd_read(&mut self, fd: u32, list: List, count: usize, result: Count) -> Result<Errno> {
+        let moved = self.read(fd, list, count, None)?;
+        self.put(result, moved)
+    }
+
+    fn fd_pread(
+        &mut self,
+        fd: u32,
+        list: List,
+        count: usize,
+        at: u64,
+        result: Count,
+    ) -> Result<Errno> {
+        let moved = self.read(fd, list, count, Some(at))?;
+        self.put(result, moved)
+    }
+
+    fn fd_write(&mut self, fd: u32, list: List, count: usize, result: Count) -> Result<Errno> {
+        let moved = self.write(fd, list, count, None)?;
+        self.put(result, moved)
+    }
+
+    fn fd_pwrite(
+        &mut self,
+        fd: u32,
+        list: List,
+        count: usize,
+        at: u64,
+        result: Count,
+    ) -> Result<Errno> {
+        let moved = self.write(fd, list, count, Some(at))?;
+        self.put(result, moved)
+    }
+
+    fn random_get(&mut self, buffer: Address, length: usize) -> Result<Errno> {
+        let buffers = countable(vec![self.span(buffer, length)?])?;
+        self.in_slices(WHILE_WHOLE, buffers, |_, slice| fill_randomly(slice))?;
+        Ok(Errno::Success)
+    }
+}
+
+/// Whether a transfer goes on, given what its last slice has moved and what it asked for.
+type GoesOn = fn(usize, usize) -> bool;
+const WHILE_WHOLE: GoesOn = |moved, asked| moved == asked;
+/// A write that fills the disk is short, and few programs look at the count. So it goes on after
+/// any progress, until it is whole or meets the error.
+const WHILE_MOVING: GoesOn = |moved, _| moved > 0;
+
 impl<'a> Call<'a> {
-    pub(crate) fn fd_read(&mut self, fd: Fd, list: IovecArray) -> Result<u32> {
-        self.read(fd, list, None)
-    }
-
-    pub(crate) fn fd_pread(&mut self, fd: Fd, list: IovecArray, offset: u64) -> Result<u32> {
-        self.read(fd, list, Some(offset))
-    }
-
-    pub(crate) fn fd_write(&mut self, fd: Fd, list: CiovecArray) -> Result<u32> {
-        self.write(fd, list, None)
-    }
-
-    pub(crate) fn fd_pwrite(&mut self, fd: Fd, list: CiovecArray, offset: u64) -> Result<u32> {
-        self.write(fd, list, Some(offset))
-    }
-
-    pub(crate) fn random_get(&mut self, start: GuestPtr<u8>, length: u32) -> Result<()> {
-        let buffers = self.buffer(start, length)?;
-        self.in_slices(buffers, |slice, _| fill_randomly(slice))?;
-        Ok(())
-    }
-
-    /// The bytes that this call moved before it was repeated.
-    fn transferred(&self) -> usize {
-        match self.progress {
-            Some(Progress::Transferred { bytes } | Progress::Appending { bytes, .. }) => {
-                bytes as usize
-            }
-            _ => 0,
+    fn buffers(&self, list: List, count: usize) -> Result<Buffers<'a>> {
+        if count > limits::BUFFERS {
+            return Err(Errno::Inval.into());
         }
+        let span = |index| {
+            self.item(list, index)
+                .and_then(|it| self.span(it.buf, it.buf_len))
+        };
+        countable((0..count).map(span).collect::<Result<_>>()?)
     }
 
-    /// Moves one slice, and has the call repeated if that was whole and more remain. `step` also
-    /// gets the number of bytes that earlier slices moved.
+    /// The offset that lies as far past `start` as earlier slices have moved.
+    fn past(&self, start: u64) -> u64 {
+        start.saturating_add(self.state.bytes.into())
+    }
+
+    /// Moves one slice with `step`, and has the call repeated if more remain.
     fn in_slices(
         &mut self,
+        goes_on: GoesOn,
         buffers: Buffers,
-        step: impl FnOnce(&Buffers, u64) -> Result<usize>,
-    ) -> Result<u32> {
-        self.go_on_while(|moved, asked| moved == asked, buffers, step)
-    }
-
-    /// A write that fills the disk is short, and few programs look at the count. So it goes on
-    /// after any progress, until it is whole or meets the error.
-    fn write_in_slices(
-        &mut self,
-        buffers: Buffers,
-        step: impl FnOnce(&Buffers, u64) -> Result<usize>,
-    ) -> Result<u32> {
-        self.go_on_while(|moved, _| moved > 0, buffers, step)
-    }
-
-    fn go_on_while(
-        &mut self,
-        goes_on: fn(usize, usize) -> bool,
-        buffers: Buffers,
-        step: impl FnOnce(&Buffers, u64) -> Result<usize>,
-    ) -> Result<u32> {
+        step: impl FnOnce(&mut Self, &Buffers) -> Result<usize>,
+    ) -> Result<usize> {
         let total = buffers.len();
-        let before = self.transferred().min(total);
+        let before = total.min(self.state.bytes as usize);
         let slice = buffers.slice(before, self.volume.step_bytes());
-        let moved = match step(&slice, before as u64) {
+        let moved = match step(self, &slice) {
             // As in POSIX, an error after some progress waits for the next call.
-            Err(Stop(Outcome::Done(_))) if before > 0 => 0,
+            Err(Outcome::Done(_)) if before > 0 => 0,
             result => result?,
         };
-        let bytes = (before + moved) as u32;
         if goes_on(moved, slice.len()) && before + moved < total {
-            self.progress = Some(Progress::Transferred { bytes });
+            self.state.bytes = (before + moved) as u32;
             return Err(self.retry_after(0));
         }
-        Ok(bytes)
+        Ok(before + moved)
     }
 
-    fn read(&mut self, fd: Fd, list: IovecArray, at: Option<u64>) -> Result<u32> {
-        let (descriptor, wasi) = (self.descriptor(fd)?, self.wasi);
+    fn read(&mut self, fd: u32, list: List, count: usize, at: Option<u64>) -> Result<usize> {
+        let descriptor = self.descriptor(fd)?;
         if !descriptor.readable {
             return Err(Errno::Badf.into());
         }
-        let buffers = self.buffers(list)?;
+        let buffers = self.buffers(list, count)?;
         if let Some(open) = self.seekable(&descriptor) {
-            return self.in_slices(buffers, |slice, before| {
-                at_offset(open, at, before, |offset| match &open.content {
-                    Content::Volume { inode, changing } => {
-                        wasi.volume.read(*inode, offset, slice, changing)
-                    }
-                    Content::Stdin(file) => Ok(slice.read_from(file, offset)?),
-                })
-            });
+            let step = |call: &mut Self, slice: &Buffers| call.read_file(open, at, slice);
+            return self.in_slices(WHILE_WHOLE, buffers, step);
         }
-        match (&descriptor.object, &wasi.stdin) {
+        match (&descriptor.object, &self.wasi.stdin) {
             (Object::Folder(_), _) => Err(Errno::Isdir.into()),
             (Object::Device(Device::Stdin), _) if at.is_some() => Err(Errno::Spipe.into()),
             (Object::Device(Device::Stdin), Input::Stream(stream)) => {
                 self.read_stream(&stream.lock(), &descriptor, &buffers)
             }
             (Object::Device(Device::Zero), _) => {
-                self.in_slices(buffers, |slice, _| Ok(slice.scatter(&vec![0; slice.len()])))
+                self.in_slices(WHILE_WHOLE, buffers, |_, slice| {
+                    slice.0.iter().for_each(|buffer| buffer.fill(0));
+                    Ok(slice.len())
+                })
             }
             (Object::Device(Device::Random), _) => {
-                self.in_slices(buffers, |slice, _| fill_randomly(slice))
+                self.in_slices(WHILE_WHOLE, buffers, |_, slice| fill_randomly(slice))
             }
             _ => Ok(0),
         }
+    }
+
+    /// Other threads may move the descriptor's offset while this one waits for the home. The reply
+    /// is then of no use, and the read starts again from the new offset.
+    fn read_file(&self, open: &OpenFile, at: Option<u64>, slice: &Buffers) -> Result<usize> {
+        let read = |offset| match &open.content {
+            Content::Volume { inode, changing } => {
+                self.volume.read(*inode, offset, slice, changing)
+            }
+            Content::Stdin(file) => Ok(slice.read_from(file, offset)?),
+        };
+        if let Some(start) = at {
+            return read(self.past(start));
+        }
+        let mut offset = open.offset.lock();
+        read(*offset).inspect(|&moved| *offset = offset.saturating_add(moved as u64))
     }
 
     fn read_stream(
@@ -130,7 +164,7 @@ impl<'a> Call<'a> {
         stream: &OwnedFd,
         descriptor: &Descriptor,
         buffers: &Buffers,
-    ) -> Result<u32> {
+    ) -> Result<usize> {
         let mut bytes = vec![0; buffers.len().min(STREAM_READ_BYTES)];
         let read = if bytes.is_empty() {
             Ok(0)
@@ -142,7 +176,7 @@ impl<'a> Call<'a> {
             rustix::io::read(stream, &mut bytes)
         };
         match read {
-            Ok(count) => Ok(buffers.scatter(&bytes[..count]) as u32),
+            Ok(count) => Ok(buffers.scatter(&bytes[..count])),
             Err(rustix::io::Errno::AGAIN | rustix::io::Errno::INTR)
                 if !descriptor.flags().contains(Fdflags::NONBLOCK) =>
             {
@@ -154,25 +188,23 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn write(&mut self, fd: Fd, list: CiovecArray, at: Option<u64>) -> Result<u32> {
+    fn write(&mut self, fd: u32, list: List, count: usize, at: Option<u64>) -> Result<usize> {
         let (descriptor, wasi) = (self.descriptor(fd)?, self.wasi);
         if !descriptor.writable {
             return Err(Errno::Badf.into());
         }
-        // The two kinds of vector have one layout.
-        let buffers = self.buffers(list.cast())?;
+        let (inode, buffers) = (descriptor.inode, self.buffers(list, count)?);
         let output = match &descriptor.object {
-            Object::File(open) if at.is_none() && descriptor.flags().contains(Fdflags::APPEND) => {
-                return self.append(descriptor.inode, open, buffers);
-            }
             Object::File(open) => {
-                return self.write_in_slices(buffers, |slice, before| {
-                    at_offset(open, at, before, |offset| {
-                        Ok(wasi
-                            .volume
-                            .write(descriptor.inode, Placement::At(offset), slice)?
-                            .1)
-                    })
+                let (total, appends) =
+                    (buffers.len(), descriptor.flags().contains(Fdflags::APPEND));
+                return self.in_slices(WHILE_MOVING, buffers, |call, slice| match at {
+                    Some(start) => {
+                        let at = Placement::At(call.past(start));
+                        Ok(call.volume.write(inode, at, slice)?.1)
+                    }
+                    None if appends => call.append(inode, open, slice, total),
+                    None => call.write_at_own_offset(inode, open, slice, total),
                 });
             }
             Object::Device(Device::Stdout) => &wasi.outputs[0],
@@ -182,7 +214,7 @@ impl<'a> Call<'a> {
                 &wasi.outputs[1]
             }
             Object::Device(Device::Stdin) | Object::Folder(_) => return Err(Errno::Badf.into()),
-            Object::Device(_) => return Ok(buffers.len() as u32),
+            Object::Device(_) => return Ok(buffers.len()),
         };
         if at.is_some() {
             return Err(Errno::Spipe.into());
@@ -191,70 +223,76 @@ impl<'a> Call<'a> {
     }
 
     /// The first slice claims room for all, so no other append gets between them.
-    fn append(&mut self, inode: u64, open: &OpenFile, buffers: Buffers) -> Result<u32> {
-        let (volume, total) = (self.volume, buffers.len() as u32);
-        let mut start = match self.progress {
-            Some(Progress::Appending { start, .. }) => Some(start),
-            _ => None,
+    fn append(
+        &mut self,
+        inode: u64,
+        open: &OpenFile,
+        slice: &Buffers,
+        total: usize,
+    ) -> Result<usize> {
+        let at = match self.state.start {
+            Some(start) => Placement::At(self.past(start)),
+            None => Placement::End(total as u32),
         };
-        let result = self.write_in_slices(buffers, |slice, before| {
-            let at = match start {
-                Some(start) => Placement::At(start.saturating_add(before)),
-                None => Placement::End { total },
-            };
-            let (offset, count) = volume.write(inode, at, slice)?;
-            start.get_or_insert(offset);
-            *open.offset.lock() = offset.saturating_add(count as u64);
-            Ok(count)
-        });
-        if let (Some(Progress::Transferred { bytes }), Some(start)) = (self.progress, start) {
-            self.progress = Some(Progress::Appending { bytes, start });
-        }
-        result
+        let (offset, count) = self.volume.write(inode, at, slice)?;
+        self.state.start.get_or_insert(offset);
+        *open.offset.lock() = offset.saturating_add(count as u64);
+        Ok(count)
     }
 
-    fn write_stream(&mut self, output: &Output, buffers: Buffers) -> Result<u32> {
-        let total = buffers.len();
-        let before = self.transferred().min(total);
-        let slice = buffers.slice(before, limits::SLICE_BYTES).gather();
-        let moved = output
-            .write(&slice, self.now())
-            .map_err(|error| match error.kind() {
-                // Programs rely on the signal to end them, and do not check.
-                ErrorKind::BrokenPipe => Stop(Outcome::Exit(EXIT_ON_SIGPIPE)),
-                _ => error.into(),
-            })?;
-        let bytes = (before + moved) as u32;
-        if before + moved == total {
-            return Ok(bytes);
+    /// No lock is held while a thread waits. So a write that has to wait moves the offset to its end
+    /// at once, and those of other threads go after it. If it ends short, it gives the rest back.
+    fn write_at_own_offset(
+        &mut self,
+        inode: u64,
+        open: &OpenFile,
+        slice: &Buffers,
+        total: usize,
+    ) -> Result<usize> {
+        let left = (total as u64).saturating_sub(self.state.bytes.into());
+        let mut offset = open.offset.lock();
+        let at = (self.state.end).map_or(*offset, |end| end.saturating_sub(left));
+        let written = self.volume.write(inode, Placement::At(at), slice);
+        match (self.state.end, &written) {
+            (None, Ok((_, count))) => *offset = at.saturating_add(*count as u64),
+            (None, Err(Outcome::Wait(_))) => {
+                *offset = *self.state.end.insert(at.saturating_add(left))
+            }
+            (Some(end), Ok((_, 0)) | Err(Outcome::Done(_))) if *offset == end => *offset = at,
+            _ => {}
         }
-        self.progress = Some(Progress::Transferred { bytes });
-        Err(self.retry_after(if moved == 0 {
-            limits::STREAM_POLL_NS
-        } else {
-            0
-        }))
+        Ok(written?.1)
+    }
+
+    fn write_stream(&mut self, output: &Output, buffers: Buffers) -> Result<usize> {
+        let total = buffers.len();
+        let before = total.min(self.state.bytes as usize);
+        let slice = buffers.slice(before, limits::SLICE_BYTES).gather();
+        let moved = (output.write(&slice, self.now())).map_err(|error| match error.kind() {
+            // Programs rely on the signal to end them, and do not check.
+            ErrorKind::BrokenPipe => Outcome::Exit(EXIT_ON_SIGPIPE),
+            _ => error.into(),
+        })?;
+        if before + moved == total {
+            return Ok(total);
+        }
+        self.state.bytes = (before + moved) as u32;
+        Err(match moved {
+            0 => self.retry_after(limits::STREAM_POLL_NS),
+            _ => self.retry_after(0),
+        })
     }
 }
 
-/// Transfers `before` bytes past the offset `at`; or else at the descriptor's own, and advances it.
-fn at_offset(
-    open: &OpenFile,
-    at: Option<u64>,
-    before: u64,
-    transfer: impl FnOnce(u64) -> Result<usize>,
-) -> Result<usize> {
-    if let Some(start) = at {
-        return transfer(start.saturating_add(before));
-    }
-    let mut offset = open.offset.lock();
-    let moved = transfer(*offset)?;
-    *offset += moved as u64;
-    Ok(moved)
+/// A call's progress counts its bytes in 32 bits.
+fn countable(spans: Vec<Span>) -> Result<Buffers> {
+    let buffers = Buffers(spans);
+    u32::try_from(buffers.len()).map_err(|_| Errno::Inval)?;
+    Ok(buffers)
 }
 
 fn fill_randomly(buffers: &Buffers) -> Result<usize> {
     let mut bytes = vec![0; buffers.len()];
-    getrandom::fill(&mut bytes).map_err(|error| Stop(Outcome::Failed(error.to_string())))?;
+    getrandom::fill(&mut bytes).map_err(|error| Outcome::Failed(error.to_string()))?;
     Ok(buffers.scatter(&bytes))
 }

@@ -1,13 +1,14 @@
 //! Blocks of files that the home has lent to this host.
 //!
 //! They are kept by inode, which is never used again, and every `open` asks the home, so neither a
-//! rename nor a removal can make them stale. A write could: the home lends only what nobody has
-//! open for writing, and before such an `open` returns, it recalls the file and waits for each host
-//! to confirm. A reply that a recall has overtaken is not kept.
+//! rename nor a removal can make them stale. A write could, so the home first
+//! [recalls](super::loans) the file.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use super::protocol::Extent;
 use crate::limits;
 
 pub(super) const BLOCK_BYTES: usize = 64 << 10;
@@ -19,26 +20,39 @@ type Key = (u64, u64);
 
 #[derive(Default)]
 pub(super) struct Cache {
-    /// A short one is the last of its file.
-    blocks: HashMap<Key, Arc<Vec<u8>>>,
+    blocks: HashMap<Key, Arc<Extent>>,
     oldest_first: VecDeque<Key>,
     cost: usize,
     pub(super) recalls: u64,
 }
 
 impl Cache {
-    pub(super) fn get(&self, inode: u64, index: u64) -> Option<Arc<Vec<u8>>> {
+    /// The block that has this offset.
+    pub(super) fn get(&self, inode: u64, offset: u64) -> Option<Arc<Extent>> {
+        let index = offset / BLOCK_BYTES as u64;
         self.blocks.get(&(inode, index)).cloned()
     }
 
-    /// `bytes` is the answer to a read of `count` blocks from `first`.
-    pub(super) fn keep(&mut self, inode: u64, first: u64, count: usize, bytes: &[u8]) {
-        let end: Option<&[u8]> = bytes.len().is_multiple_of(BLOCK_BYTES).then_some(&[]);
-        for (index, block) in (first..).zip(bytes.chunks(BLOCK_BYTES).chain(end).take(count)) {
-            if self.blocks.contains_key(&(inode, index)) {
+    /// Keeps a reply if it is lent, and no recall has overtaken it since there had been `recalls`.
+    pub(super) fn keep(&mut self, extent: &Extent, recalls: u64) {
+        if !extent.is_lent || recalls != self.recalls {
+            return;
+        }
+        let Extent {
+            inode, ref bytes, ..
+        } = *extent;
+        let end = (extent.is_last && bytes.len().is_multiple_of(BLOCK_BYTES)).then_some(&[][..]);
+        let first = extent.offset / BLOCK_BYTES as u64;
+        for (index, block) in (first..).zip(bytes.chunks(BLOCK_BYTES).chain(end)) {
+            let Entry::Vacant(place) = self.blocks.entry((inode, index)) else {
                 continue;
-            }
-            self.blocks.insert((inode, index), Arc::new(block.to_vec()));
+            };
+            place.insert(Arc::new(Extent {
+                offset: index * BLOCK_BYTES as u64,
+                bytes: block.to_vec(),
+                is_last: block.len() < BLOCK_BYTES,
+                ..*extent
+            }));
             self.oldest_first.push_back((inode, index));
             self.cost += block.len().max(LEAST_COST);
         }
@@ -59,7 +73,7 @@ impl Cache {
 
     fn remove(&mut self, key: Key) {
         if let Some(block) = self.blocks.remove(&key) {
-            self.cost -= block.len().max(LEAST_COST);
+            self.cost -= block.bytes.len().max(LEAST_COST);
         }
     }
 }
@@ -72,9 +86,17 @@ mod tests {
     fn the_oldest_blocks_make_room() {
         let mut cache = Cache::default();
         let most = (limits::CACHE_BYTES / LEAST_COST) as u64;
-        (0..most + 2).for_each(|inode| cache.keep(inode, 0, 4, b"tiny"));
+        let tiny = |inode| Extent {
+            inode,
+            offset: 0,
+            bytes: b"tiny".into(),
+            is_last: true,
+            is_lent: true,
+        };
+        (0..most + 2).for_each(|inode| cache.keep(&tiny(inode), 0));
         assert!(cache.get(1, 0).is_none() && cache.get(2, 0).is_some());
         cache.forget(2);
+        cache.keep(&tiny(2), 0);
         assert!(cache.get(2, 0).is_none());
         assert_eq!(cache.cost, limits::CACHE_BYTES - LEAST_COST);
     }

@@ -1,204 +1,211 @@
 //! The volume on a host that is not the home. One failure ends it for good.
+//!
+//! Guests' threads only queue requests and take replies. Each connection has a thread of its own,
+//! which does all that can block.
 
+use std::collections::{HashMap, VecDeque};
 use std::fmt::Display;
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::cache::{BLOCK_BYTES, Cache};
+use super::cache::Cache;
 use super::connections::{Connection, Connections};
-use super::protocol::{Answer, Reply, Request, receive, send};
-use super::{Connect, Result, lost};
-use crate::abi::Stop;
-use crate::calls::Buffers;
-use crate::{Outcome, limits};
+use super::protocol::{Answer, Extent, Message, Refusal, Reply, Request, frame, receive};
+use super::{Connect, lost};
+use crate::outcome::{Outcome, Result};
+use crate::saved::Caller;
+use crate::{Completion, limits};
 
-const ENDING_CHECK: Duration = Duration::from_millis(20);
+/// Dropping it ends its threads.
+pub(super) struct Client(Arc<Shared>);
 
-pub(super) struct Client {
+struct Shared {
     connect: Connect,
-    pool: Mutex<Pool>,
-    returned: Condvar,
-    listening: Mutex<bool>,
-    // These two are shared with the thread that listens for recalls.
-    connections: Arc<Connections>,
-    cache: Arc<Mutex<Cache>>,
+    connections: Connections,
+    /// It starts at random, so that no id of an earlier attempt of the job comes again.
+    next_id: AtomicU64,
+    state: Mutex<State>,
+    queued: Condvar,
+    cache: Mutex<Cache>,
+    is_listening: Mutex<bool>,
 }
 
 #[derive(Default)]
-struct Pool {
-    idle: Vec<Arc<dyn Connection>>,
-    busy: usize,
+struct State {
+    queue: VecDeque<Outgoing>,
+    /// By id, from when a request is queued until its thread takes the answer.
+    pending: HashMap<u64, (Completion, Option<Answer>)>,
+    threads: usize,
+    busy_threads: usize,
+}
+
+struct Outgoing {
+    id: u64,
+    frame: Vec<u8>,
+    is_for_cache: bool,
 }
 
 impl Client {
     pub(super) fn new(connect: Connect) -> Client {
-        Client {
+        Client(Arc::new(Shared {
             connect,
-            pool: Mutex::default(),
-            returned: Condvar::new(),
-            listening: Mutex::new(false),
-            connections: Arc::default(),
-            cache: Arc::default(),
-        }
-    }
-
-    pub(super) fn disconnect(&self, cause: impl Display) {
-        self.connections.close(cause);
-    }
-
-    fn fail(&self, cause: io::Error) -> Stop {
-        self.disconnect(&cause);
-        lost(self.connections.check().err().unwrap_or(cause))
-    }
-
-    /// On another thread, since a home that is slow to answer must not keep the job from ending.
-    fn open_connection(&self) -> io::Result<Arc<dyn Connection>> {
-        self.connections.check()?;
-        let (connect, (sender, opened)) = (self.connect.clone(), mpsc::channel());
-        let caller = std::thread::Builder::new().name("connect".into());
-        caller.spawn(move || sender.send(connect()))?;
-        loop {
-            match opened.recv_timeout(ENDING_CHECK) {
-                Err(RecvTimeoutError::Timeout) => self.connections.check()?,
-                stream => return self.connections.add(stream.map_err(io::Error::other)??),
-            }
-        }
-    }
-
-    pub(super) fn ask(&self, request: &Request) -> Result<Reply> {
-        let mut pool = self.pool.lock();
-        self.returned
-            .wait_while(&mut pool, |pool| pool.busy == limits::CONNECTIONS);
-        pool.busy += 1;
-        let idle = pool.idle.pop();
-        drop(pool);
-
-        let stream = idle.map_or_else(|| self.open_connection(), Ok);
-        let answered = stream.and_then(|stream| Ok((exchange(&*stream, request)?, stream)));
-        let answered = answered.map_err(|cause| self.fail(cause));
-
-        let mut pool = self.pool.lock();
-        pool.busy -= 1;
-        self.returned.notify_one();
-        let (answer, stream) = answered?;
-        pool.idle.push(stream);
-        Err(Stop(match answer {
-            Ok(Reply::DiskFull) => Outcome::DiskFull,
-            Ok(Reply::Failed(cause)) => Outcome::Failed(format!("on the host of rank 0: {cause}")),
-            Ok(reply) => return Ok(reply),
-            Err(errno) => Outcome::Done(errno),
+            connections: Connections::default(),
+            next_id: RandomState::new().hash_one(()).into(),
+            state: Mutex::default(),
+            queued: Condvar::new(),
+            cache: Mutex::default(),
+            is_listening: Mutex::new(false),
         }))
     }
 
-    pub(super) fn read(
-        &self,
-        inode: u64,
-        offset: u64,
-        buffers: &Buffers,
-        changing: &AtomicBool,
-    ) -> Result<usize> {
-        let length = buffers.len();
-        if changing.load(Relaxed) {
-            return Ok(buffers.scatter(&self.fetch(inode, offset, length, false)?.0));
+    pub(super) fn disconnect(&self) {
+        self.0.fail("the job has ended");
+    }
+
+    pub(super) fn new_id(&self) -> u64 {
+        self.0.next_id.fetch_add(1, Relaxed)
+    }
+
+    /// The outcome is to wait, unless the home is lost.
+    pub(super) fn send(&self, caller: Caller, id: u64, request: Request) -> Outcome {
+        let is_for_cache = matches!(request, Request::Read { keep: true, .. });
+        let queued = frame(&Message::Request(caller, id, request)).and_then(|frame| {
+            self.0.enqueue(Outgoing {
+                id,
+                frame,
+                is_for_cache,
+            })
+        });
+        queued.map_or_else(lost, Outcome::Wait)
+    }
+
+    /// `None` if this host has not sent the request. Fails if the reply is still to come.
+    pub(super) fn take_reply(&self, id: u64) -> Result<Option<Result<Reply>>, Completion> {
+        let mut state = self.0.state.lock();
+        if let Some((completion, None)) = state.pending.get(&id) {
+            return Err(completion.clone());
         }
+        let answer = state.pending.remove(&id).and_then(|(_, answer)| answer);
+        Ok(answer.map(|answer| {
+            answer.map_err(|refusal| match refusal {
+                Refusal::Errno(errno) => Outcome::Done(errno),
+                Refusal::DiskFull => Outcome::DiskFull,
+                Refusal::Failed(cause) => {
+                    Outcome::Failed(format!("on the host of rank 0: {cause}"))
+                }
+            })
+        }))
+    }
+
+    /// The block that has this offset.
+    pub(super) fn cached(&self, inode: u64, offset: u64) -> Result<Option<Arc<Extent>>> {
         // Without its connections this host would miss a recall.
-        self.connections.check().map_err(lost)?;
-        let mut done = 0;
-        while done < length {
-            let at = offset.saturating_add(done as u64);
-            let (index, within) = (at / BLOCK_BYTES as u64, (at % BLOCK_BYTES as u64) as usize);
-            let cached = self.cache.lock().get(inode, index);
-            let (bytes, blocks) = match cached {
-                Some(block) => (block, 1),
-                None => {
-                    let wanted = (within + length - done).min(limits::FORWARDED_BYTES);
-                    let blocks = wanted.div_ceil(BLOCK_BYTES);
-                    (self.borrow(inode, index, blocks, changing)?, blocks)
-                }
-            };
-            let rest = buffers.clone().slice(done, length);
-            done += rest.scatter(bytes.get(within..).unwrap_or_default());
-            if bytes.len() < blocks * BLOCK_BYTES {
-                break;
-            }
-        }
-        Ok(done)
-    }
-
-    /// Fetches whole blocks, and keeps them if the home allows it.
-    fn borrow(
-        &self,
-        inode: u64,
-        first: u64,
-        blocks: usize,
-        changing: &AtomicBool,
-    ) -> Result<Arc<Vec<u8>>> {
-        self.listen().map_err(|cause| self.fail(cause))?;
-        let recalls = self.cache.lock().recalls;
-        let offset = first * BLOCK_BYTES as u64;
-        let (bytes, lent) = self.fetch(inode, offset, blocks * BLOCK_BYTES, true)?;
-        let mut cache = self.cache.lock();
-        if !lent {
-            changing.store(true, Relaxed);
-        } else if cache.recalls == recalls {
-            cache.keep(inode, first, blocks, &bytes);
-        }
-        Ok(Arc::new(bytes))
-    }
-
-    fn fetch(&self, inode: u64, offset: u64, length: usize, keep: bool) -> Result<(Vec<u8>, bool)> {
-        let request = Request::Read {
-            inode,
-            offset,
-            length,
-            keep,
-        };
-        match self.ask(&request)? {
-            Reply::Read { bytes, lent } => Ok((bytes, lent)),
-            _ => Err(lost("it answered another question")),
-        }
-    }
-
-    /// Starts the thread that obeys recalls, unless it runs already.
-    fn listen(&self) -> io::Result<()> {
-        let mut listening = self.listening.lock();
-        if *listening {
-            return Ok(());
-        }
-        let stream = self.open_connection()?;
-        exchange(&*stream, &Request::Listen)?.map_err(|_| io::Error::other("it lends nothing"))?;
-        let (connections, cache) = (self.connections.clone(), self.cache.clone());
-        let obey = move || {
-            let inode: u64 = receive(&*stream, &mut Vec::new(), limits::REQUEST_BYTES)?;
-            cache.lock().forget(inode);
-            send(&*stream, &inode)
-        };
-        let listener = std::thread::Builder::new().name("recalls".into());
-        listener.spawn(move || {
-            loop {
-                if let Err(cause) = obey() {
-                    return connections.close(cause);
-                }
-            }
-        })?;
-        *listening = true;
-        Ok(())
+        self.0.connections.check().map_err(lost)?;
+        Ok(self.0.cache.lock().get(inode, offset))
     }
 }
 
 impl Drop for Client {
     fn drop(&mut self) {
-        self.disconnect("the job has ended");
+        self.disconnect();
     }
 }
 
-fn exchange(stream: &dyn Connection, request: &Request) -> io::Result<Answer> {
-    send(stream, request)?;
-    receive(stream, &mut Vec::new(), limits::REPLY_BYTES)
+impl Shared {
+    /// Whoever waits asks again, and finds the connections closed.
+    fn fail(&self, cause: impl Display) {
+        self.connections.close(cause);
+        let pending = std::mem::take(&mut self.state.lock().pending);
+        self.queued.notify_all();
+        pending.values().for_each(|(waiter, _)| waiter.finish());
+    }
+
+    /// Starts a thread that does `work` until it fails.
+    fn spawn(
+        self: &Arc<Self>,
+        name: &str,
+        work: impl FnOnce(&Arc<Self>) -> io::Result<()> + Send + 'static,
+    ) -> io::Result<()> {
+        let (thread, shared) = (std::thread::Builder::new().name(name.into()), self.clone());
+        thread.spawn(move || work(&shared).map_err(|cause| shared.fail(cause)))?;
+        Ok(())
+    }
+
+    fn enqueue(self: &Arc<Self>, outgoing: Outgoing) -> io::Result<Completion> {
+        let (completion, mut state) = (Completion::default(), self.state.lock());
+        self.connections.check()?;
+        if state.threads < limits::CONNECTIONS.min(state.busy_threads + state.queue.len() + 1) {
+            self.spawn("files", Self::carry_requests)?;
+            state.threads += 1;
+        }
+        state
+            .pending
+            .insert(outgoing.id, (completion.clone(), None));
+        state.queue.push_back(outgoing);
+        drop(state);
+        self.queued.notify_one();
+        Ok(completion)
+    }
+
+    fn dequeue(&self) -> io::Result<Outgoing> {
+        let mut state = self.state.lock();
+        loop {
+            self.connections.check()?;
+            if let Some(outgoing) = state.queue.pop_front() {
+                state.busy_threads += 1;
+                return Ok(outgoing);
+            }
+            self.queued.wait(&mut state);
+        }
+    }
+
+    fn carry_requests(self: &Arc<Self>) -> io::Result<()> {
+        let stream = self.connections.add((self.connect)()?)?;
+        loop {
+            let outgoing = self.dequeue()?;
+            if outgoing.is_for_cache {
+                self.listen()?;
+            }
+            let recalls = self.cache.lock().recalls;
+            stream.send(&outgoing.frame)?;
+            let answer = receive(&*stream, &mut Vec::new(), limits::REPLY_BYTES)?;
+            if let Ok(Reply::Extent(extent)) = &answer {
+                self.cache.lock().keep(extent, recalls);
+            }
+            let mut state = self.state.lock();
+            state.busy_threads -= 1;
+            if let Some((completion, place)) = state.pending.get_mut(&outgoing.id) {
+                *place = Some(answer);
+                let completion = completion.clone();
+                drop(state);
+                completion.finish();
+            }
+        }
+    }
+
+    /// Starts the thread that obeys recalls, unless it runs already.
+    fn listen(self: &Arc<Self>) -> io::Result<()> {
+        let mut is_listening = self.is_listening.lock();
+        if !*is_listening {
+            let stream = self.connections.add((self.connect)()?)?;
+            stream.send(&frame(&Message::Listen)?)?;
+            receive::<()>(&*stream, &mut Vec::new(), limits::REQUEST_BYTES)?;
+            self.spawn("recalls", move |shared| shared.obey_recalls(&*stream))?;
+            *is_listening = true;
+        }
+        Ok(())
+    }
+
+    fn obey_recalls(&self, stream: &dyn Connection) -> io::Result<()> {
+        loop {
+            let inode: u64 = receive(stream, &mut Vec::new(), limits::REQUEST_BYTES)?;
+            self.cache.lock().forget(inode);
+            stream.send(&frame(&inode)?)?;
+        }
+    }
 }

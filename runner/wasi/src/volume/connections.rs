@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 
-/// A stream of bytes to another host. One thread at a time uses it, and any may close it.
+/// A stream of bytes to another host. One thread uses it, and any may close it.
 pub trait Connection: Send + Sync {
     /// Comes before each message, so that a connection which limits how long `receive` may take
     /// can wait for the first byte without a limit.

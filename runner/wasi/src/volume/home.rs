@@ -1,6 +1,6 @@
 //! The work directory where it really is. Nothing in a request is trusted.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -9,33 +9,35 @@ use std::sync::Arc;
 
 use cap_std::fs::{Dir, Metadata};
 use parking_lot::{Mutex, RwLock};
+use rove_abi::wasi::Errno;
 use rustix::fs::{
     FallocateFlags, NFS_SUPER_MAGIC, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT, fstatfs,
 };
 
-use super::connections::{Connection, Connections};
+use super::cache::BLOCK_BYTES;
+use super::connections::Connections;
 use super::inodes::{Inodes, ROOT, stat};
-use super::protocol::{Name, Placement, Reply, Request, Stat, Time};
-use super::{Result, room_for_files};
-use crate::abi::Stop;
-use crate::abi::types::Errno;
-use crate::descriptor::Kind;
-use crate::{Error, Outcome, limits};
+use super::loans::Loans;
+use super::protocol::{Extent, Name, Placement, Reply, Request, Stat, Time};
+use super::room_for_files;
+use crate::outcome::{Outcome, Result};
+use crate::saved::{Caller, Effect, Kind, Receipt};
+use crate::{Error, limits};
 
 /// Its locks are taken in the order of its fields.
 pub(super) struct Home {
     pub(super) root: Arc<Dir>,
+    /// Shared while another host's request is carried out, and exclusive while the home is saved.
+    pub(super) serving: RwLock<()>,
     /// Held through every call that uses a name. Otherwise a new file could get the host's inode
     /// of one that was just removed, and with it the old number.
     pub(super) inodes: Mutex<Inodes>,
+    pub(super) loans: Mutex<Loans>,
     /// By inode number. The work directory itself is always open, and is not here.
     pub(super) open: RwLock<HashMap<u64, Held>>,
     pub(super) most_open: usize,
     is_on_nfs: bool,
-    /// A connection to each host that has a cache.
-    pub(super) listeners: Mutex<Vec<Arc<dyn Connection>>>,
-    /// The files of which some of them may have bytes.
-    pub(super) lent: Mutex<HashSet<u64>>,
+    pub(super) receipts: Mutex<BTreeMap<Caller, Receipt>>,
     pub(super) connections: Connections,
 }
 
@@ -87,66 +89,78 @@ impl Home {
             inodes: Mutex::new(inodes),
             open: RwLock::default(),
             most_open: room_for_files(),
-            listeners: Mutex::default(),
-            lent: Mutex::default(),
+            serving: RwLock::default(),
+            loans: Mutex::default(),
+            receipts: Mutex::default(),
             connections: Connections::default(),
         })
     }
 
-    pub(super) fn answer(&self, request: Request) -> Result<Reply> {
+    /// It never waits for another host.
+    pub(super) fn answer(&self, request: &Request) -> Result<Reply> {
         use Request::*;
-        let done = |()| Reply::Done;
+        if let Open { name, .. } | StatNamed { name, .. } = request
+            && let Some(device) = self.device_at(name)?
+        {
+            return Ok(Reply::Device(device));
+        }
+        let done = |()| Reply::Effect(Effect::Done);
         match request {
-            Open { name, how } => self.open(name, how).map(Reply::Opened),
-            Close { inode } => self.close(inode).map(done),
-            Stat { inode } => self.stat(inode).map(Reply::Stat),
-            StatNamed { name, follow } => self.stat_named(name, follow).map(Reply::Stat),
-            SetTimes { inode, times } => self.set_times(inode, times).map(done),
+            Open { name, how } => self.open(name, *how).map(Reply::Effect),
+            Close { inode } => self.close(*inode).map(done),
+            Stat { inode } => self.stat(*inode).map(Reply::Stat),
+            StatNamed { name, follow } => self.stat_named(name, *follow).map(Reply::Stat),
+            Sizes(inodes) => {
+                let sizes = inodes
+                    .iter()
+                    .map(|&inode| Ok((inode, self.stat(inode)?.size)));
+                sizes.collect::<Result<_>>().map(Reply::Sizes)
+            }
+            SetTimes { inode, times } => self.set_times(*inode, *times).map(done),
             SetTimesNamed {
                 name,
                 follow,
                 times,
-            } => self.set_times_named(name, follow, times).map(done),
-            List { inode } => self.list(inode).map(Reply::Listing),
+            } => self.set_times_named(name, *follow, *times).map(done),
+            List { inode } => self.list(*inode).map(Reply::Listing),
             MakeFolder(name) => self.make_folder(name).map(done),
             RemoveFolder(name) => self.take_name(name, |dir, at| dir.remove_dir(at)).map(done),
-            Unlink(name) => self
-                .take_name(name, |dir, at| dir.remove_file(at))
-                .map(done),
+            Unlink(name) => (self.take_name(name, |dir, at| dir.remove_file(at))).map(done),
             Rename { from, to } => self.rename(from, to).map(done),
-            Link { from, follow, to } => self.link(from, follow, to).map(done),
+            Link { from, follow, to } => self.link(from, *follow, to).map(done),
             Symlink { target, name } => self.symlink(target, name).map(done),
             ReadLink(name) => self.read_link(name).map(Reply::Target),
-            Resize { inode, size } => Ok(self.writable(inode)?.file.set_len(size).map(done)?),
-            Allocate {
-                inode,
-                offset,
-                length,
-            } => self.allocate(inode, offset, length).map(done),
-            Read {
+            &Resize { inode, size } => Ok(self.writable(inode)?.file.set_len(size).map(done)?),
+            &Allocate(inode, offset, length) => self.allocate(inode, offset, length).map(done),
+            &Read {
                 inode,
                 offset,
                 length,
                 keep,
             } => self.read(inode, offset, length, keep),
-            Write { inode, at, bytes } => self
-                .write(inode, at, |file, at| file.write_at(bytes, at))
-                .map(Reply::Written),
-            Listen => Err(Errno::Inval.into()),
+            &Write { inode, at, bytes } => {
+                self.write(inode, at, |file, at| file.write_at(bytes, at))
+            }
         }
+    }
+
+    /// The reply, if this request has been carried out already.
+    pub(super) fn receipt(&self, caller: Caller, id: u64) -> Option<Reply> {
+        let receipt = *self.receipts.lock().get(&caller)?;
+        (receipt.request == id).then_some(Reply::Effect(receipt.effect))
+    }
+
+    pub(super) fn disconnect(&self, cause: impl std::fmt::Display) {
+        self.connections.close(cause);
+        self.loans.lock().borrowers.clear();
     }
 
     pub(super) fn node(&self, inode: u64) -> Result<Node> {
         if inode == ROOT {
             return Ok(Node::Folder(self.root.clone()));
         }
-        Ok(self
-            .open
-            .read()
-            .get(&inode)
-            .ok_or(Errno::Badf)?
-            .node
-            .clone())
+        let open = self.open.read();
+        Ok(open.get(&inode).ok_or(Errno::Badf)?.node.clone())
     }
 
     pub(super) fn file(&self, inode: u64) -> Result<Arc<HostFile>> {
@@ -198,7 +212,14 @@ impl Home {
     fn set_times(&self, folder: u64, times: [Time; 2]) -> Result<()> {
         match self.node(folder)? {
             Node::File(open) => Ok(set_file_times(&open.file, times)?),
-            _ => self.set_times_named(Name { folder, path: b"." }, true, times),
+            _ => {
+                let itself = Name {
+                    folder,
+                    path: b".".into(),
+                    has_devices: false,
+                };
+                self.set_times_named(&itself, true, times)
+            }
         }
     }
 
@@ -214,10 +235,10 @@ impl Home {
     }
 
     fn read(&self, inode: u64, offset: u64, length: usize, keep: bool) -> Result<Reply> {
-        if length > limits::FORWARDED_BYTES {
+        if length > limits::FORWARDED_BYTES + BLOCK_BYTES {
             return Err(Errno::Inval.into());
         }
-        let (open, lent) = (self.file(inode)?, keep && self.lend(inode));
+        let (open, is_lent) = (self.file(inode)?, keep && self.lend(inode));
         let (mut bytes, mut done) = (vec![0; length], 0);
         while done < length {
             let at = offset.saturating_add(done as u64);
@@ -229,19 +250,19 @@ impl Home {
             }
         }
         bytes.truncate(done);
-        Ok(Reply::Read { bytes, lent })
+        Ok(Reply::Extent(Extent {
+            inode,
+            offset,
+            bytes,
+            is_last: done < length,
+            is_lent,
+        }))
     }
 
-    /// The table stays locked meanwhile, so whoever makes the file writable next sees the loan.
+    /// The loans stay locked meanwhile, so whoever makes the file writable next sees this one.
     fn lend(&self, inode: u64) -> bool {
-        let open = self.open.read();
-        let is_still = open
-            .get(&inode)
-            .is_some_and(|held| !held.node.is_writable());
-        if is_still {
-            self.lent.lock().insert(inode);
-        }
-        is_still
+        let mut loans = self.loans.lock();
+        self.node(inode).is_ok_and(|node| !node.is_writable()) && loans.lend(inode)
     }
 
     /// `write` gets the offset for its bytes.
@@ -250,12 +271,13 @@ impl Home {
         inode: u64,
         at: Placement,
         write: impl FnOnce(&File, u64) -> io::Result<usize>,
-    ) -> Result<(u64, usize)> {
+    ) -> Result<Reply> {
         let open = self.writable(inode)?;
+        let written = |offset, count| Reply::Effect(Effect::Written { offset, count });
         let write = |offset| write(&open.file, offset).map_err(|error| self.late(error.into()));
         let total = match at {
-            Placement::At(offset) => return Ok((offset, write(offset)?)),
-            Placement::End { total } => total,
+            Placement::At(offset) => return Ok(written(offset, write(offset)?)),
+            Placement::End(total) => total,
         };
         let _alone = open.appending.lock();
         let end = open.file.metadata()?.len();
@@ -265,17 +287,17 @@ impl Home {
             (open.file.set_len(end + u64::from(total)))
                 .inspect_err(|_| drop(open.file.set_len(end)))?;
         }
-        Ok((end, count))
+        Ok(written(end, count))
     }
 
     /// NFS says that it has no room only after it has dropped bytes that it had accepted. Waiting
     /// would leave a hole in the file.
-    fn late(&self, stop: Stop) -> Stop {
-        match stop {
-            Stop(Outcome::DiskFull) if self.is_on_nfs => Stop(Outcome::Failed(
-                "the file server had no room for what was written before".into(),
-            )),
-            stop => stop,
+    fn late(&self, outcome: Outcome) -> Outcome {
+        match outcome {
+            Outcome::DiskFull if self.is_on_nfs => {
+                Outcome::Failed("the file server had no room for what was written before".into())
+            }
+            outcome => outcome,
         }
     }
 }

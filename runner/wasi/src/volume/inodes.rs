@@ -9,7 +9,7 @@ use cap_std::time::SystemTime;
 
 use super::protocol::Stat;
 use crate::calls::since_1970;
-use crate::descriptor::Kind;
+use crate::saved::Kind;
 
 /// The work directory's number.
 pub(crate) const ROOT: u64 = 1;

@@ -10,30 +10,27 @@ mod client;
 mod connections;
 mod home;
 mod inodes;
+mod loans;
 mod paths;
 pub(crate) mod protocol;
 mod saving;
 mod server;
+mod session;
 
 use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use client::Client;
 pub use connections::Connection;
 use home::Home;
 pub(crate) use inodes::ROOT;
-use protocol::{Placement, Reply, Request, Stat};
 use rustix::process::{Resource, getrlimit, setrlimit};
-pub use saving::{SavedVolume, VolumeState};
+pub use saving::Frozen;
+pub(crate) use session::Session;
 
-use crate::abi::Stop;
-use crate::calls::Buffers;
-use crate::{Error, Outcome, limits};
-
-type Result<T, E = Stop> = std::result::Result<T, E>;
+use crate::{Error, Outcome, limits, saved};
 
 /// Opens an authenticated connection, whose other end the home gives to [`Volume::serve`].
 pub type Connect = Arc<dyn Fn() -> io::Result<Box<dyn Connection>> + Send + Sync>;
@@ -53,7 +50,7 @@ macro_rules! ask {
     ($volume:expr, $request:expr, $kind:ident) => {
         $volume.ask($request).and_then(|reply| match reply {
             $crate::volume::protocol::Reply::$kind(value) => Ok(value),
-            _ => Err($crate::volume::lost("it answered another question")),
+            _ => Err($crate::volume::unexpected_reply()),
         })
     };
 }
@@ -68,13 +65,13 @@ impl Volume {
     /// At the home. `workdir` must be restored already, and `unlinked` open to read and write.
     pub fn restore<E: From<Error>>(
         workdir: &Path,
-        state: VolumeState,
+        state: saved::Volume,
         unlinked: impl Iterator<Item = Result<File, E>>,
     ) -> Result<Volume, E> {
         // Before the unlinked files take their descriptors.
         room_for_files();
         let unlinked = unlinked.collect::<Result<_, E>>()?;
-        let home = Home::restore(workdir, state, unlinked)?;
+        let home = saving::restore(workdir, state, unlinked)?;
         Ok(Volume(Place::Home(Arc::new(home))))
     }
 
@@ -87,80 +84,46 @@ impl Volume {
     /// Answers another host until it hangs up. Only the home has anything to serve.
     pub fn serve(&self, stream: Box<dyn Connection>) {
         if let Place::Home(home) = &self.0 {
-            home.serve(stream);
+            // The other host reports a failure, since it is one of its guests that waits.
+            let _ = server::serve(home, stream);
         }
     }
 
-    /// What the home keeps beside the files. All ranks on all hosts must be paused.
-    pub fn save(&self) -> Result<Option<SavedVolume>, Error> {
+    /// At the home: keeps other hosts' requests from changing the files, so that those can be saved.
+    /// All ranks on all hosts must be paused.
+    pub fn freeze(&self) -> Option<Frozen<'_>> {
         match &self.0 {
-            Place::Home(home) => home.save().map(Some),
-            Place::Away(_) => Ok(None),
+            Place::Home(home) => Some(Frozen::new(home)),
+            Place::Away(_) => None,
+        }
+    }
+
+    /// At the home: closes what [`crate::Wasi::take_open_files`] has given on any host.
+    pub fn close_files(&self, inodes: &[u64]) {
+        if let Place::Home(home) = &self.0 {
+            // The rank has ended, so nobody is left to hear of an error.
+            inodes.iter().for_each(|&inode| drop(home.close(inode)));
         }
     }
 
     /// Ends all connections for good, which frees any thread that waits for another host.
     pub fn disconnect(&self) {
         match &self.0 {
-            Place::Home(home) => home.connections.close("the job has ended"),
-            Place::Away(client) => client.disconnect("the job has ended"),
-        }
-    }
-
-    pub(crate) fn ask(&self, request: Request) -> Result<Reply> {
-        match &self.0 {
-            Place::Home(home) => home.answer(request),
-            Place::Away(client) => client.ask(&request),
-        }
-    }
-
-    pub(crate) fn tell(&self, request: Request) -> Result<()> {
-        self.ask(request).map(drop)
-    }
-
-    pub(crate) fn stat(&self, inode: u64) -> Result<Stat> {
-        ask!(self, Request::Stat { inode }, Stat)
-    }
-
-    /// The most that one [`Volume::read`] or [`Volume::write`] may move.
-    pub(crate) fn step_bytes(&self) -> usize {
-        match self.0 {
-            Place::Home(_) => limits::SLICE_BYTES,
-            Place::Away(_) => limits::FORWARDED_BYTES,
-        }
-    }
-
-    /// `changing` is the descriptor's: once the file has had a writer, it bypasses the cache.
-    pub(crate) fn read(
-        &self,
-        inode: u64,
-        offset: u64,
-        buffers: &Buffers,
-        changing: &AtomicBool,
-    ) -> Result<usize> {
-        match &self.0 {
-            Place::Home(home) => Ok(buffers.read_from(&home.file(inode)?.file, offset)?),
-            Place::Away(client) => client.read(inode, offset, buffers, changing),
-        }
-    }
-
-    /// Says where the bytes went, and how many.
-    pub(crate) fn write(&self, inode: u64, at: Placement, data: &Buffers) -> Result<(u64, usize)> {
-        match &self.0 {
-            Place::Home(home) => home.write(inode, at, |file, offset| data.write_to(file, offset)),
-            Place::Away(_) => {
-                let bytes = &data.gather();
-                let (offset, count) = ask!(self, Request::Write { inode, at, bytes }, Written)?;
-                Ok((offset, count.min(bytes.len())))
-            }
+            Place::Home(home) => home.disconnect("the job has ended"),
+            Place::Away(client) => client.disconnect(),
         }
     }
 }
 
+pub(crate) fn unexpected_reply() -> Outcome {
+    lost("the reply does not fit the request")
+}
+
 /// Whether the request was carried out cannot be known, so the guest must not go on.
-pub(crate) fn lost(cause: impl std::fmt::Display) -> Stop {
-    let why = format!("the connection for the job's files is lost: {cause}");
-    Stop(Outcome::Disconnected(why))
+fn lost(cause: impl std::fmt::Display) -> Outcome {
+    Outcome::Disconnected(format!(
+        "the connection for the job's files is lost: {cause}"
+    ))
 }
 
 /// Lifts the usual soft limit of 1,024 descriptors, and says how many of them guests may use.

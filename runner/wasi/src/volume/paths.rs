@@ -11,26 +11,36 @@ use std::time::{Duration, SystemTime};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, SystemTimeSpec};
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions};
+use rove_abi::wasi::Errno;
 
-use super::Result;
 use super::home::{Held, Home, Node, set_file_times};
 use super::inodes::{ROOT, identity, stat};
 use super::protocol::{Name, Opening, Stat, Time};
-use crate::abi::Stop;
-use crate::abi::types::Errno;
-use crate::descriptor::{Kind, Listed};
-use crate::{Error, Outcome, limits};
+use crate::outcome::{Outcome, Result};
+use crate::saved::{Device, Effect, Kind, Listed};
+use crate::{Error, limits};
 
 impl Home {
-    fn resolve<'a>(&self, name: Name<'a>) -> Result<(Arc<Dir>, &'a Path)> {
+    fn resolve<'a>(&self, name: &'a Name) -> Result<(Arc<Dir>, &'a Path)> {
         match self.node(name.folder)? {
-            Node::Folder(dir) => Ok((dir, checked(name.path)?)),
+            Node::Folder(dir) => Ok((dir, checked(&name.path)?)),
             Node::RemovedFolder => Err(Errno::Noent.into()),
             Node::File(_) => Err(Errno::Notdir.into()),
         }
     }
 
-    pub(super) fn open(&self, name: Name, how: Opening) -> Result<(u64, Kind)> {
+    /// A device has its name only while the job has no file of that name.
+    pub(super) fn device_at(&self, name: &Name) -> Result<Option<Device>> {
+        let Some(device) = Device::named(&name.path).filter(|_| name.has_devices) else {
+            return Ok(None);
+        };
+        match self.stat_named(name, false) {
+            Err(Outcome::Done(_)) => Ok(Some(device)),
+            found => found.map(|_| None),
+        }
+    }
+
+    pub(super) fn open(&self, name: &Name, how: Opening) -> Result<Effect> {
         let (dir, path) = self.resolve(name)?;
         let mut inodes = self.inodes.lock();
         if self.open.read().len() >= self.most_open {
@@ -43,19 +53,18 @@ impl Home {
         if kind == Kind::Folder && (changes || how.create) {
             return Err(Errno::Isdir.into());
         }
-        self.hold(
-            inode,
-            match kind {
-                Kind::Folder => Node::Folder(Arc::new(Dir::from_std_file(file))),
-                Kind::File | Kind::Link => Node::of_file(file, changes),
-            },
-        );
-        let is_lent = changes && self.lent.lock().contains(&inode);
-        drop(inodes);
-
-        if is_lent {
-            self.recall(inode)?;
+        let node = match kind {
+            Kind::Folder => Node::Folder(Arc::new(Dir::from_std_file(file))),
+            Kind::File | Kind::Link => Node::of_file(file, changes),
+        };
+        let mut loans = self.loans.lock();
+        if changes {
+            // A file that is lent is not new, so nothing has changed if this has to wait.
+            loans.reclaim(inode, &self.connections)?;
         }
+        self.hold(inode, node);
+        drop((loans, inodes));
+
         // An exclusive file is new, and a call that failed here could not create it again.
         if how.truncate
             && !(how.create && how.exclusive)
@@ -64,17 +73,15 @@ impl Home {
             self.close(inode)?;
             return Err(error.into());
         }
-        Ok((inode, kind))
+        Ok(Effect::Opened { inode, kind })
     }
 
     /// Only the limit that holds on every host is the guest's business.
-    fn too_many_files(&self) -> Stop {
+    fn too_many_files(&self) -> Outcome {
         let (open, most) = (self.most_open + 1, self.most_open);
         match most as u64 {
             limits::OPEN_FILES => Errno::Nfile.into(),
-            _ => Stop(Outcome::Failed(
-                Error::TooManyFiles { open, most }.to_string(),
-            )),
+            _ => Outcome::Failed(Error::TooManyFiles { open, most }.to_string()),
         }
     }
 
@@ -95,7 +102,7 @@ impl Home {
         }
     }
 
-    pub(super) fn stat_named(&self, name: Name, follow: bool) -> Result<Stat> {
+    pub(super) fn stat_named(&self, name: &Name, follow: bool) -> Result<Stat> {
         let ((dir, path), mut inodes) = (self.resolve(name)?, self.inodes.lock());
         let metadata = if follow {
             dir.metadata(path)?
@@ -105,7 +112,12 @@ impl Home {
         Ok(stat(&metadata, inodes.number(&metadata)))
     }
 
-    pub(super) fn set_times_named(&self, name: Name, follow: bool, times: [Time; 2]) -> Result<()> {
+    pub(super) fn set_times_named(
+        &self,
+        name: &Name,
+        follow: bool,
+        times: [Time; 2],
+    ) -> Result<()> {
         let (dir, path) = self.resolve(name)?;
         let [accessed, modified] = times.map(|time| match time {
             Time::Unchanged => None,
@@ -149,12 +161,12 @@ impl Home {
         Ok(dots.into_iter().chain(named).collect())
     }
 
-    pub(super) fn make_folder(&self, name: Name) -> Result<()> {
+    pub(super) fn make_folder(&self, name: &Name) -> Result<()> {
         let (dir, path) = self.resolve(name)?;
         Ok(dir.create_dir(path)?)
     }
 
-    pub(super) fn rename(&self, from: Name, to: Name) -> Result<()> {
+    pub(super) fn rename(&self, from: &Name, to: &Name) -> Result<()> {
         let (from_dir, from) = self.resolve(from)?;
         self.take_name(to, |to_dir, to| from_dir.rename(from, to_dir, to))
     }
@@ -162,7 +174,7 @@ impl Home {
     /// Makes a change that takes a name from whatever has it.
     pub(super) fn take_name(
         &self,
-        name: Name,
+        name: &Name,
         change: impl FnOnce(&Dir, &Path) -> io::Result<()>,
     ) -> Result<()> {
         let ((dir, path), mut inodes) = (self.resolve(name)?, self.inodes.lock());
@@ -174,13 +186,13 @@ impl Home {
                 && let Some(nameless) = inodes.unlinked(&before)
             {
                 // Nobody can open it for writing any more.
-                self.lent.lock().remove(&nameless);
+                self.loans.lock().files.remove(&nameless);
             }
         }
         Ok(())
     }
 
-    pub(super) fn link(&self, from: Name, follow: bool, to: Name) -> Result<()> {
+    pub(super) fn link(&self, from: &Name, follow: bool, to: &Name) -> Result<()> {
         let ((from_dir, from), (to_dir, to)) = (self.resolve(from)?, self.resolve(to)?);
         let _names = self.inodes.lock();
         let followed = follow.then(|| from_dir.canonicalize(from)).transpose()?;
@@ -188,12 +200,12 @@ impl Home {
     }
 
     /// An absolute target is refused here. One that climbs out is refused when it is followed.
-    pub(super) fn symlink(&self, target: &[u8], name: Name) -> Result<()> {
+    pub(super) fn symlink(&self, target: &[u8], name: &Name) -> Result<()> {
         let (dir, path) = self.resolve(name)?;
         Ok(Dir::symlink(&dir, checked(target)?, path)?)
     }
 
-    pub(super) fn read_link(&self, name: Name) -> Result<Vec<u8>> {
+    pub(super) fn read_link(&self, name: &Name) -> Result<Vec<u8>> {
         let (dir, path) = self.resolve(name)?;
         Ok(dir.read_link(path)?.into_os_string().into_vec())
     }
@@ -202,7 +214,7 @@ impl Home {
 /// Any bytes but NUL will do, since the name of an input need not be UTF-8.
 fn checked(path: &[u8]) -> Result<&Path, Errno> {
     match path {
-        _ if path.len() > limits::PATH_BYTES as usize => Err(Errno::Nametoolong),
+        _ if path.len() > limits::PATH_BYTES => Err(Errno::Nametoolong),
         _ if path.contains(&0) => Err(Errno::Inval),
         _ => Ok(Path::new(OsStr::from_bytes(path))),
     }

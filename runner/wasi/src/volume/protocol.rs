@@ -1,22 +1,31 @@
 //! What ranks ask of the home, and how it travels: a length of four bytes, then MessagePack.
-//! None of it is stored, and both ends are one release.
+//! None of it is stored, and both ends have one `LINK_VERSION`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use serde::{Deserialize, Serialize};
 
 use super::Connection;
-use crate::descriptor::{Kind, Listed};
+use crate::saved::{Caller, Device, Effect, Kind, Listed};
 
 /// Far more than a message nests. Unknown fields are skipped by recursion.
 const MOST_NESTING: usize = 16;
 
-/// A file or folder that is given by `inode` must be open.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Message<'a> {
+    /// With its id. The home sends an [`Answer`].
+    Request(Caller, u64, #[serde(borrow)] Request<'a>),
+    /// Turns the connection round. The home acknowledges that, and from then on sends the inodes
+    /// that it recalls. The other host repeats each when it has forgotten the file's bytes.
+    Listen,
+}
+
+/// A file or folder that is given by its inode number must be open.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request<'a> {
     Open {
-        #[serde(borrow)]
-        name: Name<'a>,
+        name: Name,
         how: Opening,
     },
     /// Once for each `Open`.
@@ -27,53 +36,51 @@ pub(crate) enum Request<'a> {
         inode: u64,
     },
     StatNamed {
-        name: Name<'a>,
+        name: Name,
         follow: bool,
     },
+    Sizes(BTreeSet<u64>),
     SetTimes {
         inode: u64,
         times: [Time; 2],
     },
     SetTimesNamed {
-        name: Name<'a>,
+        name: Name,
         follow: bool,
         times: [Time; 2],
     },
     List {
         inode: u64,
     },
-    MakeFolder(Name<'a>),
-    RemoveFolder(Name<'a>),
-    Unlink(Name<'a>),
+    MakeFolder(Name),
+    RemoveFolder(Name),
+    Unlink(Name),
     Rename {
-        from: Name<'a>,
-        to: Name<'a>,
+        from: Name,
+        to: Name,
     },
     Link {
-        from: Name<'a>,
+        from: Name,
         follow: bool,
-        to: Name<'a>,
+        to: Name,
     },
     Symlink {
         #[serde(with = "serde_bytes")]
         target: &'a [u8],
-        name: Name<'a>,
+        name: Name,
     },
-    ReadLink(Name<'a>),
+    ReadLink(Name),
     Resize {
         inode: u64,
         size: u64,
     },
-    Allocate {
-        inode: u64,
-        offset: u64,
-        length: u64,
-    },
+    /// The inode, an offset and a length.
+    Allocate(u64, u64, u64),
     Read {
         inode: u64,
         offset: u64,
         length: usize,
-        /// The asker listens for recalls, and would like to keep the bytes.
+        /// The host listens for recalls, and would like to keep these whole blocks.
         keep: bool,
     },
     Write {
@@ -82,17 +89,16 @@ pub(crate) enum Request<'a> {
         #[serde(with = "serde_bytes")]
         bytes: &'a [u8],
     },
-    /// Turns the connection round: from now on the home sends the inodes whose bytes it recalls,
-    /// and the other host repeats each when it has forgotten them.
-    Listen,
 }
 
-/// A path that starts at an open folder, and cannot leave it.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Name<'a> {
+/// A path that starts at an open folder, and cannot leave it. The default is in no folder.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Name {
     pub(crate) folder: u64,
     #[serde(with = "serde_bytes")]
-    pub(crate) path: &'a [u8],
+    pub(crate) path: Vec<u8>,
+    /// The path may be that of a device.
+    pub(crate) has_devices: bool,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -117,35 +123,52 @@ pub(crate) enum Time {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Placement {
     At(u64),
-    /// The first step of an append of `total` bytes, which claims room for them all.
-    End {
-        total: u32,
-    },
+    /// The first step of an append of so many bytes, which claims room for them all.
+    End(u32),
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Reply {
-    Done,
-    Opened((u64, Kind)),
+    Effect(Effect),
+    /// The name is a device's, and the job has no such file.
+    Device(Device),
     Stat(Stat),
+    Sizes(BTreeMap<u64, u64>),
     Listing(Vec<Listed>),
     Target(#[serde(with = "serde_bytes")] Vec<u8>),
-    /// Fewer than were asked for only at the end of the file.
-    Read {
-        #[serde(with = "serde_bytes")]
-        bytes: Vec<u8>,
-        /// They may be kept until the home recalls them.
-        lent: bool,
-    },
-    /// The offset and the count.
-    Written((u64, usize)),
-    /// These two stand for the outcomes of the same names.
+    Extent(Extent),
+}
+
+/// It stands for the outcome of the same meaning.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Refusal {
+    Errno(i32),
     DiskFull,
     Failed(String),
 }
 
-/// A reply, or WASI's error number.
-pub(super) type Answer = Result<Reply, i32>;
+pub(super) type Answer = Result<Reply, Refusal>;
+
+/// Some bytes of a file.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Extent {
+    pub(super) inode: u64,
+    pub(super) offset: u64,
+    #[serde(with = "serde_bytes")]
+    pub(super) bytes: Vec<u8>,
+    /// The file has no bytes after these.
+    pub(super) is_last: bool,
+    /// They may be kept until the home recalls them.
+    pub(super) is_lent: bool,
+}
+
+impl Extent {
+    /// Its bytes from an offset in the file on. `None` if it does not know what is there.
+    pub(super) fn rest(&self, offset: u64) -> Option<&[u8]> {
+        let rest = self.bytes.get(offset.checked_sub(self.offset)? as usize..);
+        Some(rest.unwrap_or_default()).filter(|rest| self.is_last || !rest.is_empty())
+    }
+}
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Stat {
@@ -157,12 +180,12 @@ pub(crate) struct Stat {
     pub(crate) modified_ns: u64,
 }
 
-pub(super) fn send(stream: &dyn Connection, message: &impl Serialize) -> io::Result<()> {
+pub(super) fn frame(message: &impl Serialize) -> io::Result<Vec<u8>> {
     let mut frame = vec![0; 4];
     rmp_serde::encode::write(&mut frame, message).map_err(io::Error::other)?;
     let length = u32::try_from(frame.len() - 4).map_err(io::Error::other)?;
     frame[..4].copy_from_slice(&length.to_le_bytes());
-    stream.send(&frame)
+    Ok(frame)
 }
 
 /// The message may borrow from `frame`.

@@ -10,69 +10,38 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cap_std::fs::{Dir, Metadata, OpenOptions};
-use serde::{Deserialize, Serialize};
+use parking_lot::RwLockWriteGuard;
+use rove_saved::{Invalid, ensure};
 use serde_bytes::ByteBuf;
 
 use super::home::{Held, Home, Node, set_file_times};
 use super::inodes::{Identity, identity, stat};
 use super::protocol::Time;
-use crate::Error;
-
-pub struct SavedVolume {
-    pub state: VolumeState,
-    /// Files that are open but have no name. They can be read, and must come back in this order.
-    pub unlinked: Vec<Arc<File>>,
-}
-
-/// Part of the checkpoint format: a field may be added with a default, but never renamed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct VolumeState {
-    /// The numbers that guests have seen.
-    inodes: Vec<SavedInode>,
-    last_inode: u64,
-    open: Vec<SavedOpen>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct SavedInode {
-    path: ByteBuf,
-    number: u64,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct SavedOpen {
-    inode: u64,
-    descriptors: u64,
-    writable: bool,
-    node: SavedNode,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum SavedNode {
-    File {
-        path: ByteBuf,
-    },
-    /// Its content is the next of the unlinked files.
-    UnlinkedFile {
-        modified_ns: u64,
-    },
-    Folder {
-        path: ByteBuf,
-    },
-    RemovedFolder,
-}
+use crate::{Error, Outcome, saved};
 
 type Names = HashMap<Identity, ByteBuf>;
 
-impl Home {
-    pub(super) fn save(&self) -> Result<SavedVolume, Error> {
-        let (known, held) = (self.inodes.lock(), self.open.read());
-        let names = names(&self.root).map_err(Error::io("list", "the work directory"))?;
-        let mut inodes: Vec<SavedInode> = (known.numbers.iter())
+/// The home, while no request can change it. The work directory must be saved meanwhile too.
+pub struct Frozen<'a> {
+    home: &'a Home,
+    _serving: RwLockWriteGuard<'a, ()>,
+}
+
+impl<'a> Frozen<'a> {
+    pub(super) fn new(home: &'a Home) -> Self {
+        let _serving = home.serving.write();
+        Self { home, _serving }
+    }
+
+    /// Also gives the files that are open but have no name. They must come back in this order.
+    pub fn save(&self) -> Result<(saved::Volume, Vec<Arc<File>>), Error> {
+        let home = self.home;
+        let (known, held) = (home.inodes.lock(), home.open.read());
+        let names = names(&home.root).map_err(Error::io("list", "the work directory"))?;
+        let mut inodes: Vec<saved::Inode> = (known.numbers.iter())
             .filter_map(|(identity, &number)| {
                 let path = names.get(identity)?.clone();
-                Some(SavedInode { path, number })
+                Some(saved::Inode { path, number })
             })
             .collect();
         inodes.sort_unstable_by_key(|inode| inode.number);
@@ -81,7 +50,7 @@ impl Home {
         held.sort_unstable_by_key(|(inode, _)| **inode);
         let (mut open, mut unlinked) = (Vec::new(), Vec::new());
         for (&inode, Held { node, descriptors }) in held {
-            open.push(SavedOpen {
+            open.push(saved::Open {
                 inode,
                 descriptors: *descriptors,
                 writable: node.is_writable(),
@@ -89,63 +58,62 @@ impl Home {
                     .map_err(Error::io("save", "an open file"))?,
             });
         }
-        let state = VolumeState {
+        let state = saved::Volume {
             inodes,
             last_inode: known.last,
             open,
+            receipts: home.receipts.lock().clone().into_iter().collect(),
         };
-        Ok(SavedVolume { state, unlinked })
-    }
-
-    pub(super) fn restore(
-        workdir: &Path,
-        state: VolumeState,
-        unlinked: Vec<File>,
-    ) -> Result<Home, Error> {
-        let mut home = Home::new(workdir)?;
-        let inodes = home.inodes.get_mut();
-        inodes.last = state.last_inode;
-        for SavedInode { path, number } in &state.inodes {
-            let path = as_path(path);
-            let metadata = home.root.symlink_metadata(path);
-            let metadata = metadata.map_err(Error::io("find", path))?;
-            inodes.numbers.insert(identity(&metadata), *number);
-        }
-        if state.open.len() > home.most_open {
-            let (open, most) = (state.open.len(), home.most_open);
-            return Err(Error::TooManyFiles { open, most });
-        }
-        let mut unlinked = unlinked.into_iter();
-        for saved in state.open {
-            let (inode, descriptors) = (saved.inode, saved.descriptors);
-            if descriptors == 0 || inode > state.last_inode {
-                return Err(Error::InvalidState(format!("file {inode} cannot be open")));
-            }
-            let node = reopen(saved, &home.root, &mut unlinked)?;
-            home.open
-                .get_mut()
-                .insert(inode, Held { node, descriptors });
-        }
-        Ok(home)
+        Ok((state, unlinked))
     }
 }
 
-fn describe(node: &Node, names: &Names, unlinked: &mut Vec<Arc<File>>) -> io::Result<SavedNode> {
+pub(super) fn restore(
+    workdir: &Path,
+    state: saved::Volume,
+    unlinked: Vec<File>,
+) -> Result<Home, Error> {
+    state.check()?;
+    let mut home = Home::new(workdir)?;
+    home.receipts.get_mut().extend(state.receipts);
+    let inodes = home.inodes.get_mut();
+    inodes.last = state.last_inode;
+    for saved::Inode { path, number } in &state.inodes {
+        let path = as_path(path);
+        let metadata = home.root.symlink_metadata(path);
+        let metadata = metadata.map_err(blame(path))?;
+        inodes.numbers.insert(identity(&metadata), *number);
+    }
+    if state.open.len() > home.most_open {
+        let (open, most) = (state.open.len(), home.most_open);
+        return Err(Error::TooManyFiles { open, most });
+    }
+    let mut unlinked = unlinked.into_iter();
+    for file in state.open {
+        let (inode, descriptors) = (file.inode, file.descriptors);
+        let node = reopen(file, &home.root, &mut unlinked)?;
+        (home.open.get_mut()).insert(inode, Held { node, descriptors });
+    }
+    ensure(unlinked.len() == 0, "an unlinked file is not open")?;
+    Ok(home)
+}
+
+fn describe(node: &Node, names: &Names, unlinked: &mut Vec<Arc<File>>) -> io::Result<saved::Node> {
     let name = |metadata: &Metadata| names.get(&identity(metadata)).cloned();
     Ok(match node {
-        Node::RemovedFolder => SavedNode::RemovedFolder,
+        Node::RemovedFolder => saved::Node::RemovedFolder,
         Node::Folder(dir) => match name(&dir.dir_metadata()?) {
-            Some(path) => SavedNode::Folder { path },
-            None => SavedNode::RemovedFolder,
+            Some(path) => saved::Node::Folder { path },
+            None => saved::Node::RemovedFolder,
         },
         Node::File(open) => {
             let metadata = Metadata::from_file(&open.file)?;
             if let Some(path) = name(&metadata) {
-                return Ok(SavedNode::File { path });
+                return Ok(saved::Node::File { path });
             }
             unlinked.push(open.file.clone());
             let modified_ns = stat(&metadata, 0).modified_ns;
-            SavedNode::UnlinkedFile { modified_ns }
+            saved::Node::UnlinkedFile { modified_ns }
         }
     })
 }
@@ -176,31 +144,42 @@ fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
+/// An error that every host would give shows that the state does not fit the restored files.
+fn blame(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |cause| {
+        let text = cause.to_string();
+        match Outcome::from(cause) {
+            Outcome::Done(_) => Invalid(format!("{path:?} cannot be opened: {text}")).into(),
+            _ => Error::io("reopen", path)(io::Error::other(text)),
+        }
+    }
+}
+
 fn reopen(
-    saved: SavedOpen,
+    file: saved::Open,
     root: &Dir,
     unlinked: &mut impl Iterator<Item = File>,
 ) -> Result<Node, Error> {
-    let SavedOpen { writable, node, .. } = saved;
+    let saved::Open { writable, node, .. } = file;
     Ok(match node {
-        SavedNode::File { path } => {
+        saved::Node::File { path } => {
             let path = as_path(&path);
             let file = root.open_with(path, OpenOptions::new().read(true).write(writable));
-            let file = file.map_err(Error::io("reopen", path))?;
+            let file = file.map_err(blame(path))?;
             Node::of_file(file.into_std(), writable)
         }
-        SavedNode::UnlinkedFile { modified_ns } => {
-            let missing = || Error::InvalidState("an unlinked file is missing".into());
+        saved::Node::UnlinkedFile { modified_ns } => {
+            let missing = || Invalid("an unlinked file is missing".into());
             let file = unlinked.next().ok_or_else(missing)?;
             set_file_times(&file, [Time::Unchanged, Time::Since1970Ns(modified_ns)])
                 .map_err(Error::io("reopen", "an unlinked file"))?;
             Node::of_file(file, writable)
         }
-        SavedNode::Folder { path } => {
+        saved::Node::Folder { path } => {
             let path = as_path(&path);
-            let dir = root.open_dir(path).map_err(Error::io("reopen", path))?;
+            let dir = root.open_dir(path).map_err(blame(path))?;
             Node::Folder(Arc::new(dir))
         }
-        SavedNode::RemovedFolder => Node::RemovedFolder,
+        saved::Node::RemovedFolder => Node::RemovedFolder,
     })
 }

@@ -1,58 +1,63 @@
 //! The home's end of connections. Whatever is not a well-formed request ends its connection.
 
 use std::io;
-use std::sync::Arc;
 
 use super::connections::Connection;
 use super::home::Home;
-use super::protocol::{Answer, Reply, Request, receive, send};
-use super::{Result, lost};
-use crate::abi::Stop;
+use super::protocol::{Answer, Message, Refusal, Reply, Request, frame, receive};
+use crate::saved::{Caller, Receipt};
 use crate::{Outcome, limits};
 
-impl Home {
-    pub(super) fn serve(&self, stream: Box<dyn Connection>) {
-        // The other host reports the failure, since it is one of its guests that waits.
-        let _ = (self.connections.add(stream)).and_then(|stream| self.converse(stream));
+pub(super) fn serve(home: &Home, stream: Box<dyn Connection>) -> io::Result<()> {
+    let (stream, mut bytes) = (home.connections.add(stream)?, Vec::new());
+    loop {
+        let answer = match receive(&*stream, &mut bytes, limits::REQUEST_BYTES)? {
+            Message::Request(caller, id, request) => answer_once(home, caller, id, &request)?,
+            Message::Listen => return pass_recalls(home, &*stream),
+        };
+        stream.send(&frame(&answer)?)?;
     }
+}
 
-    fn converse(&self, stream: Arc<dyn Connection>) -> io::Result<()> {
-        let mut frame = Vec::new();
-        loop {
-            let request = receive(&*stream, &mut frame, limits::REQUEST_BYTES)?;
-            self.connections.check()?;
-            if let Request::Listen = request {
-                // Locked first, so that the reply comes before any recall and misses none.
-                let mut listeners = self.listeners.lock();
-                send(&*stream, &Answer::Ok(Reply::Done))?;
-                listeners.push(stream);
-                return Ok(());
-            }
-            let answer: Answer = match self.answer(request) {
-                Ok(reply) => Ok(reply),
-                Err(Stop(Outcome::Done(errno))) => Err(errno),
-                Err(Stop(Outcome::DiskFull)) => Ok(Reply::DiskFull),
-                Err(Stop(Outcome::Failed(cause))) => Ok(Reply::Failed(cause)),
-                Err(_) => return Ok(()),
-            };
-            send(&*stream, &answer)?;
+/// [`super::session`] says why this is once, whatever checkpoints there are.
+fn answer_once(home: &Home, caller: Caller, id: u64, request: &Request) -> io::Result<Answer> {
+    loop {
+        let serving = home.serving.read();
+        home.connections.check()?;
+        let earlier = home.receipt(caller, id);
+        let answer = earlier.map_or_else(|| home.answer(request), Ok);
+        if let Ok(Reply::Effect(effect)) = answer {
+            let request = id;
+            (home.receipts.lock()).insert(caller, Receipt { request, effect });
         }
+        drop(serving);
+        return Ok(Err(match answer {
+            Ok(reply) => return Ok(Ok(reply)),
+            Err(Outcome::Wait(recall)) => {
+                recall.wait();
+                continue;
+            }
+            Err(Outcome::Done(errno)) => Refusal::Errno(errno),
+            Err(Outcome::DiskFull) => Refusal::DiskFull,
+            Err(Outcome::Failed(cause)) => Refusal::Failed(cause),
+            Err(_) => return Err(io::ErrorKind::NotConnected.into()),
+        }));
     }
+}
 
-    /// Returns once no other host has any bytes of the file.
-    pub(super) fn recall(&self, inode: u64) -> Result<()> {
-        let listeners = self.listeners.lock();
-        for stream in listeners.iter() {
-            send(&**stream, &inode).map_err(lost)?;
+fn pass_recalls(home: &Home, stream: &dyn Connection) -> io::Result<()> {
+    // Before the host hears that it may borrow, so that it misses no recall.
+    let recalls = home.loans.lock().add_borrower();
+    home.connections.check()?;
+    stream.send(&frame(&())?)?;
+    for recall in recalls {
+        let confirmed = (frame(&recall.inode).and_then(|bytes| stream.send(&bytes)))
+            .and_then(|()| receive::<u64>(stream, &mut Vec::new(), limits::REQUEST_BYTES));
+        match confirmed {
+            Ok(inode) if inode == recall.inode => {}
+            Ok(_) => home.disconnect("a host confirmed another recall"),
+            Err(cause) => home.disconnect(cause),
         }
-        for stream in listeners.iter() {
-            let confirmed: io::Result<u64> =
-                receive(&**stream, &mut Vec::new(), limits::REQUEST_BYTES);
-            if confirmed.map_err(lost)? != inode {
-                return Err(lost("a host confirmed another recall"));
-            }
-        }
-        self.lent.lock().remove(&inode);
-        Ok(())
     }
+    Ok(())
 }

@@ -1,6 +1,6 @@
 use std::fs;
 
-use rove_wasi::{Function, Outcome};
+use rove_wasi::Outcome;
 
 use crate::guest::errno::*;
 use crate::guest::*;
@@ -19,23 +19,46 @@ at_home_and_away! {
 
 #[test]
 fn all_of_preview_1_is_there() {
-    assert_eq!(Function::ALL.len(), 46);
-    assert_eq!(Function::named("fd_write"), Some(Function::FdWrite));
-    assert_eq!(call!(Guest::on(HOME), SockShutdown, 1, 1), Err(NOTSOCK));
+    assert_eq!(rove_wasi::Function::all().count(), 46);
+    assert_eq!(call!(Guest::on(HOME), sock_shutdown, 1, 1), Err(NOTSOCK));
 }
 
 #[test]
 fn arguments_and_environment_arrive_as_given() {
     let mut guest = Guest::on(HOME);
     assert_eq!(
-        call!(guest, ArgsSizesGet, RESULT, RESULT + 4),
+        call!(guest, args_sizes_get, RESULT, RESULT + 4),
         Ok(10 << 32 | 3)
     );
-    call!(guest, ArgsGet, VECTORS, DATA).unwrap();
+    call!(guest, args_get, VECTORS, DATA).unwrap();
     assert_eq!(guest.bytes(DATA, 10), "app\0\0é b\0".as_bytes());
     assert_eq!(guest.word(VECTORS + 4), (DATA + 5) << 32 | (DATA + 4));
-    call!(guest, EnvironGet, VECTORS, DATA).unwrap();
+    call!(guest, environ_get, VECTORS, DATA).unwrap();
     assert_eq!(guest.bytes(DATA, 6), b"K=a=b\0");
+}
+
+#[test]
+fn pointers_and_sizes_have_the_guests_width() {
+    let mut guest = Guest::on(HOME);
+    guest.width = rove_abi::Width::Bits64;
+    call!(guest, args_get, VECTORS, DATA).unwrap();
+    assert_eq!(
+        [guest.word(VECTORS), guest.word(VECTORS + 8)],
+        [DATA, DATA + 4]
+    );
+    guest.put(
+        VECTORS,
+        [DATA, 2, DATA + 5, 4].map(u64::to_le_bytes).as_flattened(),
+    );
+    guest.put(RESULT, &[0xff; 8]);
+    assert_eq!(
+        guest.step("fd_write", &[1, VECTORS, 2, RESULT]),
+        Outcome::Done(0)
+    );
+    assert_eq!(guest.word(RESULT), 6);
+    assert_eq!(*guest.stdout.0.lock().unwrap(), "apé b".as_bytes());
+    call!(guest, fd_prestat_get, ROOT, RESULT).unwrap();
+    assert_eq!(guest.word(RESULT + 8), 1);
 }
 
 fn files_behave_as_in_posix(host: Host) {
@@ -49,15 +72,18 @@ fn files_behave_as_in_posix(host: Host) {
     }
     assert_eq!(guest.open(".", "w"), Err(ISDIR));
     guest.write(fd, "hello world").unwrap();
-    assert_eq!(call!(guest, FdSeek, fd, -5i64 as u64, 2, RESULT), Ok(6));
+    assert_eq!(call!(guest, fd_seek, fd, -5i64 as u64, 2, RESULT), Ok(6));
     assert_eq!(
-        call!(guest, FdSeek, fd, -7i64 as u64, 1, RESULT),
+        call!(guest, fd_seek, fd, -7i64 as u64, 1, RESULT),
         Err(INVAL)
     );
-    assert_eq!(call!(guest, FdSeek, fd, 0, 9, RESULT), Err(INVAL));
+    assert_eq!(call!(guest, fd_seek, fd, 0, 9, RESULT), Err(INVAL));
     guest.put(DATA, b"J");
     let count = guest.vectors(&[1]);
-    assert_eq!(call!(guest, FdPwrite, fd, VECTORS, count, 0, RESULT), Ok(1));
+    assert_eq!(
+        call!(guest, fd_pwrite, fd, VECTORS, count, 0, RESULT),
+        Ok(1)
+    );
     assert_eq!(guest.read(fd, 99).unwrap(), "world");
     assert_eq!(guest.read(fd, 99).unwrap(), "");
 
@@ -67,37 +93,40 @@ fn files_behave_as_in_posix(host: Host) {
     );
     assert_eq!(guest.write(reader, "x"), Err(BADF));
     assert_eq!(guest.read(appender, 1), Err(BADF));
-    call!(guest, FdFilestatSetSize, fd, 5).unwrap();
+    call!(guest, fd_filestat_set_size, fd, 5).unwrap();
     guest.write(appender, "!").unwrap();
-    assert_eq!(call!(guest, FdTell, appender, RESULT), Ok(6));
-    call!(guest, FdAllocate, fd, 0, 7).unwrap();
+    assert_eq!(call!(guest, fd_tell, appender, RESULT), Ok(6));
+    call!(guest, fd_allocate, fd, 0, 7).unwrap();
     assert_eq!(guest.content("f"), "Jello!\0");
 
-    call!(guest, FdRenumber, appender, 1).unwrap();
+    call!(guest, fd_renumber, appender, 1).unwrap();
     guest.write(1, "?").unwrap();
     assert_eq!(guest.content("f"), "Jello!\0?");
-    assert_eq!(call!(guest, FdClose, appender), Err(BADF));
+    assert_eq!(call!(guest, fd_close, appender), Err(BADF));
 }
 
 fn links_and_times(host: Host) {
     let mut guest = Guest::on(host);
     guest.create("f", "text");
-    call!(guest, PathSymlink, "f", ROOT, "soft").unwrap();
-    call!(guest, PathLink, ROOT, 1, "soft", ROOT, "hard").unwrap();
+    call!(guest, path_symlink, "f", ROOT, "soft").unwrap();
+    call!(guest, path_link, ROOT, 1, "soft", ROOT, "hard").unwrap();
     assert_eq!(guest.open("soft", "rn"), Err(LOOP));
     assert_eq!(
-        call!(guest, PathReadlink, ROOT, "soft", DATA, 9, RESULT),
+        call!(guest, path_readlink, ROOT, "soft", DATA, 9, RESULT),
         Ok(1)
     );
-    call!(guest, PathFilestatSetTimes, ROOT, 1, "soft", 0, 77, 4).unwrap();
+    call!(guest, path_filestat_set_times, ROOT, 1, "soft", 0, 77, 4).unwrap();
     let stat = guest.stat("hard").unwrap();
     assert_eq!((stat.links, stat.size, stat.modified), (2, 4, 77));
-    call!(guest, PathUnlinkFile, ROOT, "f").unwrap();
-    call!(guest, PathRename, ROOT, "hard", ROOT, "hard").unwrap();
+    call!(guest, path_unlink_file, ROOT, "f").unwrap();
+    call!(guest, path_rename, ROOT, "hard", ROOT, "hard").unwrap();
     assert_eq!(guest.stat("hard").unwrap().inode, stat.inode);
-    call!(guest, FdFilestatSetTimes, ROOT, 0, 88, 4).unwrap();
+    call!(guest, fd_filestat_set_times, ROOT, 0, 88, 4).unwrap();
     assert_eq!(guest.fstat(ROOT).modified, 88);
-    assert_eq!(call!(guest, FdFilestatSetTimes, ROOT, 0, 0, 12), Err(INVAL));
+    assert_eq!(
+        call!(guest, fd_filestat_set_times, ROOT, 0, 0, 12),
+        Err(INVAL)
+    );
 }
 
 fn a_name_need_not_be_utf_8(host: Host) {
@@ -116,29 +145,32 @@ fn nothing_outside_can_be_reached(host: Host) {
     fs::write(&secret, "mine").unwrap();
     let absolute = secret.to_str().unwrap();
     guest.create("f", "");
-    call!(guest, PathCreateDirectory, ROOT, "d").unwrap();
-    call!(guest, PathSymlink, "..", ROOT, "up").unwrap();
-    call!(guest, PathSymlink, "../secret", ROOT, "leak").unwrap();
-    assert_eq!(call!(guest, PathSymlink, absolute, ROOT, "abs"), Err(PERM));
+    call!(guest, path_create_directory, ROOT, "d").unwrap();
+    call!(guest, path_symlink, "..", ROOT, "up").unwrap();
+    call!(guest, path_symlink, "../secret", ROOT, "leak").unwrap();
+    assert_eq!(call!(guest, path_symlink, absolute, ROOT, "abs"), Err(PERM));
     for path in ["../secret", "d/../../secret", "up/secret", "leak", absolute] {
         assert_eq!(guest.open(path, "r"), Err(PERM), "{path}");
         assert_eq!(guest.open(path, "wct"), Err(PERM), "{path}");
         assert_eq!(guest.stat(path), Err(PERM), "{path}");
         assert_eq!(
-            call!(guest, PathLink, ROOT, 1, path, ROOT, "copy"),
+            call!(guest, path_link, ROOT, 1, path, ROOT, "copy"),
             Err(PERM)
         );
         assert_eq!(
-            call!(guest, PathFilestatSetTimes, ROOT, 1, path, 0, 0, 4),
+            call!(guest, path_filestat_set_times, ROOT, 1, path, 0, 0, 4),
             Err(PERM)
         );
         if path != "leak" {
-            assert_eq!(call!(guest, PathUnlinkFile, ROOT, path), Err(PERM));
-            assert_eq!(call!(guest, PathRename, ROOT, "f", ROOT, path), Err(PERM));
-            assert_eq!(call!(guest, PathRename, ROOT, path, ROOT, "g"), Err(PERM));
+            assert_eq!(call!(guest, path_unlink_file, ROOT, path), Err(PERM));
+            assert_eq!(call!(guest, path_rename, ROOT, "f", ROOT, path), Err(PERM));
+            assert_eq!(call!(guest, path_rename, ROOT, path, ROOT, "g"), Err(PERM));
         }
     }
-    assert_eq!(call!(guest, PathCreateDirectory, ROOT, "up/new"), Err(PERM));
+    assert_eq!(
+        call!(guest, path_create_directory, ROOT, "up/new"),
+        Err(PERM)
+    );
     assert_eq!(guest.open("..", "rd"), Err(PERM));
     assert_eq!(fs::read_to_string(&secret).unwrap(), "mine");
     assert_eq!(fs::read_dir(guest.job.outside.path()).unwrap().count(), 2);
@@ -170,8 +202,8 @@ fn descriptors_run_out_cleanly_and_the_lowest_is_reused(host: Host) {
     }
     assert_eq!(guest.open("f", "wct"), Err(MFILE));
     assert_eq!(guest.content("f"), "kept");
-    call!(guest, FdClose, 9).unwrap();
-    call!(guest, FdClose, 7).unwrap();
+    call!(guest, fd_close, 9).unwrap();
+    call!(guest, fd_close, 7).unwrap();
     guest.migrate();
     assert_eq!([guest.open("f", "r"), guest.open("f", "r")], [Ok(7), Ok(9)]);
 }
@@ -180,14 +212,14 @@ fn a_bad_pointer_is_a_fault_that_names_the_call(host: Host) {
     let mut guest = Guest::on(host);
     guest.vectors(&[(MEMORY_BYTES - DATA) as usize + 1]);
     for (function, words) in [
-        (Function::FdWrite, [1, VECTORS, 1, RESULT].as_slice()),
-        (Function::FdWrite, &[1, VECTORS + 1, 1, RESULT]),
-        (Function::RandomGet, &[u32::MAX.into(), 2]),
-        (Function::ClockTimeGet, &[0, 0, MEMORY_BYTES]),
-        (Function::PathUnlinkFile, &[ROOT, MEMORY_BYTES - 1, 2]),
+        ("fd_write", [1, VECTORS, 1, RESULT].as_slice()),
+        ("fd_write", &[1, VECTORS + 1, 1, RESULT]),
+        ("random_get", &[u32::MAX.into(), 2]),
+        ("clock_time_get", &[0, 0, MEMORY_BYTES]),
+        ("path_unlink_file", &[ROOT, MEMORY_BYTES - 1, 2]),
     ] {
         match guest.step(function, words) {
-            Outcome::Fault(message) => assert!(message.starts_with(function.name()), "{message}"),
+            Outcome::Fault(message) => assert!(message.starts_with(function), "{message}"),
             other => panic!("{function:?}: {other:?}"),
         }
     }
@@ -198,15 +230,15 @@ fn a_large_transfer_is_whole_though_a_checkpoint_falls_within_it(host: Host) {
     const SIZE: usize = 10 << 20;
     let mut guest = Guest::on(host);
     let fd = guest.open("big", "rwc").unwrap();
-    call!(guest, RandomGet, DATA, SIZE as u64).unwrap();
+    call!(guest, random_get, DATA, SIZE as u64).unwrap();
     let expected = guest.bytes(DATA, SIZE).to_vec();
     assert!(expected[SIZE - 32..] != [0; 32]);
     let count = guest.vectors(&[0, 5, SIZE - 6, 0, 1]);
-    let first = guest.step(Function::FdWrite, &[fd, VECTORS, count, RESULT]);
+    let first = guest.step("fd_write", &[fd, VECTORS, count, RESULT]);
     assert_eq!(first, Outcome::Retry { at_ns: 0 });
     guest.migrate();
     assert_eq!(
-        call!(guest, FdWrite, fd, VECTORS, count, RESULT),
+        call!(guest, fd_write, fd, VECTORS, count, RESULT),
         Ok(SIZE as u64)
     );
     assert_eq!(guest.fstat(fd).size, SIZE as u64);
@@ -214,7 +246,7 @@ fn a_large_transfer_is_whole_though_a_checkpoint_falls_within_it(host: Host) {
     guest.bytes(DATA, SIZE).fill(0);
     let count = guest.vectors(&[0, SIZE + 9]);
     assert_eq!(
-        call!(guest, FdPread, fd, VECTORS, count, 0, RESULT),
+        call!(guest, fd_pread, fd, VECTORS, count, 0, RESULT),
         Ok(SIZE as u64)
     );
     assert!(guest.bytes(DATA, SIZE) == expected);

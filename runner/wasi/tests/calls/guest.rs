@@ -1,12 +1,14 @@
 //! Makes calls as a guest would: through words and a linear memory.
 
-use std::cell::UnsafeCell;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use rove_wasi::{Config, Function, Outcome, Progress, Stdin, Volume, Wasi};
+use rove_abi::{Args, Rank, ThreadId, Width};
+use rove_memory::Memory;
+use rove_wasi::saved::Progress;
+use rove_wasi::{Config, Function, Outcome, Stdin, Volume, Wasi};
 
 use crate::job::{HOSTS, Host, Job};
 
@@ -50,7 +52,7 @@ impl<'a> From<&'a str> for Arg<'a> {
 /// Calls a function to its end, and gives its error number as a `Result`.
 macro_rules! call {
     ($guest:expr, $function:ident $(, $arg:expr)*) => {
-        $guest.call(rove_wasi::Function::$function, &[$($crate::guest::Arg::from($arg)),*])
+        $guest.call(stringify!($function), &[$($crate::guest::Arg::from($arg)),*])
     };
 }
 pub(crate) use call;
@@ -75,19 +77,26 @@ const TEXT: u64 = RESULT + 0x1000;
 pub const DATA: u64 = RESULT + 0x10000;
 pub const MEMORY_BYTES: u64 = DATA + (16 << 20);
 
+/// Each guest is a rank of its own.
+static RANKS: AtomicU32 = AtomicU32::new(0);
+
 pub struct Guest {
     pub wasi: Wasi,
     pub job: Arc<Job>,
     host: Host,
     pub clock: Arc<AtomicU64>,
     pub stdout: Capture,
+    rank: Rank,
+    pub width: Width,
+    pub thread: ThreadId,
     pub progress: Option<Progress>,
     memory: Vec<u8>,
 }
 
-fn config(volume: &Volume, clock: &Arc<AtomicU64>, stdout: &Capture) -> Config {
+pub fn config(rank: Rank, volume: &Volume, clock: &Arc<AtomicU64>, stdout: &Capture) -> Config {
     let (workdir, clock) = (volume.clone(), clock.clone());
     Config {
+        rank,
         args: vec!["app".into(), String::new(), "é b".into()],
         env: vec![("K".into(), "a=b".into())],
         workdir,
@@ -125,7 +134,8 @@ impl Guest {
 
     fn build(job: &Arc<Job>, host: Host, adjust: impl FnOnce(&mut Config)) -> Guest {
         let (clock, stdout) = (Arc::default(), Capture::default());
-        let mut config = config(&job.volumes[host], &clock, &stdout);
+        let rank = Rank(RANKS.fetch_add(1, Ordering::Relaxed));
+        let mut config = config(rank, &job.volumes[host], &clock, &stdout);
         adjust(&mut config);
         let (wasi, memory) = (Wasi::new(config).unwrap(), vec![0; MEMORY_BYTES as usize]);
         Guest {
@@ -134,6 +144,9 @@ impl Guest {
             host,
             clock,
             stdout,
+            rank,
+            width: Width::Bits32,
+            thread: ThreadId(0),
             progress: None,
             memory,
         }
@@ -154,7 +167,12 @@ impl Guest {
     /// Goes on in a job that has moved, on the host after its own.
     pub fn follow(&mut self, job: &Arc<Job>, adjust: impl FnOnce(&mut Config)) {
         (self.job, self.host) = (job.clone(), (self.host + 1) % HOSTS);
-        let mut config = config(&job.volumes[self.host], &self.clock, &self.stdout);
+        let mut config = config(
+            self.rank,
+            &job.volumes[self.host],
+            &self.clock,
+            &self.stdout,
+        );
         adjust(&mut config);
         let bytes = rmp_serde::to_vec_named(&(self.wasi.save(), self.progress)).unwrap();
         let state;
@@ -174,19 +192,33 @@ impl Guest {
         u64::from_le_bytes(self.bytes(at, 8).try_into().unwrap())
     }
 
-    pub fn step(&mut self, function: Function, words: &[u64]) -> Outcome {
-        assert_eq!(words.len(), function.params().len());
-        let cells = std::ptr::from_mut(self.memory.as_mut_slice()) as *const [UnsafeCell<u8>];
-        // SAFETY: `UnsafeCell<u8>` has the layout of `u8`, and the memory is borrowed exclusively.
-        let outcome = self
-            .wasi
-            .call(function, words, unsafe { &*cells }, &mut self.progress);
-        assert!(function.may_pause() || !matches!(outcome, Outcome::Retry { .. } | Outcome::Yield));
+    /// Makes one attempt at a call.
+    pub fn attempt(&mut self, name: &str, words: &[u64]) -> Outcome {
+        let (function, mut args) = (Function::named(name).unwrap(), Args::default());
+        assert_eq!(words.len(), function.import().params(self.width).count());
+        args[..words.len()].copy_from_slice(words);
+        let memory = Memory::new(self.memory.as_mut_slice(), self.width);
+        let outcome = (self.wasi).call(function, &args, memory, self.thread, &mut self.progress);
+        let waits = matches!(
+            outcome,
+            Outcome::Retry { .. } | Outcome::Wait(_) | Outcome::Yield
+        );
+        assert!(function.import().pauses || !waits);
         outcome
     }
 
-    /// Gives the word at `RESULT`.
-    pub fn call(&mut self, function: Function, args: &[Arg]) -> Result<u64, i32> {
+    /// Repeats a call for as long as it only waits for another host.
+    pub fn step(&mut self, name: &str, words: &[u64]) -> Outcome {
+        loop {
+            match self.attempt(name, words) {
+                Outcome::Wait(reply) => reply.wait(),
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Puts the texts into the memory.
+    pub fn words(&mut self, args: &[Arg]) -> Vec<u64> {
         let (mut words, mut next_text) = (Vec::new(), TEXT);
         for arg in args {
             match *arg {
@@ -198,6 +230,12 @@ impl Guest {
                 }
             }
         }
+        words
+    }
+
+    /// Gives the word at `RESULT`.
+    pub fn call(&mut self, function: &str, args: &[Arg]) -> Result<u64, i32> {
+        let words = self.words(args);
         self.put(RESULT, &[0; 8]);
         loop {
             match self.step(function, &words) {
@@ -229,7 +267,7 @@ impl Guest {
         let follow = 1 - bits(&[('n', 1)]);
         call!(
             self,
-            PathOpen,
+            path_open,
             base,
             follow,
             path.into(),
@@ -261,19 +299,19 @@ impl Guest {
     pub fn write(&mut self, fd: u64, text: &str) -> Result<u64, i32> {
         self.put(DATA, text.as_bytes());
         let count = self.vectors(&[text.len()]);
-        call!(self, FdWrite, fd, VECTORS, count, RESULT)
+        call!(self, fd_write, fd, VECTORS, count, RESULT)
     }
 
     pub fn read(&mut self, fd: u64, most: usize) -> Result<String, i32> {
         let count = self.vectors(&[0, most]);
-        let length = call!(self, FdRead, fd, VECTORS, count, RESULT)?;
+        let length = call!(self, fd_read, fd, VECTORS, count, RESULT)?;
         Ok(String::from_utf8_lossy(self.bytes(DATA, length as usize)).into())
     }
 
     pub fn create(&mut self, path: &str, text: &str) {
         let fd = self.open(path, "wct").unwrap();
         self.write(fd, text).unwrap();
-        call!(self, FdClose, fd).unwrap();
+        call!(self, fd_close, fd).unwrap();
     }
 
     pub fn content(&self, path: &str) -> String {
@@ -291,17 +329,17 @@ impl Guest {
     }
 
     pub fn stat(&mut self, path: &str) -> Result<Stat, i32> {
-        call!(self, PathFilestatGet, ROOT, 1, path, RESULT).map(|_| self.last_stat())
+        call!(self, path_filestat_get, ROOT, 1, path, RESULT).map(|_| self.last_stat())
     }
 
     pub fn fstat(&mut self, fd: u64) -> Stat {
-        call!(self, FdFilestatGet, fd, RESULT).unwrap();
+        call!(self, fd_filestat_get, fd, RESULT).unwrap();
         self.last_stat()
     }
 
     /// The entry at `cookie`, which moves on: its name and inode.
     pub fn next_entry(&mut self, fd: u64, cookie: &mut u64) -> Option<(String, u64)> {
-        if call!(self, FdReaddir, fd, DATA, 40, *cookie, RESULT).unwrap() == 0 {
+        if call!(self, fd_readdir, fd, DATA, 40, *cookie, RESULT).unwrap() == 0 {
             return None;
         }
         *cookie = self.word(DATA);

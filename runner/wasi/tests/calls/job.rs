@@ -1,12 +1,13 @@
 //! A work directory with its home, which other hosts reach over loopback.
 
+use std::io;
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, RwLock};
 
 use rove_checkpoint::Directory;
-use rove_wasi::{Error, Volume};
+use rove_wasi::{Connection, Error, Volume};
 use tempfile::TempDir;
 
 /// Makes two tests of each function: one whose guest starts at the home, and one on another host.
@@ -32,6 +33,8 @@ pub struct Job {
     pub outside: TempDir,
     pub volumes: [Volume; HOSTS],
     pub connections: Arc<AtomicUsize>,
+    /// No host sends anything to the home while a test has this for writing.
+    pub network: Arc<RwLock<()>>,
 }
 
 fn make_workdir() -> (TempDir, PathBuf) {
@@ -56,6 +59,23 @@ pub fn connect_to(home: &Volume) -> TcpStream {
     near
 }
 
+struct Stallable(TcpStream, Arc<RwLock<()>>);
+
+impl Connection for Stallable {
+    fn receive(&self, buffer: &mut [u8]) -> io::Result<()> {
+        self.0.receive(buffer)
+    }
+
+    fn send(&self, bytes: &[u8]) -> io::Result<()> {
+        drop(self.1.read());
+        self.0.send(bytes)
+    }
+
+    fn close(&self) {
+        self.0.close();
+    }
+}
+
 impl Job {
     pub fn new() -> Arc<Job> {
         let (outside, workdir) = make_workdir();
@@ -64,20 +84,23 @@ impl Job {
 
     fn around(outside: TempDir, home: Volume) -> Arc<Job> {
         let connections = Arc::new(AtomicUsize::new(0));
+        let network = Arc::<RwLock<()>>::default();
         let volumes = std::array::from_fn(|host| {
             let (home, connections) = (home.clone(), connections.clone());
             if host == HOME {
                 return home;
             }
+            let network = network.clone();
             Volume::remote(Arc::new(move || {
                 connections.fetch_add(1, Ordering::Relaxed);
-                Ok(Box::new(connect_to(&home)))
+                Ok(Box::new(Stallable(connect_to(&home), network.clone())))
             }))
         });
         Arc::new(Job {
             outside,
             volumes,
             connections,
+            network,
         })
     }
 
@@ -86,18 +109,19 @@ impl Job {
     }
 
     pub fn unlinked_files(&self) -> usize {
-        self.volumes[HOME].save().unwrap().unwrap().unlinked.len()
+        self.volumes[HOME].freeze().unwrap().save().unwrap().1.len()
     }
 
     /// Goes through a real checkpoint to a new work directory.
     pub fn moved(&self) -> Arc<Job> {
-        let saved = self.volumes[HOME].save().unwrap().unwrap();
+        let frozen = self.volumes[HOME].freeze().unwrap();
+        let (state, unlinked) = frozen.save().unwrap();
         let (outside, workdir) = make_workdir();
         let directory = Directory::create(outside.path().join("checkpoint")).unwrap();
         let writer = directory.writer().unwrap();
         let tree = writer.put_tree(self.workdir()).unwrap();
         directory.restore_tree(&tree, &workdir).unwrap();
-        let unlinked = saved.unlinked.iter().map(|file| {
+        let unlinked = unlinked.iter().map(|file| {
             let (blob, copy) = (
                 writer.put_file(file).unwrap(),
                 tempfile::tempfile().unwrap(),
@@ -105,7 +129,7 @@ impl Job {
             directory.read_to_file(&blob, &copy).unwrap();
             Ok::<_, Error>(copy)
         });
-        let state = rmp_serde::from_slice(&rmp_serde::to_vec_named(&saved.state).unwrap()).unwrap();
+        let state = rmp_serde::from_slice(&rmp_serde::to_vec_named(&state).unwrap()).unwrap();
         Job::around(outside, Volume::restore(&workdir, state, unlinked).unwrap())
     }
 }

@@ -5,5 +5,7 @@ mod guest;
 mod job;
 mod saving;
 mod sharing;
+mod stored;
 mod streams;
+mod waiting;
 mod wire;

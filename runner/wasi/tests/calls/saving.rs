@@ -17,7 +17,7 @@ at_home_and_away! {
 
 fn descriptors_follow_renames_of_files_and_of_their_folders(host: Host) {
     let mut guest = Guest::on(host);
-    call!(guest, PathCreateDirectory, ROOT, "a").unwrap();
+    call!(guest, path_create_directory, ROOT, "a").unwrap();
     guest.create("a/f", "0123");
     let folder = guest.open("a", "rd").unwrap();
     let (reader, appender) = (
@@ -25,9 +25,9 @@ fn descriptors_follow_renames_of_files_and_of_their_folders(host: Host) {
         guest.open("a/f", "wa").unwrap(),
     );
     assert_eq!(guest.read(reader, 2).unwrap(), "01");
-    call!(guest, PathRename, folder, "f", folder, "g").unwrap();
-    call!(guest, PathRename, ROOT, "a", ROOT, "b").unwrap();
-    call!(guest, PathCreateDirectory, ROOT, "a").unwrap();
+    call!(guest, path_rename, folder, "f", folder, "g").unwrap();
+    call!(guest, path_rename, ROOT, "a", ROOT, "b").unwrap();
+    call!(guest, path_create_directory, ROOT, "a").unwrap();
     guest.create("a/f", "impostor");
     guest.migrate();
     guest.write(appender, "4").unwrap();
@@ -47,7 +47,7 @@ fn an_unlinked_file_stays_shared_between_its_descriptors(host: Host) {
     guest.write(writer, "ab").unwrap();
     guest.read(reader, 1).unwrap();
     guest.create("new", "replacement");
-    call!(guest, PathRename, ROOT, "new", ROOT, "f").unwrap();
+    call!(guest, path_rename, ROOT, "new", ROOT, "f").unwrap();
     let before = guest.fstat(reader);
     assert_eq!(guest.job.unlinked_files(), 1);
     guest.migrate();
@@ -61,8 +61,8 @@ fn an_unlinked_file_stays_shared_between_its_descriptors(host: Host) {
 fn a_file_opened_under_a_name_that_is_gone_is_found_by_its_other(host: Host) {
     let mut guest = Guest::on(host);
     let fd = guest.open("first", "wc").unwrap();
-    call!(guest, PathLink, ROOT, 0, "first", ROOT, "second").unwrap();
-    call!(guest, PathUnlinkFile, ROOT, "first").unwrap();
+    call!(guest, path_link, ROOT, 0, "first", ROOT, "second").unwrap();
+    call!(guest, path_unlink_file, ROOT, "first").unwrap();
     guest.migrate();
     guest.write(fd, "x").unwrap();
     assert_eq!(guest.content("second"), "x");
@@ -70,9 +70,9 @@ fn a_file_opened_under_a_name_that_is_gone_is_found_by_its_other(host: Host) {
 
 fn a_removed_folder_is_empty_before_and_after(host: Host) {
     let mut guest = Guest::on(host);
-    call!(guest, PathCreateDirectory, ROOT, "d").unwrap();
+    call!(guest, path_create_directory, ROOT, "d").unwrap();
     let fd = guest.open("d", "r").unwrap();
-    call!(guest, PathRemoveDirectory, ROOT, "d").unwrap();
+    call!(guest, path_remove_directory, ROOT, "d").unwrap();
     let inode = guest.fstat(fd).inode;
     for _ in 0..2 {
         assert_eq!(guest.open_at(fd, "f", "wc"), Err(NOENT));
@@ -92,7 +92,7 @@ fn a_listing_goes_on_through_moves_and_removals(host: Host) {
         guest.migrate();
         if !name.starts_with('.') {
             assert_eq!(guest.stat(&name).unwrap().inode, inode);
-            call!(guest, PathUnlinkFile, ROOT, name.as_str()).unwrap();
+            call!(guest, path_unlink_file, ROOT, name.as_str()).unwrap();
         }
         names.push(name);
     }
@@ -106,7 +106,7 @@ fn what_stat_says_does_not_betray_a_move(host: Host) {
             guest.create(name, name);
             guest.create("scratch", "");
             inodes.push(guest.stat("scratch").unwrap().inode);
-            call!(guest, PathUnlinkFile, ROOT, "scratch").unwrap();
+            call!(guest, path_unlink_file, ROOT, "scratch").unwrap();
             let before = [name, "a", "."].map(|name| guest.stat(name).unwrap());
             if moves {
                 guest.migrate();

@@ -4,7 +4,7 @@ use std::fs;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use rove_wasi::{Function, Outcome, limits};
+use rove_wasi::{Outcome, limits};
 
 use crate::guest::errno::*;
 use crate::guest::*;
@@ -22,7 +22,7 @@ fn move_all(ranks: &mut [Guest]) {
 
 fn read_at(guest: &mut Guest, fd: u64, offset: usize, length: usize) -> Vec<u8> {
     let count = guest.vectors(&[length / 3, length - length / 3]);
-    let length = call!(guest, FdPread, fd, VECTORS, count, offset as u64, RESULT).unwrap();
+    let length = call!(guest, fd_pread, fd, VECTORS, count, offset as u64, RESULT).unwrap();
     guest.bytes(DATA, length as usize).to_vec()
 }
 
@@ -31,9 +31,9 @@ fn an_unlinked_file_stays_shared_between_ranks_until_the_last_closes_it() {
     let mut ranks = ranks(&Job::new());
     let fds = ranks.each_mut().map(|rank| rank.open("f", "rwca").unwrap());
     let inode = ranks[0].stat("f").unwrap().inode;
-    call!(ranks[1], PathRename, ROOT, "f", ROOT, "g").unwrap();
+    call!(ranks[1], path_rename, ROOT, "f", ROOT, "g").unwrap();
     move_all(&mut ranks);
-    call!(ranks[2], PathUnlinkFile, ROOT, "g").unwrap();
+    call!(ranks[2], path_unlink_file, ROOT, "g").unwrap();
     for (rank, text) in ["a", "b", "c"].into_iter().enumerate() {
         ranks[rank].write(fds[rank], text).unwrap();
         move_all(&mut ranks);
@@ -42,10 +42,10 @@ fn an_unlinked_file_stays_shared_between_ranks_until_the_last_closes_it() {
         assert_eq!(read_at(rank, fd, 0, 9), b"abc");
         assert_eq!((rank.fstat(fd).inode, rank.stat("g")), (inode, Err(NOENT)));
     }
-    call!(ranks[0], FdClose, fds[0]).unwrap();
-    call!(ranks[1], FdRenumber, 2, fds[1]).unwrap();
+    call!(ranks[0], fd_close, fds[0]).unwrap();
+    call!(ranks[1], fd_renumber, 2, fds[1]).unwrap();
     assert_eq!(ranks[0].job.unlinked_files(), 1);
-    ranks[2].wasi.close_files();
+    ranks[0].job.volumes[HOME].close_files(&ranks[2].wasi.take_open_files());
     assert_eq!(ranks[0].job.unlinked_files(), 0);
 }
 
@@ -84,12 +84,12 @@ fn nothing_gets_between_the_steps_of_a_large_append() {
         ranks[2].write(fd, "<").unwrap();
         ranks[host].bytes(DATA, SIZE).fill(b'x');
         let count = ranks[host].vectors(&[SIZE]);
-        let first = ranks[host].step(Function::FdWrite, &[fd, VECTORS, count, RESULT]);
+        let first = ranks[host].step("fd_write", &[fd, VECTORS, count, RESULT]);
         assert_eq!(first, Outcome::Retry { at_ns: 0 });
         move_all(&mut ranks);
         ranks[2].write(fd, ">").unwrap();
         assert_eq!(
-            call!(ranks[host], FdWrite, fd, VECTORS, count, RESULT),
+            call!(ranks[host], fd_write, fd, VECTORS, count, RESULT),
             Ok(SIZE as u64)
         );
         assert!(ranks[0].content("f") == format!("<{}>", "x".repeat(SIZE)));
@@ -137,16 +137,16 @@ fn no_host_ever_reads_stale_bytes() {
             _ => {
                 model.splice(..text.len().min(model.len()), text.bytes());
                 model.resize(random.usize(..4) * BLOCK + random.usize(..3), 0);
-                call!(writer, FdFilestatSetSize, fd, model.len() as u64).unwrap();
+                call!(writer, fd_filestat_set_size, fd, model.len() as u64).unwrap();
             }
         }
-        call!(writer, FdClose, fd).unwrap();
+        call!(writer, fd_close, fd).unwrap();
         if name == "new" {
-            call!(writer, PathRename, ROOT, "new", ROOT, "f").unwrap();
+            call!(writer, path_rename, ROOT, "new", ROOT, "f").unwrap();
         }
         for (rank, fd) in ranks.iter_mut().zip(&mut fds) {
             if name == "new" {
-                call!(rank, FdClose, *fd).unwrap();
+                call!(rank, fd_close, *fd).unwrap();
                 *fd = rank.open("f", "r").unwrap();
             }
             for offset in [0, random.usize(..=model.len()), model.len() + 1] {

@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
 use rove_wasi::limits::{FLOOD_GAP_NS, FLOOD_WRITES};
-use rove_wasi::{Function, Outcome, Progress, Stdin};
+use rove_wasi::saved::Progress;
+use rove_wasi::{Outcome, Stdin};
 
 use crate::guest::errno::*;
 use crate::guest::*;
@@ -25,7 +26,7 @@ fn subscribe(guest: &mut Guest, index: u64, words: [u64; 5]) {
 }
 
 fn poll(guest: &mut Guest, count: u64) -> Outcome {
-    guest.step(Function::PollOneoff, &[DATA, EVENTS, count, RESULT])
+    guest.step("poll_oneoff", &[DATA, EVENTS, count, RESULT])
 }
 
 #[test]
@@ -43,7 +44,7 @@ fn a_sleep_keeps_its_deadline_in_running_time() {
         (Outcome::Done(0), None)
     );
     assert_eq!(
-        call!(guest, ClockTimeGet, MONOTONIC, 0, RESULT),
+        call!(guest, clock_time_get, MONOTONIC, 0, RESULT),
         Ok(12 * SECOND)
     );
     assert_eq!(poll(&mut guest, 0), Outcome::Done(INVAL));
@@ -90,7 +91,7 @@ fn a_stream_on_stdin_never_blocks() {
     let (reader, mut writer) = std::io::pipe().unwrap();
     let mut guest = Guest::with(|config| config.stdin = Stdin::Stream(reader.into()));
     let count = guest.vectors(&[0, 9]);
-    let read = guest.step(Function::FdRead, &[0, VECTORS, count, RESULT]);
+    let read = guest.step("fd_read", &[0, VECTORS, count, RESULT]);
     assert!(matches!(read, Outcome::Retry { at_ns: 1.. }));
     subscribe(&mut guest, 0, [0, MONOTONIC, u64::MAX, 0, 0]);
     subscribe(&mut guest, 1, [1, 0, 0, 0, 0]);
@@ -103,8 +104,8 @@ fn a_stream_on_stdin_never_blocks() {
     assert_eq!(poll(&mut guest, 2), Outcome::Done(0));
     assert_eq!([guest.word(EVENTS), guest.word(EVENTS + 16)], [1, 3]);
     assert_eq!(guest.read(0, 9).unwrap(), "abc");
-    assert_eq!(call!(guest, FdSeek, 0, 0, 0, RESULT), Err(SPIPE));
-    call!(guest, FdFdstatSetFlags, 0, 4).unwrap();
+    assert_eq!(call!(guest, fd_seek, 0, 0, 0, RESULT), Err(SPIPE));
+    call!(guest, fd_fdstat_set_flags, 0, 4).unwrap();
     assert_eq!(guest.read(0, 9), Err(AGAIN));
     drop(writer);
     assert_eq!(guest.read(0, 9).unwrap(), "");
@@ -134,8 +135,8 @@ fn output_is_counted_and_looks_the_same_after_a_move() {
     guest.write(2, "e").unwrap();
     assert_eq!(*guest.stdout.0.lock().unwrap(), b"abcd");
     assert_eq!(guest.wasi.output_offsets(), [1, 1]);
-    assert_eq!(call!(guest, FdFdstatGet, 1, RESULT), Ok(CHARACTER_DEVICE));
-    assert_eq!(call!(guest, FdFdstatGet, 2, RESULT), Ok(0));
+    assert_eq!(call!(guest, fd_fdstat_get, 1, RESULT), Ok(CHARACTER_DEVICE));
+    assert_eq!(call!(guest, fd_fdstat_get, 2, RESULT), Ok(0));
 }
 
 #[test]
@@ -145,17 +146,17 @@ fn the_ways_to_end() {
     let mut guest = Guest::with(|config| config.stdout = Box::new(writer));
     let count = guest.vectors(&[1]);
     assert_eq!(
-        guest.step(Function::FdWrite, &[1, VECTORS, count, RESULT]),
+        guest.step("fd_write", &[1, VECTORS, count, RESULT]),
         Outcome::Exit(141)
     );
-    assert_eq!(guest.step(Function::ProcExit, &[200]), Outcome::Exit(200));
+    assert_eq!(guest.step("proc_exit", &[200]), Outcome::Exit(200));
     assert_eq!(
-        guest.step(Function::ProcExit, &[u32::MAX.into()]),
+        guest.step("proc_exit", &[u32::MAX.into()]),
         Outcome::Exit(-1)
     );
     let raised = Outcome::Fault("proc_raise: the program raised SIGABRT".into());
-    assert_eq!(guest.step(Function::ProcRaise, &[6]), raised);
-    assert_eq!(guest.step(Function::SchedYield, &[]), Outcome::Yield);
+    assert_eq!(guest.step("proc_raise", &[6]), raised);
+    assert_eq!(guest.step("sched_yield", &[]), Outcome::Yield);
 }
 
 #[test]
@@ -222,7 +223,7 @@ fn the_guest_never_hears_of_a_full_or_broken_disk() {
     let write = |errno| {
         let mut guest = Guest::with(|config| config.stdout = Box::new(Failing(errno)));
         let count = guest.vectors(&[1]);
-        guest.step(Function::FdWrite, &[1, VECTORS, count, RESULT])
+        guest.step("fd_write", &[1, VECTORS, count, RESULT])
     };
     assert_eq!(write(Errno::NOSPC), Outcome::DiskFull);
     assert_eq!(write(Errno::DQUOT), Outcome::DiskFull);

@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::sync::Arc;
 
-use rove_wasi::{Function, Outcome, Volume};
+use rove_wasi::{Outcome, Volume};
 use serde::{Deserialize, Serialize};
 
 use crate::guest::errno::*;
@@ -14,33 +14,44 @@ use crate::job::*;
 
 const WORK_DIRECTORY: u64 = 1;
 
+#[derive(Serialize)]
+enum Message<'a> {
+    Request((u32, u32), u64, Request<'a>),
+}
+
 /// Some of the home's requests, by their names and the order of their fields.
 #[derive(Serialize)]
 enum Request<'a> {
     Close([u64; 1]),
-    MakeFolder((u64, &'a serde_bytes::Bytes)),
+    MakeFolder((u64, &'a serde_bytes::Bytes, bool)),
     Read(u64, u64, u64, bool),
     Resize(u64, u64),
 }
 
-#[derive(Debug, PartialEq, Deserialize)]
+#[derive(Deserialize)]
 enum Reply {
-    Done,
+    Effect(String),
+}
+
+#[derive(Deserialize)]
+enum Refusal {
+    Errno(i32),
 }
 
 fn frame(body: &[u8]) -> Vec<u8> {
     [&(body.len() as u32).to_le_bytes(), body].concat()
 }
 
-fn ask(stream: &mut TcpStream, request: Request) -> Result<Reply, i32> {
-    stream
-        .write_all(&frame(&rmp_serde::to_vec(&request).unwrap()))
-        .unwrap();
+fn ask(stream: &mut TcpStream, request: Request) -> Result<(), i32> {
+    let message = Message::Request((1, 0), fastrand::u64(..), request);
+    (stream.write_all(&frame(&rmp_serde::to_vec(&message).unwrap()))).unwrap();
     stream.read_exact(&mut [0; 4]).unwrap();
-    rmp_serde::from_read(stream).unwrap()
+    let answer: Result<Reply, Refusal> = rmp_serde::from_read(stream).unwrap();
+    let answer = answer.map(|Reply::Effect(effect)| assert_eq!(effect, "done"));
+    answer.map_err(|Refusal::Errno(errno)| errno)
 }
 
-fn is_disconnected(guest: &mut Guest, function: Function, words: &[u64]) -> bool {
+fn is_disconnected(guest: &mut Guest, function: &str, words: &[u64]) -> bool {
     matches!(guest.step(function, words), Outcome::Disconnected(_))
 }
 
@@ -51,8 +62,9 @@ fn the_home_checks_every_request_itself() {
     let fd = guest.open("f", "r").unwrap();
     let (inode, outside) = (guest.fstat(fd).inode, guest.job.outside.path().join("out"));
     let stream = &mut connect_to(&guest.job.volumes[HOME]);
-    let mut make = |folder, path: &[u8]| ask(stream, Request::MakeFolder((folder, path.into())));
-    assert_eq!(make(WORK_DIRECTORY, b"in"), Ok(Reply::Done));
+    let mut make =
+        |folder, path: &[u8]| ask(stream, Request::MakeFolder((folder, path.into(), false)));
+    assert_eq!(make(WORK_DIRECTORY, b"in"), Ok(()));
     assert_eq!(make(WORK_DIRECTORY, b"in/../../out"), Err(PERM));
     assert_eq!(
         make(WORK_DIRECTORY, outside.to_str().unwrap().as_bytes()),
@@ -62,10 +74,7 @@ fn the_home_checks_every_request_itself() {
     assert_eq!(make(inode, b"d"), Err(NOTDIR));
     assert_eq!(make(99, b"d"), Err(BADF));
     assert_eq!(ask(stream, Request::Close([99])), Err(BADF));
-    assert_eq!(
-        ask(stream, Request::Close([WORK_DIRECTORY])),
-        Ok(Reply::Done)
-    );
+    assert_eq!(ask(stream, Request::Close([WORK_DIRECTORY])), Ok(()));
     assert_eq!(ask(stream, Request::Resize(inode, 0)), Err(BADF));
     assert_eq!(
         ask(stream, Request::Read(inode, 0, u64::MAX, true)),
@@ -82,11 +91,15 @@ fn the_home_checks_every_request_itself() {
 #[test]
 fn what_is_no_request_ends_only_its_own_connection() {
     let mut guest = Guest::on(AWAY);
-    let nested = [b"\x81\xa5Close\x81\xa1x".as_slice(), &[0x91; 100_000]].concat();
+    let nested = [
+        b"\x81\xa7Request\x93\x92\x01\x00\x00\x81\xa5Close\x81\xa1x".as_slice(),
+        &[0x91; 100_000],
+    ]
+    .concat();
     for bytes in [
         vec![0xff; 4],
         frame(b""),
-        frame(b"\xa4Open"),
+        frame(b"\xa7Request"),
         frame(&nested),
     ] {
         let mut stream = connect_to(&guest.job.volumes[HOME]);
@@ -104,21 +117,21 @@ fn a_lost_home_is_never_an_error_for_the_guest() {
     let count = guest.vectors(&[1]);
     assert!(is_disconnected(
         &mut guest,
-        Function::FdWrite,
+        "fd_write",
         &[fd, VECTORS, count, RESULT]
     ));
     assert!(is_disconnected(
         &mut guest,
-        Function::FdRead,
+        "fd_read",
         &[fd, VECTORS, count, RESULT]
     ));
     guest.put(DATA, b"dev/null");
     assert!(is_disconnected(
         &mut guest,
-        Function::PathFilestatGet,
+        "path_filestat_get",
         &[ROOT, 0, DATA, 8, RESULT]
     ));
-    assert!(is_disconnected(&mut guest, Function::FdClose, &[fd]));
+    assert!(is_disconnected(&mut guest, "fd_close", &[fd]));
 }
 
 #[test]
@@ -131,11 +144,7 @@ fn a_file_does_not_change_while_a_lost_host_may_have_it_cached() {
     job.volumes[AWAY].disconnect();
     writer.put(DATA, b"f");
     let truncating = [ROOT, 0, DATA, 1, 8, 64, 0, 0, RESULT];
-    assert!(is_disconnected(
-        &mut writer,
-        Function::PathOpen,
-        &truncating
-    ));
+    assert!(is_disconnected(&mut writer, "path_open", &truncating));
     assert_eq!(writer.content("f"), "lent");
 }
 
@@ -158,7 +167,7 @@ fn ending_the_job_frees_a_thread_that_waits_for_a_silent_home() {
             });
             assert!(is_disconnected(
                 &mut guest,
-                Function::FdFilestatGet,
+                "fd_filestat_get",
                 &[ROOT, RESULT]
             ));
         });

@@ -1,0 +1,165 @@
+//! How a call reaches the volume: at once at the home, and by a request from any other host.
+//!
+//! # Waiting
+//!
+//! An attempt at a call sends at most one request. It then ends with [`Outcome::Wait`], and leaves
+//! the request's id in its thread's progress. The thread unwinds like any other that waits, and
+//! holds no lock. Once the reply has come, the call is repeated from its start, and gets that reply
+//! where it would send the request. Whatever a call has done before it asks is in its progress too.
+//!
+//! # Checkpoints
+//!
+//! Nothing that is on a file connection is saved, so a pause waits for none of them. Instead, the
+//! home keeps a *receipt* of each thread's last request that changed something: its id and its
+//! reply. A restored thread asks again, with the same id, and from wherever it now runs. If the
+//! home has that receipt, it is the reply. Otherwise the request is carried out now. Each request
+//! then takes effect exactly once, for these reasons:
+//!
+//! 1. The home changes the files and writes the receipt under a lock, which it also holds while it
+//!    is saved. So a checkpoint has both or neither.
+//! 2. The home is saved after it has the marker of every part, and no thread goes on until the home
+//!    has resumed. So, when the home is saved, all threads stand where they are saved.
+//! 3. A reply that a thread has taken was given before the thread stopped, and so, by 2, its effect
+//!    is in the checkpoint. Any other request with an effect there is the one that is in its
+//!    thread's progress. Its receipt is there too, by 1, since that thread has sent none after it.
+//! 4. A request that fails, or only reads, changes nothing, and may be carried out again.
+//!
+//! Requests that the home carries out after it was saved belong only to the run that goes on.
+
+use std::cell::Cell;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::cache::BLOCK_BYTES;
+use super::client::Client;
+use super::protocol::{Placement, Reply, Request, Stat};
+use super::{Place, Volume, ask, unexpected_reply};
+use crate::buffers::Buffers;
+use crate::outcome::{Outcome, Result};
+use crate::saved::{Caller, Effect};
+use crate::{Completion, limits};
+
+/// The volume, for one attempt at one call.
+pub(crate) struct Session<'a> {
+    place: &'a Place,
+    caller: Caller,
+    /// To the request of an earlier attempt.
+    reply: Cell<Option<Result<Reply>>>,
+    /// Of the request that this attempt has sent, or that it is to send again after a restore.
+    request: Cell<Option<u64>>,
+}
+
+impl Volume {
+    /// Fails if the reply to the thread's earlier `request` is still to come.
+    pub(crate) fn session(
+        &self,
+        caller: Caller,
+        request: Option<u64>,
+    ) -> Result<Session<'_>, Completion> {
+        let (reply, request) = match (request, &self.0) {
+            (None, _) => (None, None),
+            (Some(id), Place::Home(home)) => (home.receipt(caller, id).map(Ok), None),
+            (Some(id), Place::Away(client)) => match client.take_reply(id)? {
+                None => (None, Some(id)),
+                reply => (reply, None),
+            },
+        };
+        Ok(Session {
+            place: &self.0,
+            caller,
+            reply: reply.into(),
+            request: request.into(),
+        })
+    }
+}
+
+impl Session<'_> {
+    /// The id of the request for which the attempt waits.
+    pub(crate) fn request(&self) -> Option<u64> {
+        self.request.get()
+    }
+
+    fn send(&self, client: &Client, request: Request) -> Outcome {
+        let id = self.request.get().unwrap_or_else(|| client.new_id());
+        self.request.set(Some(id));
+        client.send(self.caller, id, request)
+    }
+
+    pub(crate) fn ask(&self, request: Request) -> Result<Reply> {
+        self.reply.take().unwrap_or_else(|| match self.place {
+            Place::Home(home) => home.answer(&request),
+            Place::Away(client) => Err(self.send(client, request)),
+        })
+    }
+
+    pub(crate) fn stat(&self, inode: u64) -> Result<Stat> {
+        ask!(self, Request::Stat { inode }, Stat)
+    }
+
+    /// The most that one [`Session::read`] or [`Session::write`] may move.
+    pub(crate) fn step_bytes(&self) -> usize {
+        match self.place {
+            Place::Home(_) => limits::SLICE_BYTES,
+            Place::Away(_) => limits::FORWARDED_BYTES,
+        }
+    }
+
+    /// `changing` is the descriptor's: once the file has had a writer, it is not fetched in blocks.
+    pub(crate) fn read(
+        &self,
+        inode: u64,
+        offset: u64,
+        buffers: &Buffers,
+        changing: &AtomicBool,
+    ) -> Result<usize> {
+        let client = match self.place {
+            Place::Home(home) => return Ok(buffers.read_from(&home.file(inode)?.file, offset)?),
+            Place::Away(client) => client,
+        };
+        let fetched = match self.reply.take().transpose()? {
+            Some(Reply::Extent(extent)) => Some(extent).filter(|extent| extent.inode == inode),
+            Some(_) => return Err(unexpected_reply()),
+            None => None,
+        };
+        changing.fetch_or(fetched.as_ref().is_some_and(|it| !it.is_lent), Relaxed);
+        let (length, mut done) = (buffers.len(), 0);
+        while done < length {
+            let at = offset.saturating_add(done as u64);
+            let cached = client.cached(inode, at)?;
+            let mut extents = fetched.iter().chain(cached.as_deref());
+            let Some((bytes, is_last)) = extents.find_map(|it| Some((it.rest(at)?, it.is_last)))
+            else {
+                let keep = !changing.load(Relaxed);
+                let unit = if keep { BLOCK_BYTES } else { 1 };
+                let within = (at % unit as u64) as usize;
+                let request = Request::Read {
+                    inode,
+                    offset: at - within as u64,
+                    length: (within + length - done).next_multiple_of(unit),
+                    keep,
+                };
+                return Err(self.send(client, request));
+            };
+            done += buffers.clone().slice(done, length).scatter(bytes);
+            if is_last {
+                break;
+            }
+        }
+        Ok(done)
+    }
+
+    /// Says where the bytes went, and how many.
+    pub(crate) fn write(&self, inode: u64, at: Placement, data: &Buffers) -> Result<(u64, usize)> {
+        let reply = self.reply.take().unwrap_or_else(|| match self.place {
+            Place::Home(home) => home.write(inode, at, |file, offset| data.write_to(file, offset)),
+            Place::Away(client) => {
+                let bytes = &data.gather();
+                Err(self.send(client, Request::Write { inode, at, bytes }))
+            }
+        });
+        match reply? {
+            Reply::Effect(Effect::Written { offset, count }) => Ok((offset, count.min(data.len()))),
+            _ => Err(unexpected_reply()),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Saved state as it is stored, sound and damaged.
+
+use std::fs;
+use std::sync::Arc;
+
+use rove_abi::Rank;
+use rove_wasi::saved::{self, Progress};
+use rove_wasi::{Error, Outcome, Volume, Wasi};
+
+use crate::guest::*;
+use crate::job::*;
+
+type State = (saved::Wasi, saved::Volume, Vec<Progress>);
+
+/// In the encoding of the first release, and with what a call to another host adds.
+const STORED: [&[u8]; 2] = [
+    include_bytes!("../../fixtures/version-1.msgpack"),
+    include_bytes!("../../fixtures/version-1-forwarded.msgpack"),
+];
+
+/// Gives the guest the files that the stored states name, and then a state.
+fn restore(guest: &mut Guest, wasi: saved::Wasi, volume: saved::Volume) -> Result<(), Error> {
+    let workdir = guest.workdir();
+    fs::create_dir_all(workdir.join("d")).unwrap();
+    fs::write(workdir.join("d/f"), "0123").unwrap();
+    let unlinked = [Ok::<_, Error>(tempfile::tempfile().unwrap())];
+    let volume = Volume::restore(&workdir, volume, unlinked.into_iter())?;
+    let config = config(Rank(1), &volume, &Arc::default(), &guest.stdout);
+    guest.wasi = Wasi::restore(config, wasi)?;
+    Ok(())
+}
+
+#[test]
+fn stored_states_keep_their_encoding_and_their_meaning() {
+    for bytes in STORED {
+        let (wasi, volume, progress): State = rove_saved::decode(bytes).unwrap();
+        assert_eq!(rove_saved::encode(&(&wasi, &volume, &progress)), bytes);
+        let guest = &mut Guest::on(HOME);
+        restore(guest, wasi, volume).unwrap();
+        assert_eq!(guest.read(4, 9).unwrap(), "23");
+        assert_eq!(guest.fstat(4).inode, guest.stat("d/f").unwrap().inode);
+        assert_eq!(guest.next_entry(5, &mut 1), Some(("gone".into(), 9)));
+        assert_eq!(guest.fstat(6).modified, 77);
+        guest.write(1, "line\n").unwrap();
+        assert_eq!(*guest.stdout.0.lock().unwrap(), b"half a line\n");
+    }
+}
+
+#[test]
+fn a_stored_receipt_answers_its_request() {
+    let (wasi, volume, progress): State = rove_saved::decode(STORED[1]).unwrap();
+    let guest = &mut Guest::on(HOME);
+    restore(guest, wasi, volume).unwrap();
+    guest.progress = progress.last().copied();
+    assert_eq!(guest.write(6, "abc"), Ok(3));
+    assert_eq!(guest.fstat(6).size, 0, "it was written again");
+}
+
+#[test]
+fn a_damaged_state_is_refused_or_harmless() {
+    let (state, guest): (State, _) = (rove_saved::decode(STORED[1]).unwrap(), &mut Guest::on(HOME));
+    let tally = rove_damage::check(&state, 0..1500, |(wasi, volume, progress)| {
+        let restored = restore(guest, wasi, volume);
+        restored.inspect_err(|error| assert!(matches!(error, Error::Invalid(_)), "{error}"))?;
+        guest.put(DATA, b"new");
+        let count = guest.vectors(&[3]);
+        for (fd, progress) in (0..10).zip(progress.iter().cycle()) {
+            for (function, words) in [
+                ("fd_write", [fd, VECTORS, count, RESULT].as_slice()),
+                ("fd_read", &[fd, VECTORS, count, RESULT]),
+                ("fd_seek", &[fd, 1, 1, RESULT]),
+                ("fd_readdir", &[fd, DATA + 64, 99, 1, RESULT]),
+                ("fd_filestat_get", &[fd, RESULT]),
+                ("path_open", &[fd, 0, DATA, 1, 0, 2, 0, 0, RESULT]),
+                ("fd_close", &[fd]),
+            ] {
+                guest.progress = Some(*progress);
+                let outcome = guest.attempt(function, words);
+                assert!(!matches!(outcome, Outcome::Wait(_)), "{function} hangs");
+            }
+        }
+        Ok::<_, Error>(())
+    });
+    assert!(tally.refused > 0 && tally.accepted > 0, "{tally:?}");
+}
