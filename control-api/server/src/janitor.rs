@@ -133,7 +133,7 @@ impl Janitor {
         }
         let counted = self.owner.observe(move |owned| {
             for (id, bytes) in grown {
-                if let Ok(before) = owned.core.job(id).map(|job| job.stored_bytes) {
+                if let Ok(before) = owned.core.job(id).map(|job| job.stored_bytes()) {
                     owned.core.set_stored_bytes(id, before + bytes);
                 }
             }
@@ -233,6 +233,7 @@ fn remove_expired(owned: &mut Owned, retention: Duration) -> Result<Vec<JobId>, 
     let expired: Vec<JobId> = owned
         .core
         .jobs()
+        .iter()
         .filter(has_expired)
         .map(|job| job.id)
         .collect();

@@ -1,221 +1,212 @@
-//! What an attempt tells the server while it runs, and the fence around it.
+//! What an attempt tells the server while it runs, and the checkpoints that are asked of it.
 
 use rove_checkpoint::Digest;
-use rove_protocol::link::{Commit, Notice, Report, Round, Stage};
-use rove_protocol::rest::{self, EventKind, Usage};
-use rove_protocol::{Attempt, Code, JobId, Problem};
+use rove_protocol::link::{Blame, Commit, Notice, Report, Round, Stage};
+use rove_protocol::rest::{EventKind, Usage};
+use rove_protocol::{Attempt, Code, Problem};
 
-use super::{Activity, Checkpoint, Core, Job, Run, SavedRank};
+use super::migration::{self, Progress};
+use super::record::Measurements;
+use super::{Activity, Clock, GridView, Hosts, JobMut, Jobs, SavedRank};
+use super::{ending, failures, halting, resizing, routing};
+use crate::limits::MOVE_PHASE_TIMEOUT;
 
-fn fenced(id: JobId, attempt: Attempt) -> Problem {
-    Code::Fenced.because(format!("attempt {attempt} no longer has job {id}"))
+/// Changes only the report's job, but may have to know what the others leave free.
+pub fn hear(jobs: &mut Jobs, hosts: &Hosts, clock: Clock, host: &str, report: Report) {
+    let id = report.run.job;
+    if jobs.find(id).is_none() {
+        return;
+    }
+    let lacked_memory = Some(host).filter(|_| report.blame == Blame::Memory);
+    let capacity = lacked_memory.and_then(|it| GridView { jobs, hosts, clock }.capacity_of(it));
+    let free_memory = capacity.map_or(0, |it| it.free_memory);
+    let mut job = jobs.edit(id, hosts, clock);
+    if !take_report(&mut job, host, report, free_memory) || !take_statuses(&mut job) {
+        return;
+    }
+    if resizing::has_adapted(&job) {
+        resizing::drop_former_ranks(&mut job);
+        let (request, shrunk) = (resizing::emit_adapted(&mut job), job.clone());
+        drop(job);
+        let shares = routing::fitted(GridView { jobs, hosts, clock }, &shrunk);
+        job = jobs.edit(id, hosts, clock);
+        resizing::take_up(&mut job, shares, request, false);
+    }
+    resizing::note_cores(&mut job);
+    halting::enforce_limits(&mut job);
+    call_round(&mut job);
 }
 
-impl Core {
-    /// The fence: only the newest attempt of a job that is on a host may write.
-    pub fn writer(&self, id: JobId, attempt: Attempt) -> Result<&Job, Problem> {
-        let job = self.job(id)?;
-        let is_newest = job.attempt == attempt && job.placed().is_some();
-        is_newest.then_some(job).ok_or_else(|| fenced(id, attempt))
+/// Gives whether it comes from a part that runs.
+fn take_report(job: &mut JobMut, host: &str, report: Report, free_memory: u64) -> bool {
+    let run = (job.run_of(report.run.attempt)).filter(|run| run.number == report.run.number);
+    let mut parts = run.into_iter().flat_map(|run| run.parts.iter().enumerate());
+    let found = parts.find(|(_, part)| part.host == host && part.result.is_none());
+    let Some((index, cores, ranks)) = found.map(|(at, it)| (at, it.cores, it.ranks.len())) else {
+        return false;
+    };
+    drop(parts);
+    let (stage, blame) = (report.stage.clone(), report.blame);
+    let is_target = report.run.attempt != job.attempt;
+    if stage == Stage::Started && !is_target && cores != report.status.cores {
+        job.edit().run_mut().parts[index].cores = report.status.cores;
     }
-
-    /// A migration's target may read as well.
-    pub fn reader(&self, id: JobId, attempt: Attempt) -> Result<(&Job, &Run), Problem> {
-        let job = self.job(id)?;
-        Ok((job, job.run_of(attempt).ok_or_else(|| fenced(id, attempt))?))
+    if report.stands_still && matches!(job.activity(), Some(Activity::Saving(_))) {
+        job.live.stood_still = job.live.stood_still.or(Some(job.clock.now));
     }
+    job.keep_report(index, report);
+    match (stage, is_target) {
+        (Stage::Loading, true) => migration::advance(job, Progress::TargetIsPrepared),
+        (Stage::Ready, true) => migration::advance(job, Progress::TargetIsReady),
+        (Stage::Broken(cause) | Stage::Disconnected(cause), true) => {
+            migration::call_off(job, &cause)
+        }
+        (Stage::Broken(cause), false) => {
+            let spare_rank_memory = free_memory / ranks.max(1) as u64;
+            failures::runner_failed(job, host, (blame, &cause), spare_rank_memory);
+        }
+        (Stage::Disconnected(_), false) => ending::part_stopped(job),
+        // Parts that were told to hold before they had started wait for the round.
+        (Stage::Ready, false) => call_round(job),
+        (Stage::Started, false) => return true,
+        _ => {}
+    }
+    false
+}
 
-    /// Accepts a checkpoint of all parts, whose chunks, manifest and output are stored.
-    pub fn commit(
-        &mut self,
-        (id, attempt): (JobId, Attempt),
-        commit: &Commit,
-        manifest: Digest,
-        ranks: Vec<SavedRank>,
-    ) -> Result<(), Problem> {
-        let job = self.writer(id, attempt)?;
-        let Round {
-            serial,
-            request,
+/// Sums up what the parts have said. Gives whether all of them run.
+fn take_statuses(job: &mut JobMut) -> bool {
+    let (Some(run), Some(statuses)) = (job.run(), job.statuses()) else {
+        return false;
+    };
+    let add = |sum: u64, bytes: Option<u64>| Some(sum.saturating_add(bytes?));
+    let measurements = Measurements {
+        usage: Usage::of_parts(statuses.iter().map(|it| &it.usage)),
+        resident_bytes: statuses.iter().map(|it| it.resident_bytes).try_fold(0, add),
+        files_bytes: (statuses[0].files_bytes).unwrap_or(job.measurements().files_bytes),
+    };
+    let start = (!run.started).then(|| (run.hosts().join(","), run.place()));
+    job.measure(measurements);
+    if let Some((host, place)) = start {
+        job.edit().run_mut().started = true;
+        job.edit().started = job.started.or(Some(job.clock.now));
+        match job.activity() {
+            Some(Activity::Arriving { .. }) => migration::advance(job, Progress::TargetRuns),
+            _ => _ = job.emit(EventKind::Started { host }, format!("started on {place}")),
+        }
+    }
+    true
+}
+
+/// Has a checkpoint taken for the event `request`, as the first step of `activity`.
+pub fn save(job: &mut JobMut, request: u64, activity: Activity) {
+    job.edit().run_mut().request = request;
+    job.begin(activity);
+    call_round(job);
+}
+
+/// Has all parts take a checkpoint, if one is wanted and each has finished with the last. So they
+/// pause equally often, and none waits paused for another's upload.
+fn call_round(job: &mut JobMut) {
+    let (run, hold) = match job.placed() {
+        Some((run, Activity::Running | Activity::Copying(_))) => (run, false),
+        Some((run, Activity::Saving(_) | Activity::Suspending | Activity::Halting(_))) => {
+            (run, true)
+        }
+        _ => return,
+    };
+    let Some(reports) = job.reports_of(run).filter(|reports| reports.len() > 1) else {
+        return;
+    };
+    let is_due = !hold && reports.iter().any(|report| report.checkpoint_due);
+    let is_free = reports.iter().all(|it| it.rounds_over == run.round.serial)
+        && run.parts.iter().all(|part| job.hosts.is_up(&part.host));
+    if is_free && (is_due || run.request > run.round.request) {
+        job.edit().run_mut().round = Round {
+            serial: run.round.serial + 1,
+            request: run.request,
             hold,
-        } = commit.round;
-        let is_repeat = |last: &Checkpoint| last.attempt == attempt && last.serial >= serial;
-        if job.checkpoint.as_ref().is_some_and(is_repeat) {
-            return Ok(());
-        }
-        if let Some(Activity::Loading(_)) = job.activity() {
-            return Err(Code::WrongState.because("the last checkpoint is being restored"));
-        }
-        let number = job.checkpoints + 1;
-        let is_awaited = (job.placed()).is_some_and(|(run, _)| run.request == request);
-        let checkpoint = rest::Checkpoint {
-            number,
-            attempt,
-            time: self.now,
-            running_seconds: commit.usage.running_seconds,
-            in_parallel_region: commit.usage.in_parallel_region,
-            bytes_sent: commit.bytes_sent,
-            kept: true,
-            pause_seconds: commit.pause_seconds,
         };
-        let job = self.change(id);
-        job.setbacks = Default::default();
-        job.checkpoints = number;
-        job.fallback = job.checkpoint.replace(Checkpoint {
-            number,
-            attempt,
-            serial,
-            manifest,
-            ranks,
-            usage: commit.usage.clone(),
-        });
-        let kind = EventKind::Checkpointed {
+    }
+}
+
+pub fn commit(
+    job: &mut JobMut,
+    commit: &Commit,
+    manifest: Digest,
+    ranks: Vec<SavedRank>,
+) -> Result<(), Problem> {
+    let (round, now) = (commit.round, job.clock.now);
+    let last = job.checkpoint.as_ref();
+    if last.is_some_and(|last| last.attempt == job.attempt && last.serial >= round.serial) {
+        return Ok(());
+    }
+    if let Some(Activity::Loading(_)) = job.activity() {
+        return Err(Code::WrongState.because("the last checkpoint is being restored"));
+    }
+    job.forget_setbacks();
+    let added = (job.edit()).add_checkpoint((round.serial, manifest), ranks, commit.usage.clone());
+    let (request, mut checkpoint) = (round.request, added.view(now));
+    (checkpoint.bytes_sent, checkpoint.pause_seconds) = (commit.bytes_sent, commit.pause_seconds);
+    let message = format!("stored checkpoint {}", checkpoint.number);
+    let kind = EventKind::Checkpointed {
+        request,
+        checkpoint,
+    };
+    job.emit(kind, message);
+    if job.run().is_none_or(|run| run.request != request) {
+        return Ok(());
+    }
+    if round.hold {
+        job.edit().stored_measurements.usage = commit.usage.clone();
+    }
+    match (job.activity().cloned(), round.hold) {
+        (Some(Activity::Suspending), true) => ending::suspend(job),
+        (Some(Activity::Halting(halt)), true) => halting::saved(job, halt),
+        (_, true) => migration::advance(job, Progress::SourceIsSaved),
+        (_, false) => migration::advance(job, Progress::PreviewIsStored(commit)),
+    }
+    Ok(())
+}
+
+pub fn notice(job: &mut JobMut, notice: Notice) {
+    match notice {
+        Notice::Warning(message) => _ = job.emit(EventKind::Warning, message),
+        Notice::CheckpointFailed {
             request,
-            checkpoint,
-        };
-        self.record(id, kind, format!("stored checkpoint {number}"));
-        if hold && is_awaited {
-            self.change(id).usage = commit.usage.clone();
-            self.saved(id);
-        } else if is_awaited {
-            self.previewed(id, commit);
-        }
-        Ok(())
-    }
-
-    pub fn notice(&mut self, id: JobId, attempt: Attempt, notice: Notice) -> Result<(), Problem> {
-        let placed = self.writer(id, attempt)?.placed();
-        match notice {
-            Notice::Warning(message) => {
-                self.record(id, EventKind::Warning, message);
+            reason,
+            is_lasting,
+        } => match job.placed() {
+            Some((run, Activity::Halting(halt))) => {
+                if run.request == request && halt.trouble.is_none() && !job.is_stopping() {
+                    let halt = halt.clone();
+                    halting::save_failed(job, halt, (request, reason), is_lasting);
+                }
             }
-            Notice::CheckpointFailed {
-                request,
-                reason,
-                is_lasting,
-            } => match placed {
-                Some((run, Activity::Halting(halt))) => {
-                    if run.request == request && halt.trouble.is_none() && !run.is_stopping() {
-                        self.halt_failed(id, halt.clone(), reason, is_lasting);
-                    }
-                }
-                Some((run, Activity::Copying(_) | Activity::Saving(_) | Activity::Suspending))
-                    if run.request == request =>
-                {
-                    self.call_off(id, &reason);
-                }
-                _ => {
-                    let message = format!("a checkpoint failed, and the job runs on: {reason}");
-                    self.record(id, EventKind::CheckpointFailed { request }, message);
-                }
-            },
-        }
-        Ok(())
-    }
-
-    pub(super) fn hear_report(&mut self, host: &str, report: Report) {
-        let (id, stage, blame) = (report.run.job, report.stage.clone(), report.blame);
-        let Some(job) = self.jobs.get_mut(&id) else {
-            return;
-        };
-        let is_target = report.run.attempt != job.attempt;
-        let part = job.part_mut(report.run, host);
-        let Some(part) = part.filter(|part| part.result.is_none()) else {
-            return;
-        };
-        let loads = report.status.loads.clone();
-        let stands_still = report.stands_still;
-        let has_other_cores = stage == Stage::Started && part.cores != report.status.cores;
-        if has_other_cores {
-            part.cores = report.status.cores;
-        }
-        part.report = Some(report);
-        self.roster.touched.insert(id);
-        job.loads.extend(loads);
-        if stands_still && matches!(job.activity(), Some(Activity::Saving(_))) {
-            job.stood_still.get_or_insert(self.now);
-        }
-        if has_other_cores {
-            self.change(id);
-        }
-        match (stage, is_target) {
-            (Stage::Loading, true) => self.copy_on(id),
-            (Stage::Ready, true) => self.switch_if_ready(id),
-            (Stage::Broken(cause) | Stage::Disconnected(cause), true) => self.call_off(id, &cause),
-            (Stage::Broken(cause), false) => {
-                self.runner_failed(id, host, blame, &format!("on host {host}, {cause}"));
+            Some((run, Activity::Copying(_) | Activity::Saving(_) | Activity::Suspending))
+                if run.request == request =>
+            {
+                migration::call_off(job, &reason);
             }
-            (Stage::Disconnected(_), false) => self.part_stopped(id),
-            // Parts that were told to hold before they had started wait for the round.
-            (Stage::Ready, false) => self.call_round(id),
-            (Stage::Started, false) => self.hear_progress(id),
-            _ => {}
-        }
+            _ => {
+                let message = format!("a checkpoint failed, and the job runs on: {reason}");
+                job.emit(EventKind::CheckpointFailed { request }, message);
+            }
+        },
     }
+}
 
-    /// Acts on what all parts have said, once all of them run.
-    fn hear_progress(&mut self, id: JobId) {
-        let now = self.now;
-        let job = self.annotate(id);
-        let Some((run, activity)) = job.placed_mut() else {
-            return;
-        };
-        let Some(statuses) = run.statuses() else {
-            return;
-        };
-        let usage = Usage::of_parts(statuses.iter().map(|it| &it.usage));
-        let resident_bytes = (statuses.iter()).try_fold(0_u64, |sum, it| {
-            Some(sum.saturating_add(it.resident_bytes?))
-        });
-        let files_bytes = statuses[0].files_bytes;
-        let has_started = !std::mem::replace(&mut run.started, true);
-        let has_arrived = matches!(activity, Activity::Arriving { .. });
-        let (host, place) = (run.hosts().join(","), run.place());
-        (job.usage, job.resident_bytes) = (usage, resident_bytes);
-        job.files_bytes = files_bytes.unwrap_or(job.files_bytes);
-        job.started.get_or_insert(now);
-        if has_arrived {
-            self.arrived(id);
-        } else if has_started {
-            self.record(
-                id,
-                EventKind::Started { host },
-                format!("started on {place}"),
-            );
-        }
-        self.note_adaptation(id);
-        self.note_resize(id);
-        self.enforce_limits(id);
-        self.call_round(id);
-    }
-
-    /// Has all parts take a checkpoint, if one is wanted and each has finished with the last.
-    /// So they pause equally often, and none waits paused for another's upload.
-    pub(super) fn call_round(&mut self, id: JobId) {
-        let Some((run, activity)) = self.jobs[&id].placed() else {
-            return;
-        };
-        let hold = match activity {
-            Activity::Running | Activity::Copying(_) => false,
-            Activity::Saving(_) | Activity::Suspending | Activity::Halting(_) => true,
-            _ => return,
-        };
-        let Some(reports) = run.reports().filter(|reports| reports.len() > 1) else {
-            return;
-        };
-        let is_due = !hold && reports.iter().any(|report| report.checkpoint_due);
-        let is_free = reports.iter().all(|it| it.rounds_over == run.round.serial)
-            && run.parts.iter().all(|part| self.is_up(&part.host));
-        if is_free
-            && (is_due || run.request > run.round.request)
-            && let Some((run, _)) = self.change(id).placed_mut()
-        {
-            let (serial, request) = (run.round.serial + 1, run.request);
-            run.round = Round {
-                serial,
-                request,
-                hold,
-            };
-        }
+/// A step that waits for the attempt's chunks is given up only for silence, so that no job is too
+/// large to be saved or moved.
+pub fn note_transfer(job: &mut JobMut, attempt: Attempt) {
+    let is_source = attempt == job.attempt;
+    let is_awaited = match job.activity() {
+        Some(Activity::Suspending | Activity::Saving(_)) => is_source,
+        Some(Activity::Copying(it)) => is_source == it.target.precopy.is_awaited,
+        Some(Activity::Loading(_)) => !is_source,
+        _ => false,
+    };
+    if is_awaited && !job.is_stopping() {
+        job.live.deadline = Some(job.clock.elapsed + MOVE_PHASE_TIMEOUT);
     }
 }

@@ -1,44 +1,55 @@
-//! Agents: their coming and going, and their leases.
+//! The hosts: their agents' coming and going, their leases, and what they are told. Nothing here
+//! knows a job.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::{replace, take};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rove_protocol::JobId;
-use rove_protocol::limits::MAX_CORES;
-use rove_protocol::link::{Hello, Listener, Order, Report, ToAgent, check_name};
-use rove_protocol::rest::{self, EventKind, HostState};
+use rove_protocol::link::{Hello, LINK_VERSION, Listener, Order, ToAgent, check_name, name_hint};
+use rove_protocol::rest::{self, HostState};
+use rove_settings::limits::MAX_CORES;
 
-use super::draining::Term;
-use super::limits::{HOST_SPEEDS, LOST_HOST_KEPT_FOR};
-use super::{Activity, Core, Job, Part, Run};
+use super::Clock;
+use super::limits::{HOST_SPEEDS, LOST_HOST_KEPT_FOR, SAVED_BYTES_PER_SECOND};
+use super::stored::Stored;
+use super::term::Term;
 
 /// Names one connection of an agent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct LinkId(pub u64);
 
-pub(super) struct Host {
+/// What agents are to be told, in this order.
+#[derive(Debug, Default)]
+pub struct Outbox {
+    pub orders: Vec<(LinkId, Vec<Order>)>,
+    pub messages: Vec<(LinkId, ToAgent)>,
+    pub hang_ups: Vec<LinkId>,
+}
+
+/// Others are only ever lent one to read.
+pub struct KnownHost {
     pub hello: Hello,
     /// Hosts with the same can share a job.
     pub site_key: String,
-    pub link: Option<LinkId>,
-    /// Where it answers probes.
-    pub listener: Option<Listener>,
-    pub was_asked_to_measure: bool,
     pub measured: Option<rest::Link>,
     pub term: Option<Term>,
     /// An agent that is leaving has a term without one.
     pub reservation_end: Option<Timestamp>,
-    pub knows_it_is_drained: bool,
+    link: Option<LinkId>,
+    /// Where it answers probes.
+    listener: Option<Listener>,
+    was_asked_to_measure: bool,
+    knows_it_is_drained: bool,
     said_goodbye: bool,
     /// None once the host is lost or has left.
     lease_ends: Option<Duration>,
     last_heard: Duration,
     /// What was last sent over the present link.
-    pub orders: Option<Vec<Order>>,
+    orders: Option<Vec<Order>>,
 }
 
-impl Host {
+impl KnownHost {
     pub fn state(&self) -> HostState {
         match (self.link, self.lease_ends) {
             (Some(_), _) => HostState::Up,
@@ -49,219 +60,301 @@ impl Host {
     }
 }
 
-impl Core {
-    /// Admits an agent, or gives the message that turns it away.
-    pub fn connect(&mut self, link: LinkId, hello: Hello) -> Result<(), ToAgent> {
-        check_hello(&hello).map_err(|reason| ToAgent::Refused { reason })?;
-        if let Some(known) = self.hosts.get(&hello.name)
-            && let Some(old_link) = known.link
-        {
-            if known.hello.instance != hello.instance {
-                return Err(ToAgent::NameTaken { lease: self.lease });
-            }
-            self.effects.hang_ups.push(old_link);
+pub struct Hosts {
+    hosts: BTreeMap<String, KnownHost>,
+    /// Those that users have drained, known or not.
+    drained: Stored<BTreeSet<String>>,
+    lease: Duration,
+    /// Until then, hosts that were known before a restart may still come back.
+    grace_ends: Option<Duration>,
+    outbox: Outbox,
+    has_cause_to_plan: bool,
+}
+
+impl Hosts {
+    pub fn new(drained: BTreeSet<String>, lease: Duration) -> Self {
+        Self {
+            hosts: BTreeMap::new(),
+            drained: Stored::new(drained),
+            lease,
+            grace_ends: Some(lease),
+            outbox: Outbox::default(),
+            has_cause_to_plan: true,
         }
-        self.end_back_offs();
-        let name = hello.name.clone();
-        let is_gone = |it: &Part| it.host == name && it.agent_instance != hello.instance;
-        self.break_runs(&name, is_gone, "restarted");
-        let earlier = (self.hosts.get(&name)).filter(|it| it.hello.instance == hello.instance);
-        let term = earlier
-            .filter(|it| it.hello.leaving == hello.leaving)
-            .and_then(|it| it.term)
-            .or_else(|| Term::of(&hello, self.now));
-        let host = Host {
-            site_key: super::links::site_key(&hello),
-            link: Some(link),
-            lease_ends: Some(self.clock + self.lease),
-            last_heard: self.clock,
-            orders: None,
-            listener: None,
-            was_asked_to_measure: false,
+    }
+
+    pub fn lease(&self) -> Duration {
+        self.lease
+    }
+
+    /// By name.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &KnownHost> {
+        self.hosts.values()
+    }
+
+    /// Fails with the sentence that says that there is no such host.
+    pub fn get(&self, name: &str) -> Result<&KnownHost, String> {
+        self.find(name).ok_or_else(|| {
+            let hint = name_hint(name, self.hosts.keys().map(String::as_str));
+            format!("there is no host {name:?}{hint}: see `rove hosts`")
+        })
+    }
+
+    pub fn find(&self, name: &str) -> Option<&KnownHost> {
+        self.hosts.get(name)
+    }
+
+    pub fn is_up(&self, name: &str) -> bool {
+        self.find(name).is_some_and(|host| host.link.is_some())
+    }
+
+    /// It has been heard from within its lease.
+    pub fn has_lease(&self, name: &str) -> bool {
+        (self.find(name)).is_some_and(|host| host.lease_ends.is_some())
+    }
+
+    /// Or it has left.
+    pub fn is_lost(&self, name: &str) -> bool {
+        (self.find(name).map_or(self.grace_ends, |it| it.lease_ends)).is_none()
+    }
+
+    /// How long a host that is not connected still has to return, rounded up to a second.
+    pub fn lease_left(&self, name: &str, clock: Clock) -> Option<Duration> {
+        let end = match self.find(name) {
+            Some(host) => host.lease_ends.filter(|_| host.link.is_none()),
+            None => self.grace_ends,
+        };
+        let seconds = end?.saturating_sub(clock.elapsed).as_secs_f64().ceil();
+        Some(Duration::from_secs((seconds as u64).max(1)))
+    }
+
+    pub fn drained(&self) -> &BTreeSet<String> {
+        &self.drained
+    }
+
+    /// Why it takes no jobs, as in "host a is drained".
+    pub fn closure(&self, host: &KnownHost) -> Option<&'static str> {
+        if host.hello.leaving {
+            Some("is leaving")
+        } else if host.term.is_some_and(Term::is_closed) {
+            Some("is at the end of its reservation")
+        } else {
+            (self.drained.contains(&host.hello.name)).then_some("is drained")
+        }
+    }
+
+    pub fn is_hurried(&self, name: &str) -> bool {
+        (self.find(name).and_then(|host| host.term)).is_some_and(Term::is_hurried)
+    }
+
+    /// Admits an agent, or gives the message that turns it away.
+    pub fn connect(&mut self, link: LinkId, hello: Hello, clock: Clock) -> Result<(), ToAgent> {
+        check_hello(&hello).map_err(|reason| ToAgent::Refused { reason })?;
+        let known = self.hosts.get(&hello.name);
+        let earlier = known.filter(|it| it.hello.instance == hello.instance);
+        if let Some(old_link) = known.and_then(|it| it.link) {
+            earlier.ok_or(ToAgent::NameTaken { lease: self.lease })?;
+            self.outbox.hang_ups.push(old_link);
+        }
+        let new_term = || match hello.leaving {
+            true => Some(Term::leaving(clock.now, hello.time_left?)),
+            false => Some(Term::new(clock.now, hello.time_left?)),
+        };
+        let unchanged = earlier.filter(|it| it.hello.leaving == hello.leaving);
+        let term = unchanged.and_then(|it| it.term).or_else(new_term);
+        let host = KnownHost {
+            site_key: site_key(&hello),
             measured: earlier.and_then(|it| it.measured),
             term,
             reservation_end: match hello.leaving {
                 true => earlier.and_then(|it| it.reservation_end),
-                false => term.map(|term| term.end),
+                false => term.map(Term::end),
             },
+            link: Some(link),
+            listener: None,
+            was_asked_to_measure: false,
             knows_it_is_drained: false,
             said_goodbye: false,
+            lease_ends: Some(clock.elapsed + self.lease),
+            last_heard: clock.elapsed,
+            orders: None,
             hello,
         };
-        self.hosts.insert(name.clone(), host);
-        self.roster.stale.insert(name.clone());
-        for id in self.select_on(&name, |job| {
-            let is_whole = |run: &Run| run.needed().all(|part| self.is_known(&part.host));
-            job.is_stranded() && job.runs().all(is_whole)
-        }) {
-            self.begin(id, Activity::Running);
-            // It may have been migrated meanwhile, but here it loses no work.
-            let hosts = self.jobs[&id].view().hosts;
-            self.change(id).unpin_unless_on(&hosts);
-            let message = format!("host {name} is back, and the job goes on there");
-            self.record(id, EventKind::Resumed, message);
-        }
-        self.must_plan = true;
+        self.hosts.insert(host.hello.name.clone(), host);
+        self.has_cause_to_plan = true;
         Ok(())
     }
 
-    pub(super) fn linked(&mut self, name: &str, link: LinkId) -> Option<&mut Host> {
+    /// A message counts only if it has come over the host's present link.
+    fn linked(&mut self, name: &str, link: LinkId) -> Option<&mut KnownHost> {
         (self.hosts.get_mut(name)).filter(|host| host.link == Some(link))
     }
 
-    /// The host keeps its jobs until its lease ends.
+    /// For a message that matters to the planner. Gives whether it counts.
+    fn change(&mut self, name: &str, link: LinkId, change: impl FnOnce(&mut KnownHost)) -> bool {
+        let counts = self.linked(name, link).map(change).is_some();
+        self.has_cause_to_plan |= counts;
+        counts
+    }
+
+    pub fn renew_lease(&mut self, name: &str, link: LinkId, clock: Clock) -> bool {
+        let times = (Some(clock.elapsed + self.lease), clock.elapsed);
+        let renew = |host: &mut KnownHost| (host.lease_ends, host.last_heard) = times;
+        self.linked(name, link).map(renew).is_some()
+    }
+
+    pub fn set_ailment(&mut self, name: &str, link: LinkId, ailment: Option<String>) -> bool {
+        self.change(name, link, |host| host.hello.ailment = ailment)
+    }
+
     pub fn disconnect(&mut self, name: &str, link: LinkId) {
-        if let Some(host) = self.linked(name, link) {
-            host.link = None;
-            self.must_plan = true;
+        self.change(name, link, |host| host.link = None);
+    }
+
+    /// Ends the host's link and its lease.
+    pub fn dismiss(&mut self, name: &str, link: LinkId, said_goodbye: bool) -> bool {
+        let counts = self.change(name, link, |host| {
+            (host.link, host.lease_ends, host.said_goodbye) = (None, None, said_goodbye);
+            host.reservation_end.take_if(|_| said_goodbye);
+        });
+        // A pool's agent has a new name for each reservation.
+        let is_gone_for_good = counts && self.hosts[name].hello.time_left.is_some();
+        if is_gone_for_good && self.grace_ends.is_none() && !self.drained.contains(name) {
+            self.hosts.remove(name);
+        }
+        counts
+    }
+
+    pub fn begin_leaving(&mut self, name: &str, link: LinkId, term: Term) {
+        self.change(name, link, |host| {
+            let sooner = (host.term).filter(|it| it.is_closed() && it.end() <= term.end());
+            host.term = sooner.or(Some(term));
+            (host.hello.leaving, host.knows_it_is_drained) = (true, false);
+        });
+    }
+
+    pub fn set_drained(&mut self, name: &str, is_drained: bool) {
+        match is_drained {
+            true => self.drained.edit().insert(name.into()),
+            false => self.drained.edit().remove(name),
+        };
+        self.has_cause_to_plan = true;
+    }
+
+    /// Each host measures its link to another of its site, once for each connection.
+    pub fn set_listener(&mut self, name: &str, link: LinkId, listener: Listener) {
+        let Some(host) = self.linked(name, link) else {
+            return;
+        };
+        host.listener = Some(listener);
+        let site = host.site_key.clone();
+        let peer = self.hosts.iter().find_map(|(other, host)| {
+            let is_near = other != name && host.site_key == site && host.link.is_some();
+            Some((other.clone(), host.listener.filter(|_| is_near)?))
+        });
+        if let Some((peer, peer_listener)) = peer {
+            self.ask_to_measure(name, peer_listener);
+            self.ask_to_measure(&peer, listener);
         }
     }
 
-    /// The host's agent has stopped.
-    pub fn goodbye(&mut self, name: &str, link: LinkId) {
-        if let Some(host) = self.linked(name, link) {
-            (host.said_goodbye, host.reservation_end) = (true, None);
-        }
-        self.cut_off(name, link);
-    }
-
-    /// The host can store nothing more, so its jobs need not wait out its lease.
-    pub fn cut_off(&mut self, name: &str, link: LinkId) {
-        let has_grace = self.grace_ends.is_some();
-        if let Some(host) = self.linked(name, link) {
-            (host.link, host.lease_ends) = (None, None);
-            // A pool's agent has a new name for each reservation.
-            let is_gone_for_good = host.hello.time_left.is_some() && !has_grace;
-            self.must_plan = true;
-            self.break_runs(name, |part| part.host == name, "stopped");
-            if is_gone_for_good && !self.ledger.drained.contains(name) {
-                self.hosts.remove(name);
-            }
+    fn ask_to_measure(&mut self, name: &str, peer: Listener) {
+        if let Some(host) = self.hosts.get_mut(name)
+            && let Some(link) = host.link
+            && !replace(&mut host.was_asked_to_measure, true)
+        {
+            self.outbox.messages.push((link, ToAgent::Measure(peer)));
         }
     }
 
-    pub fn hear(&mut self, name: &str, link: LinkId, reports: Vec<Report>) {
-        let (clock, lease) = (self.clock, self.lease);
-        if let Some(host) = self.linked(name, link) {
-            (host.lease_ends, host.last_heard) = (Some(clock + lease), clock);
-            for report in reports {
-                self.hear_report(name, report);
-            }
-            self.must_plan |= self.capacity(&self.hosts[name]).excess_memory > 0;
+    pub fn set_measured(&mut self, name: &str, link: LinkId, measured: rest::Link) {
+        let figures = [measured.latency_seconds, measured.bytes_per_second];
+        let is_sound = figures.iter().all(|it| it.is_finite() && *it > 0.0);
+        if let Some(host) = self.linked(name, link).filter(|_| is_sound) {
+            host.measured = Some(measured);
         }
     }
 
-    /// The host's agent has found that it cannot start jobs, or that it can again.
-    pub fn hear_health(&mut self, name: &str, link: LinkId, ailment: Option<String>) {
-        if let Some(host) = self.linked(name, link) {
-            let is_well = ailment.is_none();
-            host.hello.ailment = ailment;
-            self.must_plan = true;
-            if is_well {
-                self.end_back_offs();
-            }
-        }
-    }
-
-    pub(super) fn expire_leases(&mut self) {
-        let clock = self.clock;
-        let mut any_lost = self.grace_ends.take_if(|end| *end <= clock).is_some();
-        for host in self.hosts.values_mut() {
-            if host.lease_ends.take_if(|end| *end <= clock).is_some() {
-                self.effects.hang_ups.extend(host.link.take());
+    /// Gives whether any host has been lost.
+    pub fn expire_leases(&mut self, clock: Clock) -> bool {
+        let is_over = |end: &mut Duration| *end <= clock.elapsed;
+        let mut any_lost = self.grace_ends.take_if(is_over).is_some();
+        self.hosts.retain(|name, host| {
+            if host.lease_ends.take_if(is_over).is_some() {
+                self.outbox.hang_ups.extend(host.link.take());
                 any_lost = true;
             }
+            if host.lease_ends.is_some() || clock.elapsed < host.last_heard + LOST_HOST_KEPT_FOR {
+                return true;
+            }
+            // One that a user has drained is expected back, unless it had a reservation.
+            if self.drained.contains(name) && host.hello.time_left.is_some() {
+                self.drained.edit().remove(name);
+            }
+            self.drained.contains(name)
+        });
+        self.has_cause_to_plan |= any_lost;
+        any_lost
+    }
+
+    pub fn advance_terms(&mut self, clock: Clock) {
+        for term in self.hosts.values_mut().filter_map(|it| it.term.as_mut()) {
+            self.has_cause_to_plan |= term.advance(clock.now);
         }
-        self.forget_hosts();
-        if !any_lost {
-            return;
-        }
-        self.must_plan = true;
-        let lost = self.roster.hosts().filter(|host| self.is_lost(host));
-        let hit: BTreeSet<JobId> = lost.flat_map(|host| self.roster.jobs_on(host)).collect();
-        let select = |core: &Self, wanted: &dyn Fn(&Job) -> bool| -> Vec<JobId> {
-            hit.iter()
-                .copied()
-                .filter(|id| wanted(&core.jobs[id]))
-                .collect()
-        };
-        for id in select(self, &|job| {
-            job.target().and_then(|run| self.lost_host(run)).is_some()
-        }) {
-            self.call_off(id, "its target was lost");
-        }
-        for id in select(self, &|job| !job.wants_a_host()) {
-            let run = self.jobs[&id].runs().next();
-            if let Some(host) = run.and_then(|run| self.lost_host(run)) {
-                self.strand(id, host);
+    }
+
+    /// Sets aside enough of each reservation to store all the host's jobs, which share its link.
+    pub fn set_margins(&mut self, bytes_on: impl Fn(&str) -> f64) {
+        for (name, host) in &mut self.hosts {
+            if let Some(term) = host.term.as_mut().filter(|it| !it.is_closed()) {
+                let link = host.measured.map_or(f64::MAX, |it| it.bytes_per_second);
+                term.set_margin(bytes_on(name) / SAVED_BYTES_PER_SECOND.min(link));
             }
         }
     }
 
-    /// One that a user has drained is expected back, unless it had a reservation.
-    fn forget_hosts(&mut self) {
-        let is_long_lost = |host: &Host| {
-            host.lease_ends.is_none() && host.last_heard + LOST_HOST_KEPT_FOR <= self.clock
-        };
-        let is_expected = |name: &String, host: &Host| {
-            host.hello.time_left.is_none() && self.ledger.drained.contains(name)
-        };
-        let hosts = self.hosts.iter();
-        let gone = hosts.filter(|(name, host)| is_long_lost(host) && !is_expected(name, host));
-        for name in gone.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
-            self.hosts.remove(&name);
-            if self.ledger.drained.contains(&name) {
-                self.change_ledger(|ledger| _ = ledger.drained.remove(&name));
+    /// Lets the agents go that are waiting for their hosts to be empty.
+    pub fn release_leavers(&mut self, is_empty: impl Fn(&str) -> bool) {
+        for (name, host) in &mut self.hosts {
+            if let Some(link) = host.link.filter(|_| host.hello.leaving && is_empty(name))
+                && !replace(&mut host.knows_it_is_drained, true)
+            {
+                self.outbox.messages.push((link, ToAgent::Drained));
             }
         }
     }
 
-    fn lost_host(&self, run: &Run) -> Option<String> {
-        let lost = run.needed().find(|part| self.is_lost(&part.host));
-        lost.map(|part| part.host.clone())
-    }
-
-    /// It has been heard from within its lease.
-    fn is_known(&self, name: &str) -> bool {
-        (self.hosts.get(name)).is_some_and(|host| host.lease_ends.is_some())
-    }
-
-    /// Or it has left.
-    pub(super) fn is_lost(&self, name: &str) -> bool {
-        match self.hosts.get(name) {
-            Some(host) => host.lease_ends.is_none(),
-            None => self.grace_ends.is_none(),
+    /// Tells a connected host what it should be doing, unless it has been told that already.
+    pub fn send_orders(&mut self, name: &str, orders: Vec<Order>) {
+        if let Some(host) = self.hosts.get_mut(name)
+            && let Some(link) = host.link
+            && host.orders.as_ref() != Some(&orders)
+        {
+            self.outbox.orders.push((link, orders.clone()));
+            host.orders = Some(orders);
         }
     }
 
-    /// How long a host that is not connected still has to return, rounded up to a second.
-    pub(super) fn lease_left(&self, name: &str) -> Option<Duration> {
-        let end = match self.hosts.get(name) {
-            Some(host) => host.lease_ends.filter(|_| host.link.is_none()),
-            None => self.grace_ends,
-        };
-        let left = end?.saturating_sub(self.clock);
-        Some(Duration::from_secs(
-            (left.as_secs_f64().ceil() as u64).max(1),
-        ))
+    pub fn take_outbox(&mut self) -> Outbox {
+        take(&mut self.outbox)
     }
 
-    pub(super) fn is_up(&self, name: &str) -> bool {
-        (self.hosts.get(name)).is_some_and(|host| host.state() == HostState::Up)
+    pub fn take_drained_change(&mut self) -> bool {
+        self.drained.take_change()
     }
 
-    /// For runs whose processes are known to be gone.
-    fn break_runs(&mut self, host: &str, is_gone: impl Fn(&Part) -> bool, how: &str) {
-        let cause = format!("the agent of host {host} was {how}");
-        let is_broken = |run: &Run| run.needed().any(&is_gone);
-        for id in self.select_on(host, |job| job.target().is_some_and(is_broken)) {
-            self.call_off(id, &cause);
-        }
-        for id in self.select_on(host, |job| {
-            job.placed().is_some_and(|(run, _)| is_broken(run))
-        }) {
-            self.break_down(id, Some(host), &cause);
-        }
+    pub fn take_cause_to_plan(&mut self) -> bool {
+        take(&mut self.has_cause_to_plan)
+    }
+}
+
+/// The site, as the planner sees it and names it in its reasons. During an upgrade, agents of two
+/// releases would refuse each other's links, so they count as two sites.
+fn site_key(hello: &Hello) -> String {
+    let site = &hello.site;
+    match hello.link_version {
+        LINK_VERSION => site.clone(),
+        other => format!("{site} (another release, with link version {other})"),
     }
 }
 

@@ -1,409 +1,306 @@
-//! A job as the server knows it. The database holds this as JSON, so a new field needs a default.
+//! A live job: its stored record, and apart from that what a restart may forget.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rove_checkpoint::Digest;
 use rove_planner::Scaling;
-use rove_protocol::link::{Goal, Order, RunId, SubmittedFile};
-use rove_protocol::rest::{ArrayMember, JobState, Usage};
-use rove_protocol::{Attempt, CoreRange, JobId, JobSpec, Shape, Share};
-use serde::{Deserialize, Serialize};
+use rove_protocol::Attempt;
+use rove_protocol::link::{Group, Report, Stage, Status};
+use rove_protocol::rest::{RequestKind, Usage};
 
-use super::halting::Halt;
-use super::setbacks::Setbacks;
-use super::snapshot::Notes;
-use super::{Displacement, Part, Run};
+use super::Clock;
+use super::limits::{LEAST_SAVE_SECONDS, SAVED_BYTES_PER_SECOND};
+use super::record::{JobRecord, Measurements, Phase};
+use super::run::{Activity, Part, Run};
+use super::setbacks::back_off;
+use super::stored::Stored;
+use crate::limits::{CANCEL_TIMEOUT, MOVE_PHASE_TIMEOUT};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// It reads as its record, which only [`Self::edit`] can change.
+#[derive(Debug, Clone)]
 pub struct Job {
-    pub id: JobId,
-    pub submission: Submission,
-    pub submitted: Timestamp,
-    #[serde(default)]
-    pub started: Option<Timestamp>,
-    #[serde(default)]
-    pub array: Option<ArrayMember>,
-    pub attempt: Attempt,
-    pub phase: Phase,
-    /// As it was first placed.
-    pub shape: Option<Shape>,
-    /// The number of ranks that the program has, or is asked to adapt to.
-    pub world: u32,
-    /// The number that it has, until it has adapted.
-    pub adapting_from: Option<u32>,
-    /// The user's last word on cores, if it came after the spec.
-    pub resized: Option<CoreRange>,
-    /// The user's last word on hosts.
-    pub pinned: Vec<String>,
-    /// The newest that is not known to be damaged.
-    pub checkpoint: Option<Checkpoint>,
-    /// The one before it. No other is kept.
-    pub fallback: Option<Checkpoint>,
-    /// How many it has had.
-    pub checkpoints: u64,
-    /// Whether placing it anew would lose work. Only a suspension loses none.
-    pub ran_past_checkpoint: bool,
-    #[serde(default)]
-    pub displaced: Option<Displacement>,
-    pub setbacks: Setbacks,
-    /// Why it is suspended, if no user has asked for that.
-    #[serde(default)]
-    pub suspended_for: Option<String>,
-    pub usage: Usage,
-    /// Of its memory, what it was last seen to have touched.
-    #[serde(default)]
-    pub resident_bytes: Option<u64>,
-    /// What its files were last seen to take.
-    #[serde(default)]
-    pub files_bytes: u64,
-    /// The lengths of its stdout and stderr when it was last resumed after an end. The limit on logs
-    /// counts from there.
-    #[serde(default)]
-    pub logs_at_resume: [u64; 2],
-    /// Its last attempt before it went back to its beginning.
-    #[serde(default)]
-    pub given_up: Option<Attempt>,
-    /// How many events it has had.
-    pub events: u64,
-    /// By the core's clock, when the present activity is given up, or a setback stops holding the
-    /// job back. A restart sets it anew.
-    #[serde(skip)]
+    record: Stored<JobRecord>,
+    /// These change with every report, so they are stored only along with the record's next change.
+    new_measurements: Option<Measurements>,
+    /// Each part's latest, by its run's number and its index. Agents repeat them, so a restarted
+    /// server soon knows them again.
+    reports: BTreeMap<(u64, usize), Report>,
+    pub(super) live: Transient,
+}
+
+/// Durations are times by the core's [`Clock`].
+#[derive(Debug, Clone, Default)]
+pub struct Transient {
+    /// When the present activity is given up, or a setback stops holding the job back.
     pub deadline: Option<Duration>,
-    /// When it stopped for the present migration.
-    #[serde(skip)]
-    pub stood_still: Option<Timestamp>,
-    /// The planner's last word, while the job waits.
-    #[serde(skip)]
+    /// When it last began to wait, or came to its hosts.
+    pub since: Duration,
+    /// When a higher priority was first placed while it waited.
+    pub passed_over: Option<Duration>,
+    /// Why the planner has not placed it, while it waits.
     pub obstacle: Option<Arc<str>>,
-    #[serde(skip)]
-    pub notes: Notes,
+    pub turn_ends: Option<Duration>,
+    /// How often the planner has set out to move it.
+    pub moves: u32,
+    pub last_try: Option<Try>,
+    /// Of the move or resize that the planner has begun.
+    pub cause: Option<String>,
+    pub resizing: Resizing,
+    /// When it stopped for the present migration.
+    pub stood_still: Option<Timestamp>,
+    /// What each rank is taken to need, since the kernel has killed it for memory.
+    pub least_rank_memory: Option<u64>,
     /// By rank, the cores that it has lately kept busy.
-    #[serde(skip)]
     pub loads: BTreeMap<u32, f32>,
     /// Its predicted speedup, by cores.
-    #[serde(skip)]
     pub scaling: Scaling,
     /// What the store holds for it, as last measured.
-    #[serde(skip)]
     pub stored_bytes: u64,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Submission {
-    /// The name of the token that submitted it.
-    #[serde(default = "first_owner")]
-    pub owner: String,
-    /// With an admin's token, so it may run on hosts that cannot confine it.
-    #[serde(default)]
-    pub by_admin: bool,
-    /// With its name and its checkpoint period filled in.
-    pub spec: JobSpec,
-    pub has_stdin: bool,
-    /// For a job that was submitted as a checkpoint.
-    #[serde(default)]
-    pub saved: Option<Beginning>,
-    /// Its module uses Elastic MPI.
-    pub malleable: bool,
-    pub idempotency: Option<Idempotency>,
-    /// Its module, stdin and inputs, by the names under which the store has them.
-    #[serde(default)]
-    pub parts: BTreeMap<String, Digest>,
-}
-
-/// How far a job had got before it was submitted.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Beginning {
-    pub ranks: Vec<SavedRank>,
-    pub adapting_from: Option<u32>,
-    pub usage: Usage,
-    pub files_bytes: u64,
-}
-
-/// Jobs from before there were users came with the token in the data folder.
-fn first_owner() -> String {
-    "admin".into()
-}
-
-impl Submission {
-    pub fn has(&self, part: SubmittedFile) -> bool {
-        self.parts.contains_key(&part.to_string())
-    }
-
-    pub fn may_have_several_ranks(&self) -> bool {
-        self.malleable || self.spec.rank_count() > 1
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Idempotency {
-    pub key: String,
-    /// Of everything that was uploaded.
-    pub fingerprint: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Phase {
-    Waiting,
-    Placed { run: Run, activity: Activity },
-    Suspended,
-    Ended(End),
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Activity {
-    Running,
-    /// One of its hosts is lost. It waits for others, and goes on where it is if that returns first.
-    Stranded {
-        host: String,
-    },
-    Suspending,
-    /// It has reached a limit, and stands still until it is saved.
-    Halting(Halt),
-    /// A migration's first phase: the source runs on while the target gets ready.
-    Copying(Migration),
-    /// The second: the source stops and stores a checkpoint.
-    Saving(Migration),
-    /// The third: the target restores it, and the source stands ready to go on instead.
-    Loading(Migration),
-    /// The fourth, past the point of no return: the target has the job, and is told to run it.
-    Arriving {
-        from: Vec<Share>,
-    },
-    Cancelling,
-}
-
-/// Any change of which ranks are where.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Migration {
-    pub target: Run,
-    /// The user has named the target's hosts.
-    pub names_hosts: bool,
-    /// The user's word on cores from the point of no return on.
-    pub named_cores: Option<u32>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct End {
-    pub state: JobState,
-    pub exit_code: u8,
-    pub reason: Option<String>,
-    pub time: Timestamp,
-    pub placement: Vec<Share>,
-    /// Whether its attempt handed in a result, and so any files that it made.
-    pub delivered: bool,
-    /// It keeps its module, inputs and checkpoints. Earlier releases removed them.
-    #[serde(default)]
-    pub resumable: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Checkpoint {
-    pub number: u64,
+/// A move or a stop of the planner's. It has failed if the job runs on under the same attempt.
+#[derive(Debug, Clone, Copy)]
+pub struct Try {
     pub attempt: Attempt,
-    pub serial: u64,
-    pub manifest: Digest,
-    pub ranks: Vec<SavedRank>,
-    pub usage: Usage,
+    pub began: Duration,
+    /// How many stops have been tried under this attempt. With none, it was a move.
+    pub stops: u32,
 }
 
-impl Checkpoint {
-    /// The lengths of its stdout and stderr, over all ranks.
-    pub fn printed(&self) -> [u64; 2] {
-        [0, 1].map(|stream| self.ranks.iter().map(|rank| rank.output[stream]).sum())
+/// What the `Resized` event of a change that is under way is to tell.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Resizing {
+    /// Of its migrations so far. None if that is not known, as after a restart.
+    pub pause_seconds: Option<f64>,
+    pub changes_ranks: bool,
+}
+
+impl Resizing {
+    pub const BEGUN: Self = Self {
+        pause_seconds: Some(0.0),
+        changes_ranks: false,
+    };
+}
+
+/// A part of a run, with its latest report.
+#[derive(Clone, Copy)]
+pub struct LivePart<'a> {
+    pub part: &'a Part,
+    pub report: Option<&'a Report>,
+}
+
+impl<'a> LivePart<'a> {
+    /// Why it has lost another part, if it has.
+    pub fn disconnection(self) -> Option<&'a str> {
+        match &self.report?.stage {
+            Stage::Disconnected(cause) => Some(cause),
+            _ => None,
+        }
+    }
+
+    pub fn has_stopped(self) -> bool {
+        self.part.result.is_some() || self.disconnection().is_some()
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct SavedRank {
-    /// The lengths of its logs.
-    pub output: [u64; 2],
-    pub has_exited: bool,
+impl Deref for Job {
+    type Target = JobRecord;
+
+    fn deref(&self) -> &JobRecord {
+        &self.record
+    }
 }
 
 impl Job {
-    pub fn spec(&self) -> &JobSpec {
-        &self.submission.spec
-    }
-
-    /// Whether the checkpoint of this number is still stored.
-    pub fn keeps(&self, number: u64) -> bool {
-        let mut kept = self.checkpoint.iter().chain(&self.fallback);
-        self.may_run_again() && kept.any(|it| it.number == number)
-    }
-
-    /// Whether it needs its module, inputs and checkpoints: until it succeeds or is removed.
-    pub fn may_run_again(&self) -> bool {
-        match &self.phase {
-            Phase::Ended(end) => end.resumable,
-            _ => true,
-        }
-    }
-
-    pub fn placed(&self) -> Option<(&Run, &Activity)> {
-        match &self.phase {
-            Phase::Placed { run, activity } => Some((run, activity)),
-            _ => None,
-        }
-    }
-
-    pub fn placed_mut(&mut self) -> Option<(&mut Run, &mut Activity)> {
-        match &mut self.phase {
-            Phase::Placed { run, activity } => Some((run, activity)),
-            _ => None,
-        }
-    }
-
-    pub fn activity(&self) -> Option<&Activity> {
-        Some(self.placed()?.1)
-    }
-
-    pub fn target(&self) -> Option<&Run> {
-        match self.activity()? {
-            Activity::Copying(it) | Activity::Saving(it) | Activity::Loading(it) => {
-                Some(&it.target)
-            }
-            _ => None,
-        }
-    }
-
-    /// Everything that holds cores for it.
-    pub fn runs(&self) -> impl Iterator<Item = &Run> {
-        let run = self.placed().map(|(run, _)| run);
-        run.into_iter().chain(self.target())
-    }
-
-    pub fn is_stranded(&self) -> bool {
-        matches!(self.activity(), Some(Activity::Stranded { .. }))
-    }
-
-    pub fn is_cancelling(&self) -> bool {
-        self.activity() == Some(&Activity::Cancelling)
-    }
-
-    /// The run that has orders under an attempt's number.
-    pub fn run_of(&self, attempt: Attempt) -> Option<&Run> {
-        match self.placed()? {
-            (run, _) if attempt == self.attempt => Some(run),
-            _ => self.target().filter(|_| attempt == self.attempt.next()),
-        }
-    }
-
-    pub fn part_mut(&mut self, id: RunId, host: &str) -> Option<&mut Part> {
-        let attempt = self.attempt;
-        let run = match self.placed_mut()? {
-            (run, _) if id.attempt == attempt => run,
-            (_, Activity::Copying(it) | Activity::Saving(it) | Activity::Loading(it))
-                if id.attempt == attempt.next() =>
-            {
-                &mut it.target
-            }
-            _ => return None,
+    pub(super) fn new(record: JobRecord, clock: Clock) -> Self {
+        let mut job = Self {
+            record: Stored::new(record),
+            new_measurements: None,
+            reports: BTreeMap::new(),
+            live: Transient::default(),
         };
-        let is_that_run = run.number == id.number;
-        (run.parts.iter_mut()).find(|part| is_that_run && part.host == host)
+        (job.live.since, job.live.deadline) = (clock.elapsed, job.new_deadline(clock));
+        job
     }
 
-    /// Those of its last checkpoint, or else of the one that it was submitted as.
-    pub fn saved_ranks(&self) -> &[SavedRank] {
-        let first = self.submission.saved.as_ref().map(|it| &it.ranks[..]);
-        let last = self.checkpoint.as_ref().map(|it| &it.ranks[..]);
-        last.or(first).unwrap_or_default()
+    pub fn record(&self) -> &JobRecord {
+        &self.record
     }
 
-    /// How many ranks it has ever had.
-    pub fn most_ranks(&self) -> u32 {
-        self.world.max(self.saved_ranks().len() as u32)
+    /// Marks the record for writing.
+    pub(super) fn edit(&mut self) -> &mut JobRecord {
+        let record = self.record.edit();
+        if let Some(measurements) = self.new_measurements.take() {
+            record.stored_measurements = measurements;
+        }
+        record
     }
 
-    pub fn wants_a_host(&self) -> bool {
-        self.phase == Phase::Waiting || self.is_stranded()
+    pub(super) fn take_change(&mut self) -> bool {
+        self.record.take_change()
     }
 
-    /// It has not ended, and runs nowhere as far as the server knows.
-    pub fn is_idle(&self) -> bool {
-        self.wants_a_host() || self.phase == Phase::Suspended
+    /// Enters a phase, and forgets what held only for the last.
+    pub(super) fn set_phase(&mut self, phase: Phase, clock: Clock) {
+        let was_waiting = self.wants_a_host();
+        self.edit().phase = phase;
+        self.live.deadline = self.new_deadline(clock);
+        let has_arrived = matches!(self.activity(), Some(Activity::Arriving { .. }));
+        if has_arrived || was_waiting != self.wants_a_host() {
+            let live = &mut self.live;
+            (live.since, live.passed_over, live.obstacle) = (clock.elapsed, None, None);
+        }
+        if self.phase != Phase::Waiting && self.activity() != Some(&Activity::Suspending) {
+            self.edit().displaced = None;
+        }
+        (self.reports).retain(|(number, _), _| self.record.runs().any(|it| it.number == *number));
+    }
+
+    /// For an activity that begins now.
+    fn new_deadline(&self, clock: Clock) -> Option<Duration> {
+        let time = match self.activity()? {
+            Activity::Running | Activity::Stranded { .. } | Activity::Arriving { .. } => None,
+            Activity::Cancelling => Some(CANCEL_TIMEOUT),
+            Activity::Halting(halt) => {
+                (halt.trouble.as_ref()).map(|_| back_off(halt.failed_saves.saturating_add(1)))
+            }
+            Activity::Suspending
+            | Activity::Copying(_)
+            | Activity::Saving(_)
+            | Activity::Loading(_) => Some(MOVE_PHASE_TIMEOUT),
+        };
+        Some(clock.elapsed + time?)
+    }
+
+    pub(super) fn measurements(&self) -> &Measurements {
+        (self.new_measurements.as_ref()).unwrap_or(&self.stored_measurements)
+    }
+
+    pub(super) fn measure(&mut self, measurements: Measurements) {
+        self.new_measurements = Some(measurements);
+    }
+
+    pub fn usage(&self) -> &Usage {
+        &self.measurements().usage
+    }
+
+    pub fn stored_bytes(&self) -> u64 {
+        self.live.stored_bytes
+    }
+
+    pub(super) fn keep_report(&mut self, part: usize, report: Report) {
+        self.live.loads.extend(report.status.loads.iter().copied());
+        self.reports.insert((report.run.number, part), report);
+    }
+
+    pub(super) fn parts_of<'a>(&'a self, run: &'a Run) -> impl Iterator<Item = LivePart<'a>> {
+        (run.parts.iter().enumerate()).map(|(index, part)| LivePart {
+            part,
+            report: self.reports.get(&(run.number, index)),
+        })
+    }
+
+    /// Those of its run, if it has one.
+    pub(super) fn parts(&self) -> impl Iterator<Item = LivePart<'_>> {
+        self.run().into_iter().flat_map(|run| self.parts_of(run))
+    }
+
+    /// If every part of the run has been heard.
+    pub(super) fn reports_of<'a>(&'a self, run: &'a Run) -> Option<Vec<&'a Report>> {
+        self.parts_of(run).map(|it| it.report).collect()
+    }
+
+    /// If every part runs.
+    pub(super) fn statuses(&self) -> Option<Vec<&Status>> {
+        let reports = self.reports_of(self.run()?)?.into_iter();
+        let statuses = reports.map(|it| (it.stage == Stage::Started).then_some(&it.status));
+        statuses.collect()
+    }
+
+    /// If every part of the run listens.
+    pub fn group(&self, run: &Run) -> Option<Group> {
+        let listeners = self.parts_of(run).map(|it| it.report?.listener);
+        let listeners: Vec<_> = listeners.collect::<Option<_>>()?;
+        Some(Group {
+            secret: listeners.first()?.secret,
+            encrypted: listeners.iter().any(|listener| listener.encrypted),
+            addresses: listeners.iter().map(|listener| listener.address).collect(),
+        })
+    }
+
+    pub(super) fn is_stopping(&self) -> bool {
+        self.parts().any(LivePart::has_stopped)
+    }
+
+    /// Its run, if it is in the middle of no change.
+    pub(super) fn steady_run(&self) -> Option<&Run> {
+        let is_steady = self.activity()? == &Activity::Running && !self.is_stopping();
+        self.run().filter(|_| is_steady)
+    }
+
+    /// Whether its state allows a request. That may still be refused for what it asks.
+    pub fn accepts(&self, kind: RequestKind) -> bool {
+        let is_steady = self.steady_run().is_some();
+        match kind {
+            RequestKind::Migrate | RequestKind::Resize => is_steady || self.is_idle(),
+            RequestKind::Checkpoint => is_steady,
+            RequestKind::Suspend => is_steady || self.wants_a_host() || self.displaced.is_some(),
+            RequestKind::Resume => self.is_resumable(),
+            RequestKind::Cancel => !self.state().has_ended(),
+            RequestKind::Remove => self.state().has_ended(),
+        }
     }
 
     /// It waits out a pause before its next attempt.
-    pub fn backs_off(&self) -> bool {
-        let awaits_memory = self.setbacks.least_rank_memory.is_some();
-        self.phase == Phase::Waiting && self.deadline.is_some() && !awaits_memory
+    pub(super) fn backs_off(&self) -> bool {
+        let awaits_memory = self.live.least_rank_memory.is_some();
+        self.phase == Phase::Waiting && self.live.deadline.is_some() && !awaits_memory
     }
 
-    /// Whether `resume` carries it on.
-    pub fn is_resumable(&self) -> bool {
-        self.may_run_again() && (self.state().has_ended() || self.state() == JobState::Suspended)
+    pub(super) fn forget_setbacks(&mut self) {
+        self.edit().setbacks = Default::default();
+        self.live.least_rank_memory = None;
     }
 
-    /// Its next attempt is to start as its first did.
-    pub fn forget_progress(&mut self) {
-        self.ran_past_checkpoint |= self.checkpoint.is_some();
-        (self.checkpoint, self.fallback) = (None, None);
-        self.given_up = Some(self.attempt);
-        let beginning = self.submission.saved.clone().unwrap_or_default();
-        (self.world, self.resized, self.resident_bytes) = (self.spec().rank_count(), None, None);
-        (self.usage, self.files_bytes) = (beginning.usage, beginning.files_bytes);
-        self.adapting_from = beginning.adapting_from;
-        self.loads.clear();
-    }
-
-    pub fn checkpoint_number(&self) -> Option<u64> {
-        self.checkpoint.as_ref().map(|checkpoint| checkpoint.number)
-    }
-
-    /// What each of its hosts should be doing for it.
-    pub fn orders(&self) -> Vec<(&str, Order)> {
-        let Some((run, activity)) = self.placed() else {
-            return Vec::new();
-        };
-        let has_result = run.parts.iter().any(|part| part.result.is_some());
-        let goal = |part: usize| match activity {
-            // This changes nothing for those that have ended with it, and ends those that still load.
-            _ if has_result => Goal::Cancel,
-            Activity::Running
-            | Activity::Copying(_)
-            | Activity::Stranded { .. }
-            | Activity::Arriving { .. } => Goal::Run,
-            // The home goes first: if it saw another part go, it would not hand in the files.
-            Activity::Cancelling if part == 0 => Goal::Cancel,
-            _ => Goal::Hold,
-        };
-        let mut orders = self.orders_for(run, self.attempt, goal);
-        if let Some(target) = self.target() {
-            orders.extend(self.orders_for(target, self.attempt.next(), |_| Goal::Load));
+    /// Fewer cores than a resize asked for are better than no host. It grows back when it can.
+    pub(super) fn yield_on_cores(&mut self) {
+        let min = self.spec().cores.map_or(1, |range| range.min);
+        if let Some(mut range) = self.resized.filter(|range| range.min > min) {
+            range.min = min;
+            self.edit().resized = Some(range);
         }
-        orders
     }
 
-    fn orders_for<'a>(
-        &self,
-        run: &'a Run,
-        attempt: Attempt,
-        goal: impl Fn(usize) -> Goal,
-    ) -> Vec<(&'a str, Order)> {
-        let gathered = run.group().is_some();
-        let order = |(index, part): (usize, &'a Part)| {
-            let order = Order {
-                run: RunId {
-                    job: self.id,
-                    attempt,
-                    number: run.number,
-                },
-                origin: run.origin(attempt != self.attempt),
-                part: index,
-                goal: goal(index),
-                cores: part.wanted_cores,
-                request: run.request,
-                round: (run.parts.len() > 1).then_some(run.round),
-                gathered,
-            };
-            (part.host.as_str(), order)
-        };
-        run.parts.iter().enumerate().map(order).collect()
+    pub(super) fn failed_try(&self) -> Option<Try> {
+        let runs_on = self.activity() == Some(&Activity::Running);
+        (self.live.last_try).filter(|it| runs_on && it.attempt == self.attempt)
+    }
+
+    /// About what a checkpoint of it holds.
+    pub(super) fn size_bytes(&self) -> u64 {
+        match self.statuses() {
+            Some(all) => (all.iter()).fold(0, |sum, it| it.data_bytes.saturating_add(sum)),
+            None => self.usage().memory_bytes,
+        }
+    }
+
+    /// An estimate. All its hosts send to the one server.
+    pub(super) fn save_seconds(&self) -> f64 {
+        LEAST_SAVE_SECONDS + self.size_bytes() as f64 / SAVED_BYTES_PER_SECOND
+    }
+
+    pub(super) fn used_rank_memory(&self) -> u64 {
+        let ranks = self.world.max(self.adapting_from.unwrap_or(0));
+        let touched = self.measurements().resident_bytes.unwrap_or(u64::MAX);
+        (self.usage().memory_bytes.min(touched)).div_ceil(ranks.into())
+    }
+
+    /// What each rank has reserved, or else is seen to use.
+    pub(super) fn rank_memory(&self) -> u64 {
+        let known = (self.spec().memory).unwrap_or_else(|| self.used_rank_memory());
+        known.max(self.live.least_rank_memory.unwrap_or(0))
     }
 }

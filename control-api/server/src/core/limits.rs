@@ -26,6 +26,9 @@ pub const LEAVING_TIME: Duration = Duration::from_secs(30);
 /// They begin earlier if this many times the cost of their checkpoints is more.
 pub const LEAVING_TIME_IN_SAVES: f64 = 3.0;
 
+/// Use of memory below this is alike to the planner.
+pub const SLIGHT_BYTES: u64 = 16 << 20;
+
 pub const HOST_SPEEDS: RangeInclusive<f64> = 0.001..=1000.0;
 /// Then it is no longer listed.
 pub const LOST_HOST_KEPT_FOR: Duration = Duration::from_secs(60 * 60);

@@ -1,128 +1,174 @@
-//! A migration, from top to bottom:
+//! A migration, from top to bottom. [`advance`] lists its steps.
 //!
-//! 1. Copying: the source runs on, while the target compiles and loads most of it. See `copying`.
-//! 2. Saving: the source stops, and stores its output and a checkpoint.
-//! 3. Loading: the target restores the checkpoint, and runs no guest code.
-//! 4. The point of no return: the attempt rises, which fences the source.
-//! 5. Arriving: the target runs.
-//!
-//! Before 4, any trouble calls it off and the source goes on. After it, trouble is a breakdown like
-//! any other, and the job is placed anew from the checkpoint. A suspension is step 2 alone.
+//! Before the point of no return, any trouble calls it off and the source goes on. After it, trouble
+//! is a breakdown like any other, and the job is placed anew from the checkpoint.
 //!
 //! Source and target may each be several hosts, and may overlap. A step is done when all of them have
 //! done it. Ranks that stay get a new process too, which restores them from their host's own chunks.
 
 use std::collections::BTreeSet;
 
-use rove_protocol::link::Stage;
+use rove_protocol::link::{Commit, Report, Stage};
 use rove_protocol::rest::EventKind;
-use rove_protocol::{CoreRange, JobId, Move, Share, name_ranks};
+use rove_protocol::{CoreRange, Move, Share, name_ranks};
+use rove_units::count;
 
-use super::{Activity, Core, Part, Phase, Run, count};
+use super::attempts::save;
+use super::placing::new_run;
+use super::routing::Route;
+use super::run::Migration;
+use super::{Activity, JobMut, Phase, Run};
+use crate::limits::{MOST_PREVIEWS, QUICKLY_MOVED_BYTES};
 
-impl Core {
+pub enum Progress<'a> {
+    /// The source has stored the checkpoint that was asked of it, and runs on.
+    PreviewIsStored(&'a Commit),
+    /// A part of the target may have compiled the module, and loaded the last preview.
+    TargetIsPrepared,
     /// The source has stored the checkpoint at which it stands still.
-    pub(super) fn saved(&mut self, id: JobId) {
-        let job = &self.jobs[&id];
-        match job.activity().cloned() {
-            Some(Activity::Saving(mut migration)) => {
-                migration.target.from_checkpoint = job.checkpoint_number();
-                self.begin(id, Activity::Loading(migration));
-            }
-            Some(Activity::Suspending) => self.suspended(id),
-            Some(Activity::Halting(halt)) => self.halted(id, halt),
-            _ => {}
-        }
-    }
+    SourceIsSaved,
+    /// A part of the target has restored that, and runs no guest code yet.
+    TargetIsReady,
+    TargetRuns,
+}
 
-    /// THE POINT OF NO RETURN, once all the target's parts are ready. From here on the source can
-    /// commit nothing.
-    pub(super) fn switch_if_ready(&mut self, id: JobId) {
-        let Some((source, Activity::Loading(migration))) = self.jobs[&id].placed() else {
-            return;
-        };
-        let is_ready = |part: &Part| part.stage() == Some(&Stage::Ready);
-        if !migration.target.parts.iter().all(is_ready) {
-            return;
-        }
-        let (from, migration) = (source.shares(), migration.clone());
-        let (job, mut run) = (self.change(id), migration.target);
-        run.supply = Box::default();
-        job.attempt = job.attempt.next();
-        if migration.names_hosts || !job.pinned.is_empty() {
-            job.pinned = run.hosts();
-        }
-        job.resized = migration
-            .named_cores
-            .map(CoreRange::exactly)
-            .or(job.resized);
-        if job.world != run.world {
-            job.adapting_from = Some(std::mem::replace(&mut job.world, run.world));
-        }
-        let activity = Activity::Arriving { from };
-        self.enter(id, Phase::Placed { run, activity });
+pub fn advance(job: &mut JobMut, progress: Progress) {
+    use {Activity::*, Progress::*};
+    match (job.activity().cloned(), progress) {
+        (Some(Copying(_)), PreviewIsStored(commit)) => offer_preview(job, commit),
+        (Some(Copying(it)), TargetIsPrepared) => copy_more_or_stop_source(job, it),
+        (Some(Saving(it)), SourceIsSaved) => load_target(job, it),
+        (Some(Loading(it)), TargetIsReady) => pass_point_of_no_return(job, it),
+        (Some(Arriving { from }), TargetRuns) => arrive(job, &from),
+        _ => {}
     }
+}
 
-    pub(super) fn arrived(&mut self, id: JobId) {
-        let job = &self.jobs[&id];
-        let Some((run, Activity::Arriving { from })) = job.placed() else {
-            return;
-        };
-        let moves = Move::between(from, &run.shares());
-        let mut message = describe(from, run, &moves);
-        if job.adapting_from.is_some() {
-            message += &format!(", and is to adapt to {}", count(job.world, "rank"));
-        }
-        let pause_seconds =
-            (job.stood_still).map(|since| self.now.duration_since(since).as_secs_f64().max(0.0));
-        let hosts: Vec<&str> = from.iter().map(|share| share.host.as_str()).collect();
-        let reports = run.parts.iter().filter_map(|it| it.report.as_ref());
-        let kind = EventKind::Migrated {
-            from: hosts.join(","),
-            to: run.hosts().join(","),
-            in_parallel_region: (job.checkpoint.as_ref())
-                .is_some_and(|it| it.usage.in_parallel_region),
-            moves,
-            bytes_fetched: reports.map(|report| report.bytes_fetched).sum(),
-            pause_seconds,
-            placement: run.shares(),
-        };
-        let total = &mut self.annotate(id).notes.resizing.pause_seconds;
-        *total = total.zip(pause_seconds).map(|(total, pause)| total + pause);
-        self.begin(id, Activity::Running);
-        self.record_outcome(id, kind, message);
+/// Begins a migration for the event `request`. The source runs on while the target compiles. If the
+/// job is large, the source also stores ordinary checkpoints, as previews for the target to load.
+pub fn begin(job: &mut JobMut, request: u64, route: Route) {
+    let is_large = job.size_bytes() > QUICKLY_MOVED_BYTES;
+    let mut target = new_run(job, route.shares, route.world);
+    (target.from_checkpoint, target.resizing) = (None, route.resizing);
+    (target.precopy.request, target.precopy.is_awaited) = (request, is_large);
+    let activity = Activity::Copying(Migration {
+        target,
+        names_hosts: route.names_hosts,
+        named_cores: route.named_cores,
+    });
+    job.live.stood_still = None;
+    match is_large {
+        true => save(job, request, activity),
+        false => job.begin(activity),
     }
+}
 
-    /// Ends a migration or suspension that has not reached its goal. Does nothing otherwise.
-    pub(super) fn call_off(&mut self, id: JobId, cause: &str) {
-        let Some((run, activity)) = self.jobs[&id].placed() else {
-            return;
-        };
-        let (kind, what) = match activity {
-            Activity::Copying(it) | Activity::Saving(it) | Activity::Loading(it) => (
-                EventKind::MigrationFailed,
-                match it.target.world {
-                    world if world == run.world => format!("the move to {}", it.target.place()),
-                    world => format!("the change to {}", count(world, "rank")),
-                },
-            ),
-            Activity::Arriving { .. } => (
-                EventKind::MigrationFailed,
-                format!("the move to {}", run.place()),
-            ),
-            Activity::Suspending => {
-                let request = run.request;
-                (
-                    EventKind::CheckpointFailed { request },
-                    "the suspension".into(),
-                )
-            }
-            _ => return,
-        };
-        self.begin(id, Activity::Running);
-        self.annotate(id).notes.cause = None;
-        self.record(id, kind, format!("{what} failed: {cause}"));
+/// Each preview has less that is new than the one before, or else is the last.
+fn offer_preview(job: &mut JobMut, commit: &Commit) {
+    let checkpoint = job.checkpoint.clone();
+    let precopy = job.edit().runs_mut().nth(1).map(|it| &mut it.precopy);
+    if let Some(precopy) = precopy.filter(|it| it.is_awaited) {
+        (precopy.preview, precopy.is_awaited) = (checkpoint, false);
+        precopy.previews += 1;
+        // What the job rewrites all the time would only be sent again.
+        let cold_bytes = commit.bytes_sent.saturating_sub(commit.hot_bytes);
+        precopy.needs_another = precopy.previews < MOST_PREVIEWS
+            && cold_bytes > QUICKLY_MOVED_BYTES.max(commit.hot_bytes);
     }
+}
+
+fn copy_more_or_stop_source(job: &mut JobMut, mut migration: Migration) {
+    let origin = migration.target.origin(true);
+    let is_prepared = all_report(job, &migration.target, |it| it.prepared == Some(origin));
+    let precopy = &mut migration.target.precopy;
+    if precopy.is_awaited || !is_prepared {
+        return;
+    }
+    // A preview has added an event, so its offset is a request that is not yet answered.
+    let request = match precopy.previews {
+        0 => precopy.request,
+        _ => job.events - 1,
+    };
+    precopy.is_awaited = precopy.needs_another;
+    match precopy.needs_another {
+        true => save(job, request, Activity::Copying(migration)),
+        false => save(job, request, Activity::Saving(migration)),
+    }
+}
+
+fn load_target(job: &mut JobMut, mut migration: Migration) {
+    migration.target.from_checkpoint = job.checkpoint_number();
+    job.begin(Activity::Loading(migration));
+}
+
+/// The attempt rises, which fences the source: from here on it can commit nothing.
+fn pass_point_of_no_return(job: &mut JobMut, migration: Migration) {
+    if !all_report(job, &migration.target, |it| it.stage == Stage::Ready) {
+        return;
+    }
+    let (from, record, mut run) = (job.placement(), job.edit(), migration.target);
+    run.precopy = Box::default();
+    record.attempt = record.attempt.next();
+    if migration.names_hosts || !record.pinned.is_empty() {
+        record.pinned = run.hosts();
+    }
+    record.resized = (migration.named_cores.map(CoreRange::exactly)).or(record.resized);
+    if record.world != run.world {
+        record.adapting_from = Some(std::mem::replace(&mut record.world, run.world));
+    }
+    let activity = Activity::Arriving { from };
+    job.enter(Phase::Placed { run, activity });
+}
+
+fn arrive(job: &mut JobMut, from: &[Share]) {
+    let Some(run) = job.run() else { return };
+    let moves = Move::between(from, &run.shares());
+    let mut message = describe(from, run, &moves);
+    if job.adapting_from.is_some() {
+        message += &format!(", and is to adapt to {}", count(job.world, "rank"));
+    }
+    let seconds_since = |time| job.clock.now.duration_since(time).as_secs_f64().max(0.0);
+    let pause_seconds = job.live.stood_still.map(seconds_since);
+    let hosts: Vec<&str> = from.iter().map(|share| share.host.as_str()).collect();
+    let reports = job.parts().filter_map(|it| it.report);
+    let kind = EventKind::Migrated {
+        from: hosts.join(","),
+        to: run.hosts().join(","),
+        in_parallel_region: (job.checkpoint.as_ref()).is_some_and(|it| it.usage.in_parallel_region),
+        moves,
+        bytes_fetched: reports.map(|report| report.bytes_fetched).sum(),
+        pause_seconds,
+        placement: run.shares(),
+    };
+    let total = &mut job.live.resizing.pause_seconds;
+    *total = total.zip(pause_seconds).map(|(total, pause)| total + pause);
+    job.begin(Activity::Running);
+    job.emit_outcome(kind, message);
+}
+
+/// Ends a migration or suspension that has not reached its goal. Does nothing otherwise.
+pub fn call_off(job: &mut JobMut, cause: &str) {
+    let mut kind = EventKind::MigrationFailed;
+    let what = match (job.placed(), job.target()) {
+        (Some((run, _)), Some(target)) if target.world != run.world => {
+            format!("the change to {}", count(target.world, "rank"))
+        }
+        (_, Some(run)) | (Some((run, Activity::Arriving { .. })), _) => {
+            format!("the move to {}", run.place())
+        }
+        (Some((&Run { request, .. }, Activity::Suspending)), _) => {
+            kind = EventKind::CheckpointFailed { request };
+            "the suspension".into()
+        }
+        _ => return,
+    };
+    job.begin(Activity::Running);
+    job.live.cause = None;
+    job.emit(kind, format!("{what} failed: {cause}"));
+}
+
+fn all_report(job: &JobMut, run: &Run, holds: impl Fn(&Report) -> bool) -> bool {
+    job.parts_of(run).all(|it| it.report.is_some_and(&holds))
 }
 
 /// Says which ranks moved, stayed and joined.

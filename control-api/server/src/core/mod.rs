@@ -1,303 +1,453 @@
-//! Every decision of the server, as synchronous functions over one state.
+//! Every decision of the server. It does no I/O and reads no clock: its owner feeds it, calls
+//! [`Core::settle`], and carries out the [`Effects`] before anyone is answered.
 //!
-//! It does no I/O and reads no clock. Its owner feeds it, calls [`Core::settle`], and carries out
-//! the [`Effects`] before anyone is answered.
+//! [`Hosts`], [`Jobs`] and [`Pacing`] own the state, and [`Core`] only routes each input to them. The
+//! rules are functions whose signatures say what they can change: one job if they take a [`JobMut`],
+//! and nothing if they take a [`GridView`].
 
 mod attempts;
-mod capacity;
-mod copying;
-mod demand;
-mod draining;
 mod ending;
+mod failures;
+mod grid;
 mod halting;
 mod hosts;
+mod index;
 mod job;
+mod jobs;
 mod limits;
-mod links;
 mod migration;
-mod moving;
-mod needs;
 mod placing;
 mod planning;
 mod preview;
+mod record;
 mod recovering;
-mod register;
 mod requests;
 mod resizing;
-mod roster;
+mod routing;
 mod run;
 mod setbacks;
 mod snapshot;
+mod stored;
+mod term;
 #[cfg(test)]
 mod tests;
 mod view;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rove_protocol::link::{Finish, Order, ToAgent};
-use rove_protocol::rest::{Event, EventKind, JobState};
-use rove_protocol::{Code, JobId, Problem};
-use rove_units::count;
+use rove_checkpoint::Digest;
+use rove_planner::Scaling;
+use rove_protocol::link::{Commit, Finish, Hello, Listener, Notice, Report, ToAgent};
+use rove_protocol::rest::{self, Demand, EventKind, Offer, Preview, RequestKind, Stream};
+use rove_protocol::{Attempt, Code, JobId, Problem};
+use serde::{Deserialize, Serialize};
 
-use hosts::Host;
-pub use hosts::LinkId;
-pub use job::{
-    Activity, Beginning, Checkpoint, End, Idempotency, Job, Migration, Phase, SavedRank, Submission,
-};
-pub use planning::Displacement;
+use grid::GridView;
+use hosts::Hosts;
+pub use hosts::{LinkId, Outbox};
+pub use job::Job;
+use jobs::JobMut;
+pub use jobs::{Jobs, Writes};
+use planning::Pacing;
+pub use record::{Beginning, Checkpoint, Idempotency, JobRecord, Phase, SavedRank, Submission};
 pub use recovering::Findings;
-pub use register::Ledger;
 pub use requests::Request;
-use roster::Roster;
+use run::Activity;
 pub use run::{Part, Run};
+use snapshot::Survey;
+use term::Term;
 
-use crate::limits::{CANCEL_TIMEOUT, MOVE_PHASE_TIMEOUT};
+/// What must outlive the server besides its jobs. The database holds this as JSON.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ledger {
+    /// The highest id that has been given out, if no job has it any more.
+    pub last_removed: u64,
+    /// The hosts that users have drained.
+    pub drained: BTreeSet<String>,
+}
 
-/// In the order in which they must be carried out.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Effects {
-    /// Logs to cut back, to these lengths by rank. They are stored with the attempt that rises.
-    pub cuts: Vec<(JobId, Vec<[u64; 2]>)>,
-    /// Jobs to store, in one transaction with the events.
-    pub changed: BTreeSet<JobId>,
-    pub events: Vec<(JobId, Event)>,
-    /// Jobs to delete with their events, in the same transaction, and then with all their files.
-    pub removed: Vec<JobId>,
+    pub writes: Writes,
     /// To store in the same transaction, in place of the last.
     pub ledger: Option<Ledger>,
-    pub orders: Vec<(LinkId, Vec<Order>)>,
-    /// Whatever else agents are to be told.
-    pub messages: Vec<(LinkId, ToAgent)>,
-    pub hang_ups: Vec<LinkId>,
-    /// Jobs that have ended, though some may be resumed.
-    pub ended: Vec<JobId>,
+    /// To send once that is stored.
+    pub outbox: Outbox,
     /// The planner has made a pass.
     pub planned: bool,
 }
 
-pub struct Core {
-    jobs: BTreeMap<JobId, Job>,
-    /// The jobs that have not ended.
-    active: BTreeSet<JobId>,
-    by_idempotency_key: HashMap<(String, String), JobId>,
-    ledger: Ledger,
-    hosts: BTreeMap<String, Host>,
-    roster: Roster,
-    lease: Duration,
+#[derive(Debug, Clone, Copy)]
+pub struct Clock {
     /// How long the server has been able to listen. Leases and deadlines count in this.
-    clock: Duration,
+    elapsed: Duration,
     /// For the record, and for reservations, which run out whatever the server does.
     now: Timestamp,
-    /// Until then, hosts that were known before a restart may still come back.
-    grace_ends: Option<Duration>,
-    /// Something has changed that could change the plan.
-    must_plan: bool,
-    /// When time alone will have.
-    plan_by: Option<Duration>,
-    /// The planner rests until then.
-    plan_after: Duration,
-    effects: Effects,
+}
+
+pub struct Core {
+    clock: Clock,
+    hosts: Hosts,
+    jobs: Jobs,
+    pacing: Pacing,
 }
 
 impl Core {
-    pub fn new(stored: Vec<Job>, lease: Duration, now: Timestamp) -> Self {
-        let mut core = Self {
-            jobs: BTreeMap::new(),
-            active: BTreeSet::new(),
-            by_idempotency_key: HashMap::new(),
-            ledger: Ledger::default(),
-            hosts: BTreeMap::new(),
-            lease,
-            clock: Duration::ZERO,
-            now,
-            grace_ends: Some(lease),
-            must_plan: true,
-            plan_by: None,
-            plan_after: Duration::ZERO,
-            roster: Roster::default(),
-            effects: Effects::default(),
-        };
-        for mut job in stored {
-            job.deadline = job.activity().and_then(patience);
-            core.insert(job);
+    pub fn new(records: Vec<JobRecord>, ledger: Ledger, lease: Duration, now: Timestamp) -> Self {
+        let (elapsed, mut jobs) = (Duration::ZERO, Jobs::new(ledger.last_removed));
+        let clock = Clock { elapsed, now };
+        records.into_iter().for_each(|it| jobs.insert(it, clock));
+        Self {
+            clock,
+            hosts: Hosts::new(ledger.drained, lease),
+            jobs,
+            pacing: Pacing::default(),
         }
-        core
     }
 
-    pub fn lease(&self) -> Duration {
-        self.lease
+    fn grid(&self) -> GridView<'_> {
+        let (jobs, hosts, clock) = (&self.jobs, &self.hosts, self.clock);
+        GridView { jobs, hosts, clock }
     }
 
-    pub fn jobs(&self) -> impl DoubleEndedIterator<Item = &Job> {
-        self.jobs.values()
+    fn edit(&mut self, id: JobId) -> JobMut<'_> {
+        self.jobs.edit(id, &self.hosts, self.clock)
     }
 
-    pub fn job(&self, id: JobId) -> Result<&Job, Problem> {
-        self.jobs.get(&id).ok_or_else(|| {
-            Code::NoSuchJob.because(match self.members(id).next() {
-                Some(first) => format!(
-                    "{id} is an array: name one of its jobs, such as {}",
-                    first.id
-                ),
-                None => format!("there is no job {id}: see `rove ls`"),
-            })
-        })
+    fn edit_each(&mut self, ids: Vec<JobId>, change: impl Fn(&mut JobMut)) {
+        ids.into_iter().for_each(|id| change(&mut self.edit(id)));
     }
+
+    fn edit_on_host(&mut self, host: &str, change: impl Fn(&mut JobMut)) {
+        self.edit_each(self.jobs.index().on_host(host).collect(), change);
+    }
+
+    /// The job, unless the attempt is fenced.
+    fn edit_as(&mut self, id: JobId, attempt: Attempt) -> Result<JobMut<'_>, Problem> {
+        self.jobs.writer(id, attempt)?;
+        Ok(self.edit(id))
+    }
+
+    // The owner's loop.
 
     pub fn advance(&mut self, elapsed: Duration, now: Timestamp) {
-        self.clock += elapsed;
-        self.now = now;
+        self.clock.elapsed += elapsed;
+        self.clock.now = now;
     }
 
     /// Acts on the leases and deadlines that have run out.
     pub fn expire(&mut self) {
-        self.expire_leases();
-        self.advance_terms();
-        self.review();
-        let is_due = |id: &JobId| self.jobs[id].deadline.is_some_and(|it| it <= self.clock);
-        let due: Vec<JobId> = self.roster.timed.iter().copied().filter(is_due).collect();
-        for id in due {
-            match self.jobs[&id].placed() {
-                Some((run, now)) if run.is_stopping() || *now == Activity::Cancelling => {
-                    self.conclude(id);
-                }
-                Some((_, Activity::Halting(halt))) => self.halt_again(id, halt.clone()),
-                Some(_) => self.call_off(id, "it took too long"),
-                None => self.try_again(id),
-            }
+        if self.hosts.expire_leases(self.clock) {
+            let index = self.jobs.index();
+            let lost = index.hosts().filter(|host| self.hosts.is_lost(host));
+            let hit: BTreeSet<JobId> = lost.flat_map(|host| index.on_host(host)).collect();
+            self.edit_each(hit.into_iter().collect(), failures::hosts_lost);
         }
+        self.hosts.advance_terms(self.clock);
+        let due = (self.jobs.timed()).filter(|job| job.live.deadline <= Some(self.clock.elapsed));
+        self.edit_each(due.map(|job| job.id).collect(), failures::time_out);
     }
 
     /// Places what can be placed, and hands over all that has to be done.
     pub fn settle(&mut self) -> Effects {
-        self.review();
-        self.plan_if_due();
-        self.review();
-        self.issue_orders();
-        std::mem::take(&mut self.effects)
-    }
-
-    fn active_jobs(&self) -> impl Iterator<Item = &Job> {
-        self.active.iter().map(|id| &self.jobs[id])
-    }
-
-    /// For changes that must be stored.
-    fn change(&mut self, id: JobId) -> &mut Job {
-        self.effects.changed.insert(id);
-        self.annotate(id)
-    }
-
-    /// For changes that a restart may forget.
-    fn annotate(&mut self, id: JobId) -> &mut Job {
-        self.roster.touched.insert(id);
-        self.jobs.get_mut(&id).expect("the caller has looked it up")
-    }
-
-    /// The only way in which a job's hosts change.
-    fn enter(&mut self, id: JobId, phase: Phase) {
-        self.roster.strike(&self.jobs[&id]);
-        let clock = self.clock;
-        let job = self.change(id);
-        let was_waiting = job.wants_a_host();
-        job.phase = phase;
-        job.deadline = job.activity().and_then(patience).map(|time| clock + time);
-        let has_arrived = matches!(job.activity(), Some(Activity::Arriving { .. }));
-        if has_arrived || was_waiting != job.wants_a_host() {
-            (job.notes.since, job.notes.passed_over, job.obstacle) = (clock, None, None);
+        self.collect_causes_to_plan();
+        let planned = self.pacing.is_due(self.clock);
+        if planned {
+            self.plan();
         }
-        if job.phase != Phase::Waiting && job.activity() != Some(&Activity::Suspending) {
-            job.displaced = None;
+        for host in self.jobs.index_mut().take_hosts_with_new_orders() {
+            (self.hosts).send_orders(&host, self.jobs.index().orders_for(&host));
         }
-        self.roster.enrol(&self.jobs[&id]);
-    }
-
-    /// Changes what a placed job is doing, on the same run.
-    fn begin(&mut self, id: JobId, activity: Activity) {
-        if let Some((run, _)) = self.jobs[&id].placed() {
-            let run = run.clone();
-            self.enter(id, Phase::Placed { run, activity });
+        let (last_removed, is_changed) = self.jobs.take_last_removed();
+        let ledger = (is_changed | self.hosts.take_drained_change()).then(|| Ledger {
+            last_removed,
+            drained: self.hosts.drained().clone(),
+        });
+        Effects {
+            writes: self.jobs.take_writes(),
+            ledger,
+            outbox: self.hosts.take_outbox(),
+            planned,
         }
     }
 
-    /// Adds an event, and gives its offset.
-    fn record(&mut self, id: JobId, kind: EventKind, message: impl Into<String>) -> u64 {
-        let time = self.now;
-        let job = self.change(id);
-        if matches!(kind, EventKind::Requested | EventKind::Placed { .. }) {
-            job.notes.cause = None;
+    fn collect_causes_to_plan(&mut self) {
+        if self.jobs.index_mut().take_cause_to_plan() | self.hosts.take_cause_to_plan() {
+            self.pacing.note_cause();
         }
-        let (offset, attempt) = (job.events, job.attempt);
-        job.events += 1;
-        let event = Event {
-            offset,
-            time,
-            attempt,
-            kind,
-            message: message.into(),
-        };
-        self.effects.events.push((id, event));
-        offset
     }
 
-    fn end(&mut self, id: JobId, finish: Finish, delivered: bool) {
-        let state = match finish.exit_code {
-            _ if finish.cancelled => JobState::Cancelled,
-            0 => JobState::Succeeded,
-            _ => JobState::Failed,
-        };
-        let message = match &finish.reason {
-            Some(reason) if state == JobState::Failed => format!("failed: {reason}"),
-            _ => state.to_string(),
-        };
-        let exit_code = finish.exit_code;
-        let end = End {
-            state,
-            exit_code,
-            reason: finish.reason,
-            time: self.now,
-            placement: (self.jobs[&id].placed()).map_or(Vec::new(), |(run, _)| run.shares()),
-            delivered,
-            resumable: state != JobState::Succeeded,
-        };
-        // A short job's result can overtake the report of its start.
-        let ran = Duration::try_from_secs_f64(finish.usage.running_seconds).ok();
-        let began = ran
-            .filter(|it| !it.is_zero())
-            .and_then(|it| self.now.checked_sub(it).ok());
-        let job = self.change(id);
-        job.started = job.started.or(began);
-        // A run that ends before it has started knows less than the checkpoint.
-        if finish.usage != Default::default() {
-            self.change(id).usage = finish.usage;
+    fn plan(&mut self) {
+        let bytes = |job: &Job| (job.size_bytes() / job.parts().count().max(1) as u64) as f64;
+        (self.hosts).set_margins(|host| self.jobs.on_host(host).map(bytes).sum());
+        self.hosts.advance_terms(self.clock);
+        let closed = (self.hosts.iter())
+            .filter_map(|host| Some((host.hello.name.clone(), self.hosts.closure(host)?)));
+        for (host, closure) in closed.collect::<Vec<_>>() {
+            self.edit_on_host(&host, |job| planning::prepare_to_leave(job, &host, closure));
         }
-        self.change(id).usage.in_parallel_region = false;
-        self.enter(id, Phase::Ended(end));
-        self.active.remove(&id);
-        self.effects.ended.push(id);
-        self.record(id, EventKind::Ended { state, exit_code }, message);
+        // The pass answers these too.
+        self.collect_causes_to_plan();
+        let survey = Survey::new(self.grid(), None);
+        let plan = rove_planner::plan(&survey.snapshot(self.jobs.active()));
+        let next_change = survey.next_change();
+        planning::carry_out(&mut self.jobs, &self.hosts, self.clock, plan);
+        (self.hosts).release_leavers(|host| self.jobs.on_host(host).next().is_none());
+        let size = self.jobs.index().active().len() + self.hosts.iter().len();
+        self.pacing.note_pass(self.clock, next_change, size as u32);
     }
 
-    fn end_cancelled(&mut self, id: JobId) {
-        self.end(id, Finish::cancelled(), false);
+    // Queries.
+
+    pub fn lease(&self) -> Duration {
+        self.hosts.lease()
     }
 
-    /// Fails a job that gave no result of its own.
-    fn fail(&mut self, id: JobId, reason: String) {
-        self.end(id, Finish::failed(reason), false);
+    pub fn jobs(&self) -> &Jobs {
+        &self.jobs
     }
-}
 
-/// How long an activity may last.
-fn patience(activity: &Activity) -> Option<Duration> {
-    match activity {
-        Activity::Suspending
-        | Activity::Copying(_)
-        | Activity::Saving(_)
-        | Activity::Loading(_) => Some(MOVE_PHASE_TIMEOUT),
-        Activity::Cancelling => Some(CANCEL_TIMEOUT),
-        Activity::Halting(halt) => halt.pause(),
-        Activity::Running | Activity::Stranded { .. } | Activity::Arriving { .. } => None,
+    pub fn job(&self, id: JobId) -> Result<&Job, Problem> {
+        self.jobs.get(id)
+    }
+
+    pub fn view(&self, job: &Job) -> rest::Job {
+        view::job(job, &self.hosts, self.clock)
+    }
+
+    /// By name.
+    pub fn hosts(&self) -> Vec<rest::Host> {
+        let hosts = self.hosts.iter();
+        hosts.map(|host| view::host(self.grid(), host)).collect()
+    }
+
+    pub fn host(&self, name: &str) -> Result<rest::Host, Problem> {
+        let host = self.hosts.get(name);
+        let host = host.map_err(|detail| Code::NoSuchHost.because(detail))?;
+        Ok(view::host(self.grid(), host))
+    }
+
+    pub fn demand(&self, offer: &Offer) -> Result<Demand, Problem> {
+        snapshot::demand(self.grid(), offer)
+    }
+
+    /// Changes nothing, and refuses what the request itself would.
+    pub fn dry_run(&self, id: JobId, request: Request) -> Result<Preview, Problem> {
+        preview::dry_run(self.grid(), self.job(id)?, request)
+    }
+
+    // What users ask.
+
+    /// Takes a valid spec. Gives the job's id, or that of an array's first job.
+    pub fn submit(&mut self, submission: Submission) -> JobId {
+        let records = requests::records(self.jobs.next_id(), submission, self.clock.now);
+        let first = records[0].id;
+        for record in records {
+            self.add(record).emit(EventKind::Submitted, "submitted");
+        }
+        first
+    }
+
+    fn add(&mut self, record: JobRecord) -> JobMut<'_> {
+        let id = record.id;
+        self.jobs.insert(record, self.clock);
+        self.edit(id)
+    }
+
+    /// Gives the offset of the request's event.
+    pub fn request(&mut self, id: JobId, request: Request) -> Result<u64, Problem> {
+        let (grid, job) = (self.grid(), self.job(id)?);
+        match request {
+            Request::Cancel => requests::cancel(&mut self.edit(id)),
+            Request::Checkpoint => requests::checkpoint(&mut self.edit(id)),
+            Request::Suspend => requests::suspend(&mut self.edit(id)),
+            Request::Resume(wishes) => requests::resume(&mut self.edit(id), wishes),
+            Request::Migrate { to } => {
+                let route = routing::to_hosts(grid, job, to)?;
+                Ok(requests::migrate(&mut self.edit(id), route))
+            }
+            Request::Resize { cores } => {
+                let shares = routing::to_cores(grid, job, cores)?;
+                Ok(resizing::resize(&mut self.edit(id), cores, shares))
+            }
+            Request::Adapt { ranks, cores } => {
+                let shares = routing::to_ranks(grid, job, ranks, cores)?;
+                Ok(resizing::adapt(&mut self.edit(id), ranks, cores, shares))
+            }
+        }
+    }
+
+    /// Forgets a job that has ended.
+    pub fn remove(&mut self, id: JobId) -> Result<(), Problem> {
+        requests::check(self.job(id)?, RequestKind::Remove)?;
+        self.jobs.remove(id);
+        Ok(())
+    }
+
+    /// Has the host's jobs leave it, and keeps others off it until [`Self::undrain`].
+    pub fn drain(&mut self, name: &str) -> Result<(), Problem> {
+        self.host(name)?;
+        self.hosts.set_drained(name, true);
+        Ok(())
+    }
+
+    /// Also takes a drained host that has not connected since the server started.
+    pub fn undrain(&mut self, name: &str) -> Result<(), Problem> {
+        if !self.hosts.drained().contains(name) {
+            return self.host(name).map(drop);
+        }
+        self.hosts.set_drained(name, false);
+        Ok(())
+    }
+
+    // What agents say of their hosts.
+
+    /// Admits an agent, or gives the message that turns it away.
+    pub fn connect(&mut self, link: LinkId, hello: Hello) -> Result<(), ToAgent> {
+        let (name, instance) = (hello.name.clone(), hello.instance.clone());
+        self.hosts.connect(link, hello, self.clock)?;
+        self.end_back_offs();
+        self.edit_on_host(&name, |job| failures::host_is_back(job, &name, &instance));
+        self.jobs.index_mut().resend_orders(name);
+        Ok(())
+    }
+
+    /// A host has come or is well again, and may do better than those that have failed.
+    fn end_back_offs(&mut self) {
+        let waiting = self.jobs.timed().filter(|job| job.backs_off());
+        self.edit_each(waiting.map(|job| job.id).collect(), failures::try_again);
+    }
+
+    /// The host keeps its jobs until its lease ends.
+    pub fn disconnect(&mut self, name: &str, link: LinkId) {
+        self.hosts.disconnect(name, link);
+    }
+
+    /// The host's agent has stopped.
+    pub fn goodbye(&mut self, name: &str, link: LinkId) {
+        self.dismiss(name, link, true);
+    }
+
+    /// The host can store nothing more, so its jobs need not wait out its lease.
+    pub fn cut_off(&mut self, name: &str, link: LinkId) {
+        self.dismiss(name, link, false);
+    }
+
+    fn dismiss(&mut self, name: &str, link: LinkId, said_goodbye: bool) {
+        if self.hosts.dismiss(name, link, said_goodbye) {
+            self.edit_on_host(name, |job| failures::agent_is_gone(job, name, None));
+        }
+    }
+
+    /// The host's agent is going, after `time_left` at the latest.
+    pub fn leaving(&mut self, name: &str, link: LinkId, time_left: Duration) {
+        (self.hosts).begin_leaving(name, link, Term::leaving(self.clock.now, time_left));
+    }
+
+    /// The host's agent has found that it cannot start jobs, or that it can again.
+    pub fn hear_health(&mut self, name: &str, link: LinkId, ailment: Option<String>) {
+        let is_well = ailment.is_none();
+        if self.hosts.set_ailment(name, link, ailment) && is_well {
+            self.end_back_offs();
+        }
+    }
+
+    /// The host's agent answers probes at `listener`.
+    pub fn answering(&mut self, name: &str, link: LinkId, listener: Listener) {
+        self.hosts.set_listener(name, link, listener);
+    }
+
+    pub fn measured(&mut self, name: &str, link: LinkId, measured: rest::Link) {
+        self.hosts.set_measured(name, link, measured);
+    }
+
+    // What attempts say.
+
+    pub fn hear(&mut self, name: &str, link: LinkId, reports: Vec<Report>) {
+        if self.hosts.renew_lease(name, link, self.clock) {
+            for report in reports {
+                attempts::hear(&mut self.jobs, &self.hosts, self.clock, name, report);
+            }
+            if (self.grid().capacity_of(name)).is_some_and(|host| host.excess_memory > 0) {
+                self.pacing.note_cause();
+            }
+        }
+    }
+
+    /// Accepts a checkpoint of all parts, whose chunks, manifest and output are stored.
+    pub fn commit(
+        &mut self,
+        (id, attempt): (JobId, Attempt),
+        commit: &Commit,
+        manifest: Digest,
+        ranks: Vec<SavedRank>,
+    ) -> Result<(), Problem> {
+        attempts::commit(&mut self.edit_as(id, attempt)?, commit, manifest, ranks)
+    }
+
+    pub fn notice(&mut self, id: JobId, attempt: Attempt, notice: Notice) -> Result<(), Problem> {
+        attempts::notice(&mut self.edit_as(id, attempt)?, notice);
+        Ok(())
+    }
+
+    /// Accepts a part's one result.
+    pub fn finish(&mut self, by: (JobId, Attempt), part: usize, it: Finish) -> Result<(), Problem> {
+        ending::finish(&mut self.edit_as(by.0, by.1)?, part, it)
+    }
+
+    /// The checkpoint from which an attempt was to start is damaged. A migration's target is fenced,
+    /// so it just fails, and its source goes on.
+    pub fn fall_back(&mut self, id: JobId, attempt: Attempt, cause: &str) -> Result<(), Problem> {
+        failures::fall_back(&mut self.edit_as(id, attempt)?, cause);
+        Ok(())
+    }
+
+    /// A chunk has come from an attempt of a known job, or gone to it.
+    pub fn note_transfer(&mut self, id: JobId, attempt: Attempt) {
+        attempts::note_transfer(&mut self.edit(id), attempt);
+    }
+
+    /// One of a known job's logs has this length now.
+    pub fn enforce_log_limit(&mut self, id: JobId, stream: Stream, length: u64, limit: u64) {
+        halting::enforce_log_limit(&mut self.edit(id), stream, length, limit);
+    }
+
+    /// Tells the planner a known job's predicted speedup over one core, by cores.
+    pub fn set_scaling(&mut self, id: JobId, speedups: Vec<(u32, f64)>) {
+        planning::set_scaling(&mut self.edit(id), Scaling::new(speedups));
+    }
+
+    // What the store has found.
+
+    pub fn set_stored_bytes(&mut self, id: JobId, bytes: u64) {
+        self.jobs.set_stored_bytes(id, bytes);
+    }
+
+    /// No new job gets this id, or a lower one.
+    pub fn retire_ids_through(&mut self, id: JobId) {
+        self.jobs.retire_ids_through(id);
+    }
+
+    /// Has the store's blobs of a job removed, though the core does not know it.
+    pub fn remove_unknown(&mut self, id: JobId) {
+        self.jobs.remove(id);
+    }
+
+    /// Takes a job that was set aside. No agent has had orders for it since.
+    pub fn reinstate(&mut self, record: JobRecord) {
+        recovering::reinstate(&mut self.add(record));
+    }
+
+    pub fn reinstate_unrecorded(&mut self, id: JobId, submission: Submission) {
+        let job = &mut self.add(JobRecord::new(id, submission, self.clock.now));
+        job.emit(EventKind::Submitted, "submitted");
+        ending::fail(job, "its record was lost, so it is not known how it ended");
+    }
+
+    /// True if the findings have changed the job.
+    pub fn catch_up(&mut self, id: JobId, findings: Findings) -> bool {
+        recovering::catch_up(&mut self.edit(id), findings)
     }
 }

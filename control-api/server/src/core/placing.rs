@@ -1,102 +1,91 @@
 //! Starts attempts.
 
-use rove_planner::Placement;
+use rove_planner::{Placement, total_cores};
 use rove_protocol::rest::EventKind;
-use rove_protocol::{JobId, Share, name_ranks};
+use rove_protocol::{Share, name_ranks};
+use rove_units::count;
 
 use super::limits::TURN;
-use super::{Activity, Checkpoint, Core, Part, Phase, Run, count};
+use super::{Activity, Checkpoint, JobMut, Part, Phase, Run, ending};
 
-impl Core {
-    pub(super) fn place(&mut self, placement: Placement) {
-        let (id, shares) = (placement.job, placement.shares);
-        self.annotate(id).notes.turn_ends = placement.has_turn.then_some(self.clock + TURN);
-        if self.jobs[&id].displaced.is_some() {
-            self.record(id, EventKind::Resumed, "resumes: there is room for it");
-        }
-        let cores = rove_planner::total_cores(&shares);
-        if self.jobs[&id].shape.is_some() {
-            self.roll_back(id);
-        } else {
-            let job = &self.jobs[&id];
-            let shape = job.spec_with(job.resized).shape(cores);
-            match shape {
-                Ok(shape) => self.change(id).shape = Some(shape),
-                Err(error) => return self.fail(id, error.to_string()),
-            }
-        }
-        let run = self.new_run(id, shares.clone(), self.jobs[&id].world);
-        let (job, hosts) = (self.change(id), run.hosts());
-        job.ran_past_checkpoint = true;
-        job.notes.resizing = Default::default();
-        job.unpin_unless_on(&hosts);
-        let describe = |share: &Share| {
-            let place = format!("on host {} with {}", share.host, count(share.cores, "core"));
-            match shares.len() {
-                1 => place,
-                _ => format!("{} {place}", name_ranks(&share.ranks)),
-            }
-        };
-        let places: Vec<String> = shares.iter().map(describe).collect();
-        let activity = Activity::Running;
-        self.enter(id, Phase::Placed { run, activity });
-        let kind = EventKind::Placed {
-            host: hosts.join(","),
-            cores,
-            placement: shares,
-        };
-        let mut message = format!("placed {}", places.join(", "));
-        if placement.has_turn {
-            message += ", for its turn after a long wait behind higher priorities";
-        }
-        self.record(id, kind, message);
+pub fn place(job: &mut JobMut, placement: Placement) {
+    let (shares, has_turn) = (placement.shares, placement.has_turn);
+    job.live.turn_ends = has_turn.then_some(job.clock.elapsed + TURN);
+    if job.displaced.is_some() {
+        job.emit(EventKind::Resumed, "resumes: there is room for it");
     }
+    let cores = total_cores(&shares);
+    if job.shape.is_some() {
+        roll_back(job);
+    } else {
+        match job.spec_with(job.resized).shape(cores) {
+            Ok(shape) => job.edit().shape = Some(shape),
+            Err(error) => return ending::fail(job, error.to_string()),
+        }
+    }
+    let run = new_run(job, shares.clone(), job.world);
+    let (hosts, activity) = (run.hosts(), Activity::Running);
+    job.live.resizing = Default::default();
+    job.edit().ran_past_checkpoint = true;
+    job.edit().unpin_unless_on(&hosts);
+    job.enter(Phase::Placed { run, activity });
+    let describe = |share: &Share| {
+        let place = format!("on host {} with {}", share.host, count(share.cores, "core"));
+        match shares.len() {
+            1 => place,
+            _ => format!("{} {place}", name_ranks(&share.ranks)),
+        }
+    };
+    let places: Vec<String> = shares.iter().map(describe).collect();
+    let mut message = format!("placed {}", places.join(", "));
+    if has_turn {
+        message += ", for its turn after a long wait behind higher priorities";
+    }
+    let kind = EventKind::Placed {
+        host: hosts.join(","),
+        cores,
+        placement: shares,
+    };
+    job.emit(kind, message);
+}
 
-    /// Begins a new attempt from the last checkpoint, or from the start.
-    fn roll_back(&mut self, id: JobId) {
-        let job = self.change(id);
-        job.attempt = job.attempt.next();
-        let was_interrupted = job.ran_past_checkpoint;
-        let point = job.starting_point();
-        let (output, usage) = match job.checkpoint.clone() {
-            Some(saved) => (
-                saved.ranks.iter().map(|rank| rank.output).collect(),
-                saved.usage,
-            ),
-            None => {
-                let beginning = job.submission.saved.clone().unwrap_or_default();
-                (Vec::new(), beginning.usage)
-            }
-        };
-        job.usage = usage;
+/// Begins a new attempt from the last checkpoint, or from the start.
+fn roll_back(job: &mut JobMut) {
+    job.edit().attempt = job.attempt.next();
+    job.edit().stored_measurements.usage = job.saved_usage(false);
+    let ranks = job.checkpoint.iter().flat_map(|it| &it.ranks);
+    let lengths = ranks.map(|rank| rank.output).collect();
+    job.cut_logs(lengths);
+    if job.ran_past_checkpoint {
         let [stdout, stderr] = job.checkpoint.as_ref().map_or([0; 2], Checkpoint::printed);
-        self.effects.cuts.push((id, output));
-        if was_interrupted {
-            let message = format!("goes back to {point}, with its output and files");
-            self.record(id, EventKind::RolledBack { stdout, stderr }, message);
-        }
+        let point = job.starting_point();
+        let message = format!("goes back to {point}, with its output and files");
+        job.emit(EventKind::RolledBack { stdout, stderr }, message);
     }
+}
 
-    pub(super) fn new_run(&self, id: JobId, shares: Vec<Share>, world: u32) -> Run {
-        let part = |Share { host, cores, ranks }| Part {
-            agent_instance: self.hosts[&host].hello.instance.clone(),
+/// On hosts that are connected.
+pub fn new_run(job: &JobMut, shares: Vec<Share>, world: u32) -> Run {
+    let part = |Share { host, cores, ranks }| {
+        let known = job.hosts.find(&host).expect("the host is connected");
+        Part {
+            agent_instance: known.hello.instance.clone(),
             host,
             ranks,
             cores,
             wanted_cores: cores,
             result: None,
-            report: None,
-        };
-        Run {
-            number: self.jobs[&id].events,
-            parts: shares.into_iter().map(part).collect(),
-            from_checkpoint: self.jobs[&id].checkpoint_number(),
-            supply: Box::default(),
-            world,
-            started: false,
-            resizing: false,
-            request: 0,
-            round: Default::default(),
         }
+    };
+    Run {
+        number: job.events,
+        parts: shares.into_iter().map(part).collect(),
+        from_checkpoint: job.checkpoint_number(),
+        precopy: Box::default(),
+        world,
+        started: false,
+        resizing: false,
+        request: 0,
+        round: Default::default(),
     }
 }

@@ -1,10 +1,10 @@
-//! An attempt on its hosts. The database holds this as JSON, within its job.
+//! An attempt on its hosts, and what it is doing there. These are stored within the job's record.
 
-use rove_protocol::link::{Finish, Group, Origin, Report, Round, Stage, Status};
+use rove_protocol::link::{Finish, Origin, Round};
 use rove_protocol::{Share, name_hosts};
 use serde::{Deserialize, Serialize};
 
-use super::copying::Supply;
+use super::record::Checkpoint;
 
 /// A runner process on each of some hosts, or a reservation for them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -16,8 +16,8 @@ pub struct Run {
     pub parts: Vec<Part>,
     pub from_checkpoint: Option<u64>,
     /// While it is a migration's target.
-    #[serde(default)]
-    pub supply: Box<Supply>,
+    #[serde(rename = "supply")]
+    pub precopy: Box<Precopy>,
     /// The number of ranks that the program has, or is asked to adapt to.
     pub world: u32,
     pub started: bool,
@@ -38,28 +38,83 @@ pub struct Part {
     pub wanted_cores: u32,
     /// Handed in after its output and files, so its host is needed no longer.
     pub result: Option<Finish>,
-    /// Its latest. Agents repeat them, so a restarted server soon knows again.
-    #[serde(skip)]
-    pub report: Option<Report>,
 }
 
-impl Part {
-    pub fn stage(&self) -> Option<&Stage> {
-        Some(&self.report.as_ref()?.stage)
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    Running,
+    /// One of its hosts is lost. It waits for others, and goes on where it is if that returns first.
+    Stranded {
+        host: String,
+    },
+    Suspending,
+    /// It has reached a limit, and stands still until it is saved.
+    Halting(Halt),
+    /// A migration's first phase: the source runs on while the target gets ready.
+    Copying(Migration),
+    /// The second: the source stops and stores a checkpoint.
+    Saving(Migration),
+    /// The third: the target restores it, and the source stands ready to go on instead.
+    Loading(Migration),
+    /// The fourth, past the point of no return: the target has the job, and is told to run it.
+    Arriving {
+        from: Vec<Share>,
+    },
+    Cancelling,
+}
 
-    /// Why it has lost another part, if it has.
-    pub fn disconnection(&self) -> Option<&str> {
-        match self.stage()? {
-            Stage::Disconnected(cause) => Some(cause),
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Halt {
+    pub reason: String,
+    /// None if the limit is its host's alone, so that it is to go on elsewhere.
+    pub exit_code: Option<u8>,
+    pub failed_saves: u32,
+    /// Why the last save failed, until the next begins.
+    pub trouble: Option<String>,
+}
+
+/// Any change of which ranks are where.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Migration {
+    pub target: Run,
+    /// The user has named the target's hosts.
+    pub names_hosts: bool,
+    /// The cores that the user has asked for, from the point of no return on.
+    pub named_cores: Option<u32>,
+}
+
+/// How much a migration's target has been sent while the source runs on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Precopy {
+    /// The checkpoint that it is to load. The store keeps it for as long as it is named here.
+    pub preview: Option<Checkpoint>,
+    pub previews: u32,
+    /// The source has been asked for the next.
+    pub is_awaited: bool,
+    pub needs_another: bool,
+    /// The request that began the migration.
+    pub request: u64,
+}
+
+impl Activity {
+    /// Until its point of no return.
+    pub fn migration(&self) -> Option<&Migration> {
+        match self {
+            Self::Copying(it) | Self::Saving(it) | Self::Loading(it) => Some(it),
             _ => None,
         }
     }
 
-    pub fn has_stopped(&self) -> bool {
-        self.result.is_some() || self.disconnection().is_some()
+    pub fn target_mut(&mut self) -> Option<&mut Run> {
+        match self {
+            Self::Copying(it) | Self::Saving(it) | Self::Loading(it) => Some(&mut it.target),
+            _ => None,
+        }
     }
+}
 
+impl Part {
     /// With the cores that nothing else may have.
     pub fn held(&self) -> Share {
         Share {
@@ -72,7 +127,7 @@ impl Part {
 
 impl Run {
     pub fn origin(&self, is_target: bool) -> Origin {
-        let preview = self.supply.preview.as_ref().map(|it| it.number);
+        let preview = self.precopy.preview.as_ref().map(|it| it.number);
         match self.from_checkpoint {
             Some(number) => Origin::Checkpoint(number),
             None if is_target => Origin::Upcoming { preview },
@@ -83,6 +138,10 @@ impl Run {
     /// Those whose loss would interrupt the job.
     pub fn needed(&self) -> impl Iterator<Item = &Part> {
         self.parts.iter().filter(|part| part.result.is_none())
+    }
+
+    pub fn has_a_result(&self) -> bool {
+        self.parts.iter().any(|part| part.result.is_some())
     }
 
     pub fn part_on(&self, host: &str) -> Option<&Part> {
@@ -112,43 +171,5 @@ impl Run {
 
     pub fn has_wanted_cores(&self) -> bool {
         self.parts.iter().all(|it| it.cores == it.wanted_cores)
-    }
-
-    pub fn is_stopping(&self) -> bool {
-        self.parts.iter().any(Part::has_stopped)
-    }
-
-    /// If every part has been heard.
-    pub fn reports(&self) -> Option<Vec<&Report>> {
-        self.parts.iter().map(|it| it.report.as_ref()).collect()
-    }
-
-    /// If every part runs.
-    pub fn statuses(&self) -> Option<Vec<&Status>> {
-        let reports = self.reports()?.into_iter();
-        let statuses = reports.map(|it| (it.stage == Stage::Started).then_some(&it.status));
-        statuses.collect()
-    }
-
-    /// The host on whose disk it waits for room. Other parts also wait for the home's, which has
-    /// the files, so that is the likelier one if both wait.
-    pub fn full_disk(&self) -> Option<&str> {
-        let waits = |it: &&Part| {
-            it.report
-                .as_ref()
-                .is_some_and(|it| it.status.waits_for_disk)
-        };
-        Some(&self.parts.iter().find(waits)?.host)
-    }
-
-    /// If every part listens.
-    pub fn group(&self) -> Option<Group> {
-        let listeners = self.parts.iter().map(|it| it.report.as_ref()?.listener);
-        let listeners: Vec<_> = listeners.collect::<Option<_>>()?;
-        Some(Group {
-            secret: listeners.first()?.secret,
-            encrypted: listeners.iter().any(|listener| listener.encrypted),
-            addresses: listeners.iter().map(|listener| listener.address).collect(),
-        })
     }
 }

@@ -11,6 +11,7 @@ use crate::limits::{
     AVOIDED_HOSTS, FIRST_BACK_OFF, LEAST_CRASH_HOSTS, LONGEST_BACK_OFF, MOST_CRASHES,
 };
 
+/// The first release stored only `in_a_row` of these.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Setbacks {
@@ -20,9 +21,6 @@ pub struct Setbacks {
     pub last_cause: Option<String>,
     /// The host of each time that its runner died though the host was well, the latest last.
     crashes: Vec<String>,
-    /// What each rank is taken to need, since the kernel has killed it for memory.
-    #[serde(skip)]
-    pub least_rank_memory: Option<u64>,
 }
 
 /// The pause between the starts of two tries, after so many failures in a row.

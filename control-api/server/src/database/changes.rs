@@ -6,7 +6,7 @@ use rove_protocol::rest::Event;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 
 use super::{Fact, bigint, set_fact};
-use crate::core::{Job, Ledger};
+use crate::core::{JobRecord, Ledger};
 use crate::logs::Cut;
 
 /// An array's members go in a few statements, not in a round trip each.
@@ -31,7 +31,7 @@ pub struct Changes {
 
 impl Changes {
     pub fn of<'a>(
-        jobs: impl IntoIterator<Item = &'a Job>,
+        jobs: impl IntoIterator<Item = &'a JobRecord>,
         events: &[(JobId, Event)],
     ) -> Result<Self> {
         use Value::{Number, Text};

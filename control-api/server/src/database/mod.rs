@@ -24,7 +24,7 @@ use tokio::sync::Mutex;
 pub use self::address::DatabaseAddress;
 pub use self::changes::Changes;
 use self::claim::Claim;
-use crate::core::{Job, Ledger};
+use crate::core::{JobRecord, Ledger};
 use crate::limits::{CONNECT_TIMEOUT, TRANSACTION_TIMEOUT};
 use crate::logs::Cut;
 use crate::random::random_name;
@@ -117,7 +117,7 @@ impl Database {
         attempt.await.context("it does not answer")?
     }
 
-    pub async fn jobs(&self) -> Result<Vec<Job>> {
+    pub async fn jobs(&self) -> Result<Vec<JobRecord>> {
         let rows = self.records("SELECT id, record FROM jobs ORDER BY id");
         Ok(rows.await?.into_iter().map(|(_, job)| job).collect())
     }

@@ -213,7 +213,7 @@ async fn check_part(
     attempt: Attempt,
 ) -> Result<Standing, Problem> {
     let checked = app.owner.observe(move |owned| {
-        let (job, run) = owned.core.reader(id, attempt)?;
+        let (job, run) = owned.core.jobs().reader(id, attempt)?;
         if !run.parts.iter().any(|part| caller.is(part)) {
             let detail = format!("attempt {attempt} of job {id} is not placed on this agent");
             return Err(Code::Forbidden.because(detail));

@@ -44,7 +44,7 @@ impl Caller {
         pick: impl FnOnce(&Store, &Job, &Run) -> T + Send + 'static,
     ) -> Result<T> {
         let picked = app.owner.call_for(self.id, move |owned| {
-            let (job, run) = owned.core.reader(self.id, self.attempt)?;
+            let (job, run) = owned.core.jobs().reader(self.id, self.attempt)?;
             Ok(pick(&owned.store, job, run))
         });
         Ok(picked.await?)
@@ -59,7 +59,7 @@ impl Caller {
         let picked = app.owner.call_for(self.id, move |owned| {
             Ok(pick(
                 &owned.store,
-                owned.core.writer(self.id, self.attempt)?,
+                owned.core.jobs().writer(self.id, self.attempt)?,
             ))
         });
         Ok(picked.await?)
@@ -99,7 +99,7 @@ pub async fn assignment(State(app): State<App>, caller: Caller) -> Result<Vec<u8
 pub async fn group(State(app): State<App>, caller: Caller, body: Bytes) -> Result<Vec<u8>> {
     let asker: RunId = decode(&body)?;
     let (number, group) = caller
-        .read(&app, |_, run| (run.number, run.group()))
+        .read(&app, |job, run| (run.number, job.group(run)))
         .await?;
     Ok(link::encode(&group.filter(|_| number == asker.number)))
 }
@@ -126,7 +126,7 @@ pub async fn append(
     let limit = app.limits.log_bytes;
     let follows_on = app.owner.call_for(id, move |owned| {
         owned.wake_followers(id);
-        owned.core.writer(id, attempt)?;
+        owned.core.jobs().writer(id, attempt)?;
         let appended = appended.ok_or_else(|| internal("a log has refused its own attempt"))?;
         (owned.core).enforce_log_limit(id, stream, appended.length, limit);
         Ok(appended.follows_on)

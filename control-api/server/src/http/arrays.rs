@@ -18,20 +18,20 @@ type Answer = Result<(StatusCode, Json<ArrayChange>)>;
 
 pub fn first_member(core: &Core, array: JobId) -> std::result::Result<&Job, Problem> {
     let missing = || Code::NoSuchJob.because(format!("there is no array {array}: see `rove ls`"));
-    core.members(array).next().ok_or_else(missing)
+    core.jobs().members(array).next().ok_or_else(missing)
 }
 
 /// The jobs of an array to which a request applies. A resume undoes a suspension, and leaves the jobs
 /// that were cancelled meanwhile. Only with none suspended does it take up those that have ended.
 fn concerned(core: &Core, array: JobId, request: &Request) -> Vec<JobId> {
     let select = |wanted: &dyn Fn(&Job) -> bool| -> Vec<JobId> {
-        let jobs = core.members(array).filter(|job| wanted(job));
+        let jobs = core.jobs().members(array).filter(|job| wanted(job));
         jobs.map(|job| job.id).collect()
     };
     let is_suspended = |job: &Job| job.state() == JobState::Suspended;
     match request {
-        Request::Resume(_) if core.members(array).any(is_suspended) => select(&is_suspended),
-        Request::Resume(_) => select(&Job::is_resumable),
+        Request::Resume(_) if core.jobs().members(array).any(is_suspended) => select(&is_suspended),
+        Request::Resume(_) => select(&|job| job.is_resumable()),
         // A job that the planner has suspended still wants a host, and would go on by itself.
         Request::Suspend => {
             select(&|job| job.wants_a_host() || !(job.state().has_ended() || is_suspended(job)))
@@ -81,13 +81,17 @@ pub async fn remove_array(
     let removed = app.owner.call(move |owned| {
         let core = &mut owned.core;
         first_member(core, array)?;
-        if let Some(job) = core.members(array).find(|job| !job.state().has_ended()) {
+        if let Some(job) = core
+            .jobs()
+            .members(array)
+            .find(|job| !job.state().has_ended())
+        {
             let (id, state) = (job.id, job.state());
             return Err(Code::WrongState.because(format!(
                 "job {id} of array {array} is {state}: use `rove cancel {array}` first"
             )));
         }
-        let jobs: Vec<JobId> = core.members(array).map(|job| job.id).collect();
+        let jobs: Vec<JobId> = core.jobs().members(array).map(|job| job.id).collect();
         jobs.into_iter().try_for_each(|job| core.remove(job))
     });
     removed.await?;

@@ -60,7 +60,7 @@ pub async fn chunk(
 ) -> Result<Bytes> {
     let digest = parse_digest(&digest)?;
     let checkpoints = for_transfer(&app, caller, |core, it| {
-        Ok(core.reader(it.id, it.attempt)?.0)
+        Ok(core.jobs().reader(it.id, it.attempt)?.0)
     });
     let read = checkpoints.await?.chunk(digest).await?;
     fall_back_from_damage(&app, caller, read).await
@@ -108,7 +108,10 @@ pub async fn put_chunk(
     body: Bytes,
 ) -> Result<()> {
     let digest = parse_digest(&digest)?;
-    let checkpoints = for_transfer(&app, caller, |core, it| core.writer(it.id, it.attempt)).await?;
+    let checkpoints = for_transfer(&app, caller, |core, it| {
+        core.jobs().writer(it.id, it.attempt)
+    })
+    .await?;
     match checkpoints.put_chunk(digest, body).await? {
         true => Ok(()),
         false => Err(refused_checkpoint(Error::DamagedChunk(digest)).into()),
@@ -179,11 +182,7 @@ async fn commit_whole(
         let detail = "the checkpoint's output is not stored";
         return Err(Code::Incomplete.because(detail).into());
     }
-    let ranks = ranks.iter().map(|rank| SavedRank {
-        output: rank.output,
-        has_exited: rank.exit.is_some(),
-    });
-    let ranks = ranks.collect();
+    let ranks = ranks.iter().map(SavedRank::from).collect();
     let committed = (app.owner).call_for(id, move |it| {
         it.core.commit((id, attempt), &commit, digest, ranks)
     });

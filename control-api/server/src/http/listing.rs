@@ -71,7 +71,7 @@ pub async fn count_jobs(
     Extension(caller): Extension<Caller>,
     Query(query): Query<JobQuery>,
 ) -> Result<Json<JobCounts>> {
-    let states = pick(&app, caller, query, Job::state).await?;
+    let states = pick(&app, caller, query, |job| job.state()).await?;
     Ok(Json(states.into_iter().collect()))
 }
 
@@ -94,9 +94,15 @@ async fn pick<T: Send + 'static>(
                 || id.is_some_and(|id| id == job.id || Some(id) == array)
                 || name.to_lowercase().contains(&text))
     };
-    let picked = app
-        .owner
-        .observe(move |owned| Ok(owned.core.jobs().filter(is_wanted).map(take).collect()));
+    let picked = app.owner.observe(move |owned| {
+        Ok(owned
+            .core
+            .jobs()
+            .iter()
+            .filter(is_wanted)
+            .map(take)
+            .collect())
+    });
     Ok(picked.await?)
 }
 
@@ -134,7 +140,7 @@ impl Key {
             SortKey::State => Self::Number(job.state() as u64),
             SortKey::Owner => Self::Text(Natural(job.submission.owner.clone())),
             SortKey::Cores => Self::Number(job.cores().into()),
-            SortKey::RunningSeconds => Self::Number((job.usage.running_seconds * 1e6) as u64),
+            SortKey::RunningSeconds => Self::Number((job.usage().running_seconds * 1e6) as u64),
         }
     }
 }

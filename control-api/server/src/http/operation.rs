@@ -10,7 +10,6 @@ use utoipa_axum::routes;
 
 use super::error::Result;
 use super::{App, Routes};
-use crate::core::Job;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -33,7 +32,7 @@ async fn healthz(State(app): State<App>) -> Result<&'static str> {
 )]
 async fn metrics(State(app): State<App>) -> Result<Response> {
     let grid = app.owner.observe(|owned| {
-        let jobs = owned.core.jobs().map(Job::state).collect();
+        let jobs = owned.core.jobs().iter().map(|job| job.state()).collect();
         Ok((
             jobs,
             owned.core.hosts(),

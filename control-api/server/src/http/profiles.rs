@@ -206,7 +206,7 @@ async fn plot(app: &App, Caller { id, attempt }: Caller) -> Result<()> {
     }
     let curve = curve.map_err(as_problem)?;
     let told = app.owner.observe(move |owned| {
-        owned.core.writer(id, attempt)?;
+        owned.core.jobs().writer(id, attempt)?;
         owned.core.set_scaling(id, curve);
         Ok(())
     });
@@ -236,11 +236,7 @@ async fn work_on<T: Send + 'static>(
 ) -> Result<T> {
     let known = app.owner.observe(move |owned| {
         let job = owned.core.job(id)?;
-        Ok((
-            job.view().state.has_ended(),
-            job.given_up,
-            owned.core.hosts(),
-        ))
+        Ok((job.state().has_ended(), job.given_up, owned.core.hosts()))
     });
     let (has_ended, given_up, hosts) = known.await?;
     let stored = app.store.results.summaries(id).await?;

@@ -30,7 +30,7 @@ impl Tally {
     fn add(&mut self, store: &Store, job: &Job) {
         let parts = store.submitted.sizes(job.id).into_iter();
         let counted = parts.filter(|(digest, _)| !self.parts.insert(*digest));
-        self.bytes += (job.stored_bytes).saturating_sub(counted.map(|(_, bytes)| bytes).sum());
+        self.bytes += (job.stored_bytes()).saturating_sub(counted.map(|(_, bytes)| bytes).sum());
         self.jobs += 1;
     }
 }
@@ -38,7 +38,11 @@ impl Tally {
 /// Of all jobs that the database knows.
 pub fn stored_bytes(owned: &Owned) -> u64 {
     let mut all = Tally::default();
-    owned.core.jobs().for_each(|job| all.add(&owned.store, job));
+    owned
+        .core
+        .jobs()
+        .iter()
+        .for_each(|job| all.add(&owned.store, job));
     all.bytes
 }
 
@@ -54,7 +58,7 @@ pub async fn show_storage(
     };
     let counted = app.owner.observe(move |owned| {
         let (mut all, mut by_user) = (Tally::default(), BTreeMap::<&str, Tally>::new());
-        for job in owned.core.jobs() {
+        for job in owned.core.jobs().iter() {
             let owner = job.submission.owner.as_str();
             if caller.only_owner().is_none_or(|only| only == owner) {
                 all.add(&owned.store, job);

@@ -24,48 +24,33 @@ pub struct Batch {
     orders: HashMap<LinkId, Vec<Order>>,
     messages: Vec<(LinkId, ToAgent)>,
     hang_ups: Vec<LinkId>,
-    ended: Vec<JobId>,
     pub answers: Vec<(Scope, Answer)>,
 }
 
 impl Batch {
     pub fn add(&mut self, effects: Effects, owned: &mut Owned) {
-        let Effects {
-            cuts,
-            changed,
-            events,
-            removed,
-            ledger,
-            orders,
-            messages,
-            hang_ups,
-            ended,
-            planned: _,
-        } = effects;
-        for &id in &changed {
+        let (writes, outbox) = (effects.writes, effects.outbox);
+        for &id in &writes.changed {
             if let Some(job) = owned.core.job(id).ok().filter(|job| job.may_run_again()) {
                 owned.store.submitted.hold_for(job);
-                if job.stored_bytes == 0 {
-                    owned
-                        .core
-                        .set_stored_bytes(id, owned.store.submitted.bytes(id));
+                if job.stored_bytes() == 0 {
+                    let bytes = owned.store.submitted.bytes(id);
+                    owned.core.set_stored_bytes(id, bytes);
                 }
             }
         }
-        let job = |id: JobId| owned.core.job(id).ok();
-        for (id, lengths) in cuts {
-            if let Some(attempt) = job(id).map(|job| job.attempt) {
+        for (id, lengths) in writes.cuts {
+            if let Ok(attempt) = owned.core.job(id).map(|job| job.attempt) {
                 self.cuts.insert(id, Cut { attempt, lengths });
             }
         }
-        self.changed.extend(changed);
-        self.events.extend(events);
-        self.removed.extend(removed);
-        self.ledger = ledger.or(self.ledger.take());
-        self.orders.extend(orders);
-        self.messages.extend(messages);
-        self.hang_ups.extend(hang_ups);
-        self.ended.extend(ended);
+        self.changed.extend(writes.changed);
+        self.events.extend(writes.events);
+        self.removed.extend(writes.removed);
+        self.ledger = effects.ledger.or(self.ledger.take());
+        self.orders.extend(outbox.orders);
+        self.messages.extend(outbox.messages);
+        self.hang_ups.extend(outbox.hang_ups);
     }
 
     pub fn has_changes(&self) -> bool {
@@ -84,7 +69,7 @@ impl Batch {
         self.events.retain(|(id, _)| !self.removed.contains(id));
         self.cuts.retain(|id, _| !self.removed.contains(id));
         let jobs = self.changed.iter().filter_map(|&id| core.job(id).ok());
-        let mut changes = Changes::of(jobs, &self.events)?;
+        let mut changes = Changes::of(jobs.map(Job::record), &self.events)?;
         for (id, cut) in &self.cuts {
             changes.cut(*id, cut)?;
         }
@@ -109,16 +94,9 @@ impl Batch {
             owned.store.note_removal(id);
             owned.wake_followers(id);
         }
-        for job in self.ended.iter().filter_map(|&id| owned.core.job(id).ok()) {
-            owned.store.note_change(job);
-        }
         for (id, event) in &self.events {
-            if let Some(job) = owned
-                .core
-                .job(*id)
-                .ok()
-                .filter(|job| concerns_store(job, event))
-            {
+            let job = owned.core.job(*id).ok();
+            if let Some(job) = job.filter(|job| concerns_store(job, event)) {
                 owned.store.note_change(job);
             }
             tracing::info!(job = %id, "{}", event.message.escape_debug());

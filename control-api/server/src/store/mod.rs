@@ -53,7 +53,7 @@ use self::results::Results;
 pub use self::results::{Entry, Files};
 use self::set_aside::SetAside;
 use self::submitted::SubmittedFiles;
-use crate::core::Job;
+use crate::core::JobRecord;
 use crate::database::{Database, Fact};
 use crate::exclusion::lock_file;
 use crate::limits::{CHORE_PERIOD, STORE_PULSE};
@@ -196,7 +196,7 @@ impl Store {
     }
 
     /// Adds to a job's view. One that is starting, saving or moving may be waiting for the store.
-    pub fn explain(&self, job: &Job, mut view: rest::Job) -> rest::Job {
+    pub fn explain(&self, job: &JobRecord, mut view: rest::Job) -> rest::Job {
         if let (Some(reason), Some(_)) = (&mut view.reason, job.placed())
             && let Some(cause) = &*self.outage.lock()
         {
@@ -226,7 +226,7 @@ impl Store {
     }
 
     /// For each job that may run again, before any chore is done.
-    fn adopt(&self, job: &Job) {
+    fn adopt(&self, job: &JobRecord) {
         self.submitted.hold_for(job);
         if job.placed().is_some() {
             self.checkpoints(job.id).inherit(job.attempt);
@@ -240,7 +240,7 @@ impl Store {
     }
 
     /// Once the database has a change that the janitor must follow, with the job as it is now.
-    pub fn note_change(&self, job: &Job) {
+    pub fn note_change(&self, job: &JobRecord) {
         if let Some(logs) = self.logs.if_open(job.id) {
             logs.follow_state(job);
         }
@@ -257,7 +257,7 @@ impl Store {
     }
 
     /// Takes a job as the database has it.
-    pub async fn copy_record(&self, job: &Job) -> io::Result<()> {
+    pub async fn copy_record(&self, job: &JobRecord) -> io::Result<()> {
         self.records.put(job, || self.logs.cut(job.id)).await
     }
 
@@ -269,7 +269,7 @@ impl Store {
     /// Removes what the job no longer needs. False if some of that is still in use.
     pub async fn clean(
         &self,
-        job: &Job,
+        job: &JobRecord,
         ask: impl Future<Output = io::Result<Option<Needs>>>,
     ) -> io::Result<bool> {
         self.copy_record(job).await?;
@@ -282,7 +282,7 @@ impl Store {
     /// A job that cannot run again also lets go of its submitted files here.
     async fn clean_checkpoints(
         &self,
-        job: &Job,
+        job: &JobRecord,
         has_any: bool,
         ask: impl Future<Output = io::Result<Option<Needs>>>,
     ) -> io::Result<bool> {

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::blobs::Blobs;
 use super::job_key;
-use crate::core::Job;
+use crate::core::JobRecord;
 use crate::logs::Cut;
 
 const LAST_ID: &str = "last-id";
@@ -31,7 +31,7 @@ pub struct Records {
 
 #[derive(Serialize, Deserialize)]
 pub struct Record {
-    pub job: Job,
+    pub job: JobRecord,
     pub cut: Option<Cut>,
 }
 
@@ -57,7 +57,11 @@ impl Records {
     }
 
     /// Every change that matters here is an event.
-    pub(super) async fn put(&self, job: &Job, cut: impl FnOnce() -> Option<Cut>) -> io::Result<()> {
+    pub(super) async fn put(
+        &self,
+        job: &JobRecord,
+        cut: impl FnOnce() -> Option<Cut>,
+    ) -> io::Result<()> {
         let copied = || self.events.lock().get(&job.id).copied();
         if copied().is_none() {
             self.get(job.id).await?;

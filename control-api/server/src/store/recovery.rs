@@ -17,7 +17,7 @@ use rove_protocol::{JobId, JobSpec, Problem};
 use super::records::Record;
 use super::submitted::FileHold;
 use super::{Store, TRANSFERS_AT_ONCE, job_key, kept};
-use crate::core::{Core, Findings, Job, Submission};
+use crate::core::{Core, Findings, JobRecord, Submission};
 use crate::database::Database;
 use crate::logs::{Log, is_logged};
 
@@ -29,7 +29,7 @@ pub struct Recovery {
 }
 
 enum Origin {
-    Record(Box<Job>),
+    Record(Box<JobRecord>),
     /// The store has no record, so this is what its blobs tell.
     Guess(Box<Submission>),
 }
@@ -47,7 +47,7 @@ pub async fn load_core(store: &Store, database: &Database, lease: Duration) -> R
     };
     let (stored, parts, last_id) = read.await.context("cannot read the store")?;
 
-    let is_gone = |job: &&Job| job.started.is_some() && !stored.contains(&job.id);
+    let is_gone = |job: &&JobRecord| job.started.is_some() && !stored.contains(&job.id);
     let gone = jobs
         .iter()
         .filter(|job| job.state().has_ended())
@@ -64,11 +64,15 @@ pub async fn load_core(store: &Store, database: &Database, lease: Duration) -> R
     let compared = stream::iter(open).map(|job| compare(store, job, &stored, &parts));
     let findings = compared.buffered(4 * TRANSFERS_AT_ONCE).try_collect().await;
     let findings: Vec<_> = findings.context("cannot read the store")?;
-    for job in jobs.iter_mut().filter(|job| job.may_run_again()) {
-        store.adopt(job);
-        job.stored_bytes = store.submitted.bytes(job.id);
+    let open = jobs.iter().filter(|job| job.may_run_again());
+    let open: Vec<JobId> = open
+        .inspect(|job| store.adopt(job))
+        .map(|job| job.id)
+        .collect();
+    let mut core = Core::new(jobs, ledger, lease, Timestamp::now());
+    for id in open {
+        core.set_stored_bytes(id, store.submitted.bytes(id));
     }
-    let mut core = Core::new(jobs, lease, Timestamp::now()).with_ledger(ledger);
     let behind: Vec<JobId> = (findings.into_iter().flatten())
         .filter_map(|(id, findings)| core.catch_up(id, findings).then_some(id))
         .collect();
@@ -92,7 +96,7 @@ async fn account_for_ids(
     last_id: u64,
     parts: HashMap<Digest, FileHold>,
 ) -> Result<()> {
-    let next_id = core.next_id().0;
+    let next_id = core.jobs().next_id().0;
     let last_id = last_id.max(unknown.last().map_or(0, |id| id.0));
     unknown.retain(|&id| core.job(id).is_err());
     if let (Some(&first), Some(&last)) = (unknown.first(), unknown.last()) {
@@ -111,14 +115,14 @@ async fn account_for_ids(
     if last_id >= next_id || !unknown.is_empty() {
         set_aside(store, unknown, parts).await?;
     }
-    store.records.note_id(JobId(core.next_id().0 - 1));
+    store.records.note_id(JobId(core.jobs().next_id().0 - 1));
     Ok(())
 }
 
 /// Replaces the job by the store's copy if that is newer, and says what else the store has.
 async fn compare(
     store: &Store,
-    job: &mut Job,
+    job: &mut JobRecord,
     stored: &BTreeSet<JobId>,
     parts: &HashMap<Digest, FileHold>,
 ) -> io::Result<Option<(JobId, Findings)>> {
@@ -159,14 +163,14 @@ async fn compare(
 }
 
 /// Gives the record's job. Its logs get their cut when they are next opened.
-fn take_up(store: &Store, Record { job, cut }: Record) -> Job {
+fn take_up(store: &Store, Record { job, cut }: Record) -> JobRecord {
     if cut.is_some() {
         store.logs.set_cut(job.id, cut);
     }
     job
 }
 
-async fn lacks_checkpoint_of(store: &Store, job: &Job) -> io::Result<bool> {
+async fn lacks_checkpoint_of(store: &Store, job: &JobRecord) -> io::Result<bool> {
     match &job.checkpoint {
         Some(it) => Ok(!store.checkpoints(job.id).has_manifest(it.manifest).await?),
         None => Ok(false),
@@ -174,7 +178,7 @@ async fn lacks_checkpoint_of(store: &Store, job: &Job) -> io::Result<bool> {
 }
 
 /// Looks for work that is newer than the job's record.
-async fn examine(store: &Store, job: &Job) -> io::Result<Findings> {
+async fn examine(store: &Store, job: &JobRecord) -> io::Result<Findings> {
     if !job.may_run_again() {
         return Ok(Findings::default());
     }
@@ -221,7 +225,7 @@ async fn describe(store: &Store, id: JobId) -> io::Result<SetAsideJob> {
     Ok(SetAsideJob {
         id,
         name: job.as_ref().and_then(|job| job.spec().name.clone()),
-        state: job.as_ref().map(Job::state),
+        state: job.as_ref().map(JobRecord::state),
         owner: job.map(|job| job.submission.owner),
         bytes: store.measure(id).await?,
     })

@@ -13,7 +13,7 @@ use super::blobs::{Blobs, Download};
 use super::folder::blocking;
 use super::registry::Registry;
 use super::{TRANSFERS_AT_ONCE, job_key, lost};
-use crate::core::{Job, Phase};
+use crate::core::{JobRecord, Phase};
 
 /// One attempt's archive, if it has one. `rm` removes nothing of the job while this is held.
 pub struct Files {
@@ -121,7 +121,7 @@ impl Results {
     }
 
     /// Removes the archives that a later attempt has replaced.
-    pub(super) async fn remove_stale(&self, job: &Job, names: &[String]) -> io::Result<bool> {
+    pub(super) async fn remove_stale(&self, job: &JobRecord, names: &[String]) -> io::Result<bool> {
         let is_stale = |attempt| match &job.phase {
             Phase::Ended(end) if !end.resumable => !end.delivered || attempt != job.attempt,
             // It may have been resumed and have ended again since it was asked for.

@@ -16,7 +16,7 @@ use tokio::sync::RwLock;
 use super::blobs::{Blobs, Download};
 use super::lost;
 use super::registry::Registry;
-use crate::core::Job;
+use crate::core::JobRecord;
 
 pub struct SharedFile {
     digest: Digest,
@@ -74,7 +74,7 @@ impl SubmittedFiles {
     }
 
     /// Until the janitor finds that the job cannot run again.
-    pub fn hold_for(&self, job: &Job) {
+    pub fn hold_for(&self, job: &JobRecord) {
         let parts = job.submission.parts.values();
         let holds = || parts.map(|digest| self.hold(*digest)).collect();
         self.of_jobs.lock().entry(job.id).or_insert_with(holds);
@@ -97,7 +97,7 @@ impl SubmittedFiles {
         self.sizes(id).iter().map(|(_, bytes)| bytes).sum()
     }
 
-    pub fn of(&self, job: &Job, name: SubmittedFile) -> io::Result<FileHold> {
+    pub fn of(&self, job: &JobRecord, name: SubmittedFile) -> io::Result<FileHold> {
         let digest = job.submission.parts.get(&name.to_string());
         let digest = digest.ok_or_else(|| lost(&format!("job {}'s {name}", job.id)))?;
         Ok(self.hold(*digest))

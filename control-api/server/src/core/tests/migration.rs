@@ -40,7 +40,7 @@ fn only_one_host_is_ever_told_to_run() {
 fn the_right_to_write_passes_at_the_point_of_no_return() {
     let (mut grid, id) = moved(1);
     let (source, target) = (grid.order("a"), grid.order("b"));
-    assert!(grid.core.reader(id, Attempt(2)).is_ok());
+    assert!(grid.core.jobs().reader(id, Attempt(2)).is_ok());
     assert_eq!(grid.finish(target, exited(0)), Err(Code::Fenced));
     assert_eq!(grid.commit(source), Err(Code::WrongState));
     take_step(&mut grid, 1);

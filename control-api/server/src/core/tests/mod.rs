@@ -12,8 +12,10 @@ mod register;
 mod requests;
 mod setbacks;
 mod simulation;
+mod stored;
 mod view;
 
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -21,7 +23,7 @@ use rove_checkpoint::Digest;
 use rove_protocol::link::{
     Commit, Finish, Goal, Hello, Order, Origin, Report, Round, Stage, Status,
 };
-use rove_protocol::rest::{self, EventKind, JobState, Usage};
+use rove_protocol::rest::{self, Event, EventKind, JobState, Usage};
 use rove_protocol::{Attempt, Code, JobId};
 
 use super::*;
@@ -71,7 +73,7 @@ impl Grid {
     /// With hosts of two cores each.
     fn new(hosts: &[&str]) -> Self {
         let mut grid = Self {
-            core: Core::new(Vec::new(), LEASE, Timestamp::UNIX_EPOCH),
+            core: Core::new(Vec::new(), Ledger::default(), LEASE, Timestamp::UNIX_EPOCH),
             orders: HashMap::new(),
             stored: BTreeMap::new(),
             ledger: Ledger::default(),
@@ -96,22 +98,23 @@ impl Grid {
     fn step<T>(&mut self, act: impl FnOnce(&mut Core) -> T) -> T {
         let result = act(&mut self.core);
         let effects = self.core.settle();
-        for id in effects.changed {
-            let record = serde_json::to_string(&self.core.jobs[&id]).unwrap();
+        for id in effects.writes.changed {
+            let record = serde_json::to_string(self.core.job(id).unwrap().record()).unwrap();
             self.stored.insert(id, record);
         }
-        (self.stored).retain(|id, _| !effects.removed.contains(id));
+        (self.stored).retain(|id, _| !effects.writes.removed.contains(id));
         self.ledger = effects.ledger.unwrap_or(self.ledger.clone());
-        self.messages.extend(effects.messages);
+        self.messages.extend(effects.outbox.messages);
         self.passes += u32::from(effects.planned);
         self.cuts.extend(
             effects
+                .writes
                 .cuts
                 .iter()
                 .map(|cut| cut.1.first().copied().unwrap_or_default()),
         );
-        self.events.extend(effects.events);
-        self.orders.extend(effects.orders);
+        self.events.extend(effects.writes.events);
+        self.orders.extend(effects.outbox.orders);
         result
     }
 
@@ -124,15 +127,15 @@ impl Grid {
             .stored
             .values()
             .map(|record| serde_json::from_str(record).unwrap());
-        self.core =
-            Core::new(jobs.collect(), LEASE, self.core.now).with_ledger(self.ledger.clone());
+        let (ledger, now) = (self.ledger.clone(), self.core.clock.now);
+        self.core = Core::new(jobs.collect(), ledger, LEASE, now);
         self.orders.clear();
     }
 
     /// Time passes, and only these hosts are heard from.
     fn pass(&mut self, time: Duration, alive: &[&str]) {
         self.step(|core| {
-            core.advance(time, core.now + time);
+            core.advance(time, core.clock.now + time);
             alive
                 .iter()
                 .for_each(|host| core.hear(host, link(host), Vec::new()));
@@ -162,8 +165,8 @@ impl Grid {
             let host = self
                 .core
                 .jobs
-                .values()
-                .filter_map(Job::target)
+                .iter()
+                .filter_map(|job| job.target())
                 .flat_map(Run::hosts)
                 .find(|host| self::link(host) == link);
             let upcoming = orders
@@ -240,7 +243,10 @@ impl Grid {
             ..sizes
         };
         let caller = (order.run.job, order.run.attempt);
-        let parts = &self.core.jobs[&order.run.job]
+        let parts = self
+            .core
+            .job(order.run.job)
+            .unwrap()
             .runs()
             .next()
             .map(|run| run.shares());
@@ -303,7 +309,7 @@ impl Grid {
     }
 
     fn job(&self, id: JobId) -> rest::Job {
-        self.core.view(&self.core.jobs[&id])
+        self.core.view(self.core.job(id).unwrap())
     }
 
     /// State, hosts and attempt.

@@ -210,3 +210,13 @@ fn a_dry_run_changes_nothing_and_says_what_the_request_then_does() {
     grid.obey(&["a", "b"]);
     assert_eq!(grid.job(id).placement, preview.placement);
 }
+
+#[test]
+fn a_late_report_on_a_job_that_has_ended_calls_for_no_pass() {
+    let (mut grid, _) = Grid::with_job(&["a"]);
+    let order = grid.order("a");
+    grid.finish(order, exited(0)).unwrap();
+    let passes = grid.passes;
+    grid.report_on("a", order, Stage::Started);
+    assert_eq!(grid.passes, passes);
+}

@@ -83,13 +83,13 @@ fn parts_gather_with_the_home_s_secret_which_is_not_stored() {
         });
     }
     assert!(grid.order("a").gathered && grid.order("b").gathered);
-    let job = &grid.core.jobs[&id];
-    let group = job.run_of(Attempt(1)).unwrap().group().unwrap();
+    let job = grid.core.job(id).unwrap();
+    let group = job.group(job.run_of(Attempt(1)).unwrap()).unwrap();
     assert_eq!(
         (group.secret, group.addresses[1].port()),
         (Secret([111; 32]), 222)
     );
-    assert!(!serde_json::to_string(job).unwrap().contains("111"));
+    assert!(!serde_json::to_string(job.record()).unwrap().contains("111"));
     assert_eq!(format!("{:?}", group.secret), "Secret(..)");
 }
 

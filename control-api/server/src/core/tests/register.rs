@@ -6,7 +6,12 @@ use super::*;
 fn an_array_has_an_id_of_its_own_and_a_job_for_each_index() {
     let mut grid = Grid::new(&["a", "b"]);
     let first = grid.submit(r#"{"name": "heat", "array": "5,10-20:10%2", "cores": 1}"#);
-    let jobs: Vec<_> = grid.core.members(JobId(1)).map(Job::view).collect();
+    let jobs: Vec<_> = grid
+        .core
+        .jobs()
+        .members(JobId(1))
+        .map(|job| grid.core.view(job))
+        .collect();
     let line = |job: &rest::Job| {
         let index = &job.spec.env["ROVE_ARRAY_INDEX"];
         format!("{} {} {index} {}", job.id, job.name, job.cores)
@@ -45,13 +50,16 @@ fn only_ended_jobs_are_removed_and_their_ids_are_never_used_again() {
         Code::NoSuchJob
     );
     grid.restart_server();
-    assert_eq!((grid.core.jobs().count(), grid.submit("{}")), (0, JobId(2)));
+    assert_eq!(
+        (grid.core.jobs().iter().count(), grid.submit("{}")),
+        (0, JobId(2))
+    );
 }
 
 #[test]
 fn the_newest_two_checkpoints_are_kept_until_the_end() {
     let (mut grid, id) = Grid::with_job(&["a"]);
-    let kept = |grid: &Grid| [1, 2, 3].map(|number| grid.core.jobs[&id].keeps(number));
+    let kept = |grid: &Grid| [1, 2, 3].map(|number| grid.core.job(id).unwrap().keeps(number));
     (0..3).for_each(|_| grid.commit(grid.order("a")).unwrap());
     assert_eq!(kept(&grid), [false, true, true]);
     grid.finish(grid.order("a"), exited(0)).unwrap();
@@ -71,7 +79,7 @@ fn each_user_s_idempotency_keys_are_their_own() {
     let mut grid = Grid::new(&[]);
     let id = grid.step(|core| core.submit(by("one")));
     assert_eq!(
-        ["one", "two"].map(|it| grid.core.earlier(&by(it))),
+        ["one", "two"].map(|it| grid.core.jobs().earlier(&by(it))),
         [Ok(Some(id)), Ok(None)]
     );
 }

@@ -1,5 +1,6 @@
 use super::*;
 use crate::limits::CANCEL_TIMEOUT;
+use crate::limits::MOVE_PHASE_TIMEOUT;
 
 #[test]
 fn cores_are_held_until_the_runner_has_given_them_up() {

@@ -52,7 +52,8 @@ async fn check_upload(
 ) -> Result<Json<UploadCheck>> {
     let planned: PlannedUpload = parse_body(&body, r#"{"spec": {"cores": 2}, "bytes": 1000}"#)?;
     let key = idempotency_key(&headers)?.map(|key| (caller.name.clone(), key));
-    let made = (app.owner).observe(move |owned| Ok(key.and_then(|key| owned.core.made_by(&key))));
+    let made =
+        (app.owner).observe(move |owned| Ok(key.and_then(|key| owned.core.jobs().made_by(&key))));
     let job = match made.await? {
         Some(id) => Some(view(&app, id).await?),
         None => None,

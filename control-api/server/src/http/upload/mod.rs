@@ -92,7 +92,7 @@ async fn submit(
         Err(refusal) => return Err(refusal),
     };
     let id = app.owner.call(move |owned| {
-        let earlier = owned.core.earlier(&submission)?;
+        let earlier = owned.core.jobs().earlier(&submission)?;
         // The answer keeps the parts until the job does, even if the client has hung up.
         Ok((
             earlier.unwrap_or_else(|| owned.core.submit(submission)),

@@ -4,13 +4,12 @@ use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use rove_checkpoint::{Blob, Digest, Directory, Error, Manifest};
-use rove_protocol::rest::Usage;
+use rove_checkpoint::{Digest, Directory, Error, Manifest};
 use rove_protocol::{Code, JobSpec, Problem};
 use rove_settings::check_time_left;
 use rove_units::format_size;
 
-use crate::core::{Beginning, SavedRank};
+use crate::core::Beginning;
 use crate::http::error::{Failure, Result};
 
 pub struct Saved {
@@ -130,23 +129,6 @@ impl Saved {
         let files = self.directory.files_of(&self.manifest);
         let files = files.map(|file| file.map_err(io::Error::other));
         rove_archive::pack_contents(files, BufWriter::new(File::create(to)?))?;
-        Ok(beginning(&self.manifest))
-    }
-}
-
-fn beginning(manifest: &Manifest) -> Beginning {
-    let ranks = manifest.ranks.iter();
-    Beginning {
-        usage: Usage {
-            running_seconds: manifest.running_time.as_secs_f64(),
-            memory_bytes: ranks.clone().map(|rank| rank.memory.length).sum(),
-            ..Usage::default()
-        },
-        ranks: Vec::from_iter(ranks.map(|rank| SavedRank {
-            output: rank.output,
-            has_exited: rank.exit.is_some(),
-        })),
-        files_bytes: manifest.files.blobs().map(Blob::data_bytes).sum(),
-        adapting_from: manifest.change.map(|change| change.from),
+        Ok(Beginning::from(&self.manifest))
     }
 }

@@ -25,14 +25,14 @@ use super::blobs::Blobs;
 use super::chores::Chores;
 use super::folder::blocking;
 use super::job_key;
-use crate::core::{Checkpoint, Job};
+use crate::core::{Checkpoint, JobRecord};
 
 /// An attempt, and the serial number of one of its checkpoints.
 pub type RoundId = (Attempt, u64);
 
 /// The checkpoints that a job may still need.
-pub fn kept(job: &Job) -> impl Iterator<Item = &Checkpoint> {
-    let preview = job.target().and_then(|run| run.supply.preview.as_ref());
+pub fn kept(job: &JobRecord) -> impl Iterator<Item = &Checkpoint> {
+    let preview = job.target().and_then(|run| run.precopy.preview.as_ref());
     job.checkpoint.iter().chain(&job.fallback).chain(preview)
 }
 

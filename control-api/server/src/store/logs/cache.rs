@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 use rove_protocol::JobId;
 
 use super::{Logs, Shared};
-use crate::core::Job;
+use crate::core::JobRecord;
 use crate::logs::Cut;
 use crate::store::blobs::Blobs;
 use crate::store::folder::{Folder, blocking};
@@ -34,7 +34,7 @@ impl LogCache {
     }
 
     /// Only in the owner's task, so that no job's end or removal comes in between.
-    pub fn of(&self, job: &Job) -> Arc<Logs> {
+    pub fn of(&self, job: &JobRecord) -> Arc<Logs> {
         let logs = self.hold(job.id, job.submission.may_have_several_ranks());
         logs.follow_state(job);
         logs

@@ -26,7 +26,7 @@ use self::shipping::Head;
 use super::blobs::Blobs;
 use super::folder::{Folder, blocking, sync};
 use super::job_key;
-use crate::core::Job;
+use crate::core::JobRecord;
 use crate::limits::LOG_IDLE_TIME;
 use crate::logs::{Appended, Cut, Index, Journal, Lengths, Lines, Log, Window};
 
@@ -91,7 +91,7 @@ impl Logs {
         }
     }
 
-    pub(super) fn follow_state(&self, job: &Job) {
+    pub(super) fn follow_state(&self, job: &JobRecord) {
         self.is_sealed.store(job.state().has_ended(), SeqCst);
     }
 

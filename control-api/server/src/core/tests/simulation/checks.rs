@@ -69,31 +69,31 @@ impl Record {
 
     /// Checks what the server has just stored, and is about to order.
     pub fn note(&mut self, core: &Core, effects: &Effects, disk: &Disk) {
-        for (id, event) in &effects.events {
+        for (id, event) in &effects.writes.events {
             let (attempt, message) = (event.attempt, &event.message);
             tell(format_args!("job {id}, attempt {attempt}: {message}"));
             self.note_event(core.job(*id).unwrap(), event, disk);
         }
-        for id in &effects.removed {
+        for id in &effects.writes.removed {
             self.histories.entry(*id).or_default().is_removed = true;
         }
-        for order in effects.orders.iter().flat_map(|(_, orders)| orders) {
+        for order in effects.outbox.orders.iter().flat_map(|(_, orders)| orders) {
             let job = core.job(order.run.job).unwrap();
             let is_newest = order.run.attempt == job.attempt;
             assert!(!job.state().has_ended(), "{} runs again", order.run);
             assert!(is_newest || order.goal == Goal::Load, "{order:?} is stale");
         }
-        if effects.changed.is_empty() {
+        if effects.writes.changed.is_empty() {
             return;
         }
         for id in self.accepted.difference(&self.may_be_gone) {
             assert!(core.job(*id).is_ok(), "job {id} is lost");
         }
-        for job in core.jobs() {
+        for job in core.jobs().iter() {
             let has_ended = self.histories[&job.id].end.is_some();
             assert_eq!(job.state().has_ended(), has_ended, "job {}", job.id);
             if matches!(job.state(), JobState::Pending | JobState::Suspended) {
-                let has_reason = job.reason().is_some_and(|it| !it.is_empty());
+                let has_reason = crate::core::view::reason(job).is_some_and(|it| !it.is_empty());
                 assert!(has_reason, "job {} waits for no reason", job.id);
             }
         }
@@ -202,6 +202,16 @@ impl Record {
         }
         self.kinds.clone()
     }
+}
+
+/// The database has all that the core would need after a restart.
+pub fn is_stored(core: &Core, disk: &Disk) {
+    let live = core.jobs().iter().map(Job::record);
+    assert!(live.eq(disk.records.values()), "a job has changed unstored");
+    assert_eq!(core.hosts.drained(), &disk.ledger.drained);
+    let last = disk.records.keys().last().map_or(0, |id| id.0);
+    let next_id = last.max(disk.ledger.last_removed) + 1;
+    assert_eq!(core.jobs().next_id(), JobId(next_id));
 }
 
 /// The server's logs are what the attempt that hands in its result has printed, since its first step.

@@ -14,7 +14,7 @@ use super::checks::Record;
 use super::network::{Answer, Assignment, Call};
 use super::program::State;
 use super::{Chance, Fault, LEASE, TICK, World, now, struck, tell};
-use crate::core::{Core, Job, LinkId, Phase, SavedRank};
+use crate::core::{Core, Job, JobRecord, Ledger, LinkId, Phase, SavedRank};
 
 #[derive(Default, Clone)]
 pub struct Log {
@@ -26,7 +26,9 @@ pub struct Log {
 #[derive(Default)]
 pub struct Disk {
     pub jobs: BTreeMap<JobId, String>,
-    ledger: Option<String>,
+    /// What each of those was written from.
+    pub records: BTreeMap<JobId, JobRecord>,
+    pub ledger: Ledger,
     pub logs: BTreeMap<(JobId, u32), Log>,
     /// By the round's serial, and then by part.
     parts: BTreeMap<(JobId, Attempt, u64), BTreeMap<usize, Commit>>,
@@ -92,13 +94,20 @@ impl Server {
     }
 
     pub fn is_idle(&self) -> bool {
-        (self.core()).is_some_and(|core| core.jobs().all(has_its_result))
+        (self.core()).is_some_and(|core| core.jobs().iter().all(has_its_result))
     }
 
     pub fn describe(&self) -> String {
-        let jobs = self.core.iter().flat_map(Core::jobs);
+        let jobs = self.core.iter().flat_map(|core| core.jobs().iter());
         let left = jobs.filter(|job| !has_its_result(job));
-        let lines = left.map(|job| format!("\njob {} {}: {:?}", job.id, job.state(), job.reason()));
+        let lines = left.map(|job| {
+            format!(
+                "\njob {} {}: {:?}",
+                job.id,
+                job.state(),
+                crate::core::view::reason(job)
+            )
+        });
         lines.collect()
     }
 
@@ -127,7 +136,11 @@ impl Server {
 
     /// Only one of each job. If that is its first, there is none to go back to.
     pub fn damage_a_checkpoint(&mut self, rng: &mut Rng) {
-        let jobs: Vec<&Job> = self.core.iter().flat_map(Core::jobs).collect();
+        let jobs: Vec<&Job> = self
+            .core
+            .iter()
+            .flat_map(|core| core.jobs().iter())
+            .collect();
         if let Some(job) = rng.choice(jobs)
             && let Some(newest) = &job.checkpoint
             && self.record.damaged_jobs.insert(job.id)
@@ -141,11 +154,11 @@ impl Server {
     pub fn tick(&mut self, world: &mut World) {
         if self.core.is_none() && self.restarts <= now() {
             tell(format_args!("the server starts"));
-            let jobs = self.disk.jobs.values();
-            let jobs = jobs.map(|json| serde_json::from_str(json).unwrap());
-            let ledger = self.disk.ledger.as_deref().unwrap_or("{}");
-            let core = Core::new(jobs.collect(), LEASE, timestamp());
-            self.core = Some(core.with_ledger(serde_json::from_str(ledger).unwrap()));
+            let read = |(id, json): (&JobId, &String)| (*id, serde_json::from_str(json).unwrap());
+            self.disk.records = self.disk.jobs.iter().map(read).collect();
+            let records = self.disk.records.values().cloned().collect();
+            let ledger = self.disk.ledger.clone();
+            self.core = Some(Core::new(records, ledger, LEASE, timestamp()));
             self.record.note_outside_change();
         }
         if self.core.is_none() {
@@ -167,6 +180,9 @@ impl Server {
             if let Some(answer) = self.call(world, |core, disk| serve(core, disk, run, call)) {
                 world.network.answer(&request, answer);
             }
+        }
+        if let Some(core) = &self.core {
+            super::checks::is_stored(core, &self.disk);
         }
     }
 
@@ -212,7 +228,7 @@ impl Server {
     ) -> Option<T> {
         let result = work(self.core.as_mut()?, &mut self.disk);
         let effects = self.core.as_mut()?.settle();
-        let occasions = match (effects.cuts.len(), effects.changed.len()) {
+        let occasions = match (effects.writes.cuts.len(), effects.writes.changed.len()) {
             (0, 0) => u32::MAX,
             (0, _) => 200,
             _ => 12,
@@ -222,35 +238,38 @@ impl Server {
         }
         let core = self.core.as_ref()?;
         // All this is one transaction.
-        for (id, lengths) in &effects.cuts {
+        for (id, lengths) in &effects.writes.cuts {
             for ((_, rank), log) in self.disk.logs_of(*id) {
                 let length = lengths.get(*rank as usize).map_or(0, |it| it[0]);
                 log.lines.truncate(length as usize);
                 log.synced = log.synced.min(log.lines.len());
             }
         }
-        for id in &effects.changed {
-            let json = serde_json::to_string(core.job(*id).unwrap()).unwrap();
+        for id in &effects.writes.changed {
+            let record = core.job(*id).unwrap().record();
+            let json = serde_json::to_string(record).unwrap();
+            self.disk.records.insert(*id, record.clone());
             self.disk.jobs.insert(*id, json);
         }
-        for id in &effects.removed {
+        for id in &effects.writes.removed {
             self.disk.jobs.remove(id);
+            self.disk.records.remove(id);
         }
         if let Some(ledger) = &effects.ledger {
-            self.disk.ledger = Some(serde_json::to_string(ledger).unwrap());
+            self.disk.ledger = ledger.clone();
         }
         self.record.note(core, &effects, &self.disk);
         if world.fails(Fault::ServerDies, occasions) {
             self.crash(world);
             return None;
         }
-        for (link, orders) in effects.orders {
+        for (link, orders) in effects.outbox.orders {
             world.network.send_down(link.0, ToAgent::Orders(orders));
         }
-        for (link, message) in effects.messages {
+        for (link, message) in effects.outbox.messages {
             world.network.send_down(link.0, message);
         }
-        for link in effects.hang_ups {
+        for link in effects.outbox.hang_ups {
             world.network.server_hangs_up(link.0, true);
         }
         Some(result)
@@ -261,7 +280,7 @@ fn serve(core: &mut Core, disk: &mut Disk, run: RunId, call: &Call) -> Result<An
     let (id, attempt) = (run.job, run.attempt);
     match call {
         Call::Assignment => {
-            let (job, ordered) = core.reader(id, attempt)?;
+            let (job, ordered) = core.jobs().reader(id, attempt)?;
             return Ok(Answer::Assignment(Assignment {
                 world: ordered.world,
                 parts: ordered.parts.iter().map(|it| it.ranks.clone()).collect(),
@@ -270,13 +289,13 @@ fn serve(core: &mut Core, disk: &mut Disk, run: RunId, call: &Call) -> Result<An
             }));
         }
         Call::Group => {
-            let (_, ordered) = core.reader(id, attempt)?;
-            let is_gathered = ordered.number == run.number && ordered.group().is_some();
+            let (job, ordered) = core.jobs().reader(id, attempt)?;
+            let is_gathered = ordered.number == run.number && job.group(ordered).is_some();
             return Ok(Answer::Whether(is_gathered));
         }
         Call::Fetch(number) => return fetch(core, disk, run, *number),
         Call::Append(pieces) => {
-            core.writer(id, attempt)?;
+            core.jobs().writer(id, attempt)?;
             let append = |(rank, offset, lines): &(u32, usize, Vec<u64>)| {
                 let log = &mut disk.logs.entry((id, *rank)).or_default().lines;
                 let known = log.len().checked_sub(*offset);
@@ -297,7 +316,7 @@ fn serve(core: &mut Core, disk: &mut Disk, run: RunId, call: &Call) -> Result<An
         Call::Commit(part, state) => commit(core, disk, run, part, state)?,
         Call::Notice(notice) => core.notice(id, attempt, notice.clone())?,
         Call::Finish(part, finish, printed) => {
-            core.writer(id, attempt)?;
+            core.jobs().writer(id, attempt)?;
             disk.sync(id, printed.iter().map(|(rank, lines)| (*rank, lines)))?;
             super::checks::logs_are(disk, id, printed);
             core.finish((id, attempt), *part, finish.clone())?;
@@ -307,8 +326,8 @@ fn serve(core: &mut Core, disk: &mut Disk, run: RunId, call: &Call) -> Result<An
 }
 
 fn fetch(core: &mut Core, disk: &Disk, run: RunId, number: u64) -> Result<Answer, Problem> {
-    let (job, ordered) = core.reader(run.job, run.attempt)?;
-    let mut kept = (job.checkpoint.iter().chain(&job.fallback)).chain(&ordered.supply.preview);
+    let (job, ordered) = core.jobs().reader(run.job, run.attempt)?;
+    let mut kept = (job.checkpoint.iter().chain(&job.fallback)).chain(&ordered.precopy.preview);
     let Some(checkpoint) = kept.find(|it| it.number == number) else {
         let is_awaited = ordered.number == run.number
             && !ordered.started
@@ -335,7 +354,7 @@ fn commit(
     state: &State,
 ) -> Result<(), Problem> {
     let (id, attempt) = (run.job, run.attempt);
-    let placed = core.writer(id, attempt)?.placed();
+    let placed = core.jobs().writer(id, attempt)?.placed();
     let count = placed.map_or(0, |(run, _)| run.parts.len());
     let round = (id, attempt, part.round.serial);
     let parts = disk.parts.entry(round).or_default();

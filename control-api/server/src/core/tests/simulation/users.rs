@@ -14,7 +14,7 @@ use super::agent::{Host, JOB_DISK_BYTES, LEAST_CORES};
 use super::program::Program;
 use super::server::{Server, has_its_result};
 use super::{Chance, STORM, World, now, tell};
-use crate::core::{Core, Job, Phase, Request, Submission};
+use crate::core::{Job, Phase, Request, Submission};
 
 /// Far more than a move takes here.
 const LONGEST_DRAIN: Duration = Duration::from_secs(45);
@@ -73,7 +73,11 @@ impl Users {
 
     fn ask(&mut self, world: &mut World, server: &mut Server, hosts: &[Host]) {
         let rng = &mut world.rng;
-        let jobs: Vec<_> = server.core().into_iter().flat_map(Core::jobs).collect();
+        let jobs: Vec<_> = server
+            .core()
+            .into_iter()
+            .flat_map(|core| core.jobs().iter())
+            .collect();
         let Some(job) = rng.choice(jobs) else { return };
         let id = job.id;
         if job.state().has_ended() && rng.u32(0..4) == 0 {
@@ -122,7 +126,10 @@ impl Users {
             server.record.note_outside_change();
             server.call(world, |core, _| core.undrain(&name));
         }
-        let jobs = server.core().into_iter().flat_map(Core::jobs);
+        let jobs = server
+            .core()
+            .into_iter()
+            .flat_map(|core| core.jobs().iter());
         let waits = |job: &&Job| job.is_resumable() && job.phase != Phase::Waiting;
         let left = jobs.filter(waits).filter(|job| !has_its_result(job));
         for (id, request) in left.map(|job| (job.id, resume(job))).collect::<Vec<_>>() {
@@ -139,7 +146,7 @@ fn resume(job: &Job) -> Request {
     let used = Duration::from_secs_f64(saved.unwrap_or(0.0));
     Request::Resume(Resume {
         time: (job.spec().time).map(|limit| limit.max(used * 2)),
-        from_start: job.reason().is_some_and(|it| it.contains("--from-start")),
+        from_start: crate::core::view::reason(job).is_some_and(|it| it.contains("--from-start")),
     })
 }
 
@@ -166,7 +173,12 @@ fn submit(world: &mut World, server: &mut Server) {
     let mut ids = Vec::new();
     let accepted = server.call(world, |core, _| {
         let first = core.submit(submission);
-        ids.extend(core.jobs().map(|job| job.id).filter(|id| *id >= first));
+        ids.extend(
+            core.jobs()
+                .iter()
+                .map(|job| job.id)
+                .filter(|id| *id >= first),
+        );
         for &id in ids.iter().filter(|_| is_profiled) {
             let curve = [1, 2, 4, 8, 16].map(|cores| (cores, program.speedup(cores)));
             core.set_scaling(id, curve.into());
