@@ -88,16 +88,16 @@ impl<'a> GridView<'a> {
 
     /// Of a host that can take a job now.
     pub fn available(self, name: &str) -> Result<HostInfo<'a>, Problem> {
-        let host =
-            self.hosts
-                .get(name)
-                .and_then(|host| match (host.state(), self.hosts.closure(host)) {
-                    (HostState::Up, None) => Ok(self.capacity(host)),
-                    (HostState::Up, Some(closure)) => Err(format!("host {name} {closure}")),
-                    (HostState::Left, _) => Err(format!("host {name} has left")),
-                    (state, _) => Err(format!("host {name} is {state}")),
-                });
-        host.map_err(|detail| Code::HostUnavailable.because(detail))
+        let unavailable = |detail: String| Code::HostUnavailable.because(detail);
+        let host = self.hosts.get(name).map_err(unavailable)?;
+        Err(unavailable(
+            match (host.state(), self.hosts.closure(host)) {
+                (HostState::Up, None) => return Ok(self.capacity(host)),
+                (HostState::Up, Some(closure)) => format!("host {name} {closure}"),
+                (HostState::Left, _) => format!("host {name} has left"),
+                (state, _) => format!("host {name} is {state}"),
+            },
+        ))
     }
 
     /// Of a host that can start a runner for a job with these needs.

@@ -39,7 +39,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use rove_checkpoint::Digest;
 use rove_planner::Scaling;
-use rove_protocol::link::{Commit, Finish, Hello, Listener, Notice, Report, ToAgent};
+use rove_protocol::link::{Commit, Finish, Hello, Notice, Report, ToAgent, ToServer};
 use rove_protocol::rest::{self, Demand, EventKind, Offer, Preview, RequestKind, Stream};
 use rove_protocol::{Attempt, Code, JobId, Problem};
 use serde::{Deserialize, Serialize};
@@ -302,7 +302,7 @@ impl Core {
         Ok(())
     }
 
-    // What agents say of their hosts.
+    // What agents say.
 
     /// Admits an agent, or gives the message that turns it away.
     pub fn connect(&mut self, link: LinkId, hello: Hello) -> Result<(), ToAgent> {
@@ -325,11 +325,6 @@ impl Core {
         self.hosts.disconnect(name, link);
     }
 
-    /// The host's agent has stopped.
-    pub fn goodbye(&mut self, name: &str, link: LinkId) {
-        self.dismiss(name, link, true);
-    }
-
     /// The host can store nothing more, so its jobs need not wait out its lease.
     pub fn cut_off(&mut self, name: &str, link: LinkId) {
         self.dismiss(name, link, false);
@@ -341,31 +336,27 @@ impl Core {
         }
     }
 
-    /// The host's agent is going, after `time_left` at the latest.
-    pub fn leaving(&mut self, name: &str, link: LinkId, time_left: Duration) {
-        (self.hosts).begin_leaving(name, link, Term::leaving(self.clock.now, time_left));
-    }
-
-    /// The host's agent has found that it cannot start jobs, or that it can again.
-    pub fn hear_health(&mut self, name: &str, link: LinkId, ailment: Option<String>) {
-        let is_well = ailment.is_none();
-        if self.hosts.set_ailment(name, link, ailment) && is_well {
-            self.end_back_offs();
+    /// Takes what an agent says after its first message.
+    pub fn receive(&mut self, name: &str, link: LinkId, message: ToServer) {
+        match message {
+            ToServer::Hello(_) => {}
+            ToServer::Reports(reports) => self.hear(name, link, reports),
+            ToServer::Health(ailment) => {
+                let is_well = ailment.is_none();
+                if self.hosts.set_ailment(name, link, ailment) && is_well {
+                    self.end_back_offs();
+                }
+            }
+            ToServer::Leaving { time_left } => {
+                (self.hosts).begin_leaving(name, link, Term::leaving(self.clock.now, time_left));
+            }
+            ToServer::Answering(listener) => self.hosts.set_listener(name, link, listener),
+            ToServer::Measured(measured) => self.hosts.set_measured(name, link, measured),
+            ToServer::Goodbye => self.dismiss(name, link, true),
         }
     }
 
-    /// The host's agent answers probes at `listener`.
-    pub fn answering(&mut self, name: &str, link: LinkId, listener: Listener) {
-        self.hosts.set_listener(name, link, listener);
-    }
-
-    pub fn measured(&mut self, name: &str, link: LinkId, measured: rest::Link) {
-        self.hosts.set_measured(name, link, measured);
-    }
-
-    // What attempts say.
-
-    pub fn hear(&mut self, name: &str, link: LinkId, reports: Vec<Report>) {
+    fn hear(&mut self, name: &str, link: LinkId, reports: Vec<Report>) {
         if self.hosts.renew_lease(name, link, self.clock) {
             for report in reports {
                 attempts::hear(&mut self.jobs, &self.hosts, self.clock, name, report);
@@ -375,6 +366,8 @@ impl Core {
             }
         }
     }
+
+    // What attempts ask.
 
     /// Accepts a checkpoint of all parts, whose chunks, manifest and output are stored.
     pub fn commit(

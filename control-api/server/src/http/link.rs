@@ -125,24 +125,16 @@ async fn converse(
                 continue;
             }
         };
-        let name = name.to_string();
-        let is_leaving = message == ToServer::Goodbye;
-        let heard = app.owner.observe(move |owned| {
-            match message {
-                ToServer::Reports(reports) => owned.core.hear(&name, link, reports),
-                ToServer::Health(ailment) => {
-                    match &ailment {
-                        Some(cause) => tracing::warn!(host = %name, "host {name} is closed: {}", cause.escape_debug()),
-                        None => tracing::info!(host = %name, "host {name} is well again"),
-                    }
-                    owned.core.hear_health(&name, link, ailment);
-                }
-                ToServer::Goodbye => owned.core.goodbye(&name, link),
-                ToServer::Leaving { time_left } => owned.core.leaving(&name, link, time_left),
-                ToServer::Answering(listener) => owned.core.answering(&name, link, listener),
-                ToServer::Measured(measured) => owned.core.measured(&name, link, measured),
-                ToServer::Hello(_) => {}
+        match &message {
+            ToServer::Health(Some(cause)) => {
+                tracing::warn!(host = %name, "host {name} is closed: {}", cause.escape_debug());
             }
+            ToServer::Health(None) => tracing::info!(host = %name, "host {name} is well again"),
+            _ => {}
+        }
+        let (name, is_leaving) = (name.to_string(), message == ToServer::Goodbye);
+        let heard = app.owner.observe(move |owned| {
+            owned.core.receive(&name, link, message);
             Ok(())
         });
         heard.await?;

@@ -120,11 +120,16 @@ fn draining_a_move_s_target_calls_it_off() {
 #[test]
 fn a_leaving_agent_is_let_go_once_its_job_has_moved() {
     let (mut grid, id) = Grid::with_job(&["a", "b"]);
-    grid.step(|core| core.leaving("a", link("a"), 20 * SECOND));
+    grid.say(
+        "a",
+        ToServer::Leaving {
+            time_left: 20 * SECOND,
+        },
+    );
     assert_eq!(grid.messages, []);
     grid.obey(&["a", "b"]);
     assert_eq!(grid.messages, [(link("a"), ToAgent::Drained)]);
-    grid.step(|core| core.goodbye("a", link("a")));
+    grid.say("a", ToServer::Goodbye);
     assert_eq!(grid.standing(id), "running [b] 2");
     assert!(!grid.has_lost_work());
     grid.connect_as("a", |hello| hello.instance = "second".into());
@@ -135,7 +140,12 @@ fn a_leaving_agent_is_let_go_once_its_job_has_moved() {
 fn a_move_that_would_come_too_late_gives_way_to_a_stop() {
     for is_loading in [false, true] {
         let (mut grid, id) = Grid::with_job(&["a", "b"]);
-        grid.step(|core| core.leaving("a", link("a"), 20 * SECOND));
+        grid.say(
+            "a",
+            ToServer::Leaving {
+                time_left: 20 * SECOND,
+            },
+        );
         if is_loading {
             grid.prepare_targets();
             grid.commit(grid.order("a")).unwrap();
@@ -165,7 +175,7 @@ fn a_job_outlives_a_hundred_reservations() {
             grid.job(id).reason.unwrap(),
             "host a is at the end of its reservation"
         );
-        grid.step(|core| core.goodbye("a", link("a")));
+        grid.say("a", ToServer::Goodbye);
         assert_eq!(grid.core.hosts(), []);
     }
     assert!(!grid.has_lost_work());
@@ -239,7 +249,7 @@ fn hosts_of_one_site_measure_their_link_once() {
         secret: Secret([0; 32]),
     };
     for (host, port) in [("a", 1), ("c", 3), ("b", 2), ("b", 2)] {
-        grid.step(|core| core.answering(host, link(host), listener(port)));
+        grid.say(host, ToServer::Answering(listener(port)));
     }
     let asked =
         [("b", 1), ("a", 2)].map(|(host, port)| (link(host), ToAgent::Measure(listener(port))));
@@ -249,7 +259,7 @@ fn hosts_of_one_site_measure_their_link_once() {
             latency_seconds,
             bytes_per_second: 1e9,
         };
-        grid.step(|core| core.measured("a", link("a"), measured));
+        grid.say("a", ToServer::Measured(measured));
         assert_eq!(grid.core.host("a").unwrap().link.is_some(), is_taken);
     }
 }

@@ -45,7 +45,7 @@ fn a_host_probes_none_of_another_release() {
         encrypted: true,
     };
     for host in ["a", "b"] {
-        grid.step(|core| core.answering(host, link(host), listener));
+        grid.say(host, ToServer::Answering(listener));
     }
     assert_eq!(grid.messages, []);
 }

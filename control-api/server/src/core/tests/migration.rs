@@ -66,7 +66,7 @@ fn the_source_goes_on_after_trouble_before_the_point_of_no_return() {
     let troubles: [fn(&mut Grid); 4] = [
         |grid| grid.pass(LEASE, &["a"]),
         |grid| grid.pass(MOVE_PHASE_TIMEOUT, &["a", "b"]),
-        |grid| grid.step(|core| core.goodbye("b", link("b"))),
+        |grid| grid.say("b", ToServer::Goodbye),
         |grid| match grid.order("b").origin {
             Origin::Upcoming { .. } => {
                 let (request, reason) = (grid.order("a").request, "disk full".into());

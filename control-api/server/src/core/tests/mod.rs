@@ -122,6 +122,10 @@ impl Grid {
         self.connect_as(host, |_| {});
     }
 
+    fn say(&mut self, host: &str, message: ToServer) {
+        self.step(|core| core.receive(host, link(host), message));
+    }
+
     fn restart_server(&mut self) {
         let jobs = self
             .stored

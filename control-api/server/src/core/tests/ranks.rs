@@ -265,7 +265,7 @@ fn a_failed_move_s_target_is_not_taken_for_the_next_attempt() {
     grid.migrate(id, "b,c").unwrap();
     grid.proceed(0..1);
     let target = grid.order("c").run;
-    grid.step(|core| core.goodbye("a", link("a")));
+    grid.say("a", ToServer::Goodbye);
     let next = ["b", "c"]
         .iter()
         .find_map(|host| grid.orders[&link(host)].first())

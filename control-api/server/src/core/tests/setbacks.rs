@@ -119,7 +119,7 @@ fn a_job_that_is_killed_for_memory_waits_for_a_larger_host() {
 #[test]
 fn an_ailing_host_keeps_its_jobs_and_takes_no_others() {
     let (mut grid, id) = Grid::with_job(&["a"]);
-    grid.step(|core| core.hear_health("a", link("a"), Some("its disk is full".into())));
+    grid.say("a", ToServer::Health(Some("its disk is full".into())));
     let queued = grid.submit(r#"{"cores": 1}"#);
     let host = grid.core.host("a").unwrap();
     assert_eq!(host.state, HostState::Closed);
@@ -129,7 +129,7 @@ fn an_ailing_host_keeps_its_jobs_and_takes_no_others() {
         (grid.standing(id), grid.planned(id).len()),
         ("running [a] 1".into(), 0)
     );
-    grid.step(|core| core.hear_health("a", link("a"), None));
+    grid.say("a", ToServer::Health(None));
     assert_eq!(grid.standing(queued), "pending [a] 1");
 }
 

@@ -102,12 +102,17 @@ fn an_agent_that_says_goodbye_has_left_and_had_no_reservation() {
         let host = grid.core.host(name).unwrap();
         (host.state, host.reason.unwrap(), host.reservation_end)
     };
-    grid.step(|core| core.leaving("a", link("a"), 20 * SECOND));
+    grid.say(
+        "a",
+        ToServer::Leaving {
+            time_left: 20 * SECOND,
+        },
+    );
     assert_eq!(
         host(&grid, "a"),
         (HostState::Drained, "it is leaving".into(), None)
     );
-    grid.step(|core| core.goodbye("a", link("a")));
+    grid.say("a", ToServer::Goodbye);
     assert_eq!(
         host(&grid, "a"),
         (HostState::Left, "its agent was stopped".into(), None)

@@ -199,14 +199,10 @@ impl Server {
                 goes_on = refusal.is_none();
                 reply = refusal.or(Some(ToAgent::Welcome { lease: LEASE }));
             }
-            Some(ToServer::Reports(reports)) => {
-                core.hear(host, link, reports);
-                reply = Some(ToAgent::Heard);
+            Some(message) => {
+                reply = matches!(message, ToServer::Reports(_)).then_some(ToAgent::Heard);
+                core.receive(host, link, message);
             }
-            Some(ToServer::Leaving { time_left }) => core.leaving(host, link, time_left),
-            Some(ToServer::Health(ailment)) => core.hear_health(host, link, ailment),
-            Some(ToServer::Goodbye) => core.goodbye(host, link),
-            Some(other) => unreachable!("no model agent says {other:?}"),
             None => {
                 core.disconnect(host, link);
                 goes_on = false;
