@@ -8,6 +8,7 @@ pub const MIN_LEASE: Duration = Duration::from_millis(200);
 pub const MOST_CRASHES: usize = 5;
 pub const LEAST_CRASH_HOSTS: usize = 2;
 /// What fails twice in a row is tried again after this pause, which doubles up to the longest.
+/// Jitter takes up to half off each.
 pub const FIRST_BACK_OFF: Duration = Duration::from_secs(1);
 pub const LONGEST_BACK_OFF: Duration = Duration::from_secs(2 * 60);
 /// How many of the hosts on which a job has broken down it remembers.

@@ -112,7 +112,7 @@ pub fn break_down(job: &mut JobMut, culprit: Option<&str>, cause: &str) -> bool 
     }
     job.enter(Phase::Waiting);
     job.live.least_rank_memory = None;
-    let next_try = began + back_off(job.setbacks.in_a_row);
+    let next_try = began + back_off(job.id, job.setbacks.in_a_row);
     // A job whose host was lost has waited out a lease already.
     job.live.deadline = (next_try > job.clock.elapsed && !is_counted).then_some(next_try);
     true

@@ -164,9 +164,8 @@ impl Job {
         let time = match self.activity()? {
             Activity::Running | Activity::Stranded { .. } | Activity::Arriving { .. } => None,
             Activity::Cancelling => Some(CANCEL_TIMEOUT),
-            Activity::Halting(halt) => {
-                (halt.trouble.as_ref()).map(|_| back_off(halt.failed_saves.saturating_add(1)))
-            }
+            Activity::Halting(halt) if halt.trouble.is_none() => None,
+            Activity::Halting(it) => Some(back_off(self.id, it.failed_saves.saturating_add(1))),
             Activity::Suspending
             | Activity::Copying(_)
             | Activity::Saving(_)

@@ -12,11 +12,9 @@ pub const TURN: Duration = Duration::from_secs(10 * 60);
 
 /// How long a job stays before it may move for a gain. It doubles with each of the planner's moves.
 pub const REST: Duration = Duration::from_secs(10);
+pub const MOST_DOUBLINGS: u32 = 6;
 /// A job also rests for this many times as long as a move takes.
 pub const REST_IN_MOVES: u32 = 5;
-/// Doubled for each stop that has failed, this is the wait before the next is tried.
-pub const STOP_RETRY_PAUSE: Duration = Duration::from_secs(1);
-pub const MOST_DOUBLINGS: u32 = 6;
 
 /// A checkpoint is taken to cost this, and the time for all of the job's bytes at the rate below.
 pub const LEAST_SAVE_SECONDS: f64 = 0.25;

@@ -4,7 +4,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use rove_protocol::name_hosts;
+use backon::{BackoffBuilder, ExponentialBuilder};
+use rove_protocol::{JobId, name_hosts};
 use serde::{Deserialize, Serialize};
 
 use crate::limits::{
@@ -23,13 +24,19 @@ pub struct Setbacks {
     crashes: Vec<String>,
 }
 
-/// The pause between the starts of two tries, after so many failures in a row.
-pub fn back_off(failures: u32) -> Duration {
-    match failures.checked_sub(2) {
-        Some(doublings) => FIRST_BACK_OFF.saturating_mul(2_u32.saturating_pow(doublings)),
-        None => Duration::ZERO,
-    }
-    .min(LONGEST_BACK_OFF)
+/// The pause between the starts of two tries of a job, after so many failures in a row. Jitter keeps
+/// jobs that fail together from coming back together. Its seed is the job's id, so the core stays
+/// deterministic.
+pub fn back_off(job: JobId, failures: u32) -> Duration {
+    // Jitter adds up to as much again, and the limits are to hold with it.
+    let pauses = ExponentialBuilder::new()
+        .with_min_delay(FIRST_BACK_OFF / 2)
+        .with_max_delay(LONGEST_BACK_OFF / 2)
+        .without_max_times()
+        .with_jitter()
+        .with_jitter_seed(job.0);
+    let pause = (failures.checked_sub(2)).and_then(|it| pauses.build().nth(it as usize));
+    pause.unwrap_or_default()
 }
 
 impl Setbacks {

@@ -12,13 +12,9 @@ use rove_settings::limits::MAX_CORES;
 
 use super::limits::{
     LEAST_SAVE_SECONDS, MOST_DOUBLINGS, OVERDUE_AFTER, PASSABLE_FOR, REST, REST_IN_MOVES,
-    STOP_RETRY_PAUSE,
 };
+use super::setbacks::back_off;
 use super::{Activity, GridView, Job, Run, Term};
-
-fn doubled(time: Duration, times: u32) -> Duration {
-    time * (1 << times.min(MOST_DOUBLINGS))
-}
 
 /// What a job needs for a run with `world` ranks, and those that are leaving it. That run follows
 /// the present one, or else the last checkpoint.
@@ -226,8 +222,9 @@ impl<'a> Survey<'a> {
         // Without a report, a job may have been running ever since the server went down.
         let is_unknown = !run.started && job.reports_of(run).is_none();
         let is_changing = run.resizing || !run.has_wanted_cores() || job.is_adapting();
+        // Even the first stop that fails is followed by a pause, in which the job gets work done.
         let must_wait = failed.is_some_and(|it| {
-            it.stops > 0 && !self.has_come(it.began + doubled(STOP_RETRY_PAUSE, it.stops))
+            it.stops > 0 && !self.has_come(it.began + back_off(job.id, it.stops + 2))
         });
         let is_busy = job.is_stopping() || must_wait || is_changing && !must_leave;
         if !is_reachable || is_unknown || is_busy {
@@ -239,7 +236,7 @@ impl<'a> Survey<'a> {
         }
         let since = failed.map_or(job.live.since, |it| it.began);
         let cost = Duration::from_secs_f64(move_seconds(job.save_seconds()));
-        let rest = doubled(REST, job.live.moves).max(cost * REST_IN_MOVES);
+        let rest = (REST * (1 << job.live.moves.min(MOST_DOUBLINGS))).max(cost * REST_IN_MOVES);
         match job.pinned.is_empty() && self.has_come(since + rest) {
             true => State::Settled,
             false if failed.is_some() => State::Immobile,

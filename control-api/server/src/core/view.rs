@@ -1,7 +1,7 @@
 //! Jobs and hosts as users see them.
 
 use rove_protocol::rest::{self, HostState, RequestKind};
-use rove_units::{count, format_duration};
+use rove_units::{approximate_duration, count, format_duration};
 
 use super::hosts::KnownHost;
 use super::job::LivePart;
@@ -66,7 +66,7 @@ pub fn why_it_waits(job: &Job) -> String {
         }
         (_, Some(cause)) if job.backs_off() => format!(
             "it is tried again after a pause of {}, since {} in a row have failed; the last: {cause}",
-            format_duration(back_off(job.setbacks.in_a_row)),
+            approximate_duration(back_off(job.id, job.setbacks.in_a_row).as_secs_f64()),
             count(job.setbacks.in_a_row, "attempt"),
         ),
         _ if job.live.least_rank_memory.is_some() => {

@@ -1,7 +1,9 @@
 use rove_protocol::link::Blame;
 use rove_protocol::rest::{HostState, Resume};
+use rove_units::approximate_duration;
 
 use super::*;
+use crate::core::setbacks::back_off;
 use crate::limits::{LARGER_HOST_PATIENCE, LONGEST_BACK_OFF, MOST_CRASHES};
 
 impl Grid {
@@ -55,15 +57,26 @@ fn failing_attempts_are_spaced_out_until_a_host_comes() {
         assert_eq!(grid.standing(id), format!("pending [a] {attempt}"));
         grid.break_run(id, Blame::Host);
         let reason = grid.reason(id);
-        assert!(reason.contains(&format!("pause of {seconds}s")), "{reason}");
+        let (pause, longest) = (back_off(id, attempt), Duration::from_secs(seconds));
+        assert!((longest / 2..=longest).contains(&pause), "{pause:?}");
+        let told = format!("pause of {}", approximate_duration(pause.as_secs_f64()));
+        assert!(reason.contains(&told), "{reason}");
         assert!(reason.ends_with("on host a, its runner died"), "{reason}");
-        grid.pass(Duration::from_millis(seconds * 1000 - 1), &["a"]);
+        grid.pass(pause - Duration::from_millis(1), &["a"]);
         assert_eq!(grid.standing(id), format!("pending [] {attempt}"));
         grid.pass(Duration::from_millis(1), &["a"]);
     }
     grid.break_run(id, Blame::Host);
     grid.connect("b");
     assert_eq!(grid.standing(id), "pending [a] 6");
+}
+
+#[test]
+fn jobs_that_fail_together_come_back_apart_and_within_the_longest_pause() {
+    let pauses: BTreeSet<Duration> = (1..=100).map(|id| back_off(JobId(id), 1000)).collect();
+    assert_eq!(pauses.len(), 100);
+    let allowed = LONGEST_BACK_OFF / 2..=LONGEST_BACK_OFF;
+    assert!(pauses.iter().all(|pause| allowed.contains(pause)));
 }
 
 #[test]
