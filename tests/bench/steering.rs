@@ -58,7 +58,7 @@ pub fn grow() {
             1,
         );
         run.run_for(Duration::from_millis(400));
-        let resized = run.job().status().running_time.as_secs_f64();
+        let resized = run.job().running_time().as_secs_f64();
         run.job().resize(cores).unwrap();
         run.run_for(Duration::from_millis(150));
         run.pause();

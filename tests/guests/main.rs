@@ -76,7 +76,7 @@ fn test_guest(source: &Path) {
 
     let mut run = guest.start(2);
     let reference = check("undisturbed", run.finish());
-    let length = run.job().status().running_time;
+    let length = run.job().running_time();
     drop(run);
     assert_eq!(check("on one core", guest.start(1).finish()), reference);
 

@@ -57,7 +57,7 @@ fn a_running_loop_is_redivided_when_a_core_comes() {
     for schedule in ["0", "1", "2", "3"] {
         for by_restore in [false, true] {
             let mut run = start(&guest, schedule);
-            while !run.job().status().in_parallel_region {
+            while !run.job().status().usage.in_parallel_region {
                 assert_eq!(run.run_for(MOMENT), None);
             }
             assert_eq!(run.run_for(MOMENT), None);
@@ -116,7 +116,7 @@ fn only_running_counts_as_time_and_the_time_limit_leaves_the_job_whole() {
     let mut run = guest("team_sizes").start(2);
     assert_eq!(run.job().wait(3 * MOMENT), None);
     assert_eq!(
-        run.job().status().running_time,
+        run.job().running_time(),
         Duration::ZERO,
         "a job that has not been resumed uses no time"
     );
@@ -148,7 +148,8 @@ fn a_restore_takes_the_length_of_the_output_from_the_manifest() {
 /// Each thread holds its rank, and so the work directory. A cycle of owners would keep that open.
 fn a_dropped_job_frees_its_threads() {
     let mut run = guest("team_sizes").start(1);
-    assert_eq!(run.job().status().threads, 1);
+    assert!(run.pause());
+    assert_eq!(run.checkpoint().ranks[0].threads, 1);
     let workdir = run.workdir().canonicalize().unwrap();
     let is_open = || {
         let mut descriptors = std::fs::read_dir("/proc/self/fd").unwrap().flatten();

@@ -11,11 +11,13 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use rove_settings::{BadSetting, Shape, refuse};
+pub use rove_status::Status;
+use rove_status::Usage;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::MAX_HOST_NAME_BYTES;
-use crate::rest::{Link, Usage};
+use crate::rest::Link;
 use crate::{Attempt, JobId, JobSpec};
 
 pub const PREFIX: &str = "/agent/v1";
@@ -254,26 +256,6 @@ impl Report {
             checkpoint_due: false,
         }
     }
-}
-
-/// Of the ranks on one host.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Status {
-    pub cores: u32,
-    pub usage: Usage,
-    /// The cores that each has kept busy in this attempt, once it has run long enough to tell.
-    pub loads: Vec<(u32, f32)>,
-    /// One of them has yet to adapt to a new number of ranks.
-    pub is_adapting: bool,
-    /// About what a checkpoint of them would hold.
-    pub data_bytes: u64,
-    /// The memory that their process has touched.
-    pub resident_bytes: Option<u64>,
-    /// At the home, once it is measured: what the job's files take.
-    pub files_bytes: Option<u64>,
-    /// One of them cannot write until a disk has room.
-    pub waits_for_disk: bool,
 }
 
 /// What an agent knows of why a run has broken down.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+pub use rove_status::{Progress, Usage};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -120,35 +121,6 @@ pub struct ArrayMember {
     pub size: u32,
     /// How many of them may be on hosts at once.
     pub limit: Option<u32>,
-}
-
-/// The last that a job's runner has reported.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(default)]
-pub struct Usage {
-    pub running_seconds: f64,
-    pub memory_bytes: u64,
-    pub in_parallel_region: bool,
-    pub progress: Option<Progress>,
-}
-
-impl Usage {
-    /// A job's, from those of its parts, of which the one with rank 0 comes first.
-    pub fn of_parts<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
-        parts.into_iter().fold(Self::default(), |sum, part| Self {
-            running_seconds: sum.running_seconds.max(part.running_seconds),
-            memory_bytes: sum.memory_bytes.saturating_add(part.memory_bytes),
-            in_parallel_region: sum.in_parallel_region || part.in_parallel_region,
-            progress: sum.progress.or_else(|| part.progress.clone()),
-        })
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Progress {
-    pub done: u64,
-    pub total: u64,
-    pub seconds_left: Option<f64>,
 }
 
 /// The answer to a request that takes time.

@@ -5,7 +5,8 @@ use futures_util::future::{BoxFuture, OptionFuture};
 use futures_util::stream::FuturesOrdered;
 use futures_util::{FutureExt, StreamExt};
 use rove_job::{Command, Reason};
-use rove_protocol::link::{self, Commit, Finish, Goal, Notice, Order, Round, Stage, Status};
+use rove_protocol::link::{self, Commit, Finish, Goal, Notice, Order, Round, Stage};
+use rove_status::Status;
 
 use crate::outputs::Outputs;
 use crate::pipe::{News, Runner};

@@ -26,8 +26,6 @@ pub const TRIES_ON_A_FAILING_SERVER: u32 = 3;
 pub const CHUNKS_IN_FLIGHT: usize = 8;
 /// A runner that gives no sign of life for a lease, and at least this long, is given up.
 pub const LEAST_RUNNER_SILENCE: Duration = Duration::from_secs(5);
-/// How long an attempt runs before the loads of its ranks mean anything.
-pub const LEAST_LOAD_WINDOW: Duration = Duration::from_millis(300);
 
 /// The names of a job's outputs together: 500 bytes for each of the most files that it may have.
 pub const MOST_OUTPUT_NAME_BYTES: usize = 512 << 20;

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rove_job::limits::STATUS_PERIOD;
-use rove_protocol::link::{Assignment, Commit, Finish, Status};
+use rove_protocol::link::{Assignment, Commit, Finish};
+use rove_status::Status;
 use rove_units::format_duration;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines, Take};

@@ -4,48 +4,23 @@ use crate::output::HeldOutput;
 use crate::part::Part;
 use crate::rank::Rank;
 use crate::settings::check_cores;
-use crate::{Draft, Error, Event, HostResources, Outcome, Preload, Progress};
+use crate::{Draft, Error, Event, HostResources, Outcome, Preload};
 use crate::{limits, load, profiling, supervisor};
 use rove_checkpoint::{Committed, Directory, Manifest, Settings};
 use rove_profile::Summary;
 use rove_scheduler::Pause;
+use rove_status::{Status, Usage};
 use rove_timing::{Trace, Tracer};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Of this host's part.
-#[derive(Clone, Debug)]
-pub struct Status {
-    pub running_time: Duration,
-    pub cores: u32,
-    /// Logical threads that are alive.
-    pub threads: u32,
-    pub memory_bytes: u64,
-    pub in_parallel_region: bool,
-    /// The lowest rank's that has reported any.
-    pub progress: Option<Progress>,
-    pub ranks: Vec<RankStatus>,
-    /// The old size, until every rank here has adapted to the new one.
-    pub world_size: u32,
-    pub changing_world: bool,
-    /// A rank here waits for room for its files or its output. The files may be on another host.
-    pub waits_for_disk: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct RankStatus {
-    pub rank: u32,
-    /// Core time spent working rather than waiting, since the rank began.
-    pub busy: Duration,
-    pub memory_bytes: u64,
-    pub ended: bool,
-}
-
 /// Dropping it cancels the job.
 pub struct Job {
     part: Arc<Part>,
     output: HeldOutput,
+    /// The core time for which each rank had worked before this part began.
+    busy_before: Vec<Duration>,
 }
 
 impl Job {
@@ -79,7 +54,12 @@ impl Job {
 
     fn start(part: Arc<Part>, cores: u32) -> Result<Self, Error> {
         let output = HeldOutput::default();
-        let job = Self { part, output };
+        let busy_before = part.ranks.iter().map(|rank| rank.busy()).collect();
+        let job = Self {
+            part,
+            output,
+            busy_before,
+        };
         supervisor::start(&job.part)?;
         job.part.set_cores(cores)?;
         Ok(job)
@@ -170,29 +150,32 @@ impl Job {
         Draft::begin(&self.part, directory).copy_ahead(enough)
     }
 
+    pub fn running_time(&self) -> Duration {
+        self.part.services.scheduler.clock.now()
+    }
+
     pub fn status(&self) -> Status {
-        let (part, services, change) = (&self.part, &self.part.services, self.part.change());
-        let rank_status = |rank: &Arc<Rank>| {
-            let ended = rank.has_exited();
-            RankStatus {
-                rank: rank.index,
-                busy: rank.busy(),
-                memory_bytes: u64::from(!ended) * rank.memory.size(),
-                ended,
-            }
+        let (part, now) = (&self.part, self.running_time());
+        let window = now.saturating_sub(part.origin.manifest.running_time);
+        let load = |(rank, before): (&Arc<Rank>, &Duration)| {
+            let busy = rank.busy().saturating_sub(*before);
+            (rank.index, busy.div_duration_f32(window))
         };
-        let ranks: Vec<RankStatus> = part.ranks.iter().map(rank_status).collect();
+        let ranks = part.ranks.iter().zip(&self.busy_before);
+        let measured = ranks.filter(|_| window >= limits::LEAST_LOAD_WINDOW);
+        let memories = part.live_ranks().map(|it| it.memory.size());
         Status {
-            running_time: services.scheduler.clock.now(),
-            cores: services.scheduler.cores(),
-            threads: services.scheduler.thread_count(),
-            memory_bytes: ranks.iter().map(|rank| rank.memory_bytes).sum(),
-            in_parallel_region: part.live_ranks().any(|it| it.openmp.in_parallel_region()),
-            progress: part.ranks.iter().find_map(|it| it.progress.lock().read()),
-            ranks,
-            world_size: change.map_or(part.origin.manifest.settings.ranks, |change| change.from),
-            changing_world: change.is_some(),
-            waits_for_disk: services.disk_waits.are_under_way(),
+            cores: part.services.scheduler.cores(),
+            usage: Usage {
+                running_seconds: now.as_secs_f64(),
+                memory_bytes: memories.sum(),
+                in_parallel_region: part.live_ranks().any(|it| it.openmp.in_parallel_region()),
+                progress: part.ranks.iter().find_map(|it| it.progress.lock().read()),
+            },
+            loads: measured.map(load).collect(),
+            is_adapting: part.change().is_some(),
+            waits_for_disk: part.services.disk_waits.are_under_way(),
+            ..Status::default()
         }
     }
 

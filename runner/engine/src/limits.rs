@@ -33,3 +33,6 @@ pub const UNFINISHED_LINE: Duration = Duration::from_secs(1);
 
 /// How long a summary waits for a thread that is stuck, as in a write to a full pipe.
 pub const REPORT_PATIENCE: Duration = Duration::from_millis(250);
+
+/// How long a part runs before the loads of its ranks mean anything.
+pub const LEAST_LOAD_WINDOW: Duration = Duration::from_millis(300);

@@ -1,15 +1,8 @@
 //! A guest's reports of its progress, and the time left that they suggest.
 
 use crate::saved;
+use rove_status::Progress;
 use std::time::Duration;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Progress {
-    pub done: u64,
-    pub total: u64,
-    /// At the job's present speed; `None` until that has been seen.
-    pub seconds_left: Option<f64>,
-}
 
 #[derive(Default)]
 pub struct Meter {

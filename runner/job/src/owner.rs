@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rove_checkpoint::{Directory, Manifest};
-use rove_engine::{Error, Status};
+use rove_engine::Error;
+use rove_status::{Status, Usage};
 use serde::{Deserialize, Serialize};
 
 pub trait Owner {
@@ -52,7 +53,7 @@ pub enum Reason {
 
 pub enum Report<'a> {
     /// Given several times a second, and after each command.
-    Status(&'a Status),
+    Status(Status),
     Warning(String),
     /// Only a [`Command::Save`] takes a checkpoint, since all of a job's parts must take the same ones.
     SaveIsDue(Reason),
@@ -72,7 +73,7 @@ pub struct Saved {
     /// The checkpoint's number within its folder.
     pub sequence: u64,
     /// Of the job as it stood still, and for how long it did.
-    pub status: Status,
+    pub usage: Usage,
     pub pause: Duration,
     /// The memory that could not be copied while the job ran.
     pub hot_bytes: u64,

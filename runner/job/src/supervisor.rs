@@ -57,7 +57,7 @@ impl<'a> Supervisor<'a> {
         saving: Saving,
         stop_after: Option<Duration>,
     ) -> Self {
-        let (settings, now) = (job.settings(), job.status().running_time);
+        let (settings, now) = (job.settings(), job.running_time());
         Supervisor {
             job,
             owner,
@@ -88,12 +88,8 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    fn now(&self) -> Duration {
-        self.job.status().running_time
-    }
-
     fn report_due_saves(&mut self) -> Result<()> {
-        let now = self.now();
+        let now = self.job.running_time();
         if self.period_ends.take_if(|end| *end <= now).is_some() {
             self.owner.hear(Report::SaveIsDue(Reason::Period))?;
         }
@@ -106,7 +102,7 @@ impl<'a> Supervisor<'a> {
 
     fn next_command(&mut self) -> Result<Option<Command>> {
         self.apply_limits()?;
-        self.owner.hear(Report::Status(&self.job.status()))?;
+        self.owner.hear(Report::Status(self.job.status()))?;
         Ok(self.owner.command(match self.guest_waits {
             true => GUEST_REQUEST_PATIENCE,
             false => Duration::ZERO,
@@ -114,7 +110,7 @@ impl<'a> Supervisor<'a> {
     }
 
     fn apply_limits(&mut self) -> Result<()> {
-        let now = self.now();
+        let now = self.job.running_time();
         if self.stop_at.take_if(|time| *time <= now).is_some() {
             self.owner.hear(Report::SaveIsDue(Reason::Stop))?;
         }
@@ -145,7 +141,7 @@ impl<'a> Supervisor<'a> {
 
     /// Gives the outcome if the job has ended.
     fn wait(&mut self) -> Result<Option<Outcome>> {
-        let (now, runs) = (self.now(), self.is_released && !self.is_halted);
+        let (now, runs) = (self.job.running_time(), self.is_released && !self.is_halted);
         let next = [self.period_ends, self.deadline()].into_iter().flatten();
         let left = next.filter(|_| runs).map(|time| time.saturating_sub(now));
         let patience = left.fold(STATUS_PERIOD, Duration::min);
@@ -168,7 +164,11 @@ impl<'a> Supervisor<'a> {
     }
 
     fn may_run(&self) -> bool {
-        self.is_released && !self.is_halted && self.deadline().is_none_or(|time| self.now() < time)
+        self.is_released
+            && !self.is_halted
+            && self
+                .deadline()
+                .is_none_or(|time| self.job.running_time() < time)
     }
 
     fn resume(&self) {
@@ -205,7 +205,10 @@ impl<'a> Supervisor<'a> {
         let Some(result) = self.checkpoint(reason)? else {
             return Ok(None);
         };
-        let saved_at = (result.as_ref()).map_or_else(|_| self.now(), |it| it.status.running_time);
+        let saved_at = match &result {
+            Ok(saved) => saved.manifest.running_time,
+            Err(_) => self.job.running_time(),
+        };
         self.period_ends = self.every.map(|every| saved_at.saturating_add(every));
         match result {
             Ok(saved) => self.owner.hear(Report::Saved(reason, &saved))?,
@@ -260,7 +263,7 @@ impl<'a> Supervisor<'a> {
                 self.is_released = false;
                 self.owner.hear(Report::Held)?;
             }
-            let (status, captured) = (job.status(), draft.capture());
+            let (usage, captured) = (job.status().usage, draft.capture());
             if reason < Reason::Hold {
                 self.resume();
             }
@@ -271,7 +274,7 @@ impl<'a> Supervisor<'a> {
                 Ok(Saved {
                     manifest,
                     sequence: committed.sequence,
-                    status,
+                    usage,
                     pause,
                     hot_bytes,
                 })
@@ -298,7 +301,7 @@ fn keeping_deadline<T>(job: &Job, deadline: Option<Duration>, work: impl FnOnce(
     let (working, done) = mpsc::channel::<()>();
     let watch = move || {
         loop {
-            let left = deadline.saturating_sub(job.status().running_time);
+            let left = deadline.saturating_sub(job.running_time());
             if left.is_zero() {
                 job.pause();
             }

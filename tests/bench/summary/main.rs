@@ -31,7 +31,7 @@ fn run(guest: &Guest, settings: &Settings, summary: &str) -> (f64, String) {
     assert_eq!(outcome, Outcome::Exited(0), "{stderr}");
     let useful = run.job().summary().ranks[0].total().useful;
     assert_eq!(useful > 0.0, summary == "on");
-    (run.job().status().running_time.as_secs_f64(), stdout)
+    (run.job().running_time().as_secs_f64(), stdout)
 }
 
 /// With the summary, without it, and without it again.

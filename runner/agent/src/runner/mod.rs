@@ -12,7 +12,7 @@ use rove_checkpoint::{Directory, Manifest};
 use rove_engine::{Endpoint, Error, Group, HostResources, Job, Outcome, PartInfo, Preload, Stdin};
 use rove_job::limits::STATUS_PERIOD;
 use rove_protocol::link::{self, Finish, SubmittedFile};
-use rove_protocol::rest::{Stream, Usage};
+use rove_protocol::rest::Stream;
 use serde::de::DeserializeOwned;
 
 use self::summaries::Summaries;
@@ -87,10 +87,15 @@ fn run(start: Start) -> Result<News> {
         name_outputs(&job, folder)
             .map_err(|error| Breakdown::of_job(format!("cannot read its files: {error:#}")))?;
     }
-    let usage = owner::usage(&job.status());
     Ok(News::Ended(Finish {
-        usage,
-        ..finish(&outcome)
+        exit_code: outcome.exit_code(),
+        cancelled: outcome == Outcome::Cancelled,
+        reason: match outcome {
+            Outcome::Exited(0) => None,
+            Outcome::Cancelled => Finish::cancelled().reason,
+            outcome => Some(outcome.to_string()),
+        },
+        usage: job.status().usage,
     }))
 }
 
@@ -169,18 +174,6 @@ fn restore(start: &Start, directory: &Directory) -> Result<Result<Job, Error>> {
         let printed = manifest.ranks.iter().map(|rank| rank.output).collect();
         let host = host(start, Stdin::Empty, printed)?;
         return Ok(Job::restore_onto(preload, directory, &manifest, host));
-    }
-}
-
-fn finish(outcome: &Outcome) -> Finish {
-    match outcome {
-        Outcome::Cancelled => Finish::cancelled(),
-        _ => Finish {
-            exit_code: outcome.exit_code(),
-            cancelled: false,
-            reason: (outcome.exit_code() != 0).then(|| outcome.to_string()),
-            usage: Usage::default(),
-        },
     }
 }
 

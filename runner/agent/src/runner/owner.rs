@@ -6,14 +6,12 @@ use std::{fs, io};
 
 use anyhow::{Result, bail};
 use rove_checkpoint::Directory;
-use rove_engine::{Error, Job, Outcome, RankStatus, Status};
+use rove_engine::{Error, Job, Outcome};
 use rove_job::{Command, End, Owner, Reason, Report, Saved, Saving, Supervisor};
-use rove_protocol::link::{self, Commit, Finish};
-use rove_protocol::rest::{Progress, Usage};
+use rove_protocol::link::{Commit, Finish};
 
 use super::tell;
 use crate::folder::Folder;
-use crate::limits::LEAST_LOAD_WINDOW;
 use crate::pipe::{News, Start};
 
 pub fn supervise(job: &Arc<Job>, start: &Start, directory: Directory) -> Result<Outcome> {
@@ -21,7 +19,6 @@ pub fn supervise(job: &Arc<Job>, start: &Start, directory: Directory) -> Result<
         commands: listen(job.clone()),
         folder: &start.folder,
         directory: Arc::new(directory),
-        first: job.status(),
         has_started: false,
     };
     let saving = match start.assignment.parts.len() {
@@ -56,8 +53,6 @@ struct Agent<'a> {
     commands: mpsc::Receiver<Command>,
     folder: &'a Folder,
     directory: Arc<Directory>,
-    /// As the job was loaded.
-    first: Status,
     /// A status tells the server that the guest has started, so there is none until then.
     has_started: bool,
 }
@@ -75,7 +70,11 @@ impl Owner for Agent<'_> {
     fn hear(&mut self, report: Report) -> Result<()> {
         tell(&match report {
             Report::Status(_) if !self.has_started => return Ok(()),
-            Report::Status(status) => News::Status(self.describe(status)),
+            Report::Status(mut status) => {
+                status.resident_bytes = resident_bytes();
+                status.data_bytes = status.resident_bytes.unwrap_or(status.usage.memory_bytes);
+                News::Status(status)
+            }
             Report::Warning(warning) => News::Warning(warning),
             // The server sees that in the status. It calls the last checkpoint, and repeats the
             // call if that fails, which it can also do on its way to the store.
@@ -98,34 +97,10 @@ impl Owner for Agent<'_> {
 }
 
 impl Agent<'_> {
-    fn describe(&self, now: &Status) -> link::Status {
-        let window = now.running_time.saturating_sub(self.first.running_time);
-        let load = |(now, first): (&RankStatus, &RankStatus)| {
-            (
-                now.rank,
-                now.busy.saturating_sub(first.busy).div_duration_f32(window),
-            )
-        };
-        let (ranks, resident_bytes) = (now.ranks.iter().zip(&self.first.ranks), resident_bytes());
-        link::Status {
-            cores: now.cores,
-            usage: usage(now),
-            loads: ranks
-                .filter(|_| window >= LEAST_LOAD_WINDOW)
-                .map(load)
-                .collect(),
-            is_adapting: now.changing_world,
-            data_bytes: resident_bytes.unwrap_or(now.memory_bytes),
-            resident_bytes,
-            files_bytes: None,
-            waits_for_disk: now.waits_for_disk,
-        }
-    }
-
     fn hand_over(&self, saved: &Saved) -> News {
         match fs::write(self.folder.manifest(), saved.manifest.to_bytes()) {
             Ok(()) => News::Saved(Commit {
-                usage: usage(&saved.status),
+                usage: saved.usage.clone(),
                 hot_bytes: saved.hot_bytes,
                 pause_seconds: saved.pause.as_secs_f64(),
                 ..Commit::default()
@@ -144,17 +119,4 @@ fn resident_bytes() -> Option<u64> {
     let mut pages = text.split(' ').skip(1).map(str::parse::<u64>);
     let (resident, of_files) = (pages.next()?.ok()?, pages.next()?.ok()?);
     Some(resident.saturating_sub(of_files) * rustix::param::page_size() as u64)
-}
-
-pub fn usage(status: &Status) -> Usage {
-    Usage {
-        running_seconds: status.running_time.as_secs_f64(),
-        memory_bytes: status.memory_bytes,
-        in_parallel_region: status.in_parallel_region,
-        progress: status.progress.as_ref().map(|progress| Progress {
-            done: progress.done,
-            total: progress.total,
-            seconds_left: progress.seconds_left,
-        }),
-    }
 }

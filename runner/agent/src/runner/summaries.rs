@@ -24,10 +24,10 @@ impl Summaries {
         let summaries = Arc::new(Self { job, start });
         let periodic = summaries.clone();
         std::thread::spawn(move || {
-            let (mut pause, mut last) = (FIRST_SUMMARY, periodic.job.status().running_time);
+            let (mut pause, mut last) = (FIRST_SUMMARY, periodic.job.running_time());
             loop {
                 std::thread::sleep(pause);
-                let (now, began) = (periodic.job.status().running_time, Instant::now());
+                let (now, began) = (periodic.job.running_time(), Instant::now());
                 if std::mem::replace(&mut last, now) != now {
                     periodic.write();
                     let _ = tell(&News::Summarized);

@@ -125,7 +125,7 @@ impl Records {
                 "the trace ends at {:.3} s of {:.3} s, where it reached {} events; \
                  for more, raise --trace-events",
                 time.as_secs_f64(),
-                job.status().running_time.as_secs_f64(),
+                job.running_time().as_secs_f64(),
                 self.trace_events
             ));
         }
