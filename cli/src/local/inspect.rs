@@ -4,10 +4,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rove_checkpoint::{Digest, Directory, Latest};
+use rove_checkpoint::{Digest, Directory};
 use rove_engine::ModuleReport;
 use rove_job::local::{read_module, tell_of_fallback};
-use rove_units::{approximate_duration, approximate_size, format_duration};
+use rove_units::{approximate_duration, approximate_size as size, format_duration};
 use serde::Serialize;
 
 use crate::terminal;
@@ -55,10 +55,7 @@ fn table(rows: Rows) -> String {
 }
 
 fn module_rows(module: &ModuleReport) -> Rows {
-    let (initial, most) = (
-        approximate_size(module.initial_memory),
-        approximate_size(module.maximum_memory),
-    );
+    let (initial, most) = (size(module.initial_memory), size(module.maximum_memory));
     let threads = match (module.uses_openmp, module.uses_threads) {
         (true, _) if module.asks_about_team => {
             "OpenMP; it asks about its team, so --elastic may break it"
@@ -81,33 +78,28 @@ fn module_rows(module: &ModuleReport) -> Rows {
     };
     let mut rows = vec![
         ("module", module.digest.clone()),
-        ("size", approximate_size(module.bytes)),
+        ("size", size(module.bytes)),
         ("memory", format!("{initial} at first, {most} at most")),
         ("threads", threads.into()),
         ("MPI", mpi.into()),
         ("stack overflow", overflow.into()),
     ];
-    let mut import_counts = BTreeMap::new();
+    let mut imports = BTreeMap::<&str, u32>::new();
     for import in &module.imports {
-        *import_counts
-            .entry(import.split('.').next().unwrap_or(import))
-            .or_insert(0) += 1;
+        let from = import.split('.').next().unwrap_or(import);
+        *imports.entry(from).or_default() += 1;
     }
-    rows.extend(
-        import_counts
-            .iter()
-            .map(|(from, count)| ("imports", format!("{count} from {from}"))),
-    );
+    for (from, count) in imports {
+        rows.push(("imports", format!("{count} from {from}")));
+    }
     for region in &module.regions {
+        let place = format!("{}:{} in {}", region.file, region.line, region.function);
         let verdict = if region.redividable {
             "can be re-divided"
         } else {
             "keeps its team"
         };
-        rows.push((
-            "region",
-            format!("{}:{} in {}", region.file, region.line, region.function),
-        ));
+        rows.push(("region", place));
         rows.push(("", format!("  {verdict}: {}", region.reason)));
     }
     rows
@@ -165,13 +157,9 @@ impl RankReport {
         let state = match self.exit_code {
             Some(code) => format!("exited with {code}"),
             None if !self.started => "not started".into(),
-            None => format!(
-                "{} of memory, {} in use",
-                approximate_size(all),
-                approximate_size(used)
-            ),
+            None => format!("{} of memory, {} in use", size(all), size(used)),
         };
-        let [stdout, stderr] = [self.stdout_bytes, self.stderr_bytes].map(approximate_size);
+        let [stdout, stderr] = [self.stdout_bytes, self.stderr_bytes].map(size);
         format!(
             "{}: {state}; {stdout} on stdout, {stderr} on stderr",
             self.rank
@@ -182,16 +170,13 @@ impl RankReport {
 impl CheckpointReport {
     fn of(path: &Path) -> Result<CheckpointReport> {
         let directory = Directory::open(path)?;
-        let Latest {
-            manifest,
-            sequence,
-            written,
-            passed_over,
-        } = directory
-            .latest()
-            .inspect(|it| tell_of_fallback(it, terminal::say))?;
+        let latest = directory.latest()?;
+        tell_of_fallback(&latest, terminal::say);
+        let manifest = latest.manifest;
         let (chunks, settings) = (manifest.chunks(), manifest.settings);
-        let passed_over = passed_over.into_iter().map(|newer| Unusable {
+        let lengths = manifest.files.blobs().map(|file| file.length);
+        let sizes = chunks.iter().map(|it| directory.chunks().encoded_size(it));
+        let passed_over = latest.passed_over.into_iter().map(|newer| Unusable {
             sequence: newer.sequence,
             cause: newer.cause.to_string(),
         });
@@ -209,8 +194,8 @@ impl CheckpointReport {
         Ok(CheckpointReport {
             // The only version so far.
             format_version: rove_checkpoint::FORMAT_VERSION,
-            sequence,
-            written: written.and_then(|time| time.try_into().ok()),
+            sequence: latest.sequence,
+            written: latest.written.and_then(|time| time.try_into().ok()),
             passed_over: passed_over.collect(),
             name: settings.name,
             args: settings.args,
@@ -227,76 +212,39 @@ impl CheckpointReport {
             changing_from: manifest.change.map(|change| change.from),
             ranks: ranks.collect(),
             files: manifest.files.blobs().count(),
-            file_bytes: manifest
-                .files
-                .blobs()
-                .fold(0, |sum, file| file.length.saturating_add(sum)),
+            file_bytes: lengths.fold(0, u64::saturating_add),
             chunks: chunks.len(),
-            stored_bytes: chunks
-                .iter()
-                .filter_map(|d| directory.chunks().encoded_size(d))
-                .sum(),
+            stored_bytes: sizes.flatten().sum(),
         })
     }
 
     fn rows(&self) -> Rows {
-        let (time, size) = (approximate_duration, approximate_size);
-        let exactly = |seconds| {
-            format_duration(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
-        };
-        let written = self
-            .written
-            .map(|at| format!(", written {at:.0}"))
-            .unwrap_or_default();
+        let exactly =
+            |it| format_duration(Duration::try_from_secs_f64(it).unwrap_or(Duration::MAX));
+        let written = self.written.map(|at| format!(", written {at:.0}"));
+        let changing = (self.changing_from).map(|from| format!(", changing from {from}"));
+        let [written, changing] = [written, changing].map(Option::unwrap_or_default);
         let elastic = if self.elastic { ", elastic" } else { "" };
+        let (sequence, version) = (self.sequence, self.format_version);
+        let [files, stored] = [self.file_bytes, self.stored_bytes].map(size);
+        let checkpoint = format!("{sequence}, verified, format {version}{written}");
         let mut rows = vec![
-            (
-                "checkpoint",
-                format!(
-                    "{}, verified, format {}{written}",
-                    self.sequence, self.format_version
-                ),
-            ),
+            ("checkpoint", checkpoint),
             ("job", self.name.clone()),
             ("module", self.module_digest.to_string()),
         ];
         rows.extend(self.args.iter().map(|arg| ("argument", arg.clone())));
-        rows.extend(
-            self.env
-                .iter()
-                .map(|(key, value)| ("variable", format!("{key}={value}"))),
-        );
-        let changing = self
-            .changing_from
-            .map(|from| format!(", changing from {from}"));
-        rows.push((
-            "ranks",
-            format!("{}{}", self.world_size, changing.unwrap_or_default()),
-        ));
+        rows.extend((self.env.iter()).map(|(key, value)| ("variable", format!("{key}={value}"))));
+        rows.push(("ranks", format!("{}{changing}", self.world_size)));
         rows.push(("threads", format!("{}{elastic}", self.threads)));
         rows.push(("cores", self.cores.to_string()));
-        rows.push(("running time", time(self.running_seconds)));
-        rows.extend(
-            self.time_limit_seconds
-                .map(|limit| ("time limit", exactly(limit))),
-        );
-        rows.extend(
-            self.every_seconds
-                .map(|every| ("saved", format!("every {}", exactly(every)))),
-        );
-        rows.extend(
-            self.memory_limit_bytes
-                .map(|limit| ("memory limit", size(limit))),
-        );
+        rows.push(("running time", approximate_duration(self.running_seconds)));
+        rows.extend((self.time_limit_seconds).map(|it| ("time limit", exactly(it))));
+        rows.extend((self.every_seconds).map(|it| ("saved", format!("every {}", exactly(it)))));
+        rows.extend(self.memory_limit_bytes.map(|it| ("memory limit", size(it))));
         rows.extend(self.ranks.iter().map(|rank| ("rank", rank.summary())));
-        rows.push((
-            "files",
-            format!("{}, of {}", self.files, size(self.file_bytes)),
-        ));
-        rows.push((
-            "on disk",
-            format!("{} in {} chunks", size(self.stored_bytes), self.chunks),
-        ));
+        rows.push(("files", format!("{}, of {files}", self.files)));
+        rows.push(("on disk", format!("{stored} in {} chunks", self.chunks)));
         rows
     }
 }

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use rove_profile::Prediction;
-use rove_units::approximate_size;
-use rove_units::{approximate_duration, count, percent};
+use rove_units::{approximate_duration as duration, approximate_size as size, count, percent};
 
 use super::{print_facts, print_list};
 use crate::terminal::{self, print};
@@ -13,13 +12,13 @@ pub fn show(prediction: &Prediction) -> Result<()> {
     let site = (target.site.as_ref()).map_or(String::new(), |it| format!(" of site {it}"));
     print(&terminal::line(&format!(
         "{} for {} of {}, on {} of {}{site}",
-        approximate_duration(prediction.seconds),
+        duration(prediction.seconds),
         count(target.ranks, "rank"),
         count(target.threads, "thread"),
         count(target.cores, "core"),
         count(target.hosts, "host"),
     )))?;
-    let baseline = approximate_duration(prediction.baseline_seconds);
+    let baseline = duration(prediction.baseline_seconds);
     let mut facts = vec![
         (
             "speedup",
@@ -30,28 +29,25 @@ pub fn show(prediction: &Prediction) -> Result<()> {
         ),
         (
             "the profiled run took",
-            approximate_duration(prediction.profiled_seconds),
+            duration(prediction.profiled_seconds),
         ),
         (
             "parallel efficiency",
             percent(prediction.parallel_efficiency),
         ),
-        ("computing", approximate_duration(time.compute_seconds)),
+        ("computing", duration(time.compute_seconds)),
         (
             "communicating or waiting",
-            approximate_duration(time.communication_seconds),
+            duration(time.communication_seconds),
         ),
-        (
-            "waiting for a core",
-            approximate_duration(time.core_wait_seconds),
-        ),
+        ("waiting for a core", duration(time.core_wait_seconds)),
         (
             "speed of a core",
             format!("{:.2} times the profiled", target.speed),
         ),
     ];
     if prediction.messages > 0 {
-        let bytes = approximate_size(prediction.bytes);
+        let bytes = size(prediction.bytes);
         facts.push((
             "traffic",
             format!("{bytes} in {}", count(prediction.messages, "message")),
@@ -62,8 +58,8 @@ pub fn show(prediction: &Prediction) -> Result<()> {
             prediction.bytes_between_hosts,
             target.bytes_per_second as u64,
         ];
-        let [bytes, rate] = [bytes, rate].map(approximate_size);
-        let latency = approximate_duration(target.latency_seconds);
+        let [bytes, rate] = [bytes, rate].map(size);
+        let latency = duration(target.latency_seconds);
         facts.push((
             "between hosts",
             format!("{bytes}, at {rate}/s with a latency of {latency}"),

@@ -3,8 +3,7 @@
 use anyhow::Result;
 use rove_profile::Report;
 use rove_profile::report::{RankReport, RegionReport, SpeedupPoint};
-use rove_units::approximate_size;
-use rove_units::{approximate_duration, count, percent};
+use rove_units::{approximate_duration as duration, approximate_size as size, count, percent};
 
 use super::{print_facts, print_list};
 use crate::grid::report::print_table;
@@ -17,7 +16,7 @@ pub fn show(report: &Report) -> Result<()> {
     print(&terminal::line(&format!(
         "{}: {} for {} of {}, on {} of {}",
         report.name,
-        approximate_duration(report.seconds),
+        duration(report.seconds),
         count(report.rank_count, "rank"),
         count(report.threads, "thread"),
         count(report.cores, "core"),
@@ -45,22 +44,10 @@ pub fn show(report: &Report) -> Result<()> {
         ranks(&report.ranks)?;
     }
     let calls = report.mpi_calls.iter();
-    let calls = calls.map(|it| {
-        [
-            it.name.clone(),
-            it.calls.to_string(),
-            approximate_duration(it.seconds),
-        ]
-    });
+    let calls = calls.map(|it| [it.name.clone(), it.calls.to_string(), duration(it.seconds)]);
     table(["MPI CALL", "CALLS", "TIME"], calls, 0)?;
     let collectives = report.collectives.iter();
-    let rows = collectives.map(|it| {
-        [
-            it.name.clone(),
-            it.calls.to_string(),
-            approximate_size(it.bytes),
-        ]
-    });
+    let rows = collectives.map(|it| [it.name.clone(), it.calls.to_string(), size(it.bytes)]);
     table(["COLLECTIVE", "CALLS", "BYTES"], rows, 0)?;
     speedup(report)?;
     let advice: Vec<&str> = report.advice.iter().map(|it| &*it.message).collect();
@@ -93,9 +80,9 @@ fn regions(regions: &[RegionReport]) -> Result<()> {
         [
             region.title(),
             region.calls.to_string(),
-            approximate_duration(region.seconds),
+            duration(region.seconds),
             percent(region.share),
-            approximate_duration(region.serial_before_seconds),
+            duration(region.serial_before_seconds),
             percent(region.overhead_fraction),
             percent(region.load_balance),
             percent(region.parallel_efficiency),
@@ -133,12 +120,12 @@ fn ranks(all: &[RankReport]) -> Result<()> {
                 0 | 1 => rank.rank.to_string(),
                 count => format!("{}-{}", rank.rank, rank.rank + count - 1),
             },
-            approximate_duration(useful(rank)),
-            approximate_duration(rank.time.mpi_seconds),
-            approximate_duration(rank.time.waiting_seconds),
-            approximate_duration(rank.time.core_wait_seconds),
+            duration(useful(rank)),
+            duration(rank.time.mpi_seconds),
+            duration(rank.time.waiting_seconds),
+            duration(rank.time.core_wait_seconds),
             rank.messages_sent.to_string(),
-            approximate_size(rank.bytes_sent),
+            size(rank.bytes_sent),
         ]
     };
     let header = [
@@ -156,7 +143,7 @@ fn speedup(report: &Report) -> Result<()> {
     let row = |point: &SpeedupPoint| {
         [
             point.cores.to_string(),
-            approximate_duration(point.seconds),
+            duration(point.seconds),
             format!("{:.2}", point.speedup),
             format!("{:.2}", point.amdahl),
         ]

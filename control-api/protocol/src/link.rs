@@ -307,7 +307,6 @@ pub struct Group {
     /// By part.
     pub addresses: Vec<SocketAddr>,
     /// One of them wants it.
-    #[serde(default = "unless_told_otherwise")]
     pub encrypted: bool,
 }
 

@@ -5,24 +5,9 @@ use rove_protocol::link::{Assignment, Order, Origin};
 
 use crate::pipe::{News, Runner, Step};
 use crate::supervisor::Run;
-use crate::transfer::{self, Download};
+use crate::transfer::Download;
 
 impl Run<'_> {
-    /// Fetches what the runner needs before it is started.
-    pub async fn fetch(&self, assignment: &Assignment, order: Order) -> Result<()> {
-        let (api, folder) = (&self.api, &self.folder);
-        let begins = order.origin == Origin::Beginning;
-        let needs_inputs = begins && order.part == 0 && !assignment.was_saved;
-        let fetched = transfer::fetch_submission(api, folder, assignment, needs_inputs).await;
-        fetched.context("cannot fetch the job")?;
-        if begins && assignment.was_saved {
-            let fetched =
-                transfer::fetch_saved(api, folder, assignment, ranks(assignment, order)?).await;
-            fetched.context("cannot fetch the checkpoint with which the job was submitted")?;
-        }
-        Ok(())
-    }
-
     /// Hands a started runner each checkpoint that its order names, until it has the last. Gives
     /// the news that comes after.
     pub async fn supply(
@@ -41,8 +26,7 @@ impl Run<'_> {
                 news => Ok(news),
             };
         }
-        let ranks = ranks(assignment, order)?;
-        let mut download = Download::new(&self.api, &self.folder, assignment.world, ranks)?;
+        let mut download = Download::new(&self.api, &self.folder, assignment, order.part)?;
         let mut prepared = Origin::Upcoming { preview: None };
         loop {
             match runner.next().await? {
@@ -68,11 +52,4 @@ impl Run<'_> {
             prepared = origin;
         }
     }
-}
-
-fn ranks(assignment: &Assignment, order: Order) -> Result<&[u32]> {
-    Ok(assignment
-        .parts
-        .get(order.part)
-        .context("it has no ranks")?)
 }

@@ -30,7 +30,7 @@ use crate::limits::COMPILER_PATIENCE;
 /// Fills [`Folder::code`] for the module that has been fetched, which must be done before the runner
 /// is told of the folder. Gives the reason if the module takes too long.
 pub(crate) async fn prepare(config: &Config, folder: &Folder) -> Result<Option<String>> {
-    let module = tokio::fs::read(folder.part(SubmittedFile::Module)).await?;
+    let module = tokio::fs::read(folder.submitted(SubmittedFile::Module)).await?;
     let (digest, module) = spawn_blocking(move || (Digest::of(&module), module)).await?;
     let (own, shared) = (Some(folder.code()), &config.code_cache);
     let _turn = turn(digest).await;

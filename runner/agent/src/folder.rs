@@ -15,8 +15,8 @@ impl Folder {
         self.0.join("work")
     }
 
-    pub fn part(&self, part: SubmittedFile) -> PathBuf {
-        self.0.join(format!("{part}.part"))
+    pub fn submitted(&self, file: SubmittedFile) -> PathBuf {
+        self.0.join(format!("{file}.submitted"))
     }
 
     /// What this run's ranks have printed, in pieces.

@@ -54,7 +54,7 @@ impl Health {
         let folder = runs.clone();
         let written = spawn_blocking(move || write_trial_file(&folder)).await?;
         written.with_context(|| format!("cannot write to {runs:?}"))?;
-        confine::trial(&self.config, &runs).await
+        confine::find_gaps(&self.config, &runs).await.map(drop)
     }
 
     /// Checks the host if its disk looks full, or if it ails.

@@ -23,7 +23,7 @@ use crate::limits::{FIRST_RETRY_PAUSE, LEAST_RUNNER_SILENCE};
 use crate::outputs::Outputs;
 use crate::pipe::{News, Runner, Start};
 use crate::spool::Spool;
-use crate::{Config, RUNS, code, disk};
+use crate::{Config, RUNS, code, disk, transfer};
 
 /// What the agent knows once it is connected.
 #[derive(Clone)]
@@ -197,7 +197,8 @@ impl Run<'_> {
     async fn load(&self, runner: &mut Runner, order: Order) -> Result<Option<Finish>> {
         let assignment = self.api.ask(Method::GET, "/brief", Vec::new()).await;
         let assignment = assignment.context("cannot fetch the job")?;
-        self.fetch(&assignment, order).await?;
+        let fetched = transfer::fetch_submission(&self.api, &self.folder, &assignment, order);
+        fetched.await.context("cannot fetch the job")?;
         match code::prepare(&self.setting.config, &self.folder).await? {
             None => {}
             Some(late) if order.origin == Origin::Beginning => {

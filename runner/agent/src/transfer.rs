@@ -11,7 +11,7 @@ use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use reqwest::Method;
 use rove_archive::Unpacker;
 use rove_checkpoint::{ChunkStore, Digest, Directory, Manifest, manifest_name};
-use rove_protocol::link::{self, Assignment, Commit, SubmittedFile};
+use rove_protocol::link::{self, Assignment, Commit, Order, Origin, SubmittedFile};
 use tokio::task::spawn_blocking;
 
 use crate::api::Api;
@@ -19,50 +19,44 @@ use crate::folder::Folder;
 use crate::limits::CHUNKS_IN_FLIGHT;
 use crate::spool::Spool;
 
-/// Fetches the module. With `needs_inputs` also the inputs, into the work directory, and stdin.
+/// Fetches what a part's runner needs before it is started: the module, and what a job begins with.
 pub async fn fetch_submission(
     api: &Api,
     folder: &Folder,
     assignment: &Assignment,
-    needs_inputs: bool,
+    order: Order,
 ) -> Result<()> {
-    fetch_part(api, folder, SubmittedFile::Module).await?;
-    if !needs_inputs {
-        return Ok(tokio::fs::create_dir(folder.work()).await?);
+    fetch_file(api, folder, SubmittedFile::Module).await?;
+    tokio::fs::create_dir(folder.work()).await?;
+    let begins = order.origin == Origin::Beginning;
+    if begins && assignment.was_saved {
+        // This leaves the part's share of the checkpoint as a `Download` would.
+        fetch_archive(api, folder, SubmittedFile::Checkpoint, folder.checkpoint()).await?;
+        let path = folder.checkpoint().join(manifest_name(1));
+        let whole = tokio::fs::read(&path).await?;
+        tokio::fs::remove_file(path).await?;
+        lay_out_part(folder, &whole, assignment, order.part).await?;
+    } else if begins && order.part == 0 {
+        if assignment.has_stdin {
+            fetch_file(api, folder, SubmittedFile::Stdin).await?;
+        }
+        fetch_archive(api, folder, SubmittedFile::Inputs, folder.work()).await?;
     }
-    if assignment.has_stdin {
-        fetch_part(api, folder, SubmittedFile::Stdin).await?;
-    }
-    fetch_archive(api, folder, SubmittedFile::Inputs, folder.work()).await
-}
-
-/// Leaves one part's share of the checkpoint that was submitted as [`Download`] would.
-pub async fn fetch_saved(
-    api: &Api,
-    folder: &Folder,
-    assignment: &Assignment,
-    ranks: &[u32],
-) -> Result<()> {
-    fetch_archive(api, folder, SubmittedFile::Checkpoint, folder.checkpoint()).await?;
-    let path = folder.checkpoint().join(manifest_name(1));
-    let whole = tokio::fs::read(&path).await?;
-    tokio::fs::remove_file(path).await?;
-    lay_out_part(folder, &whole, assignment.world, ranks).await?;
     Ok(())
 }
 
-async fn fetch_part(api: &Api, folder: &Folder, part: SubmittedFile) -> Result<()> {
-    Ok((api.download(&format!("/parts/{part}"), &folder.part(part))).await?)
+async fn fetch_file(api: &Api, folder: &Folder, file: SubmittedFile) -> Result<()> {
+    Ok((api.download(&format!("/parts/{file}"), &folder.submitted(file))).await?)
 }
 
 async fn fetch_archive(
     api: &Api,
     folder: &Folder,
-    part: SubmittedFile,
+    file: SubmittedFile,
     into: PathBuf,
 ) -> Result<()> {
-    fetch_part(api, folder, part).await?;
-    let archive = folder.part(part);
+    fetch_file(api, folder, file).await?;
+    let archive = folder.submitted(file);
     spawn_blocking(move || {
         let mut unpacker = Unpacker::new(&into)?;
         unpacker.unpack(BufReader::new(File::open(&archive)?))?;
@@ -72,16 +66,17 @@ async fn fetch_archive(
     .await?
 }
 
-/// Writes the manifest of these ranks' part of a checkpoint, for the runner.
+/// Writes the manifest of one part's share of a checkpoint, for the runner.
 async fn lay_out_part(
     folder: &Folder,
     whole: &[u8],
-    world: u32,
-    ranks: &[u32],
+    assignment: &Assignment,
+    part: usize,
 ) -> Result<Manifest> {
+    let ranks = assignment.parts.get(part).context("it has no ranks")?;
     let mut whole = Manifest::from_bytes(whole)?;
-    if whole.settings.ranks != world {
-        whole.resize_world(world)?;
+    if whole.settings.ranks != assignment.world {
+        whole.resize_world(assignment.world)?;
     }
     // The runner has the module already.
     let manifest = Manifest {
@@ -96,19 +91,24 @@ async fn lay_out_part(
 pub struct Download<'a> {
     api: &'a Api,
     folder: &'a Folder,
-    world: u32,
-    ranks: &'a [u32],
+    assignment: &'a Assignment,
+    part: usize,
     chunks: Arc<ChunkStore>,
     present: BTreeSet<Digest>,
 }
 
 impl<'a> Download<'a> {
-    pub fn new(api: &'a Api, folder: &'a Folder, world: u32, ranks: &'a [u32]) -> Result<Self> {
+    pub fn new(
+        api: &'a Api,
+        folder: &'a Folder,
+        assignment: &'a Assignment,
+        part: usize,
+    ) -> Result<Self> {
         Ok(Self {
             api,
             folder,
-            world,
-            ranks,
+            assignment,
+            part,
             chunks: open_chunks(folder)?,
             present: BTreeSet::new(),
         })
@@ -118,7 +118,7 @@ impl<'a> Download<'a> {
     pub async fn checkpoint(&mut self, number: u64) -> Result<u64> {
         let api = self.api;
         let whole = api.get(&format!("/checkpoints/{number}")).await?;
-        let manifest = lay_out_part(self.folder, &whole, self.world, self.ranks).await?;
+        let manifest = lay_out_part(self.folder, &whole, self.assignment, self.part).await?;
         let mut wanted = manifest.chunks();
         wanted.retain(|digest| self.present.insert(*digest));
         let (own, store) = (self.folder.clone(), self.chunks.clone());

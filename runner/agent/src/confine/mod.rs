@@ -155,11 +155,7 @@ pub(crate) async fn check(config: &crate::Config, folder: &Path) -> Result<bool>
 }
 
 /// Starts a process as a runner is started, and waits for its end. It logs nothing.
-pub async fn trial(config: &crate::Config, folder: &Path) -> Result<()> {
-    find_gaps(config, folder).await.map(drop)
-}
-
-async fn find_gaps(config: &crate::Config, folder: &Path) -> Result<Gaps> {
+pub(crate) async fn find_gaps(config: &crate::Config, folder: &Path) -> Result<Gaps> {
     let cannot_start = || match config.launcher.as_slice() {
         [] => "cannot start a runner (under an emulator, give --launcher)".into(),
         words => format!(

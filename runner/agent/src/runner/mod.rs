@@ -145,7 +145,7 @@ fn group(start: &Start) -> Result<Group> {
 
 fn load(start: &Start) -> Result<Result<Job, Error>> {
     let assignment = &start.assignment;
-    let read = |part| fs::read(start.folder.part(part));
+    let read = |file| fs::read(start.folder.submitted(file));
     let stdin = match assignment.has_stdin && start.part == 0 {
         true => Stdin::Bytes(read(SubmittedFile::Stdin)?),
         false => Stdin::Empty,
@@ -156,7 +156,7 @@ fn load(start: &Start) -> Result<Result<Job, Error>> {
 }
 
 fn restore(start: &Start, directory: &Directory) -> Result<Result<Job, Error>> {
-    let module = fs::read(start.folder.part(SubmittedFile::Module))?;
+    let module = fs::read(start.folder.submitted(SubmittedFile::Module))?;
     let mut preload = match Preload::compile(module, start.code_cache.as_deref()) {
         Ok(preload) => preload,
         Err(error) => return Ok(Err(error)),

@@ -19,55 +19,36 @@ pub struct Records {
     pub trace_events: u32,
 }
 
-enum TraceFiles {
-    Chrome(PathBuf),
-    Paraver([PathBuf; 3]),
+/// One file for Perfetto, or three for Paraver.
+fn trace_files(path: &Path) -> Result<Vec<PathBuf>, BadSetting> {
+    match path.extension().and_then(|extension| extension.to_str()) {
+        Some("json") => Ok(vec![path.into()]),
+        Some("prv") => Ok(["prv", "pcf", "row"]
+            .map(|it| path.with_extension(it))
+            .into()),
+        _ => {
+            let cure = "end it in .json for Perfetto, or in .prv for Paraver";
+            refuse("trace", format!("--trace {path:?} names no format: {cure}"))
+        }
+    }
 }
 
-impl TraceFiles {
-    fn named(path: &Path) -> Result<Self, BadSetting> {
-        match path.extension().and_then(|extension| extension.to_str()) {
-            Some("json") => Ok(Self::Chrome(path.into())),
-            Some("prv") => Ok(Self::Paraver(
-                ["prv", "pcf", "row"].map(|it| path.with_extension(it)),
-            )),
-            _ => {
-                let cure = "end it in .json for Perfetto, or in .prv for Paraver";
-                refuse("trace", format!("--trace {path:?} names no format: {cure}"))
-            }
-        }
+fn write_trace_files(trace: &Trace, paths: &[PathBuf]) -> io::Result<()> {
+    let create = |path| File::create(path).map(BufWriter::new);
+    let mut files: Vec<_> = paths.iter().map(create).collect::<io::Result<_>>()?;
+    let date = jiff::Zoned::now().strftime("%d/%m/%Y at %H:%M").to_string();
+    match files.as_mut_array() {
+        Some(three) => trace.write_paraver(&date, three)?,
+        None => trace.write_chrome(&mut files[0])?,
     }
-
-    fn paths(&self) -> &[PathBuf] {
-        match self {
-            Self::Chrome(path) => std::slice::from_ref(path),
-            Self::Paraver(paths) => paths,
-        }
-    }
-
-    fn write(&self, trace: &Trace) -> io::Result<()> {
-        let create = |path: &PathBuf| File::create(path).map(BufWriter::new);
-        match self {
-            Self::Chrome(path) => {
-                let mut file = create(path)?;
-                trace.write_chrome(&mut file)?;
-                file.flush()
-            }
-            Self::Paraver([prv, pcf, row]) => {
-                let mut files = [create(prv)?, create(pcf)?, create(row)?];
-                let date = jiff::Zoned::now().strftime("%d/%m/%Y at %H:%M").to_string();
-                trace.write_paraver(&date, &mut files)?;
-                files.iter_mut().try_for_each(Write::flush)
-            }
-        }
-    }
+    files.iter_mut().try_for_each(Write::flush)
 }
 
 impl Records {
     /// Tries the files now, rather than after a week's work. None may be one of the `sources`.
     pub(super) fn check(&self, sources: Vec<&PathBuf>) -> Result<()> {
-        let trace = self.trace.as_deref().map(TraceFiles::named).transpose()?;
-        let traces = trace.iter().flat_map(TraceFiles::paths);
+        let trace = self.trace.as_deref().map(trace_files).transpose()?;
+        let traces = trace.iter().flatten();
         let files = (self.profile.iter().map(|path| ("profile", path)))
             .chain(traces.map(|path| ("trace", path)));
         let mut taken = sources;
@@ -118,7 +99,7 @@ impl Records {
         let (Some(path), Some(trace)) = (&self.trace, job.take_trace()) else {
             return Ok(());
         };
-        (TraceFiles::named(path)?.write(&trace))
+        write_trace_files(&trace, &trace_files(path)?)
             .with_context(|| format!("cannot write the trace {path:?}"))?;
         if let Some(time) = trace.cut_at() {
             say(&format!(

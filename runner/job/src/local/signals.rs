@@ -1,7 +1,7 @@
 //! Turns signals into requests, which are kept until they are taken.
 
 use std::io::{self, IsTerminal};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -26,13 +26,15 @@ const FATAL: [i32; 10] = [
     libc::SIGSTKFLT,
 ];
 
+/// The kinds of request, as bits.
+pub const STOP: u8 = 1;
+pub const INTERRUPT: u8 = 2;
+pub const CHECKPOINT: u8 = 4;
+
 #[derive(Default)]
 pub struct Requests {
-    stop: AtomicBool,
-    interrupt: AtomicBool,
-    checkpoint: AtomicBool,
-    /// Unlike the others, this stays.
-    has_had_to_end: AtomicBool,
+    waiting: AtomicU8,
+    ever_made: AtomicU8,
     wake: Mutex<Option<Box<dyn Fn() + Send>>>,
 }
 
@@ -64,12 +66,12 @@ impl Requests {
             }
             let request = match signal {
                 SIGXFSZ => continue,
-                SIGUSR1 => &self.checkpoint,
-                SIGINT => &self.interrupt,
-                _ => &self.stop,
+                SIGUSR1 => CHECKPOINT,
+                SIGINT => INTERRUPT,
+                _ => STOP,
             };
-            request.store(true, Ordering::SeqCst);
-            (self.has_had_to_end).fetch_or(signal != SIGUSR1, Ordering::SeqCst);
+            self.waiting.fetch_or(request, Ordering::SeqCst);
+            self.ever_made.fetch_or(request, Ordering::SeqCst);
             if let Some(wake) = &*self.wake.lock().expect("waking does not panic") {
                 wake();
             }
@@ -84,30 +86,17 @@ impl Requests {
         *self.wake.lock().expect("waking does not panic") = Some(Box::new(wake));
     }
 
-    pub fn take_stop(&self) -> bool {
-        self.stop.swap(false, Ordering::SeqCst)
+    /// Whether a request of one of these kinds was waiting.
+    pub fn take(&self, kinds: u8) -> bool {
+        self.waiting.fetch_and(!kinds, Ordering::SeqCst) & kinds != 0
     }
 
-    pub fn take_interrupt(&self) -> bool {
-        self.interrupt.swap(false, Ordering::SeqCst)
+    pub fn has(&self, kinds: u8) -> bool {
+        self.waiting.load(Ordering::SeqCst) & kinds != 0
     }
 
-    /// A stop or an interrupt.
-    pub fn take_either(&self) -> bool {
-        self.take_stop() | self.take_interrupt()
-    }
-
-    /// Whether a stop or an interrupt waits to be taken.
-    pub fn has_either(&self) -> bool {
-        self.stop.load(Ordering::SeqCst) || self.interrupt.load(Ordering::SeqCst)
-    }
-
-    pub fn has_had_either(&self) -> bool {
-        self.has_had_to_end.load(Ordering::SeqCst)
-    }
-
-    pub fn take_checkpoint(&self) -> bool {
-        self.checkpoint.swap(false, Ordering::SeqCst)
+    pub fn has_ever_had(&self, kinds: u8) -> bool {
+        self.ever_made.load(Ordering::SeqCst) & kinds != 0
     }
 }
 

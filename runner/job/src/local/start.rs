@@ -10,7 +10,7 @@ use rove_engine::{Job, Outcome, Preload};
 use rove_settings::{BadSetting, Settings, check_duration, check_time_left};
 
 use super::folder::Folder;
-use super::signals::Requests;
+use super::signals::{INTERRUPT, Requests, STOP};
 use super::streams::{stdin_as_stream, stdin_of_new_job};
 use super::workspace::Workspace;
 use super::{EXIT_FAILURE, EXIT_STOPPED, Options, read_module, tell_of_fallback, user};
@@ -77,8 +77,8 @@ pub fn run(mut new: NewJob, options: Options) -> Result<u8> {
     };
     // Whoever stops a job that has a folder expects a checkpoint, so loading must then finish.
     let is_cancelled = || match &folder {
-        Some(folder) => !folder.is_named() && requests.take_interrupt(),
-        None => requests.take_either(),
+        Some(folder) => !folder.is_named() && requests.take(INTERRUPT),
+        None => requests.take(STOP | INTERRUPT),
     };
     let Some(job) = load_unless(is_cancelled, load)? else {
         say("the job was cancelled");
@@ -113,7 +113,7 @@ pub fn restore(path: &Path, changes: Changes, options: Options) -> Result<u8> {
         let job = Job::restore_onto(preload, &directory, &manifest, host).context(failed)?;
         Ok((job, directory))
     };
-    let Some((job, directory)) = load_unless(|| requests.take_either(), load)? else {
+    let Some((job, directory)) = load_unless(|| requests.take(STOP | INTERRUPT), load)? else {
         say("stopped before the job went on; its checkpoint is unchanged");
         return Ok(EXIT_STOPPED);
     };

@@ -15,7 +15,7 @@ use rove_engine::{Outputs, Stdin};
 use rustix::event::{PollFd, PollFlags, poll};
 
 use super::read_file;
-use super::signals::Requests;
+use super::signals::{INTERRUPT, Requests, STOP};
 use super::stdin::{self, Redirected};
 use crate::limits;
 
@@ -121,7 +121,7 @@ impl Stream {
     /// A hang-up or a batch system ends `tee` together with the job. A guest that noticed would end
     /// before it could be saved.
     fn may_be_stopping(&self) -> bool {
-        let patience = match self.requests.has_had_either() {
+        let patience = match self.requests.has_ever_had(STOP | INTERRUPT) {
             true => limits::STOP_PATIENCE,
             false => limits::SIGNAL_PATIENCE,
         };

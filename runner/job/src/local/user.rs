@@ -9,7 +9,7 @@ use rove_engine::{Error, Job, Outcome};
 use rove_units::approximate_duration;
 
 use super::folder::Folder;
-use super::signals::Requests;
+use super::signals::{CHECKPOINT, INTERRUPT, Requests, STOP};
 use super::workspace::Workspace;
 use super::{EXIT_FAILURE, EXIT_STOPPED, Options, Say, stdin};
 use crate::limits::FAILURE_REPORT_INTERVAL;
@@ -68,14 +68,14 @@ struct User<'a> {
 
 impl Owner for User<'_> {
     fn command(&mut self, _patience: Duration) -> Option<Command> {
-        let (stop, interrupt) = (self.requests.take_stop(), self.requests.take_interrupt());
+        let (stop, interrupt) = (self.requests.take(STOP), self.requests.take(INTERRUPT));
         // Ctrl-C saves the job only in a folder that the user chose, and ends the tries at its limit.
         let cancels = interrupt && (self.is_at_time_limit || !self.is_named());
         if cancels || self.gives_up || (stop && self.folder.is_none()) {
             return Some(Command::Cancel);
         }
         let stop = (stop || interrupt).then_some(Reason::Stop);
-        let asked = self.requests.take_checkpoint().then_some(Reason::Request);
+        let asked = self.requests.take(CHECKPOINT).then_some(Reason::Request);
         match self.due.take().max(asked).max(stop) {
             Some(_) if self.folder.is_none() => {
                 (self.say)("SIGUSR1 is ignored, since the job was started with --no-checkpoint");
@@ -117,7 +117,7 @@ impl Owner for User<'_> {
     }
 
     fn is_impatient(&self) -> bool {
-        self.requests.has_either()
+        self.requests.has(STOP | INTERRUPT)
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use rove_engine::{HostResources, Job, Stdin};
 
-use super::signals::Requests;
+use super::signals::{INTERRUPT, Requests, STOP};
 use super::workdir::Workdir;
 use super::{Options, file_name_of, streams};
 use crate::limits::SIGNAL_POLL;
@@ -84,7 +84,7 @@ impl<'a> Workspace<'a> {
         }
         let mut retry = Retry::new();
         retry.schedule();
-        while delivered.as_ref().is_err_and(lacks_room) && !requests.take_either() {
+        while delivered.as_ref().is_err_and(lacks_room) && !requests.take(STOP | INTERRUPT) {
             std::thread::sleep(SIGNAL_POLL);
             if retry.take_due() {
                 delivered = self.deliver(job);
