@@ -114,10 +114,10 @@ impl Api {
     ) -> Result<(), Error> {
         let write = Arc::new(write);
         self.retry(|| async {
-            let (inlet, outlet) = tokio::io::duplex(OUTPUT_PIECE_BYTES);
+            let (writing, reading) = tokio::io::duplex(OUTPUT_PIECE_BYTES);
             let write = write.clone();
-            let writer = spawn_blocking(move || write(&mut SyncIoBridge::new(inlet)));
-            let body = Body::wrap_stream(ReaderStream::with_capacity(outlet, OUTPUT_PIECE_BYTES));
+            let writer = spawn_blocking(move || write(&mut SyncIoBridge::new(writing)));
+            let body = Body::wrap_stream(ReaderStream::with_capacity(reading, OUTPUT_PIECE_BYTES));
             let request = self.request(Method::PUT, path).body(body);
             self.client.send(request).await?;
             // The body also ends if the writer fails, and may look whole then.

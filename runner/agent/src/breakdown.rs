@@ -32,11 +32,11 @@ impl Breakdown {
 }
 
 /// Tells a process that the kernel has killed for memory from one that died otherwise.
-pub struct Coroner {
+pub struct OomWatch {
     earlier_oom_kills: Option<u64>,
 }
 
-impl Coroner {
+impl OomWatch {
     /// Before the process starts.
     pub fn new() -> Self {
         Self {

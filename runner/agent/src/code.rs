@@ -21,8 +21,8 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::task::spawn_blocking;
 
 use crate::Config;
-use crate::breakdown::Coroner;
-use crate::confine::{Rules, compiler_cell};
+use crate::breakdown::OomWatch;
+use crate::confine::{Rules, compiler_sandbox};
 use crate::folder::Folder;
 use crate::launch::{Role, command};
 use crate::limits::COMPILER_PATIENCE;
@@ -78,7 +78,7 @@ async fn copy(module: Digest, from: &Option<PathBuf>, to: &Option<PathBuf>) -> R
 async fn run_compiler(config: &Config, folder: &Folder, module: &[u8]) -> Result<bool> {
     let folder = &folder.code();
     crate::make_private_folder(folder).context("cannot make a folder for its code")?;
-    let coroner = Coroner::new();
+    let oom_watch = OomWatch::new();
     let mut compiler = command(config, Role::Compiler)?
         .arg(folder)
         .stdin(Stdio::piped())
@@ -91,7 +91,7 @@ async fn run_compiler(config: &Config, folder: &Folder, module: &[u8]) -> Result
     let is_late = status.signal() == Some(libc::SIGPROF);
     ensure!(
         is_late || status.success(),
-        coroner.examine("compiler", status)
+        oom_watch.examine("compiler", status)
     );
     Ok(!is_late)
 }
@@ -100,7 +100,7 @@ async fn run_compiler(config: &Config, folder: &Folder, module: &[u8]) -> Result
 pub fn compile(folder: &Path) -> Result<()> {
     let rules = Rules::inherited()?;
     die_after(rules.compile_time)?;
-    rules.confine(&compiler_cell(folder))?;
+    rules.confine(&compiler_sandbox(folder))?;
     let mut module = Vec::new();
     io::stdin().read_to_end(&mut module)?;
     // The runner meets the same error, and knows whether it is the job's or the host's.

@@ -177,7 +177,7 @@ impl<'a> Driver<'a> {
 
     fn hear_status(&mut self, mut status: Status) {
         let bytes = self.overrun.or(*self.run.files_bytes.lock());
-        let limit = self.run.setting.config.rules.disk_bytes;
+        let limit = self.run.agent.config.rules.disk_bytes;
         self.overrun = bytes.filter(|&bytes| bytes > limit);
         status.files_bytes = bytes;
         status.data_bytes = status.data_bytes.saturating_add(bytes.unwrap_or(0));

@@ -58,7 +58,7 @@ impl Health {
     }
 
     /// Checks the host if its disk looks full, or if it ails.
-    pub async fn glance(&self) {
+    pub async fn check_if_suspect(&self) {
         let (data, is_ailing) = (self.config.data.clone(), self.ailment.borrow().is_some());
         if is_ailing || (spawn_blocking(move || looks_full(&data)).await).unwrap_or(true) {
             self.check().await;
@@ -68,7 +68,7 @@ impl Health {
     pub async fn watch(&self) -> Infallible {
         loop {
             tokio::time::sleep(HEALTH_PERIOD).await;
-            self.glance().await;
+            self.check_if_suspect().await;
         }
     }
 }

@@ -20,15 +20,15 @@ use crate::departure::{self, Presence, Signals};
 use crate::health::Health;
 use crate::limits::{GOODBYE_TIMEOUT, GREETING_TIMEOUT, HEARTBEAT, LONGEST_RETRY_PAUSE, RETRIES};
 use crate::runs::Runs;
-use crate::supervisor::Setting;
-use crate::survey::{self, Answerer};
+use crate::supervisor::AgentContext;
+use crate::survey::{self, ProbeServer};
 
 /// Fails only if the server turns the agent away, or was never reached.
 pub async fn work(config: Arc<Config>, hello: Hello, signals: Signals) -> Result<()> {
     let (announce, deadline) = watch::channel(None);
     let (presence, observed) = watch::channel(Presence::default());
     let health = Health::new(config.clone());
-    health.glance().await;
+    health.check_if_suspect().await;
     let mut agent = Agent {
         ailment: health.ailment(),
         health: health.clone(),
@@ -144,13 +144,13 @@ impl Agent {
         let mut last_heard = Instant::now();
         let socket = self.socket.as_mut().context("not connected")?;
         let own_end = socket.get_ref().get_ref().local_addr()?.ip();
-        let setting = Setting {
+        let agent = AgentContext {
             config: self.config.clone(),
             health: self.health.clone(),
             address: self.config.address.unwrap_or(own_end),
             lease,
         };
-        let _answerer = offer_probes(socket, &setting).await?;
+        let _probe_server = offer_probes(socket, &agent).await?;
         self.deadline.mark_changed();
         loop {
             let message = tokio::select! {
@@ -159,7 +159,7 @@ impl Agent {
                     last_heard = Instant::now();
                     match message? {
                         ToAgent::Orders(orders) => {
-                            self.runs.obey(orders, &setting);
+                            self.runs.obey(orders, &agent);
                             self.presence.send_modify(|it| it.has_runs = !self.runs.is_empty());
                         }
                         ToAgent::Drained if self.deadline.borrow().is_some() => return Ok(()),
@@ -208,15 +208,15 @@ fn time_until(end: Instant) -> Duration {
 }
 
 /// A host works without its link being measured, so only a broken connection is an error.
-async fn offer_probes(socket: &mut Socket, setting: &Setting) -> Result<Option<Answerer>> {
-    let address = setting.address;
-    let answerer = Answerer::open(address, setting.config.encrypts_links)
+async fn offer_probes(socket: &mut Socket, agent: &AgentContext) -> Result<Option<ProbeServer>> {
+    let address = agent.address;
+    let probe_server = ProbeServer::open(address, agent.config.encrypts_links)
         .inspect_err(|error| tracing::warn!("cannot answer probes on {address}: {error}"))
         .ok();
-    if let Some(answerer) = &answerer {
-        send(socket, &ToServer::Answering(answerer.listener)).await?;
+    if let Some(probe_server) = &probe_server {
+        send(socket, &ToServer::Answering(probe_server.listener)).await?;
     }
-    Ok(answerer)
+    Ok(probe_server)
 }
 
 fn measure(peer: Listener, encrypted: bool) -> Option<Link> {

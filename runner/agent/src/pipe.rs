@@ -16,7 +16,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines, 
 use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::time::{Interval, MissedTickBehavior};
 
-use crate::breakdown::{Breakdown, Coroner};
+use crate::breakdown::{Breakdown, OomWatch};
 use crate::folder::Folder;
 
 /// In one line. A runner is not trusted with the agent's memory.
@@ -91,7 +91,7 @@ pub fn line(message: &impl Serialize) -> Result<Vec<u8>> {
 /// The supervisor's end.
 pub struct Runner {
     child: Child,
-    coroner: Coroner,
+    oom_watch: OomWatch,
     commands: ChildStdin,
     news: Lines<Take<BufReader<ChildStdout>>>,
     /// Silence is counted in ticks, so time in which the agent itself stood still does not count.
@@ -103,7 +103,7 @@ pub struct Runner {
 impl Runner {
     pub fn start(mut command: tokio::process::Command, longest_silence: Duration) -> Result<Self> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
-        let coroner = Coroner::new();
+        let oom_watch = OomWatch::new();
         let mut child = (command.kill_on_drop(true).spawn()).context("cannot start a runner")?;
         let (commands, news) = (child.stdin.take().zip(child.stdout.take())).context("no pipes")?;
         let news = BufReader::new(news).take(MAX_NEWS_BYTES).lines();
@@ -111,7 +111,7 @@ impl Runner {
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Ok(Self {
             child,
-            coroner,
+            oom_watch,
             commands,
             news,
             ticks,
@@ -149,7 +149,7 @@ impl Runner {
         }
         let _ = self.child.start_kill();
         let status = self.child.wait().await?;
-        Err(self.coroner.examine("runner", status).into())
+        Err(self.oom_watch.examine("runner", status).into())
     }
 
     pub fn pid(&self) -> Option<u32> {

@@ -7,7 +7,7 @@ use rove_protocol::link::{Order, Report, RunId, Stage};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
-use crate::supervisor::{Reporter, Setting, supervise};
+use crate::supervisor::{AgentContext, Reporter, supervise};
 
 #[derive(Default)]
 pub struct Runs {
@@ -27,12 +27,12 @@ impl Runs {
         self.runs.is_empty()
     }
 
-    pub fn obey(&mut self, orders: Vec<Order>, setting: &Setting) {
+    pub fn obey(&mut self, orders: Vec<Order>, agent: &AgentContext) {
         let mut withdrawn = std::mem::take(&mut self.runs);
         for order in orders {
             let run = withdrawn
                 .remove(&order.run)
-                .unwrap_or_else(|| self.start(order, setting));
+                .unwrap_or_else(|| self.start(order, agent));
             run.order.send_replace(order);
             self.runs.insert(order.run, run);
         }
@@ -41,13 +41,13 @@ impl Runs {
         }
     }
 
-    fn start(&mut self, order: Order, setting: &Setting) -> Run {
+    fn start(&mut self, order: Order, agent: &AgentContext) -> Run {
         tracing::info!(job = %order.run.job, attempt = %order.run.attempt, "loading");
         let (order_sender, orders) = watch::channel(order);
         let (report, reports) = watch::channel(Report::loading(order));
         let urgent = self.urgent.clone();
         (self.supervisors).spawn(supervise(
-            setting.clone(),
+            agent.clone(),
             orders,
             Reporter { report, urgent },
         ));

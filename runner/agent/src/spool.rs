@@ -20,16 +20,16 @@ use crate::limits::SPOOL_PERIOD;
 
 /// The runner's end of a file, with the length of its whole pieces.
 #[derive(Clone)]
-pub struct Inlet(Arc<parking_lot::Mutex<(File, u64)>>);
+pub struct SpoolWriter(Arc<parking_lot::Mutex<(File, u64)>>);
 
 struct RankOutput {
-    inlet: Inlet,
+    spool: SpoolWriter,
     rank: u32,
     offset: u64,
     buffer: Vec<u8>,
 }
 
-impl Inlet {
+impl SpoolWriter {
     pub fn open(folder: &Folder, stream: Stream) -> io::Result<Self> {
         let file = File::options().write(true).open(folder.spool(stream))?;
         Ok(Self(Arc::new((file, 0).into())))
@@ -38,7 +38,7 @@ impl Inlet {
     /// For a rank that has printed `offset` bytes before this run.
     pub fn for_rank(&self, rank: u32, offset: u64) -> Box<dyn Write + Send> {
         Box::new(RankOutput {
-            inlet: self.clone(),
+            spool: self.clone(),
             rank,
             offset,
             buffer: Vec::new(),
@@ -55,7 +55,7 @@ impl Write for RankOutput {
         };
         self.buffer.clear();
         piece.write_to(&mut self.buffer);
-        let (file, length) = &mut *self.inlet.0.lock();
+        let (file, length) = &mut *self.spool.0.lock();
         // Half a piece, as on a full disk, would garble all that follow.
         (file.write_all_at(&self.buffer, *length)).inspect_err(|_| drop(file.set_len(*length)))?;
         *length += self.buffer.len() as u64;
@@ -69,11 +69,11 @@ impl Write for RankOutput {
 }
 
 pub struct Spool {
-    tails: [tokio::sync::Mutex<Tail>; 2],
+    readers: [tokio::sync::Mutex<SpoolReader>; 2],
 }
 
 /// The agent's end of a file.
-struct Tail {
+struct SpoolReader {
     api: Api,
     stream: Stream,
     file: File,
@@ -85,8 +85,8 @@ struct Tail {
 
 impl Spool {
     pub fn create(api: &Api, folder: &Folder) -> Result<Self> {
-        let tail = |stream| {
-            File::create_new(folder.spool(stream)).map(|file| Tail {
+        let reader = |stream| {
+            File::create_new(folder.spool(stream)).map(|file| SpoolReader {
                 api: api.clone(),
                 stream,
                 file,
@@ -94,23 +94,26 @@ impl Spool {
                 ends: BTreeMap::new(),
             })
         };
-        let tails = [tail(Stream::Stdout)?.into(), tail(Stream::Stderr)?.into()];
-        Ok(Self { tails })
+        let readers = [
+            reader(Stream::Stdout)?.into(),
+            reader(Stream::Stderr)?.into(),
+        ];
+        Ok(Self { readers })
     }
 
     /// Sends output as it comes.
     pub async fn stream(&self) -> Result<Infallible> {
         loop {
             tokio::time::sleep(SPOOL_PERIOD).await;
-            for tail in &self.tails {
-                tail.lock().await.send(false).await?;
+            for reader in &self.readers {
+                reader.lock().await.send(false).await?;
             }
         }
     }
 
     /// For each stream and by rank, what the server has been sent.
     pub async fn lengths(&self) -> [BTreeMap<u32, u64>; 2] {
-        let [stdout, stderr] = &self.tails;
+        let [stdout, stderr] = &self.readers;
         [
             stdout.lock().await.ends.clone(),
             stderr.lock().await.ends.clone(),
@@ -119,14 +122,14 @@ impl Spool {
 
     /// Returns once the server has all that has been printed by now.
     pub async fn flush(&self) -> Result<()> {
-        for tail in &self.tails {
-            tail.lock().await.send(true).await?;
+        for reader in &self.readers {
+            reader.lock().await.send(true).await?;
         }
         Ok(())
     }
 }
 
-impl Tail {
+impl SpoolReader {
     /// After a crash the server may have less than it took. Then it gets the whole file again, and
     /// skips what it has.
     async fn send(&mut self, confirm: bool) -> Result<()> {

@@ -27,7 +27,7 @@ use crate::{Config, RUNS, code, disk, transfer};
 
 /// What the agent knows once it is connected.
 #[derive(Clone)]
-pub struct Setting {
+pub struct AgentContext {
     pub config: Arc<Config>,
     pub health: Arc<Health>,
     pub address: IpAddr,
@@ -65,8 +65,8 @@ impl Reporter {
 }
 
 /// Returns when the run is over or its order is dropped, with its process and files gone.
-pub async fn supervise(setting: Setting, orders: watch::Receiver<Order>, reporter: Reporter) {
-    let (config, id) = (&setting.config, orders.borrow().run);
+pub async fn supervise(agent: AgentContext, orders: watch::Receiver<Order>, reporter: Reporter) {
+    let (config, id) = (&agent.config, orders.borrow().run);
     let folder = tempfile::Builder::new()
         .prefix(&format!("{id}-"))
         .tempdir_in(config.data.join(RUNS))
@@ -82,12 +82,12 @@ pub async fn supervise(setting: Setting, orders: watch::Receiver<Order>, reporte
             api: Api::new(&config.client, id, OnFailure::GiveUp),
             insistent: Api::new(&config.client, id, OnFailure::Wait),
             reporter: &reporter,
-            setting: &setting,
+            agent: &agent,
             orders,
             files_bytes: Mutex::default(),
         };
         let command = launch::command(config, Role::Runner)?;
-        let spawned = Runner::start(command, setting.lease.max(LEAST_RUNNER_SILENCE))?;
+        let spawned = Runner::start(command, agent.lease.max(LEAST_RUNNER_SILENCE))?;
         run.attend(runner.insert(spawned)).await
     };
     let result = tokio::select! {
@@ -101,7 +101,7 @@ pub async fn supervise(setting: Setting, orders: watch::Receiver<Order>, reporte
     if let Err(error) = result {
         let Breakdown { blame, cause } = Breakdown::from_error(&error);
         tracing::warn!(job = %id.job, attempt = %id.attempt, "{}", cause.escape_debug());
-        let blame = match setting.health.check().await {
+        let blame = match agent.health.check().await {
             false if blame == Blame::Job => Blame::Host,
             _ => blame,
         };
@@ -119,7 +119,7 @@ pub struct Run<'a> {
     pub orders: watch::Receiver<Order>,
     /// The size of the work directory, as last seen.
     pub files_bytes: Mutex<Option<u64>>,
-    pub setting: &'a Setting,
+    pub agent: &'a AgentContext,
 }
 
 impl Run<'_> {
@@ -199,7 +199,7 @@ impl Run<'_> {
         let assignment = assignment.context("cannot fetch the job")?;
         let fetched = transfer::fetch_submission(&self.api, &self.folder, &assignment, order);
         fetched.await.context("cannot fetch the job")?;
-        match code::prepare(&self.setting.config, &self.folder).await? {
+        match code::prepare(&self.agent.config, &self.folder).await? {
             None => {}
             Some(late) if order.origin == Origin::Beginning => {
                 return Ok(Some(Finish::failed(late)));
@@ -212,9 +212,9 @@ impl Run<'_> {
             restores: order.origin != Origin::Beginning || assignment.was_saved,
             assignment,
             part: order.part,
-            host: self.setting.config.name.clone(),
-            speed: self.setting.config.speed,
-            address: self.setting.address,
+            host: self.agent.config.name.clone(),
+            speed: self.agent.config.speed,
+            address: self.agent.address,
             cores: order.cores,
             code_cache: Some(self.folder.code()),
         };
@@ -241,7 +241,7 @@ impl Run<'_> {
     /// Tells the server where the runner listens, and waits until every part has.
     async fn gather(&self, address: SocketAddr, order: Order) -> Result<Group> {
         let secret = crate::new_secret()?;
-        let encrypted = self.setting.config.encrypts_links;
+        let encrypted = self.agent.config.encrypts_links;
         (self.reporter).update(|report| {
             report.listener = Some(Listener {
                 address,

@@ -22,12 +22,12 @@ const FIRST_PROBE_BYTES: u32 = 32 << 10;
 const PURPOSE: u32 = 0;
 
 /// Answers until it is dropped.
-pub struct Answerer {
+pub struct ProbeServer {
     pub listener: Listener,
     _open: rove_engine::Listener,
 }
 
-impl Answerer {
+impl ProbeServer {
     pub fn open(address: IpAddr, encrypted: bool) -> Result<Self> {
         let endpoint = Endpoint::bind(address)?;
         let listener = Listener {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use rove_agent::confine::{Cell, Gaps, Mode, Rules, only_call};
+use rove_agent::confine::{Gaps, Mode, Rules, Sandbox, only_call};
 use rove_test_cli::grid::start;
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit, test_kill_process};
 
@@ -38,13 +38,13 @@ fn confined(uses_tcp: bool, attempts: impl FnOnce(Scene)) {
         disk_bytes: 1 << 20,
         compile_time: Duration::MAX,
     };
-    let cell = Cell {
+    let sandbox = Sandbox {
         folder: &own,
         work: Some(&work),
         uses_tcp,
         memory_bytes: Some(MEMORY),
     };
-    let gaps = rules.confine(&cell).unwrap();
+    let gaps = rules.confine(&sandbox).unwrap();
     attempts(Scene {
         own,
         work,

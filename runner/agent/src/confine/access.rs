@@ -9,7 +9,7 @@ use landlock::{
     make_bitflags, path_beneath_rules,
 };
 
-use super::{Cell, Gaps};
+use super::{Gaps, Sandbox};
 
 /// The newest whose rights are known here. An older kernel enforces those that it has.
 const KNOWN: ABI = ABI::V6;
@@ -21,12 +21,12 @@ const TREES: BitFlags<AccessFs> = make_bitflags!(AccessFs::{MakeSym | RemoveDir 
 /// From these the standard library learns how many cores it has.
 const PROCESSORS: [&str; 2] = ["/sys/devices/system/cpu", "/sys/fs/cgroup"];
 
-/// Without a cell, the process gets no folder. False if the kernel cannot.
-pub fn restrict(cell: Option<&Cell>, gaps: &mut Gaps) -> Result<bool> {
+/// Without a sandbox, the process gets no folder. False if the kernel cannot.
+pub fn restrict(sandbox: Option<&Sandbox>, gaps: &mut Gaps) -> Result<bool> {
     // Before it knew `Refer`, Landlock refused every move between folders, which guests need.
     let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     if strict.handle_access(AccessFs::Refer).is_err() {
-        gaps.walls.push(
+        gaps.guards.push(
             "Landlock is missing (it needs Linux 5.19, with landlock among the lsm= boot options), \
              so an intruder could reach every file of this user"
                 .into(),
@@ -36,7 +36,7 @@ pub fn restrict(cell: Option<&Cell>, gaps: &mut Gaps) -> Result<bool> {
     let mut ruleset = Ruleset::default()
         .handle_access(AccessFs::from_all(KNOWN))?
         .scope(Scope::from_all(KNOWN))?;
-    if !cell.is_some_and(|cell| cell.uses_tcp) {
+    if !sandbox.is_some_and(|sandbox| sandbox.uses_tcp) {
         ruleset = ruleset.handle_access(AccessNet::from_all(KNOWN))?;
     }
     let own_process = PathFd::new("/proc/self")?;
@@ -45,10 +45,10 @@ pub fn restrict(cell: Option<&Cell>, gaps: &mut Gaps) -> Result<bool> {
         .add_rules(path_beneath_rules(PROCESSORS, READ))?;
     // A rule holds an inode, and /proc makes a new one for a folder that nobody keeps open.
     std::mem::forget(own_process);
-    if let Some(cell) = cell {
-        ruleset = ruleset.add_rule(PathBeneath::new(PathFd::new(cell.folder)?, PLAIN_FILES))?;
+    if let Some(sandbox) = sandbox {
+        ruleset = ruleset.add_rule(PathBeneath::new(PathFd::new(sandbox.folder)?, PLAIN_FILES))?;
     }
-    if let Some(work) = cell.and_then(|cell| cell.work) {
+    if let Some(work) = sandbox.and_then(|sandbox| sandbox.work) {
         ruleset = ruleset.add_rule(PathBeneath::new(PathFd::new(work)?, TREES))?;
     }
     if let LandlockStatus::Available { effective_abi, .. } = ruleset.restrict_self()?.landlock

@@ -174,7 +174,7 @@ pub fn filter(uses_tcp: bool, gaps: &mut Gaps) -> Result<()> {
     let filter = SeccompFilter::new(allowed.0, refuse, SeccompAction::Allow, arch)?;
     match seccompiler::apply_filter(&BpfProgram::try_from(filter)?) {
         Err(seccompiler::Error::Seccomp(cause) | seccompiler::Error::Prctl(cause)) => {
-            gaps.walls.push(format!(
+            gaps.guards.push(format!(
                 "seccomp is missing ({cause}), so an intruder could make any system call"
             ));
             Ok(())

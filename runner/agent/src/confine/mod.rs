@@ -1,4 +1,4 @@
-//! The second wall around a guest, for when the WebAssembly sandbox fails. Each process that the
+//! The second line of defence around a guest, for when the WebAssembly sandbox fails. Each process that the
 //! agent starts shuts itself in before it looks at anything of a job's.
 
 mod access;
@@ -43,7 +43,7 @@ pub struct Rules {
 }
 
 /// What one process is given.
-pub struct Cell<'a> {
+pub struct Sandbox<'a> {
     pub folder: &'a Path,
     /// Within `folder`. Only here may it make symbolic links, or move and remove folders, so the
     /// files that the agent reads from `folder` cannot be made to lead elsewhere.
@@ -56,7 +56,7 @@ pub struct Cell<'a> {
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gaps {
     /// Those that [`Mode::Required`] refuses.
-    pub walls: Vec<String>,
+    pub guards: Vec<String>,
     pub ports: Option<String>,
 }
 
@@ -68,22 +68,22 @@ impl Rules {
 
     /// Binds the calling thread and those that it starts, so the process must have no others yet.
     /// It closes every descriptor but the standard three.
-    pub fn confine(&self, cell: &Cell) -> Result<Gaps> {
-        resources::limit(self.disk_bytes, cell.memory_bytes).context("cannot set limits")?;
+    pub fn confine(&self, sandbox: &Sandbox) -> Result<Gaps> {
+        resources::limit(self.disk_bytes, sandbox.memory_bytes).context("cannot set limits")?;
         let mut gaps = Gaps::default();
         if self.mode == Mode::Off {
             return Ok(gaps);
         }
-        if access::restrict(Some(cell), &mut gaps).context("cannot apply Landlock")?
-            && let Some(work) = cell.work
+        if access::restrict(Some(sandbox), &mut gaps).context("cannot apply Landlock")?
+            && let Some(work) = sandbox.work
         {
             WORK.get_or_init(|| work.into());
         }
-        calls::filter(cell.uses_tcp, &mut gaps).context("cannot apply seccomp")?;
-        if self.mode == Mode::Required && !gaps.walls.is_empty() {
+        calls::filter(sandbox.uses_tcp, &mut gaps).context("cannot apply seccomp")?;
+        if self.mode == Mode::Required && !gaps.guards.is_empty() {
             bail!(
                 "runners cannot be confined here, as --confine required demands: {}",
-                gaps.walls.join("; ")
+                gaps.guards.join("; ")
             );
         }
         Ok(gaps)
@@ -92,14 +92,14 @@ impl Rules {
 
 /// Confines the runner of one part of a job.
 pub(crate) fn enter(folder: &Folder, assignment: &Assignment) -> Result<()> {
-    let cell = Cell {
+    let sandbox = Sandbox {
         folder: &folder.0,
         work: Some(&folder.work()),
         uses_tcp: assignment.parts.len() > 1,
         // The kernel would count the 512 MiB that each guest thread maps and hardly touches.
         memory_bytes: None,
     };
-    Rules::inherited()?.confine(&cell).map(drop)
+    Rules::inherited()?.confine(&sandbox).map(drop)
 }
 
 /// Confines a process that needs only its standard streams, such as the server's module checker.
@@ -109,7 +109,7 @@ pub fn to_standard_streams() -> Result<Vec<String>> {
     let mut gaps = Gaps::default();
     access::restrict(None, &mut gaps).context("cannot apply Landlock")?;
     calls::filter(false, &mut gaps).context("cannot apply seccomp")?;
-    Ok(gaps.walls)
+    Ok(gaps.guards)
 }
 
 /// From now on, this process can listen nowhere new, and call only these TCP ports.
@@ -120,8 +120,8 @@ pub fn only_call(ports: impl IntoIterator<Item = u16>) -> Result<()> {
     }
 }
 
-pub(crate) fn compiler_cell(folder: &Path) -> Cell<'_> {
-    Cell {
+pub(crate) fn compiler_sandbox(folder: &Path) -> Sandbox<'_> {
+    Sandbox {
         folder,
         work: None,
         uses_tcp: false,
@@ -132,7 +132,7 @@ pub(crate) fn compiler_cell(folder: &Path) -> Cell<'_> {
 /// The whole life of the process by which an agent learns what holds for its runners. The agent
 /// cannot ask the kernel itself, since a launcher may stand between.
 pub fn try_out(folder: &Path) -> Result<()> {
-    let gaps = Rules::inherited()?.confine(&compiler_cell(folder));
+    let gaps = Rules::inherited()?.confine(&compiler_sandbox(folder));
     let verdict: Result<Gaps, String> = gaps.map_err(|error| format!("{error:#}"));
     println!("{}", serde_json::to_string(&verdict)?);
     Ok(())
@@ -142,10 +142,10 @@ pub fn try_out(folder: &Path) -> Result<()> {
 /// can be started under the operator's rules.
 pub(crate) async fn check(config: &crate::Config, folder: &Path) -> Result<bool> {
     let gaps = find_gaps(config, folder).await?;
-    for gap in gaps.walls.iter().chain(&gaps.ports) {
+    for gap in gaps.guards.iter().chain(&gaps.ports) {
         tracing::warn!("runners are not fully confined: {gap}");
     }
-    let is_confined = config.rules.mode != Mode::Off && gaps.walls.is_empty();
+    let is_confined = config.rules.mode != Mode::Off && gaps.guards.is_empty();
     if is_confined {
         tracing::info!("runners are confined by Landlock and seccomp");
     } else if config.rules.mode == Mode::Off {

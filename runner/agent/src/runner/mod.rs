@@ -21,7 +21,7 @@ use crate::confine;
 use crate::folder::Folder;
 use crate::limits::OUTPUT_NAMES_AT_ONCE;
 use crate::pipe::{self, News, Start, Step};
-use crate::spool::Inlet;
+use crate::spool::SpoolWriter;
 
 /// The whole life of a runner process.
 pub fn serve() -> Result<()> {
@@ -101,11 +101,11 @@ fn run(start: Start) -> Result<News> {
 
 /// `printed` is, by rank, the length of its logs before this run.
 fn host(start: &Start, stdin: Stdin, printed: Vec<[u64; 2]>) -> Result<HostResources> {
-    let inlet = |stream| Inlet::open(&start.folder, stream);
-    let inlets = [inlet(Stream::Stdout)?, inlet(Stream::Stderr)?];
+    let spool = |stream| SpoolWriter::open(&start.folder, stream);
+    let spools = [spool(Stream::Stdout)?, spool(Stream::Stderr)?];
     let outputs = move |rank: u32| {
         let offsets = printed.get(rank as usize).copied().unwrap_or_default();
-        Ok([0, 1].map(|stream| inlets[stream].for_rank(rank, offsets[stream])))
+        Ok([0, 1].map(|stream| spools[stream].for_rank(rank, offsets[stream])))
     };
     Ok(HostResources {
         workdir: start.folder.work(),
