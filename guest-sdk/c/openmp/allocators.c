@@ -18,9 +18,6 @@ struct block {
     omp_allocator_handle_t allocator;
 };
 
-/* The host's handle for an OMP_ALLOCATOR with traits. */
-#define FROM_VARIABLE (omp_thread_mem_alloc + 1)
-
 static struct allocator from_variable;
 
 static void read_variable(void) {
@@ -34,7 +31,7 @@ static void read_variable(void) {
 
 /* Null for the predefined allocators, which are all alike. */
 static struct allocator *traits_of(omp_allocator_handle_t handle) {
-    if (handle == FROM_VARIABLE) {
+    if (handle == ALLOCATOR_WITH_TRAITS) {
         static pthread_once_t once = PTHREAD_ONCE_INIT;
         pthread_once(&once, read_variable);
         return &from_variable;
@@ -61,12 +58,12 @@ omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t space, int count
 }
 
 void omp_destroy_allocator(omp_allocator_handle_t allocator) {
-    if (allocator != FROM_VARIABLE)
+    if (allocator != ALLOCATOR_WITH_TRAITS)
         free(traits_of(allocator));
 }
 
 void omp_set_default_allocator(omp_allocator_handle_t allocator) { host(set)(DEFAULT_ALLOCATOR, allocator); }
-omp_allocator_handle_t omp_get_default_allocator(void) { return (uint32_t)host(get)(DEFAULT_ALLOCATOR, 0); }
+omp_allocator_handle_t omp_get_default_allocator(void) { return host(get)(DEFAULT_ALLOCATOR, 0); }
 
 static void *from_heap(size_t alignment, size_t size, omp_allocator_handle_t allocator) {
     size_t lead = alignment > sizeof(struct block) ? alignment : sizeof(struct block);

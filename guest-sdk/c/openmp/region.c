@@ -42,7 +42,7 @@ static void spawn_worker(void) {
     pthread_t worker;
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, (uint32_t)host(get)(STACK_SIZE, 0));
+    pthread_attr_setstacksize(&attributes, host(get)(STACK_SIZE, 0));
     if (__rove_create_worker(&worker, &attributes, serve, NULL) != 0)
         __rove_omp_fail("cannot create a thread: there is no memory for its stack, or the job has "
                         "too many; lower --threads or OMP_STACKSIZE, or raise --memory");
@@ -113,7 +113,7 @@ int32_t __kmpc_cancellationpoint(location *where, int32_t gtid, int32_t construc
 int32_t __kmpc_single(location *where, int32_t gtid) { return host(single)(); }
 
 int32_t __kmpc_masked(location *where, int32_t gtid, int32_t filter) {
-    if (host(get)(THREAD_NUMBER, 0) != filter)
+    if ((int32_t)host(get)(THREAD_NUMBER, 0) != filter)
         return false;
     host(alone)(IN_BLOCK);
     return true;

@@ -7,6 +7,7 @@ use rove_abi::{Constant, Declaration, Import, Item, Type, Width};
 
 const DESCRIPTIONS: &[(&str, &[Item])] = &[
     ("mpi", rove_abi::mpi::DESCRIPTION),
+    ("openmp", rove_abi::openmp::DESCRIPTION),
     ("sdk", rove_abi::sdk::DESCRIPTION),
 ];
 

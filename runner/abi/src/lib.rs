@@ -16,6 +16,7 @@ mod pointer;
 mod value;
 
 pub mod mpi;
+pub mod openmp;
 pub mod sdk;
 pub mod threads;
 pub mod wasi;

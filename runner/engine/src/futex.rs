@@ -4,8 +4,7 @@ use crate::limits;
 use crate::saved::Waiter;
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
-use rove_abi::Address;
-use rove_openmp::ThreadId;
+use rove_abi::{Address, ThreadId};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -47,21 +46,21 @@ impl Futexes {
         let mut bucket = self.bucket(waiter.address).lock();
         let waits = unchanged()?;
         if waits {
-            self.queued[waiter.thread as usize].store(true, SeqCst);
+            self.queued[waiter.thread.index()].store(true, SeqCst);
             bucket.push(waiter);
         }
         Ok(waits)
     }
 
     pub fn is_queued(&self, thread: ThreadId) -> bool {
-        self.queued[thread as usize].load(SeqCst)
+        self.queued[thread.index()].load(SeqCst)
     }
 
     /// Ends a wait that has timed out. Returns false if a notification came first.
     pub fn withdraw(&self, waiter: Waiter) -> bool {
         let mut bucket = self.bucket(waiter.address).lock();
         bucket.retain(|other| *other != waiter);
-        self.queued[waiter.thread as usize].swap(false, SeqCst)
+        self.queued[waiter.thread.index()].swap(false, SeqCst)
     }
 
     /// Wakes up to `most` waiters, and returns how many there were.
@@ -72,7 +71,7 @@ impl Futexes {
             .extract_if(.., |waiter| waiter.address == address)
             .take(most as usize)
         {
-            self.queued[waiter.thread as usize].store(false, SeqCst);
+            self.queued[waiter.thread.index()].store(false, SeqCst);
             wake(waiter.thread);
             woken += 1;
         }

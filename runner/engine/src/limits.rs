@@ -25,9 +25,6 @@ pub const UNPROVEN_CONNECTIONS: usize = 256;
 /// Open descriptors in a rank. Past it, `open` fails with `EMFILE`.
 pub const DESCRIPTORS: u32 = 4096;
 
-/// Items in one task's `depend` clauses, or loops in one doacross nest.
-pub const OPENMP_LIST: u32 = 1 << 24;
-
 /// How long one of several ranks may leave a line of output unfinished before it is shown as it is.
 pub const UNFINISHED_LINE: Duration = Duration::from_secs(1);
 

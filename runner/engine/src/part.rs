@@ -101,7 +101,7 @@ impl Part {
         while let Some(slot) = next {
             let (turn, ended) = self.take_turn(slot);
             if let Some(thread) = ended {
-                scheduler.forget_running_thread(index, slot);
+                scheduler.forget_running_thread(slot);
                 services.guard(|| thread.retire());
             }
             next = scheduler.exchange(index, Some((slot, turn)), &idle);

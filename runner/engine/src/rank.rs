@@ -8,7 +8,7 @@ use crate::memory::GuestMemory;
 use crate::progress::Meter;
 use crate::services::{Services, Slots};
 use parking_lot::Mutex;
-use rove_openmp::ThreadId;
+use rove_abi::ThreadId;
 use rove_timing::Ledger;
 use rove_wasi::Wasi;
 use std::collections::BTreeSet;
@@ -47,8 +47,9 @@ impl ThreadIds {
     pub fn add(&mut self) -> Option<(ThreadId, u32)> {
         let gap = (0..)
             .zip(&self.ids)
-            .find_map(|(id, &used)| (id != used).then_some(id));
+            .find_map(|(id, &used)| (id != used.0).then_some(id));
         let id = Some(gap.unwrap_or(self.ids.len() as u32)).filter(|&id| id < limits::THREADS)?;
+        let id = ThreadId(id);
         self.ids.insert(id);
         loop {
             self.last_number = self.last_number % (limits::THREAD_NUMBERS - 1) + 1;

@@ -5,8 +5,7 @@
 //! they go into an instance.
 
 use crate::limits;
-use rove_abi::{Address, limits::MEMORY_BYTES};
-use rove_openmp::ThreadId;
+use rove_abi::{Address, ThreadId, limits::MEMORY_BYTES};
 use rove_rewrite::{ModuleInfo, ThreadImage};
 use rove_saved::{Invalid, ensure};
 use serde::{Deserialize, Serialize};
@@ -15,7 +14,7 @@ use std::collections::BTreeSet;
 #[derive(Serialize, Deserialize)]
 pub struct Rank {
     pub threads: Threads,
-    pub openmp: rove_openmp::Shared,
+    pub openmp: rove_openmp::saved::Shared,
     pub mpi: rove_mpi::saved::Rank,
     /// Packets that other hosts had sent to this rank.
     pub in_flight: Vec<Packet>,
@@ -49,7 +48,7 @@ pub struct ThreadState {
     pub stack: Option<Stack>,
     pub wait: Option<Wait>,
     pub wasi: Option<rove_wasi::saved::Progress>,
-    pub openmp: Option<rove_openmp::Thread>,
+    pub openmp: Option<rove_openmp::saved::Thread>,
     pub mpi: rove_mpi::saved::Thread,
     pub deferrals: u32,
     pub requested_checkpoint: bool,
@@ -125,7 +124,7 @@ impl Threads {
             <(BTreeSet<_>, BTreeSet<_>, BTreeSet<_>)>::default();
         for Thread { state, position } in &self.list {
             ensure(
-                state.id < limits::THREADS && ids.insert(state.id),
+                state.id.0 < limits::THREADS && ids.insert(state.id),
                 "a thread's id is repeated or out of range",
             )?;
             ensure(
@@ -154,9 +153,4 @@ impl Threads {
             )
         })
     }
-}
-
-/// Copies a runtime's state through its encoding.
-pub fn copy<T: serde::de::DeserializeOwned>(state: &impl Serialize) -> T {
-    rove_saved::decode(&rove_saved::encode(state)).expect("a state decodes as it was encoded")
 }

@@ -7,8 +7,8 @@ use crate::links::{Control, Links, Receiver};
 use crate::reports::Survey;
 use crate::{Outcome, limits};
 use parking_lot::Mutex;
+use rove_abi::ThreadId;
 use rove_backend::ControlWords;
-use rove_openmp::ThreadId;
 use rove_scheduler::{Scheduler, Slot};
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -60,12 +60,12 @@ impl Slots {
 
     pub fn of(&self, thread: ThreadId) -> Slot {
         self.0
-            .get(thread as usize)
+            .get(thread.index())
             .map_or(0, |slot| slot.load(SeqCst))
     }
 
     pub fn set(&self, thread: ThreadId, slot: Slot) {
-        self.0[thread as usize].store(slot, SeqCst);
+        self.0[thread.index()].store(slot, SeqCst);
     }
 }
 
@@ -137,9 +137,9 @@ impl Receiver for Services {
 }
 
 impl rove_mpi::Platform for Services {
-    fn wake(&self, rank: rove_abi::Rank, thread: rove_abi::ThreadId) {
+    fn wake(&self, rank: rove_abi::Rank, thread: ThreadId) {
         if let Some(Some(slots)) = self.slots.get(rank.index()) {
-            self.scheduler.wake(slots.of(thread.0));
+            self.scheduler.wake(slots.of(thread));
         }
     }
 

@@ -51,7 +51,7 @@ pub fn rank(
             last_number: rank.threads.lock().last_number,
             waiters: rank.futexes.waiters(),
         },
-        openmp: saved::copy(&rank.openmp.shared()),
+        openmp: rank.openmp.save(),
         mpi: services.mpi.save(rove_abi::Rank(rank.index)),
         in_flight: services.links.in_flight(rank.index),
         wasi: rank.wasi.save(),

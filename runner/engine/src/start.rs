@@ -5,6 +5,7 @@ use crate::host::ThreadState;
 use crate::memory::GuestMemory;
 use crate::progress::Meter;
 use crate::saved::{self, Packet, Position, Stack};
+use rove_abi::ThreadId;
 use rove_openmp::{Environment, Runtime};
 use rove_rewrite::{ModuleInfo, Site};
 use rove_saved::Invalid;
@@ -27,7 +28,7 @@ pub struct RankStart {
 
 impl RankStart {
     pub fn fresh(memory: GuestMemory, module: &ModuleInfo, environment: Environment) -> Self {
-        let mut main = ThreadState::new(0, 0);
+        let mut main = ThreadState::new(ThreadId(0), 0);
         main.stack = module.main_stack.as_ref().map(|stack| Stack {
             low: stack.start,
             high: stack.end,
@@ -37,7 +38,7 @@ impl RankStart {
             threads: vec![(main, Position::Initial)],
             last_number: 0,
             futexes: Futexes::new(&[]),
-            openmp: Runtime::new(environment, Default::default()),
+            openmp: Runtime::new(environment),
             mpi: None,
             in_flight: Vec::new(),
             wasi: None,
@@ -55,6 +56,9 @@ impl RankStart {
         environment: Environment,
     ) -> Result<Self, Invalid> {
         saved.check(index, module, memory.size())?;
+        let states = saved.threads.list.iter().map(|thread| &thread.state);
+        let in_openmp = states.filter_map(|state| Some((state.id, state.openmp.clone()?)));
+        let (openmp, mut in_openmp) = Runtime::restore(environment, saved.openmp, in_openmp)?;
         let mut threads = Vec::new();
         for saved::Thread { state, position } in saved.threads.list {
             let state = ThreadState {
@@ -63,7 +67,7 @@ impl RankStart {
                 stack: state.stack,
                 wait: state.wait,
                 wasi: state.wasi,
-                openmp: state.openmp.map(Box::new),
+                openmp: in_openmp.remove(&state.id).map(Box::new),
                 mpi: rove_mpi::Thread::restore(state.mpi, &saved.mpi)?,
                 deferrals: state.deferrals,
                 requested_checkpoint: state.requested_checkpoint,
@@ -76,7 +80,7 @@ impl RankStart {
             threads,
             last_number: saved.threads.last_number,
             futexes: Futexes::new(&saved.threads.waiters),
-            openmp: Runtime::new(environment, saved.openmp),
+            openmp,
             mpi: Some(saved.mpi),
             in_flight: saved.in_flight,
             wasi: Some(saved.wasi),

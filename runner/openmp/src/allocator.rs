@@ -1,7 +1,7 @@
 //! `OMP_ALLOCATOR`: a predefined allocator, or a memory space with traits.
 
-/// The handle of the allocator with [`Traits`], after the predefined ones. The guest builds it.
-const WITH_TRAITS: u32 = 9;
+use rove_abi::openmp::{ALLOCATOR_WITH_TRAITS, Fallback};
+
 /// In the order of their handles, from 1.
 const PREDEFINED: [&str; 8] = [
     "default",
@@ -15,8 +15,6 @@ const PREDEFINED: [&str; 8] = [
 ];
 /// So many of those have a memory space of their name.
 const SPACES: usize = 5;
-/// In the order of their values in `omp.h`.
-const FALLBACKS: [&str; 4] = ["default_mem_fb", "null_fb", "abort_fb", "allocator_fb"];
 
 const FORMS: &str = "a predefined allocator, such as omp_default_mem_alloc, or a memory space with \
                      traits, such as omp_default_mem_space:alignment=64";
@@ -25,17 +23,16 @@ const FORMS: &str = "a predefined allocator, such as omp_default_mem_alloc, or a
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Traits {
     pub alignment: u32,
-    pub pool_size: u32,
-    /// An index into [`FALLBACKS`].
-    pub fallback: u32,
+    pub pool_size: usize,
+    pub fallback: Fallback,
 }
 
 impl Default for Traits {
     fn default() -> Self {
         Self {
             alignment: 1,
-            pool_size: u32::MAX,
-            fallback: 0,
+            pool_size: usize::MAX,
+            fallback: Fallback::ToDefault,
         }
     }
 }
@@ -46,12 +43,12 @@ fn position(text: &str, ending: &str) -> Option<usize> {
 }
 
 /// Gives the handle and the traits, or else what would do.
-pub(crate) fn parse(text: &str) -> Result<(u32, Traits), &'static str> {
+pub(crate) fn parse(text: &str) -> Result<(usize, Traits), &'static str> {
     let (name, list) = text.split_once(':').unwrap_or((text, ""));
     let space = position(name, "_mem_space").filter(|&index| index < SPACES);
     if list.is_empty() {
         let index = space.or(position(name, "_mem_alloc")).ok_or(FORMS)?;
-        return Ok((index as u32 + 1, Traits::default()));
+        return Ok((index + 1, Traits::default()));
     }
     space.ok_or(FORMS)?;
     let (mut traits, mut has_other_allocator) = (Traits::default(), false);
@@ -63,14 +60,15 @@ pub(crate) fn parse(text: &str) -> Result<(u32, Traits), &'static str> {
                 traits.alignment = bytes.ok_or("an alignment that is a power of two")?;
             }
             ("pool_size", bytes) => {
-                let bytes = bytes.parse().ok().filter(|&it: &u64| it > 0);
-                let bytes = bytes.ok_or("a pool_size in bytes, from 1")?;
-                traits.pool_size = bytes.try_into().unwrap_or(u32::MAX);
+                let bytes = bytes.parse().ok().filter(|&it| it > 0);
+                traits.pool_size = bytes.ok_or("a pool_size in bytes, from 1")?;
             }
-            ("fallback", name) => {
-                let index = FALLBACKS.iter().position(|&known| known == name);
-                let expected = "a fallback of default_mem_fb, null_fb, abort_fb or allocator_fb";
-                traits.fallback = index.ok_or(expected)? as u32;
+            ("fallback", "default_mem_fb") => traits.fallback = Fallback::ToDefault,
+            ("fallback", "null_fb") => traits.fallback = Fallback::ToNull,
+            ("fallback", "abort_fb") => traits.fallback = Fallback::ToAbort,
+            ("fallback", "allocator_fb") => traits.fallback = Fallback::ToAllocator,
+            ("fallback", _) => {
+                return Err("a fallback of default_mem_fb, null_fb, abort_fb or allocator_fb");
             }
             ("fb_data", name) if position(name, "_mem_alloc").is_some() => {
                 has_other_allocator = true;
@@ -85,8 +83,8 @@ pub(crate) fn parse(text: &str) -> Result<(u32, Traits), &'static str> {
             _ => return Err("traits and values that OpenMP 5.1 has, such as pinned=true"),
         }
     }
-    if FALLBACKS[traits.fallback as usize] == "allocator_fb" && !has_other_allocator {
+    if traits.fallback == Fallback::ToAllocator && !has_other_allocator {
         return Err("allocator_fb its allocator, as in fb_data=omp_default_mem_alloc");
     }
-    Ok((WITH_TRAITS, traits))
+    Ok((ALLOCATOR_WITH_TRAITS, traits))
 }

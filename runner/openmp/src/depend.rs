@@ -1,12 +1,10 @@
 //! The order that `depend` clauses put on the children of one task.
 
-use crate::GuestPtr;
-use crate::task::TaskId;
-use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use crate::saved::{Graph, Node, Serial, TaskId};
+use rove_abi::openmp::{DEPEND_ALL, DEPEND_IN, Dependence};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
+enum Access {
     In,
     /// `out` and `inout`; also `mutexinoutset` and `inoutset`, for which this order is allowed.
     Out,
@@ -14,38 +12,12 @@ pub enum Access {
     All,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Dependence {
-    pub address: GuestPtr,
-    pub access: Access,
-}
-
-/// Numbers siblings in the order of their creation, from 1. Unlike a [`TaskId`] it is never reused.
-pub type Serial = u64;
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Graph {
-    last_serial: Serial,
-    /// The siblings that have not ended. A serial that is not here names one that has.
-    unfinished: BTreeMap<Serial, Node>,
-    users: BTreeMap<GuestPtr, Users>,
-    /// The last sibling that named all memory.
-    fence: Serial,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Node {
-    task: TaskId,
-    blockers: u32,
-    successors: Vec<Serial>,
-    addresses: Vec<GuestPtr>,
-}
-
-/// The last writer of an address and the readers since. It goes when they have all ended.
-#[derive(Default, Serialize, Deserialize)]
-struct Users {
-    writer: Option<Serial>,
-    readers: std::collections::BTreeSet<Serial>,
+fn access(dependence: &Dependence) -> Access {
+    match dependence.flags {
+        DEPEND_IN => Access::In,
+        DEPEND_ALL.. => Access::All,
+        _ => Access::Out,
+    }
 }
 
 impl Graph {
@@ -53,7 +25,7 @@ impl Graph {
     pub fn blockers(&self, dependences: &[Dependence]) -> Vec<Serial> {
         let mut blockers = vec![self.fence];
         for dependence in dependences {
-            match (dependence.access, self.users.get(&dependence.address)) {
+            match (access(dependence), self.users.get(&dependence.address)) {
                 (Access::All, _) => {
                     blockers.extend(self.unfinished.range(self.fence..).map(|n| n.0))
                 }
@@ -80,32 +52,20 @@ impl Graph {
                 .entry(*blocker)
                 .and_modify(|node| node.successors.push(serial));
         }
-        for &Dependence { address, access } in dependences {
-            match access {
+        let mut addresses = Vec::with_capacity(dependences.len());
+        for dependence in dependences {
+            addresses.push(dependence.address);
+            let users = self.users.entry(dependence.address);
+            match access(dependence) {
                 Access::All => self.fence = serial,
-                Access::In => {
-                    _ = self
-                        .users
-                        .entry(address)
-                        .or_default()
-                        .readers
-                        .insert(serial)
-                }
+                Access::In => _ = users.or_default().readers.insert(serial),
                 Access::Out => {
-                    self.users.insert(
-                        address,
-                        Users {
-                            writer: Some(serial),
-                            ..Users::default()
-                        },
-                    );
+                    let users = users.or_default();
+                    users.writer = Some(serial);
+                    users.readers.clear();
                 }
             }
         }
-        let addresses = dependences
-            .iter()
-            .map(|dependence| dependence.address)
-            .collect();
         let node = Node {
             task,
             blockers: blockers.len() as u32,
@@ -145,7 +105,7 @@ mod tests {
 
     fn conflict(earlier: &[Dependence], later: &[Dependence]) -> bool {
         earlier.iter().any(|a| {
-            later.iter().any(|b| match (a.access, b.access) {
+            later.iter().any(|b| match (access(a), access(b)) {
                 (Access::All, _) | (_, Access::All) => true,
                 (Access::In, Access::In) => false,
                 _ => a.address == b.address,
@@ -162,15 +122,12 @@ mod tests {
             let (mut ready, mut ended) = (Vec::new(), Vec::new());
             while ended.len() < 40 {
                 if clauses.len() < 40 && (ready.is_empty() || random.u8(..3) > 0) {
-                    let accesses = [
-                        [Access::In; 12].as_slice(),
-                        &[Access::Out; 7],
-                        &[Access::All],
-                    ];
+                    let accesses = [[DEPEND_IN; 12].as_slice(), &[3; 7], &[DEPEND_ALL]];
                     let dependences: Vec<_> = (0..random.u8(1..4))
                         .map(|_| Dependence {
-                            address: random.u32(..5),
-                            access: accesses.concat()[random.usize(..20)],
+                            address: rove_abi::Address(random.u64(..5)),
+                            length: 1,
+                            flags: accesses.concat()[random.usize(..20)],
                         })
                         .collect();
                     let task = clauses.len() as TaskId;

@@ -1,9 +1,9 @@
 //! The `OMP_*` variables.
 
 use crate::allocator::{self, Traits};
-use crate::controls::Controls;
 use crate::limits;
-use crate::schedule::{Kind, Schedule};
+use crate::saved::{Controls, Schedule};
+use crate::schedule::KINDS;
 use std::fmt;
 
 /// A variable whose value makes no sense.
@@ -16,7 +16,7 @@ pub struct BadVariable {
 }
 
 /// What a job's settings and variables say. It does not change while the job lives.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Environment {
     pub(crate) initial: Controls,
     /// Teams follow the cores.
@@ -63,16 +63,8 @@ impl Environment {
             },
             elastic,
             threads,
-            nested_threads: Vec::new(),
-            cancellation: false,
             stack_bytes: limits::DEFAULT_STACK,
-            allocator: Traits::default(),
-            max_task_priority: 0,
-            league_size: 0,
-            league_thread_limit: 0,
-            passive: false,
-            display: false,
-            ignored: Vec::new(),
+            ..Self::default()
         };
         // Three variables set the nesting depth. The more specific one wins, so it goes last.
         let mut variables: Vec<_> = variables.iter().collect();
@@ -98,14 +90,14 @@ impl Environment {
             "OMP_NUM_THREADS" => {
                 let sizes: Option<Vec<u32>> = text.split(',').map(positive).collect();
                 self.nested_threads = sizes.ok_or("team sizes such as 8, or 4,2")?.split_off(1);
-                initial.max_active_levels = self.nested_threads.len() as u32 + 1;
+                initial.max_active_levels = active_levels(self.nested_threads.len() as u32 + 1);
             }
             "OMP_NESTED" => {
                 let nested = boolean(text).ok_or(BOOLEAN)?;
                 initial.max_active_levels = if nested { limits::ACTIVE_LEVELS } else { 1 };
             }
             "OMP_MAX_ACTIVE_LEVELS" => {
-                initial.max_active_levels = natural(text).ok_or(NATURAL)?.min(limits::ACTIVE_LEVELS)
+                initial.max_active_levels = active_levels(natural(text).ok_or(NATURAL)?)
             }
             "OMP_SCHEDULE" => initial.schedule = schedule(text).ok_or(
                 "static, dynamic, guided or auto, with a chunk size if you like, as in dynamic,64",
@@ -178,6 +170,10 @@ impl fmt::Display for Environment {
     }
 }
 
+pub(crate) fn active_levels(wanted: u32) -> u16 {
+    wanted.min(limits::ACTIVE_LEVELS.into()) as u16
+}
+
 fn natural(text: &str) -> Option<u32> {
     text.trim()
         .parse()
@@ -210,9 +206,7 @@ fn schedule(text: &str) -> Option<Schedule> {
         None => (text, 0),
         Some((kind, chunk)) => (kind, positive(chunk)?.into()),
     };
-    let kind = Kind::ALL
-        .into_iter()
-        .find(|known| known.name() == kind.trim())?;
+    let (_, kind) = KINDS.into_iter().find(|known| known.0 == kind.trim())?;
     Some(Schedule {
         kind,
         chunk,
@@ -240,6 +234,7 @@ fn stack_size(text: &str) -> Option<u32> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use rove_abi::openmp::ScheduleKind;
 
     fn parse(variables: &[(&str, &str)]) -> Result<Environment, BadVariable> {
         let owned: Vec<_> = variables
@@ -260,7 +255,7 @@ mod tests {
         ])
         .unwrap();
         let expected = Schedule {
-            kind: Kind::Guided,
+            kind: ScheduleKind::Guided,
             chunk: 7,
             monotonic: true,
         };

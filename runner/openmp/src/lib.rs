@@ -1,8 +1,8 @@
 //! The OpenMP runtime, as state that can be saved.
 //!
 //! [`Runtime`] is what a rank's threads share, and [`Thread`] is what each keeps to itself. The
-//! guest's trampolines make a [`Call`] for each construct, and are told by an [`Action`] what to
-//! run next. Nothing here does I/O, blocks, or touches guest memory.
+//! guest's library calls a function of this crate for each construct, and is told by an `Action` what
+//! to run next. Nothing here does I/O, blocks, or touches guest memory.
 //!
 //! # Waiting
 //!
@@ -11,54 +11,44 @@
 //! every call. Whoever makes a waiter's condition true does so with a sequentially consistent
 //! write, and then calls [`Scheduler::wake`].
 
+#![forbid(unsafe_code)]
+
+#[macro_use]
+mod mirror;
+
 mod allocator;
-mod barrier;
-mod cells;
-mod controls;
+pub mod barrier;
 mod depend;
-mod doacross;
+pub mod doacross;
 mod environment;
+pub mod group;
 pub mod limits;
-mod loops;
-mod path;
+pub mod loops;
+mod observe;
 mod pool;
-mod query;
-mod region;
+pub mod query;
+mod queue;
+pub mod region;
+mod runtime;
+pub mod saved;
 mod schedule;
-mod slices;
-mod steal;
-mod task;
+pub mod slices;
+mod sync;
+pub mod task;
 mod team;
 mod thread;
+mod validate;
 
-use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-
-pub use barrier::Construct;
-pub use depend::{Access, Dependence};
 pub use environment::{BadVariable, Environment};
-pub use path::{Path, Role};
-pub use query::Property;
-pub use region::Fork;
-pub use schedule::{Chunk, Kind, LoopKind, Schedule};
-pub use task::NewTask;
+pub use observe::{Observer, Role};
+pub use runtime::Runtime;
 pub use thread::Thread;
 
-use cells::Padded;
-use pool::Pool;
-use task::{Group, Task};
-use team::{Place, Team, TeamId};
-
-/// A logical thread, as the scheduler numbers it.
-pub type ThreadId = u32;
-
-/// An address in guest memory, which the runtime only hands back.
-pub type GuestPtr = u32;
+use rove_abi::ThreadId;
 
 /// What the runtime needs from whoever runs the threads.
 pub trait Scheduler {
-    /// Has `thread` repeat the call that it waits in, if any.
+    /// Has `thread` repeat the call that it waits in, if any. The id may be that of no thread.
     fn wake(&self, thread: ThreadId);
     fn wake_all(&self, threads: &mut dyn Iterator<Item = ThreadId>);
     /// The cores that the rank has now.
@@ -78,80 +68,25 @@ pub enum Stall {
 
 pub type Step<T> = Result<T, Stall>;
 
-/// What a waiting guest thread does next. After the last four it asks again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
-    Done,
-    /// Done, because the region was cancelled.
-    Cancelled,
-    RunRegion(GuestPtr),
-    RunTask(GuestPtr),
-    /// End a cancelled task without running its body.
-    DiscardTask(GuestPtr),
-    /// Create a thread that calls [`Call::serve`].
-    SpawnWorker,
-}
-
-/// The state that a rank's threads share. Its serialized form is part of a checkpoint.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Shared {
-    /// Boxed, since a pool begins with room for 32, and most ranks need two.
-    teams: Pool<Box<Team>>,
-    tasks: Pool<Task>,
-    groups: Pool<Group>,
-    /// Teams whose leader has ended, with their workers.
-    orphaned_teams: Mutex<Vec<TeamId>>,
-    /// Seats whose worker has been asked for and has not yet started.
-    vacancies: Mutex<Vec<Place>>,
-    /// `omp_set_num_teams` and `omp_set_teams_thread_limit`; zero if not called.
-    league_size: AtomicU32,
-    league_thread_limit: AtomicU32,
-    /// Outermost parallel regions that are running.
-    open_regions: Padded<AtomicU32>,
-}
-
-pub struct Runtime {
-    environment: Environment,
-    shared: Shared,
-}
-
-impl Runtime {
-    /// `shared` is the default for a new job, or what [`Runtime::shared`] gave a checkpoint.
-    pub fn new(environment: Environment, shared: Shared) -> Self {
-        Self {
-            environment,
-            shared,
-        }
-    }
-
-    /// Consistent only while no call is running.
-    pub fn shared(&self) -> &Shared {
-        &self.shared
-    }
-
-    pub fn environment(&self) -> &Environment {
-        &self.environment
-    }
-
-    pub fn in_parallel_region(&self) -> bool {
-        self.shared.open_regions.load(Relaxed) > 0
-    }
-}
-
-/// One call by one thread into the runtime.
+/// What every call into the runtime is given. It has no state of its own.
 pub struct Call<'a> {
     pub runtime: &'a Runtime,
     pub thread: &'a mut Thread,
     pub scheduler: &'a dyn Scheduler,
-    pub path: &'a mut Path,
     /// The thread sleeps if this call has to wait, rather than repeating it at once.
     pub parking: bool,
 }
 
 impl<'a> Call<'a> {
     #[inline]
-    fn team(&self) -> &'a Team {
+    fn team(&self) -> &'a team::Team {
         &self.runtime.shared.teams[self.thread.member.place.team]
+    }
+
+    /// The running task's record, or its parent's if it has none.
+    #[inline]
+    fn task(&self) -> &'a task::Task {
+        &self.runtime.shared.tasks[self.thread.frame.task]
     }
 
     fn wake_team(&self) {
@@ -159,3 +94,8 @@ impl<'a> Call<'a> {
             .wake(self.thread.member.region.size, self.scheduler);
     }
 }
+
+#[cfg(all(test, loom))]
+mod loom_tests;
+#[cfg(all(test, not(loom)))]
+mod tests;

@@ -7,7 +7,7 @@ pub const TEAM_SIZE: u32 = 4096;
 pub const LEAGUE_SIZE: u32 = 64;
 
 /// Nested regions that each have more than one thread.
-pub const ACTIVE_LEVELS: u32 = 255;
+pub const ACTIVE_LEVELS: u16 = 255;
 
 /// Unfinished tasks, open task groups, and nested regions: each.
 pub const RECORDS: usize = 1 << 23;
@@ -18,6 +18,10 @@ pub(crate) const TOO_MANY_RECORDS: &str =
 pub const DOACROSS_ITERATIONS: u64 = 1 << 33;
 pub(crate) const TOO_MANY_DOACROSS_ITERATIONS: &str =
     "a loop nest with ordered(n) has more than 8,589,934,592 iterations; split it or block it";
+
+/// Items in one task's `depend` clauses, or loops in one doacross nest.
+pub const LIST: usize = 1 << 24;
+pub const TOO_LONG_A_LIST: &str = "a depend clause has more than 16,777,216 items";
 
 /// A thread with this many tasks queued runs the next one itself, at once.
 pub const QUEUED_TASKS: u32 = 256;

@@ -1,34 +1,35 @@
-//! Reusable records, named by number so that a graph of them serializes flat.
+//! Reusable records, named by number so that a graph of them is saved flat.
 
-use crate::cells::List;
-use crate::{Stall, Step, limits};
-use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
+use crate::sync::Mutex;
+use crate::{Stall, Step, limits, saved};
 use std::ops::Index;
 
 /// How many free records a thread moves to or from the pool at once.
 const BATCH: usize = 32;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Pool<T> {
-    records: List<T>,
+    /// It grows while other threads hold references into it.
+    records: boxcar::Vec<T>,
     free: Mutex<Vec<u32>>,
 }
 
 /// One thread's free records, which it takes and gives back without a lock.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Stash(Vec<u32>);
+pub type Stash = Vec<u32>;
+
+mirror!([S, T: Mirror<S>] Pool<T>, saved::Pool<S>,
+    |it| saved::Pool { records: it.records.to_saved(), free: it.free.to_saved() },
+    |saved| Self { records: Mirror::from_saved(saved.records), free: Mutex::new(saved.free) });
 
 impl<T: Default> Pool<T> {
     /// A record as its last user left it.
     pub fn take(&self, stash: &mut Stash) -> Step<u32> {
-        if stash.0.is_empty() {
+        if stash.is_empty() {
             let mut free = self.free.lock();
             let keep = free.len().saturating_sub(BATCH);
-            stash.0.extend(free.drain(keep..));
+            stash.extend(free.drain(keep..));
         }
-        stash.0.pop().map_or_else(|| self.add(), Ok)
+        stash.pop().map_or_else(|| self.add(), Ok)
     }
 
     /// A record that nobody has used.
@@ -40,14 +41,14 @@ impl<T: Default> Pool<T> {
     }
 
     pub fn give(&self, stash: &mut Stash, id: u32) {
-        stash.0.push(id);
-        if stash.0.len() > 2 * BATCH {
-            self.free.lock().extend(stash.0.drain(..BATCH));
+        stash.push(id);
+        if stash.len() > 2 * BATCH {
+            self.free.lock().extend(stash.drain(..BATCH));
         }
     }
 
     pub fn absorb(&self, stash: Stash) {
-        self.free.lock().extend(stash.0);
+        self.free.lock().extend(stash);
     }
 
     /// For a number that comes from the guest.

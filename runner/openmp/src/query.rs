@@ -1,61 +1,12 @@
 //! What the `omp_get_*` and `omp_set_*` calls read and write.
 
-use crate::schedule::Kind;
-use crate::team::{Place, Region};
-use crate::{Call, Stall, Step, limits};
+use crate::environment::active_levels;
+use crate::saved::{Place, Region};
+use crate::{Call, Stall, Step, limits, task};
+use rove_abi::openmp::{MONOTONIC, Property, ScheduleKind};
 use std::sync::atomic::Ordering::Relaxed;
 
-/// The flag of `omp_sched_t`.
-const MONOTONIC: u32 = 1 << 31;
-
-macro_rules! properties {
-    ($($name:ident = $code:literal,)*) => {
-        /// The codes are part of the guest ABI, in `guest-sdk/c/openmp/host.h`, and never change.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Property { $($name,)* }
-
-        impl Property {
-            pub fn decode(code: u32) -> Step<Self> {
-                match code {
-                    $($code => Ok(Self::$name),)*
-                    _ => Err(Stall::Misuse("the module asks about OpenMP state that this release lacks")),
-                }
-            }
-        }
-    };
-}
-
-properties! {
-    ThreadNumber = 0,
-    TeamSize = 1,
-    MaxThreads = 2,
-    Processors = 3,
-    Dynamic = 4,
-    MaxActiveLevels = 5,
-    SupportedActiveLevels = 6,
-    Level = 7,
-    ActiveLevel = 8,
-    AncestorThreadNumber = 9,
-    AncestorTeamSize = 10,
-    ScheduleKind = 11,
-    ScheduleChunk = 12,
-    ThreadLimit = 13,
-    Cancellation = 14,
-    InFinal = 15,
-    InExplicitTask = 16,
-    Task = 17,
-    MaxTaskPriority = 18,
-    LeagueNumber = 19,
-    LeagueSize = 20,
-    MaxLeagueSize = 21,
-    LeagueThreadLimit = 22,
-    DefaultDevice = 23,
-    DefaultAllocator = 24,
-    StackSize = 25,
-    AllocatorAlignment = 26,
-    AllocatorPoolSize = 27,
-    AllocatorFallback = 28,
-}
+const READ_ONLY: Stall = Stall::Misuse("the module sets OpenMP state that is read-only");
 
 /// A thread's number and its team's size. A league's members each count as a team of one.
 fn position(place: Place, region: &Region) -> (u32, u32) {
@@ -66,111 +17,98 @@ fn position(place: Place, region: &Region) -> (u32, u32) {
     }
 }
 
-impl Call<'_> {
-    /// `level` matters to the two properties of ancestors alone.
-    pub fn get(&mut self, property: Property, level: i32) -> Step<i32> {
-        if matches!(property, Property::Task) {
-            self.own_record()?;
-        }
-        let environment = &self.runtime.environment;
-        let (member, frame) = (&self.thread.member, &self.thread.frame);
-        let (region, controls) = (&member.region, &frame.controls);
-        let value = match property {
-            Property::ThreadNumber => position(member.place, region).0,
-            Property::TeamSize => position(member.place, region).1,
-            Property::MaxThreads => controls.threads,
-            Property::Processors => environment.threads,
-            Property::Dynamic => controls.dynamic.into(),
-            Property::MaxActiveLevels => controls.max_active_levels,
-            Property::SupportedActiveLevels => limits::ACTIVE_LEVELS,
-            Property::Level => region.level,
-            Property::ActiveLevel => region.active_level,
-            Property::AncestorThreadNumber => self.ancestor(level).map_or(u32::MAX, |at| at.0),
-            Property::AncestorTeamSize => self.ancestor(level).map_or(u32::MAX, |at| at.1),
-            Property::ScheduleKind => {
-                let flag = if controls.schedule.monotonic {
-                    MONOTONIC
-                } else {
-                    0
-                };
-                (controls.schedule.kind as u32 + 1) | flag
-            }
-            Property::ScheduleChunk => match controls.schedule.kind {
-                Kind::Dynamic | Kind::Guided => controls.schedule.chunk.max(1) as u32,
-                Kind::Static | Kind::Auto => controls.schedule.chunk as u32,
-            },
-            Property::ThreadLimit => controls.thread_limit,
-            Property::Cancellation => environment.cancellation.into(),
-            Property::InFinal => frame.is_final.into(),
-            Property::InExplicitTask => self.thread.in_explicit_task().into(),
-            Property::Task => frame.task,
-            Property::MaxTaskPriority => environment.max_task_priority,
-            Property::LeagueNumber => region.league_number,
-            Property::LeagueSize => region.league_size,
-            Property::MaxLeagueSize => self.league_size(),
-            Property::LeagueThreadLimit => self.league_thread_limit(),
-            Property::DefaultDevice => controls.default_device as u32,
-            Property::DefaultAllocator => controls.default_allocator,
-            Property::StackSize => environment.stack_bytes,
-            Property::AllocatorAlignment => environment.allocator.alignment,
-            Property::AllocatorPoolSize => environment.allocator.pool_size,
-            Property::AllocatorFallback => environment.allocator.fallback,
-        };
-        Ok(value as i32)
+/// `level` matters to the two properties of ancestors alone.
+pub fn get(call: &mut Call, property: Property, level: i32) -> Step<usize> {
+    if property == Property::CurrentTask {
+        task::own_record(call)?;
     }
-
-    /// A value out of range becomes the nearest one in range.
-    pub fn set(&mut self, property: Property, value: i32) -> Step<()> {
-        let shared = &self.runtime.shared;
-        let controls = &mut self.thread.frame.controls;
-        let natural = value.max(0) as u32;
-        match property {
-            Property::MaxThreads => controls.threads = natural.clamp(1, limits::TEAM_SIZE),
-            Property::Dynamic => controls.dynamic = value != 0,
-            Property::MaxActiveLevels if value < 0 => {}
-            Property::MaxActiveLevels => {
-                controls.max_active_levels = natural.min(limits::ACTIVE_LEVELS)
-            }
-            Property::ScheduleKind => {
-                let index = (value as u32 & !MONOTONIC).wrapping_sub(1) as usize;
-                controls.schedule.kind = Kind::ALL.get(index).copied().unwrap_or_default();
-                controls.schedule.monotonic = value as u32 & MONOTONIC != 0;
-            }
-            Property::ScheduleChunk => controls.schedule.chunk = natural.into(),
-            Property::ThreadLimit => controls.thread_limit = natural.clamp(1, limits::TEAM_SIZE),
-            Property::MaxLeagueSize => shared.league_size.store(natural, Relaxed),
-            Property::LeagueThreadLimit => shared.league_thread_limit.store(natural, Relaxed),
-            Property::DefaultDevice => controls.default_device = value,
-            Property::DefaultAllocator => controls.default_allocator = value as u32,
-            _ => {
-                return Err(Stall::Misuse(
-                    "the module sets OpenMP state that is read-only",
-                ));
-            }
+    let environment = &call.runtime.environment;
+    let (member, frame) = (&call.thread.member, &call.thread.frame);
+    let (region, controls) = (&member.region, &frame.controls);
+    let value = match property {
+        Property::ThreadNumber => position(member.place, region).0,
+        Property::TeamSize => position(member.place, region).1,
+        Property::MaxThreads => controls.threads,
+        Property::Processors => environment.threads,
+        Property::Dynamic => controls.dynamic.into(),
+        Property::MaxActiveLevels => controls.max_active_levels.into(),
+        Property::SupportedActiveLevels => limits::ACTIVE_LEVELS.into(),
+        Property::Level => region.level,
+        Property::ActiveLevel => region.active_level,
+        Property::AncestorThreadNumber => ancestor(call, level).map_or(u32::MAX, |at| at.0),
+        Property::AncestorTeamSize => ancestor(call, level).map_or(u32::MAX, |at| at.1),
+        Property::ScheduleKind => {
+            controls.schedule.kind as u32 | (u32::from(controls.schedule.monotonic) * MONOTONIC)
         }
-        Ok(())
+        Property::ScheduleChunk => match controls.schedule.kind {
+            ScheduleKind::Dynamic | ScheduleKind::Guided => controls.schedule.chunk.max(1) as u32,
+            ScheduleKind::Static | ScheduleKind::Auto => controls.schedule.chunk as u32,
+        },
+        Property::ThreadLimit => controls.thread_limit,
+        Property::Cancellation => environment.cancellation.into(),
+        Property::InFinal => frame.is_final.into(),
+        Property::InExplicitTask => call.thread.in_explicit_task().into(),
+        Property::CurrentTask => frame.task,
+        Property::MaxTaskPriority => environment.max_task_priority,
+        Property::LeagueNumber => region.league_number,
+        Property::LeagueSize => region.league_size,
+        Property::MaxLeagueSize => league_size(call),
+        Property::LeagueThreadLimit => league_thread_limit(call),
+        Property::DefaultDevice => controls.default_device as u32,
+        Property::DefaultAllocator => return Ok(controls.default_allocator),
+        Property::StackSize => environment.stack_bytes,
+        Property::AllocatorAlignment => environment.allocator.alignment,
+        Property::AllocatorPoolSize => return Ok(environment.allocator.pool_size),
+        Property::AllocatorFallback => environment.allocator.fallback as u32,
+    };
+    Ok(value as usize)
+}
+
+/// A value out of range becomes the nearest one in range.
+pub fn set(call: &mut Call, property: Property, bits: usize) -> Step<()> {
+    let shared = &call.runtime.shared;
+    let controls = &mut call.thread.frame.controls;
+    let value = bits as i32;
+    let natural = value.max(0) as u32;
+    match property {
+        Property::MaxThreads => controls.threads = natural.clamp(1, limits::TEAM_SIZE),
+        Property::Dynamic => controls.dynamic = value != 0,
+        Property::MaxActiveLevels if value < 0 => {}
+        Property::MaxActiveLevels => controls.max_active_levels = active_levels(natural),
+        Property::ScheduleKind => {
+            controls.schedule.kind = (value as u32 & !MONOTONIC).try_into().unwrap_or_default();
+            controls.schedule.monotonic = value as u32 & MONOTONIC != 0;
+        }
+        Property::ScheduleChunk => controls.schedule.chunk = natural.into(),
+        Property::ThreadLimit => controls.thread_limit = natural.clamp(1, limits::TEAM_SIZE),
+        Property::MaxLeagueSize => shared.league_size.store(natural, Relaxed),
+        Property::LeagueThreadLimit => shared.league_thread_limit.store(natural, Relaxed),
+        Property::DefaultDevice => controls.default_device = value,
+        Property::DefaultAllocator => controls.default_allocator = bits,
+        _ => return Err(READ_ONLY),
     }
+    Ok(())
+}
 
-    fn ancestor(&self, level: i32) -> Option<(u32, u32)> {
-        let (mut place, mut region) = (self.thread.member.place, self.thread.member.region);
-        for _ in 0..region.level.checked_sub(u32::try_from(level).ok()?)? {
-            place = region.parent;
-            region = self.runtime.shared.teams[place.team].region.read();
-        }
-        Some(position(place, &region))
+fn ancestor(call: &Call, level: i32) -> Option<(u32, u32)> {
+    let (mut place, mut region) = (call.thread.member.place, call.thread.member.region);
+    for _ in 0..region.level.checked_sub(u32::try_from(level).ok()?)? {
+        place = region.parent;
+        region = call.runtime.shared.teams[place.team].region.load();
     }
+    Some(position(place, &region))
+}
 
-    pub(crate) fn league_size(&self) -> u32 {
-        match self.runtime.shared.league_size.load(Relaxed) {
-            0 => self.runtime.environment.league_size,
-            size => size,
-        }
+pub(crate) fn league_size(call: &Call) -> u32 {
+    match call.runtime.shared.league_size.load(Relaxed) {
+        0 => call.runtime.environment.league_size,
+        size => size,
     }
+}
 
-    pub(crate) fn league_thread_limit(&self) -> u32 {
-        match self.runtime.shared.league_thread_limit.load(Relaxed) {
-            0 => self.runtime.environment.league_thread_limit,
-            limit => limit,
-        }
+pub(crate) fn league_thread_limit(call: &Call) -> u32 {
+    match call.runtime.shared.league_thread_limit.load(Relaxed) {
+        0 => call.runtime.environment.league_thread_limit,
+        limit => limit,
     }
 }

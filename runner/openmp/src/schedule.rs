@@ -1,39 +1,22 @@
 //! The arithmetic of loop schedules, over iterations numbered from zero.
 
-use serde::{Deserialize, Serialize};
+use crate::saved::Schedule;
+use rove_abi::openmp::{Chunk, ScheduleKind};
 use std::fmt;
 use std::ops::Range;
 
-/// In the order of `omp_sched_t`, which counts from 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Kind {
-    #[default]
-    Static,
-    Dynamic,
-    Guided,
-    Auto,
-}
-
-impl Kind {
-    pub const ALL: [Self; 4] = [Self::Static, Self::Dynamic, Self::Guided, Self::Auto];
-
-    pub fn name(self) -> &'static str {
-        ["static", "dynamic", "guided", "auto"][self as usize]
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Schedule {
-    pub kind: Kind,
-    /// Zero if none was given.
-    pub chunk: u64,
-    /// Only remembered for `omp_get_schedule`: every schedule here is monotonic.
-    pub monotonic: bool,
-}
+/// As `OMP_SCHEDULE` names them.
+pub const KINDS: [(&str, ScheduleKind); 4] = [
+    ("static", ScheduleKind::Static),
+    ("dynamic", ScheduleKind::Dynamic),
+    ("guided", ScheduleKind::Guided),
+    ("auto", ScheduleKind::Auto),
+];
 
 impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.kind.name())?;
+        let named = KINDS.iter().find(|known| known.1 == self.kind);
+        f.write_str(named.map_or("", |known| known.0))?;
         if self.chunk > 0 {
             write!(f, ",{}", self.chunk)?;
         }
@@ -41,64 +24,21 @@ impl fmt::Display for Schedule {
     }
 }
 
-/// A loop's clauses.
-#[derive(Clone, Copy, Debug)]
-pub struct LoopKind {
-    /// `None` for `schedule(runtime)`.
-    pub(crate) schedule: Option<Schedule>,
-    pub(crate) ordered: bool,
-}
-
-impl LoopKind {
-    /// From the guest's encoding: `omp_sched_t`, or 0 for `runtime`, plus 8 for `ordered`.
-    pub fn decode(code: u32, chunk: u64) -> Option<Self> {
-        let schedule = match code & !8 {
-            0 => None,
-            kind => {
-                let kind = *Kind::ALL.get(kind as usize - 1)?;
-                Some(Schedule {
-                    kind,
-                    chunk,
-                    monotonic: false,
-                })
-            }
-        };
-        Some(Self {
-            schedule,
-            ordered: code & 8 != 0,
-        })
-    }
-}
-
-/// Iterations for one thread to run.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Chunk {
-    pub iterations: Range<u64>,
-    /// The value of the loop variable in iteration zero, if the guest left it with the runtime.
-    pub base: u64,
-    /// The compiled loop adds this to both ends for its next chunk, until it passes the end.
-    pub stride: u64,
-    /// This chunk, or one that the stride leads to, has the loop's last iteration.
-    pub has_last: bool,
-    /// It is a slice of a re-dividable loop, whose end the runtime wants to hear of.
-    pub is_slice: bool,
-}
-
-impl Chunk {
-    /// A chunk whose stride leads just past the end, so that no loop variable overflows.
-    pub(crate) fn only(iterations: Range<u64>, count: u64) -> Self {
-        let iterations = if iterations.is_empty() {
-            count..count
-        } else {
-            iterations
-        };
-        Self {
-            stride: (count - iterations.start).max(1),
-            has_last: !iterations.is_empty() && iterations.end == count,
-            is_slice: false,
-            base: 0,
-            iterations,
-        }
+/// A chunk whose stride leads just past the end, so that no loop variable overflows.
+#[inline]
+pub fn only_chunk(iterations: Range<u64>, count: u64) -> Chunk {
+    let Range { start, end } = if iterations.is_empty() {
+        count..count
+    } else {
+        iterations
+    };
+    Chunk {
+        base: 0,
+        start,
+        end,
+        stride: (count - start).max(1),
+        has_last: start < end && end == count,
+        is_slice: false,
     }
 }
 
@@ -120,7 +60,7 @@ pub fn static_chunk(count: u64, chunk: u64, number: u32, size: u32, round: u64) 
 
 /// A thread's whole share of a static loop, as a first chunk and a stride.
 pub fn static_share(count: u64, chunk: u64, number: u32, size: u32) -> Chunk {
-    let mut share = Chunk::only(static_chunk(count, chunk, number, size, 0), count);
+    let mut share = only_chunk(static_chunk(count, chunk, number, size, 0), count);
     if !static_chunk(count, chunk, number, size, 1).is_empty() {
         share.stride = chunk * u64::from(size);
         share.has_last = (count - 1) / chunk % u64::from(size) == u64::from(number);
@@ -145,7 +85,7 @@ mod tests {
             let mut with_last = Vec::new();
             for number in 0..size {
                 let share = static_share(count, chunk, number, size);
-                let Range { mut start, mut end } = share.iterations;
+                let (mut start, mut end) = (share.start, share.end);
                 while start < end.min(count) {
                     (start..end.min(count)).for_each(|i| owners[i as usize].push(number));
                     (start, end) = (start + share.stride, end + share.stride);
@@ -163,10 +103,11 @@ mod tests {
     #[test]
     fn the_largest_loops_and_chunks_do_not_overflow() {
         assert_eq!(static_chunk(u64::MAX, 0, 2, 3, 0).end, u64::MAX);
-        assert_eq!(
-            static_share(u64::MAX, u64::MAX - 1, 1, 4).iterations,
-            u64::MAX - 1..u64::MAX
-        );
-        assert!(static_share(10, u64::MAX, 3, 4).iterations.is_empty());
+        let [last, none] = [
+            static_share(u64::MAX, u64::MAX - 1, 1, 4),
+            static_share(10, u64::MAX, 3, 4),
+        ];
+        assert_eq!(last.start..last.end, u64::MAX - 1..u64::MAX);
+        assert_eq!(none.start, none.end);
     }
 }

@@ -6,13 +6,15 @@
 //! own schedule, which costs nothing and keeps data in the same caches.
 
 use crate::loops::{claim, claim_fixed};
-use crate::region::most_slicers;
-use crate::schedule::{Chunk, guided_length};
-use crate::team::{Place, Tally};
-use crate::{Call, GuestPtr, Step};
-use serde::{Deserialize, Serialize};
+use crate::region::{self, most_slicers};
+use crate::saved::{Place, Slicer};
+use crate::schedule::{guided_length, only_chunk};
+use crate::sync::AtomicU64;
+use crate::team::Tally;
+use crate::{Call, Step};
+use rove_abi::Address;
+use rove_abi::openmp::Chunk;
 use std::collections::BTreeMap;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 /// How long a slice should take, and the least that is worth taking near a loop's end.
@@ -29,13 +31,15 @@ const SHORT_LOOP_NS: u64 = 20_000_000;
 /// Runs of a construct before its timings are believed. The first are often a warm-up.
 const TRUSTED_AFTER: u32 = 16;
 
-/// The partial chunk descriptor: the iterations from `next` to `count` remain.
-#[derive(Default, Serialize, Deserialize)]
-pub struct SlicedLoop {
+/// The iterations from `next` to `count` remain.
+#[derive(Default)]
+pub(crate) struct SlicedLoop {
     next: AtomicU64,
     /// Zero while no loop is being sliced.
     count: AtomicU64,
 }
+
+mirror!(SlicedLoop: next, count);
 
 impl SlicedLoop {
     fn has_work(&self) -> bool {
@@ -51,14 +55,8 @@ impl SlicedLoop {
 }
 
 /// One member's measure of how long a slice should be. A restore measures afresh.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Slicer {
-    #[serde(skip)]
-    pace: Pace,
-}
-
 #[derive(Default)]
-struct Pace {
+pub(crate) struct Pace {
     /// The last slice: its iterations, when it began, and when it ended if it has.
     length: u64,
     began_ns: u64,
@@ -88,10 +86,10 @@ impl Pace {
 
 /// How long each re-dividable construct that a thread leads has taken.
 #[derive(Default)]
-pub struct History {
-    constructs: BTreeMap<GuestPtr, Record>,
+pub(crate) struct History {
+    constructs: BTreeMap<Address, Record>,
     /// The running construct, when it began, and its iterations once they are known.
-    running: Option<(GuestPtr, u64)>,
+    running: Option<(Address, u64)>,
     count: u64,
 }
 
@@ -104,7 +102,7 @@ struct Record {
 
 impl History {
     /// Returns the number of iterations from which this run should be sliced.
-    pub fn begin(&mut self, construct: GuestPtr, now_ns: u64) -> u64 {
+    pub fn begin(&mut self, construct: Address, now_ns: u64) -> u64 {
         (self.running, self.count) = (Some((construct, now_ns)), 0);
         let record = self.constructs.get(&construct);
         record
@@ -123,96 +121,98 @@ impl History {
     }
 }
 
-impl Call<'_> {
-    /// Whether the loop that begins runs in slices. Every member decides alike.
-    pub(crate) fn begin_slicing(&mut self, count: u64) -> bool {
-        let team = self.team();
-        let member = &mut self.thread.member;
-        let Some(sliced_from) = member.region.sliced_from else {
-            return false;
-        };
-        self.thread.history.count = count;
-        if count < sliced_from {
-            return false;
-        }
-        member.slicer.get_or_insert_default();
-        if team.sliced.count.load(Relaxed) != count {
-            team.sliced.count.store(count, SeqCst);
-            team.wake(self.scheduler.cores(), self.scheduler);
-        }
-        true
+/// Whether the loop that begins runs in slices. Every member decides alike.
+pub(crate) fn begin(call: &mut Call, count: u64) -> bool {
+    let team = call.team();
+    let member = &mut call.thread.member;
+    let Some(sliced_from) = member.region.sliced_from else {
+        return false;
+    };
+    call.thread.history.count = count;
+    if count < sliced_from {
+        return false;
     }
+    if member.slicer.replace(Slicer {}).is_none() {
+        call.thread.pace = Pace::default();
+    }
+    if team.sliced.count.load(Relaxed) != count {
+        team.sliced.count.store(count, SeqCst);
+        team.wake(call.scheduler.cores(), call.scheduler);
+    }
+    true
+}
 
-    /// The next slice, of at most `most` iterations; empty if none remain.
-    pub(crate) fn take_slice(&mut self, count: u64, most: Option<u64>) -> Chunk {
-        let next = &self.team().sliced.next;
-        let iterations = match most {
-            Some(length @ ..=SMALL_CHUNK) => claim_fixed(next, count, length),
-            _ => {
-                let (now_ns, cores) = (self.scheduler.now_ns(), self.scheduler.cores());
-                let pace = &mut self.thread.member.slicer.get_or_insert_default().pace;
-                let (shortest, longest) = pace.next_lengths(now_ns);
-                let longest = longest.min(most.unwrap_or(u64::MAX));
-                let length = |remaining| guided_length(remaining, shortest, cores).min(longest);
-                let iterations = claim(next, count, length);
-                (pace.length, pace.began_ns) = (iterations.end - iterations.start, now_ns);
-                iterations
-            }
-        };
-        Chunk {
-            is_slice: true,
-            ..Chunk::only(iterations, count)
+/// The next slice, of at most `most` iterations; empty if none remain.
+pub(crate) fn take(call: &mut Call, count: u64, most: Option<u64>) -> Chunk {
+    let next = &call.team().sliced.next;
+    let iterations = match most {
+        Some(length @ ..=SMALL_CHUNK) => claim_fixed(next, count, length),
+        _ => {
+            let (now_ns, cores) = (call.scheduler.now_ns(), call.scheduler.cores());
+            let pace = &mut call.thread.pace;
+            let (shortest, longest) = pace.next_lengths(now_ns);
+            let longest = longest.min(most.unwrap_or(u64::MAX));
+            let length = |remaining| guided_length(remaining, shortest, cores).min(longest);
+            let iterations = claim(next, count, length);
+            (pace.length, pace.began_ns) = (iterations.end - iterations.start, now_ns);
+            iterations
         }
+    };
+    Chunk {
+        is_slice: true,
+        ..only_chunk(iterations, count)
     }
+}
 
-    /// A loop that asks for its chunks needs only one call of the region for all its slices.
-    pub(crate) fn next_dispatched_slice(&mut self, count: u64, most: Option<u64>) -> Option<Chunk> {
-        let slice = self.has_core().then(|| self.take_slice(count, most));
-        let slice = slice.filter(|slice| !slice.iterations.is_empty());
-        if slice.is_none() {
-            self.thread.member.dispatch = None;
-        }
-        slice
+/// A loop that asks for its chunks needs only one call of the region for all its slices.
+pub(crate) fn next_dispatched(call: &mut Call, count: u64, most: Option<u64>) -> Option<Chunk> {
+    let slice = has_core(call).then(|| take(call, count, most));
+    let slice = slice.filter(|slice| slice.start < slice.end);
+    if slice.is_none() {
+        call.thread.member.dispatch = None;
     }
+    slice
+}
 
-    /// The iterations of a static slice have run. What follows until the next slice is overhead.
-    pub fn end_slice(&mut self) {
-        if let Some(slicer) = &mut self.thread.member.slicer {
-            slicer.pace.ended_ns = Some(self.scheduler.now_ns());
-        }
+/// The iterations of a static slice have run. What follows until the next slice is overhead.
+pub fn end(call: &mut Call) {
+    if call.thread.member.slicer.is_some() {
+        call.thread.pace.ended_ns = Some(call.scheduler.now_ns());
     }
+}
 
-    pub(crate) fn wants_another_slice(&self) -> bool {
-        self.thread.member.slicer.is_some() && self.has_core() && self.team().sliced.has_work()
-    }
+pub(crate) fn wants_another(call: &Call) -> bool {
+    call.thread.member.slicer.is_some() && has_core(call) && call.team().sliced.has_work()
+}
 
-    fn has_core(&self) -> bool {
-        self.thread.member.place.number < self.scheduler.cores()
-    }
+fn has_core(call: &Call) -> bool {
+    call.thread.member.place.number < call.scheduler.cores()
+}
 
-    /// For an idle worker: becomes a member of region `epoch` if that has slices for it.
-    pub(crate) fn join_sliced_loop(&mut self, epoch: u64) -> Step<bool> {
-        let team = self.team();
-        if !self.runtime.environment.elastic || !team.sliced.has_work() || !self.has_core() {
-            return Ok(false);
-        }
-        // The region can only have been replaced if the tally, below, has another epoch too.
-        let region = team.region.read();
-        let Place { team: id, number } = self.thread.member.place;
-        let enter = |word| {
-            let tally = Tally(word);
-            (tally.epoch() == epoch && tally.threads() > 0).then_some(word + 1)
-        };
-        if region.sliced_from.is_none()
-            || number >= most_slicers(&region)
-            || team.unfinished.fetch_update(SeqCst, SeqCst, enter).is_err()
-        {
-            return Ok(false);
-        }
-        self.thread.owed_workers += self
-            .runtime
-            .shared
-            .add_seats(id, self.seats_wanted(&region))?;
-        Ok(true)
+/// For an idle worker: becomes a member of region `epoch` if that has slices for it.
+pub(crate) fn join(call: &mut Call, epoch: u64) -> Step<bool> {
+    let team = call.team();
+    if !call.runtime.environment.elastic || !team.sliced.has_work() || !has_core(call) {
+        return Ok(false);
     }
+    // The region can only have been replaced if the tally, below, has another epoch too.
+    let region = team.region.load();
+    let Place { team: id, number } = call.thread.member.place;
+    let enter = |word| {
+        let tally = Tally(word);
+        (tally.epoch() == epoch && tally.threads() > 0).then_some(word + 1)
+    };
+    if region.sliced_from.is_none()
+        || number >= most_slicers(&region)
+        || team
+            .unfinished
+            .word
+            .fetch_update(SeqCst, SeqCst, enter)
+            .is_err()
+    {
+        return Ok(false);
+    }
+    let seats = region::seats_wanted(call, &region);
+    call.thread.owed_workers += call.runtime.shared.add_seats(id, seats)?;
+    Ok(true)
 }

@@ -1,24 +1,26 @@
 //! What the threads of one team share. A team outlives its regions, and keeps its workers.
 
-use crate::cells::{List, Notice, Padded};
-use crate::controls::Controls;
-use crate::path::{Lineage, Meeting};
+use crate::limits::LOOPS_AHEAD;
+use crate::queue::Queue;
+use crate::saved::{Controls, Region, TaskId};
 use crate::slices::SlicedLoop;
-use crate::task::TaskId;
-use crate::{GuestPtr, Scheduler, Shared, Step, limits};
-use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
-use std::collections::VecDeque;
+use crate::sync::{AtomicBool, AtomicU32, AtomicU64, Mutex};
+use crate::{Scheduler, Stall, Step};
+use crossbeam_utils::{CachePadded, atomic::AtomicCell};
+use rove_abi::ThreadId;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
-pub type TeamId = u32;
-
-/// A seat in a team. `number` is what `omp_get_thread_num` says.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Place {
-    pub team: TeamId,
-    pub number: u32,
+impl Region {
+    /// What a thread is in before any parallel region.
+    pub fn initial(controls: Controls) -> Self {
+        Self {
+            size: 1,
+            breadth: 1,
+            league_size: 1,
+            controls,
+            ..Self::default()
+        }
+    }
 }
 
 /// A region's number within its team, and a count of threads, in one atomic word.
@@ -39,45 +41,34 @@ impl Tally {
     }
 }
 
-/// What a leader tells its team about a region.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Region {
-    pub closure: GuestPtr,
-    pub size: u32,
-    pub level: u32,
-    pub active_level: u32,
-    /// The product of this team's size and its ancestors'.
-    pub breadth: u32,
-    pub parent: Place,
-    /// This is a `teams` construct: each member is the initial thread of a team of its own.
-    pub is_league: bool,
-    /// What `omp_get_team_num` and `omp_get_num_teams` say.
-    pub league_number: u32,
-    pub league_size: u32,
-    pub controls: Controls,
-    /// The region is one re-dividable loop, which runs in slices from this many iterations on.
-    pub sliced_from: Option<u64>,
-    #[serde(default)]
-    pub lineage: Lineage,
-}
-
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Seat {
     /// The seat's implicit task.
     pub task: TaskId,
     pub thread: AtomicU32,
-    pub queue: Padded<Queue>,
+    pub queue: CachePadded<Queue>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub struct Queue {
-    pub tasks: Mutex<VecDeque<TaskId>>,
-    /// The length of `tasks`, for a look without the lock.
-    pub length: AtomicU32,
+mirror!(Seat: thread, queue; plain task);
+
+impl Seat {
+    #[inline]
+    pub fn thread(&self) -> ThreadId {
+        ThreadId(self.thread.load(SeqCst))
+    }
 }
+
+/// A word in which members count themselves, and in its cache line the word of their observers.
+#[derive(Default)]
+pub struct Arrivals {
+    pub word: AtomicU64,
+    pub observed: std::sync::atomic::AtomicU64,
+}
+
+mirror!([] Arrivals, u64, |it| it.word.to_saved(), |saved| Self { word: AtomicU64::new(saved), ..Self::default() });
 
 /// The shared state of one loop. Loop `n` of a region uses slot `n % LOOPS_AHEAD`.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct LoopSlot {
     /// `n / LOOPS_AHEAD` of the loop that may use the slot now.
     pub round: AtomicU64,
@@ -89,6 +80,8 @@ pub struct LoopSlot {
     pub posted: Mutex<Vec<u64>>,
 }
 
+mirror!(LoopSlot: round, next_iteration, finished_threads, ordered_turn, posted);
+
 impl LoopSlot {
     pub fn reset(&self, round: u64) {
         self.next_iteration.store(0, Relaxed);
@@ -99,34 +92,37 @@ impl LoopSlot {
     }
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Team {
-    pub seats: List<Seat>,
+    pub seats: boxcar::Vec<Seat>,
     /// Held while seats are added.
-    #[serde(skip)]
-    growing: Mutex<()>,
-    pub region: Notice<Region>,
+    pub growing: Mutex<()>,
+    /// Members read it without writing to any cache line.
+    pub region: AtomicCell<Region>,
     /// A [`Tally`] of the newest region and its size. Storing it starts the workers.
-    pub started: Padded<AtomicU64>,
+    pub started: CachePadded<AtomicU64>,
     /// A [`Tally`] of the members that have not yet finished it.
-    pub unfinished: Padded<Meeting>,
-    /// See `barrier.rs`.
-    pub barrier: Padded<Meeting>,
+    pub unfinished: CachePadded<Arrivals>,
+    /// A generation above a count of arrivals.
+    pub barrier: CachePadded<Arrivals>,
     /// `single` constructs that have been claimed.
-    pub singles: Padded<AtomicU64>,
+    pub singles: CachePadded<AtomicU64>,
     /// Contributions that have been combined, over all the region's reductions.
-    pub reduction_turn: Padded<AtomicU64>,
-    pub loops: [Padded<LoopSlot>; limits::LOOPS_AHEAD],
-    pub sliced: Padded<SlicedLoop>,
+    pub reduction_turn: CachePadded<AtomicU64>,
+    pub loops: [CachePadded<LoopSlot>; LOOPS_AHEAD],
+    pub sliced: CachePadded<SlicedLoop>,
     /// The data of a `copyprivate` clause.
-    pub broadcast: AtomicU32,
+    pub broadcast: AtomicU64,
     pub region_cancelled: AtomicBool,
     pub loop_cancelled: AtomicBool,
     /// A task has been queued in this region, so waiting threads look for work.
     pub has_tasks: AtomicBool,
     /// A member that could run a task may be asleep.
-    pub has_sleepers: Padded<AtomicBool>,
+    pub has_sleepers: CachePadded<AtomicBool>,
 }
+
+mirror!(Team: seats, region, started, unfinished, barrier, singles, reduction_turn, loops, sliced,
+    broadcast, region_cancelled, loop_cancelled, has_tasks, has_sleepers; fresh growing);
 
 impl Team {
     #[inline]
@@ -134,10 +130,23 @@ impl Team {
         &self.seats[number as usize]
     }
 
+    /// The slot of the region's loop number `index`.
+    #[inline]
+    pub fn slot(&self, index: u64) -> &LoopSlot {
+        &self.loops[index as usize % LOOPS_AHEAD]
+    }
+
+    /// Nobody waits in a cancelled region, since whoever it waits for may have left.
+    pub fn wait_unless_cancelled(&self, ready: bool) -> Step<()> {
+        (ready || self.region_cancelled.load(SeqCst))
+            .then_some(())
+            .ok_or(Stall::Wait)
+    }
+
     /// Wakes the first `size` seats. An empty one names thread 0, for which a wake-up is harmless.
     pub fn wake(&self, size: u32, scheduler: &dyn Scheduler) {
         let seats = (0..size).map_while(|number| self.seats.get(number as usize));
-        scheduler.wake_all(&mut seats.map(|seat| seat.thread.load(SeqCst)));
+        scheduler.wake_all(&mut seats.map(Seat::thread));
     }
 
     pub fn is_cancelled(&self) -> bool {
@@ -167,7 +176,7 @@ impl Team {
     pub fn reset(&self, loops_used: u64) {
         self.reset_constructs(loops_used);
         if lower(&self.region_cancelled) {
-            self.barrier.store(0, Relaxed);
+            self.barrier.word.store(0, Relaxed);
         }
         lower(&self.has_tasks);
     }
@@ -176,30 +185,4 @@ impl Team {
 /// Clears a flag, without a write if it is clear. Returns whether it was set.
 pub fn lower(flag: &AtomicBool) -> bool {
     flag.load(SeqCst) && flag.swap(false, SeqCst)
-}
-
-impl Shared {
-    /// Gives a team at least `size` seats, and returns how many workers must be spawned for them.
-    pub(crate) fn add_seats(&self, id: TeamId, size: u32) -> Step<u32> {
-        let team = &self.teams[id];
-        if team.seats.count() >= size as usize {
-            return Ok(0);
-        }
-        let _growing = team.growing.lock();
-        let mut workers = 0;
-        for number in team.seats.count() as u32..size {
-            let place = Place { team: id, number };
-            let task = self.tasks.add()?;
-            self.tasks[task].make_implicit(place);
-            team.seats.push(Seat {
-                task,
-                ..Seat::default()
-            });
-            if number > 0 {
-                self.vacancies.lock().push(place);
-                workers += 1;
-            }
-        }
-        Ok(workers)
-    }
 }

@@ -1,18 +1,13 @@
 //! What each thread keeps to itself.
 
-use crate::controls::Controls;
-use crate::doacross::Doacross;
-use crate::loops::Dispatch;
+use crate::Role;
+use crate::mirror::Mirror;
 use crate::pool::Stash;
-use crate::slices::{History, Slicer};
-use crate::task::{GroupId, TaskId};
-use crate::team::{Place, Region, TeamId};
-use crate::{Runtime, Step, ThreadId};
-use serde::{Deserialize, Serialize};
-use std::sync::atomic::Ordering::SeqCst;
+use crate::saved::{self, Controls, Frame, Lineage, Member, Place, Region, Stage, TaskId, TeamId};
+use crate::slices::{History, Pace};
+use rove_abi::{Address, ThreadId};
 
-/// One thread's OpenMP state. Its serialized form is part of a checkpoint.
-#[derive(Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Thread {
     pub(crate) id: ThreadId,
     /// Its part in the innermost region, and in those around that, outermost first.
@@ -34,43 +29,16 @@ pub struct Thread {
     pub(crate) requested_size: u32,
     pub(crate) requested_thread_limit: u32,
     /// Timings, which mean nothing on another host.
-    #[serde(skip)]
     pub(crate) history: History,
+    pub(crate) pace: Pace,
     /// The running time before which it takes no task from another thread.
-    #[serde(skip)]
     pub(crate) next_theft_ns: u64,
 }
 
-/// How far a member is through its region.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Stage {
-    Starting,
-    Running,
-    /// Its body has returned, and tasks that it made remain.
-    Draining,
-    Finished,
-}
-
-/// A thread's part in one region.
-#[derive(Serialize, Deserialize)]
-pub struct Member {
-    pub place: Place,
-    pub epoch: u64,
-    pub region: Region,
-    pub stage: Stage,
-    /// The length of `outer_frames` while its implicit task runs.
-    pub frame_depth: usize,
-    /// The barrier generation that it has arrived in, while it waits there.
-    pub arrived_in: Option<u32>,
-    /// Constructs that it has met, which is how members agree on which is which.
-    pub singles: u64,
-    pub reductions: u64,
-    pub loops: u64,
-    pub dispatch: Option<Dispatch>,
-    pub doacross: Option<Doacross>,
-    /// Set once it has found the region's loop to be run in slices.
-    pub slicer: Option<Slicer>,
-}
+mirror!(Thread: ;
+    plain id, member, outer_members, frame, outer_frames, idle_teams, solo_teams, free_tasks,
+        free_groups, owed_workers, requested_size, requested_thread_limit;
+    fresh history, pace, next_theft_ns);
 
 impl Member {
     pub fn new(place: Place, epoch: u64, mut region: Region, frame_depth: usize) -> Self {
@@ -81,30 +49,10 @@ impl Member {
             place,
             epoch,
             region,
-            stage: Stage::Starting,
             frame_depth,
-            arrived_in: None,
-            singles: 0,
-            reductions: 0,
-            loops: 0,
-            dispatch: None,
-            doacross: None,
-            slicer: None,
+            ..Self::default()
         }
     }
-}
-
-/// A task that has started on this thread.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Frame {
-    pub task: TaskId,
-    pub controls: Controls,
-    pub is_final: bool,
-    /// The innermost task group that new tasks would belong to.
-    pub group: Option<GroupId>,
-    /// It was run at once and has needed no record so far, so `task` is still its parent.
-    #[serde(default)]
-    pub is_bare: bool,
 }
 
 impl Frame {
@@ -112,14 +60,21 @@ impl Frame {
         Self {
             task,
             controls,
-            is_final: false,
-            group: None,
-            is_bare: false,
+            ..Self::default()
         }
     }
 }
 
 impl Thread {
+    pub fn save(&self) -> saved::Thread {
+        self.to_saved()
+    }
+
+    /// Notes the clauses of its next region. Zero stands for no clause.
+    pub fn request(&mut self, size: u32, thread_limit: u32) {
+        (self.requested_size, self.requested_thread_limit) = (size, thread_limit);
+    }
+
     /// A worker's number in the team that it serves; `None` for the program's own threads.
     pub fn worker_number(&self) -> Option<u32> {
         let members = self.outer_members.iter().chain([&self.member]);
@@ -134,6 +89,14 @@ impl Thread {
             .push(std::mem::replace(&mut self.frame, frame));
     }
 
+    /// Becomes a member of a team, within the region that it is in. `task` is the seat's own.
+    #[inline]
+    pub(crate) fn take_seat(&mut self, place: Place, task: TaskId, epoch: u64, region: Region) {
+        self.push_frame(Frame::implicit(task, region.controls));
+        let member = Member::new(place, epoch, region, self.outer_frames.len());
+        (self.outer_members).push(std::mem::replace(&mut self.member, member));
+    }
+
     /// Whether it is a worker that has finished its part of a region.
     #[inline]
     pub fn is_idle(&self) -> bool {
@@ -144,55 +107,41 @@ impl Thread {
     pub fn in_explicit_task(&self) -> bool {
         self.outer_frames.len() > self.member.frame_depth
     }
-}
 
-impl Runtime {
-    /// The state for a thread's first call: it is the initial thread of a team of one.
-    pub fn adopt(&self, id: ThreadId) -> Step<Thread> {
-        let mut solo_teams = Stash::default();
-        let team = self.shared.teams.take(&mut solo_teams)?;
-        self.shared.add_seats(team, 1)?;
-        let controls = self.environment.initial;
-        let region = Region {
-            size: 1,
-            breadth: 1,
-            league_size: 1,
-            controls,
-            ..Region::default()
-        };
-        self.shared.teams[team].region.post(region);
-        let seat = self.shared.teams[team].seat(0);
-        seat.thread.store(id, SeqCst);
-        let epoch = crate::team::Tally(self.shared.teams[team].started.load(SeqCst)).epoch();
-        Ok(Thread {
-            id,
-            member: Member::new(Place { team, number: 0 }, epoch, region, 0),
-            outer_members: Vec::new(),
-            frame: Frame::implicit(seat.task, controls),
-            outer_frames: Vec::new(),
-            idle_teams: Vec::new(),
-            solo_teams,
-            free_tasks: Stash::default(),
-            free_groups: Stash::default(),
-            owed_workers: 0,
-            requested_size: 0,
-            requested_thread_limit: 0,
-            history: History::default(),
-            next_theft_ns: 0,
+    /// Of a region of `size` that the thread starts.
+    pub(crate) fn lineage_of(&self, construct: Address, size: u32) -> Lineage {
+        if self.outer_members.is_empty() {
+            return Lineage {
+                construct,
+                team: size,
+                first: 0,
+                stride: 1,
+                is_outermost: true,
+            };
+        }
+        let outer = &self.member.region;
+        Lineage {
+            first: self.role().map_or(0, |role| role.number),
+            stride: outer.lineage.stride.saturating_mul(outer.size),
+            is_outermost: false,
+            ..outer.lineage
+        }
+    }
+
+    /// `None` outside regions. An idle worker has its role in the last.
+    #[inline]
+    pub fn role(&self) -> Option<Role> {
+        let lineage = &self.member.region.lineage;
+        let offset = self.member.place.number.saturating_mul(lineage.stride);
+        (lineage.team > 0).then_some(Role {
+            construct: lineage.construct,
+            team: lineage.team,
+            number: lineage.first.saturating_add(offset),
         })
     }
 
-    /// Leaves an ended thread's teams and records for other threads to use.
-    pub fn retire(&self, mut thread: Thread) {
-        let shared = &self.shared;
-        let team = thread.member.place.team;
-        if thread.outer_members.is_empty() && shared.tasks[thread.frame.task].is_drained() {
-            shared.teams[team].reset(thread.member.loops);
-            shared.teams.give(&mut thread.solo_teams, team);
-        }
-        shared.orphaned_teams.lock().extend(thread.idle_teams);
-        shared.teams.absorb(thread.solo_teams);
-        shared.tasks.absorb(thread.free_tasks);
-        shared.groups.absorb(thread.free_groups);
+    #[inline]
+    pub fn is_in_outermost_region(&self) -> bool {
+        self.member.region.lineage.is_outermost
     }
 }

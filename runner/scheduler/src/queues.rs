@@ -3,7 +3,7 @@
 //! A thread goes back to its home: the worker whose caches hold its data. A worker with nothing of
 //! its own takes whichever thread has waited longest, unless its home will soon get to it.
 
-use super::Slot;
+use crate::Slot;
 use std::collections::VecDeque;
 
 /// When it was queued, and which thread.

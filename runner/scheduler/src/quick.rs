@@ -62,6 +62,8 @@ fn paired_reading() -> (u64, Instant) {
 #[inline(always)]
 pub fn quick_ns() -> u64 {
     match *RATE {
+        // A model may not depend on the time.
+        _ if cfg!(loom) => 0,
         Some(rate) => ((u128::from(counter::read()) * u128::from(rate)) >> 32) as u64,
         None => system_ns(),
     }

@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Stands for the constructs past the limit.
-pub const OTHER_REGIONS: RegionKey = (0, 1);
+pub const OTHER_REGIONS: RegionKey = (rove_abi::Address::NULL, 1);
 
 #[derive(Default)]
 pub struct Ledger {

@@ -11,12 +11,14 @@ use crate::regions::{Account, Accounts};
 use crate::saved::{self, Activity, Largest, Place, Reason, Share, Site};
 use crate::totals::Total;
 use crate::trace::{Tracer, Track};
+use rove_abi::ThreadId;
 use rove_mpi::Event;
-use rove_openmp::{Path, Role, ThreadId};
+use rove_openmp::{Observer, Role};
 use rove_profile::summary::CallKind;
 use rove_saved::Invalid;
 use std::mem::take;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// A quick call or a small send that took longer was interrupted, or did other work too.
 const LONGEST_QUICK_CALL_NS: u64 = 1000;
@@ -30,6 +32,9 @@ const SPINNING_NS: u64 = 20_000;
 /// A critical block is timed about once in this much of its time, and at least once in so many runs.
 const CRITICAL_SAMPLE_NS: u64 = 5000;
 const MOST_UNTIMED_CRITICALS: u32 = 60;
+/// A shorter stretch is not worth a second write to a line that others spin on. The member that
+/// arrives last counts its own instead.
+const SHORTEST_SHARED_NS: u64 = 2000;
 
 /// The clock is not read before most small sends, where their receivers would wait for that too.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -97,7 +102,7 @@ impl Recorder {
         }
         let now_ns = self.watch.begin_turn(skew_ns);
         if let (Some(tracer), None) = (tracer, &self.track) {
-            let mut track = Track::new(Arc::clone(tracer), self.rank, self.thread);
+            let mut track = Track::new(Arc::clone(tracer), self.rank, self.thread.0);
             track.enter(self.watch.since_ns, self.state.regions.place);
             self.track = Some(Box::new(track));
         }
@@ -133,7 +138,7 @@ impl Recorder {
         self.settle_path();
         self.settle_call();
         let mut ledger = self.ledger.totals.lock();
-        self.accounts.report(&mut ledger, self.thread as usize);
+        self.accounts.report(&mut ledger, self.thread.index());
         self.tally.report(&mut ledger);
         if self.state.messages.bursts.count > ledger.bursts.count {
             ledger.bursts = self.state.messages.bursts.clone();
@@ -222,12 +227,6 @@ impl Recorder {
 
 /// Parallel regions.
 impl Recorder {
-    /// For the OpenMP runtime, which sees who is slowest.
-    #[inline(always)]
-    pub fn path(&mut self) -> &mut Path {
-        &mut self.state.path
-    }
-
     /// The thread leads a call of a region, which began with the running lap.
     #[inline(always)]
     pub fn lead(&mut self, role: Role, site: impl FnOnce() -> Site) {
@@ -607,5 +606,32 @@ impl Recorder {
         if let Reason::Mpi(kind) = self.state.reason {
             self.tally.settle_call(kind, self.state.messages.collective);
         }
+    }
+}
+
+/// The word that a team's recorders share holds the longest stretch that any has arrived with.
+impl Observer for Recorder {
+    /// A swap fetches the line once, where `fetch_max` would read it first. Whoever displaces a
+    /// longer stretch puts it back.
+    #[inline]
+    fn arriving(&mut self, longest: &AtomicU64) {
+        let stretch = take(&mut self.state.path.stretch);
+        self.state.path.brought = stretch;
+        if stretch >= SHORTEST_SHARED_NS {
+            let displaced = longest.swap(stretch, Relaxed);
+            if displaced > stretch {
+                longest.fetch_max(displaced, Relaxed);
+            }
+        }
+    }
+
+    #[inline]
+    fn all_arrived(&mut self, longest: &AtomicU64, is_barrier: bool) {
+        let (path, shared) = (&mut self.state.path, longest.load(Relaxed));
+        if shared > 0 {
+            longest.store(0, Relaxed);
+        }
+        path.slowest = (path.slowest).saturating_add(shared.max(take(&mut path.brought)));
+        path.barriers = path.barriers.wrapping_add(is_barrier.into());
     }
 }

@@ -5,7 +5,8 @@
 
 use crate::limits;
 use crate::totals::Total;
-use rove_openmp::{Path, Role};
+use rove_abi::Address;
+use rove_openmp::Role;
 use rove_profile::summary::{CallKind, CollectiveKind, limits as bounds};
 use rove_saved::{Invalid, ensure};
 use serde::{Deserialize, Serialize};
@@ -59,6 +60,19 @@ pub(crate) enum Place {
     Region(Role),
 }
 
+/// One thread's part in finding the critical path, in nanoseconds of work.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Path {
+    /// Its work since it last arrived at a barrier, or at a region's end. Arriving takes it.
+    pub stretch: u64,
+    /// The longest stretch of each arrival that it has completed, summed, and the barriers among them.
+    pub slowest: u64,
+    pub barriers: u64,
+    /// The stretch that it last arrived with. The stored aarch64 checkpoint lacks it.
+    #[serde(default)]
+    pub brought: u64,
+}
+
 /// Where a thread is. Its totals are in the ledger by the time that it is saved.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Recorder {
@@ -103,7 +117,7 @@ pub struct Ledger {
     /// By thread id, outside regions.
     pub(crate) outside: Vec<Times>,
     pub(crate) regions: BTreeMap<RegionKey, Region>,
-    pub(crate) sites: BTreeMap<u32, Site>,
+    pub(crate) sites: BTreeMap<Address, Site>,
     pub(crate) traffic: Traffic,
     pub(crate) bursts: Bursts,
     /// The latest is last.
@@ -159,7 +173,7 @@ totals! {
 }
 
 /// The address that names a construct in its module, and the size of its team.
-pub(crate) type RegionKey = (u32, u32);
+pub(crate) type RegionKey = (Address, u32);
 /// The partner, and the size class.
 pub(crate) type FlowKey = (Option<u32>, u8);
 

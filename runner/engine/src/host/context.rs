@@ -5,9 +5,8 @@ use crate::Error;
 use crate::disk::DiskWait;
 use crate::rank::Rank;
 use crate::saved::{self, Stack, Wait};
-use rove_abi::Address;
+use rove_abi::{Address, ThreadId};
 use rove_backend::ControlWords;
-use rove_openmp::ThreadId;
 use rove_scheduler::{Scheduler, Slot, Spin, Turn};
 use rove_timing::{Activity, Recorder};
 use std::collections::BTreeMap;
@@ -57,7 +56,7 @@ impl ThreadState {
             stack: self.stack,
             wait: self.wait,
             wasi: self.wasi,
-            openmp: saved::copy(&self.openmp),
+            openmp: self.openmp.as_ref().map(|thread| thread.save()),
             mpi: self.mpi.save(),
             deferrals: self.deferrals,
             requested_checkpoint: self.requested_checkpoint,
@@ -79,7 +78,7 @@ pub struct Context {
     /// For its request for a checkpoint. A restore has none, and so finds the request served.
     pub ticket: u64,
     /// By the address of a region's location, whether it may be re-divided.
-    pub verdicts: BTreeMap<u32, bool>,
+    pub verdicts: BTreeMap<Address, bool>,
     /// From when its WASI call has found a disk full, until that call ends.
     pub disk_wait: Option<DiskWait>,
     /// The static loop that it begins next deals out `sections`.

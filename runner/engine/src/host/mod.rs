@@ -8,7 +8,6 @@ mod sites;
 mod threads;
 mod wasi;
 
-use crate::memory::BadAddress;
 use crate::saved::Stack;
 use crate::{Error, Outcome};
 use rove_abi::sdk::Process;
@@ -20,9 +19,6 @@ use rove_scheduler::Turn;
 use std::sync::LazyLock;
 
 pub use context::{Context, Spawner, ThreadState};
-
-/// The module name of Rove's own imports. Their meaning never changes; new ones may be added.
-const ROVE: &str = "rove_v1";
 
 /// Why a host call does not return to its caller.
 pub enum Stop {
@@ -46,14 +42,6 @@ impl From<Error> for Stop {
 impl Stop {
     fn fault(cause: impl Into<String>) -> Self {
         Self::Fault(cause.into().into())
-    }
-}
-
-impl From<BadAddress> for Stop {
-    fn from(BadAddress(address): BadAddress) -> Self {
-        Self::fault(format!(
-            "out of bounds or unaligned memory access, at {address:#x}"
-        ))
     }
 }
 
@@ -144,18 +132,6 @@ impl HostFunction {
             body,
         }
     }
-
-    fn rove(name: &'static str, signature: &str, body: fn(&mut Context, &Args) -> Reply) -> Self {
-        Self::new(ROVE, name, signature, Body::Own(body))
-    }
-
-    /// Only such a function may answer [`Stop::Block`].
-    fn pausing(self) -> Self {
-        Self {
-            may_pause: true,
-            ..self
-        }
-    }
 }
 
 static FUNCTIONS: LazyLock<Vec<HostFunction>> = LazyLock::new(|| {
@@ -164,8 +140,11 @@ static FUNCTIONS: LazyLock<Vec<HostFunction>> = LazyLock::new(|| {
         HostFunction::typed(<Context as Process>::functions()),
         HostFunction::typed(<Context as Spawn>::functions()),
         HostFunction::typed(<Context as Instructions>::functions()),
-        openmp::functions(),
         HostFunction::typed(<Context as rove_abi::mpi::Imports>::functions()),
+        HostFunction::typed(<Context as rove_abi::openmp::Regions>::functions()),
+        HostFunction::typed(<Context as rove_abi::openmp::Loops>::functions()),
+        HostFunction::typed(<Context as rove_abi::openmp::Tasks>::functions()),
+        HostFunction::typed(<Context as rove_abi::openmp::Properties>::functions()),
         HostFunction::typed(<Context as rove_abi::sdk::Job>::functions()),
     ];
     groups.into_iter().flatten().collect()

@@ -5,7 +5,7 @@ use rove_abi::mpi::{
     Access, Block, Bounds, CALL_BACK, Callback, Change, Class, Collective, Completion, DISMISSED,
     Handle, Imports, Measures, Mode, NEEDS_SCRATCH, NOT_YET, Place, Prospect, Status, WindowAction,
 };
-use rove_abi::{Address, Never, Ptr, Rank, ThreadId};
+use rove_abi::{Address, Never, Ptr, Rank};
 use rove_mpi::calls::{self, Message};
 use rove_mpi::{Call, Record, Spinner, Stall, Step};
 use rove_profile::summary::CallKind;
@@ -232,7 +232,7 @@ fn attempt(cx: &mut Context, parking: bool, name: Ptr<u8>) -> Call<'_> {
         world: &services.mpi,
         platform: services,
         rank: Rank(cx.rank.index),
-        thread_id: ThreadId(cx.state.id),
+        thread_id: cx.state.id,
         thread: &mut cx.state.mpi,
         parking,
         spinner: Spinner {

@@ -61,7 +61,7 @@ impl Job for Context {
     ) -> Reply<()> {
         let (rank, recorder) = (&self.rank, &mut self.state.recorder);
         let role = Role {
-            construct: construct.0 as u32,
+            construct,
             team: team.min(rank.services.nominal_cores),
             number: number.min(rank.services.nominal_cores - 1),
         };

@@ -1,25 +1,25 @@
 //! Reads where a parallel construct is in the source, as the guest gives it.
 
 use crate::location::split_location;
-use crate::memory::{BadAddress, GuestMemory};
 use crate::rank::Rank;
-use rove_abi::{Ptr, sdk::LoopSite};
+use rove_abi::{Ptr, openmp::Location, sdk::LoopSite};
 use rove_memory::Memory;
 use rove_timing::{Site, printable};
 
-/// Where clang's `ident_t` points at its text, and more than any such text is long.
-const LOCATION_TEXT: u32 = 16;
+/// More than any such text is long.
 const LONGEST_LOCATION: usize = 1 << 16;
 
-/// `;file;function;line;column;;`
-pub fn location_text(memory: &GuestMemory, ident: u32) -> Result<Vec<u8>, BadAddress> {
-    let text = memory.load_u32(ident.saturating_add(LOCATION_TEXT))?;
+pub fn location_text(
+    memory: Memory,
+    location: Ptr<Location>,
+) -> Result<Vec<u8>, rove_memory::Error> {
+    let text = memory.read(location)?.text;
     memory.c_string(text, LONGEST_LOCATION)
 }
 
 #[cold]
-pub fn of_region(rank: &Rank, ident: u32) -> Site {
-    let bytes = location_text(&rank.memory, ident).unwrap_or_default();
+pub fn of_region(rank: &Rank, location: Ptr<Location>) -> Site {
+    let bytes = location_text(rank.memory.view(), location).unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);
     let known = split_location(&text).filter(|&(.., line)| line > 0);
     let (file, function, line) = known.unwrap_or(("", "(unknown)", 0));

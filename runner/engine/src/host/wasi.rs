@@ -1,7 +1,7 @@
 //! WASI preview 1.
 
 use super::{Body, Context, HostFunction, Reply, Stop};
-use rove_abi::{Args, ThreadId};
+use rove_abi::Args;
 use rove_scheduler::Turn;
 use rove_timing::Activity;
 use rove_wasi::{Completion, Function, Outcome, limits};
@@ -26,7 +26,7 @@ pub fn call(context: &mut Context, function: Function, is_io: bool, args: &Args)
     }
     loop {
         let (rank, state) = (&context.rank, &mut context.state);
-        let (memory, thread) = (rank.memory.view(), ThreadId(state.id));
+        let (memory, thread) = (rank.memory.view(), state.id);
         match (rank.wasi).call(function, args, memory, thread, &mut state.wasi) {
             Outcome::Done(errno) => {
                 context.disk_wait = None;

@@ -31,7 +31,7 @@ fn thread(ledger: &Arc<Ledger>, id: u32) -> Recorder {
 }
 
 fn go_on(mut recorder: Recorder, ledger: &Arc<Ledger>, id: u32) -> Recorder {
-    recorder.start(Arc::clone(ledger), 0, id, now_ns());
+    recorder.start(Arc::clone(ledger), 0, rove_abi::ThreadId(id), now_ns());
     recorder.begin_turn(SKEW_NS, now_ns(), None);
     recorder
 }

@@ -9,7 +9,7 @@ use rove_profile::summary::Schedule;
 
 fn role(construct: u32, team: u32, number: u32) -> Role {
     Role {
-        construct,
+        construct: rove_abi::Address(construct.into()),
         team,
         number,
     }

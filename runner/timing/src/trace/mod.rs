@@ -5,6 +5,7 @@ mod paraver;
 mod track;
 
 use crate::{Activity, Reason, Site};
+use rove_abi::Address;
 use rove_profile::summary::CallKind;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, VecDeque};
@@ -23,7 +24,7 @@ pub struct Trace {
     rows: BTreeMap<Row, Timeline>,
     messages: Vec<Message>,
     /// By address.
-    sites: BTreeMap<u32, Site>,
+    sites: BTreeMap<Address, Site>,
     call_names: BTreeMap<u32, String>,
     end_ns: u64,
     is_truncated: bool,
@@ -56,7 +57,7 @@ struct State {
 struct Visit {
     start_ns: u64,
     end_ns: u64,
-    construct: u32,
+    construct: Address,
 }
 
 /// From the start of the call that sent it to the end of the call that completed its receive.
@@ -82,7 +83,7 @@ impl Trace {
         ))
     }
 
-    fn region_name(&self, construct: u32) -> String {
+    fn region_name(&self, construct: Address) -> String {
         match self.sites.get(&construct) {
             None => "region".into(),
             Some(site) if site.file.is_empty() => site.function.clone(),

@@ -4,6 +4,7 @@ use super::{Row, Span, State, Timeline, Trace, match_messages};
 use crate::Ledger;
 use crate::saved::{Activity, Place, Reason};
 use parking_lot::Mutex;
+use rove_abi::Address;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
@@ -40,7 +41,7 @@ pub(super) enum Event {
     /// The thread enters a region, or is outside all.
     Region {
         at_ns: u64,
-        construct: Option<u32>,
+        construct: Option<Address>,
     },
     /// These have the time of one end of a message.
     Sent(u64, Envelope),

@@ -1,115 +1,118 @@
 //! Worksharing loops.
 
-use crate::host::{Args, Context, HostFunction, Reply};
-use rove_openmp::{Chunk, Kind, LoopKind, Stall};
-use rove_timing::Share;
+use super::{call, eventually, outermost_role, quickly, read_list, take_share};
+use crate::host::{Context, Reply};
+use rove_abi::Ptr;
+use rove_abi::openmp::{Chunk, Loops, ORDERED_LOOP, RUNTIME_SCHEDULE, ScheduleKind};
+use rove_openmp::{doacross, loops, slices};
+use rove_timing::{Recorder, Share};
 
-pub fn functions() -> Vec<HostFunction> {
-    let import = HostFunction::rove;
-    vec![
-        import("omp_static_loop", "lli", static_loop),
-        import("omp_distribute", "lli", |cx, args| {
-            let share = cx.openmp(false)?.distribute(args[0], args[1]);
-            cx.write_chunk(args[2], share)
-        }),
-        import("omp_end_slice", "", |cx, _| {
-            cx.openmp(false)?.end_slice();
-            Ok(0)
-        }),
-        import("omp_begin_dispatch", "illl", begin_dispatch).pausing(),
-        import("omp_next_chunk", "i>i", next_chunk),
-        import("omp_begin_ordered", "", |cx, _| {
-            cx.eventually(|call| call.begin_ordered())
-        })
-        .pausing(),
-        import("omp_end_ordered", "", |cx, _| {
-            cx.openmp(false)?.end_ordered();
-            Ok(0)
-        }),
-        import("omp_end_ordered_iteration", "", |cx, _| {
-            cx.eventually(|call| call.end_ordered_iteration())
-        })
-        .pausing(),
-        import("omp_begin_doacross", "ii", |cx, args| {
-            let extents = cx.list(args[0], args[1], 8, |at| cx.rank.memory.load_u64(at))?;
-            cx.eventually(|call| call.begin_doacross(&extents))
-        })
-        .pausing(),
-        import("omp_await_iteration", "i", |cx, args| {
-            let iteration = cx.iteration(args[0])?;
-            cx.eventually(|call| call.await_iteration(&iteration))
-        })
-        .pausing(),
-        import("omp_post_iteration", "i", |cx, args| {
-            let iteration = cx.iteration(args[0])?;
-            cx.now(|call| call.post_iteration(&iteration))
-        }),
-        import("omp_end_doacross", "", |cx, _| {
-            cx.now(|call| call.end_doacross())
-        }),
-    ]
-}
-
-fn static_loop(context: &mut Context, &[count, chunk, out, ..]: &Args) -> Reply {
-    let is_sections = std::mem::take(&mut context.begins_sections);
-    let mut call = context.openmp(false)?;
-    let share = call.static_loop(count, chunk);
-    let role = call
-        .thread
-        .role()
-        .filter(|_| call.thread.is_in_outermost_region());
-    if let Some(role) = role {
-        let recorder = &mut context.state.recorder;
-        recorder.begin_loop(Share::Static, chunk);
-        if is_sections && share.iterations.contains(&0) {
-            recorder.count_sections();
+impl Loops for Context {
+    fn static_loop(&mut self, count: u64, chunk_size: u64, out: Ptr<Chunk>) -> Reply<()> {
+        let is_sections = std::mem::take(&mut self.begins_sections);
+        let share = loops::static_loop(&mut call(self)?, count, chunk_size);
+        if let Some(role) = outermost_role(self) {
+            let recorder = &mut self.state.recorder;
+            recorder.begin_loop(Share::Static, chunk_size);
+            if is_sections && (share.start..share.end).contains(&0) {
+                recorder.count_sections();
+            }
+            if share.is_slice {
+                count_chunk(recorder, &share);
+            } else if role.number == 0 {
+                // The compiled loop finds its further chunks by itself.
+                let chunks = match chunk_size {
+                    0 => count.min(role.team.into()),
+                    _ => count.div_ceil(chunk_size),
+                };
+                recorder.count_chunks(chunks, count, true, false);
+            }
         }
-        if share.is_slice {
-            count_chunk(context, &share);
-        } else if role.number == 0 {
-            // The compiled loop finds its further chunks by itself.
-            let chunks = match chunk {
-                0 => count.min(role.team.into()),
-                _ => count.div_ceil(chunk),
-            };
-            recorder.count_chunks(chunks, count, true, false);
-        }
+        Ok(self.rank.memory.view().write(out, share)?)
     }
-    context.write_chunk(out, share)
-}
 
-fn begin_dispatch(context: &mut Context, &[kind, base, count, chunk, ..]: &Args) -> Reply {
-    let unknown = Stall::Misuse("a loop has a schedule that this release lacks");
-    let kind = LoopKind::decode(kind as u32, chunk).ok_or(unknown)?;
-    context.eventually(|call| call.begin_dispatch(kind, base, count))?;
-    let schedule = context.openmp(false)?.thread.dispatched_schedule();
-    if let Some(schedule) = schedule.filter(|_| context.is_in_outermost_region()) {
-        let share = match schedule.kind {
-            Kind::Static | Kind::Auto => Share::Static,
-            Kind::Dynamic => Share::Dynamic,
-            Kind::Guided => Share::Guided,
+    fn distribute(&mut self, count: u64, chunk_size: u64, out: Ptr<Chunk>) -> Reply<()> {
+        let share = loops::distribute(&mut call(self)?, count, chunk_size);
+        Ok(self.rank.memory.view().write(out, share)?)
+    }
+
+    fn end_slice(&mut self) -> Reply<()> {
+        call(self).map(|mut call| slices::end(&mut call))
+    }
+
+    fn begin_dispatch(&mut self, kind: u32, base: u64, count: u64, chunk: u64) -> Reply<()> {
+        let (kind, ordered) = (kind & !ORDERED_LOOP, kind & ORDERED_LOOP != 0);
+        let clause = match kind {
+            RUNTIME_SCHEDULE => None,
+            _ => Some((kind.try_into()?, chunk)),
         };
-        context.state.recorder.begin_loop(share, schedule.chunk);
+        let (kind, chunk) = eventually(self, |call| {
+            loops::begin_dispatch(call, clause, ordered, base, count)
+        })?;
+        if outermost_role(self).is_some() {
+            let share = match kind {
+                ScheduleKind::Static | ScheduleKind::Auto => Share::Static,
+                ScheduleKind::Dynamic => Share::Dynamic,
+                ScheduleKind::Guided => Share::Guided,
+            };
+            self.state.recorder.begin_loop(share, chunk);
+        }
+        Ok(())
     }
-    Ok(0)
+
+    fn next_chunk(&mut self, out: Ptr<Chunk>) -> Reply<bool> {
+        let Some(chunk) = quickly(self, loops::next_chunk)? else {
+            take_share(self, Share::Plain);
+            return Ok(false);
+        };
+        if outermost_role(self).is_some() {
+            count_chunk(&mut self.state.recorder, &chunk);
+        }
+        self.rank.memory.view().write(out, chunk)?;
+        Ok(true)
+    }
+
+    fn begin_ordered(&mut self) -> Reply<()> {
+        eventually(self, loops::begin_ordered)
+    }
+
+    fn end_ordered(&mut self) -> Reply<()> {
+        call(self).map(|mut call| loops::end_ordered(&mut call))
+    }
+
+    fn end_ordered_iteration(&mut self) -> Reply<()> {
+        eventually(self, loops::end_ordered_iteration)
+    }
+
+    fn begin_doacross(&mut self, extents: Ptr<u64>, depth: u32) -> Reply<()> {
+        let extents = read_list(self, extents, depth as usize)?;
+        eventually(self, |call| doacross::begin(call, &extents))
+    }
+
+    fn await_iteration(&mut self, iteration: Ptr<i64>) -> Reply<()> {
+        let iteration = read_iteration(self, iteration)?;
+        eventually(self, |call| doacross::wait(call, &iteration))
+    }
+
+    fn post_iteration(&mut self, iteration: Ptr<i64>) -> Reply<()> {
+        let iteration = read_iteration(self, iteration)?;
+        Ok(doacross::post(&mut call(self)?, &iteration)?)
+    }
+
+    fn end_doacross(&mut self) -> Reply<()> {
+        Ok(doacross::end(&mut call(self)?)?)
+    }
 }
 
-fn next_chunk(context: &mut Context, args: &Args) -> Reply {
-    let Some(chunk) = context.quickly(|call| call.next_chunk())? else {
-        context.take_share(Share::Plain);
-        return Ok(0);
-    };
-    if context.is_in_outermost_region() {
-        count_chunk(context, &chunk);
-    }
-    context.write_chunk(args[0], chunk)
+/// The numbers that name an iteration of the running doacross nest.
+fn read_iteration(context: &mut Context, iteration: Ptr<i64>) -> Reply<Vec<i64>> {
+    let depth = doacross::depth(&call(context)?)?;
+    read_list(context, iteration, depth)
 }
 
 #[inline(always)]
-fn count_chunk(context: &mut Context, chunk: &Chunk) {
-    let length = chunk.iterations.end - chunk.iterations.start;
-    if length > 0 {
-        let is_first = chunk.iterations.start == 0;
-        (context.state.recorder).count_chunks(1, length, is_first, chunk.is_slice);
+fn count_chunk(recorder: &mut Recorder, chunk: &Chunk) {
+    if chunk.start < chunk.end {
+        recorder.count_chunks(1, chunk.end - chunk.start, chunk.start == 0, chunk.is_slice);
     }
 }
