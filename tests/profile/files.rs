@@ -112,6 +112,11 @@ fn damaged_empty_and_newer_files_are_refused_by_name() {
             "count of messages",
         ),
         ("/ranks/0/mpi/collectives/0/size", json!(0), "communicator"),
+        (
+            "/ranks/0/mpi/collectives/0/kind",
+            json!("local_copy"),
+            "kind",
+        ),
     ] {
         let mut damaged: Value = serde_json::from_slice(&whole).unwrap();
         *damaged.pointer_mut(pointer).unwrap() = value;

@@ -3,8 +3,9 @@
 use crate::limits::{self, BALANCES};
 use crate::saved::{Calls, Collective, CollectiveKey, Ledger, Messages, Traffic};
 use crate::totals::Total;
+use rove_abi::Rank;
 use rove_mpi::Event;
-use rove_profile::summary::{CallKind, CollectiveKind, size_class};
+use rove_profile::summary::{CallKind, listed_as, size_class};
 
 #[derive(Default)]
 pub struct Tally {
@@ -50,11 +51,11 @@ impl Tally {
     pub fn count(&mut self, event: Event, blocks: bool, state: &mut Messages, worked_ns: u64) {
         match event {
             Event::Sent(message) => {
-                let balance = state.balance(message.partner.0);
+                let balance = state.balance(message.partner);
                 let is_reply = *balance > 0;
                 *balance = balance.saturating_sub(1);
                 state.in_round = false;
-                let key = (Some(message.partner.0), size_class(message.bytes));
+                let key = (Some(message.partner), size_class(message.bytes));
                 let flow = self.traffic.sent.entry(key).or_default();
                 flow.messages += 1;
                 flow.bytes += message.bytes;
@@ -62,7 +63,7 @@ impl Tally {
                 flow.replies += u64::from(is_reply);
             }
             Event::Received(message) => {
-                let balance = state.balance(message.partner.0);
+                let balance = state.balance(message.partner);
                 *balance = balance.saturating_add(1);
                 self.traffic.received += 1;
                 self.traffic.received_bytes += message.bytes;
@@ -72,17 +73,17 @@ impl Tally {
                 }
             }
             Event::Accessed { target, bytes } => {
-                let key = (Some(target.0), size_class(bytes));
+                let key = (Some(target), size_class(bytes));
                 let flow = self.traffic.accessed.entry(key).or_default();
                 flow.messages += 1;
                 flow.bytes += bytes;
             }
             Event::Collective(call) => {
                 let key = CollectiveKey {
-                    kind: kind_of(call.kind),
+                    kind: listed_as(call.kind),
                     varied: call.is_varied,
                     size: call.size,
-                    first: call.first.0,
+                    first: call.first,
                     stride: call.stride,
                     class: size_class(call.bytes),
                 };
@@ -123,35 +124,16 @@ impl Tally {
 
 impl Messages {
     #[inline(always)]
-    fn balance(&mut self, partner: u32) -> &mut i32 {
+    fn balance(&mut self, partner: Rank) -> &mut i32 {
         if self.balances.len() != BALANCES {
             self.balances.resize(BALANCES, 0);
         }
-        &mut self.balances[partner as usize % BALANCES]
+        &mut self.balances[partner.index() % BALANCES]
     }
 
     #[inline(always)]
     fn end_burst(&mut self, worked_ns: u64) {
         let began_ns = std::mem::replace(&mut self.burst_at_ns, worked_ns);
         self.bursts.note(worked_ns.wrapping_sub(began_ns));
-    }
-}
-
-#[inline]
-fn kind_of(collective: rove_abi::mpi::CollectiveKind) -> CollectiveKind {
-    use rove_abi::mpi::CollectiveKind as Kind;
-    match collective {
-        Kind::Barrier => CollectiveKind::Barrier,
-        Kind::Broadcast => CollectiveKind::Broadcast,
-        Kind::Gather => CollectiveKind::Gather,
-        Kind::Scatter => CollectiveKind::Scatter,
-        Kind::AllGather => CollectiveKind::AllGather,
-        Kind::AllToAll | Kind::LocalCopy => CollectiveKind::AllToAll,
-        Kind::NeighbourGather => CollectiveKind::NeighbourGather,
-        Kind::NeighbourExchange => CollectiveKind::NeighbourExchange,
-        Kind::Reduce | Kind::LocalReduce => CollectiveKind::Reduce,
-        Kind::AllReduce => CollectiveKind::AllReduce,
-        Kind::ReduceScatter => CollectiveKind::ReduceScatter,
-        Kind::Scan | Kind::ExclusiveScan => CollectiveKind::Scan,
     }
 }

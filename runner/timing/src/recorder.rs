@@ -378,7 +378,12 @@ impl Recorder {
 
     /// `name` is the address of the program's name for the call, and `read` gives that name.
     #[inline(always)]
-    pub fn begin_mpi(&mut self, kind: CallKind, name: u32, read: impl FnOnce() -> String) {
+    pub fn begin_mpi(
+        &mut self,
+        kind: CallKind,
+        name: rove_abi::Address,
+        read: impl FnOnce() -> String,
+    ) {
         if !self.is_on {
             return;
         }

@@ -110,7 +110,7 @@ fn region(site: &Site, team: u32, mut totals: saved::Region) -> summary::Region 
 fn mpi(traffic: saved::Traffic, bursts: &saved::Bursts) -> summary::Mpi {
     let flows = |flows: BTreeMap<saved::FlowKey, saved::Flow>| {
         let flow = |((to, _), flow): (saved::FlowKey, saved::Flow)| summary::Flow {
-            to,
+            to: to.map(|rank| rank.0),
             messages: flow.messages,
             bytes: flow.bytes,
             blocking: flow.blocking,
@@ -130,7 +130,7 @@ fn mpi(traffic: saved::Traffic, bursts: &saved::Bursts) -> summary::Mpi {
             kind: key.kind,
             varied: key.varied,
             size: key.size,
-            first: key.first,
+            first: key.first.0,
             stride: key.stride,
             calls: totals.time.calls,
             nonblocking: totals.nonblocking,

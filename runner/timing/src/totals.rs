@@ -91,7 +91,7 @@ impl Traffic {
                 kind: key.kind,
                 varied: true,
                 size: largest.unwrap_or(1),
-                first: 0,
+                first: rove_abi::Rank(0),
                 stride: 1,
                 class: u8::MAX,
             },

@@ -298,9 +298,7 @@ fn timed(
 ) -> Reply<i32> {
     let text = || cx.rank.memory.view().c_string(name, NAME_BYTES);
     let read = || rove_timing::printable(&text().unwrap_or_default());
-    cx.state
-        .recorder
-        .begin_mpi(kind, name.address().0 as u32, read);
+    cx.state.recorder.begin_mpi(kind, name.address(), read);
     let answer = work(cx)?;
     cx.state
         .recorder

@@ -38,15 +38,15 @@ pub fn add(trace: &mut Trace, calls: &CollectiveCalls, weight: f64) {
         Scatter => (1..size).for_each(|member| call.send(0, member, bytes)),
         AllGather if calls.is_varied => call.exchange(peers, bytes),
         AllGather => call.gather_by_doubling(bytes),
-        AllToAll => call.exchange(peers, bytes / peers as f64),
+        AllToAll | LocalCopy => call.exchange(peers, bytes / peers as f64),
         NeighbourGather | NeighbourExchange => call.among_neighbours(peers, bytes / peers as f64),
-        Reduce => call.fold(bytes),
+        Reduce | LocalReduce => call.fold(bytes),
         AllReduce => call.all_reduce(bytes),
         ReduceScatter => {
             call.fold(bytes);
             (1..size).for_each(|member| call.send(0, member, bytes / size as f64));
         }
-        Scan => call.scan(bytes),
+        Scan | ExclusiveScan => call.scan(bytes),
     }
     call.wait_all();
 }

@@ -1,6 +1,6 @@
 //! A summary as JSON. Reading trusts nothing in it.
 
-use super::{Rank, Summary, limits};
+use super::{Rank, Summary, limits, listed_as};
 use serde::Deserialize;
 use std::io::Read;
 use std::path::Path;
@@ -127,11 +127,12 @@ impl Rank {
         ensure(
             self.mpi.collectives.iter().all(|collective| {
                 (1..=limits::RANKS).contains(&collective.size)
+                    && listed_as(collective.kind) == collective.kind
                     && collective.first < limits::RANKS
                     && collective.stride.unsigned_abs() < limits::RANKS
                     && collective.calls >= collective.nonblocking.max(1)
             }),
-            "a collective's communicator or count is out of range",
+            "a collective's kind, communicator or count is out of range",
         )
     }
 

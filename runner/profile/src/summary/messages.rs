@@ -1,8 +1,11 @@
 //! A rank's MPI calls and traffic.
 
 use super::is_default;
+use rove_abi::mpi::CollectiveKind;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::ToSchema;
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = SummaryMpi)]
@@ -85,23 +88,29 @@ pub fn size_class(bytes: u64) -> u8 {
     (bytes.saturating_sub(1).max(1).ilog2() / 4) as u8
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[schema(as = SummaryCollectiveKind)]
-#[serde(rename_all = "snake_case")]
-pub enum CollectiveKind {
-    Barrier,
-    Broadcast,
-    Gather,
-    Scatter,
-    AllGather,
-    AllToAll,
-    NeighbourGather,
-    NeighbourExchange,
-    Reduce,
-    AllReduce,
-    ReduceScatter,
-    /// Inclusive or exclusive.
-    Scan,
+/// The kind under which a summary lists a collective.
+#[inline]
+pub fn listed_as(kind: CollectiveKind) -> CollectiveKind {
+    match kind {
+        CollectiveKind::ExclusiveScan => CollectiveKind::Scan,
+        CollectiveKind::LocalReduce => CollectiveKind::Reduce,
+        CollectiveKind::LocalCopy => CollectiveKind::AllToAll,
+        kind => kind,
+    }
+}
+
+/// The listed kinds, for the OpenAPI document.
+struct SummaryCollectiveKind;
+
+impl ToSchema for SummaryCollectiveKind {}
+
+impl utoipa::PartialSchema for SummaryCollectiveKind {
+    fn schema() -> RefOr<Schema> {
+        let kinds = (0_u32..).map_while(|number| CollectiveKind::try_from(number).ok());
+        let names = kinds.filter(|&it| listed_as(it) == it).map(|it| json!(it));
+        let string = ObjectBuilder::new().schema_type(Type::String);
+        string.enum_values(Some(names)).into()
+    }
 }
 
 /// Calls of one collective, of one size class, on communicators of one shape. Those inside other
@@ -109,6 +118,7 @@ pub enum CollectiveKind {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = SummaryCollective)]
 pub struct Collective {
+    #[schema(value_type = SummaryCollectiveKind)]
     pub kind: CollectiveKind,
     /// A v or w form.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -15,8 +15,9 @@ use std::ops::Add;
 use utoipa::ToSchema;
 
 pub use file::{Error, FORMAT, VERSION};
-pub use messages::{Bursts, CallKind, Calls, Collective, CollectiveKind, Flow, Mpi, size_class};
+pub use messages::{Bursts, CallKind, Calls, Collective, Flow, Mpi, listed_as, size_class};
 pub use regions::{Loops, Region, Schedule};
+pub use rove_abi::mpi::CollectiveKind;
 pub use times::Times;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

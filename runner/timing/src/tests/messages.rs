@@ -15,7 +15,7 @@ fn message(partner: u32, bytes: u64) -> MessageInfo {
 }
 
 fn begin(recorder: &mut Recorder, kind: CallKind) {
-    recorder.begin_mpi(kind, 0, String::new);
+    recorder.begin_mpi(kind, rove_abi::Address::NULL, String::new);
 }
 
 fn finish(recorder: &mut Recorder, event: Event) {

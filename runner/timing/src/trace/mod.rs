@@ -25,7 +25,7 @@ pub struct Trace {
     messages: Vec<Message>,
     /// By address.
     sites: BTreeMap<Address, Site>,
-    call_names: BTreeMap<u32, String>,
+    call_names: BTreeMap<Address, String>,
     end_ns: u64,
     is_truncated: bool,
 }
@@ -49,7 +49,7 @@ struct State {
     activity: Activity,
     /// These mean something only for the activities that `Trace::name` reads them for.
     reason: Reason,
-    call_name: u32,
+    call_name: Address,
     is_task: bool,
 }
 

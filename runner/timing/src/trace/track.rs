@@ -21,8 +21,9 @@ pub struct Envelope {
     pub(super) partner: u32,
     /// A hash of the communicator's, which keeps an event small.
     pub(super) context: u32,
-    pub(super) tag: i32,
+    /// It saturates, for the same reason.
     pub(super) bytes: u32,
+    pub(super) tag: i32,
 }
 
 impl From<rove_mpi::MessageInfo> for Envelope {
@@ -56,7 +57,7 @@ pub struct Tracer {
     /// When the first event that found no room began.
     full_ns: AtomicU64,
     events: Mutex<BTreeMap<Row, Vec<Event>>>,
-    call_names: Mutex<BTreeMap<u32, String>>,
+    call_names: Mutex<BTreeMap<Address, String>>,
 }
 
 impl Tracer {
@@ -107,8 +108,8 @@ pub(crate) struct Track {
     is_open: bool,
     in_region: bool,
     is_in_call: bool,
-    call_name: u32,
-    known_names: BTreeSet<u32>,
+    call_name: Address,
+    known_names: BTreeSet<Address>,
     /// By the running call.
     received: Option<Envelope>,
 }
@@ -123,7 +124,7 @@ impl Track {
             is_open: false,
             in_region: false,
             is_in_call: false,
-            call_name: 0,
+            call_name: Address::NULL,
             known_names: BTreeSet::new(),
             received: None,
         }
@@ -154,7 +155,11 @@ impl Track {
         let state = State {
             activity,
             reason: if has_reason { reason } else { Reason::Region },
-            call_name: if is_in_call { self.call_name } else { 0 },
+            call_name: if is_in_call {
+                self.call_name
+            } else {
+                Address::NULL
+            },
             is_task,
         };
         match self.events.last_mut() {
@@ -183,10 +188,13 @@ impl Track {
         }
     }
 
-    /// `address` is that of the running MPI call's name, or 0.
-    pub fn name_call(&mut self, address: u32, read: impl FnOnce() -> String) {
+    /// `address` is that of the running MPI call's name, or null.
+    pub fn name_call(&mut self, address: Address, read: impl FnOnce() -> String) {
         (self.is_in_call, self.call_name) = (true, address);
-        if address != 0 && self.known_names.len() < CALL_NAMES && self.known_names.insert(address) {
+        if !address.is_null()
+            && self.known_names.len() < CALL_NAMES
+            && self.known_names.insert(address)
+        {
             let mut names = self.tracer.call_names.lock();
             if names.len() < CALL_NAMES {
                 names.entry(address).or_insert_with(read);
