@@ -124,8 +124,12 @@ impl From<SharedFlags> for Options {
                 trace: flags.trace,
                 trace_events: flags.trace_events,
             },
-            code_cache: rove_toolchain::cache_dir().ok().map(|it| it.join("code")),
+            code_cache: code_cache(),
             say: crate::terminal::say,
         }
     }
+}
+
+pub fn code_cache() -> Option<PathBuf> {
+    Some(rove_toolchain::cache_dir().ok()?.join("code"))
 }

@@ -8,7 +8,6 @@
 //! starts agents on a cluster.
 
 mod api;
-mod arrival;
 mod breakdown;
 pub mod code;
 pub mod confine;

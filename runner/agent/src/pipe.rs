@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::net::{IpAddr, SocketAddr};
-use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -36,7 +35,6 @@ pub struct Start {
     /// Where it listens for other parts.
     pub address: IpAddr,
     pub cores: u32,
-    pub code_cache: Option<PathBuf>,
 }
 
 /// What a runner that has said [`News::Prepared`] is to do with the folder's manifest.

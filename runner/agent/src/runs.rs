@@ -12,12 +12,12 @@ use crate::supervisor::{AgentContext, Reporter, supervise};
 #[derive(Default)]
 pub struct Runs {
     /// Kept until their orders end, so that a run that is over is never started again.
-    runs: BTreeMap<RunId, Run>,
+    runs: BTreeMap<RunId, Handle>,
     supervisors: JoinSet<()>,
     urgent: Arc<Notify>,
 }
 
-struct Run {
+struct Handle {
     order: watch::Sender<Order>,
     report: watch::Receiver<Report>,
 }
@@ -41,7 +41,7 @@ impl Runs {
         }
     }
 
-    fn start(&mut self, order: Order, agent: &AgentContext) -> Run {
+    fn start(&mut self, order: Order, agent: &AgentContext) -> Handle {
         tracing::info!(job = %order.run.job, attempt = %order.run.attempt, "loading");
         let (order_sender, orders) = watch::channel(order);
         let (report, reports) = watch::channel(Report::loading(order));
@@ -51,7 +51,7 @@ impl Runs {
             orders,
             Reporter { report, urgent },
         ));
-        Run {
+        Handle {
             order: order_sender,
             report: reports,
         }
@@ -68,7 +68,7 @@ impl Runs {
     }
 
     pub fn reports(&self) -> Vec<Report> {
-        self.runs.values().map(Run::report).collect()
+        self.runs.values().map(Handle::report).collect()
     }
 
     /// Returns once every process and folder is gone.
@@ -78,7 +78,7 @@ impl Runs {
     }
 }
 
-impl Run {
+impl Handle {
     fn report(&self) -> Report {
         let has_returned = self.report.has_changed().is_err();
         let mut report = self.report.borrow().clone();

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use reqwest::Method;
 use rove_protocol::Code;
 use rove_protocol::link::{
-    self, Blame, Finish, Goal, Group, Handover, Listener, Order, Origin, Report, Stage,
+    self, Assignment, Blame, Finish, Goal, Group, Handover, Listener, Order, Origin, Report, Stage,
 };
 use tokio::sync::{Notify, watch};
 
@@ -21,7 +21,7 @@ use crate::health::Health;
 use crate::launch::{self, Role};
 use crate::limits::{FIRST_RETRY_PAUSE, LEAST_RUNNER_SILENCE};
 use crate::outputs::Outputs;
-use crate::pipe::{News, Runner, Start};
+use crate::pipe::{News, Runner, Start, Step};
 use crate::spool::Spool;
 use crate::{Config, RUNS, code, disk, transfer};
 
@@ -185,7 +185,7 @@ impl Run<'_> {
     }
 
     /// Never returns if the order is withdrawn first, since that ends the whole supervisor.
-    pub async fn until(&self, wanted: impl FnMut(&Order) -> bool) -> Order {
+    async fn until(&self, wanted: impl FnMut(&Order) -> bool) -> Order {
         let order = self.orders.clone().wait_for(wanted).await.map(|it| *it);
         match order {
             Ok(order) => order,
@@ -216,7 +216,6 @@ impl Run<'_> {
             speed: self.agent.config.speed,
             address: self.agent.address,
             cores: order.cores,
-            code_cache: Some(self.folder.code()),
         };
         runner.send(&start).await?;
         let mut news = self.supply(runner, &start.assignment, order).await?;
@@ -235,6 +234,52 @@ impl Run<'_> {
             News::Ended(finish) => Ok(Some(finish)),
             News::Broken(cause) => bail!(cause),
             news => bail!("its runner began with {news:?}"),
+        }
+    }
+
+    /// Hands a started runner each checkpoint that its order names, until it has the last. Gives
+    /// the news that comes after.
+    async fn supply(
+        &self,
+        runner: &mut Runner,
+        assignment: &Assignment,
+        order: Order,
+    ) -> Result<News> {
+        if order.origin == Origin::Beginning {
+            return match runner.next().await? {
+                // It was submitted as a checkpoint, which has been fetched.
+                News::Prepared => {
+                    runner.send(&Step::Restore).await?;
+                    runner.next().await
+                }
+                news => Ok(news),
+            };
+        }
+        let mut download =
+            transfer::Download::new(&self.api, &self.folder, assignment, order.part)?;
+        let mut prepared = Origin::Upcoming { preview: None };
+        loop {
+            match runner.next().await? {
+                News::Prepared => (self.reporter).update(|it| it.prepared = Some(prepared)),
+                news => return Ok(news),
+            }
+            let origin = tokio::select! {
+                order = self.until(|order| order.origin != prepared) => order.origin,
+                // It has nothing to say meanwhile, but it may die.
+                news = runner.next() => return news,
+            };
+            let (number, step) = match origin {
+                Origin::Checkpoint(number) => (number, Step::Restore),
+                Origin::Upcoming {
+                    preview: Some(number),
+                } => (number, Step::Preload),
+                _ => bail!("its order has changed to {origin:?}"),
+            };
+            let fetched = download.checkpoint(number).await;
+            let bytes = fetched.with_context(|| format!("cannot take up checkpoint {number}"))?;
+            self.reporter.update(|report| report.bytes_fetched += bytes);
+            runner.send(&step).await?;
+            prepared = origin;
         }
     }
 

@@ -30,7 +30,7 @@ pub use digest::Digest;
 pub use directory::{Committed, Directory, Latest, PassedOver, manifest_name};
 pub use error::Error;
 pub use inputs::{Inputs, copy_inputs, fingerprint};
-pub use manifest::{FORMAT_VERSION, Manifest, OpenFiles, Rank, WorldChange};
+pub use manifest::{FORMAT_VERSION, Manifest, OpenFiles, Rank};
 pub use mirror::Mirror;
 pub use outputs::{changed_files, export, open_output, skipped_links};
 pub use rove_settings::Settings;

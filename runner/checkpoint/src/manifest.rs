@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use rove_abi::mpi::Change;
 use rove_settings::Settings;
 use rove_settings::limits::{MAX_MEMORY, MAX_RANKS};
 use serde::{Deserialize, Serialize};
@@ -30,7 +31,7 @@ pub struct Manifest {
     pub inputs: Inputs,
     /// By number. Those from `settings.ranks` on are leaving the world, or have left it.
     pub ranks: Vec<Rank>,
-    pub change: Option<WorldChange>,
+    pub change: Option<Change>,
 }
 
 /// What the host with the work directory keeps for all ranks, beside the files.
@@ -40,15 +41,6 @@ pub struct OpenFiles {
     pub state: Blob,
     /// The content of those that have no name.
     pub unlinked: Vec<Blob>,
-}
-
-/// A change in the number of ranks that the program has not yet committed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct WorldChange {
-    pub from: u32,
-    pub to: u32,
-    /// Which call of `MPI_Probe_adapt` reports it.
-    pub at_probe: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

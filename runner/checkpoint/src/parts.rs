@@ -2,10 +2,11 @@
 //!
 //! Each host saves a part: a manifest in which the other hosts' ranks are absent.
 
+use rove_abi::mpi::Change;
 use rove_settings::limits::MAX_RANKS;
 use rove_settings::{BadSetting, check_count, refuse};
 
-use crate::{Error, Manifest, Rank, WorldChange};
+use crate::{Error, Manifest, Rank};
 
 impl Rank {
     /// What other hosts know of a rank.
@@ -100,7 +101,7 @@ impl Manifest {
         let refuse = |why| refuse("ranks", format!("the number of ranks cannot change: {why}"));
         let from = self.settings.ranks;
         let world = self.ranks.get(..from as usize).unwrap_or(&self.ranks);
-        if let Some(WorldChange { to, .. }) = self.change {
+        if let Some(Change { to, .. }) = self.change {
             return refuse(format!(
                 "the program has not yet adapted to {to} ranks; wait until it has"
             ));
@@ -115,7 +116,7 @@ impl Manifest {
             return Ok(());
         }
         let at_probe = world.iter().map(|rank| rank.probes).max().unwrap_or(0) + 1;
-        self.change = Some(WorldChange {
+        self.change = Some(Change {
             from,
             to: ranks,
             at_probe,
@@ -196,7 +197,7 @@ mod tests {
         job.resize_world(2).unwrap();
         assert_eq!(
             job.change,
-            Some(WorldChange {
+            Some(Change {
                 from: 3,
                 to: 2,
                 at_probe: 8

@@ -56,6 +56,15 @@ impl Error {
         )
     }
 
+    /// Whether the job is beyond what a checkpoint can hold, so that another save would fail too.
+    pub fn is_lasting(&self) -> bool {
+        use rove_checkpoint::Error::{ManifestInvalid, SpecialFile, TooLarge};
+        matches!(
+            self,
+            Self::Checkpoint(TooLarge { .. } | ManifestInvalid(_) | SpecialFile(_))
+        )
+    }
+
     pub(crate) fn system<E: std::fmt::Display>(action: &'static str) -> impl Fn(E) -> Self {
         move |cause| Self::System {
             action,

@@ -274,11 +274,7 @@ fn world(
             .first()
             .map(|it| it.memory.width())
             .unwrap_or_default(),
-        change: manifest.change.map(|it| rove_abi::mpi::Change {
-            from: it.from,
-            to: it.to,
-            at_probe: it.at_probe,
-        }),
+        change: manifest.change,
         ranks: live.iter().zip(starts).map(local).collect(),
         ended: placed
             .iter()

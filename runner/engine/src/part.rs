@@ -9,7 +9,7 @@ use crate::{Error, limits};
 use parking_lot::Mutex;
 use rove_abi::Address;
 use rove_backend::Program;
-use rove_checkpoint::{Manifest, Settings, WorldChange};
+use rove_checkpoint::{Manifest, Settings};
 use rove_scheduler::{Slot, Turn};
 use std::fs::File;
 use std::path::PathBuf;
@@ -121,7 +121,7 @@ impl Part {
     }
 
     /// The change of the world's size, while some rank here has not adapted to it.
-    pub fn change(&self) -> Option<WorldChange> {
+    pub fn change(&self) -> Option<rove_abi::mpi::Change> {
         let manifest = &self.origin.manifest;
         let is_adapting = |rank: &Arc<Rank>| {
             rank.index >= manifest.settings.ranks

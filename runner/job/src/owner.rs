@@ -60,12 +60,7 @@ pub enum Report<'a> {
     /// The job stands still for a [`Reason::Hold`], and is being saved.
     Held,
     Saved(Reason, &'a Saved),
-    SaveFailed {
-        reason: Reason,
-        cause: &'a Error,
-        /// The job is beyond what a checkpoint can hold, so another try would fail too.
-        is_lasting: bool,
-    },
+    SaveFailed(Reason, &'a Error),
 }
 
 pub struct Saved {

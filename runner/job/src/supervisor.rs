@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rove_checkpoint::Directory;
-use rove_checkpoint::Error::{ManifestInvalid, SpecialFile, TooLarge};
 use rove_engine::{Draft, Error, Event, Job, Outcome};
 
 use crate::limits::{CANCEL_PATIENCE, GUEST_REQUEST_PATIENCE, STATUS_PERIOD};
@@ -222,17 +221,9 @@ impl<'a> Supervisor<'a> {
     }
 
     fn save_failed(&mut self, reason: Reason, cause: &Error) -> Result<Option<End>> {
-        let is_lasting = matches!(
-            cause,
-            Error::Checkpoint(TooLarge { .. } | ManifestInvalid(_) | SpecialFile(_))
-        );
-        self.owner.hear(Report::SaveFailed {
-            reason,
-            cause,
-            is_lasting,
-        })?;
+        self.owner.hear(Report::SaveFailed(reason, cause))?;
         match reason {
-            Reason::TimeLimit if is_lasting => return self.cancel().map(Some),
+            Reason::TimeLimit if cause.is_lasting() => return self.cancel().map(Some),
             // A job that goes on may yet remove what cannot be saved.
             Reason::Stop | Reason::TimeLimit => {
                 self.retry.schedule();

@@ -115,9 +115,7 @@ impl AgentArgs {
                 (None, Some(scratch)) => scratch.path().into(),
                 (None, None) => data_home()?.join("agents").join(&name),
             },
-            code_cache: rove_toolchain::cache_dir()
-                .ok()
-                .map(|cache| cache.join("code")),
+            code_cache: crate::local::code_cache(),
             speed: self.speed,
             reservation_end: self.until.map(|until| start + until),
             grace: self.grace,

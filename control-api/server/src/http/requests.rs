@@ -5,9 +5,10 @@ use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use rove_protocol::limits::{MAX_CORES, MAX_RANKS};
 use rove_protocol::rest::{Accepted, DryRun, Migrate, Resize, Resume};
-use rove_protocol::{Code, JobId};
+use rove_protocol::{Code, JobId, Problem};
+use rove_settings::limits::{MAX_CORES, MAX_RANKS};
+use rove_settings::{BadSetting, check_count, check_duration};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -87,10 +88,8 @@ pub async fn resize(
 ) -> Result<Response> {
     let Resize { cores, ranks } = parse_body(&body, r#"{"cores": 2}"#)?;
     for (field, value, most) in [("cores", cores, MAX_CORES), ("ranks", ranks, MAX_RANKS)] {
-        if value.is_some_and(|value| !(1..=most).contains(&value)) {
-            let detail = format!("`{field}` must be from 1 to {most}");
-            return Err(Code::BadRequest.because(detail).at(field).into());
-        }
+        let checked = value.map(|value| check_count(field, value, most));
+        checked.transpose().map_err(bad_request)?;
     }
     let request = match (cores, ranks) {
         (cores, Some(ranks)) => Request::Adapt { ranks, cores },
@@ -128,11 +127,12 @@ pub fn parse_resume(body: &[u8]) -> Result<Request> {
 }
 
 pub fn resume_with(wishes: Resume) -> Result<Request> {
-    if wishes.time.is_some_and(|time| time.is_zero()) {
-        let detail = "`time` must be longer than zero, such as 30s";
-        return Err(Code::BadRequest.because(detail).at("time").into());
-    }
+    check_duration("time", wishes.time).map_err(bad_request)?;
     Ok(Request::Resume(wishes))
+}
+
+fn bad_request(bad: BadSetting) -> Problem {
+    Code::BadRequest.because(bad.cause).at(bad.field)
 }
 
 /// Let a suspended, failed or cancelled job go on from its last checkpoint

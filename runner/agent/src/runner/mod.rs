@@ -110,7 +110,7 @@ fn host(start: &Start, stdin: Stdin, printed: Vec<[u64; 2]>) -> Result<HostResou
     Ok(HostResources {
         workdir: start.folder.work(),
         cores: start.cores,
-        code_cache: start.code_cache.clone(),
+        code_cache: Some(start.folder.code()),
         stdin,
         outputs: Box::new(outputs),
         group: (start.assignment.parts.len() > 1)
@@ -157,7 +157,7 @@ fn load(start: &Start) -> Result<Result<Job, Error>> {
 
 fn restore(start: &Start, directory: &Directory) -> Result<Result<Job, Error>> {
     let module = fs::read(start.folder.submitted(SubmittedFile::Module))?;
-    let mut preload = match Preload::compile(module, start.code_cache.as_deref()) {
+    let mut preload = match Preload::compile(module, Some(&start.folder.code())) {
         Ok(preload) => preload,
         Err(error) => return Ok(Err(error)),
     };

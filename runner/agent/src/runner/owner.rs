@@ -82,11 +82,9 @@ impl Owner for Agent<'_> {
             Report::SaveIsDue(_) => News::CheckpointDue,
             Report::Held => News::Stopped,
             Report::Saved(_, saved) => self.hand_over(saved),
-            Report::SaveFailed {
-                cause, is_lasting, ..
-            } => News::SaveFailed {
+            Report::SaveFailed(_, cause) => News::SaveFailed {
                 reason: cause.to_string(),
-                is_lasting,
+                is_lasting: cause.is_lasting(),
             },
         })
     }

@@ -100,11 +100,7 @@ impl Owner for User<'_> {
             }
             Report::SaveIsDue(reason) => self.due = self.due.max(Some(reason)),
             Report::Saved(reason, saved) => self.tell_of_save(reason, saved),
-            Report::SaveFailed {
-                reason,
-                cause,
-                is_lasting,
-            } => self.hear_of_failure(reason, cause, is_lasting),
+            Report::SaveFailed(reason, cause) => self.hear_of_failure(reason, cause),
         }
         Ok(())
     }
@@ -151,7 +147,7 @@ impl User<'_> {
         self.folder.take_if(|_| reason == Reason::TimeLimit);
     }
 
-    fn hear_of_failure(&mut self, reason: Reason, cause: &Error, is_lasting: bool) {
+    fn hear_of_failure(&mut self, reason: Reason, cause: &Error) {
         // A job that can be saved nowhere must still end when it is to.
         let lacks_room = matches!(cause, Error::Checkpoint(cause) if cause.lacks_room());
         let has_folder = self.folder.as_ref().and_then(Folder::path).is_some();
@@ -162,7 +158,7 @@ impl User<'_> {
         });
         let consequence = match reason {
             _ if self.gives_up => "",
-            Reason::TimeLimit if is_lasting => "",
+            Reason::TimeLimit if cause.is_lasting() => "",
             _ if is_repeat => return,
             Reason::Stop => ", so the job goes on until it can be saved",
             Reason::TimeLimit => ", and is tried again until Ctrl-C",
