@@ -93,7 +93,7 @@ impl Access {
             None => limits::SPARSE_ACCESS_BYTES,
         };
         let offset = self.issued;
-        let length = (self.bytes - offset).min(most - most % element.size());
+        let length = (self.bytes - offset).min(most - most % element.size);
         self.issued += length;
 
         let mut runs: Vec<(Address, u64)> = Vec::new();

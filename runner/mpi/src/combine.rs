@@ -160,31 +160,31 @@ fn located<T: Number, const PAIR: usize>(op: Op) -> Option<Kernel> {
 
 /// `None` if the standard does not define the operation on this predefined datatype.
 pub fn kernel(op: Op, element: Element) -> Option<Kernel> {
-    use Element::*;
-    match element {
-        I8 => integer::<i8, 1>(op),
-        I16 => integer::<i16, 2>(op),
-        I32 => integer::<i32, 4>(op),
-        I64 => integer::<i64, 8>(op),
-        U8 => integer::<u8, 1>(op),
-        U16 => integer::<u16, 2>(op),
-        U32 => integer::<u32, 4>(op),
-        U64 => integer::<u64, 8>(op),
-        F32 => real::<f32, 4>(op),
-        F64 => real::<f64, 8>(op),
-        F128 => real::<Quad, 16>(op),
-        ComplexF32 => complex::<f32, 4, 8>(op),
-        ComplexF64 => complex::<f64, 8, 16>(op),
-        ComplexF128 => complex::<Quad, 16, 32>(op),
+    use Predefined::*;
+    match element.name {
+        Int8 => integer::<i8, 1>(op),
+        Int16 => integer::<i16, 2>(op),
+        Int32 => integer::<i32, 4>(op),
+        Int64 => integer::<i64, 8>(op),
+        Uint8 => integer::<u8, 1>(op),
+        Uint16 => integer::<u16, 2>(op),
+        Uint32 => integer::<u32, 4>(op),
+        Uint64 => integer::<u64, 8>(op),
+        Float => real::<f32, 4>(op),
+        Double => real::<f64, 8>(op),
+        LongDouble => real::<Quad, 16>(op),
+        FloatComplex => complex::<f32, 4, 8>(op),
+        DoubleComplex => complex::<f64, 8, 16>(op),
+        LongDoubleComplex => complex::<Quad, 16, 32>(op),
         Bool => logical::<1>(op),
         Byte => bitwise(op),
-        Located(Predefined::Short) => located::<i16, 6>(op),
-        Located(Predefined::Int) => located::<i32, 8>(op),
-        Located(Predefined::LongLong) => located::<i64, 12>(op),
-        Located(Predefined::Float) => located::<f32, 8>(op),
-        Located(Predefined::Double) => located::<f64, 12>(op),
-        Located(Predefined::LongDouble) => located::<Quad, 20>(op),
-        Located(_) | Opaque(_) => None,
+        ShortInt => located::<i16, 6>(op),
+        IntInt => located::<i32, 8>(op),
+        LongInt => located::<i64, 12>(op),
+        FloatInt => located::<f32, 8>(op),
+        DoubleInt => located::<f64, 12>(op),
+        LongDoubleInt => located::<Quad, 20>(op),
+        _ => None,
     }
 }
 
@@ -196,8 +196,8 @@ pub fn is_integral(element: Element) -> bool {
 /// Roughly how much longer combining a byte takes than copying it.
 #[inline]
 pub fn cost(element: Element) -> usize {
-    match element {
-        Element::F128 | Element::ComplexF128 | Element::Located(Predefined::LongDouble) => 16,
+    match element.name {
+        Predefined::LongDouble | Predefined::LongDoubleComplex | Predefined::LongDoubleInt => 16,
         _ => 1,
     }
 }

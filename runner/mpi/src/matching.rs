@@ -46,6 +46,14 @@ impl Pattern {
 }
 
 impl Arrival {
+    pub fn new(from: Rank, envelope: Envelope, body: Body) -> Self {
+        Self {
+            from,
+            envelope,
+            body,
+        }
+    }
+
     pub fn length(&self) -> usize {
         match &self.body {
             Body::Whole(bytes) => bytes.len(),

@@ -89,6 +89,13 @@ compound_fields! {
         tag: i32,
     }
 
+    /// A message that stays with its sender until it is pulled.
+    struct Offer {
+        envelope: Envelope,
+        send: RequestId,
+        length: usize,
+    }
+
     /// Asks for part of an offered message.
     struct Pull {
         send: RequestId,
@@ -168,8 +175,7 @@ packets! {
     /// A whole message, paid for with credit.
     1 => Eager { envelope: Envelope },
     2 => Credit { amount: usize },
-    /// A message that stays with its sender until it is pulled.
-    3 => Offer { envelope: Envelope, send: RequestId, length: usize },
+    3 => Offer(offer: Offer),
     4 => Pull { pull: Pull },
     5 => Data { receive: RequestId, offset: usize },
     /// Stands for `Data` that the sender has written to the pull's address itself.

@@ -94,19 +94,14 @@ impl Session<'_> {
     /// Ignores what does not fit the rank's state, such as data that nobody has asked for.
     pub fn handle(&mut self, from: Rank, packet: Packet, payload: Source) {
         let (cx, transfers, windows) = (&mut self.cx, &mut *self.transfers, &mut *self.windows);
+        let membership = &mut *self.membership;
         cx.endpoint.spend(payload.len());
         match packet {
-            Packet::Join {} => self
-                .membership
-                .on_join(&mut cx.endpoint, from, self.has_ended),
+            Packet::Join {} => membership.on_join(&mut cx.endpoint, from, self.has_ended),
             _ if self.has_ended => {}
             Packet::Eager { envelope } => transfers.on_eager(cx, from, envelope, payload),
             Packet::Credit { amount } => transfers.on_credit(from, amount),
-            Packet::Offer {
-                envelope,
-                send,
-                length,
-            } => transfers.on_offer(cx, from, envelope, send, length),
+            Packet::Offer(offer) => transfers.on_offer(cx, from, offer),
             Packet::Pull { pull } => transfer::on_pull(cx, from, pull),
             Packet::Data { receive, offset } => {
                 transfers.on_data(cx, from, receive, offset, payload)
@@ -131,10 +126,8 @@ impl Session<'_> {
             Packet::Unlock { context, request } => {
                 windows.on_unlock(&mut cx.endpoint, from, context, request)
             }
-            Packet::Admission { admitted } => {
-                self.membership.on_admission(&mut cx.endpoint, admitted)
-            }
-            Packet::Committed {} => self.membership.on_committed(&mut cx.endpoint),
+            Packet::Admission { admitted } => membership.on_admission(&mut cx.endpoint, admitted),
+            Packet::Committed {} => membership.on_committed(&mut cx.endpoint),
             Packet::FollowUp { peer } => cx.endpoint.follow_up_on(peer),
             Packet::ReadMail {} => {}
         }

@@ -8,7 +8,7 @@
 use crate::context::Context;
 use crate::limits::{self, MESSAGE_COST, PULL_BYTES};
 use crate::matching::{self, Queues};
-use crate::packet::{Envelope, Packet, Pull};
+use crate::packet::{Envelope, Offer, Packet, Pull};
 use crate::request::Requests;
 use crate::saved::{
     Account, Arrival, Body, Buffer, Flow, Outgoing, Pattern, Pulling, RequestId, Work,
@@ -188,40 +188,24 @@ impl Transfers {
         }
     }
 
-    fn hold(&mut self, cx: &mut Context, from: Rank, envelope: Envelope, body: Body) {
-        self.queues.hold(Arrival {
-            from,
-            envelope,
-            body,
-        });
-        cx.endpoint.note_change();
-    }
-
     #[inline]
     pub fn on_eager(&mut self, cx: &mut Context, from: Rank, envelope: Envelope, payload: Source) {
         let Some((id, buffer)) = self.take_receive(cx, from, &envelope) else {
-            return self.hold(cx, from, envelope, Body::Whole(payload.to_vec()));
+            cx.endpoint.note_change();
+            return self
+                .queues
+                .hold(Arrival::new(from, envelope, Body::Whole(payload.to_vec())));
         };
         let status = self.take_whole(cx, &buffer, from, envelope, payload);
         cx.complete(id, status);
     }
 
-    pub fn on_offer(
-        &mut self,
-        cx: &mut Context,
-        from: Rank,
-        envelope: Envelope,
-        send: RequestId,
-        length: usize,
-    ) {
-        let body = Body::Offered { send, length };
-        let Some((id, buffer)) = self.take_receive(cx, from, &envelope) else {
-            return self.hold(cx, from, envelope, body);
-        };
-        let arrival = Arrival {
-            from,
-            envelope,
-            body,
+    pub fn on_offer(&mut self, cx: &mut Context, from: Rank, offer: Offer) {
+        let (send, length) = (offer.send, offer.length);
+        let arrival = Arrival::new(from, offer.envelope, Body::Offered { send, length });
+        let Some((id, buffer)) = self.take_receive(cx, from, &offer.envelope) else {
+            cx.endpoint.note_change();
+            return self.queues.hold(arrival);
         };
         self.accept(cx, id, buffer, arrival);
     }
@@ -311,12 +295,12 @@ pub fn offer(cx: &mut Context, send: RequestId, message: Outgoing) {
     cx.requests
         .set_work(send, Work::Offered { message, served: 0 });
     let (envelope, length) = (message.envelope, message.buffer.bytes);
-    let offer = Packet::Offer {
+    let offer = Offer {
         envelope,
         send,
         length,
     };
-    cx.endpoint.tell(message.to, offer);
+    cx.endpoint.tell(message.to, Packet::Offer(offer));
 }
 
 pub fn on_pull(cx: &mut Context, from: Rank, pull: Pull) {

@@ -150,10 +150,15 @@ pub fn probe(
     mode: Mode,
     out: Ptr<Status>,
 ) -> Step<Handle> {
-    let claimed = call.attempt(mode.contains(Mode::BLOCKING), |session, _| {
+    let claims = mode.contains(Mode::MATCHED);
+    call.attempt(mode.contains(Mode::BLOCKING), |session, _| {
         let Some(pattern) = pattern(session.communicators.get(comm)?, source, tag)? else {
             guest::give_status(session.cx.memory, out, Status::FROM_NOBODY)?;
-            return Ok(None);
+            return Ok(if claims {
+                Handle::NO_MESSAGE
+            } else {
+                Handle::NULL
+            });
         };
         session.progress();
         let queues = session.transfers.queues_mut();
@@ -162,15 +167,10 @@ pub fn probe(
             .ok_or(Halt::Wants(Wanted::Message(pattern)))?;
         let status = matching::status(arrival.envelope, arrival.length(), usize::MAX);
         guest::give_status(session.cx.memory, out, status)?;
-        Ok(mode
-            .contains(Mode::MATCHED)
-            .then(|| queues.claim(ticket))
-            .transpose()?)
-    })?;
-    Ok(match claimed {
-        Some(index) => Kind::Message.handle(index + 1),
-        None if mode.contains(Mode::MATCHED) => Handle::NO_MESSAGE,
-        None => Handle::NULL,
+        Ok(match claims {
+            true => Kind::Message.handle(queues.claim(ticket)? + 1),
+            false => Handle::NULL,
+        })
     })
 }
 

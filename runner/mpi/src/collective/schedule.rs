@@ -228,7 +228,7 @@ impl Schedules {
                     let most = limits::PIECE_BYTES;
                     let length = match into.bytes.saturating_sub(offset) {
                         rest if rest <= most => rest,
-                        _ => most - most % element.size(),
+                        _ => most - most % element.size,
                     };
                     schedule.count(length, into.bytes);
                     cx.endpoint.spend(length * combine::cost(element));

@@ -62,10 +62,8 @@ impl<'a, 'm> Buffers<'a, 'm> {
     #[inline(always)]
     pub fn check(self, address: Address, count: i32, datatype: Handle) -> Result<Buffer, Class> {
         let (buffer, reach) = self.datatypes.describe(address, count, datatype)?;
-        let (first, size) = (
-            address.offset(reach.start, self.width()),
-            self.memory.all().len() as u64,
-        );
+        let first = address.offset(reach.start, self.width());
+        let size = self.memory.all().len() as u64;
         let is_inside = !first.is_null() && (first + (reach.end - reach.start) as u64).0 <= size;
         // From `MPI_BOTTOM`, the upper half of all addresses is negative, so the reach wraps around.
         let wraps = address.is_null()
@@ -94,8 +92,9 @@ impl<'a, 'm> Buffers<'a, 'm> {
             visit(start.offset(offset as i64, self.width()), length);
         } else if let Some(datatype) = self.datatypes.get(buffer.datatype) {
             let (address, width) = (buffer.address, self.width());
-            let mut visit = |at, length| visit(address.offset(at, width), length);
-            walk_items(self.datatypes, datatype, 0, offset, length, &mut visit);
+            let visit = |at, length| visit(address.offset(at, width), length);
+            let table = self.datatypes;
+            Walk { table, visit }.items(datatype, 0, offset, length);
         }
     }
 
@@ -156,11 +155,10 @@ impl<'a, 'm> Buffers<'a, 'm> {
     pub fn copy(self, from: &Buffer, into: &Buffer, offset: usize, length: usize) {
         match self.span(into, offset, length) {
             Some(span) => self.pack(from, offset, span),
-            None => self.unpack(
-                into,
-                offset,
-                self.packed(from, offset, length, &mut Vec::new()),
-            ),
+            None => {
+                let mut copy = Vec::new();
+                self.unpack(into, offset, self.packed(from, offset, length, &mut copy));
+            }
         }
     }
 
@@ -176,50 +174,43 @@ impl<'a, 'm> Buffers<'a, 'm> {
 }
 
 /// `base`, and what is visited, are offsets from the buffer's address.
-fn walk_items(
-    table: &Datatypes,
-    datatype: &Datatype,
-    base: i64,
-    offset: usize,
-    length: usize,
-    visit: &mut impl FnMut(i64, usize),
-) {
-    let (extent, first_byte) = (datatype.extent(), datatype.true_bounds.start);
-    for (item, within, length) in parts(offset, length, datatype.size) {
-        let base = base.wrapping_add(item.wrapping_mul(extent));
-        if datatype.is_dense {
-            visit(base.wrapping_add(first_byte + within as i64), length);
-        } else {
-            walk_blocks(table, datatype, base, within, length, visit);
-        }
-    }
+struct Walk<'a, V> {
+    table: &'a Datatypes,
+    visit: V,
 }
 
-fn walk_blocks(
-    table: &Datatypes,
-    datatype: &Datatype,
-    base: i64,
-    mut offset: usize,
-    length: usize,
-    visit: &mut impl FnMut(i64, usize),
-) {
-    let end = offset + length;
-    let first = datatype.blocks.partition_point(|it| it.start <= offset);
-    for block in &datatype.blocks[first.saturating_sub(1)..] {
-        let Some(of) = table.get(block.datatype).filter(|_| offset < end) else {
-            return;
-        };
-        let row_size = of.size * block.length;
-        let length = end.min(block.start + row_size * block.repeats) - offset;
-        let (is_contiguous, first_byte) = (of.is_contiguous(), of.true_bounds.start);
-        for (row, within, length) in parts(offset - block.start, length, row_size) {
-            let base = base.wrapping_add(block.displacement + row * block.stride);
-            if is_contiguous {
-                visit(base.wrapping_add(first_byte + within as i64), length);
+impl<V: FnMut(i64, usize)> Walk<'_, V> {
+    fn items(&mut self, datatype: &Datatype, base: i64, offset: usize, length: usize) {
+        let (extent, first_byte) = (datatype.extent(), datatype.true_bounds.start);
+        for (item, within, length) in parts(offset, length, datatype.size) {
+            let base = base.wrapping_add(item.wrapping_mul(extent));
+            if datatype.is_dense {
+                (self.visit)(base.wrapping_add(first_byte + within as i64), length);
             } else {
-                walk_items(table, of, base, within, length, visit);
+                self.blocks(datatype, base, within, length);
             }
         }
-        offset += length;
+    }
+
+    fn blocks(&mut self, datatype: &Datatype, base: i64, mut offset: usize, length: usize) {
+        let end = offset + length;
+        let first = datatype.blocks.partition_point(|it| it.start <= offset);
+        for block in &datatype.blocks[first.saturating_sub(1)..] {
+            let Some(of) = self.table.get(block.datatype).filter(|_| offset < end) else {
+                return;
+            };
+            let row_size = of.size * block.length;
+            let length = end.min(block.start + row_size * block.repeats) - offset;
+            let (is_contiguous, first_byte) = (of.is_contiguous(), of.true_bounds.start);
+            for (row, within, length) in parts(offset - block.start, length, row_size) {
+                let base = base.wrapping_add(block.displacement + row * block.stride);
+                if is_contiguous {
+                    (self.visit)(base.wrapping_add(first_byte + within as i64), length);
+                } else {
+                    self.items(of, base, within, length);
+                }
+            }
+            offset += length;
+        }
     }
 }
