@@ -6,9 +6,7 @@ enum { MOST_DIVISORS = 1600, MOST_FACTORS = 31 };
 
 int MPI_Topo_test(MPI_Comm comm, int *kind) {
     WITH_COMM(comm);
-    REQUIRE(comm, kind, ARG);
-    *kind = self->topology ? self->topology->kind : MPI_UNDEFINED;
-    return MPI_SUCCESS;
+    ANSWER(comm, kind, self->topology ? self->topology->kind : MPI_UNDEFINED);
 }
 
 /* Finds `count` factors in falling order, none above `largest`, each as small as it can be. */
@@ -135,9 +133,7 @@ int MPI_Cart_sub(MPI_Comm comm, const int *remain, MPI_Comm *newcomm) {
 
 int MPI_Cartdim_get(MPI_Comm comm, int *ndims) {
     WITH_TOPOLOGY(comm, MPI_CART);
-    REQUIRE(comm, ndims, ARG);
-    *ndims = topology->lengths[DIMS];
-    return MPI_SUCCESS;
+    ANSWER(comm, ndims, topology->lengths[DIMS]);
 }
 
 static int locate(struct topology *grid, int rank, int maxdims, int *coords) {

@@ -80,9 +80,7 @@ int MPI_Comm_free(MPI_Comm *comm) {
     int MPI_Comm_##name(MPI_Comm comm, int *answer) { \
         WITH_COMM(comm);                              \
         REQUIRE(comm, is_allowed, COMM);              \
-        REQUIRE(comm, answer, ARG);                   \
-        *answer = (value);                            \
-        return MPI_SUCCESS;                           \
+        ANSWER(comm, answer, value);                  \
     }
 
 QUESTION(rank, true, self->rank)

@@ -1,6 +1,5 @@
 /* What the guest keeps of a derived datatype: how it was made. The host has its layout. */
-#ifndef ROVE_MPI_DATATYPE_H
-#define ROVE_MPI_DATATYPE_H
+#pragma once
 
 #include "library.h"
 
@@ -16,5 +15,3 @@ struct recipe {
 
 /* Takes the host's answer to `define_type`, and gives the program the new datatype. */
 int adopt_type(int answer, const struct recipe *recipe, MPI_Datatype *newtype) INTERNAL(adopt_type);
-
-#endif

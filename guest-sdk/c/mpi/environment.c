@@ -63,17 +63,12 @@ int MPI_Abort(MPI_Comm comm, int code) {
     host(abort)(code, NULL);
 }
 
-#define ANSWER(pointer, value)    \
-    REQUIRE(WORLD, pointer, ARG); \
-    *pointer = (value);           \
-    return MPI_SUCCESS
-
-int MPI_Initialized(int *flag) { ANSWER(flag, phase != UNSTARTED); }
-int MPI_Finalized(int *flag) { ANSWER(flag, phase > RUNNING); }
-int MPI_Query_thread(int *provided) { ANSWER(provided, provided_level); }
-int MPI_Is_thread_main(int *flag) { ANSWER(flag, pthread_equal(pthread_self(), main_thread)); }
-int MPI_Comm_get_parent(MPI_Comm *parent) { ANSWER(parent, MPI_COMM_NULL); }
-int MPI_Get_address(const void *location, MPI_Aint *address) { ANSWER(address, (MPI_Aint)location); }
+int MPI_Initialized(int *flag) { ANSWER(WORLD, flag, phase != UNSTARTED); }
+int MPI_Finalized(int *flag) { ANSWER(WORLD, flag, phase > RUNNING); }
+int MPI_Query_thread(int *provided) { ANSWER(WORLD, provided, provided_level); }
+int MPI_Is_thread_main(int *flag) { ANSWER(WORLD, flag, pthread_equal(pthread_self(), main_thread)); }
+int MPI_Comm_get_parent(MPI_Comm *parent) { ANSWER(WORLD, parent, MPI_COMM_NULL); }
+int MPI_Get_address(const void *location, MPI_Aint *address) { ANSWER(WORLD, address, (MPI_Aint)location); }
 
 MPI_Aint MPI_Aint_add(MPI_Aint base, MPI_Aint disp) { return (uintptr_t)base + disp; }
 MPI_Aint MPI_Aint_diff(MPI_Aint left, MPI_Aint right) { return (uintptr_t)left - right; }
@@ -81,7 +76,7 @@ MPI_Aint MPI_Aint_diff(MPI_Aint left, MPI_Aint right) { return (uintptr_t)left -
 int MPI_Get_version(int *version, int *subversion) {
     REQUIRE(WORLD, version, ARG);
     *version = MPI_VERSION;
-    ANSWER(subversion, MPI_SUBVERSION);
+    ANSWER(WORLD, subversion, MPI_SUBVERSION);
 }
 
 int MPI_Get_library_version(char *text, int *length) {

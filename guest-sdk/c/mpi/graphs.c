@@ -53,9 +53,7 @@ int MPI_Graph_get(MPI_Comm comm, int maxindex, int maxedges, int *index, int *ed
 int MPI_Graph_neighbors_count(MPI_Comm comm, int rank, int *count) {
     WITH_TOPOLOGY(comm, MPI_GRAPH);
     REQUIRE(comm, rank >= 0 && rank < self->local->size, RANK);
-    REQUIRE(comm, count, ARG);
-    *count = array_of(topology, INDEX)[rank] - first_edge(array_of(topology, INDEX), rank);
-    return MPI_SUCCESS;
+    ANSWER(comm, count, array_of(topology, INDEX)[rank] - first_edge(array_of(topology, INDEX), rank));
 }
 
 int MPI_Graph_neighbors(MPI_Comm comm, int rank, int most, int *neighbors) {

@@ -58,16 +58,12 @@ int compare_groups(const struct group *left, const struct group *right) {
 
 int MPI_Group_size(MPI_Group group, int *size) {
     REQUIRE(WORLD, find_group(group), GROUP);
-    REQUIRE(WORLD, size, ARG);
-    *size = find_group(group)->size;
-    return MPI_SUCCESS;
+    ANSWER(WORLD, size, find_group(group)->size);
 }
 
 int MPI_Group_rank(MPI_Group group, int *rank) {
     REQUIRE(WORLD, find_group(group), GROUP);
-    REQUIRE(WORLD, rank, ARG);
-    *rank = rank_in(find_group(group), own_place.rank);
-    return MPI_SUCCESS;
+    ANSWER(WORLD, rank, rank_in(find_group(group), own_place.rank));
 }
 
 int MPI_Group_translate_ranks(MPI_Group from, int count, const int *ranks, MPI_Group to, int *translated) {
@@ -84,9 +80,7 @@ int MPI_Group_translate_ranks(MPI_Group from, int count, const int *ranks, MPI_G
 
 int MPI_Group_compare(MPI_Group left, MPI_Group right, int *result) {
     REQUIRE(WORLD, find_group(left) && find_group(right), GROUP);
-    REQUIRE(WORLD, result, ARG);
-    *result = compare_groups(find_group(left), find_group(right));
-    return MPI_SUCCESS;
+    ANSWER(WORLD, result, compare_groups(find_group(left), find_group(right)));
 }
 
 /* All of `start`, and then those of `candidates` that are in `other`, or those that are not. */

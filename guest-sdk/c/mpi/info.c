@@ -110,9 +110,7 @@ int MPI_Info_get_valuelen(MPI_Info handle, const char *key, int *length, int *fl
 
 int MPI_Info_get_nkeys(MPI_Info info, int *count) {
     REQUIRE(WORLD, find_info(info), INFO);
-    REQUIRE(WORLD, count, ARG);
-    *count = find_info(info)->count;
-    return MPI_SUCCESS;
+    ANSWER(WORLD, count, find_info(info)->count);
 }
 
 int MPI_Info_get_nthkey(MPI_Info handle, int index, char *key) {

@@ -2,8 +2,7 @@
  *
  * Internal functions return an error class. Only the MPI calls raise it, with RAISE or REQUIRE,
  * which go to the error handler of a communicator or a window. */
-#ifndef ROVE_MPI_LIBRARY_H
-#define ROVE_MPI_LIBRARY_H
+#pragma once
 
 #include <mpi.h>
 
@@ -39,6 +38,11 @@
         if (!(condition))                                          \
             return handle_error(scope, MPI_ERR_##class, __func__); \
     } while (0)
+/* Ends a call that has one result. */
+#define ANSWER(scope, pointer, value) \
+    REQUIRE(scope, pointer, ARG);     \
+    *pointer = (value);               \
+    return MPI_SUCCESS
 /* For calls that have no communicator or window. */
 #define WORLD MPI_COMM_WORLD
 
@@ -221,5 +225,3 @@ enum phase { UNSTARTED, RUNNING, FINALIZED, LEAVING };
 extern enum phase phase INTERNAL(phase);
 extern struct place own_place INTERNAL(own_place);
 int start_mpi(int thread_level) INTERNAL(start_mpi);
-
-#endif

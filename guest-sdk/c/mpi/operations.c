@@ -40,7 +40,5 @@ int MPI_Op_free(MPI_Op *op) {
 int MPI_Op_commutative(MPI_Op op, int *commutative) {
     const struct operation *operation = look_up(&operations, op);
     REQUIRE(WORLD, operation || (op >= MPI_MAX && op <= MPI_NO_OP), OP);
-    REQUIRE(WORLD, commutative, ARG);
-    *commutative = operation ? operation->is_commutative : op < MPI_REPLACE;
-    return MPI_SUCCESS;
+    ANSWER(WORLD, commutative, operation ? operation->is_commutative : op < MPI_REPLACE);
 }

@@ -1,6 +1,5 @@
 /* What Cartesian and graph topologies share. Ranks are never reordered: they may move anyway. */
-#ifndef ROVE_MPI_TOPOLOGY_H
-#define ROVE_MPI_TOPOLOGY_H
+#pragma once
 
 #include "library.h"
 
@@ -53,5 +52,3 @@ static inline int take_first(struct comm *parent, int size, MPI_Comm *result) {
     WITH_COMM(comm);                            \
     struct topology *topology = self->topology; \
     REQUIRE(comm, topology && topology->kind == wanted, TOPOLOGY)
-
-#endif

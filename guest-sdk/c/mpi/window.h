@@ -1,6 +1,5 @@
 /* A window, for the calls that make, synchronize and access it. */
-#ifndef ROVE_MPI_WINDOW_H
-#define ROVE_MPI_WINDOW_H
+#pragma once
 
 #include "library.h"
 
@@ -39,5 +38,3 @@ static inline int act(struct window *window, enum window_action action, uintptr_
                       const char *call) {
     return ASK(host(window)(action, window->comm, subject, size, call));
 }
-
-#endif
