@@ -1,11 +1,14 @@
 CARGO ?= cargo
-ROVE := $(abspath $(or $(CARGO_TARGET_DIR),target))/release/rove
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+ROVE := $(TARGET)/release/rove
 # The whole workspace and one profile everywhere, so that no dependency is ever built twice.
 EVERYTHING := --locked --workspace --profile release
+# Loom replaces the atomics and locks, so its build has a folder of its own.
+MODELS := --locked --release --target-dir "$(TARGET)/loom" -p rove-scheduler -p rove-openmp -p rove-test-loom
 
 NPM := cd web-ui && ROVE="$(ROVE)" npm
 
-.PHONY: build setup demo serve test test-cross chaos bench lint dist guests demo-packages packages
+.PHONY: build setup demo serve test test-loom test-cross chaos bench lint dist guests demo-packages packages
 .NOTPARALLEL:
 
 build:
@@ -24,10 +27,13 @@ demo: guests
 serve: guests
 	ROVE="$(ROVE)" scripts/serve.sh
 
-test: setup
+test: setup test-loom
 	$(CARGO) test $(EVERYTHING) --no-fail-fast
 	ROVE_TEST_STORAGE=production $(CARGO) test $(EVERYTHING) --test grid
 	$(NPM) test
+
+test-loom:
+	RUSTFLAGS="--cfg loom" $(CARGO) test $(MODELS) --lib loom
 
 test-cross: guests
 	scripts/install-packages.sh cross
@@ -48,6 +54,7 @@ bench: setup
 lint: setup
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy $(EVERYTHING) --all-targets -- -D warnings
+	RUSTFLAGS="--cfg loom" $(CARGO) clippy $(MODELS) --all-targets -- -D warnings
 	cd samples/rust && $(CARGO) fmt --all --check
 	cd samples/rust && "$(ROVE)" cargo clippy --locked --workspace --release -- -D warnings
 	$(NPM) run lint
