@@ -7,7 +7,7 @@ use crate::host;
 /// Use it in place of [`std::thread::available_parallelism`], which fails in WebAssembly. Natively
 /// it is the machine's number of cores.
 pub fn threads() -> usize {
-    host::threads()
+    host::cores() as usize
 }
 
 /// The cores that this rank has at this moment. A result that depends on it is not reproducible.
@@ -16,7 +16,7 @@ pub fn threads() -> usize {
 /// assert!((1..=rove_guest::threads()).contains(&rove_guest::cores()));
 /// ```
 pub fn cores() -> usize {
-    host::current_cores().min(threads()).max(1)
+    (host::current_cores() as usize).min(threads()).max(1)
 }
 
 /// Says that `done` of `total` units of work are done. `rove status` shows it, with the time left.
@@ -65,10 +65,10 @@ pub fn defer_checkpoints<T>(work: impl FnOnce() -> T) -> T {
     struct Scope;
     impl Drop for Scope {
         fn drop(&mut self) {
-            host::defer_checkpoints(false);
+            host::defer_checkpoints(false.into());
         }
     }
-    host::defer_checkpoints(true);
+    host::defer_checkpoints(true.into());
     let _scope = Scope;
     work()
 }

@@ -21,6 +21,8 @@
 
 #![warn(missing_docs)]
 
+#[rustfmt::skip]
+mod abi;
 mod host;
 mod job;
 mod limits;

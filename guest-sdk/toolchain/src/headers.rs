@@ -25,7 +25,7 @@ pub fn generated_headers() -> impl Iterator<Item = (String, String)> {
 
 fn item(item: &Item) -> String {
     match *item {
-        Item::Constants(name, _, list) => constants(name, list),
+        Item::Constants(name, list) => constants(name, list),
         Item::Struct(ty) => structure(ty),
         Item::Imports(imports) => imports.iter().map(import).collect(),
     }

@@ -6,7 +6,7 @@ use crate::{Import, Type};
 #[derive(Debug)]
 pub enum Item {
     /// A type's variants or flags, under its name, or one constant, under none.
-    Constants(&'static str, Type, &'static [Constant]),
+    Constants(&'static str, &'static [Constant]),
     Struct(Type),
     Imports(&'static [Import]),
 }
@@ -113,7 +113,7 @@ macro_rules! describe {
         pub const $name: $type = $value;
 
         describe!(@[$($items)* $crate::Item::Constants(
-            "", <$type as $crate::Scalar>::TYPE, &[describe!(@constant $name $($public)?, $name)],
+            "", &[describe!(@constant $name $($public)?, $name)],
         ),] $($rest)*);
     };
 
@@ -132,8 +132,7 @@ macro_rules! describe {
             _ => None,
         }, |variant| variant as $repr);
         describe!(@[$($items)* $crate::Item::Constants(
-            stringify!($name), <$name as $crate::Scalar>::TYPE,
-            &[$(describe!(@constant $variant $($public)?, $name::$variant),)*],
+            stringify!($name), &[$(describe!(@constant $variant $($public)?, $name::$variant),)*],
         ),] $($rest)*);
     };
 
@@ -174,8 +173,7 @@ macro_rules! describe {
 
         describe!(@number $name, $repr, |bits| (bits & !($(Self::$flag.0)|*) == 0).then_some(Self(bits)), |flags| flags.0);
         describe!(@[$($items)* $crate::Item::Constants(
-            stringify!($name), <$name as $crate::Scalar>::TYPE,
-            &[$(describe!(@constant $flag $($public)?, $name::$flag.0),)*],
+            stringify!($name), &[$(describe!(@constant $flag $($public)?, $name::$flag.0),)*],
         ),] $($rest)*);
     };
 
@@ -188,8 +186,7 @@ macro_rules! describe {
             scalar!($name: $repr::TYPE, |bits, width| $repr::from_bits(bits, width).map(Self), |it| it.0.to_bits());
         };
         describe!(@[$($items)* $crate::Item::Constants(
-            stringify!($name), <$name as $crate::Scalar>::TYPE,
-            &[$(describe!(@constant $constant $($public)?, $name::$constant.0),)*],
+            stringify!($name), &[$(describe!(@constant $constant $($public)?, $name::$constant.0),)*],
         ),] $($rest)*);
     };
 

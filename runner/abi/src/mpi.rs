@@ -21,6 +21,13 @@ describe! {
     const ANY_TAG: i32 as MPI_ANY_TAG = -1;
     const UNDEFINED: i32 as MPI_UNDEFINED = -32766;
 
+    // Only the Rust SDK needs these, to call the C library.
+    const COMM_WORLD: i32 as MPI_COMM_WORLD = 0x0100_0000;
+    const COMM_SELF: i32 as MPI_COMM_SELF = 0x0100_0001;
+    const ERRORS_RETURN: i32 as MPI_ERRORS_RETURN = 0x0700_0001;
+    const THREAD_MULTIPLE: i32 as MPI_THREAD_MULTIPLE = 3;
+    const MAX_ERROR_STRING: i32 as MPI_MAX_ERROR_STRING = 256;
+
     /// An error class.
     #[derive(Serialize, Deserialize)]
     newtype Class: u32 {

@@ -45,7 +45,7 @@ impl Error {
 
     #[cold]
     fn from_code(code: i32) -> Error {
-        let (mut text, mut length, mut class) = ([0_u8; ffi::MAX_ERROR_STRING], 0, code);
+        let (mut text, mut length, mut class) = ([0_u8; ffi::MAX_ERROR_STRING as usize], 0, code);
         // SAFETY: the text has the room that MPI asks for.
         unsafe {
             ffi::MPI_Error_string(code, text.as_mut_ptr().cast(), &mut length);

@@ -4,54 +4,16 @@
 
 use std::ffi::{c_char, c_void};
 
+pub use crate::abi::*;
+
 pub type Handle = i32;
 pub type In = *const c_void;
 pub type Out = *mut c_void;
 pub type UserFunction = unsafe extern "C" fn(Out, Out, *mut i32, *mut Handle);
 
-#[derive(Default)]
-#[repr(C)]
-pub struct Status {
-    pub source: i32,
-    pub tag: i32,
-    error: i32,
-    cancelled: i32,
-    pub bytes: u32,
-}
-
-pub const NULL: Handle = 0;
-pub const COMM_WORLD: Handle = 0x0100_0000;
-pub const COMM_SELF: Handle = 0x0100_0001;
-pub const BYTE: Handle = 0x0300_0003;
-pub const FLOAT: Handle = 0x0300_000d;
-pub const DOUBLE: Handle = 0x0300_000e;
-/// Each is followed by the types of 16, 32 and 64 bits.
-pub const INT8: Handle = 0x0300_0011;
-pub const UINT8: Handle = 0x0300_0015;
-pub const MAX: Handle = 0x0400_0000;
-pub const MIN: Handle = 0x0400_0001;
-pub const SUM: Handle = 0x0400_0002;
-pub const PROD: Handle = 0x0400_0003;
-pub const BAND: Handle = 0x0400_0005;
-pub const BOR: Handle = 0x0400_0007;
-pub const BXOR: Handle = 0x0400_0009;
-pub const ERRORS_RETURN: Handle = 0x0700_0001;
-
+/// Every kind of handle has the same null.
+pub const NULL: Handle = REQUEST_NULL;
 pub const IN_PLACE: In = std::ptr::without_provenance(usize::MAX);
-/// For a source or a tag.
-pub const ANY: i32 = -1;
-pub const UNDEFINED: i32 = -32766;
-pub const THREAD_MULTIPLE: i32 = 3;
-pub const ADAPT_STATUS_JOINING: i32 = 3;
-pub const MAX_ERROR_STRING: usize = 256;
-
-pub const SUCCESS: i32 = 0;
-pub const ERR_COUNT: i32 = 2;
-pub const ERR_TAG: i32 = 4;
-pub const ERR_RANK: i32 = 6;
-pub const ERR_ROOT: i32 = 8;
-pub const ERR_ARG: i32 = 13;
-pub const ERR_TRUNCATE: i32 = 15;
 
 macro_rules! functions {
     ($($name:ident($($parameter:ident: $type:ty),*);)*) => {

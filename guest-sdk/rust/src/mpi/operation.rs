@@ -42,8 +42,9 @@ macro_rules! integers {
     )*};
 }
 
-integers!(ffi::INT8 => i8, i16, i32, i64, isize);
-integers!(ffi::UINT8 => u8, u16, u32, u64, usize);
+// In `mpi.h`, each of these two is followed by the types of 16, 32 and 64 bits.
+integers!(ffi::INT8_T => i8, i16, i32, i64, isize);
+integers!(ffi::UINT8_T => u8, u16, u32, u64, usize);
 
 macro_rules! predefined {
     ($($name:ident($kind:ident) = $handle:ident, $doc:literal;)*) => {$(

@@ -37,7 +37,7 @@ impl Status {
         Status {
             source: status.source as usize,
             tag: status.tag as u32,
-            bytes: status.bytes as usize,
+            bytes: status.bytes,
         }
     }
 
@@ -123,7 +123,7 @@ impl Communicator<'_> {
         // SAFETY: the results have their places.
         check(unsafe { ffi::MPI_Mprobe(from, tag, self.handle, &mut message, &mut status) })?;
         let length = status.bytes;
-        let mut items = Vec::<T>::with_capacity((length as usize).div_ceil(item_bytes::<T>()));
+        let mut items = Vec::<T>::with_capacity((length).div_ceil(item_bytes::<T>()));
         let room = items.as_mut_ptr().cast();
         // SAFETY: the vector has room for the message.
         check(unsafe { ffi::MPI_Mrecv(room, length as i32, BYTE, &mut message, &mut status) })?;
@@ -211,8 +211,8 @@ impl Communicator<'_> {
     #[inline]
     pub(super) fn pattern(&self, from: Option<usize>, tag: Option<u32>) -> Result<(i32, i32)> {
         Ok((
-            from.map_or(Ok(ffi::ANY), |rank| self.member(rank))?,
-            tag.map_or(Ok(ffi::ANY), |tag| label("tag", tag))?,
+            from.map_or(Ok(ffi::ANY_SOURCE), |rank| self.member(rank))?,
+            tag.map_or(Ok(ffi::ANY_TAG), |tag| label("tag", tag))?,
         ))
     }
 }

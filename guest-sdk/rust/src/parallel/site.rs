@@ -4,6 +4,7 @@
 use std::cell::Cell;
 use std::panic::Location;
 
+use crate::abi::LoopSite;
 use crate::{cores, host};
 
 /// Where a loop is in the source.
@@ -60,13 +61,15 @@ impl Visit {
         if is_outermost {
             RUN.set(Some(run));
             let Site { location, body } = run.site;
-            let (file, line) = (location.file(), location.line() as usize);
-            let (file_at, body_at) = (
-                file.as_ptr().expose_provenance(),
-                body.as_ptr().expose_provenance(),
-            );
-            let words = [file_at, file.len(), body_at, body.len(), line];
-            host::enter_loop(location, &words, run.cores, number);
+            let site = LoopSite {
+                file: location.file().as_ptr(),
+                file_length: location.file().len(),
+                body: body.as_ptr(),
+                body_length: body.len(),
+                line: location.line() as usize,
+            };
+            let construct = std::ptr::from_ref(location).cast();
+            host::enter_loop(construct, &site, run.cores as u32, number as u32);
         }
         Visit {
             run,

@@ -11,12 +11,12 @@ use super::{Plan, parallel, sections};
 
 static CORES: AtomicUsize = AtomicUsize::new(1);
 
-pub fn threads() -> usize {
+pub fn cores() -> u32 {
     7
 }
 
-pub fn current_cores() -> usize {
-    CORES.load(SeqCst)
+pub fn current_cores() -> u32 {
+    CORES.load(SeqCst) as u32
 }
 
 fn host_with(cores: usize) -> MutexGuard<'static, ()> {
