@@ -1,7 +1,8 @@
 //! The user's cache, and building an entry of it exactly once.
 
 use std::env;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File, Permissions, TryLockError};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -101,6 +102,17 @@ impl Workshop {
     /// The folder that becomes the entry.
     pub fn product(&self) -> PathBuf {
         self.directory.join("product")
+    }
+
+    /// Adds a file to the product. One that begins as a script can be run.
+    pub fn write(&self, name: impl AsRef<Path>, contents: &[u8]) -> Result<()> {
+        let path = self.product().join(name);
+        path.parent().map(fs::create_dir_all).transpose()?;
+        fs::write(&path, contents)?;
+        if contents.starts_with(b"#!") {
+            fs::set_permissions(path, Permissions::from_mode(0o755))?;
+        }
+        Ok(())
     }
 
     /// A command that starts in the workshop, with a clean environment.

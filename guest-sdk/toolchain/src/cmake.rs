@@ -1,13 +1,11 @@
 //! The toolchain file that makes CMake build with `rove cc` and test with `rove run`.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::cache;
 use crate::toolchain::Toolchain;
+use crate::{cache, process};
 
 const TOOLCHAIN_FILE: &str = include_str!("../cmake/rove.cmake");
 const PLATFORM_FILE: &str = include_str!("../cmake/Platform/Rove.cmake");
@@ -23,10 +21,7 @@ pub fn cmake_toolchain_file(rove: &Path) -> Result<PathBuf> {
         ("@AR@", &toolchain.tool("llvm-ar")),
         ("@RANLIB@", &toolchain.tool("llvm-ranlib")),
     ] {
-        let path = path
-            .to_str()
-            .with_context(|| format!("the path {path:?} is not UTF-8"))?;
-        text = text.replace(name, &format!("[==[{path}]==]"));
+        text = text.replace(name, &format!("[==[{}]==]", process::text(path)?));
     }
     let quoted = rove.to_string_lossy().replace('\'', r"'\''");
     let mpiexec = MPIEXEC_SCRIPT.replace("@ROVE@", &quoted);
@@ -38,13 +33,7 @@ pub fn cmake_toolchain_file(rove: &Path) -> Result<PathBuf> {
     ];
     let name = cache::keyed_name("cmake", files.map(|(_, contents)| contents.as_bytes()));
     let root = cache::ensure(&name, |workshop| {
-        fs::create_dir_all(workshop.product().join("Platform"))?;
-        for (name, contents) in files {
-            fs::write(workshop.product().join(name), contents)?;
-        }
-        let executable = Permissions::from_mode(0o755);
-        fs::set_permissions(workshop.product().join("mpiexec"), executable)?;
-        Ok(())
+        (files.iter()).try_for_each(|(name, text)| workshop.write(name, text.as_bytes()))
     })?;
     Ok(root.join("rove.cmake"))
 }

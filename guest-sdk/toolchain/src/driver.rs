@@ -10,11 +10,10 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use crate::command_line::{CommandLine, Source, Stage};
-use crate::object::Object;
 use crate::process::{self, reject};
 use crate::runtime::Runtime;
 use crate::toolchain::{CxxLibrary, Toolchain};
-use crate::{Language, flags, link, regions, undeclared, untied};
+use crate::{Language, flags, link, object, regions, undeclared, untied};
 
 /// Does what `rove cc` or `rove c++` does with these arguments, setting the toolchain up if need be.
 ///
@@ -217,15 +216,13 @@ impl Build {
             return Ok(()); // It went to stdout or /dev/null.
         }
         let finish = || {
-            let mut object = Object::parse(self.with_missing_prototypes(source, fs::read(path)?)?)?;
-            object.share_critical_locks();
-            if object.has_parallel_region() && source.has_directives() {
-                object.add_section(
-                    regions::SECTION,
-                    self.describe_regions(source, preprocessed)?.as_bytes(),
-                );
+            let mut bytes = self.with_missing_prototypes(source, fs::read(path)?)?;
+            let has_parallel_region = object::share_critical_locks(&mut bytes)?;
+            if has_parallel_region && source.has_directives() {
+                let regions = self.describe_regions(source, preprocessed)?;
+                object::add_section(&mut bytes, regions::SECTION, regions.as_bytes());
             }
-            anyhow::Ok(fs::write(path, object.bytes())?)
+            anyhow::Ok(fs::write(path, bytes)?)
         };
         finish().with_context(|| {
             // `make` must not take an unfinished object for a good one.

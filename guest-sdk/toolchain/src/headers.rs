@@ -104,11 +104,10 @@ fn import(import: &Import) -> String {
 
 fn declare(declaration: &Declaration) -> String {
     let (ty, name) = (type_of(declaration), declaration.name_in_c());
-    match declaration.ty {
+    match ty.starts_with("union") {
         // The field is a member of this anonymous union.
-        _ if ty.starts_with("union") => ty,
-        Type::Array(_, count) => format!("{ty} {name}[{count}]"),
-        _ => format!("{ty} {name}"),
+        true => ty,
+        false => format!("{ty} {name}"),
     }
 }
 
@@ -120,7 +119,6 @@ fn type_of(declaration: &Declaration) -> String {
     }
 }
 
-/// An array is spelled as its items are.
 fn spell(ty: Type) -> String {
     match ty {
         Type::Void => "void".into(),
@@ -133,7 +131,6 @@ fn spell(ty: Type) -> String {
         Type::Long { is_signed: true } => "intptr_t".into(),
         Type::Long { .. } => "size_t".into(),
         Type::Pointer(target) => format!("{} *", spell(*target)),
-        Type::Array(item, _) => spell(*item),
         Type::Struct {
             name, public: "", ..
         } => format!("struct {}", snake_case(name)),

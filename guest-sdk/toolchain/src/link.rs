@@ -10,7 +10,7 @@ use crate::command_line::Input;
 use crate::driver::Build;
 use crate::limits::STACK_BYTES;
 use crate::module::{self, Module};
-use crate::process::{self, reject};
+use crate::process::{self, reject, text};
 use crate::{diagnosis, dispatcher, flags, regions, response_file};
 
 /// Without this library printf and scanf abort on a `long double`. With it they convert every `double`
@@ -87,7 +87,7 @@ fn missing_dispatcher(build: &Build, bytes: &[u8]) -> Result<Option<String>> {
         .args(flags::CODE_GENERATION)
         .args(["-O1", "-c", "-o"]);
     process::run(command.arg(&object).arg(path))?;
-    text(&object).map(Some)
+    Ok(Some(text(&object)?.into()))
 }
 
 fn module_options(build: &Build) -> Vec<String> {
@@ -141,7 +141,7 @@ fn user_inputs(build: &Build, objects: &[PathBuf]) -> Result<Vec<String>> {
     for input in &build.line.inputs {
         match input {
             Input::Source(_) => {
-                arguments.push(text(objects.next().context("an object is missing")?)?)
+                arguments.push(text(objects.next().context("an object is missing")?)?.into())
             }
             Input::File(word) | Input::Option(word) => arguments.push(word.clone()),
             Input::Linker(options) => {
@@ -159,11 +159,11 @@ fn user_inputs(build: &Build, objects: &[PathBuf]) -> Result<Vec<String>> {
 
 /// The first library to define a symbol wins, and clang puts the C library last.
 fn libraries(build: &Build) -> Result<Vec<String>> {
-    let mut libraries = vec![text(&build.runtime.archive)?];
+    let mut libraries = vec![text(&build.runtime.archive)?.to_owned()];
     if let Some(cxx) = &build.cxx_library {
         let unwinder = cxx.has_exceptions.then_some("libunwind.a");
         for name in ["libc++.a", "libc++abi.a"].into_iter().chain(unwinder) {
-            libraries.push(text(&cxx.archives.join(name))?);
+            libraries.push(text(&cxx.archives.join(name))?.into());
         }
         // Streams make their formats at run time.
         libraries.push(LONG_DOUBLE.to_owned());
@@ -193,10 +193,4 @@ fn run_linker(build: &Build, arguments: &[String], output: &Path) -> Result<()> 
         }
     }
     process::check(result.status)
-}
-
-fn text(path: &Path) -> Result<String> {
-    path.to_str()
-        .map(String::from)
-        .with_context(|| format!("the path {path:?} is not UTF-8"))
 }

@@ -3,7 +3,7 @@
 use std::env;
 use std::fmt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output};
 
 use anyhow::{Context, Result};
@@ -72,4 +72,10 @@ pub fn missing(what: &str, packages: &str) -> String {
     format!(
         "{what} is missing: run `sudo apt install {packages}`, or set WASI_SDK_PATH to a wasi-sdk"
     )
+}
+
+/// A path, to be one of a program's words.
+pub fn text(path: &Path) -> Result<&str> {
+    path.to_str()
+        .with_context(|| format!("the path {path:?} is not UTF-8"))
 }

@@ -49,9 +49,7 @@ impl Runtime {
 
         let root = cache::ensure(&name, |workshop| {
             for (path, contents) in &files {
-                let path = workshop.product().join(path);
-                path.parent().map(fs::create_dir_all).transpose()?;
-                fs::write(path, contents)?;
+                workshop.write(path, contents)?;
             }
             let sources = files.iter().map(|&(path, _)| path);
             build_archive(workshop, toolchain, sysroot, &flags, sources)

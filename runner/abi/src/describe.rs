@@ -55,7 +55,7 @@ macro_rules! scalar {
 /// After the name of a constant, a variant or a struct, `as MPI_MAX` says that a public header
 /// declares it so. The generated header then only asserts that the two agree. After the type of a
 /// field or a parameter, `as const`, `as MPI_Comm` or `as "const char *"` is its spelling in C, and
-/// `= name` is its name there. After a function, `= "name"` is the name that is imported.
+/// `= name` is a field's name there. After a function, `= "name"` is the name that is imported.
 macro_rules! describe {
     (@pauses) => { true };
 
@@ -146,11 +146,6 @@ macro_rules! describe {
             pub const fn contains(self, flags: Self) -> bool {
                 self.0 & flags.0 == flags.0
             }
-
-            #[inline(always)]
-            pub const fn intersects(self, flags: Self) -> bool {
-                self.0 & flags.0 != 0
-            }
         }
 
         impl std::ops::BitOr for $name {
@@ -231,7 +226,7 @@ macro_rules! describe {
 
     (@[$($items:tt)*] $(#[$meta:meta])* trait $name:ident in $module:expr, $prefix:literal {$(
         $(#[$inner:meta])*
-        fn $function:ident($($param:ident: $type:ty $(as $c_type:tt)? $(= $c_name:ident)?),* $(,)?)
+        fn $function:ident($($param:ident: $type:ty $(as $c_type:tt)?),* $(,)?)
             $(-> $result:ty)? $(= $import:literal)? $(, $pauses:ident)?;
     )*} $($rest:tt)*) => {
         /// The imports of the trait that has this name, in its order.
@@ -240,7 +235,7 @@ macro_rules! describe {
             module: $module,
             name: [$($import,)? concat!($prefix, stringify!($function))][0],
             pauses: false $(|| describe!(@$pauses))?,
-            params: &[$(describe!(@declaration $param, $type, [$($c_type)?], $($c_name)?),)*],
+            params: &[$(describe!(@declaration $param, $type, [$($c_type)?],),)*],
             result: <($($result)?) as $crate::Scalar>::TYPE,
         },)*];
 

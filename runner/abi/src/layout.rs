@@ -46,7 +46,6 @@ pub enum Type {
         is_signed: bool,
     },
     Pointer(&'static Type),
-    Array(&'static Type, usize),
     /// `public` is its name in a public header, if it has one.
     Struct {
         name: &'static str,
@@ -80,7 +79,6 @@ impl Type {
             Self::Void | Self::Never => 0,
             Self::Integer { bytes, .. } => bytes,
             Self::Long { .. } | Self::Pointer(_) => width.bytes(),
-            Self::Array(item, count) => item.size(width) * count,
             Self::Struct { fields, .. } => {
                 end(fields, width).next_multiple_of(self.alignment(width))
             }
@@ -90,7 +88,6 @@ impl Type {
     pub const fn alignment(&self, width: Width) -> usize {
         match *self {
             Self::Void | Self::Never => 1,
-            Self::Array(item, _) => item.alignment(width),
             Self::Struct { mut fields, .. } => {
                 let mut most = 1;
                 while let [field, rest @ ..] = fields {

@@ -8,7 +8,8 @@ describe! {
     struct Location {
         reserved: i32,
         flags: i32,
-        more_reserved: [i32; 2],
+        reserved_2: i32,
+        reserved_3: i32,
         /// `;file;function;line;column;;`
         text: Ptr<u8> as "const char *",
     }

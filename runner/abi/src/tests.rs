@@ -7,10 +7,10 @@ describe! {
     flags Mode: u32 { READ = 1, WRITE = 4 }
     newtype Class: i32 { FINE = 0 }
     struct Inner { colour: Colour, length: isize }
-    struct Outer { mode: Mode, inner: [Inner; 2], next: Ptr<Inner> as const, total: u64, class: Class }
+    struct Outer { mode: Mode, first: Inner, second: Inner, next: Ptr<Inner> as const, total: u64, class: Class }
     trait Imports in "test", "my_" {
         fn add(base: Address, step: isize, extra: i64) -> Address, pauses;
-        fn paint(colour: Colour, second: Option<Colour>, mode: Mode) -> bool;
+        fn paint(colour: Colour, second: Colour, mode: Mode) -> bool;
         fn give_up() -> Never = "give-up";
     }
 }
@@ -28,15 +28,9 @@ impl Imports for Width {
         Ok(base.offset(step as i64 + extra, *self))
     }
 
-    fn paint(
-        &mut self,
-        first: Colour,
-        second: Option<Colour>,
-        mode: Mode,
-    ) -> Result<bool, Unknown> {
-        let is_writing =
-            mode.contains(Mode::READ | Mode::WRITE) && mode.intersects(mode & Mode::READ);
-        Ok(second == Some(first) && is_writing)
+    fn paint(&mut self, first: Colour, second: Colour, mode: Mode) -> Result<bool, Unknown> {
+        let is_writing = mode.contains(Mode::READ | Mode::WRITE) && mode & Mode::READ == Mode::READ;
+        Ok(second == first && is_writing)
     }
 
     fn give_up(&mut self) -> Result<Never, Unknown> {
@@ -90,10 +84,10 @@ fn a_long_is_extended_and_an_address_wraps_by_the_width() {
 }
 
 #[test]
-fn a_number_that_a_type_lacks_stops_the_call_unless_it_is_optional() {
+fn a_number_that_a_type_lacks_stops_the_call() {
     let unknown = |kind, number| Err(Unknown { kind, number });
     assert_eq!(call(Bits32, 1, &[7, 7, 5]), Ok(1));
-    assert_eq!(call(Bits32, 1, &[7, 3, 5]), Ok(0));
+    assert_eq!(call(Bits32, 1, &[7, 0, 5]), Ok(0));
     assert_eq!(call(Bits32, 1, &[3, 7, 5]), unknown("Colour", 3));
     assert_eq!(call(Bits32, 1, &[256 + 7, 7, 5]), unknown("u8", 263));
     assert_eq!(call(Bits32, 1, &[7, 7, 2]), unknown("Mode", 2));
@@ -107,7 +101,8 @@ fn a_struct_is_laid_out_as_c_does_at_each_width() {
     };
     let outer = Outer {
         mode: Mode::WRITE,
-        inner: [inner, Inner { length: 2, ..inner }],
+        first: inner,
+        second: Inner { length: 2, ..inner },
         next: Address(9).cast(),
         total: 1 << 40,
         class: Class::FINE,

@@ -42,8 +42,6 @@ scalar!(Never: Type::Never, |number, _| Err(Unknown { kind: "Never", number }), 
 scalar!(bool: i32::TYPE, |bits, _| Ok(bits != 0), |truth| truth.into());
 scalar!(usize: Type::Long { is_signed: false }, |bits, _| Ok(bits as _), |number| number as _);
 scalar!(isize: Type::Long { is_signed: true }, |bits, width| Ok(width.pick(bits as i32 as _, bits as _)), |number| number as _);
-// An unknown number is `None`, for a call that answers it in its own way.
-scalar!(<T: Scalar> Option<T>: T::TYPE, |bits, width| Ok(T::from_bits(bits, width).ok()), |it| it.map_or(0, T::to_bits));
 
 macro_rules! integers {
     ($($type:ident)*) => {$(
@@ -95,25 +93,5 @@ impl<T: Scalar> Value for T {
     fn encode(self, bytes: &mut [u8], width: Width) {
         let size = T::size(width);
         bytes[..size].copy_from_slice(&self.to_bits().to_le_bytes()[..size]);
-    }
-}
-
-impl<T: Value, const N: usize> Value for [T; N] {
-    const LAYOUT: Type = Type::Array(&T::LAYOUT, N);
-
-    #[inline(always)]
-    fn decode(bytes: &[u8], width: Width) -> Result<Self, Unknown> {
-        let mut items = [T::decode(bytes, width)?; N];
-        for (index, item) in items.iter_mut().enumerate().skip(1) {
-            *item = T::decode(&bytes[index * T::size(width)..], width)?;
-        }
-        Ok(items)
-    }
-
-    #[inline(always)]
-    fn encode(self, bytes: &mut [u8], width: Width) {
-        for (index, item) in self.into_iter().enumerate() {
-            item.encode(&mut bytes[index * T::size(width)..], width);
-        }
     }
 }

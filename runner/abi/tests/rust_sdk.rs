@@ -30,7 +30,6 @@ fn spell(ty: Type) -> String {
         Type::Integer { bytes, is_signed } => format!("{}{}", sign(is_signed), 8 * bytes),
         Type::Long { is_signed } => format!("{}size", sign(is_signed)),
         Type::Pointer(target) => format!("*const {}", spell(*target)),
-        Type::Array(item, count) => format!("[{}; {count}]", spell(*item)),
         Type::Struct { name, .. } => name.into(),
     }
 }

@@ -1,6 +1,7 @@
 //! What can be told of a module without compiling it, including whether Rove can run it.
 
 use crate::location::split_location;
+use crate::memory::WIDTH;
 use crate::{Error, host};
 use rove_abi::limits::PAGE_BYTES;
 use rove_checkpoint::Digest;
@@ -98,16 +99,22 @@ fn full_name(import: &Import) -> String {
 fn check_imports(imports: &[Import]) -> Result<(), Error> {
     let mut unknown = Vec::new();
     for import in imports {
-        match host::find(&import.module, &import.name) {
-            None => unknown.push(import),
-            Some(known) if known.params == import.params && known.results == import.results => {}
-            Some(known) => {
-                return Err(Error::ImportType {
-                    name: full_name(import),
-                    found: signature(&import.params, &import.results),
-                    expected: signature(&known.params, &known.results),
-                });
-            }
+        let Some(known) = host::find(&import.module, &import.name) else {
+            unknown.push(import);
+            continue;
+        };
+        let value_type = |ty| match ty {
+            rove_abi::ValueType::I32 => ValueType::I32,
+            rove_abi::ValueType::I64 => ValueType::I64,
+        };
+        let params: Vec<_> = known.params(WIDTH).map(value_type).collect();
+        let results = Vec::from_iter(known.result(WIDTH).map(value_type));
+        if params != import.params || results != import.results {
+            return Err(Error::ImportType {
+                name: full_name(import),
+                found: signature(&import.params, &import.results),
+                expected: signature(&params, &results),
+            });
         }
     }
     let Some(first) = unknown.first() else {

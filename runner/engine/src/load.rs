@@ -270,10 +270,7 @@ fn world(
     };
     let setup = rove_mpi::Setup {
         size: manifest.ranks.len() as u32,
-        width: starts
-            .first()
-            .map(|it| it.memory.width())
-            .unwrap_or_default(),
+        width: crate::memory::WIDTH,
         change: manifest.change,
         ranks: live.iter().zip(starts).map(local).collect(),
         ended: placed

@@ -1,4 +1,4 @@
-//! The one way to a guest's memory. Every access is checked against its present size.
+//! A rank's memory, and what its checkpoints have stored of it.
 
 use crate::Error;
 use parking_lot::Mutex;
@@ -7,7 +7,9 @@ use rove_abi::limits::PAGE_BYTES;
 use rove_backend::{Compiler, SharedMemory};
 use rove_checkpoint::{Blob, Mirror, Writer};
 use rove_memory::Memory;
-use std::cell::UnsafeCell;
+
+/// Only modules with 32-bit pointers are accepted.
+pub const WIDTH: Width = Width::Bits32;
 
 pub struct GuestMemory {
     shared: SharedMemory,
@@ -43,19 +45,9 @@ impl GuestMemory {
         &self.shared
     }
 
-    /// Only modules with 32-bit pointers are accepted.
-    #[inline(always)]
-    pub fn width(&self) -> Width {
-        Width::Bits32
-    }
-
     #[inline(always)]
     pub fn view(&self) -> Memory<'_> {
-        Memory::new(self.cells(), self.width())
-    }
-
-    pub fn cells(&self) -> &[UnsafeCell<u8>] {
-        self.shared.cells()
+        Memory::new(self.shared.cells(), WIDTH)
     }
 
     /// Stores what it can while threads run.

@@ -117,13 +117,6 @@ impl<const WRITABLE: bool> Span<'_, WRITABLE> {
         count
     }
 
-    #[inline(always)]
-    pub fn load<const N: usize>(self, at: usize) -> Option<[u8; N]> {
-        let mut bytes = [0; N];
-        self.slice(at, N)?.copy_to(&mut bytes);
-        Some(bytes)
-    }
-
     #[inline]
     pub fn append_to(self, target: &mut Vec<u8>) {
         target.reserve(self.length);

@@ -86,7 +86,7 @@ fn a_copy_is_as_long_as_its_shorter_side_and_may_overlap() {
     assert_eq!(span.copy_from(&b"X"[..]), 1);
     span.update::<2>(&b"12345"[..], |from, into| [into[0], from[1]]);
     assert_eq!(span.to_vec(), b"X2a4cdef");
-    assert_eq!((span.load(6), span.load::<2>(7)), (Some(*b"ef"), None));
+    assert!(span.slice(6, 2).is_some() && span.slice(7, 2).is_none());
     assert!(span.split_at(9).1.is_empty());
 }
 

@@ -123,7 +123,7 @@ impl Communicator<'_> {
         // SAFETY: the results have their places.
         check(unsafe { ffi::MPI_Mprobe(from, tag, self.handle, &mut message, &mut status) })?;
         let length = status.bytes;
-        let mut items = Vec::<T>::with_capacity((length).div_ceil(item_bytes::<T>()));
+        let mut items = Vec::<T>::with_capacity(length.div_ceil(item_bytes::<T>()));
         let room = items.as_mut_ptr().cast();
         // SAFETY: the vector has room for the message.
         check(unsafe { ffi::MPI_Mrecv(room, length as i32, BYTE, &mut message, &mut status) })?;

@@ -1,7 +1,5 @@
 //! Stands in for `wasm-ld` under rustc, so that a Rust guest is linked exactly as a C guest is.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -33,11 +31,7 @@ pub fn script() -> Result<PathBuf> {
     let text = format!("#!/bin/sh\nexec \"${ROVE_BINARY}\" link-rust \"$@\"\n");
     let archive = runtime.archive.as_os_str().as_encoded_bytes();
     let name = cache::keyed_name("rust-linker", [text.as_bytes(), archive]);
-    let folder = cache::ensure(&name, |workshop| {
-        let path = workshop.product().join("link");
-        fs::write(&path, text)?;
-        Ok(fs::set_permissions(path, Permissions::from_mode(0o755))?)
-    })?;
+    let folder = cache::ensure(&name, |workshop| workshop.write("link", text.as_bytes()))?;
     Ok(folder.join("link"))
 }
 

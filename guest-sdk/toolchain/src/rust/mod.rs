@@ -13,7 +13,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
-use crate::{TARGET, process};
+use crate::TARGET;
+use crate::process::{self, text};
 pub use linker::link_rust;
 
 /// Cargo's commands that compile. The others, such as `add` and `fmt`, need no set-up.
@@ -148,11 +149,6 @@ fn build(cargo: &mut Command) -> Result<Vec<PathBuf>> {
     process::check(child.wait()?)?;
     modules.sort();
     Ok(modules)
-}
-
-fn text(path: &Path) -> Result<&str> {
-    path.to_str()
-        .with_context(|| format!("the path {path:?} is not UTF-8"))
 }
 
 #[cfg(test)]

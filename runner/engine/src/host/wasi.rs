@@ -1,13 +1,13 @@
 //! WASI preview 1.
 
-use super::{Body, Context, HostFunction, Reply, Stop};
-use rove_abi::Args;
+use super::{Body, Context, Reply, Stop};
+use rove_abi::{Args, Import};
 use rove_scheduler::Turn;
 use rove_timing::Activity;
 use rove_wasi::{Completion, Function, Outcome, limits};
 use std::sync::Arc;
 
-pub fn functions() -> Vec<HostFunction> {
+pub(super) fn functions() -> impl Iterator<Item = (&'static Import, Body)> {
     let declare = |function: Function| {
         let body = match function.import().name {
             // Spin locks and `flush` call this all the time.
@@ -15,9 +15,9 @@ pub fn functions() -> Vec<HostFunction> {
             // Programs read the clock in the middle of their work.
             name => Body::Wasi(function, name != "clock_time_get"),
         };
-        HostFunction::of(function.import(), body)
+        (function.import(), body)
     };
-    Function::all().map(declare).collect()
+    Function::all().map(declare)
 }
 
 pub fn call(context: &mut Context, function: Function, is_io: bool, args: &Args) -> Reply<u64> {

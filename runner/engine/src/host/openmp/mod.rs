@@ -6,7 +6,7 @@ mod tasks;
 
 use super::{Context, Reply, Stop};
 use rove_abi::openmp::{Properties, Property};
-use rove_abi::{Address, Ptr, Value};
+use rove_abi::{Address, Host, Ptr, Value};
 use rove_openmp::{Call, Role, Stall, Step, limits, query};
 use rove_timing::{Reason, Recorder, Share};
 
@@ -123,7 +123,7 @@ impl Properties for Context {
     /// An allocator's pool may be larger than the guest can count.
     fn get(&mut self, property: Property, level: i32) -> Reply<usize> {
         let value = query::get(&mut call(self)?, property, level)?;
-        Ok(value.min(self.rank.memory.width().last_address().0 as usize))
+        Ok(value.min(self.width().last_address().0 as usize))
     }
 
     fn set(&mut self, property: Property, value: usize) -> Reply<()> {
