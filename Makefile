@@ -4,7 +4,7 @@ ROVE := $(TARGET)/release/rove
 # The whole workspace and one profile everywhere, so that no dependency is ever built twice.
 EVERYTHING := --locked --workspace --profile release
 # Loom replaces the atomics and locks, so its build has a folder of its own.
-MODELS := --locked --release --target-dir "$(TARGET)/loom" -p rove-scheduler -p rove-openmp -p rove-test-loom
+MODELS := --locked --release --target-dir "$(TARGET)/loom" -p rove-scheduler -p rove-openmp -p rove-loom
 
 NPM := cd web-ui && ROVE="$(ROVE)" npm
 
