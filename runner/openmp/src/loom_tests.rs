@@ -201,7 +201,7 @@ fn a_barrier_that_is_reused_publishes_each_phase_and_releases_everyone() {
         assert_eq!(member.rank.counts[member.number()].get(), 2);
     };
     run(
-        3,
+        4,
         Program {
             region,
             expected: [2, 2, 0, 0],
@@ -219,7 +219,7 @@ fn each_region_wakes_its_worker_and_has_one_winner_of_a_single() {
         }
     };
     run(
-        3,
+        4,
         Program {
             regions: 2,
             region,
@@ -239,7 +239,7 @@ fn every_task_runs_once_before_the_barrier_ends() {
         assert_eq!([0, 1].map(|name| member.rank.counts[name].get()), [1, 1]);
     };
     run(
-        2,
+        3,
         Program {
             region,
             expected: [1, 1, 0, 0],
@@ -269,7 +269,7 @@ fn a_sleeping_member_is_woken_for_a_task_that_only_it_can_run() {
         member.rank.schedulers[0].wake(0);
     };
     run(
-        3,
+        4,
         Program {
             region,
             task,
@@ -298,7 +298,7 @@ fn a_taskwait_sees_its_children_which_keep_the_order_of_their_dependences() {
         member.rank.counts[0].increment();
     };
     run(
-        2,
+        3,
         Program {
             region,
             task,
@@ -325,7 +325,7 @@ fn a_task_group_waits_for_a_grandchild() {
         }
     };
     run(
-        2,
+        3,
         Program {
             region,
             task,

@@ -80,12 +80,8 @@ pub fn next_chunk(call: &mut Call) -> Step<Option<Chunk>> {
     let team = call.team();
     let member = &mut call.thread.member;
     let dispatch = member.dispatch.as_mut().ok_or(NO_LOOP)?;
-    let Dispatch {
-        base,
-        count,
-        schedule: Schedule { kind, chunk, .. },
-        ..
-    } = *dispatch;
+    let (base, count) = (dispatch.base, dispatch.count);
+    let Schedule { kind, chunk, .. } = dispatch.schedule;
     let Some(index) = dispatch.index else {
         let most = (kind == ScheduleKind::Dynamic).then_some(chunk.max(1));
         return Ok(slices::next_dispatched(call, count, most).map(|slice| Chunk { base, ..slice }));
@@ -158,10 +154,8 @@ pub fn end_ordered_iteration(call: &mut Call) -> Step<()> {
 /// `None` outside an ordered loop, where an orphaned `ordered` block just runs.
 fn ordered_loop<'a>(call: &Call<'a>) -> Option<(&'a LoopSlot, Range<u64>)> {
     let dispatch = call.thread.member.dispatch.as_ref()?;
-    Some((
-        call.team().slot(dispatch.index?),
-        dispatch.remaining.clone()?,
-    ))
+    let slot = call.team().slot(dispatch.index?);
+    Some((slot, dispatch.remaining.clone()?))
 }
 
 /// Numbers the member's next loop, once the slowest member has left that loop's slot.

@@ -99,16 +99,17 @@ fn ancestor(call: &Call, level: i32) -> Option<(u32, u32)> {
     Some(position(place, &region))
 }
 
+/// Zero stands for a clause or a setting that was not given.
+pub(crate) fn given_or(given: u32, default: u32) -> u32 {
+    if given > 0 { given } else { default }
+}
+
 pub(crate) fn league_size(call: &Call) -> u32 {
-    match call.runtime.shared.league_size.load(Relaxed) {
-        0 => call.runtime.environment.league_size,
-        size => size,
-    }
+    let given = call.runtime.shared.league_size.load(Relaxed);
+    given_or(given, call.runtime.environment.league_size)
 }
 
 pub(crate) fn league_thread_limit(call: &Call) -> u32 {
-    match call.runtime.shared.league_thread_limit.load(Relaxed) {
-        0 => call.runtime.environment.league_thread_limit,
-        limit => limit,
-    }
+    let given = call.runtime.shared.league_thread_limit.load(Relaxed);
+    given_or(given, call.runtime.environment.league_thread_limit)
 }

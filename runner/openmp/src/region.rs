@@ -1,8 +1,9 @@
 //! Starting, running and ending parallel regions and leagues.
 
+use crate::query::{self, given_or};
 use crate::saved::{Frame, Member, Place, Region, Stage, TeamId};
 use crate::team::Tally;
-use crate::{Call, Observer, Stall, Step, limits, query, queue, slices};
+use crate::{Call, Observer, Stall, Step, limits, queue, slices};
 use rove_abi::Address;
 use rove_abi::openmp::{Action, ForkKind};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -79,7 +80,7 @@ fn describe(
     };
     let controls = region.controls;
     if kind == ForkKind::Parallel && outer.active_level < controls.max_active_levels.into() {
-        let wanted = clause_or(requested, controls.threads);
+        let wanted = given_or(requested, controls.threads);
         region.size = wanted.min(controls.thread_limit / outer.breadth).max(1);
         if environment.elastic && controls.dynamic {
             let share = call.scheduler.cores() / outer.breadth / outer.league_size;
@@ -104,11 +105,11 @@ fn describe_league(call: &mut Call, closure: Address) -> Region {
     let requested = std::mem::take(&mut call.thread.requested_size);
     let requested_limit = std::mem::take(&mut call.thread.requested_thread_limit);
     let most = limits::LEAGUE_SIZE.max(call.runtime.environment.threads);
-    let size = clause_or(requested, query::league_size(call)).clamp(1, most.min(limits::TEAM_SIZE));
+    let size = given_or(requested, query::league_size(call)).clamp(1, most.min(limits::TEAM_SIZE));
     let mut controls = call.thread.frame.controls;
-    let limit = clause_or(requested_limit, query::league_thread_limit(call));
-    controls.threads = clause_or(limit, controls.threads / size).clamp(1, controls.threads);
-    controls.thread_limit = clause_or(limit, controls.thread_limit).min(limits::TEAM_SIZE);
+    let limit = given_or(requested_limit, query::league_thread_limit(call));
+    controls.threads = given_or(limit, controls.threads / size).clamp(1, controls.threads);
+    controls.thread_limit = given_or(limit, controls.thread_limit).min(limits::TEAM_SIZE);
     Region {
         closure,
         size,
@@ -232,10 +233,6 @@ fn join(call: &mut Call, observer: &mut impl Observer) -> Step<Action> {
         shared.open_regions.fetch_sub(1, Relaxed);
     }
     Ok(Action::DONE)
-}
-
-fn clause_or(clause: u32, default: u32) -> u32 {
-    if clause > 0 { clause } else { default }
 }
 
 fn has_workers(region: &Region) -> bool {

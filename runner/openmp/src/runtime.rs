@@ -48,14 +48,9 @@ impl Runtime {
         }
         validate::check(&shared, &threads)?;
         let threads = (threads.into_iter()).map(|(id, thread)| (id, Thread::from_saved(thread)));
-        let shared = Shared::from_saved(shared);
-        Ok((
-            Self {
-                environment,
-                shared,
-            },
-            threads.collect(),
-        ))
+        let mut runtime = Self::new(environment);
+        runtime.shared = Shared::from_saved(shared);
+        Ok((runtime, threads.collect()))
     }
 
     #[inline]
@@ -69,25 +64,17 @@ impl Runtime {
 
     /// The state for a thread's first call: it is the initial thread of a team of one.
     pub fn adopt(&self, id: ThreadId) -> Step<Thread> {
-        let mut solo_teams = Vec::new();
-        let place = Place {
-            team: self.shared.teams.take(&mut solo_teams)?,
-            number: 0,
-        };
-        self.shared.add_seats(place.team, 1)?;
-        let (team, region) = (
-            &self.shared.teams[place.team],
-            Region::initial(self.environment.initial),
-        );
+        let (shared, mut thread) = (&self.shared, Thread::default());
+        let team = shared.teams.take(&mut thread.solo_teams)?;
+        shared.add_seats(team, 1)?;
+        let (place, team) = (Place { team, number: 0 }, &shared.teams[team]);
+        let region = Region::initial(self.environment.initial);
         team.region.store(region);
         team.seat(0).thread.store(id.0, SeqCst);
-        Ok(Thread {
-            id,
-            member: Member::new(place, Tally(team.started.load(SeqCst)).epoch(), region, 0),
-            frame: Frame::implicit(team.seat(0).task, region.controls),
-            solo_teams,
-            ..Thread::default()
-        })
+        thread.id = id;
+        thread.member = Member::new(place, Tally(team.started.load(SeqCst)).epoch(), region, 0);
+        thread.frame = Frame::implicit(team.seat(0).task, region.controls);
+        Ok(thread)
     }
 
     /// Leaves an ended thread's teams and records for other threads to use.

@@ -198,17 +198,12 @@ pub(crate) fn join(call: &mut Call, epoch: u64) -> Step<bool> {
     // The region can only have been replaced if the tally, below, has another epoch too.
     let region = team.region.load();
     let Place { team: id, number } = call.thread.member.place;
-    let enter = |word| {
-        let tally = Tally(word);
-        (tally.epoch() == epoch && tally.threads() > 0).then_some(word + 1)
-    };
+    let is_open = |tally: Tally| tally.epoch() == epoch && tally.threads() > 0;
+    let enter = |word| is_open(Tally(word)).then_some(word + 1);
+    let unfinished = &team.unfinished.word;
     if region.sliced_from.is_none()
         || number >= most_slicers(&region)
-        || team
-            .unfinished
-            .word
-            .fetch_update(SeqCst, SeqCst, enter)
-            .is_err()
+        || unfinished.fetch_update(SeqCst, SeqCst, enter).is_err()
     {
         return Ok(false);
     }

@@ -47,26 +47,24 @@ pub fn check(shared: &Shared, threads: &BTreeMap<ThreadId, Thread>) -> Checked {
         &shared.tasks.free,
         &shared.groups.free,
     )?;
-    (0..)
-        .zip(checker.teams)
-        .try_for_each(|(id, team)| checker.team(id, team))?;
-    (0..)
-        .zip(tasks)
-        .try_for_each(|(id, task)| checker.task(id, task))?;
+    for (id, team) in (0..).zip(checker.teams) {
+        checker.team(id, team)?;
+    }
+    for (id, task) in (0..).zip(tasks) {
+        checker.task(id, task)?;
+    }
+    let mut owed = 0;
     for (&id, thread) in threads {
         ensure(thread.id == id, "a thread has another's OpenMP state")?;
         checker.thread(thread)?;
+        owed += thread.owed_workers as usize;
     }
     for &place in &shared.vacancies {
         ensure(place.number > 0, "a team's leader is yet to start")?;
         checker.take_seat(place)?;
     }
-    let owed: u64 = threads
-        .values()
-        .map(|thread| u64::from(thread.owed_workers))
-        .sum();
     ensure(
-        owed <= shared.vacancies.len() as u64,
+        owed <= shared.vacancies.len(),
         "more workers are to start than seats are empty",
     )?;
     checker.counts()
@@ -153,19 +151,15 @@ impl<'a> Checker<'a> {
                 queue.length as usize == queue.tasks.len(),
                 "a queue of tasks has the wrong length",
             )?;
-            queue
-                .tasks
-                .iter()
-                .try_for_each(|&task| self.unfinished(task).map(drop))?;
+            for &task in &queue.tasks {
+                self.unfinished(task)?;
+            }
         }
         Ok(())
     }
 
     fn task(&mut self, id: TaskId, task: &Task) -> Checked {
-        let seat = self.seat(Place {
-            team: task.team,
-            number: task.number,
-        })?;
+        let seat = find(&find(self.teams, task.team)?.seats, task.number)?;
         if task.references > 0 && seat.task != id {
             let depth = find(self.tasks, task.parent)?.depth.checked_add(1);
             ensure(
@@ -226,18 +220,10 @@ impl<'a> Checker<'a> {
             &thread.free_tasks,
             &thread.free_groups,
         )?;
-        let mut members = thread
-            .outer_members
-            .iter()
-            .chain([&thread.member])
-            .peekable();
-        let mut outer: Option<&Frame> = None;
-        for (depth, frame) in thread
-            .outer_frames
-            .iter()
-            .chain([&thread.frame])
-            .enumerate()
-        {
+        let members = thread.outer_members.iter().chain([&thread.member]);
+        let frames = thread.outer_frames.iter().chain([&thread.frame]);
+        let (mut members, mut outer) = (members.peekable(), None::<&Frame>);
+        for (depth, frame) in frames.enumerate() {
             controls(&frame.controls)?;
             let inherited = match (members.next_if(|it| it.frame_depth == depth), outer) {
                 (Some(member), _) => self.member(thread.id, member, frame).map(|()| None)?,
@@ -258,10 +244,8 @@ impl<'a> Checker<'a> {
     }
 
     fn member(&mut self, thread: ThreadId, member: &Member, frame: &Frame) -> Checked {
-        let (seat, team) = (
-            self.take_seat(member.place)?,
-            find(self.teams, member.place.team)?,
-        );
+        let seat = self.take_seat(member.place)?;
+        let team = find(self.teams, member.place.team)?;
         ensure(
             (seat.thread, seat.task) == (thread, frame.task) && !frame.is_bare,
             "a thread is in another's seat",
@@ -273,13 +257,12 @@ impl<'a> Checker<'a> {
             is_current || member.stage == Stage::Finished,
             "a thread is in another region than its team",
         )?;
-        ensure(
-            member
-                .doacross
-                .iter()
-                .all(|nest| doacross::fits(&nest.extents)),
-            limits::TOO_MANY_DOACROSS_ITERATIONS,
-        )
+        member.doacross.iter().try_for_each(|nest| {
+            ensure(
+                doacross::fits(&nest.extents),
+                limits::TOO_MANY_DOACROSS_ITERATIONS,
+            )
+        })
     }
 
     fn counts(&self) -> Checked {

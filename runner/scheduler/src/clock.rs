@@ -9,16 +9,11 @@ use std::time::{Duration, Instant};
 const RUNNING: u64 = u64::MAX;
 
 pub struct Clock {
-    reading: AtomicCell<Reading>,
+    /// The time that it had run when it was last started or stopped, and since when it runs, if it does.
+    reading: AtomicCell<(Duration, Option<Instant>)>,
     /// The same time by [`quick_ns`]: how far that is ahead, and where this stands if it does.
     skew_ns: AtomicU64,
     stopped_at_ns: AtomicU64,
-}
-
-#[derive(Clone, Copy)]
-struct Reading {
-    banked: Duration,
-    running_since: Option<Instant>,
 }
 
 impl Clock {
@@ -26,10 +21,7 @@ impl Clock {
         // The first reading finds the quick clock's rate, which no running thread should wait for.
         quick_ns();
         Self {
-            reading: AtomicCell::new(Reading {
-                banked,
-                running_since: None,
-            }),
+            reading: AtomicCell::new((banked, None)),
             skew_ns: AtomicU64::new(0),
             stopped_at_ns: AtomicU64::new(banked.as_nanos() as u64),
         }
@@ -37,11 +29,8 @@ impl Clock {
 
     #[inline]
     pub fn now(&self) -> Duration {
-        let reading = self.reading.load();
-        reading.banked
-            + reading
-                .running_since
-                .map_or(Duration::ZERO, |since| since.elapsed())
+        let (banked, running_since) = self.reading.load();
+        banked + running_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     #[inline]
@@ -68,18 +57,12 @@ impl Clock {
         let now_ns = self.quick_ns();
         self.skew_ns.store(quick_ns().wrapping_sub(now_ns), Relaxed);
         self.stopped_at_ns.store(RUNNING, Release);
-        self.reading.store(Reading {
-            banked: self.now(),
-            running_since: Some(Instant::now()),
-        });
+        self.reading.store((self.now(), Some(Instant::now())));
     }
 
     /// No guest thread may be running, or it could see the time go back.
     pub fn stop(&self) {
         self.stopped_at_ns.store(self.quick_ns(), Release);
-        self.reading.store(Reading {
-            banked: self.now(),
-            running_since: None,
-        });
+        self.reading.store((self.now(), None));
     }
 }

@@ -94,7 +94,7 @@ impl Job {
 
 #[test]
 fn a_wake_up_from_outside_the_pool_is_never_lost() {
-    check(5, || {
+    check(6, || {
         let job = Job::new(1, 1);
         let worker = job.work(0, |job, id| job.await_signals(id, 1));
         job.signal(0);
@@ -104,7 +104,7 @@ fn a_wake_up_from_outside_the_pool_is_never_lost() {
 
 #[test]
 fn two_wakers_never_queue_a_thread_twice() {
-    check(3, || {
+    check(4, || {
         let job = Job::new(1, 1);
         let worker = job.work(0, |job, id| job.await_signals(id, 2));
         let other = Arc::clone(&job);
@@ -118,7 +118,7 @@ fn two_wakers_never_queue_a_thread_twice() {
 
 #[test]
 fn a_thread_wakes_one_that_parks_on_another_worker() {
-    check(2, || {
+    check(3, || {
         let job = Job::new(2, 2);
         let run = |job: &Job, id| match id {
             0 => job.await_signals(id, 1),
@@ -136,7 +136,7 @@ fn a_thread_wakes_one_that_parks_on_another_worker() {
 
 #[test]
 fn a_pause_stops_every_thread_until_the_job_is_resumed() {
-    check(2, || {
+    check(3, || {
         let job = Job::new(2, 1);
         let worker = job.work(0, Job::run_until_asked_to_pause);
         for _ in 0..2 {
@@ -154,7 +154,7 @@ fn a_pause_stops_every_thread_until_the_job_is_resumed() {
 
 #[test]
 fn a_paused_job_lists_a_thread_that_is_being_woken() {
-    check(3, || {
+    check(4, || {
         let job = Job::new(1, 1);
         let worker = job.work(0, |job, id| job.await_signals(id, 2));
         let other = Arc::clone(&job);
@@ -170,7 +170,7 @@ fn a_paused_job_lists_a_thread_that_is_being_woken() {
 
 #[test]
 fn no_pause_falls_inside_a_deferral() {
-    check(4, || {
+    check(5, || {
         let job = Job::new(1, 1);
         // The deferral spans the thread's first two turns.
         let worker = job.work(0, |job, id| match job.signal.load(Relaxed) {

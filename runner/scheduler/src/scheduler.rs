@@ -29,6 +29,7 @@ const TICK_NS: u64 = 4_000_000;
 /// How long an ended job waits for a worker that is stuck, as in a write to a full pipe.
 const GRACE: Duration = Duration::from_millis(400);
 
+/// In `ready_ns`: the thread lacks more than a core.
 const WAITING: u64 = u64::MAX;
 
 pub struct Scheduler<P, O> {
@@ -137,7 +138,7 @@ impl<P: PollWord, O: Ending> Scheduler<P, O> {
     }
 
     pub fn thread_count(&self) -> u32 {
-        self.state.lock().threads.entries.iter().flatten().count() as u32
+        self.state.lock().threads.slots().count() as u32
     }
 
     /// Every thread has a slot below this.
@@ -176,16 +177,13 @@ impl<P: PollWord, O: Ending> Scheduler<P, O> {
         self.enqueue(&mut state, id);
     }
 
-    /// Every thread, in the order in which they would get a core. A restore keeps
-    /// that order, so that no thread starves however often the job moves.
+    /// Every thread, in the order in which they would get a core. A restore keeps that order, so
+    /// that no thread starves however often the job moves.
     pub fn run_order(&self) -> Vec<Slot> {
         let state = self.state.lock();
         let ready: BTreeSet<Slot> = state.ready.in_order().collect();
         // Even in a stopped job, a thread that is being woken is neither parked nor queued yet.
-        let admitted = (0..)
-            .zip(&state.threads.entries)
-            .filter(|it| it.1.is_some());
-        let others = admitted.map(|it| it.0).filter(|id| !ready.contains(id));
+        let others = state.threads.slots().filter(|id| !ready.contains(id));
         state.ready.in_order().chain(others).collect()
     }
 
@@ -296,10 +294,9 @@ impl<P: PollWord, O: Ending> Scheduler<P, O> {
         state.ready.set_workers(cores as usize);
         state.end_turns(cores as usize);
         // A parked thread may have been waiting for more cores.
-        for id in
-            (0..state.threads.entries.len() as Slot).filter(|&id| self.parking[id as usize].wake())
-        {
-            self.enqueue(&mut state, id);
+        let slots = 0..state.threads.entries.len() as Slot;
+        for id in slots.filter(|&id| self.parking[id as usize].wake()) {
+            self.queue(&mut state, id);
         }
         self.find_cores(&mut state);
         self.work_arrived.notify_all();
@@ -338,9 +335,7 @@ impl<P: PollWord, O: Ending> Scheduler<P, O> {
                 return Some(id);
             } else if spin.is_some() {
                 let since_ns = *idle_since_ns.get_or_insert_with(|| self.clock.quick_ns());
-                state.workers[index].is_watching = true;
-                self.watch_for_work(&mut state, &mut spin, idle);
-                state.workers[index].is_watching = false;
+                self.watch_for_work(&mut state, index, &mut spin, idle);
                 is_patient = spin.is_some() && self.clock.quick_ns() < since_ns + MOVING_NS;
             } else {
                 self.work_arrived.wait(&mut state);
@@ -404,10 +399,12 @@ impl<P: PollWord, O: Ending> Scheduler<P, O> {
     fn watch_for_work(
         &self,
         state: &mut MutexGuard<State<P, O>>,
+        index: usize,
         spin: &mut Option<Spin>,
         idle: &dyn Fn() -> bool,
     ) {
         state.spinning_workers += 1;
+        state.workers[index].is_watching = true;
         MutexGuard::unlocked(state, || {
             // If one is ready already, it has been left to another worker.
             let mut least = 0..ROUNDS_BETWEEN_ASKING * u32::from(self.is_contended());
@@ -415,6 +412,7 @@ impl<P: PollWord, O: Ending> Scheduler<P, O> {
                 spin.take_if(|spin| !spin.again(idle()));
             }
         });
+        state.workers[index].is_watching = false;
         state.spinning_workers -= 1;
     }
 

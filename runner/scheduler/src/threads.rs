@@ -36,6 +36,10 @@ impl<P: PollWord> Threads<P> {
         })
     }
 
+    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+        (0..self.entries.len() as Slot).filter(|&id| self.entries[id as usize].is_some())
+    }
+
     pub fn get(&mut self, id: Slot) -> Option<&mut Entry<P>> {
         self.entries.get_mut(id as usize)?.as_mut()
     }
