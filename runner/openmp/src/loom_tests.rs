@@ -149,6 +149,17 @@ impl Member {
         self.finish(|call| barrier::wait(call, &mut Unused));
     }
 
+    /// The leader runs `body` as a task. An implicit task would also be woken when it is drained,
+    /// which would hide a wake-up that is lost on the way.
+    fn lead_in_task(&mut self, body: fn(&mut Self)) {
+        if self.number() == 0 {
+            let undeferred = TaskFlags::SUBMIT_UNDEFERRED;
+            task::submit(&mut self.call(false), Address::NULL, undeferred, &[]).unwrap();
+            body(self);
+            task::end(&mut self.call(false), false).unwrap();
+        }
+    }
+
     fn submit(&mut self, name: u64, dependences: &[Dependence]) {
         let (data, flags) = (Address(8 * name), TaskFlags::default());
         assert_eq!(
@@ -282,7 +293,7 @@ fn a_sleeping_member_is_woken_for_a_task_that_only_it_can_run() {
 #[test]
 fn a_taskwait_sees_its_children_which_keep_the_order_of_their_dependences() {
     let region = |member: &mut Member| {
-        if member.number() == 0 {
+        member.lead_in_task(|member| {
             let writes = Dependence {
                 address: Address(8),
                 length: 4,
@@ -291,7 +302,7 @@ fn a_taskwait_sees_its_children_which_keep_the_order_of_their_dependences() {
             (0..2).for_each(|name| member.submit(name, &[writes]));
             member.finish(task::await_children);
             assert_eq!(member.rank.counts[0].get(), 2);
-        }
+        });
     };
     let task = |member: &mut Member, name: usize| {
         assert_eq!(member.rank.counts[0].get(), name as u32);
@@ -311,12 +322,12 @@ fn a_taskwait_sees_its_children_which_keep_the_order_of_their_dependences() {
 #[test]
 fn a_task_group_waits_for_a_grandchild() {
     let region = |member: &mut Member| {
-        if member.number() == 0 {
+        member.lead_in_task(|member| {
             group::begin(&mut member.call(false)).unwrap();
             member.submit(0, &[]);
             member.finish(group::end);
             assert_eq!(member.rank.counts[1].get(), 1);
-        }
+        });
     };
     let task = |member: &mut Member, name: usize| {
         member.rank.counts[name].increment();
