@@ -9,7 +9,7 @@
 mod full_disk;
 mod links;
 mod moving_ranks;
-mod stalled_files;
+mod remote_files;
 mod steering;
 
 use fastrand::Rng;
@@ -29,7 +29,7 @@ fn main() {
     trials.extend(full_disk::trials());
     trials.extend(moving_ranks::trials());
     trials.extend(links::trials());
-    trials.extend(stalled_files::trials());
+    trials.extend(remote_files::trials());
     for entry in std::fs::read_dir(repository("tests/guests")).unwrap() {
         let path = entry.unwrap().path();
         if path

@@ -1,8 +1,8 @@
 //! Connections between the parts of one attempt, which prove to each other that they know its secret.
 //!
 //! Each begins with a [TLS handshake](super::tls), inside which the client says its purpose. The
-//! listener then admits it with one byte. That is the first of the [`Stream`], so TLS cannot have read
-//! past its own end when the rest is in the clear.
+//! listener then admits it with one byte. That byte is the first of the [`Stream`], so TLS cannot
+//! have read past its own end when the rest is in the clear.
 
 use super::stream::Stream;
 use super::tls::Credentials;
@@ -25,7 +25,7 @@ const CLOSING_CHECK: Timespec = Timespec {
 /// The purpose of a connection to the home's files. Any other is the index of the connecting part.
 pub const FILES: u32 = u32::MAX;
 
-/// Where a part listens for the others.
+/// A port that is bound, so that its address can be told to others before it accepts them.
 pub struct Endpoint {
     socket: TcpListener,
     address: SocketAddr,

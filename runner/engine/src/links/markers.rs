@@ -1,9 +1,11 @@
-//! A consistent snapshot of all parts of a job.
+//! Markers on the links, which make the parts' checkpoints one consistent snapshot.
 //!
-//! A part that pauses stops delivering packets, since a delivery may send more, and then says
-//! `Paused` on every link. Links keep order, so once it has heard `Paused` from everyone, it holds
-//! every packet that was in flight to it. Nothing moves again, in any part, until that part has heard
-//! `Resumed` from everyone, which each says only after it has saved.
+//! A part that pauses stops delivering packets, since a delivery may send more, and then sends the
+//! marker `Paused` on every link. Links keep their order, so once it has that marker from every
+//! other part, it holds every packet that was in flight to it. No part goes on until it has
+//! `Resumed` from all the others, and each sends that only after it has saved.
+//!
+//! Connections for files carry no markers. `rove_wasi` relies on these two guarantees instead.
 
 use super::{Control, Links, Receiver};
 use crate::saved::Packet;
@@ -68,7 +70,7 @@ impl Links {
                 .any(|counts| counts.paused > markers.own.paused)
     }
 
-    /// Stops this part with `stop_threads`, and returns once every marker has arrived; false if the job ends.
+    /// Stops this part with `stop_threads`, and waits for every marker. False if the job ends instead.
     pub fn pause(&self, stop_threads: impl FnOnce() -> bool) -> bool {
         let mut markers = self.markers.lock();
         self.markers_changed

@@ -1,4 +1,4 @@
-//! One link to each other part of the job, which carries MPI's packets and the parts' own control messages.
+//! One link to each other part of the job, which carries MPI's packets and control messages.
 //!
 //! A thread that waits for a message polls the links itself. One more thread does so when none is.
 
@@ -43,7 +43,7 @@ const LONGEST_POLL: Timespec = Timespec {
 #[derive(Serialize, Deserialize)]
 pub enum Control {
     Heartbeat,
-    /// It has copied what it could, and will pause when all have.
+    /// The three markers. With this one, the sender has copied ahead and will pause when all have.
     Copied,
     /// Its threads have paused, and no packet follows until all parts have resumed.
     Paused,
@@ -65,7 +65,7 @@ pub enum Control {
 /// Where what arrives goes.
 pub trait Receiver {
     fn packet(&self, to: u32, bytes: &[u8]);
-    /// Any message but those about pausing, which the links deal with.
+    /// Any message but a marker, which the links deal with.
     fn control(&self, from: usize, message: Control);
     /// Every part has resumed, and what was in flight has been delivered.
     fn resumed(&self);

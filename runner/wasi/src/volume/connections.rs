@@ -1,8 +1,7 @@
 //! All of a volume's connections, so that they can be ended while threads wait on them.
 
 use std::fmt::Display;
-use std::io::{self, Read, Write};
-use std::net::{Shutdown, TcpStream};
+use std::io;
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
@@ -11,29 +10,12 @@ use parking_lot::Mutex;
 pub trait Connection: Send + Sync {
     /// Comes before each message, so that a connection which limits how long `receive` may take
     /// can wait for the first byte without a limit.
-    fn wait(&self) -> io::Result<()> {
-        Ok(())
-    }
-
+    fn wait(&self) -> io::Result<()>;
     /// Fills the whole buffer.
     fn receive(&self, buffer: &mut [u8]) -> io::Result<()>;
     fn send(&self, bytes: &[u8]) -> io::Result<()>;
     /// Makes the calls that are under way fail, and all later ones.
     fn close(&self);
-}
-
-impl Connection for TcpStream {
-    fn receive(&self, buffer: &mut [u8]) -> io::Result<()> {
-        (&mut &*self).read_exact(buffer)
-    }
-
-    fn send(&self, bytes: &[u8]) -> io::Result<()> {
-        (&mut &*self).write_all(bytes)
-    }
-
-    fn close(&self) {
-        let _ = self.shutdown(Shutdown::Both);
-    }
 }
 
 #[derive(Default)]

@@ -1,7 +1,7 @@
 //! A work directory with its home, which other hosts reach over loopback.
 
-use std::io;
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::io::{self, Read, Write};
+use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, RwLock};
@@ -55,24 +55,33 @@ pub fn connection() -> (TcpStream, TcpStream) {
 
 pub fn connect_to(home: &Volume) -> TcpStream {
     let ((near, far), home) = (connection(), home.clone());
-    std::thread::spawn(move || home.serve(Box::new(far)));
+    std::thread::spawn(move || home.serve(plain(far)));
     near
 }
 
-struct Stallable(TcpStream, Arc<RwLock<()>>);
+/// It sends nothing while the lock is held for writing.
+pub struct Stallable(TcpStream, Arc<RwLock<()>>);
+
+pub fn plain(stream: TcpStream) -> Box<Stallable> {
+    Box::new(Stallable(stream, Arc::default()))
+}
 
 impl Connection for Stallable {
+    fn wait(&self) -> io::Result<()> {
+        Ok(())
+    }
+
     fn receive(&self, buffer: &mut [u8]) -> io::Result<()> {
-        self.0.receive(buffer)
+        (&self.0).read_exact(buffer)
     }
 
     fn send(&self, bytes: &[u8]) -> io::Result<()> {
         drop(self.1.read());
-        self.0.send(bytes)
+        (&self.0).write_all(bytes)
     }
 
     fn close(&self) {
-        self.0.close();
+        let _ = self.0.shutdown(Shutdown::Both);
     }
 }
 

@@ -157,7 +157,7 @@ fn ending_the_job_frees_a_thread_that_waits_for_a_silent_home() {
                 (&near).write_all(b"?")?;
                 (&near).read_exact(&mut [0])?;
             }
-            Ok(Box::new(near.try_clone()?))
+            Ok(plain(near.try_clone()?))
         }));
         let mut guest = Guest::with(|config| config.workdir = volume.clone());
         std::thread::scope(|scope| {

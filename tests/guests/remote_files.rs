@@ -1,4 +1,4 @@
-//! A file call whose connection has stalled holds up nothing but its own thread.
+//! Files on another host. A call whose connection has stalled holds up nothing but its own thread.
 
 use crate::trial;
 use libtest_mimic::Trial;
@@ -35,6 +35,7 @@ pub fn trials() -> Vec<Trial> {
         trial("stalled_files_hold_up_no_core_resize_or_pause", go_on),
         trial("stalled_files_restore_anywhere_with_one_effect", restore),
         trial("stalled_files_hold_up_no_cancel_or_time_limit", end),
+        trial("the_files_of_a_rank_that_exits_elsewhere_are_closed", exit),
     ]
 }
 
@@ -141,4 +142,16 @@ fn end() {
     }
     let (mut run, _stalled, _tap) = stalled(Stall::Reply, Some(Duration::from_secs(5)));
     assert_eq!(run.finish().0, Outcome::TimeLimit);
+}
+
+fn exit() {
+    let guest = Guest::build(&repository("tests/guests/steered/exit_with_open_file.c"));
+    let run = guest.start_on(guest.settings(), &hosts(&[&[0], &[1]]));
+    let manifest = wait_until("rank 1 to exit", || {
+        assert_eq!(run.run_for(MOMENT), None, "{}", run.printed(1));
+        assert!(run.pause());
+        Some(run.checkpoint()).filter(|manifest| manifest.ranks[1].exit.is_some())
+    });
+    assert_eq!(manifest.ranks[1].exit, Some(0));
+    assert_eq!(manifest.open_files.unlinked, []);
 }
