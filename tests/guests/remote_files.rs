@@ -2,7 +2,7 @@
 
 use crate::trial;
 use libtest_mimic::Trial;
-use rove_engine::{Event, Outcome};
+use rove_engine::{Event, Job, Outcome};
 use rove_test_engine::{Guest, Run, Share};
 use rove_test_support::{Piece, Tap, repository, wait_until};
 use std::cell::OnceCell;
@@ -57,12 +57,11 @@ impl Drop for Stalled {
 }
 
 /// Gives a job on two hosts of one core each, in which one call waits.
-fn stalled(stall: Stall, time_limit: Option<Duration>) -> (Run, Stalled, Tap) {
+fn stalled(stall: Stall) -> (Run, Stalled, Tap) {
     let mut guest = Guest::build(&repository("tests/guests/steered/stalled_files.c"));
     guest.encrypted = false;
     let mut settings = guest.settings();
     settings.args = vec![u32::from(stall != Stall::Confirmation).to_string()];
-    settings.time_limit = time_limit;
 
     let (release, has_stalled) = (
         Arc::<OnceLock<()>>::default(),
@@ -108,7 +107,7 @@ fn assert_succeeds(run: &mut Run, stall: Stall) {
 
 fn go_on() {
     for stall in STALLS {
-        let (mut run, stalled, _tap) = stalled(stall, None);
+        let (mut run, stalled, _tap) = stalled(stall);
         for cores in [2, 1] {
             await_ticks(&run);
             (run.parts.iter()).for_each(|part| part.resize(cores).unwrap());
@@ -122,7 +121,7 @@ fn go_on() {
 
 fn restore() {
     for stall in STALLS {
-        let (mut run, _stalled, _tap) = stalled(stall, None);
+        let (mut run, _stalled, _tap) = stalled(stall);
         assert!(run.pause());
         let manifest = run.checkpoint();
         for placement in [hosts(&[&[0], &[1]]), hosts(&[&[0, 1]])] {
@@ -133,15 +132,19 @@ fn restore() {
 }
 
 fn end() {
+    let ways: [(fn(&Job), _); 2] = [
+        (Job::cancel, Outcome::Cancelled),
+        (Job::end_at_time_limit, Outcome::TimeLimit),
+    ];
     for stall in STALLS {
-        let (run, _stalled, _tap) = stalled(stall, None);
-        let waiting = &run.parts[usize::from(stall != Stall::Confirmation)];
-        waiting.cancel();
-        let event = wait_until("the part to end", || waiting.wait(MOMENT));
-        assert!(matches!(event, Event::Ended(Outcome::Cancelled)));
+        for (end, expected) in &ways {
+            let (run, _stalled, _tap) = stalled(stall);
+            let waiting = &run.parts[usize::from(stall != Stall::Confirmation)];
+            end(waiting);
+            let event = wait_until("the part to end", || waiting.wait(MOMENT));
+            assert!(matches!(event, Event::Ended(outcome) if outcome == *expected));
+        }
     }
-    let (mut run, _stalled, _tap) = stalled(Stall::Reply, Some(Duration::from_secs(5)));
-    assert_eq!(run.finish().0, Outcome::TimeLimit);
 }
 
 fn exit() {
