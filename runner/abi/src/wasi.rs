@@ -4,6 +4,7 @@
 //! Any call on a file may pause, since the file may be on another host.
 
 use crate::{Address, Never, Ptr};
+use serde::{Deserialize, Serialize};
 
 pub const MODULE: &str = "wasi_snapshot_preview1";
 
@@ -20,6 +21,7 @@ describe! {
     enum Clockid: u32 { Realtime, Monotonic, ProcessCputime, ThreadCputime }
     enum Whence: u8 { Set, Cur, End }
     enum Advice: u8 { Normal, Sequential, Random, Willneed, Dontneed, Noreuse }
+    #[derive(Serialize, Deserialize)]
     enum Filetype: u8 { Unknown, CharacterDevice = 2, Directory, RegularFile, SymbolicLink = 7 }
     enum Eventtype: u8 { Clock, FdRead, FdWrite }
 
@@ -41,6 +43,7 @@ describe! {
 
     struct Iovec { buf: Address, buf_len: usize }
     struct Fdstat { filetype: Filetype, flags: Fdflags, rights_base: Rights, rights_inheriting: Rights }
+    #[derive(Serialize, Deserialize)]
     struct Filestat { dev: u64, ino: u64, filetype: Filetype, nlink: u64, size: u64, atim: u64, mtim: u64, ctim: u64 }
     /// The name follows it.
     struct Dirent { next: u64, ino: u64, namlen: u32, filetype: Filetype }

@@ -8,10 +8,11 @@ use std::io::{self, ErrorKind};
 use rove_abi::Unknown;
 use rove_abi::wasi::Errno;
 use rustix::io::Errno as Host;
+use serde::{Deserialize, Serialize};
 
 use crate::Completion;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Outcome {
     /// With this error number, or 0.
     Done(i32),
@@ -20,6 +21,7 @@ pub enum Outcome {
         at_ns: u64,
     },
     /// Call again once another host has answered. Calling sooner does no harm.
+    #[serde(skip)]
     Wait(Completion),
     /// Call again later, when there may be room. What the call has done so far is in its progress.
     DiskFull,

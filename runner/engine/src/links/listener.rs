@@ -7,20 +7,16 @@
 use super::stream::Stream;
 use super::tls::Credentials;
 use crate::limits;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustls::{ClientConnection, ServerConfig, ServerConnection};
 use std::io::{self, ErrorKind, IoSlice, Read, Write};
-use std::net::{IpAddr, SocketAddr, TcpListener, TcpStream};
+use std::net::{IpAddr, Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::os::fd::AsFd;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 const ADMITTED: u8 = 1;
-const CLOSING_CHECK: Timespec = Timespec {
-    tv_sec: 0,
-    tv_nsec: 200_000_000,
-};
+/// How long a listener waits when it has no room for a connection.
+const ACCEPT_AGAIN: Duration = Duration::from_millis(200);
 
 /// The purpose of a connection to the home's files. Any other is the index of the connecting part.
 pub const FILES: u32 = u32::MAX;
@@ -31,16 +27,14 @@ pub struct Endpoint {
     address: SocketAddr,
 }
 
-/// Accepts connections until it is dropped.
-pub struct Listener {
-    closed: Arc<AtomicBool>,
-}
+/// Accepts connections until it is dropped. It has the listening socket as a stream, since only
+/// that type can shut it down.
+pub struct Listener(TcpStream);
 
 impl Endpoint {
     /// Takes a free port.
     pub fn bind(ip: IpAddr) -> io::Result<Self> {
         let socket = TcpListener::bind((ip, 0))?;
-        socket.set_nonblocking(true)?;
         Ok(Self {
             address: socket.local_addr()?,
             socket,
@@ -58,47 +52,36 @@ impl Endpoint {
         admit: impl Fn(u32, Stream) + Send + Sync + 'static,
     ) -> io::Result<Listener> {
         let config = credentials.server_config().map_err(io::Error::other)?;
-        let (closed, admit) = (Arc::new(AtomicBool::new(false)), Arc::new(admit));
-        let listener = Listener {
-            closed: Arc::clone(&closed),
-        };
-        // Its count of references is the number of clients that have not yet proved themselves.
-        let unproven = Arc::new(());
-        std::thread::Builder::new()
-            .name("listener".into())
-            .spawn(move || {
-                while !closed.load(Relaxed) {
-                    let room = Arc::strong_count(&unproven) <= limits::UNPROVEN_CONNECTIONS;
-                    let Some(Ok((socket, _))) = room.then(|| self.socket.accept()) else {
-                        let wanted = if room {
-                            PollFlags::IN
-                        } else {
-                            PollFlags::empty()
-                        };
-                        let _ = poll(
-                            &mut [PollFd::new(&self.socket, wanted)],
-                            Some(&CLOSING_CHECK),
-                        );
-                        continue;
-                    };
-                    let (admit, ticket) = (Arc::clone(&admit), Arc::clone(&unproven));
-                    let config = Arc::clone(&config);
-                    let _ = std::thread::Builder::new()
-                        .name("client".into())
-                        .spawn(move || {
+        let listener = Listener(self.socket.as_fd().try_clone_to_owned()?.into());
+        // The count of references is the number of clients that have not yet proved themselves.
+        let (unproven, admit) = (Arc::new(()), Arc::new(admit));
+        let thread = |name: &str| std::thread::Builder::new().name(name.into());
+        thread("listener").spawn(move || {
+            loop {
+                let has_room = Arc::strong_count(&unproven) <= limits::UNPROVEN_CONNECTIONS;
+                match has_room.then(|| self.socket.accept()) {
+                    Some(Ok((socket, _))) => {
+                        let (admit, ticket, config) =
+                            (admit.clone(), unproven.clone(), config.clone());
+                        let _ = thread("client").spawn(move || {
                             let accepted = handshake_as_server(socket, config);
                             drop(ticket);
                             accepted.map(|(purpose, stream)| admit(purpose, stream))
                         });
+                    }
+                    // The socket has been shut down.
+                    Some(Err(error)) if error.kind() == ErrorKind::InvalidInput => return,
+                    _ => std::thread::sleep(ACCEPT_AGAIN),
                 }
-            })?;
+            }
+        })?;
         Ok(listener)
     }
 }
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        self.closed.store(true, Relaxed);
+        let _ = self.0.shutdown(Shutdown::Both);
     }
 }
 
@@ -223,6 +206,14 @@ pub(super) mod tests {
         let (address, _listener, admitted) = open(credentials(listener));
         let near = connect(address, credentials(client), 0).unwrap();
         [near, admitted.recv().unwrap().1]
+    }
+
+    #[test]
+    fn a_listener_that_is_dropped_ends_its_thread_and_refuses_clients() {
+        let (address, listener, admitted) = open(credentials(true));
+        drop(listener);
+        assert!(admitted.recv().is_err());
+        assert!(connect(address, credentials(true), 0).is_err());
     }
 
     #[test]

@@ -10,10 +10,9 @@ use crate::descriptor::Object;
 use crate::outcome::Result;
 use crate::saved::Device;
 use crate::stdio::Input;
-use crate::volume::protocol::{Reply, Request, Stat, Time};
-use crate::volume::{ask, unexpected_reply};
+use crate::volume::protocol::{Reply, Request, Time};
+use crate::volume::{ask, bare_stat, unexpected_reply};
 
-const WORK_DIRECTORY_DEVICE: u64 = 1;
 const DEVICES_DEVICE: u64 = 2;
 
 impl Metadata for Call<'_> {
@@ -21,7 +20,7 @@ impl Metadata for Call<'_> {
         let descriptor = self.descriptor(fd)?;
         match descriptor.object {
             Object::Device(device) => self.put(result, device_stat(self, device)?),
-            _ => self.put(result, filestat(self.volume.stat(descriptor.inode)?)),
+            _ => self.put(result, self.volume.stat(descriptor.inode)?),
         }
     }
 
@@ -36,7 +35,7 @@ impl Metadata for Call<'_> {
         let (name, follow) = (locate(self, fd, path, length)?, follows(lookup));
         match self.volume.ask(Request::StatNamed { name, follow })? {
             Reply::Device(device) => self.put(result, device_stat(self, device)?),
-            Reply::Stat(stat) => self.put(result, filestat(stat)),
+            Reply::Stat(stat) => self.put(result, stat),
             _ => Err(unexpected_reply()),
         }
     }
@@ -85,8 +84,7 @@ impl Metadata for Call<'_> {
         let descriptor = self.descriptor(fd)?;
         let mut listing = descriptor.folder()?.listing.lock();
         if cookie == 0 || listing.is_none() {
-            let inode = descriptor.inode;
-            *listing = Some(ask!(self.volume, Request::List { inode }, Listing)?);
+            *listing = Some(ask!(self.volume, Request::List(descriptor.inode), Listing)?);
         }
         let mut bytes = Vec::new();
         let entries = listing.as_deref().unwrap_or_default();
@@ -116,27 +114,10 @@ fn device_stat(call: &Call, device: Device) -> Result<Filestat> {
     };
     Ok(Filestat {
         dev: DEVICES_DEVICE,
-        ino: device.inode(),
-        filetype,
         nlink: 1,
         size,
-        atim: 0,
-        mtim: 0,
-        ctim: 0,
+        ..bare_stat(device.inode(), filetype)
     })
-}
-
-fn filestat(stat: Stat) -> Filestat {
-    Filestat {
-        dev: WORK_DIRECTORY_DEVICE,
-        ino: stat.inode,
-        filetype: stat.kind.filetype(),
-        nlink: stat.links,
-        size: stat.size,
-        atim: stat.accessed_ns,
-        mtim: stat.modified_ns,
-        ctim: stat.modified_ns,
-    }
 }
 
 /// The times of access and of modification.

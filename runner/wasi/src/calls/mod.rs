@@ -175,7 +175,7 @@ impl<'a> Call<'a> {
     /// Has the home close the file of `state.closing`. The descriptor is gone by now, so a repeated
     /// call must come straight here.
     fn finish_closing(&self) -> Result<Errno> {
-        let close = |inode| self.change(Request::Close { inode });
+        let close = |inode| self.change(Request::Close(inode));
         self.state.closing.map_or(Ok(Errno::Success), close)
     }
 

@@ -15,7 +15,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::cache::Cache;
 use super::connections::{Connection, Connections};
-use super::protocol::{Answer, Extent, Message, Refusal, Reply, Request, frame, receive};
+use super::protocol::{Extent, Message, Reply, Request, frame, receive};
 use super::{Connect, lost};
 use crate::outcome::{Outcome, Result};
 use crate::saved::Caller;
@@ -39,7 +39,7 @@ struct Shared {
 struct State {
     queue: VecDeque<Outgoing>,
     /// By id, from when a request is queued until its thread takes the answer.
-    pending: HashMap<u64, (Completion, Option<Answer>)>,
+    pending: HashMap<u64, (Completion, Option<Result<Reply>>)>,
     threads: usize,
     busy_threads: usize,
 }
@@ -90,16 +90,7 @@ impl Client {
         if let Some((completion, None)) = state.pending.get(&id) {
             return Err(completion.clone());
         }
-        let answer = state.pending.remove(&id).and_then(|(_, answer)| answer);
-        Ok(answer.map(|answer| {
-            answer.map_err(|refusal| match refusal {
-                Refusal::Errno(errno) => Outcome::Done(errno),
-                Refusal::DiskFull => Outcome::DiskFull,
-                Refusal::Failed(cause) => {
-                    Outcome::Failed(format!("on the host of rank 0: {cause}"))
-                }
-            })
-        }))
+        Ok(state.pending.remove(&id).and_then(|(_, answer)| answer))
     }
 
     /// The block that has this offset.

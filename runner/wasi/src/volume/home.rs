@@ -9,19 +9,19 @@ use std::sync::Arc;
 
 use cap_std::fs::{Dir, Metadata};
 use parking_lot::{Mutex, RwLock};
-use rove_abi::wasi::Errno;
+use rove_abi::wasi::{Errno, Filestat, Filetype};
 use rustix::fs::{
     FallocateFlags, NFS_SUPER_MAGIC, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT, fstatfs,
 };
 
 use super::cache::BLOCK_BYTES;
 use super::connections::Connections;
-use super::inodes::{Inodes, ROOT, stat};
+use super::inodes::{Inodes, ROOT, bare_stat, stat};
 use super::loans::Loans;
-use super::protocol::{Extent, Name, Placement, Reply, Request, Stat, Time};
+use super::protocol::{Extent, Name, Placement, Reply, Request, Time};
 use super::room_for_files;
 use crate::outcome::{Outcome, Result};
-use crate::saved::{Caller, Effect, Kind, Receipt};
+use crate::saved::{Caller, Effect, Receipt};
 use crate::{Error, limits};
 
 /// Its locks are taken in the order of its fields.
@@ -107,8 +107,8 @@ impl Home {
         let done = |()| Reply::Effect(Effect::Done);
         match request {
             Open { name, how } => self.open(name, *how).map(Reply::Effect),
-            Close { inode } => self.close(*inode).map(done),
-            Stat { inode } => self.stat(*inode).map(Reply::Stat),
+            Close(inode) => self.close(*inode).map(done),
+            Stat(inode) => self.stat(*inode).map(Reply::Stat),
             StatNamed { name, follow } => self.stat_named(name, *follow).map(Reply::Stat),
             Sizes(inodes) => {
                 let sizes = inodes
@@ -122,7 +122,7 @@ impl Home {
                 follow,
                 times,
             } => self.set_times_named(name, *follow, *times).map(done),
-            List { inode } => self.list(*inode).map(Reply::Listing),
+            List(inode) => self.list(*inode).map(Reply::Listing),
             MakeFolder(name) => self.make_folder(name).map(done),
             RemoveFolder(name) => self.take_name(name, |dir, at| dir.remove_dir(at)).map(done),
             Unlink(name) => (self.take_name(name, |dir, at| dir.remove_file(at))).map(done),
@@ -194,18 +194,11 @@ impl Home {
         }
     }
 
-    fn stat(&self, inode: u64) -> Result<Stat> {
+    fn stat(&self, inode: u64) -> Result<Filestat> {
         Ok(match self.node(inode)? {
             Node::File(open) => stat(&Metadata::from_file(&open.file)?, inode),
             Node::Folder(dir) => stat(&dir.dir_metadata()?, inode),
-            Node::RemovedFolder => Stat {
-                inode,
-                kind: Kind::Folder,
-                links: 0,
-                size: 0,
-                accessed_ns: 0,
-                modified_ns: 0,
-            },
+            Node::RemovedFolder => bare_stat(inode, Filetype::Directory),
         })
     }
 

@@ -6,13 +6,14 @@ use std::io;
 
 use cap_std::fs::{Metadata, MetadataExt};
 use cap_std::time::SystemTime;
+use rove_abi::wasi::{Filestat, Filetype};
 
-use super::protocol::Stat;
 use crate::calls::since_1970;
 use crate::saved::Kind;
 
 /// The work directory's number.
 pub(crate) const ROOT: u64 = 1;
+const WORK_DIRECTORY_DEVICE: u64 = 1;
 
 /// A file's device and inode on the host.
 pub(super) type Identity = (u64, u64);
@@ -49,20 +50,34 @@ impl Inodes {
     }
 }
 
+/// Of something that has no content, no name and no times.
+pub(crate) fn bare_stat(ino: u64, filetype: Filetype) -> Filestat {
+    Filestat {
+        dev: WORK_DIRECTORY_DEVICE,
+        ino,
+        filetype,
+        nlink: 0,
+        size: 0,
+        atim: 0,
+        mtim: 0,
+        ctim: 0,
+    }
+}
+
 /// Leaves out what differs between file systems.
-pub(super) fn stat(metadata: &Metadata, inode: u64) -> Stat {
+pub(super) fn stat(metadata: &Metadata, inode: u64) -> Filestat {
     let nanos = |time: io::Result<SystemTime>| time.map_or(0, |time| since_1970(time.into_std()));
-    let (size, links) = if metadata.is_dir() {
+    let (size, nlink) = if metadata.is_dir() {
         (0, metadata.nlink().min(1))
     } else {
         (metadata.len(), metadata.nlink())
     };
-    Stat {
-        inode,
-        kind: Kind::of(metadata),
-        links,
+    Filestat {
+        nlink,
         size,
-        accessed_ns: nanos(metadata.accessed()),
-        modified_ns: nanos(metadata.modified()),
+        atim: nanos(metadata.accessed()),
+        mtim: nanos(metadata.modified()),
+        ctim: nanos(metadata.modified()),
+        ..bare_stat(inode, Kind::of(metadata).filetype())
     }
 }

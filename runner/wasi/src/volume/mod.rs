@@ -25,7 +25,7 @@ use std::sync::Arc;
 use client::Client;
 pub use connections::Connection;
 use home::Home;
-pub(crate) use inodes::ROOT;
+pub(crate) use inodes::{ROOT, bare_stat};
 use rustix::process::{Resource, getrlimit, setrlimit};
 pub use saving::Frozen;
 pub(crate) use session::Session;

@@ -11,11 +11,11 @@ use std::time::{Duration, SystemTime};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, SystemTimeSpec};
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions};
-use rove_abi::wasi::Errno;
+use rove_abi::wasi::{Errno, Filestat};
 
 use super::home::{Held, Home, Node, set_file_times};
 use super::inodes::{ROOT, identity, stat};
-use super::protocol::{Name, Opening, Stat, Time};
+use super::protocol::{Name, Opening, Time};
 use crate::outcome::{Outcome, Result};
 use crate::saved::{Device, Effect, Kind, Listed};
 use crate::{Error, limits};
@@ -102,7 +102,7 @@ impl Home {
         }
     }
 
-    pub(super) fn stat_named(&self, name: &Name, follow: bool) -> Result<Stat> {
+    pub(super) fn stat_named(&self, name: &Name, follow: bool) -> Result<Filestat> {
         let ((dir, path), mut inodes) = (self.resolve(name)?, self.inodes.lock());
         let metadata = if follow {
             dir.metadata(path)?

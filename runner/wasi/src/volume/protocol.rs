@@ -4,17 +4,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
+use rove_abi::wasi::Filestat;
 use serde::{Deserialize, Serialize};
 
 use super::Connection;
-use crate::saved::{Caller, Device, Effect, Kind, Listed};
+use crate::saved::{Caller, Device, Effect, Listed};
 
 /// Far more than a message nests. Unknown fields are skipped by recursion.
 const MOST_NESTING: usize = 16;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Message<'a> {
-    /// With its id. The home sends an [`Answer`].
+    /// With its id. The home answers with a [`Reply`], or with the call's outcome.
     Request(Caller, u64, #[serde(borrow)] Request<'a>),
     /// Turns the connection round. The home acknowledges that, and from then on sends the inodes
     /// that it recalls. The other host repeats each when it has forgotten the file's bytes.
@@ -29,12 +30,8 @@ pub(crate) enum Request<'a> {
         how: Opening,
     },
     /// Once for each `Open`.
-    Close {
-        inode: u64,
-    },
-    Stat {
-        inode: u64,
-    },
+    Close(u64),
+    Stat(u64),
     StatNamed {
         name: Name,
         follow: bool,
@@ -49,9 +46,7 @@ pub(crate) enum Request<'a> {
         follow: bool,
         times: [Time; 2],
     },
-    List {
-        inode: u64,
-    },
+    List(u64),
     MakeFolder(Name),
     RemoveFolder(Name),
     Unlink(Name),
@@ -132,22 +127,12 @@ pub(crate) enum Reply {
     Effect(Effect),
     /// The name is a device's, and the job has no such file.
     Device(Device),
-    Stat(Stat),
+    Stat(Filestat),
     Sizes(BTreeMap<u64, u64>),
     Listing(Vec<Listed>),
     Target(#[serde(with = "serde_bytes")] Vec<u8>),
     Extent(Extent),
 }
-
-/// It stands for the outcome of the same meaning.
-#[derive(Serialize, Deserialize)]
-pub(super) enum Refusal {
-    Errno(i32),
-    DiskFull,
-    Failed(String),
-}
-
-pub(super) type Answer = Result<Reply, Refusal>;
 
 /// Some bytes of a file.
 #[derive(Serialize, Deserialize)]
@@ -168,16 +153,6 @@ impl Extent {
         let rest = self.bytes.get(offset.checked_sub(self.offset)? as usize..);
         Some(rest.unwrap_or_default()).filter(|rest| self.is_last || !rest.is_empty())
     }
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Stat {
-    pub(crate) inode: u64,
-    pub(crate) kind: Kind,
-    pub(crate) links: u64,
-    pub(crate) size: u64,
-    pub(crate) accessed_ns: u64,
-    pub(crate) modified_ns: u64,
 }
 
 pub(super) fn frame(message: &impl Serialize) -> io::Result<Vec<u8>> {

@@ -112,7 +112,7 @@ fn describe(node: &Node, names: &Names, unlinked: &mut Vec<Arc<File>>) -> io::Re
                 return Ok(saved::Node::File { path });
             }
             unlinked.push(open.file.clone());
-            let modified_ns = stat(&metadata, 0).modified_ns;
+            let modified_ns = stat(&metadata, 0).mtim;
             saved::Node::UnlinkedFile { modified_ns }
         }
     })

@@ -4,7 +4,9 @@ use std::io;
 
 use super::connections::Connection;
 use super::home::Home;
-use super::protocol::{Answer, Message, Refusal, Reply, Request, frame, receive};
+use super::lost;
+use super::protocol::{Message, Reply, Request, frame, receive};
+use crate::outcome::Result;
 use crate::saved::{Caller, Receipt};
 use crate::{Outcome, limits};
 
@@ -12,7 +14,7 @@ pub(super) fn serve(home: &Home, stream: Box<dyn Connection>) -> io::Result<()> 
     let (stream, mut bytes) = (home.connections.add(stream)?, Vec::new());
     loop {
         let answer = match receive(&*stream, &mut bytes, limits::REQUEST_BYTES)? {
-            Message::Request(caller, id, request) => answer_once(home, caller, id, &request)?,
+            Message::Request(caller, id, request) => answer_once(home, caller, id, &request),
             Message::Listen => return pass_recalls(home, &*stream),
         };
         stream.send(&frame(&answer)?)?;
@@ -20,10 +22,10 @@ pub(super) fn serve(home: &Home, stream: Box<dyn Connection>) -> io::Result<()> 
 }
 
 /// [`super::session`] says why this is once, whatever checkpoints there are.
-fn answer_once(home: &Home, caller: Caller, id: u64, request: &Request) -> io::Result<Answer> {
+fn answer_once(home: &Home, caller: Caller, id: u64, request: &Request) -> Result<Reply> {
     loop {
         let serving = home.serving.read();
-        home.connections.check()?;
+        home.connections.check().map_err(lost)?;
         let earlier = home.receipt(caller, id);
         let answer = earlier.map_or_else(|| home.answer(request), Ok);
         if let Ok(Reply::Effect(effect)) = answer {
@@ -31,17 +33,13 @@ fn answer_once(home: &Home, caller: Caller, id: u64, request: &Request) -> io::R
             (home.receipts.lock()).insert(caller, Receipt { request, effect });
         }
         drop(serving);
-        return Ok(Err(match answer {
-            Ok(reply) => return Ok(Ok(reply)),
-            Err(Outcome::Wait(recall)) => {
-                recall.wait();
-                continue;
+        match answer {
+            Err(Outcome::Wait(recall)) => recall.wait(),
+            Err(Outcome::Failed(cause)) => {
+                return Err(Outcome::Failed(format!("on the host of rank 0: {cause}")));
             }
-            Err(Outcome::Done(errno)) => Refusal::Errno(errno),
-            Err(Outcome::DiskFull) => Refusal::DiskFull,
-            Err(Outcome::Failed(cause)) => Refusal::Failed(cause),
-            Err(_) => return Err(io::ErrorKind::NotConnected.into()),
-        }));
+            answer => return answer,
+        }
     }
 }
 

@@ -30,9 +30,11 @@ use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use rove_abi::wasi::Filestat;
+
 use super::cache::BLOCK_BYTES;
 use super::client::Client;
-use super::protocol::{Placement, Reply, Request, Stat};
+use super::protocol::{Placement, Reply, Request};
 use super::{Place, Volume, ask, unexpected_reply};
 use crate::buffers::Buffers;
 use crate::outcome::{Outcome, Result};
@@ -92,8 +94,8 @@ impl Session<'_> {
         })
     }
 
-    pub(crate) fn stat(&self, inode: u64) -> Result<Stat> {
-        ask!(self, Request::Stat { inode }, Stat)
+    pub(crate) fn stat(&self, inode: u64) -> Result<Filestat> {
+        ask!(self, Request::Stat(inode), Stat)
     }
 
     /// The most that one [`Session::read`] or [`Session::write`] may move.

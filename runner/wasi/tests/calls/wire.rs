@@ -22,7 +22,7 @@ enum Message<'a> {
 /// Some of the home's requests, by their names and the order of their fields.
 #[derive(Serialize)]
 enum Request<'a> {
-    Close([u64; 1]),
+    Close(u64),
     MakeFolder((u64, &'a serde_bytes::Bytes, bool)),
     Read(u64, u64, u64, bool),
     Resize(u64, u64),
@@ -35,7 +35,7 @@ enum Reply {
 
 #[derive(Deserialize)]
 enum Refusal {
-    Errno(i32),
+    Done(i32),
 }
 
 fn frame(body: &[u8]) -> Vec<u8> {
@@ -48,7 +48,7 @@ fn ask(stream: &mut TcpStream, request: Request) -> Result<(), i32> {
     stream.read_exact(&mut [0; 4]).unwrap();
     let answer: Result<Reply, Refusal> = rmp_serde::from_read(stream).unwrap();
     let answer = answer.map(|Reply::Effect(effect)| assert_eq!(effect, "done"));
-    answer.map_err(|Refusal::Errno(errno)| errno)
+    answer.map_err(|Refusal::Done(errno)| errno)
 }
 
 fn is_disconnected(guest: &mut Guest, function: &str, words: &[u64]) -> bool {
@@ -73,8 +73,8 @@ fn the_home_checks_every_request_itself() {
     assert_eq!(make(WORK_DIRECTORY, b"a\0b"), Err(INVAL));
     assert_eq!(make(inode, b"d"), Err(NOTDIR));
     assert_eq!(make(99, b"d"), Err(BADF));
-    assert_eq!(ask(stream, Request::Close([99])), Err(BADF));
-    assert_eq!(ask(stream, Request::Close([WORK_DIRECTORY])), Ok(()));
+    assert_eq!(ask(stream, Request::Close(99)), Err(BADF));
+    assert_eq!(ask(stream, Request::Close(WORK_DIRECTORY)), Ok(()));
     assert_eq!(ask(stream, Request::Resize(inode, 0)), Err(BADF));
     assert_eq!(
         ask(stream, Request::Read(inode, 0, u64::MAX, true)),
@@ -92,7 +92,7 @@ fn the_home_checks_every_request_itself() {
 fn what_is_no_request_ends_only_its_own_connection() {
     let mut guest = Guest::on(AWAY);
     let nested = [
-        b"\x81\xa7Request\x93\x92\x01\x00\x00\x81\xa5Close\x81\xa1x".as_slice(),
+        b"\x81\xa7Request\x93\x92\x01\x00\x00\x81\xa6Resize\x81\xa1x".as_slice(),
         &[0x91; 100_000],
     ]
     .concat();
