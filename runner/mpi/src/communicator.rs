@@ -118,7 +118,7 @@ impl Communicators {
     }
 
     /// Returns the envelope for the messages of the next collective, and counts it if it `sends` any.
-    #[inline]
+    #[inline(always)]
     pub fn begin_collective(&mut self, handle: Handle, sends: bool) -> Result<Envelope, Class> {
         let comm = self
             .entry(handle)

@@ -76,7 +76,7 @@ impl Transfers {
     }
 
     /// `peer` is below the world's size.
-    #[inline]
+    #[inline(always)]
     fn account(&mut self, peer: Rank) -> &mut Account {
         if self.accounts.len() <= peer.index() {
             self.accounts.resize(peer.index() + 1, Account::default());
