@@ -5,6 +5,7 @@
 //! delivered, then nothing happened between them, and so nothing ever will.
 
 use crate::Outcome;
+use rove_abi::Rank;
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, Instant};
 
@@ -15,7 +16,7 @@ pub const NAMED_WAITS: usize = 24;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Exit {
-    pub rank: u32,
+    pub rank: Rank,
     pub code: u8,
     /// It has called `MPI_Finalize`, so no other rank still needs it.
     pub finalized: bool,
@@ -29,7 +30,7 @@ pub struct Report {
     pub sent: u64,
     pub delivered: u64,
     /// By rank, what it waits for.
-    pub waits: Vec<(u32, String)>,
+    pub waits: Vec<(Rank, String)>,
 }
 
 /// Which ranks of the job have exited, and how.
@@ -47,12 +48,12 @@ impl Exits {
         }
     }
 
-    pub fn code_of(&self, rank: u32) -> Option<u8> {
-        self.codes[rank as usize]
+    pub fn code_of(&self, rank: Rank) -> Option<u8> {
+        self.codes[rank.index()]
     }
 
     pub fn record(&mut self, exit: Exit) {
-        if let Some(entry) = self.codes.get_mut(exit.rank as usize) {
+        if let Some(entry) = self.codes.get_mut(exit.rank.index()) {
             entry.get_or_insert(exit.code);
         }
         if exit.code != 0 && !exit.finalized {
@@ -90,7 +91,7 @@ impl Exits {
         if let Some((_, code)) = self.lowest_failure() {
             return Outcome::Exited(code);
         }
-        let mut lines: Vec<(u32, String)> = reports.into_iter().flat_map(|r| r.waits).collect();
+        let mut lines: Vec<(Rank, String)> = reports.into_iter().flat_map(|r| r.waits).collect();
         let exited = (0..).zip(&self.codes).filter(|(_, exit)| exit.is_some());
         lines.sort();
         let has_more = lines.len() > NAMED_WAITS;
@@ -98,7 +99,7 @@ impl Exits {
         lines.extend(
             exited
                 .take(NAMED_WAITS)
-                .map(|(rank, _)| (rank, "has exited".into())),
+                .map(|(rank, _)| (Rank(rank), "has exited".into())),
         );
         let mut text = String::from("deadlock: every thread is waiting, with no time-out");
         for (rank, line) in lines {

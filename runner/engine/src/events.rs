@@ -4,7 +4,11 @@ use parking_lot::{Condvar, Mutex};
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 use std::fmt;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
+
+const DISK_IS_FULL: &str = "a disk is full, or its quota is used up: the job waits until there is \
+                            room for its files and its output";
 
 /// How a job ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +72,9 @@ pub enum Event {
     Warning(String),
 }
 
+/// The part waits for room on a disk for as long as anyone holds one.
+pub type DiskWait = Arc<()>;
+
 #[derive(Default)]
 pub struct Events {
     state: Mutex<State>,
@@ -79,6 +86,7 @@ struct State {
     warnings: VecDeque<String>,
     outcome: Option<Outcome>,
     interrupted: bool,
+    disk_wait: Weak<()>,
     /// Requests for a checkpoint: made, told to the driver, and dealt with by it.
     requested: u64,
     delivered: u64,
@@ -94,6 +102,22 @@ impl Events {
 
     pub fn warn(&self, warning: String) {
         self.post(|state| state.warnings.push_back(warning));
+    }
+
+    /// Warns once for all the waits that overlap.
+    pub fn wait_for_disk(&self) -> DiskWait {
+        self.post(|state| {
+            let wait = state.disk_wait.upgrade().unwrap_or_else(|| {
+                state.warnings.push_back(DISK_IS_FULL.into());
+                Arc::new(())
+            });
+            state.disk_wait = Arc::downgrade(&wait);
+            wait
+        })
+    }
+
+    pub fn waits_for_disk(&self) -> bool {
+        self.state.lock().disk_wait.strong_count() > 0
     }
 
     pub fn end(&self, outcome: Outcome) {

@@ -30,26 +30,15 @@ impl Job {
         Self::start(load::fresh(wasm, settings, host)?, cores)
     }
 
-    /// Rebuilds a job from a checkpoint, and leaves it paused.
+    /// Rebuilds a job from a checkpoint, and leaves it paused. The module comes from `preload`.
     pub fn restore(
-        directory: &Directory,
-        manifest: &Manifest,
-        host: HostResources,
-    ) -> Result<Self, Error> {
-        let preload =
-            Preload::examine(directory.read_module(manifest)?, host.code_cache.as_deref())?;
-        Self::restore_onto(preload, directory, manifest, host)
-    }
-
-    /// Likewise, with what was made ready. The checkpoint's own copy of the module is not read.
-    pub fn restore_onto(
         preload: Preload,
         directory: &Directory,
         manifest: &Manifest,
         host: HostResources,
     ) -> Result<Self, Error> {
         let cores = host.cores;
-        Self::start(load::saved(preload, directory, manifest, host)?, cores)
+        Self::start(load::restored(preload, directory, manifest, host)?, cores)
     }
 
     fn start(part: Arc<Part>, cores: u32) -> Result<Self, Error> {
@@ -94,8 +83,8 @@ impl Job {
     /// Changes this host's cores, in the middle of whatever the job is doing.
     pub fn resize(&self, cores: u32) -> Result<(), Error> {
         let _transition = self.part.transition.lock();
-        let Part { origin, ranks, .. } = &*self.part;
-        check_cores(&origin.manifest.settings, origin.placed.len(), cores)?;
+        let (part, ranks) = (&self.part, &self.part.ranks);
+        check_cores(&part.manifest.settings, part.placed.len(), cores)?;
         ranks.iter().for_each(|rank| profiling::settle_stay(rank));
         self.part.set_cores(cores)?;
         for rank in ranks {
@@ -156,10 +145,10 @@ impl Job {
 
     pub fn status(&self) -> Status {
         let (part, now) = (&self.part, self.running_time());
-        let window = now.saturating_sub(part.origin.manifest.running_time);
+        let window = now.saturating_sub(part.manifest.running_time);
         let load = |(rank, before): (&Arc<Rank>, &Duration)| {
             let busy = rank.busy().saturating_sub(*before);
-            (rank.index, busy.div_duration_f32(window))
+            (rank.id.0, busy.div_duration_f32(window))
         };
         let ranks = part.ranks.iter().zip(&self.busy_before);
         let measured = ranks.filter(|_| window >= limits::LEAST_LOAD_WINDOW);
@@ -174,7 +163,7 @@ impl Job {
             },
             loads: measured.map(load).collect(),
             is_adapting: part.change().is_some(),
-            waits_for_disk: part.services.disk_waits.are_under_way(),
+            waits_for_disk: part.services.events.waits_for_disk(),
             ..Status::default()
         }
     }
@@ -196,7 +185,7 @@ impl Job {
         let tracer = self.part.services.survey.tracer.get()?;
         profiling::collect_reports(&self.part);
         let ledgers = self.part.ranks.iter().map(|rank| &*rank.ledger);
-        let program = self.part.origin.manifest.settings.name.clone();
+        let program = self.part.manifest.settings.name.clone();
         let now_ns = self.part.services.scheduler.clock.quick_ns();
         Some(tracer.take(program, ledgers, now_ns))
     }
@@ -207,8 +196,8 @@ impl Job {
 
     /// At the home: the files that the job has made or changed, relative to its work directory.
     pub fn changed_files(&self) -> Result<Vec<PathBuf>, Error> {
-        let (origin, inputs) = (&self.part.origin, &self.part.origin.manifest.inputs);
-        Ok(rove_checkpoint::changed_files(&origin.workdir, inputs)?)
+        let (workdir, inputs) = (&self.part.workdir, &self.part.manifest.inputs);
+        Ok(rove_checkpoint::changed_files(workdir, inputs)?)
     }
 }
 

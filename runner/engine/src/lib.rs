@@ -9,7 +9,6 @@
 //! - The `part` owns the ranks and threads of this host, and the workers that run them.
 //! - A [`Job`] is the handle through which a part is driven.
 
-mod disk;
 mod ending;
 mod error;
 mod events;

@@ -33,3 +33,6 @@ pub const REPORT_PATIENCE: Duration = Duration::from_millis(250);
 
 /// How long a part runs before the loads of its ranks mean anything.
 pub const LEAST_LOAD_WINDOW: Duration = Duration::from_millis(300);
+
+/// The running time of a checkpoint, which leaves clocks in nanoseconds room for centuries more.
+pub const RUNNING_TIME: Duration = Duration::from_nanos(1 << 62);

@@ -1,19 +1,18 @@
-//! Builds a part, new or from a checkpoint. Everything that can be refused is, before it compiles.
+//! Builds a part, new or from a checkpoint. What can be refused without the code is refused first.
 
 use crate::ending::Exits;
 use crate::links::{Links, Rendezvous};
 use crate::memory::GuestMemory;
-use crate::part::{Origin, Part};
+use crate::part::Part;
 use crate::rank::{BusyTime, Rank, ThreadIds};
 use crate::reports::Survey;
 use crate::services::{Services, Slots};
 use crate::settings::{check_cores, environment, guest_environment, notices};
 use crate::start::RankStart;
-use crate::{Error, HostResources, Preload, Stdin, host, limits};
+use crate::{Error, HostResources, Preload, Stdin, host, limits, saved};
 use parking_lot::Mutex;
 use rove_checkpoint::{Blob, Directory, Manifest, OpenFiles, Settings};
 use rove_scheduler::{Clock, Scheduler};
-use rove_timing::{Ledger, saved};
 use rove_wasi::{Volume, Wasi};
 use std::fs::File;
 use std::io::Write;
@@ -35,7 +34,7 @@ pub fn fresh(wasm: Vec<u8>, settings: Settings, host: HostResources) -> Result<A
     load(preload, manifest, None, host)
 }
 
-pub fn saved(
+pub fn restored(
     preload: Preload,
     directory: &Directory,
     manifest: &Manifest,
@@ -44,6 +43,7 @@ pub fn saved(
     if preload.digest != manifest.module_digest {
         return Err(Error::invalid("it is of another module"));
     }
+    saved::check_manifest(manifest)?;
     load(preload, manifest.clone(), Some(directory), host)
 }
 
@@ -55,49 +55,30 @@ fn load(
 ) -> Result<Arc<Part>, Error> {
     let (settings, size) = (&manifest.settings, manifest.ranks.len() as u32);
     let environment = environment(settings)?;
-    let (placed, live) = own_ranks(&manifest, &host)?;
-    let is_home = placed.contains(&0);
+    let [placed, live] = own_ranks(&manifest, &host)?;
+    let is_home = placed.contains(&rove_abi::Rank(0));
     check_cores(settings, placed.len().max(1), host.cores)?;
 
-    let start = |&index: &u32| {
-        let (stored, environment) = (&manifest.ranks[index as usize], environment.clone());
-        let Some(directory) = directory.filter(|_| stored.state.length > 0) else {
-            let memory = preload.reserve_memory(preload.report.initial_memory, settings)?;
-            return Ok(RankStart::fresh(memory, &preload.info, environment));
-        };
-        let memory = preload.memory(index, settings, directory, &stored.memory)?;
-        let saved = rove_saved::decode(&directory.read_vec(&stored.state)?)?;
-        Ok(RankStart::restore(
-            index,
-            saved,
-            memory,
-            &preload.info,
-            environment,
-        )?)
-    };
-    let mut starts: Vec<RankStart> = live.iter().map(start).collect::<Result<_, Error>>()?;
-    let mpi = world(&manifest, &placed, &live, &mut starts)?;
+    let start = |&id| RankStart::load(id, &manifest, directory, &mut preload, environment.clone());
+    let mut starts: Vec<RankStart> = live.iter().map(start).collect::<Result<_, _>>()?;
+    let mpi = world(&manifest, &placed, &mut starts)?;
     let volume = volume(&manifest, directory, &host, is_home)?;
-    let stdin = keep_stdin(&manifest, directory, &host)?;
+    let (stdin, mut input) = stdin(&manifest, directory, &mut host)?;
     let rendezvous = open_listener(&mut host, volume.clone())?;
 
     let sites = starts.iter().flat_map(RankStart::sites);
     let program = host::link(preload.take_code(sites, host.code_cache.as_deref())?)?;
     let Preload { wasm, report, .. } = preload;
     let in_flight = starts.iter_mut().flat_map(|it| it.in_flight.drain(..));
-    let mut slots = vec![None; size as usize];
-    live.iter()
-        .for_each(|&rank| slots[rank as usize] = Some(Arc::new(Slots::new())));
+    let slots = |id| (live.binary_search(&id).is_ok()).then(|| Arc::new(Slots::new()));
     let regions = report.regions.iter().filter(|region| region.redividable);
     let clock = Arc::new(Clock::stopped_at(manifest.running_time));
     let exit_codes = manifest.ranks.iter().map(|rank| rank.exit);
     let services = Arc::new(Services {
-        redividable: regions
-            .map(|region| region.location.clone().into_bytes())
-            .collect(),
+        redividable: regions.map(|it| it.location.clone().into()).collect(),
         nominal_cores: settings.threads,
         scheduler: Scheduler::new(Arc::clone(&clock)),
-        slots,
+        slots: (0..size).map(rove_abi::Rank).map(slots).collect(),
         live_ranks: AtomicU32::new(live.len() as u32),
         is_home,
         volume: volume.clone(),
@@ -106,38 +87,29 @@ fn load(
         exits: Mutex::new(Exits::new(exit_codes.collect())),
         deadlock: Default::default(),
         events: Default::default(),
-        disk_waits: Default::default(),
         number: settings.number,
         survey: Survey::new(settings.ranks, &live),
     });
     if directory.is_none() && is_home {
-        notices(&report, settings, &environment)
-            .into_iter()
-            .for_each(|text| services.events.warn(text));
+        for notice in notices(&report, settings, &environment) {
+            services.events.warn(notice);
+        }
     }
 
-    let mut input = Some(input(
-        stdin.as_ref(),
-        std::mem::replace(&mut host.stdin, Stdin::Empty),
-    )?);
+    let args = [std::slice::from_ref(&settings.name), &settings.args].concat();
     let env = guest_environment(settings, &wasm);
     let has_company = size > 1 || report.malleable;
     let (mut ranks, mut threads) = (Vec::new(), Vec::new());
-    for (index, start) in live.into_iter().zip(starts) {
+    for start in starts {
+        let (id, clock) = (start.id, Arc::clone(&clock));
         let [stdout, stderr] =
-            (host.outputs)(index).map_err(Error::system("open a rank's output"))?;
-        let clock = Arc::clone(&clock);
+            (host.outputs)(id.0).map_err(Error::system("open a rank's output"))?;
         let config = rove_wasi::Config {
-            rank: rove_abi::Rank(index),
-            args: std::iter::once(&settings.name)
-                .chain(&settings.args)
-                .cloned()
-                .collect(),
+            rank: id,
+            args: args.clone(),
             env: env.clone(),
             workdir: volume.clone(),
-            stdin: input
-                .take_if(|_| index == 0)
-                .unwrap_or(rove_wasi::Stdin::Empty),
+            stdin: (input.take_if(|_| id.0 == 0)).unwrap_or(rove_wasi::Stdin::Empty),
             stdout,
             stderr,
             // As under mpirun, so that C's stdout comes in whole lines.
@@ -150,11 +122,10 @@ fn load(
             Some(state) => Wasi::restore(config, state)?,
             None => Wasi::new(config)?,
         };
-        let stored = &manifest.ranks[index as usize];
-        let ledger = (start.ledger).unwrap_or_else(|| saved::Ledger::decode(&stored.summary));
-        let ledger = Ledger::restore(ledger, manifest.running_time.as_nanos() as u64)?;
+        let stored = &manifest.ranks[id.index()];
+        let states = || start.threads.iter().map(|(state, _)| state);
         let rank = Rank {
-            index,
+            id,
             services: Arc::clone(&services),
             memory: start.memory,
             futexes: start.futexes,
@@ -163,32 +134,31 @@ fn load(
             openmp: start.openmp,
             progress: Mutex::new(start.progress),
             busy_time: Mutex::new(BusyTime::starting_from(stored.busy)),
-            ledger: Arc::new(ledger),
+            ledger: Arc::new(start.ledger),
             threads: Mutex::new(ThreadIds {
-                ids: start.threads.iter().map(|(state, _)| state.id).collect(),
-                numbers: start
-                    .threads
-                    .iter()
-                    .map(|(state, _)| state.number)
-                    .collect(),
+                ids: states().map(|state| state.id).collect(),
+                numbers: states().map(|state| state.number).collect(),
                 last_number: start.last_number,
             }),
-            slots: services.slots[index as usize]
-                .clone()
-                .expect("a live rank has slots"),
+            slots: (services.slots[id.index()].clone()).expect("a live rank has slots"),
             has_exited: AtomicBool::new(false),
         };
         ranks.push(Arc::new(rank));
         threads.push(start.threads);
     }
-    let origin = Origin {
+    let table = (0..limits::THREADS_ON_A_HOST).map(|_| Mutex::new(None));
+    let part = Arc::new(Part {
+        services,
+        ranks,
+        program,
+        threads: table.collect(),
+        transition: Mutex::new(()),
         manifest,
         placed,
         wasm,
         stdin,
         workdir: host.workdir,
-    };
-    let part = Part::new(services, ranks, program, origin);
+    });
     for (rank, threads) in part.ranks.iter().zip(threads) {
         for (state, position) in threads {
             part.admit(rank, state, &position)?;
@@ -198,32 +168,20 @@ fn load(
 }
 
 /// The ranks that are placed here, and those of them that have not exited.
-fn own_ranks(manifest: &Manifest, host: &HostResources) -> Result<(Vec<u32>, Vec<u32>), Error> {
-    let ended: Vec<bool> = manifest
-        .ranks
-        .iter()
-        .map(|rank| rank.exit.is_some())
-        .collect();
+fn own_ranks(manifest: &Manifest, host: &HostResources) -> Result<[Vec<rove_abi::Rank>; 2], Error> {
+    let ended = Vec::from_iter(manifest.ranks.iter().map(|rank| rank.exit.is_some()));
     let placed = match &host.group {
         None => (0..ended.len() as u32).collect(),
         Some(group) => group.own_ranks(&ended).ok_or(Error::BadPlacement)?,
     };
-    let live: Vec<u32> = placed
-        .iter()
-        .copied()
-        .filter(|&rank| !ended[rank as usize])
-        .collect();
+    let placed = Vec::from_iter(placed.into_iter().map(rove_abi::Rank));
+    let live = Vec::from_iter(placed.iter().copied().filter(|id| !ended[id.index()]));
     if live.len() > limits::THREADS_ON_A_HOST as usize {
         return Err(Error::TooManyThreads);
     }
-    match live
-        .iter()
-        .find(|&&rank| manifest.ranks[rank as usize].absent)
-    {
-        Some(rank) => Err(Error::invalid(format!(
-            "rank {rank} is in another host's part"
-        ))),
-        None => Ok((placed, live)),
+    match live.iter().find(|id| manifest.ranks[id.index()].absent) {
+        Some(id) => Err(Error::invalid(format!("rank {id} is on another host"))),
+        None => Ok([placed, live]),
     }
 }
 
@@ -259,64 +217,46 @@ fn open_listener(host: &mut HostResources, volume: Volume) -> Result<Option<Rend
 
 fn world(
     manifest: &Manifest,
-    placed: &[u32],
-    live: &[u32],
+    placed: &[rove_abi::Rank],
     starts: &mut [RankStart],
 ) -> Result<rove_mpi::World, Error> {
-    let local = |(&rank, start): (&u32, &mut RankStart)| rove_mpi::LocalRank {
-        rank: rove_abi::Rank(rank),
+    let local = |start: &mut RankStart| rove_mpi::LocalRank {
+        rank: start.id,
         memory: Arc::<GuestMemory>::clone(&start.memory),
         state: start.mpi.take(),
     };
+    let has_ended = |id: &rove_abi::Rank| manifest.ranks[id.index()].exit.is_some();
     let setup = rove_mpi::Setup {
         size: manifest.ranks.len() as u32,
         width: crate::memory::WIDTH,
         change: manifest.change,
-        ranks: live.iter().zip(starts).map(local).collect(),
-        ended: placed
-            .iter()
-            .copied()
-            .filter(|rank| live.binary_search(rank).is_err())
-            .map(rove_abi::Rank)
-            .collect(),
+        ranks: starts.iter_mut().map(local).collect(),
+        ended: placed.iter().copied().filter(has_ended).collect(),
     };
     rove_mpi::World::new(setup).map_err(Error::invalid)
 }
 
-/// The standard input as a file, if checkpoints are to hold it.
-fn keep_stdin(
+/// The standard input as a file, if checkpoints are to hold it, and as rank 0 reads it.
+fn stdin(
     manifest: &Manifest,
     directory: Option<&Directory>,
-    host: &HostResources,
-) -> Result<Option<File>, Error> {
-    match (directory, &host.stdin) {
-        (Some(directory), _) => manifest
-            .stdin
-            .as_ref()
-            .map(|blob| unpack(directory, blob, &host.workdir))
-            .transpose(),
-        (None, Stdin::Bytes(bytes)) => {
+    host: &mut HostResources,
+) -> Result<(Option<File>, Option<rove_wasi::Stdin>), Error> {
+    let failed = Error::system("keep the standard input");
+    let given = std::mem::replace(&mut host.stdin, Stdin::Empty);
+    let kept = match (directory, &manifest.stdin, given) {
+        (Some(directory), Some(blob), _) => unpack(directory, blob, &host.workdir)?,
+        (_, _, Stdin::Stream(stream)) => return Ok((None, Some(rove_wasi::Stdin::Stream(stream)))),
+        (None, _, Stdin::File(file)) => file,
+        (None, _, Stdin::Bytes(bytes)) => {
             let mut file = unnamed_file(&host.workdir)?;
-            file.write_all(bytes)
-                .map_err(Error::system("keep the standard input"))?;
-            Ok(Some(file))
+            file.write_all(&bytes).map_err(&failed)?;
+            file
         }
-        (None, Stdin::File(file)) => {
-            (file.try_clone().map(Some)).map_err(Error::system("keep the standard input"))
-        }
-        (None, Stdin::Empty | Stdin::Stream(_)) => Ok(None),
-    }
-}
-
-fn input(kept: Option<&File>, given: Stdin) -> Result<rove_wasi::Stdin, Error> {
-    Ok(match (kept, given) {
-        (Some(file), _) => rove_wasi::Stdin::File(
-            file.try_clone()
-                .map_err(Error::system("open the standard input"))?,
-        ),
-        (None, Stdin::Stream(stream)) => rove_wasi::Stdin::Stream(stream),
-        (None, Stdin::Empty | Stdin::Bytes(_) | Stdin::File(_)) => rove_wasi::Stdin::Empty,
-    })
+        _ => return Ok((None, None)),
+    };
+    let input = rove_wasi::Stdin::File(kept.try_clone().map_err(failed)?);
+    Ok((Some(kept), Some(input)))
 }
 
 /// On the work directory's file system, where the guest's own files count too.

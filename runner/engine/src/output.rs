@@ -1,7 +1,7 @@
 //! Ranks keep some output back: an unfinished line if there are several of them, and else the last
 //! moment of a flood. This is when it is shown.
 
-use crate::disk::DiskWait;
+use crate::events::DiskWait;
 use crate::part::Part;
 use crate::rank::Rank;
 use crate::{Error, Outcome, limits};
@@ -52,7 +52,7 @@ impl HeldOutput {
     fn show(&self, part: &Part, age: Duration) -> Backlog {
         let (backlog, services) = (show_those_older(&part.ranks, age), &part.services);
         *self.disk_wait.lock() =
-            (backlog == Backlog::DiskFull).then(|| services.disk_waits.join(&services.events));
+            (backlog == Backlog::DiskFull).then(|| services.events.wait_for_disk());
         backlog
     }
 

@@ -1,11 +1,11 @@
 //! A job's ranks on this host, their threads, and the workers that run them.
 
+use crate::Error;
 use crate::host::{Context, Spawner, ThreadState};
 use crate::rank::Rank;
 use crate::saved::Position;
 use crate::services::{PollWord, Services};
 use crate::thread::GuestThread;
-use crate::{Error, limits};
 use parking_lot::Mutex;
 use rove_abi::Address;
 use rove_backend::Program;
@@ -26,40 +26,17 @@ pub struct Part {
     pub program: Program<Context>,
     /// By slot. The worker that runs a thread holds its lock.
     pub threads: Box<[Mutex<Option<Box<GuestThread>>>]>,
-    pub origin: Origin,
     /// Held while the part is paused, saved, resumed or resized, which must not overlap.
     pub transition: Mutex<()>,
-}
-
-/// What every checkpoint of a part repeats.
-pub struct Origin {
-    /// What the part began from.
+    /// What the part began from. Every checkpoint repeats some of it, and the fields below.
     pub manifest: Manifest,
-    pub placed: Vec<u32>,
+    pub placed: Vec<rove_abi::Rank>,
     pub wasm: Vec<u8>,
     pub stdin: Option<File>,
     pub workdir: PathBuf,
 }
 
 impl Part {
-    /// It has no threads and no cores yet.
-    pub fn new(
-        services: Arc<Services>,
-        ranks: Vec<Arc<Rank>>,
-        program: Program<Context>,
-        origin: Origin,
-    ) -> Arc<Self> {
-        let threads = (0..limits::THREADS_ON_A_HOST).map(|_| Mutex::new(None));
-        Arc::new(Self {
-            services,
-            ranks,
-            program,
-            threads: threads.collect(),
-            origin,
-            transition: Mutex::new(()),
-        })
-    }
-
     /// Makes a thread ready to run. Its id and its number must have been taken.
     pub fn admit(
         self: &Arc<Self>,
@@ -122,23 +99,17 @@ impl Part {
 
     /// The change of the world's size, while some rank here has not adapted to it.
     pub fn change(&self) -> Option<rove_abi::mpi::Change> {
-        let manifest = &self.origin.manifest;
         let is_adapting = |rank: &Arc<Rank>| {
-            rank.index >= manifest.settings.ranks
-                || self
-                    .services
-                    .mpi
-                    .summary(rove_abi::Rank(rank.index))
-                    .change
-                    .is_some()
+            rank.id.0 >= self.manifest.settings.ranks
+                || self.services.mpi.summary(rank.id).change.is_some()
         };
-        (manifest.change).filter(|_| self.live_ranks().any(is_adapting))
+        (self.manifest.change).filter(|_| self.live_ranks().any(is_adapting))
     }
 
     pub fn settings(&self) -> Settings {
         Settings {
             cores: self.services.scheduler.cores(),
-            ..self.origin.manifest.settings.clone()
+            ..self.manifest.settings.clone()
         }
     }
 }

@@ -3,6 +3,7 @@
 use crate::inspect::{self, ModuleReport};
 use crate::memory::GuestMemory;
 use crate::{Error, host};
+use rove_abi::Rank;
 use rove_abi::limits::PAGE_BYTES;
 use rove_backend::{Code, Compiler};
 use rove_checkpoint::{Blob, Digest, Directory, Latest, Manifest, Settings};
@@ -18,7 +19,7 @@ pub struct Preload {
     compiler: Compiler,
     code: Option<Code>,
     /// By rank, with what each holds. No instance has imported them.
-    memories: BTreeMap<u32, (GuestMemory, Blob)>,
+    memories: BTreeMap<Rank, (GuestMemory, Blob)>,
 }
 
 /// Copies a module's code from one cache to another, without loading it. Returns whether it did.
@@ -108,7 +109,7 @@ impl Preload {
 
     /// Loads the memories of a checkpoint, which may be earlier than the one that will be restored.
     pub fn fill(&mut self, directory: &Directory, manifest: &Manifest) -> Result<(), Error> {
-        let saved = (0..).zip(&manifest.ranks);
+        let saved = (0..).map(Rank).zip(&manifest.ranks);
         for (index, rank) in saved.filter(|(_, rank)| rank.state.length > 0) {
             let memory = self.memory(index, &manifest.settings, directory, &rank.memory)?;
             self.memories.insert(index, (memory, rank.memory.clone()));
@@ -119,7 +120,7 @@ impl Preload {
     /// Gives a rank's memory with the content `wanted`. Only what has not been loaded is read.
     pub(crate) fn memory(
         &mut self,
-        rank: u32,
+        rank: Rank,
         settings: &Settings,
         directory: &Directory,
         wanted: &Blob,

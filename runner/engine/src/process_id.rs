@@ -11,8 +11,8 @@ const FIRST: u64 = 2;
 /// whose numbers differ by less than a million ÷ their ranks share none.
 ///
 /// A program may ask again after a restore, so this must never change.
-pub fn of(job_number: u64, rank: u32) -> u32 {
-    (FIRST + (job_number % IDS * JOB_STRIDE + u64::from(rank)) % IDS) as u32
+pub fn of(job_number: u64, rank: rove_abi::Rank) -> u32 {
+    (FIRST + (job_number % IDS * JOB_STRIDE + u64::from(rank.0)) % IDS) as u32
 }
 
 #[cfg(test)]
@@ -24,7 +24,7 @@ mod tests {
         for (first, ranks) in [(0, 1), (7, 12), (1 << 40, 4096), (u64::MAX - 999_999, 64)] {
             let mut is_taken = vec![false; 1 << 22];
             for job in first..first + 1_000_000 / u64::from(ranks) {
-                for id in (0..ranks).map(|rank| of(job, rank)) {
+                for id in (0..ranks).map(|rank| of(job, rove_abi::Rank(rank))) {
                     assert!(id > 1 && !std::mem::replace(&mut is_taken[id as usize], true));
                 }
             }

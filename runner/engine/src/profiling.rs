@@ -48,7 +48,7 @@ pub fn settle_stay(rank: &Rank) {
         hosts: services.links.count() as u32 + 1,
         world_size: survey.world_size,
     };
-    if rank.index < survey.world_size {
+    if rank.id.0 < survey.world_size {
         (rank.ledger).note_stay(setting, services.scheduler.clock.now_ns());
     }
 }
@@ -56,11 +56,11 @@ pub fn settle_stay(rank: &Rank) {
 /// The home also speaks for the ranks that had exited before the part began.
 pub fn summarize(part: &Part) -> Summary {
     collect_reports(part);
-    let (services, ranks, manifest) = (&part.services, &part.ranks, &part.origin.manifest);
+    let (services, ranks, manifest) = (&part.services, &part.ranks, &part.manifest);
     let (settings, size) = (&manifest.settings, manifest.ranks.len() as u32);
     let here = ranks.iter().map(|rank| {
         settle_stay(rank);
-        rove_timing::summarize(rank.index, rank.ledger.save(), size)
+        rove_timing::summarize(rank.id.0, rank.ledger.save(), size)
     });
     let exited = (0..).zip(&manifest.ranks).filter_map(|(index, rank)| {
         let is_ours = services.is_home && rank.exit.is_some();
@@ -68,7 +68,7 @@ pub fn summarize(part: &Part) -> Summary {
     });
     let mut all: Vec<summary::Rank> = here.chain(exited).collect();
     all.sort_by_key(|rank| rank.rank);
-    let numbers = ranks.iter().map(|rank| rank.index);
+    let numbers = ranks.iter().map(|rank| rank.id.0);
     Summary {
         program: Program {
             name: settings.name.clone(),

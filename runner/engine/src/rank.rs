@@ -18,7 +18,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
 pub struct Rank {
-    pub index: u32,
+    pub id: rove_abi::Rank,
     pub services: Arc<Services>,
     pub memory: Arc<GuestMemory>,
     pub futexes: Futexes,
@@ -87,19 +87,10 @@ impl Rank {
         threads.ids.remove(&id);
         threads.numbers.remove(&number);
         if threads.ids.is_empty() && self.services.slots.len() > 1 {
-            self.services.mpi.retire(rove_abi::Rank(self.index));
+            self.services.mpi.retire(self.id);
             self.memory.view().all().discard();
             self.services.close_files(self.wasi.take_open_files());
         }
-    }
-
-    pub fn wake(&self, thread: ThreadId) {
-        self.services.scheduler.wake(self.slots.of(thread));
-    }
-
-    /// The rank's share of this host's cores.
-    pub fn cores(&self) -> u32 {
-        (self.services.scheduler.cores() / self.services.live_ranks.load(Relaxed).max(1)).max(1)
     }
 
     /// One of the rank's threads begins, or ceases, to work.
@@ -125,9 +116,9 @@ impl Rank {
         let services = &self.services;
         services.live_ranks.fetch_sub(1, Relaxed);
         let exit = Exit {
-            rank: self.index,
+            rank: self.id,
             code,
-            finalized: services.mpi.summary(rove_abi::Rank(self.index)).finalized,
+            finalized: services.mpi.summary(self.id).finalized,
         };
         services.links.broadcast(&Control::RankExited(exit));
         services.record_exit(exit);
@@ -145,11 +136,12 @@ impl rove_openmp::Scheduler for Rank {
     }
 
     fn wake(&self, thread: ThreadId) {
-        self.wake(thread);
+        self.services.scheduler.wake(self.slots.of(thread));
     }
 
+    /// The rank's share of this host's cores.
     fn cores(&self) -> u32 {
-        self.cores()
+        (self.services.scheduler.cores() / self.services.live_ranks.load(Relaxed).max(1)).max(1)
     }
 
     fn now_ns(&self) -> u64 {

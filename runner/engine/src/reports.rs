@@ -24,12 +24,12 @@ pub struct Survey {
 
 impl Survey {
     /// For a part that has the ranks `live`, of which those from `world_size` on are leaving.
-    pub fn new(world_size: u32, live: &[u32]) -> Self {
+    pub fn new(world_size: u32, live: &[rove_abi::Rank]) -> Self {
         Self {
             is_on: keeps_summary(),
             tracer: OnceLock::new(),
             world_size,
-            sharers: live.iter().filter(|&&rank| rank < world_size).count() as u32,
+            sharers: live.iter().filter(|rank| rank.0 < world_size).count() as u32,
             wanted: (0..limits::THREADS_ON_A_HOST)
                 .map(|_| AtomicBool::new(false))
                 .collect(),

@@ -6,6 +6,7 @@
 
 use crate::limits;
 use rove_abi::{Address, ThreadId, limits::MEMORY_BYTES};
+use rove_checkpoint::Manifest;
 use rove_rewrite::{ModuleInfo, ThreadImage};
 use rove_saved::{Invalid, ensure};
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,7 @@ pub struct Rank {
     pub in_flight: Vec<Packet>,
     pub wasi: rove_wasi::saved::Wasi,
     pub progress: Progress,
+    /// Format 1 allows a state without it, and without its threads' recorders.
     #[serde(default)]
     pub ledger: rove_timing::saved::Ledger,
 }
@@ -92,7 +94,7 @@ pub enum Position {
 /// A packet that has been sent and not delivered.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Packet {
-    pub to: u32,
+    pub to: rove_abi::Rank,
     #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
 }
@@ -103,12 +105,29 @@ pub struct Progress {
     pub latest: Option<(u64, u64)>,
 }
 
+/// Checks the numbers in a manifest that only the engine gives a meaning.
+pub fn check_manifest(manifest: &Manifest) -> Result<(), Invalid> {
+    ensure(
+        manifest.settings.ranks as usize <= manifest.ranks.len(),
+        "the job has more ranks than are stored",
+    )?;
+    ensure(
+        manifest.running_time < limits::RUNNING_TIME,
+        "the job has run for longer than any can",
+    )
+}
+
 impl Rank {
-    /// For the rank `index` of a job that runs `module`, with a memory of `memory_bytes`.
-    pub fn check(&self, index: u32, module: &ModuleInfo, memory_bytes: u64) -> Result<(), Invalid> {
+    /// For the rank `id` of a job that runs `module`, with a memory of `memory_bytes`.
+    pub fn check(
+        &self,
+        id: rove_abi::Rank,
+        module: &ModuleInfo,
+        memory_bytes: u64,
+    ) -> Result<(), Invalid> {
         self.threads.check(module, memory_bytes)?;
         ensure(
-            self.in_flight.iter().all(|packet| packet.to == index),
+            self.in_flight.iter().all(|packet| packet.to == id),
             "a packet in flight is for another rank",
         )?;
         ensure(
@@ -152,5 +171,24 @@ impl Threads {
                 "a futex has a waiter that cannot be waiting there",
             )
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rove_checkpoint::Directory;
+
+    #[test]
+    fn what_the_first_release_stored_is_encoded_to_the_same_bytes() {
+        for name in ["tasks", "messages", "files"] {
+            let path = format!("tests/local/fixtures/held/v1/{name}");
+            let directory = Directory::open(rove_test_support::repository(&path)).unwrap();
+            for rank in directory.latest().unwrap().manifest.ranks {
+                let stored = directory.read_vec(&rank.state).unwrap();
+                let state: Rank = rove_saved::decode(&stored).unwrap();
+                assert!(rove_saved::encode(&state) == stored, "{name}");
+            }
+        }
     }
 }

@@ -22,7 +22,7 @@ pub struct Captured<'a> {
 impl<'a> Draft<'a> {
     pub(crate) fn begin(part: &'a Part, directory: &'a Directory) -> Self {
         let begun = directory.writer().and_then(|writer| {
-            let module = writer.put_bytes(&part.origin.wasm)?;
+            let module = writer.put_bytes(&part.wasm)?;
             Ok((writer, module))
         });
         let begun = begun.map_err(Error::from);
@@ -34,7 +34,7 @@ impl<'a> Draft<'a> {
         let enough = || enough() || links.is_awaited();
         let begun = self.begun.and_then(|(mut writer, module)| {
             if part.services.is_home {
-                writer.copy_tree_ahead(&part.origin.workdir, &enough);
+                writer.copy_tree_ahead(&part.workdir, &enough);
             }
             for rank in part.live_ranks() {
                 (rank.memory).copy_ahead(&writer, &|| enough() || rank.has_exited())?;
@@ -47,42 +47,42 @@ impl<'a> Draft<'a> {
 
     /// Stores the rest. The job must be paused.
     pub fn capture(self) -> Result<Captured<'a>, Error> {
-        let (part, services, origin) = (self.part, &self.part.services, &self.part.origin);
+        let (part, services) = (self.part, &self.part.services);
         let _transition = part.transition.lock();
         if !services.scheduler.is_paused() || !services.links.is_quiescent() {
             return Err(Error::NotPaused);
         }
         let (writer, module) = self.begun?;
         output::show_before_saving(part)?;
-        let ranks = origin.manifest.ranks.iter();
+        let ranks = part.manifest.ranks.iter();
         let mut ranks: Vec<_> = ranks.map(|rank| rank.without_blobs()).collect();
-        for &index in &origin.placed {
-            ranks[index as usize].absent = false;
+        for id in &part.placed {
+            ranks[id.index()].absent = false;
         }
         let (mut threads, mut hot_bytes) = (snapshot::threads(part)?, 0);
         for rank in &part.ranks {
-            let threads = threads.remove(&rank.index).unwrap_or_default();
+            let threads = threads.remove(&rank.id).unwrap_or_default();
             let mut saved = snapshot::rank(rank, threads, &writer)?;
             if saved.exit.is_none() {
                 // No thread runs and no packet is delivered while `transition` is held.
                 let (memory, hot) = rank.memory.capture(&writer)?;
                 (saved.memory, hot_bytes) = (memory, hot_bytes + hot);
             }
-            ranks[rank.index as usize] = saved;
+            ranks[rank.id.index()] = saved;
         }
-        let stdin = origin.stdin.as_ref().map(|file| writer.put_file(file));
-        let (files, open_files) = snapshot::files(part, &origin.workdir, &writer)?;
+        let stdin = part.stdin.as_ref().map(|file| writer.put_file(file));
+        let (files, open_files) = snapshot::files(part, &writer)?;
         let manifest = Manifest {
             ranks,
             change: part.change(),
             settings: part.settings(),
-            module_digest: origin.manifest.module_digest,
+            module_digest: part.manifest.module_digest,
             module,
             running_time: services.scheduler.clock.now(),
             stdin: stdin.transpose()?,
             files,
             open_files,
-            inputs: origin.manifest.inputs.clone(),
+            inputs: part.manifest.inputs.clone(),
         };
         Ok(Captured {
             manifest,

@@ -1,13 +1,12 @@
 //! What all the ranks on one host share. It knows them, and their threads, only by number.
 
-use crate::disk::DiskWaits;
 use crate::ending::{DeadlockDetector, Exit, Exits};
 use crate::events::Events;
 use crate::links::{Control, Links, Receiver};
 use crate::reports::Survey;
 use crate::{Outcome, limits};
 use parking_lot::Mutex;
-use rove_abi::ThreadId;
+use rove_abi::{Rank, ThreadId};
 use rove_backend::ControlWords;
 use rove_scheduler::{Scheduler, Slot};
 use std::collections::HashSet;
@@ -35,7 +34,6 @@ pub struct Services {
     pub exits: Mutex<Exits>,
     pub deadlock: Mutex<DeadlockDetector>,
     pub events: Events,
-    pub disk_waits: DiskWaits,
     pub survey: Survey,
 }
 
@@ -107,8 +105,8 @@ impl Services {
 }
 
 impl Receiver for Services {
-    fn packet(&self, to: u32, bytes: &[u8]) {
-        if let Some(Err(error)) = self.guard(|| self.mpi.deliver(rove_abi::Rank(to), bytes, self)) {
+    fn packet(&self, to: Rank, bytes: &[u8]) {
+        if let Some(Err(error)) = self.guard(|| self.mpi.deliver(to, bytes, self)) {
             self.scheduler.end(Outcome::Failed(format!(
                 "a message for rank {to} is invalid: {error}"
             )));
@@ -137,13 +135,13 @@ impl Receiver for Services {
 }
 
 impl rove_mpi::Platform for Services {
-    fn wake(&self, rank: rove_abi::Rank, thread: ThreadId) {
+    fn wake(&self, rank: Rank, thread: ThreadId) {
         if let Some(Some(slots)) = self.slots.get(rank.index()) {
             self.scheduler.wake(slots.of(thread));
         }
     }
 
-    fn send(&self, to: rove_abi::Rank, header: &[u8], payload: rove_memory::Source) {
-        self.links.send(to.0, header, payload);
+    fn send(&self, to: Rank, header: &[u8], payload: rove_memory::Source) {
+        self.links.send(to, header, payload);
     }
 }

@@ -6,17 +6,16 @@ use crate::rank::Rank;
 use crate::{Error, saved};
 use rove_checkpoint::{FileTree, OpenFiles, Writer};
 use std::collections::BTreeMap;
-use std::path::Path;
 
 /// By rank, its threads in the order in which they would get a core.
-pub fn threads(part: &Part) -> Result<BTreeMap<u32, Vec<saved::Thread>>, Error> {
+pub fn threads(part: &Part) -> Result<BTreeMap<rove_abi::Rank, Vec<saved::Thread>>, Error> {
     let mut by_rank = BTreeMap::<_, Vec<_>>::new();
     for slot in part.services.scheduler.run_order() {
         if let Some(thread) = &mut *part.threads[slot as usize].lock() {
             thread.report();
             let (position, context) = (thread.position(&part.program)?, thread.context());
             let state = context.state.save();
-            let list = by_rank.entry(context.rank.index).or_default();
+            let list = by_rank.entry(context.rank.id).or_default();
             list.push(saved::Thread { state, position });
         }
     }
@@ -34,17 +33,14 @@ pub fn rank(
     let mut entry = rove_checkpoint::Rank {
         output: [0, 1].map(|stream| rank.earlier_output[stream] + written[stream]),
         busy: rank.busy(),
-        exit: services.exits.lock().code_of(rank.index),
+        exit: services.exits.lock().code_of(rank.id),
         ..Default::default()
     };
     if entry.exit.is_some() {
         entry.summary = rove_saved::encode(&rank.ledger.save());
         return Ok(entry);
     }
-    (entry.threads, entry.probes) = (
-        list.len() as u32,
-        services.mpi.summary(rove_abi::Rank(rank.index)).probes,
-    );
+    (entry.threads, entry.probes) = (list.len() as u32, services.mpi.summary(rank.id).probes);
     let state = saved::Rank {
         threads: saved::Threads {
             list,
@@ -52,8 +48,8 @@ pub fn rank(
             waiters: rank.futexes.waiters(),
         },
         openmp: rank.openmp.save(),
-        mpi: services.mpi.save(rove_abi::Rank(rank.index)),
-        in_flight: services.links.in_flight(rank.index),
+        mpi: services.mpi.save(rank.id),
+        in_flight: services.links.in_flight(rank.id),
         wasi: rank.wasi.save(),
         progress: rank.progress.lock().save(),
         ledger: rank.ledger.save(),
@@ -63,7 +59,7 @@ pub fn rank(
 }
 
 /// Stores the work directory, and which files the ranks of all parts have open. Only the home has any.
-pub fn files(part: &Part, workdir: &Path, writer: &Writer) -> Result<(FileTree, OpenFiles), Error> {
+pub fn files(part: &Part, writer: &Writer) -> Result<(FileTree, OpenFiles), Error> {
     let Some(frozen) = part.services.volume.freeze() else {
         return Ok(Default::default());
     };
@@ -73,5 +69,5 @@ pub fn files(part: &Part, workdir: &Path, writer: &Writer) -> Result<(FileTree, 
         state: writer.put_bytes(&rove_saved::encode(&state))?,
         unlinked: unlinked.collect::<Result<_, _>>()?,
     };
-    Ok((writer.put_tree(workdir)?, open))
+    Ok((writer.put_tree(&part.workdir)?, open))
 }

@@ -5,14 +5,16 @@ use crate::host::ThreadState;
 use crate::memory::GuestMemory;
 use crate::progress::Meter;
 use crate::saved::{self, Packet, Position, Stack};
-use rove_abi::ThreadId;
+use crate::{Error, Preload};
+use rove_abi::{Rank, ThreadId};
+use rove_checkpoint::{Directory, Manifest};
 use rove_openmp::{Environment, Runtime};
-use rove_rewrite::{ModuleInfo, Site};
-use rove_saved::Invalid;
-use rove_timing::{Recorder, saved::Ledger};
+use rove_rewrite::Site;
+use rove_timing::{Ledger, Recorder};
 use std::sync::Arc;
 
 pub struct RankStart {
+    pub id: Rank,
     pub memory: Arc<GuestMemory>,
     /// In the order in which they get a core. Those that were waiting repeat their call.
     pub threads: Vec<(ThreadState, Position)>,
@@ -23,39 +25,43 @@ pub struct RankStart {
     pub in_flight: Vec<Packet>,
     pub wasi: Option<rove_wasi::saved::Wasi>,
     pub progress: Meter,
-    pub ledger: Option<Ledger>,
+    pub ledger: Ledger,
 }
 
 impl RankStart {
-    pub fn fresh(memory: GuestMemory, module: &ModuleInfo, environment: Environment) -> Self {
-        let mut main = ThreadState::new(ThreadId(0), 0);
-        main.stack = module.main_stack.as_ref().map(|stack| Stack {
-            low: stack.start,
-            high: stack.end,
-        });
-        Self {
-            memory: Arc::new(memory),
-            threads: vec![(main, Position::Initial)],
-            last_number: 0,
-            futexes: Futexes::new(&[]),
-            openmp: Runtime::new(environment),
-            mpi: None,
-            in_flight: Vec::new(),
-            wasi: None,
-            progress: Meter::default(),
-            ledger: None,
-        }
-    }
-
-    /// `saved` is the state of the rank `index`.
-    pub fn restore(
-        index: u32,
-        saved: saved::Rank,
-        memory: GuestMemory,
-        module: &ModuleInfo,
+    /// A rank that has no state in the manifest has not started.
+    pub fn load(
+        id: Rank,
+        manifest: &Manifest,
+        directory: Option<&Directory>,
+        preload: &mut Preload,
         environment: Environment,
-    ) -> Result<Self, Invalid> {
-        saved.check(index, module, memory.size())?;
+    ) -> Result<Self, Error> {
+        let (stored, settings) = (&manifest.ranks[id.index()], &manifest.settings);
+        let running_ns = manifest.running_time.as_nanos() as u64;
+        let Some(directory) = directory.filter(|_| stored.state.length > 0) else {
+            let mut main = ThreadState::new(ThreadId(0), 0);
+            main.stack = preload.info.main_stack.as_ref().map(|stack| Stack {
+                low: stack.start,
+                high: stack.end,
+            });
+            let ledger = rove_timing::saved::Ledger::decode(&stored.summary);
+            return Ok(Self {
+                id,
+                memory: Arc::new(preload.reserve_memory(preload.report.initial_memory, settings)?),
+                threads: vec![(main, Position::Initial)],
+                last_number: 0,
+                futexes: Futexes::new(&[]),
+                openmp: Runtime::new(environment),
+                mpi: None,
+                in_flight: Vec::new(),
+                wasi: None,
+                progress: Meter::default(),
+                ledger: Ledger::restore(ledger, running_ns)?,
+            });
+        };
+        let saved: saved::Rank = rove_saved::decode(&directory.read_vec(&stored.state)?)?;
+        saved.check(id, &preload.info, stored.memory.length)?;
         let states = saved.threads.list.iter().map(|thread| &thread.state);
         let in_openmp = states.filter_map(|state| Some((state.id, state.openmp.clone()?)));
         let (openmp, mut in_openmp) = Runtime::restore(environment, saved.openmp, in_openmp)?;
@@ -76,7 +82,8 @@ impl RankStart {
             threads.push((state, position));
         }
         Ok(Self {
-            memory: Arc::new(memory),
+            id,
+            memory: Arc::new(preload.memory(id, settings, directory, &stored.memory)?),
             threads,
             last_number: saved.threads.last_number,
             futexes: Futexes::new(&saved.threads.waiters),
@@ -85,7 +92,7 @@ impl RankStart {
             in_flight: saved.in_flight,
             wasi: Some(saved.wasi),
             progress: Meter::restore(saved.progress),
-            ledger: Some(saved.ledger),
+            ledger: Ledger::restore(saved.ledger, running_ns)?,
         })
     }
 

@@ -77,13 +77,13 @@ fn report(part: &Part) -> Report {
     let wait = |slot: Slot| {
         let thread = part.threads[slot as usize].try_lock()?;
         let context = thread.as_ref()?.context();
-        let (rank, state) = (context.rank.index, &context.state);
-        let in_mpi = services.mpi.describe_wait(rove_abi::Rank(rank), &state.mpi);
+        let (rank, state) = (context.rank.id, &context.state);
+        let in_mpi = services.mpi.describe_wait(rank, &state.mpi);
         let elsewhere =
             || (services.slots.len() > 1 && state.number == 0).then(|| "outside MPI".into());
         Some((rank, format!("waits {}", in_mpi.or_else(elsewhere)?)))
     };
-    let mut waits: Vec<(u32, String)> = Vec::new();
+    let mut waits = Vec::new();
     if at_rest {
         waits.extend(services.scheduler.run_order().into_iter().filter_map(wait));
         waits.sort();

@@ -120,7 +120,7 @@ impl GuestThread {
 fn end(Context { rank, state, .. }: &Context, trap: Trap, stop: Option<Stop>) {
     let of_rank = |text: &str| match rank.services.slots.len() {
         1 => text.to_string(),
-        _ => format!("rank {}: {text}", rank.index),
+        _ => format!("rank {}: {text}", rank.id),
     };
     let worker = state.openmp.as_ref().and_then(|it| it.worker_number());
     let (thread, larger_stack) = match (state.number, worker) {

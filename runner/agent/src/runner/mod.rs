@@ -173,7 +173,7 @@ fn restore(start: &Start, directory: &Directory) -> Result<Result<Job, Error>> {
         (settings.every, settings.time_limit) = (spec.every, spec.time);
         let printed = manifest.ranks.iter().map(|rank| rank.output).collect();
         let host = host(start, Stdin::Empty, printed)?;
-        return Ok(Job::restore_onto(preload, directory, &manifest, host));
+        return Ok(Job::restore(preload, directory, &manifest, host));
     }
 }
 

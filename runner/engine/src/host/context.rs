@@ -2,7 +2,7 @@
 
 use super::Stop;
 use crate::Error;
-use crate::disk::DiskWait;
+use crate::events::DiskWait;
 use crate::rank::Rank;
 use crate::saved::{self, Stack, Wait};
 use rove_abi::{Address, ThreadId};
@@ -98,7 +98,7 @@ impl Context {
                 Arc::clone(&rank.ledger),
                 rank.services.scheduler.clock.quick_ns(),
             );
-            state.recorder.start(ledger, rank.index, state.id, now_ns);
+            state.recorder.start(ledger, rank.id.0, state.id, now_ns);
         }
         Self {
             rank,

@@ -231,7 +231,7 @@ fn attempt(cx: &mut Context, parking: bool, name: Ptr<u8>) -> Call<'_> {
     Call {
         world: &services.mpi,
         platform: services,
-        rank: Rank(cx.rank.index),
+        rank: cx.rank.id,
         thread_id: cx.state.id,
         thread: &mut cx.state.mpi,
         parking,

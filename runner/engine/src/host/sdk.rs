@@ -3,7 +3,7 @@
 use super::{Context, Reply, Stop, sites};
 use rove_abi::sdk::{Job, LoopSite};
 use rove_abi::{Address, Ptr};
-use rove_openmp::Role;
+use rove_openmp::{Role, Scheduler};
 use rove_scheduler::Turn;
 use rove_timing::{Activity, Share};
 

@@ -8,6 +8,7 @@ use rove_abi::sdk::Process;
 use rove_abi::threads::{Instructions, REFUSED, Spawn, Waited};
 use rove_abi::{Address, Ptr};
 use rove_memory::Memory;
+use rove_openmp::Scheduler;
 use rove_timing::Reason;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -17,7 +18,7 @@ impl Process for Context {
     }
 
     fn process_id(&mut self) -> Reply<u32> {
-        Ok(process_id::of(self.rank.services.number, self.rank.index))
+        Ok(process_id::of(self.rank.services.number, self.rank.id))
     }
 
     fn stack_bounds(&mut self, low: Address, high: Address) -> Reply<()> {

@@ -45,7 +45,7 @@ pub fn call(context: &mut Context, function: Function, is_io: bool, args: &Args)
             Outcome::Exit(code) => return Err(Stop::Exit(code)),
             Outcome::DiskFull => {
                 let services = &rank.services;
-                context.disk_wait = Some(services.disk_waits.join(&services.events));
+                context.disk_wait = Some(services.events.wait_for_disk());
                 return Err(context.sleep(services.scheduler.clock.now_ns() + limits::DISK_POLL_NS));
             }
             Outcome::Disconnected(cause) => {

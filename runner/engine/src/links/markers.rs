@@ -103,7 +103,7 @@ impl Links {
     }
 
     /// The packets for a rank, oldest first from each sender.
-    pub fn in_flight(&self, rank: u32) -> Vec<Packet> {
+    pub fn in_flight(&self, rank: rove_abi::Rank) -> Vec<Packet> {
         let markers = self.markers.lock();
         let mut packets = Vec::new();
         let mut take =

@@ -13,6 +13,7 @@ use crate::Outcome;
 use crate::ending::{Exit, Report};
 use crate::saved::Packet;
 use parking_lot::{Condvar, Mutex};
+use rove_abi::Rank;
 use rove_memory::Source;
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use serde::{Deserialize, Serialize};
@@ -64,7 +65,7 @@ pub enum Control {
 
 /// Where what arrives goes.
 pub trait Receiver {
-    fn packet(&self, to: u32, bytes: &[u8]);
+    fn packet(&self, to: Rank, bytes: &[u8]);
     /// Any message but a marker, which the links deal with.
     fn control(&self, from: usize, message: Control);
     /// Every part has resumed, and what was in flight has been delivered.
@@ -152,10 +153,10 @@ impl Links {
     }
 
     /// A packet for a rank that no other part has is dropped: that rank has left the world.
-    pub fn send(&self, to: u32, header: &[u8], payload: Source) {
-        if let Some(&Some(link)) = self.routes.get(to as usize) {
+    pub fn send(&self, to: Rank, header: &[u8], payload: Source) {
+        if let Some(&Some(link)) = self.routes.get(to.index()) {
             self.sent.fetch_add(1, SeqCst);
-            self.write(&self.links[link], to, header, payload);
+            self.write(&self.links[link], to.0, header, payload);
         }
     }
 
@@ -235,11 +236,11 @@ impl Links {
                     }
                 },
                 (_, Some(held)) => held.push(Packet {
-                    to,
+                    to: Rank(to),
                     bytes: body.to_vec(),
                 }),
                 (_, None) => {
-                    receiver.packet(to, body);
+                    receiver.packet(Rank(to), body);
                     self.delivered.fetch_add(1, SeqCst);
                 }
             }

@@ -110,7 +110,7 @@ pub fn restore(path: &Path, changes: Changes, options: Options) -> Result<u8> {
     let workspace = Workspace::new(&name, &options)?;
     let host = workspace.host(manifest.settings.cores, stdin_as_stream()?, &requests)?;
     let load = move || {
-        let job = Job::restore_onto(preload, &directory, &manifest, host).context(failed)?;
+        let job = Job::restore(preload, &directory, &manifest, host).context(failed)?;
         Ok((job, directory))
     };
     let Some((job, directory)) = load_unless(|| requests.take(STOP | INTERRUPT), load)? else {

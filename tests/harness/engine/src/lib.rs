@@ -4,7 +4,9 @@
 pub mod measure;
 
 use rove_checkpoint::{Directory, Manifest, Settings};
-use rove_engine::{Endpoint, Event, Group, HostResources, Job, Outcome, PartInfo, Stdin};
+use rove_engine::{
+    Endpoint, Error, Event, Group, HostResources, Job, Outcome, PartInfo, Preload, Stdin,
+};
 use rove_test_support::{build_guest, scratch};
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr};
@@ -14,7 +16,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 /// Only a hang takes this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 pub const HOSTS: usize = 3;
 
 type Detour<'a> = &'a dyn Fn(SocketAddr) -> SocketAddr;
@@ -136,7 +138,7 @@ pub struct Run {
 }
 
 /// In memory where there is room: these tests take thousands of checkpoints, and each syncs.
-fn folder() -> TempDir {
+pub fn folder() -> TempDir {
     let roomy = rustix::fs::statvfs("/dev/shm").is_ok_and(|fs| fs.f_bavail * fs.f_frsize > 1 << 30);
     if roomy {
         TempDir::new_in("/dev/shm")
@@ -144,6 +146,12 @@ fn folder() -> TempDir {
         TempDir::new()
     }
     .unwrap()
+}
+
+/// Rebuilds a job of which nothing has been preloaded.
+pub fn restore(from: &Directory, manifest: &Manifest, host: HostResources) -> Result<Job, Error> {
+    let preload = Preload::examine(from.read_module(manifest)?, host.code_cache.as_deref())?;
+    Job::restore(preload, from, manifest, host)
 }
 
 /// Parts wait for each other while they load and pause.
@@ -320,12 +328,12 @@ impl Run {
         let hosts = self.hosts(shares, &|address| address, None);
         let parts = hosts.into_iter().zip(&manifests).zip(&self.directories);
         self.parts = at_once(parts, |((host, part), from)| {
-            Job::restore(from, part, host).unwrap()
+            restore(from, part, host).unwrap()
         });
     }
 
     /// Copies the chunks that a host lacks from the others.
-    fn fetch(&self, part: &Manifest, to: &Directory) {
+    pub fn fetch(&self, part: &Manifest, to: &Directory) {
         for digest in part
             .chunks()
             .iter()
