@@ -6,6 +6,7 @@
 //! `// checkpoints: N` and `// resize: yes` (its number of ranks changes at random), and expect
 //! `// exit: CODE`, `// trap: WORDS`, `// says: WORDS` (on stderr) or `// redividable: REGIONS`.
 
+mod damaged;
 mod full_disk;
 mod links;
 mod moving_ranks;
@@ -26,6 +27,7 @@ const MOST_RUNS: u64 = 30;
 
 fn main() {
     let mut trials = steering::trials();
+    trials.extend(damaged::trials());
     trials.extend(full_disk::trials());
     trials.extend(moving_ranks::trials());
     trials.extend(links::trials());
