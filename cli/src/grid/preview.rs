@@ -24,21 +24,19 @@ pub fn print(DryRun { preview, effect }: &DryRun) -> Result<()> {
         None => preview.reason.clone(),
     };
     if preview.before.is_empty() {
-        return print_facts([("now", "on no host".into()), ("change", change)]);
+        return print_facts::<13>(vec![("now", "on no host".into()), ("change", change)]);
     }
-    print_facts([
+    let mut facts = vec![
         ("now", describe(&preview.before)),
         ("then", describe(&preview.placement)),
         ("change", change),
         ("cost", cost),
         ("speed", speed.unwrap_or(unknown.into())),
-    ])?;
-    let assumptions = effect.iter().map(|effect| effect.assumptions.join("\n"));
-    print_facts(
-        assumptions
-            .filter(|it| !it.is_empty())
-            .map(|it| ("assuming", it)),
-    )
+    ];
+    if let Some(effect) = effect.as_ref().filter(|it| !it.assumptions.is_empty()) {
+        facts.push(("assuming", effect.assumptions.join("\n")));
+    }
+    print_facts::<13>(facts)
 }
 
 fn describe(shares: &[Share]) -> String {

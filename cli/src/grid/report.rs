@@ -88,7 +88,7 @@ pub async fn status(args: JobArgs) -> Result<()> {
     let events: Vec<Event> = client
         .get(&format!("/jobs/{}/events?offset={offset}", job.id))
         .await?;
-    print_facts(facts(&job))?;
+    print_facts::<13>(facts(&job))?;
     print("")?;
     for event in events {
         let message = event.message.lines().next().unwrap_or_default();
@@ -98,10 +98,11 @@ pub async fn status(args: JobArgs) -> Result<()> {
     Ok(())
 }
 
-pub fn print_facts<'a>(facts: impl IntoIterator<Item = (&'a str, String)>) -> Result<()> {
+/// The labels are padded to `WIDTH`.
+pub fn print_facts<const WIDTH: usize>(facts: Vec<(&str, String)>) -> Result<()> {
     for (label, value) in facts {
-        let value = terminal::lines(&value).replace('\n', &format!("\n{:13}", ""));
-        print(&format!("{label:13}{value}"))?;
+        let value = terminal::lines(&value).replace('\n', &format!("\n{:WIDTH$}", ""));
+        print(&format!("{label:WIDTH$}{value}"))?;
     }
     Ok(())
 }

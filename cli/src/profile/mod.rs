@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use rove_profile::predict::GridHost;
 use rove_profile::{Question, Report, Summary, predict};
 use rove_protocol::JobId;
-use rove_units::{parse_count, parse_factor, parse_latency, parse_rate};
+use rove_units::{count, parse_count, parse_factor, parse_latency, parse_rate};
 
 use crate::Usage;
 use crate::grid::block_on;
@@ -19,6 +19,7 @@ use crate::terminal::{self, print, print_json};
 
 /// Prose is wrapped at this column.
 const WIDTH: usize = 100;
+const LABEL_WIDTH: usize = 26;
 
 #[derive(clap::Args)]
 pub struct ProfileArgs {
@@ -156,13 +157,10 @@ impl PredictArgs {
     }
 }
 
-/// Prints labels and their values, after an empty line.
-fn print_facts<'a>(facts: impl IntoIterator<Item = (&'a str, String)>) -> Result<()> {
-    print("")?;
-    for (label, value) in facts {
-        print(&format!("{label:26}{value}"))?;
-    }
-    Ok(())
+fn describe_setting(ranks: u32, threads: u32, cores: u32, hosts: u32) -> String {
+    let (ranks, threads) = (count(ranks, "rank"), count(threads, "thread"));
+    let (cores, hosts) = (count(cores, "core"), count(hosts, "host"));
+    format!("{ranks} of {threads}, on {cores} of {hosts}")
 }
 
 /// Prints a heading and its sentences, if there are any.

@@ -2,26 +2,25 @@
 
 use anyhow::Result;
 use rove_profile::Report;
-use rove_profile::report::{RankReport, RegionReport, SpeedupPoint};
-use rove_units::{approximate_duration as duration, approximate_size as size, count, percent};
+use rove_profile::report::{CallReport, CollectiveReport, RankReport, RegionReport, SpeedupPoint};
+use rove_units::{approximate_duration as duration, approximate_size as size, percent};
 
-use super::{print_facts, print_list};
-use crate::grid::report::print_table;
+use super::{LABEL_WIDTH, describe_setting, print_list};
+use crate::grid::report::{print_facts, print_table};
 use crate::terminal::{self, print};
 
 /// Of regions, and of ranks.
 const MOST_ROWS: usize = 16;
 
 pub fn show(report: &Report) -> Result<()> {
-    print(&terminal::line(&format!(
-        "{}: {} for {} of {}, on {} of {}",
-        report.name,
-        duration(report.seconds),
-        count(report.rank_count, "rank"),
-        count(report.threads, "thread"),
-        count(report.cores, "core"),
-        count(report.hosts, "host"),
-    )))?;
+    let (name, seconds) = (&report.name, duration(report.seconds));
+    let setting = describe_setting(
+        report.rank_count,
+        report.threads,
+        report.cores,
+        report.hosts,
+    );
+    print(&terminal::line(&format!("{name}: {seconds} for {setting}")))?;
     let efficiency = &report.efficiency;
     let shares = [
         ("outside parallel regions", report.serial_fraction),
@@ -33,23 +32,25 @@ pub fn show(report: &Report) -> Result<()> {
         ("    serialization", efficiency.serialization_efficiency),
         ("    transfer", efficiency.transfer_efficiency),
     ];
-    for part in [&shares[..3], &shares[3..]] {
-        print_facts(
-            part.iter()
-                .map(|&(label, share)| (label, format!("{:>4}", percent(share)))),
-        )?;
+    let facts = shares.map(|(label, share)| (label, format!("{:>4}", percent(share))));
+    for part in [&facts[..3], &facts[3..]] {
+        print("")?;
+        print_facts::<LABEL_WIDTH>(part.into())?;
     }
-    regions(&report.regions)?;
+    let regions = Vec::from_iter(report.regions.iter().take(MOST_ROWS));
+    table(REGIONS, &regions, report.regions.len())?;
     if report.rank_count > 1 {
-        ranks(&report.ranks)?;
+        table(RANKS, &notable(&report.ranks), report.ranks.len())?;
     }
-    let calls = report.mpi_calls.iter();
-    let calls = calls.map(|it| [it.name.clone(), it.calls.to_string(), duration(it.seconds)]);
-    table(["MPI CALL", "CALLS", "TIME"], calls, 0)?;
-    let collectives = report.collectives.iter();
-    let rows = collectives.map(|it| [it.name.clone(), it.calls.to_string(), size(it.bytes)]);
-    table(["COLLECTIVE", "CALLS", "BYTES"], rows, 0)?;
-    speedup(report)?;
+    table(CALLS, &Vec::from_iter(&report.mpi_calls), 0)?;
+    table(COLLECTIVES, &Vec::from_iter(&report.collectives), 0)?;
+    let own = [
+        report.cores,
+        report.rank_count.saturating_mul(report.threads),
+    ];
+    let points = report.speedup.iter();
+    let points = points.filter(|it| it.cores.is_power_of_two() || own.contains(&it.cores));
+    table(SPEEDUP, &Vec::from_iter(points), 0)?;
     let advice: Vec<&str> = report.advice.iter().map(|it| &*it.message).collect();
     print_list("Advice", &advice)?;
     if advice.is_empty() {
@@ -58,96 +59,75 @@ pub fn show(report: &Report) -> Result<()> {
     print_list("Notes", &report.notes)
 }
 
+/// A heading, and what stands under it.
+type Column<T> = (&'static str, fn(&T) -> String);
+
 /// Prints nothing if there are no rows. `all` is how many there could have been.
-fn table<const N: usize>(
-    header: [&str; N],
-    rows: impl ExactSizeIterator<Item = [String; N]>,
-    all: usize,
-) -> Result<()> {
-    let shown = rows.len();
-    if shown > 0 {
+fn table<T, const N: usize>(columns: [Column<T>; N], rows: &[&T], all: usize) -> Result<()> {
+    if !rows.is_empty() {
         print("")?;
-        print_table(header, rows)?;
+        let cells = rows.iter().map(|row| columns.map(|column| column.1(row)));
+        print_table(columns.map(|column| column.0), cells)?;
     }
-    if all > shown {
-        print(&format!("and {} more, which --json lists", all - shown))?;
+    if all > rows.len() {
+        print(&format!(
+            "and {} more, which --json lists",
+            all - rows.len()
+        ))?;
     }
     Ok(())
 }
 
-fn regions(regions: &[RegionReport]) -> Result<()> {
-    let row = |region: &RegionReport| {
-        [
-            region.title(),
-            region.calls.to_string(),
-            duration(region.seconds),
-            percent(region.share),
-            duration(region.serial_before_seconds),
-            percent(region.overhead_fraction),
-            percent(region.load_balance),
-            percent(region.parallel_efficiency),
-        ]
-    };
-    let header = [
-        "REGION",
-        "CALLS",
-        "TIME",
-        "SHARE",
-        "SERIAL BEFORE",
-        "OVERHEAD",
-        "BALANCE",
-        "EFFICIENCY",
-    ];
-    table(
-        header,
-        regions.iter().take(MOST_ROWS).map(row),
-        regions.len(),
-    )
+const REGIONS: [Column<RegionReport>; 8] = [
+    ("REGION", RegionReport::title),
+    ("CALLS", |it| it.calls.to_string()),
+    ("TIME", |it| duration(it.seconds)),
+    ("SHARE", |it| percent(it.share)),
+    ("SERIAL BEFORE", |it| duration(it.serial_before_seconds)),
+    ("OVERHEAD", |it| percent(it.overhead_fraction)),
+    ("BALANCE", |it| percent(it.load_balance)),
+    ("EFFICIENCY", |it| percent(it.parallel_efficiency)),
+];
+const RANKS: [Column<RankReport>; 7] = [
+    ("RANK", |it| match it.count {
+        0 | 1 => it.rank.to_string(),
+        count => format!("{}-{}", it.rank, it.rank + count - 1),
+    }),
+    ("USEFUL", |it| duration(useful(it))),
+    ("MPI", |it| duration(it.time.mpi_seconds)),
+    ("WAITING", |it| duration(it.time.waiting_seconds)),
+    ("NO CORE", |it| duration(it.time.core_wait_seconds)),
+    ("MESSAGES", |it| it.messages_sent.to_string()),
+    ("SENT", |it| size(it.bytes_sent)),
+];
+const CALLS: [Column<CallReport>; 3] = [
+    ("MPI CALL", |it| it.name.clone()),
+    ("CALLS", |it| it.calls.to_string()),
+    ("TIME", |it| duration(it.seconds)),
+];
+const COLLECTIVES: [Column<CollectiveReport>; 3] = [
+    ("COLLECTIVE", |it| it.name.clone()),
+    ("CALLS", |it| it.calls.to_string()),
+    ("BYTES", |it| size(it.bytes)),
+];
+const SPEEDUP: [Column<SpeedupPoint>; 4] = [
+    ("CORES", |it| it.cores.to_string()),
+    ("PREDICTED", |it| duration(it.seconds)),
+    ("SPEEDUP", |it| format!("{:.2}", it.speedup)),
+    ("AMDAHL'S BOUND", |it| format!("{:.2}", it.amdahl)),
+];
+
+fn useful(rank: &RankReport) -> f64 {
+    rank.time.serial_seconds + rank.time.parallel_seconds
 }
 
 /// Of many, the busiest and the idlest.
-fn ranks(all: &[RankReport]) -> Result<()> {
-    let useful = |rank: &RankReport| rank.time.serial_seconds + rank.time.parallel_seconds;
+fn notable(all: &[RankReport]) -> Vec<&RankReport> {
     let mut shown: Vec<&RankReport> = all.iter().collect();
     if shown.len() > MOST_ROWS {
         shown.sort_by(|a, b| useful(a).total_cmp(&useful(b)));
         shown.drain(MOST_ROWS / 2..all.len() - MOST_ROWS / 2);
         shown.sort_by_key(|rank| rank.rank);
     }
-    let row = |rank: &RankReport| {
-        [
-            match rank.count {
-                0 | 1 => rank.rank.to_string(),
-                count => format!("{}-{}", rank.rank, rank.rank + count - 1),
-            },
-            duration(useful(rank)),
-            duration(rank.time.mpi_seconds),
-            duration(rank.time.waiting_seconds),
-            duration(rank.time.core_wait_seconds),
-            rank.messages_sent.to_string(),
-            size(rank.bytes_sent),
-        ]
-    };
-    let header = [
-        "RANK", "USEFUL", "MPI", "WAITING", "NO CORE", "MESSAGES", "SENT",
-    ];
-    table(header, shown.into_iter().map(row), all.len())
-}
-
-fn speedup(report: &Report) -> Result<()> {
-    let is_shown = |it: &&SpeedupPoint| {
-        let threads = report.rank_count.saturating_mul(report.threads);
-        it.cores.is_power_of_two() || [report.cores, threads].contains(&it.cores)
-    };
-    let shown: Vec<&SpeedupPoint> = report.speedup.iter().filter(is_shown).collect();
-    let row = |point: &SpeedupPoint| {
-        [
-            point.cores.to_string(),
-            duration(point.seconds),
-            format!("{:.2}", point.speedup),
-            format!("{:.2}", point.amdahl),
-        ]
-    };
-    let header = ["CORES", "PREDICTED", "SPEEDUP", "AMDAHL'S BOUND"];
-    table(header, shown.into_iter().map(row), 0)
+    shown
 }

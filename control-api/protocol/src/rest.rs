@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+pub use rove_profile::predict::{Effect, MeasuredLink as Link};
 pub use rove_status::{Progress, Usage};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -166,18 +167,6 @@ pub struct DryRun {
     pub preview: Preview,
     /// None until the job has run long enough to have a profile.
     pub effect: Option<Effect>,
-}
-
-/// What the job's profile predicts of the change.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Effect {
-    /// How many times as fast the job would run.
-    pub speedup: f64,
-    /// How long its work so far takes where it is.
-    pub seconds_now: f64,
-    /// How long the same work would take after the change.
-    pub seconds_then: f64,
-    pub assumptions: Vec<String>,
 }
 
 /// What a migration or a resize would do if it were asked for now.
@@ -372,14 +361,6 @@ pub struct Host {
     /// It cannot confine jobs, and so takes only those that an admin has submitted.
     pub admins_only: bool,
     pub jobs: Vec<JobId>,
-}
-
-/// A host's link, as its agent has measured it.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Link {
-    /// One way.
-    pub latency_seconds: f64,
-    pub bytes_per_second: f64,
 }
 
 /// The kind of agent that a pool could start.

@@ -11,7 +11,7 @@ use crate::regions::{Account, Accounts};
 use crate::saved::{self, Activity, Largest, Place, Reason, Share, Site};
 use crate::totals::Total;
 use crate::trace::{Tracer, Track};
-use rove_abi::ThreadId;
+use rove_abi::{Address, ThreadId};
 use rove_mpi::Event;
 use rove_openmp::{Observer, Role};
 use rove_profile::summary::CallKind;
@@ -378,12 +378,7 @@ impl Recorder {
 
     /// `name` is the address of the program's name for the call, and `read` gives that name.
     #[inline(always)]
-    pub fn begin_mpi(
-        &mut self,
-        kind: CallKind,
-        name: rove_abi::Address,
-        read: impl FnOnce() -> String,
-    ) {
+    pub fn begin_mpi(&mut self, kind: CallKind, name: Address, read: impl FnOnce() -> String) {
         if !self.is_on {
             return;
         }

@@ -5,7 +5,7 @@
 
 use crate::limits;
 use crate::totals::Total;
-use rove_abi::Address;
+use rove_abi::{Address, Rank};
 use rove_openmp::Role;
 use rove_profile::summary::{CallKind, CollectiveKind, limits as bounds};
 use rove_saved::{Invalid, ensure};
@@ -175,14 +175,14 @@ totals! {
 /// The address that names a construct in its module, and the size of its team.
 pub(crate) type RegionKey = (Address, u32);
 /// The partner, and the size class.
-pub(crate) type FlowKey = (Option<rove_abi::Rank>, u8);
+pub(crate) type FlowKey = (Option<Rank>, u8);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct CollectiveKey {
     pub kind: CollectiveKind,
     pub varied: bool,
     pub size: u32,
-    pub first: rove_abi::Rank,
+    pub first: Rank,
     pub stride: i32,
     pub class: u8,
 }

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::{Path, Query, State};
 use bytes::Bytes;
 use parking_lot::Mutex;
-use rove_profile::predict::{self, GridHost, GridLink};
+use rove_profile::predict::{self, GridHost};
 use rove_profile::{Prediction, Question, Report, Summary, summary};
 use rove_protocol::rest::{Effect, Host};
 use rove_protocol::{Attempt, Code, JobId, Problem, Share};
@@ -139,13 +139,7 @@ pub async fn expected_effect(
     };
     let [now, then]: [Vec<_>; 2] = [now, then].map(|it| it.iter().map(placed).collect());
     let answer = move |summary, grid: Vec<_>| predict::effect(&summary, &grid, [&now, &then]);
-    let effect = study(app, id, answer).await.ok()?;
-    Some(Effect {
-        speedup: effect.speedup,
-        seconds_now: effect.seconds_now,
-        seconds_then: effect.seconds_then,
-        assumptions: effect.assumptions,
-    })
+    study(app, id, answer).await.ok()
 }
 
 /// Takes the summary of one part's ranks.
@@ -279,10 +273,7 @@ fn grid_host(host: Host) -> GridHost {
         state: host.state.to_string(),
         cores: host.cores,
         speed: host.speed,
-        link: host.link.map(|link| GridLink {
-            latency_seconds: link.latency_seconds,
-            bytes_per_second: link.bytes_per_second,
-        }),
+        link: host.link,
     }
 }
 

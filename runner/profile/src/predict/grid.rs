@@ -15,13 +15,7 @@ pub struct GridHost {
     pub state: String,
     pub cores: u32,
     pub speed: f64,
-    pub link: Option<GridLink>,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-pub struct GridLink {
-    pub latency_seconds: f64,
-    pub bytes_per_second: f64,
+    pub link: Option<super::MeasuredLink>,
 }
 
 /// None unless its agent has measured one that can be.

@@ -27,7 +27,7 @@ use baseline::Baseline;
 use extrapolate::extrapolate;
 use model::{Model, THOROUGH};
 
-pub use grid::{GridHost, GridLink};
+pub use grid::GridHost;
 pub use question::Question;
 pub use types::*;
 

@@ -1,4 +1,5 @@
-//! What `rove predict --json` prints, and `GET /jobs/{id}/prediction` answers.
+//! What `rove predict --json` prints, and `GET /jobs/{id}/prediction` answers, and what a
+//! prediction shares with the rest of the API.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -65,13 +66,23 @@ pub struct PredictedTime {
     pub core_wait_seconds: f64,
 }
 
-/// What moving or resizing a running job would do to its speed.
-#[derive(Debug)]
+/// What the job's profile predicts of the change.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Effect {
-    /// What the work that has been profiled takes where the job is, and would take afterwards.
-    pub seconds_now: f64,
-    pub seconds_then: f64,
-    /// `seconds_now` ÷ `seconds_then`.
+    /// How many times as fast the job would run.
     pub speedup: f64,
+    /// How long its work so far takes where it is.
+    pub seconds_now: f64,
+    /// How long the same work would take after the change.
+    pub seconds_then: f64,
     pub assumptions: Vec<String>,
+}
+
+/// A host's link, as its agent has measured it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = Link)]
+pub struct MeasuredLink {
+    /// One way.
+    pub latency_seconds: f64,
+    pub bytes_per_second: f64,
 }

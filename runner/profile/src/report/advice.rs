@@ -65,12 +65,12 @@ impl RegionReport {
     }
 }
 
-fn saving(saved: f64, seconds: f64) -> String {
-    let part = percent(share(saved, seconds, 0.0));
-    format!(
-        "up to {}, or {part} of the run",
-        approximate_duration(saved)
-    )
+/// `cure` would save `saved` of the run's `seconds`.
+fn advise_saving(kind: AdviceKind, cure: String, saved: f64, seconds: f64) -> Option<Advice> {
+    let gain = share(saved, seconds, 0.0);
+    let (time, part) = (approximate_duration(saved), percent(gain));
+    let message = format!("{cure} would save up to {time}, or {part} of the run.");
+    advise(kind, gain, message)
 }
 
 fn unbalanced_region(region: &Findings, seconds: f64) -> Option<Advice> {
@@ -85,22 +85,17 @@ fn unbalanced_region(region: &Findings, seconds: f64) -> Option<Advice> {
     );
     let iterations = |loops: Loops| loops.iterations / loops.runs.max(1);
     let is_rust = (region.report.file.as_ref()).is_some_and(|file| file.ends_with(".rs"));
-    let (saved, cause) = match region.loops {
-        _ if region.critical >= GOOD * region.span => (
-            idle,
-            format!(
-                "The threads of {title} queue for critical sections, which take {}. A reduction, an \
+    let mut saved = idle;
+    let cause = match region.loops {
+        _ if region.critical >= GOOD * region.span => format!(
+            "The threads of {title} queue for critical sections, which take {}. A reduction, an \
              atomic or private copies",
-                approximate_duration(region.critical)
-            ),
+            approximate_duration(region.critical)
         ),
-        _ if 2.0 * region.single * (1.0 - 1.0 / team as f64) > idle => (
-            idle,
-            format!(
-                "In {title}, one thread works for {} in single or master blocks while the others \
+        _ if 2.0 * region.single * (1.0 - 1.0 / team as f64) > idle => format!(
+            "In {title}, one thread works for {} in single or master blocks while the others \
              wait. Sharing that work",
-                approximate_duration(region.single)
-            ),
+            approximate_duration(region.single)
         ),
         _ if region.report.load_balance >= GOOD && idle < NOISE * region.span => return None,
         Some(loops) if loops.schedule == Schedule::Static && region.sections > 0 => {
@@ -108,66 +103,43 @@ fn unbalanced_region(region: &Findings, seconds: f64) -> Option<Advice> {
                 true => (" and static loops", " or a dynamic schedule,"),
                 false => ("", ""),
             };
-            (
-                idle,
-                format!(
-                    "The sections{what} in {title} are unbalanced: {uneven}. Splitting the longest \
-                     section, so that all {team} threads have like shares,{cure}"
-                ),
+            format!(
+                "The sections{what} in {title} are unbalanced: {uneven}. Splitting the longest \
+                 section, so that all {team} threads have like shares,{cure}"
             )
         }
-        _ if region.report.load_balance >= GOOD => (
-            idle,
-            format!(
-                "The threads of {title} have equal work in all, but from one barrier to the next \
-                 {uneven}. A dynamic schedule, or fewer barriers,"
-            ),
+        _ if region.report.load_balance >= GOOD => format!(
+            "The threads of {title} have equal work in all, but from one barrier to the next \
+             {uneven}. A dynamic schedule, or fewer barriers,"
         ),
         // The Rust SDK has no `collapse`, and runs its sections as a loop too.
-        Some(loops) if iterations(loops) < 2 * team && is_rust => (
-            idle,
-            format!(
-                "The work in {title} is unbalanced: it has {} for {team} threads, and {uneven}. More \
-                 and smaller pieces",
-                count(iterations(loops), "piece")
-            ),
+        Some(loops) if iterations(loops) < 2 * team && is_rust => format!(
+            "The work in {title} is unbalanced: it has {} for {team} threads, and {uneven}. More \
+             and smaller pieces",
+            count(iterations(loops), "piece")
         ),
-        Some(loops) if iterations(loops) < 2 * team => (
-            idle,
-            format!(
-                "The loop in {title} is unbalanced: it has {} for {team} threads, and {uneven}. More \
+        Some(loops) if iterations(loops) < 2 * team => format!(
+            "The loop in {title} is unbalanced: it has {} for {team} threads, and {uneven}. More \
              and smaller iterations, as by collapse,",
-                count(iterations(loops), "iteration")
-            ),
+            count(iterations(loops), "iteration")
         ),
-        Some(loops) if loops.schedule == Schedule::Static => (
-            region.span - region.best,
+        Some(loops) if loops.schedule == Schedule::Static => {
+            saved = region.span - region.best;
             format!(
                 "The static loop in {title} is unbalanced: {uneven}. schedule(dynamic, {})",
                 (iterations(loops) / (CHUNKS_A_THREAD * team)).max(1)
-            ),
-        ),
-        Some(_) => (
-            idle,
-            format!(
-                "The loop in {title} is unbalanced despite its schedule: {uneven}. Smaller chunks, or \
+            )
+        }
+        Some(_) => format!(
+            "The loop in {title} is unbalanced despite its schedule: {uneven}. Smaller chunks, or \
              the longest iterations first,"
-            ),
         ),
-        None => (
-            idle,
-            format!(
-                "The work in {title} is unbalanced: {uneven}. Dividing it evenly, as a loop with a \
+        None => format!(
+            "The work in {title} is unbalanced: {uneven}. Dividing it evenly, as a loop with a \
              dynamic schedule does,"
-            ),
         ),
     };
-    let message = format!("{cause} would save {}.", saving(saved, seconds));
-    advise(
-        AdviceKind::UnbalancedRegion,
-        share(saved, seconds, 0.0),
-        message,
-    )
+    advise_saving(AdviceKind::UnbalancedRegion, cause, saved, seconds)
 }
 
 fn overhead(region: &Findings, seconds: f64) -> Option<Advice> {
@@ -185,15 +157,18 @@ fn overhead(region: &Findings, seconds: f64) -> Option<Advice> {
     };
     let message = format!(
         "The runtime takes {} of the busy time in {}, whose threads work for {} with each {piece}. \
-         {cure} would save {}.",
+         {cure}",
         percent(region.report.overhead_fraction),
         region.report.title(),
         approximate_duration(each),
-        saving(region.overhead, seconds)
     );
-    let gain = share(region.overhead, seconds, 0.0);
-    advise(AdviceKind::RuntimeOverhead, gain, message)
-        .filter(|_| region.report.overhead_fraction > 1.0 - GOOD)
+    advise_saving(
+        AdviceKind::RuntimeOverhead,
+        message,
+        region.overhead,
+        seconds,
+    )
+    .filter(|_| region.report.overhead_fraction > 1.0 - GOOD)
 }
 
 fn unbalanced_ranks(model: &Model, seconds: f64) -> Option<Advice> {
@@ -208,13 +183,12 @@ fn unbalanced_ranks(model: &Model, seconds: f64) -> Option<Advice> {
     let saved = (1.0 - balance(&useful)) * seconds.min(most);
     let message = format!(
         "The ranks are unbalanced: rank {rank} works for {}, and the mean rank for {}. Dividing \
-         the work evenly would save {}.",
+         the work evenly",
         approximate_duration(most),
         approximate_duration(usual),
-        saving(saved, seconds)
     );
-    let gain = share(saved, seconds, 0.0);
-    advise(AdviceKind::UnbalancedRanks, gain, message).filter(|_| balance(&useful) < GOOD)
+    advise_saving(AdviceKind::UnbalancedRanks, message, saved, seconds)
+        .filter(|_| balance(&useful) < GOOD)
 }
 
 fn serial_part(report: &Report, model: &Model) -> Option<Advice> {
@@ -228,36 +202,24 @@ fn serial_part(report: &Report, model: &Model) -> Option<Advice> {
     let (index, next) = (report.regions.iter().enumerate())
         .max_by(|(_, a), (_, b)| before(a).total_cmp(&before(b)))?;
     let after = own - report.regions.iter().map(before).sum::<f64>();
-    let (region, place) = match after > before(next) {
-        true => (
-            None,
-            format!(
-                "{} of it comes after the last region",
-                approximate_duration(after)
-            ),
-        ),
+    let (region, longest, place) = match after > before(next) {
+        true => (None, after, "after the last region".into()),
         false => (
             Some(index),
-            format!(
-                "{} of it comes just before {}",
-                approximate_duration(before(next)),
-                next.title()
-            ),
+            before(next),
+            format!("just before {}", next.title()),
         ),
     };
     let message = format!(
         "{} of the work is outside parallel regions, so no number of threads makes a rank more \
-         than {:.1} times as fast as one. {place}.",
+         than {:.1} times as fast as one. {} of it comes {place}.",
         percent(serial),
-        1.0 / serial
+        1.0 / serial,
+        approximate_duration(longest)
     );
     let saved = own * (1.0 - 1.0 / f64::from(report.threads.max(2)));
-    let advice = advise(
-        AdviceKind::SerialPart,
-        share(saved, report.unshared_seconds, 0.0),
-        message,
-    );
-    advice.map(|advice| Advice { region, ..advice })
+    let gain = share(saved, report.unshared_seconds, 0.0);
+    advise(AdviceKind::SerialPart, gain, message).map(|advice| Advice { region, ..advice })
 }
 
 fn communication(report: &Report, model: &Model) -> Option<Advice> {

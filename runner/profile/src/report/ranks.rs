@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
 use super::{CallReport, CollectiveReport, CommunicationMatrix, RankReport, TimeSplit, split};
 use crate::limits;
 use crate::summary::{Flow, Rank, Summary};
@@ -33,12 +31,6 @@ pub fn rows(summary: &Summary) -> Vec<RankReport> {
     summary.ranks.chunks(each).map(row).collect()
 }
 
-/// As the summary's JSON has it.
-fn name(kind: impl Serialize) -> String {
-    let name = serde_json::to_value(kind).unwrap_or_default();
-    name.as_str().unwrap_or_default().into()
-}
-
 pub fn calls(ranks: &[Rank]) -> Vec<CallReport> {
     let mut sums: BTreeMap<_, (u64, f64)> = BTreeMap::new();
     for it in ranks.iter().flat_map(|rank| &rank.mpi.calls) {
@@ -46,7 +38,7 @@ pub fn calls(ranks: &[Rank]) -> Vec<CallReport> {
         *sum = (sum.0.saturating_add(it.calls), sum.1 + it.busy + it.waiting);
     }
     let report = |(kind, (calls, seconds))| CallReport {
-        name: name(kind),
+        name: serde_plain::to_string(&kind).unwrap_or_default(),
         calls,
         seconds,
     };
@@ -63,7 +55,7 @@ pub fn collectives(ranks: &[Rank]) -> Vec<CollectiveReport> {
         *bytes = bytes.saturating_add(it.bytes);
     }
     let report = |(kind, (calls, bytes))| CollectiveReport {
-        name: name(kind),
+        name: serde_plain::to_string(&kind).unwrap_or_default(),
         calls,
         bytes,
     };

@@ -1,6 +1,6 @@
 //! A prediction is compared with the model's own time for the profiled setting.
 
-use rove_profile::predict::{GridHost, GridLink, effect};
+use rove_profile::predict::{GridHost, MeasuredLink, effect};
 use rove_profile::summary::{Part, Stay, Summary};
 use rove_profile::{Question, Report};
 
@@ -120,7 +120,7 @@ fn a_link_that_the_only_host_has_measured_is_not_called_a_guess() {
         state: "up".into(),
         cores: 1,
         speed: 1.0,
-        link: Some(GridLink {
+        link: Some(MeasuredLink {
             latency_seconds: 1e-3,
             bytes_per_second: 1e9,
         }),

@@ -1,7 +1,7 @@
 //! Links, protocols and collectives.
 
 use rove_profile::Question;
-use rove_profile::predict::{GridHost, GridLink, effect};
+use rove_profile::predict::{GridHost, MeasuredLink, effect};
 use rove_profile::summary::{Bursts, CollectiveKind, Part, Summary};
 
 use crate::summaries::*;
@@ -194,7 +194,7 @@ fn grid() -> Vec<GridHost> {
         state: state.into(),
         cores: 1,
         speed,
-        link: Some(GridLink {
+        link: Some(MeasuredLink {
             latency_seconds: 1e-3,
             bytes_per_second: 1e12,
         }),

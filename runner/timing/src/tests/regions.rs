@@ -4,8 +4,9 @@ use super::script::pass;
 use super::*;
 use crate::clocks::READING_NS;
 use crate::{Activity, Reason, Share, Site, limits};
-use rove_openmp::Role;
+use rove_openmp::{Observer, Role};
 use rove_profile::summary::Schedule;
+use std::sync::atomic::AtomicU64;
 
 fn role(construct: u32, team: u32, number: u32) -> Role {
     Role {
@@ -168,4 +169,38 @@ fn regions_past_the_limits_share_an_entry_and_keep_their_time() {
     let seconds = regions.iter().map(|it| it.seconds).sum();
     assert_eq!(ns(seconds), 1000 * u64::from(constructs));
     Ledger::restore(ledger.save(), 0).unwrap();
+}
+
+#[test]
+fn the_critical_path_has_the_slowest_thread_between_each_two_barriers() {
+    let ledger = new_rank();
+    let mut team = [0, 1, 2].map(|id| thread(&ledger, id));
+    fork(&mut team[0], 1, 3);
+    (1..3).for_each(|number| team[number].join(role(1, 3, number as u32)));
+    let shared = AtomicU64::new(0);
+    // They have one core. The last round ends the region, and the one before it is very short.
+    let rounds = [
+        [5 * MS, MS, 2 * MS],
+        [MS, 7 * MS, MS],
+        [0, 0, 900],
+        [MS, MS, 3 * MS],
+    ];
+    for (round, works) in rounds.into_iter().enumerate() {
+        for (member, work_ns) in team.iter_mut().zip(works) {
+            member.begin_turn(SKEW_NS, now_ns(), None);
+            member.resume();
+            pass(work_ns);
+            member.begin(Reason::Barrier, Activity::Overhead);
+            member.arriving(&shared);
+            member.wait(Reason::Barrier);
+        }
+        team[2].all_arrived(&shared, round < 3);
+    }
+    team.iter_mut().for_each(Recorder::report);
+    let region = summarize(0, ledger.save(), 1).regions.remove(0);
+    assert_eq!(
+        (ns(region.critical_path), region.barriers),
+        (15 * MS + 900, 3)
+    );
+    assert_eq!(ns(region.total().useful), 22 * MS + 900);
 }
