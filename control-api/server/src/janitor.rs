@@ -62,8 +62,9 @@ impl Janitor {
             () = look_after_logs => {}
             () = self.clean_up() => {}
             () = self.apply_retention() => {}
-            () = store.watch_claim(&self.database) => {}
+            () = store.watch_claim() => {}
         }
+        store.concede(&self.database).await;
         Superseded("store")
     }
 

@@ -169,10 +169,10 @@ impl Store {
     }
 
     /// Returns when another server has taken the store. Meanwhile it notes when that is away.
-    pub async fn watch_claim(&self, database: &Database) {
+    pub async fn watch_claim(&self) {
         loop {
             let trouble = match self.claim.is_lost(&self.blobs).await {
-                Ok(true) => return self.claim.concede(database).await,
+                Ok(true) => return,
                 looked => looked.err().map(|error| format!("{error:#}")),
             };
             match (
@@ -188,6 +188,11 @@ impl Store {
             let is_remote = self.blobs.is_remote();
             sleep(if is_remote { STORE_PULSE } else { CHORE_PERIOD }).await;
         }
+    }
+
+    /// Only once nothing here writes to the store any more.
+    pub async fn concede(&self, database: &Database) {
+        self.claim.concede(database).await;
     }
 
     /// Fails while the store is away.

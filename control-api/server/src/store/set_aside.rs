@@ -1,7 +1,7 @@
 //! Jobs that the store has, and that the database neither knows nor has removed. They stay as
 //! they are until an admin recovers or removes them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -50,7 +50,7 @@ impl SetAside {
     }
 
     /// The jobs that were recovered at a time that is not old yet.
-    pub fn lately_recovered(&self, is_old: impl Fn(Timestamp) -> bool) -> Vec<JobId> {
+    pub fn lately_recovered(&self, is_old: impl Fn(Timestamp) -> bool) -> HashSet<JobId> {
         let recovered = &mut self.0.lock().recovered;
         recovered.retain(|_, time| !is_old(*time));
         recovered.keys().copied().collect()
