@@ -60,6 +60,24 @@ fn the_checkpoint_at_the_time_limit_waits_while_the_program_puts_it_off() {
 }
 
 #[test]
+fn ctrl_c_does_not_cost_a_job_at_its_time_limit_its_checkpoint() {
+    let scene = Scene::with("defer");
+    let mut job = scene.start("run defer.wasm --time 900ms");
+    job.until_it_says("a second has passed");
+    job.signal(rustix::process::Signal::INT);
+    job.wait(TIME_LIMIT).says("saved checkpoint 1");
+}
+
+#[test]
+fn an_unfinished_line_is_shown_once_at_the_time_limit() {
+    let scene = Scene::with("world");
+    let line = "run world.wasm -n 2 --checkpoint saved --time 500ms -- think";
+    let first = scene.run(line, TIME_LIMIT);
+    assert_eq!(first.text(), "thinking...");
+    assert_eq!(scene.run("restore saved --time 3s", TIME_LIMIT).text(), "");
+}
+
+#[test]
 fn a_job_at_its_time_limit_outlasts_any_failed_save_that_can_be_mended() {
     let scene = Scene::with("steps");
     let line = "run steps.wasm --checkpoint saved --stop-after 1ms -- sleep";

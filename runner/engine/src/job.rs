@@ -119,6 +119,13 @@ impl Job {
         }
     }
 
+    /// Shows the output that a paused job keeps back, since it is about to end at its time limit.
+    /// False if that takes longer than `patience`.
+    pub fn show_last_lines(&self, patience: Duration) -> bool {
+        let shown = (self.output).show_last(&self.part, Outcome::TimeLimit, patience);
+        shown.is_some()
+    }
+
     /// Ends a [`Job::wait`] on another thread, or else the next one.
     pub fn interrupt(&self) {
         self.part.services.events.interrupt();

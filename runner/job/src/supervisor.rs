@@ -239,6 +239,11 @@ impl<'a> Supervisor<'a> {
         if reason >= Reason::Stop && !self.job.pause() {
             return Ok(None);
         }
+        // Before the checkpoint, so that a restore does not show these lines again.
+        while reason == Reason::TimeLimit
+            && !self.job.show_last_lines(STATUS_PERIOD)
+            && !self.owner.is_impatient()
+        {}
         let directory = match self.owner.directory() {
             Ok(directory) => directory,
             Err(cause) => return Ok(Some(Err(cause))),

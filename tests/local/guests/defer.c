@@ -6,7 +6,9 @@ __attribute__((import_module("rove_v1"), import_name("defer_checkpoints"))) void
 
 int main(void) {
   defer(1);
-  sleep(3);
+  sleep(1);
+  fputs("a second has passed\n", stderr);
+  sleep(2);
   puts("consistent");
   defer(0);
   sleep(3600);

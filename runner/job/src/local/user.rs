@@ -70,7 +70,11 @@ impl Owner for User<'_> {
     fn command(&mut self, _patience: Duration) -> Option<Command> {
         let (stop, interrupt) = (self.requests.take(STOP), self.requests.take(INTERRUPT));
         // Ctrl-C saves the job only in a folder that the user chose, and ends the tries at its limit.
-        let cancels = interrupt && (self.is_at_time_limit || !self.is_named());
+        let cancels = interrupt
+            && match self.is_at_time_limit {
+                true => matches!(self.failure_reported, Some((Reason::TimeLimit, _))),
+                false => !self.is_named(),
+            };
         if cancels || self.gives_up || (stop && self.folder.is_none()) {
             return Some(Command::Cancel);
         }
