@@ -13,7 +13,7 @@ use rove_protocol::{JobId, Problem};
 use rove_units::format_duration;
 use tokio::time::{sleep, timeout};
 
-use crate::core::{Job, Phase};
+use crate::core::Job;
 use crate::database::Database;
 use crate::exclusion::Superseded;
 use crate::limits::{CHORE_PERIOD, RETENTION_PERIOD, SWEEP_PERIOD};
@@ -220,7 +220,7 @@ impl Janitor {
 
 /// A migration's target may read any checkpoint, and its pause must not grow.
 fn is_moving(job: &Job) -> bool {
-    job.target().is_some() || job.state() == JobState::Migrating
+    job.state() == JobState::Migrating
 }
 
 fn remove_expired(owned: &mut Owned, retention: Duration) -> Result<Vec<JobId>, Problem> {
@@ -228,16 +228,9 @@ fn remove_expired(owned: &mut Owned, retention: Duration) -> Result<Vec<JobId>, 
     let is_old =
         |time| Duration::try_from(now.duration_since(time)).is_ok_and(|it| it >= retention);
     let recovered = owned.store.set_aside.lately_recovered(is_old);
-    let has_expired = |job: &&Job| {
-        matches!(&job.phase, Phase::Ended(end) if is_old(end.time)) && !recovered.contains(&job.id)
-    };
-    let expired: Vec<JobId> = owned
-        .core
-        .jobs()
-        .iter()
-        .filter(has_expired)
-        .map(|job| job.id)
-        .collect();
+    let jobs = owned.core.jobs().iter();
+    let old = jobs.filter(|job| job.end().is_some_and(|end| is_old(end.time)));
+    let expired = Vec::from_iter(old.map(|job| job.id).filter(|id| !recovered.contains(id)));
     expired.iter().try_for_each(|&id| owned.core.remove(id))?;
     Ok(expired)
 }

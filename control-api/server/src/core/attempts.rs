@@ -40,12 +40,11 @@ pub fn hear(jobs: &mut Jobs, hosts: &Hosts, clock: Clock, host: &str, report: Re
 /// Gives whether it comes from a part that runs.
 fn take_report(job: &mut JobMut, host: &str, report: Report, free_memory: u64) -> bool {
     let run = (job.run_of(report.run.attempt)).filter(|run| run.number == report.run.number);
-    let mut parts = run.into_iter().flat_map(|run| run.parts.iter().enumerate());
-    let found = parts.find(|(_, part)| part.host == host && part.result.is_none());
-    let Some((index, cores, ranks)) = found.map(|(at, it)| (at, it.cores, it.ranks.len())) else {
+    let parts = run.map_or(&[][..], |run| &run.parts);
+    let Some(index) = (parts.iter()).position(|it| it.host == host && it.result.is_none()) else {
         return false;
     };
-    drop(parts);
+    let (cores, ranks) = (parts[index].cores, parts[index].ranks.len());
     let (stage, blame) = (report.stage.clone(), report.blame);
     let is_target = report.run.attempt != job.attempt;
     if stage == Stage::Started && !is_target && cores != report.status.cores {

@@ -10,12 +10,13 @@ use rove_protocol::{Attempt, Code, JobId, Problem};
 use super::index::Index;
 use super::stored::Stored;
 use super::{Activity, Clock, Hosts, Job, JobRecord, Phase, Run, Submission};
+use crate::logs::Cut;
 
 /// What is to be stored of the jobs, in one transaction.
 #[derive(Debug, Default)]
 pub struct Writes {
-    /// Logs to cut back, to these lengths by rank. They are stored with the attempt that rises.
-    pub cuts: Vec<(JobId, Vec<[u64; 2]>)>,
+    /// Logs to cut back. A cut is stored with the attempt that rises.
+    pub cuts: Vec<(JobId, Cut)>,
     pub changed: BTreeSet<JobId>,
     pub events: Vec<(JobId, Event)>,
     /// Jobs to delete with their events, and then with all their files.
@@ -246,7 +247,8 @@ impl JobMut<'_> {
 
     /// Has its logs cut back to these lengths, by rank.
     pub fn cut_logs(&mut self, lengths: Vec<[u64; 2]>) {
-        self.writes.cuts.push((self.job.id, lengths));
+        let (id, attempt) = (self.id, self.attempt);
+        self.writes.cuts.push((id, Cut { attempt, lengths }));
     }
 
     /// For a change that matters to the planner, and that the index does not see.

@@ -35,7 +35,7 @@ pub enum Progress<'a> {
 pub fn advance(job: &mut JobMut, progress: Progress) {
     use {Activity::*, Progress::*};
     match (job.activity().cloned(), progress) {
-        (Some(Copying(_)), PreviewIsStored(commit)) => offer_preview(job, commit),
+        (Some(Copying(it)), PreviewIsStored(commit)) => offer_preview(job, it, commit),
         (Some(Copying(it)), TargetIsPrepared) => copy_more_or_stop_source(job, it),
         (Some(Saving(it)), SourceIsSaved) => load_target(job, it),
         (Some(Loading(it)), TargetIsReady) => pass_point_of_no_return(job, it),
@@ -64,16 +64,15 @@ pub fn begin(job: &mut JobMut, request: u64, route: Route) {
 }
 
 /// Each preview has less that is new than the one before, or else is the last.
-fn offer_preview(job: &mut JobMut, commit: &Commit) {
-    let checkpoint = job.checkpoint.clone();
-    let precopy = job.edit().runs_mut().nth(1).map(|it| &mut it.precopy);
-    if let Some(precopy) = precopy.filter(|it| it.is_awaited) {
-        (precopy.preview, precopy.is_awaited) = (checkpoint, false);
-        precopy.previews += 1;
+fn offer_preview(job: &mut JobMut, mut migration: Migration, commit: &Commit) {
+    let precopy = &mut migration.target.precopy;
+    if std::mem::take(&mut precopy.is_awaited) {
+        (precopy.preview, precopy.previews) = (job.checkpoint.clone(), precopy.previews + 1);
         // What the job rewrites all the time would only be sent again.
         let cold_bytes = commit.bytes_sent.saturating_sub(commit.hot_bytes);
         precopy.needs_another = precopy.previews < MOST_PREVIEWS
             && cold_bytes > QUICKLY_MOVED_BYTES.max(commit.hot_bytes);
+        job.begin(Activity::Copying(migration));
     }
 }
 

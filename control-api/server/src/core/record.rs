@@ -267,7 +267,7 @@ impl JobRecord {
             Phase::Ended(end) => end.state,
             Phase::Placed { run, activity } => match activity {
                 Activity::Arriving { .. } => JobState::Migrating,
-                _ if activity.migration().is_some() => JobState::Migrating,
+                _ if self.target().is_some() => JobState::Migrating,
                 _ if run.started && !self.is_stranded() => JobState::Running,
                 _ => JobState::Pending,
             },
@@ -308,7 +308,12 @@ impl JobRecord {
 
     /// The run that a migration is preparing.
     pub fn target(&self) -> Option<&Run> {
-        Some(&self.activity()?.migration()?.target)
+        match self.activity()? {
+            Activity::Copying(it) | Activity::Saving(it) | Activity::Loading(it) => {
+                Some(&it.target)
+            }
+            _ => None,
+        }
     }
 
     /// Everything that holds cores for it.
@@ -324,17 +329,12 @@ impl JobRecord {
         }
     }
 
-    /// Its run, and its migration's target.
-    pub(super) fn runs_mut(&mut self) -> impl Iterator<Item = &mut Run> {
-        let Phase::Placed { run, activity } = &mut self.phase else {
-            return None.into_iter().chain(None);
-        };
-        Some(run).into_iter().chain(activity.target_mut())
-    }
-
     /// Only for a job that is on hosts.
     pub(super) fn run_mut(&mut self) -> &mut Run {
-        self.runs_mut().next().expect("the job is placed")
+        match &mut self.phase {
+            Phase::Placed { run, .. } => run,
+            _ => unreachable!("job {} is on no host", self.id),
+        }
     }
 
     pub fn is_stranded(&self) -> bool {

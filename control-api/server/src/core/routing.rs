@@ -13,6 +13,7 @@ use super::{GridView, Job, Run, requests};
 type Result<T> = std::result::Result<T, Problem>;
 
 /// A migration that has not begun.
+#[derive(Default)]
 pub struct Route {
     pub shares: Vec<Share>,
     pub world: u32,
@@ -28,9 +29,7 @@ impl Route {
         Self {
             shares,
             world,
-            names_hosts: false,
-            named_cores: None,
-            resizing: false,
+            ..Self::default()
         }
     }
 

@@ -97,23 +97,6 @@ pub struct Precopy {
     pub request: u64,
 }
 
-impl Activity {
-    /// Until its point of no return.
-    pub fn migration(&self) -> Option<&Migration> {
-        match self {
-            Self::Copying(it) | Self::Saving(it) | Self::Loading(it) => Some(it),
-            _ => None,
-        }
-    }
-
-    pub fn target_mut(&mut self) -> Option<&mut Run> {
-        match self {
-            Self::Copying(it) | Self::Saving(it) | Self::Loading(it) => Some(&mut it.target),
-            _ => None,
-        }
-    }
-}
-
 impl Part {
     /// With the cores that nothing else may have.
     pub fn held(&self) -> Share {

@@ -169,11 +169,7 @@ impl Database {
         Ok(ledger.context("its ledger is damaged")?.unwrap_or_default())
     }
 
-    pub async fn events(&self, job: JobId, offset: u64) -> Result<Vec<Event>> {
-        self.page_of_events(job, offset, u64::MAX).await
-    }
-
-    pub async fn page_of_events(&self, job: JobId, offset: u64, limit: u64) -> Result<Vec<Event>> {
+    pub async fn events(&self, job: JobId, offset: u64, limit: u64) -> Result<Vec<Event>> {
         let records: Vec<String> = sqlx::query_scalar(
             "SELECT record FROM events WHERE job = $1 AND number >= $2 ORDER BY number LIMIT $3",
         )

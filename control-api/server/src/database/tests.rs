@@ -42,7 +42,7 @@ async fn both_databases_upgrade_from_schema_3_take_changes_twice_and_refuse_a_la
         let jobs = database.jobs().await.unwrap();
         assert_eq!(jobs.len(), 12);
         assert_eq!(database.tokens().await.unwrap().len(), 3);
-        let first = database.events(JobId(1), 0).await.unwrap();
+        let first = database.events(JobId(1), 0, u64::MAX).await.unwrap();
         assert_eq!(first.len() as u64, jobs[0].events);
 
         let message = "'; DROP TABLE jobs; -- \0 é $1 ROWS".to_string();
@@ -67,8 +67,8 @@ async fn both_databases_upgrade_from_schema_3_take_changes_twice_and_refuse_a_la
 
         let database = Database::connect(&address).await.unwrap();
         assert_eq!(database.jobs().await.unwrap(), jobs[1..4]);
-        assert_eq!(database.events(JobId(1), 0).await.unwrap(), []);
-        let page = database.page_of_events(JobId(2), 598, 5).await.unwrap();
+        assert_eq!(database.events(JobId(1), 0, u64::MAX).await.unwrap(), []);
+        let page = database.events(JobId(2), 598, 5).await.unwrap();
         assert_eq!(page, [event(598), event(599)]);
         assert_eq!(database.ledger().await.unwrap(), ledger);
         contents.push((jobs, first));

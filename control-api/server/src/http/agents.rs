@@ -1,6 +1,8 @@
 //! What agents fetch and store. Every route names an attempt, and whatever makes a write count
 //! happens in the owner's task, in one step with the fence.
 
+use std::sync::Arc;
+
 use axum::body::Body;
 use axum::extract::{FromRequestParts, Path, State};
 use axum::http::request::Parts;
@@ -16,7 +18,7 @@ use super::App;
 use super::bodies::{Allowance, receive, send};
 use super::error::{Failure, Result, blocking, internal};
 use crate::core::{Job, Run};
-use crate::store::{Entry, Store};
+use crate::store::{Entry, Logs, Store};
 
 #[derive(Clone, Copy, Deserialize)]
 pub struct Caller {
@@ -34,10 +36,6 @@ impl FromRequestParts<App> for Caller {
 }
 
 impl Caller {
-    pub async fn read<T: Send + 'static>(self, app: &App, pick: fn(&Job, &Run) -> T) -> Result<T> {
-        self.as_reader(app, move |_, job, run| pick(job, run)).await
-    }
-
     pub async fn as_reader<T: Send + 'static>(
         self,
         app: &App,
@@ -57,16 +55,18 @@ impl Caller {
         pick: impl FnOnce(&Store, &Job) -> T + Send + 'static,
     ) -> Result<T> {
         let picked = app.owner.call_for(self.id, move |owned| {
-            Ok(pick(
-                &owned.store,
-                owned.core.jobs().writer(self.id, self.attempt)?,
-            ))
+            let job = owned.core.jobs().writer(self.id, self.attempt)?;
+            Ok(pick(&owned.store, job))
         });
         Ok(picked.await?)
     }
 
     pub async fn may_write(self, app: &App) -> Result<()> {
         self.as_writer(app, |_, _| ()).await
+    }
+
+    async fn logs(self, app: &App) -> Result<Arc<Logs>> {
+        self.as_writer(app, |store, job| store.logs.of(job)).await
     }
 }
 
@@ -78,7 +78,7 @@ pub fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
 }
 
 pub async fn assignment(State(app): State<App>, caller: Caller) -> Result<Vec<u8>> {
-    let assignment = caller.read(&app, |job, run| {
+    let assignment = caller.as_reader(&app, |_, job, run| {
         Some(Assignment {
             job: job.id,
             was_saved: job.submission.has(SubmittedFile::Checkpoint),
@@ -89,19 +89,17 @@ pub async fn assignment(State(app): State<App>, caller: Caller) -> Result<Vec<u8
             parts: run.parts.iter().map(|it| it.ranks.clone()).collect(),
         })
     });
-    let assignment = assignment
-        .await?
-        .ok_or_else(|| internal("a placed job has no shape"))?;
-    Ok(link::encode(&assignment))
+    let no_shape = || internal("a placed job has no shape");
+    Ok(link::encode(&assignment.await?.ok_or_else(no_shape)?))
 }
 
 /// Gives none to the target of a migration that was called off, though its attempt is used again.
 pub async fn group(State(app): State<App>, caller: Caller, body: Bytes) -> Result<Vec<u8>> {
     let asker: RunId = decode(&body)?;
-    let (number, group) = caller
-        .read(&app, |job, run| (run.number, job.group(run)))
-        .await?;
-    Ok(link::encode(&group.filter(|_| number == asker.number)))
+    let group = caller.as_reader(&app, move |_, job, run| {
+        job.group(run).filter(|_| run.number == asker.number)
+    });
+    Ok(link::encode(&group.await?))
 }
 
 pub async fn part(
@@ -119,9 +117,7 @@ pub async fn append(
     Path((id, attempt, stream)): After<Stream>,
     body: Bytes,
 ) -> Result<Vec<u8>> {
-    let logs = Caller { id, attempt }
-        .as_writer(&app, |store, job| store.logs.of(job))
-        .await?;
+    let logs = Caller { id, attempt }.logs(&app).await?;
     let appended = logs.append(attempt, stream, body).await?;
     let limit = app.limits.log_bytes;
     let follows_on = app.owner.call_for(id, move |owned| {
@@ -165,11 +161,7 @@ pub async fn finish(
     body: Bytes,
 ) -> Result<()> {
     let (link::Handover { finish, printed }, Caller { id, attempt }) = (decode(&body)?, caller);
-    let stored = caller
-        .as_writer(&app, |store, job| store.logs.of(job))
-        .await?
-        .sync()
-        .await?;
+    let stored = caller.logs(&app).await?.sync().await?;
     for (stored, printed) in stored.iter().zip(printed) {
         if (printed.iter()).any(|(rank, &length)| stored.get(rank).copied().unwrap_or(0) < length) {
             Err(Code::Incomplete.because("the job's output is not stored"))?;

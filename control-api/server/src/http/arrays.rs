@@ -24,20 +24,16 @@ pub fn first_member(core: &Core, array: JobId) -> std::result::Result<&Job, Prob
 /// The jobs of an array to which a request applies. A resume undoes a suspension, and leaves the jobs
 /// that were cancelled meanwhile. Only with none suspended does it take up those that have ended.
 fn concerned(core: &Core, array: JobId, request: &Request) -> Vec<JobId> {
-    let select = |wanted: &dyn Fn(&Job) -> bool| -> Vec<JobId> {
-        let jobs = core.jobs().members(array).filter(|job| wanted(job));
-        jobs.map(|job| job.id).collect()
-    };
     let is_suspended = |job: &Job| job.state() == JobState::Suspended;
-    match request {
-        Request::Resume(_) if core.jobs().members(array).any(is_suspended) => select(&is_suspended),
-        Request::Resume(_) => select(&|job| job.is_resumable()),
+    let any_is_suspended = core.jobs().members(array).any(is_suspended);
+    let concerned = core.jobs().members(array).filter(|job| match request {
+        Request::Resume(_) if any_is_suspended => is_suspended(job),
+        Request::Resume(_) => job.is_resumable(),
         // A job that the planner has suspended still wants a host, and would go on by itself.
-        Request::Suspend => {
-            select(&|job| job.wants_a_host() || !(job.state().has_ended() || is_suspended(job)))
-        }
-        _ => select(&|job| !job.state().has_ended()),
-    }
+        Request::Suspend if is_suspended(job) => job.wants_a_host(),
+        _ => !job.state().has_ended(),
+    });
+    concerned.map(|job| job.id).collect()
 }
 
 /// Makes a request of one job among many, and notes how it went.
@@ -81,17 +77,14 @@ pub async fn remove_array(
     let removed = app.owner.call(move |owned| {
         let core = &mut owned.core;
         first_member(core, array)?;
-        if let Some(job) = core
-            .jobs()
-            .members(array)
-            .find(|job| !job.state().has_ended())
-        {
+        let members = || core.jobs().members(array);
+        if let Some(job) = members().find(|job| !job.state().has_ended()) {
             let (id, state) = (job.id, job.state());
             return Err(Code::WrongState.because(format!(
                 "job {id} of array {array} is {state}: use `rove cancel {array}` first"
             )));
         }
-        let jobs: Vec<JobId> = core.jobs().members(array).map(|job| job.id).collect();
+        let jobs: Vec<JobId> = members().map(|job| job.id).collect();
         jobs.into_iter().try_for_each(|job| core.remove(job))
     });
     removed.await?;

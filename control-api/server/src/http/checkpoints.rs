@@ -12,7 +12,7 @@ use rove_protocol::{Code, Problem};
 use super::App;
 use super::agents::{After, Caller, decode};
 use super::error::{Result, blocking};
-use crate::core::{Core, Job, SavedRank};
+use crate::core::SavedRank;
 use crate::logs::is_logged;
 use crate::store::{Checkpoints, Logs, RoundId, kept};
 
@@ -20,22 +20,26 @@ fn refused_checkpoint(error: Error) -> Problem {
     Code::BadRequest.because(error)
 }
 
-/// For one chunk, which shows that the caller is getting on, if it passes the `fence`.
-async fn for_transfer(
-    app: &App,
-    caller: Caller,
-    fence: fn(&Core, Caller) -> std::result::Result<&Job, Problem>,
-) -> Result<Arc<Checkpoints>> {
-    let checkpoints = app.owner.call_for(caller.id, move |owned| {
-        let checkpoints = owned.store.checkpoints(fence(&owned.core, caller)?.id);
-        owned.core.note_transfer(caller.id, caller.attempt);
-        Ok(checkpoints)
+/// For one chunk, which shows that the caller is getting on. A migration's target may only read.
+async fn for_transfer(app: &App, caller: Caller, writes: bool) -> Result<Arc<Checkpoints>> {
+    let Caller { id, attempt } = caller;
+    let checkpoints = app.owner.call_for(id, move |owned| {
+        match writes {
+            true => owned.core.jobs().writer(id, attempt)?,
+            false => owned.core.jobs().reader(id, attempt)?.0,
+        };
+        owned.core.note_transfer(id, attempt);
+        Ok(owned.store.checkpoints(id))
     });
     Ok(checkpoints.await?)
 }
 
 fn parse_digest(text: &str) -> Result<Digest> {
     Ok(text.parse().map_err(refused_checkpoint)?)
+}
+
+fn parse_manifest(bytes: &[u8]) -> Result<Manifest> {
+    Ok(Manifest::from_bytes(bytes).map_err(refused_checkpoint)?)
 }
 
 pub async fn manifest(
@@ -59,9 +63,7 @@ pub async fn chunk(
     Path((.., digest)): After<String>,
 ) -> Result<Bytes> {
     let digest = parse_digest(&digest)?;
-    let checkpoints = for_transfer(&app, caller, |core, it| {
-        Ok(core.jobs().reader(it.id, it.attempt)?.0)
-    });
+    let checkpoints = for_transfer(&app, caller, false);
     let read = checkpoints.await?.chunk(digest).await?;
     fall_back_from_damage(&app, caller, read).await
 }
@@ -90,11 +92,7 @@ pub async fn missing(
 ) -> Result<Vec<u8>> {
     let checkpoints = caller.as_writer(&app, |store, job| store.checkpoints(job.id));
     let checkpoints = checkpoints.await?;
-    let chunks = blocking(move || {
-        Ok(Manifest::from_bytes(&body)
-            .map_err(refused_checkpoint)?
-            .chunks())
-    });
+    let chunks = blocking(move || Ok(parse_manifest(&body)?.chunks()));
     let pin = checkpoints.pin(None, Some(chunks.await?));
     checkpoints.join_round((caller.attempt, serial), pin.clone());
     Ok(link::encode(&checkpoints.missing(&pin).await?))
@@ -108,10 +106,7 @@ pub async fn put_chunk(
     body: Bytes,
 ) -> Result<()> {
     let digest = parse_digest(&digest)?;
-    let checkpoints = for_transfer(&app, caller, |core, it| {
-        core.jobs().writer(it.id, it.attempt)
-    })
-    .await?;
+    let checkpoints = for_transfer(&app, caller, true).await?;
     match checkpoints.put_chunk(digest, body).await? {
         true => Ok(()),
         false => Err(refused_checkpoint(Error::DamagedChunk(digest)).into()),
@@ -124,12 +119,8 @@ pub async fn commit(State(app): State<App>, caller: Caller, body: Bytes) -> Resu
     let round: RoundId = (caller.attempt, share.round.serial);
     let open = caller.as_writer(&app, move |store, job| {
         let is_over = (job.checkpoint.as_ref()).is_some_and(|it| (it.attempt, it.serial) >= round);
-        let (run, _) = job.placed().filter(|_| !is_over)?;
-        Some((
-            store.checkpoints(job.id),
-            store.logs.of(job),
-            run.parts.len(),
-        ))
+        let count = job.run().filter(|_| !is_over)?.parts.len();
+        Some((store.checkpoints(job.id), store.logs.of(job), count))
     });
     // The request is a repeated one.
     let Some((checkpoints, logs, count)) = open.await? else {
@@ -160,14 +151,8 @@ async fn commit_whole(
 ) -> Result<()> {
     let merged = blocking(move || {
         let (commit, manifest) = merge(&parts)?;
-        let bytes = manifest.to_bytes();
-        Ok((
-            commit,
-            manifest.chunks(),
-            manifest.ranks,
-            Digest::of(&bytes),
-            bytes,
-        ))
+        let (bytes, chunks) = (manifest.to_bytes(), manifest.chunks());
+        Ok((commit, chunks, manifest.ranks, Digest::of(&bytes), bytes))
     });
     let (commit, chunks, ranks, digest, bytes) = merged.await?;
     // Held until the core has the checkpoint, so that nothing is collected after the check.
@@ -190,17 +175,10 @@ async fn commit_whole(
 }
 
 fn merge(parts: &[Bytes]) -> Result<(Commit, Manifest)> {
-    let parts: Vec<Commit> = parts
-        .iter()
-        .map(|part| decode(part))
-        .collect::<Result<_>>()?;
-    let manifests = parts
-        .iter()
-        .map(|part| Manifest::from_bytes(&part.manifest));
-    let manifests = manifests.collect::<std::result::Result<_, _>>();
-    let manifest = manifests
-        .and_then(Manifest::merge)
-        .map_err(refused_checkpoint)?;
+    let parts: Vec<Commit> = parts.iter().map(|it| decode(it)).collect::<Result<_>>()?;
+    let manifests = parts.iter().map(|part| parse_manifest(&part.manifest));
+    let manifest =
+        Manifest::merge(manifests.collect::<Result<_>>()?).map_err(refused_checkpoint)?;
     let commit = Commit {
         part: 0,
         round: Round {

@@ -19,7 +19,7 @@ use utoipa::IntoParams;
 use super::App;
 use super::bodies::respond;
 use super::error::Result;
-use super::jobs::Id;
+use super::jobs::{Id, events};
 use crate::limits::DATABASE_PULSE;
 use crate::logs::{Lines, Window};
 use crate::store::{Logs, PIECE_BYTES, Text};
@@ -122,7 +122,7 @@ impl Reader {
     async fn wait_for_events(&self, most: u64) -> anyhow::Result<Vec<Event>> {
         loop {
             let database = &self.app.database;
-            match database.page_of_events(self.id, self.offset, most).await {
+            match database.events(self.id, self.offset, most).await {
                 Err(error) if error.is::<sqlx::Error>() => tokio::time::sleep(DATABASE_PULSE).await,
                 events => return events,
             }
@@ -233,10 +233,8 @@ pub async fn read_events(
     Id(id): Id,
     Query(query): Query<EventQuery>,
 ) -> Result<Response> {
-    let total = app
-        .owner
-        .observe(move |owned| Ok(owned.core.job(id)?.events));
-    let (total, offset, limit) = (total.await?, query.offset, query.limit.unwrap_or(u64::MAX));
+    let total = app.owner.look_at(id, |_, job| job.events).await?;
+    let (offset, limit) = (query.offset, query.limit.unwrap_or(u64::MAX));
     if query.stream.is_some() || query.rank.is_some() {
         let detail = "only logs have a `stream` or a `rank`";
         return Err(Code::BadRequest.because(detail).into());
@@ -244,10 +242,7 @@ pub async fn read_events(
     let count = [("x-total-count", total)];
     if !query.follow {
         let limit = limit.min(total.saturating_sub(offset));
-        let events = app.database.page_of_events(id, offset, limit).await;
-
-        let away = |error| Code::Unavailable.because(format!("cannot read the database: {error}"));
-        return Ok((count, Json(events.map_err(away)?)).into_response());
+        return Ok((count, Json(events(&app, id, offset, limit).await?)).into_response());
     }
     let reader = Reader {
         app,

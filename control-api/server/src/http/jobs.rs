@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use super::error::{Failure, Result};
 use super::requests::NoMode;
 use super::{App, Caller};
+use crate::owner::Owned;
 
 /// The `{id}` of a route. What is not a number is no job.
 pub struct Id(pub JobId);
@@ -48,15 +49,12 @@ pub fn parse_body<T: DeserializeOwned>(json: &[u8], example: &str) -> Result<T> 
 }
 
 pub async fn view(app: &App, id: JobId) -> Result<rest::Job> {
-    let view = app
-        .owner
-        .observe(move |owned| Ok(owned.view(owned.core.job(id)?)));
-    Ok(view.await?)
+    Ok(app.owner.look_at(id, Owned::view).await?)
 }
 
-pub async fn events_from(app: &App, id: JobId, offset: u64) -> Result<Vec<rest::Event>> {
+pub async fn events(app: &App, id: JobId, offset: u64, limit: u64) -> Result<Vec<rest::Event>> {
     let away = |error| Code::Unavailable.because(format!("cannot read the database: {error}"));
-    Ok(app.database.events(id, offset).await.map_err(away)?)
+    Ok(app.database.events(id, offset, limit).await.map_err(away)?)
 }
 
 /// Describe a job
@@ -91,18 +89,14 @@ pub async fn list_checkpoints(
     State(app): State<App>,
     Id(id): Id,
 ) -> Result<Json<Vec<rest::Checkpoint>>> {
-    let events = events_from(&app, id, 0).await?.into_iter();
-    let checkpoints = events.filter_map(|event| match event.kind {
+    let events = events(&app, id, 0, u64::MAX).await?.into_iter();
+    let mut checkpoints = Vec::from_iter(events.filter_map(|event| match event.kind {
         EventKind::Checkpointed { checkpoint, .. } => Some(checkpoint),
         _ => None,
-    });
-    let mut checkpoints: Vec<_> = checkpoints.collect();
-    let marked = app.owner.observe(move |owned| {
-        let job = owned.core.job(id)?;
-        for checkpoint in &mut checkpoints {
-            checkpoint.kept = job.keeps(checkpoint.number);
-        }
-        Ok(checkpoints)
+    }));
+    let marked = app.owner.look_at(id, move |_, job| {
+        (checkpoints.iter_mut()).for_each(|it| it.kept = job.keeps(it.number));
+        checkpoints
     });
     Ok(Json(marked.await?))
 }

@@ -95,13 +95,8 @@ async fn pick<T: Send + 'static>(
                 || name.to_lowercase().contains(&text))
     };
     let picked = app.owner.observe(move |owned| {
-        Ok(owned
-            .core
-            .jobs()
-            .iter()
-            .filter(is_wanted)
-            .map(take)
-            .collect())
+        let jobs = owned.core.jobs().iter();
+        Ok(jobs.filter(is_wanted).map(take).collect())
     });
     Ok(picked.await?)
 }

@@ -33,11 +33,8 @@ async fn healthz(State(app): State<App>) -> Result<&'static str> {
 async fn metrics(State(app): State<App>) -> Result<Response> {
     let grid = app.owner.observe(|owned| {
         let jobs = owned.core.jobs().iter().map(|job| job.state()).collect();
-        Ok((
-            jobs,
-            owned.core.hosts(),
-            super::storage::stored_bytes(owned),
-        ))
+        let stored_bytes = super::storage::stored_bytes(owned);
+        Ok((jobs, owned.core.hosts(), stored_bytes))
     });
     let (jobs, hosts, stored_bytes) = grid.await?;
     let room = crate::metrics::Room {

@@ -4,14 +4,13 @@ use std::io;
 use std::sync::Arc;
 
 use rove_checkpoint::{Digest, Manifest};
-use rove_protocol::rest::{EventKind, JobState};
+use rove_protocol::rest::{Event, EventKind, JobState};
 use rove_protocol::{Code, JobId, Problem};
 use tokio::time::{Instant, timeout_at};
 
-use super::App;
 use super::error::{Result, internal};
-use super::jobs::events_from;
-use crate::core::{Job, Phase, Request};
+use super::{App, jobs};
+use crate::core::{Job, Request};
 use crate::limits::STEADINESS_PATIENCE;
 use crate::store::{
     ARCHIVE_END, Checkpoints, Download, Entry, Files, Pin, SavedFiles, Store, kept,
@@ -64,8 +63,8 @@ impl Outputs {
             let (store, job) = (&owned.store, owned.core.job(id)?);
             let number = checkpoint.or(job.checkpoint_number().filter(|_| job.may_run_again()));
             let pinned = number.map(|number| Pinned::of(store, job, number));
-            let has_result = checkpoint.is_none()
-                && matches!(&job.phase, Phase::Ended(end) if end.delivered || end.resumable);
+            let end = job.end().filter(|_| checkpoint.is_none());
+            let has_result = end.is_some_and(|end| end.delivered || end.resumable);
             let files = has_result.then(|| store.results.files(id, job.attempt));
             Ok((files, job.may_run_again(), pinned.transpose()?))
         });
@@ -132,7 +131,7 @@ pub async fn save_now(app: &App, id: JobId) -> Result<()> {
     let Some(mine) = ask_for_checkpoint(app, id).await? else {
         return Ok(());
     };
-    let settles = |kind: &EventKind| match *kind {
+    let settles = |event: &Event| match event.kind {
         EventKind::Checkpointed { request, .. } | EventKind::CheckpointFailed { request } => {
             request >= mine
         }
@@ -145,7 +144,12 @@ pub async fn save_now(app: &App, id: JobId) -> Result<()> {
         let asked =
             (app.owner).call_for(id, move |it| Ok((it.core.job(id)?.events, it.follow(id))));
         let (events, mut news) = asked.await?;
-        if events > read && (events_from(app, id, read).await?.iter()).any(|it| settles(&it.kind)) {
+        if events > read
+            && jobs::events(app, id, read, u64::MAX)
+                .await?
+                .iter()
+                .any(settles)
+        {
             return Ok(());
         }
         read = events;
@@ -157,11 +161,7 @@ pub async fn save_now(app: &App, id: JobId) -> Result<()> {
 async fn ask_for_checkpoint(app: &App, id: JobId) -> Result<Option<u64>> {
     let deadline = Instant::now() + STEADINESS_PATIENCE;
     let runs = |job: &Job| matches!(job.state(), JobState::Running | JobState::Migrating);
-    if !(app
-        .owner
-        .observe(move |owned| Ok(runs(owned.core.job(id)?))))
-    .await?
-    {
+    if !app.owner.look_at(id, move |_, job| runs(job)).await? {
         return Ok(None);
     }
     // The checkpoint would wait for the store, however long.

@@ -149,8 +149,8 @@ pub async fn put_summary(
     body: Bytes,
 ) -> Result<()> {
     let caller = Caller { id, attempt };
-    let parts = caller.read(&app, |_, run| run.parts.len()).await?;
-    if part >= parts {
+    let parts = caller.as_reader(&app, |_, _, run| run.parts.len());
+    if part >= parts.await? {
         let cause = format!("attempt {attempt} of job {id} has no part {part}");
         return Err(Code::BadRequest.because(cause).into());
     }
@@ -228,9 +228,8 @@ async fn work_on<T: Send + 'static>(
     id: JobId,
     work: impl FnOnce(Summary, Vec<GridHost>) -> Answer<T> + Send + 'static,
 ) -> Result<T> {
-    let known = app.owner.observe(move |owned| {
-        let job = owned.core.job(id)?;
-        Ok((job.state().has_ended(), job.given_up, owned.core.hosts()))
+    let known = app.owner.look_at(id, |owned, job| {
+        (job.state().has_ended(), job.given_up, owned.core.hosts())
     });
     let (has_ended, given_up, hosts) = known.await?;
     let stored = app.store.results.summaries(id).await?;

@@ -38,11 +38,9 @@ impl Tally {
 /// Of all jobs that the database knows.
 pub fn stored_bytes(owned: &Owned) -> u64 {
     let mut all = Tally::default();
-    owned
-        .core
-        .jobs()
-        .iter()
-        .for_each(|job| all.add(&owned.store, job));
+    for job in owned.core.jobs().iter() {
+        all.add(&owned.store, job);
+    }
     all.bytes
 }
 

@@ -39,11 +39,7 @@ impl Batch {
                 }
             }
         }
-        for (id, lengths) in writes.cuts {
-            if let Ok(attempt) = owned.core.job(id).map(|job| job.attempt) {
-                self.cuts.insert(id, Cut { attempt, lengths });
-            }
-        }
+        self.cuts.extend(writes.cuts);
         self.changed.extend(writes.changed);
         self.events.extend(writes.events);
         self.removed.extend(writes.removed);

@@ -4,6 +4,7 @@ use rove_protocol::{Code, JobId, Problem};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::Owned;
+use crate::core::Job;
 use crate::limits::OUTAGE_PATIENCE;
 
 pub(super) type Answer = Box<dyn FnOnce() + Send>;
@@ -48,6 +49,15 @@ impl Handle {
         work: impl FnOnce(&mut Owned) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
         self.send(Scope::AllUnlessAway, work).await
+    }
+
+    /// Observes one job.
+    pub async fn look_at<T: Send + 'static>(
+        &self,
+        id: JobId,
+        look: impl FnOnce(&Owned, &Job) -> T + Send + 'static,
+    ) -> Result<T, Problem> {
+        (self.observe(move |owned| Ok(look(owned, owned.core.job(id)?)))).await
     }
 
     /// For work that concerns one job. It waits for that job's changes alone, however long.

@@ -47,12 +47,8 @@ pub async fn load_core(store: &Store, database: &Database, lease: Duration) -> R
     };
     let (stored, parts, last_id) = read.await.context("cannot read the store")?;
 
-    let is_gone = |job: &&JobRecord| job.started.is_some() && !stored.contains(&job.id);
-    let gone = jobs
-        .iter()
-        .filter(|job| job.state().has_ended())
-        .filter(is_gone);
-    let gone: Vec<JobId> = gone.map(|job| job.id).collect();
+    let have_run = (jobs.iter()).filter(|job| job.started.is_some() && job.state().has_ended());
+    let gone = Vec::from_iter(have_run.map(|job| job.id).filter(|id| !stored.contains(id)));
     if !gone.is_empty() {
         tracing::error!(
             "the store has nothing of {}, so logs and files are missing: either `rove rm` \
@@ -64,13 +60,9 @@ pub async fn load_core(store: &Store, database: &Database, lease: Duration) -> R
     let compared = stream::iter(open).map(|job| compare(store, job, &stored, &parts));
     let findings = compared.buffered(4 * TRANSFERS_AT_ONCE).try_collect().await;
     let findings: Vec<_> = findings.context("cannot read the store")?;
-    let open = jobs.iter().filter(|job| job.may_run_again());
-    let open: Vec<JobId> = open
-        .inspect(|job| store.adopt(job))
-        .map(|job| job.id)
-        .collect();
     let mut core = Core::new(jobs, ledger, lease, Timestamp::now());
-    for id in open {
+    let open = core.jobs().iter().filter(|job| job.may_run_again());
+    for id in Vec::from_iter(open.inspect(|job| store.adopt(job)).map(|job| job.id)) {
         core.set_stored_bytes(id, store.submitted.bytes(id));
     }
     let behind: Vec<JobId> = (findings.into_iter().flatten())

@@ -77,12 +77,7 @@ impl Files {
 
     pub async fn entries(&self) -> io::Result<Vec<Entry>> {
         let index = self.blobs.get(&self.index).await?;
-        let entries = move || {
-            index
-                .map(|index| serde_json::from_slice(&index))
-                .transpose()
-        };
-        Ok(blocking(|| Ok(entries()?)).await?.unwrap_or_default())
+        blocking(move || Ok(index.map_or(Ok(Vec::new()), |it| serde_json::from_slice(&it))?)).await
     }
 
     pub async fn download(self, entry: &Entry) -> io::Result<Download> {

@@ -111,7 +111,7 @@ impl Grid {
                 .writes
                 .cuts
                 .iter()
-                .map(|cut| cut.1.first().copied().unwrap_or_default()),
+                .map(|cut| cut.1.lengths.first().copied().unwrap_or_default()),
         );
         self.events.extend(effects.writes.events);
         self.orders.extend(effects.outbox.orders);

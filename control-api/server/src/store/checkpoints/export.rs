@@ -1,6 +1,7 @@
 //! A checkpoint as a tar archive of a folder like those of `rove run --checkpoint`.
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -43,12 +44,18 @@ impl Checkpoints {
 }
 
 fn entry(path: &str, content: &[u8]) -> io::Result<Bytes> {
-    let mut header = Header::new_ustar();
-    header.set_size(content.len() as u64);
+    let (size, now) = (content.len() as u64, Timestamp::now().as_second());
+    tar_entry(path.as_ref(), size, now.unsigned_abs(), content)
+}
+
+/// The header of a file of `size` bytes, which is more for a long name, and then `content`, padded.
+pub fn tar_entry(path: &Path, size: u64, modified: u64, content: &[u8]) -> io::Result<Bytes> {
+    let mut header = Header::new_gnu();
+    header.set_size(size);
     header.set_mode(0o600);
     header.set_uid(0);
     header.set_gid(0);
-    header.set_mtime(Timestamp::now().as_second().unsigned_abs());
+    header.set_mtime(modified);
     let mut builder = Builder::new(Vec::new());
     builder.append_data(&mut header, path, content)?;
     Ok(std::mem::take(builder.get_mut()).into())

@@ -10,8 +10,8 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use rove_checkpoint::{Blob, Chunk, Digest, Error, Manifest, SavedFile, decode_chunk};
 use sha2::{Digest as _, Sha256};
-use tar::{Builder, Header};
 
+use super::export::tar_entry;
 use super::{ARCHIVE_END, Checkpoints, Pin};
 use crate::store::folder::blocking;
 use crate::store::{Download, TRANSFERS_AT_ONCE};
@@ -74,7 +74,8 @@ impl SavedFiles {
     pub fn download_all(self) -> io::Result<Download> {
         let (mut length, mut members) = (ARCHIVE_END.len() as u64, Vec::new());
         for file in self.files {
-            let (header, size) = (header_of(&file)?, file.content.length);
+            let (size, modified) = (file.content.length, file.modified.secs.try_into());
+            let header = tar_entry(file.path.as_path(), size, modified.unwrap_or(0), &[])?;
             let padding = size.next_multiple_of(TAR_BLOCK) - size;
             length = length.saturating_add(header.len() as u64 + size + padding);
             let content = pieces_of(file.content).chain(zeros(padding));
@@ -155,17 +156,4 @@ fn zeros(count: u64) -> impl Iterator<Item = Piece> + Send {
         let length = (count - start).min(ZEROS.len() as u64);
         Piece::Ready(Bytes::from_static(&ZEROS[..length as usize]))
     })
-}
-
-/// All that comes before the file's bytes in an archive, which is more for a long name.
-fn header_of(file: &SavedFile) -> io::Result<Bytes> {
-    let mut header = Header::new_gnu();
-    header.set_size(file.content.length);
-    header.set_mode(0o600);
-    header.set_uid(0);
-    header.set_gid(0);
-    header.set_mtime(file.modified.secs.try_into().unwrap_or(0));
-    let mut builder = Builder::new(Vec::new());
-    builder.append_data(&mut header, file.path.as_path(), io::empty())?;
-    Ok(std::mem::take(builder.get_mut()).into())
 }

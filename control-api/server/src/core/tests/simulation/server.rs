@@ -234,9 +234,9 @@ impl Server {
         }
         let core = self.core.as_ref()?;
         // All this is one transaction.
-        for (id, lengths) in &effects.writes.cuts {
+        for (id, cut) in &effects.writes.cuts {
             for ((_, rank), log) in self.disk.logs_of(*id) {
-                let length = lengths.get(*rank as usize).map_or(0, |it| it[0]);
+                let length = cut.lengths.get(*rank as usize).map_or(0, |it| it[0]);
                 log.lines.truncate(length as usize);
                 log.synced = log.synced.min(log.lines.len());
             }
