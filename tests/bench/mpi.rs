@@ -1,6 +1,6 @@
 //! Messages between two ranks, beside Open MPI, and from Rust beside C.
 
-use rove_checkpoint::Settings;
+use rove_settings::Settings;
 use rove_test_engine::measure::{
     Times, alternate, build_native, compare, guest, parse, run_guest, run_native, settings,
 };

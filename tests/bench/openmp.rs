@@ -1,6 +1,6 @@
 //! The samples under different shapes, and single constructs, beside native code with libomp.
 
-use rove_checkpoint::Settings;
+use rove_settings::Settings;
 use rove_test_engine::Share;
 use rove_test_engine::measure::{
     Rounds, alternate, build_native, compare, guest, parse, run_guest, run_native, settings,

@@ -1,6 +1,6 @@
 //! How soon a job stops, and how soon it uses a new core.
 
-use rove_checkpoint::Settings;
+use rove_settings::Settings;
 use rove_test_engine::measure::{guest, median, parse, settings, show, verdict};
 use std::time::{Duration, Instant};
 

@@ -2,8 +2,8 @@
 
 use crate::trial;
 use libtest_mimic::Trial;
-use rove_checkpoint::Settings;
 use rove_engine::Outcome;
+use rove_settings::Settings;
 use rove_test_engine::{Guest, Run, Share};
 use rove_test_support::{SmallDisk, repository, wait_until};
 use std::fs::File;

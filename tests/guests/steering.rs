@@ -2,8 +2,8 @@
 
 use crate::trial;
 use libtest_mimic::Trial;
-use rove_checkpoint::Settings;
 use rove_engine::{Event, Outcome};
+use rove_settings::Settings;
 use rove_test_engine::{Guest, Run};
 use rove_test_support::{repository, wait_until};
 use std::time::Duration;

@@ -12,9 +12,9 @@ mod traces;
 
 use std::path::PathBuf;
 
-use rove_checkpoint::Settings;
 use rove_engine::Job;
 use rove_profile::summary::{Region, Summary};
+use rove_settings::Settings;
 use rove_test_cli::local::Scene;
 use rove_test_engine::{Guest, Run};
 use rove_test_support::{build_guest, repository};

@@ -10,8 +10,9 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rove_client::{Client, Events};
 use rove_protocol::link::Finish;
-use rove_protocol::rest::{Event, EventKind, Job, Progress};
+use rove_protocol::rest::{Event, EventKind, Job};
 use rove_protocol::{JobId, Share, name_ranks};
+use rove_status::Progress;
 use rove_units::{approximate_duration, approximate_size, count};
 use serde::Serialize;
 

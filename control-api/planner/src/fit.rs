@@ -56,7 +56,7 @@ impl<'a> Exclusion<'a> {
     pub fn of(needs: Needs, host: &HostInfo<'a>) -> Option<Self> {
         let needed = needs.files_bytes;
         let disk = host.job_disk.filter(|&limit| limit < needed);
-        (host.ailment.map(Self::Ailing))
+        (host.fault.map(Self::Ailing))
             .or((host.admins_only && !needs.by_admin).then_some(Self::AdminsOnly))
             .or(disk.map(|limit| Self::TooLittleDisk { limit, needed }))
     }

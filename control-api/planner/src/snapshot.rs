@@ -37,7 +37,7 @@ pub struct HostInfo<'a> {
     /// Why it takes no jobs and must lose those it has, as in "is drained".
     pub closed: Option<&'a str>,
     /// Why it cannot start jobs. It keeps those that it has.
-    pub ailment: Option<&'a str>,
+    pub fault: Option<&'a str>,
 }
 
 impl HostInfo<'_> {

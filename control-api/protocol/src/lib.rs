@@ -36,6 +36,5 @@ pub mod storage;
 pub use ids::{Attempt, JobId};
 pub use placement::{Move, Share, name_hosts, name_ranks};
 pub use problem::{Code, Problem};
-pub use rove_settings::Shape;
 pub use spec::array::ArraySpec;
 pub use spec::{CoreRange, JobSpec};

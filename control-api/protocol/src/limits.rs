@@ -3,8 +3,6 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use rove_settings::limits::*;
-
 /// The least default upper bound of an elastic job's teams.
 pub const ELASTIC_THREADS: u32 = 64;
 /// The longest name of a job, in bytes.

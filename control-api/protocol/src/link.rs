@@ -11,8 +11,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use rove_settings::{BadSetting, Shape, refuse};
-pub use rove_status::Status;
-use rove_status::Usage;
+use rove_status::{Status, Usage};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -126,7 +125,7 @@ pub struct Hello {
     /// It cannot confine its runners, and its operator has not said to trust users.
     pub admins_only: bool,
     /// The last [`ToServer::Health`].
-    pub ailment: Option<String>,
+    pub fault: Option<String>,
 }
 
 impl Default for Hello {
@@ -144,7 +143,7 @@ impl Default for Hello {
             link_version: LINK_VERSION,
             job_disk_bytes: None,
             admins_only: false,
-            ailment: None,
+            fault: None,
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::{Config, RUNS, confine};
 
 pub struct Health {
     config: Arc<Config>,
-    ailment: watch::Sender<Option<String>>,
+    fault: watch::Sender<Option<String>>,
     /// Runs that fail together must not each take the room that the other's check needs.
     turn: Mutex<()>,
 }
@@ -24,27 +24,27 @@ impl Health {
     pub fn new(config: Arc<Config>) -> Arc<Self> {
         Arc::new(Self {
             config,
-            ailment: watch::Sender::new(None),
+            fault: watch::Sender::new(None),
             turn: Mutex::new(()),
         })
     }
 
     /// Why the host cannot start jobs, if it cannot.
-    pub fn ailment(&self) -> watch::Receiver<Option<String>> {
-        self.ailment.subscribe()
+    pub fn fault(&self) -> watch::Receiver<Option<String>> {
+        self.fault.subscribe()
     }
 
     /// Does what starting a job does. Gives whether that works.
     pub async fn check(&self) -> bool {
         let _turn = self.turn.lock().await;
-        let ailment = self.start_up().await.err().map(|it| format!("{it:#}"));
-        let is_well = ailment.is_none();
-        if *self.ailment.borrow() != ailment {
-            match &ailment {
+        let fault = self.start_up().await.err().map(|it| format!("{it:#}"));
+        let is_well = fault.is_none();
+        if *self.fault.borrow() != fault {
+            match &fault {
                 Some(cause) => tracing::warn!("this host takes no jobs for now: {cause}"),
                 None => tracing::info!("this host takes jobs again"),
             }
-            self.ailment.send_replace(ailment);
+            self.fault.send_replace(fault);
         }
         is_well
     }
@@ -57,10 +57,10 @@ impl Health {
         confine::find_gaps(&self.config, &runs).await.map(drop)
     }
 
-    /// Checks the host if its disk looks full, or if it ails.
+    /// Checks the host if its disk looks full, or if it has a fault.
     pub async fn check_if_suspect(&self) {
-        let (data, is_ailing) = (self.config.data.clone(), self.ailment.borrow().is_some());
-        if is_ailing || (spawn_blocking(move || looks_full(&data)).await).unwrap_or(true) {
+        let (data, is_faulty) = (self.config.data.clone(), self.fault.borrow().is_some());
+        if is_faulty || (spawn_blocking(move || looks_full(&data)).await).unwrap_or(true) {
             self.check().await;
         }
     }

@@ -30,7 +30,7 @@ pub async fn work(config: Arc<Config>, hello: Hello, signals: Signals) -> Result
     let health = Health::new(config.clone());
     health.check_if_suspect().await;
     let mut agent = Agent {
-        ailment: health.ailment(),
+        fault: health.fault(),
         health: health.clone(),
         config: config.clone(),
         hello,
@@ -54,7 +54,7 @@ struct Agent {
     hello: Hello,
     health: Arc<Health>,
     /// What the server has been told is marked as seen.
-    ailment: watch::Receiver<Option<String>>,
+    fault: watch::Receiver<Option<String>>,
     socket: Option<Socket>,
     runs: Runs,
     presence: watch::Sender<Presence>,
@@ -131,7 +131,7 @@ impl Agent {
         let hello = Hello {
             time_left: end.map(time_until),
             leaving: deadline.is_some(),
-            ailment: self.ailment.borrow_and_update().clone(),
+            fault: self.fault.borrow_and_update().clone(),
             ..self.hello.clone()
         };
         send(socket, &ToServer::Hello(hello)).await?;
@@ -177,7 +177,7 @@ impl Agent {
                     None => continue,
                 },
                 // Before any report, so that a job that has failed here is not sent here again.
-                Ok(()) = self.ailment.changed() => ToServer::Health(self.ailment.borrow().clone()),
+                Ok(()) = self.fault.changed() => ToServer::Health(self.fault.borrow().clone()),
                 Some(surveyed) = self.surveys.join_next() => match surveyed {
                     Ok(Some(link)) => ToServer::Measured(link),
                     _ => continue,

@@ -144,7 +144,8 @@ impl Manifest {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Blob, Settings};
+    use crate::Blob;
+    use rove_settings::Settings;
 
     fn whole(ranks: u32) -> Manifest {
         let blob = |length| Blob {

@@ -6,8 +6,9 @@ use crate::{Error, host};
 use rove_abi::Rank;
 use rove_abi::limits::PAGE_BYTES;
 use rove_backend::{Code, Compiler};
-use rove_checkpoint::{Blob, Digest, Directory, Latest, Manifest, Settings};
+use rove_checkpoint::{Blob, Digest, Directory, Latest, Manifest};
 use rove_rewrite::{ModuleInfo, Options, Site};
+use rove_settings::Settings;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 

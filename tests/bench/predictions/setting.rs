@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use rove_checkpoint::Settings;
 use rove_engine::{Job, Outcome};
 use rove_profile::{Question, Summary};
+use rove_settings::Settings;
 use rove_test_engine::measure::{guest, parse, settings};
 use rove_test_engine::{Guest, Share};
 

@@ -1,7 +1,7 @@
 //! What the always-on summary costs. Arguments choose sections by name. It needs two idle cores.
 
-use rove_checkpoint::Settings;
 use rove_engine::Outcome;
+use rove_settings::Settings;
 use rove_test_engine::measure::{
     Rounds, Times, alternate, compare, guest, median, parse, settings, verdict,
 };

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use rove_protocol::limits::{MAX_CORES, MIN_MEMORY};
 use rove_protocol::link::check_name;
 use rove_settings::BadSetting;
+use rove_settings::limits::{MAX_CORES, MIN_MEMORY};
 use rove_units::format_size;
 
 #[derive(clap::Subcommand)]

@@ -2,8 +2,9 @@
 
 use rove_checkpoint::Digest;
 use rove_protocol::link::{Blame, Commit, Notice, Report, Round, Stage};
-use rove_protocol::rest::{EventKind, Usage};
+use rove_protocol::rest::EventKind;
 use rove_protocol::{Attempt, Code, Problem};
+use rove_status::Usage;
 
 use super::migration::{self, Progress};
 use super::record::Measurements;

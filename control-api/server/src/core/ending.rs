@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use rove_protocol::link::Finish;
-use rove_protocol::rest::{EventKind, JobState, Usage};
+use rove_protocol::rest::{EventKind, JobState};
 use rove_protocol::{Code, Problem, name_hosts};
+use rove_status::Usage;
 
 use super::job::LivePart;
 use super::migration::{self, Progress};

@@ -72,7 +72,7 @@ impl<'a> GridView<'a> {
             speed: hello.speed,
             seconds_left: host.term.map(|term| term.seconds_open(self.clock.now)),
             closed: self.hosts.closure(host),
-            ailment: hello.ailment.as_deref(),
+            fault: hello.fault.as_deref(),
         }
     }
 

@@ -203,8 +203,8 @@ impl Hosts {
         self.linked(name, link).map(renew).is_some()
     }
 
-    pub fn set_ailment(&mut self, name: &str, link: LinkId, ailment: Option<String>) -> bool {
-        self.change(name, link, |host| host.hello.ailment = ailment)
+    pub fn set_ailment(&mut self, name: &str, link: LinkId, fault: Option<String>) -> bool {
+        self.change(name, link, |host| host.hello.fault = fault)
     }
 
     pub fn disconnect(&mut self, name: &str, link: LinkId) {

@@ -8,8 +8,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use rove_planner::Scaling;
 use rove_protocol::Attempt;
-use rove_protocol::link::{Group, Report, Stage, Status};
-use rove_protocol::rest::{RequestKind, Usage};
+use rove_protocol::link::{Group, Report, Stage};
+use rove_protocol::rest::RequestKind;
+use rove_status::{Status, Usage};
 
 use super::Clock;
 use super::limits::{LEAST_SAVE_SECONDS, SAVED_BYTES_PER_SECOND};

@@ -341,9 +341,9 @@ impl Core {
         match message {
             ToServer::Hello(_) => {}
             ToServer::Reports(reports) => self.hear(name, link, reports),
-            ToServer::Health(ailment) => {
-                let is_well = ailment.is_none();
-                if self.hosts.set_ailment(name, link, ailment) && is_well {
+            ToServer::Health(fault) => {
+                let is_well = fault.is_none();
+                if self.hosts.set_ailment(name, link, fault) && is_well {
                     self.end_back_offs();
                 }
             }

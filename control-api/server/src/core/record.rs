@@ -7,9 +7,10 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use rove_checkpoint::{Blob, Digest, Manifest, Rank};
 use rove_protocol::link::SubmittedFile;
-use rove_protocol::rest::{self, ArrayMember, JobState, Usage};
+use rove_protocol::rest::{self, ArrayMember, JobState};
 use rove_protocol::{Attempt, CoreRange, JobId, JobSpec, Share};
 use rove_settings::Shape;
+use rove_status::Usage;
 use serde::{Deserialize, Serialize};
 
 use super::run::{Activity, Run};

@@ -6,8 +6,8 @@ use axum::extract::{Path, State};
 use bytes::Bytes;
 use rove_checkpoint::{Digest, Error, Manifest};
 use rove_protocol::link::{self, Commit, Round};
-use rove_protocol::rest::Usage;
 use rove_protocol::{Code, Problem};
+use rove_status::Usage;
 
 use super::App;
 use super::agents::{After, Caller, decode};

@@ -17,9 +17,9 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use rove_protocol::Attempt;
-use rove_protocol::limits::MAX_RANKS;
 use rove_protocol::output::{MOST_PIECE_BYTES, Piece};
 use rove_protocol::rest::Stream;
+use rove_settings::limits::MAX_RANKS;
 use serde::{Deserialize, Serialize};
 
 pub use index::{Index, Window};

@@ -3,10 +3,11 @@
 
 pub mod measure;
 
-use rove_checkpoint::{Directory, Manifest, Settings};
+use rove_checkpoint::{Directory, Manifest};
 use rove_engine::{
     Endpoint, Error, Event, Group, HostResources, Job, Outcome, PartInfo, Preload, Stdin,
 };
+use rove_settings::Settings;
 use rove_test_support::{build_guest, scratch};
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr};

@@ -1,8 +1,8 @@
 //! Running the contenders in turn, and printing what they took.
 
 use crate::{Guest, Share};
-use rove_checkpoint::Settings;
 use rove_engine::Outcome;
+use rove_settings::Settings;
 use rove_test_support::{build_guest_with, repository, scratch};
 use std::path::{Path, PathBuf};
 use std::process::Command;

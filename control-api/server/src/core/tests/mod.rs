@@ -20,11 +20,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use rove_checkpoint::Digest;
-use rove_protocol::link::{
-    Commit, Finish, Goal, Hello, Order, Origin, Report, Round, Stage, Status,
-};
-use rove_protocol::rest::{self, Event, EventKind, JobState, Usage};
+use rove_protocol::link::{Commit, Finish, Goal, Hello, Order, Origin, Report, Round, Stage};
+use rove_protocol::rest::{self, Event, EventKind, JobState};
 use rove_protocol::{Attempt, Code, JobId};
+use rove_status::{Status, Usage};
 
 use super::*;
 

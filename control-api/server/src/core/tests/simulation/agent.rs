@@ -254,7 +254,7 @@ impl Agent {
     }
 
     fn speak(&mut self, world: &mut World, is_closed: bool) {
-        let ailment = || is_closed.then(|| "it fails its check".into());
+        let fault = || is_closed.then(|| "it fails its check".into());
         let until = |end: Duration| end.saturating_sub(now());
         let network = &mut world.network;
         let link = self.link.get_or_insert_with(|| {
@@ -262,7 +262,7 @@ impl Agent {
             let hello = Hello {
                 time_left: self.deadline.or(self.reservation_end).map(until),
                 leaving: self.deadline.is_some(),
-                ailment: ailment(),
+                fault: fault(),
                 ..self.hello.clone()
             };
             network.send_up(number, ToServer::Hello(hello));
@@ -285,7 +285,7 @@ impl Agent {
             network.send_up(link.number, ToServer::Leaving { time_left });
         }
         if std::mem::replace(&mut link.has_said_closed, is_closed) != is_closed {
-            network.send_up(link.number, ToServer::Health(ailment()));
+            network.send_up(link.number, ToServer::Health(fault()));
         }
         let reports = || self.runs.values().map(|runner| &runner.report);
         let is_urgent = !(reports().map(awaited)).eq(link.last_reports.iter().map(awaited));

@@ -3,10 +3,8 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use rove_protocol::link::{
-    Commit, Finish, Goal, Hello, Notice, Order, Report, Round, Stage, Status,
-};
-use rove_protocol::rest::{Progress, Usage};
+use rove_protocol::link::{Commit, Finish, Goal, Hello, Notice, Order, Report, Round, Stage};
+use rove_status::{Progress, Status, Usage};
 
 use super::network::{Asker, Assignment, Call};
 use super::program::{Computation, Shared, State};

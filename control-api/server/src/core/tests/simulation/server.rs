@@ -7,8 +7,9 @@ use fastrand::Rng;
 use jiff::Timestamp;
 use rove_checkpoint::Digest;
 use rove_protocol::link::{Commit, Origin, Round, RunId, ToAgent, ToServer};
-use rove_protocol::rest::{Stream, Usage};
+use rove_protocol::rest::Stream;
 use rove_protocol::{Attempt, Code, JobId, Problem};
+use rove_status::Usage;
 
 use super::checks::Record;
 use super::network::{Answer, Assignment, Call};
