@@ -26,8 +26,9 @@ fn server_address(grid: &Grid) -> SocketAddr {
 /// Stands before the server, and gives agents the addresses of taps in place of each other's.
 fn divert_groups(grid: &Grid, taps: Taps) -> Tap {
     Tap::editing(server_address(grid), move |piece| {
-        // A map of three fields, of which the first is `secret`.
-        let Some(start) = find(&piece.bytes, b"\x83\xa6secret") else {
+        // A map of three fields, of which the first is `secret`. A listener's port can look the same.
+        let start = find(&piece.bytes, b"\x83\xa6secret");
+        let Some(start) = start.filter(|_| find(&piece.bytes, b"\xa9addresses").is_some()) else {
             return;
         };
         let mut group: Group = link::decode(&piece.bytes[start..]).unwrap();
