@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use comfy_table::Table;
@@ -13,7 +14,7 @@ use rove_protocol::link::Finish;
 use rove_protocol::rest::{Event, EventKind, Job};
 use rove_protocol::{JobId, Share, name_ranks};
 use rove_status::Progress;
-use rove_units::{approximate_duration, approximate_size, count};
+use rove_units::{approximate_duration, approximate_size, count, format_duration};
 use serde::Serialize;
 
 use super::connection::ServerFlag;
@@ -173,7 +174,8 @@ fn describe_progress(progress: &Progress) -> String {
         text += &format!(" ({}%)", u128::from(done) * 100 / u128::from(total));
     }
     if let Some(left) = progress.seconds_left {
-        text += &format!(", about {} left", approximate_duration(left));
+        let left = format_duration(Duration::from_secs(left.round() as u64));
+        text += &format!(", about {left} left");
     }
     text
 }
