@@ -86,7 +86,7 @@ fn links_are_in_the_clear_if_all_hosts_ask() {
 }
 
 #[test]
-fn links_are_encrypted_for_those_who_say_nothing_of_it() {
+fn links_are_never_in_the_clear_for_those_who_say_nothing_of_it() {
     /// The fields of a listener and of a group, as the first release sends them.
     #[derive(Serialize)]
     struct Released {
@@ -100,6 +100,7 @@ fn links_are_encrypted_for_those_who_say_nothing_of_it() {
         secret: Secret([0; 32]),
     });
     assert!(link::decode::<Listener>(&message).unwrap().encrypted);
-    assert!(link::decode::<Group>(&message).unwrap().encrypted);
+    // The server is upgraded first, so its groups always say.
+    assert!(link::decode::<Group>(&message).is_err());
     assert_eq!(link::decode::<Hello>(&message).unwrap().link_version, 0);
 }
