@@ -177,17 +177,42 @@ impl Threads {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use rmpv::Value;
     use rove_checkpoint::Directory;
 
+    /// Each plain value with its path, in the order of the encoding.
+    fn leaves(path: String, value: &Value) -> Vec<String> {
+        let inner: Vec<(String, &Value)> = match value {
+            Value::Map(map) => map.iter().map(|(k, it)| (k.to_string(), it)).collect(),
+            Value::Array(list) => (0..).map(|at: usize| at.to_string()).zip(list).collect(),
+            _ => Vec::new(),
+        };
+        if inner.is_empty() {
+            return vec![format!("{path} = {value}")];
+        }
+        let inner = inner.into_iter();
+        (inner.flat_map(|(key, it)| leaves(format!("{path}/{key}"), it))).collect()
+    }
+
     #[test]
-    fn what_the_first_release_stored_is_encoded_to_the_same_bytes() {
+    fn all_that_the_first_release_stored_is_read_and_written_again() {
+        let list = |mut bytes: &[u8]| {
+            leaves(
+                String::new(),
+                &rmpv::decode::read_value(&mut bytes).unwrap(),
+            )
+        };
         for name in ["tasks", "messages", "files"] {
             let path = format!("tests/local/fixtures/held/v1/{name}");
             let directory = Directory::open(rove_test_support::repository(&path)).unwrap();
             for rank in directory.latest().unwrap().manifest.ranks {
                 let stored = directory.read_vec(&rank.state).unwrap();
                 let state: Rank = rove_saved::decode(&stored).unwrap();
-                assert!(rove_saved::encode(&state) == stored, "{name}");
+                let (stored, mut written) = (list(&stored), list(&rove_saved::encode(&state)));
+                // The one field that has been added since.
+                written.retain(|leaf| !leaf.ends_with("/\"sections\" = 0"));
+                let difference = stored.iter().zip(&written).find(|(a, b)| a != b);
+                assert_eq!((difference, stored.len()), (None, written.len()), "{name}");
             }
         }
     }
