@@ -54,6 +54,7 @@ bench: setup
 lint: setup
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy $(EVERYTHING) --all-targets -- -D warnings
+	$(CARGO) clippy $(EVERYTHING) --test chaos --test cross -- -D warnings
 	RUSTFLAGS="--cfg loom" $(CARGO) clippy $(MODELS) --all-targets -- -D warnings
 	cd samples/rust && $(CARGO) fmt --all --check
 	cd samples/rust && "$(ROVE)" cargo clippy --locked --workspace --release -- -D warnings

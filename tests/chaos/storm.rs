@@ -110,7 +110,7 @@ impl Storm {
         let grid = &mut self.grid;
         grid.agents.remove(host);
         (grid.environment).insert("ROVE_TOKEN".into(), grid.token("agent-token"));
-        start_agent_on_small_disk(&mut grid, host, &flags);
+        start_agent_on_small_disk(grid, host, &flags);
         grid.environment.remove("ROVE_TOKEN");
     }
 
