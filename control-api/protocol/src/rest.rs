@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 pub use rove_profile::predict::{Effect, MeasuredLink as Link};
-pub use rove_status::{Progress, Usage};
+use rove_status::Usage;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

@@ -203,7 +203,7 @@ impl Hosts {
         self.linked(name, link).map(renew).is_some()
     }
 
-    pub fn set_ailment(&mut self, name: &str, link: LinkId, fault: Option<String>) -> bool {
+    pub fn set_fault(&mut self, name: &str, link: LinkId, fault: Option<String>) -> bool {
         self.change(name, link, |host| host.hello.fault = fault)
     }
 

@@ -343,7 +343,7 @@ impl Core {
             ToServer::Reports(reports) => self.hear(name, link, reports),
             ToServer::Health(fault) => {
                 let is_well = fault.is_none();
-                if self.hosts.set_ailment(name, link, fault) && is_well {
+                if self.hosts.set_fault(name, link, fault) && is_well {
                     self.end_back_offs();
                 }
             }
