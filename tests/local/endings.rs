@@ -1,5 +1,7 @@
 //! Exit codes, and what each way of ending leaves behind.
 
+use std::io::Write;
+
 use rove_test_cli::local::*;
 use rove_test_cli::{STOPPED, TIME_LIMIT};
 
@@ -75,6 +77,21 @@ fn an_unfinished_line_is_shown_once_at_the_time_limit() {
     let first = scene.run(line, TIME_LIMIT);
     assert_eq!(first.text(), "thinking...");
     assert_eq!(scene.run("restore saved --time 3s", TIME_LIMIT).text(), "");
+}
+
+#[test]
+fn a_stalled_reader_does_not_hold_up_the_checkpoint_at_the_time_limit() {
+    let scene = Scene::with("world");
+    let (_reader, mut writer) = std::io::pipe().unwrap();
+    rustix::io::ioctl_fionbio(&writer, true).unwrap();
+    while writer.write(b"x").is_ok() {}
+    rustix::io::ioctl_fionbio(&writer, false).unwrap();
+
+    let line = "run world.wasm -n 2 --checkpoint saved --time 500ms -- think";
+    let job = Running::start_with(&mut scene.command(line), Some(writer));
+    job.wait(TIME_LIMIT).says("saved checkpoint 1");
+    let second = scene.run("restore saved --time 2s", TIME_LIMIT);
+    assert_eq!(second.text(), "thinking...");
 }
 
 #[test]

@@ -8,6 +8,8 @@ use backon::ExponentialBuilder;
 pub const STATUS_PERIOD: Duration = Duration::from_millis(200);
 /// How long a guest that asks for a checkpoint waits for its owner to command one.
 pub const GUEST_REQUEST_PATIENCE: Duration = Duration::from_millis(500);
+/// How long a job at its time limit waits for the reader of its last lines, before it is saved.
+pub const LAST_LINES_PATIENCE: Duration = Duration::from_secs(1);
 /// The pauses before a save or a delivery is tried again. Jitter can double each, so up to 15 s.
 pub const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(250))

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use rove_checkpoint::Directory;
 use rove_engine::{Draft, Error, Event, Job, Outcome};
 
-use crate::limits::{CANCEL_PATIENCE, GUEST_REQUEST_PATIENCE, STATUS_PERIOD};
+use crate::limits::{CANCEL_PATIENCE, GUEST_REQUEST_PATIENCE, LAST_LINES_PATIENCE, STATUS_PERIOD};
 use crate::retry::Retry;
 use crate::{Command, Owner, Reason, Report, Saved};
 
@@ -239,11 +239,11 @@ impl<'a> Supervisor<'a> {
         if reason >= Reason::Stop && !self.job.pause() {
             return Ok(None);
         }
-        // Before the checkpoint, so that a restore does not show these lines again.
-        while reason == Reason::TimeLimit
-            && !self.job.show_last_lines(STATUS_PERIOD)
-            && !self.owner.is_impatient()
-        {}
+        // Before the checkpoint, so that a restore does not show these lines again. Those that a
+        // stalled reader does not take are saved with the job.
+        if reason == Reason::TimeLimit {
+            self.job.show_last_lines(LAST_LINES_PATIENCE);
+        }
         let directory = match self.owner.directory() {
             Ok(directory) => directory,
             Err(cause) => return Ok(Some(Err(cause))),
