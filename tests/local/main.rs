@@ -11,4 +11,5 @@ mod released;
 mod restoring;
 mod saving;
 mod signals;
+mod supervising;
 mod time;

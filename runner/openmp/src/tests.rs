@@ -297,6 +297,25 @@ fn a_damaged_state_is_refused_or_can_be_used() {
 }
 
 #[test]
+fn the_search_for_a_cancelled_group_ends_in_a_ring_of_groups() {
+    let mut rank = Rank::new();
+    let call = &mut Call {
+        runtime: &rank.runtime,
+        thread: rank.threads.get_mut(&ThreadId(0)).unwrap(),
+        scheduler: &Polling,
+        parking: true,
+    };
+    group::begin(call).unwrap();
+    let ended = call.thread.frame.group;
+    group::end(call).unwrap();
+    // A task outlives its group, and begins one that gets the same record.
+    call.thread.frame.group = ended;
+    group::begin(call).unwrap();
+    assert_eq!(call.thread.frame.group, ended);
+    assert!(!group::is_cancelled(call, ended));
+}
+
+#[test]
 fn each_kind_of_damage_is_named() {
     type Damage = fn(&mut State);
     fn queue(shared: &mut saved::Shared) -> &mut saved::Queue {
