@@ -170,7 +170,7 @@ fn restore_and_run(directory: &Directory, manifest: &Manifest) -> Result<(), Err
     job.summary().to_json();
     if job.pause() {
         // It may be refused, as for a file that has grown too large.
-        let _ = job.checkpoint(&Directory::create(saved.path().join("saved"))?);
+        let _ = rove_test_engine::save(&job, &Directory::create(saved.path().join("saved"))?);
     }
     job.cancel();
     loop {

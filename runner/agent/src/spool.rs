@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use reqwest::Method;
+use rove_abi::Rank;
 use rove_protocol::limits::MAX_LOG_PIECE_BYTES;
 use rove_protocol::output::{MOST_PIECE_BYTES, Piece};
 use rove_protocol::rest::Stream;
@@ -24,7 +25,7 @@ pub struct SpoolWriter(Arc<parking_lot::Mutex<(File, u64)>>);
 
 struct RankOutput {
     spool: SpoolWriter,
-    rank: u32,
+    rank: Rank,
     offset: u64,
     buffer: Vec<u8>,
 }
@@ -36,7 +37,7 @@ impl SpoolWriter {
     }
 
     /// For a rank that has printed `offset` bytes before this run.
-    pub fn for_rank(&self, rank: u32, offset: u64) -> Box<dyn Write + Send> {
+    pub fn for_rank(&self, rank: Rank, offset: u64) -> Box<dyn Write + Send> {
         Box::new(RankOutput {
             spool: self.clone(),
             rank,
@@ -49,7 +50,7 @@ impl SpoolWriter {
 impl Write for RankOutput {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let piece = Piece {
-            rank: self.rank,
+            rank: self.rank.0,
             offset: self.offset,
             bytes: &bytes[..bytes.len().min(MOST_PIECE_BYTES)],
         };

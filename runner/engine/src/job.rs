@@ -6,7 +6,7 @@ use crate::rank::Rank;
 use crate::settings::check_cores;
 use crate::{Draft, Error, Event, HostResources, Outcome, Preload};
 use crate::{limits, load, profiling, supervisor};
-use rove_checkpoint::{Committed, Directory, Manifest};
+use rove_checkpoint::{Directory, Manifest};
 use rove_profile::Summary;
 use rove_scheduler::Pause;
 use rove_settings::Settings;
@@ -121,20 +121,14 @@ impl Job {
     }
 
     /// Shows the output that a paused job keeps back, since it is about to end at its time limit.
-    /// False if that takes longer than `patience`.
-    pub fn show_last_lines(&self, patience: Duration) -> bool {
-        let shown = (self.output).show_last(&self.part, Outcome::TimeLimit, patience);
-        shown.is_some()
+    /// It keeps what the reader has not taken after `patience`.
+    pub fn show_last_lines(&self, patience: Duration) {
+        (self.output).show_last(&self.part, Outcome::TimeLimit, patience);
     }
 
     /// Ends a [`Job::wait`] on another thread, or else the next one.
     pub fn interrupt(&self) {
         self.part.services.events.interrupt();
-    }
-
-    /// Saves a paused part. Whatever the result, the job is as it was.
-    pub fn checkpoint(&self, directory: &Directory) -> Result<(Manifest, Committed), Error> {
-        Draft::begin(&self.part, directory).capture()?.commit()
     }
 
     /// Stores what it can while the job runs, or until `enough` says so, and returns when every

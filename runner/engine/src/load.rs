@@ -103,8 +103,7 @@ fn load(
     let (mut ranks, mut threads) = (Vec::new(), Vec::new());
     for start in starts {
         let (id, clock) = (start.id, Arc::clone(&clock));
-        let [stdout, stderr] =
-            (host.outputs)(id.0).map_err(Error::system("open a rank's output"))?;
+        let [stdout, stderr] = (host.outputs)(id).map_err(Error::system("open a rank's output"))?;
         let config = rove_wasi::Config {
             rank: id,
             args: args.clone(),
@@ -172,10 +171,9 @@ fn load(
 fn own_ranks(manifest: &Manifest, host: &HostResources) -> Result<[Vec<rove_abi::Rank>; 2], Error> {
     let ended = Vec::from_iter(manifest.ranks.iter().map(|rank| rank.exit.is_some()));
     let placed = match &host.group {
-        None => (0..ended.len() as u32).collect(),
+        None => (0..ended.len() as u32).map(rove_abi::Rank).collect(),
         Some(group) => group.own_ranks(&ended).ok_or(Error::BadPlacement)?,
     };
-    let placed = Vec::from_iter(placed.into_iter().map(rove_abi::Rank));
     let live = Vec::from_iter(placed.iter().copied().filter(|id| !ended[id.index()]));
     if live.len() > limits::THREADS_ON_A_HOST as usize {
         return Err(Error::TooManyThreads);

@@ -60,12 +60,15 @@ pub fn summarize(part: &Part) -> Summary {
     let (settings, size) = (&manifest.settings, manifest.ranks.len() as u32);
     let here = ranks.iter().map(|rank| {
         settle_stay(rank);
-        rove_timing::summarize(rank.id.0, rank.ledger.save(), size)
+        rove_timing::summarize(rank.id, rank.ledger.save(), size)
     });
-    let exited = (0..).zip(&manifest.ranks).filter_map(|(index, rank)| {
-        let is_ours = services.is_home && rank.exit.is_some();
-        is_ours.then(|| rove_timing::summarize(index, Ledger::decode(&rank.summary), size))
-    });
+    let exited = (0..)
+        .map(rove_abi::Rank)
+        .zip(&manifest.ranks)
+        .filter_map(|(index, rank)| {
+            let is_ours = services.is_home && rank.exit.is_some();
+            is_ours.then(|| rove_timing::summarize(index, Ledger::decode(&rank.summary), size))
+        });
     let mut all: Vec<summary::Rank> = here.chain(exited).collect();
     all.sort_by_key(|rank| rank.rank);
     let numbers = ranks.iter().map(|rank| rank.id.0);

@@ -1,6 +1,7 @@
 //! What the machine gives a job.
 
 use crate::Group;
+use rove_abi::Rank;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
@@ -17,7 +18,7 @@ pub struct HostResources {
     /// For rank 0. A restored job that began with [`Stdin::Bytes`] goes on with those instead.
     pub stdin: Stdin,
     /// Called once for each rank that runs here.
-    pub outputs: Box<dyn FnMut(u32) -> io::Result<Outputs> + Send>,
+    pub outputs: Box<dyn FnMut(Rank) -> io::Result<Outputs> + Send>,
     /// Whether stdout and stderr look like terminals to a new job.
     pub terminal: [bool; 2],
     /// `None` if every rank runs here.

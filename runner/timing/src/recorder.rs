@@ -11,7 +11,7 @@ use crate::regions::{Account, Accounts};
 use crate::saved::{self, Activity, Largest, Place, Reason, Share, Site};
 use crate::totals::Total;
 use crate::trace::{Tracer, Track};
-use rove_abi::{Address, ThreadId};
+use rove_abi::{Address, Rank, ThreadId};
 use rove_mpi::Event;
 use rove_openmp::{Observer, Role};
 use rove_profile::summary::CallKind;
@@ -65,7 +65,7 @@ pub struct Recorder {
     small_send: Estimate,
     /// The running MPI call has only just read the clock, and need not do so at its end.
     ends_now: bool,
-    rank: u32,
+    rank: Rank,
     thread: ThreadId,
     ledger: Arc<Ledger>,
     track: Option<Box<Track>>,
@@ -87,7 +87,7 @@ impl Recorder {
     }
 
     /// Starts it on this host. Until then it records nothing.
-    pub fn start(&mut self, ledger: Arc<Ledger>, rank: u32, thread: ThreadId, now_ns: u64) {
+    pub fn start(&mut self, ledger: Arc<Ledger>, rank: Rank, thread: ThreadId, now_ns: u64) {
         self.accounts = Accounts::starting_in(self.state.regions.place);
         (self.ledger, self.rank, self.thread) = (ledger, rank, thread);
         (self.is_on, self.watch.since_ns, self.polled_ns) = (true, now_ns, u64::MAX);
@@ -102,7 +102,7 @@ impl Recorder {
         }
         let now_ns = self.watch.begin_turn(skew_ns);
         if let (Some(tracer), None) = (tracer, &self.track) {
-            let mut track = Track::new(Arc::clone(tracer), self.rank, self.thread.0);
+            let mut track = Track::new(Arc::clone(tracer), self.rank, self.thread);
             track.enter(self.watch.since_ns, self.state.regions.place);
             self.track = Some(Box::new(track));
         }

@@ -15,7 +15,7 @@ fn times(ns: &saved::Times) -> Times {
 }
 
 /// One rank's part of the summary of a job that has had `ranks`.
-pub fn summarize(rank: u32, mut ledger: Ledger, ranks: u32) -> summary::Rank {
+pub fn summarize(rank: rove_abi::Rank, mut ledger: Ledger, ranks: u32) -> summary::Rank {
     keep_heaviest(&mut ledger.regions, limits::regions(ranks), wall_ns, |_| {
         OTHER_REGIONS
     });
@@ -43,7 +43,7 @@ pub fn summarize(rank: u32, mut ledger: Ledger, ranks: u32) -> summary::Rank {
         seconds: seconds(ns),
     };
     summary::Rank {
-        rank,
+        rank: rank.0,
         serial: ledger.outside.first().map(times).unwrap_or_default(),
         own_threads: own_threads.map(times).collect(),
         regions,

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use rove_abi::Rank;
 use rove_checkpoint::{Directory, Manifest};
 use rove_engine::{Endpoint, Error, Group, HostResources, Job, Outcome, PartInfo, Preload, Stdin};
 use rove_job::limits::STATUS_PERIOD;
@@ -103,8 +104,8 @@ fn run(start: Start) -> Result<News> {
 fn host(start: &Start, stdin: Stdin, printed: Vec<[u64; 2]>) -> Result<HostResources> {
     let spool = |stream| SpoolWriter::open(&start.folder, stream);
     let spools = [spool(Stream::Stdout)?, spool(Stream::Stderr)?];
-    let outputs = move |rank: u32| {
-        let offsets = printed.get(rank as usize).copied().unwrap_or_default();
+    let outputs = move |rank: Rank| {
+        let offsets = printed.get(rank.index()).copied().unwrap_or_default();
         Ok([0, 1].map(|stream| spools[stream].for_rank(rank, offsets[stream])))
     };
     Ok(HostResources {
@@ -136,7 +137,10 @@ fn group(start: &Start) -> Result<Group> {
         endpoint,
         secret: secret.0,
         parts: parts
-            .map(|(address, ranks)| PartInfo { address, ranks })
+            .map(|(address, ranks)| PartInfo {
+                address,
+                ranks: ranks.into_iter().map(Rank).collect(),
+            })
             .collect(),
         me: start.part,
         encrypted,

@@ -98,7 +98,7 @@ impl Context {
                 Arc::clone(&rank.ledger),
                 rank.services.scheduler.clock.quick_ns(),
             );
-            state.recorder.start(ledger, rank.id.0, state.id, now_ns);
+            state.recorder.start(ledger, rank.id, state.id, now_ns);
         }
         Self {
             rank,

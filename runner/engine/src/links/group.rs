@@ -4,6 +4,7 @@ use super::listener::{self, Endpoint, Listener};
 use super::stream::Stream;
 use super::tls::{Credentials, Secret};
 use crate::limits;
+use rove_abi::Rank;
 use rove_wasi::Connection;
 use std::io;
 use std::net::SocketAddr;
@@ -23,7 +24,7 @@ pub struct Group {
 #[derive(Clone, Debug)]
 pub struct PartInfo {
     pub address: SocketAddr,
-    pub ranks: Vec<u32>,
+    pub ranks: Vec<Rank>,
 }
 
 /// A part whose listener is open.
@@ -45,10 +46,10 @@ pub(super) struct Mesh {
 
 impl Group {
     /// This host's ranks, if each rank has one host. One that has `ended` needs none, except rank 0.
-    pub(crate) fn own_ranks(&self, ended: &[bool]) -> Option<Vec<u32>> {
+    pub(crate) fn own_ranks(&self, ended: &[bool]) -> Option<Vec<Rank>> {
         let mut placed = vec![false; ended.len()];
         for &rank in self.parts.iter().flat_map(|part| &part.ranks) {
-            if std::mem::replace(placed.get_mut(rank as usize)?, true) {
+            if std::mem::replace(placed.get_mut(rank.index())?, true) {
                 return None;
             }
         }
@@ -73,7 +74,7 @@ impl Group {
     pub(crate) fn to_home(
         &self,
     ) -> impl Fn() -> io::Result<Box<dyn Connection>> + Send + Sync + 'static {
-        let home = self.parts.iter().position(|it| it.ranks.contains(&0));
+        let home = self.parts.iter().position(|it| it.ranks.contains(&Rank(0)));
         let home = home.map(|home| (self.parts[home].address, self.credentials(home)));
         move || {
             let (address, credentials) = home.ok_or(io::ErrorKind::NotFound)?;
@@ -131,13 +132,13 @@ impl Rendezvous {
             }
         }
         let last_rank = self.parts.iter().flat_map(|part| &part.ranks).max();
-        let mut routes = vec![None; last_rank.map_or(0, |&last| last as usize + 1)];
+        let mut routes = vec![None; last_rank.map_or(0, |last| last.index() + 1)];
         let mut peers = Vec::new();
         for (part, stream) in self.parts.iter().zip(streams) {
             if let Some(stream) = stream {
                 part.ranks
                     .iter()
-                    .for_each(|&rank| routes[rank as usize] = Some(peers.len()));
+                    .for_each(|rank| routes[rank.index()] = Some(peers.len()));
                 peers.push((part.address, stream));
             }
         }

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use rove_abi::Rank;
 use rove_checkpoint::limits::BUFFER_BYTES;
 use rove_engine::{Outputs, Stdin};
 use rustix::event::{PollFd, PollFlags, poll};
@@ -54,7 +55,7 @@ fn keep(mut rest: Redirected) -> io::Result<Stdin> {
 /// Gives each rank its way to Rove's stdout and stderr, at the cost of two descriptors in all.
 pub fn outputs(
     requests: &Arc<Requests>,
-) -> io::Result<impl FnMut(u32) -> io::Result<Outputs> + Send + use<>> {
+) -> io::Result<impl FnMut(Rank) -> io::Result<Outputs> + Send + use<>> {
     let stdout = Stream::of(io::stdout(), requests)?;
     let stderr = Stream::of(io::stderr(), requests)?;
     let are_one = stdout.identity == stderr.identity && stdout.can_stall;
@@ -70,7 +71,7 @@ pub fn outputs(
 }
 
 /// A rank, and which of its two streams.
-type Writer = (u32, usize);
+type Writer = (Rank, usize);
 
 struct Stream {
     file: File,

@@ -128,7 +128,7 @@ fn stays_add_up_to_the_running_time_however_many_settings_there_were() {
         };
         ledger.note_stay(setting, u64::from(5 + step) * MS);
     }
-    let stays = summarize(0, ledger.save(), 1).stays;
+    let stays = summarize(rove_abi::Rank(0), ledger.save(), 1).stays;
     assert_eq!((stays.len(), stays[STAYS - 1].cores), (STAYS, 20));
     assert_eq!(ns(stays.iter().map(|it| it.seconds).sum()), 100 * MS);
 }

@@ -134,7 +134,7 @@ fn a_rank_among_4096_that_all_talk_to_all_keeps_its_totals_in_little_room() {
     summary(&mut main, &ledger);
     assert!(rove_saved::encode(&ledger.save()).len() < 64 << 10);
 
-    let rank = summarize(0, ledger.save(), RANKS);
+    let rank = summarize(rove_abi::Rank(0), ledger.save(), RANKS);
     let sent = &rank.mpi.sent;
     assert_eq!(sent.len(), limits::flows(RANKS) + 1);
     assert!(sent.iter().any(|flow| flow.to == Some(4000)));

@@ -31,7 +31,12 @@ fn thread(ledger: &Arc<Ledger>, id: u32) -> Recorder {
 }
 
 fn go_on(mut recorder: Recorder, ledger: &Arc<Ledger>, id: u32) -> Recorder {
-    recorder.start(Arc::clone(ledger), 0, rove_abi::ThreadId(id), now_ns());
+    recorder.start(
+        Arc::clone(ledger),
+        rove_abi::Rank(0),
+        rove_abi::ThreadId(id),
+        now_ns(),
+    );
     recorder.begin_turn(SKEW_NS, now_ns(), None);
     recorder
 }
@@ -40,7 +45,7 @@ fn go_on(mut recorder: Recorder, ledger: &Arc<Ledger>, id: u32) -> Recorder {
 fn summary(recorder: &mut Recorder, ledger: &Ledger) -> Rank {
     recorder.end_turn();
     recorder.report();
-    summarize(0, ledger.save(), 1)
+    summarize(rove_abi::Rank(0), ledger.save(), 1)
 }
 
 fn ns(seconds: f64) -> u64 {

@@ -197,7 +197,9 @@ fn the_critical_path_has_the_slowest_thread_between_each_two_barriers() {
         team[2].all_arrived(&shared, round < 3);
     }
     team.iter_mut().for_each(Recorder::report);
-    let region = summarize(0, ledger.save(), 1).regions.remove(0);
+    let region = summarize(rove_abi::Rank(0), ledger.save(), 1)
+        .regions
+        .remove(0);
     assert_eq!(
         (ns(region.critical_path), region.barriers),
         (15 * MS + 900, 3)

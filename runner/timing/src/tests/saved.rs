@@ -15,7 +15,7 @@ const STORED: &[u8] = include_bytes!("format-1.bin");
 fn stored_state_reads_whole_and_is_written_as_it_was() {
     let state: State = decode(STORED).unwrap();
     assert_eq!(encode(&state), STORED);
-    let rank = summarize(0, state.0, 2);
+    let rank = summarize(rove_abi::Rank(0), state.0, 2);
     let step = rank
         .regions
         .iter()
@@ -60,7 +60,7 @@ fn restore_and_use((ledger, threads): State) -> Result<(), Invalid> {
         world_size: 2,
     };
     ledger.note_stay(setting, now_ns());
-    let rank = summarize(0, ledger.save(), 2);
+    let rank = summarize(rove_abi::Rank(0), ledger.save(), 2);
     assert!(rank.total().wall().is_finite());
     Ledger::restore(ledger.save(), now_ns()).unwrap();
     let trace = tracer.take("guest".into(), [&*ledger].into_iter(), now_ns());

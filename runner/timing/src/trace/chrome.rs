@@ -1,6 +1,7 @@
 //! Chrome's JSON trace format, which Perfetto reads. A rank is a process.
 
 use super::{Row, Timeline, Trace};
+use rove_abi::{Rank, ThreadId};
 use serde_json::Value;
 use std::collections::BTreeSet;
 use std::fmt;
@@ -20,7 +21,7 @@ struct Ids(Row);
 
 impl fmt::Display for Ids {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Ids((rank, thread)) = *self;
+        let Ids((Rank(rank), ThreadId(thread))) = *self;
         let pid = rank * crate::limits::THREADS + 1;
         write!(f, r#""pid":{pid},"tid":{}"#, pid + thread)
     }
@@ -45,14 +46,14 @@ impl Trace {
             r#"{{"displayTimeUnit":"ns","otherData":{about},"traceEvents":[{}"#,
             format_args!(
                 "\n{{\"ph\":\"M\",{},\"name\":\"process_labels\",\"args\":{{\"labels\":{}}}}}",
-                Ids((0, 0)),
+                Ids(Row::default()),
                 quoted(&self.program)
             )
         )?;
-        let ranks: BTreeSet<u32> = self.rows.keys().map(|row| row.0).collect();
+        let ranks: BTreeSet<Rank> = self.rows.keys().map(|row| row.0).collect();
         for rank in ranks {
             let name = format!(r#""name":"process_name","args":{{"name":"rank {rank}"}}"#);
-            event!(out, "M", (rank, 0), "{name}")?;
+            event!(out, "M", (rank, ThreadId(0)), "{name}")?;
         }
         for (&row, timeline) in &self.rows {
             let name = format!(
@@ -75,7 +76,12 @@ impl Trace {
         }
         if let Some(notice) = self.notice() {
             let (at, name) = (Micros(self.end_ns), quoted(&notice));
-            event!(out, "i", (0, 0), r#""ts":{at},"s":"g","name":{name}"#)?;
+            event!(
+                out,
+                "i",
+                Row::default(),
+                r#""ts":{at},"s":"g","name":{name}"#
+            )?;
         }
         out.write_all(b"\n]}\n")
     }

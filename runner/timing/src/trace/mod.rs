@@ -5,7 +5,7 @@ mod paraver;
 mod track;
 
 use crate::{Activity, Reason, Site};
-use rove_abi::Address;
+use rove_abi::{Address, Rank, ThreadId};
 use rove_profile::summary::CallKind;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, VecDeque};
@@ -15,8 +15,7 @@ use track::{Envelope, Event};
 pub use track::Tracer;
 pub(crate) use track::Track;
 
-/// A thread's rank and id.
-type Row = (u32, u32);
+type Row = (Rank, ThreadId);
 
 /// What one host's threads did, in the job's running time.
 pub struct Trace {

@@ -4,6 +4,7 @@
 
 use super::{Row, State, Trace};
 use crate::{Activity, Reason};
+use rove_abi::Rank;
 use rove_profile::summary::CallKind;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -86,7 +87,7 @@ impl Trace {
         [prv, pcf, row]: &mut [W; 3],
     ) -> io::Result<()> {
         // Paraver numbers tasks and threads from 1, with no gaps.
-        let mut threads = BTreeMap::<u32, u32>::new();
+        let mut threads = BTreeMap::<Rank, u32>::new();
         let mut objects = BTreeMap::<Row, String>::new();
         for &(rank, thread) in self.rows.keys() {
             *threads.entry(rank).or_default() += 1;

@@ -4,7 +4,7 @@ use super::{Row, Span, State, Timeline, Trace, match_messages};
 use crate::Ledger;
 use crate::saved::{Activity, Place, Reason};
 use parking_lot::Mutex;
-use rove_abi::Address;
+use rove_abi::{Address, Rank, ThreadId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ const CALL_NAMES: usize = 1024;
 
 #[derive(Clone, Copy)]
 pub struct Envelope {
-    pub(super) partner: u32,
+    pub(super) partner: Rank,
     /// A hash of the communicator's, which keeps an event small.
     pub(super) context: u32,
     /// It saturates, for the same reason.
@@ -29,7 +29,7 @@ pub struct Envelope {
 impl From<rove_mpi::MessageInfo> for Envelope {
     fn from(message: rove_mpi::MessageInfo) -> Self {
         Self {
-            partner: message.partner.0,
+            partner: message.partner,
             context: (message.context.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32,
             tag: message.tag,
             bytes: message.bytes.try_into().unwrap_or(u32::MAX),
@@ -115,7 +115,7 @@ pub(crate) struct Track {
 }
 
 impl Track {
-    pub fn new(tracer: Arc<Tracer>, rank: u32, thread: u32) -> Self {
+    pub fn new(tracer: Arc<Tracer>, rank: Rank, thread: ThreadId) -> Self {
         Self {
             tracer,
             row: (rank, thread),

@@ -3,6 +3,7 @@
 
 pub mod measure;
 
+use rove_abi::Rank;
 use rove_checkpoint::{Directory, Manifest};
 use rove_engine::{
     Endpoint, Error, Event, Group, HostResources, Job, Outcome, PartInfo, Preload, Stdin,
@@ -155,6 +156,11 @@ pub fn restore(from: &Directory, manifest: &Manifest, host: HostResources) -> Re
     Job::restore(preload, from, manifest, host)
 }
 
+/// Saves a paused part.
+pub fn save(part: &Job, directory: &Directory) -> Result<Manifest, Error> {
+    Ok(part.copy_ahead(directory, &|| true).capture()?.commit()?.0)
+}
+
 /// Parts wait for each other while they load and pause.
 fn at_once<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
@@ -197,7 +203,7 @@ impl Run {
         let endpoints: Vec<Endpoint> = shares.iter().map(bind).collect();
         let part = |(endpoint, share): (&Endpoint, &Share)| PartInfo {
             address: detour(endpoint.address()),
-            ranks: share.ranks.clone(),
+            ranks: share.ranks.iter().copied().map(Rank).collect(),
         };
         let parts: Vec<PartInfo> = endpoints.iter().zip(shares).map(part).collect();
         let secret = std::array::from_fn(|_| fastrand::u8(..));
@@ -217,7 +223,7 @@ impl Run {
                 cores: shares[me].cores,
                 code_cache: Some(scratch("code")),
                 stdin: Stdin::Empty,
-                outputs: Box::new(move |rank| Ok([append(rank, 0), append(rank, 1)])),
+                outputs: Box::new(move |Rank(rank)| Ok([append(rank, 0), append(rank, 1)])),
                 terminal: [true, false],
                 group: Some(Group {
                     endpoint,
@@ -292,7 +298,7 @@ impl Run {
     }
 
     pub fn checkpoint(&self) -> Manifest {
-        let save = |(part, directory): (&Job, _)| part.checkpoint(directory).unwrap().0;
+        let save = |(part, directory)| save(part, directory).unwrap();
         Manifest::merge(self.parts.iter().zip(&self.directories).map(save).collect()).unwrap()
     }
 
