@@ -38,14 +38,13 @@ fn every_declared_call_links_and_loads() {
 #[test]
 fn every_call_that_is_left_out_fails_to_link_with_its_own_reason() {
     let functions = declared_in("__rove_mpi_absent.h");
-    assert!(functions.len() > 70);
+    assert!(functions.len() > 20);
     let folder = program_using(&functions);
     let linked = folder.rove("cc all.c -Wl,--error-limit=0 -o all.wasm");
     for name in &functions {
         linked.fails(1, &format!("`{name}` is not available: "));
     }
     for words in [
-        "`MPI_File_open` is not available: Rove has no MPI-IO",
         "`MPI_Comm_spawn` is not available: a job cannot start or contact others",
         "`MPI_Win_allocate_shared` is not available: ranks share no memory",
     ] {
@@ -53,6 +52,23 @@ fn every_call_that_is_left_out_fails_to_link_with_its_own_reason() {
     }
     assert!(!linked.stderr.contains("not in MPI 3.1"), "{linked:?}");
     assert!(!folder.path("all.wasm").exists());
+}
+
+#[test]
+fn every_call_of_mpi_io_links_and_ends_the_job_by_name_when_it_is_made() {
+    let functions = declared_in("__rove_mpi_io.h");
+    assert!(functions.len() > 50);
+    let folder = program_using(&functions);
+    folder.rove("cc all.c -o all.wasm").succeeds();
+    folder.rove("run all.wasm").succeeds();
+
+    let source = "#include <mpi.h>\nint main(void) { MPI_Init(0, 0); \
+                  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN); \
+                  MPI_File_delete(\"a\", MPI_INFO_NULL); return MPI_Finalize(); }";
+    let folder = Folder::with(&[("io.c", source)]);
+    folder.rove("cc io.c -o io.wasm").succeeds();
+    let words = "MPI_File_delete failed: Rove has no MPI-IO";
+    folder.rove("run io.wasm").fails(39, words);
 }
 
 #[test]

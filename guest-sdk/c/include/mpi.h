@@ -1,8 +1,8 @@
 /* MPI 3.1 for C and C++, and Elastic MPI.
  *
  * Every number here is compiled into modules, and so never changes. A handle has its kind in its top
- * byte; every null handle is 0. What Rove leaves out is declared in <__rove_mpi_absent.h>, so that
- * using it fails at link time, by name. */
+ * byte; every null handle is 0. What Rove leaves out is declared in <__rove_mpi_io.h> and
+ * <__rove_mpi_absent.h>, so that using it fails by name. */
 #ifndef ROVE_MPI_H
 #define ROVE_MPI_H
 
@@ -25,8 +25,8 @@ typedef int MPI_Win;
 typedef int MPI_File;
 typedef int MPI_Fint;
 typedef intptr_t MPI_Aint;
-typedef int64_t MPI_Offset;
-typedef int64_t MPI_Count;
+typedef long long MPI_Offset;
+typedef long long MPI_Count;
 
 typedef struct MPI_Status {
     int MPI_SOURCE;
@@ -277,6 +277,7 @@ typedef struct MPI_Status {
 #define MPI_ADAPT_STATUS_LEAVING 5
 
 #include <__rove_mpi_calls.h>
+#include <__rove_mpi_io.h>
 #include <__rove_mpi_absent.h>
 
 #endif

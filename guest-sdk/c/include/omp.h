@@ -74,8 +74,9 @@ void omp_fulfill_event(omp_event_handle_t event);
 
 /* Locks */
 
+/* They have the sizes and alignments of gcc's, so a struct that holds one is laid out as it is natively. */
 typedef struct omp_lock_t { int state; } omp_lock_t;
-typedef struct omp_nest_lock_t { int state, owner, depth; } omp_nest_lock_t;
+typedef struct omp_nest_lock_t { int state, depth; long owner; } omp_nest_lock_t;
 
 typedef enum omp_sync_hint_t {
     omp_sync_hint_none = 0,
@@ -175,7 +176,8 @@ typedef enum omp_memspace_handle_t {
     omp_large_cap_mem_space,
     omp_const_mem_space,
     omp_high_bw_mem_space,
-    omp_low_lat_mem_space
+    omp_low_lat_mem_space,
+    rove_omp_memspace_max = UINTPTR_MAX
 } omp_memspace_handle_t;
 
 typedef enum omp_alloctrait_key_t {

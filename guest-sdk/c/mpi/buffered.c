@@ -7,7 +7,7 @@
 struct parcel {
     struct parcel *next;
     MPI_Request request;
-    size_t size;
+    int size;
     char bytes[];
 };
 _Static_assert(sizeof(struct parcel) + 2 * _Alignof(struct parcel) <= MPI_BSEND_OVERHEAD, "the overhead is too low");
@@ -42,7 +42,7 @@ static void reclaim_all(int mode, const char *call) {
 }
 
 /* Adds a parcel in the first gap that is large enough, and returns the link to it. */
-static struct parcel **find_room(size_t size) {
+static struct parcel **find_room(int size) {
     uint64_t start = (uintptr_t)space;
     for (struct parcel **link = &parcels;; link = &(*link)->next) {
         start = __builtin_align_up(start, _Alignof(struct parcel));

@@ -3,7 +3,7 @@
 
 #include "library.h"
 
-/* A constructor's arguments, in the order of MPI_Type_get_contents. An MPI_Aint is as wide as an int. */
+/* A constructor's arguments, in the order of MPI_Type_get_contents. The addresses are MPI_Aint, the rest int. */
 struct numbers {
     const void *values;
     int count;

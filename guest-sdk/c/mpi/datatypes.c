@@ -20,7 +20,8 @@ struct derived {
     /* Its handles, and the recipes and requests that name it. */
     int users;
     int combiner, integers, addresses, types;
-    int contents[];
+    /* The addresses, and then the integers and the datatypes. */
+    MPI_Aint contents[];
 };
 
 static struct table derived_types = {TYPE};
@@ -45,7 +46,8 @@ struct object *find_type(MPI_Datatype type) {
     return object;
 }
 
-static int *parts_of(struct derived *derived) { return derived->contents + derived->integers + derived->addresses; }
+static int *integers_of(struct derived *derived) { return (int *)(derived->contents + derived->addresses); }
+static int *parts_of(struct derived *derived) { return integers_of(derived) + derived->integers; }
 
 void retain_type(MPI_Datatype type) {
     struct derived *derived = look_up(&derived_types, type);
@@ -76,17 +78,18 @@ int adopt_type(int answer, const struct recipe *recipe, MPI_Datatype *newtype) {
     int integers = 0, addresses = recipe->addresses.count, types = recipe->types.count;
     for (int list = 0; list < LISTS; list++)
         integers += recipe->integers[list].count;
-    struct derived *derived = malloc(sizeof *derived + (integers + addresses + types) * sizeof(int));
+    struct derived *derived = malloc(sizeof *derived + addresses * sizeof(MPI_Aint) + (integers + types) * sizeof(int));
     if (!newtype || !derived || set_entry(&derived_types, type, derived)) {
         free(derived);
         host(free_type)(type);
         return newtype ? MPI_ERR_NO_MEM : MPI_ERR_ARG;
     }
     *derived = (struct derived){{type}, 1, 1, recipe->combiner, integers, addresses, types};
-    int *end = derived->contents;
+    memcpy(derived->contents, recipe->addresses.values, addresses * sizeof(MPI_Aint));
+    int *end = integers_of(derived);
     for (int list = 0; list < LISTS; list++)
         end = append(end, recipe->integers[list]);
-    append(append(end, recipe->addresses), recipe->types);
+    append(end, recipe->types);
     for (int index = 0; index < types; index++)
         retain_type(parts_of(derived)[index]);
     *newtype = type;
@@ -158,8 +161,8 @@ int MPI_Type_get_contents(MPI_Datatype type, int max_integers, int max_addresses
     REQUIRE(WORLD, (integers ? max_integers : 0) >= derived->integers, ARG);
     REQUIRE(WORLD, (addresses ? max_addresses : 0) >= derived->addresses, ARG);
     REQUIRE(WORLD, (types ? max_types : 0) >= derived->types, ARG);
-    memcpy(integers, derived->contents, derived->integers * sizeof(int));
-    memcpy(addresses, derived->contents + derived->integers, derived->addresses * sizeof(int));
+    memcpy(integers, integers_of(derived), derived->integers * sizeof(int));
+    memcpy(addresses, derived->contents, derived->addresses * sizeof(MPI_Aint));
     for (int index = 0; index < derived->types; index++) {
         struct derived *part = look_up(&derived_types, types[index] = parts_of(derived)[index]);
         if (part) {

@@ -12,23 +12,26 @@ struct handler {
 
 static struct table handlers = {HANDLER, .first = 2};
 
-static _Noreturn void end_job(int code, const char *call) {
+void end_job(int code, const char *call, const char *reason) {
     char message[2 * MPI_MAX_ERROR_STRING];
-    const char *text = error_text(code);
-    if (phase != RUNNING && (code == MPI_ERR_COMM || code == MPI_ERR_OTHER))
-        text = phase == UNSTARTED ? "it was called before MPI_Init" : "it was called after MPI_Finalize";
-    if (text && *text)
-        snprintf(message, sizeof message, "%s failed: %s", call, text);
+    if (reason && *reason)
+        snprintf(message, sizeof message, "%s failed: %s", call, reason);
     else
         snprintf(message, sizeof message, "%s failed with error code %d", call, code);
     fflush(NULL);
     host(abort)(code > 0 && code <= MPI_ERR_LASTCODE ? code : MPI_ERR_UNKNOWN, message);
 }
 
+static const char *reason_for(int code) {
+    if (phase != RUNNING && (code == MPI_ERR_COMM || code == MPI_ERR_OTHER))
+        return phase == UNSTARTED ? "it was called before MPI_Init" : "it was called after MPI_Finalize";
+    return error_text(code);
+}
+
 int handle_error(int scope, int code, const char *call) {
     const struct object *object = comm_object(scope) ?: find_window(scope) ?: comm_object(MPI_COMM_WORLD);
     if (!object || object->handler == MPI_ERRORS_ARE_FATAL)
-        end_job(code, call);
+        end_job(code, call, reason_for(code));
     const struct handler *handler = look_up(&handlers, object->handler);
     if (handler) {
         int handle = object->handle, reported = code;

@@ -20,8 +20,9 @@ static int begin(struct window *window, struct access *access, int target, MPI_A
     } else {
         const struct exposure *exposure = &window->exposures[target];
         NEED(disp >= 0, DISP);
-        int64_t offset = (int64_t)disp * exposure->unit;
-        NEED(offset <= exposure->size || access->place.count == 0, RMA_RANGE);
+        MPI_Aint offset;
+        bool is_inside = !__builtin_mul_overflow(disp, exposure->unit, &offset) && offset <= exposure->size;
+        NEED(is_inside || access->place.count == 0, RMA_RANGE);
         access->window_base = (uintptr_t)exposure->base;
         access->window_size = exposure->size;
         access->place.address = (void *)(access->window_base + (uintptr_t)offset);

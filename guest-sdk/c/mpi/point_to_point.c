@@ -69,15 +69,35 @@ int packed_size(int count, MPI_Datatype type, int *bytes) {
     return MPI_SUCCESS;
 }
 
+/* Sends a packed copy of `in`. If an int cannot count its bytes, it is one item of a datatype of its own. */
+static int exchange_in_place(struct items in, int dest, int sendtag, int source, int recvtag, MPI_Comm comm,
+                             MPI_Status *status, const char *call) {
+    enum { ROW = 1 << 30 };
+    struct measures measures;
+    MPI_Aint bytes;
+    TRY(host(measure_type)(in.type, 0, &measures));
+    NEED(in.count >= 0 && !__builtin_mul_overflow(measures.size, in.count, &bytes), COUNT);
+    TEMPORARY void *aside = malloc(bytes ?: 1);
+    NEED(aside, NO_MEM);
+    struct items out = {aside, bytes, MPI_PACKED};
+    if (bytes > INT_MAX) {
+        int rows = bytes / ROW, rest = bytes % ROW;
+        struct block blocks[] = {{MPI_PACKED, 0, ROW, rows, ROW}, {MPI_PACKED, bytes - rest, rest, 1}};
+        TRY(keep(host(define_type)(blocks, 2, NATURAL, 0, 0), &out.type));
+        host(commit_type)(out.type);
+        out.count = 1;
+    }
+    int error = copy_locally(even(in.address, in.count, in.type), even(aside, out.count, out.type), call)
+                    ?: exchange(out, dest, sendtag, in, source, recvtag, comm, status, call);
+    if (out.type != MPI_PACKED)
+        host(free_type)(out.type);
+    return error;
+}
+
 int MPI_Sendrecv_replace(void *buffer, int count, MPI_Datatype type, int dest, int sendtag, int source, int recvtag,
                          MPI_Comm comm, MPI_Status *status) {
-    int bytes;
-    TRY(RAISE(comm, packed_size(count, type, &bytes)));
-    TEMPORARY void *aside = malloc(bytes ?: 1);
-    REQUIRE(comm, aside, NO_MEM);
-    TRY(RAISE(comm, copy_locally(even(buffer, count, type), even(aside, bytes, MPI_PACKED), __func__)));
-    struct items out = {aside, bytes, MPI_PACKED}, in = {buffer, count, type};
-    return RAISE(comm, exchange(out, dest, sendtag, in, source, recvtag, comm, status, __func__));
+    struct items in = {buffer, count, type};
+    return RAISE(comm, exchange_in_place(in, dest, sendtag, source, recvtag, comm, status, __func__));
 }
 
 static int probe(int source, int tag, MPI_Comm comm, int mode, int *flag, MPI_Message *message, MPI_Status *status,

@@ -191,8 +191,9 @@ int MPI_Get_elements_x(const MPI_Status *status, MPI_Datatype type, MPI_Count *c
 static int set_elements(MPI_Status *status, MPI_Datatype type, MPI_Count count) {
     enum { LONGEST = 32 };
     NEED(status, ARG);
-    for (int64_t low = 0, high = UINT_MAX; low <= high;) {
-        int64_t middle = count ? (low + high) / 2 : 0, bytes = middle;
+    NEED(count >= 0 && count < INT64_MAX / LONGEST, COUNT);
+    for (int64_t low = 0, high = count * LONGEST < SIZE_MAX ? count * LONGEST : SIZE_MAX; low <= high;) {
+        int64_t middle = low + (high - low) / 2, bytes = middle;
         struct measures measures;
         do
             TRY(host(measure_type)(type, bytes, &measures));

@@ -53,7 +53,7 @@ omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t space, int count
         }
     }
     bool lacks_fallback = made.fallback == omp_atv_allocator_fb && !made.fallback_allocator;
-    struct allocator *kept = __builtin_popcount(made.alignment) != 1 || lacks_fallback ? NULL : malloc(sizeof made);
+    struct allocator *kept = __builtin_popcountl(made.alignment) != 1 || lacks_fallback ? NULL : malloc(sizeof made);
     return kept ? (omp_allocator_handle_t)memcpy(kept, &made, sizeof made) : omp_null_allocator;
 }
 

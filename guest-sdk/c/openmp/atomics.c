@@ -46,7 +46,7 @@ bool compare_exchange(size_t size, void *object, void *expected, void *desired, 
 }
 
 bool is_lock_free(size_t size, void *object) {
-    return size <= 8 && __builtin_popcount(size) == 1 && (uintptr_t)object % size == 0;
+    return size <= 8 && __builtin_popcountl(size) == 1 && (uintptr_t)object % size == 0;
 }
 
 typedef unsigned __int128 wide;

@@ -74,7 +74,7 @@ static int enter(omp_nest_lock_t *lock) {
     return ++lock->depth;
 }
 
-void omp_init_nest_lock(omp_nest_lock_t *lock) { *lock = (omp_nest_lock_t){FREE, 0, 0}; }
+void omp_init_nest_lock(omp_nest_lock_t *lock) { *lock = (omp_nest_lock_t){.state = FREE}; }
 void omp_init_nest_lock_with_hint(omp_nest_lock_t *lock, omp_sync_hint_t hint) { omp_init_nest_lock(lock); }
 void omp_destroy_nest_lock(omp_nest_lock_t *lock) {}
 

@@ -78,6 +78,17 @@ FORK(__kmpc_fork_teams, LEAGUE)
 
 void __kmpc_serialized_parallel(location *where, int32_t gtid) { host(fork)(SERIALIZED, NULL, where); }
 void __kmpc_end_serialized_parallel(location *where, int32_t gtid) { take_part(); }
+
+/* Under -fopenmp-enable-irbuilder, a region has its variables in one struct, if it has any. */
+void __kmpc_fork_call_if(location *where, int32_t argc, void (*body)(void), int32_t is_parallel, void *variables) {
+    if (is_parallel)
+        return __kmpc_fork_call(where, argc, body, variables);
+    int32_t thread = 0;
+    __kmpc_serialized_parallel(where, thread);
+    __rove_omp_invoke(body, &thread, &thread, argc, &variables);
+    __kmpc_end_serialized_parallel(where, thread);
+}
+
 int32_t __kmpc_global_thread_num(location *where) { return 0; }
 
 static uint32_t clause(int32_t value) { return value > 0 ? value : 0; }

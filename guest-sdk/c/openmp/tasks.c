@@ -24,7 +24,7 @@ struct event {
 
 /* Lies just before its task. */
 struct header {
-    _Alignas(16) uint32_t size;
+    _Alignas(16) size_t size;
     uint8_t flags;
     bool started;
     /* An untied task has submitted itself, to go on with its next part. */
@@ -36,7 +36,7 @@ struct header {
 static struct header *header_of(task *task) { return (struct header *)task - 1; }
 
 /* Most tasks are small and brief, so each thread keeps some blocks back from malloc and its lock. */
-enum { BLOCK_SIZE = 192, KEPT_BLOCKS = 512 };
+enum { BLOCK_SIZE = 256, KEPT_BLOCKS = 512 };
 static _Thread_local struct header *free_blocks;
 static _Thread_local int free_block_count;
 

@@ -51,7 +51,7 @@ pub fn wider_source(module: &[u8]) -> Result<Option<String>> {
                 && signature
                     .params()
                     .iter()
-                    .all(|parameter| *parameter == ValType::I32)
+                    .all(|parameter| *parameter == ValType::I64)
             {
                 wider.insert(count);
             }

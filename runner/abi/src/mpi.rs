@@ -148,11 +148,12 @@ describe! {
         Typed,
     }
 
+    /// Each member of a union fills all of it, so that equal arguments have equal bits.
     struct Side {
         layout: Layout,
         address: Address as const,
-        count: usize as "union { int count; const int *counts; }" = counts,
-        datatype: usize as "union { MPI_Datatype type; const MPI_Datatype *types; }" = types,
+        count: usize as "union { intptr_t count; const int *counts; }" = counts,
+        datatype: usize as "union { intptr_t type; const MPI_Datatype *types; }" = types,
         displacements: Address as const,
     }
 

@@ -24,12 +24,13 @@ impl Access {
     pub fn new(arguments: &abi::Access, comm: &Communicator, cx: &Context) -> Result<Self, Class> {
         let (op, flags, place) = (arguments.op, arguments.flags, arguments.place);
         let (datatypes, fetches) = (&*cx.datatypes, flags.contains(AccessFlags::FETCHES));
-        let own = |it: Items| cx.buffers().check(it.address, it.count, it.datatype);
+        let own = |it: Items| cx.buffers().check(it.address, it.count.into(), it.datatype);
         let origin = (op != Op::Keep.handle())
             .then(|| own(arguments.origin))
             .transpose()?;
         let result = fetches.then(|| own(arguments.result)).transpose()?;
-        let (place, reach) = datatypes.describe(place.address, place.count, place.datatype)?;
+        let (place, reach) =
+            datatypes.describe(place.address, place.count.into(), place.datatype)?;
 
         let base = arguments.window_base.0.wrapping_neg() as i64;
         let offset = i128::from(place.address.offset(base, datatypes.width()).0);
@@ -142,7 +143,7 @@ impl Accesses {
         requests: &Requests,
         datatypes: &Datatypes,
     ) -> Result<Self, Invalid> {
-        let mut most = 0;
+        let mut most = 0usize;
         for (_, request) in requests.iter() {
             if let Work::Access(it) = &request.work {
                 let fits = [it.answered, it.issued, it.bytes, it.place.bytes].is_sorted()
@@ -151,7 +152,7 @@ impl Accesses {
                     && matches!(it.next_owner, Owner::Program | Owner::Nobody);
                 ensure(fits, "a one-sided access is at an impossible point")?;
                 let most_pieces = 2 * it.issued / limits::SPARSE_ACCESS_BYTES + 1;
-                most += it.issued - it.answered + most_pieces * MESSAGE_COST;
+                most = most.saturating_add(it.issued - it.answered + most_pieces * MESSAGE_COST);
             }
         }
         ensure(unanswered_bytes <= most, "it awaits answers to no access")?;

@@ -30,7 +30,7 @@ pub const PULL_WINDOW: usize = 2 * MIB;
 /// A rank's one-sided traffic that has not been answered.
 pub const ACCESS_WINDOW: usize = MIB;
 /// A piece of a one-sided access whose target is contiguous, and of one that is not. The list of
-/// the latter's runs may be eight times its size.
+/// the latter's runs may be twelve times its size.
 pub const DENSE_ACCESS_BYTES: usize = 128 * KIB;
 pub const SPARSE_ACCESS_BYTES: usize = 16 * KIB;
 
@@ -54,7 +54,8 @@ pub const CALLBACK_DEPTH: usize = 64;
 /// More blocks would not fit [`TABLE_BYTES`].
 pub const DATATYPE_BLOCKS: u32 = 1 << 23;
 /// No offset within a datatype or a buffer is this far from zero, so sums of them cannot overflow.
-pub const FARTHEST: i64 = 1 << 40;
+/// An offset from `MPI_BOTTOM` is an address, so it lies beyond any memory.
+pub const FARTHEST: i64 = 1 << 47;
 
 /// The packed size of a datatype or a message, which the guest's `size_t` must hold.
 #[inline(always)]

@@ -47,13 +47,14 @@ impl Transfers {
             saved.accounts.iter().all(is_possible),
             "its credit with another rank is impossible",
         )?;
-        let (mut listed, mut most_pulled) = (BTreeSet::from_iter(&saved.pulling), 0);
+        let (mut listed, mut most_pulled) = (BTreeSet::from_iter(&saved.pulling), 0usize);
         for (id, request) in requests.iter() {
             if let Work::Pulling(it) = &request.work {
                 let goes_on = listed.remove(&id) || it.asked == it.status.bytes;
                 let fits = [it.landed, it.asked, it.status.bytes, it.buffer.bytes].is_sorted();
                 ensure(goes_on && fits, "a large receive is at an impossible point")?;
-                most_pulled += it.asked - it.landed + (it.asked / PULL_BYTES + 1) * MESSAGE_COST;
+                let cost = it.asked - it.landed + (it.asked / PULL_BYTES + 1) * MESSAGE_COST;
+                most_pulled = most_pulled.saturating_add(cost);
             }
         }
         let fits = listed.is_empty() && saved.pulled_bytes <= most_pulled;

@@ -26,7 +26,7 @@ pub struct Environment {
     /// Team sizes for nested regions: `OMP_NUM_THREADS` after its first item.
     pub(crate) nested_threads: Vec<u32>,
     pub(crate) cancellation: bool,
-    pub(crate) stack_bytes: u32,
+    pub(crate) stack_bytes: usize,
     /// Of the allocator that `OMP_ALLOCATOR` describes.
     pub(crate) allocator: Traits,
     pub(crate) max_task_priority: u32,
@@ -106,7 +106,8 @@ impl Environment {
                 initial.thread_limit = positive(text).ok_or(POSITIVE)?.min(limits::TEAM_SIZE)
             }
             "OMP_STACKSIZE" => {
-                self.stack_bytes = stack_size(text).ok_or("a size from 16K to 2G, such as 32M")?
+                self.stack_bytes =
+                    stack_size(text).ok_or("a size from 16K to 1024G, such as 32M")?
             }
             "OMP_DEFAULT_DEVICE" => initial.default_device = natural(text).ok_or(NATURAL)? as i32,
             "OMP_ALLOCATOR" => {
@@ -215,20 +216,20 @@ fn schedule(text: &str) -> Option<Schedule> {
 }
 
 /// As the standard has it, a bare number counts kibibytes.
-fn stack_size(text: &str) -> Option<u32> {
+fn stack_size(text: &str) -> Option<usize> {
     let digits = text
         .find(|c: char| !c.is_ascii_digit())
         .unwrap_or(text.len());
     let (number, unit) = text.split_at(digits);
-    let unit: u64 = match unit.trim() {
+    let unit: usize = match unit.trim() {
         "b" => 1,
         "" | "k" | "kb" | "kib" => 1 << 10,
         "m" | "mb" | "mib" => 1 << 20,
         "g" | "gb" | "gib" => 1 << 30,
         _ => return None,
     };
-    let bytes = number.parse::<u64>().ok()?.checked_mul(unit)?;
-    limits::STACK.contains(&bytes).then_some(bytes as u32)
+    let bytes = number.parse::<usize>().ok()?.checked_mul(unit)?;
+    limits::STACK.contains(&bytes).then_some(bytes)
 }
 
 #[cfg(test)]
@@ -248,7 +249,7 @@ mod tests {
     fn values_are_read_in_any_case_and_spacing() {
         let environment = parse(&[
             ("OMP_SCHEDULE", " Monotonic : GUIDED , 7 "),
-            ("OMP_STACKSIZE", "32 M"),
+            ("OMP_STACKSIZE", "32 G"),
             ("OMP_CANCELLATION", "TRUE"),
             ("OMP_NUM_THREADS", "4, 3,2"),
             ("OMP_WAIT_POLICY", ""),
@@ -260,7 +261,7 @@ mod tests {
             monotonic: true,
         };
         assert_eq!(environment.initial.schedule, expected);
-        assert_eq!(environment.stack_bytes, 32 << 20);
+        assert_eq!(environment.stack_bytes, 32 << 30);
         assert!(environment.cancellation);
         assert_eq!(environment.nested_threads, [3, 2]);
         assert_eq!(environment.initial.max_active_levels, 3);
@@ -286,7 +287,7 @@ mod tests {
         for (name, value, cure) in [
             ("OMP_SCHEDULE", "dynamic,0", "dynamic,64"),
             ("OMP_SCHEDULE", "fastest", "guided"),
-            ("OMP_STACKSIZE", "9G", "32M"),
+            ("OMP_STACKSIZE", "1025G", "32M"),
             ("OMP_NUM_THREADS", "4,,2", "4,2"),
             ("OMP_NESTED", "maybe", "true or false"),
             (

@@ -33,5 +33,5 @@ pub const BETWEEN_THEFTS_NS: u64 = 1000;
 pub const LOOPS_AHEAD: usize = 8;
 
 /// A worker's stack, in bytes, unless `OMP_STACKSIZE` says otherwise, and the range of that.
-pub const DEFAULT_STACK: u32 = 8 << 20;
-pub const STACK: std::ops::RangeInclusive<u64> = 16 << 10..=2 << 30;
+pub const DEFAULT_STACK: usize = 8 << 20;
+pub const STACK: std::ops::RangeInclusive<usize> = 16 << 10..=1 << 40;

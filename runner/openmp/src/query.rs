@@ -56,7 +56,7 @@ pub fn get(call: &mut Call, property: Property, level: i32) -> Step<usize> {
         Property::LeagueThreadLimit => league_thread_limit(call),
         Property::DefaultDevice => controls.default_device as u32,
         Property::DefaultAllocator => return Ok(controls.default_allocator),
-        Property::StackSize => environment.stack_bytes,
+        Property::StackSize => return Ok(environment.stack_bytes),
         Property::AllocatorAlignment => environment.allocator.alignment,
         Property::AllocatorPoolSize => return Ok(environment.allocator.pool_size),
         Property::AllocatorFallback => environment.allocator.fallback as u32,

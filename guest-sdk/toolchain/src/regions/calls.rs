@@ -92,18 +92,17 @@ pub fn check(module: &Module, body: &Function, demangle: Demangler) -> Verdict {
             // A function whose address is taken counts as called.
             for name in ir::names(instruction.operands) {
                 let symbol = ir::bare(name);
-                if module.thread_locals.contains(name) && symbol != "errno" {
+                if module.thread_locals.contains(name) {
                     return Err(blame(thread_local(symbol, demangle)));
                 }
                 match module.function(name) {
                     // The accessor of a C++ thread_local.
-                    _ if name.starts_with("@_ZTW") && symbol != "_ZTW5errno" => {
+                    _ if name.starts_with("@_ZTW") => {
                         return Err(blame(thread_local(
                             &symbol.replacen("_ZTW", "_Z", 1),
                             demangle,
                         )));
                     }
-                    _ if name == "@_ZTW5errno" => {}
                     Some(callee) if !callee.is_known => {
                         check_external(symbol, is_body, demangle).map_err(blame)?
                     }

@@ -31,7 +31,8 @@ impl Message {
 
     #[inline(always)]
     fn buffer(&self, cx: &Context) -> Result<Buffer, Class> {
-        cx.buffers().check(self.address, self.count, self.datatype)
+        cx.buffers()
+            .check(self.address, self.count.into(), self.datatype)
     }
 
     #[inline(always)]

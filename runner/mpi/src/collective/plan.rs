@@ -97,9 +97,9 @@ impl<'a> Plan<'a> {
         Ok(self.is_in_place(side))
     }
 
-    /// `count` items from the start of a side.
+    /// `count` items from the start of a side. Those of all peers together may be more than an `int` counts.
     #[inline(always)]
-    pub fn items(&self, side: &Side, count: i32) -> Result<Buffer, Class> {
+    pub fn items(&self, side: &Side, count: i64) -> Result<Buffer, Class> {
         Class::BUFFER.unless(!self.is_in_place(side))?;
         Buffers::new(self.datatypes, self.memory).check(
             side.address,
@@ -110,7 +110,7 @@ impl<'a> Plan<'a> {
 
     #[inline(always)]
     pub fn whole(&self, side: &Side) -> Result<Buffer, Class> {
-        self.items(side, side.count as i32)
+        self.items(side, (side.count as i32).into())
     }
 
     /// A peer's entry in the array at `address`.
@@ -118,11 +118,11 @@ impl<'a> Plan<'a> {
         guest::item(self.memory, Address(address as u64).cast(), peer)
     }
 
-    pub fn count_for(&self, side: &Side, peer: u32) -> Result<i32, Class> {
-        match side.layout {
-            Layout::Even => Ok(side.count as i32),
-            _ => self.entry(side.count, peer),
-        }
+    pub fn count_for(&self, side: &Side, peer: u32) -> Result<i64, Class> {
+        Ok(i64::from(match side.layout {
+            Layout::Even => side.count as i32,
+            _ => self.entry(side.count, peer)?,
+        }))
     }
 
     /// The part of a side that belongs to a peer.
@@ -142,7 +142,7 @@ impl<'a> Plan<'a> {
         );
         let displacement = || self.entry::<i32>(displacements, peer).map(i64::from);
         let shift = match side.layout {
-            Layout::Even => (i64::from(count) * i64::from(peer)).saturating_mul(extent),
+            Layout::Even => (count * i64::from(peer)).saturating_mul(extent),
             Layout::Varied => displacement()?.saturating_mul(extent),
             // `MPI_Neighbor_alltoallw` alone takes displacements of `MPI_Aint`.
             Layout::Typed if self.arguments.kind == CollectiveKind::NeighbourExchange => {
@@ -176,7 +176,7 @@ impl<'a> Plan<'a> {
 
     /// Scratch space that is laid out like `model`, as a user's operation expects.
     pub fn scratch_like(&mut self, model: &Buffer) -> Result<Buffer, Class> {
-        let (count, datatype) = (model.count as i32, Kind::Type.handle(model.datatype));
+        let (count, datatype) = (model.count as i64, Kind::Type.handle(model.datatype));
         let (_, reach) = self.datatypes.describe(Address::NULL, count, datatype)?;
         // An operation may copy whole structs, with the padding at their end.
         let first_byte = self.reserve((reach.end - reach.start) as usize + ALIGNMENT, reach.start);
@@ -208,7 +208,17 @@ impl<'a> Plan<'a> {
 
     #[inline]
     pub fn combine(&mut self, from: Buffer, into: Buffer) {
-        if into.bytes > 0 {
+        // A user's operation gets its count as an `int`.
+        const MOST: usize = i32::MAX as usize;
+        if into.bytes == 0 {
+            return;
+        }
+        if into.count <= MOST {
+            return self.actions.push(Action::Combine { from, into });
+        }
+        for first in (0..into.count).step_by(MOST) {
+            let count = MOST.min(into.count - first);
+            let [from, into] = [from, into].map(|it| self.datatypes.slice(&it, first, count));
             self.actions.push(Action::Combine { from, into });
         }
     }

@@ -236,12 +236,10 @@ pub fn all_reduce(plan: &mut Plan) -> Result<(), Class> {
 pub fn reduce_scatter(plan: &mut Plan) -> Result<(), Class> {
     let Collective { send, receive, .. } = plan.arguments;
     let counts = (0..plan.size).map(|member| plan.count_for(receive, member));
-    let counts = counts.collect::<Result<Vec<i32>, _>>()?;
-    let total = (counts.iter()).try_fold(0i32, |sum, &count| {
-        sum.checked_add(count).filter(|_| count >= 0)
-    });
+    let counts = counts.collect::<Result<Vec<i64>, _>>()?;
+    Class::COUNT.unless(counts.iter().all(|&count| count >= 0))?;
     let source = if plan.in_place(send)? { receive } else { send };
-    let input = plan.items(source, total.ok_or(Class::COUNT)?)?;
+    let input = plan.items(source, counts.iter().sum())?;
     let output = plan.items(receive, counts[plan.rank as usize])?;
     choose_operation(plan, &input)?;
 

@@ -60,11 +60,12 @@ impl<'a, 'm> Buffers<'a, 'm> {
 
     /// A buffer that lies within the memory.
     #[inline(always)]
-    pub fn check(self, address: Address, count: i32, datatype: Handle) -> Result<Buffer, Class> {
+    pub fn check(self, address: Address, count: i64, datatype: Handle) -> Result<Buffer, Class> {
         let (buffer, reach) = self.datatypes.describe(address, count, datatype)?;
         let first = address.offset(reach.start, self.width());
         let size = self.memory.all().len() as u64;
-        let is_inside = !first.is_null() && (first + (reach.end - reach.start) as u64).0 <= size;
+        let length = (reach.end - reach.start) as usize;
+        let is_inside = !first.is_null() && self.memory.span(first, length).is_ok();
         // From `MPI_BOTTOM`, the upper half of all addresses is negative, so the reach wraps around.
         let wraps = address.is_null()
             && reach.start < 0

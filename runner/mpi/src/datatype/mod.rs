@@ -132,7 +132,7 @@ impl Datatypes {
     pub fn describe(
         &self,
         address: Address,
-        count: i32,
+        count: i64,
         handle: Handle,
     ) -> Result<(Buffer, Range<i64>), Class> {
         let count = usize::try_from(count).map_err(|_| Class::COUNT)?;

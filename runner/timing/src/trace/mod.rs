@@ -65,7 +65,7 @@ struct Message {
     to: Row,
     sent_ns: u64,
     received_ns: u64,
-    bytes: u32,
+    bytes: u64,
     tag: i32,
 }
 
@@ -169,12 +169,7 @@ fn match_messages(events: &BTreeMap<Row, Vec<Event>>, end_ns: u64) -> Vec<Messag
     let mut in_flight = HashMap::<_, VecDeque<(u64, Row)>>::new();
     let mut messages = Vec::new();
     for (at_ns, is_receive, row, envelope) in ends {
-        let Envelope {
-            partner,
-            context,
-            tag,
-            bytes,
-        } = envelope;
+        let (partner, context, tag) = (envelope.partner(), envelope.context, envelope.tag);
         if !is_receive {
             let queue = in_flight.entry((row.0, partner, context, tag));
             queue.or_default().push_back((at_ns, row));
@@ -186,7 +181,7 @@ fn match_messages(events: &BTreeMap<Row, Vec<Event>>, end_ns: u64) -> Vec<Messag
                 to: row,
                 sent_ns,
                 received_ns: at_ns,
-                bytes,
+                bytes: envelope.bytes(),
                 tag,
             });
         }

@@ -18,21 +18,35 @@ const CALL_NAMES: usize = 1024;
 
 #[derive(Clone, Copy)]
 pub struct Envelope {
-    pub(super) partner: Rank,
+    partner: u16,
     /// A hash of the communicator's, which keeps an event small.
     pub(super) context: u32,
-    /// It saturates, for the same reason.
-    pub(super) bytes: u32,
+    /// The low 48 bits of the size, which are all that a message's has.
+    bytes: [u8; 6],
     pub(super) tag: i32,
+}
+
+const _: () = assert!(rove_abi::limits::RANKS <= 1 << u16::BITS);
+
+impl Envelope {
+    pub(super) fn partner(&self) -> Rank {
+        Rank(self.partner.into())
+    }
+
+    pub(super) fn bytes(&self) -> u64 {
+        let [a, b, c, d, e, f] = self.bytes;
+        u64::from_le_bytes([a, b, c, d, e, f, 0, 0])
+    }
 }
 
 impl From<rove_mpi::MessageInfo> for Envelope {
     fn from(message: rove_mpi::MessageInfo) -> Self {
+        let [bytes @ .., _, _] = message.bytes.to_le_bytes();
         Self {
-            partner: message.partner,
+            partner: message.partner.0 as u16,
             context: (message.context.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32,
             tag: message.tag,
-            bytes: message.bytes.try_into().unwrap_or(u32::MAX),
+            bytes,
         }
     }
 }

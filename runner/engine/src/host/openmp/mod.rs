@@ -120,7 +120,7 @@ fn read_list<T: Value>(context: &Context, first: Ptr<T>, count: usize) -> Reply<
 }
 
 impl Properties for Context {
-    /// An allocator's pool may be larger than the guest can count.
+    /// A stack or an allocator's pool may be larger than the guest can count.
     fn get(&mut self, property: Property, level: i32) -> Reply<usize> {
         let value = query::get(&mut call(self)?, property, level)?;
         Ok(value.min(self.width().last_address().0 as usize))
