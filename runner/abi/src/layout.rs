@@ -1,10 +1,11 @@
 //! How C lays values out in a guest, at either pointer width.
 
+use serde::{Deserialize, Serialize};
 use std::marker::PhantomData;
 
 /// The size of a guest's pointers, `size_t` and `long`. It is a property of the module, and is
 /// apart from the index type of its memory.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Width {
     #[default]
     Bits32,

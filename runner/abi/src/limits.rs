@@ -4,6 +4,10 @@
 pub const PAGE_BYTES: u64 = 1 << 16;
 /// The memory of one rank.
 pub const MEMORY_BYTES: u64 = 4 << 30;
+/// The most that a 32-bit memory holds.
+pub const NARROW_MEMORY_BYTES: u64 = 4 << 30;
+/// What `rove cc` leaves unused at address 0, so that an access through a null pointer can trap.
+pub const NULL_GUARD_BYTES: u64 = 1 << 20;
 /// The ranks of one job.
 pub const RANKS: u32 = 4096;
 /// The parameters of an import. WASI's `path_open` has the most.

@@ -23,6 +23,7 @@ describe! {
         fn wait64(word: Ptr<u64>, expected: u64, timeout_ns: i64) -> Waited, pauses;
         fn notify(word: Ptr<u32>, most: u32) -> u32;
         /// `memory.grow`. Only the host can tell a program's limit from its own lack of memory.
-        fn grow(pages: u32) -> i32;
+        /// It pauses only in a 64-bit module, which may have to go on in another form of its code.
+        fn grow(pages: usize) -> isize, pauses;
     }
 }

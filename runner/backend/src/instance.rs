@@ -76,7 +76,7 @@ impl<T> Instance<T> {
         let result = match entry {
             None => self.resume.call(&mut self.store, ()),
             Some(Entry::Main) => self.call(abi::RUN_MAIN, ()),
-            Some(Entry::Thread { id, arg }) => self.call(abi::RUN_THREAD, (id, arg)),
+            Some(Entry::Thread { id, arg }) => self.call(abi::RUN_THREAD, (id, arg as u32)),
         };
         match result {
             Ok(abi::PAUSED) => Ok(Returned::Paused),

@@ -70,12 +70,12 @@ pub(crate) fn report(
     let most_pages = info
         .memory
         .maximum_pages
-        .unwrap_or(rove_rewrite::abi::MAX_PAGES);
+        .unwrap_or(rove_rewrite::Addressing::Narrow.most_pages());
     Ok(ModuleReport {
         digest: digest.to_string(),
         bytes: wasm.len() as u64,
-        initial_memory: u64::from(info.memory.initial_pages) * PAGE_BYTES,
-        maximum_memory: u64::from(most_pages) * PAGE_BYTES,
+        initial_memory: info.memory.initial_pages * PAGE_BYTES,
+        maximum_memory: most_pages * PAGE_BYTES,
         imports: info.imports.iter().map(full_name).collect(),
         uses_threads: imports("thread-spawn"),
         uses_openmp: imports_any("omp_"),

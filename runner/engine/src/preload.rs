@@ -69,6 +69,7 @@ impl Preload {
             let options = Options {
                 may_pause: &host::may_pause,
                 extra_sites,
+                addressing: rove_rewrite::Addressing::Narrow,
             };
             let cached = cache.and_then(|cache| compiler.cached(cache, &self.digest, extra_sites));
             let code = cached.map_or_else(|| compiler.compile(module, &options, cache), Ok);

@@ -38,7 +38,7 @@ impl GuestThread {
             Position::Initial => Some(Entry::Main),
             Position::Spawned { argument } => Some(Entry::Thread {
                 id,
-                arg: argument.0 as u32,
+                arg: argument.0,
             }),
             Position::Paused(image) => {
                 instance.restore(program, image).map_err(failed)?;
@@ -95,7 +95,7 @@ impl GuestThread {
         match self.entry {
             Some(Entry::Main) => Ok(Position::Initial),
             Some(Entry::Thread { arg, .. }) => Ok(Position::Spawned {
-                argument: Address(arg.into()),
+                argument: Address(arg),
             }),
             None => (self.instance.save(program).map(Position::Paused))
                 .map_err(Error::system("save a thread")),

@@ -1,18 +1,16 @@
 //! The names and addresses that a rewritten module shares with its host.
 
-use rove_abi::limits::{MEMORY_BYTES, PAGE_BYTES};
-
-/// Import: the guest's memory, shared, with the declared minimum and [`MAX_PAGES`]. The functions
-/// that are imported beside it are [`rove_abi::threads::Instructions`].
+/// Import: the guest's memory, shared, with the declared minimum and [`crate::Addressing::most_pages`].
+/// The functions that are imported beside it are [`rove_abi::threads::Instructions`], at the module's
+/// own width in either form.
 pub const MEMORY: &str = "memory";
-/// The maximum of the imported memory. The host may supply a smaller one.
-pub const MAX_PAGES: u32 = (MEMORY_BYTES / PAGE_BYTES) as u32;
 
 /// Export: the instance's own memory of [`CONTROL_BYTES`], which guest code cannot name.
 pub const CONTROL_MEMORY: &str = "control";
 /// Export: `() -> i32`. Writes the data segments, then runs the start function and `_start`.
 pub const RUN_MAIN: &str = "run_main";
-/// Export: `(tid: i32, arg: i32) -> i32`. Runs the start function and `wasi_thread_start`.
+/// Export: `(tid: i32, arg: pointer) -> i32`. Runs the start function and `wasi_thread_start`.
+/// A pointer is an `i32` or an `i64`, by [`crate::ModuleInfo::width`].
 pub const RUN_THREAD: &str = "run_thread";
 /// Export: `() -> i32`. Goes on from the frames in the control memory.
 pub const RESUME: &str = "resume";
@@ -20,9 +18,9 @@ pub const RESUME: &str = "resume";
 pub const SAVE_GLOBALS: &str = "save_globals";
 /// Export: `() -> ()`. The reverse of [`SAVE_GLOBALS`]; also drops data segments again.
 pub const LOAD_GLOBALS: &str = "load_globals";
-/// Export: a mutable i32 global, the lowest value that the stack pointer may take.
+/// Export: a mutable global that holds a pointer, the lowest value that the stack pointer may take.
 pub const STACK_LOW: &str = "stack_low";
-/// Export: a mutable i32 global, the highest value that the stack pointer may take.
+/// Export: a mutable global that holds a pointer, the highest value that the stack pointer may take.
 pub const STACK_HIGH: &str = "stack_high";
 
 /// Result of an entry: the thread has returned.

@@ -111,7 +111,7 @@ fn sections(module: &Module, symbols: &mut Symbols, functions: &[Defined]) -> Ve
         renumber.parse_element(&mut elements, element).expect(VALID);
     }
     let mut memories = MemorySection::new();
-    let control_pages = (abi::CONTROL_BYTES as u64 / PAGE_BYTES) as u32;
+    let control_pages = abi::CONTROL_BYTES as u64 / PAGE_BYTES;
     memories.memory(memory_type(control_pages, control_pages, false));
     let mut tags = TagSection::new();
     for &func_type_idx in &module.tags {
@@ -151,7 +151,11 @@ fn imports(module: &Module, symbols: &mut Symbols) -> ImportSection {
         let ty = symbols.add_type((params, results));
         section.import(import.module, import.name, EntityType::Function(ty));
     }
-    let memory = memory_type(module.memory.initial_pages, abi::MAX_PAGES, true);
+    let memory = memory_type(
+        module.memory.initial_pages,
+        crate::Addressing::Narrow.most_pages(),
+        true,
+    );
     section.import(REWRITTEN, abi::MEMORY, memory);
     section
 }
@@ -199,10 +203,10 @@ fn exports(module: &Module, symbols: &Symbols) -> ExportSection {
     section
 }
 
-fn memory_type(minimum: u32, maximum: u32, shared: bool) -> MemoryType {
+fn memory_type(minimum: u64, maximum: u64, shared: bool) -> MemoryType {
     MemoryType {
-        minimum: minimum.into(),
-        maximum: Some(maximum.into()),
+        minimum,
+        maximum: Some(maximum),
         memory64: false,
         shared,
         page_size_log2: None,

@@ -40,7 +40,7 @@ pub struct Frame {
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
     Main,
-    Thread { id: u32, arg: u32 },
+    Thread { id: u32, arg: u64 },
 }
 
 /// All that a paused thread is, apart from the guest's memory.

@@ -145,7 +145,7 @@ impl Layout {
                 control::NEXT_MAIN => Some(Entry::Main),
                 control::NEXT_THREAD => Some(Entry::Thread {
                     id: word(memory, control::THREAD_ID),
-                    arg: word(memory, control::THREAD_ARG),
+                    arg: word(memory, control::THREAD_ARG).into(),
                 }),
                 _ => None,
             },
@@ -183,7 +183,7 @@ impl Layout {
         };
         set_word(memory, control::NEXT, next);
         set_word(memory, control::THREAD_ID, id);
-        set_word(memory, control::THREAD_ARG, arg);
+        set_word(memory, control::THREAD_ARG, arg as u32);
         Ok(())
     }
 

@@ -6,6 +6,7 @@
 
 pub mod abi;
 mod access;
+mod addressing;
 mod assemble;
 mod body;
 mod code;
@@ -32,9 +33,10 @@ mod value;
 
 use std::ops::Range;
 
-use rove_abi::Address;
+use rove_abi::{Address, Width};
 use serde::{Deserialize, Serialize};
 
+pub use addressing::Addressing;
 pub use image::{Entry, Frame, Site, ThreadImage};
 pub use layout::{FrameError, Layout};
 use module::Module;
@@ -49,7 +51,12 @@ pub const VERSION: u32 = 5;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ModuleInfo {
     pub imports: Vec<Import>,
+    /// Of its addresses, and so of the pointers that its imports take.
+    pub width: Width,
     pub memory: MemoryLimits,
+    /// Whether it leaves [`rove_abi::limits::NULL_GUARD_BYTES`] unused at address 0. The host may
+    /// then unmap them: only the module's own loads and stores fault there, never a bulk instruction.
+    pub null_guard: bool,
     /// Whether it exports `wasi_thread_start`.
     pub has_thread_entry: bool,
     /// The values that the main thread's stack pointer may take, `end` included, if known.
@@ -68,8 +75,8 @@ pub struct Import {
 /// The guest's memory as declared, in pages of 64 KiB.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MemoryLimits {
-    pub initial_pages: u32,
-    pub maximum_pages: Option<u32>,
+    pub initial_pages: u64,
+    pub maximum_pages: Option<u64>,
 }
 
 pub struct Options<'a> {
@@ -77,6 +84,8 @@ pub struct Options<'a> {
     pub may_pause: &'a (dyn Fn(&str, &str) -> bool + Sync),
     /// Sites that a checkpoint needs, whether or not this rewriter would choose them.
     pub extra_sites: &'a [Site],
+    /// Narrow needs an initial memory of at most 4 GiB, and wide needs a 64-bit module.
+    pub addressing: Addressing,
 }
 
 pub struct Rewritten {
@@ -88,7 +97,9 @@ pub struct Rewritten {
 pub fn validate(wasm: &[u8]) -> Result<ModuleInfo, Refusal> {
     let module = Module::read(wasm)?;
     Ok(ModuleInfo {
+        width: module.width,
         memory: module.memory,
+        null_guard: stack::has_null_guard(&module),
         has_thread_entry: module.entries.thread.is_some(),
         main_stack: stack::main_stack(&module),
         imports: module.imports,

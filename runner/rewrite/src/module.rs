@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use rayon::prelude::*;
+use rove_abi::Width;
 use serde::{Deserialize, Serialize};
 use wasmparser::{
     ConstExpr, Data, DataKind, Element, ElementItems, Export, ExternalKind, Global, KnownCustom,
@@ -36,6 +37,7 @@ pub struct Module<'a> {
     pub function_types: Vec<u32>,
     /// The body of each function. That of an import calls the host.
     pub bodies: Vec<Body<'a>>,
+    pub width: Width,
     pub memory: MemoryLimits,
     pub tables: Vec<TableType>,
     /// The type of each tag.
@@ -182,9 +184,10 @@ impl<'a> Module<'a> {
     }
 
     fn set_memory(&mut self, ty: MemoryType) {
+        self.width = width(ty.memory64);
         self.memory = MemoryLimits {
-            initial_pages: ty.initial as u32,
-            maximum_pages: ty.maximum.map(|pages| pages as u32),
+            initial_pages: ty.initial,
+            maximum_pages: ty.maximum,
         };
     }
 
@@ -312,4 +315,8 @@ fn all<T>(items: impl IntoIterator<Item = wasmparser::Result<T>>) -> wasmparser:
 fn name_map(map: NameMap<'_>) -> HashMap<u32, &str> {
     let names = map.into_iter().map_while(Result::ok);
     names.map(|naming| (naming.index, naming.name)).collect()
+}
+
+fn width(is_64: bool) -> Width {
+    if is_64 { Width::Bits64 } else { Width::Bits32 }
 }

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use rove_abi::Address;
+use rove_abi::limits::NULL_GUARD_BYTES;
 use wasmparser::{DataKind, ExternalKind, Operator};
 
 use crate::ValueType;
@@ -50,6 +51,13 @@ pub fn main_stack(module: &Module) -> Option<Range<Address>> {
 pub fn has_guard(module: &Module) -> bool {
     exported(module, "__stack_low") == Some(0)
         && exported(module, "__stack_high").is_some_and(|high| high >= 16 * GUARD_BYTES)
+}
+
+/// Whether the module says that its data and its stack lie above the null guard.
+pub fn has_null_guard(module: &Module) -> bool {
+    let is_above =
+        |name| exported(module, name).is_some_and(|at| u64::from(at) >= NULL_GUARD_BYTES);
+    is_above("__global_base") && is_above("__stack_low")
 }
 
 fn exported(module: &Module, name: &str) -> Option<u32> {

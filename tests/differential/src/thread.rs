@@ -113,6 +113,7 @@ impl Original {
 impl Pausable {
     pub fn new(wasm: &[u8], nans: Nans, extra_sites: &[Site]) -> Pausable {
         let options = Options {
+            addressing: rove_rewrite::Addressing::Narrow,
             may_pause: &host::may_pause,
             extra_sites,
         };
@@ -133,8 +134,12 @@ impl Pausable {
         let engine = self.module.engine();
         host.memory.get_or_insert_with(|| {
             let limits = self.info.memory;
-            let maximum = limits.maximum_pages.unwrap_or(abi::MAX_PAGES);
-            SharedMemory::new(engine, MemoryType::shared(limits.initial_pages, maximum)).unwrap()
+            let maximum = limits.maximum_pages.unwrap_or(1 << 16) as u32;
+            SharedMemory::new(
+                engine,
+                MemoryType::shared(limits.initial_pages as u32, maximum),
+            )
+            .unwrap()
         });
         let mut store = Store::new(engine, host);
         let instance = instantiate(&self.module, &self.linker, &mut store).unwrap();

@@ -52,9 +52,9 @@ impl Instructions for Context {
         Ok((rank.futexes).notify(word.address(), most, |thread| rank.wake(thread)))
     }
 
-    fn grow(&mut self, pages: u32) -> Reply<i32> {
-        let before = self.rank.memory.grow(pages.into())?;
-        Ok(before.map_or(REFUSED, |pages| pages as i32))
+    fn grow(&mut self, pages: usize) -> Reply<isize> {
+        let before = self.rank.memory.grow(pages as u64)?;
+        Ok(before.map_or(REFUSED as isize, |pages| pages as isize))
     }
 }
 

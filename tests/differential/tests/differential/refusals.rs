@@ -16,6 +16,7 @@ fn assert_refused(bytes: &[u8], cause: &str) {
     assert!(message.contains("; "), "no cure: {message}");
     assert!(!message.contains(char::is_control), "{message:?}");
     let options = Options {
+        addressing: rove_rewrite::Addressing::Narrow,
         may_pause: &|_, _| true,
         extra_sites: &[],
     };
@@ -53,6 +54,7 @@ fn a_module_cut_anywhere_is_refused() {
 fn a_damaged_module_is_refused_or_rewritten_into_a_valid_one() {
     let whole = crate::module(crate::images::PROGRAM);
     let options = Options {
+        addressing: rove_rewrite::Addressing::Narrow,
         may_pause: &|_, _| true,
         extra_sites: &[],
     };
@@ -145,6 +147,7 @@ fn a_function_that_outgrows_the_limits_is_named() {
         r#"(func (export "_start") {locals} (loop (br 0)))"#
     ));
     let options = Options {
+        addressing: rove_rewrite::Addressing::Narrow,
         may_pause: &|_, _| true,
         extra_sites: &[],
     };

@@ -149,6 +149,7 @@ fn a_site_that_no_rewriter_could_have_is_refused() {
     ] {
         let site = Site { function, offset };
         let options = Options {
+            addressing: rove_rewrite::Addressing::Narrow,
             may_pause: &|_, _| false,
             extra_sites: &[site],
         };
@@ -159,6 +160,7 @@ fn a_site_that_no_rewriter_could_have_is_refused() {
 
 fn rewritten_bytes(wasm: &[u8]) -> usize {
     let options = Options {
+        addressing: rove_rewrite::Addressing::Narrow,
         may_pause: &|_, name| name == "block",
         extra_sites: &[],
     };
