@@ -5,6 +5,8 @@ use std::fs::{self, File, Permissions, TryLockError};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
+use std::thread;
 
 use anyhow::{Context, Result, bail};
 use sha2::{Digest, Sha256};
@@ -144,6 +146,24 @@ impl Workshop {
             );
         }
         Ok(())
+    }
+
+    /// Runs independent commands on all cores, in order, and starts no more once one has failed.
+    pub fn run_all(&self, task: &str, commands: Vec<Command>) -> Result<()> {
+        let waiting = Mutex::new(commands.into_iter());
+        let waiting = || waiting.lock().expect("nothing panics under this lock");
+        let work = || loop {
+            let Some(mut command) = waiting().next() else {
+                return anyhow::Ok(());
+            };
+            self.run(task, &mut command)
+                .inspect_err(|_| *waiting() = Default::default())?;
+        };
+        let cores = thread::available_parallelism()?.get();
+        thread::scope(|scope| {
+            let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+            (workers.into_iter()).try_for_each(|worker| worker.join().expect("a worker panicked"))
+        })
     }
 
     /// Runs `work` unless an earlier try finished it.

@@ -20,6 +20,7 @@ mod regions;
 mod response_file;
 mod runtime;
 mod rust;
+pub mod sources;
 mod sysroot;
 mod toolchain;
 mod undeclared;

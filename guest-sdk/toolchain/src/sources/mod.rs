@@ -1,0 +1,126 @@
+//! The sources of the guests' libraries, each pinned by a digest.
+//!
+//! A digest covers the files that Rove takes from an archive, not the archive. So a project's own
+//! release and Debian's repacking of it both serve, and no origin has to be trusted.
+
+mod debian;
+pub mod download;
+mod unpack;
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::cache;
+use download::Origins;
+
+pub struct Source {
+    pub name: &'static str,
+    /// What `find . -type f -printf '%P\0' | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum` prints
+    /// in the unpacked folder.
+    pub digest: &'static str,
+    /// The files and folders that are taken, below the archive's top folder.
+    parts: &'static [&'static str],
+    origins: Origins,
+}
+
+pub const MUSL: Source = Source {
+    name: "musl-1.2.5",
+    digest: "35bda977782c9fdc52f815d0841c708249bc8bfd53c840051c0c88136e2ce5e7",
+    parts: &[
+        "COPYRIGHT",
+        "VERSION",
+        "arch",
+        "crt",
+        "include",
+        "src",
+        "tools",
+    ],
+    origins: Origins {
+        upstream: "https://musl.libc.org/releases/musl-1.2.5.tar.gz",
+        debian: Some("m/musl/musl_1.2.5.orig.tar.gz"),
+    },
+};
+
+pub const COMPILER_RT: Source = Source {
+    name: "compiler-rt-22.1.8",
+    digest: "f4ff2111ef59e55ef645990014992d4ab38d08dd31edc075e6c5e5420eaae435",
+    parts: &["compiler-rt/LICENSE.TXT", "compiler-rt/lib/builtins"],
+    origins: Origins {
+        upstream: "https://github.com/llvm/llvm-project/releases/download/llvmorg-22.1.8/llvm-project-22.1.8.src.tar.xz",
+        debian: Some("l/llvm-toolchain-22/llvm-toolchain-22_22.1.8.orig.tar.xz"),
+    },
+};
+
+pub const GCC: Source = Source {
+    name: "gcc-14.2.0",
+    digest: "78978fd0224a409da63c252988508b2143ab010fb9a4d5eb5376e4fb4b68aa01",
+    parts: &[
+        "COPYING.RUNTIME",
+        "COPYING3",
+        "include/ansidecl.h",
+        "include/demangle.h",
+        "include/libiberty.h",
+        "libgcc/gthr-posix.h",
+        "libgcc/gthr.h",
+        "libgcc/unwind-pe.h",
+        "libiberty/cp-demangle.c",
+        "libiberty/cp-demangle.h",
+        "libstdc++-v3/config",
+        "libstdc++-v3/include",
+        "libstdc++-v3/libsupc++",
+        "libstdc++-v3/src",
+    ],
+    origins: Origins {
+        upstream: "https://ftp.gnu.org/gnu/gcc/gcc-14.2.0/gcc-14.2.0.tar.xz",
+        debian: Some("g/gcc-14/gcc-14_14.2.0.orig.tar.gz"),
+    },
+};
+
+pub const SIMDE: Source = Source {
+    name: "simde-0.8.2",
+    digest: "c92ad9d5f30cbfc7753ba7bf71a3a70f8984af2fcafb89ca08f0b0c611772dfc",
+    parts: &["COPYING", "simde"],
+    origins: Origins {
+        upstream: "https://github.com/simd-everywhere/simde/archive/refs/tags/v0.8.2.tar.gz",
+        debian: Some("s/simde/simde_0.8.2.orig.tar.xz"),
+    },
+};
+
+pub const WASI_LIBC: Source = Source {
+    name: "wasi-libc-574b88d",
+    digest: "9cfb00dec85701017469bbbfa9abd3d20832710884002d19c59fd85076a0e8a9",
+    parts: &[
+        "LICENSE",
+        "Makefile",
+        "dlmalloc",
+        "expected",
+        "fts",
+        "libc-bottom-half",
+        "libc-top-half",
+        "linker-provided-symbols.txt",
+        "scripts",
+    ],
+    origins: Origins {
+        upstream: "https://github.com/WebAssembly/wasi-libc/archive/574b88d.tar.gz",
+        debian: Some("w/wasi-libc/wasi-libc_0.0~git20241209.574b88d.orig.tar.xz"),
+    },
+};
+
+impl Source {
+    /// The folder that holds the parts, fetched and verified at first use. Builds must not write to it.
+    pub fn unpacked(&self) -> Result<PathBuf> {
+        let name = format!("source-{}-{}", self.name, &self.digest[..16]);
+        cache::ensure(&name, |workshop| {
+            self.origins.fetch(self.name, workshop, |archive| {
+                // An earlier origin, or an earlier try, may have left other files.
+                let folder = workshop.product();
+                fs::remove_dir_all(&folder)?;
+                fs::create_dir(&folder)?;
+                let digest = unpack::unpack(archive, self.parts, &folder)?;
+                download::verify(&digest, self.digest)
+            })
+        })
+    }
+}
