@@ -126,7 +126,7 @@ fn inspect_describes_a_checkpoint_and_a_module() {
     assert_eq!(saved["module_digest"], module["digest"]);
     assert_eq!(
         [&saved["threads"], &saved["cores"], &saved["format_version"]],
-        [3, 1, 1]
+        [3, 1, 2]
     );
     assert_eq!([&saved["name"], &saved["env"]["K"]], ["rounds", "\x1b[2J"]);
     assert_eq!([&saved["kind"], &module["kind"]], ["checkpoint", "module"]);

@@ -79,6 +79,7 @@ fn module_rows(module: &ModuleReport) -> Rows {
     let mut rows = vec![
         ("module", module.digest.clone()),
         ("size", size(module.bytes)),
+        ("pointers", format!("{} bits", module.pointer_bits)),
         ("memory", format!("{initial} at first, {most} at most")),
         ("threads", threads.into()),
         ("MPI", mpi.into()),
@@ -192,8 +193,7 @@ impl CheckpointReport {
             stderr_bytes: rank.output[1],
         });
         Ok(CheckpointReport {
-            // The only version so far.
-            format_version: rove_checkpoint::FORMAT_VERSION,
+            format_version: latest.format_version,
             sequence: latest.sequence,
             written: latest.written.and_then(|time| time.try_into().ok()),
             passed_over: passed_over.collect(),

@@ -95,7 +95,7 @@ fn module_options(build: &Build) -> Vec<String> {
         "-pthread".to_owned(),
         "-Wl,--import-memory,--export-memory".to_owned(),
         // The engine applies the job's own limit.
-        format!("-Wl,--max-memory={}", rove_abi::limits::MEMORY_BYTES),
+        format!("-Wl,--max-memory={}", rove_abi::limits::NARROW_MEMORY_BYTES),
         // With the stack first, an overflow runs off the memory instead of into the data.
         format!("-Wl,--stack-first,-z,stack-size={STACK_BYTES}"),
         "-Wl,--export=__stack_low,--export=__stack_high".to_owned(),

@@ -2,8 +2,8 @@
 
 /// A WebAssembly memory grows by such pages.
 pub const PAGE_BYTES: u64 = 1 << 16;
-/// The memory of one rank.
-pub const MEMORY_BYTES: u64 = 4 << 30;
+/// The memory of one rank. A checkpoint's manifest has room for this much.
+pub const MEMORY_BYTES: u64 = 2 << 40;
 /// The most that a 32-bit memory holds.
 pub const NARROW_MEMORY_BYTES: u64 = 4 << 30;
 /// What `rove cc` leaves unused at address 0, so that an access through a null pointer can trap.

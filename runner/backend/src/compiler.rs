@@ -1,17 +1,19 @@
 //! From a module's bytes to machine code.
 
 use crate::cache::Cache;
+use crate::memory::Creator;
 use crate::{Error, host_error, limits};
 use rove_checkpoint::Digest;
-use rove_rewrite::{Layout, ModuleInfo, Options, Site};
+use rove_rewrite::{Addressing, Layout, ModuleInfo, Options, Site};
 use std::path::Path;
+use std::sync::Arc;
 use wasmtime::{Config, Engine, Module};
 
 /// What an x86-64 processor needs to run WebAssembly's SIMD at all.
 const BASELINE_X86: [&str; 4] = ["has_sse3", "has_ssse3", "has_sse41", "has_sse42"];
 
-/// Code can only run over a memory that comes from the same compiler.
-pub struct Compiler(pub(crate) Engine);
+/// It makes code of one form.
+pub struct Compiler(Engine);
 
 /// A module, made pausable and compiled.
 pub struct Code {
@@ -23,7 +25,7 @@ pub struct Code {
 
 impl Compiler {
     /// `ROVE_CPU=baseline` compiles for the architecture's oldest supported processor, not for this one.
-    pub fn new() -> Result<Self, Error> {
+    pub fn new(addressing: Addressing) -> Result<Self, Error> {
         let mut config = Config::new();
         config
             .shared_memory(true)
@@ -31,11 +33,22 @@ impl Compiler {
             .wasm_branch_hinting(true)
             .relaxed_simd_deterministic(true)
             .memory_may_move(false)
+            .with_host_memory(Arc::new(Creator))
+            .memory_init_cow(false)
+            .memory_guard_size(limits::MARGIN_BYTES as u64)
+            .gc_heap_guard_size(limits::MARGIN_BYTES as u64)
+            .gc_heap_reservation(limits::EXCEPTION_HEAP_BYTES)
+            .gc_heap_may_move(false)
             .table_lazy_init(false)
             .native_unwind_info(false)
-            .generate_address_map(false)
+            .wasm_backtrace_max_frames(Some(limits::BACKTRACE_FRAMES))
             .max_wasm_stack(limits::NATIVE_STACK)
             .async_stack_size(limits::NATIVE_STACK);
+        if addressing == Addressing::Wide {
+            // Code then checks an address against the memory's size, and so fits any reservation.
+            // The engine's settings are in the cache's key, so this also keeps the forms apart there.
+            config.memory_reservation(0);
+        }
         match std::env::var("ROVE_CPU").as_deref() {
             Err(_) | Ok("" | "native") => {}
             Ok("baseline") => {

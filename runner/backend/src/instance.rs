@@ -2,7 +2,7 @@
 
 use crate::program::{Data, bound_stack};
 use crate::{ControlWords, Error, Program, SharedMemory, Trap, host_error};
-use rove_abi::Address;
+use rove_abi::{Address, Width};
 use rove_rewrite::{Entry, ThreadImage, abi};
 use wasmtime::{Extern, Memory, Store, TypedFunc, WasmParams, WasmResults};
 
@@ -11,6 +11,7 @@ pub struct Instance<T: 'static> {
     instance: wasmtime::Instance,
     control_memory: Memory,
     resume: TypedFunc<(), i32>,
+    width: Width,
 }
 
 /// How an instance has come back to the host, unless it has trapped.
@@ -42,6 +43,7 @@ impl<T> Instance<T> {
             instance,
             control_memory: control_memory.ok_or_else(lacks)?,
             resume: resume.map_err(host_error)?,
+            width: program.code.info.width,
         })
     }
 
@@ -76,7 +78,10 @@ impl<T> Instance<T> {
         let result = match entry {
             None => self.resume.call(&mut self.store, ()),
             Some(Entry::Main) => self.call(abi::RUN_MAIN, ()),
-            Some(Entry::Thread { id, arg }) => self.call(abi::RUN_THREAD, (id, arg as u32)),
+            Some(Entry::Thread { id, arg }) => match self.width {
+                Width::Bits32 => self.call(abi::RUN_THREAD, (id, arg as u32)),
+                Width::Bits64 => self.call(abi::RUN_THREAD, (id, arg)),
+            },
         };
         match result {
             Ok(abi::PAUSED) => Ok(Returned::Paused),

@@ -8,6 +8,7 @@
 mod cache;
 mod compiler;
 mod control;
+mod float;
 mod instance;
 pub mod limits;
 mod memory;
@@ -16,10 +17,11 @@ mod trap;
 
 pub use compiler::{Code, Compiler};
 pub use control::ControlWords;
+pub use float::FloatEnvironment;
 pub use instance::{Instance, Returned};
-pub use memory::SharedMemory;
+pub use memory::{SharedMemory, reserve};
 pub use program::{Caller, Program};
-pub use trap::{Cause, Trap};
+pub use trap::{Cause, Frame, Trap};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -93,8 +93,12 @@ pub(crate) fn bound_stack<T: 'static>(
 ) {
     let globals = store.as_context().data().stack_bounds;
     for (global, bound) in (globals.into_iter().flatten()).zip([low + RED_ZONE, high]) {
-        let set = global.set(&mut store, Val::I32(bound.0.min(u32::MAX.into()) as i32));
-        set.expect("the rewriter exports the bounds as mutable i32 globals");
+        let bound = match global.get(&mut store) {
+            Val::I64(_) => Val::I64(bound.0 as i64),
+            _ => Val::I32(bound.0.min(u32::MAX.into()) as i32),
+        };
+        let set = global.set(&mut store, bound);
+        set.expect("the rewriter exports the bounds as mutable globals");
     }
 }
 

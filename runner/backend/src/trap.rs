@@ -1,12 +1,21 @@
 //! Why an instance has stopped for good, and where.
 
 use crate::ControlWords;
+use rove_abi::Address;
 use wasmtime::{ThrownException, WasmBacktrace};
 
 pub struct Trap {
     pub cause: Cause,
-    /// The names of the guest's functions, from the innermost. A recursion is named once.
-    pub backtrace: Vec<String>,
+    /// From the innermost.
+    pub backtrace: Vec<Frame>,
+}
+
+/// A call of one of the guest's functions.
+#[derive(PartialEq)]
+pub struct Frame {
+    pub function: Option<String>,
+    /// Of the instruction that it is at, in bytes from the start of the rewritten module.
+    pub offset: Option<usize>,
 }
 
 pub enum Cause {
@@ -14,6 +23,8 @@ pub enum Cause {
     Recursion,
     /// The stack in the guest's memory is used up.
     StackOverflow,
+    /// An access to no memory, with its address if that is known.
+    OutOfBounds(Option<Address>),
     /// Any other fault of the guest's, in words.
     Guest(String),
     /// A host function has ended the thread, or the host has failed, as when it refuses a mapping.
@@ -31,14 +42,30 @@ impl Trap {
             Some(wasmtime::Trap::UnreachableCodeReached) => {
                 Cause::Guest("abort, or unreachable code".into())
             }
+            Some(wasmtime::Trap::MemoryOutOfBounds) => Cause::OutOfBounds(faulting_address(error)),
             Some(trap) => Cause::Guest(trap.to_string().replace("wasm trap: ", "")),
         };
         let frames = error.downcast_ref().map_or(&[][..], WasmBacktrace::frames);
-        let names = frames.iter().filter_map(|frame| frame.func_name());
         // The rewriter's own functions mean nothing to the user.
-        let names = names.filter(|name| !name.starts_with("rove::"));
-        let mut backtrace: Vec<String> = names.map(String::from).collect();
-        backtrace.dedup();
-        Self { cause, backtrace }
+        let is_added = |name: &str| name.starts_with("rove::");
+        let frames = (frames.iter()).filter(|frame| !frame.func_name().is_some_and(is_added));
+        let backtrace = frames.map(|frame| Frame {
+            function: frame.func_name().map(String::from),
+            offset: frame.module_offset(),
+        });
+        Self {
+            cause,
+            backtrace: backtrace.collect(),
+        }
     }
+}
+
+/// Wasmtime has the address in a private type, so its message is the only way to it.
+fn faulting_address(error: &wasmtime::Error) -> Option<Address> {
+    error.chain().find_map(|cause| {
+        let text = cause.to_string();
+        let rest = text.strip_prefix("memory fault at wasm address 0x")?;
+        let digits = rest.split(' ').next()?;
+        u64::from_str_radix(digits, 16).ok().map(Address)
+    })
 }

@@ -45,6 +45,7 @@ pub struct Committed {
 #[derive(Debug)]
 pub struct Latest {
     pub manifest: Manifest,
+    pub format_version: u32,
     pub sequence: u64,
     /// The modification time of the manifest's file.
     pub written: Option<SystemTime>,
@@ -200,23 +201,19 @@ impl Directory {
         let _reading = self.hold();
         let mut passed_over = Vec::new();
         for sequence in self.sequences()? {
-            let loaded = self
-                .read_manifest(sequence)
-                .and_then(|(manifest, written)| {
-                    self.lengths_read.lock().clear();
-                    let taken = read(&manifest)?;
-                    self.verify_the_rest(&manifest)?;
-                    Ok((manifest, written, taken))
-                });
+            let loaded = self.read_manifest(sequence).and_then(|latest| {
+                self.lengths_read.lock().clear();
+                let taken = read(&latest.manifest)?;
+                self.verify_the_rest(&latest.manifest)?;
+                Ok((latest, taken))
+            });
             match loaded {
-                Ok((manifest, written, taken)) => {
-                    *self.fallback.lock() = Some((sequence, manifest.chunks()));
+                Ok((latest, taken)) => {
+                    *self.fallback.lock() = Some((sequence, latest.manifest.chunks()));
                     return Ok((
                         Latest {
-                            manifest,
-                            sequence,
-                            written,
                             passed_over,
+                            ..latest
                         },
                         taken,
                     ));
@@ -240,12 +237,19 @@ impl Directory {
             .try_for_each(|(_, chunk)| self.read_chunk(chunk, |_| Ok(())))
     }
 
-    fn read_manifest(&self, sequence: u64) -> Result<(Manifest, Option<SystemTime>)> {
+    fn read_manifest(&self, sequence: u64) -> Result<Latest> {
         let (path, limit) = (self.manifest_path(sequence), limits::MANIFEST_BYTES);
         let size = fs::metadata(&path).during("read", &path)?.len();
         check_size("the manifest", size, limit as u64)?;
         let (bytes, metadata) = disk::read_bounded(&path, limit).during("read", &path)?;
-        Ok((Manifest::from_bytes(&bytes)?, metadata.modified().ok()))
+        let (manifest, format_version) = Manifest::with_format_version(&bytes)?;
+        Ok(Latest {
+            manifest,
+            format_version,
+            sequence,
+            written: metadata.modified().ok(),
+            passed_over: Vec::new(),
+        })
     }
 
     /// Begins a checkpoint. A second writer of this value waits for the first.
@@ -304,7 +308,7 @@ impl Directory {
         let mut older = self.sequences()?;
         older.retain(|&sequence| sequence != newest);
         let previous = previous.or_else(|| {
-            let readable = |&n: &u64| Some((n, self.read_manifest(n).ok()?.0.chunks()));
+            let readable = |&n: &u64| Some((n, self.read_manifest(n).ok()?.manifest.chunks()));
             older.iter().find_map(readable)
         });
         if let Some((sequence, chunks)) = previous {

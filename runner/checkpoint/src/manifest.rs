@@ -10,7 +10,7 @@ use crate::error::{Result, check_size};
 use crate::{Blob, Digest, Error, FileTree, Inputs, limits};
 
 /// The version that this release writes. It reads every earlier one.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 const MAGIC: &[u8; 8] = b"ROVECKPT";
 /// Far more than a manifest nests. Unknown fields are skipped by recursion.
 const MOST_NESTING: usize = 32;
@@ -79,13 +79,18 @@ impl Manifest {
 
     /// Trusts nothing: every size, offset and path in the result has been checked.
     pub fn from_bytes(bytes: &[u8]) -> Result<Manifest> {
-        let mut decoder = rmp_serde::Deserializer::from_read_ref(verified_body(bytes)?);
+        Ok(Self::with_format_version(bytes)?.0)
+    }
+
+    pub(crate) fn with_format_version(bytes: &[u8]) -> Result<(Manifest, u32)> {
+        let (body, version) = verified_body(bytes)?;
+        let mut decoder = rmp_serde::Deserializer::from_read_ref(body);
         decoder.set_max_depth(MOST_NESTING);
         let manifest = Manifest::deserialize(&mut decoder).map_err(|error| {
             Error::ManifestMalformed(error.to_string().escape_debug().to_string())
         })?;
         manifest.validate()?;
-        Ok(manifest)
+        Ok((manifest, version))
     }
 
     /// Every chunk that a restore needs.
@@ -128,12 +133,13 @@ impl Manifest {
 }
 
 /// The version is read before all else, since a later one may lay out the rest differently.
-fn verified_body(mut bytes: &[u8]) -> Result<&[u8]> {
+fn verified_body(mut bytes: &[u8]) -> Result<(&[u8], u32)> {
     if !MAGIC.starts_with(&bytes[..bytes.len().min(MAGIC.len())]) {
         return Err(Error::BadMagic);
     }
     take::<8>(&mut bytes)?;
-    match u32::from_le_bytes(take(&mut bytes)?) {
+    let version = u32::from_le_bytes(take(&mut bytes)?);
+    match version {
         0 => return Err(Error::BadMagic),
         1..=FORMAT_VERSION => {}
         newer => return Err(Error::NewerVersion(newer)),
@@ -147,7 +153,7 @@ fn verified_body(mut bytes: &[u8]) -> Result<&[u8]> {
     )?;
     let intact = Digest::of(bytes).as_bytes() == &digest;
     match length.cmp(&(bytes.len() as u64)) {
-        std::cmp::Ordering::Equal if intact => Ok(bytes),
+        std::cmp::Ordering::Equal if intact => Ok((bytes, version)),
         std::cmp::Ordering::Greater if !intact => Err(Error::ManifestCutShort),
         _ => Err(Error::ManifestDamaged),
     }

@@ -20,6 +20,8 @@ const MOST_PASSES: usize = 4;
 #[derive(Default)]
 pub struct Mirror {
     windows: Vec<Window>,
+    /// So many windows at the start cannot be read, and count as zeros.
+    guarded: usize,
     /// Writes cannot be noticed, so every window has to be hashed while the threads stand still.
     pub(crate) is_blind: bool,
 }
@@ -36,6 +38,15 @@ struct Window {
 }
 
 impl Mirror {
+    /// For a memory whose first `bytes`, which are whole chunks, must not be touched.
+    pub fn with_null_guard(bytes: usize) -> Self {
+        assert!(bytes.is_multiple_of(CHUNK_BYTES));
+        Self {
+            guarded: bytes / CHUNK_BYTES,
+            ..Self::default()
+        }
+    }
+
     /// Stores what it can while the threads run, so that [`Self::capture`] has little left to do.
     /// What they keep writing is left for that. It stops early once `enough` says so.
     pub fn copy_ahead(
@@ -78,7 +89,7 @@ impl Mirror {
         self.note_writes(writer, memory);
         let bytes = if self.is_blind {
             let (all, before) = (
-                Vec::from_iter(0..self.windows.len()),
+                Vec::from_iter(self.guarded..self.windows.len()),
                 writer.bytes_written(),
             );
             let page_map = PageMap::covering(memory, &writer.mappings);

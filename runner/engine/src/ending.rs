@@ -22,6 +22,14 @@ pub struct Exit {
     pub finalized: bool,
 }
 
+/// A trap, before its frames have been looked up.
+pub struct Crash {
+    /// What has happened, and to which rank and thread.
+    pub headline: String,
+    pub addressing: rove_rewrite::Addressing,
+    pub backtrace: Vec<rove_backend::Frame>,
+}
+
 /// One part's answer to a survey.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Report {

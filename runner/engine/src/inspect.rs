@@ -1,9 +1,9 @@
 //! What can be told of a module without compiling it, including whether Rove can run it.
 
 use crate::location::split_location;
-use crate::memory::WIDTH;
 use crate::{Error, host};
-use rove_abi::limits::PAGE_BYTES;
+use rove_abi::Width;
+use rove_abi::limits::{MEMORY_BYTES, NARROW_MEMORY_BYTES, PAGE_BYTES};
 use rove_checkpoint::Digest;
 use rove_rewrite::{Import, ModuleInfo, ValueType};
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,8 @@ pub struct ModuleReport {
     /// SHA-256, in hexadecimal.
     pub digest: String,
     pub bytes: u64,
+    /// Of its pointers: 32 or 64.
+    pub pointer_bits: u32,
     pub initial_memory: u64,
     pub maximum_memory: u64,
     /// Each as `module.name`.
@@ -60,22 +62,24 @@ pub(crate) fn report(
     digest: &Digest,
     info: &ModuleInfo,
 ) -> Result<ModuleReport, Error> {
-    check_imports(&info.imports)?;
+    check_imports(&info.imports, info.width)?;
     let imports = |name: &str| info.imports.iter().any(|import| import.name == name);
     let imports_any = |prefix: &str| {
         info.imports
             .iter()
             .any(|import| import.name.starts_with(prefix))
     };
-    let most_pages = info
+    let declared = info
         .memory
         .maximum_pages
-        .unwrap_or(rove_rewrite::Addressing::Narrow.most_pages());
+        .map(|it| it.saturating_mul(PAGE_BYTES));
     Ok(ModuleReport {
         digest: digest.to_string(),
         bytes: wasm.len() as u64,
-        initial_memory: info.memory.initial_pages * PAGE_BYTES,
-        maximum_memory: most_pages * PAGE_BYTES,
+        pointer_bits: info.width.pick(32, 64),
+        initial_memory: info.memory.initial_pages.saturating_mul(PAGE_BYTES),
+        // The linker cannot declare more than 16 GiB, so a 64-bit module's own maximum means nothing.
+        maximum_memory: (info.width).pick(declared.unwrap_or(NARROW_MEMORY_BYTES), MEMORY_BYTES),
         imports: info.imports.iter().map(full_name).collect(),
         uses_threads: imports("thread-spawn"),
         uses_openmp: imports_any("omp_"),
@@ -96,7 +100,7 @@ fn full_name(import: &Import) -> String {
     )
 }
 
-fn check_imports(imports: &[Import]) -> Result<(), Error> {
+fn check_imports(imports: &[Import], width: Width) -> Result<(), Error> {
     let mut unknown = Vec::new();
     for import in imports {
         let Some(known) = host::find(&import.module, &import.name) else {
@@ -107,8 +111,8 @@ fn check_imports(imports: &[Import]) -> Result<(), Error> {
             rove_abi::ValueType::I32 => ValueType::I32,
             rove_abi::ValueType::I64 => ValueType::I64,
         };
-        let params: Vec<_> = known.params(WIDTH).map(value_type).collect();
-        let results = Vec::from_iter(known.result(WIDTH).map(value_type));
+        let params: Vec<_> = known.params(width).map(value_type).collect();
+        let results = Vec::from_iter(known.result(width).map(value_type));
         if params != import.params || results != import.results {
             return Err(Error::ImportType {
                 name: full_name(import),

@@ -9,6 +9,7 @@
 //! - The `part` owns the ranks and threads of this host, and the workers that run them.
 //! - A [`Job`] is the handle through which a part is driven.
 
+mod backtrace;
 mod ending;
 mod error;
 mod events;
@@ -26,6 +27,7 @@ mod part;
 mod preload;
 mod process_id;
 mod profiling;
+mod programs;
 mod progress;
 mod rank;
 mod reports;
@@ -44,7 +46,8 @@ pub use events::{Event, Outcome};
 pub use inspect::{ModuleReport, RegionReport, inspect};
 pub use job::Job;
 pub use links::{Credentials, Endpoint, Group, Listener, PartInfo, Stream, connect};
-pub use preload::{Preload, copy_code};
+pub use preload::Preload;
+pub use programs::copy_code;
 pub use reports::keeps_summary;
 pub use resources::{HostResources, Outputs, Stdin};
 pub use saving::{Captured, Draft};

@@ -36,3 +36,11 @@ pub const LEAST_LOAD_WINDOW: Duration = Duration::from_millis(300);
 
 /// The running time of a checkpoint, which leaves clocks in nanoseconds room for centuries more.
 pub const RUNNING_TIME: Duration = Duration::from_nanos(1 << 62);
+
+/// What the memories of a job's ranks on one host share equally. Linux gives a process 128 TiB, and
+/// its threads may need half of that.
+pub const ADDRESS_SPACE_BYTES: u64 = 48 << 40;
+
+/// Without `--memory`, a rank's memory may be so many times the host's. Programs count on pages that
+/// they never touch being free, and a guest's memory keeps the holes that freed blocks leave.
+pub const OVERCOMMIT: u64 = 8;

@@ -2,7 +2,7 @@
 
 use crate::ending::Exits;
 use crate::links::{Links, Rendezvous};
-use crate::memory::GuestMemory;
+use crate::memory::{Allowance, GuestMemory};
 use crate::part::Part;
 use crate::rank::{BusyTime, Rank, ThreadIds};
 use crate::reports::Survey;
@@ -18,15 +18,15 @@ use rove_wasi::{Volume, Wasi};
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, Once};
 
 /// A new job is a checkpoint in which no rank has started.
 pub fn fresh(wasm: Vec<u8>, settings: Settings, host: HostResources) -> Result<Arc<Part>, Error> {
     environment(&settings)?;
     let preload = Preload::examine(wasm, host.code_cache.as_deref())?;
     let manifest = Manifest {
-        module_digest: preload.digest,
+        module_digest: preload.programs.digest,
         ranks: vec![Default::default(); settings.ranks as usize],
         inputs: rove_checkpoint::fingerprint(&host.workdir)?,
         settings,
@@ -41,7 +41,7 @@ pub fn restored(
     manifest: &Manifest,
     host: HostResources,
 ) -> Result<Arc<Part>, Error> {
-    if preload.digest != manifest.module_digest {
+    if preload.programs.digest != manifest.module_digest {
         return Err(Error::invalid("it is of another module"));
     }
     saved::check_manifest(manifest)?;
@@ -60,16 +60,32 @@ fn load(
     let is_home = placed.contains(&rove_abi::Rank(0));
     check_cores(settings, placed.len().max(1), host.cores)?;
 
-    let start = |&id| RankStart::load(id, &manifest, directory, &mut preload, environment.clone());
+    let allowance = Allowance::on_this_host(settings.memory_limit, live.len());
+    let start = |&id| {
+        RankStart::load(
+            id,
+            &manifest,
+            directory,
+            &mut preload,
+            allowance,
+            environment.clone(),
+        )
+    };
     let mut starts: Vec<RankStart> = live.iter().map(start).collect::<Result<_, _>>()?;
-    let mpi = world(&manifest, &placed, &mut starts)?;
+    let mpi = world(&manifest, preload.programs.info.width, &placed, &mut starts)?;
     let volume = volume(&manifest, directory, &host, is_home)?;
     let (stdin, mut input) = stdin(&manifest, directory, &mut host)?;
     let rendezvous = open_listener(&mut host, volume.clone())?;
 
-    let sites = starts.iter().flat_map(RankStart::sites);
-    let program = host::link(preload.take_code(sites, host.code_cache.as_deref())?)?;
-    let Preload { wasm, report, .. } = preload;
+    let Preload {
+        mut programs,
+        report,
+        ..
+    } = preload;
+    if let Some(first) = starts.first() {
+        let sites = starts.iter().flat_map(RankStart::sites);
+        programs.require_sites(first.memory.addressing(), sites)?;
+    }
     let in_flight = starts.iter_mut().flat_map(|it| it.in_flight.drain(..));
     let slots = |id| (live.binary_search(&id).is_ok()).then(|| Arc::new(Slots::new()));
     let regions = report.regions.iter().filter(|region| region.redividable);
@@ -86,6 +102,8 @@ fn load(
         mpi,
         links: Links::new(rendezvous, in_flight.collect()).map_err(Error::Unreachable)?,
         exits: Mutex::new(Exits::new(exit_codes.collect())),
+        crash: Default::default(),
+        tracks_float: host::tracks_float(&programs.info),
         deadlock: Default::default(),
         events: Default::default(),
         number: settings.number,
@@ -98,7 +116,7 @@ fn load(
     }
 
     let args = [std::slice::from_ref(&settings.name), &settings.args].concat();
-    let env = guest_environment(settings, &wasm);
+    let env = guest_environment(settings, &programs.wasm);
     let has_company = size > 1 || report.malleable;
     let (mut ranks, mut threads) = (Vec::new(), Vec::new());
     for start in starts {
@@ -150,18 +168,18 @@ fn load(
     let part = Arc::new(Part {
         services,
         ranks,
-        program,
+        programs: Arc::new(programs),
+        widening: Once::new(),
         threads: table.collect(),
         transition: Mutex::new(()),
         manifest,
         placed,
-        wasm,
         stdin,
         workdir: host.workdir,
     });
     for (rank, threads) in part.ranks.iter().zip(threads) {
         for (state, position) in threads {
-            part.admit(rank, state, &position)?;
+            part.admit(rank, rank.memory.addressing(), state, &position)?;
         }
     }
     Ok(part)
@@ -216,6 +234,7 @@ fn open_listener(host: &mut HostResources, volume: Volume) -> Result<Option<Rend
 
 fn world(
     manifest: &Manifest,
+    width: rove_abi::Width,
     placed: &[rove_abi::Rank],
     starts: &mut [RankStart],
 ) -> Result<rove_mpi::World, Error> {
@@ -227,7 +246,7 @@ fn world(
     let has_ended = |id: &rove_abi::Rank| manifest.ranks[id.index()].exit.is_some();
     let setup = rove_mpi::Setup {
         size: manifest.ranks.len() as u32,
-        width: crate::memory::WIDTH,
+        width,
         change: manifest.change,
         ranks: starts.iter_mut().map(local).collect(),
         ended: placed.iter().copied().filter(has_ended).collect(),

@@ -1,11 +1,13 @@
-//! A rank's threads and runtimes as a checkpoint holds them: plain data, in checkpoint format 1.
+//! A rank's threads and runtimes as a checkpoint holds them: plain data, in checkpoint format 2.
 //!
 //! Nothing in it is trusted. [`Rank::check`] covers what the engine owns, each runtime checks its
 //! own share as it restores it, and frames and globals are checked against the module's layout as
 //! they go into an instance.
 
 use crate::limits;
-use rove_abi::{Address, ThreadId, limits::MEMORY_BYTES};
+use rove_abi::limits::{MEMORY_BYTES, NARROW_MEMORY_BYTES};
+use rove_abi::{Address, ThreadId, Unknown};
+use rove_backend::FloatEnvironment;
 use rove_checkpoint::Manifest;
 use rove_rewrite::{ModuleInfo, ThreadImage};
 use rove_saved::{Invalid, ensure};
@@ -48,6 +50,8 @@ pub struct ThreadState {
     pub id: ThreadId,
     pub number: u32,
     pub stack: Option<Stack>,
+    #[serde(default, skip_serializing_if = "Float::is_initial")]
+    pub float: Float,
     pub wait: Option<Wait>,
     pub wasi: Option<rove_wasi::saved::Progress>,
     pub openmp: Option<rove_openmp::saved::Thread>,
@@ -63,6 +67,40 @@ pub struct ThreadState {
 pub struct Stack {
     pub low: Address,
     pub high: Address,
+}
+
+/// A thread's floating-point environment, in the numbers of [`rove_abi::float`].
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct Float {
+    pub exceptions: u32,
+    pub rounding: u32,
+}
+
+impl Float {
+    fn is_initial(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl From<FloatEnvironment> for Float {
+    fn from(live: FloatEnvironment) -> Self {
+        Self {
+            exceptions: live.exceptions.0,
+            rounding: live.rounding as u32,
+        }
+    }
+}
+
+impl TryFrom<Float> for FloatEnvironment {
+    type Error = Invalid;
+
+    fn try_from(saved: Float) -> Result<Self, Invalid> {
+        let invalid = |unknown: Unknown| Invalid(unknown.to_string());
+        Ok(Self {
+            exceptions: saved.exceptions.try_into().map_err(invalid)?,
+            rounding: saved.rounding.try_into().map_err(invalid)?,
+        })
+    }
 }
 
 /// An unfinished `memory.atomic.wait`.
@@ -141,6 +179,8 @@ impl Threads {
     fn check(&self, module: &ModuleInfo, memory_bytes: u64) -> Result<(), Invalid> {
         let (mut ids, mut numbers, mut waiting) =
             <(BTreeSet<_>, BTreeSet<_>, BTreeSet<_>)>::default();
+        let most = module.width.pick(NARROW_MEMORY_BYTES, MEMORY_BYTES);
+        let is_pointer = |address: Address| address <= module.width.last_address();
         for Thread { state, position } in &self.list {
             ensure(
                 state.id.0 < limits::THREADS && ids.insert(state.id),
@@ -153,13 +193,13 @@ impl Threads {
             let has_its_entry = match position {
                 Position::Initial => state.number == 0,
                 Position::Spawned { argument } => {
-                    state.number > 0 && module.has_thread_entry && argument.0 < MEMORY_BYTES
+                    state.number > 0 && module.has_thread_entry && is_pointer(*argument)
                 }
                 Position::Paused(_) => true,
             };
             ensure(has_its_entry, "a thread is to start where it cannot")?;
             ensure(
-                (state.stack).is_none_or(|stack| stack.low.max(stack.high).0 < MEMORY_BYTES),
+                (state.stack).is_none_or(|stack| stack.low.max(stack.high).0 < most),
                 "a thread's stack is beyond any memory",
             )?;
             waiting.extend(state.wait.map(|_| state.id));

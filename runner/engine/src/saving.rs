@@ -22,7 +22,7 @@ pub struct Captured<'a> {
 impl<'a> Draft<'a> {
     pub(crate) fn begin(part: &'a Part, directory: &'a Directory) -> Self {
         let begun = directory.writer().and_then(|writer| {
-            let module = writer.put_bytes(&part.wasm)?;
+            let module = writer.put_bytes(&part.programs.wasm)?;
             Ok((writer, module))
         });
         let begun = begun.map_err(Error::from);

@@ -1,6 +1,6 @@
 //! What all the ranks on one host share. It knows them, and their threads, only by number.
 
-use crate::ending::{DeadlockDetector, Exit, Exits};
+use crate::ending::{Crash, DeadlockDetector, Exit, Exits};
 use crate::events::Events;
 use crate::links::{Control, Links, Receiver};
 use crate::reports::Survey;
@@ -11,9 +11,9 @@ use rove_backend::ControlWords;
 use rove_scheduler::{Scheduler, Slot};
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock};
 
 pub struct Services {
     /// The locations of the regions that an elastic job may re-divide.
@@ -32,6 +32,10 @@ pub struct Services {
     pub mpi: rove_mpi::World,
     pub links: Links,
     pub exits: Mutex<Exits>,
+    /// The first trap, which the supervisor explains once the job has ended.
+    pub crash: OnceLock<Crash>,
+    /// The module can reach the floating-point environment, so each thread has its own.
+    pub tracks_float: bool,
     pub deadlock: Mutex<DeadlockDetector>,
     pub events: Events,
     pub survey: Survey,

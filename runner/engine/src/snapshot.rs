@@ -13,7 +13,7 @@ pub fn threads(part: &Part) -> Result<BTreeMap<rove_abi::Rank, Vec<saved::Thread
     for slot in part.services.scheduler.run_order() {
         if let Some(thread) = &mut *part.threads[slot as usize].lock() {
             thread.report();
-            let (position, context) = (thread.position(&part.program)?, thread.context());
+            let (position, context) = (thread.position(&part.programs)?, thread.context());
             let state = context.state.save();
             let list = by_rank.entry(context.rank.id).or_default();
             list.push(saved::Thread { state, position });

@@ -2,7 +2,7 @@
 
 use crate::futex::Futexes;
 use crate::host::ThreadState;
-use crate::memory::GuestMemory;
+use crate::memory::{Allowance, GuestMemory};
 use crate::progress::Meter;
 use crate::saved::{self, Packet, Position, Stack};
 use crate::{Error, Preload};
@@ -35,20 +35,21 @@ impl RankStart {
         manifest: &Manifest,
         directory: Option<&Directory>,
         preload: &mut Preload,
+        allowance: Allowance,
         environment: Environment,
     ) -> Result<Self, Error> {
-        let (stored, settings) = (&manifest.ranks[id.index()], &manifest.settings);
+        let (stored, module) = (&manifest.ranks[id.index()], &preload.programs.info);
         let running_ns = manifest.running_time.as_nanos() as u64;
         let Some(directory) = directory.filter(|_| stored.state.length > 0) else {
             let mut main = ThreadState::new(ThreadId(0), 0);
-            main.stack = preload.info.main_stack.as_ref().map(|stack| Stack {
+            main.stack = module.main_stack.as_ref().map(|stack| Stack {
                 low: stack.start,
                 high: stack.end,
             });
             let ledger = rove_timing::saved::Ledger::decode(&stored.summary);
             return Ok(Self {
                 id,
-                memory: Arc::new(preload.reserve_memory(preload.report.initial_memory, settings)?),
+                memory: Arc::new(preload.initial_memory(manifest, allowance)?),
                 threads: vec![(main, Position::Initial)],
                 last_number: 0,
                 futexes: Futexes::new(&[]),
@@ -61,7 +62,7 @@ impl RankStart {
             });
         };
         let saved: saved::Rank = rove_saved::decode(&directory.read_vec(&stored.state)?)?;
-        saved.check(id, &preload.info, stored.memory.length)?;
+        saved.check(id, module, stored.memory.length)?;
         let states = saved.threads.list.iter().map(|thread| &thread.state);
         let in_openmp = states.filter_map(|state| Some((state.id, state.openmp.clone()?)));
         let (openmp, mut in_openmp) = Runtime::restore(environment, saved.openmp, in_openmp)?;
@@ -71,6 +72,7 @@ impl RankStart {
                 id: state.id,
                 number: state.number,
                 stack: state.stack,
+                float: state.float.try_into()?,
                 wait: state.wait,
                 wasi: state.wasi,
                 openmp: in_openmp.remove(&state.id).map(Box::new),
@@ -83,7 +85,7 @@ impl RankStart {
         }
         Ok(Self {
             id,
-            memory: Arc::new(preload.memory(id, settings, directory, &stored.memory)?),
+            memory: Arc::new(preload.memory(id, manifest, allowance, directory)?),
             threads,
             last_number: saved.threads.last_number,
             futexes: Futexes::new(&saved.threads.waiters),

@@ -3,7 +3,7 @@
 use crate::ending::{NAMED_WAITS, Report, Verdict};
 use crate::links::Control;
 use crate::part::Part;
-use crate::{Error, Outcome};
+use crate::{Error, Outcome, backtrace};
 use rove_scheduler::Slot;
 use std::sync::Arc;
 use std::thread::Builder;
@@ -27,13 +27,19 @@ pub fn start(part: &Arc<Part>) -> Result<(), Error> {
 
 fn supervise(part: &Part) {
     let services = &part.services;
-    let outcome = loop {
+    let mut outcome = loop {
         match services.scheduler.supervise(WATCH) {
             Some(outcome) => break outcome,
             None if services.is_home => survey(part),
             None => answer_survey(part),
         }
     };
+    if let (Outcome::Trapped(text), Some(crash)) = (&mut outcome, services.crash.get())
+        && *text == crash.headline
+    {
+        let frames = services.guard(|| backtrace::describe(&part.programs, crash));
+        text.extend(frames);
+    }
     if services.is_home
         && matches!(outcome, Outcome::Exited(_))
         && let Some(warning) = services.exits.lock().describe_failure()

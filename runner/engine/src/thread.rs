@@ -1,12 +1,16 @@
 //! A logical thread: an instance of the module, which takes turns on a core until it ends.
 
+use crate::ending::Crash;
 use crate::host::{Context, Stop};
+use crate::programs::Programs;
 use crate::saved::{Position, Stack};
 use crate::{Error, Outcome};
 use rove_abi::Address;
-use rove_backend::{Cause, Instance, Program, Returned, Trap};
-use rove_rewrite::Entry;
+use rove_backend::{Cause, FloatEnvironment, Instance, Returned, Trap};
+use rove_rewrite::{Addressing, Entry};
 use rove_scheduler::Turn;
+
+const OUT_OF_BOUNDS: &str = "out of bounds memory access";
 
 pub struct GuestThread {
     instance: Instance<Context>,
@@ -15,21 +19,18 @@ pub struct GuestThread {
 }
 
 impl GuestThread {
-    pub fn new(
-        program: &Program<Context>,
-        context: Context,
-        position: &Position,
-    ) -> Result<Self, Error> {
+    pub fn new(programs: &Programs, context: Context, position: &Position) -> Result<Self, Error> {
         let failed = Error::from_backend("create a thread");
-        let (rank, id, stack) = (
-            context.rank.clone(),
+        let program = programs.get(context.addressing)?;
+        let memory = context.rank.memory.import(program, context.addressing);
+        let (memory, id, stack) = (
+            memory.map_err(&failed)?,
             context.state.number,
             context.state.stack,
         );
-        let mut instance =
-            Instance::new(program, rank.memory.shared(), context).map_err(&failed)?;
+        let mut instance = Instance::new(program, &memory, context).map_err(&failed)?;
         // SAFETY: the context goes with the instance. The scheduler uses its copy only for a worker,
-        // which keeps the part's threads alive, and forgets it before an ended thread is dropped.
+        // which keeps the part's threads alive, and forgets it before an instance is dropped.
         instance.host_mut().control = unsafe { instance.control_words() };
         if let Some(Stack { low, high }) = stack {
             instance.bound_stack(low, high);
@@ -48,21 +49,37 @@ impl GuestThread {
         Ok(Self { instance, entry })
     }
 
+    /// The same thread in wide code.
+    pub fn widened(mut self, programs: &Programs) -> Result<Self, Error> {
+        let position = self.position(programs)?;
+        let mut context = self.instance.into_host();
+        context.addressing = Addressing::Wide;
+        Self::new(programs, context, &position)
+    }
+
     pub fn context(&self) -> &Context {
         self.instance.host()
     }
 
     /// Runs until the thread must give up its core. If it ends its rank or the job, they are told.
-    pub fn run(&mut self) -> Turn {
+    /// `None` if it cannot run until it has been [widened](Self::widened).
+    pub fn run(&mut self) -> Option<Turn> {
         let has_exited = |thread: &Self| thread.context().rank.has_exited();
-        self.instance.host_mut().begin_turn();
         let mut turn = has_exited(self).then_some(Turn::Ended);
+        let is_narrow = turn.is_none() && self.context().addressing == Addressing::Narrow;
+        if is_narrow && !self.context().rank.memory.begin_narrow_turn() {
+            return None;
+        }
+        self.instance.host_mut().begin_turn();
         while turn.is_none() {
             turn = self.enter();
         }
+        if is_narrow {
+            self.context().rank.memory.end_narrow_turn();
+        }
         let turn = turn.filter(|_| !has_exited(self)).unwrap_or(Turn::Ended);
         self.instance.host_mut().end_turn(turn);
-        turn
+        Some(turn)
     }
 
     /// Brings the rank's ledger up to date with a thread that is not running.
@@ -72,8 +89,15 @@ impl GuestThread {
 
     /// `None` if the thread has paused and may go straight on.
     fn enter(&mut self) -> Option<Turn> {
+        let tracks_float = self.context().rank.services.tracks_float;
+        if tracks_float {
+            self.context().state.float.install();
+        }
         let returned = self.instance.enter(self.entry.take());
         let context = self.instance.host_mut();
+        if tracks_float {
+            context.state.float = FloatEnvironment::take();
+        }
         match (returned, context.stop.take()) {
             (Ok(Returned::Paused), Some(Stop::Block(turn))) => return Some(turn),
             (Ok(Returned::Paused), _) if context.control.is_asked_to_pause() => {
@@ -91,7 +115,8 @@ impl GuestThread {
     }
 
     /// For a thread that is not running.
-    pub fn position(&mut self, program: &Program<Context>) -> Result<Position, Error> {
+    pub fn position(&mut self, programs: &Programs) -> Result<Position, Error> {
+        let program = programs.get(self.context().addressing)?;
         match self.entry {
             Some(Entry::Main) => Ok(Position::Initial),
             Some(Entry::Thread { arg, .. }) => Ok(Position::Spawned {
@@ -117,7 +142,16 @@ impl GuestThread {
 
 /// Ends the rank or the job of a thread that has trapped, or that a host call has stopped.
 #[cold]
-fn end(Context { rank, state, .. }: &Context, trap: Trap, stop: Option<Stop>) {
+fn end(
+    Context {
+        rank,
+        state,
+        addressing,
+        ..
+    }: &Context,
+    trap: Trap,
+    stop: Option<Stop>,
+) {
     let of_rank = |text: &str| match rank.services.slots.len() {
         1 => text.to_string(),
         _ => format!("rank {}: {text}", rank.id),
@@ -132,11 +166,12 @@ fn end(Context { rank, state, .. }: &Context, trap: Trap, stop: Option<Stop>) {
         (number, None) => (format!("thread {number}"), "create it with a larger stack"),
     };
     let trapped = |what: &str, why: &str| {
-        let mut text = format!("{what} in {thread}: {why}");
-        for function in &trap.backtrace {
-            text += &format!("\n    in {}", function.escape_debug());
-        }
-        Outcome::Trapped(of_rank(&text))
+        let crash = rank.services.crash.get_or_init(|| Crash {
+            headline: of_rank(&format!("{what} in {thread}: {why}")),
+            addressing: *addressing,
+            backtrace: trap.backtrace,
+        });
+        Outcome::Trapped(crash.headline.clone())
     };
     let outcome = match (stop, &trap.cause) {
         (Some(Stop::Exit(code)), _) => return rank.exit(code as u8),
@@ -148,6 +183,11 @@ fn end(Context { rank, state, .. }: &Context, trap: Trap, stop: Option<Stop>) {
         (Some(Stop::End(outcome)), _) => *outcome,
         (Some(Stop::Fault(why)), _) => trapped("trap", &why),
         (_, Cause::Guest(why)) => trapped("trap", why),
+        (_, Cause::OutOfBounds(None)) => trapped("trap", OUT_OF_BOUNDS),
+        (_, &Cause::OutOfBounds(Some(address))) => match rank.memory.view().span(address, 1) {
+            Err(null @ rove_memory::Error::Null { .. }) => trapped("trap", &null.to_string()),
+            _ => trapped("trap", &format!("{OUT_OF_BOUNDS}, at address {address}")),
+        },
         (_, Cause::Recursion) => trapped("stack overflow", "its recursion is too deep"),
         (_, Cause::StackOverflow) => trapped("stack overflow", larger_stack),
         (_, Cause::Host(why)) => Outcome::Failed(Error::mapping("run a thread")(why).to_string()),

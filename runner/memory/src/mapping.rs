@@ -9,13 +9,17 @@ pub struct Mapping(Span<'static>);
 
 impl Mapping {
     pub fn new(length: usize) -> io::Result<Self> {
-        let access = ProtFlags::READ | ProtFlags::WRITE;
+        Self::with_access(length, ProtFlags::READ | ProtFlags::WRITE)
+    }
+
+    pub(crate) fn with_access(length: usize, access: ProtFlags) -> io::Result<Self> {
         let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
         // SAFETY: the mapping is new.
         let start = unsafe { mm::mmap_anonymous(std::ptr::null_mut(), length, access, flags) }?;
         Ok(Self(Span::new(start.cast(), length)))
     }
 
+    #[inline(always)]
     pub fn span(&self) -> Span<'_> {
         self.0
     }

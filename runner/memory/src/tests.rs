@@ -1,4 +1,4 @@
-use crate::{Error, Mapping, Memory, Source, Span, read_vectored, write_vectored};
+use crate::{Error, Mapping, Memory, Reservation, Source, Span, read_vectored, write_vectored};
 use rove_abi::sdk::LoopSite;
 use rove_abi::{Address, Width};
 use std::sync::atomic::Ordering::SeqCst;
@@ -115,4 +115,28 @@ fn only_the_whole_pages_of_a_span_are_discarded() {
     mapping.span().slice(1, 3 * page - 2).unwrap().discard();
     let zeros: Vec<bool> = mapping.span().chunks(page).map(Span::is_zero).collect();
     assert_eq!(zeros, [false, true, false]);
+}
+
+#[test]
+fn a_reservation_grows_in_place_and_its_null_guard_is_refused() {
+    let page = rustix::param::page_size();
+    let reservation = Reservation::new(4 * page, page, page).unwrap();
+    let view = || Memory::new(reservation.span(), Width::Bits64).with_null_guard(page as u32);
+    let [last_guarded, first, later] = [page - 1, page, 3 * page].map(|it| Address(it as u64));
+    reservation.extend_to(2 * page).unwrap();
+    let before = view();
+    assert_eq!(before.write(first.cast(), 7_u8), Ok(()));
+    assert!(before.read::<u8>(later.cast()).is_err());
+    reservation.extend_to(4 * page).unwrap();
+    assert!(reservation.extend_to(5 * page).is_err());
+    assert_eq!(before.read(first.cast()), Ok(7_u8));
+    assert_eq!(view().read(later.cast()), Ok(0_u8));
+
+    for address in [Address::NULL, last_guarded] {
+        let refused = Some(Error::Null { address });
+        assert_eq!(view().span(address, 2).err(), refused);
+        assert_eq!(view().c_string(address.cast(), 9).err(), refused);
+        assert_eq!(view().atomic_u32(address.cast()).err(), refused);
+        assert!(view().span(address, 0).is_ok());
+    }
 }

@@ -9,18 +9,21 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 pub enum Error {
     #[error("{length} bytes at {address} lie outside the memory")]
     OutOfBounds { address: Address, length: usize },
+    #[error("an access through a null pointer, at address {address}")]
+    Null { address: Address },
     #[error("the pointer {address} is not aligned to {alignment} bytes")]
     Misaligned { address: Address, alignment: usize },
     #[error(transparent)]
     Unknown(#[from] Unknown),
 }
 
-/// A view of all of a guest's memory, as large as it was when the view was made. Null is an address
-/// like any other, and only atomics must be aligned, as in WebAssembly itself.
+/// A view of all of a guest's memory, as large as it was when the view was made. As in WebAssembly
+/// itself, only atomics must be aligned, and null is an address like any other unless it is guarded.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Memory<'a> {
     bytes: Span<'a>,
     width: Width,
+    null_guard: u32,
 }
 
 impl<'a> Memory<'a> {
@@ -29,7 +32,23 @@ impl<'a> Memory<'a> {
         Self {
             bytes: bytes.into(),
             width,
+            null_guard: 0,
         }
+    }
+
+    /// Refuses every access to the first `bytes`.
+    #[inline(always)]
+    pub fn with_null_guard(self, bytes: u32) -> Self {
+        Self {
+            null_guard: bytes,
+            ..self
+        }
+    }
+
+    /// In bytes.
+    #[inline(always)]
+    pub fn size(self) -> u64 {
+        self.bytes.len() as u64
     }
 
     #[inline(always)]
@@ -37,6 +56,7 @@ impl<'a> Memory<'a> {
         self.width
     }
 
+    /// It begins with the null guard, which must not be touched.
     #[inline(always)]
     pub fn all(self) -> Span<'a> {
         self.bytes
@@ -44,6 +64,9 @@ impl<'a> Memory<'a> {
 
     #[inline(always)]
     pub fn span(self, address: Address, length: usize) -> Result<Span<'a>, Error> {
+        if address.0 < self.null_guard.into() && length > 0 {
+            return Err(Error::Null { address });
+        }
         (self.bytes.slice(address.0 as usize, length)).ok_or(Error::OutOfBounds { address, length })
     }
 
@@ -96,7 +119,8 @@ impl<'a> Memory<'a> {
 
     /// The bytes before the first NUL or the memory's end, but no more than `most`.
     pub fn c_string(self, start: Ptr<u8>, most: usize) -> Result<Vec<u8>, Error> {
-        self.span(start.address(), 0)?;
+        let is_guarded = start.address().0 < self.null_guard.into();
+        self.span(start.address(), most.min(is_guarded.into()))?;
         let bytes = (0..most).map_while(|index| self.read(start.at(index, self.width)).ok());
         Ok(bytes.take_while(|&byte| byte != 0).collect())
     }

@@ -177,6 +177,13 @@ impl<P: PollWord, O: Ending> Scheduler<P, O> {
         self.enqueue(&mut state, id);
     }
 
+    /// For a running thread whose poll word moves. A request to pause is lost, so its turn must end.
+    pub fn set_poll_word(&self, id: Slot, poll: P) {
+        if let Some(entry) = self.state.lock().threads.get(id) {
+            entry.poll = poll;
+        }
+    }
+
     /// Every thread, in the order in which they would get a core. A restore keeps that order, so
     /// that no thread starves however often the job moves.
     pub fn run_order(&self) -> Vec<Slot> {

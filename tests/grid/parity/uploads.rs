@@ -151,7 +151,7 @@ fn an_upload_that_finds_the_store_away_can_be_repeated() {
 #[test]
 fn a_check_pairs_each_refused_field_with_its_own_cause() {
     let grid = Grid::new(&[]);
-    let spec = r#"{"time": "60", "memory": "5G", "ranks": 0, "env": {"OMP_SCHEDULE": "odd"}}"#;
+    let spec = r#"{"time": "60", "memory": "3T", "ranks": 0, "env": {"OMP_SCHEDULE": "odd"}}"#;
     let body = format!(r#"{{"spec": {spec}, "bytes": {}}}"#, u64::MAX);
     let check: Value = grid.curl("/jobs/check", &["-d", &body]).json(200);
     let problems: Vec<Problem> = serde_json::from_value(check["problems"].clone()).unwrap();

@@ -264,7 +264,7 @@ test("every wrong value has its own message at once, in the form's words", async
     ["Ranks", "-1", /positive number/],
     ["Name", "n".repeat(300), /not a name/],
     ["Array", "9-0", /cannot use "9-0"/],
-    ["Memory", "5G", /to 4GiB/],
+    ["Memory", "3T", /to 2TiB/],
     ["Time limit", "60", /not a duration/],
     ["Checkpoint every", "0s", /longer than zero/],
   ] as const;

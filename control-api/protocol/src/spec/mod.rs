@@ -212,7 +212,7 @@ mod tests {
             (r#"{"cores": "4..2"}"#, "2..8"),
             (r#"{"threads": 0}"#, "--threads"),
             (r#"{"memory": 1024}"#, "512M"),
-            (r#"{"memory": "5G"}"#, "4GiB"),
+            (r#"{"memory": "3T"}"#, "2TiB"),
             (r#"{"time": 60}"#, "90s"),
             (r#"{"every": "0s"}"#, "--every"),
             (r#"{"env": {"A=B": ""}}"#, "A=B"),

@@ -28,7 +28,7 @@ const FILES: &[c_long] = &[
 #[rustfmt::skip]
 const MEMORY: &[c_long] = &[
     SYS_brk, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_mincore,
-    SYS_membarrier, SYS_memfd_create,
+    SYS_membarrier, SYS_memfd_create, SYS_sysinfo,
 ];
 
 #[rustfmt::skip]

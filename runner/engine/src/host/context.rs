@@ -6,7 +6,8 @@ use crate::events::DiskWait;
 use crate::rank::Rank;
 use crate::saved::{self, Stack, Wait};
 use rove_abi::{Address, ThreadId};
-use rove_backend::ControlWords;
+use rove_backend::{ControlWords, FloatEnvironment};
+use rove_rewrite::Addressing;
 use rove_scheduler::{Scheduler, Slot, Spin, Turn};
 use rove_timing::{Activity, Recorder};
 use std::collections::BTreeMap;
@@ -18,7 +19,7 @@ const ROUNDS_BETWEEN_YIELDS: u32 = 32;
 /// The owner of a part's threads, as far as `thread-spawn` needs it.
 pub trait Spawner: Send + Sync {
     /// Gives the new thread's number, or `None` at one of Rove's limits. An error is the host's.
-    fn spawn(self: Arc<Self>, rank: &Arc<Rank>, argument: Address) -> Result<Option<u32>, Error>;
+    fn spawn(self: Arc<Self>, parent: &Context, argument: Address) -> Result<Option<u32>, Error>;
 }
 
 /// What the host keeps for a thread across a checkpoint.
@@ -28,6 +29,8 @@ pub struct ThreadState {
     /// The id that the guest was told; 0 for the main thread.
     pub number: u32,
     pub stack: Option<Stack>,
+    /// While the guest's code runs, the processor has it instead.
+    pub float: FloatEnvironment,
     pub wait: Option<Wait>,
     /// Its unfinished WASI call.
     pub wasi: Option<rove_wasi::saved::Progress>,
@@ -54,6 +57,7 @@ impl ThreadState {
             id: self.id,
             number: self.number,
             stack: self.stack,
+            float: self.float.into(),
             wait: self.wait,
             wasi: self.wasi,
             openmp: self.openmp.as_ref().map(|thread| thread.save()),
@@ -68,7 +72,9 @@ impl ThreadState {
 pub struct Context {
     pub rank: Arc<Rank>,
     spawner: Weak<dyn Spawner>,
-    pub(super) slot: Slot,
+    pub slot: Slot,
+    /// The form of the code that its instance has.
+    pub addressing: Addressing,
     pub state: ThreadState,
     pub control: ControlWords,
     /// Why the last host call has not returned to its caller.
@@ -91,6 +97,7 @@ impl Context {
         rank: Arc<Rank>,
         spawner: Weak<dyn Spawner>,
         slot: Slot,
+        addressing: Addressing,
         mut state: ThreadState,
     ) -> Self {
         if rank.services.survey.is_on {
@@ -104,6 +111,7 @@ impl Context {
             rank,
             spawner,
             slot,
+            addressing,
             state,
             control: ControlWords::detached(),
             stop: None,
@@ -158,7 +166,7 @@ impl Context {
     pub(super) fn spawn(&self, argument: Address) -> Result<Option<u32>, Error> {
         let spawner = self.spawner.upgrade();
         let spawner = spawner.expect("the worker of a running thread holds its part");
-        spawner.spawn(&self.rank, argument)
+        spawner.spawn(self, argument)
     }
 
     pub fn must_make_way(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The functions that a module may import, as one table.
 
 mod context;
+mod float;
 mod mpi;
 mod openmp;
 mod sdk;
@@ -11,10 +12,11 @@ mod wasi;
 use crate::saved::Stack;
 use crate::{Error, Outcome};
 use rove_abi::{self as abi, Args, Host, Import, Unknown, Width};
-use rove_backend::{Caller, Code, Program};
+use rove_backend::{Caller, Code, FloatEnvironment, Program};
 use rove_scheduler::Turn;
 
 pub use context::{Context, Spawner, ThreadState};
+pub use float::tracks_float;
 
 /// Why a host call does not return to its caller.
 pub enum Stop {
@@ -60,7 +62,7 @@ impl Host for Context {
 
     #[inline(always)]
     fn width(&self) -> Width {
-        crate::memory::WIDTH
+        self.rank.memory.width()
     }
 }
 
@@ -79,6 +81,7 @@ fn lookup(module: &str, name: &str) -> Option<(&'static Import, Body)> {
         <Context as abi::sdk::Job>::functions(),
         <Context as abi::threads::Spawn>::functions(),
         <Context as abi::threads::Instructions>::functions(),
+        <Context as abi::float::Imports>::functions(),
         <Context as abi::mpi::Imports>::functions(),
         <Context as abi::openmp::Regions>::functions(),
         <Context as abi::openmp::Loops>::functions(),
@@ -102,10 +105,18 @@ pub fn may_pause(module: &str, name: &str) -> bool {
 
 /// Binds the imports of compiled code to their functions.
 pub fn link(code: Code) -> Result<Program<Context>, Error> {
+    let tracks_float = tracks_float(&code.info);
     let bind = |module: &str, name: &str| {
         let ((_, body), declares_stack) = (lookup(module, name)?, name == "stack_bounds");
         Some(move |caller: &mut Caller<Context>, args: &Args| {
-            let result = call(body, caller.host_mut(), args);
+            let context = caller.host_mut();
+            if tracks_float {
+                context.state.float = FloatEnvironment::take();
+            }
+            let result = call(body, context, args);
+            if tracks_float {
+                context.state.float.install();
+            }
             if declares_stack && let Some(Stack { low, high }) = caller.host_mut().state.stack {
                 caller.bound_stack(low, high);
             }

@@ -1,7 +1,8 @@
 //! The guest as a process: wasi-threads, `memory.atomic.wait` and `notify`, `memory.grow`, stack
 //! bounds, and what it is told of itself.
 
-use super::{Context, Reply};
+use super::{Context, Reply, Stop};
+use crate::memory::Growth;
 use crate::process_id;
 use crate::saved::{Stack, Wait, Waiter};
 use rove_abi::sdk::Process;
@@ -9,6 +10,7 @@ use rove_abi::threads::{Instructions, REFUSED, Spawn, Waited};
 use rove_abi::{Address, Ptr};
 use rove_memory::Memory;
 use rove_openmp::Scheduler;
+use rove_scheduler::Turn;
 use rove_timing::Reason;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -53,8 +55,14 @@ impl Instructions for Context {
     }
 
     fn grow(&mut self, pages: usize) -> Reply<isize> {
-        let before = self.rank.memory.grow(pages as u64)?;
-        Ok(before.map_or(REFUSED as isize, |pages| pages as isize))
+        match self.rank.memory.grow(pages as u64)? {
+            Growth::From(before) => Ok(before as isize),
+            Growth::Refused => Ok(REFUSED as isize),
+            Growth::Outgrown => {
+                self.rank.services.scheduler.end_turns();
+                Err(Stop::Block(Turn::Ready))
+            }
+        }
     }
 }
 
