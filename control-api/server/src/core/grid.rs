@@ -72,7 +72,7 @@ impl<'a> GridView<'a> {
             speed: hello.speed,
             seconds_left: host.term.map(|term| term.seconds_open(self.clock.now)),
             closed: self.hosts.closure(host),
-            fault: hello.fault.as_deref(),
+            fault: host.fault(),
         }
     }
 

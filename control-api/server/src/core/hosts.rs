@@ -6,7 +6,9 @@ use std::mem::{replace, take};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rove_protocol::link::{Hello, LINK_VERSION, Listener, Order, ToAgent, check_name, name_hint};
+use rove_protocol::link::{
+    Hello, LEAST_LINK_VERSION, LINK_VERSION, Listener, Order, ToAgent, check_name, name_hint,
+};
 use rove_protocol::rest::{self, HostState};
 use rove_settings::limits::MAX_CORES;
 
@@ -50,6 +52,14 @@ pub struct KnownHost {
 }
 
 impl KnownHost {
+    /// Why it cannot start jobs. It keeps those that it has.
+    pub fn fault(&self) -> Option<&str> {
+        let outdated = "its agent is of an earlier release, which can neither run 64-bit programs \
+                        nor restore new checkpoints: upgrade it";
+        let is_outdated = self.hello.link_version < LEAST_LINK_VERSION;
+        (is_outdated.then_some(outdated)).or(self.hello.fault.as_deref())
+    }
+
     pub fn state(&self) -> HostState {
         match (self.link, self.lease_ends) {
             (Some(_), _) => HostState::Up,

@@ -132,7 +132,7 @@ pub fn host(grid: GridView, host: &KnownHost) -> rest::Host {
         state: match (host.state(), capacity.closed) {
             (HostState::Up, Some(_)) if jobs.is_empty() => HostState::Drained,
             (HostState::Up, Some(_)) => HostState::Draining,
-            (HostState::Up, None) if hello.fault.is_some() => HostState::Closed,
+            (HostState::Up, None) if capacity.fault.is_some() => HostState::Closed,
             (state, _) => state,
         },
         reason: why_it_takes_no_jobs(grid, host),
@@ -163,6 +163,6 @@ fn why_it_takes_no_jobs(grid: GridView, host: &KnownHost) -> Option<String> {
             Some(id) => format!("it {closure}, but job {id} could not be saved: see its events"),
             None => format!("it {closure}"),
         },
-        (_, None) => host.hello.fault.clone()?,
+        (_, None) => host.fault()?.into(),
     })
 }

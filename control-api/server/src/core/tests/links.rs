@@ -1,17 +1,17 @@
 //! Agents of two releases in one site, as during an upgrade.
 
-use rove_protocol::link::{Listener, Secret};
+use rove_protocol::link::{LEAST_LINK_VERSION, LINK_VERSION, Listener, Secret};
 
 use super::*;
 
-/// Hosts a and c are of this release, and b and d of the first.
+/// Hosts a and c are of this release, and b and d of the next.
 fn half_upgraded() -> Grid {
     let mut grid = Grid::new(&[]);
     for host in ["a", "c"] {
         grid.connect(host);
     }
     for host in ["b", "d"] {
-        grid.connect_as(host, |hello| hello.link_version = 0);
+        grid.connect_as(host, |hello| hello.link_version = LINK_VERSION + 1);
     }
     grid
 }
@@ -48,4 +48,16 @@ fn a_host_probes_none_of_another_release() {
         grid.say(host, ToServer::Answering(listener));
     }
     assert_eq!(grid.messages, []);
+}
+
+#[test]
+fn an_outdated_agent_keeps_its_job_and_gets_no_other_until_it_is_upgraded() {
+    let (mut grid, running) = Grid::with_job(&["a"]);
+    grid.connect_as("a", |hello| hello.link_version = LEAST_LINK_VERSION - 1);
+    assert_eq!(grid.standing(running), "running [a] 1");
+    let queued = grid.submit(r#"{"cores": 1}"#);
+    let reason = grid.reason(queued);
+    assert!(reason.contains("earlier release"), "{reason}");
+    grid.connect("a");
+    assert_eq!(grid.standing(queued), "pending [a] 1");
 }
