@@ -18,6 +18,12 @@ describe! {
         /// The cores that the job was started with, wherever it runs now.
         fn cores() -> u32;
         fn process_id() -> u32;
+        /// The nanoseconds for which the rank's threads have had a core and were not waiting.
+        fn process_time() -> u64;
+        /// Likewise for this thread alone.
+        fn thread_time() -> u64;
+        /// In bytes: the job's limit for a rank, or else the memory of the host that it is on now.
+        fn memory_limit() -> u64;
         /// The lowest and the highest value that this thread's stack pointer may take.
         fn stack_bounds(low: Address, high: Address);
     }

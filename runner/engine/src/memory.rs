@@ -161,6 +161,11 @@ impl GuestMemory {
         Ok(shared)
     }
 
+    /// The bytes that a program may count on.
+    pub fn limit(&self) -> u64 {
+        self.allowance.at_once.min(self.allowance.most)
+    }
+
     /// In bytes.
     pub fn size(&self) -> u64 {
         self.view().size()

@@ -60,7 +60,8 @@ impl ThreadIds {
     }
 }
 
-/// The time that a rank's threads have had a core and were not waiting.
+/// The time that some threads have had a core and were not waiting.
+#[derive(Default)]
 pub struct BusyTime {
     /// Less the time at which each running thread began.
     balance_ns: i128,
@@ -73,6 +74,18 @@ impl BusyTime {
             balance_ns: busy.as_nanos() as i128,
             running: 0,
         }
+    }
+
+    /// One of the threads begins, or ceases, to work.
+    pub fn count(&mut self, begins: bool, now_ns: u64) {
+        let sign = if begins { 1 } else { -1 };
+        self.running += sign;
+        self.balance_ns -= sign * i128::from(now_ns);
+    }
+
+    pub fn at(&self, now_ns: u64) -> Duration {
+        let running_ns = self.running * i128::from(now_ns);
+        Duration::from_nanos((self.balance_ns + running_ns).max(0) as u64)
     }
 }
 
@@ -93,19 +106,9 @@ impl Rank {
         }
     }
 
-    /// One of the rank's threads begins, or ceases, to work.
-    pub fn count_as_busy(&self, begins: bool) {
-        let sign = if begins { 1 } else { -1 };
-        let now_ns = self.services.scheduler.clock.now_ns();
-        let mut time = self.busy_time.lock();
-        time.running += sign;
-        time.balance_ns -= sign * i128::from(now_ns);
-    }
-
     pub fn busy(&self) -> Duration {
         let time = self.busy_time.lock();
-        let running_ns = time.running * i128::from(self.services.scheduler.clock.now_ns());
-        Duration::from_nanos((time.balance_ns + running_ns).max(0) as u64)
+        time.at(self.services.scheduler.clock.now_ns())
     }
 
     /// Ends the rank. Its other threads end when they next get a core.

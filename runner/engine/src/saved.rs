@@ -13,6 +13,7 @@ use rove_rewrite::{ModuleInfo, ThreadImage};
 use rove_saved::{Invalid, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 #[derive(Serialize, Deserialize)]
 pub struct Rank {
@@ -58,6 +59,8 @@ pub struct ThreadState {
     pub mpi: rove_mpi::saved::Thread,
     pub deferrals: u32,
     pub requested_checkpoint: bool,
+    #[serde(default, skip_serializing_if = "Duration::is_zero")]
+    pub busy: Duration,
     #[serde(default)]
     pub recorder: rove_timing::saved::Recorder,
 }
@@ -201,6 +204,10 @@ impl Threads {
             ensure(
                 (state.stack).is_none_or(|stack| stack.low.max(stack.high).0 < most),
                 "a thread's stack is beyond any memory",
+            )?;
+            ensure(
+                state.busy < limits::RUNNING_TIME,
+                "a thread has worked for longer than any can",
             )?;
             waiting.extend(state.wait.map(|_| state.id));
         }

@@ -4,6 +4,7 @@ use crate::futex::Futexes;
 use crate::host::ThreadState;
 use crate::memory::{Allowance, GuestMemory};
 use crate::progress::Meter;
+use crate::rank::BusyTime;
 use crate::saved::{self, Packet, Position, Stack};
 use crate::{Error, Preload};
 use rove_abi::{Rank, ThreadId};
@@ -79,6 +80,7 @@ impl RankStart {
                 mpi: rove_mpi::Thread::restore(state.mpi, &saved.mpi)?,
                 deferrals: state.deferrals,
                 requested_checkpoint: state.requested_checkpoint,
+                busy_time: BusyTime::starting_from(state.busy),
                 recorder: Recorder::restore(state.recorder)?,
             };
             threads.push((state, position));

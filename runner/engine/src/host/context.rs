@@ -3,7 +3,7 @@
 use super::Stop;
 use crate::Error;
 use crate::events::DiskWait;
-use crate::rank::Rank;
+use crate::rank::{BusyTime, Rank};
 use crate::saved::{self, Stack, Wait};
 use rove_abi::{Address, ThreadId};
 use rove_backend::{ControlWords, FloatEnvironment};
@@ -40,6 +40,7 @@ pub struct ThreadState {
     pub deferrals: u32,
     /// It has asked for a checkpoint, and not yet gone on.
     pub requested_checkpoint: bool,
+    pub busy_time: BusyTime,
     pub recorder: Recorder,
 }
 
@@ -52,6 +53,7 @@ impl ThreadState {
         }
     }
 
+    /// For a thread that is between turns.
     pub fn save(&self) -> saved::ThreadState {
         saved::ThreadState {
             id: self.id,
@@ -64,6 +66,7 @@ impl ThreadState {
             mpi: self.mpi.save(),
             deferrals: self.deferrals,
             requested_checkpoint: self.requested_checkpoint,
+            busy: self.busy_time.at(0),
             recorder: self.recorder.save(),
         }
     }
@@ -124,12 +127,19 @@ impl Context {
         }
     }
 
+    /// The thread begins, or ceases, to work.
+    fn count_as_busy(&mut self, begins: bool) {
+        let now_ns = self.rank.services.scheduler.clock.now_ns();
+        self.state.busy_time.count(begins, now_ns);
+        self.rank.busy_time.lock().count(begins, now_ns);
+    }
+
     pub fn begin_turn(&mut self) {
+        self.count_as_busy(true);
         let (scheduler, tracer) = (
             &self.rank.services.scheduler,
             self.rank.services.survey.tracer.get(),
         );
-        self.rank.count_as_busy(true);
         (self.state.recorder).begin_turn(
             scheduler.clock.skew_ns(),
             scheduler.ready_ns(self.slot),
@@ -138,9 +148,9 @@ impl Context {
     }
 
     pub fn end_turn(&mut self, turn: Turn) {
+        self.state.recorder.end_turn();
+        self.count_as_busy(false);
         let recorder = &mut self.state.recorder;
-        recorder.end_turn();
-        self.rank.count_as_busy(false);
         if turn == Turn::Ended {
             recorder.finish();
         }
@@ -240,13 +250,13 @@ impl Context {
                     && spin.again(polled);
                 if spins && spin.is_long() && !counts_as_idle {
                     counts_as_idle = true;
-                    this.rank.count_as_busy(false);
+                    this.count_as_busy(false);
                 }
                 spins
             },
         );
         if counts_as_idle {
-            self.rank.count_as_busy(true);
+            self.count_as_busy(true);
         }
         result.unwrap_or(Err(Stop::Block(Turn::Parked { until_ns })))
     }

@@ -23,6 +23,18 @@ impl Process for Context {
         Ok(process_id::of(self.rank.services.number, self.rank.id))
     }
 
+    fn process_time(&mut self) -> Reply<u64> {
+        Ok(self.rank.busy().as_nanos() as u64)
+    }
+
+    fn thread_time(&mut self) -> Reply<u64> {
+        Ok(self.state.busy_time.at(self.rank.now_ns()).as_nanos() as u64)
+    }
+
+    fn memory_limit(&mut self) -> Reply<u64> {
+        Ok(self.rank.memory.limit())
+    }
+
     fn stack_bounds(&mut self, low: Address, high: Address) -> Reply<()> {
         self.state.stack = Some(Stack { low, high });
         Ok(())
