@@ -14,10 +14,10 @@ use wasm_encoder::{
     TypeSection, ValType,
 };
 
-use crate::code::Finished;
+use crate::code::{Finished, Origin};
 use crate::module::Module;
 use crate::symbols::{AddedGlobal, CONTROL_MEMORY, Helper, Symbols};
-use crate::{Layout, Refusal, Rewritten, abi, emit, runtime};
+use crate::{Addressing, Layout, Refusal, Rewritten, abi, emit, runtime};
 
 const VALID: &str = "the module is valid";
 
@@ -28,10 +28,15 @@ struct Defined {
     code: Finished,
 }
 
-pub fn module(module: &Module, sites: &[Vec<usize>]) -> Result<Rewritten, Refusal> {
-    let mut symbols = Symbols::new(module, sites);
+/// Also gives the origins of the code of each function that the original defines.
+pub fn module(
+    module: &Module,
+    sites: &[Vec<usize>],
+    addressing: Addressing,
+) -> Result<(Rewritten, Vec<Vec<Origin>>), Refusal> {
+    let mut symbols = Symbols::new(module, sites, addressing);
     let own = module.imports.len() as u32..module.bodies.len() as u32;
-    let originals: Vec<u32> = own.chain(symbols.wrapped_imports.clone()).collect();
+    let originals: Vec<u32> = own.clone().chain(symbols.wrapped_imports.clone()).collect();
     let rewritten: Vec<_> = (originals.par_iter())
         .map(|&function| emit::function(module, &symbols, function, &sites[function as usize]))
         .collect();
@@ -53,7 +58,11 @@ pub fn module(module: &Module, sites: &[Vec<usize>]) -> Result<Rewritten, Refusa
         functions.push(Defined { name, ty, code });
     }
     let wasm = sections(module, &mut symbols, &functions);
-    Ok(Rewritten { wasm, layout })
+    let origins = functions
+        .into_iter()
+        .take(own.len())
+        .map(|it| it.code.origins);
+    Ok((Rewritten { wasm, layout }, origins.collect()))
 }
 
 fn empty_layout(module: &Module) -> Layout {
@@ -112,7 +121,7 @@ fn sections(module: &Module, symbols: &mut Symbols, functions: &[Defined]) -> Ve
     }
     let mut memories = MemorySection::new();
     let control_pages = abi::CONTROL_BYTES as u64 / PAGE_BYTES;
-    memories.memory(memory_type(control_pages, control_pages, false));
+    memories.memory(memory_type(control_pages, control_pages));
     let mut tags = TagSection::new();
     for &func_type_idx in &module.tags {
         let kind = TagKind::Exception;
@@ -146,16 +155,17 @@ fn imports(module: &Module, symbols: &mut Symbols) -> ImportSection {
     }
     for import in Instructions {
         let value_type = |ty| if ty == ValueType::I64 { I64 } else { I32 };
-        let params = import.params(Width::Bits32).map(value_type).collect();
-        let results = Vec::from_iter(import.result(Width::Bits32).map(value_type));
+        let params = import.params(module.width).map(value_type).collect();
+        let results = Vec::from_iter(import.result(module.width).map(value_type));
         let ty = symbols.add_type((params, results));
         section.import(import.module, import.name, EntityType::Function(ty));
     }
-    let memory = memory_type(
-        module.memory.initial_pages,
-        crate::Addressing::Narrow.most_pages(),
-        true,
-    );
+    let addressing = symbols.memory.addressing;
+    let memory = MemoryType {
+        memory64: addressing == Addressing::Wide,
+        shared: true,
+        ..memory_type(module.memory.initial_pages, addressing.most_pages())
+    };
     section.import(REWRITTEN, abi::MEMORY, memory);
     section
 }
@@ -171,8 +181,15 @@ fn globals(module: &Module, symbols: &Symbols) -> GlobalSection {
         shared: false,
     };
     // In the order of `AddedGlobal`.
-    for value in [0, u32::MAX as i32, 0, 0] {
-        section.global(mutable(ValType::I32), &ConstExpr::i32_const(value));
+    for bound in [0, -1] {
+        let value = match module.width {
+            Width::Bits32 => ConstExpr::i32_const(bound),
+            Width::Bits64 => ConstExpr::i64_const(bound.into()),
+        };
+        section.global(mutable(module.pointer().lowered()), &value);
+    }
+    for _ in [AddedGlobal::Cursor, AddedGlobal::Frame] {
+        section.global(mutable(ValType::I32), &ConstExpr::i32_const(0));
     }
     if !module.tags.is_empty() {
         let null = ConstExpr::ref_null(runtime::EXCEPTION);
@@ -203,12 +220,12 @@ fn exports(module: &Module, symbols: &Symbols) -> ExportSection {
     section
 }
 
-fn memory_type(minimum: u64, maximum: u64, shared: bool) -> MemoryType {
+fn memory_type(minimum: u64, maximum: u64) -> MemoryType {
     MemoryType {
         minimum,
         maximum: Some(maximum),
         memory64: false,
-        shared,
+        shared: false,
         page_size_log2: None,
     }
 }

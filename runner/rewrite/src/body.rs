@@ -6,8 +6,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use wasmparser::{BinaryReader, BlockType, Operator, OperatorsReader};
 
-use crate::ValueType;
 use crate::module::Module;
+use crate::{ValueType, limits};
 
 /// An index into [`Body::constructs`]. 0 is the function itself.
 pub type Label = usize;
@@ -16,6 +16,8 @@ pub type Stack = Box<[ValueType]>;
 
 pub struct Body<'a> {
     pub bytes: &'a [u8],
+    /// Where they lie in the module.
+    pub start: usize,
     /// Parameters first.
     pub locals: Vec<ValueType>,
     /// They begin with `Open(0)`, at offset 0, and end with `End(0)`.
@@ -41,7 +43,8 @@ pub enum Callee {
 pub enum Kind {
     /// Copied as it is.
     Plain,
-    Const(i32),
+    /// `i32.const`, sign-extended, or `i64.const`.
+    Const(i64),
     LocalGet(u32),
     /// `local.set` or `local.tee`.
     LocalSet(u32),
@@ -61,7 +64,7 @@ pub enum Kind {
     /// With all operands, its own too.
     Repeatable(Repeatable, Stack),
     Notify {
-        offset: u32,
+        offset: u64,
     },
     MemoryInit(u32),
     DataDrop(u32),
@@ -77,11 +80,13 @@ pub enum Kind {
 pub enum Repeatable {
     Copy,
     Fill,
+    /// `memory.grow` in a 64-bit module.
+    Grow,
     Wait32 {
-        offset: u32,
+        offset: u64,
     },
     Wait64 {
-        offset: u32,
+        offset: u64,
     },
     /// The whole body of an import.
     Host,
@@ -143,6 +148,7 @@ impl<'a> Body<'a> {
     pub fn begin(module: &Module, function: u32, bytes: &'a [u8]) -> Body<'a> {
         let mut body = Body {
             bytes,
+            start: 0,
             locals: module.signature(function).params.clone(),
             ops: Vec::new(),
             constructs: vec![Construct {
@@ -215,6 +221,14 @@ impl<'a> Body<'a> {
         };
         let handlers = catches.iter().map(|catch| catch.label);
         labels.iter().copied().chain(handlers)
+    }
+
+    /// The length of the copy or fill at this index, if it is a constant of at most one step.
+    pub fn short_length(&self, index: usize) -> Option<u32> {
+        let Kind::Const(length) = self.ops[index - 1].kind else {
+            return None;
+        };
+        (u32::try_from(length).ok()).filter(|&length| length <= limits::BULK_STEP_BYTES)
     }
 
     pub fn can_be_site(&self, op: &Op) -> bool {

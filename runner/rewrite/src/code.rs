@@ -8,6 +8,7 @@ use wasm_encoder::{
 
 use crate::body::Label;
 use crate::frames::Item;
+use crate::integers::Integers;
 use crate::symbols::{CONTROL_MEMORY, GUEST_MEMORY};
 use crate::{ValueType, abi, control};
 
@@ -39,6 +40,8 @@ pub enum Extra {
     Stream(usize),
     /// A local of the callee whose shortcut is being written.
     Borrowed(u32),
+    /// The length of one step of a long copy or fill.
+    Step,
 }
 
 #[derive(Clone, Copy)]
@@ -50,6 +53,7 @@ pub enum Hint {
 pub struct Code {
     bytes: Vec<u8>,
     hints: Vec<BranchHint>,
+    origins: Vec<Origin>,
     params: usize,
     locals: Vec<ValType>,
     extras: HashMap<(Extra, ValType), u32>,
@@ -58,10 +62,19 @@ pub struct Code {
     fresh: usize,
 }
 
+/// From `start` on, the code stands for the instruction at `offset` in the original body.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub start: u32,
+    pub offset: u32,
+}
+
 /// A function's body as encoded, without its size.
 pub struct Finished {
     pub body: Vec<u8>,
     pub hints: Vec<BranchHint>,
+    /// By rising start.
+    pub origins: Vec<Origin>,
     pub locals: usize,
 }
 
@@ -71,6 +84,7 @@ impl Code {
         let mut code = Code {
             bytes: Vec::new(),
             hints: Vec::new(),
+            origins: Vec::new(),
             params,
             locals,
             extras: HashMap::new(),
@@ -90,10 +104,14 @@ impl Code {
         for hint in &mut self.hints {
             hint.branch_func_offset += body.len() as u32;
         }
+        for origin in &mut self.origins {
+            origin.start += body.len() as u32;
+        }
         body.extend(self.bytes);
         Finished {
             body,
             hints: self.hints,
+            origins: self.origins,
             locals: self.locals.len(),
         }
     }
@@ -101,6 +119,15 @@ impl Code {
     /// For instructions that neither open, close nor name a label.
     pub fn ops(&mut self) -> InstructionSink<'_> {
         InstructionSink::new(&mut self.bytes)
+    }
+
+    pub fn integers(&mut self, ty: ValueType) -> Integers<'_> {
+        Integers::new(self.ops(), ty)
+    }
+
+    pub fn note_origin(&mut self, offset: u32) {
+        let start = self.bytes.len() as u32;
+        self.origins.push(Origin { start, offset });
     }
 
     pub fn instruction(&mut self, instruction: &Instruction) {
@@ -131,6 +158,12 @@ impl Code {
             self.ops().local_set(local);
         }
         locals
+    }
+
+    pub fn get_all(&mut self, locals: &[u32]) {
+        for &local in locals {
+            self.ops().local_get(local);
+        }
     }
 
     pub fn fresh(&mut self) -> Target {
@@ -244,13 +277,6 @@ impl Code {
         self.close(never);
     }
 
-    /// Adds to the `i32` on the stack.
-    pub fn add(&mut self, constant: i32) {
-        if constant != 0 {
-            self.ops().i32_const(constant).i32_add();
-        }
-    }
-
     /// A `br_if` without operands that is seldom taken. Cranelift would put the moves that it needs
     /// in the way of the other path, and a hint on the `br_if` itself would make its target cold.
     pub fn br_aside_if(&mut self, target: Target) {
@@ -335,9 +361,9 @@ pub fn control_at(offset: u32, alignment: u32) -> MemArg {
     }
 }
 
-pub fn guest_byte_at(offset: u32) -> MemArg {
+pub fn guest_byte_at() -> MemArg {
     MemArg {
         memory_index: GUEST_MEMORY,
-        ..control_at(offset, 1)
+        ..control_at(0, 1)
     }
 }

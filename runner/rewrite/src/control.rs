@@ -21,9 +21,10 @@ pub const NEXT: u32 = 20;
 pub const NEXT_MAIN: u32 = 1;
 pub const NEXT_THREAD: u32 = 2;
 pub const THREAD_ID: u32 = 24;
-pub const THREAD_ARG: u32 = 28;
 /// A `CELL` in which a held exception is put together or taken apart.
 pub const EXCEPTION: u32 = 32;
+/// It has 64 bits.
+pub const THREAD_ARG: u32 = 48;
 /// What the last resumed frame returned, one `CELL` a value.
 pub const RESULTS: u32 = 64;
 /// One byte for each data segment.

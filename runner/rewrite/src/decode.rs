@@ -1,5 +1,6 @@
 //! Validates a function and turns it into a [`Body`].
 
+use rove_abi::Width;
 use wasmparser::{
     BlockType, FuncToValidate, FuncValidator, FunctionBody, Operator, OperatorsReader,
     ValidatorResources,
@@ -43,6 +44,7 @@ impl<'a> Body<'a> {
             decoder.body.locals.push(decoder.capturable(ty)?);
         }
         let base = code.range().start;
+        decoder.body.start = base;
         let mut reader = OperatorsReader::new(reader);
         while !reader.eof() {
             let (operator, offset) = reader.read_with_offset()?;
@@ -74,6 +76,7 @@ impl Decoder<'_, '_> {
                 | CallIndirect { .. }
                 | MemoryCopy { .. }
                 | MemoryFill { .. }
+                | MemoryGrow { .. }
                 | MemoryAtomicWait32 { .. }
                 | MemoryAtomicWait64 { .. }
         );
@@ -99,7 +102,8 @@ impl Decoder<'_, '_> {
             instruction,
         };
         Ok(match *operator {
-            I32Const { value } => Kind::Const(value),
+            I32Const { value } => Kind::Const(value.into()),
+            I64Const { value } => Kind::Const(value),
             LocalGet { local_index } => Kind::LocalGet(local_index),
             LocalSet { local_index } | LocalTee { local_index } => Kind::LocalSet(local_index),
             GlobalSet { global_index } => Kind::GlobalSet(global_index),
@@ -134,16 +138,19 @@ impl Decoder<'_, '_> {
 
             MemoryCopy { .. } => Kind::Repeatable(Repeatable::Copy, stack.into()),
             MemoryFill { .. } => Kind::Repeatable(Repeatable::Fill, stack.into()),
+            MemoryGrow { .. } if self.module.width == Width::Bits64 => {
+                Kind::Repeatable(Repeatable::Grow, stack.into())
+            }
             MemoryAtomicWait32 { memarg } => {
-                let offset = memarg.offset as u32;
+                let offset = memarg.offset;
                 Kind::Repeatable(Repeatable::Wait32 { offset }, stack.into())
             }
             MemoryAtomicWait64 { memarg } => {
-                let offset = memarg.offset as u32;
+                let offset = memarg.offset;
                 Kind::Repeatable(Repeatable::Wait64 { offset }, stack.into())
             }
             MemoryAtomicNotify { memarg } => Kind::Notify {
-                offset: memarg.offset as u32,
+                offset: memarg.offset,
             },
             MemoryInit { data_index, .. } => Kind::MemoryInit(data_index),
             DataDrop { data_index } => Kind::DataDrop(data_index),

@@ -6,6 +6,7 @@ use crate::Refusal;
 
 pub const SUPPORTED: WasmFeatures = WasmFeatures::WASM2
     .union(WasmFeatures::THREADS)
+    .union(WasmFeatures::MEMORY64)
     .union(WasmFeatures::TAIL_CALL)
     .union(WasmFeatures::EXCEPTIONS)
     .union(WasmFeatures::EXTENDED_CONST)
@@ -16,12 +17,7 @@ const PREAMBLE_BYTES: usize = 8;
 const WITHOUT_IT: &str = "build it without that feature";
 
 /// Proposals with their names and cures. One that builds on another comes first.
-const UNSUPPORTED: [(WasmFeatures, &str, &str); 9] = [
-    (
-        WasmFeatures::MEMORY64,
-        "64-bit addresses (wasm64)",
-        "build it for wasm32, without -m64",
-    ),
+const UNSUPPORTED: [(WasmFeatures, &str, &str); 8] = [
     (
         WasmFeatures::LEGACY_EXCEPTIONS,
         "the legacy encoding of exceptions",

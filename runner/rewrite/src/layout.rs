@@ -83,6 +83,12 @@ pub(crate) struct Slot {
     pub at: u32,
 }
 
+const THREAD_ARG: Slot = Slot {
+    index: 0,
+    ty: ValueType::I64,
+    at: control::THREAD_ARG,
+};
+
 impl Slot {
     fn range(self) -> std::ops::Range<usize> {
         self.at as usize..(self.at + self.ty.bytes()) as usize
@@ -145,7 +151,7 @@ impl Layout {
                 control::NEXT_MAIN => Some(Entry::Main),
                 control::NEXT_THREAD => Some(Entry::Thread {
                     id: word(memory, control::THREAD_ID),
-                    arg: word(memory, control::THREAD_ARG).into(),
+                    arg: THREAD_ARG.read(memory).to_bits() as u64,
                 }),
                 _ => None,
             },
@@ -183,7 +189,7 @@ impl Layout {
         };
         set_word(memory, control::NEXT, next);
         set_word(memory, control::THREAD_ID, id);
-        set_word(memory, control::THREAD_ARG, arg as u32);
+        THREAD_ARG.write(memory, Value::I64(arg));
         Ok(())
     }
 

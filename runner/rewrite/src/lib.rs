@@ -17,10 +17,13 @@ mod format;
 mod frames;
 mod image;
 mod induction;
+mod integers;
 mod layout;
 pub mod limits;
 mod liveness;
+mod memory;
 mod module;
+mod narrowing;
 mod offsets;
 mod plan;
 mod refusal;
@@ -35,6 +38,7 @@ use std::ops::Range;
 
 use rove_abi::{Address, Width};
 use serde::{Deserialize, Serialize};
+use wasmparser::{Parser, Payload};
 
 pub use addressing::Addressing;
 pub use image::{Entry, Frame, Site, ThreadImage};
@@ -45,7 +49,7 @@ pub use value::{Value, ValueType};
 
 /// Rises whenever the output or its [`Layout`] changes, so it belongs in a code cache's key.
 /// A [`ThreadImage`] does not depend on it.
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;
 
 /// What a host needs to know of a module before it rewrites it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,7 +88,7 @@ pub struct Options<'a> {
     pub may_pause: &'a (dyn Fn(&str, &str) -> bool + Sync),
     /// Sites that a checkpoint needs, whether or not this rewriter would choose them.
     pub extra_sites: &'a [Site],
-    /// Narrow needs an initial memory of at most 4 GiB, and wide needs a 64-bit module.
+    /// A 32-bit module is narrow anyway, and one whose initial memory is over 4 GiB is wide anyway.
     pub addressing: Addressing,
 }
 
@@ -110,7 +114,33 @@ pub fn validate(wasm: &[u8]) -> Result<ModuleInfo, Refusal> {
 pub fn rewrite(wasm: &[u8], options: &Options) -> Result<Rewritten, Refusal> {
     let module = Module::read(wasm)?;
     let sites = plan::sites(&module, options)?;
-    assemble::module(&module, &sites)
+    Ok(assemble::module(&module, &sites, options.addressing)?.0)
+}
+
+/// For each position of an instruction in the module that [`rewrite`] makes, the position in `wasm`
+/// of the instruction that it stands for. The functions that rewriting adds stand for none.
+pub fn locate(
+    wasm: &[u8],
+    options: &Options,
+    positions: &[usize],
+) -> Result<Vec<Option<usize>>, Refusal> {
+    let module = Module::read(wasm)?;
+    let sites = plan::sites(&module, options)?;
+    let (rewritten, origins) = assemble::module(&module, &sites, options.addressing)?;
+    let mut bodies = Vec::new();
+    for payload in Parser::new(0).parse_all(&rewritten.wasm) {
+        if let Payload::CodeSectionEntry(body) = payload? {
+            bodies.push(body.range());
+        }
+    }
+    let locate = |position: &usize| {
+        let function = bodies.iter().position(|body| body.contains(position))?;
+        let (origins, within) = (origins.get(function)?, position - bodies[function].start);
+        let earlier = &origins[..origins.partition_point(|it| it.start as usize <= within)];
+        let offset = earlier.last().map_or(0, |it| it.offset as usize);
+        Some(module.bodies[module.imports.len() + function].start + offset)
+    };
+    Ok(positions.iter().map(locate).collect())
 }
 
 /// Every site that [`Options::extra_sites`] may name.

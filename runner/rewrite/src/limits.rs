@@ -1,6 +1,6 @@
 //! What the rewriter accepts, and how much work may lie between two polls.
 
-/// The payload of an exception that is held as an `exnref`. Clang and rustc use 4 bytes.
+/// The payload of an exception that is held as an `exnref`. Clang and rustc throw one pointer.
 pub const MAX_HELD_PAYLOAD_BYTES: u32 = 12;
 /// Mutable globals in a module.
 pub const MAX_MUTABLE_GLOBALS: usize = 50_000;
@@ -13,7 +13,7 @@ pub const MAX_WAITING_OPERANDS: usize = 1 << 22;
 /// Live locals, summed over the sites of a function.
 pub const MAX_LIVE_LOCALS: usize = 1 << 26;
 
-/// Of a stack that begins at address 0, the part that is not used. An access there may trap.
+/// What a module with a guard leaves unused at address 0. An access there may trap.
 pub const GUARD_BYTES: u32 = 32 << 10;
 /// The most that is moved from an address into an offset, and the most that it may have already.
 pub const MOVED_OFFSET: u32 = GUARD_BYTES / 2;

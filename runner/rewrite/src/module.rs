@@ -12,7 +12,7 @@ use wasmparser::{
 };
 
 use crate::body::{Body, Callee};
-use crate::{Import, MemoryLimits, Refusal, ValueType, format, limits};
+use crate::{Addressing, Import, MemoryLimits, Refusal, ValueType, format, limits};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Signature {
@@ -80,6 +80,9 @@ impl<'a> Module<'a> {
                 true => Refusal::ObjectFile,
                 false => refusal,
             });
+        }
+        if module.memory.initial_pages > Addressing::Wide.most_pages() {
+            return Err(Refusal::TooMuchMemory);
         }
         if module.mutable_globals().count() > limits::MAX_MUTABLE_GLOBALS {
             return Err(Refusal::TooManyGlobals);
@@ -184,7 +187,10 @@ impl<'a> Module<'a> {
     }
 
     fn set_memory(&mut self, ty: MemoryType) {
-        self.width = width(ty.memory64);
+        self.width = match ty.memory64 {
+            true => Width::Bits64,
+            false => Width::Bits32,
+        };
         self.memory = MemoryLimits {
             initial_pages: ty.initial,
             maximum_pages: ty.maximum,
@@ -206,11 +212,24 @@ impl<'a> Module<'a> {
             main: entry("_start", &[], "() -> ()")?.ok_or(Refusal::NoStart)?,
             thread: entry(
                 "wasi_thread_start",
-                &[ValueType::I32; 2],
-                "(i32, i32) -> ()",
+                &[ValueType::I32, self.pointer()],
+                self.width.pick("(i32, i32) -> ()", "(i32, i64) -> ()"),
             )?,
         };
         Ok(())
+    }
+
+    /// The type of its addresses.
+    pub fn pointer(&self) -> ValueType {
+        self.width.pick(ValueType::I32, ValueType::I64)
+    }
+
+    /// The type of an index into its first table.
+    pub fn slot_type(&self) -> ValueType {
+        match self.tables.first() {
+            Some(table) if table.table64 => ValueType::I64,
+            _ => ValueType::I32,
+        }
     }
 
     pub fn export(&self, name: &str, kind: ExternalKind) -> Option<u32> {
@@ -282,9 +301,10 @@ fn sole_operator<'a>(expression: &ConstExpr<'a>) -> Option<Operator<'a>> {
     reader.is_end_then_eof().then_some(operator)
 }
 
-pub fn constant(expression: &ConstExpr) -> Option<u32> {
+pub fn constant(expression: &ConstExpr) -> Option<u64> {
     match sole_operator(expression)? {
-        Operator::I32Const { value } => Some(value as u32),
+        Operator::I32Const { value } => Some((value as u32).into()),
+        Operator::I64Const { value } => Some(value as u64),
         _ => None,
     }
 }
@@ -315,8 +335,4 @@ fn all<T>(items: impl IntoIterator<Item = wasmparser::Result<T>>) -> wasmparser:
 fn name_map(map: NameMap<'_>) -> HashMap<u32, &str> {
     let names = map.into_iter().map_while(Result::ok);
     names.map(|naming| (naming.index, naming.name)).collect()
-}
-
-fn width(is_64: bool) -> Width {
-    if is_64 { Width::Bits64 } else { Width::Bits32 }
 }

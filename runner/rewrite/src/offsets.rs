@@ -2,7 +2,7 @@
 //!
 //! An addition wraps and an offset does not, so compilers rarely dare to do this, and each access
 //! costs an instruction and a register more than in native code. The two differ only for an access
-//! below the new offset, and a module whose stack comes first has nothing there but its guard.
+//! below the new offset, where a module with a guard has nothing.
 //!
 //! ```wat
 //! local.get $p                 local.get $p
@@ -30,7 +30,7 @@ const MOVED_BITS: u32 = MOVED_OFFSET / MOST_TERMS as u32 - 1;
 struct Value {
     /// Its addends that hold a constant, each with the instruction that leaves it on the stack.
     terms: Vec<(usize, i32)>,
-    /// If it is at most one unknown plus a constant: that constant.
+    /// If it is at most one unknown plus a constant: the low half of that constant.
     whole: i32,
     is_literal: bool,
 }
@@ -52,7 +52,7 @@ impl Offsets {
             let result = match op.kind {
                 Kind::Const(constant) => Value {
                     is_literal: true,
-                    ..Value::leaf(index, constant)
+                    ..Value::leaf(index, constant as i32)
                 },
                 Kind::LocalGet(local) => Value::leaf(index, *locals.get(&local).unwrap_or(&0)),
                 Kind::LocalSet(local) => {
@@ -64,14 +64,18 @@ impl Offsets {
                     }
                     Value::leaf(index, value.whole)
                 }
-                Kind::Plain if matches!(body.operator(op), Some(Operator::I32Add)) => {
+                Kind::Plain
+                    if matches!(body.operator(op), Some(Operator::I32Add | Operator::I64Add)) =>
+                {
                     let [right, left] = [(); 2].map(|()| stack.pop().unwrap_or_default());
                     left.plus(right)
                 }
                 Kind::Plain => {
                     if let Some(access) = access::plain(body.encoding(op)) {
                         let slot = op.height as usize - usize::from(!access.is_store);
-                        let address = stack.get(slot).filter(|_| access.offset <= MOVED_OFFSET);
+                        let address = stack
+                            .get(slot)
+                            .filter(|_| access.offset <= MOVED_OFFSET.into());
                         offsets.note(index, address);
                         if access.is_store {
                             stack.resize(slot, Value::default());

@@ -58,12 +58,9 @@ fn own_sites(body: &Body, host_blocks: bool) -> (Vec<usize>, u64) {
                 true
             }
             Kind::Repeatable(Repeatable::Copy | Repeatable::Fill, _) => {
-                let length = match body.ops[index - 1].kind {
-                    Kind::Const(length) => length as u32,
-                    _ => u32::MAX,
-                };
-                work += u64::from(length.min(limits::BULK_STEP_BYTES) / BYTES_AN_INSTRUCTION);
-                length > limits::BULK_STEP_BYTES
+                let length = body.short_length(index);
+                work += u64::from(length.unwrap_or(limits::BULK_STEP_BYTES) / BYTES_AN_INSTRUCTION);
+                length.is_none()
             }
             Kind::Repeatable(Repeatable::Host, _) => host_blocks,
             Kind::Repeatable(..) => true,

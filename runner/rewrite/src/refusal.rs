@@ -34,7 +34,9 @@ pub enum Refusal {
          not as a library or reactor"
     )]
     NoStart,
-    #[error("the export `{name}` must have the type {expected}; link the module with wasi-libc")]
+    #[error(
+        "the export `{name}` must have the type {expected}; link the module with its C library"
+    )]
     EntryType {
         name: &'static str,
         expected: &'static str,
@@ -72,6 +74,8 @@ pub enum Refusal {
         limits::MAX_MUTABLE_GLOBALS
     )]
     TooManyGlobals,
+    #[error("the module's initial memory is larger than a process can map; link it with less")]
+    TooMuchMemory,
     #[error(
         "function {function} is too large to be made pausable (over {limit} {what}); build with \
          -O1 or higher, or split the function"

@@ -27,7 +27,7 @@ pub struct Shortcut {
 
 /// A function that is all shortcut, with its place in the first table.
 pub struct Leaf {
-    pub slot: u32,
+    pub slot: u64,
     pub function: u32,
     pub shortcut: Shortcut,
 }
@@ -88,7 +88,7 @@ fn stretch(body: &Body, mut index: usize, results: u32) -> Option<(Vec<usize>, E
         match op.kind {
             Kind::Const(_) | Kind::LocalGet(_) | Kind::LocalSet(_) => ops.push(index),
             // `drop`, `select`, the scalar loads, and scalar arithmetic.
-            Kind::Plain if matches!(body.encoding(op)[0], 0x1a | 0x1b | 0x28..=0x35 | 0x42..=0xc4) =>
+            Kind::Plain if matches!(body.encoding(op)[0], 0x1a | 0x1b | 0x28..=0x35 | 0x43..=0xc4) =>
             {
                 ops.push(index);
             }
@@ -138,7 +138,7 @@ pub fn callees_by_type(module: &Module) -> HashMap<Signature, Callees> {
 }
 
 /// By slot, if it is filled in the way that linkers do it.
-fn first_table(module: &Module) -> Option<BTreeMap<u32, u32>> {
+fn first_table(module: &Module) -> Option<BTreeMap<u64, u32>> {
     let mut table = BTreeMap::new();
     for element in &module.elements {
         if let ElementKind::Active {
@@ -149,7 +149,7 @@ fn first_table(module: &Module) -> Option<BTreeMap<u32, u32>> {
             let ElementItems::Functions(functions) = element.items.clone() else {
                 return None;
             };
-            table.extend((constant(offset_expr)?..=u32::MAX).zip(functions.into_iter().flatten()));
+            table.extend((constant(offset_expr)?..=u64::MAX).zip(functions.into_iter().flatten()));
         }
     }
     Some(table)

@@ -8,9 +8,10 @@ use std::collections::HashMap;
 use rove_abi::threads::Instructions;
 use wasm_encoder::{BlockType, ValType};
 
+use crate::memory::Memory;
 use crate::module::{Module, Signature};
 use crate::shortcuts::{self, Callees};
-use crate::{ValueType, stack};
+use crate::{Addressing, ValueType, stack};
 
 pub const GUEST_MEMORY: u32 = 0;
 pub const CONTROL_MEMORY: u32 = 1;
@@ -74,6 +75,7 @@ pub struct Symbols {
     type_indices: HashMap<FunctionType, u32>,
     /// The imports that may block, and so are called through a function with a frame.
     pub wrapped_imports: Vec<u32>,
+    pub memory: Memory,
     pub stack_pointer: Option<u32>,
     pub has_guard: bool,
     pub callees: HashMap<Signature, Callees>,
@@ -84,13 +86,14 @@ pub struct Symbols {
 }
 
 impl Symbols {
-    pub fn new(module: &Module, sites: &[Vec<usize>]) -> Symbols {
+    pub fn new(module: &Module, sites: &[Vec<usize>], addressing: Addressing) -> Symbols {
         let imports = module.imports.len() as u32;
         let types = (module.signatures.iter()).map(|ty| (lower(&ty.params), lower(&ty.results)));
         let mut symbols = Symbols {
             type_indices: types.clone().zip(0..).collect(),
             types: types.collect(),
             wrapped_imports: ((0..imports).filter(|&it| !sites[it as usize].is_empty())).collect(),
+            memory: Memory::of(module, addressing),
             stack_pointer: stack::pointer(module),
             has_guard: stack::has_guard(module),
             callees: shortcuts::callees_by_type(module),

@@ -14,9 +14,9 @@ use wasm_encoder::BlockType;
 use wasmparser::Operator;
 
 use super::Emitter;
-use crate::ValueType;
 use crate::body::{Body, Callee, Kind, Op};
 use crate::code::{Extra, Target};
+use crate::narrowing::Found;
 use crate::shortcuts::{Callees, Shortcut};
 
 impl Emitter<'_> {
@@ -60,7 +60,8 @@ impl Emitter<'_> {
 
     fn table_call(&mut self, op: &Op, ty: u32, callees: &Callees) {
         let signature = &self.module.signatures[ty as usize];
-        let operands = (self.code).set_aside(&[&signature.params[..], &[ValueType::I32]].concat());
+        let slot_type = self.module.slot_type();
+        let operands = (self.code).set_aside(&[&signature.params[..], &[slot_type]].concat());
         let (arguments, slot) = (
             &operands[..operands.len() - 1],
             operands[operands.len() - 1],
@@ -68,11 +69,12 @@ impl Emitter<'_> {
         let done = (self.code).fresh_block(self.symbols.yielding(&signature.results));
         for leaf in &callees.leaves {
             let other = self.code.fresh_block(BlockType::Empty);
-            self.code
-                .ops()
-                .local_get(slot)
-                .i32_const(leaf.slot as i32)
-                .i32_ne();
+            (self
+                .code
+                .integers(slot_type)
+                .get(slot)
+                .constant(leaf.slot as i64))
+            .ne();
             self.code.br_if(other);
             self.shortcut(leaf.function, &leaf.shortcut, arguments, other);
             self.code.br(done);
@@ -90,9 +92,7 @@ impl Emitter<'_> {
     }
 
     fn plain_call(&mut self, op: &Op, callee: Callee, set_aside: &[u32]) {
-        for &operand in set_aside {
-            self.code.ops().local_get(operand);
-        }
+        self.code.get_all(set_aside);
         match callee {
             Callee::Function(callee) => self.call(self.symbols.function(callee)),
             Callee::Indirect(_) => self.code.raw(self.body.encoding(op)),
@@ -125,7 +125,7 @@ impl Emitter<'_> {
     fn stretch(&mut self, body: &Body, ops: &[usize]) {
         for op in ops.iter().map(|&index| &body.ops[index]) {
             let (Kind::LocalGet(local) | Kind::LocalSet(local)) = op.kind else {
-                self.code.raw(body.encoding(op));
+                self.copy_with(body.encoding(op), Found::Whole, 0);
                 continue;
             };
             let copy = self.borrowed(body, local);

@@ -22,7 +22,7 @@ use wasm_encoder::BlockType;
 use super::Emitter;
 use super::streams::Strip;
 use crate::body::{Kind, Label};
-use crate::code::{Hint, Target, guest_byte_at};
+use crate::code::{Hint, Target};
 use crate::induction::Induction;
 use crate::{access, limits, spin};
 
@@ -54,7 +54,7 @@ impl Emitter<'_> {
         let construct = &self.body.constructs[label];
         let fitting = limits::UNROLLED_INSTRUCTIONS / (construct.end - construct.open);
         let copies = fitting.clamp(1, limits::MAX_UNROLLED_ITERATIONS);
-        let induction = Rc::new(Induction::of(self.body, label));
+        let induction = Rc::new(Induction::of(self.body, label, self.symbols.memory.index));
         self.note_origins(&induction);
         for copy in 0..copies {
             self.strip = Some(Strip {
@@ -98,7 +98,7 @@ impl Emitter<'_> {
             && self.module.memory.initial_pages > 0
             && ops.any(|op| access::of(self.body.encoding(op)).is_some())
         {
-            (self.code.ops().i32_const(0).i32_load8_u(guest_byte_at(0))).drop();
+            self.symbols.memory.touch(&mut self.code);
         }
     }
 }

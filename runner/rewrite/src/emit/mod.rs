@@ -1,5 +1,6 @@
 //! Rewrites one function: a copy of its instructions, plus what the submodules add.
 
+mod accesses;
 mod calls;
 mod exceptions;
 mod hints;
@@ -10,15 +11,15 @@ mod sites;
 mod streams;
 mod structure;
 
-use wasm_encoder::Encode;
-
-use crate::body::{Body, Callee, Kind, Label};
-use crate::code::{Code, Extra, Finished, Target, control_at, guest_byte_at};
+use crate::body::{Body, Callee, Kind, Label, Repeatable};
+use crate::code::{Code, Extra, Finished, Target, control_at};
 use crate::frames::Frames;
 use crate::layout::FunctionLayout;
+use crate::memory::Bulk;
 use crate::module::Module;
+use crate::narrowing::Narrowing;
 use crate::offsets::Offsets;
-use crate::symbols::{AddedGlobal, AddedImport, GUEST_MEMORY, Helper, Symbols, lower};
+use crate::symbols::{AddedGlobal, AddedImport, Helper, Symbols, lower};
 use crate::{Refusal, ValueType, access, control, limits};
 
 struct Emitter<'b> {
@@ -29,6 +30,7 @@ struct Emitter<'b> {
     frames: &'b Frames<'b>,
     code: Code,
     offsets: Offsets,
+    narrowing: Narrowing,
     strip: Option<streams::Strip>,
     /// For each open loop, the locals that are live at its top, in rising order.
     live_at_tops: Vec<Vec<u32>>,
@@ -60,6 +62,10 @@ pub fn function(
             true => Offsets::of(body),
             false => Offsets::default(),
         },
+        narrowing: match symbols.memory.is_lowered() {
+            true => Narrowing::of(body),
+            false => Narrowing::default(),
+        },
         strip: None,
         live_at_tops: Vec::new(),
         loops: loops.map(|it| it.open).collect(),
@@ -87,20 +93,25 @@ impl Emitter<'_> {
     fn instructions(&mut self, ops: std::ops::Range<usize>) {
         let mut index = ops.start;
         while index < ops.end {
+            self.note_origin(index);
             index = match self.body.ops[index].kind {
                 Kind::Open(label) => self.open(label),
                 Kind::Plain if let Some(next) = self.idiom(index, ops.end) => next,
                 _ => {
-                    self.instruction(index);
-                    self.code.add(-(self.offsets.taken_after(index) as i32));
-                    self.replace_address(index);
+                    self.with_address_changes(index);
                     index + 1
                 }
             };
         }
     }
 
+    /// Notes that the code from here on stands for this instruction.
+    fn note_origin(&mut self, index: usize) {
+        self.code.note_origin(self.body.ops[index].bytes.start);
+    }
+
     fn instruction(&mut self, index: usize) {
+        let memory = self.symbols.memory;
         let op = &self.body.ops[index];
         let site = self.frames.site_at(index);
         match (&op.kind, site) {
@@ -135,8 +146,14 @@ impl Emitter<'_> {
                 self.code.ops().return_call(self.symbols.function(callee));
             }
             (&Kind::Repeatable(kind, ref stack), Some(site)) => self.repeatable(site, kind, stack),
+            (Kind::Repeatable(Repeatable::Copy, _), None) => {
+                memory.bulk(&mut self.code, Bulk::Copy, self.body.short_length(index));
+            }
+            (Kind::Repeatable(Repeatable::Fill, _), None) => {
+                memory.bulk(&mut self.code, Bulk::Fill, self.body.short_length(index));
+            }
             (&Kind::Notify { offset }, _) => {
-                let operands = self.code.set_aside(&[ValueType::I32; 2]);
+                let operands = self.code.set_aside(&[memory.pointer, ValueType::I32]);
                 self.effective_address(operands[0], offset);
                 self.code.ops().local_get(operands[1]);
                 self.call(self.symbols.import(AddedImport::Notify));
@@ -144,12 +161,19 @@ impl Emitter<'_> {
             (Kind::Plain, _) if access::is_grow(self.body.encoding(op)) => {
                 self.call(self.symbols.import(AddedImport::Grow));
             }
+            (Kind::Plain, _) if access::is_size(self.body.encoding(op)) => {
+                memory.pages(&mut self.code, memory.pointer);
+            }
 
             (&Kind::GlobalSet(global), _) if Some(global) == self.symbols.stack_pointer => {
                 self.set_stack_pointer(global);
             }
-            (&Kind::MemoryInit(segment), _) if !self.module.is_passive(segment) => {
-                (self.code.ops()).memory_init(GUEST_MEMORY, self.symbols.empty_segment());
+            (&Kind::MemoryInit(segment), _) => {
+                let segment = match self.module.is_passive(segment) {
+                    true => segment,
+                    false => self.symbols.empty_segment(),
+                };
+                memory.bulk(&mut self.code, Bulk::Init(segment), None);
             }
             (&Kind::DataDrop(segment), _) => {
                 let flag = control_at(control::DROPPED + segment, 1);
@@ -169,21 +193,8 @@ impl Emitter<'_> {
             (Kind::SelectException, _) => {
                 self.code.ops().select();
             }
-            _ => self.copy_with(
-                self.body.encoding(op),
-                (self.offset_in_stream(index)).unwrap_or_else(|| self.offsets.added_to(index)),
-            ),
+            _ => self.copy(index),
         }
-    }
-
-    fn copy_with(&mut self, instruction: &[u8], more_offset: u32) {
-        let Some(access) = access::plain(instruction).filter(|_| more_offset > 0) else {
-            return self.code.raw(instruction);
-        };
-        let mut bytes = instruction[..access.offset_at.start].to_vec();
-        (access.offset + more_offset).encode(&mut bytes);
-        bytes.extend(&instruction[access.offset_at.end..]);
-        self.code.raw(&bytes);
     }
 
     fn call(&mut self, function: u32) {
@@ -191,30 +202,16 @@ impl Emitter<'_> {
     }
 
     fn set_stack_pointer(&mut self, global: u32) {
-        let value = self.code.scratch(0);
+        let pointer = self.symbols.memory.pointer;
+        let value = self.code.extra(Extra::Scratch(0), pointer);
         self.code.ops().local_tee(value).global_set(global);
         let low = self.symbols.global(AddedGlobal::StackLow);
         let high = self.symbols.global(AddedGlobal::StackHigh);
-        let mut ops = self.code.ops();
-        ops.local_get(value).global_get(low).i32_lt_u();
-        ops.local_get(value).global_get(high).i32_gt_u().i32_or();
+        let mut ops = self.code.integers(pointer);
+        ops.get(value).global(low).lt_u();
+        ops.get(value).global(high).gt_u();
+        self.code.ops().i32_or();
         self.code.overflow_if();
-    }
-
-    /// Pushes `address + offset`. If that does not fit 32 bits, a load traps as the original would.
-    fn effective_address(&mut self, address: u32, offset: u32) {
-        self.code.ops().local_get(address);
-        if offset == 0 {
-            return;
-        }
-        self.code.ops().i32_const(!offset as i32).i32_gt_u();
-        self.code.when();
-        let mut ops = self.code.ops();
-        ops.local_get(address).i32_load8_u(guest_byte_at(offset));
-        ops.unreachable();
-        self.code.end();
-        let mut ops = self.code.ops();
-        ops.local_get(address).i32_const(offset as i32).i32_add();
     }
 
     /// How many operands lie beneath the innermost open construct.

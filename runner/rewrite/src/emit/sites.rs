@@ -5,7 +5,8 @@ use wasm_encoder::BlockType;
 use super::Emitter;
 use crate::body::Repeatable;
 use crate::code::{Extra, Hint};
-use crate::symbols::{AddedGlobal, AddedImport, GUEST_MEMORY, Helper};
+use crate::memory::Bulk;
+use crate::symbols::{AddedGlobal, AddedImport, Helper};
 use crate::{ValueType, control, limits};
 
 impl Emitter<'_> {
@@ -24,8 +25,15 @@ impl Emitter<'_> {
         self.spill(stack, self.floor());
         self.join();
         match kind {
-            Repeatable::Copy => self.bulk(site, stack, Helper::Copy),
-            Repeatable::Fill => self.bulk(site, stack, Helper::Fill),
+            Repeatable::Copy => self.bulk(site, stack, Bulk::Copy, Helper::Copy),
+            Repeatable::Fill => self.bulk(site, stack, Bulk::Fill, Helper::Fill),
+            Repeatable::Grow => {
+                let (beneath, pages) = stack.split_at(stack.len() - 1);
+                self.unspill(stack, beneath.len());
+                self.call(self.symbols.import(AddedImport::Grow));
+                self.pause_if_host_blocks(site);
+                self.unspill_beneath(beneath, pages);
+            }
             Repeatable::Wait32 { offset } => self.wait(site, stack, AddedImport::Wait32, offset),
             Repeatable::Wait64 { offset } => self.wait(site, stack, AddedImport::Wait64, offset),
             Repeatable::Host => {
@@ -36,34 +44,40 @@ impl Emitter<'_> {
         }
     }
 
-    /// A long copy or fill is left to a helper, which returns the operands of what remains.
-    fn bulk(&mut self, site: usize, stack: &[ValueType], helper: Helper) {
-        let beneath = stack.len() - 3;
-        let length = self.code.extra(Extra::Operand(beneath + 2), ValueType::I32);
+    /// A long copy or fill is left to a helper, which returns the operands of what remains. So is
+    /// one whose address has lost its meaning in the narrow form, since the helper checks bounds.
+    fn bulk(&mut self, site: usize, stack: &[ValueType], bulk: Bulk, helper: Helper) {
+        let (memory, beneath) = (self.symbols.memory, stack.len() - 3);
+        let length = self.code.extra(Extra::Operand(beneath + 2), memory.pointer);
         let done = self.code.fresh_block(BlockType::Empty);
-        let mut ops = self.code.ops();
-        ops.local_get(length);
-        ops.i32_const(limits::BULK_STEP_BYTES as i32).i32_gt_u();
+        let mut ops = self.code.integers(memory.pointer);
+        ops.get(length)
+            .constant(limits::BULK_STEP_BYTES.into())
+            .gt_u();
+        if memory.is_lowered() {
+            for height in beneath..beneath + bulk.addresses() {
+                let address = self.code.extra(Extra::Operand(height), memory.pointer);
+                memory.is_too_high(&mut self.code, address);
+                self.code.ops().i32_or();
+            }
+        }
         self.code.hint(Hint::Rarely).when();
         self.unspill(stack, beneath);
         self.call(self.symbols.helper(helper));
         self.spill(stack, beneath);
-        self.code.ops().local_get(length).i32_eqz();
+        self.code.integers(memory.pointer).get(length).eqz();
         self.code.hint(Hint::Mostly).br_if(done);
         self.pause(site);
         self.code.end();
         self.unspill(stack, beneath);
-        match helper {
-            Helper::Copy => self.code.ops().memory_copy(GUEST_MEMORY, GUEST_MEMORY),
-            _ => self.code.ops().memory_fill(GUEST_MEMORY),
-        };
+        memory.bulk(&mut self.code, bulk, None);
         self.code.close(done);
         self.unspill(&stack[..beneath], self.floor());
     }
 
-    fn wait(&mut self, site: usize, stack: &[ValueType], import: AddedImport, offset: u32) {
+    fn wait(&mut self, site: usize, stack: &[ValueType], import: AddedImport, offset: u64) {
         let beneath = stack.len() - 3;
-        let address = self.code.extra(Extra::Operand(beneath), ValueType::I32);
+        let address = self.code.extra(Extra::Operand(beneath), stack[beneath]);
         self.effective_address(address, offset);
         self.unspill(stack, beneath + 1);
         self.call(self.symbols.import(import));

@@ -16,7 +16,7 @@ use super::Emitter;
 use crate::body::Label;
 use crate::code::Extra;
 use crate::induction::{Induction, Place, Terms};
-use crate::{ValueType, limits};
+use crate::limits;
 
 /// The strip that is being written.
 #[derive(Clone)]
@@ -30,11 +30,11 @@ pub struct Strip {
 impl Emitter<'_> {
     pub(super) fn note_origins(&mut self, induction: &Induction) {
         for (number, &(local, _)) in induction.counters.iter().enumerate() {
-            let origin = self.code.extra(Extra::Counter(number), ValueType::I32);
+            let origin = (self.code).extra(Extra::Counter(number), self.body.local(local).1);
             self.code.ops().local_get(local).local_set(origin);
         }
         for (number, stream) in induction.streams.iter().enumerate() {
-            let origin = self.code.extra(Extra::Stream(number), ValueType::I32);
+            let origin = (self.code).extra(Extra::Stream(number), self.symbols.memory.index);
             self.sum(&stream.terms);
             self.code.ops().local_set(origin);
         }
@@ -43,14 +43,14 @@ impl Emitter<'_> {
     /// To what they are anyway after so many iterations.
     pub(super) fn set_counters(&mut self, induction: &Induction, iterations: usize) {
         for (number, &(local, step)) in induction.counters.iter().enumerate() {
-            let origin = self.code.extra(Extra::Counter(number), ValueType::I32);
-            self.code.ops().local_get(origin);
-            self.code.add(step.wrapping_mul(iterations as i32));
-            self.code.ops().local_set(local);
+            let ty = self.body.local(local).1;
+            let origin = self.code.extra(Extra::Counter(number), ty);
+            let distance = step.wrapping_mul(iterations as i64);
+            self.code.integers(ty).get(origin).plus(distance).set(local);
         }
     }
 
-    /// If the instruction has left an address of a stream, replaces that.
+    /// If the instruction has left an address of a stream, replaces that by an index of the memory.
     pub(super) fn replace_address(&mut self, source: usize) {
         let Some(strip) = &self.strip else {
             return;
@@ -58,9 +58,10 @@ impl Emitter<'_> {
         if let Some(access) = strip.induction.sources.get(&source) {
             let place = strip.induction.places[access];
             let addition = self.split(strip, place).0;
-            let origin = self.code.extra(Extra::Stream(place.stream), ValueType::I32);
-            self.code.ops().drop().local_get(origin);
-            self.code.add(addition);
+            let index = self.symbols.memory.index;
+            let origin = self.code.extra(Extra::Stream(place.stream), index);
+            self.code.ops().drop();
+            self.code.integers(index).get(origin).plus(addition);
         }
     }
 
@@ -72,33 +73,36 @@ impl Emitter<'_> {
 
     /// Shares an address's distance from its origin between an addition and the offset, so that
     /// neighbours have the same addition.
-    fn split(&self, strip: &Strip, place: Place) -> (i32, u32) {
+    fn split(&self, strip: &Strip, place: Place) -> (i64, u32) {
         let stream = &strip.induction.streams[place.stream];
-        let after = |iterations: usize| stream.stride.wrapping_mul(iterations as i32);
+        let after = |iterations: usize| stream.stride.wrapping_mul(iterations as i64);
         let distance = place.constant.wrapping_add(after(strip.copy));
         let least = stream.least.wrapping_add(after(strip.copies - 1).min(0));
-        let moved = match self.symbols.has_guard && place.offset <= limits::MOVED_OFFSET {
+        let moved = match self.symbols.has_guard && place.offset <= limits::MOVED_OFFSET.into() {
             true => distance.wrapping_sub(least) as u32 % limits::MOVED_OFFSET,
             false => 0,
         };
-        (distance.wrapping_sub(moved as i32), moved)
+        (distance.wrapping_sub(moved.into()), moved)
     }
 
     fn sum(&mut self, terms: &Terms) {
         let mut terms = terms.clone();
-        let mut ops = self.code.ops();
+        let mut ops = self.code.integers(self.symbols.memory.index);
         match terms.iter().position(|&(_, factor)| factor == 1) {
-            Some(first) => ops.local_get(terms.remove(first).0),
-            None => ops.i32_const(0),
+            Some(first) => {
+                let (local, ty) = self.body.local(terms.remove(first).0);
+                ops.get(local).convert(ty)
+            }
+            None => ops.constant(0),
         };
         for (local, factor) in terms {
-            ops.local_get(local);
+            ops.get(local).convert(self.body.local(local).1);
             if factor.count_ones() != 1 {
-                ops.i32_const(factor).i32_mul();
+                ops.constant(factor).mul();
             } else if factor != 1 {
-                ops.i32_const(factor.trailing_zeros() as i32).i32_shl();
+                ops.constant(factor.trailing_zeros().into()).shl();
             }
-            ops.i32_add();
+            ops.add();
         }
     }
 }

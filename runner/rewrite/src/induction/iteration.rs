@@ -23,7 +23,7 @@ pub struct Access {
     pub source: usize,
     pub address: Linear,
     /// The instruction's own offset.
-    pub offset: u32,
+    pub offset: u64,
 }
 
 impl Iteration {
@@ -81,8 +81,7 @@ impl Iteration {
     fn plain(&mut self, body: &Body, index: usize) -> Option<Linear> {
         let op = &body.ops[index];
         let Some(access) = access::plain(body.encoding(op)) else {
-            let (left, right) = (self.operand(1)?, self.operand(0)?);
-            return Linear::after(&body.operator(op)?, left, right);
+            return Linear::after(&body.operator(op)?, self.operand(1), self.operand(0)?);
         };
         let slot = op.height as usize - usize::from(!access.is_store);
         let (source, address) = self.stack.get(slot)?.clone()?;
@@ -100,17 +99,17 @@ impl Iteration {
     }
 
     /// By how much an iteration moves the local, if that is constant.
-    pub fn step(&self, local: u32) -> Option<i32> {
+    pub fn step(&self, local: u32) -> Option<i64> {
         match self.locals.get(&local) {
             None => Some(0),
-            Some(Some(sum)) if sum.terms == [(local, 1)] => Some(sum.constant),
+            Some(Some(sum)) if sum.terms == [(local, 1)] && !sum.is_partial => Some(sum.constant),
             Some(_) => None,
         }
     }
 
     /// The same for a sum.
-    pub fn stride(&self, terms: &Terms) -> Option<i32> {
-        terms.iter().try_fold(0_i32, |total, &(local, factor)| {
+    pub fn stride(&self, terms: &Terms) -> Option<i64> {
+        terms.iter().try_fold(0_i64, |total, &(local, factor)| {
             Some(total.wrapping_add(self.step(local)?.wrapping_mul(factor)))
         })
     }

@@ -6,6 +6,7 @@ mod linear;
 
 use std::collections::HashMap;
 
+use crate::ValueType;
 use crate::body::{Body, Label};
 use iteration::Iteration;
 pub use linear::Terms;
@@ -13,7 +14,7 @@ pub use linear::Terms;
 #[derive(Default)]
 pub struct Induction {
     /// Those locals in rising order, each with its step.
-    pub counters: Vec<(u32, i32)>,
+    pub counters: Vec<(u32, i64)>,
     pub streams: Vec<Stream>,
     /// By load or store.
     pub places: HashMap<usize, Place>,
@@ -24,22 +25,23 @@ pub struct Induction {
 /// What some addresses have in common. They differ from it by constants.
 pub struct Stream {
     pub terms: Terms,
-    pub stride: i32,
+    pub stride: i64,
     /// The least of those constants, or zero if that is less.
-    pub least: i32,
+    pub least: i64,
 }
 
 #[derive(Clone, Copy)]
 pub struct Place {
     pub stream: usize,
-    pub constant: i32,
+    pub constant: i64,
     /// The instruction's own offset.
-    pub offset: u32,
+    pub offset: u64,
 }
 
 impl Induction {
-    /// It finds nothing unless only the loop's last instruction repeats it.
-    pub fn of(body: &Body, label: Label) -> Induction {
+    /// It finds nothing unless only the loop's last instruction repeats it. Addresses are
+    /// worked out as far as an `index` of the rewritten module's memory holds them.
+    pub fn of(body: &Body, label: Label, index: ValueType) -> Induction {
         let construct = &body.constructs[label];
         let ops = construct.open + 1..construct.end - 1;
         let mut targets = body.ops[ops.clone()].iter().flat_map(|op| body.targets(op));
@@ -54,12 +56,17 @@ impl Induction {
         };
         let mut numbers = HashMap::new();
         for access in &iteration.accesses {
-            let (terms, constant) = (&access.address.terms, access.address.constant);
+            let address = match index {
+                ValueType::I32 => access.address.clone().low_half(),
+                _ if access.address.is_partial => continue,
+                _ => access.address.clone(),
+            };
+            let (terms, constant) = (&address.terms, address.constant);
             let Some(stride) = iteration.stride(terms).filter(|&it| it != 0) else {
                 continue;
             };
             let streams = &mut induction.streams;
-            let stream = *numbers.entry(terms).or_insert_with(|| {
+            let stream = *numbers.entry(terms.clone()).or_insert_with(|| {
                 streams.push(Stream {
                     terms: terms.clone(),
                     stride,

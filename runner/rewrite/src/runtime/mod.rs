@@ -8,8 +8,9 @@ use wasm_encoder::ValType::{I32, V128};
 use crate::code::{Code, Finished, control_at};
 use crate::frames::place;
 use crate::layout::Slot;
+use crate::memory::Bulk;
 use crate::module::Module;
-use crate::symbols::{FunctionType, Helper, Symbols};
+use crate::symbols::{FunctionType, Helper, Symbols, lower};
 use crate::{ValueType, control};
 
 pub use resume::EXCEPTION;
@@ -66,14 +67,16 @@ fn added(helper: Helper, ty: FunctionType, write: impl FnOnce(&mut Code)) -> Add
 
 impl Runtime<'_> {
     fn helper(&self, helper: Helper) -> Added {
+        let pointer = self.module.pointer();
+        let [copy, fill] = [Bulk::Copy, Bulk::Fill].map(|it| lower(&it.operands(pointer)));
         let (params, results, write): (&[_], &[_], fn(&Self, &mut Code)) = match helper {
             Helper::RunMain => (&[], &[I32], Self::run_main),
-            Helper::RunThread => (&[I32; 2], &[I32], Self::run_thread),
+            Helper::RunThread => (&[I32, pointer.lowered()], &[I32], Self::run_thread),
             Helper::Resume => (&[], &[I32], Self::resume),
             Helper::SaveGlobals => (&[], &[], Self::save_globals),
             Helper::LoadGlobals => (&[], &[], Self::load_globals),
-            Helper::Copy => (&[I32; 3], &[I32; 3], |_, code| bulk::copy(code)),
-            Helper::Fill => (&[I32; 3], &[I32; 3], |_, code| bulk::fill(code)),
+            Helper::Copy => (&copy, &copy, |it, code| bulk::copy(code, it.symbols.memory)),
+            Helper::Fill => (&fill, &fill, |it, code| bulk::fill(code, it.symbols.memory)),
             Helper::Throw => (&[V128], &[], Self::throw),
             Helper::Deliver => (&[], &[], Self::deliver),
             Helper::Reenter => (&[I32], &[], Self::reenter),

@@ -21,7 +21,8 @@ use wasmparser::{DataKind, Operator};
 use super::Runtime;
 use crate::code::{Code, Extra, Target};
 use crate::control::{self, Field, Header};
-use crate::symbols::{AddedGlobal, CONTROL_MEMORY, GUEST_MEMORY, Helper};
+use crate::memory::Bulk;
+use crate::symbols::{AddedGlobal, CONTROL_MEMORY, Helper};
 use crate::{ValueType, abi};
 
 /// One function reenters the functions whose indices differ only in this many low bits.
@@ -41,9 +42,8 @@ impl Runtime<'_> {
                     let instruction = RoundtripReencoder.instruction(operator);
                     code.instruction(&instruction.expect("the module is valid"));
                 }
-                let mut ops = code.ops();
-                ops.i32_const(0).i32_const(data.data.len() as i32);
-                ops.memory_init(GUEST_MEMORY, segment);
+                code.ops().i32_const(0).i32_const(data.data.len() as i32);
+                self.symbols.memory.bulk(code, Bulk::Init(segment), None);
             }
         }
         self.start(code, control::NEXT_MAIN);
@@ -51,7 +51,7 @@ impl Runtime<'_> {
 
     pub(super) fn run_thread(&self, code: &mut Code) {
         code.store_local_at(ValueType::I32, 0, control::THREAD_ID);
-        code.store_local_at(ValueType::I32, 1, control::THREAD_ARG);
+        code.store_local_at(self.module.pointer(), 1, control::THREAD_ARG);
         self.start(code, control::NEXT_THREAD);
     }
 
@@ -80,7 +80,10 @@ impl Runtime<'_> {
         // An exception that no frame has caught goes to the host.
         code.ops().call(self.symbols.helper(Helper::Deliver));
         let entries = self.module.entries;
-        let thread_arguments = [control::THREAD_ID, control::THREAD_ARG];
+        let thread_arguments = [
+            (ValueType::I32, control::THREAD_ID),
+            (self.module.pointer(), control::THREAD_ARG),
+        ];
         for (kind, entry, arguments) in [
             (control::NEXT_MAIN, Some(entries.main), &[][..]),
             (control::NEXT_THREAD, entries.thread, &thread_arguments),
@@ -90,7 +93,7 @@ impl Runtime<'_> {
             code.ops().i32_const(kind as i32).i32_eq();
             code.when();
             code.set_word(control::NEXT, 0);
-            arguments.iter().for_each(|&argument| code.word(argument));
+            arguments.iter().for_each(|&(ty, at)| code.load_at(ty, at));
             code.ops().call(self.symbols.function(entry));
             code.br(next);
             code.end();

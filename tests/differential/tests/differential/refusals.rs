@@ -85,7 +85,7 @@ fn unsupported_proposals_and_state_are_named() {
     let three = "(i32.const 0) (i32.const 0) (i32.const 0)";
     let table = |code: &str| format!("(table 1 funcref) (elem func) (func {code})");
     for (fields, cause) in [
-        ("(memory i64 1)", "wasm64"),
+        ("(memory i64 0x100000001)", "larger than a process can map"),
         ("(memory 1) (memory 1)", "several memories"),
         ("(func try catch_all end)", "legacy encoding of exceptions"),
         ("(type (struct))", "(GC) types"),
