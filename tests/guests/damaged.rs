@@ -151,7 +151,7 @@ fn damage_manifest(manifest: &mut Manifest, seed: u64) -> String {
 fn restore_and_run(directory: &Directory, manifest: &Manifest) -> Result<(), Error> {
     let (workdir, saved) = (folder(), folder());
     let host = HostResources {
-        workdir: workdir.path().into(),
+        workdir: rove_engine::Workdir::Private(workdir.path().into()),
         cores: 1,
         code_cache: Some(scratch("code")),
         stdin: Stdin::Empty,

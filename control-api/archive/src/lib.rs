@@ -11,7 +11,7 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use jiff::Timestamp;
 use tar::EntryType;
 
@@ -42,7 +42,8 @@ pub enum Error {
     Io(PathBuf, io::Error),
 }
 
-/// Fills a folder from any number of files and archives, and keeps their modification times.
+/// Fills a folder from any number of files and archives, and keeps their modification times. A file
+/// gets the permissions of its entry, less the umask, but its owner can always read and write it.
 pub struct Unpacker {
     root: Dir,
     most_depth: usize,
@@ -76,8 +77,12 @@ impl Unpacker {
 
     /// Makes a new, empty file and the folders above it.
     pub fn create_file(&mut self, name: &Path) -> Result<File, Error> {
-        let path = self.admit(name)?;
-        let options = OpenOptions::new().write(true).create_new(true).clone();
+        self.create_with_mode(name, 0o666)
+    }
+
+    fn create_with_mode(&mut self, name: &Path, mode: u32) -> Result<File, Error> {
+        let (path, mut options) = (self.admit(name)?, OpenOptions::new());
+        (options.write(true).create_new(true)).mode(mode & 0o777 | 0o600);
         let file = (self.root.open_with(&path, &options)).map_err(|error| blame(name, error))?;
         self.files.push(path);
         Ok(file.into_std())
@@ -107,7 +112,8 @@ impl Unpacker {
         let name = PathBuf::from(OsStr::from_bytes(&entry.path_bytes()));
         match entry.header().entry_type() {
             EntryType::Regular => {
-                let mut file = self.create_file(&name)?;
+                let mode = entry.header().mode().unwrap_or(0o666);
+                let mut file = self.create_with_mode(&name, mode)?;
                 let copied = io::copy(entry, &mut file);
                 if copied.map_err(|error| Error::Io(name.clone(), error))? < entry.size() {
                     return Err(Error::Malformed(ErrorKind::UnexpectedEof.into()));

@@ -1,17 +1,18 @@
-//! Writes archives. An entry has its name, content and time, and nothing of this machine's users.
+//! Writes archives. An entry has its name, content, time and mode, and nothing of this machine's users.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, MetadataExt};
 use jiff::Timestamp;
 use tar::{Builder, EntryType, Header};
 
 use super::times;
 
 /// Packs everything in a folder, in an order that depends only on the names. Links stay links.
+/// Of a file's mode it keeps only whether the file is executable, which no umask has changed.
 pub fn pack_folder(folder: &Path, to: impl Write) -> io::Result<()> {
     let root = Dir::open_ambient_dir(folder, cap_std::ambient_authority())?;
     let mut packer = Packer(Builder::new(to));
@@ -30,7 +31,9 @@ pub fn pack_folder(folder: &Path, to: impl Write) -> io::Result<()> {
             } else if metadata.is_symlink() {
                 packer.link(&path, &root.read_link_contents(&path)?, time)?;
             } else if metadata.is_file() {
-                packer.file(&path, entry.open()?.into_std())?;
+                let is_executable = metadata.mode() & 0o100 != 0;
+                let mode = if is_executable { 0o755 } else { 0o644 };
+                packer.file(&path, mode, entry.open()?.into_std())?;
             } else {
                 return Err(io::Error::other(super::Error::Special(path)));
             }
@@ -39,15 +42,15 @@ pub fn pack_folder(folder: &Path, to: impl Write) -> io::Result<()> {
     packer.finish()
 }
 
-/// Packs open files under the given names.
+/// Packs open files under the given names, with the permissions of the given modes.
 pub fn pack_files<'a>(
-    files: impl Iterator<Item = io::Result<(&'a Path, File)>>,
+    files: impl Iterator<Item = io::Result<(&'a Path, u32, File)>>,
     to: impl Write,
 ) -> io::Result<()> {
     let mut packer = Packer(Builder::new(to));
     for file in files {
-        let (path, file) = file?;
-        packer.file(path, file)?;
+        let (path, mode, file) = file?;
+        packer.file(path, mode & 0o777, file)?;
     }
     packer.finish()
 }
@@ -80,11 +83,11 @@ struct Packer<W: Write>(Builder<W>);
 
 impl<W: Write> Packer<W> {
     /// A running job may change the file meanwhile. The entry has the length that it had at first.
-    fn file(&mut self, path: &Path, file: File) -> io::Result<()> {
+    fn file(&mut self, path: &Path, mode: u32, file: File) -> io::Result<()> {
         let metadata = file.metadata()?;
         let time = Timestamp::try_from(metadata.modified()?).unwrap_or_default();
         let mut content = file.take(metadata.len());
-        let header = header(EntryType::Regular, 0o644, metadata.len());
+        let header = header(EntryType::Regular, mode, metadata.len());
         self.entry(header, path, time, &mut content)?;
         match content.limit() {
             0 => Ok(()),

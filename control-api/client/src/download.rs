@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::BufReader;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -37,13 +38,14 @@ pub async fn fetch_files(
         fs::create_dir_all(output)?;
         let (aside, paths) = fetch_aside(client, response, output).await?;
         let (tree, mut files) = (aside.path().join(TREE), Vec::new());
+        let mut outputs = Vec::new();
         for path in &paths {
-            files.push((
-                path.as_os_str().as_bytes(),
-                fs::metadata(tree.join(path))?.len(),
-            ));
+            let metadata = fs::metadata(tree.join(path))?;
+            files.push((path.as_os_str().as_bytes(), metadata.len()));
+            let (path, mode) = (path.clone(), metadata.mode() & 0o777);
+            outputs.push(rove_checkpoint::Output { path, mode });
         }
-        rove_checkpoint::export(&tree, &paths, output)?;
+        rove_checkpoint::export(&tree, &outputs, output)?;
         anyhow::Ok(list_of_files(&files))
     };
     let fetched = fetched.await;

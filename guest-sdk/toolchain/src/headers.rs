@@ -6,6 +6,7 @@
 use rove_abi::{Constant, Declaration, Import, Item, Type, Width};
 
 const DESCRIPTIONS: &[(&str, &[Item])] = &[
+    ("files", rove_abi::files::DESCRIPTION),
     ("float", rove_abi::float::DESCRIPTION),
     ("mpi", rove_abi::mpi::DESCRIPTION),
     ("openmp", rove_abi::openmp::DESCRIPTION),

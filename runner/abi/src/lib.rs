@@ -15,6 +15,7 @@ pub mod limits;
 mod pointer;
 mod value;
 
+pub mod files;
 pub mod float;
 pub mod mpi;
 pub mod openmp;

@@ -6,6 +6,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rove_checkpoint::Output;
 use rove_protocol::Code;
 use rove_protocol::link::Finish;
 
@@ -13,34 +14,37 @@ use crate::api::Api;
 use crate::breakdown::Breakdown;
 use crate::limits::{MOST_OUTPUT_NAME_BYTES, OUTPUT_PIECE_BYTES};
 
-/// Their paths within the work directory, as the runner has named them.
+/// Their paths within the work directory and their modes, as the runner has named them.
 #[derive(Default)]
 pub struct Outputs {
-    paths: Vec<PathBuf>,
+    files: Vec<Output>,
     name_bytes: usize,
 }
 
 impl Outputs {
     /// A runner is not trusted with the agent's memory.
-    pub fn add(&mut self, names: Vec<OsString>) -> Result<()> {
-        let size = |name: &OsString| name.len() + size_of::<PathBuf>();
+    pub fn add(&mut self, names: Vec<(OsString, u32)>) -> Result<()> {
+        let size = |(name, _): &(OsString, u32)| name.len() + size_of::<Output>();
         self.name_bytes += names.iter().map(size).sum::<usize>();
         let is_within = self.name_bytes <= MOST_OUTPUT_NAME_BYTES;
         ensure!(
             is_within,
             Breakdown::of_job("it has made too many files to name".into())
         );
-        self.paths.extend(names.into_iter().map(PathBuf::from));
+        self.files.extend(names.into_iter().map(|(name, mode)| {
+            let path = name.into();
+            Output { path, mode }
+        }));
         Ok(())
     }
 
     /// Gives the job's result. Running it again would not make its files acceptable, so that is a
     /// failure if the server refuses them.
     pub async fn send(self, api: &Api, work: PathBuf, finish: Finish) -> Result<Finish> {
-        if self.paths.is_empty() {
+        if self.files.is_empty() {
             return Ok(finish);
         }
-        let write = move |to: &mut dyn Write| pack(&work, &self.paths, to);
+        let write = move |to: &mut dyn Write| pack(&work, &self.files, to);
         match api.upload_stream("/files", write).await {
             Err(error) if matches!(error.code(), Some(Code::TooLarge | Code::BadPath)) => {
                 Ok(Finish {
@@ -53,10 +57,10 @@ impl Outputs {
     }
 }
 
-fn pack(work: &Path, paths: &[PathBuf], to: &mut dyn Write) -> io::Result<()> {
-    let files = paths.iter().map(|path| {
+fn pack(work: &Path, files: &[Output], to: &mut dyn Write) -> io::Result<()> {
+    let files = files.iter().map(|Output { path, mode }| {
         let file = rove_checkpoint::open_output(work, path).map_err(io::Error::other)?;
-        Ok((path.as_path(), file))
+        Ok((path.as_path(), *mode, file))
     });
     rove_archive::pack_files(files, BufWriter::with_capacity(OUTPUT_PIECE_BYTES, to))
 }

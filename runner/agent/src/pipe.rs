@@ -71,8 +71,8 @@ pub enum News {
     /// A newer summary is in the folder.
     Summarized,
     Warning(String),
-    /// Before `Ended`: some of the files that the job has made or changed.
-    Outputs(Vec<OsString>),
+    /// Before `Ended`: some of the files that the job has made or changed, with their modes.
+    Outputs(Vec<(OsString, u32)>),
     Ended(Finish),
     /// Another host, or another try, may do better.
     Broken(Breakdown),

@@ -2,9 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::Dir;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +27,7 @@ pub(crate) struct Input {
 
 /// Copies each file or folder into `workdir` under its last name. A path that has none, such as
 /// `.`, gives its content. A link within a folder stays a link, and is refused if it leads out.
-/// Each copy has the modification time of its original.
+/// Each copy has the modification time of its original, and is executable if that is.
 pub fn copy_inputs(paths: &[PathBuf], workdir: &Path) -> Result<()> {
     let target = workdir::open(workdir)?;
     let mut links = Vec::new();
@@ -92,8 +93,8 @@ fn copy_folder(
 }
 
 fn copy_to(file: &File, target: &Dir, path: &Path) -> io::Result<()> {
-    let copy = target.open_with(path, OpenOptions::new().write(true).create_new(true))?;
-    workdir::copy_file(file, &copy.into_std())
+    let permissions = workdir::PLAIN_FILE | (file.metadata()?.mode() & 0o111);
+    workdir::copy_file(file, &workdir::create_file(target, path, permissions)?)
 }
 
 fn created(result: io::Result<()>, path: &Path) -> Result<()> {
@@ -122,10 +123,13 @@ pub fn fingerprint(workdir: &Path) -> Result<Inputs> {
 type Readable = (PathBuf, u64);
 
 /// The files, with the links that lead to one within `root`; and apart from them, all other links.
+/// The guests' `/tmp` is left out.
 pub(crate) fn readable_files(root: &Dir) -> Result<(Vec<Readable>, Vec<PathBuf>)> {
     let (mut files, mut other_links) = (Vec::new(), Vec::new());
     for (path, metadata) in workdir::walk(root)? {
-        if metadata.is_file() {
+        if workdir::is_temporary(&path) {
+            continue;
+        } else if metadata.is_file() {
             files.push((path, metadata.len()));
         } else if metadata.is_symlink() {
             match root.metadata(&path) {

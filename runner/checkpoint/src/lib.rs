@@ -32,7 +32,7 @@ pub use error::Error;
 pub use inputs::{Inputs, copy_inputs, fingerprint};
 pub use manifest::{FORMAT_VERSION, Manifest, OpenFiles, Rank};
 pub use mirror::Mirror;
-pub use outputs::{changed_files, export, open_output, skipped_links};
+pub use outputs::{Output, changed_files, export, open_output, skipped_links};
 pub use saved_files::SavedFile;
 pub use store::ChunkStore;
 pub use tree::{Entry, EntryKind, FileTree, RawPath, Timestamp};

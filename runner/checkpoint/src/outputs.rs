@@ -6,13 +6,33 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::Dir;
 use rayon::prelude::*;
+use rove_abi::files::FILE_MODE;
 
 use crate::disk::PARTIAL_PREFIX;
 use crate::error::{During, Result};
 use crate::inputs::{digest_of, readable_files};
 use crate::{Inputs, workdir};
+
+/// A file to deliver.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Output {
+    pub path: PathBuf,
+    /// As the job sees it. The file in the work directory has another.
+    pub mode: u32,
+}
+
+impl Output {
+    /// What its copy is made with, before the user's umask. It is never setuid, and its owner can
+    /// always read and replace it. A job that has not chosen a mode leaves all to the umask.
+    fn permissions(&self) -> u32 {
+        match self.mode {
+            FILE_MODE => workdir::PLAIN_FILE,
+            chosen => chosen & 0o777 | 0o600,
+        }
+    }
+}
 
 /// The files that the job made, or whose content it changed: relative to `workdir`, and sorted.
 pub fn changed_files(workdir: &Path, inputs: &Inputs) -> Result<Vec<PathBuf>> {
@@ -41,25 +61,26 @@ pub fn open_output(workdir: &Path, path: &Path) -> Result<File> {
 
 /// Copies `files` from `workdir` to the same paths under `output`, which is made if need be.
 /// Each file appears whole or not at all, and no link in either folder is followed out of it.
-pub fn export(workdir: &Path, files: &[PathBuf], output: &Path) -> Result<()> {
+pub fn export(workdir: &Path, files: &[Output], output: &Path) -> Result<()> {
     let root = workdir::open(workdir)?;
     fs::create_dir_all(output).during("create", output)?;
     let target = workdir::open(output)?;
-    for path in files {
-        let file = workdir::open_file(&root, path)?;
-        deliver(&file, &target, path).during("write", output.join(path))?;
+    for it in files {
+        let file = workdir::open_file(&root, &it.path)?;
+        deliver(&file, &target, it).during("write", output.join(&it.path))?;
     }
     Ok(())
 }
 
-fn deliver(file: &File, target: &Dir, path: &Path) -> io::Result<()> {
+fn deliver(file: &File, target: &Dir, output: &Output) -> io::Result<()> {
+    let path = &output.path;
     if let Some(folder) = path.parent() {
         target.create_dir_all(folder)?;
     }
     let partial = path.with_file_name(format!("{PARTIAL_PREFIX}{}", std::process::id()));
     let _ = target.remove_file(&partial);
-    let copy = target.open_with(&partial, OpenOptions::new().write(true).create_new(true))?;
-    workdir::copy_file(file, &copy.into_std())
+    let copy = workdir::create_file(target, &partial, output.permissions())?;
+    workdir::copy_file(file, &copy)
         .and_then(|()| target.rename(&partial, target, path))
         .inspect_err(|_| drop(target.remove_file(&partial)))
 }

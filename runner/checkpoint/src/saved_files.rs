@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
-use crate::{Blob, Digest, Entry, EntryKind, Manifest, RawPath, Timestamp};
+use crate::{Blob, Digest, Entry, EntryKind, Manifest, RawPath, Timestamp, workdir};
 
 /// As many as Linux follows in one path.
 const MOST_LINKS: u32 = 40;
@@ -42,7 +42,8 @@ impl Manifest {
                 input: input.map(|it| it.digest),
             })
         };
-        let mut files: Vec<SavedFile> = entries.iter().filter_map(file).collect();
+        let lasting = (entries.iter()).filter(|it| !workdir::is_temporary(it.path.as_path()));
+        let mut files: Vec<SavedFile> = lasting.filter_map(file).collect();
         files.sort_by(|a, b| a.path.as_path().cmp(b.path.as_path()));
         files
     }

@@ -4,11 +4,14 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, Metadata, MetadataExt};
+use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
 use rustix::fs::{AtFlags, Timespec, Timestamps};
 
 use crate::error::{During, Result};
 use crate::{Timestamp, pages};
+
+/// The permissions of a file that is no program, before the umask.
+pub(crate) const PLAIN_FILE: u32 = 0o666;
 
 pub(crate) fn open(path: &Path) -> Result<Dir> {
     Dir::open_ambient_dir(path, cap_std::ambient_authority()).during("open", path)
@@ -45,6 +48,17 @@ pub(crate) fn walk_within(root: &Dir, most: usize) -> Result<Option<Vec<(PathBuf
 
 pub(crate) fn open_file(root: &Dir, path: &Path) -> Result<File> {
     Ok(root.open(path).during("read", path)?.into_std())
+}
+
+pub(crate) fn create_file(root: &Dir, path: &Path, permissions: u32) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    options.write(true).create_new(true).mode(permissions);
+    Ok(root.open_with(path, &options)?.into_std())
+}
+
+/// Whether a path is in the guests' `/tmp`, which is saved, but holds no outputs.
+pub(crate) fn is_temporary(path: &Path) -> bool {
+    path.starts_with(rove_abi::files::TEMPORARY_FOLDER)
 }
 
 pub(crate) fn modified(metadata: &Metadata) -> Timestamp {

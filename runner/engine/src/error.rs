@@ -37,6 +37,8 @@ pub enum Error {
     Wasi(#[from] rove_wasi::Error),
     #[error("the checkpoint's threads cannot be restored: {0}")]
     InvalidState(String),
+    #[error("a program that is run directly has no work directory to save: use `rove run`")]
+    NoWorkdir,
     #[error("only a paused job can be saved")]
     NotPaused,
     #[error("cannot {action}: {cause}")]

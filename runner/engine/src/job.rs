@@ -6,7 +6,7 @@ use crate::rank::Rank;
 use crate::settings::check_cores;
 use crate::{Draft, Error, Event, HostResources, Outcome, Preload};
 use crate::{limits, load, profiling, supervisor};
-use rove_checkpoint::{Directory, Manifest};
+use rove_checkpoint::{Directory, Manifest, Output};
 use rove_profile::Summary;
 use rove_scheduler::Pause;
 use rove_settings::Settings;
@@ -197,9 +197,14 @@ impl Job {
     }
 
     /// At the home: the files that the job has made or changed, relative to its work directory.
-    pub fn changed_files(&self) -> Result<Vec<PathBuf>, Error> {
-        let (workdir, inputs) = (&self.part.workdir, &self.part.manifest.inputs);
-        Ok(rove_checkpoint::changed_files(workdir, inputs)?)
+    pub fn changed_files(&self) -> Result<Vec<Output>, Error> {
+        let (workdir, inputs) = (self.part.workdir.path()?, &self.part.manifest.inputs);
+        let output = |path: PathBuf| Output {
+            mode: self.part.services.volume.mode_of(&path),
+            path,
+        };
+        let paths = rove_checkpoint::changed_files(workdir, inputs)?;
+        Ok(paths.into_iter().map(output).collect())
     }
 }
 

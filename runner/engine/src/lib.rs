@@ -49,6 +49,6 @@ pub use links::{Credentials, Endpoint, Group, Listener, PartInfo, Stream, connec
 pub use preload::Preload;
 pub use programs::copy_code;
 pub use reports::keeps_summary;
-pub use resources::{HostResources, Outputs, Stdin};
+pub use resources::{HostResources, Outputs, Stdin, Workdir};
 pub use saving::{Captured, Draft};
 pub use settings::check_settings;

@@ -9,7 +9,7 @@ use crate::reports::Survey;
 use crate::services::{Services, Slots};
 use crate::settings::{check_cores, environment, guest_environment, notices};
 use crate::start::RankStart;
-use crate::{Error, HostResources, Preload, Stdin, host, limits, saved};
+use crate::{Error, HostResources, Preload, Stdin, Workdir, host, limits, saved};
 use parking_lot::Mutex;
 use rove_checkpoint::{Blob, Directory, Manifest, OpenFiles};
 use rove_scheduler::{Clock, Scheduler};
@@ -28,7 +28,10 @@ pub fn fresh(wasm: Vec<u8>, settings: Settings, host: HostResources) -> Result<A
     let manifest = Manifest {
         module_digest: preload.programs.digest,
         ranks: vec![Default::default(); settings.ranks as usize],
-        inputs: rove_checkpoint::fingerprint(&host.workdir)?,
+        inputs: match &host.workdir {
+            Workdir::Private(path) => rove_checkpoint::fingerprint(path)?,
+            Workdir::Callers => Default::default(),
+        },
         settings,
         ..Manifest::default()
     };
@@ -212,16 +215,23 @@ fn volume(
     if let Some(group) = host.group.as_ref().filter(|_| !is_home) {
         return Ok(Volume::remote(Arc::new(group.to_home())));
     }
+    let workdir = match (&host.workdir, directory) {
+        (Workdir::Callers, None) => return Ok(Volume::direct()),
+        (workdir, _) => workdir.path()?,
+    };
     let Some(directory) = directory else {
-        return Ok(Volume::local(&host.workdir)?);
+        return Ok(Volume::local(workdir)?);
     };
     let OpenFiles { state, unlinked } = &manifest.open_files;
     let state = rove_saved::decode(&directory.read_vec(state)?)?;
-    directory.restore_tree(&manifest.files, &host.workdir)?;
-    let unlinked = unlinked
-        .iter()
-        .map(|blob| unpack(directory, blob, &host.workdir));
-    Volume::restore(&host.workdir, state, unlinked)
+    directory.restore_tree(&manifest.files, workdir)?;
+    let unlinked = unlinked.iter().map(|blob| unpack(directory, blob, workdir));
+    let volume = Volume::restore(workdir, state, unlinked)?;
+    // A rank counts as ended a moment before its locks are released.
+    for (id, _) in (0..).zip(&manifest.ranks).filter(|it| it.1.exit.is_some()) {
+        volume.end_rank(rove_abi::Rank(id), &[]);
+    }
+    Ok(volume)
 }
 
 fn open_listener(host: &mut HostResources, volume: Volume) -> Result<Option<Rendezvous>, Error> {
@@ -263,11 +273,11 @@ fn stdin(
     let failed = Error::system("keep the standard input");
     let given = std::mem::replace(&mut host.stdin, Stdin::Empty);
     let kept = match (directory, &manifest.stdin, given) {
-        (Some(directory), Some(blob), _) => unpack(directory, blob, &host.workdir)?,
+        (Some(directory), Some(blob), _) => unpack(directory, blob, host.workdir.path()?)?,
         (_, _, Stdin::Stream(stream)) => return Ok((None, Some(rove_wasi::Stdin::Stream(stream)))),
         (None, _, Stdin::File(file)) => file,
         (None, _, Stdin::Bytes(bytes)) => {
-            let mut file = unnamed_file(&host.workdir)?;
+            let mut file = unnamed_file(host.workdir.path()?)?;
             file.write_all(&bytes).map_err(&failed)?;
             file
         }

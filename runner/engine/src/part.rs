@@ -3,6 +3,7 @@
 use crate::host::{Context, Spawner, ThreadState};
 use crate::programs::Programs;
 use crate::rank::Rank;
+use crate::resources::Workdir;
 use crate::saved::Position;
 use crate::services::{PollWord, Services};
 use crate::thread::GuestThread;
@@ -15,7 +16,6 @@ use rove_rewrite::Addressing;
 use rove_scheduler::{Slot, Turn};
 use rove_settings::Settings;
 use std::fs::File;
-use std::path::PathBuf;
 use std::sync::{Arc, Once};
 
 /// Room for host calls beneath the deepest guest stack.
@@ -40,7 +40,7 @@ pub struct Part {
     pub manifest: Manifest,
     pub placed: Vec<rove_abi::Rank>,
     pub stdin: Option<File>,
-    pub workdir: PathBuf,
+    pub workdir: Workdir,
 }
 
 impl Part {

@@ -102,7 +102,8 @@ impl Rank {
         if threads.ids.is_empty() && self.services.slots.len() > 1 {
             self.services.mpi.retire(self.id);
             self.memory.view().all().discard();
-            self.services.close_files(self.wasi.take_open_files());
+            self.services
+                .close_files(self.id, self.wasi.take_open_files());
         }
     }
 

@@ -21,11 +21,11 @@ pub struct Captured<'a> {
 
 impl<'a> Draft<'a> {
     pub(crate) fn begin(part: &'a Part, directory: &'a Directory) -> Self {
-        let begun = directory.writer().and_then(|writer| {
+        let begun = part.workdir.path().and_then(|_| {
+            let writer = directory.writer()?;
             let module = writer.put_bytes(&part.programs.wasm)?;
             Ok((writer, module))
         });
-        let begun = begun.map_err(Error::from);
         Self { part, begun }
     }
 
@@ -34,7 +34,7 @@ impl<'a> Draft<'a> {
         let enough = || enough() || links.is_awaited();
         let begun = self.begun.and_then(|(mut writer, module)| {
             if part.services.is_home {
-                writer.copy_tree_ahead(&part.workdir, &enough);
+                writer.copy_tree_ahead(part.workdir.path()?, &enough);
             }
             for rank in part.live_ranks() {
                 (rank.memory).copy_ahead(&writer, &|| enough() || rank.has_exited())?;

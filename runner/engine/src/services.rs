@@ -91,11 +91,11 @@ impl Services {
 
     /// For a rank that has ended. No checkpoint has its state, so another part does not send requests
     /// that might stall, but one message that reaches the home before its next marker.
-    pub fn close_files(&self, inodes: Vec<u64>) {
+    pub fn close_files(&self, rank: Rank, inodes: Vec<u64>) {
         if self.is_home {
-            self.volume.close_files(&inodes);
-        } else if !inodes.is_empty() {
-            self.links.broadcast(&Control::CloseFiles(inodes));
+            self.volume.end_rank(rank, &inodes);
+        } else {
+            self.links.broadcast(&Control::CloseFiles(rank, inodes));
         }
     }
 
@@ -120,7 +120,7 @@ impl Receiver for Services {
     fn control(&self, from: usize, message: Control) {
         match message {
             Control::RankExited(exit) => self.record_exit(exit),
-            Control::CloseFiles(inodes) => self.volume.close_files(&inodes),
+            Control::CloseFiles(rank, inodes) => self.volume.end_rank(rank, &inodes),
             Control::Survey { wave } => self.deadlock.lock().unanswered = Some((from, wave)),
             Control::Report { wave, report } => self.deadlock.lock().answer(from, wave, report),
             Control::Ended(outcome) => self.scheduler.end(outcome),

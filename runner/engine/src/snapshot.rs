@@ -69,5 +69,5 @@ pub fn files(part: &Part, writer: &Writer) -> Result<(FileTree, OpenFiles), Erro
         state: writer.put_bytes(&rove_saved::encode(&state))?,
         unlinked: unlinked.collect::<Result<_, _>>()?,
     };
-    Ok((writer.put_tree(&part.workdir)?, open))
+    Ok((writer.put_tree(part.workdir.path()?)?, open))
 }

@@ -39,8 +39,8 @@ impl Buffers<'_> {
         read_vectored(file, &self.0, Some(offset))
     }
 
-    pub(crate) fn write_to(&self, file: &File, offset: u64) -> io::Result<usize> {
+    pub(crate) fn write_to(&self, file: &File, offset: Option<u64>) -> io::Result<usize> {
         let sources: Vec<Source> = self.0.iter().map(|&buffer| buffer.into()).collect();
-        write_vectored(file, &sources, Some(offset))
+        write_vectored(file, &sources, offset)
     }
 }

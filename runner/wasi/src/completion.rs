@@ -1,4 +1,4 @@
-//! What a call waits for when it needs another host.
+//! What a call waits for when it needs another host or another thread.
 
 use std::fmt;
 use std::sync::Arc;
@@ -54,5 +54,21 @@ impl PartialEq for Completion {
 impl fmt::Debug for Completion {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str("Completion")
+    }
+}
+
+/// Lets threads wait for the next change of something. It is kept under that thing's lock.
+#[derive(Default)]
+pub(crate) struct Changes(Option<Completion>);
+
+impl Changes {
+    pub(crate) fn next(&mut self) -> Completion {
+        self.0.get_or_insert_default().clone()
+    }
+
+    pub(crate) fn announce(&mut self) {
+        if let Some(awaited) = self.0.take() {
+            awaited.finish();
+        }
     }
 }

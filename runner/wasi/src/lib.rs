@@ -1,4 +1,5 @@
-//! WASI preview 1 over a private work directory, as state that can be saved.
+//! WASI preview 1 and the file calls of Linux over a private work directory, as state that can be
+//! saved. A program that is run directly has its caller's files instead, and is not saved.
 //!
 //! No call blocks. One that has to wait, or has more to do than fits a time slice, says so in its
 //! [`Outcome`], and is repeated with the same arguments and its [`saved::Progress`].
@@ -9,8 +10,10 @@ mod buffers;
 mod calls;
 mod completion;
 mod descriptor;
+mod direct;
 pub mod limits;
 mod outcome;
+mod pipes;
 pub mod saved;
 mod stdio;
 mod volume;
@@ -20,14 +23,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use rove_abi::Rank;
 use rove_abi::wasi::Filetype;
 
 pub use calls::Function;
 pub use completion::Completion;
 use descriptor::Table;
+use direct::Process;
 pub use outcome::Outcome;
+use pipes::Pipes;
 use saved::Device;
 pub use stdio::{Backlog, Stdin};
 use stdio::{Holding, Input, Output};
@@ -65,6 +70,11 @@ pub struct Wasi {
     env: Vec<String>,
     volume: Volume,
     table: RwLock<Table>,
+    pipes: Mutex<Pipes>,
+    /// `None` until a sandboxed guest sets one.
+    umask: Mutex<Option<u32>>,
+    /// Only in a direct run.
+    process: Option<Process>,
     stdin: Input,
     outputs: [Output; 2],
     monotonic_ns: Arc<dyn Fn() -> u64 + Send + Sync>,
@@ -108,12 +118,19 @@ impl Wasi {
             true => (Holding::UnfinishedLines, Holding::UnfinishedLines),
             false => (Holding::Floods, Holding::Nothing),
         };
+        let mut table = Table::standard(config.max_descriptors);
+        let inherit = || Process::inherit(&mut table, config.rank, config.whole_lines);
+        let process = config.workdir.is_direct().then(inherit).transpose();
+        let process = process.map_err(Error::io("take over", "the caller's files"))?;
         Ok(Wasi {
             rank: config.rank,
             args: config.args,
             env,
             volume: config.workdir,
-            table: RwLock::new(Table::standard(config.max_descriptors)),
+            table: RwLock::new(table),
+            pipes: Mutex::default(),
+            umask: Mutex::new(process.as_ref().map(|process| process.first_umask)),
+            process,
             stdin: Input::new(config.stdin),
             outputs: [
                 Output::new(config.stdout, config.terminal[0], on_stdout),
@@ -123,10 +140,9 @@ impl Wasi {
         })
     }
 
-    /// Every thread must be paused.
+    /// Every thread must be paused, and the run must not be a direct one.
     pub fn save(&self) -> saved::Wasi {
-        saved::Wasi {
-            descriptors: self.table.read().save(),
+        let mut state = saved::Wasi {
             stdin_offset: match &self.stdin {
                 Input::File(open) => *open.offset.lock(),
                 Input::Empty | Input::Stream(_) => 0,
@@ -134,15 +150,22 @@ impl Wasi {
             output_offsets: self.output_offsets(),
             unfinished_lines: self.outputs.each_ref().map(|output| output.held().into()),
             terminal: self.outputs.each_ref().map(|output| output.terminal),
-        }
+            umask: *self.umask.lock(),
+            pipes: self.pipes.lock().save(),
+            ..saved::Wasi::default()
+        };
+        self.table.read().save(&mut state);
+        state
     }
 
     /// The home's volume must come from the same checkpoint.
-    pub fn restore(mut config: Config, state: saved::Wasi) -> Result<Wasi, Error> {
+    pub fn restore(mut config: Config, mut state: saved::Wasi) -> Result<Wasi, Error> {
         config.terminal = state.terminal;
-        let table = Table::restore(config.max_descriptors, state.descriptors)?;
+        let table = Table::restore(config.max_descriptors, &mut state)?;
         let mut wasi = Wasi::new(config)?;
+        *wasi.pipes.get_mut() = Pipes::restore(state.pipes, &table)?;
         *wasi.table.get_mut() = table;
+        *wasi.umask.get_mut() = state.umask;
         for (output, held) in wasi.outputs.iter_mut().zip(state.unfinished_lines) {
             output.restore(held.into_vec(), (wasi.monotonic_ns)());
         }
@@ -153,10 +176,10 @@ impl Wasi {
     }
 
     /// Drops the descriptors of a rank that has ended while others go on, and gives the files that
-    /// the home must now close with [`Volume::close_files`].
+    /// the home must now close with [`Volume::end_rank`].
     pub fn take_open_files(&self) -> Vec<u64> {
-        let table = std::mem::take(&mut *self.table.write());
-        table.iter().filter_map(|(_, it)| it.held_inode()).collect()
+        self.process.iter().for_each(Process::release_all_locks);
+        self.table.write().remove_all()
     }
 
     /// A stream that is no terminal is of no kind that WASI knows.

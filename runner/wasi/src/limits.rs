@@ -4,12 +4,14 @@
 pub const PATH_BYTES: usize = 4095;
 /// Buffers in one read or write: POSIX's `IOV_MAX`.
 pub const BUFFERS: usize = 1024;
-/// Subscriptions in one `poll_oneoff`.
+/// Subscriptions in one `poll_oneoff`, and descriptors in one `poll`.
 pub const SUBSCRIPTIONS: usize = 1 << 16;
 /// What a call moves before it lets the job be paused. The guest still sees one whole call.
 pub const SLICE_BYTES: usize = 4 << 20;
 /// How often an empty stdin, or a full stdout, is looked at while a thread waits for it.
 pub const STREAM_POLL_NS: u64 = 2_000_000;
+/// How long a thread of a direct run keeps its core while it waits for a pipe of the host's.
+pub const STREAM_PATIENCE_NS: u64 = 500_000;
 /// How often a call that has found a disk full is tried again.
 pub const DISK_POLL_NS: u64 = 100_000_000;
 /// A single rank's stdout takes this many writes at once, and then one in each [`FLOOD_GAP_NS`].
@@ -35,3 +37,14 @@ pub const REPLY_BYTES: usize = 1 << 30;
 pub const CONNECTIONS: usize = 4;
 /// What a host keeps in memory of the home's files.
 pub const CACHE_BYTES: usize = 256 << 20;
+/// What one read or write of an LP64 guest moves at most, as on Linux.
+pub const TRANSFER_BYTES: usize = 0x7fff_f000;
+/// What a pipe holds, and the longest write that no other splits: Linux's default, and its `PIPE_BUF`.
+pub const PIPE_BYTES: usize = 1 << 16;
+pub const ATOMIC_PIPE_BYTES: usize = 4096;
+/// Symbolic links that one path may lead through, as on Linux.
+pub const LINKS_IN_A_PATH: u32 = 40;
+/// Locked ranges in all files together. Past it, a lock fails with `ENOLCK`.
+pub const LOCKS: usize = 1 << 20;
+/// How often a thread asks for a lock whose release nobody here can announce.
+pub const LOCK_POLL_NS: u64 = 2_000_000;

@@ -16,13 +16,19 @@ use crate::Completion;
 pub enum Outcome {
     /// With this error number, or 0.
     Done(i32),
+    /// A call of [`rove_abi::files`] has this result, or this negated error number of Linux.
+    Returned(i64),
     /// Call again once the running time has reached this, which it may have already.
     Retry {
         at_ns: u64,
     },
-    /// Call again once another host has answered. Calling sooner does no harm.
+    /// Call again once another host has answered, or another thread has acted. Calling sooner does no
+    /// harm.
     #[serde(skip)]
     Wait(Completion),
+    /// Likewise, but at this running time at the latest.
+    #[serde(skip)]
+    WaitUntil(Completion, u64),
     /// Call again later, when there may be room. What the call has done so far is in its progress.
     DiskFull,
     /// Let other threads run, and then return 0.
@@ -49,22 +55,56 @@ const FAULTS: &[Host] = &[
 
 /// What files and streams can tell a guest, beside the kinds that `cap-std` reports too.
 #[rustfmt::skip]
-const ERRNOS: &[(Host, Errno)] = &[
-    (Host::ACCESS, Errno::Acces), (Host::BADF, Errno::Badf), (Host::BUSY, Errno::Busy),
-    (Host::CONNRESET, Errno::Connreset), (Host::FAULT, Errno::Fault), (Host::FBIG, Errno::Fbig),
-    (Host::ILSEQ, Errno::Ilseq), (Host::INTR, Errno::Intr), (Host::ISDIR, Errno::Isdir),
-    (Host::LOOP, Errno::Loop), (Host::MLINK, Errno::Mlink), (Host::NAMETOOLONG, Errno::Nametoolong),
-    (Host::NOTDIR, Errno::Notdir), (Host::NOTEMPTY, Errno::Notempty), (Host::NOTSUP, Errno::Notsup),
-    (Host::OVERFLOW, Errno::Overflow), (Host::PIPE, Errno::Pipe), (Host::SPIPE, Errno::Spipe),
-    (Host::TOOBIG, Errno::TooBig),
+const ERRNOS: &[Errno] = &[
+    Errno::Acces, Errno::Badf, Errno::Busy, Errno::Connreset, Errno::Fault, Errno::Fbig, Errno::Ilseq,
+    Errno::Intr, Errno::Isdir, Errno::Loop, Errno::Mlink, Errno::Nametoolong, Errno::Notdir,
+    Errno::Notempty, Errno::Notsup, Errno::Overflow, Errno::Pipe, Errno::Spipe, Errno::TooBig,
 ];
+
+/// Every host that Rove runs on has the error numbers of x86-64 Linux.
+#[rustfmt::skip]
+fn on_linux(errno: Errno) -> Option<Host> {
+    Some(match errno {
+        Errno::Success => return None,
+        Errno::Acces => Host::ACCESS, Errno::Again => Host::AGAIN, Errno::Badf => Host::BADF,
+        Errno::Busy => Host::BUSY, Errno::Connreset => Host::CONNRESET, Errno::Exist => Host::EXIST,
+        Errno::Fault => Host::FAULT, Errno::Fbig => Host::FBIG, Errno::Ilseq => Host::ILSEQ,
+        Errno::Intr => Host::INTR, Errno::Inval => Host::INVAL, Errno::Io => Host::IO,
+        Errno::Isdir => Host::ISDIR, Errno::Loop => Host::LOOP, Errno::Mfile => Host::MFILE,
+        Errno::Mlink => Host::MLINK, Errno::Nametoolong => Host::NAMETOOLONG, Errno::Nfile => Host::NFILE,
+        Errno::Noent => Host::NOENT, Errno::Notdir => Host::NOTDIR, Errno::Notempty => Host::NOTEMPTY,
+        Errno::Notsock => Host::NOTSOCK, Errno::Notsup => Host::NOTSUP, Errno::Overflow => Host::OVERFLOW,
+        Errno::Perm => Host::PERM, Errno::Pipe => Host::PIPE, Errno::Spipe => Host::SPIPE,
+        Errno::TooBig => Host::TOOBIG,
+    })
+}
+
+impl Outcome {
+    /// How a call of [`rove_abi::files`] ends, if it has ended with this number of WASI's.
+    pub(crate) fn for_linux(errno: i32) -> Outcome {
+        let errno = Errno::try_from(errno as u16).unwrap_or(Errno::Io);
+        on_linux(errno).map_or(Outcome::Returned(0), Outcome::from)
+    }
+
+    /// The guest of a direct run hears of every error, as a native program does.
+    pub(crate) fn as_it_is(error: io::Error) -> Outcome {
+        Host::from_io_error(&error).unwrap_or(Host::INVAL).into()
+    }
+}
+
+/// Only for calls of [`rove_abi::files`].
+impl From<Host> for Outcome {
+    fn from(errno: Host) -> Self {
+        Self::Returned(-i64::from(errno.raw_os_error()))
+    }
+}
 
 impl From<io::Error> for Outcome {
     fn from(error: io::Error) -> Self {
         let host = Host::from_io_error(&error);
         if host.is_some_and(|errno| FAULTS.contains(&errno)) {
             return Self::Failed(error.to_string());
-        } else if let Some(&(_, errno)) = ERRNOS.iter().find(|pair| Some(pair.0) == host) {
+        } else if let Some(&errno) = ERRNOS.iter().find(|&&errno| on_linux(errno) == host) {
             return errno.into();
         }
         Self::from(match error.kind() {

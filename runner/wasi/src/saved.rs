@@ -8,10 +8,11 @@ use rove_saved::{Invalid, ensure};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::volume::ROOT;
+use crate::limits;
+use crate::volume::{MODE_BITS, ROOT};
 
 /// Descriptors name files by inode number, so they are saved and restored without the home.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wasi {
     pub(crate) descriptors: Vec<Descriptor>,
     pub(crate) stdin_offset: u64,
@@ -19,6 +20,36 @@ pub struct Wasi {
     pub(crate) output_offsets: [u64; 2],
     pub(crate) unfinished_lines: [ByteBuf; 2],
     pub(crate) terminal: [bool; 2],
+    /// `None` until the guest sets one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) umask: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) duplicates: Vec<Duplicate>,
+    /// The numbers that have `FD_CLOEXEC`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) close_on_exec: Vec<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) pipes: Vec<Pipe>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) last_description: u64,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// A further number of a [`Descriptor`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Duplicate {
+    pub number: u32,
+    pub of: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Pipe {
+    pub inode: u64,
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +61,8 @@ pub(crate) struct Descriptor {
     /// WASI's `fdflags`.
     pub flags: u16,
     pub object: Object,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub description: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,18 +75,23 @@ pub(crate) enum Object {
     Folder {
         preopened: bool,
         listing: Option<Vec<Listed>>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        position: u64,
     },
+    Pipe,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Device {
+    /// The streams come first, in the order of their descriptors.
     Stdin,
     Stdout,
     Stderr,
     Null,
     Zero,
     Random,
+    Full,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,6 +144,11 @@ pub struct FileCall {
     pub(crate) end: Option<u64>,
     /// The file of a descriptor that has left the table, and that the home has yet to close.
     pub(crate) closing: Option<u64>,
+    /// That descriptor's description, and whether another number still has it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) description: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) stays_open: bool,
 }
 
 /// What the home keeps beside the files.
@@ -117,6 +160,46 @@ pub struct Volume {
     pub(crate) open: Vec<Open>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) receipts: Vec<(Caller, Receipt)>,
+    /// By inode number.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) attributes: Vec<(u64, Attributes)>,
+    /// Each is open, and counts as a descriptor. A rank that is not here is at the top.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) current_folders: Vec<(Rank, u64)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) locks: Vec<Lock>,
+}
+
+/// What a guest has set, where that is not as usual.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Attributes {
+    pub mode: Option<u32>,
+    pub accessed_ns: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Lock {
+    pub inode: u64,
+    pub rank: Rank,
+    pub holder: Holder,
+    /// What `F_GETLK` reports.
+    pub process: i32,
+    /// The first and the last of its bytes.
+    pub first: u64,
+    pub last: u64,
+    pub exclusive: bool,
+}
+
+/// Who, within a rank, has a lock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Holder {
+    /// By `F_SETLK`.
+    Rank,
+    /// This description, by `F_OFD_SETLK`.
+    Description(u64),
+    /// This description, by `flock`.
+    WholeFile(u64),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -182,6 +265,21 @@ impl Volume {
             let is_sound = known.contains(&file.inode) && open.insert(file.inode);
             ensure(is_sound, "an open file is repeated or out of range")?;
             ensure(file.descriptors > 0, "an open file has no descriptor")?;
+        }
+        for (inode, Attributes { mode, .. }) in &self.attributes {
+            let is_sound = known.contains(inode) && mode.is_none_or(|mode| mode <= MODE_BITS);
+            ensure(is_sound, "a mode or its inode number is out of range")?;
+        }
+        for (_, inode) in &self.current_folders {
+            ensure(open.contains(inode), "a current folder is not open")?;
+        }
+        ensure(
+            self.locks.len() <= limits::LOCKS,
+            "there are too many locks",
+        )?;
+        for lock in &self.locks {
+            let is_sound = lock.first <= lock.last && lock.last <= i64::MAX as u64;
+            ensure(is_sound, "a lock has an impossible range")?;
         }
         Ok(())
     }

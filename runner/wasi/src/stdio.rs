@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -38,10 +38,13 @@ impl Input {
     }
 }
 
-/// Empty if a read would block.
-pub(crate) fn readiness(stream: &OwnedFd) -> PollFlags {
-    let mut request = [PollFd::new(stream, PollFlags::IN)];
-    match poll(&mut request, Some(&Timespec::default())) {
+/// Empty if none of `events` has happened, also after waiting for them as long as `patience`.
+pub(crate) fn readiness(stream: impl AsFd, events: PollFlags, patience: Duration) -> PollFlags {
+    let mut request = [PollFd::new(&stream, events)];
+    match poll(
+        &mut request,
+        Some(&Timespec::try_from(patience).unwrap_or_default()),
+    ) {
         Ok(_) => request[0].revents(),
         Err(_) => PollFlags::empty(),
     }

@@ -109,7 +109,7 @@ fn host(start: &Start, stdin: Stdin, printed: Vec<[u64; 2]>) -> Result<HostResou
         Ok([0, 1].map(|stream| spools[stream].for_rank(rank, offsets[stream])))
     };
     Ok(HostResources {
-        workdir: start.folder.work(),
+        workdir: rove_engine::Workdir::Private(start.folder.work()),
         cores: start.cores,
         code_cache: Some(start.folder.code()),
         stdin,
@@ -192,8 +192,9 @@ fn name_outputs(job: &Job, folder: &Folder) -> Result<()> {
             "the link {first:?} leads to no file of the work directory, and is not delivered{others}"
         )))?;
     }
-    for paths in job.changed_files()?.chunks(OUTPUT_NAMES_AT_ONCE) {
-        tell(&News::Outputs(paths.iter().map(Into::into).collect()))?;
+    for files in job.changed_files()?.chunks(OUTPUT_NAMES_AT_ONCE) {
+        let named = files.iter().map(|it| (it.path.clone().into(), it.mode));
+        tell(&News::Outputs(named.collect()))?;
     }
     Ok(())
 }

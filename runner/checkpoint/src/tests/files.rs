@@ -8,7 +8,7 @@ use std::os::unix::fs::{FileExt, MetadataExt, symlink};
 use std::time::{Duration, SystemTime};
 
 use super::*;
-use crate::{Error, changed_files, copy_inputs, export, fingerprint, skipped_links};
+use crate::{Error, Output, changed_files, copy_inputs, export, fingerprint, skipped_links};
 
 fn folder_with(files: &[(&str, &str)]) -> TempDir {
     let folder = TempDir::new().unwrap();
@@ -102,6 +102,14 @@ fn a_file_that_is_no_longer_read_each_time_is_still_saved_right() {
     }
 }
 
+fn plain(paths: Vec<std::path::PathBuf>) -> Vec<Output> {
+    let mode = rove_abi::files::FILE_MODE;
+    paths
+        .into_iter()
+        .map(|path| Output { path, mode })
+        .collect()
+}
+
 #[test]
 fn outputs_are_what_the_job_made_or_changed() {
     let user = folder_with(&[
@@ -129,7 +137,7 @@ fn outputs_are_what_the_job_made_or_changed() {
     assert_eq!(skipped_links(at).unwrap(), paths(&["out", "up"]));
 
     let output = user.path().join("results/run");
-    export(at, &changed, &output).unwrap();
+    export(at, &plain(changed), &output).unwrap();
     let read = |name| fs::read_to_string(output.join(name)).unwrap();
     assert_eq!(
         [read("in/edited"), read("latest"), read("new")],
@@ -139,7 +147,7 @@ fn outputs_are_what_the_job_made_or_changed() {
         fs::read_to_string(user.path().join("in/edited")).unwrap(),
         "2"
     );
-    assert!(export(at, &paths(&["out"]), &output).is_err());
+    assert!(export(at, &plain(paths(&["out"])), &output).is_err());
 }
 
 #[test]
@@ -149,8 +157,8 @@ fn an_export_writes_through_no_link() {
     let output = user.path().join("out");
     symlink("../private/file", output.join("file")).unwrap();
     symlink("../private", output.join("folder")).unwrap();
-    export(work.path(), &paths(&["file"]), &output).unwrap();
-    assert!(export(work.path(), &paths(&["folder/file"]), &output).is_err());
+    export(work.path(), &plain(paths(&["file"])), &output).unwrap();
+    assert!(export(work.path(), &plain(paths(&["folder/file"])), &output).is_err());
     assert_eq!(fs::read_to_string(output.join("file")).unwrap(), "new");
     assert_eq!(
         fs::read_to_string(user.path().join("private/file")).unwrap(),

@@ -1,4 +1,4 @@
-//! WASI preview 1.
+//! WASI preview 1, and the file calls of Linux.
 
 use super::{Body, Context, Reply, Stop};
 use rove_abi::{Args, Import};
@@ -28,11 +28,8 @@ pub fn call(context: &mut Context, function: Function, is_io: bool, args: &Args)
         let (rank, state) = (&context.rank, &mut context.state);
         let (memory, thread) = (rank.memory.view(), state.id);
         match (rank.wasi).call(function, args, memory, thread, &mut state.wasi) {
-            Outcome::Done(errno) => {
-                context.disk_wait = None;
-                context.state.recorder.resume();
-                return Ok(errno as u64);
-            }
+            Outcome::Done(errno) => return Ok(finish(context, errno.into())),
+            Outcome::Returned(result) => return Ok(finish(context, result)),
             Outcome::Retry { at_ns } if at_ns > rank.services.scheduler.clock.now_ns() => {
                 return Err(context.sleep(at_ns));
             }
@@ -40,7 +37,8 @@ pub fn call(context: &mut Context, function: Function, is_io: bool, args: &Args)
                 return Err(Stop::Block(Turn::Ready));
             }
             Outcome::Retry { .. } => {}
-            Outcome::Wait(completion) => await_host(context, &completion)?,
+            Outcome::Wait(completion) => await_completion(context, &completion, u64::MAX)?,
+            Outcome::WaitUntil(completion, at_ns) => await_completion(context, &completion, at_ns)?,
             Outcome::Yield => return yield_core(context),
             Outcome::Exit(code) => return Err(Stop::Exit(code)),
             Outcome::DiskFull => {
@@ -60,9 +58,15 @@ pub fn call(context: &mut Context, function: Function, is_io: bool, args: &Args)
     }
 }
 
-/// Its time-out never comes. A thread that has one does not count as deadlocked.
-fn await_host(context: &mut Context, completion: &Completion) -> Reply<()> {
-    context.wait_for(Some(u64::MAX), |context, is_parking| {
+fn finish(context: &mut Context, result: i64) -> u64 {
+    context.disk_wait = None;
+    context.state.recorder.resume();
+    result.cast_unsigned()
+}
+
+/// A thread that has a time-out does not count as deadlocked, even if that never comes.
+fn await_completion(context: &mut Context, completion: &Completion, until_ns: u64) -> Reply<()> {
+    context.wait_for(Some(until_ns), |context, is_parking| {
         if is_parking {
             let (services, slot) = (Arc::downgrade(&context.rank.services), context.slot);
             completion.when_done(move || {

@@ -51,7 +51,7 @@ pub enum Control {
     Resumed,
     RankExited(Exit),
     /// For the home: the files that a rank had open when it ended.
-    CloseFiles(Vec<u64>),
+    CloseFiles(Rank, Vec<u64>),
     /// From the home, which looks for a deadlock.
     Survey {
         wave: u64,

@@ -71,8 +71,9 @@ pub fn run(mut new: NewJob, options: Options) -> Result<u8> {
         }
     };
     let host = workspace.host(new.settings.cores, stdin, &requests)?;
+    let workdir = workspace.workdir().to_owned();
     let load = move || {
-        rove_checkpoint::copy_inputs(&new.inputs, &host.workdir)?;
+        rove_checkpoint::copy_inputs(&new.inputs, &workdir)?;
         Job::load(wasm, new.settings, host).context(refused)
     };
     // Whoever stops a job that has a folder expects a checkpoint, so loading must then finish.

@@ -54,7 +54,7 @@ impl<'a> Workspace<'a> {
         requests: &Arc<Requests>,
     ) -> Result<HostResources> {
         Ok(HostResources {
-            workdir: self.workdir.path().to_owned(),
+            workdir: rove_engine::Workdir::Private(self.workdir.path().to_owned()),
             cores,
             code_cache: self.options.code_cache.clone(),
             stdin,
@@ -62,6 +62,10 @@ impl<'a> Workspace<'a> {
             outputs: Box::new(streams::outputs(requests)?),
             group: None,
         })
+    }
+
+    pub fn workdir(&self) -> &Path {
+        self.workdir.path()
     }
 
     /// Hands over the files of a job that has ended, unless that has been done.
@@ -117,7 +121,7 @@ impl<'a> Workspace<'a> {
         match files.as_slice() {
             _ if was_named => {}
             [] => {}
-            [file] => say(&format!("wrote {:?}", output.join(file))),
+            [file] => say(&format!("wrote {:?}", output.join(&file.path))),
             _ => say(&format!("wrote {} files to {output:?}", files.len())),
         }
         if let Some(link) = rove_checkpoint::skipped_links(self.workdir.path())?.first() {

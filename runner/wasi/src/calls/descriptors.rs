@@ -15,10 +15,32 @@ use crate::{Backlog, limits};
 /// The name of the one preopened folder. Relative paths start there too.
 const PREOPENED: &[u8] = b"/";
 
+impl Call<'_> {
+    /// Gives the new offset.
+    pub(super) fn seek(&self, descriptor: &Descriptor, delta: i64, whence: Whence) -> Result<u64> {
+        let (mut offset, open) = match (self.seekable(descriptor), &descriptor.object) {
+            (Some(open), _) => (open.offset.lock(), Some(open)),
+            (_, Object::Folder(folder)) if self.is_linux => (folder.position.lock(), None),
+            (_, Object::Folder(_)) => return Err(Errno::Badf.into()),
+            (_, Object::Device(device)) if !device.is_stream() => return Ok(0),
+            _ => return Err(Errno::Spipe.into()),
+        };
+        let base = match whence {
+            Whence::Set => 0,
+            Whence::Cur => *offset,
+            Whence::End => self.size(open.ok_or(Errno::Inval)?)?,
+        };
+        let target = base.checked_add_signed(delta);
+        *offset = (target.filter(|&at| at <= i64::MAX as u64)).ok_or(Errno::Inval)?;
+        Ok(*offset)
+    }
+}
+
 impl Descriptors for Call<'_> {
     fn fd_close(&mut self, fd: u32) -> Result<Errno> {
         if self.state.closing.is_none() {
-            self.state.closing = self.wasi.table.write().remove(fd)?.held_inode();
+            let removed = self.wasi.table.write().remove(fd)?;
+            self.begin_closing(Some(removed));
         }
         self.finish_closing()
     }
@@ -27,8 +49,10 @@ impl Descriptors for Call<'_> {
         if self.state.closing.is_none() {
             let mut table = self.wasi.table.write();
             table.get(to)?;
-            let descriptor = table.remove(from)?;
-            self.state.closing = table.place(to, descriptor).and_then(|it| it.held_inode());
+            let descriptor = table.remove(from)?.descriptor;
+            let replaced = table.place(to, descriptor);
+            drop(table);
+            self.begin_closing(replaced);
         }
         self.finish_closing()
     }
@@ -69,23 +93,7 @@ impl Descriptors for Call<'_> {
     }
 
     fn fd_seek(&mut self, fd: u32, delta: i64, whence: Whence, result: Ptr<u64>) -> Result<Errno> {
-        let descriptor = self.descriptor(fd)?;
-        let Some(open) = self.seekable(&descriptor) else {
-            return match descriptor.object {
-                Object::Device(device) if !device.is_stream() => self.put(result, 0),
-                Object::Folder(_) => Ok(Errno::Badf),
-                _ => Ok(Errno::Spipe),
-            };
-        };
-        let mut offset = open.offset.lock();
-        let base = match whence {
-            Whence::Set => 0,
-            Whence::Cur => *offset,
-            Whence::End => self.size(open)?,
-        };
-        let target = base.checked_add_signed(delta);
-        *offset = (target.filter(|&at| at <= i64::MAX as u64)).ok_or(Errno::Inval)?;
-        self.put(result, *offset)
+        self.put(result, self.seek(&*self.descriptor(fd)?, delta, whence)?)
     }
 
     fn fd_tell(&mut self, fd: u32, result: Ptr<u64>) -> Result<Errno> {
@@ -106,6 +114,7 @@ impl Descriptors for Call<'_> {
                 let seeking = given(!device.is_stream(), seeking);
                 (self.wasi.device_type(device), access | seeking)
             }
+            Object::Pipe | Object::Direct(_) => (Filetype::Unknown, access),
             _ => (Filetype::RegularFile, access | seeking),
         };
         let common = Rights::FD_DATASYNC
@@ -188,7 +197,7 @@ fn preopened_name(descriptor: &Descriptor) -> Result<&'static [u8], Errno> {
 fn writable_file(descriptor: &Descriptor) -> Result<u64, Errno> {
     match &descriptor.object {
         Object::File(_) if descriptor.writable => Ok(descriptor.inode),
-        Object::Device(_) => Err(Errno::Inval),
+        Object::Device(_) | Object::Pipe => Err(Errno::Inval),
         _ => Err(Errno::Badf),
     }
 }

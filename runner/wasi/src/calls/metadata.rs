@@ -6,20 +6,44 @@ use rove_abi::{Address, Host, Ptr, Value};
 
 use super::Call;
 use super::paths::{follows, locate};
-use crate::descriptor::Object;
+use crate::descriptor::{Descriptor, Object};
 use crate::outcome::Result;
-use crate::saved::Device;
+use crate::saved::{Device, Listed};
 use crate::stdio::Input;
-use crate::volume::protocol::{Reply, Request, Time};
+use crate::volume::protocol::{Reply, Request, Subject, Time};
 use crate::volume::{ask, bare_stat, unexpected_reply};
 
 const DEVICES_DEVICE: u64 = 2;
+const PIPES_DEVICE: u64 = 3;
+
+impl Call<'_> {
+    /// Has `encode` append the entries from `cookie` on, with the cookie after each, until it declines.
+    pub(super) fn list(
+        &self,
+        descriptor: &Descriptor,
+        cookie: u64,
+        mut encode: impl FnMut(&Listed, u64) -> bool,
+    ) -> Result<()> {
+        let mut listing = descriptor.folder()?.listing.lock();
+        if cookie == 0 || listing.is_none() {
+            *listing = Some(ask!(self.volume, Request::List(descriptor.inode), Listing)?);
+        }
+        let entries = listing.as_deref().unwrap_or_default();
+        for (index, entry) in entries.iter().enumerate().skip(cookie as usize) {
+            if !encode(entry, index as u64 + 1) {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
 
 impl Metadata for Call<'_> {
     fn fd_filestat_get(&mut self, fd: u32, result: Ptr<Filestat>) -> Result<Errno> {
         let descriptor = self.descriptor(fd)?;
         match descriptor.object {
             Object::Device(device) => self.put(result, device_stat(self, device)?),
+            Object::Pipe => self.put(result, pipe_stat(descriptor.inode)),
             _ => self.put(result, self.volume.stat(descriptor.inode)?),
         }
     }
@@ -33,9 +57,12 @@ impl Metadata for Call<'_> {
         result: Ptr<Filestat>,
     ) -> Result<Errno> {
         let (name, follow) = (locate(self, fd, path, length)?, follows(lookup));
-        match self.volume.ask(Request::StatNamed { name, follow })? {
+        match self
+            .volume
+            .ask(Request::Stat(Subject::Named { name, follow }))?
+        {
             Reply::Device(device) => self.put(result, device_stat(self, device)?),
-            Reply::Stat(stat) => self.put(result, stat),
+            Reply::Stat(status) => self.put(result, status.stat),
             _ => Err(unexpected_reply()),
         }
     }
@@ -49,9 +76,9 @@ impl Metadata for Call<'_> {
     ) -> Result<Errno> {
         let descriptor = self.descriptor(fd)?;
         let (inode, times) = (descriptor.inode, chosen_times(accessed, modified, which)?);
-        match descriptor.object {
-            Object::Device(_) => Ok(Errno::Perm),
-            _ => self.change(Request::SetTimes { inode, times }),
+        match descriptor.is_in_volume() {
+            true => self.change(Request::SetTimes(Subject::Open(inode), times)),
+            false => Ok(Errno::Perm),
         }
     }
 
@@ -65,11 +92,9 @@ impl Metadata for Call<'_> {
         modified: u64,
         which: Fstflags,
     ) -> Result<Errno> {
-        self.change(Request::SetTimesNamed {
-            name: locate(self, fd, path, length)?,
-            follow: follows(lookup),
-            times: chosen_times(accessed, modified, which)?,
-        })
+        let (name, follow) = (locate(self, fd, path, length)?, follows(lookup));
+        let times = chosen_times(accessed, modified, which)?;
+        self.change(Request::SetTimes(Subject::Named { name, follow }, times))
     }
 
     /// The last entry is cut short if need be: a full buffer is how the guest knows of more.
@@ -81,20 +106,11 @@ impl Metadata for Call<'_> {
         cookie: u64,
         result: Ptr<usize>,
     ) -> Result<Errno> {
-        let descriptor = self.descriptor(fd)?;
-        let mut listing = descriptor.folder()?.listing.lock();
-        if cookie == 0 || listing.is_none() {
-            *listing = Some(ask!(self.volume, Request::List(descriptor.inode), Listing)?);
-        }
         let mut bytes = Vec::new();
-        let entries = listing.as_deref().unwrap_or_default();
-        for (index, entry) in entries.iter().enumerate().skip(cookie as usize) {
+        self.list(&*self.descriptor(fd)?, cookie, |entry, next| {
             let start = bytes.len();
-            if start >= capacity {
-                break;
-            }
             let head = Dirent {
-                next: index as u64 + 1,
+                next,
                 ino: entry.inode,
                 namlen: entry.name.len() as u32,
                 filetype: entry.kind.filetype(),
@@ -102,12 +118,21 @@ impl Metadata for Call<'_> {
             bytes.resize(start + Dirent::size(self.width()), 0);
             head.encode(&mut bytes[start..], self.width());
             bytes.extend(&entry.name);
-        }
+            bytes.len() < capacity
+        })?;
         self.put(result, self.give(&bytes, buffer, capacity)?)
     }
 }
 
-fn device_stat(call: &Call, device: Device) -> Result<Filestat> {
+pub(super) fn pipe_stat(inode: u64) -> Filestat {
+    Filestat {
+        dev: PIPES_DEVICE,
+        nlink: 1,
+        ..bare_stat(inode, Filetype::Unknown)
+    }
+}
+
+pub(super) fn device_stat(call: &Call, device: Device) -> Result<Filestat> {
     let (filetype, size) = match (device, &call.wasi.stdin) {
         (Device::Stdin, Input::File(open)) => (Filetype::RegularFile, call.size(open)?),
         _ => (call.wasi.device_type(device), 0),

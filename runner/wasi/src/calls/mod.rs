@@ -1,6 +1,9 @@
-//! What each function of WASI preview 1 does. [`Call`] implements the traits of [`rove_abi::wasi`].
+//! What each function does. [`Call`] implements the traits of [`rove_abi::wasi`] and, in [`linux`],
+//! those of [`rove_abi::files`].
 
 mod descriptors;
+mod direct;
+mod linux;
 mod metadata;
 mod paths;
 mod process;
@@ -9,12 +12,14 @@ mod transfer;
 
 use std::sync::Arc;
 
+use direct::DirectCall;
+use rove_abi::files::{Names, OpenFiles, Streams};
 use rove_abi::wasi::{Clocks, Descriptors, Errno, Metadata, Paths, Process, Transfers};
 use rove_abi::{Address, Args, Host, Import, Ptr, ThreadId, Value, Width};
 use rove_memory::{Memory, Span};
 pub(crate) use time::since_1970;
 
-use crate::descriptor::{Content, Descriptor, Object, OpenFile};
+use crate::descriptor::{Content, Descriptor, Object, OpenFile, Removed};
 use crate::outcome::Result;
 use crate::saved::{Device, FileCall, Progress};
 use crate::stdio::Input;
@@ -22,21 +27,32 @@ use crate::volume::Session;
 use crate::volume::protocol::Request;
 use crate::{Outcome, Wasi};
 
-/// One function of WASI preview 1.
+/// One function of WASI preview 1 or of [`rove_abi::files`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Function {
     group: usize,
     index: usize,
 }
 
-fn groups<'a>() -> [&'a [rove_abi::Function<Call<'a>>]; 6] {
+/// The first groups are those that a direct run does otherwise, in the order of [`direct_groups`].
+fn groups<'a>() -> [&'a [rove_abi::Function<Call<'a>>]; 9] {
     [
+        <Call as Names>::functions(),
+        <Call as OpenFiles>::functions(),
+        <Call as Streams>::functions(),
         <Call as Process>::functions(),
         <Call as Clocks>::functions(),
         <Call as Descriptors>::functions(),
         <Call as Transfers>::functions(),
         <Call as Metadata>::functions(),
         <Call as Paths>::functions(),
+    ]
+}
+
+fn direct_groups<'c, 'a>() -> [&'c [rove_abi::Function<DirectCall<'c, 'a>>]; 2] {
+    [
+        <DirectCall as Names>::functions(),
+        <DirectCall as OpenFiles>::functions(),
     ]
 }
 
@@ -62,8 +78,10 @@ struct Call<'a> {
     volume: Session<'a>,
     /// What earlier attempts have done, if it is a file call.
     state: FileCall,
-    /// Both clocks when its wait began, if it is `poll_oneoff`.
+    /// Both clocks when its wait began, if it is `poll_oneoff` or `poll`.
     waiting_since: Option<(u64, u64)>,
+    /// It is one of [`rove_abi::files`].
+    is_linux: bool,
 }
 
 impl Wasi {
@@ -90,6 +108,8 @@ impl Wasi {
             }
             Some(Progress::Forwarded(call)) => state = call,
         }
+        let rove_abi::Function { import, body } = groups()[function.group][function.index];
+        let is_linux = import.module == rove_abi::ROVE;
         let mut call = Call {
             wasi: self,
             memory,
@@ -99,10 +119,19 @@ impl Wasi {
             },
             state,
             waiting_since,
+            is_linux,
         };
-        let rove_abi::Function { import, body } = groups()[function.group][function.index];
+        let result = match (&self.process, direct_groups().get(function.group)) {
+            (Some(process), Some(group)) => {
+                let call = &mut call;
+                (group[function.index].body)(&mut DirectCall { call, process }, args)
+            }
+            _ => body(&mut call, args),
+        };
         let name = import.name;
-        let outcome = match body(&mut call, args) {
+        let outcome = match result {
+            Ok(value) if is_linux => Outcome::Returned(value.cast_signed()),
+            Err(Outcome::Done(errno)) if is_linux => Outcome::for_linux(errno),
             Ok(errno) => Outcome::Done(errno as i32),
             Err(Outcome::Fault(flaw)) => Outcome::Fault(format!("{name}: {flaw}")),
             Err(Outcome::Failed(cause)) => Outcome::Failed(format!("{name}: {cause}")),
@@ -110,7 +139,9 @@ impl Wasi {
         };
         *progress = match outcome {
             Outcome::Wait(_) => call.progress(call.volume.request()),
-            Outcome::Retry { .. } | Outcome::DiskFull => call.progress(None),
+            Outcome::Retry { .. } | Outcome::WaitUntil(..) | Outcome::DiskFull => {
+                call.progress(None)
+            }
             _ => None,
         };
         outcome
@@ -172,11 +203,36 @@ impl<'a> Call<'a> {
         self.volume.ask(request).map(|_| Errno::Success)
     }
 
+    /// Lets go of what a descriptor had, as far as that needs no request.
+    /// [`Call::finish_closing`] does the rest.
+    fn begin_closing(&mut self, removed: Option<Removed>) {
+        let Some(Removed {
+            descriptor,
+            stays_open,
+        }) = removed
+        else {
+            return;
+        };
+        match (&descriptor.object, &self.wasi.process) {
+            (Object::Pipe, _) if !stays_open => self.wasi.pipes.lock().close(&descriptor),
+            (Object::Direct(direct), Some(process)) => process.release_locks(&direct.file),
+            _ => {}
+        }
+        self.state.closing = descriptor.held_inode();
+        (self.state.description, self.state.stays_open) = (descriptor.description, stays_open);
+    }
+
     /// Has the home close the file of `state.closing`. The descriptor is gone by now, so a repeated
     /// call must come straight here.
     fn finish_closing(&self) -> Result<Errno> {
-        let close = |inode| self.change(Request::Close(inode));
-        self.state.closing.map_or(Ok(Errno::Success), close)
+        let Some(inode) = self.state.closing else {
+            return Ok(Errno::Success);
+        };
+        self.change(Request::Close {
+            inode,
+            description: self.state.description,
+            stays_open: self.state.stays_open,
+        })
     }
 
     fn now(&self) -> u64 {

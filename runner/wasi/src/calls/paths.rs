@@ -1,14 +1,15 @@
 //! Calls that name a file. Only the home looks into a path.
 
+use rove_abi::files::{FILE_MODE, FOLDER_MODE};
 use rove_abi::wasi::*;
 use rove_abi::{Address, Ptr};
 
 use super::Call;
-use crate::descriptor::{Descriptor, Folder, Object, OpenFile};
+use crate::descriptor::{Descriptor, Folder, Object, OpenFile, Removed};
 use crate::limits;
 use crate::outcome::{Outcome, Result};
-use crate::saved::{Effect, Kind};
-use crate::volume::protocol::{Name, Opening, Reply, Request};
+use crate::saved::{Device, Effect, Kind};
+use crate::volume::protocol::{Name, Opening, Reply, Request, Style};
 use crate::volume::{ask, unexpected_reply};
 
 pub(super) fn follows(lookup: Lookupflags) -> bool {
@@ -26,9 +27,84 @@ pub(super) fn locate(call: &Call, fd: u32, path: Address, length: usize) -> Resu
     let (base, path) = (call.descriptor(fd)?, read_path(call, path, length)?);
     Ok(Name {
         folder: base.inode,
-        has_devices: base.folder()?.preopened,
+        style: match base.folder()?.preopened {
+            true => Style::Preopened,
+            false => Style::Confined,
+        },
         path,
     })
+}
+
+impl Call<'_> {
+    /// Gives the new descriptor's number.
+    pub(super) fn open(&mut self, name: Result<Name>, how: Opening, flags: Fdflags) -> Result<u32> {
+        if self.state.closing.is_some() {
+            return self.finish_closing().and(Err(Errno::Mfile.into()));
+        }
+        let name = name.and_then(|name| {
+            // An open that fails for want of a number must not create or truncate anything.
+            self.wasi.table.read().lowest_free(0)?;
+            Ok(name)
+        });
+        let (name, obstacle) = match name {
+            // Another thread has closed the folder, or taken the last number, while the request was
+            // out. The home may hold the file by now, so its reply must still be taken.
+            Err(obstacle) if self.state.request.is_some() => (Name::default(), Some(obstacle)),
+            name => (name?, None),
+        };
+        let reply = match (self.volume.ask(Request::Open { name, how }), obstacle) {
+            (Err(Outcome::Done(_)), Some(obstacle)) => return Err(obstacle),
+            (reply, _) => reply?,
+        };
+        let descriptor = match reply {
+            Reply::Device(_) if how.only_folder => return Err(Errno::Notdir.into()),
+            Reply::Device(_) if how.create && how.exclusive => return Err(Errno::Exist.into()),
+            Reply::Device(device) => match self.redirected(device)? {
+                Some(fd) => return self.duplicate(fd, 0),
+                None => Descriptor::of_device(device, how.readable, how.writable),
+            },
+            Reply::Effect(Effect::Opened {
+                inode,
+                kind: Kind::Folder,
+            }) => Descriptor::new(Object::Folder(Folder::new(false)), inode, true, false),
+            Reply::Effect(Effect::Opened { inode, .. }) => {
+                let file = Object::File(OpenFile::in_volume(inode, 0));
+                Descriptor::new(file, inode, how.readable, how.writable)
+            }
+            _ => return Err(unexpected_reply()),
+        };
+        descriptor.set_flags(flags);
+        self.admit(descriptor)
+    }
+
+    /// Gives a new descriptor the lowest free number.
+    pub(super) fn admit(&mut self, mut descriptor: Descriptor) -> Result<u32> {
+        let mut table = self.wasi.table.write();
+        descriptor.description = table.new_description();
+        let Ok(number) = table.lowest_free(0) else {
+            // Another thread has taken the last.
+            drop(table);
+            self.begin_closing(Some(Removed {
+                descriptor: descriptor.into(),
+                stays_open: false,
+            }));
+            return self.finish_closing().and(Err(Errno::Mfile.into()));
+        };
+        table.place(number, descriptor);
+        Ok(number)
+    }
+
+    /// On Linux, `/dev/stdout` is whatever descriptor 1 is by now. Gives that number if the guest
+    /// has put something else there.
+    pub(super) fn redirected(&self, device: Device) -> Result<Option<u32>> {
+        if !self.is_linux || !device.is_stream() {
+            return Ok(None);
+        }
+        let fd = device as u32;
+        let descriptor = self.descriptor(fd).map_err(|_| Errno::Noent)?;
+        let is_itself = matches!(descriptor.object, Object::Device(it) if it == device);
+        Ok((!is_itself).then_some(fd))
+    }
 }
 
 impl Paths for Call<'_> {
@@ -44,61 +120,25 @@ impl Paths for Call<'_> {
         flags: Fdflags,
         result: Ptr<u32>,
     ) -> Result<Errno> {
-        if self.state.closing.is_some() {
-            return self.finish_closing().map(|_| Errno::Mfile);
-        }
-        let name = locate(self, fd, path, length).and_then(|name| {
-            // An open that fails for want of a number must not create or truncate anything.
-            self.wasi.table.read().lowest_free()?;
-            Ok(name)
-        });
-        let (name, obstacle) = match name {
-            // Another thread has closed the folder, or taken the last number, while the request was
-            // out. The home may hold the file by now, so its reply must still be taken.
-            Err(obstacle) if self.state.request.is_some() => (Name::default(), Some(obstacle)),
-            name => (name?, None),
-        };
-        let readable = rights.contains(Rights::FD_READ);
         let how = Opening {
+            readable: rights.contains(Rights::FD_READ),
             writable: rights.contains(Rights::FD_WRITE),
             create: how.contains(Oflags::CREAT),
             exclusive: how.contains(Oflags::EXCL),
             truncate: how.contains(Oflags::TRUNC),
             only_folder: how.contains(Oflags::DIRECTORY),
             follow: follows(lookup),
+            mode: FILE_MODE,
         };
-        let reply = match (self.volume.ask(Request::Open { name, how }), obstacle) {
-            (Err(Outcome::Done(_)), Some(obstacle)) => return Err(obstacle),
-            (reply, _) => reply?,
-        };
-        let descriptor = match reply {
-            Reply::Device(_) if how.only_folder => return Ok(Errno::Notdir),
-            Reply::Device(_) if how.create && how.exclusive => return Ok(Errno::Exist),
-            Reply::Device(device) => Descriptor::of_device(device, readable, how.writable),
-            Reply::Effect(Effect::Opened {
-                inode,
-                kind: Kind::Folder,
-            }) => Descriptor::new(Object::Folder(Folder::new(false, None)), inode, true, false),
-            Reply::Effect(Effect::Opened { inode, .. }) => {
-                let file = Object::File(OpenFile::in_volume(inode, 0));
-                Descriptor::new(file, inode, readable, how.writable)
-            }
-            _ => return Err(unexpected_reply()),
-        };
-        descriptor.set_flags(flags);
-        let mut table = self.wasi.table.write();
-        let Ok(number) = table.lowest_free() else {
-            // Another thread has taken the last.
-            drop(table);
-            self.state.closing = descriptor.held_inode();
-            return self.finish_closing().map(|_| Errno::Mfile);
-        };
-        table.place(number, descriptor);
+        let number = self.open(locate(self, fd, path, length), how, flags)?;
         self.put(result, number)
     }
 
     fn path_create_directory(&mut self, fd: u32, path: Address, length: usize) -> Result<Errno> {
-        self.change(Request::MakeFolder(locate(self, fd, path, length)?))
+        self.change(Request::MakeFolder(
+            locate(self, fd, path, length)?,
+            FOLDER_MODE,
+        ))
     }
 
     fn path_remove_directory(&mut self, fd: u32, path: Address, length: usize) -> Result<Errno> {
@@ -121,6 +161,7 @@ impl Paths for Call<'_> {
         self.change(Request::Rename {
             from: locate(self, from_fd, from, from_length)?,
             to: locate(self, to_fd, to, to_length)?,
+            may_replace: true,
         })
     }
 
@@ -165,7 +206,7 @@ impl Paths for Call<'_> {
         result: Ptr<usize>,
     ) -> Result<Errno> {
         let name = locate(self, fd, path, length)?;
-        let target = ask!(self.volume, Request::ReadLink(name), Target)?;
+        let target = ask!(self.volume, Request::ReadLink(name), Path)?;
         self.put(result, self.give(&target, buffer, capacity)?)
     }
 }

@@ -2,7 +2,7 @@
 //! spends as a checkpoint nor another host's clock ends a wait early.
 
 use std::collections::BTreeSet;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use rove_abi::wasi::*;
 use rove_abi::{Host, Ptr};
@@ -119,7 +119,7 @@ fn examine(call: &Call, fd: u32, event: &mut Event) -> Result<Readiness> {
         }
         (Object::Device(Device::Stdin), Input::Stream(stream)) => {
             let stream = stream.lock();
-            let flags = stdio::readiness(&stream);
+            let flags = stdio::readiness(&*stream, PollFlags::IN, Duration::ZERO);
             if flags.is_empty() {
                 let later = call.now().saturating_add(limits::STREAM_POLL_NS);
                 return Ok(Readiness::NotBefore(later));

@@ -5,8 +5,9 @@ use std::os::fd::OwnedFd;
 use std::time::Duration;
 
 use rove_abi::wasi::{Errno, Fdflags, Iovec, Transfers};
-use rove_abi::{Address, Ptr};
+use rove_abi::{Address, Host, Ptr, Width};
 use rove_memory::Span;
+use rustix::event::PollFlags;
 use rustix::process::Signal;
 
 use super::Call;
@@ -20,8 +21,6 @@ use crate::volume::protocol::Placement;
 
 /// What a shell reports of a process that wrote to a closed pipe.
 const EXIT_ON_SIGPIPE: i32 = 128 + Signal::PIPE.as_raw();
-/// What a pipe holds.
-const STREAM_READ_BYTES: usize = 1 << 16;
 
 type List = Ptr<Iovec>;
 type Count = Ptr<usize>;
@@ -70,10 +69,10 @@ impl Transfers for Call<'_> {
 
 /// Whether a transfer goes on, given what its last slice has moved and what it asked for.
 type GoesOn = fn(usize, usize) -> bool;
-const WHILE_WHOLE: GoesOn = |moved, asked| moved == asked;
+pub(super) const WHILE_WHOLE: GoesOn = |moved, asked| moved == asked;
 /// A write that fills the disk is short, and few programs look at the count. So it goes on after
 /// any progress, until it is whole or meets the error.
-const WHILE_MOVING: GoesOn = |moved, _| moved > 0;
+pub(super) const WHILE_MOVING: GoesOn = |moved, _| moved > 0;
 
 impl<'a> Call<'a> {
     fn buffers(&self, list: List, count: usize) -> Result<Buffers<'a>> {
@@ -84,16 +83,20 @@ impl<'a> Call<'a> {
             self.item(list, index)
                 .and_then(|it| self.span(it.buf, it.buf_len))
         };
-        countable((0..count).map(span).collect::<Result<_>>()?)
+        let spans = (0..count).map(span).collect::<Result<_>>()?;
+        match self.width() {
+            Width::Bits32 => countable(spans),
+            Width::Bits64 => Ok(Buffers(spans).slice(0, limits::TRANSFER_BYTES)),
+        }
     }
 
     /// The offset that lies as far past `start` as earlier slices have moved.
-    fn past(&self, start: u64) -> u64 {
+    pub(super) fn past(&self, start: u64) -> u64 {
         start.saturating_add(self.state.bytes.into())
     }
 
     /// Moves one slice with `step`, and has the call repeated if more remain.
-    fn in_slices(
+    pub(super) fn in_slices(
         &mut self,
         goes_on: GoesOn,
         buffers: Buffers,
@@ -104,7 +107,7 @@ impl<'a> Call<'a> {
         let slice = buffers.slice(before, self.volume.step_bytes());
         let moved = match step(self, &slice) {
             // As in POSIX, an error after some progress waits for the next call.
-            Err(Outcome::Done(_)) if before > 0 => 0,
+            Err(Outcome::Done(_) | Outcome::Returned(_)) if before > 0 => 0,
             result => result?,
         };
         if goes_on(moved, slice.len()) && before + moved < total {
@@ -114,7 +117,13 @@ impl<'a> Call<'a> {
         Ok(before + moved)
     }
 
-    fn read(&mut self, fd: u32, list: List, count: usize, at: Option<u64>) -> Result<usize> {
+    pub(super) fn read(
+        &mut self,
+        fd: u32,
+        list: List,
+        count: usize,
+        at: Option<u64>,
+    ) -> Result<usize> {
         let descriptor = self.descriptor(fd)?;
         if !descriptor.readable {
             return Err(Errno::Badf.into());
@@ -126,11 +135,15 @@ impl<'a> Call<'a> {
         }
         match (&descriptor.object, &self.wasi.stdin) {
             (Object::Folder(_), _) => Err(Errno::Isdir.into()),
-            (Object::Device(Device::Stdin), _) if at.is_some() => Err(Errno::Spipe.into()),
+            (Object::Direct(direct), _) => self.read_direct(direct, buffers, at),
+            (Object::Device(Device::Stdin) | Object::Pipe, _) if at.is_some() => {
+                Err(Errno::Spipe.into())
+            }
             (Object::Device(Device::Stdin), Input::Stream(stream)) => {
                 self.read_stream(&stream.lock(), &descriptor, &buffers)
             }
-            (Object::Device(Device::Zero), _) => {
+            (Object::Pipe, _) => self.read_pipe(&descriptor, &buffers),
+            (Object::Device(Device::Zero | Device::Full), _) => {
                 self.in_slices(WHILE_WHOLE, buffers, |_, slice| {
                     slice.0.iter().for_each(|buffer| buffer.fill(0));
                     Ok(slice.len())
@@ -165,10 +178,10 @@ impl<'a> Call<'a> {
         descriptor: &Descriptor,
         buffers: &Buffers,
     ) -> Result<usize> {
-        let mut bytes = vec![0; buffers.len().min(STREAM_READ_BYTES)];
+        let mut bytes = vec![0; buffers.len().min(limits::PIPE_BYTES)];
         let read = if bytes.is_empty() {
             Ok(0)
-        } else if stdio::readiness(stream).is_empty() {
+        } else if stdio::readiness(stream, PollFlags::IN, Duration::ZERO).is_empty() {
             // One may be a prompt.
             self.wasi.show_unfinished_lines(Duration::ZERO);
             Err(rustix::io::Errno::AGAIN)
@@ -188,7 +201,13 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn write(&mut self, fd: u32, list: List, count: usize, at: Option<u64>) -> Result<usize> {
+    pub(super) fn write(
+        &mut self,
+        fd: u32,
+        list: List,
+        count: usize,
+        at: Option<u64>,
+    ) -> Result<usize> {
         let (descriptor, wasi) = (self.descriptor(fd)?, self.wasi);
         if !descriptor.writable {
             return Err(Errno::Badf.into());
@@ -199,11 +218,17 @@ impl<'a> Call<'a> {
                 let (total, appends) =
                     (buffers.len(), descriptor.flags().contains(Fdflags::APPEND));
                 return self.in_slices(WHILE_MOVING, buffers, |call, slice| match at {
+                    // Linux ignores the offset then.
+                    Some(_) if appends && call.is_linux => Ok(call.append(inode, slice, total)?.1),
                     Some(start) => {
                         let at = Placement::At(call.past(start));
                         Ok(call.volume.write(inode, at, slice)?.1)
                     }
-                    None if appends => call.append(inode, open, slice, total),
+                    None if appends => {
+                        let (offset, count) = call.append(inode, slice, total)?;
+                        *open.offset.lock() = offset.saturating_add(count as u64);
+                        Ok(count)
+                    }
                     None => call.write_at_own_offset(inode, open, slice, total),
                 });
             }
@@ -214,6 +239,10 @@ impl<'a> Call<'a> {
                 &wasi.outputs[1]
             }
             Object::Device(Device::Stdin) | Object::Folder(_) => return Err(Errno::Badf.into()),
+            Object::Pipe if at.is_some() => return Err(Errno::Spipe.into()),
+            Object::Pipe => return self.write_pipe(&descriptor, buffers),
+            Object::Direct(direct) => return self.write_direct(direct, buffers, at),
+            Object::Device(Device::Full) => return Err(rustix::io::Errno::NOSPC.into()),
             Object::Device(_) => return Ok(buffers.len()),
         };
         if at.is_some() {
@@ -223,21 +252,14 @@ impl<'a> Call<'a> {
     }
 
     /// The first slice claims room for all, so no other append gets between them.
-    fn append(
-        &mut self,
-        inode: u64,
-        open: &OpenFile,
-        slice: &Buffers,
-        total: usize,
-    ) -> Result<usize> {
+    fn append(&mut self, inode: u64, slice: &Buffers, total: usize) -> Result<(u64, usize)> {
         let at = match self.state.start {
             Some(start) => Placement::At(self.past(start)),
             None => Placement::End(total as u32),
         };
         let (offset, count) = self.volume.write(inode, at, slice)?;
         self.state.start.get_or_insert(offset);
-        *open.offset.lock() = offset.saturating_add(count as u64);
-        Ok(count)
+        Ok((offset, count))
     }
 
     /// No lock is held while a thread waits. So a write that has to wait moves the offset to its end
@@ -262,6 +284,34 @@ impl<'a> Call<'a> {
             _ => {}
         }
         Ok(written?.1)
+    }
+
+    fn read_pipe(&self, end: &Descriptor, buffers: &Buffers) -> Result<usize> {
+        let mut pipes = self.wasi.pipes.lock();
+        match pipes.read(end.inode, buffers)? {
+            Some(count) => Ok(count),
+            None if end.flags().contains(Fdflags::NONBLOCK) => Err(Errno::Again.into()),
+            None => Err(Outcome::Wait(pipes.changes.next())),
+        }
+    }
+
+    fn write_pipe(&mut self, end: &Descriptor, buffers: Buffers) -> Result<usize> {
+        let (total, mut pipes) = (buffers.len(), self.wasi.pipes.lock());
+        let before = total.min(self.state.bytes as usize);
+        let is_atomic = total <= limits::ATOMIC_PIPE_BYTES;
+        let done = match pipes.write(end.inode, buffers.slice(before, total), is_atomic) {
+            Err(_) if before > 0 || total == 0 => return Ok(before),
+            moved => before + moved?,
+        };
+        match end.flags().contains(Fdflags::NONBLOCK) {
+            _ if done == total => Ok(total),
+            true if done > 0 => Ok(done),
+            true => Err(Errno::Again.into()),
+            false => {
+                self.state.bytes = done as u32;
+                Err(Outcome::Wait(pipes.changes.next()))
+            }
+        }
     }
 
     fn write_stream(&mut self, output: &Output, buffers: Buffers) -> Result<usize> {

@@ -6,9 +6,12 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use cap_std::fs::{Dir, Metadata};
+use cap_std::fs::{Dir, Metadata, MetadataExt};
 use parking_lot::{Mutex, RwLock};
+use rove_abi::Rank;
+use rove_abi::files::FileSystemStatus;
 use rove_abi::wasi::{Errno, Filestat, Filetype};
 use rustix::fs::{
     FallocateFlags, NFS_SUPER_MAGIC, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT, fstatfs,
@@ -16,13 +19,19 @@ use rustix::fs::{
 
 use super::cache::BLOCK_BYTES;
 use super::connections::Connections;
-use super::inodes::{Inodes, ROOT, bare_stat, stat};
+use super::inodes::{Inodes, ROOT, WORK_DIRECTORY_DEVICE, bare_stat, stat};
 use super::loans::Loans;
-use super::protocol::{Extent, Name, Placement, Reply, Request, Time};
+use super::locks::Locks;
+use super::protocol::{Extent, Locking, Name, Placement, Reply, Request, Style, Subject, Time};
 use super::room_for_files;
+use crate::calls::since_1970;
+use crate::direct::file_system_status;
 use crate::outcome::{Outcome, Result};
-use crate::saved::{Caller, Effect, Receipt};
+use crate::saved::{Attributes, Caller, Effect, Holder, Receipt};
 use crate::{Error, limits};
+
+/// What `statfs` calls a work directory, whatever the host keeps it on.
+const FILE_SYSTEM_KIND: u64 = u32::from_be_bytes(*b"ROVE") as u64;
 
 /// Its locks are taken in the order of its fields.
 pub(super) struct Home {
@@ -33,8 +42,13 @@ pub(super) struct Home {
     /// of one that was just removed, and with it the old number.
     pub(super) inodes: Mutex<Inodes>,
     pub(super) loans: Mutex<Loans>,
+    pub(super) locks: Mutex<Locks>,
     /// By inode number. The work directory itself is always open, and is not here.
     pub(super) open: RwLock<HashMap<u64, Held>>,
+    /// By inode number.
+    pub(super) attributes: Mutex<BTreeMap<u64, Attributes>>,
+    /// Each is open. A rank that is not here is at the top. They change only under `inodes`.
+    pub(super) current_folders: Mutex<BTreeMap<Rank, u64>>,
     pub(super) most_open: usize,
     is_on_nfs: bool,
     pub(super) receipts: Mutex<BTreeMap<Caller, Receipt>>,
@@ -73,6 +87,15 @@ impl Node {
         }))
     }
 
+    fn is_nameless(&self) -> bool {
+        let metadata = match self {
+            Node::File(open) => Metadata::from_file(&open.file),
+            Node::Folder(dir) => dir.dir_metadata(),
+            Node::RemovedFolder => return true,
+        };
+        metadata.is_ok_and(|metadata| metadata.nlink() == 0)
+    }
+
     pub(super) fn is_writable(&self) -> bool {
         matches!(self, Node::File(file) if file.writable)
     }
@@ -88,6 +111,9 @@ impl Home {
             root: Arc::new(root),
             inodes: Mutex::new(inodes),
             open: RwLock::default(),
+            attributes: Mutex::default(),
+            current_folders: Mutex::default(),
+            locks: Mutex::default(),
             most_open: room_for_files(),
             serving: RwLock::default(),
             loans: Mutex::default(),
@@ -97,39 +123,51 @@ impl Home {
     }
 
     /// It never waits for another host.
-    pub(super) fn answer(&self, request: &Request) -> Result<Reply> {
+    pub(super) fn answer(&self, caller: Caller, request: &Request) -> Result<Reply> {
         use Request::*;
-        if let Open { name, .. } | StatNamed { name, .. } = request
-            && let Some(device) = self.device_at(name)?
+        let rank = caller.0;
+        if let Open { name, .. } | Stat(Subject::Named { name, .. }) = request
+            && let Some(device) = self.device_at(rank, name)?
         {
             return Ok(Reply::Device(device));
         }
         let done = |()| Reply::Effect(Effect::Done);
         match request {
-            Open { name, how } => self.open(name, *how).map(Reply::Effect),
-            Close(inode) => self.close(*inode).map(done),
-            Stat(inode) => self.stat(*inode).map(Reply::Stat),
-            StatNamed { name, follow } => self.stat_named(name, *follow).map(Reply::Stat),
+            Open { name, how } => self.open(rank, name, *how).map(Reply::Effect),
+            &Close {
+                inode,
+                description,
+                stays_open,
+            } => (self.close_descriptor(rank, inode, description, stays_open)).map(done),
+            Stat(subject) => Ok(Reply::Stat(self.status_from(self.examine(rank, subject)?))),
+            Space(subject) => self.examine(rank, subject).and_then(|_| self.space()),
             Sizes(inodes) => {
                 let sizes = inodes
                     .iter()
                     .map(|&inode| Ok((inode, self.stat(inode)?.size)));
                 sizes.collect::<Result<_>>().map(Reply::Sizes)
             }
-            SetTimes { inode, times } => self.set_times(*inode, *times).map(done),
-            SetTimesNamed {
-                name,
-                follow,
-                times,
-            } => self.set_times_named(name, *follow, *times).map(done),
+            SetTimes(subject, times) => self.set_times(rank, subject, *times).map(done),
+            SetMode(subject, mode) => {
+                let Filestat { ino, filetype, .. } = self.examine(rank, subject)?;
+                self.record_mode(ino, filetype, *mode);
+                Ok(done(()))
+            }
+            Enter(name) => self.enter(rank, name).map(done),
+            CurrentPath => self.current_path(rank).map(Reply::Path),
+            Lock(locking) => self.lock(caller, locking),
             List(inode) => self.list(*inode).map(Reply::Listing),
-            MakeFolder(name) => self.make_folder(name).map(done),
-            RemoveFolder(name) => self.take_name(name, |dir, at| dir.remove_dir(at)).map(done),
-            Unlink(name) => (self.take_name(name, |dir, at| dir.remove_file(at))).map(done),
-            Rename { from, to } => self.rename(from, to).map(done),
-            Link { from, follow, to } => self.link(from, *follow, to).map(done),
-            Symlink { target, name } => self.symlink(target, name).map(done),
-            ReadLink(name) => self.read_link(name).map(Reply::Target),
+            MakeFolder(name, mode) => self.make_folder(rank, name, *mode).map(done),
+            RemoveFolder(name) => (self.remove(rank, name, |dir, at| dir.remove_dir(at))).map(done),
+            Unlink(name) => (self.remove(rank, name, |dir, at| dir.remove_file(at))).map(done),
+            Rename {
+                from,
+                to,
+                may_replace,
+            } => self.rename(rank, from, to, *may_replace).map(done),
+            Link { from, follow, to } => self.link(rank, from, *follow, to).map(done),
+            Symlink { target, name } => self.symlink(rank, target, name).map(done),
+            ReadLink(name) => self.read_link(rank, name).map(Reply::Path),
             &Resize { inode, size } => Ok(self.writable(inode)?.file.set_len(size).map(done)?),
             &Allocate(inode, offset, length) => self.allocate(inode, offset, length).map(done),
             &Read {
@@ -175,6 +213,35 @@ impl Home {
         Ok(file.ok_or(Errno::Badf)?)
     }
 
+    fn lock(&self, caller: Caller, request: &Locking) -> Result<Reply> {
+        // Under the lock, so that the file's last `close` cannot slip in between.
+        let mut locks = self.locks.lock();
+        locks.answer(caller, request, self.stat(request.inode)?.size)
+    }
+
+    fn close_descriptor(&self, rank: Rank, inode: u64, which: u64, stays_open: bool) -> Result<()> {
+        let closed = if stays_open {
+            Ok(())
+        } else {
+            self.close(inode)
+        };
+        self.locks.lock().release(inode, |lock| match lock.holder {
+            _ if lock.rank != rank => false,
+            Holder::Rank => true,
+            Holder::Description(it) | Holder::WholeFile(it) => it == which && !stays_open,
+        });
+        closed
+    }
+
+    /// The rank has ended, so nobody is left to hear of an error.
+    pub(super) fn end_rank(&self, rank: Rank, inodes: &[u64]) {
+        let names = self.inodes.lock();
+        let folder = self.current_folders.lock().remove(&rank);
+        drop(names);
+        (inodes.iter().chain(&folder)).for_each(|&inode| drop(self.close(inode)));
+        self.locks.lock().end_rank(rank);
+    }
+
     pub(super) fn close(&self, inode: u64) -> Result<()> {
         if inode == ROOT {
             return Ok(());
@@ -185,7 +252,15 @@ impl Home {
         // The host closes it after the table is unlocked: freeing a large file takes time.
         let last = (held.descriptors == 0).then(|| open.remove(&inode));
         drop(open);
-        match last.flatten().map(|held| held.node) {
+        let last = last.flatten().map(|held| held.node);
+        let has_attributes = || self.attributes.lock().contains_key(&inode);
+        if last
+            .as_ref()
+            .is_some_and(|it| has_attributes() && it.is_nameless())
+        {
+            self.attributes.lock().remove(&inode);
+        }
+        match last {
             // Closing would flush it too, but nobody would hear of an error.
             Some(Node::File(open)) if open.writable && self.is_on_nfs => {
                 (open.file.sync_data()).map_err(|error| self.late(error.into()))
@@ -202,18 +277,51 @@ impl Home {
         })
     }
 
-    fn set_times(&self, folder: u64, times: [Time; 2]) -> Result<()> {
-        match self.node(folder)? {
-            Node::File(open) => Ok(set_file_times(&open.file, times)?),
-            _ => {
-                let itself = Name {
-                    folder,
-                    path: b".".into(),
-                    has_devices: false,
-                };
-                self.set_times_named(&itself, true, times)
-            }
+    fn examine(&self, rank: Rank, subject: &Subject) -> Result<Filestat> {
+        match subject {
+            Subject::Open(inode) => self.stat(*inode),
+            Subject::Named { name, follow } => self.stat_named(rank, name, *follow),
         }
+    }
+
+    /// Only the amounts are the host's.
+    fn space(&self) -> Result<Reply> {
+        let host = fstatfs(&*self.root).map_err(io::Error::from)?;
+        Ok(Reply::Space(FileSystemStatus {
+            kind: FILE_SYSTEM_KIND,
+            id: WORK_DIRECTORY_DEVICE,
+            flags: 0,
+            ..file_system_status(&host)
+        }))
+    }
+
+    fn set_times(&self, rank: Rank, subject: &Subject, times: [Time; 2]) -> Result<()> {
+        match *subject {
+            Subject::Named { ref name, follow } => {
+                self.set_times_named(rank, name, follow, times)?
+            }
+            Subject::Open(inode) => match self.node(inode)? {
+                Node::File(open) => set_file_times(&open.file, times)?,
+                _ => {
+                    let itself = Name {
+                        folder: inode,
+                        path: b".".into(),
+                        style: Style::Confined,
+                    };
+                    self.set_times_named(rank, &itself, true, times)?
+                }
+            },
+        }
+        let accessed_ns = match times[0] {
+            Time::Unchanged => return Ok(()),
+            Time::Now => since_1970(SystemTime::now()),
+            Time::Since1970Ns(ns) => ns,
+        };
+        // Another rank may have removed it by now.
+        if let Ok(Filestat { ino, .. }) = self.examine(rank, subject) {
+            self.change_attributes(ino, |it| it.accessed_ns = Some(accessed_ns));
+        }
+        Ok(())
     }
 
     fn allocate(&self, inode: u64, offset: u64, length: u64) -> Result<()> {

@@ -13,7 +13,7 @@ use crate::saved::Kind;
 
 /// The work directory's number.
 pub(crate) const ROOT: u64 = 1;
-const WORK_DIRECTORY_DEVICE: u64 = 1;
+pub(super) const WORK_DIRECTORY_DEVICE: u64 = 1;
 
 /// A file's device and inode on the host.
 pub(super) type Identity = (u64, u64);
@@ -33,6 +33,10 @@ impl Inodes {
             numbers: HashMap::from([(identity(root), ROOT)]),
             last: ROOT,
         }
+    }
+
+    pub(super) fn is_root(&self, metadata: &Metadata) -> bool {
+        self.numbers.get(&identity(metadata)) == Some(&ROOT)
     }
 
     pub(super) fn number(&mut self, metadata: &Metadata) -> u64 {

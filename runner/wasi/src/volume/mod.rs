@@ -5,12 +5,15 @@
 //! that number and an offset, and means the same on every host. Every call is a [`Request`], which
 //! the home carries out in the same way whether or not it came over a connection.
 
+mod attributes;
 mod cache;
 mod client;
 mod connections;
 mod home;
 mod inodes;
 mod loans;
+mod locks;
+mod lookup;
 mod paths;
 pub(crate) mod protocol;
 mod saving;
@@ -22,10 +25,13 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+pub(crate) use attributes::{MODE_BITS, permit};
 use client::Client;
 pub use connections::Connection;
 use home::Home;
 pub(crate) use inodes::{ROOT, bare_stat};
+use rove_abi::Rank;
+use rove_abi::files::FILE_MODE;
 use rustix::process::{Resource, getrlimit, setrlimit};
 pub use saving::Frozen;
 pub(crate) use session::Session;
@@ -43,6 +49,8 @@ pub struct Volume(Place);
 enum Place {
     Home(Arc<Home>),
     Away(Arc<Client>),
+    /// There is no work directory. Each rank reaches the files of this process by itself.
+    Direct,
 }
 
 /// Asks for something that has one kind of reply, and takes that apart.
@@ -59,7 +67,27 @@ pub(crate) use ask;
 impl Volume {
     /// At the home of a new job.
     pub fn local(workdir: &Path) -> Result<Volume, Error> {
-        Ok(Volume(Place::Home(Arc::new(Home::new(workdir)?))))
+        Ok(Volume(Place::Home(Arc::new(saving::start(workdir)?))))
+    }
+
+    /// For a program that is run directly. It is no sandbox: an LP64 guest can do to files whatever
+    /// this process can. WASI's own calls reach none of them.
+    pub fn direct() -> Volume {
+        room_for_files();
+        Volume(Place::Direct)
+    }
+
+    pub(crate) fn is_direct(&self) -> bool {
+        matches!(self.0, Place::Direct)
+    }
+
+    /// At the home: the mode of a file of the work directory, as guests see it.
+    pub fn mode_of(&self, path: &Path) -> u32 {
+        let Place::Home(home) = &self.0 else {
+            return FILE_MODE;
+        };
+        let metadata = home.root.metadata(path);
+        metadata.map_or(FILE_MODE, |it| home.mode_of(&home.inodes.lock(), &it))
     }
 
     /// At the home. `workdir` must be restored already, and `unlinked` open to read and write.
@@ -94,15 +122,15 @@ impl Volume {
     pub fn freeze(&self) -> Option<Frozen<'_>> {
         match &self.0 {
             Place::Home(home) => Some(Frozen::new(home)),
-            Place::Away(_) => None,
+            Place::Away(_) | Place::Direct => None,
         }
     }
 
-    /// At the home: closes what [`crate::Wasi::take_open_files`] has given on any host.
-    pub fn close_files(&self, inodes: &[u64]) {
+    /// At the home: releases the locks and the current folder of a rank that has ended, and closes
+    /// what [`crate::Wasi::take_open_files`] has given on any host.
+    pub fn end_rank(&self, rank: Rank, inodes: &[u64]) {
         if let Place::Home(home) = &self.0 {
-            // The rank has ended, so nobody is left to hear of an error.
-            inodes.iter().for_each(|&inode| drop(home.close(inode)));
+            home.end_rank(rank, inodes);
         }
     }
 
@@ -111,6 +139,7 @@ impl Volume {
         match &self.0 {
             Place::Home(home) => home.disconnect("the job has ended"),
             Place::Away(client) => client.disconnect(),
+            Place::Direct => {}
         }
     }
 }

@@ -4,14 +4,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
+use rove_abi::files::FileSystemStatus;
 use rove_abi::wasi::Filestat;
 use serde::{Deserialize, Serialize};
 
 use super::Connection;
-use crate::saved::{Caller, Device, Effect, Listed};
+use crate::saved::{Caller, Device, Effect, Holder, Listed, Lock};
 
 /// Far more than a message nests. Unknown fields are skipped by recursion.
 const MOST_NESTING: usize = 16;
+/// In place of an inode number: the folder that the rank has entered. The home looks that up, so a
+/// path is never resolved in a folder that another thread has just left and closed.
+pub(crate) const CURRENT_FOLDER: u64 = u64::MAX;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Message<'a> {
@@ -29,30 +33,31 @@ pub(crate) enum Request<'a> {
         name: Name,
         how: Opening,
     },
-    /// Once for each `Open`.
-    Close(u64),
-    Stat(u64),
-    StatNamed {
-        name: Name,
-        follow: bool,
-    },
-    Sizes(BTreeSet<u64>),
-    SetTimes {
+    /// Once for each `Open`, unless it `stays_open`. Either way, it ends the rank's locks on the file.
+    Close {
         inode: u64,
-        times: [Time; 2],
+        description: u64,
+        stays_open: bool,
     },
-    SetTimesNamed {
-        name: Name,
-        follow: bool,
-        times: [Time; 2],
-    },
+    Stat(Subject),
+    /// Of the work directory's file system, if the subject exists.
+    Space(Subject),
+    Sizes(BTreeSet<u64>),
+    SetTimes(Subject, [Time; 2]),
+    SetMode(Subject, u32),
+    /// Makes it the rank's current folder.
+    Enter(Name),
+    CurrentPath,
+    Lock(Locking),
     List(u64),
-    MakeFolder(Name),
+    /// With its mode.
+    MakeFolder(Name, u32),
     RemoveFolder(Name),
     Unlink(Name),
     Rename {
         from: Name,
         to: Name,
+        may_replace: bool,
     },
     Link {
         from: Name,
@@ -86,24 +91,65 @@ pub(crate) enum Request<'a> {
     },
 }
 
-/// A path that starts at an open folder, and cannot leave it. The default is in no folder.
+/// A path that starts at an open folder. The default is in no folder.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Name {
     pub(crate) folder: u64,
     #[serde(with = "serde_bytes")]
     pub(crate) path: Vec<u8>,
-    /// The path may be that of a device.
-    pub(crate) has_devices: bool,
+    pub(crate) style: Style,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Style {
+    /// WASI's: it cannot leave its folder.
+    #[default]
+    Confined,
+    /// Likewise, but it may be that of a device.
+    Preopened,
+    /// It may be absolute, and climb as far as the top of the work directory.
+    Linux,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Subject {
+    Open(u64),
+    Named { name: Name, follow: bool },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Locking {
+    pub(crate) inode: u64,
+    pub(crate) holder: Holder,
+    pub(crate) process: i32,
+    pub(crate) action: LockAction,
+    pub(crate) exclusive: bool,
+    /// As in `struct flock`. The start counts from the file's beginning, unless it is `from_end`.
+    pub(crate) start: i64,
+    pub(crate) length: i64,
+    pub(crate) from_end: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum LockAction {
+    Test,
+    Try,
+    /// If there is an obstacle, the thread will ask again.
+    Await,
+    Release,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Opening {
+    pub(crate) readable: bool,
     pub(crate) writable: bool,
     pub(crate) create: bool,
     pub(crate) exclusive: bool,
     pub(crate) truncate: bool,
     pub(crate) only_folder: bool,
     pub(crate) follow: bool,
+    /// For a file that is new.
+    pub(crate) mode: u32,
 }
 
 /// Of access or of modification.
@@ -127,11 +173,23 @@ pub(crate) enum Reply {
     Effect(Effect),
     /// The name is a device's, and the job has no such file.
     Device(Device),
-    Stat(Filestat),
+    Stat(Status),
+    Space(FileSystemStatus),
+    /// The lock that keeps the caller from having its own.
+    Obstacle(Option<Lock>),
     Sizes(BTreeMap<u64, u64>),
     Listing(Vec<Listed>),
-    Target(#[serde(with = "serde_bytes")] Vec<u8>),
+    /// The target of a link, or the path of a folder.
+    Path(#[serde(with = "serde_bytes")] Vec<u8>),
     Extent(Extent),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Status {
+    pub(crate) stat: Filestat,
+    pub(crate) mode: u32,
+    /// What a guest has set, or else the time of modification. Unlike the host's, it can be restored.
+    pub(crate) accessed_ns: u64,
 }
 
 /// Some bytes of a file.

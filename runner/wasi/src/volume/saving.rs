@@ -1,7 +1,7 @@
-//! Saving and restoring the home. An open file is saved under the name that it has now, which is
+//! Starting, saving and restoring the home. An open file is saved under the name that it has now, which is
 //! found by its inode, so no rename of it or of a folder above it needs tracking.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
@@ -11,9 +11,12 @@ use std::sync::Arc;
 
 use cap_std::fs::{Dir, Metadata, OpenOptions};
 use parking_lot::RwLockWriteGuard;
+use rove_abi::files::FILE_MODE;
+use rove_abi::wasi::Filetype;
 use rove_saved::{Invalid, ensure};
 use serde_bytes::ByteBuf;
 
+use super::attributes::is_executable_file;
 use super::home::{Held, Home, Node, set_file_times};
 use super::inodes::{Identity, identity, stat};
 use super::protocol::Time;
@@ -36,7 +39,8 @@ impl<'a> Frozen<'a> {
     /// Also gives the files that are open but have no name. They must come back in this order.
     pub fn save(&self) -> Result<(saved::Volume, Vec<Arc<File>>), Error> {
         let home = self.home;
-        let (known, held) = (home.inodes.lock(), home.open.read());
+        let (known, locks) = (home.inodes.lock(), home.locks.lock().save());
+        let held = home.open.read();
         let names = names(&home.root).map_err(Error::io("list", "the work directory"))?;
         let mut inodes: Vec<saved::Inode> = (known.numbers.iter())
             .filter_map(|(identity, &number)| {
@@ -63,6 +67,9 @@ impl<'a> Frozen<'a> {
             last_inode: known.last,
             open,
             receipts: home.receipts.lock().clone().into_iter().collect(),
+            attributes: home.attributes.lock().clone().into_iter().collect(),
+            current_folders: home.current_folders.lock().clone().into_iter().collect(),
+            locks,
         };
         Ok((state, unlinked))
     }
@@ -76,6 +83,9 @@ pub(super) fn restore(
     state.check()?;
     let mut home = Home::new(workdir)?;
     home.receipts.get_mut().extend(state.receipts);
+    home.attributes.get_mut().extend(state.attributes);
+    home.current_folders.get_mut().extend(state.current_folders);
+    home.locks.get_mut().restore(state.locks);
     let inodes = home.inodes.get_mut();
     inodes.last = state.last_inode;
     for saved::Inode { path, number } in &state.inodes {
@@ -121,8 +131,31 @@ fn describe(node: &Node, names: &Names, unlinked: &mut Vec<Arc<File>>) -> io::Re
 /// One path for each file of the work directory.
 fn names(root: &Dir) -> io::Result<Names> {
     let bytes = |path: &Path| ByteBuf::from(path.as_os_str().as_bytes());
+    let mut names = HashMap::from([(identity(&root.dir_metadata()?), bytes(Path::new(".")))]);
+    visit_all(root, |path, metadata| {
+        names.insert(identity(&metadata), bytes(path));
+    })?;
+    Ok(names)
+}
+
+/// The home of a new job, whose work directory has its inputs.
+pub(super) fn start(workdir: &Path) -> Result<Home, Error> {
+    let (home, mut executables) = (Home::new(workdir)?, BTreeMap::new());
+    let found = visit_all(&home.root, |path, metadata| {
+        if is_executable_file(&metadata) {
+            executables.insert(path.to_owned(), metadata);
+        }
+    });
+    found.map_err(Error::io("list", workdir))?;
+    for metadata in executables.values() {
+        let inode = home.inodes.lock().number(metadata);
+        home.record_mode(inode, Filetype::RegularFile, FILE_MODE | 0o111);
+    }
+    Ok(home)
+}
+
+fn visit_all(root: &Dir, mut visit: impl FnMut(&Path, Metadata)) -> io::Result<()> {
     let mut folders = vec![PathBuf::from(".")];
-    let mut names = HashMap::from([(identity(&root.dir_metadata()?), bytes(&folders[0]))]);
     while let Some(folder) = folders.pop() {
         for entry in root.read_dir(&folder)? {
             let entry = entry?;
@@ -131,13 +164,12 @@ fn names(root: &Dir) -> io::Result<Names> {
                 .unwrap_or(&folder)
                 .join(entry.file_name());
             let metadata = entry.metadata()?;
-            names.insert(identity(&metadata), bytes(&path));
-            if metadata.is_dir() {
-                folders.push(path);
-            }
+            let is_folder = metadata.is_dir();
+            visit(&path, metadata);
+            folders.extend(is_folder.then_some(path));
         }
     }
-    Ok(names)
+    Ok(())
 }
 
 fn as_path(bytes: &[u8]) -> &Path {

@@ -27,7 +27,7 @@ fn answer_once(home: &Home, caller: Caller, id: u64, request: &Request) -> Resul
         let serving = home.serving.read();
         home.connections.check().map_err(lost)?;
         let earlier = home.receipt(caller, id);
-        let answer = earlier.map_or_else(|| home.answer(request), Ok);
+        let answer = earlier.map_or_else(|| home.answer(caller, request), Ok);
         if let Ok(Reply::Effect(effect)) = answer {
             let request = id;
             (home.receipts.lock()).insert(caller, Receipt { request, effect });

@@ -30,11 +30,11 @@ use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rove_abi::wasi::Filestat;
+use rove_abi::wasi::{Errno, Filestat};
 
 use super::cache::BLOCK_BYTES;
 use super::client::Client;
-use super::protocol::{Placement, Reply, Request};
+use super::protocol::{Placement, Reply, Request, Subject};
 use super::{Place, Volume, ask, unexpected_reply};
 use crate::buffers::Buffers;
 use crate::outcome::{Outcome, Result};
@@ -59,7 +59,7 @@ impl Volume {
         request: Option<u64>,
     ) -> Result<Session<'_>, Completion> {
         let (reply, request) = match (request, &self.0) {
-            (None, _) => (None, None),
+            (None, _) | (_, Place::Direct) => (None, None),
             (Some(id), Place::Home(home)) => (home.receipt(caller, id).map(Ok), None),
             (Some(id), Place::Away(client)) => match client.take_reply(id)? {
                 None => (None, Some(id)),
@@ -89,19 +89,28 @@ impl Session<'_> {
 
     pub(crate) fn ask(&self, request: Request) -> Result<Reply> {
         self.reply.take().unwrap_or_else(|| match self.place {
-            Place::Home(home) => home.answer(&request),
+            Place::Home(home) => home.answer(self.caller, &request),
+            Place::Direct => Err(Errno::Perm.into()),
             Place::Away(client) => Err(self.send(client, request)),
         })
     }
 
     pub(crate) fn stat(&self, inode: u64) -> Result<Filestat> {
-        ask!(self, Request::Stat(inode), Stat)
+        ask!(self, Request::Stat(Subject::Open(inode)), Stat).map(|status| status.stat)
+    }
+
+    /// What the next change of a lock will finish. Only the home's own ranks hear of that.
+    pub(crate) fn lock_changes(&self) -> Option<Completion> {
+        match self.place {
+            Place::Home(home) => Some(home.locks.lock().changes.next()),
+            Place::Away(_) | Place::Direct => None,
+        }
     }
 
     /// The most that one [`Session::read`] or [`Session::write`] may move.
     pub(crate) fn step_bytes(&self) -> usize {
         match self.place {
-            Place::Home(_) => limits::SLICE_BYTES,
+            Place::Home(_) | Place::Direct => limits::SLICE_BYTES,
             Place::Away(_) => limits::FORWARDED_BYTES,
         }
     }
@@ -117,6 +126,7 @@ impl Session<'_> {
         let client = match self.place {
             Place::Home(home) => return Ok(buffers.read_from(&home.file(inode)?.file, offset)?),
             Place::Away(client) => client,
+            Place::Direct => return Err(Errno::Badf.into()),
         };
         let fetched = match self.reply.take().transpose()? {
             Some(Reply::Extent(extent)) => Some(extent).filter(|extent| extent.inode == inode),
@@ -153,7 +163,10 @@ impl Session<'_> {
     /// Says where the bytes went, and how many.
     pub(crate) fn write(&self, inode: u64, at: Placement, data: &Buffers) -> Result<(u64, usize)> {
         let reply = self.reply.take().unwrap_or_else(|| match self.place {
-            Place::Home(home) => home.write(inode, at, |file, offset| data.write_to(file, offset)),
+            Place::Home(home) => {
+                home.write(inode, at, |file, offset| data.write_to(file, Some(offset)))
+            }
+            Place::Direct => Err(Errno::Badf.into()),
             Place::Away(client) => {
                 let bytes = &data.gather();
                 Err(self.send(client, Request::Write { inode, at, bytes }))

@@ -19,7 +19,11 @@ at_home_and_away! {
 
 #[test]
 fn all_of_preview_1_is_there() {
-    assert_eq!(rove_wasi::Function::all().count(), 46);
+    let modules = rove_wasi::Function::all().map(|function| function.import().module);
+    assert_eq!(
+        modules.filter(|&it| it == rove_abi::wasi::MODULE).count(),
+        46
+    );
     assert_eq!(call!(Guest::on(HOME), sock_shutdown, 1, 1), Err(NOTSOCK));
 }
 

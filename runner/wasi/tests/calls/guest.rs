@@ -86,7 +86,7 @@ pub struct Guest {
     host: Host,
     pub clock: Arc<AtomicU64>,
     pub stdout: Capture,
-    rank: Rank,
+    pub rank: Rank,
     pub width: Width,
     pub thread: ThreadId,
     pub progress: Option<Progress>,

@@ -45,7 +45,7 @@ fn an_unlinked_file_stays_shared_between_ranks_until_the_last_closes_it() {
     call!(ranks[0], fd_close, fds[0]).unwrap();
     call!(ranks[1], fd_renumber, 2, fds[1]).unwrap();
     assert_eq!(ranks[0].job.unlinked_files(), 1);
-    ranks[0].job.volumes[HOME].close_files(&ranks[2].wasi.take_open_files());
+    ranks[0].job.volumes[HOME].end_rank(ranks[2].rank, &ranks[2].wasi.take_open_files());
     assert_eq!(ranks[0].job.unlinked_files(), 0);
 }
 

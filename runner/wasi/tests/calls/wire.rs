@@ -22,8 +22,8 @@ enum Message<'a> {
 /// Some of the home's requests, by their names and the order of their fields.
 #[derive(Serialize)]
 enum Request<'a> {
-    Close(u64),
-    MakeFolder((u64, &'a serde_bytes::Bytes, bool)),
+    Close(u64, u64, bool),
+    MakeFolder((u64, &'a serde_bytes::Bytes, &'a str), u32),
     Read(u64, u64, u64, bool),
     Resize(u64, u64),
 }
@@ -62,8 +62,12 @@ fn the_home_checks_every_request_itself() {
     let fd = guest.open("f", "r").unwrap();
     let (inode, outside) = (guest.fstat(fd).inode, guest.job.outside.path().join("out"));
     let stream = &mut connect_to(&guest.job.volumes[HOME]);
-    let mut make =
-        |folder, path: &[u8]| ask(stream, Request::MakeFolder((folder, path.into(), false)));
+    let mut make = |folder, path: &[u8]| {
+        ask(
+            stream,
+            Request::MakeFolder((folder, path.into(), "Confined"), 0o755),
+        )
+    };
     assert_eq!(make(WORK_DIRECTORY, b"in"), Ok(()));
     assert_eq!(make(WORK_DIRECTORY, b"in/../../out"), Err(PERM));
     assert_eq!(
@@ -73,8 +77,11 @@ fn the_home_checks_every_request_itself() {
     assert_eq!(make(WORK_DIRECTORY, b"a\0b"), Err(INVAL));
     assert_eq!(make(inode, b"d"), Err(NOTDIR));
     assert_eq!(make(99, b"d"), Err(BADF));
-    assert_eq!(ask(stream, Request::Close(99)), Err(BADF));
-    assert_eq!(ask(stream, Request::Close(WORK_DIRECTORY)), Ok(()));
+    assert_eq!(ask(stream, Request::Close(99, 0, false)), Err(BADF));
+    assert_eq!(
+        ask(stream, Request::Close(WORK_DIRECTORY, 0, false)),
+        Ok(())
+    );
     assert_eq!(ask(stream, Request::Resize(inode, 0)), Err(BADF));
     assert_eq!(
         ask(stream, Request::Read(inode, 0, u64::MAX, true)),

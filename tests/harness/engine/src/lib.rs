@@ -219,7 +219,7 @@ impl Run {
                 Box::new(file.unwrap())
             };
             HostResources {
-                workdir: self.workdirs[me].path().into(),
+                workdir: rove_engine::Workdir::Private(self.workdirs[me].path().into()),
                 cores: shares[me].cores,
                 code_cache: Some(scratch("code")),
                 stdin: Stdin::Empty,
