@@ -13,8 +13,9 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 /// Between them they have tasks with dependences, loops, futexes, requests, windows, packets in
-/// flight and open files.
-const GUESTS: [&str; 7] = [
+/// flight, open files and rounding modes.
+const GUESTS: [&str; 8] = [
+    "float_environment",
     "omp_depend",
     "omp_ordered",
     "threads_parked",

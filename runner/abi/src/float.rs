@@ -3,8 +3,11 @@
 
 use crate::ROVE;
 
-/// The names of these imports begin with it.
-pub const PREFIX: &str = "float_";
+/// Whether an import lets a module see a flag, or round otherwise than to nearest. The many modules
+/// that only ask for the rounding mode, as `printf` does, need no environment of their own.
+pub fn exposes_environment(import: &str) -> bool {
+    matches!(import, "float_exceptions" | "float_set_rounding")
+}
 
 describe! {
     /// The exceptions that have been raised since they were last cleared.

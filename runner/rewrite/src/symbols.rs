@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use rove_abi::float::exposes_environment;
 use rove_abi::threads::Instructions;
 use wasm_encoder::{BlockType, ValType};
 
@@ -78,6 +79,8 @@ pub struct Symbols {
     pub memory: Memory,
     pub stack_pointer: Option<u32>,
     pub has_guard: bool,
+    /// The module can see floating-point flags, or change the rounding mode.
+    pub tracks_float: bool,
     pub callees: HashMap<Signature, Callees>,
     imports: u32,
     functions: u32,
@@ -95,6 +98,7 @@ impl Symbols {
             wrapped_imports: ((0..imports).filter(|&it| !sites[it as usize].is_empty())).collect(),
             memory: Memory::of(module, addressing),
             stack_pointer: stack::pointer(module),
+            tracks_float: (module.imports.iter()).any(|it| exposes_environment(&it.name)),
             has_guard: stack::has_guard(module),
             callees: shortcuts::callees_by_type(module),
             imports,

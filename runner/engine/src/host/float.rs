@@ -1,12 +1,12 @@
 //! A thread's floating-point flags and rounding mode. During a host call they are in its state.
 
 use super::{Context, Reply};
-use rove_abi::float::{Exceptions, Imports, PREFIX, Rounding};
+use rove_abi::float::{Exceptions, Imports, Rounding, exposes_environment};
 use rove_rewrite::ModuleInfo;
 
 /// Any other module always rounds to nearest and never sees a flag, so its calls cost nothing more.
 pub fn tracks_float(module: &ModuleInfo) -> bool {
-    (module.imports.iter()).any(|import| import.name.starts_with(PREFIX))
+    (module.imports.iter()).any(|import| exposes_environment(&import.name))
 }
 
 impl Imports for Context {

@@ -7,6 +7,8 @@ use crate::ValueType;
 use crate::body::Kind;
 use crate::code::{Hint, Target};
 
+const F32_CONST: u8 = 0x43;
+const F64_CONST: u8 = 0x44;
 const I32_EQZ: u8 = 0x45;
 const F32_GT: u8 = 0x5e;
 const F64_GT: u8 = 0x64;
@@ -20,10 +22,15 @@ impl Emitter<'_> {
         let body = self.body;
         let next = (index + 1 < end).then(|| &body.ops[index + 1]);
         match (body.encoding(&body.ops[index]), next) {
+            ([F32_CONST | F64_CONST, bits @ ..], _) if self.symbols.tracks_float => {
+                self.opaque(bits)
+            }
             ([F32_GT], _) => self.greater(ValueType::F32),
             ([F64_GT], _) => self.greater(ValueType::F64),
             (there, Some(back))
-                if there == I32_TRUNC_SAT_F64_S && body.encoding(back) == [F64_CONVERT_I32_S] =>
+                if there == I32_TRUNC_SAT_F64_S
+                    && body.encoding(back) == [F64_CONVERT_I32_S]
+                    && !self.symbols.tracks_float =>
             {
                 self.truncation();
                 return Some(index + 2);
@@ -41,6 +48,17 @@ impl Emitter<'_> {
             _ => return None,
         }
         Some(index + 1)
+    }
+
+    /// A constant that Cranelift cannot compute with. It would round to nearest and raise no flag,
+    /// also where the constant has only come through a `volatile` variable.
+    fn opaque(&mut self, bits: &[u8]) {
+        let number = (bits.iter().rev()).fold(0, |number, &byte| number << 8 | i64::from(byte));
+        let mut ops = self.code.ops();
+        match bits.len() {
+            4 => ops.i32_const(number as i32).f32_reinterpret_i32(),
+            _ => ops.i64_const(number).f64_reinterpret_i64(),
+        };
     }
 
     fn compares_floats(&self, index: usize) -> bool {
