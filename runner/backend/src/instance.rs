@@ -1,9 +1,9 @@
 //! One thread's instance of a program: entering it, and moving its frames in and out.
 
 use crate::program::{Data, bound_stack};
-use crate::{ControlWords, Error, Program, SharedMemory, Trap, host_error};
+use crate::{ControlWords, Error, Program, SharedMemory, Trap, host_error, limits};
 use rove_abi::{Address, Width};
-use rove_rewrite::{Entry, ThreadImage, abi};
+use rove_rewrite::{Entry, Site, ThreadImage, abi};
 use wasmtime::{Extern, Memory, Store, TypedFunc, WasmParams, WasmResults};
 
 pub struct Instance<T: 'static> {
@@ -89,6 +89,12 @@ impl<T> Instance<T> {
             // SAFETY: the instance outlives this use.
             Err(error) => Err(Trap::new(&error, unsafe { self.control_words() })),
         }
+    }
+
+    /// The calls further out than a [`Trap`]'s own, which have not run since the instance last paused.
+    pub fn held_calls(&self, program: &Program<T>) -> Vec<Site> {
+        let held = (program.code.layout).held_sites(self.control_memory.data(&self.store));
+        held.take(limits::BACKTRACE_FRAMES.get()).collect()
     }
 
     /// The frames and globals of an instance that has paused.

@@ -1,6 +1,6 @@
 //! Why an instance has stopped for good, and where.
 
-use crate::ControlWords;
+use crate::{ControlWords, limits};
 use rove_abi::Address;
 use wasmtime::{ThrownException, WasmBacktrace};
 
@@ -8,10 +8,11 @@ pub struct Trap {
     pub cause: Cause,
     /// From the innermost.
     pub backtrace: Vec<Frame>,
+    /// The backtrace has all the calls that were on the machine's stack.
+    pub is_whole: bool,
 }
 
 /// A call of one of the guest's functions.
-#[derive(PartialEq)]
 pub struct Frame {
     pub function: Option<String>,
     /// Of the instruction that it is at, in bytes from the start of the rewritten module.
@@ -42,10 +43,17 @@ impl Trap {
             Some(wasmtime::Trap::UnreachableCodeReached) => {
                 Cause::Guest("abort, or unreachable code".into())
             }
+            Some(wasmtime::Trap::IndirectCallToNull) => {
+                Cause::Guest("a call through a null pointer".into())
+            }
+            Some(wasmtime::Trap::BadSignature) => {
+                Cause::Guest("a call through a pointer whose type does not fit the function".into())
+            }
             Some(wasmtime::Trap::MemoryOutOfBounds) => Cause::OutOfBounds(faulting_address(error)),
             Some(trap) => Cause::Guest(trap.to_string().replace("wasm trap: ", "")),
         };
         let frames = error.downcast_ref().map_or(&[][..], WasmBacktrace::frames);
+        let is_whole = frames.len() < limits::BACKTRACE_FRAMES.get();
         // The rewriter's own functions mean nothing to the user.
         let is_added = |name: &str| name.starts_with("rove::");
         let frames = (frames.iter()).filter(|frame| !frame.func_name().is_some_and(is_added));
@@ -55,6 +63,7 @@ impl Trap {
         });
         Self {
             cause,
+            is_whole,
             backtrace: backtrace.collect(),
         }
     }

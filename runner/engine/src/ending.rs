@@ -27,7 +27,9 @@ pub struct Crash {
     /// What has happened, and to which rank and thread.
     pub headline: String,
     pub addressing: rove_rewrite::Addressing,
-    pub backtrace: Vec<rove_backend::Frame>,
+    /// The calls on the machine's stack, from the innermost, and then those that were held.
+    pub running: Vec<rove_backend::Frame>,
+    pub held: Vec<rove_rewrite::Site>,
 }
 
 /// One part's answer to a survey.

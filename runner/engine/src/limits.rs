@@ -44,3 +44,9 @@ pub const ADDRESS_SPACE_BYTES: u64 = 48 << 40;
 /// Without `--memory`, a rank's memory may be so many times the host's. Programs count on pages that
 /// they never touch being free, and a guest's memory keeps the holes that freed blocks leave.
 pub const OVERCOMMIT: u64 = 8;
+
+/// The calls that the report of a trap names, from the innermost.
+pub const BACKTRACE_LINES: usize = 64;
+
+/// Of a function's name or a file's path in that report.
+pub const SYMBOL_CHARS: usize = 1024;

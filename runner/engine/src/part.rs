@@ -102,9 +102,12 @@ impl Part {
     /// Runs a thread until it gives up its core, and hands it over if it has ended.
     fn take_turn(&self, slot: Slot) -> (Turn, Option<Box<GuestThread>>) {
         let mut thread = self.threads[slot as usize].lock();
-        let turn = self
-            .services
-            .guard(|| thread.as_mut()?.run().or_else(|| self.widen(&mut thread)));
+        let turn = self.services.guard(|| {
+            thread
+                .as_mut()?
+                .run(&self.programs)
+                .or_else(|| self.widen(&mut thread))
+        });
         let turn = turn.flatten().unwrap_or(Turn::Ended);
         (turn, thread.take_if(|_| turn == Turn::Ended))
     }

@@ -7,7 +7,7 @@ use crate::saved::{Position, Stack};
 use crate::{Error, Outcome};
 use rove_abi::Address;
 use rove_backend::{Cause, FloatEnvironment, Instance, Returned, Trap};
-use rove_rewrite::{Addressing, Entry};
+use rove_rewrite::{Addressing, Entry, Site};
 use rove_scheduler::Turn;
 
 const OUT_OF_BOUNDS: &str = "out of bounds memory access";
@@ -63,7 +63,7 @@ impl GuestThread {
 
     /// Runs until the thread must give up its core. If it ends its rank or the job, they are told.
     /// `None` if it cannot run until it has been [widened](Self::widened).
-    pub fn run(&mut self) -> Option<Turn> {
+    pub fn run(&mut self, programs: &Programs) -> Option<Turn> {
         let has_exited = |thread: &Self| thread.context().rank.has_exited();
         let mut turn = has_exited(self).then_some(Turn::Ended);
         let is_narrow = turn.is_none() && self.context().addressing == Addressing::Narrow;
@@ -72,7 +72,7 @@ impl GuestThread {
         }
         self.instance.host_mut().begin_turn();
         while turn.is_none() {
-            turn = self.enter();
+            turn = self.enter(programs);
         }
         if is_narrow {
             self.context().rank.memory.end_narrow_turn();
@@ -88,7 +88,7 @@ impl GuestThread {
     }
 
     /// `None` if the thread has paused and may go straight on.
-    fn enter(&mut self) -> Option<Turn> {
+    fn enter(&mut self, programs: &Programs) -> Option<Turn> {
         let tracks_float = self.context().rank.services.tracks_float;
         if tracks_float {
             self.context().state.float.install();
@@ -109,7 +109,14 @@ impl GuestThread {
             }
             (Ok(Returned::Finished), _) if context.state.number == 0 => context.rank.exit(0),
             (Ok(Returned::Finished), _) => {}
-            (Err(trap), stop) => end(context, trap, stop),
+            (Err(trap), stop) => {
+                let program = programs
+                    .get(context.addressing)
+                    .ok()
+                    .filter(|_| trap.is_whole);
+                let held = program.map_or_else(Vec::new, |it| self.instance.held_calls(it));
+                end(self.context(), trap, held, stop);
+            }
         }
         Some(Turn::Ended)
     }
@@ -150,6 +157,7 @@ fn end(
         ..
     }: &Context,
     trap: Trap,
+    held: Vec<Site>,
     stop: Option<Stop>,
 ) {
     let of_rank = |text: &str| match rank.services.slots.len() {
@@ -169,7 +177,8 @@ fn end(
         let crash = rank.services.crash.get_or_init(|| Crash {
             headline: of_rank(&format!("{what} in {thread}: {why}")),
             addressing: *addressing,
-            backtrace: trap.backtrace,
+            running: trap.backtrace,
+            held,
         });
         Outcome::Trapped(crash.headline.clone())
     };

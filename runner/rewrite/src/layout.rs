@@ -122,6 +122,9 @@ impl FunctionLayout {
     }
 }
 
+/// A frame in the control memory.
+type Held<'a> = (Site, &'a FunctionLayout, &'a SiteLayout, &'a [u8]);
+
 impl Layout {
     /// Whether a frame at this site can be restored without rewriting the module again.
     pub fn has_site(&self, site: Site) -> bool {
@@ -199,26 +202,50 @@ impl Layout {
         Some((function, &function.sites[found.ok()?]))
     }
 
-    fn read_frames(&self, memory: &[u8]) -> Option<Vec<Frame>> {
-        let start = control::END.checked_sub(word(memory, control::HELD))?;
-        let mut rest = &memory[start as usize..];
-        let mut live = HashMap::new();
-        let mut frames = Vec::new();
-        while !rest.is_empty() {
+    /// The held frames from the innermost, each with its bytes. A damaged one is `None`, and the last.
+    fn held<'a>(&'a self, memory: &'a [u8]) -> impl Iterator<Item = Option<Held<'a>>> {
+        let start = control::END.checked_sub(word(memory, control::HELD));
+        let mut rest = start.and_then(|start| memory.get(start as usize..control::END as usize));
+        let next = move |rest: &mut &'a [u8]| {
             let bits = u64::from_le_bytes(*rest.first_chunk()?);
             let header = Header::from_bits(bits);
             let function = self.functions.get(&header.function)?;
-            let site = (function.sites).get(header.site_number.checked_sub(1)? as usize);
-            let site = site.filter(|site| site.header == bits)?;
-            let bytes = rest.split_off(..header.frame_bytes as usize)?;
-            let locals = (live.entry(bits)).or_insert_with(|| function.live_locals(site));
+            let layout = (function.sites).get(header.site_number.checked_sub(1)? as usize);
+            let layout = layout.filter(|site| site.header == bits)?;
+            let site = Site {
+                function: header.function,
+                offset: layout.offset,
+            };
+            Some((
+                site,
+                function,
+                layout,
+                rest.split_off(..header.frame_bytes as usize)?,
+            ))
+        };
+        std::iter::from_fn(move || {
+            let frame = next(rest.as_mut().filter(|rest| !rest.is_empty())?);
+            rest.take_if(|_| frame.is_none());
+            Some(frame)
+        })
+    }
+
+    /// The calls of a running thread that are held, and so not on the machine's stack. The innermost
+    /// comes first.
+    pub fn held_sites<'a>(&'a self, control_memory: &'a [u8]) -> impl Iterator<Item = Site> {
+        self.held(control_memory).flatten().map(|(site, ..)| site)
+    }
+
+    fn read_frames(&self, memory: &[u8]) -> Option<Vec<Frame>> {
+        let mut live = HashMap::new();
+        let mut frames = Vec::new();
+        for held in self.held(memory) {
+            let (site, function, layout, bytes) = held?;
+            let locals = (live.entry(site)).or_insert_with(|| function.live_locals(layout));
             frames.push(Frame {
-                site: Site {
-                    function: header.function,
-                    offset: site.offset,
-                },
+                site,
                 locals: locals.iter().map(|at| (at.index, at.read(bytes))).collect(),
-                operands: site.operands.iter().map(|at| at.read(bytes)).collect(),
+                operands: layout.operands.iter().map(|at| at.read(bytes)).collect(),
             });
         }
         frames.reverse();
