@@ -87,3 +87,14 @@ fn an_mpi_job_starts_on_both() {
     grid.stop_and_verify_rounds(&id);
     assert_only_moved(&grid, &id, 0);
 }
+
+#[test]
+fn a_job_past_4_gib_keeps_its_rounding_mode_and_its_flags() {
+    let grid = mixed_grid();
+    let id = grid.submit("large", &["--cores", "1", "--host", "a"], &[]);
+    grid.until_more_lines(&id, 0, 5);
+    for hosts in ["arm", "a"] {
+        visit(&grid, &id, hosts);
+    }
+    assert_only_moved(&grid, &id, 2);
+}

@@ -7,6 +7,7 @@ mod failures;
 mod files;
 mod hosts;
 mod keeping;
+mod large;
 mod limits;
 mod live;
 mod moving;

@@ -1,9 +1,11 @@
 //! `rove run`, `restore` and `inspect`, through the real binary.
 
+mod crashes;
 mod damage;
 mod endings;
 mod files;
 mod host_faults;
+mod large_memory;
 mod output;
 mod ranks;
 mod refusals;

@@ -44,8 +44,11 @@ fn what_cannot_run_is_refused_by_name() {
     for (bytes, cause) in [
         (b"\0asm\x0d\0\x01\0".to_vec(), "component"),
         (
-            module(&format!(r#"(memory (export "memory") i64 1) {start}"#)),
-            "wasm64",
+            module(&format!(
+                r#"(import "rove_v1" "stack_bounds" (func (param i32 i32)))
+                   (memory (export "memory") i64 1) {start}"#
+            )),
+            "[i64, i64]",
         ),
         (whole[..whole.len() / 2].to_vec(), "cut short"),
         (importing(r#""env" "launch" (func)"#), "launch"),
