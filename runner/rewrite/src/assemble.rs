@@ -75,6 +75,7 @@ fn empty_layout(module: &Module) -> Layout {
         passive_data: module.passive_data().collect(),
         held_tags: module.held_tags().collect(),
         entries: module.entries,
+        adapts_calls: !module.mismatches.calls.is_empty(),
         has_tail_calls: ops.any(|op| matches!(op.kind, crate::body::Kind::TailCall(_))),
     }
 }

@@ -211,6 +211,13 @@ impl<'a> Body<'a> {
         OperatorsReader::new(reader).read().ok()
     }
 
+    pub fn calls_first_table(&self, op: &Op) -> bool {
+        matches!(
+            self.operator(op),
+            Some(Operator::CallIndirect { table_index: 0, .. })
+        )
+    }
+
     /// The labels that an instruction branches to, or sends exceptions to.
     pub fn targets<'b>(&'b self, op: &'b Op) -> impl Iterator<Item = Label> + 'b {
         let (labels, catches): (&[Label], &[Catch]) = match &op.kind {

@@ -1,7 +1,7 @@
 //! The part of the control memory that only the module and [`crate::Layout`] know.
 //!
 //! ```text
-//! words | results | dropped segments | globals | unwound frames -> ... <- held frames
+//! words | results | dropped segments | globals | arguments | unwound frames -> ... <- held frames
 //! ```
 //!
 //! Unwinding writes frames upwards from `UNWOUND`, innermost first. They are then moved beneath
@@ -21,16 +21,22 @@ pub const NEXT: u32 = 20;
 pub const NEXT_MAIN: u32 = 1;
 pub const NEXT_THREAD: u32 = 2;
 pub const THREAD_ID: u32 = 24;
+/// The kind of the function that an adapter has prepared a call of, or 0.
+pub const CALLEE_KIND: u32 = 28;
 /// A `CELL` in which a held exception is put together or taken apart.
 pub const EXCEPTION: u32 = 32;
 /// It has 64 bits.
 pub const THREAD_ARG: u32 = 48;
+/// The index in the table of the function that `CALLEE_KIND` is about. It may have 64 bits.
+pub const CALLEE_SLOT: u32 = 56;
 /// What the last resumed frame returned, one `CELL` a value.
 pub const RESULTS: u32 = 64;
 /// One byte for each data segment.
 pub const DROPPED: u32 = 16 << 10;
 /// The mutable globals.
 pub const GLOBALS: u32 = 128 << 10;
+/// The arguments of an adapted call, one `CELL` a value.
+pub const ARGUMENTS: u32 = 960 << 10;
 pub const UNWOUND: u32 = 1 << 20;
 pub const END: u32 = abi::CONTROL_BYTES as u32;
 pub const CELL: u32 = 16;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::body::Callee;
 use crate::control::{self, Header};
 use crate::module::{Entries, Signature};
-use crate::{Entry, Frame, Site, ThreadImage, Value, ValueType};
+use crate::{Entry, Frame, Site, ThreadImage, Value, ValueType, mismatch};
 
 /// Why frames cannot be read or restored.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,6 +46,7 @@ pub struct Layout {
     /// The tags whose exceptions can be held.
     pub(crate) held_tags: Vec<u32>,
     pub(crate) entries: Entries,
+    pub(crate) adapts_calls: bool,
     pub(crate) has_tail_calls: bool,
 }
 
@@ -332,8 +333,13 @@ impl Layout {
         };
         let called = &self.signatures[called as usize];
         let running = &self.signatures[signature(function) as usize];
-        called.results == running.results
-            && (self.has_tail_calls || called.params == running.params)
+        let is_adapted = self.adapts_calls && matches!(callee, Callee::Indirect(_));
+        match (is_adapted, self.has_tail_calls) {
+            (false, false) => called == running,
+            (false, true) => called.results == running.results,
+            (true, false) => mismatch::is_harmless(called, running),
+            (true, true) => mismatch::results_agree(called, running),
+        }
     }
 }
 

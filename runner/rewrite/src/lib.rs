@@ -22,6 +22,7 @@ mod layout;
 pub mod limits;
 mod liveness;
 mod memory;
+mod mismatch;
 mod module;
 mod narrowing;
 mod offsets;

@@ -12,6 +12,7 @@ use wasmparser::{
 };
 
 use crate::body::{Body, Callee};
+use crate::mismatch::Mismatches;
 use crate::{Addressing, Import, MemoryLimits, Refusal, ValueType, format, limits};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -47,6 +48,7 @@ pub struct Module<'a> {
     pub elements: Vec<Element<'a>>,
     pub data: Vec<Data<'a>>,
     pub entries: Entries,
+    pub mismatches: Mismatches,
     pub function_names: HashMap<u32, &'a str>,
     pub global_names: HashMap<u32, &'a str>,
 }
@@ -93,6 +95,7 @@ impl<'a> Module<'a> {
             .collect();
         let imported = (0..module.imports.len() as u32).map(|i| Ok(Body::of_import(&module, i)));
         module.bodies = imported.chain(defined).collect::<Result<_, _>>()?;
+        module.mismatches = Mismatches::of(&module);
         Ok(module)
     }
 

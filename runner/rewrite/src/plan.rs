@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use crate::body::{Body, Callee, Kind, Repeatable};
-use crate::module::Module;
+use crate::module::{Module, Signature};
 use crate::symbols::lower;
 use crate::{Options, Refusal, Site, limits};
 
@@ -27,7 +27,9 @@ pub fn sites(module: &Module, options: &Options) -> Result<Vec<Vec<usize>>, Refu
     for function in graph.entry_polls(&work) {
         sites[function].push(0);
     }
-    let may_pause = graph.callers_of((0..sites.len()).filter(|&it| !sites[it].is_empty()));
+    // An adapter unwinds its caller, whatever the callee does.
+    let pausing = (0..sites.len()).filter(|&it| !sites[it].is_empty());
+    let may_pause = graph.callers_of(pausing.chain([graph.adapted]));
     (sites.par_iter_mut().zip(&module.bodies)).for_each(|(sites, body)| {
         for (index, op) in body.ops.iter().enumerate() {
             if matches!(op.kind, Kind::Call(callee, _) if may_pause[graph.node(callee)]) {
@@ -97,33 +99,48 @@ pub fn possible_sites(module: &Module) -> Vec<Site> {
     sites
 }
 
-/// Nodes are the functions and then the types. A type leads to the functions that a table can hold.
+/// Nodes are the functions and then the types. A type leads to those of its functions that a table
+/// can hold.
 struct CallGraph {
     /// One edge for each call, so that work can be summed over them.
     edges: Vec<Vec<usize>>,
     functions: usize,
     /// For each type, the node of the first one that is equal to it.
     type_nodes: Vec<usize>,
+    /// The last node. It stands for the types whose calls may be adapted, and leads to any function
+    /// that a table can hold. The entry polls that this adds are free: a function in such a cycle
+    /// has sites, and so tests on entry whether it is resuming.
+    adapted: usize,
 }
 
 impl CallGraph {
     fn of(module: &Module) -> CallGraph {
         let functions = module.bodies.len();
-        let mut first = HashMap::new();
-        let type_nodes = (functions..).zip(&module.signatures).map(|(node, ty)| {
-            *(first.entry((lower(&ty.params), lower(&ty.results)))).or_insert(node)
-        });
+        let adapted = functions + module.signatures.len();
+        let lowered = |ty: &Signature| (lower(&ty.params), lower(&ty.results));
+        let calls = module.mismatches.calls.iter();
+        let mut first: HashMap<_, _> = calls
+            .map(|&ty| (lowered(&module.signatures[ty as usize]), adapted))
+            .collect();
+        let type_nodes = (functions..)
+            .zip(&module.signatures)
+            .map(|(node, ty)| *(first.entry(lowered(ty))).or_insert(node));
         let mut graph = CallGraph {
             edges: Vec::new(),
             functions,
             type_nodes: type_nodes.collect(),
+            adapted,
         };
         let calls = |body: &Body| body.callees().map(|callee| graph.node(callee)).collect();
         let mut edges: Vec<Vec<usize>> = module.bodies.iter().map(calls).collect();
-        edges.resize(functions + module.signatures.len(), Vec::new());
+        edges.resize(adapted + 1, Vec::new());
         for function in module.address_taken() {
             let ty = module.function_types[function as usize];
-            edges[graph.node(Callee::Indirect(ty))].push(function as usize);
+            let node = graph.node(Callee::Indirect(ty));
+            edges[node].push(function as usize);
+            if node != adapted {
+                edges[adapted].push(function as usize);
+            }
         }
         graph.edges = edges;
         graph

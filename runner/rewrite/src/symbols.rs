@@ -39,6 +39,8 @@ pub enum Helper {
     Throw,
     Deliver,
     Reenter,
+    KindOf,
+    CallAdapted,
 }
 
 #[derive(Clone, Copy)]
@@ -54,7 +56,7 @@ pub enum AddedGlobal {
 }
 
 impl Helper {
-    pub const ALL: [Helper; 10] = [
+    pub const ALL: [Helper; 12] = [
         Self::RunMain,
         Self::RunThread,
         Self::Resume,
@@ -65,6 +67,8 @@ impl Helper {
         Self::Throw,
         Self::Deliver,
         Self::Reenter,
+        Self::KindOf,
+        Self::CallAdapted,
     ];
 }
 
@@ -86,6 +90,7 @@ pub struct Symbols {
     functions: u32,
     globals: u32,
     segments: u32,
+    adapters: u32,
 }
 
 impl Symbols {
@@ -105,6 +110,7 @@ impl Symbols {
             functions: module.bodies.len() as u32,
             globals: module.globals.len() as u32,
             segments: module.data.len() as u32,
+            adapters: module.mismatches.calls.len() as u32,
         };
         let results = module.signatures.iter().map(|ty| ty.results.as_slice());
         let payloads = (0..module.tags.len() as u32).map(|tag| module.payload(tag));
@@ -153,9 +159,14 @@ impl Symbols {
         self.functions + before as u32 + helper as u32
     }
 
-    /// The functions among which [`Helper::Reenter`] shares its work follow the helpers.
+    /// The adapters follow the helpers, in the order of [`crate::mismatch::Mismatches::calls`].
+    pub fn adapter(&self, position: usize) -> u32 {
+        self.helper(Helper::RunMain) + (Helper::ALL.len() + position) as u32
+    }
+
+    /// The functions among which [`Helper::Reenter`] shares its work come last.
     pub fn reenter_part(&self, part: u32) -> u32 {
-        self.helper(Helper::RunMain) + Helper::ALL.len() as u32 + part
+        self.adapter(0) + self.adapters + part
     }
 
     pub fn global(&self, global: AddedGlobal) -> u32 {

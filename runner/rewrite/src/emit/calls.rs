@@ -10,8 +10,7 @@
 //!                             end
 //! ```
 
-use wasm_encoder::BlockType;
-use wasmparser::Operator;
+use wasm_encoder::{BlockType, HeapType, RefType, ValType};
 
 use super::Emitter;
 use crate::body::{Body, Callee, Kind, Op};
@@ -22,13 +21,6 @@ use crate::shortcuts::{Callees, Shortcut};
 impl Emitter<'_> {
     pub(super) fn original_call(&mut self, op: &Op, callee: Callee) {
         let (module, symbols) = (self.module, self.symbols);
-        let is_first_table = || {
-            let operator = self.body.operator(op);
-            matches!(
-                operator,
-                Some(Operator::CallIndirect { table_index: 0, .. })
-            )
-        };
         match callee {
             Callee::Function(function)
                 if function == self.function
@@ -38,7 +30,7 @@ impl Emitter<'_> {
             }
             Callee::Indirect(ty)
                 if let Some(callees) = symbols.callees.get(&module.signatures[ty as usize])
-                    && is_first_table() =>
+                    && self.body.calls_first_table(op) =>
             {
                 self.table_call(op, ty, callees);
             }
@@ -82,6 +74,9 @@ impl Emitter<'_> {
         }
         if callees.has_others {
             self.plain_call(op, Callee::Indirect(ty), &operands);
+        } else if self.adapter(op, ty).is_some() {
+            self.code.cold();
+            self.plain_call(op, Callee::Indirect(ty), &operands);
         } else {
             // The call can only trap, so no register has to be saved around it.
             self.code.cold();
@@ -95,8 +90,41 @@ impl Emitter<'_> {
         self.code.get_all(set_aside);
         match callee {
             Callee::Function(callee) => self.call(self.symbols.function(callee)),
-            Callee::Indirect(_) => self.code.raw(self.body.encoding(op)),
+            Callee::Indirect(ty) => match self.adapter(op, ty) {
+                Some(adapter) => self.call_or_adapt(ty, adapter),
+                None => self.code.raw(self.body.encoding(op)),
+            },
         }
+    }
+
+    fn adapter(&self, op: &Op, ty: u32) -> Option<u32> {
+        let position = self.module.mismatches.position(self.module, ty)?;
+        (self.body.calls_first_table(op)).then(|| self.symbols.adapter(position))
+    }
+
+    /// Tests the callee's type as `call_indirect` does, but goes to the adapter in place of a trap.
+    fn call_or_adapt(&mut self, ty: u32, adapter: u32) {
+        let signature = &self.module.signatures[ty as usize];
+        let types = [&signature.params[..], &[self.module.slot_type()]].concat();
+        let operands = self.code.set_aside(&types);
+        let done = (self.code).fresh_block(self.symbols.yielding(&signature.results));
+        let differs = self.code.fresh_block(BlockType::Result(ValType::FUNCREF));
+        let matching = RefType {
+            nullable: false,
+            heap_type: HeapType::Concrete(ty),
+        };
+        self.code.get_all(&operands);
+        let mut ops = self.code.ops();
+        ops.table_get(0)
+            .br_on_cast_fail(0, RefType::FUNCREF, matching);
+        ops.call_ref(ty);
+        self.code.br(done);
+        self.code.close(differs);
+        self.code.ops().drop();
+        self.code.cold();
+        self.code.get_all(&operands);
+        self.call(adapter);
+        self.code.close(done);
     }
 
     /// Leaves the callee's result, or branches to `long`.

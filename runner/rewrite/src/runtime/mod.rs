@@ -1,9 +1,10 @@
 //! The functions that rewriting adds to every module.
 
+mod adapt;
 mod bulk;
 mod resume;
 
-use wasm_encoder::ValType::{I32, V128};
+use wasm_encoder::ValType::{self, I32, V128};
 
 use crate::code::{Code, Finished, control_at};
 use crate::frames::place;
@@ -41,7 +42,12 @@ pub fn functions(module: &Module, symbols: &Symbols, resumable: &[u32]) -> Vec<A
             runtime.reenter_among(code, functions);
         })
     });
-    helpers.into_iter().chain(parts).collect()
+    let adapters = module
+        .mismatches
+        .calls
+        .iter()
+        .map(|&ty| runtime.adapter(ty));
+    helpers.into_iter().chain(adapters).chain(parts).collect()
 }
 
 /// Where [`Helper::SaveGlobals`] puts the mutable globals.
@@ -80,6 +86,8 @@ impl Runtime<'_> {
             Helper::Throw => (&[V128], &[], Self::throw),
             Helper::Deliver => (&[], &[], Self::deliver),
             Helper::Reenter => (&[I32], &[], Self::reenter),
+            Helper::KindOf => (&[ValType::FUNCREF], &[I32], Self::kind_of),
+            Helper::CallAdapted => (&[], &[], Self::call_adapted),
         };
         added(helper, (params.into(), results.into()), |it| {
             write(self, it)

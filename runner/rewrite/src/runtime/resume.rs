@@ -7,7 +7,11 @@
 //!
 //! ```text
 //! loop {
-//!     if unwinding { move the new frames beneath the held ones; return PAUSED }
+//!     if unwinding {
+//!         move the new frames beneath the held ones
+//!         if an adapter has prepared a call { make it, keeping what it throws; continue }
+//!         return PAUSED
+//!     }
 //!     if frames are held { pop one; reenter its function, keeping what it throws }
 //!     else if an entry is yet to be called { call it }
 //!     else { return FINISHED }
@@ -68,13 +72,20 @@ impl Runtime<'_> {
         (code.ops()).global_get(self.symbols.global(AddedGlobal::Cursor));
         code.when();
         self.hold_frames(code);
+        if !self.module.mismatches.calls.is_empty() {
+            code.word(control::CALLEE_KIND);
+            code.when();
+            self.keeping_exceptions(code, next, |code| {
+                code.ops().call(self.symbols.helper(Helper::CallAdapted));
+            });
+            code.end();
+        }
         code.ops().i32_const(abi::PAUSED).return_();
         code.end();
 
         code.word(control::HELD);
         code.when();
         self.run_frame(code, next);
-        code.br(next);
         code.end();
 
         // An exception that no frame has caught goes to the host.
@@ -137,28 +148,36 @@ impl Runtime<'_> {
         code.ops().i32_sub();
         code.store(ValueType::I32, control::HELD);
 
-        let reenter = |code: &mut Code| {
+        if !self.module.tags.is_empty() {
+            // An exception passes the frames that cannot catch it.
+            let thrown = self.symbols.global(AddedGlobal::Thrown);
+            field(code, Header::CATCHES);
+            (code.ops().global_get(thrown).ref_is_null().i32_or()).i32_eqz();
+            code.br_if(next);
+        }
+        self.keeping_exceptions(code, next, |code| {
             code.ops().i32_const(0);
             field(code, Header::SITE_NUMBER);
             code.store(ValueType::I32, control::RESUMING);
             field(code, Header::FUNCTION);
             code.ops().call(self.symbols.helper(Helper::Reenter));
-        };
+        });
+    }
+
+    /// Makes a call, keeps what it throws for the held frames, and goes on at `next`.
+    fn keeping_exceptions(&self, code: &mut Code, next: Target, call: impl FnOnce(&mut Code)) {
         if self.module.tags.is_empty() {
-            return reenter(code);
+            call(code);
+        } else {
+            let caught = code.fresh_block(BlockType::Result(ValType::EXNREF));
+            (code.ops()).try_table(BlockType::Empty, [Catch::AllRef { label: 0 }]);
+            call(code);
+            code.ops().end();
+            code.br(next);
+            code.close(caught);
+            (code.ops()).global_set(self.symbols.global(AddedGlobal::Thrown));
         }
-        // An exception passes the frames that cannot catch it.
-        let thrown = self.symbols.global(AddedGlobal::Thrown);
-        field(code, Header::CATCHES);
-        (code.ops().global_get(thrown).ref_is_null().i32_or()).i32_eqz();
-        code.br_if(next);
-        let caught = code.fresh_block(BlockType::Result(ValType::EXNREF));
-        (code.ops()).try_table(BlockType::Empty, [Catch::AllRef { label: 0 }]);
-        reenter(code);
-        code.ops().end();
         code.br(next);
-        code.close(caught);
-        code.ops().global_set(thrown);
     }
 
     /// Throws what the last resumed frame threw, if it did.
@@ -196,16 +215,26 @@ impl Runtime<'_> {
             let signature = self.module.signature(functions[case]);
             signature.params.iter().for_each(|&ty| code.zero(ty));
             code.ops().call(self.symbols.function(functions[case]));
-            let results = code.set_aside(&signature.results);
-            for (index, (&ty, local)) in (0..).zip(signature.results.iter().zip(results)) {
-                code.store_local_at(ty, local, control::RESULTS + index * control::CELL);
-            }
+            self.keep_results(code, &signature.results);
         });
+    }
+
+    /// Pops what a function has returned, for the frame that waits for it.
+    pub(super) fn keep_results(&self, code: &mut Code, types: &[ValueType]) {
+        let results = code.set_aside(types);
+        if !self.module.mismatches.calls.is_empty() {
+            // That frame may take a wider result, or one that is missing.
+            code.ops().i32_const(0).v128_const(0);
+            code.store(ValueType::V128, control::RESULTS);
+        }
+        for (index, (&ty, local)) in (0..).zip(types.iter().zip(results)) {
+            code.store_local_at(ty, local, control::RESULTS + index * control::CELL);
+        }
     }
 }
 
 /// Runs the case for the position of the key among the rising `keys`, and returns.
-fn switch(
+pub(super) fn switch(
     code: &mut Code,
     keys: &[u32],
     push_key: impl FnOnce(&mut Code),
