@@ -5,6 +5,8 @@
 //! - `note(i64)` adds a value to the trace.
 //! - `block(i64) -> i64` does that too, but blocks first if it can.
 
+use std::cell::UnsafeCell;
+use std::fmt::Debug;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -13,7 +15,7 @@ use rove_abi::{Args, Rank, ThreadId, ValueType, Width, wasi};
 use rove_memory::Memory;
 use rove_wasi::{Function, Stdin, Volume, Wasi};
 use tempfile::{NamedTempFile, TempDir};
-use wasmtime::{Caller, Error, FuncType, Linker, Module, SharedMemory, Trap, Val, ValType};
+use wasmtime::{Caller, Error, FuncType, Linker, Module, SharedMemory, Trap, Val, ValType, WasmTy};
 
 use crate::Poll;
 
@@ -47,9 +49,11 @@ pub struct Host {
     /// Whether each call that may block does so, once.
     pub blocks: bool,
     pub(crate) memory: Option<SharedMemory>,
+    /// The memory of the form that the guest has last left.
+    pub(crate) spare_memory: Option<SharedMemory>,
     pub(crate) poll: Option<Poll>,
     ticks: u64,
-    trace: Vec<i64>,
+    pub(crate) trace: Vec<i64>,
     /// The call that has blocked, and must now be repeated.
     blocked: Option<(&'static str, Vec<u64>)>,
     system: Option<System>,
@@ -150,28 +154,43 @@ impl Host {
     }
 
     /// No other thread runs, so a wait can only time out.
-    fn wait(&mut self, address: u32, expected: &[u8], timeout: i64) -> Result<i32, Error> {
+    fn wait(&mut self, address: u64, expected: &[u8], timeout: i64) -> Result<i32, Error> {
         let is_expected = self.atomic(address, expected.len())? == expected;
-        if is_expected && self.block_once("wait", &[address.into(), timeout as u64]) {
+        if is_expected && self.block_once("wait", &[address, timeout as u64]) {
             return Ok(-1);
         }
         Ok(if is_expected { 2 } else { 1 })
     }
 
-    fn atomic(&self, address: u32, bytes: usize) -> Result<&[u8], Error> {
+    fn grow(&mut self, pages: u64, width: Width) -> u64 {
+        if width == Width::Bits64 && self.block_once("grow", &[pages]) {
+            return 0;
+        }
+        let grown = self.memory.as_ref().unwrap().grow(pages);
+        grown.unwrap_or(width.last_address().0)
+    }
+
+    fn atomic(&self, address: u64, bytes: usize) -> Result<&[u8], Error> {
         let memory = contents(self.memory.as_ref().unwrap());
-        let cell = memory.get(address as usize..address as usize + bytes);
+        let cell = memory
+            .get(address as usize..)
+            .and_then(|it| it.get(..bytes));
         let aligned = cell.filter(|_| (address as usize).is_multiple_of(bytes));
         Ok(aligned.ok_or(Trap::MemoryOutOfBounds)?)
     }
 
-    fn call_wasi(&mut self, function: Function, arguments: &Args) -> Result<i32, Error> {
+    fn call_wasi(
+        &mut self,
+        function: Function,
+        arguments: &Args,
+        width: Width,
+    ) -> Result<i32, Error> {
         let import = function.import();
         if import.pauses && self.block_once(import.name, arguments) {
             return Ok(-1);
         }
         let System { wasi, progress, .. } = self.system.as_mut().unwrap();
-        let memory = Memory::new(self.memory.as_ref().unwrap().data(), Width::Bits32);
+        let memory = Memory::new(self.memory.as_ref().unwrap().data(), width);
         loop {
             return match wasi.call(function, arguments, memory, ThreadId(0), progress) {
                 rove_wasi::Outcome::Done(errno) => Ok(errno),
@@ -190,6 +209,17 @@ pub(crate) fn contents(memory: &SharedMemory) -> &[u8] {
     unsafe { std::slice::from_raw_parts(cells.as_ptr().cast(), cells.len()) }
 }
 
+/// Gives `target` the size and the contents of `source`.
+pub(crate) fn copy_memory(source: &SharedMemory, target: &SharedMemory) {
+    target.grow(source.size() - target.size()).unwrap();
+    let (bytes, start) = (
+        contents(source),
+        UnsafeCell::raw_get(target.data().as_ptr()),
+    );
+    // SAFETY: the memories are distinct and of one size, and no guest is running on either.
+    unsafe { std::ptr::copy_nonoverlapping(bytes.as_ptr(), start, bytes.len()) };
+}
+
 pub(crate) fn end_of(error: &Error) -> End {
     match (error.downcast_ref(), error.downcast_ref()) {
         (Some(&Exit(code)), _) => End::Exited(code),
@@ -203,8 +233,9 @@ pub(crate) fn end_of(error: &Error) -> End {
     }
 }
 
-pub(crate) fn linker(module: &Module) -> Result<Linker<Host>, Error> {
-    type Guest<'a> = Caller<'a, Host>;
+type Guest<'a> = Caller<'a, Host>;
+
+pub(crate) fn linker(module: &Module, width: Width) -> Result<Linker<Host>, Error> {
     let mut linker = Linker::new(module.engine());
     linker.func_wrap("test", "tick", |mut guest: Guest| guest.data_mut().tick())?;
     linker.func_wrap("test", "note", |mut guest: Guest, value: i64| {
@@ -218,29 +249,18 @@ pub(crate) fn linker(module: &Module) -> Result<Linker<Host>, Error> {
         value.wrapping_mul(3)
     })?;
 
-    let wait32 = |mut guest: Guest, address: u32, expected: u32, timeout: i64| {
-        (guest.data_mut()).wait(address, &expected.to_le_bytes(), timeout)
-    };
-    let wait64 = |mut guest: Guest, address: u32, expected: u64, timeout: i64| {
-        (guest.data_mut()).wait(address, &expected.to_le_bytes(), timeout)
-    };
-    let notify = |guest: Guest, address: u32, _: u32| guest.data().atomic(address, 4).map(|_| 0);
-    linker.func_wrap(REWRITTEN, "wait32", wait32)?;
-    linker.func_wrap(REWRITTEN, "wait64", wait64)?;
-    linker.func_wrap(REWRITTEN, "notify", notify)?;
-    let grow = |guest: Guest, pages: u32| {
-        let memory = guest.data().memory.as_ref().unwrap();
-        memory.grow(pages.into()).map_or(-1, |before| before as i32)
-    };
-    linker.func_wrap(REWRITTEN, "grow", grow)?;
+    match width {
+        Width::Bits32 => link_instructions::<u32>(&mut linker, width)?,
+        Width::Bits64 => link_instructions::<u64>(&mut linker, width)?,
+    }
 
     for function in Function::all() {
         let import = function.import();
-        let params = import.params(Width::Bits32).map(|ty| match ty {
+        let params = import.params(width).map(|ty| match ty {
             ValueType::I32 => ValType::I32,
             ValueType::I64 => ValType::I64,
         });
-        let errno = import.result(Width::Bits32).map(|_| ValType::I32);
+        let errno = import.result(width).map(|_| ValType::I32);
         let ty = FuncType::new(module.engine(), params, errno);
         let call = move |mut guest: Guest, params: &[Val], results: &mut [Val]| {
             let bits = |value: &Val| match *value {
@@ -248,10 +268,35 @@ pub(crate) fn linker(module: &Module) -> Result<Linker<Host>, Error> {
                 _ => value.unwrap_i64() as u64,
             };
             let arguments = std::array::from_fn(|index| params.get(index).map_or(0, bits));
-            results.fill(Val::I32(guest.data_mut().call_wasi(function, &arguments)?));
+            results.fill(Val::I32(
+                guest.data_mut().call_wasi(function, &arguments, width)?,
+            ));
             Ok(())
         };
         linker.func_new(wasi::MODULE, import.name, ty, call)?;
     }
     Ok(linker)
+}
+
+/// `P` holds a pointer.
+fn link_instructions<P>(linker: &mut Linker<Host>, width: Width) -> Result<(), Error>
+where
+    P: WasmTy + Into<u64> + TryFrom<u64, Error: Debug> + 'static,
+{
+    let wait32 = |mut guest: Guest, address: P, expected: u32, timeout: i64| {
+        (guest.data_mut()).wait(address.into(), &expected.to_le_bytes(), timeout)
+    };
+    let wait64 = |mut guest: Guest, address: P, expected: u64, timeout: i64| {
+        (guest.data_mut()).wait(address.into(), &expected.to_le_bytes(), timeout)
+    };
+    let notify =
+        |guest: Guest, address: P, _: u32| guest.data().atomic(address.into(), 4).map(|_| 0);
+    let grow = move |mut guest: Guest, pages: P| {
+        P::try_from(guest.data_mut().grow(pages.into(), width)).unwrap()
+    };
+    linker.func_wrap(REWRITTEN, "wait32", wait32)?;
+    linker.func_wrap(REWRITTEN, "wait64", wait64)?;
+    linker.func_wrap(REWRITTEN, "notify", notify)?;
+    linker.func_wrap(REWRITTEN, "grow", grow)?;
+    Ok(())
 }

@@ -16,6 +16,9 @@ pub use thread::{Original, Pausable, Poll, Thread};
 /// The native stack that guests may use. Their threads need a little more.
 pub const GUEST_STACK_BYTES: usize = 32 << 20;
 
+/// The most memory that a guest may have.
+const MEMORY_BYTES: u64 = 8 << 30;
+
 /// Whether the bits of a NaN may depend on how the code was compiled.
 #[derive(Clone, Copy)]
 pub enum Nans {
@@ -28,6 +31,9 @@ fn compile_wasm(wasm: &[u8], nans: Nans) -> Module {
         [false, true].map(|canonical| {
             let mut config = Config::new();
             config.shared_memory(true).wasm_branch_hinting(true);
+            config
+                .memory_reservation(MEMORY_BYTES)
+                .memory_may_move(false);
             config.relaxed_simd_deterministic(true);
             config.cranelift_nan_canonicalization(canonical);
             config.max_wasm_stack(GUEST_STACK_BYTES);

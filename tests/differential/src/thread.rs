@@ -2,9 +2,10 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use rove_rewrite::{FrameError, Layout, ModuleInfo, Options, Site, ThreadImage, abi};
+use rove_abi::Width;
+use rove_rewrite::{Addressing, FrameError, Layout, ModuleInfo, Options, Site, ThreadImage, abi};
 use wasmtime::{
-    Error, Extern, Instance, Linker, Memory, MemoryType, Module, SharedMemory, Store, Val,
+    Error, Extern, Instance, Linker, Memory, MemoryTypeBuilder, Module, SharedMemory, Store, Val,
 };
 
 use crate::host::{self, End, Host, Outcome};
@@ -21,6 +22,7 @@ pub struct Pausable {
     module: Module,
     linker: Linker<Host>,
     info: ModuleInfo,
+    addressing: Addressing,
     pub layout: Layout,
 }
 
@@ -75,7 +77,8 @@ fn instantiate(
 impl Original {
     pub fn new(wasm: &[u8], nans: Nans) -> Original {
         let module = compile_wasm(wasm, nans);
-        let linker = host::linker(&module).unwrap();
+        let width = rove_rewrite::validate(wasm).unwrap().width;
+        let linker = host::linker(&module, width).unwrap();
         Original { module, linker }
     }
 
@@ -111,9 +114,19 @@ impl Original {
 }
 
 impl Pausable {
+    /// In the narrow form.
     pub fn new(wasm: &[u8], nans: Nans, extra_sites: &[Site]) -> Pausable {
+        Pausable::in_form(Addressing::Narrow, wasm, nans, extra_sites)
+    }
+
+    pub fn in_form(
+        addressing: Addressing,
+        wasm: &[u8],
+        nans: Nans,
+        extra_sites: &[Site],
+    ) -> Pausable {
         let options = Options {
-            addressing: rove_rewrite::Addressing::Narrow,
+            addressing,
             may_pause: &host::may_pause,
             extra_sites,
         };
@@ -121,27 +134,20 @@ impl Pausable {
         let module = compile_wasm(&rewritten.wasm, nans);
         // The engine keeps layouts beside its compiled code.
         let layout = rmp_serde::to_vec(&rewritten.layout).unwrap();
+        let info = rove_rewrite::validate(wasm).unwrap();
         Pausable {
-            linker: host::linker(&module).unwrap(),
+            linker: host::linker(&module, info.width).unwrap(),
             module,
-            info: rove_rewrite::validate(wasm).unwrap(),
+            info,
+            addressing,
             layout: rmp_serde::from_slice(&layout).unwrap(),
         }
     }
 
     /// A thread that has run nothing, on the host's memory if that has one, with the stack check on.
     pub fn thread(&self, mut host: Host) -> Thread<'_> {
-        let engine = self.module.engine();
-        host.memory.get_or_insert_with(|| {
-            let limits = self.info.memory;
-            let maximum = limits.maximum_pages.unwrap_or(1 << 16) as u32;
-            SharedMemory::new(
-                engine,
-                MemoryType::shared(limits.initial_pages as u32, maximum),
-            )
-            .unwrap()
-        });
-        let mut store = Store::new(engine, host);
+        self.provide_memory(&mut host);
+        let mut store = Store::new(self.module.engine(), host);
         let instance = instantiate(&self.module, &self.linker, &mut store).unwrap();
         let control = (instance.get_memory(&mut store, abi::CONTROL_MEMORY)).unwrap();
         let address = control.data_ptr(&store) as usize;
@@ -151,7 +157,7 @@ impl Pausable {
             stack.flat_map(|it| [(abi::STACK_LOW, it.start), (abi::STACK_HIGH, it.end)])
         {
             let global = instance.get_global(&mut store, name).unwrap();
-            global.set(&mut store, Val::I32(bound.0 as i32)).unwrap();
+            global.set(&mut store, self.pointer(bound.0)).unwrap();
         }
         Thread {
             program: self,
@@ -159,6 +165,32 @@ impl Pausable {
             instance,
             control,
             end: None,
+        }
+    }
+
+    /// A memory keeps its index type, so one of the other form is copied.
+    fn provide_memory(&self, host: &mut Host) {
+        let (limits, is_wide) = (self.info.memory, self.addressing == Addressing::Wide);
+        if (host.memory.as_ref()).is_some_and(|it| it.ty().is_64() == is_wide) {
+            return;
+        }
+        let memory = host.spare_memory.take().unwrap_or_else(|| {
+            let most = limits.maximum_pages.unwrap_or(u64::MAX);
+            let mut ty = MemoryTypeBuilder::new();
+            ty.shared(true).memory64(is_wide).min(limits.initial_pages);
+            ty.max(Some(most.min(self.addressing.most_pages())));
+            SharedMemory::new(self.module.engine(), ty.build().unwrap()).unwrap()
+        });
+        host.memory
+            .iter()
+            .for_each(|old| host::copy_memory(old, &memory));
+        host.spare_memory = host.memory.replace(memory);
+    }
+
+    fn pointer(&self, address: u64) -> Val {
+        match self.info.width {
+            Width::Bits32 => Val::I32(address as i32),
+            Width::Bits64 => Val::I64(address as i64),
         }
     }
 
@@ -188,12 +220,20 @@ impl Thread<'_> {
         self.end.is_none()
     }
 
+    /// The values that the guest has noted so far.
+    pub fn trace(&self) -> &[i64] {
+        &self.host().trace
+    }
+
     pub fn start(&mut self) {
         self.enter(abi::RUN_MAIN, &[]);
     }
 
-    pub fn start_as_thread(&mut self, id: i32, argument: i32) {
-        self.enter(abi::RUN_THREAD, &[Val::I32(id), Val::I32(argument)]);
+    pub fn start_as_thread(&mut self, id: i32, argument: u64) {
+        self.enter(
+            abi::RUN_THREAD,
+            &[Val::I32(id), self.program.pointer(argument)],
+        );
     }
 
     /// Leaves the poll word as it is.

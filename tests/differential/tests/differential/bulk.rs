@@ -4,28 +4,40 @@ use rove_differential::End;
 use rove_rewrite::limits::BULK_STEP_BYTES;
 use wasmtime::Trap;
 
-use crate::{module, pausable, run_moving, run_original, stepping};
+use crate::{WIDTHS, at_width, module, run_original, run_rewritten};
 
 const STEP: i64 = BULK_STEP_BYTES as i64;
 const SIZE: i64 = 8 * STEP;
 
 /// Runs one instruction, above a waiting operand, on a memory with a pattern. Gives its pauses.
 fn compare(instruction: &str, [target, source, length]: [i64; 3], end: End) -> usize {
-    let pattern = (0..SIZE / 4099).map(|it| format!("(data (i32.const {}) \"<{it}>\")", it * 4099));
-    let wasm = module(&format!(
-        r#"(memory (export "memory") {}) {}
+    let pattern = (0..SIZE / 4099).map(|it| format!("(data (iN.const {}) \"<{it}>\")", it * 4099));
+    let source_type = if instruction == "memory.fill" {
+        "i32"
+    } else {
+        "iN"
+    };
+    let text = format!(
+        r#"(memory (export "memory") iN {}) {}
            (func (export "_start")
              (i64.const 77)
-             ({instruction} (i32.const {target}) (i32.const {source}) (i32.const {length}))
+             ({instruction} (iN.const {target}) ({source_type}.const {source}) (iN.const {length}))
              (call $note))"#,
         SIZE >> 16,
         pattern.collect::<String>(),
-    ));
-    let program = pausable(&wasm);
-    let (outcome, pauses) = run_moving(stepping(&program), &program);
-    assert_eq!(outcome, run_original(&wasm), "{target} {source} {length}");
-    assert_eq!(outcome.end, end);
-    pauses
+    );
+    let [of_32, of_64] = WIDTHS.map(|width| {
+        let (wasm, name) = (
+            module(&at_width(width, &text)),
+            format!("{target} {source} {length}"),
+        );
+        let (outcome, pauses) = run_rewritten(&wasm, &name);
+        assert_eq!(outcome, run_original(&wasm), "{name}");
+        assert_eq!(outcome.end, end);
+        pauses
+    });
+    assert_eq!(of_32, of_64);
+    of_32
 }
 
 #[test]

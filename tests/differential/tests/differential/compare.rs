@@ -1,7 +1,10 @@
 //! The comparison that every kind of test module goes through.
 
-use rove_differential::{Host, Nans, Original, Outcome, Pausable, Thread};
+use rove_differential::{End, Host, Nans, Original, Outcome, Pausable, Thread};
 use rove_rewrite::{ThreadImage, Value};
+use wasmtime::Trap;
+
+use crate::forms_of;
 
 /// What the pauses of a comparison have reached, so that a test can tell it was not idle.
 #[derive(Debug, Default)]
@@ -33,7 +36,8 @@ pub struct Comparison<'a> {
     name: &'a str,
     new_host: &'a dyn Fn() -> Host,
     pub expected: Outcome,
-    usual: Pausable,
+    /// In each form.
+    usual: Vec<Pausable>,
     /// Stands for a later rewriter: it has every possible site, and so other frames and regions.
     thorough: Pausable,
 }
@@ -41,20 +45,31 @@ pub struct Comparison<'a> {
 impl<'a> Comparison<'a> {
     pub fn new(name: &'a str, wasm: &[u8], new_host: &'a dyn Fn() -> Host) -> Comparison<'a> {
         let every_site = rove_rewrite::possible_sites(wasm).unwrap();
+        let expected = Original::new(wasm, Nans::Canonical).run(new_host());
+        let mut forms = forms_of(wasm);
+        if expected.end == End::Trapped(Trap::MemoryOutOfBounds) {
+            // The narrow form of a 64-bit module may take a wild address by its low half.
+            forms = &forms[forms.len() - 1..];
+        }
+        let compile = |form, sites| Pausable::in_form(form, wasm, Nans::Canonical, sites);
         Comparison {
             name,
             new_host,
-            expected: Original::new(wasm, Nans::Canonical).run(new_host()),
-            usual: Pausable::new(wasm, Nans::Canonical, &[]),
-            thorough: Pausable::new(wasm, Nans::Canonical, &every_site),
+            expected,
+            usual: forms.iter().map(|&form| compile(form, &[])).collect(),
+            thorough: compile(forms[wasm.len() % forms.len()], &every_site),
         }
+    }
+
+    fn programs(&self) -> Vec<&Pausable> {
+        self.usual.iter().chain([&self.thorough]).collect()
     }
 
     /// Runs undisturbed, pausing everywhere, moving about `moves` times in one run, and moving
     /// once in each of about `runs` runs.
     pub fn check(&self, runs: u64, moves: u64, coverage: &mut Coverage) {
         let stride = |points: u64| (self.expected.ticks / points).max(1);
-        for program in [&self.usual, &self.thorough] {
+        for program in self.programs() {
             self.expect(program.run((self.new_host)()), "undisturbed");
             self.pause_everywhere(program);
             self.restore_repeatedly(program, stride(moves), coverage);
@@ -77,7 +92,7 @@ impl<'a> Comparison<'a> {
         self.expect(thread.finish(), "pausing everywhere");
     }
 
-    /// Goes back and forth between the two rewritings, as far as their sites allow.
+    /// Goes back and forth between the rewritings, as far as their sites allow.
     fn restore_repeatedly(&self, first: &Pausable, period: u64, coverage: &mut Coverage) {
         let mut host = (self.new_host)();
         (host.pause_every, host.blocks) = (Some(period), true);
@@ -93,7 +108,7 @@ impl<'a> Comparison<'a> {
     fn restore_once(&self, tick: u64, coverage: &mut Coverage) {
         let mut host = (self.new_host)();
         host.pause_at = Some(tick);
-        let program = [&self.usual, &self.thorough][tick as usize % 2];
+        let program = self.programs()[tick as usize % (self.usual.len() + 1)];
         let mut thread = program.thread(host);
         thread.start();
         if thread.is_paused() {
@@ -105,9 +120,10 @@ impl<'a> Comparison<'a> {
     fn restore(&self, mut thread: Thread, coverage: &mut Coverage) -> Thread<'_> {
         let image = thread.image();
         coverage.add(&image);
-        let fits_usual = image.sites().all(|site| self.usual.layout.has_site(site));
+        let usual = &self.usual[coverage.restores / 8 % self.usual.len()];
+        let fits_usual = image.sites().all(|site| usual.layout.has_site(site));
         match fits_usual && !coverage.restores.is_multiple_of(3) {
-            true => thread.move_to(&self.usual),
+            true => thread.move_to(usual),
             false => thread.move_to(&self.thorough),
         }
     }

@@ -6,6 +6,7 @@ use rove_differential::{Host, with_deep_stack};
 
 use crate::compare::{Comparison, Coverage};
 use crate::instrument::with_ticks;
+use crate::{WIDTHS, at_width};
 
 const FUNCTIONS: usize = 4;
 
@@ -19,7 +20,8 @@ fn programs_with_dense_control_flow_agree() {
     let mut coverage = Coverage::default();
     with_deep_stack(|| {
         for seed in 0..60 {
-            let wasm = with_ticks(&wat::parse_str(program(seed)).unwrap());
+            let text = at_width(WIDTHS[usize::from(seed % 3 == 0)], &program(seed));
+            let wasm = with_ticks(&wat::parse_str(text).unwrap());
             Comparison::new(&format!("seed {seed}"), &wasm, &new_host).check(20, 40, &mut coverage);
         }
     });
@@ -46,10 +48,10 @@ fn program(seed: u64) -> String {
           (type $f (func (param i32 i64) (result i64)))
           (import "test" "note" (func $note (param i64)))
           (import "test" "block" (func $block (param i64) (result i64)))
-          (import "env" "memory" (memory 1 1 shared))
+          (import "env" "memory" (memory iN 1 1 shared))
           (tag $one (param i64)) (tag $two (param i32 f64)) (tag $none)
           (global $g (mut i64) (i64.const 1))
-          (table funcref (elem {names} $block))
+          (table iN funcref (elem {names} $block))
           (func $pair (param i64) (result i64 f64)
             (call $block (local.get 0)) (f64.convert_i64_s (local.get 0)))
           (func $mix (param i64 i64) (result i64)
@@ -71,12 +73,12 @@ fn program(seed: u64) -> String {
               (i64.reinterpret_f64) (call $note) (i64.extend_i32_u) (return))
             (i64.const 1))
           {functions}
-          (func (export "_start") (local $i i32)
+          (func (export "_start") (local $i iN)
             (loop $next
               (block $caught (try_table (catch_all $caught)
                 (call $note (call_indirect (type $f) (i32.const 4) (global.get $g) (local.get $i)))))
-              (br_if $next (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1)))
-                                     (i32.const {FUNCTIONS}))))
+              (br_if $next (iN.lt_u (local.tee $i (iN.add (local.get $i) (iN.const 1)))
+                                    (iN.const {FUNCTIONS}))))
             (call $note (call $f0 (i32.const 2) (global.get $g)))))"#
     )
 }
@@ -146,16 +148,18 @@ impl Generator {
         let arguments = format!("(i32.sub (local.get 0) (i32.const 1)) {argument}");
         match self.random.u8(..8) {
             0 | 1 => format!("{arguments} (call $f{callee})"),
-            2 => format!("{arguments} (call_indirect (type $f) (i32.const {callee}))"),
+            2 => format!("{arguments} (call_indirect (type $f) (iN.const {callee}))"),
             3 => format!(
                 "{} (if (result i64) (then (i64.const 1)) (else {arguments} (return_call $f{callee})))",
                 self.condition(depth)
             ),
             4 => format!("{argument} (call $block)"),
-            5 => format!("{argument} (call_indirect (param i64) (result i64) (i32.const {FUNCTIONS}))"),
+            5 => format!(
+                "{argument} (call_indirect (param i64) (result i64) (iN.const {FUNCTIONS}))"
+            ),
             6 => format!("{argument} (call $pair) (i64.reinterpret_f64) (call $mix)"),
             _ => format!(
-                "{argument} (memory.atomic.wait32 offset=8 (i32.const 4) (i32.const 0) (i64.const 0))
+                "{argument} (memory.atomic.wait32 offset=8 (iN.const 4) (i32.const 0) (i64.const 0))
                  (i64.extend_i32_u) (call $mix)"
             ),
         }

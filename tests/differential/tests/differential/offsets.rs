@@ -3,25 +3,26 @@
 use fastrand::Rng;
 use rove_differential::End;
 
-use crate::{agreed, module};
+use crate::{WIDTHS, agreed, at_width, guard, module};
 
-const STACK: i32 = 1 << 20;
+/// Well above the guard.
+const DATA: i32 = 18 << 16;
 
 /// A small number, made of whatever could be taken for part of an address.
 fn addend(random: &mut Rng, depth: u32) -> String {
     let inner = |random: &mut Rng| addend(random, depth + 1);
     match random.u32(..if depth < 3 { 9 } else { 3 }) {
-        0 => format!("(i32.const {})", random.i32(-3000..3000)),
+        0 => format!("(iN.const {})", random.i32(-3000..3000)),
         1 => "(local.get $up)".into(),
         2 => "(local.get $down)".into(),
         3 => format!("(local.tee $kept {})", inner(random)),
         4 => format!("(call $same {})", inner(random)),
         5 => format!(
-            "(select {} {} (i32.and (local.get $up) (i32.const 8)))",
+            "(select {} {} (iN.eqz (iN.and (local.get $up) (iN.const 8))))",
             inner(random),
             inner(random)
         ),
-        _ => format!("(i32.add {} {})", inner(random), inner(random)),
+        _ => format!("(iN.add {} {})", inner(random), inner(random)),
     }
 }
 
@@ -30,30 +31,31 @@ fn access(random: &mut Rng) -> String {
     let at = match random.u32(..4) {
         // A static array's address is the offset, so what is left is small.
         0 => format!(
-            "offset={STACK} (i32.add (i32.and {small} (i32.const 15)) (i32.add (local.get $up) (i32.const -8)))"
+            "offset={DATA} (iN.add (iN.and {small} (iN.const 15)) (iN.add (local.get $up) (iN.const -8)))"
         ),
-        1 => format!("offset=5 (i32.add {small} (i32.const {STACK}))"),
-        2 => format!("(i32.add (i32.add (local.get $base) (local.get $kept)) {small})"),
-        _ => format!("(i32.add (local.get $base) {small})"),
+        1 => format!("offset=5 (iN.add {small} (iN.const {DATA}))"),
+        2 => format!("(iN.add (iN.add (local.get $base) (local.get $kept)) {small})"),
+        _ => format!("(iN.add (local.get $base) {small})"),
     };
     let (offset, address) = at.split_at(at.find('(').unwrap());
-    let value = "(i32.add (local.get $sum) (local.get $up))";
+    let value = "(iN.add (local.get $sum) (local.get $up))";
     let read = match random.u32(..7) {
-        0 => return format!("(i32.store {at} {value})"),
-        1 => return format!("(i32.store16 {at} (call $same {value}))"),
-        2 => return format!("(v128.store8_lane {offset} 0 {address} (i32x4.splat {value}))"),
+        0 => return format!("(iN.store {at} {value})"),
+        1 => return format!("(iN.store16 {at} (call $same {value}))"),
+        2 => return format!("(v128.store8_lane {offset} 0 {address} (lanes.splat {value}))"),
         3 => format!(
-            "(i32x4.extract_lane 1 (v128.load32_lane {offset} 1 {address} (i32x4.splat {value})))"
+            "(lanes.extract_lane 0 (v128.load32_lane {offset} 0 {address} (lanes.splat {value})))"
         ),
-        4 => format!("(i32x4.extract_lane 2 (v128.load {at}))"),
-        _ => format!("(i32.load8_u {at})"),
+        4 => format!("(lanes.extract_lane 0 (v128.load {at}))"),
+        _ => format!("(iN.load8_u {at})"),
     };
-    format!("(local.set $sum (i32.add (i32.mul (local.get $sum) (i32.const 31)) {read}))")
+    format!("(local.set $sum (iN.add (iN.mul (local.get $sum) (iN.const 31)) {read}))")
 }
 
 #[test]
 fn generated_accesses_agree() {
-    for seed in 0..60 {
+    for seed in 0..120 {
+        let width = WIDTHS[seed as usize % 2];
         let random = &mut Rng::with_seed(seed);
         let mut accesses = |most| {
             (0..random.u32(1..most))
@@ -61,21 +63,21 @@ fn generated_accesses_agree() {
                 .collect::<String>()
         };
         let (before, inside) = (accesses(9), accesses(4));
-        let wasm = module(&format!(
-            r#"(memory (export "memory") 20)
-               (global (export "__stack_low") i32 (i32.const 0))
-               (global (export "__stack_high") i32 (i32.const {STACK}))
-               (func $same (param i32) (result i32) (local.get 0))
-               (func (export "_start") (local $base i32) (local $up i32) (local $down i32) (local $kept i32) (local $sum i32)
-                 (local.set $base (call $same (i32.const {STACK})))
-                 (local.set $up (i32.const 8))
+        let text = format!(
+            r#"(memory (export "memory") iN 20) {}
+               (func $same (param iN) (result iN) (local.get 0))
+               (func (export "_start") (local $base iN) (local $up iN) (local $down iN) (local $kept iN) (local $sum iN)
+                 (local.set $base (call $same (iN.const {DATA})))
+                 (local.set $up (iN.const 8))
                  {before}
                  (loop $again
                    {inside}
-                   (local.set $down (i32.add (local.get $down) (i32.const -12)))
-                   (br_if $again (i32.lt_u (local.tee $up (i32.add (local.get $up) (i32.const 8))) (i32.const 300))))
-                 (call $note (i64.extend_i32_u (local.get $sum))))"#
-        ));
+                   (local.set $down (iN.add (local.get $down) (iN.const -12)))
+                   (br_if $again (iN.lt_u (local.tee $up (iN.add (local.get $up) (iN.const 8))) (iN.const 300))))
+                 (iN.store (local.get $base) (local.get $sum)))"#,
+            guard(width)
+        );
+        let wasm = module(&at_width(width, &text).replace("lanes", width.pick("i32x4", "i64x2")));
         assert_eq!(agreed(&wasm, &format!("seed {seed}")).end, End::Exited(0));
     }
 }

@@ -3,7 +3,7 @@
 use rove_differential::End;
 use wasmtime::Trap;
 
-use crate::{agreed, module};
+use crate::{WIDTHS, agreed, at_width, module};
 
 #[test]
 fn recursion_ends_where_it_did() {
@@ -73,4 +73,16 @@ fn a_call_through_a_table_reaches_what_is_in_it() {
         (vec![], trapped(Trap::IndirectCallToNull))
     );
     assert_eq!(outcome("$second", 1), (vec![77, 77], End::Exited(0)));
+}
+
+#[test]
+fn a_shortcut_reads_memory_at_either_width() {
+    let text = r#"(memory (export "memory") iN 1) (data (iN.const 8) "\02\03")
+        (table iN funcref (elem $byte))
+        (func $byte (param iN) (result i64) (i64.load8_u offset=1 (local.get 0)))
+        (func (export "_start")
+          (call $note (call_indirect (param iN) (result i64) (iN.const 8) (iN.const 0))))"#;
+    for width in WIDTHS {
+        assert_eq!(agreed(&module(&at_width(width, text)), "byte").trace, [3]);
+    }
 }

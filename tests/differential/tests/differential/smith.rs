@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 use arbitrary::Unstructured;
+use rove_abi::Width;
 use rove_differential::{End, Host, with_deep_stack};
 use wasm_encoder::reencode::{Error, Reencode, utils};
 use wasm_encoder::{
@@ -22,7 +23,7 @@ const TICKS: u64 = 300;
 
 #[test]
 fn modules_that_cannot_trap_agree() {
-    let (coverage, proposals) = compare_seeds(0..120, true);
+    let (coverage, proposals) = compare_seeds(0..120, true, Width::Bits32);
     assert!(coverage.restores > 3000, "{coverage:?}");
     assert!(coverage.deepest > 20, "{coverage:?}");
     assert!(coverage.with_operands > 500, "{coverage:?}");
@@ -34,9 +35,19 @@ fn modules_that_cannot_trap_agree() {
 
 #[test]
 fn modules_with_atomics_bulk_memory_and_traps_agree() {
-    let (coverage, proposals) = compare_seeds(1000..1120, false);
+    let (coverage, proposals) = compare_seeds(1000..1120, false, Width::Bits32);
     assert!(coverage.restores > 1000, "{coverage:?}");
     for proposal in ["threads", "bulk_memory"] {
+        assert!(proposals.contains(proposal), "{proposals:?}");
+    }
+}
+
+#[test]
+fn modules_of_64_bits_agree_in_both_forms() {
+    for (seeds, no_traps, proposal) in [(2000..2040, true, "simd"), (3000..3060, false, "threads")]
+    {
+        let (coverage, proposals) = compare_seeds(seeds, no_traps, Width::Bits64);
+        assert!(coverage.restores > 500, "{coverage:?}");
         assert!(proposals.contains(proposal), "{proposals:?}");
     }
 }
@@ -44,6 +55,7 @@ fn modules_with_atomics_bulk_memory_and_traps_agree() {
 fn compare_seeds(
     seeds: std::ops::Range<u64>,
     no_traps: bool,
+    width: Width,
 ) -> (Coverage, BTreeSet<&'static str>) {
     let new_host = || {
         let mut host = Host::default();
@@ -53,7 +65,7 @@ fn compare_seeds(
     with_deep_stack(|| {
         let (mut coverage, mut proposals) = (Coverage::default(), BTreeSet::new());
         for seed in seeds {
-            let wasm = with_ticks(&as_command(&generate(seed, no_traps), seed));
+            let wasm = with_ticks(&as_command(&generate(seed, no_traps, width), seed));
             let name = format!("seed {seed}");
             let comparison = Comparison::new(&name, &wasm, &new_host);
             assert_ne!(comparison.expected.end, End::StackOverflow);
@@ -64,7 +76,7 @@ fn compare_seeds(
     })
 }
 
-fn generate(seed: u64, no_traps: bool) -> Vec<u8> {
+fn generate(seed: u64, no_traps: bool, width: Width) -> Vec<u8> {
     use InstructionKind::{Control, Memory, Numeric, Parametric, Variable, Vector};
     // Half of the modules leave out the hundreds of vector instructions, to get more control flow.
     let kinds = [Control, Memory, Numeric, Parametric, Variable, Vector];
@@ -74,7 +86,7 @@ fn generate(seed: u64, no_traps: bool) -> Vec<u8> {
         threads_enabled: !no_traps,
         gc_enabled: false,
         reference_types_enabled: false,
-        memory64_enabled: false,
+        memory64_enabled: width == Width::Bits64,
         max_imports: 0,
         max_exports: 0,
         min_types: 4,
@@ -85,6 +97,7 @@ fn generate(seed: u64, no_traps: bool) -> Vec<u8> {
         max_globals: 6,
         min_memories: 1,
         max_memory32_bytes: 2 << 16,
+        max_memory64_bytes: 2 << 16,
         memory_offset_choices: MemoryOffsetChoices(98, 1, 1),
         max_data_segments: 3,
         max_element_segments: if no_traps { 3 } else { 0 },
@@ -93,10 +106,20 @@ fn generate(seed: u64, no_traps: bool) -> Vec<u8> {
         ..Config::default()
     };
     let mut random = fastrand::Rng::with_seed(seed);
-    // A body ends at a zero byte, and its length is decided by the first ones.
-    let bytes: Vec<u8> = (0..40_000).map(|_| random.u8(1..)).collect();
-    let module = wasm_smith::Module::new(config, &mut Unstructured::new(&bytes));
-    module.unwrap().to_bytes()
+    // wasm-smith chooses the memory's width at random.
+    loop {
+        // A body ends at a zero byte, and its length is decided by the first ones.
+        let bytes: Vec<u8> = (0..40_000).map(|_| random.u8(1..)).collect();
+        let module = wasm_smith::Module::new(config.clone(), &mut Unstructured::new(&bytes));
+        let wasm = module.unwrap().to_bytes();
+        if is_64(&wasmparser::validate(&wasm).unwrap()) == config.memory64_enabled {
+            return wasm;
+        }
+    }
+}
+
+fn is_64(types: &Types) -> bool {
+    types.as_ref().memory_at(0).memory64
 }
 
 fn proposals_of(wasm: &[u8]) -> BTreeSet<&'static str> {
@@ -138,18 +161,18 @@ struct Command {
     start_type: u32,
 }
 
-fn imports() -> ImportSection {
-    let memory = MemoryType {
-        minimum: 2,
-        maximum: Some(3),
-        memory64: false,
-        shared: true,
-        page_size_log2: None,
-    };
-    ImportSection::new().import("env", "memory", memory).clone()
-}
-
 impl Command {
+    fn imports(&self) -> ImportSection {
+        let memory = MemoryType {
+            minimum: 2,
+            maximum: Some(3),
+            memory64: is_64(&self.types),
+            shared: true,
+            page_size_log2: None,
+        };
+        ImportSection::new().import("env", "memory", memory).clone()
+    }
+
     fn exports(&self) -> ExportSection {
         let start = self.types.as_ref().function_count();
         (ExportSection::new().export("_start", ExportKind::Func, start)).clone()
@@ -159,7 +182,7 @@ impl Command {
         use ValType::{F32, F64, I32, I64, V128};
         let mut start = Function::new_with_locals_types([I32, I64, F32, F64, V128]);
         let (types, mut ops) = (self.types.as_ref(), start.instructions());
-        let mut address = 0;
+        let (mut address, is_64) = (0, is_64(&self.types));
         let mut functions: Vec<u32> = (0..types.function_count()).collect();
         self.random.shuffle(&mut functions);
         for function in functions {
@@ -178,12 +201,17 @@ impl Command {
             }
             ops.call(function);
             for &result in ty.results().iter().rev() {
-                store(&mut ops, result, &mut address);
+                store(&mut ops, result, &mut address, is_64);
             }
             ops.end().end();
             for global in 0..types.global_count() {
                 ops.global_get(global);
-                store(&mut ops, types.global_at(global).content_type, &mut address);
+                store(
+                    &mut ops,
+                    types.global_at(global).content_type,
+                    &mut address,
+                    is_64,
+                );
             }
         }
         ops.end();
@@ -191,7 +219,7 @@ impl Command {
     }
 }
 
-fn store(ops: &mut InstructionSink, ty: wasmparser::ValType, address: &mut u64) {
+fn store(ops: &mut InstructionSink, ty: wasmparser::ValType, address: &mut u64, is_64: bool) {
     use wasmparser::ValType::{F32, F64, I32, I64, V128};
     *address += 16;
     let at = MemArg {
@@ -201,7 +229,11 @@ fn store(ops: &mut InstructionSink, ty: wasmparser::ValType, address: &mut u64) 
     };
     let local = [I32, I64, F32, F64, V128].iter().position(|&it| it == ty);
     let local = local.unwrap() as u32;
-    ops.local_set(local).i32_const(0).local_get(local);
+    ops.local_set(local).i32_const(0);
+    if is_64 {
+        ops.i64_extend_i32_u();
+    }
+    ops.local_get(local);
     match ty {
         I32 => ops.i32_store(at),
         I64 => ops.i64_store(at),
@@ -223,7 +255,7 @@ impl Reencode for Command {
     ) -> Result<(), Error> {
         use SectionId::{Code, DataCount, Element, Export, Import, Start, Type};
         if after == Some(Type) && before != Some(Import) {
-            module.section(&imports());
+            module.section(&self.imports());
         }
         let follows_exports = |id| matches!(id, Some(Start | Element | DataCount | Code));
         if follows_exports(before) && !follows_exports(after) && after != Some(Export) {
@@ -237,7 +269,7 @@ impl Reencode for Command {
         section: &mut ImportSection,
         _: wasmparser::ImportSectionReader,
     ) -> Result<(), Error> {
-        *section = imports();
+        *section = self.imports();
         Ok(())
     }
 
