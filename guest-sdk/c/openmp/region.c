@@ -1,5 +1,5 @@
 /* Parallel regions, leagues, and the constructs that synchronize a team. */
-#include "../libc/thread.h"
+#include "../linux/thread.h"
 #include "host.h"
 
 #include <pthread.h>

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::flags::{self, Treatment};
 use crate::process::reject;
+use crate::target::Target;
 use crate::{Language, response_file};
 
 /// Where the build ends. Of several, the earliest wins.
@@ -75,6 +76,7 @@ pub enum Input {
 
 #[derive(Debug, Default)]
 pub struct CommandLine {
+    pub target: Target,
     pub stage: Stage,
     pub output: Option<String>,
     pub inputs: Vec<Input>,
@@ -139,6 +141,14 @@ impl CommandLine {
     }
 
     fn add_flag(&mut self, flag: String) -> Result<()> {
+        if let Some(triple) = flag.strip_prefix("--target=") {
+            self.target = Target::named(triple).ok_or_else(|| {
+                reject(format!(
+                    "{flag}: guests are always built for WebAssembly: leave it out"
+                ))
+            })?;
+            return Ok(());
+        }
         match flags::treatment(&flag) {
             Treatment::Keep => self.sort_flag(flag),
             Treatment::Drop => {}

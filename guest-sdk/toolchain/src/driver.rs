@@ -12,6 +12,7 @@ use tempfile::TempDir;
 use crate::command_line::{CommandLine, Source, Stage};
 use crate::process::{self, reject};
 use crate::runtime::Runtime;
+use crate::target::Target;
 use crate::toolchain::{CxxLibrary, Toolchain};
 use crate::{Language, flags, link, object, regions, undeclared, untied};
 
@@ -34,7 +35,12 @@ pub fn compile(
     let toolchain = Toolchain::find()?;
     if !line.has_inputs() {
         // A question such as --version, or a mistake that clang can name. Neither needs libraries.
-        return process::run(toolchain.clang().args(&line.flags).args(&line.output_flags));
+        return process::run(
+            toolchain
+                .clang(line.target)
+                .args(&line.flags)
+                .args(&line.output_flags),
+        );
     }
     if let Some(path) = line
         .files()
@@ -61,7 +67,6 @@ pub fn compile(
 pub struct Build {
     pub toolchain: Toolchain,
     pub line: CommandLine,
-    pub sysroot: PathBuf,
     pub runtime: Runtime,
     pub cxx_library: Option<CxxLibrary>,
     pub scratch: TempDir,
@@ -69,8 +74,13 @@ pub struct Build {
 
 impl Build {
     fn prepare(toolchain: Toolchain, line: CommandLine) -> Result<Build> {
-        let sysroot = toolchain.sysroot()?;
-        let runtime = Runtime::ensure(&toolchain, &sysroot)?;
+        let uses_openmp = line.flags.iter().any(|flag| flag == "-fopenmp");
+        if line.target == Target::Wasi32 && (line.links_cxx || uses_openmp) {
+            return Err(reject(
+                "wasm32 is for the C code in Rust jobs, and has neither C++ nor OpenMP: leave --target out",
+            ));
+        }
+        let runtime = Runtime::ensure(&toolchain, line.target)?;
         let cxx_library = line
             .links_cxx
             .then(|| toolchain.cxx_library())
@@ -79,7 +89,6 @@ impl Build {
         let build = Build {
             toolchain,
             line,
-            sysroot,
             runtime,
             cxx_library,
             scratch,
@@ -135,10 +144,7 @@ impl Build {
             return self.compile_object(source, Path::new(&object), &[]);
         }
         let output = line.output.iter().flat_map(|path| ["-o", path]);
-        self.translate(
-            source,
-            self.command(source)?.args(&line.output_flags).args(output),
-        )
+        process::run(self.command(source)?.args(&line.output_flags).args(output))
     }
 
     fn compile_and_link(&self) -> Result<()> {
@@ -181,21 +187,15 @@ impl Build {
             .arg(path);
         let preprocessed = self.preprocess(source)?;
         let Some(tied) = untied::tie_tasks(&preprocessed) else {
-            self.translate(source, &mut command)?;
+            process::run(&mut command)?;
             return self.finish_object(source, &preprocessed, path);
         };
         // The warnings and the dependency file come from the source as it was written.
-        self.translate(
-            source,
-            command.args(["-fsyntax-only", "-Qunused-arguments"]),
-        )?;
+        process::run(command.args(["-fsyntax-only", "-Qunused-arguments"]))?;
         let source =
             &source.preprocessed_at(&self.scratch.path().join(format!("{}.i", source.stem())));
         fs::write(&source.path, &tied)?;
-        self.translate(
-            source,
-            self.command(source)?.args(["-w", "-c", "-o"]).arg(path),
-        )?;
+        process::run(self.command(source)?.args(["-w", "-c", "-o"]).arg(path))?;
         self.finish_object(source, &tied, path)
     }
 
@@ -217,8 +217,7 @@ impl Build {
         }
         let finish = || {
             let mut bytes = self.with_missing_prototypes(source, fs::read(path)?)?;
-            let has_parallel_region = object::share_critical_locks(&mut bytes)?;
-            if has_parallel_region && source.has_directives() {
+            if object::has_parallel_region(&bytes)? && source.has_directives() {
                 let regions = self.describe_regions(source, preprocessed)?;
                 object::add_section(&mut bytes, regions::SECTION, regions.as_bytes());
             }
@@ -269,27 +268,10 @@ impl Build {
         })?)
     }
 
-    fn translate(&self, source: &Source, command: &mut Command) -> Result<()> {
-        process::run(command).inspect_err(|_| {
-            if source.is_cxx() && !self.has_exceptions() {
-                eprintln!(
-                    "rove: note: this wasi-sdk's libc++ has no exceptions; with WASI_SDK_PATH set to \
-                     nothing, Rove builds one that has"
-                );
-            }
-        })
-    }
-
-    pub fn has_exceptions(&self) -> bool {
-        self.cxx_library
-            .as_ref()
-            .is_some_and(|library| library.has_exceptions)
-    }
-
     /// Clang with the target and its libraries.
     pub fn clang(&self) -> Command {
-        let mut command = self.toolchain.clang();
-        command.arg("--sysroot").arg(&self.sysroot);
+        let mut command = self.toolchain.clang(self.line.target);
+        command.arg("--sysroot").arg(&self.runtime.sysroot);
         command
     }
 
@@ -299,19 +281,16 @@ impl Build {
         command.arg("--start-no-unused-arguments");
         command
             .args(flags::CODE_GENERATION)
-            .args(flags::LIBC_FEATURES)
+            .args(self.line.target.flags())
             .args(flags::GCC_FLAGS)
             .arg(flags::TRACK_LOCATIONS);
         match &self.cxx_library {
             Some(library) if source.is_cxx() => {
-                if let Some(headers) = &library.headers {
-                    command.args(["-nostdinc++", "-isystem"]).arg(headers);
-                }
-                let declined = self.line.flags.iter().any(|flag| flag == "-fno-exceptions");
-                if library.has_exceptions && !declined {
+                command
+                    .args(["-nostdinc++", "-isystem"])
+                    .arg(&library.headers);
+                if !self.line.flags.iter().any(|flag| flag == "-fno-exceptions") {
                     command.args(flags::EXCEPTIONS);
-                } else {
-                    command.arg("-fno-exceptions");
                 }
             }
             _ => drop(command.args(flags::OLD_C)),

@@ -24,14 +24,6 @@ pub const CODE_GENERATION: &[&str] = &[
 
 pub const EXCEPTIONS: &[&str] = &["-fwasm-exceptions"];
 
-/// For code that includes the C library's headers through ours.
-pub const LIBC_FEATURES: &[&str] = &[
-    "-D_WASI_EMULATED_GETPID",
-    "-D_WASI_EMULATED_MMAN",
-    "-D_WASI_EMULATED_PROCESS_CLOCKS",
-    "-D_WASI_EMULATED_SIGNAL",
-];
-
 /// Asking for the remarks of a pass that does not exist makes clang track source locations without
 /// emitting debug information, so that OpenMP calls carry their file and line.
 pub const TRACK_LOCATIONS: &str = "-Rpass=rove-source-locations";
@@ -92,7 +84,7 @@ const MEANINGLESS: &[&str] = &[
     "-I/usr/include", "-L/lib", "-L/lib64", "-L/usr/lib", "-L/usr/lib64", "-L/usr/lib/x86_64-linux-gnu",
     "-L/usr/lib/aarch64-linux-gnu",
     // All in the C library or Rove's runtime.
-    "-lm", "-lrt", "-ldl", "-lutil", "-lpthread", "-latomic", "-lgcc", "-lgcc_s", "-lgomp", "-lomp", "-liomp5",
+    "-lc", "-lcrypt", "-lresolv", "-lm", "-lrt", "-ldl", "-lutil", "-lpthread", "-latomic", "-lgcc", "-lgcc_s", "-lgomp", "-lomp", "-liomp5",
     "-lmpi", "-lmpi_cxx", "-lmpicxx", "-lmpich", "-lmpichcxx",
 ];
 
@@ -134,10 +126,6 @@ pub fn treatment(flag: &str) -> Treatment {
         {
             Refuse("guests have no sanitizer runtime: use it in a native build")
         }
-        _ if matches("--target=*") && !flag.starts_with("--target=wasm32") => {
-            Refuse("guests are always built for wasm32-wasip1-threads: leave it out")
-        }
-        _ if matches("--target=*") => Drop,
         _ => Keep,
     }
 }

@@ -11,6 +11,8 @@ const DESCRIPTIONS: &[(&str, &[Item])] = &[
     ("mpi", rove_abi::mpi::DESCRIPTION),
     ("openmp", rove_abi::openmp::DESCRIPTION),
     ("sdk", rove_abi::sdk::DESCRIPTION),
+    ("threads", rove_abi::threads::DESCRIPTION),
+    ("wasi", rove_abi::wasi::DESCRIPTION),
 ];
 
 /// The file name and the text of each. They come after `mpi.h` and `omp.h`, whose names they use.
@@ -33,7 +35,24 @@ fn item(item: &Item) -> String {
     }
 }
 
+/// WASI's types have names that the C library uses too, such as `iovec`, so they get a prefix.
+fn type_name(name: &str) -> String {
+    let is_wasi = rove_abi::wasi::DESCRIPTION.iter().any(|item| {
+        matches!(*item, Item::Constants(it, _) | Item::Struct(Type::Struct { name: it, .. }) if it == name)
+    });
+    match is_wasi {
+        true => format!("wasi_{}", snake_case(name)),
+        false => snake_case(name),
+    }
+}
+
 fn constants(name: &str, constants: &[Constant]) -> String {
+    let tag = type_name(name);
+    // WASI's types also repeat one another's names.
+    let prefix = match tag.starts_with("wasi_") {
+        true => format!("{}_", tag.to_uppercase()),
+        false => String::new(),
+    };
     let (mut own, mut asserts) = (String::new(), String::new());
     for Constant {
         name,
@@ -42,13 +61,13 @@ fn constants(name: &str, constants: &[Constant]) -> String {
     } in constants
     {
         match *public {
-            "" => own += &format!(" {} = {value},", snake_case(name).to_uppercase()),
+            "" => own += &format!(" {prefix}{} = {value},", snake_case(name).to_uppercase()),
             _ => asserts += &assert(format!("{public} == {value}")),
         }
     }
     match own.is_empty() {
         true => asserts,
-        false => format!("enum {} {{{own} }};\n{asserts}", snake_case(name)),
+        false => format!("enum {tag} {{{own} }};\n{asserts}"),
     }
 }
 
@@ -99,8 +118,9 @@ fn import(import: &Import) -> String {
         })
         .collect();
     format!(
-        "__attribute__((import_module({module:?}), import_name({name:?})))\n{} __rove_host_{name}({list});\n{sizes}",
-        spell(*result)
+        "__attribute__((import_module({module:?}), import_name({name:?})))\n{} __rove_host_{}({list});\n{sizes}",
+        spell(*result),
+        name.replace('-', "_")
     )
 }
 
@@ -135,7 +155,7 @@ fn spell(ty: Type) -> String {
         Type::Pointer(target) => format!("{} *", spell(*target)),
         Type::Struct {
             name, public: "", ..
-        } => format!("struct {}", snake_case(name)),
+        } => format!("struct {}", type_name(name)),
         Type::Struct { public, .. } => public.into(),
     }
 }

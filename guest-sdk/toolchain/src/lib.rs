@@ -22,6 +22,7 @@ mod runtime;
 mod rust;
 pub mod sources;
 mod sysroot;
+mod target;
 mod toolchain;
 mod undeclared;
 mod untied;
@@ -30,11 +31,8 @@ pub use cache::cache_dir;
 pub use cmake::cmake_toolchain_file;
 pub use driver::compile;
 pub use process::Rejected;
-pub use rust::{cargo, link_rust};
+pub use rust::{TARGET, cargo, link_rust};
 pub use toolchain::{Installation, setup};
-
-/// The target that guests are compiled for.
-pub const TARGET: &str = "wasm32-wasip1-threads";
 
 /// Which driver the user called: `rove cc` or `rove c++`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

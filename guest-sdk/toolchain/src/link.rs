@@ -1,21 +1,24 @@
 //! Links objects into a module, and refuses one that would trap for a reason known now.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::process::Output;
 
 use anyhow::{Context, Result};
+use rove_abi::limits::{NARROW_MEMORY_BYTES, NULL_GUARD_BYTES};
 
 use crate::command_line::Input;
 use crate::driver::Build;
 use crate::limits::STACK_BYTES;
 use crate::module::{self, Module};
 use crate::process::{self, reject, text};
+use crate::target::Target;
 use crate::{diagnosis, dispatcher, flags, regions, response_file};
 
-/// Without this library printf and scanf abort on a `long double`. With it they convert every `double`
-/// in software, which is slower, so it is linked only where it may be needed.
-const LONG_DOUBLE: &str = "-lc-printscan-long-double";
+/// The most that wasm-ld takes for a 64-bit memory. The engine applies the job's own limit instead.
+const DECLARED_MAXIMUM: u64 = 16 << 30;
 
 /// `objects` are those of the command line's sources, in order.
 pub fn link(build: &Build, objects: &[PathBuf], output: &Path) -> Result<()> {
@@ -33,25 +36,24 @@ fn link_and_check(build: &Build, objects: &[PathBuf], output: &Path) -> Result<(
         libraries(build)?,
     );
     let link_with = |extra: &[String]| {
-        run_linker(
-            build,
-            &[&options[..], &inputs, extra, &libraries].concat(),
-            output,
-        )
+        let arguments = [&options[..], &inputs, extra, &libraries].concat();
+        run_linker(build, &arguments, output)
     };
-    link_with(&[])?;
+    let mut extra = Vec::new();
+    let mut result = link_with(&extra)?;
+    if let Some(source) = missing_locks(&String::from_utf8_lossy(&result.stderr)) {
+        extra.push(compile(build, "locks.c", &source)?);
+        result = link_with(&extra)?;
+    }
+    report(result)?;
     if !output.is_file() {
         return Ok(());
     }
     let mut bytes = fs::read(output)?;
-    let mut extra = Vec::new();
-    // In this order: a `main` from an archive can bring in code that needs the others.
-    for missing_part in [missing_main, missing_long_double, missing_dispatcher] {
-        if let Some(argument) = missing_part(build, &bytes)? {
-            extra.push(argument);
-            link_with(&extra)?;
-            bytes = fs::read(output)?;
-        }
+    if let Some(source) = dispatcher::wider_source(&bytes)? {
+        extra.push(compile(build, "dispatcher.c", &source)?);
+        report(link_with(&extra)?)?;
+        bytes = fs::read(output)?;
     }
     if let Some(function) = Module::parse(&bytes)?.wrongly_called_function()
         && !is_feature_probe(build)
@@ -62,24 +64,21 @@ fn link_and_check(build: &Build, objects: &[PathBuf], output: &Path) -> Result<(
     fs::write(output, bytes).with_context(|| format!("cannot write {}", output.display()))
 }
 
-/// The C library's reference to `main` is weak. A strong one finds a `main` in an archive, or the
-/// runtime's caller of one with three parameters, or else is an error.
-fn missing_main(_: &Build, bytes: &[u8]) -> Result<Option<String>> {
-    Ok(Module::parse(bytes)?
-        .lacks_main()
-        .then(|| "-Wl,--undefined=__main_argc_argv".into()))
+/// Clang makes the lock of each name of a `critical` a common symbol, which WebAssembly lacks, so the
+/// linker finds it undefined. This is C source that defines the ones that it complains of.
+fn missing_locks(messages: &str) -> Option<String> {
+    let undefined = messages
+        .lines()
+        .filter_map(|line| line.split_once("undefined symbol: "));
+    let locks = undefined.filter(|(_, name)| name.starts_with(".gomp_critical_user_"));
+    let names: BTreeSet<_> = locks.map(|(_, name)| name).collect();
+    let define = |(number, name)| format!("long lock{number}[4] __asm__(\"{name}\");\n");
+    (!names.is_empty()).then(|| names.into_iter().enumerate().map(define).collect())
 }
 
-fn missing_long_double(build: &Build, bytes: &[u8]) -> Result<Option<String>> {
-    let missing = build.cxx_library.is_none() && Module::parse(bytes)?.may_convert_long_double();
-    Ok(missing.then(|| LONG_DOUBLE.into()))
-}
-
-fn missing_dispatcher(build: &Build, bytes: &[u8]) -> Result<Option<String>> {
-    let Some(source) = dispatcher::wider_source(bytes)? else {
-        return Ok(None);
-    };
-    let path = build.scratch.path().join("dispatcher.c");
+/// Returns the object's path.
+fn compile(build: &Build, name: &str, source: &str) -> Result<String> {
+    let path = build.scratch.path().join(name);
     let object = path.with_extension("o");
     fs::write(&path, source)?;
     let mut command = build.clang();
@@ -87,29 +86,41 @@ fn missing_dispatcher(build: &Build, bytes: &[u8]) -> Result<Option<String>> {
         .args(flags::CODE_GENERATION)
         .args(["-O1", "-c", "-o"]);
     process::run(command.arg(&object).arg(path))?;
-    Ok(Some(text(&object)?.into()))
+    Ok(text(&object)?.into())
 }
 
 fn module_options(build: &Build) -> Vec<String> {
     let mut options = vec![
         "-pthread".to_owned(),
-        "-Wl,--import-memory,--export-memory".to_owned(),
-        // The engine applies the job's own limit.
-        format!("-Wl,--max-memory={}", rove_abi::limits::NARROW_MEMORY_BYTES),
-        // With the stack first, an overflow runs off the memory instead of into the data.
-        format!("-Wl,--stack-first,-z,stack-size={STACK_BYTES}"),
+        "-Wl,--import-memory,--export-memory,--error-limit=0".to_owned(),
+        format!("-Wl,-z,stack-size={STACK_BYTES}"),
         "-Wl,--export=__stack_low,--export=__stack_high".to_owned(),
-        "-Wl,--wrap=sysconf,--wrap=malloc,--wrap=free,--wrap=calloc,--wrap=realloc".to_owned(),
-        "-Wl,--wrap=aligned_alloc,--wrap=posix_memalign".to_owned(),
-        // See libc/exit.c and libc/nan.c.
-        "-Wl,--wrap=__stdio_exit,--wrap=__lockfile,--wrap=vfprintf".to_owned(),
         // Even with -s: backtraces and our own checks need the one, and the runtime the other.
         format!(
             "-Wl,--keep-section=name,--keep-section={}",
             regions::SECTION
         ),
     ];
-    if build.has_exceptions() {
+    options.extend(match build.line.target {
+        Target::Linux64 => vec![
+            // The runtime has the entry point.
+            "-nostdlib".to_owned(),
+            format!("-Wl,--max-memory={DECLARED_MAXIMUM}"),
+            // The engine makes every access below the data trap.
+            format!("-Wl,--no-stack-first,--global-base={NULL_GUARD_BYTES},--export=__global_base"),
+        ],
+        Target::Wasi32 => vec![
+            "-nodefaultlibs".to_owned(),
+            format!("-Wl,--max-memory={}", NARROW_MEMORY_BYTES),
+            // With the stack first, an overflow runs off the memory instead of into the data.
+            "-Wl,--stack-first".to_owned(),
+            // See guest-sdk/c/wasi.
+            "-Wl,--wrap=sysconf,--wrap=malloc,--wrap=free,--wrap=calloc,--wrap=realloc".to_owned(),
+            "-Wl,--wrap=aligned_alloc,--wrap=posix_memalign".to_owned(),
+            "-Wl,--wrap=__stdio_exit,--wrap=__lockfile".to_owned(),
+        ],
+    });
+    if build.cxx_library.is_some() {
         // See cxx/uncaught.cc.
         let wrapped = [
             "__main_void",
@@ -157,34 +168,30 @@ fn user_inputs(build: &Build, objects: &[PathBuf]) -> Result<Vec<String>> {
     Ok(arguments)
 }
 
-/// The first library to define a symbol wins, and clang puts the C library last.
+/// The first library to define a symbol wins.
 fn libraries(build: &Build) -> Result<Vec<String>> {
-    let mut libraries = vec![text(&build.runtime.archive)?.to_owned()];
-    if let Some(cxx) = &build.cxx_library {
-        let unwinder = cxx.has_exceptions.then_some("libunwind.a");
-        for name in ["libc++.a", "libc++abi.a"].into_iter().chain(unwinder) {
-            libraries.push(text(&cxx.archives.join(name))?.into());
-        }
-        // Streams make their formats at run time.
-        libraries.push(LONG_DOUBLE.to_owned());
-    }
-    let extras = ["setjmp", "wasi-emulated-signal"];
-    libraries.extend(extras.map(|name| format!("-l{name}")));
-    Ok(libraries)
+    let cxx = build.cxx_library.iter().flat_map(|cxx| &cxx.archives);
+    let archives = [&build.runtime.archive].into_iter().chain(cxx);
+    (archives.chain(&build.runtime.c_library))
+        .map(|path| Ok(text(path)?.to_owned()))
+        .collect()
 }
 
-fn run_linker(build: &Build, arguments: &[String], output: &Path) -> Result<()> {
+fn run_linker(build: &Build, arguments: &[String], output: &Path) -> Result<Output> {
     // The user's own response file may have been more than a command line can hold.
     let file = build.scratch.path().join("link.rsp");
     fs::write(&file, response_file::write(arguments))?;
     let mut command = build.clang();
     command.args(build.line.output_flags.iter().filter(|flag| *flag == "-v"));
-    let result = process::capture(
+    process::capture(
         command
             .arg(format!("@{}", text(&file)?))
             .arg("-o")
             .arg(output),
-    )?;
+    )
+}
+
+fn report(result: Output) -> Result<()> {
     io::stdout().write_all(&result.stdout)?;
     io::stderr().write_all(&result.stderr)?;
     if !result.status.success() {

@@ -7,7 +7,6 @@ use wasmparser::{FunctionBody, KnownCustom, Name, Operator, Parser, Payload};
 
 pub struct Module<'a> {
     function_names: Vec<&'a str>,
-    data: Vec<&'a [u8]>,
     /// The lengths, as encoded operands, of the fills with which the start function zeroes `.bss`.
     zeroing_lengths: Vec<Range<usize>>,
 }
@@ -16,7 +15,6 @@ impl<'a> Module<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
         let mut module = Module {
             function_names: Vec::new(),
-            data: Vec::new(),
             zeroing_lengths: Vec::new(),
         };
         let (mut next_function, mut start) = (0, None);
@@ -34,11 +32,6 @@ impl<'a> Module<'a> {
                         module.zeroing_lengths = zeroing_lengths(&body)?;
                     }
                     next_function += 1;
-                }
-                Payload::DataSection(segments) => {
-                    for segment in segments {
-                        module.data.push(segment?.data);
-                    }
                 }
                 Payload::CustomSection(section) => {
                     let KnownCustom::Name(subsections) = section.as_known() else {
@@ -67,26 +60,6 @@ impl<'a> Module<'a> {
             .find_map(|name| name.split_once("_bitcast_invalid"))?;
         Some(stub.0.trim_start_matches(".L"))
     }
-
-    /// Whether the linker has put a stub that traps where `main` should be.
-    pub fn lacks_main(&self) -> bool {
-        self.function_names.contains(&"undefined_weak:main")
-    }
-
-    /// Whether it may print or parse a `long double`. Formats of wide characters count unread.
-    pub fn may_convert_long_double(&self) -> bool {
-        let converts = |name: &&str| ["strtold", "wcstold", "vfwprintf", "vfwscanf"].contains(name);
-        let mut conversions = self
-            .data
-            .iter()
-            .flat_map(|data| data.split(|byte| *byte == b'%').skip(1));
-        self.function_names.iter().any(converts)
-            || conversions.any(|text| {
-                text.iter()
-                    .find(|byte| !b"0123456789$*.+-#' ".contains(byte))
-                    == Some(&b'L')
-            })
-    }
 }
 
 /// Stops the module from zeroing its static arrays at the start.
@@ -110,7 +83,7 @@ fn zeroing_lengths(body: &FunctionBody) -> Result<Vec<Range<usize>>> {
     let lengths = operators.windows(3).filter_map(|window| match window {
         [
             (Operator::I32Const { value: 0 }, _),
-            (Operator::I32Const { .. }, length),
+            (Operator::I32Const { .. } | Operator::I64Const { .. }, length),
             (Operator::MemoryFill { .. }, fill),
         ] => Some(length + 1..*fill),
         _ => None,

@@ -74,9 +74,7 @@ pub fn require(program: &str, package: &str) -> Result<PathBuf> {
 }
 
 pub fn missing(what: &str, packages: &str) -> String {
-    format!(
-        "{what} is missing: run `sudo apt install {packages}`, or set WASI_SDK_PATH to a wasi-sdk"
-    )
+    format!("{what} is missing: run `sudo apt install {packages}`")
 }
 
 /// A path, to be one of a program's words.

@@ -1,110 +1,184 @@
 //! The guest side of Rove (`guest-sdk/c`): embedded here, and compiled into the cache at first use.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::Result;
-use include_dir::{Dir, File, include_dir};
+use include_dir::{Dir, include_dir};
 
 use crate::cache::{self, Workshop};
 use crate::headers::generated_headers;
 use crate::limits::BUILT_IN_REGION_ARGUMENTS;
+use crate::target::Target;
 use crate::toolchain::Toolchain;
-use crate::{TARGET, dispatcher, flags};
+use crate::{dispatcher, flags, process, sysroot};
 
 static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../c");
 
+/// The folders that belong to the C library, and so see musl's internal headers.
+const LIBRARY_FOLDERS: [&str; 3] = ["glibc", "linux", "malloc"];
+
+const ARCHIVE: &str = "librove.a";
+
+/// A file's path and its contents.
+type File = (PathBuf, Vec<u8>);
+
+/// What every program for a target is compiled against and linked with.
 pub struct Runtime {
+    /// These come before the sysroot's.
     pub headers: PathBuf,
+    pub sysroot: PathBuf,
+    /// It overrides parts of the C library, so it is linked first.
     pub archive: PathBuf,
+    pub c_library: Vec<PathBuf>,
 }
 
 impl Runtime {
-    pub fn ensure(toolchain: &Toolchain, sysroot: &Path) -> Result<Runtime> {
-        let dispatcher = dispatcher::source(0..=BUILT_IN_REGION_ARGUMENTS);
-        let headers = generated_headers().map(|(name, text)| (format!("include/{name}"), text));
-        let generated: Vec<_> = headers
-            .chain([("dispatcher.c".into(), dispatcher)])
-            .collect();
-        let flags = [
-            &["-O2", "-Wall"],
-            flags::CODE_GENERATION,
-            flags::LIBC_FEATURES,
-        ]
-        .concat();
-        let clang = fs::metadata(toolchain.tool("clang"))?;
-        let recipe = format!("{sysroot:?} {} {} {flags:?}", clang.size(), clang.mtime());
-        let embedded = files(&SOURCES)
-            .into_iter()
-            .map(|file| (file.path(), file.contents()));
-        let generated = generated
-            .iter()
-            .map(|(path, text)| (Path::new(path), text.as_bytes()));
-        let files: Vec<_> = embedded.chain(generated).collect();
-        let contents = files
-            .iter()
-            .flat_map(|&(path, contents)| [path.as_os_str().as_encoded_bytes(), contents]);
+    /// Builds the C library too, if this is its first use.
+    pub fn ensure(toolchain: &Toolchain, target: Target) -> Result<Runtime> {
+        let (sysroot, c_library) = sysroot::c_library(toolchain, target)?;
+        let files = files(target);
+        let flags = [&["-O2", "-Wall"], flags::CODE_GENERATION, target.flags()].concat();
+        let recipe = format!("{:?} {flags:?}", sysroot.file_name());
+        let contents = (files.iter())
+            .flat_map(|(path, contents)| [path.as_os_str().as_encoded_bytes(), contents]);
         let name = cache::keyed_name("runtime", contents.chain([recipe.as_bytes()]));
 
         let root = cache::ensure(&name, |workshop| {
             for (path, contents) in &files {
                 workshop.write(path, contents)?;
             }
-            let sources = files.iter().map(|&(path, _)| path);
-            build_archive(workshop, toolchain, sysroot, &flags, sources)
+            let builder = Builder {
+                workshop,
+                toolchain,
+                target,
+                sysroot: &sysroot,
+                flags: &flags,
+            };
+            builder.build(files.iter().map(|(path, _)| path.as_path()))
         })?;
         Ok(Runtime {
             headers: root.join("include"),
-            archive: root.join("librove.a"),
+            archive: root.join(ARCHIVE),
+            sysroot,
+            c_library,
         })
     }
 }
 
-fn files<'a>(directory: &'a Dir<'a>) -> Vec<&'a File<'a>> {
-    directory
-        .files()
-        .chain(directory.dirs().flat_map(files))
-        .collect()
+/// The files in and below one folder of `guest-sdk/c`.
+pub fn embedded(folder: &str) -> Vec<File> {
+    fn below(folder: &Dir) -> Vec<File> {
+        let own = folder.files();
+        own.map(|file| (file.path().into(), file.contents().into()))
+            .chain(folder.dirs().flat_map(below))
+            .collect()
+    }
+    below(SOURCES.get_dir(folder).expect("guest-sdk/c has the folder"))
 }
 
-fn build_archive<'a>(
-    workshop: &Workshop,
-    toolchain: &Toolchain,
-    sysroot: &Path,
-    flags: &[&str],
-    sources: impl Iterator<Item = &'a Path>,
-) -> Result<()> {
-    let mut archive = workshop.command(&toolchain.tool("llvm-ar"));
-    archive.args(["crs", "product/librove.a"]);
-    for source in sources {
-        let language_flags = match source.extension().and_then(|extension| extension.to_str()) {
-            Some("c" | "s") => &[],
-            Some("cc") => flags::EXCEPTIONS,
-            _ => continue,
+fn files(target: Target) -> Vec<File> {
+    let folders: &[&str] = match target {
+        Target::Linux64 => &[
+            "include", "cxx", "glibc", "linux", "malloc", "mpi", "openmp",
+        ],
+        Target::Wasi32 => &["include", "mpi", "wasi"],
+    };
+    let mut files: Vec<_> = folders.iter().copied().flat_map(embedded).collect();
+    for (path, _) in &mut files {
+        // The headers that add to musl's join the public ones.
+        if let Ok(header) = path.strip_prefix("glibc/include") {
+            *path = Path::new("include").join(header);
+        }
+    }
+    let headers = generated_headers();
+    files.extend(headers.map(|(name, text)| (Path::new("include").join(name), text.into())));
+    if target == Target::Linux64 {
+        let dispatcher = dispatcher::source(0..=BUILT_IN_REGION_ARGUMENTS);
+        files.push(("dispatcher.c".into(), dispatcher.into()));
+    }
+    files
+}
+
+struct Builder<'a> {
+    workshop: &'a Workshop,
+    toolchain: &'a Toolchain,
+    target: Target,
+    sysroot: &'a Path,
+    flags: &'a [&'a str],
+}
+
+impl Builder<'_> {
+    fn build<'a>(&self, files: impl Iterator<Item = &'a Path>) -> Result<()> {
+        let is_source = |path: &&Path| {
+            let extension = path.extension().and_then(|extension| extension.to_str());
+            matches!(extension, Some("c" | "cc" | "s"))
         };
+        let (commands, mut objects): (_, Vec<_>) = files
+            .filter(is_source)
+            .map(|path| self.compile(path))
+            .unzip();
+        self.workshop
+            .run_all("compile Rove's guest runtime", commands)?;
+        if self.target == Target::Linux64 {
+            objects.push(self.absent_system_calls(&objects)?);
+        }
+        let mut archive = self.workshop.command(&self.toolchain.tool("llvm-ar"));
+        archive
+            .arg("crs")
+            .arg(self.workshop.product().join(ARCHIVE));
+        self.workshop
+            .run("archive Rove's guest runtime", archive.args(objects))
+    }
+
+    /// The command, and the object that it leaves in the workshop.
+    fn compile(&self, source: &Path) -> (Command, String) {
         let object = format!("{}.o", source.display()).replace('/', "-");
-        let mut command = workshop.command(&toolchain.tool("clang"));
+        let mut command = self.workshop.command(&self.toolchain.tool("clang"));
         command
-            .current_dir(workshop.product())
-            .args([
-                &format!("--target={TARGET}"),
-                "-Qunused-arguments",
-                "-isystem",
-                "include",
-                "--sysroot",
-            ])
-            .arg(sysroot)
-            .args(flags)
-            .args(language_flags)
+            .current_dir(self.workshop.product())
+            .arg(format!("--target={}", self.target.triple()))
+            .args(["-Qunused-arguments", "-isystem", "include", "--sysroot"])
+            .arg(self.sysroot)
+            .args(self.flags);
+        if source.extension().is_some_and(|it| it == "cc") {
+            command.args(flags::EXCEPTIONS);
+        }
+        if LIBRARY_FOLDERS.iter().any(|it| source.starts_with(it)) {
+            command.args(["-D_GNU_SOURCE", "-fno-strict-aliasing"]);
+            for folder in sysroot::INTERNAL_HEADERS {
+                command.arg("-isystem").arg(self.sysroot.join(folder));
+            }
+        }
+        command
             .arg("-c")
             .arg(source)
             .args(["-o", &format!("../{object}")]);
-        workshop.run(
-            &format!("compile Rove's {}", source.display()),
-            &mut command,
-        )?;
-        archive.arg(object);
+        (command, object)
     }
-    workshop.run("archive Rove's guest runtime", &mut archive)
+
+    /// Makes an object in which each system call that `objects` lack fails with `ENOSYS`.
+    fn absent_system_calls(&self, objects: &[String]) -> Result<String> {
+        let mut list = self.workshop.command(&self.toolchain.tool("llvm-nm"));
+        let listed = process::capture(list.args(["--defined-only", "-j"]).args(objects))?;
+        process::check(listed.status)?;
+        let listed = String::from_utf8(listed.stdout)?;
+        let defined: HashSet<_> = listed.lines().collect();
+
+        let mut text = "#include <errno.h>\n".to_owned();
+        for name in sysroot::system_calls(self.sysroot)? {
+            if !defined.contains(name.as_str()) {
+                text += &format!(
+                    "weak long {name}(long a, long b, long c, long d, long e, long f) {{ return -ENOSYS; }}\n"
+                );
+            }
+        }
+        let source = Path::new("linux/absent.c");
+        self.workshop.write(source, text.as_bytes())?;
+        let (mut command, object) = self.compile(source);
+        self.workshop
+            .run("compile the absent system calls", &mut command)?;
+        Ok(object)
+    }
 }

@@ -5,8 +5,8 @@ use anyhow::Result;
 use wasmparser::{Parser, Payload, TypeRef, ValType};
 
 const PROTOTYPES: &[(&str, &str)] = &[
-    ("time", "long long time(long long *);\n"),
-    ("clock", "long long clock(void);\n"),
+    ("time", "long time(long *);\n"),
+    ("clock", "long clock(void);\n"),
 ];
 
 /// The prototypes that an object's source lacked.

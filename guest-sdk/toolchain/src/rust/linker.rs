@@ -1,11 +1,12 @@
-//! Stands in for `wasm-ld` under rustc, so that a Rust guest is linked exactly as a C guest is.
+//! Stands in for `wasm-ld` under rustc, so that `rove cc` links a Rust guest with Rove's runtime.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::process_id;
+use super::{TARGET, process_id};
 use crate::runtime::Runtime;
+use crate::target::Target;
 use crate::toolchain::Toolchain;
 use crate::{Language, cache, compile, response_file};
 
@@ -27,7 +28,7 @@ const REPLACED: [&[&str]; 7] = [
 /// A program that calls [`link_rust`]. Its path changes with the runtime, so that cargo links again.
 pub fn script() -> Result<PathBuf> {
     let toolchain = Toolchain::find()?;
-    let runtime = Runtime::ensure(&toolchain, &toolchain.sysroot()?)?;
+    let runtime = Runtime::ensure(&toolchain, Target::Wasi32)?;
     let text = format!("#!/bin/sh\nexec \"${ROVE_BINARY}\" link-rust \"$@\"\n");
     let archive = runtime.archive.as_os_str().as_encoded_bytes();
     let name = cache::keyed_name("rust-linker", [text.as_bytes(), archive]);
@@ -41,6 +42,7 @@ pub fn link_rust(arguments: Vec<String>) -> Result<()> {
     let mut arguments = for_clang(&words);
     let replacement = process_id::replacement(&arguments, folder.path())?;
     arguments.extend(replacement.iter().map(String::as_str));
+    arguments.extend(["-target", TARGET]);
     compile(Language::C, arguments)
 }
 

@@ -13,9 +13,12 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
-use crate::TARGET;
 use crate::process::{self, text};
+use crate::target::Target;
 pub use linker::link_rust;
+
+/// The target that Rust guests are compiled for.
+pub const TARGET: &str = Target::Wasi32.triple();
 
 /// Cargo's commands that compile. The others, such as `add` and `fmt`, need no set-up.
 const COMPILING: [&str; 14] = [

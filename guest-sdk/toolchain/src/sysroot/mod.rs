@@ -1,169 +1,98 @@
-//! Builds the C and C++ libraries, with threads, from Debian's source packages.
-//!
-//! The number in an entry's name rises whenever its recipe changes what it holds.
+//! Builds the libraries that come from other projects' sources, each into an entry of the cache.
 
-mod debian;
+mod builtins;
+mod musl;
+mod wasi_libc;
 
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use crate::cache::{self, Workshop};
-use crate::process::require;
+use crate::sources::Source;
+use crate::target::Target;
 use crate::toolchain::{LLVM_VERSION, Toolchain};
-use crate::{TARGET, flags};
 
-pub fn libc(toolchain: &Toolchain) -> Result<PathBuf> {
-    cache::ensure(&format!("sysroot-1-llvm{LLVM_VERSION}"), |workshop| {
-        let make = require("make", "make")?;
-        eprintln!("rove: building the C library for guests, once (about a minute)");
-        let source = debian::unpack_source(workshop, "wasi-libc", &[])?;
+pub use musl::{INTERNAL_HEADERS, system_calls};
 
-        // The makefile writes archives in several steps, so those of an earlier try may be partial.
-        let libraries = workshop.product().join("lib");
-        let startup_files = format!("build/{TARGET}/copy-startup-files.stamp");
-        if libraries.exists() {
-            fs::remove_dir_all(&libraries)?;
-        }
-        if source.join(&startup_files).exists() {
-            fs::remove_file(source.join(&startup_files))?;
-        }
-
-        // Not the default goal: it ends by comparing symbol lists, which differ with a newer clang.
-        // All paths are relative, because neither make nor its scripts can take one with spaces.
-        let mut command = workshop.command(&make);
-        command
-            .current_dir(&source)
-            .env("WASI_LIBC", ".")
-            .arg("CURDIR=.")
-            .arg(format!("-j{}", std::thread::available_parallelism()?))
-            .arg(assignment("CC", &toolchain.tool("clang")))
-            .arg(assignment("AR", &toolchain.tool("llvm-ar")))
-            .arg(assignment("NM", &toolchain.tool("llvm-nm")))
-            .arg(format!("TARGET_TRIPLE={TARGET}"))
-            .args([
-                "THREAD_MODEL=posix",
-                "SYSROOT=../product",
-                "EXTRA_CFLAGS=-O2 -DNDEBUG -w",
-            ])
-            .args(["libc", &startup_files])
-            .args(["m", "pthread"].map(|empty| format!("../product/lib/{TARGET}/lib{empty}.a")));
-        workshop.run("build wasi-libc", &mut command)
-    })
+/// The C library, which is built at its first use: its sysroot, and its archives in link order.
+pub fn c_library(toolchain: &Toolchain, target: Target) -> Result<(PathBuf, Vec<PathBuf>)> {
+    let (sysroot, archives) = match target {
+        Target::Linux64 => (musl::ensure(toolchain)?, musl::ARCHIVES),
+        Target::Wasi32 => (wasi_libc::ensure(toolchain)?, wasi_libc::ARCHIVES),
+    };
+    let archives = archives.iter().map(|name| sysroot.join(name));
+    let archives = archives
+        .chain([builtins::ensure(toolchain, target)?])
+        .collect();
+    Ok((sysroot, archives))
 }
 
-const LLVM_FOLDERS: [&str; 8] = [
-    "cmake",
-    "libc",
-    "libcxx",
-    "libcxxabi",
-    "libunwind",
-    "llvm/cmake",
-    "llvm/utils/llvm-lit",
-    "runtimes",
-];
-
-const LIBCXX_SETTINGS: &[&str] = &[
-    "CMAKE_SYSTEM_NAME=Generic",
-    "UNIX=ON",
-    "CMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY",
-    "CMAKE_BUILD_TYPE=Release",
-    "CMAKE_CXX_FLAGS_RELEASE=-DNDEBUG",
-    "LLVM_ENABLE_RUNTIMES=libcxx;libcxxabi",
-    "LLVM_INCLUDE_DOCS=OFF",
-    "LLVM_INCLUDE_TESTS=OFF",
-    "LIBCXX_ABI_VERSION=2",
-    "LIBCXX_ENABLE_FILESYSTEM=ON",
-    "LIBCXX_ENABLE_SHARED=OFF",
-    "LIBCXX_ENABLE_THREADS=ON",
-    "LIBCXX_ENABLE_TIME_ZONE_DATABASE=OFF",
-    "LIBCXX_HAS_MUSL_LIBC=OFF",
-    "LIBCXX_HAS_PTHREAD_API=ON",
-    "LIBCXX_INCLUDE_BENCHMARKS=OFF",
-    "LIBCXX_INCLUDE_TESTS=OFF",
-    "LIBCXX_INSTALL_MODULES=OFF",
-    "LIBCXXABI_ENABLE_ASSERTIONS=OFF",
-    "LIBCXXABI_ENABLE_SHARED=OFF",
-    "LIBCXXABI_ENABLE_THREADS=ON",
-    // CMake's checks link nothing here, so they would find every function.
-    "LIBCXXABI_HAS_CXA_THREAD_ATEXIT_IMPL=OFF",
-    "LIBCXXABI_HAS_PTHREAD_API=ON",
-    "LIBCXXABI_INCLUDE_TESTS=OFF",
-    "LIBCXXABI_USE_LLVM_UNWINDER=OFF",
-    // Never built, but Ninja refuses two rules for one file.
-    "LIBCXX_SHARED_OUTPUT_NAME=c++-shared",
-    "LIBCXXABI_SHARED_OUTPUT_NAME=c++abi-shared",
-];
-
-pub fn libcxx(toolchain: &Toolchain, sysroot: &Path) -> Result<PathBuf> {
-    cache::ensure(&format!("libcxx-1-llvm{LLVM_VERSION}"), |workshop| {
-        let cmake = require("cmake", "cmake")?;
-        let ninja = require("ninja", "ninja-build")?;
-        eprintln!("rove: building the C++ library for guests, once (a few minutes)");
-        let package = format!("llvm-toolchain-{LLVM_VERSION}");
-        debian::unpack_source(workshop, &package, &LLVM_FOLDERS)?;
-
-        let target = format!("--target={TARGET}");
-        let flags = [
-            &[&target, "-O2", "-w"],
-            flags::CODE_GENERATION,
-            flags::EXCEPTIONS,
-        ]
-        .concat();
-        workshop.step("configure", || {
-            let mut command = workshop.command(&cmake);
-            command
-                .args(["-G", "Ninja", "-S", "source/runtimes", "-B", "build"])
-                .arg(assignment("-DCMAKE_INSTALL_PREFIX", &workshop.product()))
-                .arg(assignment("-DCMAKE_SYSROOT", sysroot))
-                .arg(assignment("-DCMAKE_C_COMPILER", &toolchain.tool("clang")))
-                .arg(assignment("-DCMAKE_ASM_COMPILER", &toolchain.tool("clang")))
-                .arg(assignment(
-                    "-DCMAKE_CXX_COMPILER",
-                    &toolchain.tool("clang++"),
-                ))
-                .arg(assignment("-DCMAKE_AR", &toolchain.tool("llvm-ar")))
-                .arg(assignment("-DCMAKE_RANLIB", &toolchain.tool("llvm-ranlib")))
-                .args(["C", "CXX"].map(|l| format!("-DCMAKE_{l}_FLAGS={}", flags.join(" "))))
-                .args(LIBCXX_SETTINGS.iter().map(|setting| format!("-D{setting}")));
-            workshop.run("configure libc++", &mut command)
-        })?;
-        workshop.run(
-            "build libc++",
-            workshop.command(&ninja).args(["-C", "build", "install"]),
-        )?;
-        unwinder(workshop, toolchain, sysroot, &flags)
-    })
+/// The name of an entry that is built from `source`. `recipe` is whatever else decides its contents.
+fn entry_name(prefix: &str, source: &Source, recipe: impl std::fmt::Debug) -> String {
+    let key = format!("{LLVM_VERSION} {} {recipe:?}", source.digest);
+    cache::keyed_name(prefix, [key.as_bytes()])
 }
 
-/// WebAssembly needs one file of libunwind, and the others do not compile for it.
-fn unwinder(
+/// What a folder holds, in the order of the names.
+fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
+    let mut paths = paths.collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+fn files_ending(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let mut paths = entries(folder)?;
+    paths.retain(|path| path.extension() == Some(OsStr::new(extension)));
+    Ok(paths)
+}
+
+/// Copies the files below `from` that `is_wanted`.
+fn copy_tree(from: &Path, to: &Path, is_wanted: &impl Fn(&Path) -> bool) -> Result<()> {
+    for path in entries(from)? {
+        let copy = to.join(path.strip_prefix(from)?);
+        if path.is_dir() {
+            copy_tree(&path, &copy, is_wanted)?;
+        } else if is_wanted(&path) {
+            fs::create_dir_all(to)?;
+            fs::copy(path, copy)?;
+        }
+    }
+    Ok(())
+}
+
+/// Compiles groups of C files at once, each with flags of its own, and makes them the product's `archive`.
+fn build_archive(
     workshop: &Workshop,
     toolchain: &Toolchain,
-    sysroot: &Path,
-    flags: &[&str],
+    archive: &str,
+    groups: Vec<(Vec<OsString>, Vec<PathBuf>)>,
 ) -> Result<()> {
-    let mut compile = workshop.command(&toolchain.tool("clang"));
-    compile
-        .args(flags)
-        .arg(assignment("--sysroot", sysroot))
-        .args([
-            "-DNDEBUG",
-            "-D_LIBUNWIND_HIDE_SYMBOLS",
-            "-Isource/libunwind/include",
-        ])
-        .args(["-c", "source/libunwind/src/Unwind-wasm.c", "-o", "unwind.o"]);
-    workshop.run("build the unwinder", &mut compile)?;
-    let mut archive = workshop.command(&toolchain.tool("llvm-ar"));
-    workshop.run(
-        "archive the unwinder",
-        archive.args(["crs", "product/lib/libunwind.a", "unwind.o"]),
-    )
+    let (mut commands, mut objects) = (Vec::new(), Vec::new());
+    for (index, (flags, sources)) in groups.into_iter().enumerate() {
+        // Clang names an object after its source, and two groups may have the same name.
+        let folder = PathBuf::from(format!("objects/{index}"));
+        fs::create_dir_all(workshop.directory().join(&folder))?;
+        let names = sources.iter().flat_map(|source| source.file_name());
+        objects.extend(names.map(|name| folder.join(name).with_extension("o")));
+        let mut command = workshop.command(&toolchain.tool("clang"));
+        command.current_dir(workshop.directory().join(folder));
+        command.args(flags).arg("-c").args(sources);
+        commands.push(command);
+    }
+    workshop.run_all(&format!("compile {archive}"), commands)?;
+    // An archive begins with this line, and replacing it drops the members of an earlier try.
+    workshop.write(archive, b"!<arch>\n")?;
+    let mut command = workshop.command(&toolchain.tool("llvm-ar"));
+    command.arg("qs").arg(workshop.product().join(archive));
+    workshop.run(&format!("make {archive}"), command.args(objects))
 }
 
-fn assignment(name: &str, path: &Path) -> std::ffi::OsString {
-    let mut text = std::ffi::OsString::from(format!("{name}="));
+fn assignment(name: &str, path: &Path) -> OsString {
+    let mut text = OsString::from(format!("{name}="));
     text.push(path);
     text
 }

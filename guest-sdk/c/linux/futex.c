@@ -1,0 +1,102 @@
+/* Futexes, on WebAssembly's wait and notify. */
+#include <time.h>
+
+#include "kernel.h"
+#include "pthread_impl.h"
+#include "signals.h"
+
+enum { FUTEX_WAKE_BITSET = 10 };
+
+/* The parts of a lock that inherits priorities. */
+enum { OWNER = 0x3fffffff, HAS_WAITERS = INT_MIN };
+
+#define SECOND 1000000000L
+
+/* Returns nanoseconds, or -1 for a time that is not valid. One of centuries is cut short. */
+static long nanoseconds(const struct timespec *time) {
+  if (time->tv_sec < 0 || time->tv_nsec < 0 || time->tv_nsec >= SECOND)
+    return -1;
+  return time->tv_sec < LONG_MAX / SECOND ? time->tv_sec * SECOND + time->tv_nsec : LONG_MAX;
+}
+
+static long wait_for(volatile int *word, int expected, const struct timespec *duration) {
+  long timeout = duration ? nanoseconds(duration) : -1;
+  return duration && timeout < 0 ? -EINVAL : __rove_wait(word, expected, timeout);
+}
+
+static long wait_until(volatile int *word, int expected, const struct timespec *deadline, clockid_t clock) {
+  if (!deadline)
+    return __rove_wait(word, expected, -1);
+  if (nanoseconds(deadline) < 0)
+    return -EINVAL;
+  struct timespec now;
+  __clock_gettime(clock, &now);
+  long left = nanoseconds(deadline) - nanoseconds(&now);
+  return __rove_wait(word, expected, left < 0 ? 0 : left);
+}
+
+static long wake(volatile int *word, unsigned most) { return __builtin_wasm_memory_atomic_notify((int *)word, most); }
+
+/* All of a guest's threads have one priority, so there is none to inherit. */
+static long lock(volatile int *word, const struct timespec *deadline) {
+  int self = __pthread_self()->tid;
+  for (;;) {
+    int seen = *word, owner = seen & OWNER;
+    if (owner == self)
+      return -EDEADLK;
+    int wanted = seen | HAS_WAITERS | (owner ? 0 : self);
+    if (a_cas(word, seen, wanted) != seen)
+      continue;
+    long result = owner ? wait_until(word, wanted, deadline, CLOCK_REALTIME) : 0;
+    if (!owner || result == -ETIMEDOUT || result == -EINVAL)
+      return result;
+  }
+}
+
+static long unlock(volatile int *word) {
+  if ((*word & OWNER) != __pthread_self()->tid)
+    return -EPERM;
+  a_store(word, 0);
+  wake(word, 1);
+  return 0;
+}
+
+/* A waiter must allow for being woken without cause. So those that would be moved to another word are
+ * woken instead, and a wake-up for some bits wakes everybody. */
+SYSCALL(futex, volatile int *, word, int, operation, int, value, long, fourth, int *, other_word, int, sixth) {
+  if ((uintptr_t)word % sizeof *word)
+    return -EINVAL;
+  switch (operation & ~(FUTEX_PRIVATE | FUTEX_CLOCK_REALTIME)) {
+  case FUTEX_WAIT:
+    return wait_for(word, value, (struct timespec *)fourth);
+  case FUTEX_WAIT_BITSET:
+    return wait_until(word, value, (struct timespec *)fourth,
+                      operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC);
+  case FUTEX_WAKE:
+    return wake(word, value);
+  case FUTEX_WAKE_BITSET:
+    return wake(word, INT_MAX);
+  case FUTEX_CMP_REQUEUE:
+    if (*word != sixth)
+      return -EAGAIN;
+    [[fallthrough]];
+  case FUTEX_REQUEUE:
+    return wake(word, (unsigned)value + (unsigned)fourth);
+  case FUTEX_LOCK_PI:
+    return lock(word, (struct timespec *)fourth);
+  case FUTEX_UNLOCK_PI:
+    return unlock(word);
+  default:
+    return -ENOSYS;
+  }
+}
+
+/* musl asks this to learn whether robust mutexes work. They do: a thread that ends releases its own. */
+SYSCALL(get_robust_list, int, thread, void **, head, size_t *, size) {
+  pthread_t self = __pthread_self();
+  if (thread && thread != self->tid)
+    return -EPERM;
+  *head = &self->robust_list;
+  *size = sizeof self->robust_list;
+  return 0;
+}
