@@ -1,0 +1,2 @@
+/* Programs take the numbers of system calls from here. */
+#include <sys/syscall.h>

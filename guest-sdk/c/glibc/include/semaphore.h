@@ -1,0 +1,2 @@
+#include_next <semaphore.h>
+#include <sys/types.h>

@@ -1,0 +1,3 @@
+#include_next <stdint.h>
+#include <features.h>
+#include <bits/types.h>
