@@ -1,6 +1,7 @@
 /* The process, its user and its host. */
 #include "identity.h"
 
+#include <__rove_abi_files.h>
 #include <__rove_abi_sdk.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -32,8 +33,9 @@ SYSCALL(setpgid, pid_t, pid, pid_t, group) {
   return call_getpgid(pid) < 0 ? -ESRCH : call_getpgid(group) < 0 ? -EPERM : 0;
 }
 
-SYSCALL(getuid) { return ROVE_USER_ID; }
-SYSCALL(getgid) { return ROVE_USER_ID; }
+/* It is the owner of the files that the program makes. */
+SYSCALL(getuid) { return __rove_host_files_user(); }
+SYSCALL(getgid) { return __rove_host_files_group(); }
 SYSCALL(geteuid) { return call_getuid(); }
 SYSCALL(getegid) { return call_getgid(); }
 

@@ -3,4 +3,3 @@
 
 #define ROVE_HOST_NAME "rove"
 #define ROVE_USER_NAME "guest"
-#define ROVE_USER_ID 1000

@@ -23,10 +23,12 @@ SYSCALL(rt_sigqueueinfo, pid_t, pid, int, number, const siginfo_t *, info) {
 SYSCALL(rt_sigsuspend, const signal_set *, mask) {
   struct signal_state *self = OWN_STATE;
   signal_set before = self->mask;
+  self->mask_before_suspension = &before;
   self->is_listening = true;
   self->mask = *mask & ~UNSTOPPABLE;
   self->has_news = true;
   __rove_wait(NULL, 0, -1);
+  self->mask_before_suspension = NULL;
   __rove_set_mask(before);
   return -EINTR;
 }

@@ -33,6 +33,8 @@ struct signal_state {
   _Atomic bool has_mask;
   _Atomic bool is_listening, is_interrupted;
   bool restarts;
+  /* The first handler that runs in sigsuspend returns to the mask from before that call. */
+  const signal_set *mask_before_suspension;
 };
 
 extern _Thread_local struct signal_state __rove_signal_state;

@@ -39,8 +39,8 @@ bool __rove_stop_listening(void) {
 long __rove_wait(volatile int *word, int expected, long timeout_ns) {
   struct signal_state *self = OWN_STATE;
   enum waited waited = WOKEN;
-  /* A thread that sends a signal may have to wait for the ring of threads. */
-  bool was_listening = atomic_exchange(&self->is_listening, true), has_handled = take_news();
+  self->is_listening = true;
+  bool has_handled = take_news();
   while (!has_handled && !self->is_interrupted) {
     self->word = word ? word : (volatile int *)&self->has_news;
     if (!self->has_news)
@@ -50,7 +50,7 @@ long __rove_wait(volatile int *word, int expected, long timeout_ns) {
     if (word || timeout_ns >= 0)
       break;
   }
-  has_handled |= !was_listening && __rove_stop_listening();
+  has_handled |= __rove_stop_listening();
   /* A wake-up that was meant for one waiter must not be lost. */
   if (word && *word != expected)
     return waited == NOT_EQUAL ? -EAGAIN : 0;

@@ -92,6 +92,9 @@ static bool act(struct pending signal, signal_set mask) {
   self->mask = (mask | blocked | (action.flags & SA_NODEFER ? 0 : ONLY(signal.number))) & ~UNSTOPPABLE;
   /* The handler may leave by longjmp, after which the thread is in no call of ours. */
   self->awaited = 0;
+  if (self->mask_before_suspension)
+    mask = *self->mask_before_suspension;
+  self->mask_before_suspension = NULL;
   self->has_news = true;
   __rove_stop_listening();
   if (action.flags & SA_SIGINFO) {
