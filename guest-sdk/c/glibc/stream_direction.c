@@ -43,6 +43,3 @@ int __toread(FILE *stream) {
   stream->rpos = stream->rend = stream->buf + stream->buf_size;
   return stream->flags & F_EOF ? EOF : 0;
 }
-
-/* `exit` flushes the streams only if something has linked this in. */
-__attribute__((used)) static void (*const needs_flush_at_exit)(void) = __stdio_exit_needed;

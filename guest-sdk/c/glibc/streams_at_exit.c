@@ -30,6 +30,3 @@ void __stdio_exit(void) {
   __rove_host_fd_sync(STDOUT_FILENO);
   __rove_host_fd_sync(STDERR_FILENO);
 }
-
-/* musl's streams name this, so that the above is linked with them. */
-weak_alias(__stdio_exit, __stdio_exit_needed);
