@@ -1,0 +1,90 @@
+//! Builds each program in this folder with the host's gcc or g++ and with Rove, and runs both. They
+//! must print the same and end alike. A new `.c` or `.cc` file is a new test.
+//!
+//! Each line `// flags: …` in a program is one build, and each line `// arguments: …` is one run of
+//! every build. The reference is x86-64 Linux with glibc 2.36.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+
+use libtest_mimic::{Arguments, Trial};
+use rove_test_cli::toolchain::Folder;
+use rove_test_support::{Running, finish, repository, wait_until};
+
+const FOLDER: &str = "tests/native";
+const FILE: &str = "program.wasm";
+/// Programs print their own name, so the native build runs under the one that Rove gives a guest.
+const NAME: &str = "program";
+
+fn main() {
+    let mut trials = Vec::new();
+    for entry in fs::read_dir(repository(FOLDER)).unwrap() {
+        let path = entry.unwrap().path();
+        let compilers = match path.extension().and_then(OsStr::to_str) {
+            Some("c") => ("gcc", "cc"),
+            Some("cc") => ("g++", "c++"),
+            _ => continue,
+        };
+        let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
+        trials.push(Trial::test(name, move || {
+            compare(&path, compilers);
+            Ok(())
+        }));
+    }
+    trials.sort_by(|a, b| a.name().cmp(b.name()));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+/// What follows `// NAME:` on each line that has it, or one empty text if none does.
+fn directives<'a>(source: &'a str, name: &str) -> Vec<&'a str> {
+    let prefix = format!("// {name}:");
+    let lines = source.lines();
+    let found: Vec<_> = lines.filter_map(|it| it.strip_prefix(&prefix)).collect();
+    if found.is_empty() { vec![""] } else { found }
+}
+
+fn compare(path: &Path, (native_compiler, rove_compiler): (&str, &str)) {
+    let source = fs::read_to_string(path).unwrap();
+    let file = path.file_name().unwrap().to_str().unwrap();
+    for flags in directives(&source, "flags") {
+        // Each has its own folder, since programs write files.
+        let [native, guest] = [(); 2].map(|()| Folder::copy_of(FOLDER));
+        let words = format!("-O1 -ffp-contract=off {flags} {file} -o {FILE} -lm");
+        finish(&mut native.command(native_compiler, &words)).succeeds();
+        guest.rove(&format!("{rove_compiler} {words}")).succeeds();
+        for arguments in directives(&source, "arguments") {
+            println!("with the flags `{flags}` and the arguments `{arguments}`");
+            run_both(&native, &guest, arguments);
+        }
+    }
+}
+
+fn run_both(native: &Folder, guest: &Folder, arguments: &str) {
+    let mut command = native.command(native.path(FILE), arguments);
+    let mut expected = Running::start(command.arg0(NAME).env_clear());
+    let code = wait_until("the native program to end", || expected.code());
+    assert!(!expected.stdout().is_empty(), "it shows nothing");
+
+    let seen = guest.rove(&format!("run {FILE} --threads 2 -- {arguments}"));
+    // As a shell does, Rove gives 128 and the signal's number, and adds a line about it.
+    let (code, stderr) = match code {
+        0.. => (code, seen.stderr.as_str()),
+        _ => {
+            let own = seen.stderr.get(..expected.stderr().len());
+            (128 - code, own.unwrap_or(&seen.stderr))
+        }
+    };
+    assert_eq!(seen.code, Some(code), "{}", seen.stderr);
+    assert_same("stdout", &seen.stdout, &expected.stdout());
+    assert_same("stderr", stderr, &expected.stderr());
+}
+
+#[track_caller]
+fn assert_same(stream: &str, rove: &str, native: &str) {
+    for (number, (ours, theirs)) in (1..).zip(rove.lines().zip(native.lines())) {
+        assert_eq!(ours, theirs, "line {number} of {stream}, Rove on the left");
+    }
+    assert_eq!(rove, native, "{stream}, Rove on the left");
+}
