@@ -101,7 +101,7 @@ fn the_cxx_library_works_and_an_uncaught_exception_says_so() {
         let run = folder.rove(&format!("run app.wasm --threads 3 --env THROW_IN={place}"));
         run.fails(
             TRAPPED,
-            &format!("uncaught exception of type std::runtime_error: thrown in {place}"),
+            &format!("terminate called after throwing an instance of 'std::runtime_error'\n  what():  thrown in {place}"),
         );
     }
 }

@@ -1,4 +1,4 @@
-/* Destructors of thread_local objects. libc++abi builds this call only for systems that it knows. */
+/* Destructors of thread_local objects. libstdc++'s own version misses those that a destructor registers. */
 #include <pthread.h>
 #include <stdlib.h>
 

@@ -30,11 +30,20 @@ pub fn keyed_name<'a>(prefix: &str, parts: impl IntoIterator<Item = &'a [u8]>) -
     format!("{prefix}-{}", hex::encode(&hash.finalize()[..8]))
 }
 
+/// The entry `name`, if the release archive has put it beside the running binary.
+fn shipped(name: &str) -> Option<PathBuf> {
+    let prefix = env::current_exe().ok()?.parent()?.parent()?.to_owned();
+    Some(prefix.join("lib/rove").join(name)).filter(|entry| entry.is_dir())
+}
+
 /// Returns the folder of the entry `name`, calling `build` first if it does not exist.
 ///
 /// The entry appears by one rename, so it is whole if it is there. Concurrent callers wait for the
 /// first. After a failure or a kill the workshop stays, and the next `build` can go on from it.
 pub fn ensure(name: &str, build: impl FnOnce(&Workshop) -> Result<()>) -> Result<PathBuf> {
+    if let Some(entry) = shipped(name) {
+        return Ok(entry);
+    }
     let root = cache_dir()?.join("toolchain");
     let entry = root.join(name);
     if entry.is_dir() {
@@ -86,15 +95,23 @@ pub struct Workshop {
 impl Workshop {
     /// What a build may see of the environment. Set-up can start under the user's `make`, whose
     /// `MAKEFLAGS`, `CC` and `CFLAGS` must not reach our own builds.
-    const KEPT_VARIABLES: [&str; 8] = [
-        "PATH",
-        "HOME",
-        "TMPDIR",
-        "LD_LIBRARY_PATH",
-        "APT_CONFIG",
-        "http_proxy",
-        "https_proxy",
-        "no_proxy",
+    const KEPT_VARIABLES: [&str; 4] = ["PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH"];
+
+    /// The variables, by their beginnings, that tell cargo and micromamba how to reach their packages.
+    const DOWNLOAD_SETTINGS: [&str; 13] = [
+        "CARGO_HOME",
+        "CARGO_HTTP_",
+        "CARGO_NET_",
+        "CARGO_REGISTR",
+        "CONDA",
+        "CURL_CA_BUNDLE",
+        "MAMBA",
+        "REQUESTS_CA_BUNDLE",
+        "SSL_CERT_",
+        "ALL_PROXY",
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+        "NO_PROXY",
     ];
 
     pub fn directory(&self) -> &Path {
@@ -125,6 +142,18 @@ impl Workshop {
             .env_clear()
             .envs(kept.into_iter().flatten())
             .current_dir(&self.directory);
+        command
+    }
+
+    /// The same for a program that fetches packages, which keeps the user's settings for that.
+    pub fn downloader(&self, program: &Path) -> Command {
+        let mut command = self.command(program);
+        command.envs(env::vars_os().filter(|(name, _)| {
+            let name = name.to_string_lossy().to_uppercase();
+            Self::DOWNLOAD_SETTINGS
+                .iter()
+                .any(|start| name.starts_with(start))
+        }));
         command
     }
 

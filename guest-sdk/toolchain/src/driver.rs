@@ -287,7 +287,7 @@ impl Build {
         match &self.cxx_library {
             Some(library) if source.is_cxx() => {
                 command
-                    .args(["-nostdinc++", "-isystem"])
+                    .args(["-D_GNU_SOURCE", "-nostdinc++", "-isystem"])
                     .arg(&library.headers);
                 if !self.line.flags.iter().any(|flag| flag == "-fno-exceptions") {
                     command.args(flags::EXCEPTIONS);

@@ -6,6 +6,7 @@
 mod cache;
 mod cmake;
 mod command_line;
+mod conda;
 mod diagnosis;
 mod dispatcher;
 mod driver;
@@ -13,6 +14,7 @@ mod flags;
 mod headers;
 mod limits;
 mod link;
+mod llvm;
 mod module;
 mod object;
 mod process;

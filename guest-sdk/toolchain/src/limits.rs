@@ -12,8 +12,11 @@ pub const MAX_FUNCTION_PARAMETERS: usize = 1000;
 /// How deep response files may name one another.
 pub const MAX_RESPONSE_FILE_DEPTH: usize = 16;
 
-/// How much may be unpacked of a source archive, which can be verified only afterwards.
-pub const MAX_SOURCE_BYTES: u64 = 256 << 20;
+/// How much may be downloaded or unpacked of a source archive, which can be verified only afterwards.
+pub const MAX_SOURCE_BYTES: u64 = 1 << 30;
+
+/// How long an origin of sources may stay silent.
+pub const DOWNLOAD_SILENCE: std::time::Duration = std::time::Duration::from_secs(60);
 
 /// How long rustup may take to add our target, before the standard library is built instead.
 pub const RUSTUP_WAIT: std::time::Duration = std::time::Duration::from_secs(30);

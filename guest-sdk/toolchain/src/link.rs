@@ -122,12 +122,7 @@ fn module_options(build: &Build) -> Vec<String> {
     });
     if build.cxx_library.is_some() {
         // See cxx/uncaught.cc.
-        let wrapped = [
-            "__main_void",
-            "__wasm_call_ctors",
-            "_Unwind_RaiseException",
-            "_ZSt9terminatev",
-        ];
+        let wrapped = ["__main_void", "__wasm_call_ctors"];
         options.extend(wrapped.map(|symbol| format!("-Wl,--wrap={symbol}")));
     }
     if !is_feature_probe(build) {

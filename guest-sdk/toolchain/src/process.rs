@@ -68,15 +68,6 @@ pub fn find_on_path(program: &str) -> Option<PathBuf> {
         .and_then(|path| std::path::absolute(path).ok())
 }
 
-/// Finds a program, or says which Debian package has it.
-pub fn require(program: &str, package: &str) -> Result<PathBuf> {
-    find_on_path(program).with_context(|| missing(program, package))
-}
-
-pub fn missing(what: &str, packages: &str) -> String {
-    format!("{what} is missing: run `sudo apt install {packages}`")
-}
-
 /// A path, to be one of a program's words.
 pub fn text(path: &Path) -> Result<&str> {
     path.to_str()

@@ -1,48 +1,26 @@
 //! The compiler, and the libraries that Rove builds with it.
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 
-use crate::Language;
-use crate::process::{find_on_path, missing};
 use crate::runtime::Runtime;
+use crate::sysroot::libstdcxx;
+pub use crate::sysroot::libstdcxx::CxxLibrary;
 use crate::target::Target;
-
-/// The builtins that we build come from this release, so the compiler must too.
-pub const LLVM_VERSION: u32 = 22;
+use crate::{Language, llvm};
 
 pub struct Toolchain {
     bin: PathBuf,
 }
 
-pub struct CxxLibrary {
-    pub headers: PathBuf,
-    pub archives: Vec<PathBuf>,
-}
-
 impl Toolchain {
-    /// Builds nothing, and starts no program.
+    /// Fetches LLVM if this machine has none. Otherwise it starts no program.
     pub fn find() -> Result<Toolchain> {
-        let v = LLVM_VERSION;
-        let clang = format!("clang-{v}");
-        let everything = format!("{clang} lld-{v} llvm-{v}");
-        let clang = find_on_path(&clang).with_context(|| missing(&clang, &everything))?;
-        let bin = fs::canonicalize(clang)?
-            .parent()
-            .context("clang is not in a folder")?
-            .to_owned();
-        for (part, what, package) in [
-            ("wasm-ld", "wasm-ld", format!("lld-{v}")),
-            ("llvm-ar", "llvm-ar", format!("llvm-{v}")),
-        ] {
-            if !bin.join(part).is_file() {
-                bail!(missing(what, &package));
-            }
-        }
-        Ok(Toolchain { bin })
+        Ok(Toolchain {
+            bin: llvm::tools()?,
+        })
     }
 
     pub fn tool(&self, name: &str) -> PathBuf {
@@ -72,7 +50,7 @@ impl Toolchain {
 
     /// Builds the C++ library if this is its first use.
     pub fn cxx_library(&self) -> Result<CxxLibrary> {
-        bail!("there is no C++ library for 64-bit guests")
+        libstdcxx::ensure(self)
     }
 }
 
@@ -83,7 +61,7 @@ pub struct Installation {
     pub linker: PathBuf,
     /// The C library's `include` and `lib` folders are in it.
     pub sysroot: PathBuf,
-    /// The folder of libc++, if C++ was asked for.
+    /// The folder of libstdc++, if C++ was asked for.
     pub cxx_library: Option<PathBuf>,
 }
 
@@ -93,7 +71,7 @@ pub fn setup(language: Language) -> Result<Installation> {
     let sysroot = Runtime::ensure(&toolchain, Target::Linux64)?.sysroot;
     let cxx_library = match language {
         Language::C => None,
-        Language::Cxx => Some(toolchain.cxx_library()?.headers),
+        Language::Cxx => Some(toolchain.cxx_library()?.folder),
     };
     Ok(Installation {
         clang: toolchain.tool("clang"),

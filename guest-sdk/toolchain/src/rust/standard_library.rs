@@ -1,6 +1,5 @@
 //! Rust's standard library for our target: rustup's, or else one built here, once for each compiler.
 
-use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -12,21 +11,10 @@ use anyhow::{Context, Result, bail, ensure};
 use super::CODE_GENERATION;
 use crate::cache::{self, Workshop};
 use crate::process::find_on_path;
-use crate::{TARGET, limits};
+use crate::{TARGET, conda, limits};
 
 /// Where a Rust installation keeps the library's source, if it has it.
 const SOURCE: &str = "lib/rustlib/src/rust/library";
-
-/// The variables, by their beginnings, that tell cargo and micromamba how to reach their packages.
-const DOWNLOAD_SETTINGS: [&str; 7] = [
-    "CARGO_HOME",
-    "CARGO_HTTP_",
-    "CARGO_NET_",
-    "CARGO_REGISTR",
-    "CONDA_",
-    "MAMBA_",
-    "SSL_CERT_",
-];
 
 /// The `--sysroot` that rustc needs for our target, if its own will not do.
 pub fn sysroot(rustc: impl Fn() -> Command) -> Result<Option<PathBuf>> {
@@ -97,7 +85,8 @@ impl Compiler {
         let cargo = Some(&*beside).filter(|path| path.is_file());
         workshop.run(
             "build Rust's standard library",
-            downloader(workshop, cargo.unwrap_or(Path::new("cargo")))
+            workshop
+                .downloader(cargo.unwrap_or(Path::new("cargo")))
                 .args(["build", "--release", "--locked", "--package=sysroot"])
                 .args(["--target", TARGET, "--target-dir=built", "--manifest-path"])
                 .arg(source.join("Cargo.toml"))
@@ -133,15 +122,10 @@ impl Compiler {
         };
         let prefix = workshop.directory().join("source");
         workshop.step("fetch", || {
-            fs::remove_dir_all(&prefix).ok();
-            workshop.run(
-                &format!("fetch rust-src {release} (`rustup target add {TARGET}` would also do)"),
-                downloader(workshop, &micromamba)
-                    .args(["create", "--yes", "--no-deps", "--override-channels"])
-                    .args(["--channel=conda-forge", "--prefix"])
-                    .arg(&prefix)
-                    .arg(format!("rust-src=={release}")),
-            )
+            let task =
+                format!("fetch rust-src {release} (`rustup target add {TARGET}` would also do)");
+            let request = ["--no-deps", &format!("rust-src=={release}")];
+            conda::install(workshop, &task, &micromamba, &prefix, &request)
         })?;
         Ok(prefix.join(SOURCE))
     }
@@ -149,15 +133,6 @@ impl Compiler {
 
 fn libraries(sysroot: &Path) -> PathBuf {
     sysroot.join("lib/rustlib").join(TARGET).join("lib")
-}
-
-fn downloader(workshop: &Workshop, program: &Path) -> Command {
-    let mut command = workshop.command(program);
-    command.envs(env::vars_os().filter(|(name, _)| {
-        let begins = |start: &&str| name.as_encoded_bytes().starts_with(start.as_bytes());
-        DOWNLOAD_SETTINGS.iter().any(begins)
-    }));
-    command
 }
 
 fn run_for_at_most(limit: Duration, command: &mut Command) -> Result<()> {

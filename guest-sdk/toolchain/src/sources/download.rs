@@ -1,13 +1,20 @@
 //! Gets a file from the first of its origins that has the right one.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
+use std::thread;
 
 use anyhow::{Result, bail, ensure};
+use backon::{BlockingRetryable, ExponentialBuilder};
+use reqwest::Response;
+use rustls::{ClientConfig, RootCertStore};
 
 use super::debian;
 use crate::cache::Workshop;
-use crate::process::{self, setting};
+use crate::limits::{DOWNLOAD_SILENCE, MAX_SOURCE_BYTES};
+use crate::process::setting;
 
 /// Names a folder, or the address of one, that replaces all other origins.
 const MIRROR: &str = "ROVE_MIRROR";
@@ -31,17 +38,22 @@ impl Origins {
         eprintln!("rove: fetching {what}");
         let mut failures = String::new();
         for address in self.addresses() {
+            // Apt names a mirror on the disk by such an address.
+            let address = address
+                .strip_prefix("file://")
+                .or(address.strip_prefix("file:"))
+                .unwrap_or(&address);
             let outcome = if address.contains("://") {
-                let file = workshop.directory().join(file_name(&address));
-                download(&address, &file).and_then(|()| accept(&file))
+                let file = workshop.directory().join(file_name(address));
+                download(address, &file).and_then(|()| accept(&file))
             } else {
-                fs::metadata(&address)
+                fs::metadata(address)
                     .map_err(Into::into)
-                    .and_then(|_| accept(Path::new(&address)))
+                    .and_then(|_| accept(Path::new(address)))
             };
             match outcome {
                 Ok(()) => return Ok(()),
-                Err(error) => failures += &format!("\n  {address}: {error:#}"),
+                Err(error) => failures += &format!("\n  {}: {error:#}", without_password(address)),
             }
         }
         bail!(
@@ -74,25 +86,79 @@ pub fn verify(digest: &str, pinned: &str) -> Result<()> {
     Ok(())
 }
 
+fn without_password(address: &str) -> String {
+    let Ok(mut url) = reqwest::Url::parse(address) else {
+        return address.into();
+    };
+    url.set_password(None).ok();
+    url.into()
+}
+
 fn file_name(address: &str) -> &str {
     address.rsplit_once('/').map_or(address, |(_, name)| name)
 }
 
 fn download(address: &str, file: &Path) -> Result<()> {
-    let mut curl = std::process::Command::new("curl");
-    curl.args([
-        "--fail",
-        "--silent",
-        "--show-error",
-        "--location",
-        address,
-        "--output",
-    ]);
-    let output = process::capture(curl.arg(file))?;
-    ensure!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr).trim()
-    );
+    let attempt = || {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        runtime.block_on(save(address, file))
+    };
+    // An origin that cannot be reached, or lacks the file, gives way to the next at once.
+    let may_pass = |error: &anyhow::Error| {
+        error.downcast_ref::<reqwest::Error>().is_some_and(|error| {
+            let is_refusal = error
+                .status()
+                .is_some_and(|status| status.is_client_error());
+            !(is_refusal || error.is_connect() || error.is_builder())
+        })
+    };
+    let with_retries = || {
+        attempt
+            .retry(ExponentialBuilder::default())
+            .when(may_pass)
+            .call()
+    };
+    // The caller may be in a runtime of its own, and runtimes do not nest.
+    thread::scope(|scope| {
+        scope
+            .spawn(with_retries)
+            .join()
+            .expect("the download panicked")
+    })
+}
+
+async fn save(address: &str, file: &Path) -> Result<()> {
+    #[allow(deprecated, reason = "ring is the provider that the workspace builds")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    // A system without certificates can still use a mirror over plain HTTP.
+    let mut authorities = RootCertStore::empty();
+    authorities.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    let tls = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(authorities)
+        .with_no_client_auth();
+    let client = reqwest::Client::builder()
+        .tls_backend_preconfigured(tls)
+        .connect_timeout(DOWNLOAD_SILENCE)
+        .read_timeout(DOWNLOAD_SILENCE)
+        .build()?;
+    let response = client
+        .get(address)
+        .send()
+        .await
+        .and_then(Response::error_for_status);
+    let mut response = response.map_err(reqwest::Error::without_url)?;
+    let mut file = File::create(file)?;
+    let mut bytes = 0;
+    while let Some(chunk) = response.chunk().await? {
+        bytes += chunk.len() as u64;
+        ensure!(
+            bytes <= MAX_SOURCE_BYTES,
+            "it is far larger than it should be"
+        );
+        file.write_all(&chunk)?;
+    }
     Ok(())
 }

@@ -1,16 +1,19 @@
-//! The sources of the guests' libraries, each pinned by a digest.
+//! All that Rove downloads itself, each pinned by a digest.
 //!
-//! A digest covers the files that Rove takes from an archive, not the archive. So a project's own
+//! A source's digest covers the files that Rove takes from an archive, not the archive. So a project's own
 //! release and Debian's repacking of it both serve, and no origin has to be trusted.
 
 mod debian;
-pub mod download;
+mod download;
 mod unpack;
 
-use std::fs;
+use std::env::consts::ARCH;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use sha2::{Digest, Sha256};
 
 use crate::cache;
 use download::Origins;
@@ -123,4 +126,33 @@ impl Source {
             })
         })
     }
+}
+
+/// The program that fetches LLVM, for a user who has neither.
+pub fn micromamba() -> Result<PathBuf> {
+    let (upstream, digest) = match ARCH {
+        "x86_64" => (
+            "https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0/micromamba-linux-64",
+            "366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3",
+        ),
+        "aarch64" => (
+            "https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0/micromamba-linux-aarch64",
+            "9f93b974adcb4d166996af969b6cd371287d1a3e52733704727884d9b74cb7a7",
+        ),
+        _ => bail!("Rove knows no micromamba for {ARCH}"),
+    };
+    let entry = cache::ensure(&format!("micromamba-{}", &digest[..16]), |workshop| {
+        let origins = Origins {
+            upstream,
+            debian: None,
+        };
+        origins.fetch("micromamba", workshop, |file| {
+            let contents = fs::read(file)?;
+            download::verify(&hex::encode(Sha256::digest(&contents)), digest)?;
+            workshop.write("micromamba", &contents)
+        })?;
+        let program = workshop.product().join("micromamba");
+        Ok(fs::set_permissions(program, Permissions::from_mode(0o755))?)
+    })?;
+    Ok(entry.join("micromamba"))
 }

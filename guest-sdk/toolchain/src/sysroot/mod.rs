@@ -1,6 +1,7 @@
 //! Builds the libraries that come from other projects' sources, each into an entry of the cache.
 
 mod builtins;
+pub mod libstdcxx;
 mod musl;
 mod wasi_libc;
 
@@ -11,9 +12,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::cache::{self, Workshop};
+use crate::llvm::LLVM_VERSION;
 use crate::sources::Source;
 use crate::target::Target;
-use crate::toolchain::{LLVM_VERSION, Toolchain};
+use crate::toolchain::Toolchain;
 
 pub use musl::{INTERNAL_HEADERS, system_calls};
 

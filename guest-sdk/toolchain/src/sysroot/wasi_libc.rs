@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::{assignment, copy_tree, entry_name};
 use crate::cache;
-use crate::process::require;
+use crate::process::find_on_path;
 use crate::rust::TARGET;
 use crate::sources::WASI_LIBC;
 use crate::toolchain::Toolchain;
@@ -33,7 +33,8 @@ const SETTINGS: [&str; 4] = [
 /// Returns the sysroot.
 pub fn ensure(toolchain: &Toolchain) -> Result<PathBuf> {
     cache::ensure(&entry_name("wasi-libc", &WASI_LIBC, SETTINGS), |workshop| {
-        let make = require("make", "make")?;
+        let make =
+            find_on_path("make").context("the C library of Rust jobs needs `make`: install it")?;
         eprintln!("rove: building the C library for Rust guests, once (about a minute)");
         let source = workshop.directory().join("source");
         workshop.step("copy", || {

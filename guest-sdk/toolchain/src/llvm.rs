@@ -1,0 +1,96 @@
+//! Finds an LLVM of the right release, or fetches one.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::process::{find_on_path, setting};
+use crate::{cache, conda};
+
+/// Rove reads this release's IR, and implements the calls that its OpenMP and exceptions make.
+pub const LLVM_VERSION: u32 = 22;
+
+const SETTING: &str = "ROVE_LLVM";
+
+const TOOLS: [&str; 8] = [
+    "clang",
+    "wasm-ld",
+    "llvm-ar",
+    "llvm-cxxfilt",
+    "llvm-nm",
+    "llvm-objcopy",
+    "llvm-ranlib",
+    "llvm-strip",
+];
+
+/// The folder that holds LLVM's tools under their plain names. Finding one starts no program.
+pub fn tools() -> Result<PathBuf> {
+    if let Some(prefix) = setting(SETTING) {
+        let bin = std::path::absolute(&prefix)?.join("bin");
+        check(&bin).with_context(|| format!("{SETTING} must name a whole LLVM {LLVM_VERSION}"))?;
+        return Ok(bin);
+    }
+    let installed = [&format!("clang-{LLVM_VERSION}"), "clang"]
+        .into_iter()
+        .filter_map(|name| {
+            Some(
+                fs::canonicalize(find_on_path(name)?)
+                    .ok()?
+                    .parent()?
+                    .to_owned(),
+            )
+        })
+        .find(|bin| check(bin).is_ok());
+    installed.map_or_else(fetch, Ok)
+}
+
+fn check(bin: &Path) -> Result<()> {
+    for tool in TOOLS {
+        ensure!(bin.join(tool).is_file(), "{} has no {tool}", bin.display());
+    }
+    // Clang keeps its own headers in a folder that is named after its release.
+    let has_headers = |lib| {
+        bin.join(format!("../{lib}/clang/{LLVM_VERSION}/include"))
+            .is_dir()
+    };
+    ensure!(
+        ["lib", "lib64"].into_iter().any(has_headers),
+        "the clang in {} is of another release",
+        bin.display()
+    );
+    Ok(())
+}
+
+fn fetch() -> Result<PathBuf> {
+    let v = LLVM_VERSION;
+    let entry = cache::ensure(
+        &format!("llvm-{v}-{}", std::env::consts::ARCH),
+        |workshop| {
+            eprintln!(
+                "rove: the PATH has no clang {v} with lld and LLVM's tools; fetching them, once (170 MB)"
+            );
+            let prefix = workshop.product();
+            let packages = [
+                format!("clang-{v}"),
+                format!("lld={v}"),
+                format!("llvm-tools={v}"),
+            ];
+            conda::install(
+                workshop,
+                "fetch conda-forge's packages",
+                &conda::micromamba()?,
+                &prefix,
+                &packages,
+            )?;
+            // The package that has the plain name would also bring a toolchain for the host.
+            symlink(format!("clang-{v}"), prefix.join("bin/clang"))?;
+            check(&prefix.join("bin"))
+        },
+    );
+    let entry = entry.with_context(|| {
+        format!("there is no LLVM {v}: install clang, lld and llvm {v}, or name their prefix in {SETTING}")
+    })?;
+    Ok(entry.join("bin"))
+}
