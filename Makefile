@@ -8,7 +8,7 @@ MODELS := --locked --release --target-dir "$(TARGET)/loom" -p rove-scheduler -p 
 
 NPM := cd web-ui && ROVE="$(ROVE)" npm
 
-.PHONY: build setup demo serve test test-loom test-cross chaos bench lint dist guests demo-packages packages
+.PHONY: build setup demo serve test test-loom test-cross chaos bench lint dist guests packages
 .NOTPARALLEL:
 
 build:
@@ -18,7 +18,7 @@ setup: packages build web-ui/node_modules
 	scripts/install-minio.sh
 	"$(ROVE)" setup
 
-guests: demo-packages build
+guests: build
 	"$(ROVE)" setup --c-only
 
 demo: guests
@@ -66,8 +66,5 @@ web-ui/node_modules: web-ui/package-lock.json
 	$(NPM) ci --no-audit --no-fund
 	touch $@
 
-demo-packages:
-	scripts/install-packages.sh demo
-
 packages:
-	scripts/install-packages.sh demo test
+	scripts/install-packages.sh test

@@ -36,7 +36,19 @@ from_archive() {
         [[ -s $prefix/$file ]] || fail "the archive has no $file"
     done
     cp "$prefix"/share/doc/rove/samples/*.[ch] "$work"
+    check_libraries
     check_units
+}
+
+# The archive has the guests' libraries, so nothing is built. Only LLVM may have to be fetched.
+check_libraries() {
+    export ROVE_CACHE=$work/cache
+    printf '#include <iostream>\nint main() { std::cout << sizeof(long); }\n' >"$work/long.cc"
+    "$prefix/bin/rove" c++ "$work/long.cc" -o "$work/long.wasm"
+    [[ $(cd "$work" && "$prefix/bin/rove" run long.wasm) == 8 ]] || fail "a C++ program fails"
+    local built
+    built=$(find "$ROVE_CACHE" -path '*/toolchain/*' -prune -not -name 'llvm-*' -not -name 'micromamba-*' -print)
+    [[ -z $built ]] || fail "the archive lacks $built"
 }
 
 # systemd only warns of a setting that it does not understand, so any word from it is a failure.

@@ -15,6 +15,15 @@ manual=$top/share/doc/rove
 
 install -D "$rove" "$top/bin/rove"
 strip --strip-debug "$top/bin/rove"
+
+# The guests' libraries are whatever `rove setup` builds. Only what it fetches is kept between runs.
+cache=$built/dist/cache/toolchain
+fetched=(-name 'source-*' -o -name 'llvm-*' -o -name 'micromamba-*')
+mkdir -p "$cache" "$top/lib/rove"
+find "$cache" -mindepth 1 -maxdepth 1 -not \( "${fetched[@]}" \) -exec rm -rf {} +
+ROVE_CACHE=${cache%/*} "$top/bin/rove" setup >/dev/null
+find "$cache" -mindepth 1 -maxdepth 1 -type d -not \( "${fetched[@]}" \) -exec mv -t "$top/lib/rove" {} +
+
 install -D -m 644 -t "$top/lib/systemd/system" packaging/*.service
 install -D -m 644 packaging/rove.sysusers "$top/lib/sysusers.d/rove.conf"
 while read -r shell path; do
@@ -34,7 +43,6 @@ library=$(rustc --print sysroot)/share/doc/rust/COPYRIGHT-library.html
 
 # The same files give the same bytes.
 time=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || date +%s)}
-mkdir -p "$built/dist"
 tar --create --directory "$work" --sort=name --mtime="@$time" --owner=0 --group=0 --numeric-owner \
     --mode=u+rw,go=rX "$name" | gzip --no-name >"$built/dist/$name.tar.gz"
 (cd "$built/dist" && sha256sum "$name.tar.gz" >"$name.tar.gz.sha256")
