@@ -60,8 +60,11 @@ weak time_t mktime(struct tm *time) {
     guess = rule, rule = __rove_local_rule(local - guess.east);
   long east = guess.east;
   bool wants_summer = time->tm_isdst > 0;
-  if (rule.east != guess.east)
-    east = guess.is_summer == rule.is_summer ? (east < rule.east ? east : rule.east) : rule.is_summer == wants_summer ? rule.east : east;
+  bool is_skipped = rule.east != guess.east;
+  if (is_skipped && guess.is_summer == rule.is_summer)
+    east = rule.east < east ? rule.east : east;
+  else if (is_skipped)
+    east = rule.is_summer == wants_summer ? rule.east : east;
   else if (time->tm_isdst >= 0 && rule.is_summer != wants_summer)
     east = nearest_offset(local - east, wants_summer, east);
   previous_east = east;

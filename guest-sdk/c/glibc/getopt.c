@@ -220,6 +220,7 @@ weak int getopt_long(int count, char *const *words, const char *letters, const s
   return next_option((struct call){count, (char **)words, letters, options, index});
 }
 
-weak int getopt_long_only(int count, char *const *words, const char *letters, const struct option *options, int *index) {
+weak int getopt_long_only(int count, char *const *words, const char *letters, const struct option *options,
+                          int *index) {
   return next_option((struct call){count, (char **)words, letters, options, index, .takes_one_dash = true});
 }

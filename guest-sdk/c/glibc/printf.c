@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <wchar.h>
 
-#include "limits_of_library.h"
+#include "library_limits.h"
 #include "stdio_impl.h"
 
 /* The position of a width or a precision that is not an argument. */

@@ -1,4 +1,4 @@
-/* printf's conversions of floating-point numbers. They are exact, and use integers only, since `long double` is slow. */
+/* printf's conversions of floating-point numbers. They are exact, and use only integers: `long double` is slow. */
 #include <stdlib.h>
 
 #include "natural.h"
@@ -68,7 +68,8 @@ static void lay_out(struct sink *sink, const struct conversion *how, bool is_neg
   char *exponent = has_exponent ? spell_exponent(end, is_upper(how) ? 'E' : 'e', number->point - 1, 2) : end;
   long point = has_exponent ? 1 : number->point, whole = point > 0 ? point : 1;
   bool has_point = precision || how->alternate;
-  long after = __rove_open_field(sink, how, sign_of(how, is_negative), whole + has_point + precision + (end - exponent));
+  long after =
+      __rove_open_field(sink, how, sign_of(how, is_negative), whole + has_point + precision + (end - exponent));
   put_digits(sink, number, point - whole, whole);
   __rove_put(sink, ".", has_point);
   put_digits(sink, number, point, precision);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "limits_of_library.h"
+#include "library_limits.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -39,7 +39,8 @@ INLINE void merge(const struct sort *shared, char *first, char *right, char *end
   const struct sort sort = *shared;
   char *left = first, *middle = right, *out = sort.scratch;
   do {
-    bool takes_right = holds_pointers ? is_greater(&sort, *(void **)left, *(void **)right) : is_greater(&sort, left, right);
+    bool takes_right =
+        holds_pointers ? is_greater(&sort, *(void **)left, *(void **)right) : is_greater(&sort, left, right);
     size_t step = -(size_t)takes_right;
     copy(out, left + ((right - left) & step), size);
     out += size, right += size & step, left += size & ~step;
@@ -100,7 +101,8 @@ static void reverse(char *first, char *end) {
 }
 
 /* The number of elements in a sorted run that belong before `pivot`. */
-static size_t rank_in(const struct sort *sort, const char *run, size_t count, const char *pivot, bool pivot_is_earlier) {
+static size_t rank_in(const struct sort *sort, const char *run, size_t count, const char *pivot,
+                      bool pivot_is_earlier) {
   size_t low = 0;
   while (low < count) {
     size_t middle = low + (count - low) / 2;

@@ -5,9 +5,13 @@
 
 static struct drand48_data shared;
 
-static uint64_t join(const unsigned short parts[3]) { return parts[0] | (uint64_t)parts[1] << 16 | (uint64_t)parts[2] << 32; }
+static uint64_t join(const unsigned short parts[3]) {
+  return parts[0] | (uint64_t)parts[1] << 16 | (uint64_t)parts[2] << 32;
+}
 
-static void use_standard_constants(struct drand48_data *data) { data->__a = 0x5deece66d, data->__c = 11, data->__init = 1; }
+static void use_standard_constants(struct drand48_data *data) {
+  data->__a = 0x5deece66d, data->__c = 11, data->__init = 1;
+}
 
 /* Returns the new state in the highest 48 bits. */
 static uint64_t step(unsigned short state[3], struct drand48_data *data) {

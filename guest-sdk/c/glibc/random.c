@@ -35,7 +35,8 @@ static int32_t draw(struct random_data *data) {
 static void point_at(struct random_data *data, int32_t *state, int type, int rear) {
   struct kind kind = kinds[type];
   int front = type ? (rear + kind.separation) % kind.degree : 0;
-  *data = (struct random_data){state + front, state + rear, state, type, kind.degree, kind.separation, state + kind.degree};
+  *data =
+      (struct random_data){state + front, state + rear, state, type, kind.degree, kind.separation, state + kind.degree};
 }
 
 /* The header lets setstate go on where the state was left. */

@@ -48,13 +48,16 @@ static void put_lowered(struct output *out, const struct conversion *how, const 
 
 static void put_number(struct output *out, const struct conversion *how, long number, int digits, char own_padding) {
   char text[24], padding = how->padding ? how->padding : own_padding;
-  int length = snprintf(text, sizeof text, "%ld", number), width = padding == '-' || how->width > digits ? how->width : digits;
+  int length = snprintf(text, sizeof text, "%ld", number);
+  int width = padding == '-' || how->width > digits ? how->width : digits;
   bool sign_leads = padding == '0' && number < 0;
   repeat(out, '-', sign_leads);
-  put_text(out, &(struct conversion){padding, .width = width - sign_leads}, text + sign_leads, length - sign_leads, false);
+  put_text(out, &(struct conversion){padding, .width = width - sign_leads}, text + sign_leads, length - sign_leads,
+           false);
 }
 
-static void put_composite(struct output *out, const struct conversion *how, const char *pattern, const struct tm *time) {
+static void put_composite(struct output *out, const struct conversion *how, const char *pattern,
+                          const struct tm *time) {
   char text[128];
   struct output inner = {text, sizeof text};
   format(&inner, pattern, time);
@@ -89,7 +92,8 @@ static int iso_week(const struct tm *time, long *year) {
 
 /* Returns false for a conversion that there is not. */
 static bool convert(struct output *out, const struct conversion *how, const struct tm *time) {
-  if (!how->letter || (how->modifier && !strchr(how->modifier == 'E' ? "cCnpPrRstTuxXyYzZ%" : "bBCdegGhHIjklmMnpPrRsStTuUVwWyzZ%", how->letter)))
+  const char *modifiable = how->modifier == 'E' ? "cCnpPrRstTuxXyYzZ%" : "bBCdegGhHIjklmMnpPrRsStTuUVwWyzZ%";
+  if (!how->letter || (how->modifier && !strchr(modifiable, how->letter)))
     return false;
   long year = time->tm_year + 1900L, iso_year;
   int hour = time->tm_hour > 12 ? time->tm_hour - 12 : time->tm_hour ? time->tm_hour : 12;
@@ -142,8 +146,12 @@ static void format(struct output *out, const char *pattern, const struct tm *tim
     const char *start = pattern++;
     struct conversion how = {0};
     if (*start == '%') {
-      for (; *pattern && strchr("_-0^#", *pattern); pattern++)
-        *pattern == '^' ? how.upper = true : *pattern == '#' ? how.swaps_case = true : (how.padding = *pattern);
+      for (; *pattern && strchr("_-0^#", *pattern); pattern++) {
+        how.upper |= *pattern == '^';
+        how.swaps_case |= *pattern == '#';
+        if (strchr("_-0", *pattern))
+          how.padding = *pattern;
+      }
       for (; isdigit(*pattern); pattern++)
         how.width = how.width < INT_MAX / 10 ? how.width * 10 + (*pattern - '0') : INT_MAX;
       how.modifier = *pattern == 'E' || *pattern == 'O' ? *pattern++ : 0;
@@ -169,7 +177,8 @@ weak size_t strftime_l(char *restrict text, size_t room, const char *restrict pa
 }
 
 /* Conversions are in ASCII, so each stretch of that is formatted as bytes, and all else is copied. */
-weak size_t wcsftime(wchar_t *restrict text, size_t room, const wchar_t *restrict pattern, const struct tm *restrict time) {
+weak size_t wcsftime(wchar_t *restrict text, size_t room, const wchar_t *restrict pattern,
+                     const struct tm *restrict time) {
   size_t length = 0;
   char narrow[wcslen(pattern) + 1];
   for (;; text[length++] = *pattern++) {

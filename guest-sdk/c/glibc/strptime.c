@@ -110,7 +110,10 @@ static bool read_field(struct reading *in, char letter) {
   case 'V': return read_number(in, 0, 53, 2, &unused, 0);
   case 'w': return in->has_weekday = read_number(in, 0, 6, 1, &time->tm_wday, 0);
   case 'y':
-    return (in->has_short_year = read_number(in, 0, 99, 2, &time->tm_year, 0)) && (time->tm_year += time->tm_year < 69 ? 100 : 0, true);
+    in->has_short_year = read_number(in, 0, 99, 2, &time->tm_year, 0);
+    if (in->has_short_year && time->tm_year < 69)
+      time->tm_year += 100;
+    return in->has_short_year;
   case 'Y': return in->has_short_year = false, read_number(in, 0, 9999, 4, &time->tm_year, -1900);
   case 'z': return read_offset(in);
   case 'Z': return skip_space(in), in->text += strcspn(in->text, " \t\n\v\f\r");

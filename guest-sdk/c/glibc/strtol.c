@@ -1,4 +1,4 @@
-/* strtol and its kin. Text that is no number leaves errno alone, and atoi and atol are strtol, also when they overflow. */
+/* strtol and its kin. Text that is no number leaves errno alone, and atoi and atol overflow as strtol does. */
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -6,8 +6,9 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-
-static int value_of(char digit) { return isdigit(digit) ? digit - '0' : isalpha(digit) ? (digit | 32) - 'a' + 10 : INT_MAX; }
+static int value_of(char digit) {
+  return isdigit(digit) ? digit - '0' : isalpha(digit) ? (digit | 32) - 'a' + 10 : INT_MAX;
+}
 
 static unsigned long read_integer(const char *start, char **end, int base, bool is_signed) {
   if (base < 0 || base == 1 || base > 36) {

@@ -32,8 +32,11 @@ long __rove_read_clock(clockid_t clock) {
   switch (clock) {
   case CLOCK_REALTIME: case CLOCK_REALTIME_COARSE: case CLOCK_TAI: return read_host_clock(WASI_CLOCKID_REALTIME);
   /* Where a header names CLOCK_SGI_CYCLE, as musl's does, FFTW takes it for its cycle counter. */
-  case CLOCK_MONOTONIC: case CLOCK_MONOTONIC_RAW: case CLOCK_MONOTONIC_COARSE: case CLOCK_BOOTTIME: case CLOCK_SGI_CYCLE:
-    return read_host_clock(WASI_CLOCKID_MONOTONIC);
+  case CLOCK_MONOTONIC:
+  case CLOCK_MONOTONIC_RAW:
+  case CLOCK_MONOTONIC_COARSE:
+  case CLOCK_BOOTTIME:
+  case CLOCK_SGI_CYCLE: return read_host_clock(WASI_CLOCKID_MONOTONIC);
   case CLOCK_PROCESS_CPUTIME_ID: return __rove_host_process_time();
   case CLOCK_THREAD_CPUTIME_ID: return __rove_host_thread_time();
   default: return clock < 0 ? read_clock_by_id(clock) : -EINVAL;
@@ -45,7 +48,8 @@ bool __rove_counts_processor_time(clockid_t clock) {
 }
 
 long __rove_shortest_wait(clockid_t clock, long left_ns) {
-  return __rove_counts_processor_time(clock) ? left_ns / __rove_host_current_cores() + PROCESSOR_TIMER_STEP_NS : left_ns;
+  return __rove_counts_processor_time(clock) ? left_ns / __rove_host_current_cores() + PROCESSOR_TIMER_STEP_NS
+                                             : left_ns;
 }
 
 SYSCALL(clock_gettime, clockid_t, clock, struct timespec *, time) {

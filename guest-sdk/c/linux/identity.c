@@ -57,7 +57,8 @@ SYSCALL(getgroups, int, room, gid_t *, groups) {
 
 /* Without privileges, a process can only stay who it is. An id of -1 asks for no change. */
 static long stay(int own, int real, int effective, int saved) {
-  return (real == own || real == -1) && (effective == own || effective == -1) && (saved == own || saved == -1) ? 0 : -EPERM;
+  bool stays = (real == own || real == -1) && (effective == own || effective == -1) && (saved == own || saved == -1);
+  return stays ? 0 : -EPERM;
 }
 
 SYSCALL(setuid, int, id) { return stay(call_getuid(), id, id, id); }

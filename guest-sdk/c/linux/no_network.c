@@ -9,7 +9,9 @@
 #define NO_NETWORK "a Rove job has no network, since connections could not move with it"
 
 SYSCALL(socket) { return REFUSE("socket", EAFNOSUPPORT, NO_NETWORK); }
-SYSCALL(socketpair) { return REFUSE("socketpair", EAFNOSUPPORT, "a Rove job has no sockets, but its threads can use pipes"); }
+SYSCALL(socketpair) {
+  return REFUSE("socketpair", EAFNOSUPPORT, "a Rove job has no sockets, but its threads can use pipes");
+}
 
 #define NEEDS_A_SOCKET(name) \
   SYSCALL(name, int, descriptor) { return descriptor < 0 ? -EBADF : -ENOTSOCK; }

@@ -1,4 +1,4 @@
-/* Cores and priorities. The engine moves threads between cores as it likes, so a wish is accepted and changes nothing. */
+/* Cores and priorities. The engine moves threads between cores as it likes, so a setting changes nothing. */
 #include <__rove_abi_sdk.h>
 #include <__rove_abi_wasi.h>
 #include <limits.h>
@@ -22,7 +22,9 @@ SYSCALL(sched_getaffinity, pid_t, tid, size_t, size, cpu_set_t *, set) {
   return size;
 }
 
-SYSCALL(sched_setaffinity, pid_t, tid, size_t, size, const cpu_set_t *, set) { return CPU_COUNT_S(size, set) ? 0 : -EINVAL; }
+SYSCALL(sched_setaffinity, pid_t, tid, size_t, size, const cpu_set_t *, set) {
+  return CPU_COUNT_S(size, set) ? 0 : -EINVAL;
+}
 
 /* Programs index tables with this, so it is a core that they know of, and stays the same for a thread. */
 SYSCALL(getcpu, unsigned *, core, unsigned *, node) {
@@ -55,7 +57,9 @@ SYSCALL(sched_get_priority_min, int, policy) { return is_realtime(policy); }
 SYSCALL(sched_get_priority_max, int, policy) { return is_realtime(policy) ? 99 : 0; }
 SYSCALL(sched_getscheduler) { return SCHED_OTHER; }
 SYSCALL(sched_getparam, pid_t, tid, struct sched_param *, parameters) { return parameters->sched_priority = 0; }
-SYSCALL(sched_setparam, pid_t, tid, const struct sched_param *, parameters) { return parameters->sched_priority ? -EINVAL : 0; }
+SYSCALL(sched_setparam, pid_t, tid, const struct sched_param *, parameters) {
+  return parameters->sched_priority ? -EINVAL : 0;
+}
 
 SYSCALL(sched_setscheduler, pid_t, tid, int, policy, const struct sched_param *, parameters) {
   return is_realtime(policy) ? -EPERM : call_sched_setparam(tid, parameters);

@@ -8,7 +8,9 @@ SYSCALL(kill, pid_t, pid, int, number) {
   return is_own ? __rove_send((struct pending){number, SI_USER}) : pid == getppid() ? -EPERM : -ESRCH;
 }
 
-SYSCALL(tkill, int, tid, int, number) { return tid > 0 ? __rove_send((struct pending){number, SI_TKILL, tid}) : -EINVAL; }
+SYSCALL(tkill, int, tid, int, number) {
+  return tid > 0 ? __rove_send((struct pending){number, SI_TKILL, tid}) : -EINVAL;
+}
 
 SYSCALL(tgkill, pid_t, pid, int, tid, int, number) { return pid == getpid() ? call_tkill(tid, number) : -ESRCH; }
 

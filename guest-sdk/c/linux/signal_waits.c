@@ -54,8 +54,10 @@ long __rove_wait(volatile int *word, int expected, long timeout_ns) {
   /* A wake-up that was meant for one waiter must not be lost. */
   if (word && *word != expected)
     return waited == NOT_EQUAL ? -EAGAIN : 0;
-  if (self->is_interrupted)
-    return self->is_interrupted = self->restarts = false, -EINTR;
+  if (self->is_interrupted) {
+    self->is_interrupted = self->restarts = false;
+    return -EINTR;
+  }
   return has_handled ? -EINTR : waited == TIMED_OUT ? -ETIMEDOUT : 0;
 }
 

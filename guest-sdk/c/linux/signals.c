@@ -28,7 +28,8 @@ static _Atomic int arrivals, calls_for_stand_in;
 static bool is_signal(int number) { return number > 0 && number < _NSIG; }
 
 static bool is_ignored(int number) {
-  return actions[number].handler == SIG_IGN || (actions[number].handler == SIG_DFL && ONLY(number) & IGNORED_BY_DEFAULT);
+  return actions[number].handler == SIG_IGN ||
+         (actions[number].handler == SIG_DFL && ONLY(number) & IGNORED_BY_DEFAULT);
 }
 
 static void act_by_default(int number) {

@@ -173,7 +173,8 @@ static struct timer *timer_with(int id) {
 static bool is_event(const struct sigevent *event) {
   int notify = event->sigev_notify;
   bool has_signal = event->sigev_signo > 0 && event->sigev_signo < _NSIG;
-  return notify == SIGEV_NONE || notify == SIGEV_THREAD || ((notify == SIGEV_SIGNAL || notify == SIGEV_THREAD_ID) && has_signal);
+  return notify == SIGEV_NONE || notify == SIGEV_THREAD ||
+         ((notify == SIGEV_SIGNAL || notify == SIGEV_THREAD_ID) && has_signal);
 }
 
 static void create(int id, clockid_t clock, const struct sigevent *event) {
@@ -196,7 +197,8 @@ weak int timer_create(clockid_t clock, struct sigevent *restrict event, timer_t 
   if (__rove_read_clock(clock) < 0 || (event && !is_event(event)))
     return __syscall_ret(-EINVAL);
   if (clock == CLOCK_THREAD_CPUTIME_ID || is_clock_of_thread(clock))
-    return __syscall_ret(REFUSE("timer_create", ENOTSUP, "a timer can count the time of the process, but not of one thread"));
+    return __syscall_ret(
+        REFUSE("timer_create", ENOTSUP, "a timer can count the time of the process, but not of one thread"));
   acquire(&lock);
   long id = 0;
   while (timer_with(id))

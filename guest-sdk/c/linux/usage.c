@@ -31,7 +31,8 @@ SYSCALL(getrusage, int, who, struct rusage *, usage) {
   /* musl's struct is longer than the one that Linux fills. */
   __builtin_memset(usage, 0, __builtin_offsetof(struct rusage, __reserved));
   if (who != RUSAGE_CHILDREN) {
-    struct timespec used = from_ns(__rove_read_clock(who == RUSAGE_SELF ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID));
+    struct timespec used =
+        from_ns(__rove_read_clock(who == RUSAGE_SELF ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID));
     TIMESPEC_TO_TIMEVAL(&usage->ru_utime, &used);
     usage->ru_maxrss = memory_bytes() >> 10;
   }
@@ -65,8 +66,9 @@ SYSCALL(prlimit64, pid_t, pid, int, resource, const struct rlimit *, wanted, str
     return -EINVAL;
   rlim_t limit = limit_of(resource);
   if (wanted && wanted->rlim_cur != limit)
-    return REFUSE("setrlimit", EPERM, resource == RLIMIT_STACK ? "the stack's size is set when linking, as in -Wl,-z,stack-size=67108864"
-                                                               : "a program cannot change the limits of a Rove job");
+    return REFUSE("setrlimit", EPERM,
+                  resource == RLIMIT_STACK ? "the stack's size is set when linking, as in -Wl,-z,stack-size=67108864"
+                                           : "a program cannot change the limits of a Rove job");
   if (old)
     *old = (struct rlimit){limit, limit};
   return 0;

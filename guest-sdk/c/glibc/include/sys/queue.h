@@ -21,7 +21,8 @@
 #define SLIST_NEXT(element, field) ((element)->field.sle_next)
 #define SLIST_FOREACH(it, head, field) _ROVE_EACH(it, (head)->slh_first, field.sle_next)
 #define SLIST_INSERT_HEAD(head, element, field) ((void)_ROVE_PUSH(&(head)->slh_first, element, field.sle_next))
-#define SLIST_INSERT_AFTER(earlier, element, field) ((void)_ROVE_PUSH(&(earlier)->field.sle_next, element, field.sle_next))
+#define SLIST_INSERT_AFTER(earlier, element, field) \
+  ((void)_ROVE_PUSH(&(earlier)->field.sle_next, element, field.sle_next))
 #define SLIST_REMOVE_HEAD(head, field) ((void)((head)->slh_first = (head)->slh_first->field.sle_next))
 #define SLIST_REMOVE(head, element, type, field) \
   do { \
@@ -116,7 +117,8 @@
 #define TAILQ_FOREACH(it, head, field) _ROVE_EACH(it, (head)->tqh_first, field.tqe_next)
 #define TAILQ_FOREACH_REVERSE(it, head, name, field) \
   for ((it) = TAILQ_LAST(head, name); (it); (it) = TAILQ_PREV(it, name, field))
-#define TAILQ_INSERT_HEAD(head, element, field) _ROVE_TAILQ_INSERT(&(head)->tqh_last, &(head)->tqh_first, element, field)
+#define TAILQ_INSERT_HEAD(head, element, field) \
+  _ROVE_TAILQ_INSERT(&(head)->tqh_last, &(head)->tqh_first, element, field)
 #define TAILQ_INSERT_TAIL(head, element, field) _ROVE_TAILQ_INSERT(&(head)->tqh_last, (head)->tqh_last, element, field)
 #define TAILQ_INSERT_AFTER(head, earlier, element, field) \
   _ROVE_TAILQ_INSERT(&(head)->tqh_last, &(earlier)->field.tqe_next, element, field)
