@@ -31,9 +31,10 @@ static void write_dates(void) {
 }
 
 static void read_dates(void) {
-  static const char *const formats[] = {"%F %T", "%Y%m%d%H%M%S", "%d %b %Y", "%A, %B %e %y", "%c", "%D %r", "%s", "%Y %j",
-                                        "%Y %U %w", "%Y %W %a", "%C%y-%m", "%H:%M %z", "%I %p", "%x %X", "%G %V %u",
-                                        "%R %Z", "%-d.%-m.%Oy", "%m%d", "%k%n%%"};
+  static const char *const formats[] = {"%F %T",   "%Y%m%d%H%M%S", "%d %b %Y", "%A, %B %e %y", "%c",
+                                        "%D %r",   "%s",           "%Y %j",    "%Y %U %w",     "%Y %W %a",
+                                        "%C%y-%m", "%H:%M %z",     "%I %p",    "%x %X",        "%G %V %u",
+                                        "%R %Z",   "%-d.%-m.%Oy",  "%m%d",     "%k%n%%"};
   for (int i = 0; i < 1500; i++) {
     char text[100];
     const char *format = PICK(formats);
@@ -52,7 +53,8 @@ static void convert_dates(void) {
   for (int i = 0; i < 500; i++) {
     show("local", localtime(&(time_t){some_moment()}));
     struct tm time = {.tm_year = 120, .tm_isdst = below(3) - 1};
-    time.tm_mon = below(40) - 10, time.tm_mday = below(60) - 10, time.tm_hour = below(30), time.tm_min = below(200) - 50;
+    time.tm_mon = below(40) - 10, time.tm_mday = below(60) - 10, time.tm_hour = below(30),
+    time.tm_min = below(200) - 50;
     struct tm same = time;
     printf("%ld", mktime(&time)), show("", &time);
     printf("%ld", timegm(&same)), show("", &same);

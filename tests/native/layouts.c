@@ -29,13 +29,15 @@
 
 #include "show.h"
 
-#define NAME_OF(type)                                                                                                  \
-  _Generic((type)0, char: "char", signed char: "signed char", unsigned char: "unsigned char", short: "short",          \
-           unsigned short: "unsigned short", int: "int", unsigned: "unsigned", long: "long", unsigned long: "unsigned long", \
-           long long: "long long", unsigned long long: "unsigned long long", float: "float", double: "double")
+#define NAME_OF(type)                                                                                             \
+  _Generic((type)0, char: "char", signed char: "signed char", unsigned char: "unsigned char", short: "short",     \
+           unsigned short: "unsigned short", int: "int", unsigned: "unsigned", long: "long", float: "float",      \
+           unsigned long: "unsigned long", long long: "long long", unsigned long long: "unsigned long long",      \
+           double: "double")
 #define SCALAR(type) printf("%s is %s\n", #type, NAME_OF(type));
 #define LAYOUT(type) printf("%s has %zu bytes, aligned to %zu\n", #type, sizeof(type), _Alignof(type));
-#define FIELD(type, name) printf("%s.%s has %zu bytes at %zu\n", #type, #name, sizeof((struct type *)0)->name, offsetof(struct type, name));
+#define FIELD(type, name) \
+  printf("%s.%s has %zu bytes at %zu\n", #type, #name, sizeof((struct type *)0)->name, offsetof(struct type, name));
 #define CONSTANT(name) printf("%s = %ld\n", #name, (long)(name));
 
 struct mixed {
@@ -65,16 +67,17 @@ int main(void) {
   LAYOUT(pthread_attr_t) LAYOUT(pthread_mutex_t) LAYOUT(pthread_cond_t) LAYOUT(pthread_rwlock_t)
   LAYOUT(pthread_barrier_t) LAYOUT(struct random_data) LAYOUT(struct drand48_data) LAYOUT(struct mallinfo2)
 
-  FIELD(mixed, step) FIELD(mixed, cells) FIELD(mixed, sum) FIELD(mixed, last) FIELD(stat, st_nlink) FIELD(stat, st_mode)
-  FIELD(stat, st_size) FIELD(stat, st_mtim) FIELD(tm, tm_gmtoff) FIELD(dirent, d_name) FIELD(flock, l_pid)
-  FIELD(rusage, ru_maxrss) FIELD(rusage, ru_nivcsw)
+  FIELD(mixed, step) FIELD(mixed, cells) FIELD(mixed, sum) FIELD(mixed, last) FIELD(stat, st_nlink)
+  FIELD(stat, st_mode) FIELD(stat, st_size) FIELD(stat, st_mtim) FIELD(tm, tm_gmtoff) FIELD(dirent, d_name)
+  FIELD(flock, l_pid) FIELD(rusage, ru_maxrss) FIELD(rusage, ru_nivcsw)
 
-  CONSTANT((char)-1) CONSTANT(CHAR_MIN) CONSTANT(LONG_MAX) CONSTANT(INT_FAST16_MAX) CONSTANT(__WORDSIZE) CONSTANT(BYTE_ORDER)
-  CONSTANT(BUFSIZ) CONSTANT(PATH_MAX) CONSTANT(NAME_MAX) CONSTANT(FILENAME_MAX) CONSTANT(PIPE_BUF) CONSTANT(IOV_MAX)
-  CONSTANT(CLOCKS_PER_SEC) CONSTANT(CLOCK_MONOTONIC_RAW) CONSTANT(EAGAIN) CONSTANT(ENOTSUP) CONSTANT(ETIMEDOUT)
-  CONSTANT(O_CREAT) CONSTANT(O_DIRECTORY) CONSTANT(O_DIRECT) CONSTANT(O_CLOEXEC) CONSTANT(F_SETLKW) CONSTANT(MAP_ANONYMOUS)
-  CONSTANT(SIGBUS) CONSTANT(SIGUSR1) CONSTANT(SIGRTMAX) CONSTANT(SA_RESTART) CONSTANT(LC_ALL) CONSTANT(FP_SUBNORMAL)
-  CONSTANT(FP_ILOGB0) CONSTANT(FE_UPWARD) CONSTANT(FE_OVERFLOW) CONSTANT(FLT_EVAL_METHOD) CONSTANT(_POSIX_C_SOURCE)
-  CONSTANT(sysconf(_SC_CLK_TCK)) CONSTANT(sysconf(_SC_PAGESIZE)) CONSTANT(sysconf(_SC_LEVEL1_DCACHE_LINESIZE))
+  CONSTANT((char)-1) CONSTANT(CHAR_MIN) CONSTANT(LONG_MAX) CONSTANT(INT_FAST16_MAX) CONSTANT(__WORDSIZE)
+  CONSTANT(BYTE_ORDER) CONSTANT(BUFSIZ) CONSTANT(PATH_MAX) CONSTANT(NAME_MAX) CONSTANT(FILENAME_MAX)
+  CONSTANT(PIPE_BUF) CONSTANT(IOV_MAX) CONSTANT(CLOCKS_PER_SEC) CONSTANT(CLOCK_MONOTONIC_RAW) CONSTANT(EAGAIN)
+  CONSTANT(ENOTSUP) CONSTANT(ETIMEDOUT) CONSTANT(O_CREAT) CONSTANT(O_DIRECTORY) CONSTANT(O_DIRECT) CONSTANT(O_CLOEXEC)
+  CONSTANT(F_SETLKW) CONSTANT(MAP_ANONYMOUS) CONSTANT(SIGBUS) CONSTANT(SIGUSR1) CONSTANT(SIGRTMAX)
+  CONSTANT(SA_RESTART) CONSTANT(LC_ALL) CONSTANT(FP_SUBNORMAL) CONSTANT(FP_ILOGB0) CONSTANT(FE_UPWARD)
+  CONSTANT(FE_OVERFLOW) CONSTANT(FLT_EVAL_METHOD) CONSTANT(_POSIX_C_SOURCE) CONSTANT(sysconf(_SC_CLK_TCK))
+  CONSTANT(sysconf(_SC_PAGESIZE)) CONSTANT(sysconf(_SC_LEVEL1_DCACHE_LINESIZE))
   printf("%s %s %s %s\n", PRId64, PRIuFAST32, SCNxFAST16, PRIdPTR);
 }

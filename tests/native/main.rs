@@ -2,7 +2,8 @@
 //! must print the same and end alike. A new `.c` or `.cc` file is a new test.
 //!
 //! Each line `// flags: …` in a program is one build, and each line `// arguments: …` is one run of
-//! every build. The reference is x86-64 Linux with glibc 2.36.
+//! every build. A line `// inputs: …` names files of the host that both find in their folder. The
+//! reference is x86-64 Linux with glibc 2.36.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -11,7 +12,7 @@ use std::path::Path;
 
 use libtest_mimic::{Arguments, Trial};
 use rove_test_cli::toolchain::Folder;
-use rove_test_support::{Running, finish, repository, wait_until};
+use rove_test_support::{Finished, Running, finish, repository, wait_until};
 
 const FOLDER: &str = "tests/native";
 const FILE: &str = "program.wasm";
@@ -51,40 +52,48 @@ fn compare(path: &Path, (native_compiler, rove_compiler): (&str, &str)) {
     for flags in directives(&source, "flags") {
         // Each has its own folder, since programs write files.
         let [native, guest] = [(); 2].map(|()| Folder::copy_of(FOLDER));
+        let mut run = format!("run {FILE} --threads 2");
+        for input in directives(&source, "inputs")[0].split_whitespace() {
+            let name = input.rsplit('/').next().unwrap();
+            for folder in [&native, &guest] {
+                fs::copy(input, folder.path(name)).unwrap();
+            }
+            run += &format!(" --input {name}");
+        }
         let words = format!("-O1 -ffp-contract=off {flags} {file} -o {FILE} -lm");
         finish(&mut native.command(native_compiler, &words)).succeeds();
         guest.rove(&format!("{rove_compiler} {words}")).succeeds();
         for arguments in directives(&source, "arguments") {
-            println!("with the flags `{flags}` and the arguments `{arguments}`");
-            run_both(&native, &guest, arguments);
+            let expected = run_natively(&native, arguments);
+            let seen = guest.rove(&format!("{run} -- {arguments}"));
+            assert_alike(&seen, expected, &format!("{words} --{arguments}"));
         }
     }
 }
 
-fn run_both(native: &Folder, guest: &Folder, arguments: &str) {
-    let mut command = native.command(native.path(FILE), arguments);
-    let mut expected = Running::start(command.arg0(NAME).env_clear());
-    let code = wait_until("the native program to end", || expected.code());
-    assert!(!expected.stdout().is_empty(), "it shows nothing");
+fn run_natively(folder: &Folder, arguments: &str) -> Running {
+    let mut command = folder.command(folder.path(FILE), arguments);
+    Running::start(command.arg0(NAME).env_clear())
+}
 
-    let seen = guest.rove(&format!("run {FILE} --threads 2 -- {arguments}"));
-    // As a shell does, Rove gives 128 and the signal's number, and adds a line about it.
-    let (code, stderr) = match code {
+fn assert_alike(seen: &Finished, mut native: Running, case: &str) {
+    let code = wait_until("the native program to end", || native.code());
+    let (stdout, stderr) = (native.stdout(), native.stderr());
+    assert!(!stdout.is_empty(), "{case}: it shows nothing");
+    // As a shell does, Rove gives 128 and the number of a fatal signal, and adds a report of it.
+    let (code, own_stderr) = match code {
         0.. => (code, seen.stderr.as_str()),
-        _ => {
-            let own = seen.stderr.get(..expected.stderr().len());
-            (128 - code, own.unwrap_or(&seen.stderr))
-        }
+        _ => (128 - code, seen.stderr.split("rove: ").next().unwrap()),
     };
-    assert_eq!(seen.code, Some(code), "{}", seen.stderr);
-    assert_same("stdout", &seen.stdout, &expected.stdout());
-    assert_same("stderr", stderr, &expected.stderr());
+    assert_eq!(seen.code, Some(code), "{case}: {}", seen.stderr);
+    assert_same(&seen.stdout, &stdout, &format!("{case}: stdout"));
+    assert_same(own_stderr, &stderr, &format!("{case}: stderr"));
 }
 
 #[track_caller]
-fn assert_same(stream: &str, rove: &str, native: &str) {
+fn assert_same(rove: &str, native: &str, stream: &str) {
     for (number, (ours, theirs)) in (1..).zip(rove.lines().zip(native.lines())) {
-        assert_eq!(ours, theirs, "line {number} of {stream}, Rove on the left");
+        assert_eq!(ours, theirs, "{stream}, line {number}, Rove on the left");
     }
     assert_eq!(rove, native, "{stream}, Rove on the left");
 }

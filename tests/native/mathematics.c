@@ -28,10 +28,11 @@ static const double corners[] = {0, -0.0, 1, -1, 2, -2, 0.5, -2.5, 3, 1000, -100
   }
 
 int main(void) {
-  TRY(sin, -9, 9) TRY(cos, -9, 9) TRY(tan, -9, 9) TRY(asin, -1, 1) TRY(acos, -1, 1) TRY(atan, -9, 9) TRY(exp, -9000, 9000)
-  TRY(exp2, -90, 90) TRY(exp10, -20, 20) TRY(expm1, -1, 1) TRY(log, 0, 9) TRY(log2, 0, 9) TRY(log10, 0, 9) TRY(log1p, -1, 1)
-  TRY(sinh, -2, 2) TRY(cosh, -9, 9) TRY(tanh, -2, 2) TRY(asinh, -9, 9) TRY(acosh, 1, 9) TRY(atanh, -1, 1) TRY(sqrt, 0, 9)
-  TRY(cbrt, -9, 9) TRY(erf, -5, 5) TRY(erfc, 0, 9) TRY(tgamma, -9, 200) TRY(lgamma, -9, 200) TRY(rint, -9, 9)
+  TRY(sin, -9, 9) TRY(cos, -9, 9) TRY(tan, -9, 9) TRY(asin, -1, 1) TRY(acos, -1, 1) TRY(atan, -9, 9)
+  TRY(exp, -9000, 9000) TRY(exp2, -90, 90) TRY(exp10, -20, 20) TRY(expm1, -1, 1) TRY(log, 0, 9) TRY(log2, 0, 9)
+  TRY(log10, 0, 9) TRY(log1p, -1, 1) TRY(sinh, -2, 2) TRY(cosh, -9, 9) TRY(tanh, -2, 2) TRY(asinh, -9, 9)
+  TRY(acosh, 1, 9) TRY(atanh, -1, 1) TRY(sqrt, 0, 9) TRY(cbrt, -9, 9) TRY(erf, -5, 5) TRY(erfc, 0, 9)
+  TRY(tgamma, -9, 200) TRY(lgamma, -9, 200) TRY(rint, -9, 9)
   for (size_t i = 0; i < COUNT(corners) * COUNT(corners); i++)
     show_long("pow", corners[i / COUNT(corners)], powl(corners[i / COUNT(corners)], corners[i % COUNT(corners)]));
 

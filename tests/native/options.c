@@ -6,15 +6,18 @@
 static int flag;
 
 static const struct option options[] = {
-    {"steps", required_argument, NULL, 'n'}, {"step-size", required_argument, NULL, 's'}, {"verbose", no_argument, &flag, 5},
-    {"color", optional_argument, NULL, 'c'}, {"colour", optional_argument, NULL, 'c'},    {"all", no_argument, NULL, 'a'},
+    {"steps", required_argument, NULL, 'n'},   {"step-size", required_argument, NULL, 's'},
+    {"verbose", no_argument, &flag, 5},        {"color", optional_argument, NULL, 'c'},
+    {"colour", optional_argument, NULL, 'c'},  {"all", no_argument, NULL, 'a'},
     {"all-but", required_argument, NULL, 300}, {NULL}};
 
 static void try(void) {
   static const char *const letters[] = {"abn:c::", "abn:c::", ":abn:", "+abn:", "-abn:", "+:n:", "an:W;"};
-  static char *const pool[] = {"in", "out", "7", "-", "--", "-a", "-ab", "-n", "-n5", "-bn", "-c", "-cx", "-z", "-az", "-:",
-                               "--steps", "--steps=3", "--ste", "--step-", "--verb", "--verbose=1", "--col", "--color=red",
-                               "--all", "--al", "--none=1", "--=", "-steps", "-col", "-v", "-all", "-W", "-Wall", "all"};
+  static char *const pool[] = {"in",    "out",         "7",         "-",     "--",       "-a",     "-ab",
+                               "-n",    "-n5",         "-bn",       "-c",    "-cx",      "-z",     "-az",
+                               "-:",    "--steps",     "--steps=3", "--ste", "--step-",  "--verb", "--verbose=1",
+                               "--col", "--color=red", "--all",     "--al",  "--none=1", "--=",    "-steps",
+                               "-col",  "-v",          "-all",      "-W",    "-Wall",    "all"};
   char *words[10] = {"tool"};
   int count = 1 + below(8), kind = below(3), result;
   const char *known = PICK(letters);

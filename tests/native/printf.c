@@ -79,7 +79,8 @@ int main(void) {
   SHOW(printf("%.1080f %.0f %5000d\n", DBL_TRUE_MIN, DBL_MAX, 7));
   SHOW(printf("%.30Lg %Lf %.20Le\n", 0x1p-16000L, 0x1p300L, 0x1.8p16000L));
   SHOW(printf("%*d|%-*d|%*d|%.*f|%.*f\n", 4, 1, 4, 2, -4, 3, 2, 1.0, -2, 1.0));
-  SHOW(printf("%11$s %2$.*1$f %3$Lf %10$d %9$d %8$d %7$d %6$d %5$ld %4$c %2$g\n", 2, 0.5, 1.5L, 'c', 5L, 6, 7, 8, 9, 10, "a"));
+  SHOW(printf("%11$s %2$.*1$f %3$Lf %10$d %9$d %8$d %7$d %6$d %5$ld %4$c %2$g\n", 2, 0.5, 1.5L, 'c', 5L, 6, 7, 8, 9, 10,
+              "a"));
   SHOW(printf("abc%n%5d%lln\n", &count, 1, &long_count));
   SHOW(count * 100 + long_count);
   SHOW(printf("%ls %5lc %.2S %C %ls\n", L"wide", L'w', L"wide", L'c', NULL));

@@ -33,7 +33,8 @@ int main(void) {
   getrusage(RUSAGE_SELF, &usage);
   times(&ticks);
   SHOW(clock() >= 0.2 * CLOCKS_PER_SEC);
-  SHOW((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 + usage.ru_utime.tv_usec + usage.ru_stime.tv_usec >= 190000);
+  SHOW((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 + usage.ru_utime.tv_usec + usage.ru_stime.tv_usec >=
+       190000);
   SHOW(ticks.tms_utime + ticks.tms_stime >= 18);
 
   /* However loaded the machine is, some of the time asleep is not counted. */

@@ -8,9 +8,10 @@
 static const char *const pieces[] = {"0", "0", "1", "7", "9", "25", "4294967297", "99999999999999999999", "-", "+", ".",
                                      ".", "e", "E-", "x", "0x", "p", "f", " ", "\n", ",", "inf", "inity", "nan", "in",
                                      "(nil)", "%", "]", "eV"};
-static const char *const fields[] = {"%d", "%i", "%u", "%o", "%x", "%ld", "%hhd", "%hu", "%lli", "%zu", "%p", "%2d", "%3i",
-                                     "%1x", "%f", "%lf", "%lg", "%le", "%la", "%3lf", "%2f", "%s", "%3s", "%c", "%4c",
-                                     " %c", "%[0-9]", "%[^,]", "%2[]e.-]", "%*d%d", "%*s%n", ",%d", " ,%d", "%%%d", "%'d"};
+static const char *const fields[] = {"%d",    "%i",       "%u",    "%o",    "%x",  "%ld",  "%hhd", "%hu", "%lli",
+                                     "%zu",   "%p",       "%2d",   "%3i",   "%1x", "%f",   "%lf",  "%lg", "%le",
+                                     "%la",   "%3lf",     "%2f",   "%s",    "%3s", "%c",   "%4c",  " %c", "%[0-9]",
+                                     "%[^,]", "%2[]e.-]", "%*d%d", "%*s%n", ",%d", " ,%d", "%%%d", "%'d"};
 
 /* Prints what was stored, and what a stream would give next. */
 static void try(const char *input, const char *format) {

@@ -41,10 +41,13 @@ static void post(union sigval value) { handled = value.sival_int, sem_post(&post
 
 static void describe(int number, siginfo_t *info, void *context) {
   printf("%s, code %d, value %d, own %d, blocked %d %d\n", strsignal(number), info->si_code,
-         info->si_code == SI_QUEUE ? info->si_value.sival_int : 0, info->si_pid == getpid(), is_blocked(number), is_blocked(SIGHUP));
+         info->si_code == SI_QUEUE ? info->si_value.sival_int : 0, info->si_pid == getpid(), is_blocked(number),
+         is_blocked(SIGHUP));
 }
 
-static void handle(int number, void (*handler)(int)) { sigaction(number, &(struct sigaction){.sa_handler = handler}, NULL); }
+static void handle(int number, void (*handler)(int)) {
+  sigaction(number, &(struct sigaction){.sa_handler = handler}, NULL);
+}
 
 static void masks_and_queues(void) {
   struct sigaction action = {.sa_sigaction = describe, .sa_flags = SA_SIGINFO, .sa_mask = *only(SIGHUP)}, old;
@@ -78,15 +81,17 @@ static void masks_and_queues(void) {
 }
 
 /* The timer repeats, so it does not matter whether a wait begins before it first expires. */
-static void tick(int which, long microseconds) { setitimer(which, &(struct itimerval){{0, microseconds}, {0, microseconds}}, NULL); }
+static void tick(int which, long microseconds) {
+  setitimer(which, &(struct itimerval){{0, microseconds}, {0, microseconds}}, NULL);
+}
 
 static void interrupted_waits(void) {
   struct timespec rest;
   handle(SIGALRM, count);
   tick(ITIMER_REAL, 5000);
   errno = 0;
-  int results[] = {pause(), sleep(1000) > 500, nanosleep(&(struct timespec){1000}, &rest), usleep(900000000), sem_wait(&posted),
-                   sigtimedwait(only(SIGUSR2), NULL, &(struct timespec){1000})};
+  int results[] = {pause(),           sleep(1000) > 500, nanosleep(&(struct timespec){1000}, &rest),
+                   usleep(900000000), sem_wait(&posted), sigtimedwait(only(SIGUSR2), NULL, &(struct timespec){1000})};
   int error = errno;
   tick(ITIMER_REAL, 0);
   for (size_t i = 0; i < COUNT(results); i++)
@@ -138,7 +143,8 @@ static void posix_timers(void) {
   SHOW(timer_delete(timer));
   SHOW(timer_gettime(timer, &setting));
 
-  SHOW(timer_create(CLOCK_REALTIME, &(struct sigevent){{7}, .sigev_notify = SIGEV_THREAD, .sigev_notify_function = post}, &timer));
+  SHOW(timer_create(CLOCK_REALTIME,
+                    &(struct sigevent){{7}, .sigev_notify = SIGEV_THREAD, .sigev_notify_function = post}, &timer));
   SHOW(timer_settime(timer, TIMER_ABSTIME, &(struct itimerspec){.it_value = {time(NULL)}}, NULL));
   sem_wait(&posted);
   SHOW(handled);

@@ -18,6 +18,7 @@ int main(void) {
   char text[] = "a b", *rest;
   unsigned seed = 1;
   assert(!clock_gettime(CLOCK_MONOTONIC, &now) && !sigaction(SIGINT, NULL, &old));
-  printf("%d %d %s %d\n", getline(y1 + index + random + uint), fileno(stdout), strtok_r(text, " ", &rest), rand_r(&seed));
+  printf("%d %d %s %d\n", getline(y1 + index + random + uint), fileno(stdout), strtok_r(text, " ", &rest),
+         rand_r(&seed));
   return 0;
 }

@@ -3,6 +3,7 @@
 mod builds;
 mod guests;
 mod linking;
+mod refusals;
 mod regions;
 mod samples;
 mod setup;
