@@ -97,6 +97,9 @@ fn files(target: Target) -> Vec<File> {
     if target == Target::Linux64 {
         let dispatcher = dispatcher::source(0..=BUILT_IN_REGION_ARGUMENTS);
         files.push(("dispatcher.c".into(), dispatcher.into()));
+        // Clang's own header would hide one in the sysroot.
+        let stdarg = include_bytes!("../../c/musl/stdarg.h");
+        files.push(("include/stdarg.h".into(), stdarg.into()));
     }
     files
 }
