@@ -36,6 +36,7 @@ static uint64_t filled_bins[BINS / 64];
 static char *top, *end;
 /* Nothing from here to `end` has been handed out yet, so it is zero. */
 static char *untouched;
+static size_t total_bytes;
 
 static struct chunk *chunk_of(void *block) { return (struct chunk *)((char *)block - HEADER); }
 static char *block_of(struct chunk *chunk) { return (char *)chunk + HEADER; }
@@ -127,6 +128,7 @@ static bool grow(size_t size) {
     char *memory = (char *)(before * WASM_PAGE);
     if (memory - HEADER != end)
       move_top(memory);
+    total_bytes += pages * WASM_PAGE;
     end = memory + pages * WASM_PAGE - HEADER;
   }
   return true;
@@ -241,10 +243,23 @@ void __rove_heap_release(void *block) {
   if (is_in_use)
     release(chunk);
   UNLOCK(lock);
-  if (!is_in_use) {
-    fputs("free(): the block has been freed already, or the heap is corrupt\n", stderr);
-    abort();
-  }
+  if (!is_in_use)
+    __rove_bad_free();
+}
+
+void __rove_bad_free(void) {
+  fputs("free(): the block has been freed already, or the heap is corrupt\n", stderr);
+  abort();
+}
+
+void __rove_heap_measure(size_t *total, size_t *free) {
+  LOCK(lock);
+  *total = total_bytes;
+  *free = end - top;
+  for (size_t bin = 0; bin < BINS; bin++)
+    for (struct chunk *chunk = bins[bin]; chunk; chunk = chunk->next)
+      *free += size_of(chunk);
+  UNLOCK(lock);
 }
 
 static bool is_zero(const uint64_t *page) {

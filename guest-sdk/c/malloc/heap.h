@@ -39,6 +39,12 @@ void __rove_heap_split(void *block, void *second);
 
 void __rove_heap_release(void *block);
 
+/* How many bytes the heap has, and how many of them are free. */
+void __rove_heap_measure(size_t *total, size_t *free);
+
+/* Ends a program that has freed what is not a block in use. */
+_Noreturn void __rove_bad_free(void);
+
 /* memset to zero, which leaves alone the pages that are zero already: untouched ones cost no memory. */
 void __rove_clear(void *start, size_t size);
 

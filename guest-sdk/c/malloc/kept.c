@@ -46,7 +46,7 @@ static struct block *withdraw(size_t class) {
   return first;
 }
 
-static void empty_depot(void) {
+void __rove_empty_depot(void) {
   for (size_t class = 0; class < CLASSES && depot.count; class++)
     for (struct block *block; (block = withdraw(class));)
       for (struct block *next; block; block = next) {
@@ -62,7 +62,7 @@ static void *take(size_t size, size_t alignment, size_t *used) {
     return block;
   if (size >= LARGE || !depot.count)
     __rove_deposit_blocks();
-  empty_depot();
+  __rove_empty_depot();
   return __rove_heap_take(size, alignment, true, used);
 }
 

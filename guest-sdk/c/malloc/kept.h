@@ -29,5 +29,8 @@ static inline size_t class_of(size_t size) { return (chunk_size_for(size) - SMAL
 /* Takes a block when the thread has none of its class. */
 void *__rove_refill(size_t class);
 
+/* Returns the depot's blocks to the heap. */
+void __rove_empty_depot(void);
+
 /* Passes the thread's blocks on, for any thread to take. */
 void __rove_deposit_blocks(void);

@@ -32,6 +32,8 @@ void __libc_free(void *freed) {
   size_t size = usable_size(block), class = (size - size_of_class(0)) / ALIGNMENT;
   if (class >= CLASSES || kept->is_closed)
     return __rove_heap_release(block);
+  if (block == kept->lists[class].first)
+    __rove_bad_free();
   block->next = kept->lists[class].first;
   kept->lists[class].first = block;
   kept->lists[class].count++;
