@@ -8,7 +8,7 @@
 static sem_t gate;
 static pthread_t threads[5000];
 
-static void *wait_at_gate(void *unused) { return (void *)sem_wait(&gate); }
+static void *wait_at_gate(void *unused) { return (void *)(intptr_t)sem_wait(&gate); }
 
 int main(void) {
     pthread_attr_t small;

@@ -19,14 +19,21 @@ static long nanoseconds(const struct timespec *time) {
   return time->tv_sec < LONG_MAX / SECOND ? time->tv_sec * SECOND + time->tv_nsec : LONG_MAX;
 }
 
+/* Linux restarts such a wait after a handler with SA_RESTART. Every caller does that after a wake-up. */
+static long wait_for_ever(volatile int *word, int expected) {
+  long result = __rove_wait(word, expected, -1);
+  return result == -EINTR && __rove_restarts() ? 0 : result;
+}
+
 static long wait_for(volatile int *word, int expected, const struct timespec *duration) {
-  long timeout = duration ? nanoseconds(duration) : -1;
-  return duration && timeout < 0 ? -EINVAL : __rove_wait(word, expected, timeout);
+  if (!duration)
+    return wait_for_ever(word, expected);
+  return nanoseconds(duration) < 0 ? -EINVAL : __rove_wait(word, expected, nanoseconds(duration));
 }
 
 static long wait_until(volatile int *word, int expected, const struct timespec *deadline, clockid_t clock) {
   if (!deadline)
-    return __rove_wait(word, expected, -1);
+    return wait_for_ever(word, expected);
   if (nanoseconds(deadline) < 0)
     return -EINVAL;
   struct timespec now;

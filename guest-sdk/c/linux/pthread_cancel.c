@@ -1,6 +1,7 @@
 /* Deferred cancellation. Linking this file makes musl's cancellation points come through it. */
 #include "kernel.h"
 #include "pthread_impl.h"
+#include "refusal.h"
 #include "signals.h"
 
 /* Only a thread that is in a cancellation point is interrupted, so no other call fails with EINTR. */
@@ -34,16 +35,17 @@ long __syscall_cp_c(long call, long a, long b, long c, long d, long e, long f) {
 }
 
 weak int pthread_cancel(pthread_t thread) {
-  if (thread == __pthread_self()) {
-    a_store(&thread->cancel, true);
-    if (thread->cancelasync)
-      __testcancel();
-    return 0;
-  }
   a_store(&thread->cancel, true);
+  if (thread == __pthread_self() && thread->cancelasync)
+    __testcancel();
   __tl_lock();
-  if (thread->tid && *(_Atomic bool *)__rove_tls_of(thread, &is_in_cancellation_point))
+  bool is_waiting = thread->tid && *(_Atomic bool *)__rove_tls_of(thread, &is_in_cancellation_point);
+  bool wants_it_at_once = thread->cancelasync && thread->canceldisable == PTHREAD_CANCEL_ENABLE;
+  if (is_waiting)
     __rove_interrupt(thread);
   __tl_unlock();
-  return 0;
+  if (is_waiting || !wants_it_at_once)
+    return 0;
+  return -REFUSE("pthread_cancel", ENOTSUP,
+                 "a thread cannot be cancelled while it computes: call pthread_testcancel in its loop");
 }

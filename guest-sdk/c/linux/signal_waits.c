@@ -6,6 +6,7 @@
 
 #pragma weak __rove_deliver
 #pragma weak __rove_route
+#pragma weak pthread_cancel
 
 _Thread_local struct signal_state __rove_signal_state;
 _Atomic int __rove_pending_count;
@@ -63,7 +64,7 @@ long __rove_wait(volatile int *word, int expected, long timeout_ns) {
 
 bool __rove_restarts(void) { return OWN_STATE->restarts; }
 
-bool __rove_expects_signals(void) { return __rove_has_handlers && libc.threaded; }
+bool __rove_expects_signals(void) { return (__rove_has_handlers || pthread_cancel) && libc.threaded; }
 
 void __rove_set_mask(signal_set mask) {
   struct signal_state *self = OWN_STATE;

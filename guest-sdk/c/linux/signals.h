@@ -13,5 +13,5 @@ void __rove_interrupt(pthread_t thread);
 /* Whether the last `__rove_wait` was interrupted by a handler that has SA_RESTART. */
 bool __rove_restarts(void);
 
-/* Whether a handler may have to run while this thread waits. */
+/* Whether a handler may have to run while this thread waits, or the thread may be cancelled. */
 bool __rove_expects_signals(void);
