@@ -128,7 +128,6 @@ fn check_on(machine: &Scene, code: i32) -> Ended {
     command
         .env("PATH", machine.path("bin"))
         .env("ROVE_CACHE", machine.path("cache"));
-    command.envs(std::env::var_os("WASI_SDK_PATH").map(|path| ("WASI_SDK_PATH", path)));
     Running::start(&mut command).finish(code)
 }
 
@@ -154,7 +153,15 @@ fn the_target_that_rustup_adds_is_used() {
     symlink(c.clang, machine.path("bin/clang-22")).unwrap();
     let cache = machine.path("cache/toolchain");
     fs::create_dir_all(&cache).unwrap();
-    symlink(&c.sysroot, cache.join(c.sysroot.file_name().unwrap())).unwrap();
+    // This machine has no tools to build the C libraries with, so it borrows them.
+    let empty_file = ["-target", TARGET, "-fsyntax-only", "-xc", "/dev/null"];
+    rove_toolchain::compile(rove_toolchain::Language::C, empty_file).unwrap();
+    for entry in fs::read_dir(c.sysroot.parent().unwrap()).unwrap() {
+        let (path, name) = entry.map(|it| (it.path(), it.file_name())).unwrap();
+        if !name.as_encoded_bytes().starts_with(b"rust") {
+            symlink(path, cache.join(name)).unwrap();
+        }
+    }
     for _ in 0..2 {
         let ended = check_on(&machine, 0);
         assert!(ended.text().contains("-Clinker=") && !ended.text().contains("--sysroot"));

@@ -19,7 +19,7 @@ fn build(driver: &str, source: &str) -> Folder {
 }
 
 #[test]
-fn the_calls_that_wasi_libc_lacks_work() {
+fn the_calls_beyond_standard_c_work() {
     let run = build("cc", "libc.c").rove("run app.wasm --threads 3");
     assert!(
         run.stderr.contains("this was not run: mkdir results"),

@@ -1,4 +1,4 @@
-/* The calls that real programs make and wasi-libc lacks. Run with three threads. */
+/* The calls that real programs make beyond standard C. Run with three threads. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
@@ -55,7 +55,7 @@ static void machine(void) {
   cpu_set_t set;
   EXPECT(!gethostname(name, sizeof name) && !uname(&names) && !strcmp(name, names.nodename));
   EXPECT(gethostname(name, 2) == -1 && getpid() > 0);
-  EXPECT(sysconf(_SC_NPROCESSORS_ONLN) == 3 && get_nprocs() == 3 && sysconf(_SC_PAGESIZE) == 65536);
+  EXPECT(sysconf(_SC_NPROCESSORS_ONLN) == 3 && get_nprocs() == 3 && sysconf(_SC_PAGESIZE) == 4096);
   EXPECT(!sched_getaffinity(0, sizeof set, &set) && CPU_COUNT(&set) == 3);
   EXPECT(CPU_ISSET(2, &set) && !CPU_ISSET(3, &set));
   EXPECT(system(NULL) == 0 && system("mkdir results") == -1 && errno == ENOSYS && !popen("ls", "r"));
