@@ -40,5 +40,5 @@ fn memory_that_the_host_refuses_fails_the_host_but_the_jobs_own_limit_does_not()
 
 #[test]
 fn a_descriptor_that_the_host_refuses_fails_the_host() {
-    starve("file", Resource::Nofile, None, 3).says("path_open: Too many open files");
+    starve("file", Resource::Nofile, None, 3).says("files_openat: Too many open files");
 }

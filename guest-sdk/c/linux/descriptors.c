@@ -1,17 +1,18 @@
 /* Calls on a descriptor that move no data. */
 #include <__rove_abi_wasi.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "files.h"
-#include "signals.h"
+#include "syscall.h"
 
 _Static_assert(sizeof(struct flock) == sizeof(struct file_lock), "the host relies on this");
 _Static_assert(sizeof(struct winsize) == sizeof(struct terminal_size), "the host relies on this");
 
-/* How often a thread that expects signals asks for a lock. */
+/* How often a thread that may be interrupted asks for a lock. */
 enum { LOCK_POLL_NS = 2000000 };
 
 /* WASI's programs find their files through a folder that is open from the start. A Linux program expects that number to
@@ -55,33 +56,36 @@ SYSCALL(fadvise64, int, fd) { return ignore_advice(fd); }
 
 SYSCALL(readahead, int, fd) { return ignore_advice(fd); }
 
-/* Whether to ask again for a lock that is taken. The host would wait without letting a signal handler run. */
+/* Follows an attempt at a lock, and says whether to make another. */
 static bool waits_for_lock(long *result) {
-  if (*result != -EAGAIN)
-    return false;
-  *result = __rove_wait(NULL, 0, LOCK_POLL_NS);
-  return *result != -EINTR || __rove_restarts();
+  bool is_taken = *result == -EAGAIN;
+  if (__rove_wait(NULL, 0, is_taken ? LOCK_POLL_NS : 0) != -EINTR || !is_taken || __rove_restarts())
+    return is_taken;
+  *result = -EINTR;
+  return false;
 }
 
 static long lock_range(int fd, int command, struct file_lock *lock) {
   if (!lock)
     return -EFAULT;
-  if ((command != F_SETLKW && command != F_OFD_SETLKW) || !__rove_expects_signals())
+  if ((command != F_SETLKW && command != F_OFD_SETLKW) || !may_be_interrupted())
     return __rove_host_files_lock(fd, command, lock, getpid());
   long result;
-  do
+  do {
+    keep_signals();
     result = __rove_host_files_lock(fd, command == F_SETLKW ? F_SETLK : F_OFD_SETLK, lock, getpid());
-  while (waits_for_lock(&result));
+  } while (waits_for_lock(&result));
   return result;
 }
 
 SYSCALL(flock, int, fd, int, operation) {
-  if (operation & LOCK_NB || !__rove_expects_signals())
+  if (operation & LOCK_NB || !may_be_interrupted())
     return __rove_host_files_flock(fd, operation);
   long result;
-  do
+  do {
+    keep_signals();
     result = __rove_host_files_flock(fd, operation | LOCK_NB);
-  while (waits_for_lock(&result));
+  } while (waits_for_lock(&result));
   return result;
 }
 
@@ -120,3 +124,22 @@ SYSCALL(ioctl, int, fd, unsigned, request, void *, argument) {
     return ignore_advice(fd) ? -EBADF : -ENOTTY;
   }
 }
+
+/* musl's two read a third argument even if there is none. WebAssembly then has a null list of arguments. */
+#define THIRD_ARGUMENT(second)                                                                                         \
+  ({                                                                                                                   \
+    va_list list;                                                                                                      \
+    va_start(list, second);                                                                                            \
+    void *third = list ? va_arg(list, void *) : NULL;                                                                  \
+    va_end(list);                                                                                                      \
+    third;                                                                                                             \
+  })
+
+weak int fcntl(int fd, int command, ...) {
+  void *argument = THIRD_ARGUMENT(command);
+  if (command == F_SETLKW || command == F_OFD_SETLKW)
+    return syscall_cp(SYS_fcntl, fd, command, argument);
+  return syscall(SYS_fcntl, fd, command, argument);
+}
+
+weak int ioctl(int fd, int request, ...) { return syscall(SYS_ioctl, fd, request, THIRD_ARGUMENT(request)); }

@@ -7,7 +7,6 @@
 #include <time.h>
 
 #include "files.h"
-#include "signals.h"
 
 _Static_assert(sizeof(struct pollfd) == sizeof(struct poll_request), "the host relies on this");
 
@@ -21,7 +20,6 @@ static long now_ns(void) {
   return now.tv_sec * BILLION + now.tv_nsec;
 }
 
-/* The host waits without letting a signal handler run, so a thread that expects one waits there in slices. */
 static long poll_until_signal(struct pollfd *requests, size_t count, long timeout_ns) {
   if (!count) {
     long deadline = now_ns() + timeout_ns, result;
@@ -30,25 +28,32 @@ static long poll_until_signal(struct pollfd *requests, size_t count, long timeou
     while (result != -EINTR && (timeout_ns == FOREVER || (timeout_ns = deadline - now_ns()) > 0));
     return result == -EINTR ? result : 0;
   }
-  if (!__rove_expects_signals())
+  if (!may_be_interrupted())
     return __rove_host_files_poll((void *)requests, count, timeout_ns);
   for (long start = now_ns();;) {
     long left = timeout_ns == FOREVER ? LONG_MAX : timeout_ns - (now_ns() - start);
+    keep_signals();
     long ready = __rove_host_files_poll((void *)requests, count, left < 0 ? 0 : left < SLICE_NS ? left : SLICE_NS);
-    if (ready || (ready = __rove_wait(NULL, 0, 0)) == -EINTR)
+    if (__rove_wait(NULL, 0, 0) == -EINTR && !ready)
+      return -EINTR;
+    if (ready || left <= SLICE_NS)
       return ready;
-    if (left <= SLICE_NS)
-      return 0;
   }
 }
 
-long __rove_await_descriptor(int fd, short events) {
-  if (fd < 0 || !__rove_expects_signals() || __rove_host_files_fcntl(fd, F_GETFL, 0) & (O_NONBLOCK | O_WRONLY))
+long __rove_await_input(int fd) {
+  struct pollfd request = {fd, POLLIN};
+  if (fd < 0 || !may_be_interrupted() || __rove_host_files_poll((void *)&request, 1, 0) ||
+      __rove_host_files_fcntl(fd, F_GETFL, 0) & (O_NONBLOCK | O_WRONLY))
     return 0;
-  while (poll_until_signal(&(struct pollfd){fd, events}, 1, FOREVER) == -EINTR)
+  while (poll_until_signal(&request, 1, FOREVER) == -EINTR)
     if (!__rove_restarts())
       return -EINTR;
   return 0;
+}
+
+SYSCALL(poll, struct pollfd *, requests, nfds_t, count, int, timeout_ms) {
+  return poll_until_signal(requests, count, timeout_ms < 0 ? FOREVER : timeout_ms * 1000000L);
 }
 
 SYSCALL(ppoll, struct pollfd *, requests, nfds_t, count, struct timespec *, timeout, sigset_t *, mask) {

@@ -1,6 +1,5 @@
 /* Reading and writing. */
 #include <__rove_abi_wasi.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/uio.h>
@@ -13,7 +12,7 @@ enum { OWN_OFFSET = -1 };
 enum { RANDOM_BYTES = (32 << 20) - 1, COPY_BYTES = 1 << 20 };
 
 static long read_at(int fd, const struct iovec *list, int count, off_t offset) {
-  long interrupted = offset == OWN_OFFSET ? __rove_await_descriptor(fd, POLLIN) : 0;
+  long interrupted = offset == OWN_OFFSET ? __rove_await_input(fd) : 0;
   return interrupted ? interrupted : __rove_host_files_readv(fd, list, count, offset);
 }
 

@@ -132,6 +132,7 @@ impl Wasi {
         let outcome = match result {
             Ok(value) if is_linux => Outcome::Returned(value.cast_signed()),
             Err(Outcome::Done(errno)) if is_linux => Outcome::for_linux(errno),
+            Err(Outcome::Fault(_)) if is_linux => rustix::io::Errno::FAULT.into(),
             Ok(errno) => Outcome::Done(errno as i32),
             Err(Outcome::Fault(flaw)) => Outcome::Fault(format!("{name}: {flaw}")),
             Err(Outcome::Failed(cause)) => Outcome::Failed(format!("{name}: {cause}")),
