@@ -1,7 +1,7 @@
 //! Inputs and outputs, and paths that lead out.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use rove_protocol::rest::{File, Job};
 use rove_test_cli::grid::{Grid, guest};
@@ -66,6 +66,28 @@ fn folders_go_in_and_only_changes_come_out() {
     for path in ["two", "../stdout", "..%2F..%2F..%2Ftoken"] {
         file(path).is_problem(404, "no_such_file", "made no file");
     }
+}
+
+#[test]
+fn modes_go_in_and_come_out_and_temporary_files_stay_behind() {
+    let grid = Grid::new(&["a"]);
+    grid.write("script", "");
+    fs::set_permissions(grid.path("script"), fs::Permissions::from_mode(0o700)).unwrap();
+    let words =
+        "mode script write /tmp/scratch x write key x chmod key 400 write run x chmod run 4700";
+    let id = grid.submit(
+        "act",
+        &["--input", "script"],
+        &Vec::from_iter(words.split(' ')),
+    );
+    assert_eq!(grid.rove(&["logs", "-f", &id]).succeeds(), "100755\n");
+    let files: Vec<File> = grid.json(&["fetch", &id]);
+    assert_eq!(
+        Vec::from_iter(files.iter().map(|it| it.path.as_str())),
+        ["key", "run"]
+    );
+    let mode = |name| grid.path(name).metadata().unwrap().permissions().mode() & 0o7777;
+    assert_eq!([mode("act.out/key"), mode("act.out/run")], [0o600, 0o700]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod endings;
 mod files;
 mod host_faults;
 mod large_memory;
+mod modes;
 mod output;
 mod ranks;
 mod refusals;

@@ -48,7 +48,12 @@ int main(int argc, char **argv) {
       fclose(file);
     } else if (!strcmp(word, "mkdir"))
       mkdir(argv[++i], 0777);
-    else if (!strcmp(word, "flood"))
+    else if (!strcmp(word, "chmod"))
+      chmod(argv[i + 1], strtol(argv[i + 2], NULL, 8)), i += 2;
+    else if (!strcmp(word, "mode")) {
+      struct stat status;
+      printf("%o\n", stat(argv[++i], &status) ? 0 : status.st_mode);
+    } else if (!strcmp(word, "flood"))
       for (long line = 0, lines = atol(argv[++i]); line < lines; line++)
         printf("%063ld\n", line);
     else if (!strcmp(word, "progress"))

@@ -1,8 +1,9 @@
-//! WASI's calls, made directly, over real files, pipes and loopback connections.
+//! WASI's calls and Linux's, made directly, over real files, pipes and loopback connections.
 
 mod files;
 mod guest;
 mod job;
+mod linux;
 mod saving;
 mod sharing;
 mod stored;

@@ -4,6 +4,7 @@ use std::fs;
 use std::sync::Arc;
 
 use rove_abi::Rank;
+use rove_abi::files::linux::*;
 use rove_wasi::saved::{self, Progress};
 use rove_wasi::{Error, Outcome, Volume, Wasi};
 
@@ -18,14 +19,27 @@ const STORED: [&[u8]; 2] = [
     include_bytes!("../../fixtures/version-1-forwarded.msgpack"),
 ];
 
+/// Of rank 0, with what the calls of Linux add. Its descriptors 4 and 5 share a locked file in its
+/// current folder, 6 and 7 are a pipe, and 9 is that folder, half read.
+const STORED_LINUX: &[u8] = include_bytes!("../../fixtures/version-2.msgpack");
+
 /// Gives the guest the files that the stored states name, and then a state.
 fn restore(guest: &mut Guest, wasi: saved::Wasi, volume: saved::Volume) -> Result<(), Error> {
+    restore_as(Rank(1), guest, wasi, volume)
+}
+
+fn restore_as(
+    rank: Rank,
+    guest: &mut Guest,
+    wasi: saved::Wasi,
+    volume: saved::Volume,
+) -> Result<(), Error> {
     let workdir = guest.workdir();
     fs::create_dir_all(workdir.join("d")).unwrap();
     fs::write(workdir.join("d/f"), "0123").unwrap();
     let unlinked = [Ok::<_, Error>(tempfile::tempfile().unwrap())];
     let volume = Volume::restore(&workdir, volume, unlinked.into_iter())?;
-    let config = config(Rank(1), &volume, &Arc::default(), &guest.stdout);
+    let config = config(rank, &volume, &Arc::default(), &guest.stdout);
     guest.wasi = Wasi::restore(config, wasi)?;
     Ok(())
 }
@@ -77,6 +91,74 @@ fn a_damaged_state_is_refused_or_harmless() {
                 guest.progress = Some(*progress);
                 let outcome = guest.attempt(function, words);
                 assert!(!matches!(outcome, Outcome::Wait(_)), "{function} hangs");
+            }
+        }
+        Ok::<_, Error>(())
+    });
+    assert!(tally.refused > 0 && tally.accepted > 0, "{tally:?}");
+}
+
+#[test]
+fn a_stored_state_of_an_lp64_guest_keeps_its_encoding_and_its_meaning() {
+    let (wasi, volume, progress): State = rove_saved::decode(STORED_LINUX).unwrap();
+    assert_eq!(
+        rove_saved::encode(&(&wasi, &volume, &progress)),
+        STORED_LINUX
+    );
+    let guest = &mut Guest::lp64(&Job::new(), HOME);
+    restore_as(Rank(0), guest, wasi, volume).unwrap();
+    assert_eq!(guest.linux("getcwd", &[DATA, 9]), 3);
+    assert_eq!(guest.bytes(DATA, 3), b"/d\0");
+    assert_eq!(guest.linux("umask", &[0]), 0o077);
+    assert_eq!(guest.linux("fstatat", &[4, 0, RESULT, 0]), 0);
+    assert_eq!(guest.word(RESULT + 24) as u32, S_IFREG | 0o600);
+    assert_eq!(guest.linux("lseek", &[4, 1, SEEK_CUR.into()]), 3);
+    assert_eq!(guest.linux("lseek", &[5, 0, SEEK_CUR.into()]), 3);
+    assert_eq!(guest.linux("fcntl", &[5, F_GETFD.into(), 0]), 1);
+    assert_eq!(guest.linux("lseek", &[9, 0, SEEK_CUR.into()]), 2);
+    let count = guest.wide_vectors(&[9]);
+    assert_eq!(guest.linux("readv", &[6, VECTORS, count, u64::MAX]), 5);
+    assert_eq!(guest.bytes(DATA, 5), b"piped");
+    let path = guest.path("f");
+    let other = guest.linux("openat", &[AT_FDCWD.into(), path, 0, 0]) as u64;
+    let again = -i64::from(rustix::io::Errno::AGAIN.raw_os_error());
+    assert_eq!(
+        guest.linux("flock", &[other, (LOCK_SH | LOCK_NB).into()]),
+        again
+    );
+}
+
+#[test]
+fn a_damaged_state_of_an_lp64_guest_is_refused_or_harmless() {
+    let state: State = rove_saved::decode(STORED_LINUX).unwrap();
+    let guest = &mut Guest::lp64(&Job::new(), HOME);
+    let tally = rove_damage::check(&state, 0..1500, |(wasi, volume, progress)| {
+        let restored = restore_as(Rank(0), guest, wasi, volume);
+        restored.inspect_err(|error| assert!(matches!(error, Error::Invalid(_)), "{error}"))?;
+        let (count, lock) = (guest.wide_vectors(&[3]), RESULT + 0x200);
+        guest.put(lock, &[0; 32]);
+        for fd in 0..11 {
+            let path = guest.path(".");
+            for (function, words) in [
+                ("fstatat", [fd, 0, RESULT, 0].as_slice()),
+                ("chdir", &[fd, path]),
+                ("getcwd", &[DATA, 99]),
+                ("writev", &[fd, VECTORS, count, u64::MAX]),
+                ("readv", &[fd, VECTORS, count, u64::MAX]),
+                ("getdents64", &[fd, DATA, 99]),
+                ("lock", &[fd, F_SETLK.into(), lock, 0]),
+                ("flock", &[fd, (LOCK_EX | LOCK_NB).into()]),
+                ("dup3", &[fd, 12, 0]),
+                ("close", &[fd]),
+            ] {
+                for progress in [None, progress.first().copied()] {
+                    guest.progress = progress;
+                    let outcome = guest.attempt(&format!("files_{function}"), words);
+                    assert!(
+                        !matches!(outcome, Outcome::Failed(_)),
+                        "{function}: {outcome:?}"
+                    );
+                }
             }
         }
         Ok::<_, Error>(())
