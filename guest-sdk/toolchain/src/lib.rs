@@ -31,6 +31,7 @@ mod untied;
 
 pub use cache::cache_dir;
 pub use cmake::cmake_toolchain_file;
+pub use conda::micromamba;
 pub use driver::compile;
 pub use process::Rejected;
 pub use rust::{TARGET, cargo, link_rust};

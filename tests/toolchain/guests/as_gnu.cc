@@ -122,7 +122,7 @@ static void exceptions() {
   failure_of([] { throw 1.5; });
   failure_of([] { (void)vector<int>(2).at(7); });
   failure_of([] { (void)stoi("x"); });
-  failure_of([] { cout << (void *)new char[1L << 62]; });
+  failure_of([] { cout << (void *)new char[1L << 55]; });
   failure_of([] { istringstream input("x"); input.exceptions(ios::failbit); int n; input >> n; });
   failure_of([] { async(launch::async, [] { throw Both(); }).get(); });
   failure_of([] { auto broken = promise<int>().get_future(); broken.get(); });

@@ -101,3 +101,58 @@ impl Tree<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use flate2::write::GzEncoder;
+    use tar::{EntryType, Header};
+
+    use super::*;
+
+    /// Unpacks the part `src` of an archive of these entries into the folder `out`.
+    fn unpacked(entries: &[(&str, EntryType)]) -> (tempfile::TempDir, Result<String>) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.tar.gz");
+        let file = GzEncoder::new(File::create(&path).unwrap(), Default::default());
+        let mut archive = tar::Builder::new(file);
+        for (name, kind) in entries {
+            let mut header = Header::new_old();
+            header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+            header.set_entry_type(*kind);
+            header.set_link_name(folder.path()).unwrap();
+            header.set_size(0);
+            header.set_cksum();
+            archive.append(&header, &[][..]).unwrap();
+        }
+        archive.into_inner().unwrap().finish().unwrap();
+        let digest = unpack(&path, &["src"], &folder.path().join("out"));
+        (folder, digest)
+    }
+
+    #[test]
+    fn the_digest_covers_the_parts_whatever_their_order_and_top_folder() {
+        let digest = |names: &[&str]| {
+            let files: Vec<_> = names
+                .iter()
+                .map(|name| (*name, EntryType::Regular))
+                .collect();
+            unpacked(&files).1.unwrap()
+        };
+        let plain = digest(&["top/src/a", "top/src/b"]);
+        assert_eq!(digest(&["v1/src/b", "v1/src2/c", "v1/src/a"]), plain);
+        assert_ne!(digest(&["top/src/a", "top/src/c"]), plain);
+        assert_ne!(digest(&["top/src/a"]), plain);
+    }
+
+    #[test]
+    fn nothing_is_written_outside_the_folder() {
+        let (folder, outcome) = unpacked(&[("top/src/../../escaped", EntryType::Regular)]);
+        assert!(outcome.unwrap_err().to_string().contains("leads out"));
+        assert!(!folder.path().join("escaped").exists());
+
+        let link = ("top/src/link", EntryType::Symlink);
+        let (folder, _) = unpacked(&[link, ("top/src/link/escaped", EntryType::Regular)]);
+        assert!(folder.path().join("out/src/link/escaped").is_file());
+        assert!(!folder.path().join("escaped").exists());
+    }
+}

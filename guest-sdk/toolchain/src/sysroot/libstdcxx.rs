@@ -37,15 +37,19 @@ const VALUES: [(&str, u32); 9] = [
 ];
 
 const CONFIG: &str = "include/bits/c++config";
+const SELECTION: &str = "include/parallel/multiseq_selection.h";
 
 /// A file, a text in it, and what replaces that.
 #[rustfmt::skip]
-const EDITS: [[&str; 3]; 8] = [
+const EDITS: [[&str; 3]; 10] = [
     [CONFIG, "#undef _GLIBCXX_VERBOSE_ASSERT", "#define _GLIBCXX_VERBOSE_ASSERT 1"],
     // GCC folds these logarithms. Clang would compute them in software for each random number.
     ["include/bits/random.tcc", "std::log(__r) / std::log(2.0L)", "__builtin_ilogb(double(__r))"],
     // Clang refuses this attribute on a function that was declared with GNU's.
     ["src/c++11/assert_fail.cc", "[[__noreturn__]]", ""],
+    // Clang would warn each caller of the parallel sort of these unused, deprecated bases.
+    [SELECTION, ": public std::binary_function<_T1, _T2, bool>", ""],
+    [SELECTION, ": public std::binary_function<std::pair<_T1, _T2>,\n\t\t\t\t  std::pair<_T1, _T2>, bool>", ""],
     // The locales for BSD need only POSIX. The generic ones would call setlocale for each number.
     ["config/locale/dragonfly/c_locale.h", "#include <xlocale.h>", ""],
     // See once.cc, classic_table.cc and unwind.cc.
