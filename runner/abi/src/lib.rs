@@ -10,6 +10,7 @@
 mod describe;
 mod ids;
 mod import;
+pub mod launcher;
 mod layout;
 pub mod limits;
 mod pointer;

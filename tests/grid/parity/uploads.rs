@@ -184,3 +184,13 @@ fn a_check_finds_the_job_of_a_key() {
     assert_eq!(check(key)["job"]["id"], job["id"]);
     assert_eq!(check("Idempotency-Key: other")["job"], Value::Null);
 }
+
+#[test]
+fn a_program_that_runs_directly_is_taken_for_its_module() {
+    let grid = Grid::new(&["a"]);
+    let launcher = format!("#!/bin/sh\nexec /{}/rove exec\n", "long".repeat(1000));
+    let module = fs::read(guest("act")).unwrap();
+    grid.write("app", [launcher.as_bytes(), &module].concat());
+    let id = grid.rove(&["submit", "app", "--", "say", "so"]).succeeds();
+    assert_eq!(grid.rove(&["logs", "-f", id.trim()]).succeeds(), "so\n");
+}

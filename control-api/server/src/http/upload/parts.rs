@@ -5,8 +5,9 @@ use std::io::{BufReader, BufWriter};
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
-use futures_util::Stream;
+use futures_util::{Stream, StreamExt, stream};
 use jiff::Timestamp;
+use rove_abi::launcher;
 use rove_archive::Unpacker;
 use rove_checkpoint::Digest;
 use rove_checkpoint::limits::INPUT_DEPTH;
@@ -174,7 +175,7 @@ impl Upload {
     async fn take_module(&mut self, content: impl Content) -> Result<[u8; 32]> {
         let allowance = Allowance::new("a module", self.app.limits.module_bytes);
         let digest = self
-            .take_part(SubmittedFile::Module, content, allowance)
+            .take_part(SubmittedFile::Module, without_launcher(content), allowance)
             .await?;
         let path = self.path(SubmittedFile::Module);
         self.malleable = self.app.checker.is_malleable(&path, digest).await??;
@@ -277,4 +278,21 @@ async fn receive_json(what: &'static str, content: impl Content) -> Result<(Vec<
     let (mut json, mut allowance) = (Vec::new(), Allowance::new(what, MAX_JSON_BYTES as u64));
     let digest = receive(content, &mut json, &mut allowance).await?;
     Ok((json, digest))
+}
+
+/// Holds a file's start back, until it is known where the module begins.
+fn without_launcher(content: impl Content) -> impl Content {
+    let mut held = Some(Vec::new());
+    let pieces = content.map(Some).chain(stream::iter([None]));
+    pieces.map(move |piece| {
+        let is_end = piece.is_none();
+        let piece = piece.transpose()?.unwrap_or_default();
+        let Some(start) = &mut held else {
+            return Ok(piece);
+        };
+        start.extend_from_slice(&piece);
+        let start = held.take_if(|start| is_end || start.len() >= launcher::SEARCHED_BYTES);
+        let start = Bytes::from(start.unwrap_or_default());
+        Ok(start.slice(launcher::length(&start)..))
+    })
 }
