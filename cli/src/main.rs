@@ -43,6 +43,8 @@ enum Command {
     Cargo(toolchain::CargoArgs),
     #[command(hide = true)]
     LinkRust(toolchain::LinkArgs),
+    #[command(hide = true)]
+    Strip(toolchain::StripArgs),
 
     // On a grid.
     #[command(flatten)]
@@ -65,6 +67,7 @@ impl Command {
             Command::Cxx(args) => args.run(rove_toolchain::Language::Cxx),
             Command::Cargo(args) => args.run(),
             Command::LinkRust(args) => args.run(),
+            Command::Strip(args) => args.run(),
 
             // On a grid.
             Command::Grid(command) => command.run(),
@@ -106,13 +109,27 @@ fn bound_helper_threads() {
     }
 }
 
-fn main() -> ExitCode {
+fn run() -> anyhow::Result<ExitCode> {
+    // Launchers call these two, and a program must get its arguments untouched by clap.
+    let mut words = std::env::args_os().skip(1);
+    let direct = match words.next() {
+        Some(word) if word == "exec" => local::direct::exec,
+        Some(word) if word == "mpirun" => local::direct::mpirun,
+        _ => {
+            bound_helper_threads();
+            return Command::parse_from(arguments()).run();
+        }
+    };
+    // Taken first, so that the program does not see Rove's own variable.
+    let call = local::direct::Call::of(words)?;
     bound_helper_threads();
-    Command::parse_from(arguments())
-        .run()
-        .unwrap_or_else(|error| {
-            terminal::say(&format!("{error:#}"));
-            let usage = error.is::<Usage>() || error.is::<rove_settings::BadSetting>();
-            ExitCode::from(if usage { EXIT_USAGE } else { EXIT_FAILURE })
-        })
+    direct(call)
+}
+
+fn main() -> ExitCode {
+    run().unwrap_or_else(|error| {
+        terminal::say(&format!("{error:#}"));
+        let usage = error.is::<Usage>() || error.is::<rove_settings::BadSetting>();
+        ExitCode::from(if usage { EXIT_USAGE } else { EXIT_FAILURE })
+    })
 }

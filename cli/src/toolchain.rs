@@ -1,4 +1,4 @@
-//! `rove setup`, `rove cc`, `rove c++`, and `rove cargo` with the linker that it gives to rustc.
+//! `rove setup`, `rove cc`, `rove c++`, `strip`, and `rove cargo` with the linker that it gives to rustc.
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -16,13 +16,20 @@ pub struct SetupArgs {
     /// Build nothing; print the path of a toolchain file for `cmake --toolchain`
     #[arg(long, conflicts_with = "c_only")]
     cmake: bool,
+    /// Build nothing; print a folder for the PATH, with mpicc, mpicxx, mpirun, rove-cc and the like
+    #[arg(long, conflicts_with_all = ["c_only", "cmake"])]
+    bin: bool,
 }
 
 impl SetupArgs {
     pub fn run(self) -> Result<ExitCode> {
-        if self.cmake {
-            let file = rove_toolchain::cmake_toolchain_file(&std::env::current_exe()?)?;
-            println!("{}", file.display());
+        if self.cmake || self.bin {
+            let commands = rove_toolchain::commands(&std::env::current_exe()?)?;
+            let path = match self.cmake {
+                true => commands.cmake_toolchain_file,
+                false => commands.folder,
+            };
+            println!("{}", path.display());
             return Ok(ExitCode::SUCCESS);
         }
         let found = rove_toolchain::setup(if self.c_only {
@@ -83,6 +90,19 @@ pub struct LinkArgs {
 impl LinkArgs {
     pub fn run(self) -> Result<ExitCode> {
         exit_code(rove_toolchain::link_rust(self.arguments))
+    }
+}
+
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+pub struct StripArgs {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+impl StripArgs {
+    pub fn run(self) -> Result<ExitCode> {
+        exit_code(rove_toolchain::strip(&self.arguments))
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::fs::{self, File};
 
-use rove_test_cli::toolchain::{Folder};
-use rove_test_support::{rove, finish};
+use rove_test_cli::toolchain::Folder;
+use rove_test_support::{finish, rove};
 
 const ANSWER: &str = "#include \"answer.h\"\nint answer(void) { return ANSWER; }\n";
 const MAIN: &str = "int answer(void);\nint main(void) { return answer(); }\n";
@@ -36,8 +36,9 @@ fn questions_need_no_libraries() {
     assert!(ask("c++ --help").succeeds().contains("-fopenmp"));
     assert_eq!(
         ask("cc -dumpmachine").succeeds(),
-        "wasm32-unknown-wasip1-threads\n"
+        "wasm64-unknown-unknown\n"
     );
+    assert!(ask("cc -Wl,--version").succeeds().contains("LLD"));
     ask("cc").fails(1, "no input files");
     ask("cc absent.c").fails(1, "absent.c: no such file");
     assert!(!folder.path("cache").exists());
@@ -112,7 +113,12 @@ fn mistakes_are_named_and_lose_nothing() {
     let folder = project();
     fs::write(folder.path("loop"), "@loop").unwrap();
     for (words, message) in [
-        ("-shared answer.c", "build a static library"),
+        ("-r answer.c", "build a static library"),
+        ("-m32 answer.c", "64-bit pointers"),
+        (
+            "-shared answer.c -lblas",
+            "the host's libraries cannot be used",
+        ),
         ("-mrelaxed-simd answer.c", "different results"),
         ("--target=x86_64-linux-gnu answer.c", "always built for"),
         ("-fno-such-flag -c answer.c", "-fno-such-flag"),
@@ -131,4 +137,25 @@ fn mistakes_are_named_and_lose_nothing() {
         folder.rove(&format!("cc {words}")).fails(1, message);
     }
     assert_eq!(folder.read("answer.c"), ANSWER);
+}
+
+#[test]
+fn flags_for_the_hosts_mpi_do_no_harm() {
+    let source = "#include <mpi.h>\nint main(void) { MPI_Init(0, 0); MPI_Barrier(MPI_COMM_WORLD); return 42; }";
+    let folder = Folder::with(&[("main.c", source)]);
+    let flags = finish(&mut folder.command("mpicc.openmpi", "--showme main.c")).succeeds();
+    let (_compiler, flags) = flags.split_once(' ').unwrap();
+    assert!(flags.contains("-I/"), "{flags}");
+    folder.rove(&format!("cc {flags}")).succeeds();
+    assert_answers(&folder, "a.out");
+}
+
+#[test]
+fn clangs_cycle_counter_counts() {
+    let source = "int main(void) { unsigned long start = __builtin_readcyclecounter();\n\
+                  for (volatile int i = 0; i < 1000000; i++);\n\
+                  return __builtin_readcyclecounter() > start ? 42 : 1; }";
+    let folder = Folder::with(&[("main.c", source)]);
+    folder.rove("cc -Wall -pedantic -Werror main.c").succeeds();
+    assert_answers(&folder, "a.out");
 }

@@ -21,24 +21,10 @@ fn assert_refused(files: &[(&str, &str)], flags: &str, words: &str) {
 fn what_a_guest_cannot_have_is_refused_with_the_reason() {
     for (header, call, words) in [
         (
-            "unistd.h",
-            "fork()",
-            "`fork` is not available: a job is one process",
+            "mpi.h",
+            "MPI_Comm_spawn()",
+            "`MPI_Comm_spawn` is not available: a job cannot start",
         ),
-        ("sys/wait.h", "wait(0)", "`wait` is not available"),
-        (
-            "sys/socket.h",
-            "socket(AF_INET, SOCK_STREAM, 0)",
-            "`socket` is not available: a job has no network",
-        ),
-        ("netdb.h", "!gethostbyname(\"localhost\")", "no network"),
-        (
-            "dlfcn.h",
-            "!dlopen(\"plugin.so\", RTLD_NOW)",
-            "link them statically",
-        ),
-        ("unistd.h", "alarm(1)", "nothing sends signals"),
-        ("threads.h", "thrd_create(0, 0, 0)", "use pthread_create"),
         ("stdio.h", "misspelled()", "undefined symbol: misspelled"),
     ] {
         let source = format!("#include <{header}>\nint main(void) {{ return {call}; }}\n");
@@ -109,66 +95,37 @@ fn old_c_and_every_kind_of_main_run() {
     finish(&mut folder.command("ar", "rcs libmain.a archived.o")).succeeds();
     folder.rove("cc -L. -lmain -o archived.wasm").succeeds();
     assert_eq!(folder.rove("run archived.wasm").code, Some(11));
-    folder
-        .rove("cc void.c")
-        .fails(1, "a program needs `int main");
+    folder.rove("cc void.c").succeeds();
+    folder.rove("run a.out").succeeds();
 }
 
 #[test]
-fn a_plain_program_needs_only_wasi() {
+fn a_plain_program_needs_neither_runtime_nor_exceptions() {
     let folder = Folder::with(&[(
         "main.c",
         "#include <stdio.h>\nint main(void) { puts(\"hello\"); }",
     )]);
     folder.rove("cc -O2 -fopenmp main.c -o app.wasm").succeeds();
-    let (mut imports, mut exports) = (Vec::new(), Vec::new());
     let module = fs::read(folder.path("app.wasm")).unwrap();
-    for payload in Parser::new(0).parse_all(&module) {
-        match payload.unwrap() {
-            Payload::ImportSection(section) => {
-                imports.extend(section.into_imports().map(Result::unwrap))
-            }
-            Payload::ExportSection(section) => {
-                exports.extend(section.into_iter().map(|e| e.unwrap().name))
-            }
-            Payload::TagSection(_) => panic!("it uses exceptions"),
-            _ => {}
-        }
+    let mut payloads = Parser::new(0).parse_all(&module).map(Result::unwrap);
+    assert!(!payloads.any(|payload| matches!(payload, Payload::TagSection(_))));
+    let report = folder.rove("inspect --json app.wasm").succeeds();
+    for part in ["threads", "openmp", "mpi"] {
+        assert!(
+            report.contains(&format!("\"uses_{part}\": false")),
+            "{report}"
+        );
     }
-    imports.retain(|import| import.module != "wasi_snapshot_preview1");
-    assert_eq!(
-        imports
-            .iter()
-            .map(|i| (i.module, i.name))
-            .collect::<Vec<_>>(),
-        [("env", "memory")]
-    );
-    exports.sort();
-    assert_eq!(exports, ["__stack_high", "__stack_low", "_start", "memory"]);
 }
 
 #[test]
-fn long_double_conversions_are_linked_where_they_are_used() {
-    let program = |body: &str| {
-        format!("#include <stdio.h>\n#include <stdlib.h>\nint main(void) {{ {body}; }}")
-    };
-    let folder = Folder::with(&[
-        ("plain.c", &program(r#"printf("%.2f", 1.5)"#)),
-        ("print.c", &program(r#"printf("%-*.2Lf", 1, 1.5L)"#)),
-        (
-            "parse.c",
-            &program(r#"printf("%.2f", (double)strtold("1.5", 0))"#),
-        ),
-    ]);
-    for name in ["plain", "print", "parse"] {
-        folder
-            .rove(&format!("cc {name}.c -o {name}.wasm"))
-            .succeeds();
-        assert_eq!(folder.rove(&format!("run {name}.wasm")).succeeds(), "1.50");
-        let module = fs::read(folder.path(&format!("{name}.wasm"))).unwrap();
-        let multiplies_in_software = module.windows(8).any(|bytes| bytes == b"__multf3");
-        assert_eq!(multiplies_in_software, name != "plain");
-    }
+fn long_double_conversions_need_no_flag() {
+    let source = r#"#include <stdio.h>
+        #include <stdlib.h>
+        int main(void) { printf("%-*.2Lf", 1, strtold("1.5", 0)); }"#;
+    let folder = Folder::with(&[("main.c", source)]);
+    folder.rove("cc main.c").succeeds();
+    assert_eq!(folder.rove("run a.out").succeeds(), "1.50");
 }
 
 /// A region for each of `widths` that captures that many variables, and a check of each variable.
@@ -208,14 +165,4 @@ fn a_region_beyond_webassemblys_limit_is_refused_with_the_cure() {
         "-fopenmp",
         "gather them in a struct",
     );
-}
-
-#[test]
-fn time_works_undeclared_unless_it_would_overrun_its_argument() {
-    let seeded = "int main(void) { return !(time(0) > 1600000000 && clock() < 1e12); }";
-    let short = "int main(void) { long now; time(&now); }";
-    let folder = Folder::with(&[("seeded.c", seeded), ("short.c", short)]);
-    folder.rove("cc seeded.c -o seeded.wasm").succeeds();
-    folder.rove("run seeded.wasm").succeeds();
-    folder.rove("cc short.c").fails(1, "include its header");
 }

@@ -2,8 +2,11 @@
 
 mod builds;
 mod cxx;
+mod direct;
+mod driver;
 mod guests;
 mod linking;
+mod old_c;
 mod refusals;
 mod regions;
 mod samples;

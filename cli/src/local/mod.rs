@@ -1,5 +1,6 @@
-//! `rove run`, `rove restore` and `rove inspect`: jobs on this machine.
+//! `rove run`, `rove restore`, `rove inspect` and `./app`: jobs on this machine.
 
+pub mod direct;
 mod inspect;
 
 use std::path::PathBuf;

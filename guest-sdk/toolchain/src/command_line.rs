@@ -68,8 +68,8 @@ pub enum Input {
     Source(Source),
     /// An object or an archive.
     File(String),
-    /// An option of clang's that is about linking.
-    Option(String),
+    /// What follows `-l`.
+    Library(String),
     /// Options for the linker itself.
     Linker(Vec<String>),
 }
@@ -84,18 +84,22 @@ pub struct CommandLine {
     pub flags: Vec<String>,
     /// Flags that choose or add outputs, which a look at the source must not repeat.
     pub output_flags: Vec<String>,
+    pub library_folders: Vec<String>,
     pub links_cxx: bool,
+    /// `-shared`.
+    pub is_shared: bool,
+    /// `-fcommon`. Clang gets it only for the step that can take it.
+    pub has_common: bool,
 }
 
 #[rustfmt::skip]
 const FLAGS_WITH_VALUE: &[&str] = &[
-    "-D", "-U", "-I", "-B", "-include", "-include-pch", "-imacros", "-isystem", "-iquote", "-idirafter",
+    "-D", "-U", "-B", "-include", "-include-pch", "-imacros", "-iquote", "-idirafter",
     "-iprefix", "-iwithprefix", "-iwithprefixbefore", "-isysroot", "--sysroot", "-Xclang", "-mllvm",
     "-Xpreprocessor", "-Xassembler",
 ];
 const OUTPUT_FLAGS_WITH_VALUE: &[&str] = &["-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics"];
 const OUTPUT_FLAG_PREFIXES: &[&str] = &["-M", "-Wp,-M", "-save-temps", "-ftime-", "-fstack-usage"];
-const LINK_OPTIONS: &[&str] = &["-s", "-nostdlib", "-nostartfiles", "-nodefaultlibs"];
 
 impl CommandLine {
     pub fn parse(driver: Language, arguments: Vec<String>) -> Result<CommandLine> {
@@ -117,7 +121,7 @@ impl CommandLine {
                 "-x" => forced_language = Some(value()?),
                 "-Xlinker" => line.add_linker_options([value()?]),
                 "-z" | "-u" => line.add_linker_options([linker_name(flag), value()?]),
-                "-l" | "-L" => line.add_flag(format!("{flag}{}", value()?))?,
+                "-l" | "-L" | "-I" | "-isystem" => line.add_flag(format!("{flag}{}", value()?))?,
                 "-target" => line.add_flag(format!("--target={}", value()?))?,
                 // Tunes gcc's optimizer.
                 "--param" => drop(value()?),
@@ -170,6 +174,9 @@ impl CommandLine {
                 self.stage = Stage::BeforeObject;
                 self.output_flags.push(flag);
             }
+            "-shared" => self.is_shared = true,
+            "-fcommon" | "-fno-common" => self.has_common = flag == "-fcommon",
+            "-s" => self.add_linker_options(["--strip-all".into()]),
             "-v" | "-H" | "-P" => self.output_flags.push(flag),
             "-lstdc++" | "-lc++" | "-lc++abi" | "-lsupc++" | "-lstdc++fs" => self.links_cxx = true,
             f if OUTPUT_FLAG_PREFIXES.iter().any(|p| f.starts_with(p)) => {
@@ -178,8 +185,16 @@ impl CommandLine {
             f if f.starts_with("-Wl,") => {
                 self.add_linker_options(f.split(',').skip(1).map(String::from))
             }
-            f if f.starts_with("-l") || f.starts_with("-L") || LINK_OPTIONS.contains(&f) => {
-                self.inputs.push(Input::Option(flag));
+            f if let Some(name) = f.strip_prefix("-l") => {
+                self.inputs.push(Input::Library(name.into()))
+            }
+            f if let Some(folder) = f.strip_prefix("-L") => {
+                self.library_folders.push(folder.into())
+            }
+            f if let Some(folder) = f.strip_prefix("-I")
+                && flags::has_hosts_mpi_header(Path::new(folder)) =>
+            {
+                self.flags.extend(["-idirafter".into(), folder.into()])
             }
             _ => self.flags.push(flag),
         }
@@ -223,11 +238,6 @@ impl CommandLine {
                     "{path}: CUDA is not supported, only C and C++"
                 )));
             }
-            (_, "so") => {
-                return Err(reject(format!(
-                    "{path}: a guest cannot use shared libraries"
-                )));
-            }
             _ => {
                 self.inputs.push(Input::File(path));
                 return Ok(());
@@ -258,9 +268,15 @@ impl CommandLine {
 
     /// A library is enough: `main` may be in it.
     pub fn has_inputs(&self) -> bool {
-        let is_library =
-            |input: &Input| matches!(input, Input::Option(option) if option.starts_with("-l"));
+        let is_library = |input: &Input| matches!(input, Input::Library(_));
         self.files().next().is_some() || self.inputs.iter().any(is_library)
+    }
+
+    pub fn linker_options(&self) -> impl Iterator<Item = &String> {
+        self.inputs.iter().flat_map(|input| match input {
+            Input::Linker(options) => &options[..],
+            _ => &[],
+        })
     }
 
     pub fn has_output_flag(&self, prefix: &str) -> bool {

@@ -14,7 +14,7 @@ use crate::process::{self, reject};
 use crate::runtime::Runtime;
 use crate::target::Target;
 use crate::toolchain::{CxxLibrary, Toolchain};
-use crate::{Language, flags, link, object, regions, undeclared, untied};
+use crate::{Language, common, flags, link, object, probes, questions, regions, untied};
 
 /// Does what `rove cc` or `rove c++` does with these arguments, setting the toolchain up if need be.
 ///
@@ -30,17 +30,15 @@ pub fn compile(
     let arguments = arguments
         .into_iter()
         .map(|a| text(a.as_ref()))
-        .collect::<Result<_>>()?;
-    let line = CommandLine::parse(language, arguments)?;
+        .collect::<Result<Vec<_>>>()?;
+    if let Some(answer) = questions::of_mpi_wrapper(language, &arguments)? {
+        println!("{answer}");
+        return Ok(());
+    }
+    let mut line = CommandLine::parse(language, arguments)?;
     let toolchain = Toolchain::find()?;
     if !line.has_inputs() {
-        // A question such as --version, or a mistake that clang can name. Neither needs libraries.
-        return process::run(
-            toolchain
-                .clang(line.target)
-                .args(&line.flags)
-                .args(&line.output_flags),
-        );
+        return questions::answer(&toolchain, &line);
     }
     if let Some(path) = line
         .files()
@@ -60,6 +58,9 @@ pub fn compile(
         return Err(reject(format!(
             "the output would overwrite the input {input}"
         )));
+    }
+    if line.stage == Stage::Module && !line.links_cxx {
+        line.links_cxx = link::shared::any_needs_cxx(&line)?;
     }
     Build::prepare(toolchain, line)?.run()
 }
@@ -186,17 +187,48 @@ impl Build {
             .arg("-o")
             .arg(path);
         let preprocessed = self.preprocess(source)?;
-        let Some(tied) = untied::tie_tasks(&preprocessed) else {
+        let rewritten = untied::tie_tasks(&preprocessed);
+        let needs_ir = source.has_directives()
+            && ((self.line.has_common && !source.is_cxx())
+                || probes::may_probe_for_jumps(&self.path_of(source), &self.line.flags));
+        if rewritten.is_none() && !needs_ir {
             process::run(&mut command)?;
-            return self.finish_object(source, &preprocessed, path);
-        };
+            return self.finish_object(source, &preprocessed, &[], path);
+        }
         // The warnings and the dependency file come from the source as it was written.
         process::run(command.args(["-fsyntax-only", "-Qunused-arguments"]))?;
-        let source =
-            &source.preprocessed_at(&self.scratch.path().join(format!("{}.i", source.stem())));
-        fs::write(&source.path, &tied)?;
-        process::run(self.command(source)?.args(["-w", "-c", "-o"]).arg(path))?;
-        self.finish_object(source, &tied, path)
+        let copy =
+            source.preprocessed_at(&self.scratch.path().join(format!("{}.i", source.stem())));
+        let (source, text) = match &rewritten {
+            Some(text) => fs::write(&copy.path, text).map(|()| (&copy, text))?,
+            None => (source, &preprocessed),
+        };
+        if !needs_ir {
+            process::run(self.command(source)?.args(["-w", "-c", "-o"]).arg(path))?;
+            return self.finish_object(source, text, &[], path);
+        }
+        let commons = self.compile_through_ir(source, path)?;
+        self.finish_object(source, text, &commons, path)
+    }
+
+    /// Mends what LLVM's back end cannot take. Returns the names of the common symbols.
+    fn compile_through_ir(&self, source: &Source, path: &Path) -> Result<Vec<String>> {
+        let ir_source = Source {
+            path: process::text(&self.scratch.path().join("mended.ll"))?.into(),
+            language: "ir".into(),
+        };
+        let mut command = self.command(source)?;
+        command.args(self.line.has_common.then_some("-fcommon"));
+        process::run(command.args(["-w", "-S", "-emit-llvm", "-o", &ir_source.path]))?;
+        let (ir, commons) = common::weaken(&fs::read_to_string(&ir_source.path)?);
+        fs::write(&ir_source.path, probes::hide_jumps(ir))?;
+
+        let mut command = self.command(&ir_source)?;
+        command.args(self.exception_flags(source));
+        // It has been optimized already.
+        command.args(["-Xclang", "-disable-llvm-passes", "-Qunused-arguments"]);
+        process::run(command.args(["-w", "-c", "-o"]).arg(path))?;
+        Ok(commons)
     }
 
     /// The text in which to look for directives. It is empty without OpenMP.
@@ -211,12 +243,19 @@ impl Build {
         }
     }
 
-    fn finish_object(&self, source: &Source, preprocessed: &[u8], path: &Path) -> Result<()> {
+    fn finish_object(
+        &self,
+        source: &Source,
+        preprocessed: &[u8],
+        commons: &[String],
+        path: &Path,
+    ) -> Result<()> {
         if !path.is_file() {
             return Ok(()); // It went to stdout or /dev/null.
         }
         let finish = || {
-            let mut bytes = self.with_missing_prototypes(source, fs::read(path)?)?;
+            let mut bytes = fs::read(path)?;
+            common::record(&mut bytes, commons)?;
             if object::has_parallel_region(&bytes)? && source.has_directives() {
                 let regions = self.describe_regions(source, preprocessed)?;
                 object::add_section(&mut bytes, regions::SECTION, regions.as_bytes());
@@ -228,27 +267,6 @@ impl Build {
             fs::remove_file(path).ok();
             format!("cannot finish the object {}", path.display())
         })
-    }
-
-    /// The object, compiled again if it needs prototypes. Where they do not fit the source, it stays
-    /// as it is, and the linker judges it.
-    fn with_missing_prototypes(&self, source: &Source, object: Vec<u8>) -> Result<Vec<u8>> {
-        let prototypes = undeclared::missing_prototypes(&object)?;
-        if prototypes.is_empty() {
-            return Ok(object);
-        }
-        let header = self.scratch.path().join("prototypes.h");
-        let mended = header.with_extension("o");
-        fs::write(&header, prototypes)?;
-        let mut command = self.command(source)?;
-        // `time` would write past a `long`.
-        command.args(["-Wno-everything", "-Werror=incompatible-pointer-types"]);
-        command.arg("-include").arg(header);
-        let compiled = process::capture(command.args(["-c", "-o"]).arg(&mended))?;
-        if !compiled.status.success() {
-            return Ok(object);
-        }
-        Ok(fs::read(mended)?)
     }
 
     fn describe_regions(&self, source: &Source, preprocessed: &[u8]) -> Result<String> {
@@ -275,6 +293,14 @@ impl Build {
         command
     }
 
+    fn exception_flags(&self, source: &Source) -> &[&str] {
+        let is_declined = self.line.flags.iter().any(|flag| flag == "-fno-exceptions");
+        match source.is_cxx() && !is_declined {
+            true => flags::EXCEPTIONS,
+            false => &[],
+        }
+    }
+
     /// Clang with our flags, then the user's, and the source: all but what to make of it.
     fn command(&self, source: &Source) -> Result<Command> {
         let mut command = self.clang();
@@ -283,15 +309,15 @@ impl Build {
             .args(flags::CODE_GENERATION)
             .args(self.line.target.flags())
             .args(flags::GCC_FLAGS)
+            .args(probes::stub_macros())
+            .args(self.exception_flags(source))
+            .arg(flags::CYCLE_COUNTER)
             .arg(flags::TRACK_LOCATIONS);
         match &self.cxx_library {
             Some(library) if source.is_cxx() => {
                 command
                     .args(["-D_GNU_SOURCE", "-nostdinc++", "-isystem"])
                     .arg(&library.headers);
-                if !self.line.flags.iter().any(|flag| flag == "-fno-exceptions") {
-                    command.args(flags::EXCEPTIONS);
-                }
             }
             _ => drop(command.args(flags::OLD_C)),
         }

@@ -1,5 +1,8 @@
 //! The flags that every guest is compiled with, and what becomes of flags meant for native builds.
 
+use std::fs;
+use std::path::Path;
+
 /// For everything that runs in a guest.
 pub const CODE_GENERATION: &[&str] = &[
     "-pthread",
@@ -23,6 +26,10 @@ pub const CODE_GENERATION: &[&str] = &[
 ];
 
 pub const EXCEPTIONS: &[&str] = &["-fwasm-exceptions"];
+
+/// On WebAssembly clang's own would always give 0.
+pub const CYCLE_COUNTER: &str = "-D__builtin_readcyclecounter()=__extension__({ \
+    extern unsigned long __rove_cycles(void) __asm__(\"__rove_cycles\"); __rove_cycles(); })";
 
 /// Asking for the remarks of a pass that does not exist makes clang track source locations without
 /// emitting debug information, so that OpenMP calls carry their file and line.
@@ -64,7 +71,7 @@ pub enum Treatment {
 /// Tuning for another machine or compiler, and kinds of linking that a single module has no use for.
 #[rustfmt::skip]
 const MEANINGLESS: &[&str] = &[
-    "-m32", "-m64", "-march=*", "-mtune=*", "-mcpu=native", "-mcmodel=*", "-mfpmath=*", "-mfpu=*",
+    "-m64", "-march=*", "-mtune=*", "-mcpu=native", "-mcmodel=*", "-mfpmath=*", "-mfpu=*",
     "-mfloat-abi=*", "-mmmx", "-msse*", "-mssse3", "-mavx*", "-mno-avx*", "-mno-sse*", "-mfma*",
     "-mno-fma*", "-mbmi*", "-mf16c", "-mpopcnt", "-mlzcnt", "-maes", "-mcx16", "-maltivec", "-mvsx",
     "-mprefer-vector-width=*", "-mred-zone", "-mno-red-zone", "-mno-omit-leaf-frame-pointer",
@@ -79,10 +86,10 @@ const MEANINGLESS: &[&str] = &[
     // Objects must be WebAssembly, not bitcode, for us to finish them.
     "-flto*", "-fuse-linker-plugin", "-ffat-lto-objects", "-fno-fat-lto-objects", "-fuse-ld=*",
     "-fPIC", "-fpic", "-fPIE", "-fpie", "-pie", "-no-pie", "-rdynamic", "-static", "-static-lib*",
-    "-shared-libgcc", "-stdlib=*", "-fexceptions", "-pthreads",
+    "-shared-libgcc", "-stdlib=*", "-fexceptions", "-pthreads", "-nostdlib", "-nostartfiles", "-nodefaultlibs",
     // These hold the host's own C library.
     "-I/usr/include", "-L/lib", "-L/lib64", "-L/usr/lib", "-L/usr/lib64", "-L/usr/lib/x86_64-linux-gnu",
-    "-L/usr/lib/aarch64-linux-gnu",
+    "-L/usr/lib/aarch64-linux-gnu", "-isystem/usr/include",
     // All in the C library or Rove's runtime.
     "-lc", "-lcrypt", "-lresolv", "-lm", "-lrt", "-ldl", "-lutil", "-lpthread", "-latomic", "-lgcc", "-lgcc_s", "-lgomp", "-lomp", "-liomp5",
     "-lmpi", "-lmpi_cxx", "-lmpicxx", "-lmpich", "-lmpichcxx",
@@ -108,9 +115,8 @@ pub fn treatment(flag: &str) -> Treatment {
         "-Ofast" => Replace(&["-O3", "-ffast-math"]),
         "-qopenmp" | "-openmp" => Replace(&["-fopenmp"]),
         _ if matches("-fopenmp=*") => Replace(&["-fopenmp"]),
-        "-shared" | "-r" => Refuse(
-            "a guest is one module, without shared libraries or partial links: build a static library with `ar`",
-        ),
+        "-r" => Refuse("Rove has no partial links: build a static library with `ar`"),
+        "-m32" | "-mx32" => Refuse("guests have 64-bit pointers: leave it out"),
         "-mrelaxed-simd" => {
             Refuse("relaxed SIMD gives different results on different hosts: leave it out")
         }
@@ -130,41 +136,49 @@ pub fn treatment(flag: &str) -> Treatment {
     }
 }
 
+/// Whether a library such as `/usr/lib/libm.so.6` is one that every guest has built in.
+pub fn is_built_in_library(path: &Path) -> bool {
+    let file = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = file.strip_prefix("lib").and_then(|it| it.split('.').next());
+    name.is_some_and(|name| treatment(&format!("-l{name}")) == Treatment::Drop)
+}
+
+/// Makefiles and pkg-config name such folders. Rove's `mpi.h` must be found first, unless a project has
+/// stubs of its own.
+pub fn has_hosts_mpi_header(folder: &Path) -> bool {
+    let header = fs::read_to_string(folder.join("mpi.h")).unwrap_or_default();
+    header.contains("#define OPEN_MPI ") || header.contains("#define MPICH_VERSION ")
+}
+
 /// Takes out the options of ELF linkers that wasm-ld refuses and that mean nothing for a module.
 pub fn portable_linker_options(options: Vec<String>) -> Vec<String> {
-    const WITH_VALUE: [&str; 6] = [
-        "-rpath",
-        "--rpath",
-        "-rpath-link",
-        "-R",
-        "-soname",
-        "--hash-style",
+    #[rustfmt::skip]
+    const WITH_VALUE: &[&str] = &[
+        "rpath", "rpath-link", "R", "soname", "h", "hash-style", "version-script", "dynamic-list", "exclude-libs",
+        "retain-symbols-file", "compress-debug-sections", "icf",
     ];
-    const ALONE: [&str; 14] = [
-        "--as-needed",
-        "--no-as-needed",
-        "--start-group",
-        "--end-group",
-        "-(",
-        "-)",
-        "--no-undefined",
-        "--enable-new-dtags",
-        "--disable-new-dtags",
-        "--no-relax",
-        "--sort-common",
-        "--warn-common",
-        "-export-dynamic",
-        "-Bsymbolic-functions",
+    #[rustfmt::skip]
+    const ALONE: &[&str] = &[
+        "as-needed", "no-as-needed", "start-group", "end-group", "(", ")", "no-undefined", "enable-new-dtags",
+        "disable-new-dtags", "relax", "no-relax", "sort-common", "warn-common", "export-dynamic", "E", "Bsymbolic",
+        "Bsymbolic-functions", "Bstatic", "Bdynamic", "allow-shlib-undefined", "no-allow-shlib-undefined",
+        "copy-dt-needed-entries", "no-copy-dt-needed-entries", "push-state", "pop-state", "eh-frame-hdr",
+        "undefined-version", "no-undefined-version", "default-symver",
+        // wasm-ld warns of calls that we then adapt.
+        "fatal-warnings",
     ];
     let mut kept = Vec::new();
     let mut options = options.into_iter().peekable();
     while let Some(option) = options.next() {
-        let name = option.split('=').next().unwrap_or_default();
+        // GNU ld takes most options with one dash or two.
+        let whole = option.strip_prefix("--").or(option.strip_prefix('-'));
+        let whole = whole.unwrap_or_default();
+        let name = whole.split('=').next().unwrap_or_default();
         let elf_keyword = option == "-z"
             && options
                 .peek()
                 .is_some_and(|word| !word.starts_with("stack-size=") && word != "muldefs");
-        if elf_keyword || WITH_VALUE.contains(&option.as_str()) {
+        if elf_keyword || WITH_VALUE.contains(&whole) {
             options.next();
         } else if !WITH_VALUE.contains(&name) && !ALONE.contains(&name) {
             kept.push(option);

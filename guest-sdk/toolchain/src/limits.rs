@@ -9,6 +9,9 @@ pub const BUILT_IN_REGION_ARGUMENTS: usize = 32;
 /// What WebAssembly engines allow a function. A region has two besides its captured variables.
 pub const MAX_FUNCTION_PARAMETERS: usize = 1000;
 
+/// How much of a `#!` line every Linux reads.
+pub const INTERPRETER_LINE_BYTES: usize = 127;
+
 /// How deep response files may name one another.
 pub const MAX_RESPONSE_FILE_DEPTH: usize = 16;
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use wasmparser::{FunctionBody, KnownCustom, Name, Operator, Parser, Payload};
 
 pub struct Module<'a> {
-    function_names: Vec<&'a str>,
+    pub function_names: Vec<&'a str>,
     /// The lengths, as encoded operands, of the fills with which the start function zeroes `.bss`.
     zeroing_lengths: Vec<Range<usize>>,
 }
@@ -50,15 +50,6 @@ impl<'a> Module<'a> {
             }
         }
         Ok(module)
-    }
-
-    /// A mismatch within one source file never reaches the linker: LLVM itself makes the stub that traps.
-    pub fn wrongly_called_function(&self) -> Option<&'a str> {
-        let stub = self
-            .function_names
-            .iter()
-            .find_map(|name| name.split_once("_bitcast_invalid"))?;
-        Some(stub.0.trim_start_matches(".L"))
     }
 }
 

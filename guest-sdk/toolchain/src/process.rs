@@ -73,3 +73,12 @@ pub fn text(path: &Path) -> Result<&str> {
     path.to_str()
         .with_context(|| format!("the path {path:?} is not UTF-8"))
 }
+
+/// As one word of a shell's.
+pub fn quoted(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "+,-./:=_".contains(c);
+    match !word.is_empty() && word.chars().all(is_plain) {
+        true => word.into(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}

@@ -39,6 +39,8 @@ pub enum Error {
     InvalidState(String),
     #[error("a program that is run directly has no work directory to save: use `rove run`")]
     NoWorkdir,
+    #[error("a 32-bit module cannot be run directly: use `rove run`")]
+    NeedsWorkdir,
     #[error("only a paused job can be saved")]
     NotPaused,
     #[error("cannot {action}: {cause}")]

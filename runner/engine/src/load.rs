@@ -30,6 +30,7 @@ pub fn fresh(wasm: Vec<u8>, settings: Settings, host: HostResources) -> Result<A
         ranks: vec![Default::default(); settings.ranks as usize],
         inputs: match &host.workdir {
             Workdir::Private(path) => rove_checkpoint::fingerprint(path)?,
+            Workdir::Callers if preload.report().pointer_bits == 32 => Err(Error::NeedsWorkdir)?,
             Workdir::Callers => Default::default(),
         },
         settings,

@@ -1,4 +1,4 @@
-set(WASI 1)
+set(LINUX 1)
 set(UNIX 1)
 set(CMAKE_EXECUTABLE_SUFFIX .wasm)
 set(CMAKE_DL_LIBS "")

@@ -1,5 +1,6 @@
-//! Jobs that run on this machine without a grid: what `rove run` and `rove restore` do.
+//! Jobs that run on this machine without a grid: what `rove run`, `rove restore` and `./app` do.
 
+mod direct;
 mod folder;
 mod records;
 mod signals;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+pub use direct::run_directly;
 pub use records::Records;
 use rove_checkpoint::Latest;
 use rove_units::format_size;
@@ -65,11 +67,14 @@ fn file_name_of(job_name: &str) -> String {
     job_name.replace(['/', '\0'], "_")
 }
 
+/// Without its launcher, if it has one.
 pub fn read_module(path: &Path) -> Result<Vec<u8>> {
     if path.is_dir() {
         bail!("{path:?} is a folder, not a module; to go on from a checkpoint, use `rove restore`");
     }
-    read_file("the module", path, rove_checkpoint::limits::MODULE_BYTES)
+    let mut file = read_file("the module", path, rove_checkpoint::limits::MODULE_BYTES)?;
+    file.drain(..rove_abi::launcher::length(&file));
+    Ok(file)
 }
 
 /// Names each checkpoint that is newer than the one in use, and says why it was passed over.

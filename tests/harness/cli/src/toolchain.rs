@@ -54,6 +54,16 @@ impl Folder {
         command
     }
 
+    /// A program and its words, with the folder of `rove setup --bin` first on the PATH.
+    pub fn on_path(&self, words: &str) -> Command {
+        let commands = self.rove("setup --bin").succeeds();
+        let path = format!("{}:{}", commands.trim_end(), std::env::var("PATH").unwrap());
+        let (program, words) = words.split_once(' ').unwrap_or((words, ""));
+        let mut command = self.command(program, words);
+        command.env("PATH", path);
+        command
+    }
+
     pub fn rove(&self, words: &str) -> Finished {
         finish(&mut self.command(rove(), words))
     }

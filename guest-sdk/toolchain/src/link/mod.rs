@@ -1,0 +1,112 @@
+//! Links objects into a module, and refuses one that would trap for a reason known now.
+//!
+//! Most programs take one run of wasm-ld. If the module shows that something must be mended, the inputs
+//! are changed, and linked again.
+
+mod adapters;
+mod common;
+mod inputs;
+mod linker;
+pub mod shared;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use self::inputs::{Argument, Objects};
+use self::linker::Linked;
+use crate::driver::Build;
+use crate::module::{self, Module};
+use crate::process::{self, reject};
+use crate::{diagnosis, dispatcher, flags, launcher};
+
+/// `objects` are those of the command line's sources, in order.
+pub fn link(build: &Build, objects: &[PathBuf], output: &Path) -> Result<()> {
+    let linked =
+        inputs::resolve(&build.line, objects).and_then(|inputs| match build.line.is_shared {
+            true => shared::write(build, &inputs, output),
+            false => link_program(build, inputs, output),
+        });
+    linked.inspect_err(|_| {
+        if output.is_file() {
+            fs::remove_file(output).ok();
+        }
+    })
+}
+
+fn link_program(build: &Build, mut inputs: Vec<Argument>, output: &Path) -> Result<()> {
+    let (scratch, libraries) = (build.scratch.path(), linker::libraries(build));
+    if (inputs.iter().filter_map(Argument::file)).any(shared::is_library) {
+        let mut objects = Objects::read(&inputs)?;
+        shared::take_constructors(&mut objects);
+        inputs = objects.write(scratch)?;
+    }
+    inputs.extend_from_slice(&libraries);
+    let mut linked = link_once(build, &mut inputs)?;
+    if linked.module.is_empty() {
+        // The linker was only asked a question.
+        return linked.show_messages(false);
+    }
+
+    let own = |inputs: &[Argument]| inputs[..inputs.len() - libraries.len()].to_vec();
+    while let Some(more) = common::with_values(&own(&inputs), &linked.module, scratch)? {
+        inputs = [&more[..], &libraries].concat();
+        linked = link_once(build, &mut inputs)?;
+    }
+    if wrongly_called_function(&linked)?.is_some() {
+        let mut objects = Objects::read(&inputs)?;
+        let adapters = adapters::adapt(&mut objects)?;
+        inputs = objects.write(scratch)?;
+        linked = link_after(build, &adapters, &mut inputs)?;
+    }
+    if let Some(definitions) = common::largest(&linked.module)? {
+        linked = link_after(build, &definitions, &mut inputs)?;
+    }
+    if let Some(dispatcher) = dispatcher::wider_source(&linked.module)? {
+        linked = link_after(build, &dispatcher, &mut inputs)?;
+    }
+
+    check_calls(&linked)?;
+    module::skip_zeroing(&mut linked.module)?;
+    launcher::write_program(output, &linked.module)
+}
+
+fn link_once(build: &Build, inputs: &mut Vec<Argument>) -> Result<Linked> {
+    let linked = linker::run(build, inputs)?;
+    match common::critical_locks(&linked.stderr) {
+        Some(locks) => link_after(build, &locks, inputs),
+        None => linked.check(),
+    }
+}
+
+/// Links again, with some C of ours in front of the inputs.
+fn link_after(build: &Build, source: &str, inputs: &mut Vec<Argument>) -> Result<Linked> {
+    let path = (tempfile::tempdir_in(&build.scratch)?.keep()).join("generated.c");
+    let object = path.with_extension("o");
+    fs::write(&path, source)?;
+    let mut command = build.clang();
+    command.args(flags::CODE_GENERATION);
+    command.args(["-std=gnu23", "-ffreestanding", "-O1", "-c", "-o"]);
+    process::run(command.arg(&object).arg(path))?;
+    inputs.insert(0, Argument::File(object));
+    link_once(build, inputs)
+}
+
+fn wrongly_called_function(linked: &Linked) -> Result<Option<&str>> {
+    let mut names = Module::parse(&linked.module)?.function_names.into_iter();
+    Ok(names.find_map(adapters::target_of_stub))
+}
+
+fn check_calls(linked: &Linked) -> Result<()> {
+    let wrongly_called = wrongly_called_function(linked)?;
+    linked.show_messages(wrongly_called.is_some())?;
+    if let Some(function) = wrongly_called {
+        return Err(reject(diagnosis::mismatch(function)));
+    }
+    let names = Module::parse(&linked.module)?.function_names;
+    for function in names.into_iter().filter_map(adapters::target_of_trap) {
+        eprintln!("rove: warning: {}", diagnosis::mismatch(function));
+    }
+    Ok(())
+}

@@ -1,0 +1,172 @@
+//! Calls whose types differ from the definition's, and common symbols, work as they do natively.
+
+use rove_test_cli::toolchain::Folder;
+use rove_test_support::finish;
+
+/// Runs each command, with `CC` for the compiler, natively and with Rove. Both must print the same.
+#[track_caller]
+fn assert_as_native(files: &[(&str, &str)], commands: &[&str], expected: &str) {
+    for compiler in ["gcc -std=gnu17 -w", "rove-cc -w"] {
+        let folder = Folder::with(files);
+        for command in commands {
+            finish(&mut folder.on_path(&command.replace("CC", compiler))).succeeds();
+        }
+        let run = finish(folder.command("./a.out", "").env("LD_LIBRARY_PATH", "."));
+        assert_eq!(run.succeeds(), expected, "with {compiler}");
+    }
+}
+
+const CALLEES: &str = r#"
+int stored;
+long long wide(int *into) { *into = 1; return (1LL << 32) + 2; }
+double store(int value) { stored = value; return deeper(value, 0, 0); }
+void nothing(int value) { stored += value; }
+int first(int a, int b, int unused) { return a + b; }
+int mixed(double x, long n, double y, int m) { return x * n + y * m; }
+int both(int a, int b) { return a ? a : b; }
+"#;
+
+const CALLS: &str = r#"
+#include <stdio.h>
+extern int stored;
+static int own(a, b) long a; char *b; { return b ? 0 : a; }
+int (*pointer)(int, int, int);
+int main(void) {
+  int x, low = wide(&x);
+  store(3);
+  nothing(4);
+  printf("%d %d %d ", x, low, stored);
+  printf("%d %d %d ", first(5, 6), mixed(2L, 3, 10.0, 100.0, 9), own(7, 0));
+  printf("%d %d %d ", both(0, 8), both(9), time(0) > 1600000000);
+  pointer = (int (*)(int, int, int))first;
+  printf("%d %d", pointer(1, 2, 3), open("made", 0101, 0600) > 2 && !access("made", 6));
+}
+"#;
+
+#[test]
+fn harmlessly_wrong_calls_work_in_objects_and_archives() {
+    let files = [
+        ("calls.c", CALLS),
+        ("callees.c", CALLEES),
+        ("deeper.c", "int deeper(int value) { return value; }"),
+        (
+            "unused.c",
+            "int unused(void) { return store(1.5) + absent(); }",
+        ),
+    ];
+    for commands in [
+        &["CC calls.c callees.c deeper.c"][..],
+        &[
+            "CC -O2 -g -c calls.c callees.c deeper.c unused.c",
+            "ar rcT libthin.a calls.o",
+            "ar rc libold.a unused.o callees.o deeper.o",
+            "CC -L. -lthin -lold",
+        ],
+    ] {
+        assert_as_native(&files, commands, "1 2 7 11 320 7 8 9 1 3 1");
+    }
+}
+
+#[test]
+fn a_trap_below_an_adapted_call_has_its_lines() {
+    let folder = Folder::with(&[
+        ("main.c", "int main(void) {\n\n  fail(1);\n}"),
+        (
+            "fail.c",
+            "long fail(long a, long b) {\n  __builtin_trap();\n}",
+        ),
+    ]);
+    folder.rove("cc -g -w main.c fail.c").succeeds();
+    let run = folder.rove("run a.out");
+    assert!(run.stderr.contains("main.c:3"), "{run:?}");
+    run.fails(134, "fail.c:2");
+}
+
+#[test]
+fn a_probe_links_with_a_warning_and_traps_if_it_is_run() {
+    let folder = Folder::with(&[(
+        "any.c",
+        "char drand48();\nint main(void) { return drand48(); }",
+    )]);
+    let build = folder.rove("cc any.c");
+    assert!(
+        build
+            .stderr
+            .contains("warning: `drand48` is called with other"),
+        "{build:?}"
+    );
+    build.succeeds();
+    folder.rove("run a.out").fails(134, "drand48");
+}
+
+#[test]
+fn the_largest_common_symbol_wins_and_a_value_wins_over_all() {
+    let files = [
+        (
+            "main.c",
+            r#"#include <stdio.h>
+            char block[1], after[64]; int counter, valued; extern int only_there; void fill(void);
+            int main(void) {
+              fill();
+              printf("%d %d %d %d %d", after[9], counter, valued, only_there, (int)((long)block % 256));
+            }"#,
+        ),
+        (
+            "fill.c",
+            "char block[4096] __attribute__((aligned(256))); int counter;\n\
+             void fill(void) { counter++; for (int i = 0; i < 4096; i++) block[i] = 1; }",
+        ),
+        ("value.c", "int valued = 42;"),
+        ("alone.c", "int only_there;"),
+        (
+            "unused.c",
+            "int counter; int absent(); int unused(void) { return absent(); }",
+        ),
+    ];
+    let commands = [
+        "CC -fcommon -MD -O1 -g -c main.c fill.c value.c alone.c unused.c",
+        "ar rc libold.a unused.o fill.o value.o alone.o",
+        "CC -s main.o libold.a",
+        "grep stdio.h main.d",
+    ];
+    assert_as_native(&files, &commands, "0 1 42 0 0");
+}
+
+#[test]
+fn a_shared_library_has_its_constructors_and_its_own_libraries() {
+    let files = [
+        ("inner.c", "int inner(void) { return 40; }"),
+        (
+            "outer.c",
+            "int inner(void), starts;\nint outer(void) { return inner() + starts; }",
+        ),
+        (
+            "start.c",
+            "extern int starts;\n__attribute__((constructor)) static void start(void) { starts += 2; }",
+        ),
+        (
+            "main.c",
+            "#include <stdio.h>\nint outer(void);\nint main(void) { printf(\"%d\", outer()); }",
+        ),
+    ];
+    let commands = [
+        "CC -fPIC -c inner.c",
+        "ar rc libinner.a inner.o",
+        "CC -fPIC -shared -Wl,-soname,libouter.so outer.c start.c -L. -linner -o libouter.so",
+        "CC main.c -L. -louter libouter.so",
+    ];
+    assert_as_native(&files, &commands, "42");
+}
+
+#[test]
+fn a_c_program_can_use_a_shared_library_in_cxx() {
+    let library =
+        "#include <string>\nextern \"C\" int length(int n) { return std::to_string(n).size(); }";
+    let main = "int length(int);\nint main(void) { return length(100); }";
+    let folder = Folder::with(&[("text.cc", library), ("main.c", main)]);
+    folder
+        .rove("c++ -shared text.cc -o libtext.so.1")
+        .succeeds();
+    folder.rove("cc main.c libtext.so.1").succeeds();
+    assert_eq!(folder.rove("run a.out").code, Some(3));
+}
