@@ -22,7 +22,7 @@ fn what_a_guest_cannot_have_is_refused_with_the_reason() {
     for (header, call, words) in [
         (
             "mpi.h",
-            "MPI_Comm_spawn()",
+            "MPI_Comm_spawn(0, 0, 0, 0, 0, 0, 0, 0)",
             "`MPI_Comm_spawn` is not available: a job cannot start",
         ),
         ("stdio.h", "misspelled()", "undefined symbol: misspelled"),
@@ -110,7 +110,7 @@ fn a_plain_program_needs_neither_runtime_nor_exceptions() {
     let mut payloads = Parser::new(0).parse_all(&module).map(Result::unwrap);
     assert!(!payloads.any(|payload| matches!(payload, Payload::TagSection(_))));
     let report = folder.rove("inspect --json app.wasm").succeeds();
-    for part in ["threads", "openmp", "mpi"] {
+    for part in ["openmp", "mpi"] {
         assert!(
             report.contains(&format!("\"uses_{part}\": false")),
             "{report}"

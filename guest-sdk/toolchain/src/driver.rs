@@ -313,6 +313,10 @@ impl Build {
             .args(self.exception_flags(source))
             .arg(flags::CYCLE_COUNTER)
             .arg(flags::TRACK_LOCATIONS);
+        let has_flag = |pattern| (self.line.flags.iter()).any(|it| flags::matches(pattern, it));
+        if has_flag("-fopenmp") && !has_flag("-fno-openmp") && !has_flag("-fopenmp-version=*") {
+            command.args(flags::OPENMP_VERSION);
+        }
         match &self.cxx_library {
             Some(library) if source.is_cxx() => {
                 command

@@ -27,6 +27,9 @@ pub const CODE_GENERATION: &[&str] = &[
 
 pub const EXCEPTIONS: &[&str] = &["-fwasm-exceptions"];
 
+/// Clang announces OpenMP 5.1, which the runtime lacks, and for which Debian's Meson finds no OpenMP.
+pub const OPENMP_VERSION: &[&str] = &["-U_OPENMP", "-D_OPENMP=201811"];
+
 /// On WebAssembly clang's own would always give 0.
 pub const CYCLE_COUNTER: &str = "-D__builtin_readcyclecounter()=__extension__({ \
     extern unsigned long __rove_cycles(void) __asm__(\"__rove_cycles\"); __rove_cycles(); })";

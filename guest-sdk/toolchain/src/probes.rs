@@ -39,11 +39,13 @@ pub fn may_probe_for_jumps(source: &Path, flags: &[String]) -> bool {
         && !text.contains("<setjmp.h>")
 }
 
-/// LLVM turns calls of these two names into exceptions, and crashes on a probe's, which have no arguments.
+/// LLVM turns calls of these into exceptions, and crashes on a probe's, which have no arguments. It leaves
+/// their `sig` forms alone, which the library has too.
 pub fn hide_jumps(mut ir: String) -> String {
-    for name in ["setjmp", "longjmp"] {
+    for name in ["setjmp", "_setjmp", "longjmp", "_longjmp"] {
         if ir.contains(&format!("@{name}()")) {
-            ir = ir.replace(&format!("@{name}("), &format!("@_{name}("));
+            let other = format!("@sig{}(", name.trim_start_matches('_'));
+            ir = ir.replace(&format!("@{name}("), &other);
         }
     }
     ir
