@@ -1,7 +1,9 @@
 // checkpoints: 15
+// says: symlink failed: a Rove job's files move
 /* `/tmp` moves with the job, and is apart from the job's own `tmp`. Nothing leads out of the work directory. */
 #include "files_check.h"
 #include <dirent.h>
+#include <sys/eventfd.h>
 
 static int entries_in(const char *path) {
     struct dirent **entries;
@@ -47,6 +49,7 @@ static void confinement(void) {
     FAILS(utimensat(top, "..", NULL, AT_SYMLINK_NOFOLLOW), EPERM);
     FAILS(symlink("/etc", "absolute"), EPERM);
     FAILS(mkfifo("fifo", 0666), EPERM);
+    FAILS(eventfd(0, 0), ENOSYS);
 }
 
 int main(void) {

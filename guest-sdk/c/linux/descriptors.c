@@ -1,18 +1,16 @@
 /* Calls on a descriptor that move no data. */
 #include <__rove_abi_wasi.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "files.h"
-#include "syscall.h"
 
 _Static_assert(sizeof(struct flock) == sizeof(struct file_lock), "the host relies on this");
 _Static_assert(sizeof(struct winsize) == sizeof(struct terminal_size), "the host relies on this");
 
-/* How often a thread that may be interrupted asks for a lock. */
+/* How often a thread that expects signals asks for a lock. */
 enum { LOCK_POLL_NS = 2000000 };
 
 /* WASI's programs find their files through a folder that is open from the start. A Linux program expects that number to
@@ -68,7 +66,7 @@ static bool waits_for_lock(long *result) {
 static long lock_range(int fd, int command, struct file_lock *lock) {
   if (!lock)
     return -EFAULT;
-  if ((command != F_SETLKW && command != F_OFD_SETLKW) || !may_be_interrupted())
+  if ((command != F_SETLKW && command != F_OFD_SETLKW) || !__rove_expects_signals())
     return __rove_host_files_lock(fd, command, lock, getpid());
   long result;
   do {
@@ -79,7 +77,7 @@ static long lock_range(int fd, int command, struct file_lock *lock) {
 }
 
 SYSCALL(flock, int, fd, int, operation) {
-  if (operation & LOCK_NB || !may_be_interrupted())
+  if (operation & LOCK_NB || !__rove_expects_signals())
     return __rove_host_files_flock(fd, operation);
   long result;
   do {
@@ -124,22 +122,3 @@ SYSCALL(ioctl, int, fd, unsigned, request, void *, argument) {
     return ignore_advice(fd) ? -EBADF : -ENOTTY;
   }
 }
-
-/* musl's two read a third argument even if there is none. WebAssembly then has a null list of arguments. */
-#define THIRD_ARGUMENT(second)                                                                                         \
-  ({                                                                                                                   \
-    va_list list;                                                                                                      \
-    va_start(list, second);                                                                                            \
-    void *third = list ? va_arg(list, void *) : NULL;                                                                  \
-    va_end(list);                                                                                                      \
-    third;                                                                                                             \
-  })
-
-weak int fcntl(int fd, int command, ...) {
-  void *argument = THIRD_ARGUMENT(command);
-  if (command == F_SETLKW || command == F_OFD_SETLKW)
-    return syscall_cp(SYS_fcntl, fd, command, argument);
-  return syscall(SYS_fcntl, fd, command, argument);
-}
-
-weak int ioctl(int fd, int request, ...) { return syscall(SYS_ioctl, fd, request, THIRD_ARGUMENT(request)); }

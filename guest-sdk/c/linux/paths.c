@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "files.h"
+#include "refusal.h"
 
 _Static_assert(offsetof(struct stat, st_mode) == offsetof(struct file_status, mode) &&
                    offsetof(struct stat, st_ctim) == offsetof(struct file_status, changed),
@@ -32,8 +33,10 @@ SYSCALL(truncate, char *, path, off_t, size) {
 }
 
 SYSCALL(mknodat, int, folder, char *, path, mode_t, mode) {
-  if (S_ISFIFO(mode))
-    return __rove_host_files_mkfifoat(folder, PATH(path), mode);
+  if (S_ISFIFO(mode)) {
+    long result = __rove_host_files_mkfifoat(folder, PATH(path), mode);
+    return result == -EPERM ? REFUSE("mkfifo", EPERM, "a Rove job has no named pipes, so use pipe or MPI") : result;
+  }
   if (mode & S_IFMT && !S_ISREG(mode))
     return -EPERM;
   long fd = __rove_host_files_openat(folder, PATH(path), O_WRONLY | O_CREAT | O_EXCL, mode);
@@ -101,7 +104,10 @@ SYSCALL(linkat, int, from_folder, char *, from, int, to_folder, char *, to, int,
 }
 
 SYSCALL(symlinkat, char *, target, int, folder, char *, path) {
-  return __rove_host_files_symlinkat(PATH(target), folder, PATH(path));
+  long result = __rove_host_files_symlinkat(PATH(target), folder, PATH(path));
+  if (result == -EPERM && *target == '/')
+    return REFUSE("symlink", EPERM, "a Rove job's files move, so give the link a relative target");
+  return result;
 }
 
 SYSCALL(readlinkat, int, folder, char *, path, char *, buffer, size_t, size) {

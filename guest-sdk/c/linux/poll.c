@@ -28,7 +28,7 @@ static long poll_until_signal(struct pollfd *requests, size_t count, long timeou
     while (result != -EINTR && (timeout_ns == FOREVER || (timeout_ns = deadline - now_ns()) > 0));
     return result == -EINTR ? result : 0;
   }
-  if (!may_be_interrupted())
+  if (!__rove_expects_signals())
     return __rove_host_files_poll((void *)requests, count, timeout_ns);
   for (long start = now_ns();;) {
     long left = timeout_ns == FOREVER ? LONG_MAX : timeout_ns - (now_ns() - start);
@@ -43,7 +43,7 @@ static long poll_until_signal(struct pollfd *requests, size_t count, long timeou
 
 long __rove_await_input(int fd) {
   struct pollfd request = {fd, POLLIN};
-  if (fd < 0 || !may_be_interrupted() || __rove_host_files_poll((void *)&request, 1, 0) ||
+  if (fd < 0 || !__rove_expects_signals() || __rove_host_files_poll((void *)&request, 1, 0) ||
       __rove_host_files_fcntl(fd, F_GETFL, 0) & (O_NONBLOCK | O_WRONLY))
     return 0;
   while (poll_until_signal(&request, 1, FOREVER) == -EINTR)

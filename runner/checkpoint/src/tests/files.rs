@@ -129,6 +129,10 @@ fn outputs_are_what_the_job_made_or_changed() {
     fs::write(at.join("in/edited"), "5").unwrap();
     fs::remove_file(at.join("in/gone")).unwrap();
     fs::write(at.join("new"), "6").unwrap();
+    let temporary = at.join(rove_abi::files::TEMPORARY_FOLDER);
+    fs::create_dir(&temporary).unwrap();
+    fs::write(temporary.join("scratch"), "7").unwrap();
+    symlink("absent", temporary.join("dangling")).unwrap();
     symlink("new", at.join("latest")).unwrap();
     symlink(user.path().join("in/kept"), at.join("out")).unwrap();
     symlink("..", at.join("up")).unwrap();

@@ -17,7 +17,7 @@ const DEVICES_DEVICE: u64 = 2;
 const PIPES_DEVICE: u64 = 3;
 
 impl Call<'_> {
-    /// Has `encode` append the entries from `cookie` on, with the cookie after each, until it declines.
+    /// Gives `encode` the entries from `cookie` on, with the cookie after each, while it wants more.
     pub(super) fn list(
         &self,
         descriptor: &Descriptor,
