@@ -25,6 +25,8 @@ pub(super) fn identity(metadata: &Metadata) -> Identity {
 pub(super) struct Inodes {
     pub(super) numbers: HashMap<Identity, u64>,
     pub(super) last: u64,
+    /// Apart from `numbers`, which a checkpoint fills, since no path may climb past it.
+    root: Identity,
 }
 
 impl Inodes {
@@ -32,11 +34,12 @@ impl Inodes {
         Inodes {
             numbers: HashMap::from([(identity(root), ROOT)]),
             last: ROOT,
+            root: identity(root),
         }
     }
 
     pub(super) fn is_root(&self, metadata: &Metadata) -> bool {
-        self.numbers.get(&identity(metadata)) == Some(&ROOT)
+        identity(metadata) == self.root
     }
 
     pub(super) fn number(&mut self, metadata: &Metadata) -> u64 {

@@ -165,3 +165,21 @@ fn a_damaged_state_of_an_lp64_guest_is_refused_or_harmless() {
     });
     assert!(tally.refused > 0 && tally.accepted > 0, "{tally:?}");
 }
+
+#[test]
+fn no_path_climbs_out_of_a_work_directory_that_a_state_has_renumbered() {
+    let mut bytes = STORED_LINUX.to_vec();
+    for field in [b"\xc4\x01.\xa6number".as_slice(), b"last_inode"] {
+        let at = bytes.windows(field.len()).position(|it| it == field);
+        bytes[at.unwrap() + field.len()] = 99;
+    }
+    let (wasi, volume, _): State = rove_saved::decode(&bytes).unwrap();
+    let guest = &mut Guest::lp64(&Job::new(), HOME);
+    restore_as(Rank(0), guest, wasi, volume).unwrap();
+    let path = guest.path("/../work");
+    let refused = -i64::from(rustix::io::Errno::PERM.raw_os_error());
+    assert_eq!(
+        guest.linux("openat", &[AT_FDCWD.into(), path, 0, 0]),
+        refused
+    );
+}
