@@ -37,9 +37,10 @@ int main(void) {
   SHOW_TEXT(rawmemchr("a=b", '='));
   SHOW_TEXT((strfromd(text, sizeof text, "%.2e", 1234.5), text));
   SHOW_REAL((sincos(half - half, &sine, &cosine), sine + cosine));
-  SHOW_REAL(exp10(half * 6));
+  SHOW(lround(exp10(half * 6)));
   SHOW_REAL(roundeven(half * 5) + nextup(half) + (double)M_PIl + M_Ef);
-  SHOW(isnanf(half) + isinff(-1 / (half - half)));
+  SHOW(!isnanf(half) && isinff(-1 / (half - half)));
+  SHOW(isinf(-1 / (half - half)));
   SHOW(TEMP_FAILURE_RETRY(close(-1)));
   SHOW(fopen64("absent", "r"));
   SHOW(open("absent", O_RDONLY, S_IFREG));

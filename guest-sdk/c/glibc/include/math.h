@@ -2,6 +2,13 @@
 
 #ifndef _ROVE_MATH_H
 #define _ROVE_MATH_H
+
+/* It is -1 for minus infinity. */
+#ifndef __cplusplus
+#undef isinf
+#define isinf(x) __builtin_isinf_sign(x)
+#endif
+
 __BEGIN_DECLS
 #ifdef _DEFAULT_SOURCE
 double gamma(double);
