@@ -11,8 +11,10 @@ use crate::limits::CHUNK_BYTES;
 use crate::pages::{GRAIN, trim_zeros};
 use crate::{Blob, Chunk, Writer};
 
-/// Windows copied between two looks at what has been written meanwhile.
+/// Windows copied between two chances to stop.
 const BATCH: usize = 32;
+/// How often a pass looks at what has been written meanwhile. Each look walks the whole memory.
+const MOST_LOOKS: usize = 128;
 const MOST_PASSES: usize = 4;
 
 /// What has been stored of one memory, which may grow but never moves, and whose pages are never
@@ -68,17 +70,21 @@ impl Mirror {
             }
             before = stale.len();
             self.windows.iter_mut().for_each(|it| it.is_hot = false);
-            for batch in stale.chunks(BATCH) {
-                if enough() {
-                    return Ok(());
-                }
-                let cold = batch.iter().copied().filter(|&it| !self.windows[it].is_hot);
+            for stretch in stale.chunks(stale.len().div_ceil(MOST_LOOKS).max(BATCH)) {
+                let cold = stretch
+                    .iter()
+                    .copied()
+                    .filter(|&it| !self.windows[it].is_hot);
                 let cold: Vec<usize> = cold.collect();
-                if cold.is_empty() {
-                    continue;
+                for batch in cold.chunks(BATCH) {
+                    if enough() {
+                        return Ok(());
+                    }
+                    self.store(writer, memory, batch, None)?;
                 }
-                self.store(writer, memory, &cold, None)?;
-                self.note_writes(writer, memory);
+                if !cold.is_empty() {
+                    self.note_writes(writer, memory);
+                }
             }
         }
         Ok(())
