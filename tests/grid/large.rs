@@ -1,6 +1,7 @@
 //! What a 64-bit program needs of a confined runner.
 
-use rove_test_cli::grid::Grid;
+use rove_test_cli::grid::{Grid, guest};
+use rove_test_cli::local::Running;
 use rove_test_support::{build_guest_with, repository};
 
 #[test]
@@ -11,7 +12,10 @@ fn a_job_past_4_gib_moves_with_its_floating_point_environment() {
     grid.rove(&["migrate", &id, "--to", "b"]).succeeds();
     grid.until_more_lines(&id, 0, 5);
     let job = grid.job(&id);
-    assert!(job.hosts == ["b"] && job.memory_bytes > 6 << 30, "{job:?}");
+    assert!(
+        job.hosts == ["b"] && job.usage.memory_bytes > 6 << 30,
+        "{job:?}"
+    );
 }
 
 #[test]
@@ -23,4 +27,23 @@ fn a_crash_gives_its_line() {
     for words in ["null pointer", "large.c:13\n"] {
         assert!(waited.stderr.contains(words), "{waited:?}");
     }
+}
+
+#[test]
+fn a_saved_job_needs_a_host_only_for_the_memory_that_it_has_touched() {
+    let mut grid = Grid::new(&[]);
+    grid.start_agent_with("small", &["--memory", "1G"]);
+    let mut command = grid.command(&[
+        "run",
+        &guest("large"),
+        "--cores",
+        "1",
+        "--checkpoint",
+        "saved",
+    ]);
+    let mut local = Running::start(&mut command);
+    local.until_it_prints();
+    local.stop();
+    let id = grid.rove(&["submit", "saved"]).succeeds();
+    grid.until_more_lines(id.trim(), 0, 5);
 }

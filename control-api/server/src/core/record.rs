@@ -105,6 +105,8 @@ pub struct Beginning {
     pub ranks: Vec<SavedRank>,
     pub adapting_from: Option<u32>,
     pub usage: Usage,
+    /// The memory that has data. A 64-bit program may have far more that it has never touched.
+    pub resident_bytes: Option<u64>,
     pub files_bytes: u64,
 }
 
@@ -112,7 +114,7 @@ impl Beginning {
     fn measurements(self) -> Measurements {
         Measurements {
             usage: self.usage,
-            resident_bytes: None,
+            resident_bytes: self.resident_bytes,
             files_bytes: self.files_bytes,
         }
     }
@@ -128,6 +130,7 @@ impl From<&Manifest> for Beginning {
                 memory_bytes: manifest.ranks.iter().map(|rank| rank.memory.length).sum(),
                 ..Usage::default()
             },
+            resident_bytes: Some(manifest.ranks.iter().map(|it| it.memory.data_bytes()).sum()),
             files_bytes: manifest.files.blobs().map(Blob::data_bytes).sum(),
         }
     }
