@@ -33,18 +33,25 @@ echo \"rove: error: ${0##*/}: Fortran is not supported, only C and C++\" >&2
 exit 1
 ";
 
+/// libtool asks the linker about itself. Only of one that says "GNU" does it check that it can make shared
+/// libraries, and it then builds static ones. Their programs need no wrapper script, so `mpirun` can run them.
+const LINKER: &str = "#!/bin/sh
+[ \"$*\" != -v ] || exec echo 'LLD (compatible with GNU linkers)'
+";
+
 pub struct Commands {
     pub folder: PathBuf,
+    pub linker: PathBuf,
     pub cmake_toolchain_file: PathBuf,
 }
 
 /// The commands that use the `rove` binary at `rove`.
 pub fn commands(rove: &Path) -> Result<Commands> {
     let toolchain = Toolchain::find()?;
-    let script = |program: &Path, word: &str| {
-        let program = quoted(text(program)?);
-        anyhow::Ok(format!("#!/bin/sh\nexec {program} {word} \"$@\"\n"))
+    let call = |program: &Path, word: &str| {
+        anyhow::Ok(format!("exec {} {word} \"$@\"\n", quoted(text(program)?)))
     };
+    let script = |program: &Path, word| anyhow::Ok(format!("#!/bin/sh\n{}", call(program, word)?));
     let mut files = Vec::from(CMAKE_FILES.map(|(name, text)| (name.to_owned(), text.to_owned())));
     for (subcommand, names) in OF_ROVE {
         let script = script(rove, subcommand)?;
@@ -54,6 +61,8 @@ pub fn commands(rove: &Path) -> Result<Commands> {
         let tool = toolchain.tool(&format!("llvm-{name}"));
         files.push((format!("bin/rove-{name}"), script(&tool, "")?));
     }
+    let linker = LINKER.to_owned() + &call(&toolchain.tool("wasm-ld"), "")?;
+    files.push(("ld".into(), linker));
     files.extend(FORTRAN.map(|name| (format!("bin/{name}"), NO_FORTRAN.into())));
 
     let contents = files.iter().flat_map(|(name, text)| [name, text]);
@@ -63,6 +72,7 @@ pub fn commands(rove: &Path) -> Result<Commands> {
     })?;
     Ok(Commands {
         folder: root.join("bin"),
+        linker: root.join("ld"),
         cmake_toolchain_file: root.join(CMAKE_FILES[0].0),
     })
 }

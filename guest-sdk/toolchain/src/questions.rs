@@ -45,13 +45,13 @@ fn command(language: Language, arguments: &[String]) -> Result<String> {
 
 /// Answers a command line without inputs, or has clang name its mistake. Neither needs libraries.
 pub fn answer(toolchain: &Toolchain, line: &CommandLine) -> Result<()> {
-    let linker = toolchain.tool("wasm-ld");
     let is_for_linker = |option: &&String| ["--version", "-v", "--help"].contains(&&***option);
     if let Some(question) = line.linker_options().find(is_for_linker) {
-        return process::run(Command::new(linker).arg(question));
+        return process::run(Command::new(toolchain.tool("wasm-ld")).arg(question));
     }
     // Clang would name the host's, and libtool would then take that for ours.
     if (line.flags.iter()).any(|flag| flag.trim_start_matches('-') == "print-prog-name=ld") {
+        let linker = crate::commands(&std::env::current_exe()?)?.linker;
         println!("{}", linker.display());
         return Ok(());
     }
