@@ -67,6 +67,10 @@ test("each refusal of a submission appears at its field, and the rest is kept", 
   await scene.see(/"notes.wasm" was not taken: only a WebAssembly module/);
   await scene.field("Module").setInputFiles({ ...text, buffer: Buffer.from("\0asm\x01") });
   await expectError("Module", /cut short/);
+  await scene
+    .field("Module")
+    .setInputFiles({ ...text, name: "app", buffer: Buffer.from("#!/bin/rove exec\n\0asm\x01") });
+  await scene.see(/"app" has replaced "notes.wasm"/);
   await scene.field("Module").setInputFiles(scene.actor);
 
   for (const [label, typed, error] of [

@@ -22,12 +22,16 @@ export class Misplaced extends Error {
   }
 }
 
+/** As far as the server looks for the end of a launcher: the `#!` line with which a program runs directly. */
+const LAUNCHER_BYTES = 20 << 10;
+
 async function isModule({ file }: Picked): Promise<boolean> {
   const start = await file
-    ?.slice(0, 4)
+    ?.slice(0, LAUNCHER_BYTES)
     .text()
     .catch(() => "");
-  return start === "\0asm";
+  const launcher = start?.startsWith("#!") ? start.indexOf("\0") : 0;
+  return start?.startsWith("\0asm", launcher) ?? false;
 }
 
 /** `aim` is the zone that was hit, if one was. */
