@@ -135,3 +135,15 @@ fn a_stripped_module_has_the_records_of_the_objects_that_it_uses() {
         ]
     );
 }
+
+#[test]
+fn clangs_ir_builder_has_its_if_clause() {
+    let source = "#include <omp.h>\n#include <stdio.h>\nint main(int argc, char **argv) {\nint came = 0;\n\
+                  #pragma omp parallel if (argc > 1)\n{\n#pragma omp critical\ncame += omp_get_level();\n}\n\
+                  printf(\"%d\", came);\n}\n";
+    let folder = Folder::with(&[("if.c", source)]);
+    let built = folder.rove("cc -fopenmp -fopenmp-enable-irbuilder if.c -o if.wasm");
+    built.succeeds();
+    assert_eq!(folder.rove("run if.wasm --threads 3").succeeds(), "1");
+    assert_eq!(folder.rove("run if.wasm --threads 3 -- x").succeeds(), "3");
+}

@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::flags::{self, Treatment};
 use crate::process::reject;
 use crate::target::Target;
+use crate::x86::Extensions;
 use crate::{Language, response_file};
 
 /// Where the build ends. Of several, the earliest wins.
@@ -90,6 +91,7 @@ pub struct CommandLine {
     pub is_shared: bool,
     /// `-fcommon`. Clang gets it only for the step that can take it.
     pub has_common: bool,
+    pub x86_extensions: Extensions,
 }
 
 #[rustfmt::skip]
@@ -141,6 +143,10 @@ impl CommandLine {
                 _ => line.add_flag(argument.clone())?,
             }
         }
+        if line.target == Target::Wasi32 {
+            // Its runtime has no intrinsics.
+            line.x86_extensions = Extensions::default();
+        }
         Ok(line)
     }
 
@@ -153,6 +159,7 @@ impl CommandLine {
             })?;
             return Ok(());
         }
+        self.x86_extensions.note(&flag);
         match flags::treatment(&flag) {
             Treatment::Keep => self.sort_flag(flag),
             Treatment::Drop => {}

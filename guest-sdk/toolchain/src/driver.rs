@@ -14,7 +14,7 @@ use crate::process::{self, reject};
 use crate::runtime::Runtime;
 use crate::target::Target;
 use crate::toolchain::{CxxLibrary, Toolchain};
-use crate::{Language, common, flags, link, object, probes, questions, regions, untied};
+use crate::{Language, common, flags, link, object, probes, questions, regions, untied, x86};
 
 /// Does what `rove cc` or `rove c++` does with these arguments, setting the toolchain up if need be.
 ///
@@ -187,7 +187,11 @@ impl Build {
             .arg("-o")
             .arg(path);
         let preprocessed = self.preprocess(source)?;
-        let rewritten = untied::tie_tasks(&preprocessed);
+        let with_calls = x86::cpuid::replace_assembly(&preprocessed);
+        // Clang refuses x86's assembly as soon as it parses it.
+        let last_step = with_calls.as_ref().map_or("-fsyntax-only", |_| "-E");
+        let rewritten =
+            untied::tie_tasks(with_calls.as_ref().unwrap_or(&preprocessed)).or(with_calls);
         let needs_ir = source.has_directives()
             && ((self.line.has_common && !source.is_cxx())
                 || probes::may_probe_for_jumps(&self.path_of(source), &self.line.flags));
@@ -196,7 +200,7 @@ impl Build {
             return self.finish_object(source, &preprocessed, &[], path);
         }
         // The warnings and the dependency file come from the source as it was written.
-        process::run(command.args(["-fsyntax-only", "-Qunused-arguments"]))?;
+        process::run(command.args([last_step, "-Qunused-arguments"]))?;
         let copy =
             source.preprocessed_at(&self.scratch.path().join(format!("{}.i", source.stem())));
         let (source, text) = match &rewritten {
@@ -231,9 +235,10 @@ impl Build {
         Ok(commons)
     }
 
-    /// The text in which to look for directives. It is empty without OpenMP.
+    /// The text in which to look for directives and for `cpuid`. It is empty without OpenMP or a flag for x86.
     fn preprocess(&self, source: &Source) -> Result<Vec<u8>> {
-        if !source.has_directives() || !self.line.flags.iter().any(|flag| flag == "-fopenmp") {
+        let has_openmp = self.line.flags.iter().any(|flag| flag == "-fopenmp");
+        if !source.has_directives() || !(has_openmp || self.line.x86_extensions.any()) {
             Ok(Vec::new())
         } else if source.language.ends_with("cpp-output") {
             Ok(fs::read(self.path_of(source))?)
@@ -308,6 +313,7 @@ impl Build {
         command
             .args(flags::CODE_GENERATION)
             .args(self.line.target.flags())
+            .args(self.line.x86_extensions.definitions())
             .args(flags::GCC_FLAGS)
             .args(probes::stub_macros())
             .args(self.exception_flags(source))

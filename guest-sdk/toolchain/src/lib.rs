@@ -34,6 +34,7 @@ mod sysroot;
 mod target;
 mod toolchain;
 mod untied;
+mod x86;
 
 pub use cache::cache_dir;
 pub use commands::{Commands, commands};

@@ -12,6 +12,7 @@ use crate::headers::generated_headers;
 use crate::limits::BUILT_IN_REGION_ARGUMENTS;
 use crate::target::Target;
 use crate::toolchain::Toolchain;
+use crate::x86::simde;
 use crate::{dispatcher, flags, process, sysroot};
 
 static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../c");
@@ -40,7 +41,7 @@ impl Runtime {
         let (sysroot, c_library) = sysroot::c_library(toolchain, target)?;
         let files = files(target);
         let flags = [&["-O2", "-Wall"], flags::CODE_GENERATION, target.flags()].concat();
-        let recipe = format!("{:?} {flags:?}", sysroot.file_name());
+        let recipe = format!("{:?} {flags:?} {}", sysroot.file_name(), simde::recipe());
         let contents = (files.iter())
             .flat_map(|(path, contents)| [path.as_os_str().as_encoded_bytes(), contents]);
         let name = cache::keyed_name("runtime", contents.chain([recipe.as_bytes()]));
@@ -48,6 +49,9 @@ impl Runtime {
         let root = cache::ensure(&name, |workshop| {
             for (path, contents) in &files {
                 workshop.write(path, contents)?;
+            }
+            if target == Target::Linux64 {
+                simde::install(workshop, Path::new("include"))?;
             }
             let builder = Builder {
                 workshop,
@@ -81,14 +85,16 @@ pub fn embedded(folder: &str) -> Vec<File> {
 fn files(target: Target) -> Vec<File> {
     let folders: &[&str] = match target {
         Target::Linux64 => &[
-            "include", "cxx", "glibc", "linux", "malloc", "mpi", "openmp",
+            "include", "cxx", "glibc", "linux", "malloc", "mpi", "openmp", "ubsan", "x86",
         ],
         Target::Wasi32 => &["include", "mpi", "wasi"],
     };
     let mut files: Vec<_> = folders.iter().copied().flat_map(embedded).collect();
     for (path, _) in &mut files {
-        // The headers that add to musl's join the public ones.
-        if let Ok(header) = path.strip_prefix("glibc/include") {
+        // The headers that add to musl's and to clang's join the public ones.
+        if let Ok(header) =
+            (path.strip_prefix("glibc/include")).or(path.strip_prefix("x86/include"))
+        {
             *path = Path::new("include").join(header);
         }
     }

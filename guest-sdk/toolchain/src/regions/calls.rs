@@ -28,14 +28,14 @@ const SAME_ON_ANY_THREAD: &[&str] = &[
     "isupper", "tolower", "toupper", "rand_r", "erand48", "nrand48", "jrand48", "__errno_location",
     "malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign",
     "printf", "fprintf", "sprintf", "snprintf", "puts", "fputs", "putchar", "fputc", "fflush",
-    "abort", "exit", "__assert_fail", "clock_gettime", "gettimeofday", "nanosleep", "usleep",
+    "abort", "exit", "__assert_fail", "__ubsan_handle_*", "clock_gettime", "gettimeofday", "nanosleep", "usleep",
     "omp_get_wtime", "omp_get_wtick", "omp_set_lock", "omp_unset_lock", "omp_test_lock",
     "__kmpc_critical*", "__kmpc_end_critical", "__kmpc_flush", "__kmpc_global_thread_num",
     // C++: new and delete, statics, throwing and catching, and the standard exceptions.
     "_Znw*", "_Zna*", "_Zdl*", "_Zda*", "__cxa_guard_*", "__cxa_allocate_exception", "__cxa_free_exception",
     "__cxa_throw", "__cxa_rethrow", "__cxa_begin_catch", "__cxa_end_catch", "_ZSt9terminatev",
-    "_ZSt17__throw_bad_allocv", "_ZNSt11logic_error*", "_ZNSt12length_error*", "_ZNSt12out_of_range*",
-    "_ZNSt13runtime_error*", "_ZNSt20bad_array_new_length*", "_ZNSt3__222__libcpp_verbose_abort*",
+    "_ZNSt11logic_error*", "_ZNSt12length_error*", "_ZNSt12out_of_range*",
+    "_ZNSt13runtime_error*", "_ZNSt20bad_array_new_length*", "_ZSt21__glibcxx_assert_fail*",
 ];
 
 /// What the region's own function calls for its own loop.
@@ -129,7 +129,13 @@ fn check_external(symbol: &str, from_body: bool, demangle: Demangler) -> Verdict
             .strip_prefix(name)
             .is_some_and(|suffix| ["", "f", "l"].contains(&suffix))
     });
-    if is_mathematics || is_among(SAME_ON_ANY_THREAD) || (from_body && is_among(OWN_LOOP)) {
+    // Such as `std::__throw_length_error`, whose name has its length before it.
+    let throws = (symbol.strip_prefix("_ZSt")).is_some_and(|name| {
+        name.trim_start_matches(char::is_numeric)
+            .starts_with("__throw_")
+    });
+    if is_mathematics || throws || is_among(SAME_ON_ANY_THREAD) || (from_body && is_among(OWN_LOOP))
+    {
         return Ok(());
     }
     Err(

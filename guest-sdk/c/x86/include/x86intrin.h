@@ -1,0 +1,3 @@
+/* All of x86's intrinsics that Rove has. */
+#pragma once
+#include <immintrin.h>
