@@ -8,7 +8,7 @@ MODELS := --locked --release --target-dir "$(TARGET)/loom" -p rove-scheduler -p 
 
 NPM := cd web-ui && ROVE="$(ROVE)" npm
 
-.PHONY: build setup demo serve test test-loom test-cross chaos bench lint dist guests packages
+.PHONY: build setup demo serve test test-loom test-cross test-large chaos bench lint dist guests packages
 .NOTPARALLEL:
 
 build:
@@ -38,6 +38,9 @@ test-loom:
 test-cross: guests
 	scripts/install-packages.sh cross
 	binary=$$(scripts/build-cross.sh) && ROVE_AARCH64=$$binary $(CARGO) test $(EVERYTHING) --test cross
+
+test-large: guests
+	$(CARGO) test $(EVERYTHING) --test guests -- --ignored
 
 chaos: guests
 	$(CARGO) test $(EVERYTHING) --test chaos -- --nocapture

@@ -32,20 +32,21 @@ fn main() {
     trials.extend(moving_ranks::trials());
     trials.extend(links::trials());
     trials.extend(remote_files::trials());
-    for entry in std::fs::read_dir(repository("tests/guests")).unwrap() {
-        let path = entry.unwrap().path();
-        if path
-            .extension()
-            .is_some_and(|suffix| suffix == "c" || suffix == "cc")
-        {
-            trials.push(trial(path.file_stem().unwrap().to_str().unwrap(), {
-                let path = path.clone();
-                move || test_guest(&path)
-            }));
-        }
-    }
+    trials.extend(guests_in("tests/guests"));
+    // These need 14 GiB of memory and minutes, so only `make test-large` runs them.
+    trials.extend(guests_in("tests/guests/large").map(|it| it.with_ignored_flag(true)));
     trials.sort_by(|a, b| a.name().cmp(b.name()));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn guests_in(folder: &str) -> impl Iterator<Item = Trial> {
+    let paths = std::fs::read_dir(repository(folder)).unwrap();
+    (paths.map(|entry| entry.unwrap().path()))
+        .filter(|path| path.extension().is_some_and(|it| it == "c" || it == "cc"))
+        .map(|path| {
+            let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
+            trial(&name, move || test_guest(&path))
+        })
 }
 
 fn trial(name: &str, test: impl FnOnce() + Send + 'static) -> Trial {

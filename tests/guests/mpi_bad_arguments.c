@@ -14,9 +14,15 @@ static void messages(void) {
     FAILS(MPI_Send(values, 1, MPI_INT, size, 0, WORLD), RANK);
     FAILS(MPI_Send(values, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD), RANK);
     FAILS(MPI_Send(values, -1, MPI_INT, 0, 0, WORLD), COUNT);
-    FAILS(MPI_Send(values, INT_MAX, MPI_DOUBLE, 0, 0, WORLD), COUNT);
+    FAILS(MPI_Send(values, INT_MAX, MPI_DOUBLE, 0, 0, WORLD), BUFFER);
+    MPI_Datatype vast;
+    MPI_Type_contiguous(INT_MAX, MPI_DOUBLE, &vast);
+    MPI_Type_commit(&vast);
+    FAILS(MPI_Send(values, INT_MAX, vast, 0, 0, WORLD), COUNT);
+    MPI_Type_free(&vast);
     FAILS(MPI_Send(values, INT_MAX, MPI_CHAR, 0, 0, WORLD), BUFFER);
     FAILS(MPI_Send(NULL, 1, MPI_INT, 0, 0, WORLD), BUFFER);
+    FAILS(MPI_Send((int *)(100 * sizeof(int)), 1, MPI_INT, 0, 0, WORLD), BUFFER);
     FAILS(MPI_Send(values, 1, MPI_INT, 0, MPI_ANY_TAG, WORLD), TAG);
     FAILS(MPI_Send(values, 1, MPI_SUM, 0, 0, WORLD), TYPE);
     FAILS(MPI_Send(values, 1, MPI_INT, 0, 0, MPI_COMM_NULL), COMM);

@@ -147,7 +147,7 @@ impl fmt::Display for Environment {
         let sizes = std::iter::once(&self.threads).chain(&self.nested_threads);
         let sizes: Vec<String> = sizes.map(u32::to_string).collect();
         let rows: [(&str, &dyn fmt::Display); 12] = [
-            ("_OPENMP", &201511),
+            ("_OPENMP", &201811),
             ("OMP_CANCELLATION", &self.cancellation),
             ("OMP_DEFAULT_DEVICE", &initial.default_device),
             ("OMP_DYNAMIC", &initial.dynamic),
