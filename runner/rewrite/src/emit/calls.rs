@@ -15,6 +15,7 @@ use wasm_encoder::{BlockType, HeapType, RefType, ValType};
 use super::Emitter;
 use crate::body::{Body, Callee, Kind, Op};
 use crate::code::{Extra, Target};
+use crate::control;
 use crate::narrowing::Found;
 use crate::shortcuts::{Callees, Shortcut};
 
@@ -122,7 +123,9 @@ impl Emitter<'_> {
         self.code.close(differs);
         self.code.ops().drop();
         self.code.cold();
-        self.code.get_all(&operands);
+        let (arguments, slot) = operands.split_at(signature.params.len());
+        (self.code).store_local_at(self.module.slot_type(), slot[0], control::CALLEE_SLOT);
+        self.code.get_all(arguments);
         self.call(adapter);
         self.code.close(done);
     }

@@ -93,7 +93,7 @@ impl Emitter<'_> {
     fn instructions(&mut self, ops: std::ops::Range<usize>) {
         let mut index = ops.start;
         while index < ops.end {
-            self.note_origin(index);
+            self.code.note_origin(self.body.ops[index].bytes.start);
             index = match self.body.ops[index].kind {
                 Kind::Open(label) => self.open(label),
                 Kind::Plain if let Some(next) = self.idiom(index, ops.end) => next,
@@ -103,11 +103,6 @@ impl Emitter<'_> {
                 }
             };
         }
-    }
-
-    /// Notes that the code from here on stands for this instruction.
-    fn note_origin(&mut self, index: usize) {
-        self.code.note_origin(self.body.ops[index].bytes.start);
     }
 
     fn instruction(&mut self, index: usize) {

@@ -7,52 +7,55 @@
 //! Arguments and results pass through cells that begin as zeros. A value that is missing is
 //! therefore 0, and an integer is cut off or extended with zeros, as it is on x86-64.
 
-use wasm_encoder::{HeapType, ValType};
+use wasm_encoder::HeapType;
 
 use super::resume::switch;
 use super::{Added, Runtime, added};
 use crate::code::Code;
 use crate::mismatch::is_harmless;
 use crate::module::Signature;
-use crate::symbols::{AddedGlobal, CONTROL_MEMORY, Helper, lower};
+use crate::symbols::{AddedGlobal, CONTROL_MEMORY, Helper};
 use crate::{ValueType, control};
 
 impl Runtime<'_> {
-    /// It takes the operands of a `call_indirect` of this type.
+    /// It has the call's own type, which may have no room for another parameter. So the caller puts
+    /// the index into [`control::CALLEE_SLOT`].
     pub(super) fn adapter(&self, ty: u32) -> Added {
-        let call = &self.module.signatures[ty as usize];
-        let mut params: Vec<ValType> = lower(&call.params);
-        params.push(self.module.slot_type().lowered());
-        added(
-            Helper::CallAdapted,
-            (params, lower(&call.results)),
-            |code| {
-                let (slot, kind) = (call.params.len() as u32, code.scratch(0));
-                code.ops().local_get(slot).table_get(0);
-                (code.ops().call(self.symbols.helper(Helper::KindOf))).local_set(kind);
-                self.is_harmless(code, call, kind);
-                code.ops().i32_eqz();
-                code.when();
-                // The original instruction traps, and so names the cause.
-                code.get_all(&Vec::from_iter(0..=slot));
-                code.ops().call_indirect(0, ty).unreachable();
-                code.end();
+        let own_type = self.symbols.types[ty as usize].clone();
+        added(Helper::CallAdapted, own_type, |code| self.adapt(code, ty))
+    }
 
-                let most = self.callees().map(|it| it.params.len()).max().unwrap_or(0);
-                let mut ops = code.ops();
-                ops.i32_const(control::ARGUMENTS as i32).i32_const(0);
-                ops.i32_const(most as i32 * control::CELL as i32);
-                ops.memory_fill(CONTROL_MEMORY);
-                for (index, &ty) in (0..).zip(&call.params) {
-                    code.store_local_at(ty, index, control::ARGUMENTS + index * control::CELL);
-                }
-                code.store_local_at(self.module.slot_type(), slot, control::CALLEE_SLOT);
-                code.store_local_at(ValueType::I32, kind, control::CALLEE_KIND);
-                let cursor = self.symbols.global(AddedGlobal::Cursor);
-                (code.ops().i32_const(control::UNWOUND as i32)).global_set(cursor);
-                call.results.iter().for_each(|&ty| code.zero(ty));
-            },
-        )
+    fn adapt(&self, code: &mut Code, ty: u32) {
+        let (call, kind) = (&self.module.signatures[ty as usize], code.scratch(0));
+        self.callee_slot(code);
+        let mut ops = code.ops();
+        ops.table_get(0).call(self.symbols.helper(Helper::KindOf));
+        ops.local_set(kind);
+        self.is_harmless(code, call, kind);
+        code.ops().i32_eqz();
+        code.when();
+        // The original instruction traps, and so names the cause.
+        code.get_all(&Vec::from_iter(0..call.params.len() as u32));
+        self.callee_slot(code);
+        code.ops().call_indirect(0, ty).unreachable();
+        code.end();
+
+        let most = self.callees().map(|it| it.params.len()).max().unwrap_or(0);
+        let mut ops = code.ops();
+        ops.i32_const(control::ARGUMENTS as i32).i32_const(0);
+        ops.i32_const(most as i32 * control::CELL as i32);
+        ops.memory_fill(CONTROL_MEMORY);
+        for (index, &ty) in (0..).zip(&call.params) {
+            code.store_local_at(ty, index, control::ARGUMENTS + index * control::CELL);
+        }
+        code.store_local_at(ValueType::I32, kind, control::CALLEE_KIND);
+        let cursor = self.symbols.global(AddedGlobal::Cursor);
+        (code.ops().i32_const(control::UNWOUND as i32)).global_set(cursor);
+        call.results.iter().for_each(|&ty| code.zero(ty));
+    }
+
+    fn callee_slot(&self, code: &mut Code) {
+        code.load_at(self.module.slot_type(), control::CALLEE_SLOT);
     }
 
     fn callees(&self) -> impl Iterator<Item = &Signature> {
@@ -101,7 +104,7 @@ impl Runtime<'_> {
             for (index, &ty) in (0..).zip(&callee.params) {
                 code.load_at(ty, control::ARGUMENTS + index * control::CELL);
             }
-            code.load_at(self.module.slot_type(), control::CALLEE_SLOT);
+            self.callee_slot(code);
             code.ops().call_indirect(0, types[case]);
             self.keep_results(code, &callee.results);
         });

@@ -132,3 +132,30 @@ fn recursion_through_adapted_calls_polls() {
     assert!((10..=21).contains(&thread.trace().len()));
     assert!(thread.move_to(&forms[1]).image().frames.len() > 10);
 }
+
+#[test]
+fn a_call_with_the_most_arguments_that_a_type_can_have_is_adapted() {
+    let (types, arguments) = ("i64 ".repeat(1000), "(i64.const 4)".repeat(1000));
+    let call = format!("(call_indirect (param {types}) (result i64) {arguments} (iN.const 6))");
+    assert_eq!(run(&format!("(call $note {call})")).trace, [5]);
+}
+
+#[test]
+fn a_callee_is_recognized_among_many_types() {
+    // Of these types, every second one begins with an integer, as the call does.
+    let callee = |it: usize| {
+        let (first, more) = (["i64", "f64"][it % 2], "i32 ".repeat(it));
+        format!("(func $f{it} (param {first} {more}) (call $note (i64.const {it})))")
+    };
+    let callees: String = (0..70).map(callee).collect();
+    let names: String = (0..70).map(|it| format!(" $f{it}")).collect();
+    let call = |slot| format!("(call_indirect (param i32) (i32.const 0) (i64.const {slot}))");
+    let calls = [2, 30, 32, 64, 68, 63].map(call).concat();
+    let wasm = module(&format!(
+        r#"(memory i64 1) (table i64 funcref (elem {names})) {callees}
+           (func (export "_start") {calls})"#
+    ));
+    let outcome = run_rewritten(&wasm, "many types").0;
+    assert_eq!(outcome.trace, [2, 30, 32, 64, 68]);
+    assert_eq!(outcome.end, End::Trapped(Trap::BadSignature));
+}
