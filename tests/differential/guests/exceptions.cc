@@ -29,12 +29,18 @@ struct Guard {
   }
 };
 
+// After a plain throw, the library calls the object's destructor through a pointer of another type. That
+// works only in a rewritten module, and this program must also run as it is.
+static void fail(const std::string &message) {
+  std::rethrow_exception(std::make_exception_ptr(std::runtime_error(message)));
+}
+
 static void descend(int depth, int kind) {
   Guard guard{depth};
   if (depth > 0)
     descend(depth - 1, kind);
   else if (kind == 0)
-    throw std::runtime_error("error " + std::to_string(work(9)));
+    fail("error " + std::to_string(work(9)));
   else if (kind == 1)
     throw 2.5;
   say("returning", depth);

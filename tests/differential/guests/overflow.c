@@ -9,7 +9,7 @@ static int recurse(unsigned depth) {
 }
 
 __attribute__((noinline)) static int one_array(unsigned kib) {
-  volatile char array[kib * 1024];
+  volatile char array[kib * 1024UL];
   array[kib] = 0;
   return array[kib];
 }

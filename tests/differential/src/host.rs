@@ -1,6 +1,6 @@
 //! What guests import, and what is compared once they have ended.
 //!
-//! Besides WASI there is the module `test`:
+//! Besides WASI and the file calls there is the module `test`:
 //! - `tick() -> i32` counts a step, may ask for a pause, and answers 1 when the steps are used up.
 //! - `note(i64)` adds a value to the trace.
 //! - `block(i64) -> i64` does that too, but blocks first if it can.
@@ -10,14 +10,25 @@ use std::fmt::Debug;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use rove_abi::float;
+use rove_abi::sdk::Process;
 use rove_abi::threads::REWRITTEN;
-use rove_abi::{Args, Rank, ThreadId, ValueType, Width, wasi};
+use rove_abi::{Args, Import, Rank, ThreadId, ValueType, Width};
 use rove_memory::Memory;
 use rove_wasi::{Function, Stdin, Volume, Wasi};
 use tempfile::{NamedTempFile, TempDir};
 use wasmtime::{Caller, Error, FuncType, Linker, Module, SharedMemory, Trap, Val, ValType, WasmTy};
 
 use crate::Poll;
+
+/// What the C library learns about its process. Time stands still, and numbers round to nearest.
+const ANSWERS: [(&str, i64); 5] = [
+    ("process_id", 2),
+    ("process_time", 0),
+    ("thread_time", 0),
+    ("memory_limit", crate::MEMORY_BYTES as i64),
+    ("float_rounding", 0),
+];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum End {
@@ -78,10 +89,8 @@ impl std::fmt::Display for Exit {
 impl std::error::Error for Exit {}
 
 pub(crate) fn may_pause(module: &str, name: &str) -> bool {
-    match module {
-        wasi::MODULE => Function::named(name).is_some_and(|it| it.import().pauses),
-        _ => (module, name) == ("test", "block"),
-    }
+    let is_it = |import: &Import| (import.module, import.name) == (module, name) && import.pauses;
+    (module, name) == ("test", "block") || Function::all().any(|it| is_it(it.import()))
 }
 
 impl Host {
@@ -184,7 +193,7 @@ impl Host {
         function: Function,
         arguments: &Args,
         width: Width,
-    ) -> Result<i32, Error> {
+    ) -> Result<i64, Error> {
         let import = function.import();
         if import.pauses && self.block_once(import.name, arguments) {
             return Ok(-1);
@@ -193,7 +202,8 @@ impl Host {
         let memory = Memory::new(self.memory.as_ref().unwrap().data(), width);
         loop {
             return match wasi.call(function, arguments, memory, ThreadId(0), progress) {
-                rove_wasi::Outcome::Done(errno) => Ok(errno),
+                rove_wasi::Outcome::Done(errno) => Ok(errno.into()),
+                rove_wasi::Outcome::Returned(result) => Ok(result),
                 rove_wasi::Outcome::Yield => Ok(0),
                 rove_wasi::Outcome::Retry { at_ns: 0 } => continue,
                 rove_wasi::Outcome::Exit(code) => Err(Exit(code).into()),
@@ -255,27 +265,53 @@ pub(crate) fn linker(module: &Module, width: Width) -> Result<Linker<Host>, Erro
     }
 
     for function in Function::all() {
-        let import = function.import();
-        let params = import.params(width).map(|ty| match ty {
-            ValueType::I32 => ValType::I32,
-            ValueType::I64 => ValType::I64,
-        });
-        let errno = import.result(width).map(|_| ValType::I32);
-        let ty = FuncType::new(module.engine(), params, errno);
-        let call = move |mut guest: Guest, params: &[Val], results: &mut [Val]| {
-            let bits = |value: &Val| match *value {
-                Val::I32(value) => u64::from(value as u32),
-                _ => value.unwrap_i64() as u64,
-            };
-            let arguments = std::array::from_fn(|index| params.get(index).map_or(0, bits));
-            results.fill(Val::I32(
-                guest.data_mut().call_wasi(function, &arguments, width)?,
-            ));
-            Ok(())
-        };
-        linker.func_new(wasi::MODULE, import.name, ty, call)?;
+        link(
+            &mut linker,
+            function.import(),
+            width,
+            move |host, arguments| host.call_wasi(function, arguments, width),
+        )?;
+    }
+    for import in Process.iter().chain(float::Imports) {
+        if let Some(&(_, answer)) = ANSWERS.iter().find(|it| it.0 == import.name) {
+            link(&mut linker, import, width, move |_, _| Ok(answer))?;
+        }
     }
     Ok(linker)
+}
+
+fn link(
+    linker: &mut Linker<Host>,
+    import: &Import,
+    width: Width,
+    answer: impl Fn(&mut Host, &Args) -> Result<i64, Error> + Send + Sync + 'static,
+) -> Result<(), Error> {
+    let value_type = |ty| match ty {
+        ValueType::I32 => ValType::I32,
+        ValueType::I64 => ValType::I64,
+    };
+    let result = import.result(width);
+    let ty = FuncType::new(
+        linker.engine(),
+        import.params(width).map(value_type),
+        result.map(value_type),
+    );
+    let call = move |mut guest: Guest, params: &[Val], results: &mut [Val]| {
+        let bits = |value: &Val| match *value {
+            Val::I32(value) => u64::from(value as u32),
+            _ => value.unwrap_i64() as u64,
+        };
+        let arguments = std::array::from_fn(|index| params.get(index).map_or(0, bits));
+        let answer = answer(guest.data_mut(), &arguments)?;
+        results.fill(match result {
+            Some(ValueType::I64) => Val::I64(answer),
+            _ => Val::I32(answer as i32),
+        });
+        Ok(())
+    };
+    linker
+        .func_new(import.module, import.name, ty, call)
+        .map(drop)
 }
 
 /// `P` holds a pointer.

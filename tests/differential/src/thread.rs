@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rove_abi::Width;
 use rove_rewrite::{Addressing, FrameError, Layout, ModuleInfo, Options, Site, ThreadImage, abi};
 use wasmtime::{
-    Error, Extern, Instance, Linker, Memory, MemoryTypeBuilder, Module, SharedMemory, Store, Val,
+    Error, Extern, Func, Instance, Linker, Memory, MemoryTypeBuilder, Module, SharedMemory, Store,
+    Val,
 };
 
 use crate::host::{self, End, Host, Outcome};
@@ -69,7 +70,11 @@ fn instantiate(
             wasmtime::ExternType::Memory(_) => store.data().memory.clone().map(Extern::from),
             _ => linker.get_by_import(&mut *store, &import),
         };
-        imports.push(known.unwrap_or_else(|| panic!("{import:?} is unknown")));
+        // The C library imports more than these guests call.
+        imports.push(known.unwrap_or_else(|| {
+            let (ty, name) = (import.ty().unwrap_func().clone(), import.name().to_owned());
+            Func::new(&mut *store, ty, move |_, _, _| panic!("{name} is unknown")).into()
+        }));
     }
     Instance::new(store, module, &imports)
 }

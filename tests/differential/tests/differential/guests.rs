@@ -4,7 +4,7 @@ use rove_differential::{End, Host, Nans, Original, build, with_deep_stack};
 
 use crate::compare::{Comparison, Coverage};
 use crate::instrument::with_ticks;
-use crate::pausable;
+use crate::{in_each_form, pausable, run_moving_among};
 
 fn compare(source: &str, level: &str, arguments: &[&str], last_line: &str) -> Coverage {
     let wasm = with_ticks(&build(source, &[level]));
@@ -40,6 +40,24 @@ fn indirect_calls_and_callbacks_agree() {
         coverage.deepest > 300 && coverage.with_vectors > 0,
         "{coverage:?}"
     );
+}
+
+/// The original traps, so the output is compared with that of a native build.
+#[test]
+fn calls_through_pointers_of_other_types_work_and_move() {
+    for level in ["-O0", "-O2"] {
+        let forms = in_each_form(&build("guests/mismatches.c", &[level, "-w"]));
+        let mut thread = forms[0].thread(Host::with_arguments(&[]));
+        thread.poll().set(true);
+        thread.start();
+        let slowly = forms.iter().flat_map(|form| [form; 16]).cycle();
+        let (outcome, pauses) = run_moving_among(thread, slowly);
+        assert_eq!(
+            (outcome.stdout.as_str(), outcome.end),
+            ("338357 200 144\n", End::Exited(0))
+        );
+        assert!(pauses > 200, "{pauses}");
+    }
 }
 
 #[test]
@@ -94,6 +112,8 @@ fn stack_overflow_is_caught_with_or_without_names() {
             ("array", "4000", End::Exited(0)),
             ("array", "9000", End::StackOverflow),
             ("array", "2000000", End::StackOverflow),
+            // The low half of this size is small.
+            ("array", "4194308", End::StackOverflow),
         ] {
             let outcome = with_deep_stack(|| program.run(Host::with_arguments(&[how, kib])));
             assert_eq!(outcome.end, end, "{flags:?} {how} {kib}");
