@@ -1,6 +1,7 @@
 //! `rove setup`, `rove cc` and `rove c++`, and what they build.
 
 mod builds;
+mod callers_files;
 mod cxx;
 mod direct;
 mod driver;
