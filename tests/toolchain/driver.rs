@@ -95,6 +95,14 @@ fn sources_come_from_stdin_response_files_and_any_name() {
 }
 
 #[test]
+fn a_source_can_be_a_pipe_with_a_name() {
+    let folder = project();
+    let script = "cat main.c | \"$0\" cc -xc /dev/stdin answer.c";
+    finish(folder.command("sh", "-c").arg(script).arg(rove())).succeeds();
+    assert_answers(&folder, "a.out");
+}
+
+#[test]
 fn flags_for_native_builds_are_accepted_in_silence() {
     let folder = project();
     let flags = "-Werror -O5 -Ofast -march=native -mtune=generic -mcmodel=medium -m64 -mavx2 -mfma -flto -fPIC \

@@ -32,6 +32,10 @@ pub fn linker_options(line: &CommandLine) -> Vec<String> {
 
 /// Whether a source could be a probe for `setjmp` or `longjmp`: it or a flag names one, but not their header.
 pub fn may_probe_for_jumps(source: &Path, flags: &[String]) -> bool {
+    // A pipe can be read only once.
+    if !source.is_file() {
+        return false;
+    }
     let text = fs::read(source).unwrap_or_default();
     let text = String::from_utf8_lossy(&text);
     let mut texts = flags.iter().map(String::as_str).chain([&*text]);

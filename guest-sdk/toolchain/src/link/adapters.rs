@@ -173,7 +173,7 @@ impl Target {
 }
 
 impl Adapter {
-    /// `None` if the call would compute nonsense natively too.
+    /// `None` if the call would compute nonsense natively too, or if its meaning cannot be told.
     fn new(target: Target, signature: &FuncType, uses_result: bool) -> Option<Adapter> {
         let results = (signature.results(), target.signature.results());
         let returns_result = uses_result && matches!(results, ([_], [_]));
@@ -203,6 +203,10 @@ impl Adapter {
 
 /// Integers and floating-point values travel in two rows of registers, each in its own order.
 fn arguments(target: &Target, given: &[ValType]) -> Option<Vec<String>> {
+    // The last argument could be the only variable one, or point to all of them.
+    if target.is_variadic() && given == target.signature.params() {
+        return None;
+    }
     let mut left: Vec<_> = given.iter().copied().enumerate().collect();
     let (mut arguments, mut lacks_some) = (Vec::new(), false);
     for &parameter in target.parameters() {
