@@ -103,6 +103,19 @@ fn a_source_can_be_a_pipe_with_a_name() {
 }
 
 #[test]
+fn libraries_are_found_on_library_path_past_the_hosts() {
+    let folder = project();
+    for (compiler, prefix) in [("gcc", "native"), ("rove-cc", "guest")] {
+        fs::create_dir(folder.path(prefix)).unwrap();
+        finish(&mut folder.on_path(&format!("{compiler} -c answer.c"))).succeeds();
+        finish(&mut folder.on_path(&format!("ar rc {prefix}/libanswer.a answer.o"))).succeeds();
+    }
+    let mut link = folder.command(rove(), "cc main.c -lanswer");
+    finish(link.env("LIBRARY_PATH", "absent:native:guest")).succeeds();
+    assert_answers(&folder, "a.out");
+}
+
+#[test]
 fn flags_for_native_builds_are_accepted_in_silence() {
     let folder = project();
     let flags = "-Werror -O5 -Ofast -march=native -mtune=generic -mcmodel=medium -m64 -mavx2 -mfma -flto -fPIC \

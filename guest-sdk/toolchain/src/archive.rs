@@ -8,6 +8,8 @@ use anyhow::{Context, Result};
 use object::archive::{MAGIC, THIN_MAGIC};
 use object::read::archive::ArchiveFile;
 
+const ELF_MAGIC: &[u8; 4] = b"\x7fELF";
+
 pub struct Member {
     /// Without folders. Several members may have one name.
     pub name: String,
@@ -26,7 +28,13 @@ pub fn is_archive(path: &Path) -> bool {
 
 /// Whether a file is the host's own: an object, a program or a shared library.
 pub fn is_native(path: &Path) -> bool {
-    starts_with(path, b"\x7fELF")
+    starts_with(path, ELF_MAGIC)
+}
+
+/// Likewise for an archive.
+pub fn holds_native(path: &Path) -> bool {
+    let members = members(path).unwrap_or_default();
+    (members.first()).is_some_and(|first| first.bytes.starts_with(ELF_MAGIC))
 }
 
 fn starts_with<const N: usize>(path: &Path, magic: &[u8; N]) -> bool {

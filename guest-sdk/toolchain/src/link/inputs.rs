@@ -1,7 +1,7 @@
 //! What the linker is given, and the objects in that, for when some must be changed.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 
@@ -57,8 +57,11 @@ pub fn find_library(line: &CommandLine, name: &str) -> Option<PathBuf> {
         Some(exact) => vec![exact.to_owned()],
         None => vec![format!("lib{name}.so"), format!("lib{name}.a")],
     };
-    let in_folder = |folder| names.iter().map(move |name| Path::new(folder).join(name));
-    (line.library_folders.iter().flat_map(in_folder)).find(|path| archive::is_archive(path))
+    let variable = env::var_os("LIBRARY_PATH");
+    let named = line.library_folders.iter().map(PathBuf::from);
+    let folders = named.chain(variable.iter().flat_map(env::split_paths));
+    let mut paths = folders.flat_map(|folder| names.iter().map(move |name| folder.join(name)));
+    paths.find(|path| archive::is_archive(path) && !archive::holds_native(path))
 }
 
 /// The objects among a linker's arguments, which have numbers.
