@@ -56,7 +56,7 @@ fn an_outdated_agent_keeps_its_job_and_gets_no_other_until_it_is_upgraded() {
     grid.connect_as("a", |hello| hello.link_version = LEAST_LINK_VERSION - 1);
     assert_eq!(grid.standing(running), "running [a] 1");
     let queued = grid.submit(r#"{"cores": 1}"#);
-    let reason = grid.reason(queued);
+    let reason = grid.job(queued).reason.unwrap();
     assert!(reason.contains("earlier release"), "{reason}");
     grid.connect("a");
     assert_eq!(grid.standing(queued), "pending [a] 1");
