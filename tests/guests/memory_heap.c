@@ -72,6 +72,11 @@ static void the_break_moves(void) {
     CHECK(!brk(start + 100) && sbrk(8000) == start + 100);
     expect_filled((unsigned char *)start, 100, 1);
     expect_filled((unsigned char *)start + 100, 8000, 0);
+
+    void *volatile in_the_way = malloc(2 << 20);
+    start = sbrk(0);
+    CHECK(sbrk(100) == start && sbrk(-100) == start + 100 && sbrk(0) == start);
+    free(in_the_way);
 }
 
 int main(void) {

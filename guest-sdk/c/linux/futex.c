@@ -1,6 +1,5 @@
 /* Futexes, on WebAssembly's wait and notify. */
-#include <time.h>
-
+#include "clocks.h"
 #include "kernel.h"
 #include "pthread_impl.h"
 #include "signals.h"
@@ -9,15 +8,6 @@ enum { FUTEX_WAKE_BITSET = 10 };
 
 /* The parts of a lock that inherits priorities. */
 enum { OWNER = 0x3fffffff, HAS_WAITERS = INT_MIN };
-
-#define SECOND 1000000000L
-
-/* Returns nanoseconds, or -1 for a time that is not valid. One of centuries is cut short. */
-static long nanoseconds(const struct timespec *time) {
-  if (time->tv_sec < 0 || time->tv_nsec < 0 || time->tv_nsec >= SECOND)
-    return -1;
-  return time->tv_sec < LONG_MAX / SECOND ? time->tv_sec * SECOND + time->tv_nsec : LONG_MAX;
-}
 
 /* Linux restarts such a wait after a handler with SA_RESTART. Every caller does that after a wake-up. */
 static long wait_for_ever(volatile int *word, int expected) {
@@ -28,17 +18,15 @@ static long wait_for_ever(volatile int *word, int expected) {
 static long wait_for(volatile int *word, int expected, const struct timespec *duration) {
   if (!duration)
     return wait_for_ever(word, expected);
-  return nanoseconds(duration) < 0 ? -EINVAL : __rove_wait(word, expected, nanoseconds(duration));
+  return is_duration(duration) ? __rove_wait(word, expected, to_ns(duration)) : -EINVAL;
 }
 
 static long wait_until(volatile int *word, int expected, const struct timespec *deadline, clockid_t clock) {
   if (!deadline)
     return wait_for_ever(word, expected);
-  if (nanoseconds(deadline) < 0)
+  if (!is_duration(deadline))
     return -EINVAL;
-  struct timespec now;
-  __clock_gettime(clock, &now);
-  long left = nanoseconds(deadline) - nanoseconds(&now);
+  long left = to_ns(deadline) - __rove_read_clock(clock);
   return __rove_wait(word, expected, left < 0 ? 0 : left);
 }
 

@@ -193,11 +193,18 @@ void *__rove_heap_take(size_t size, size_t alignment, bool may_grow, size_t *use
   return block;
 }
 
-void *__rove_heap_take_last(size_t size) {
+void *__rove_heap_take_last(void) {
   LOCK(lock);
-  void *block = size <= LARGEST && grow(chunk_size_for(size)) ? block_of(take_top(chunk_size_for(size))) : NULL;
+  void *block = grow(SMALLEST_CHUNK) ? block_of(take_top(SMALLEST_CHUNK)) : NULL;
   UNLOCK(lock);
   return block;
+}
+
+bool __rove_heap_is_last(void *block) {
+  LOCK(lock);
+  bool is_last = (char *)after(chunk_of(block)) == top;
+  UNLOCK(lock);
+  return is_last;
 }
 
 /* Adds at least `more` bytes to the chunk, if they are free. */

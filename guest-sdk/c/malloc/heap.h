@@ -28,8 +28,9 @@ static inline size_t usable_size(const void *block) { return (((const size_t *)b
 /* Returns a block, or null. Only its first `*used` bytes can differ from zero. */
 void *__rove_heap_take(size_t size, size_t alignment, bool may_grow, size_t *used);
 
-/* Takes a block at the heap's end, where it can grow. */
-void *__rove_heap_take_last(size_t size);
+/* Takes a smallest block at the heap's end, where it can grow. */
+void *__rove_heap_take_last(void);
+bool __rove_heap_is_last(void *block);
 
 /* Changes a block's size without moving it, if there is room. */
 bool __rove_heap_resize(void *block, size_t size);

@@ -84,7 +84,7 @@ weak_alias(__libc_realloc, realloc);
 weak size_t malloc_usable_size(void *block) { return block ? usable_size(block) : 0; }
 
 /* As in glibc, an alignment that is no power of two is rounded up to one. */
-weak void *memalign(size_t alignment, size_t size) {
+static void *take_aligned(size_t alignment, size_t size) {
   if (alignment <= ALIGNMENT)
     return __libc_malloc(size);
   if (alignment > LARGEST)
@@ -92,12 +92,14 @@ weak void *memalign(size_t alignment, size_t size) {
   return __rove_allocate(size, 1UL << (LONG_BIT - __builtin_clzl(alignment - 1)), ANY);
 }
 
-weak void *aligned_alloc(size_t alignment, size_t size) { return memalign(alignment, size); }
+/* None of these calls another, since a program may have its own version of one in terms of the next. */
+weak_alias(take_aligned, memalign);
+weak_alias(take_aligned, aligned_alloc);
 
 weak int posix_memalign(void **result, size_t alignment, size_t size) {
   if (alignment < sizeof(void *) || __builtin_popcountl(alignment) != 1)
     return EINVAL;
-  void *block = aligned_alloc(alignment, size);
+  void *block = take_aligned(alignment, size);
   if (block)
     *result = block;
   return block ? 0 : ENOMEM;

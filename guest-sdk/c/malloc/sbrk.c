@@ -12,21 +12,25 @@ static volatile int lock[1];
 static char *block;
 static size_t size;
 
+static bool resize(intptr_t change) {
+  if ((change < 0 && -(size_t)change > size) || !__rove_heap_resize(block, size + change))
+    return false;
+  if (change > 0)
+    __rove_clear(block + size, change);
+  size += change;
+  return true;
+}
+
 /* Returns the break as it was, or null. */
 static char *move_break(intptr_t change) {
-  if (change < 0 && -(size_t)change > size)
-    return NULL;
-  if (!block || !__rove_heap_resize(block, size + change)) {
-    char *fresh = __rove_heap_take_last((size_t)change);
+  /* sbrk(0) moves on too, because programs take its result for the start of the next call's memory. */
+  if (!block || (change >= 0 && !__rove_heap_is_last(block))) {
+    char *fresh = __rove_heap_take_last();
     if (!fresh)
       return NULL;
     block = fresh, size = 0;
   }
-  char *before = block + size;
-  size += change;
-  if (change > 0)
-    __rove_clear(before, change);
-  return before;
+  return resize(change) ? block + size - change : NULL;
 }
 
 weak void *sbrk(intptr_t change) {
@@ -41,8 +45,7 @@ weak void *sbrk(intptr_t change) {
 weak int brk(void *wanted) {
   LOCK(lock);
   intptr_t change = (char *)wanted - (block + size);
-  bool has_moved = block && (char *)wanted >= block && __rove_heap_resize(block, size + change) &&
-                   move_break(change);
+  bool has_moved = block && (char *)wanted >= block && resize(change);
   UNLOCK(lock);
   if (!has_moved)
     errno = ENOMEM;
