@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -23,7 +24,6 @@
 
 #define IS(type, other) _Static_assert(__builtin_types_compatible_p(type, other), #type)
 IS(int64_t, long);
-IS(intmax_t, long);
 IS(int_fast16_t, long);
 IS(size_t, unsigned long);
 IS(time_t, long);
@@ -45,6 +45,13 @@ static void wide_arithmetic_is_right(void) {
     volatile __int128 product = (__int128)INT64_MAX * 10;
     CHECK(small < large && large > 1 && small != large && !(small >= large) && (long)(large * 8) == 8);
     CHECK(product / 5 == (__int128)INT64_MAX * 2 && product % 7 == 0);
+}
+
+#pragma GCC diagnostic error "-Wformat"
+static void the_compiler_accepts_the_formats(void) {
+    char text[64];
+    sprintf(text, "%jd %" PRIuMAX " %" PRId64, INTMAX_MIN, (uintmax_t)1, INT64_C(2));
+    CHECK(!strcmp(text, "-9223372036854775808 1 2"));
 }
 
 static int is_blocked(void) {
@@ -91,6 +98,7 @@ int main(int count, char **arguments, char **environment) {
     CHECK(environment == environ && environment == arguments + count + 1);
     CHECK(!strcmp(seen_by_constructor, "green") && program_invocation_name == arguments[0]);
     wide_arithmetic_is_right();
+    the_compiler_accepts_the_formats();
     jumps_restore_the_mask_if_asked();
     system_calls_have_numbers();
     absent_arguments_can_be_read();

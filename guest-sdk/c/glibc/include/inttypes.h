@@ -47,4 +47,30 @@
 #define SCNxFAST16 SCNx64
 #undef SCNxFAST32
 #define SCNxFAST32 SCNx64
+
+/* See stdint.h. */
+#ifndef __cplusplus
+#undef PRIdMAX
+#define PRIdMAX "lld"
+#undef PRIiMAX
+#define PRIiMAX "lli"
+#undef PRIoMAX
+#define PRIoMAX "llo"
+#undef PRIuMAX
+#define PRIuMAX "llu"
+#undef PRIxMAX
+#define PRIxMAX "llx"
+#undef PRIXMAX
+#define PRIXMAX "llX"
+#undef SCNdMAX
+#define SCNdMAX "lld"
+#undef SCNiMAX
+#define SCNiMAX "lli"
+#undef SCNoMAX
+#define SCNoMAX "llo"
+#undef SCNuMAX
+#define SCNuMAX "llu"
+#undef SCNxMAX
+#define SCNxMAX "llx"
+#endif
 #endif
