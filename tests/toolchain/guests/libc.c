@@ -30,7 +30,8 @@ static void clocks(void) {
   struct tms ticks;
   struct rusage usage;
   struct timespec processor;
-  usleep(30000);
+  while (clock() < CLOCKS_PER_SEC / 100 * 3)
+    continue;
   double early = (double)clock() / CLOCKS_PER_SEC;
   EXPECT(times(&ticks) > 0 && !getrusage(RUSAGE_SELF, &usage));
   EXPECT(!clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &processor));
