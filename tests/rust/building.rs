@@ -104,6 +104,25 @@ fn what_cannot_work_fails_when_linking_with_the_reason() {
         .says("`fork` is not available: a job is one process");
 }
 
+#[test]
+fn a_c_library_is_built_for_rusts_target_and_linked() {
+    module("probe");
+    let package = Package::new(
+        r#"unsafe extern "C" { safe fn width() -> i32; } fn main() { println!("{}", width()); }"#,
+    );
+    let source = r#"#include <setjmp.h>
+        #include <stdio.h>
+        int width(void) { jmp_buf here; if (!setjmp(here)) longjmp(here, 1); return printf("%.1Lf\n", 2.5L); }"#;
+    package.0.write("width.c", source);
+    let [source, object] =
+        ["width.c", "width.o"].map(|name| package.0.path(name).display().to_string());
+    let line = ["-target", TARGET, "-c", &source, "-o", &object];
+    rove_toolchain::compile(rove_toolchain::Language::C, line).unwrap();
+    let flags = format!("-Clink-arg={object}");
+    let ended = package.cargo("run", &[("CARGO_ENCODED_RUSTFLAGS", &flags)], 0);
+    assert_eq!(ended.text(), "2.5\n4\n");
+}
+
 /// A machine whose Rust is rustup's, but lacks our target. `rustup` is a script, and cargo only echoes.
 fn machine_with(rustup: &str) -> Scene {
     let scene = Scene::empty();

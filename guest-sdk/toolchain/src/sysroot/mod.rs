@@ -32,7 +32,8 @@ pub fn c_library(toolchain: &Toolchain, target: Target) -> Result<(PathBuf, Vec<
     Ok((sysroot, archives))
 }
 
-/// The name of an entry that is built from `source`. `recipe` is whatever else decides its contents.
+/// The name of an entry that is built from `source`. `recipe` is the other data that decides its
+/// contents. When a change to the code alters them, the prefix must change.
 fn entry_name(prefix: &str, source: &Source, recipe: impl std::fmt::Debug) -> String {
     let key = format!("{LLVM_VERSION} {} {recipe:?}", source.digest);
     cache::keyed_name(prefix, [key.as_bytes()])
