@@ -149,7 +149,7 @@ fn a_micromamba_of_another_digest_is_not_run() {
     );
     attempt.fails(
         FAILED,
-        "there is no LLVM 22: install clang, lld and llvm 22",
+        "cannot fetch LLVM 22 (you can also install clang, lld",
     );
     attempt.fails(FAILED, "its contents have the digest");
     assert!(!folder.path("ran").exists() && entries(&folder.path(CACHE)).is_empty());

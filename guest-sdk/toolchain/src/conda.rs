@@ -1,6 +1,6 @@
 //! Installs conda-forge's packages with micromamba, which knows where they are and verifies them.
 
-use std::env;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -21,7 +21,7 @@ pub fn install(
     task: &str,
     micromamba: &Path,
     prefix: &Path,
-    request: &[impl AsRef<std::ffi::OsStr>],
+    request: &[impl AsRef<OsStr>],
 ) -> Result<()> {
     // What an interrupted try has left would be refused.
     if prefix.exists() {
@@ -38,11 +38,8 @@ pub fn install(
         ])
         .arg(prefix)
         .args(request)
-        // Nothing is to stay behind in the user's home.
-        .env("MAMBA_REGISTER_ENVS", "false")
+        // The packages and their index are to go with the workshop.
+        .env("CONDA_PKGS_DIRS", workshop.directory().join("packages"))
         .env("XDG_CACHE_HOME", workshop.directory().join("cache"));
-    if env::var_os("MAMBA_ROOT_PREFIX").is_none() {
-        command.env("MAMBA_ROOT_PREFIX", workshop.directory().join("mamba"));
-    }
     workshop.run(task, &mut command)
 }

@@ -1,13 +1,15 @@
 //! Finds an LLVM of the right release, or fetches one.
 
+use std::env::consts::ARCH;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::cache::{self, Workshop};
+use crate::conda;
 use crate::process::{find_on_path, setting};
-use crate::{cache, conda};
 
 /// Rove reads this release's IR, and implements the calls that its OpenMP and exceptions make.
 pub const LLVM_VERSION: u32 = 22;
@@ -65,32 +67,32 @@ fn check(bin: &Path) -> Result<()> {
 
 fn fetch() -> Result<PathBuf> {
     let v = LLVM_VERSION;
-    let entry = cache::ensure(
-        &format!("llvm-{v}-{}", std::env::consts::ARCH),
-        |workshop| {
-            eprintln!(
-                "rove: the PATH has no clang {v} with lld and LLVM's tools; fetching them, once (170 MB)"
-            );
-            let prefix = workshop.product();
-            let packages = [
-                format!("clang-{v}"),
-                format!("lld={v}"),
-                format!("llvm-tools={v}"),
-            ];
-            conda::install(
-                workshop,
-                "fetch conda-forge's packages",
-                &conda::micromamba()?,
-                &prefix,
-                &packages,
-            )?;
-            // The package that has the plain name would also bring a toolchain for the host.
-            symlink(format!("clang-{v}"), prefix.join("bin/clang"))?;
-            check(&prefix.join("bin"))
-        },
-    );
-    let entry = entry.with_context(|| {
-        format!("there is no LLVM {v}: install clang, lld and llvm {v}, or name their prefix in {SETTING}")
+    let name = format!("llvm-{v}-{ARCH}");
+    let entry = cache::ensure(&name, install).with_context(|| {
+        format!("cannot fetch LLVM {v} (you can also install clang, lld and llvm {v}, or name their prefix in {SETTING})")
     })?;
     Ok(entry.join("bin"))
+}
+
+fn install(workshop: &Workshop) -> Result<()> {
+    let v = LLVM_VERSION;
+    eprintln!(
+        "rove: the PATH has no clang {v} with lld and LLVM's tools; fetching them, once (170 MB)"
+    );
+    let (micromamba, prefix) = (conda::micromamba()?, workshop.product());
+    let packages = [
+        format!("clang-{v}"),
+        format!("lld={v}"),
+        format!("llvm-tools={v}"),
+    ];
+    conda::install(
+        workshop,
+        "install its packages",
+        &micromamba,
+        &prefix,
+        &packages,
+    )?;
+    // The package that has the plain name would also bring a toolchain for the host.
+    symlink(format!("clang-{v}"), prefix.join("bin/clang"))?;
+    check(&prefix.join("bin"))
 }

@@ -106,7 +106,7 @@ pub const WASI_LIBC: Source = Source {
         "scripts",
     ],
     origins: Origins {
-        upstream: "https://github.com/WebAssembly/wasi-libc/archive/574b88d.tar.gz",
+        upstream: "https://github.com/WebAssembly/wasi-libc/archive/574b88da481569b65a237cb80daf9a2d5aeaf82d.tar.gz",
         debian: Some("w/wasi-libc/wasi-libc_0.0~git20241209.574b88d.orig.tar.xz"),
     },
 };
