@@ -35,6 +35,11 @@ impl Target {
                 "-D__linux",
                 "-D__unix__",
                 "-D__unix",
+                // Clang would say `long long`. libstdc++ makes `streamoff` and durations of these.
+                "-U__INT64_TYPE__",
+                "-D__INT64_TYPE__=long",
+                "-U__UINT64_TYPE__",
+                "-D__UINT64_TYPE__=unsigned long",
                 // WebAssembly's instruction ignores the rounding mode, and the library follows it.
                 "-fno-builtin-rint",
                 "-fno-builtin-rintf",

@@ -21,6 +21,8 @@
 #include <unordered_set>
 using namespace std;
 
+static_assert(is_same_v<streamoff, long> && is_same_v<chrono::nanoseconds::rep, long>);
+
 template <class Range> static void show(const char *name, const Range &range) {
   cout << name;
   for (const auto &item : range) cout << ' ' << item;
@@ -78,7 +80,8 @@ static void streams() {
   }
   vector<ctype_base::mask> classes(ctype<char>::classic_table(), ctype<char>::classic_table() + 256);
   classes[';'] |= ctype_base::space;
-  istringstream fields("3;4\t5");
+  istringstream fields("# 3;4\t5");
+  fields.ignore(2);
   fields.imbue(locale(locale("C.UTF-8"), new ctype<char>(classes.data())));
   show("fields", vector<int>(istream_iterator<int>(fields), {}));
   for (auto kind : {ctype_base::upper, ctype_base::lower, ctype_base::alpha, ctype_base::digit, ctype_base::xdigit,

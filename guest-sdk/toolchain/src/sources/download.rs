@@ -1,6 +1,6 @@
 //! Gets a file from the first of its origins that has the right one.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
@@ -47,9 +47,7 @@ impl Origins {
                 let file = workshop.directory().join(file_name(address));
                 download(address, &file).and_then(|()| accept(&file))
             } else {
-                fs::metadata(address)
-                    .map_err(Into::into)
-                    .and_then(|_| accept(Path::new(address)))
+                accept(Path::new(address))
             };
             match outcome {
                 Ok(()) => return Ok(()),

@@ -106,15 +106,16 @@ enum Files {
 use Files::{AllBut, Only};
 
 /// A folder, its files and their flags. What is left out serves programs that were built with an older
-/// GCC or with its old strings, or other processors. `cxx/thread_local.c` stands for `atexit_thread.cc`.
+/// GCC, or other processors. `cxx/thread_local.c` stands for `atexit_thread.cc`.
 #[rustfmt::skip]
-const SOURCES: [(&str, Files, &str); 16] = [
+const SOURCES: [(&str, Files, &str); 17] = [
     ("src/c++20", AllBut(""), "-std=gnu++20"),
-    ("src/c++17", AllBut("cow-fs"), "-std=gnu++17"),
+    ("src/c++17", AllBut(""), "-std=gnu++17"),
     ("src/c++23", Only("print"), "-std=gnu++26"),
     ("src/filesystem", AllBut("cow"), "-std=gnu++17"),
     ("src/c++11", AllBut("compat"), "-std=gnu++11 -fchar8_t"),
     ("src/c++98", AllBut("compat concept hash-long math_stubs"), "-std=gnu++98"),
+    ("src/c++98", Only("compatibility.cc"), "-std=gnu++98"),
     ("config/io", AllBut(""), "-std=gnu++11"),
     ("config/os/generic", AllBut(""), "-std=gnu++11"),
     ("config/locale/generic", Only("ctype"), "-std=gnu++11"),
