@@ -25,7 +25,7 @@ pub const THREAD_ID: u32 = 24;
 pub const CALLEE_KIND: u32 = 28;
 /// A `CELL` in which a held exception is put together or taken apart.
 pub const EXCEPTION: u32 = 32;
-/// It has 64 bits.
+/// The argument of `wasi_thread_start`, in 64 bits.
 pub const THREAD_ARG: u32 = 48;
 /// The index in the table of the function that `CALLEE_KIND` is about. It may have 64 bits.
 pub const CALLEE_SLOT: u32 = 56;

@@ -105,11 +105,8 @@ impl Memory {
 
     /// Pushes whether the narrow form would change the address in this local.
     pub fn is_too_high(self, code: &mut Code, address: u32) {
-        (code
-            .integers(self.pointer)
-            .get(address)
-            .constant(u32::MAX.into()))
-        .gt_u();
+        let mut ops = code.integers(self.pointer);
+        ops.get(address).constant(u32::MAX.into()).gt_u();
     }
 
     /// Reads the first byte that may be read, and drops it. The memory must not be empty.

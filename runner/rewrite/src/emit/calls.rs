@@ -62,12 +62,8 @@ impl Emitter<'_> {
         let done = (self.code).fresh_block(self.symbols.yielding(&signature.results));
         for leaf in &callees.leaves {
             let other = self.code.fresh_block(BlockType::Empty);
-            (self
-                .code
-                .integers(slot_type)
-                .get(slot)
-                .constant(leaf.slot as i64))
-            .ne();
+            let mut ops = self.code.integers(slot_type);
+            ops.get(slot).constant(leaf.slot as i64).ne();
             self.code.br_if(other);
             self.shortcut(leaf.function, &leaf.shortcut, arguments, other);
             self.code.br(done);
