@@ -45,7 +45,8 @@ long __rove_wait(volatile int *word, int expected, long timeout_ns) {
   while (!has_handled && !self->is_interrupted) {
     self->word = word ? word : (volatile int *)&self->has_news;
     if (!self->has_news)
-      waited = __builtin_wasm_memory_atomic_wait32((int *)self->word, word ? expected : false, timeout_ns);
+      waited = word ? __builtin_wasm_memory_atomic_wait32((int *)word, expected, timeout_ns)
+                    : __rove_host_sleep((uint32_t *)self->word, timeout_ns);
     self->word = NULL;
     has_handled = take_news();
     if (word || timeout_ns >= 0)

@@ -1,7 +1,7 @@
 //! What a module needs for its threads: wasi-threads, and the calls that the rewriter puts in place
 //! of instructions.
 
-use crate::{Address, Ptr};
+use crate::{Address, Ptr, ROVE};
 
 /// The module name of the imports that rewriting adds. A user's module may not import from it.
 pub const REWRITTEN: &str = "rove:pause";
@@ -15,6 +15,11 @@ describe! {
     trait Spawn in "wasi", "" {
         /// Gives the new thread's number.
         fn thread_spawn(argument: Address) -> i32 = "thread-spawn";
+    }
+
+    trait Sleep in ROVE, "" {
+        /// As `memory.atomic.wait32` on a word that is zero, but the time counts as asleep.
+        fn sleep(word: Ptr<u32>, timeout_ns: i64) -> Waited, pauses;
     }
 
     trait Instructions in REWRITTEN, "" {

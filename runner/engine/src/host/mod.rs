@@ -80,6 +80,7 @@ fn lookup(module: &str, name: &str) -> Option<(&'static Import, Body)> {
         <Context as abi::sdk::Process>::functions(),
         <Context as abi::sdk::Job>::functions(),
         <Context as abi::threads::Spawn>::functions(),
+        <Context as abi::threads::Sleep>::functions(),
         <Context as abi::threads::Instructions>::functions(),
         <Context as abi::float::Imports>::functions(),
         <Context as abi::mpi::Imports>::functions(),

@@ -6,12 +6,12 @@ use crate::memory::Growth;
 use crate::process_id;
 use crate::saved::{Stack, Wait, Waiter};
 use rove_abi::sdk::Process;
-use rove_abi::threads::{Instructions, REFUSED, Spawn, Waited};
+use rove_abi::threads::{Instructions, REFUSED, Sleep, Spawn, Waited};
 use rove_abi::{Address, Ptr};
 use rove_memory::Memory;
 use rove_openmp::Scheduler;
 use rove_scheduler::Turn;
-use rove_timing::Reason;
+use rove_timing::{Activity, Reason};
 use std::sync::atomic::Ordering::SeqCst;
 
 impl Process for Context {
@@ -47,17 +47,37 @@ impl Spawn for Context {
     }
 }
 
+impl Sleep for Context {
+    fn sleep(&mut self, word: Ptr<u32>, timeout_ns: i64) -> Reply<Waited> {
+        wait(
+            self,
+            word.address(),
+            timeout_ns,
+            Activity::Asleep,
+            |memory| Ok(memory.atomic_u32(word)?.load(SeqCst) == 0),
+        )
+    }
+}
+
 impl Instructions for Context {
     fn wait32(&mut self, word: Ptr<u32>, expected: u32, timeout_ns: i64) -> Reply<Waited> {
-        wait(self, word.address(), timeout_ns, |memory| {
-            Ok(memory.atomic_u32(word)?.load(SeqCst) == expected)
-        })
+        wait(
+            self,
+            word.address(),
+            timeout_ns,
+            Activity::Waiting,
+            |memory| Ok(memory.atomic_u32(word)?.load(SeqCst) == expected),
+        )
     }
 
     fn wait64(&mut self, word: Ptr<u64>, expected: u64, timeout_ns: i64) -> Reply<Waited> {
-        wait(self, word.address(), timeout_ns, |memory| {
-            Ok(memory.atomic_u64(word)?.load(SeqCst) == expected)
-        })
+        wait(
+            self,
+            word.address(),
+            timeout_ns,
+            Activity::Waiting,
+            |memory| Ok(memory.atomic_u64(word)?.load(SeqCst) == expected),
+        )
     }
 
     fn notify(&mut self, word: Ptr<u32>, most: u32) -> Reply<u32> {
@@ -82,6 +102,7 @@ fn wait(
     context: &mut Context,
     address: Address,
     timeout_ns: i64,
+    activity: Activity,
     is_unchanged: impl FnOnce(Memory) -> Result<bool, rove_memory::Error>,
 ) -> Reply<Waited> {
     let (rank, thread) = (&context.rank, context.state.id);
@@ -109,7 +130,7 @@ fn wait(
                 Waited::Woken
             })
         } else {
-            state.recorder.wait(Reason::Futex);
+            state.recorder.begin(Reason::Futex, activity);
             None
         })
     })?;
