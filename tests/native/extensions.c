@@ -18,6 +18,10 @@
 
 #include "show.h"
 
+#if !__GLIBC_PREREQ(2, 33) || __GLIBC_PREREQ(3, 0)
+#error "mallinfo2 came with 2.33"
+#endif
+
 __BEGIN_DECLS
 u_int32_t swapped(uint value) __THROW __attribute_const__;
 __END_DECLS

@@ -35,4 +35,6 @@
 #include <sys/cdefs.h>
 
 #define __GNUC_PREREQ(major, minor) (__GNUC__ > (major) || (__GNUC__ == (major) && __GNUC_MINOR__ >= (minor)))
+/* Programs use this without asking whether it is defined. The answer is for the release that these headers follow. */
+#define __GLIBC_PREREQ(major, minor) ((major) < 2 || ((major) == 2 && (minor) <= 36))
 #endif
