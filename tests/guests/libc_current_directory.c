@@ -26,21 +26,21 @@ static void read_own_file(int number) {
         int owner = -1;
         file = open(path, O_RDONLY);
         CHECK(read(file, &owner, sizeof owner) == sizeof owner && owner == number && close(file) == 0);
-        CHECK(number > 0 || (chdir("../inner") == 0 && is_in("/outer/inner")));
+        CHECK(number > 0 || (chdir("../inner") == 0 && is_in("/.work/outer/inner")));
     }
 }
 
 int main(void) {
-    CHECK(is_in("/") && mkdir("outer", 0755) == 0 && mkdir("outer/inner", 0755) == 0);
-    CHECK(symlink("outer/inner", "shortcut") == 0 && chdir("shortcut") == 0 && is_in("/outer/inner"));
+    CHECK(is_in("/.work") && mkdir("outer", 0755) == 0 && mkdir("outer/inner", 0755) == 0);
+    CHECK(symlink("outer/inner", "shortcut") == 0 && chdir("shortcut") == 0 && is_in("/.work/outer/inner"));
 #pragma omp parallel
     read_own_file(omp_get_thread_num());
 
     char small[4], *copy = getcwd(NULL, 0);
-    CHECK(strcmp(copy, "/outer/inner") == 0 && !getcwd(small, sizeof small) && errno == ERANGE);
+    CHECK(strcmp(copy, "/.work/outer/inner") == 0 && !getcwd(small, sizeof small) && errno == ERANGE);
     CHECK(chdir("of-thread-0") == -1 && errno == ENOTDIR);
     CHECK(chdir("absent") == -1 && errno == ENOENT && chdir("") == -1 && errno == ENOENT);
     CHECK(rename("of-thread-0", "/moved") == 0 && open("/dev/null", O_WRONLY) >= 0);
-    CHECK(chdir("../..") == 0 && is_in("/") && access("moved", F_OK) == 0);
-    CHECK(chdir("..") == -1 && errno == EPERM && is_in("/"));
+    CHECK(chdir("../..") == 0 && is_in("/.work") && access("moved", F_OK) == 0);
+    CHECK(chdir("..") == -1 && errno == EPERM && is_in("/.work"));
 }

@@ -14,7 +14,9 @@ int main() {
       EXPECT(std::filesystem::file_size(own) == size);
     std::filesystem::remove(own);
   }
+  std::filesystem::create_directory(std::filesystem::absolute("tmp").lexically_normal());
+  EXPECT(std::filesystem::is_directory("tmp"));
   std::filesystem::create_directory("inner");
   std::filesystem::current_path("inner/.");
-  EXPECT(std::filesystem::current_path() == "/inner");
+  EXPECT(std::filesystem::current_path() == "/.work/inner");
 }

@@ -27,7 +27,8 @@ use crate::outcome::Result;
 
 const TEMPORARY: &str = "tmp";
 const TEMPORARY_MODE: u32 = 0o1777;
-/// Another name for `/`, under which a job's own `tmp` has an absolute path.
+/// Another name for `/`, and the one that `getcwd` gives. An absolute path that a program makes for
+/// its own `tmp` must not lead to `/tmp`, whose files are not delivered.
 const TOP_ALIAS: &str = ".work";
 
 /// A path for `cap-std`. From a Linux name, it has one part, so `dir` is its parent.
@@ -82,9 +83,10 @@ impl Home {
             return Err(Errno::Noent.into());
         }
         let (mut parts, mut wants_folder) = (parts_backwards(path), path.ends_with(b"/"));
-        // A program that appends `/tmp` to the current folder `/` means its own.
-        let is_temporary = starts_at(path, TEMPORARY);
-        if starts_at(path, TOP_ALIAS) {
+        let starts_at =
+            |name: &str| path[0] == b'/' && parts.last().is_some_and(|it| it == name.as_bytes());
+        let is_temporary = starts_at(TEMPORARY);
+        if starts_at(TOP_ALIAS) {
             parts.pop();
         } else if is_temporary {
             self.make_temporary_folder(inodes)?;
@@ -174,8 +176,7 @@ impl Home {
         }
         match names.last_mut() {
             Some(first) if first == TEMPORARY_FOLDER.as_bytes() => *first = TEMPORARY.into(),
-            _ if self.root.symlink_metadata(TEMPORARY).is_ok() => names.push(TOP_ALIAS.into()),
-            _ => {}
+            _ => names.push(TOP_ALIAS.into()),
         }
         names.reverse();
         Ok([b"/".to_vec(), names.join(&b'/')].concat())
@@ -194,12 +195,6 @@ pub(super) fn checked(path: &[u8]) -> Result<&Path, Errno> {
 fn parts_backwards(path: &[u8]) -> Vec<Vec<u8>> {
     let parts = path.rsplit(|&byte| byte == b'/');
     Vec::from_iter(parts.filter(|part| !part.is_empty()).map(Vec::from))
-}
-
-/// Whether a path begins with one slash and then this name.
-fn starts_at(path: &[u8], name: &str) -> bool {
-    let mut parts = path.split(|&byte| byte == b'/');
-    parts.next() == Some(b"") && parts.next() == Some(name.as_bytes())
 }
 
 fn name_within(parent: &Dir, folder: &Metadata) -> Result<Vec<u8>> {

@@ -107,8 +107,8 @@ fn a_stored_state_of_an_lp64_guest_keeps_its_encoding_and_its_meaning() {
     );
     let guest = &mut Guest::lp64(&Job::new(), HOME);
     restore_as(Rank(0), guest, wasi, volume).unwrap();
-    assert_eq!(guest.linux("getcwd", &[DATA, 9]), 3);
-    assert_eq!(guest.bytes(DATA, 3), b"/d\0");
+    assert_eq!(guest.linux("getcwd", &[DATA, 9]), 9);
+    assert_eq!(guest.bytes(DATA, 9), b"/.work/d\0");
     assert_eq!(guest.linux("umask", &[0]), 0o077);
     assert_eq!(guest.linux("fstatat", &[4, 0, RESULT, 0]), 0);
     assert_eq!(guest.word(RESULT + 24) as u32, S_IFREG | 0o600);
