@@ -9,7 +9,7 @@ use rustix::process::Signal;
 fn flip_byte(scene: &Scene, name: &str, index: impl Fn(usize) -> usize) {
     let mut bytes = fs::read(scene.path(name)).unwrap();
     let index = index(bytes.len());
-    bytes[index] ^= 2;
+    bytes[index] ^= 8;
     scene.write(name, bytes);
 }
 
@@ -24,7 +24,7 @@ fn damage(scene: &Scene, way: u32, manifest: &str, chunk: &str) -> &'static str 
     }
     [
         "manifest is damaged",
-        "format version 3",
+        "format version 10",
         "is damaged",
         "is missing",
     ][way as usize]

@@ -85,6 +85,8 @@ impl Scene {
             .stdin(Stdio::piped());
         command.env_clear().env("TMPDIR", self.path("tmp"));
         command.env("ROVE_CACHE", scratch("local"));
+        // Without a PATH, `rove cc` would download LLVM.
+        command.env("ROVE_MIRROR", self.path("no-mirror"));
         command
     }
 
