@@ -6,5 +6,6 @@ static _Noreturn void refuse(const char *call);
 #include "library.h"
 
 static void refuse(const char *call) {
-    end_job(MPI_ERR_UNSUPPORTED_OPERATION, call, "Rove has no MPI-IO: use the C library's files, which all ranks share");
+    end_job(MPI_ERR_UNSUPPORTED_OPERATION, call,
+            "Rove has no MPI-IO: use the C library's files, which all ranks share");
 }

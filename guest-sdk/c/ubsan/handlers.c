@@ -5,16 +5,16 @@
 #define SPREAD(...) __VA_ARGS__
 
 /* Defines a handler, and its form for -fno-sanitize-recover. Its `check` is a struct of `fields`. */
-#define HANDLER(name, fields, parameters, arguments)                                    \
-    struct name {                                                                       \
-        struct place place;                                                             \
-        SPREAD fields;                                                                  \
-    };                                                                                  \
-    void __ubsan_handle_##name(struct name *check SPREAD parameters);                   \
+#define HANDLER(name, fields, parameters, arguments)                                     \
+    struct name {                                                                        \
+        struct place place;                                                              \
+        SPREAD fields;                                                                   \
+    };                                                                                   \
+    void __ubsan_handle_##name(struct name *check SPREAD parameters);                    \
     _Noreturn void __ubsan_handle_##name##_abort(struct name *check SPREAD parameters) { \
-        __ubsan_handle_##name(check SPREAD arguments);                                  \
-        __rove_ubsan_halt();                                                            \
-    }                                                                                   \
+        __ubsan_handle_##name(check SPREAD arguments);                                   \
+        __rove_ubsan_halt();                                                             \
+    }                                                                                    \
     void __ubsan_handle_##name(struct name *check SPREAD parameters)
 #define OF_NOTHING(name, ...) HANDLER(name, (__VA_ARGS__), (), ())
 #define OF_ONE(name, ...) HANDLER(name, (__VA_ARGS__), (, value operand), (, operand))
@@ -26,7 +26,7 @@ static bool is_negative(const struct type *type, value number) {
     return is_signed(type) && __rove_ubsan_integer(type, number) < 0;
 }
 
-#define OVERFLOW(check_name, operator)                                                                                \
+#define OVERFLOW(check_name, operator)                                                                            \
     OF_TWO(check_name, const struct type *type) {                                                                 \
         const struct type *type = check->type;                                                                    \
         report(&check->place, "%s integer overflow: %s %s %s cannot be represented in type %s", signedness(type), \
@@ -70,9 +70,9 @@ OF_ONE(out_of_bounds, const struct type *array, *index) {
 
 OF_ONE(type_mismatch_v1, const struct type *type; uint8_t alignment_logarithm, use) {
     static const char *const uses[] = {
-        "load of",     "store to",    "reference binding to", "member access within",    "member call on",
-        "constructor call on", "downcast of", "downcast of",  "upcast of", "cast to virtual base of",
-        "_Nonnull binding to", "dynamic operation on",
+        "load of", "store to", "reference binding to", "member access within", "member call on", "constructor call on",
+        "downcast of", "downcast of", "upcast of", "cast to virtual base of", "_Nonnull binding to",
+        "dynamic operation on",
     };
     const char *use = uses[check->use], *type = check->type->name;
     value alignment = (value)1 << check->alignment_logarithm;
@@ -120,7 +120,8 @@ OF_ONE(load_invalid_value, const struct type *type) {
 OF_TWO(implicit_conversion, const struct type *from, *to; uint8_t kind; uint32_t bit_field_bits) {
     const struct type *from = check->from, *to = check->to;
     report(&check->place,
-           "implicit conversion from type %s of value %s (%d-bit, %s) to type %s changed the value to %s (%d-bit%s, %s)",
+           "implicit conversion from type %s of value %s (%d-bit, %s) to type %s changed the value to %s "
+           "(%d-bit%s, %s)",
            from->name, SHOW(from, left), bits_of(from), signedness(from), to->name, SHOW(to, right),
            check->bit_field_bits ?: bits_of(to), check->bit_field_bits ? " bitfield" : "", signedness(to));
 }
@@ -135,12 +136,12 @@ OF_NOTHING(invalid_builtin, uint8_t kind) {
 }
 
 /* The check's own place is that of the attribute, and the operand that of the `return`. */
-#define NULL_POINTERS(kind)                                                                                    \
-    OF_NOTHING(kind##_arg, struct place attribute; int number) {                                               \
-        report(&check->place, "null pointer passed as argument %d, which is declared to never be null",        \
-               check->number);                                                                                 \
-    }                                                                                                          \
-    OF_ONE(kind##_return_v1, ) {                                                                               \
+#define NULL_POINTERS(kind)                                                                                   \
+    OF_NOTHING(kind##_arg, struct place attribute; int number) {                                              \
+        report(&check->place, "null pointer passed as argument %d, which is declared to never be null",       \
+               check->number);                                                                                \
+    }                                                                                                         \
+    OF_ONE(kind##_return_v1, ) {                                                                              \
         report((struct place *)operand, "null pointer returned from function declared to never return null"); \
     }
 NULL_POINTERS(nonnull)

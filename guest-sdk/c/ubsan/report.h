@@ -24,7 +24,10 @@ struct text {
     char letters[48];
 };
 
-static inline int bits_of(const struct type *type) { return type->kind == REAL ? type->shape : 1 << (type->shape >> 1); }
+static inline int bits_of(const struct type *type) {
+    return type->kind == REAL ? type->shape : 1 << (type->shape >> 1);
+}
+
 static inline bool is_signed(const struct type *type) { return type->kind != REAL && type->shape & 1; }
 
 __int128 __rove_ubsan_integer(const struct type *type, value number);

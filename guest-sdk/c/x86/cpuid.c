@@ -11,7 +11,8 @@ unsigned __rove_cpuid(unsigned leaf, unsigned subleaf, int number) {
         registers[EAX] = MORE_FEATURES;
         memcpy(&registers[EBX], name, sizeof name - 1);
     } else if (leaf == FEATURES) {
-        registers[ECX] = bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT | bit_XSAVE | bit_OSXSAVE | bit_AVX;
+        registers[ECX] = bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT;
+        registers[ECX] |= bit_XSAVE | bit_OSXSAVE | bit_AVX;
         registers[EDX] = bit_MMX | bit_SSE | bit_SSE2;
     } else if (leaf == MORE_FEATURES && subleaf == 0) {
         registers[EBX] = bit_AVX2;

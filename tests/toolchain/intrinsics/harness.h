@@ -47,9 +47,10 @@ static uint64_t draw(void) {
 }
 
 static double draw_real(int is_ordered, int is_float) {
-    static const double awkward[] = {0,      0.5,     1,       1.5,     2.5,     0.49999997, 3,       0x1p23,  0x1p23 - 0.5,
-                                     0x1p31, 0x1p31 - 0.5, 0x1p32, 0x1p52 - 0.5, 0x1p52 + 1, 0x1p63, 65520, 0x1.8p-24,
-                                     1e-40,  FLT_MAX, 1e-310,  DBL_MAX, INFINITY, NAN};
+    static const double awkward[] = {
+        0, 0.5, 1, 1.5, 2.5, 0.49999997, 3, 0x1p23, 0x1p23 - 0.5, 0x1p31, 0x1p31 - 0.5, 0x1p32, 0x1p52 - 0.5,
+        0x1p52 + 1, 0x1p63, 40000, 200, 1e-40, FLT_MAX, 1e-310, DBL_MAX, INFINITY, NAN,
+    };
     double sign = draw() % 2 ? -1 : 1;
     if (draw() % 3 == 0)
         return copysign(awkward[draw() % (sizeof awkward / sizeof *awkward - is_ordered)], sign);
@@ -139,10 +140,10 @@ __attribute__((noinline)) static void run(const char *name, void (*call)(const s
 #define AT(type, n) (type *)(memory + 96 + 32 * n)
 
 /* How to note the result of a call. */
-#define VALUE(call)                                                                                      \
-    {                                                                                                    \
-        __auto_type result = call;                                                                       \
-        note(&result, sizeof result,                                                                     \
+#define VALUE(call)                                                                                            \
+    {                                                                                                          \
+        __auto_type result = call;                                                                             \
+        note(&result, sizeof result,                                                                           \
              _Generic(result, __m128: 4, __m256: 4, float: 4, __m128d: 8, __m256d: 8, double: 8, default: 0)); \
     }
 #define STORE(call) call, note(memory + 64, 128, 0);
@@ -160,14 +161,15 @@ __attribute__((noinline)) static void run(const char *name, void (*call)(const s
 #define BYTES(...) WITH4(0, 5, 16, 0x1b, __VA_ARGS__) WITH4(0x31, 0x72, 0xc8, 0xff, __VA_ARGS__)
 #define SCALES(...) WITH4(1, 2, 4, 8, __VA_ARGS__)
 #define ROUNDINGS(...) FROM(0, __VA_ARGS__) WITH4(4, 8, 11, 12, __VA_ARGS__)
-#define PREDICATES(...) FROM(0, __VA_ARGS__) FROM(4, __VA_ARGS__) FROM(8, __VA_ARGS__) FROM(12, __VA_ARGS__) WITH4(17, 22, 24, 29, __VA_ARGS__)
+#define SIXTEEN(...) FROM(0, __VA_ARGS__) FROM(4, __VA_ARGS__) FROM(8, __VA_ARGS__) FROM(12, __VA_ARGS__)
+#define PREDICATES(...) SIXTEEN(__VA_ARGS__) WITH4(17, 22, 24, 29, __VA_ARGS__)
 #define STRING_MODES(...) WITH4(0x00, 0x45, 0x1a, 0x3f, __VA_ARGS__) WITH4(0x71, 0x06, 0x38, 0x4c, __VA_ARGS__)
 
 /* Tests each of the last arguments, which are names without their first underscore. */
 #define TEST(noted, repeat, operands, ...) EXPAND(EXPAND(EXPAND(EACH(noted, repeat, operands, __VA_ARGS__))))
-#define EACH(noted, repeat, operands, name, ...)                                                        \
+#define EACH(noted, repeat, operands, name, ...)                                                       \
     static void call_##name(const struct round *in) { APPLY(repeat, noted, _##name, SPREAD operands) } \
-    __attribute__((constructor)) static void test_##name(void) { run("_" #name, call_##name); }         \
+    __attribute__((constructor)) static void test_##name(void) { run("_" #name, call_##name); }        \
     __VA_OPT__(EACH_AGAIN PARENTHESES(noted, repeat, operands, __VA_ARGS__))
 #define EACH_AGAIN() EACH
 #define PARENTHESES ()

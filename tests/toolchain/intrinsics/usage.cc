@@ -16,7 +16,7 @@ static const char *kind(__m128i) { return "si"; }
 static bool is_close(float estimate, float exact) { return std::fabs(estimate / exact - 1) < 1.5 / 4096; }
 
 int main(int argc, char **) {
-    __m128 floats = __m128{1.5f, 2, 3, 4} * _mm_set1_ps(argc) + 1.0f;
+    __m128 floats = _mm_mul_ps(__m128{1.5f, 2, 3, 4}, _mm_set1_ps(argc)) + 1.0f;
     __m128d doubles = -_mm_cvtps_pd(floats);
     __m256i longs = __m256i{1, -1, 3, 4} + _mm256_set1_epi64x(argc);
     std::printf("%s %s %s: %g %g %lld\n", kind(floats), kind(doubles), kind(_mm_castps_si128(floats)), floats[0],

@@ -33,11 +33,11 @@ __ROVE_X86_END
 #define __ROVE_INTRINSIC static __inline__ __attribute__((__always_inline__, __unused__))
 
 /* A shift of each lane by one count, of any size. `fill` is what a count beyond the lane's width gives. */
-#define __ROVE_SHIFT(name, Vector, Lane, operator, fill)                         \
-    __ROVE_INTRINSIC Vector name(Vector __a, unsigned long long __count) {       \
-        typedef Lane __Lanes __attribute__((__vector_size__(sizeof(Vector))));   \
-        __Lanes __lanes = (__Lanes)__a;                                          \
-        const int __last = 8 * sizeof(Lane) - 1;                                 \
+#define __ROVE_SHIFT(name, Vector, Lane, operator, fill)                            \
+    __ROVE_INTRINSIC Vector name(Vector __a, unsigned long long __count) {          \
+        typedef Lane __Lanes __attribute__((__vector_size__(sizeof(Vector))));      \
+        __Lanes __lanes = (__Lanes)__a;                                             \
+        const int __last = 8 * sizeof(Lane) - 1;                                    \
         return (Vector)(__count <= __last ? __lanes operator(Lane) __count : fill); \
     }
 #define __ROVE_LOGICAL_SHIFT(name, Vector, Lane, operator) \

@@ -31,9 +31,9 @@
 /* Gives eax, ebx, ecx or edx, by a number from 0 to 3. */
 unsigned __rove_cpuid(unsigned __leaf, unsigned __subleaf, int __register) __asm__("__rove_cpuid");
 
-#define __cpuid_count(leaf, subleaf, a, b, c, d)                                        \
-    do {                                                                                \
-        unsigned __asked = (leaf), __within = (subleaf);                                \
+#define __cpuid_count(leaf, subleaf, a, b, c, d)                                            \
+    do {                                                                                    \
+        unsigned __asked = (leaf), __within = (subleaf);                                    \
         (a) = __rove_cpuid(__asked, __within, 0), (b) = __rove_cpuid(__asked, __within, 1); \
         (c) = __rove_cpuid(__asked, __within, 2), (d) = __rove_cpuid(__asked, __within, 3); \
     } while (0)

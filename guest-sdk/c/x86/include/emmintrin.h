@@ -43,10 +43,18 @@ __ROVE_NEGATIONS(__m128d, pd, sd)
 #define simde_mm_cmpnge_sd __rove_cmpnge_sd
 
 /* With a NaN or two zeros, the result is the second operand. */
-__ROVE_INTRINSIC __m128d __rove_min_pd(__m128d __a, __m128d __b) { return (__m128d)wasm_f64x2_pmin((v128_t)__b, (v128_t)__a); }
-__ROVE_INTRINSIC __m128d __rove_max_pd(__m128d __a, __m128d __b) { return (__m128d)wasm_f64x2_pmax((v128_t)__b, (v128_t)__a); }
-__ROVE_INTRINSIC __m128d __rove_min_sd(__m128d __a, __m128d __b) { return simde_mm_move_sd(__a, __rove_min_pd(__a, __b)); }
-__ROVE_INTRINSIC __m128d __rove_max_sd(__m128d __a, __m128d __b) { return simde_mm_move_sd(__a, __rove_max_pd(__a, __b)); }
+__ROVE_INTRINSIC __m128d __rove_min_pd(__m128d __a, __m128d __b) {
+    return (__m128d)wasm_f64x2_pmin((v128_t)__b, (v128_t)__a);
+}
+__ROVE_INTRINSIC __m128d __rove_max_pd(__m128d __a, __m128d __b) {
+    return (__m128d)wasm_f64x2_pmax((v128_t)__b, (v128_t)__a);
+}
+__ROVE_INTRINSIC __m128d __rove_min_sd(__m128d __a, __m128d __b) {
+    return simde_mm_move_sd(__a, __rove_min_pd(__a, __b));
+}
+__ROVE_INTRINSIC __m128d __rove_max_sd(__m128d __a, __m128d __b) {
+    return simde_mm_move_sd(__a, __rove_max_pd(__a, __b));
+}
 #define simde_mm_min_pd __rove_min_pd
 #define simde_mm_max_pd __rove_max_pd
 #define simde_mm_min_sd __rove_min_sd

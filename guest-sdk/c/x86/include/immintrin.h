@@ -22,16 +22,19 @@ typedef long long __m256i_u __attribute__((__vector_size__(32), __may_alias__, _
 #define __ROVE_HIGH(shape, a) simde_mm256_extractf128_##shape(a, 1)
 
 __ROVE_INTRINSIC __m256i __rove_truncate_ps256(__m256 __a) {
-    return simde_mm256_setr_m128i(simde_mm_cvttps_epi32(__ROVE_LOW(ps, __a)), simde_mm_cvttps_epi32(__ROVE_HIGH(ps, __a)));
+    return simde_mm256_setr_m128i(simde_mm_cvttps_epi32(__ROVE_LOW(ps, __a)),
+                                  simde_mm_cvttps_epi32(__ROVE_HIGH(ps, __a)));
 }
 __ROVE_INTRINSIC __m128i __rove_truncate_pd256(__m256d __a) {
     return simde_mm_unpacklo_epi64(__rove_truncate_pd(__ROVE_LOW(pd, __a)), __rove_truncate_pd(__ROVE_HIGH(pd, __a)));
 }
 __ROVE_INTRINSIC __m256 __rove_round_ps256(__m256 __a, int __how) {
-    return simde_mm256_setr_m128(__rove_round_ps(__ROVE_LOW(ps, __a), __how), __rove_round_ps(__ROVE_HIGH(ps, __a), __how));
+    return simde_mm256_setr_m128(__rove_round_ps(__ROVE_LOW(ps, __a), __how),
+                                 __rove_round_ps(__ROVE_HIGH(ps, __a), __how));
 }
 __ROVE_INTRINSIC __m256d __rove_round_pd256(__m256d __a, int __how) {
-    return simde_mm256_setr_m128d(__rove_round_pd(__ROVE_LOW(pd, __a), __how), __rove_round_pd(__ROVE_HIGH(pd, __a), __how));
+    return simde_mm256_setr_m128d(__rove_round_pd(__ROVE_LOW(pd, __a), __how),
+                                  __rove_round_pd(__ROVE_HIGH(pd, __a), __how));
 }
 #define simde_mm256_round_ps __rove_round_ps256
 #define simde_mm256_round_pd __rove_round_pd256
@@ -48,10 +51,10 @@ __ROVE_INTRINSIC __m256 __rove_dp_ps256(__m256 __a, __m256 __b, int __chosen) {
 #define simde_mm256_rcp_ps(a) (1.0f / (a))
 #define simde_mm256_rsqrt_ps(a) (1.0f / simde_mm256_sqrt_ps(a))
 
-#define __ROVE_COMPARE_FIRST(Vector, packed, scalar, a, b, predicate)                                  \
-    __extension__({                                                                                    \
-        Vector __first = (a), __second = (b);                                                          \
-        simde_mm_move_##scalar(__first, simde_mm_cmp_##packed(__first, __second, predicate));          \
+#define __ROVE_COMPARE_FIRST(Vector, packed, scalar, a, b, predicate)                         \
+    __extension__({                                                                           \
+        Vector __first = (a), __second = (b);                                                 \
+        simde_mm_move_##scalar(__first, simde_mm_cmp_##packed(__first, __second, predicate)); \
     })
 #define simde_mm_cmp_ss(a, b, predicate) __ROVE_COMPARE_FIRST(__m128, ps, ss, a, b, predicate)
 #define simde_mm_cmp_sd(a, b, predicate) __ROVE_COMPARE_FIRST(__m128d, pd, sd, a, b, predicate)
@@ -68,22 +71,22 @@ __ROVE_INTRINSIC int __rove_testnzc_si256(__m256i __a, __m256i __b) {
 
 /* WebAssembly has no fused instruction that every host must honour, so each lane calls the C library.
  * The first `lanes` are computed, and the signs may depend on `__lane`. */
-#define __ROVE_FUSED(name, Vector, fma, lanes, negates, subtracts)                      \
-    __ROVE_INTRINSIC Vector name(Vector __a, Vector __b, Vector __c) {                  \
-        _Pragma("clang fp reassociate(off)")                                            \
-        for (int __lane = 0; __lane < lanes; __lane++)                                  \
-            __a[__lane] = fma(negates ? -__a[__lane] : __a[__lane], __b[__lane],        \
-                              subtracts ? -__c[__lane] : __c[__lane]);                  \
-        return __a;                                                                     \
+#define __ROVE_FUSED(name, Vector, fma, lanes, negates, subtracts)               \
+    __ROVE_INTRINSIC Vector name(Vector __a, Vector __b, Vector __c) {           \
+        _Pragma("clang fp reassociate(off)")                                     \
+        for (int __lane = 0; __lane < lanes; __lane++)                           \
+            __a[__lane] = fma(negates ? -__a[__lane] : __a[__lane], __b[__lane], \
+                              subtracts ? -__c[__lane] : __c[__lane]);           \
+        return __a;                                                              \
     }
-#define __ROVE_FUSED_PACKED(kind, ...)                                        \
-    __ROVE_FUSED(_mm_##kind##_ps, __m128, __builtin_fmaf, 4, __VA_ARGS__)     \
-    __ROVE_FUSED(_mm_##kind##_pd, __m128d, __builtin_fma, 2, __VA_ARGS__)     \
-    __ROVE_FUSED(_mm256_##kind##_ps, __m256, __builtin_fmaf, 8, __VA_ARGS__)  \
+#define __ROVE_FUSED_PACKED(kind, ...)                                       \
+    __ROVE_FUSED(_mm_##kind##_ps, __m128, __builtin_fmaf, 4, __VA_ARGS__)    \
+    __ROVE_FUSED(_mm_##kind##_pd, __m128d, __builtin_fma, 2, __VA_ARGS__)    \
+    __ROVE_FUSED(_mm256_##kind##_ps, __m256, __builtin_fmaf, 8, __VA_ARGS__) \
     __ROVE_FUSED(_mm256_##kind##_pd, __m256d, __builtin_fma, 4, __VA_ARGS__)
-#define __ROVE_FUSED_ALL(kind, ...)                                           \
-    __ROVE_FUSED_PACKED(kind, __VA_ARGS__)                                    \
-    __ROVE_FUSED(_mm_##kind##_ss, __m128, __builtin_fmaf, 1, __VA_ARGS__)     \
+#define __ROVE_FUSED_ALL(kind, ...)                                       \
+    __ROVE_FUSED_PACKED(kind, __VA_ARGS__)                                \
+    __ROVE_FUSED(_mm_##kind##_ss, __m128, __builtin_fmaf, 1, __VA_ARGS__) \
     __ROVE_FUSED(_mm_##kind##_sd, __m128d, __builtin_fma, 1, __VA_ARGS__)
 __ROVE_FUSED_ALL(fmadd, 0, 0)
 __ROVE_FUSED_ALL(fmsub, 0, 1)
@@ -98,9 +101,9 @@ unsigned long long __rove_cycles(void) __asm__("__rove_cycles");
 #define _rdtsc() __rove_cycles()
 #define __rdtscp(processor) (*(processor) = 0, __rove_cycles())
 
-#define __ROVE_BIT_COUNTS(bits, Word)                                                             \
-    __ROVE_INTRINSIC Word _lzcnt_u##bits(Word __a) { return __builtin_clzg(__a, bits); }          \
-    __ROVE_INTRINSIC Word _tzcnt_u##bits(Word __a) { return __builtin_ctzg(__a, bits); }          \
+#define __ROVE_BIT_COUNTS(bits, Word)                                                    \
+    __ROVE_INTRINSIC Word _lzcnt_u##bits(Word __a) { return __builtin_clzg(__a, bits); } \
+    __ROVE_INTRINSIC Word _tzcnt_u##bits(Word __a) { return __builtin_ctzg(__a, bits); } \
     __ROVE_INTRINSIC int _popcnt##bits(Word __a) { return __builtin_popcountg(__a); }
 __ROVE_BIT_COUNTS(32, unsigned)
 __ROVE_BIT_COUNTS(64, unsigned long long)

@@ -29,14 +29,14 @@ void __rove_set_csr(unsigned) __asm__("__rove_set_csr");
 
 /* Rounds in the thread's current direction, which WebAssembly's own instruction ignores: a sum with
  * `whole`, from which on all numbers are whole, has no room for a fraction. */
-#define __ROVE_RINT(name, Vector, shape, whole)                                               \
-    __ROVE_INTRINSIC Vector name(Vector __a) {                                                \
-        _Pragma("clang fp reassociate(off)")                                                  \
-        v128_t __size = wasm_##shape##_abs((v128_t)__a), __limit = wasm_##shape##_splat(whole); \
-        v128_t __sign = (v128_t)__a ^ __size;                                                 \
-        Vector __shift = (Vector)(__limit | __sign), __rounded = __a + __shift - __shift;     \
-        v128_t __signed_ = wasm_##shape##_abs((v128_t)__rounded) | __sign;                    \
-        return (Vector)wasm_v128_bitselect(__signed_, (v128_t)__a, wasm_##shape##_lt(__size, __limit)); \
+#define __ROVE_RINT(name, Vector, shape, whole)                                                        \
+    __ROVE_INTRINSIC Vector name(Vector __a) {                                                         \
+        _Pragma("clang fp reassociate(off)")                                                           \
+        v128_t __size = wasm_##shape##_abs((v128_t)__a), __limit = wasm_##shape##_splat(whole);        \
+        v128_t __sign = (v128_t)__a ^ __size;                                                          \
+        Vector __shift = (Vector)(__limit | __sign), __rounded = __a + __shift - __shift;              \
+        v128_t __result = wasm_##shape##_abs((v128_t)__rounded) | __sign;                              \
+        return (Vector)wasm_v128_bitselect(__result, (v128_t)__a, wasm_##shape##_lt(__size, __limit)); \
     }
 __ROVE_RINT(__rove_rint_ps, __m128, f32x4, 8388608.0f)
 
@@ -65,10 +65,10 @@ __ROVE_INTRINSIC v128_t __rove_narrow_to_8(v128_t __a) { return wasm_i8x16_narro
 #define _mm_cvtsi64x_ss _mm_cvtsi64_ss
 
 /* A negated comparison is true for a NaN. */
-#define __ROVE_NEGATED(name, Vector, packed, scalar, operator)                                            \
+#define __ROVE_NEGATED(name, Vector, packed, scalar, operator)                                                        \
     __ROVE_INTRINSIC Vector __rove_##name##_##packed(Vector __a, Vector __b) { return (Vector) ~(__a operator __b); } \
-    __ROVE_INTRINSIC Vector __rove_##name##_##scalar(Vector __a, Vector __b) {                            \
-        return simde_mm_move_##scalar(__a, __rove_##name##_##packed(__a, __b));                           \
+    __ROVE_INTRINSIC Vector __rove_##name##_##scalar(Vector __a, Vector __b) {                                        \
+        return simde_mm_move_##scalar(__a, __rove_##name##_##packed(__a, __b));                                       \
     }
 #define __ROVE_NEGATIONS(Vector, packed, scalar)       \
     __ROVE_NEGATED(cmpnlt, Vector, packed, scalar, <)  \

@@ -30,7 +30,7 @@ const CORRECTIONS: &[(&str, &str, &str)] = &[
 
 /// All that decides what [`install`] writes.
 pub fn recipe() -> String {
-    format!("{} {HEADERS:?} {CORRECTIONS:?}", SIMDE.digest)
+    format!("{} {}", SIMDE.digest, include_str!("simde.rs"))
 }
 
 /// `include` is a folder of the product.
@@ -42,8 +42,26 @@ pub fn install(workshop: &Workshop, include: &Path) -> Result<()> {
             ensure!(text.contains(wrong), "SIMDe's {name} lacks `{wrong}`");
             text = text.replace(wrong, right);
         }
-        workshop.write(&include.join("__rove_simde").join(name), text.as_bytes())?;
+        let lines = text
+            .lines()
+            .map(|it| plain_alias(it).unwrap_or(it.into()) + "\n");
+        let text: String = lines.collect();
+        workshop.write(include.join("__rove_simde").join(name), text.as_bytes())?;
     }
     let licence = fs::read(source.join("COPYING"))?;
-    workshop.write(Path::new("licenses/simde.txt"), &licence)
+    workshop.write("licenses/simde.txt", &licence)
+}
+
+/// Turns `#define _mm_x(a, b) simde_mm_x((a), (b))` into `#define _mm_x simde_mm_x`, which also
+/// takes arguments with commas in them, such as `(__m128){1, 2, 3, 4}`.
+fn plain_alias(line: &str) -> Option<String> {
+    let definition = line
+        .trim_start_matches([' ', '#'])
+        .strip_prefix("define _m")?;
+    let (name, rest) = definition.split_once('(')?;
+    let (parameters, call) = rest.split_once(") ")?;
+    let (function, arguments) = call.split_once('(')?;
+    let bare = |list: &str| list.replace([' ', '(', ')'], "");
+    (function.starts_with("simde_") && bare(parameters) == bare(arguments))
+        .then(|| format!("#define _m{name} {function}"))
 }
