@@ -33,7 +33,7 @@ fn main() {
     trials.extend(links::trials());
     trials.extend(remote_files::trials());
     trials.extend(guests_in("tests/guests"));
-    // These need 14 GiB of memory and minutes, so only `make test-large` runs them.
+    // These need 16 GiB of memory and minutes, so only `make test-large` runs them.
     trials.extend(guests_in("tests/guests/large").map(|it| it.with_ignored_flag(true)));
     trials.sort_by(|a, b| a.name().cmp(b.name()));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
