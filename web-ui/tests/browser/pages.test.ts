@@ -65,12 +65,10 @@ test("each refusal of a submission appears at its field, and the rest is kept", 
   const text = { name: "notes.wasm", mimeType: "text/plain", buffer: Buffer.from("no module") };
   await scene.field("Module").setInputFiles(text);
   await scene.see(/"notes.wasm" was not taken: only a WebAssembly module/);
-  await scene.field("Module").setInputFiles({ ...text, buffer: Buffer.from("\0asm\x01") });
+  // Both the page and the server must look past the launcher to find this out.
+  const program = Buffer.from("#!/bin/rove exec\n\0asm\x01");
+  await scene.field("Module").setInputFiles({ ...text, buffer: program });
   await expectError("Module", /cut short/);
-  await scene
-    .field("Module")
-    .setInputFiles({ ...text, name: "app", buffer: Buffer.from("#!/bin/rove exec\n\0asm\x01") });
-  await scene.see(/"app" has replaced "notes.wasm"/);
   await scene.field("Module").setInputFiles(scene.actor);
 
   for (const [label, typed, error] of [
