@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-__attribute__((import_module("rove_v1"), import_name("current_cores"))) size_t current_cores(void);
+__attribute__((import_module("rove_v1"), import_name("current_cores"))) unsigned current_cores(void);
 __attribute__((import_module("rove_v1"), import_name("progress"))) void progress(long long done,
                                                                                  long long total);
 
