@@ -114,14 +114,16 @@ pub fn all_gather(plan: &mut Plan) -> Result<(), Class> {
         true => plan.part(receive, plan.rank)?,
         false => plan.whole(send)?,
     };
-    if receive.layout != Layout::Even || plan.comm.is_inter() {
-        return exchange(plan, |_, _| Ok(own));
+    // A checkpoint may hold ranks that have chosen and others that have not, so this choice must stay.
+    match (receive.count as i32).checked_mul(plan.size as i32) {
+        Some(total) if receive.layout == Layout::Even && !plan.comm.is_inter() => {
+            let all = plan.items(receive, total.into())?;
+            plan.copy(own, plan.part(receive, plan.rank)?);
+            gather_by_doubling(plan, all, all.count / plan.size as usize);
+            Ok(())
+        }
+        _ => exchange(plan, |_, _| Ok(own)),
     }
-    let count = plan.count_for(receive, plan.rank)?;
-    let all = plan.items(receive, count * i64::from(plan.size))?;
-    plan.copy(own, plan.part(receive, plan.rank)?);
-    gather_by_doubling(plan, all, count as usize);
-    Ok(())
 }
 
 /// After the round at distance d, a rank has the parts of the 2d ranks from itself on.
