@@ -1,27 +1,36 @@
-//! Checkpoints that the first release wrote, in the middle of things. `fixtures/held/make.sh` made them.
+//! Stored checkpoints of each format, in the middle of things. `fixtures/held/make.sh` made them.
 
 use rove_test_cli::local::*;
 
-fn stored(name: &str) -> Scene {
-    let scene = Scene::empty();
-    scene.copy(&source(&format!("fixtures/held/v1/{name}")), "saved");
-    assert_eq!(scene.inspect("saved")["format_version"], 1);
-    scene
+fn stored(name: &str) -> [Scene; 2] {
+    [1, 2].map(|version| {
+        let scene = Scene::empty();
+        scene.copy(
+            &source(&format!("fixtures/held/v{version}/{name}")),
+            "saved",
+        );
+        assert_eq!(scene.inspect("saved")["format_version"], version);
+        scene
+    })
 }
 
 #[test]
 fn running_queued_and_dependent_tasks_go_on() {
     for cores in [1, 3] {
-        let ended = stored("tasks").run(&format!("restore saved --cores {cores}"), 0);
-        assert_eq!(ended.text(), "chain 91234567, sum 204, 18 tasks\n");
+        for scene in stored("tasks") {
+            let ended = scene.run(&format!("restore saved --cores {cores}"), 0);
+            assert_eq!(ended.text(), "chain 91234567, sum 204, 18 tasks\n");
+        }
     }
 }
 
 #[test]
 fn messages_in_flight_arrive() {
     for cores in [1, 3] {
-        let ended = stored("messages").run(&format!("restore saved --cores {cores}"), 0);
-        assert_eq!(ended.text(), "order 123, reply 576, total 111\n");
+        for scene in stored("messages") {
+            let ended = scene.run(&format!("restore saved --cores {cores}"), 0);
+            assert_eq!(ended.text(), "order 123, reply 576, total 111\n");
+        }
     }
 }
 
@@ -40,16 +49,18 @@ fn assert_files_are_finished(scene: &Scene) {
 
 #[test]
 fn open_files_go_on_where_they_were() {
-    let scene = stored("files");
-    assert_eq!(scene.run("restore saved", 0).text(), REST_OF_FILES);
-    assert_files_are_finished(&scene);
+    for scene in stored("files") {
+        assert_eq!(scene.run("restore saved", 0).text(), REST_OF_FILES);
+        assert_files_are_finished(&scene);
+    }
 }
 
 #[test]
 fn the_checkpoint_before_the_newest_restores_too() {
-    let scene = stored("files");
-    scene.write("saved/manifest-00000002", "damaged");
-    let ended = scene.run("restore saved", 0);
-    assert_eq!(ended.text(), format!("saved\n{REST_OF_FILES}"));
-    assert_files_are_finished(&scene);
+    for scene in stored("files") {
+        scene.write("saved/manifest-00000002", "damaged");
+        let ended = scene.run("restore saved", 0);
+        assert_eq!(ended.text(), format!("saved\n{REST_OF_FILES}"));
+        assert_files_are_finished(&scene);
+    }
 }

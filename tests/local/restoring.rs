@@ -141,11 +141,20 @@ fn inspect_describes_a_checkpoint_and_a_module() {
     }
 }
 
-/// `fixtures/make.sh` made it.
 #[test]
 fn a_stored_version_1_checkpoint_restores() {
+    restore_stored("fixtures/v1");
+}
+
+#[test]
+fn a_stored_version_2_checkpoint_restores() {
+    restore_stored("fixtures/v2");
+}
+
+/// `fixtures/make.sh` made it.
+fn restore_stored(folder: &str) {
     let scene = Scene::empty();
-    scene.copy(&source("fixtures/v1"), "saved");
+    scene.copy(&source(folder), "saved");
     let ended = scene.run("restore saved --cores 2", 0);
     assert_eq!(ended.text(), "sum 338350, team 3, unlinked, 5 entries\n");
     assert_eq!(
