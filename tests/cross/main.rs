@@ -91,7 +91,7 @@ fn an_mpi_job_starts_on_both() {
 #[test]
 fn a_job_past_4_gib_keeps_its_rounding_mode_and_its_flags() {
     let grid = mixed_grid();
-    let id = grid.submit("large", &["--cores", "1", "--host", "a"], &[]);
+    let id = grid.submit("past_4_gib", &["--cores", "1", "--host", "a"], &[]);
     grid.until_more_lines(&id, 0, 5);
     for hosts in ["arm", "a"] {
         visit(&grid, &id, hosts);

@@ -7,7 +7,7 @@ use rove_test_support::{build_guest_with, repository};
 #[test]
 fn a_job_past_4_gib_moves_with_its_floating_point_environment() {
     let grid = Grid::new(&["a", "b"]);
-    let id = grid.submit("large", &["--cores", "1", "--host", "a"], &[]);
+    let id = grid.submit("past_4_gib", &["--cores", "1", "--host", "a"], &[]);
     grid.until_more_lines(&id, 0, 5);
     grid.rove(&["migrate", &id, "--to", "b"]).succeeds();
     grid.until_more_lines(&id, 0, 5);
@@ -21,10 +21,13 @@ fn a_job_past_4_gib_moves_with_its_floating_point_environment() {
 #[test]
 fn a_crash_gives_its_line() {
     let grid = Grid::new(&["a"]);
-    let module = build_guest_with(&repository("tests/grid/guests/large.c"), &["-O2", "-g"]);
+    let module = build_guest_with(
+        &repository("tests/grid/guests/past_4_gib.c"),
+        &["-O2", "-g"],
+    );
     let submitted = grid.rove(&["submit", module.to_str().unwrap(), "--", "null"]);
     let waited = grid.rove(&["wait", submitted.succeeds().trim()]);
-    for words in ["null pointer", "large.c:13\n"] {
+    for words in ["null pointer", "past_4_gib.c:13\n"] {
         assert!(waited.stderr.contains(words), "{waited:?}");
     }
 }
@@ -35,7 +38,7 @@ fn a_saved_job_needs_a_host_only_for_the_memory_that_it_has_touched() {
     grid.start_agent_with("small", &["--memory", "1G"]);
     let mut command = grid.command(&[
         "run",
-        &guest("large"),
+        &guest("past_4_gib"),
         "--cores",
         "1",
         "--checkpoint",

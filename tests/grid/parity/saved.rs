@@ -283,14 +283,14 @@ fn a_damaged_incomplete_or_too_new_checkpoint_is_refused_by_its_cause() {
     );
     let flipped = |name: &str, index: usize| {
         let mut bytes = fs::read(grid.path(name)).unwrap();
-        bytes[index] ^= 2;
+        bytes[index] ^= 8;
         Some(bytes)
     };
     let mut of_another_module = whole.clone();
     of_another_module.module_digest = Default::default();
     for (name, content, cause) in [
         (manifest, flipped(manifest, 100), "manifest is damaged"),
-        (manifest, flipped(manifest, 8), "format version 3"),
+        (manifest, flipped(manifest, 8), "format version 10"),
         (
             manifest,
             Some(whole.part(&[]).to_bytes()),
