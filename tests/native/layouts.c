@@ -51,8 +51,11 @@ struct mixed {
   _Bool last;
 };
 
+/* In a guest's C it is a long long, as docs/guest.md says. */
+_Static_assert(sizeof(intmax_t) == 8 && _Alignof(intmax_t) == 8 && INTMAX_MAX == LONG_MAX, "intmax_t");
+
 int main(void) {
-  SCALAR(size_t) SCALAR(ssize_t) SCALAR(ptrdiff_t) SCALAR(intptr_t) SCALAR(intmax_t) SCALAR(int64_t) SCALAR(uint64_t)
+  SCALAR(size_t) SCALAR(ssize_t) SCALAR(ptrdiff_t) SCALAR(intptr_t) SCALAR(int64_t) SCALAR(uint64_t)
   SCALAR(int_least64_t) SCALAR(int_fast8_t) SCALAR(int_fast16_t) SCALAR(uint_fast32_t) SCALAR(int_fast64_t)
   SCALAR(wchar_t) SCALAR(wint_t) SCALAR(off_t) SCALAR(off64_t) SCALAR(time_t) SCALAR(clock_t) SCALAR(suseconds_t)
   SCALAR(pid_t) SCALAR(uid_t) SCALAR(mode_t) SCALAR(dev_t) SCALAR(ino_t) SCALAR(nlink_t) SCALAR(blksize_t)
