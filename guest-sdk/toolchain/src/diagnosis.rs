@@ -5,6 +5,13 @@ use std::collections::BTreeSet;
 /// Functions that a guest cannot have, and why. A trailing `*` matches any ending.
 #[rustfmt::skip]
 const IMPOSSIBLE: &[(&[&str], &str)] = &[
+    // Only the C library of Rust jobs lacks these three groups.
+    (&["fork", "vfork", "execl*", "execv*", "posix_spawn*", "wait", "waitpid", "daemon"],
+        "a job is one process in a sandbox, and cannot start others"),
+    (&["socket", "socketpair", "connect", "bind", "listen", "getaddrinfo", "gethostbyname"],
+        "a job has no network, since connections could not move with it"),
+    (&["dlopen", "dlsym", "dlclose", "dlerror"],
+        "a job is one module, and cannot load libraries: link them statically"),
     (&["MPI_Comm_spawn*", "MPI_Open_port", "MPI_Close_port", "MPI_Comm_accept", "MPI_Comm_connect",
         "MPI_Comm_disconnect", "MPI_Comm_join", "MPI_Publish_name", "MPI_Unpublish_name", "MPI_Lookup_name"],
         "a job cannot start or contact others: to change its ranks, use MPI_Init_adapt"),

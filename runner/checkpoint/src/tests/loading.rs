@@ -69,7 +69,7 @@ fn sizes_and_offsets_are_checked() {
         digest: Digest::default(),
     };
     for (length, chunks, cause) in [
-        (5 << 30, vec![], "the limit is 4294967296"),
+        (3 << 40, vec![], "the limit is 2199023255552"),
         (10, vec![chunk(5, 6)], "misplaced"),
         (10, vec![chunk(u64::MAX, 2)], "misplaced"),
         (10, vec![chunk(0, 5), chunk(4, 1)], "misplaced"),
