@@ -5,11 +5,16 @@ use std::process::Command;
 use rove_test_cli::grid::{Grid, LONG_LEASE};
 use rove_test_support::{finish, repository};
 
-/// `tests/cross/make-fixture.sh` made it.
 #[test]
 fn a_checkpoint_that_was_taken_on_aarch64_restores() {
+    restore_stored("v1-aarch64");
+    restore_stored("v2-aarch64");
+}
+
+/// `tests/cross/make-fixture.sh` made it.
+fn restore_stored(name: &str) {
     let grid = Grid::unstarted(LONG_LEASE);
-    let fixture = repository("tests/local/fixtures/v1-aarch64");
+    let fixture = repository(&format!("tests/local/fixtures/{name}"));
     let mut copy = Command::new("cp");
     finish(copy.arg("-r").arg(fixture).arg(grid.path("saved"))).succeeds();
     let printed = grid.rove(&["restore", "saved", "--cores", "2"]).succeeds();
