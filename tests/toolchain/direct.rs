@@ -162,7 +162,7 @@ fn mpirun_takes_the_usual_flags() {
         (
             "mpirun narrow.wasm",
             125,
-            "32-bit module cannot be run directly",
+            "32-bit module cannot be run directly: use `rove run`",
         ),
         ("mpirun -n 2 true", 125, "native"),
         ("mpif90 solver.f90", 1, "Fortran is not supported"),

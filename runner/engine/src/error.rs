@@ -37,9 +37,9 @@ pub enum Error {
     Wasi(#[from] rove_wasi::Error),
     #[error("the checkpoint's threads cannot be restored: {0}")]
     InvalidState(String),
-    #[error("a program that is run directly has no work directory to save: use `rove run`")]
+    #[error("a program that is run directly has no work directory to save")]
     NoWorkdir,
-    #[error("a 32-bit module cannot be run directly: use `rove run`")]
+    #[error("a 32-bit module cannot be run directly")]
     NeedsWorkdir,
     #[error("only a paused job can be saved")]
     NotPaused,

@@ -19,8 +19,7 @@ const SOURCES = [
 /** Tests, and what is about tokens, agents' links and a profile's file, for which there is no page. */
 const ELSEWHERE = /tests|protocol\/src\/access|http\/(tokens|link)\.rs|summary\/file/;
 /** An operator's cures, and what only a terminal can do. */
-const STAYS =
-  /(agent's|agent has|its agent with) --[a-z-]+|`rove (cc|agent|submit)[^`]*`|run directly.*`rove run`/g;
+const STAYS = /(agent's|agent has|its agent with) --[a-z-]+|`rove (cc|agent|submit)[^`]*`/g;
 
 function stringsIn(file: string): string[] {
   const [code] = readFileSync(file, "utf8").split("#[cfg(test)]\nmod tests {");

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use rove_checkpoint::Directory;
 use rove_engine::{Error, HostResources, Job, Outcome, Stdin, Workdir};
 use rove_settings::Settings;
@@ -33,6 +33,10 @@ pub fn run_directly(
         group: None,
     };
     let job = Job::load(read_module(module)?, settings, host)
+        .map_err(|error| match error {
+            Error::NeedsWorkdir => anyhow!("{error}: use `rove run`"),
+            error => error.into(),
+        })
         .with_context(|| format!("cannot run {module:?}"))?;
     let mut caller = Caller {
         next: Some(Command::Run),
