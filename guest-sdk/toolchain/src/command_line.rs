@@ -13,7 +13,7 @@ use crate::{Language, response_file};
 /// Where the build ends. Of several, the earliest wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub enum Stage {
-    /// Preprocessed text, dependencies, assembly or a syntax check: clang alone does it.
+    /// Preprocessed text, dependencies, assembly, IR or a syntax check.
     BeforeObject,
     Object,
     #[default]

@@ -14,7 +14,13 @@ use crate::process::{self, reject};
 use crate::runtime::Runtime;
 use crate::target::Target;
 use crate::toolchain::{CxxLibrary, Toolchain};
-use crate::{Language, common, flags, link, object, probes, questions, regions, untied, x86};
+use crate::{Language, flags, ir, link, object, probes, questions, regions, untied, x86};
+
+/// The flags with which clang stops before it has IR.
+const NO_CODE: &[&str] = &["-E", "-M", "-MM", "-fsyntax-only", "--analyze", "-###"];
+
+/// The output flags that concern the second run of clang.
+const BACK_END_OUTPUTS: &[&str] = &["-c", "-S", "-emit-llvm", "-fstack-usage", "-ftime-*"];
 
 /// Does what `rove cc` or `rove c++` does with these arguments, setting the toolchain up if need be.
 ///
@@ -137,15 +143,26 @@ impl Build {
 
     fn compile_alone(&self, source: &Source) -> Result<()> {
         let line = &self.line;
-        if line.stage == Stage::Object && !source.is_header() {
-            let object = line
-                .output
-                .clone()
-                .unwrap_or_else(|| format!("{}.o", source.stem()));
-            return self.compile_object(source, Path::new(&object), &[]);
-        }
-        let output = line.output.iter().flat_map(|path| ["-o", path]);
-        process::run(self.command(source)?.args(&line.output_flags).args(output))
+        let has = |flag| line.output_flags.iter().any(|it| it == flag);
+        let ending = match (has("-S"), has("-emit-llvm")) {
+            _ if source.is_header() || NO_CODE.iter().any(|flag| has(flag)) => None,
+            (true, true) => Some("ll"),
+            (true, false) => Some("s"),
+            (false, true) => has("-c").then_some("bc"),
+            (false, false) => Some("o"),
+        };
+        let Some(ending) = ending else {
+            let output = line.output.iter().flat_map(|path| ["-o", path]);
+            return process::run(self.command(source)?.args(&line.output_flags).args(output));
+        };
+        let output = (line.output.clone()).unwrap_or_else(|| format!("{}.{ending}", source.stem()));
+        let output = Path::new(&output);
+        self.compile_object(source, output).inspect_err(|_| {
+            // `make` must not take an old or unfinished object for a good one.
+            if output.is_file() {
+                fs::remove_file(output).ok();
+            }
+        })
     }
 
     fn compile_and_link(&self) -> Result<()> {
@@ -153,86 +170,81 @@ impl Build {
         let output = line.output.as_deref().unwrap_or("a.out");
         let mut objects = Vec::new();
         for (index, source) in line.sources().enumerate() {
-            // Clang would name the dependency file, and its target, after our temporary object.
-            let mut extra = vec!["-c".to_owned()];
-            if line.has_output_flag("-MD") || line.has_output_flag("-MMD") {
-                let target = line
-                    .output
-                    .clone()
-                    .unwrap_or_else(|| format!("{}.o", source.stem()));
-                if !line.has_output_flag("-MF") {
-                    extra.push(format!(
-                        "-MF{}",
-                        Path::new(&target).with_extension("d").display()
-                    ));
-                }
-                if !line.has_output_flag("-MT") && !line.has_output_flag("-MQ") {
-                    extra.extend(["-MQ".to_owned(), target]);
-                }
-            }
             let folder = self.scratch.path().join(index.to_string());
             fs::create_dir(&folder)?;
             let object = folder.join(format!("{}.o", source.stem()));
-            self.compile_object(source, &object, &extra)?;
+            self.compile_object(source, &object)?;
             objects.push(object);
         }
         link::link(self, &objects, Path::new(output))
     }
 
-    fn compile_object(&self, source: &Source, path: &Path, extra: &[String]) -> Result<()> {
-        let mut command = self.command(source)?;
-        command
-            .args(&self.line.output_flags)
-            .args(extra)
-            .arg("-o")
-            .arg(path);
+    /// With `-S` or `-emit-llvm`, what it writes is not an object yet.
+    fn compile_object(&self, source: &Source, path: &Path) -> Result<()> {
+        let output_flags = self.line.output_flags.iter();
+        let mut as_written = self.command(source)?;
+        as_written.args(self.dependency_flags(source));
+        if source.language.starts_with("assembler") {
+            let action = (self.line.stage == Stage::Module).then_some("-c");
+            return process::run(
+                as_written
+                    .args(output_flags)
+                    .args(action)
+                    .arg("-o")
+                    .arg(path),
+            );
+        }
+        let (for_back_end, for_front_end): (Vec<_>, Vec<_>) = output_flags
+            .partition(|flag| BACK_END_OUTPUTS.iter().any(|it| flags::matches(it, flag)));
+        as_written.args(for_front_end);
+
         let preprocessed = self.preprocess(source)?;
         let with_calls = x86::cpuid::replace_assembly(&preprocessed);
         // Clang refuses x86's assembly as soon as it parses it.
         let last_step = with_calls.as_ref().map_or("-fsyntax-only", |_| "-E");
         let rewritten =
             untied::tie_tasks(with_calls.as_ref().unwrap_or(&preprocessed)).or(with_calls);
-        let needs_ir = source.has_directives()
-            && ((self.line.has_common && !source.is_cxx())
-                || probes::may_probe_for_jumps(&self.path_of(source), &self.line.flags));
-        if rewritten.is_none() && !needs_ir {
-            process::run(&mut command)?;
-            return self.finish_object(source, &preprocessed, &[], path);
-        }
-        // The warnings and the dependency file come from the source as it was written.
-        process::run(command.args([last_step, "-Qunused-arguments"]))?;
         let copy =
             source.preprocessed_at(&self.scratch.path().join(format!("{}.i", source.stem())));
-        let (source, text) = match &rewritten {
-            Some(text) => fs::write(&copy.path, text).map(|()| (&copy, text))?,
-            None => (source, &preprocessed),
+        let (source, text, mut front_end) = match &rewritten {
+            Some(text) => {
+                // The warnings and the dependency file come from the source as it was written.
+                process::run(as_written.args([last_step, "-Qunused-arguments", "-o", &copy.path]))?;
+                fs::write(&copy.path, text)?;
+                let mut front_end = self.command(&copy)?;
+                front_end.arg("-w");
+                (&copy, text, front_end)
+            }
+            None => (source, &preprocessed, as_written),
         };
-        if !needs_ir {
-            process::run(self.command(source)?.args(["-w", "-c", "-o"]).arg(path))?;
-            return self.finish_object(source, text, &[], path);
-        }
-        let commons = self.compile_through_ir(source, path)?;
-        self.finish_object(source, text, &commons, path)
+        front_end.args(self.line.has_common.then_some("-fcommon"));
+        let mut back_end = self.command_for(source);
+        back_end.arg("-c").args(for_back_end).arg("-o").arg(path);
+        let pipeline = ir::Pipeline {
+            front_end,
+            back_end,
+        };
+        pipeline.run(&self.toolchain, self.scratch.path())?;
+        self.add_regions(source, text, path)
+            .with_context(|| format!("cannot finish the object {}", path.display()))
     }
 
-    /// Mends what LLVM's back end cannot take. Returns the names of the common symbols.
-    fn compile_through_ir(&self, source: &Source, path: &Path) -> Result<Vec<String>> {
-        let ir_source = Source {
-            path: process::text(&self.scratch.path().join("mended.ll"))?.into(),
-            language: "ir".into(),
-        };
-        let mut command = self.command(source)?;
-        command.args(self.line.has_common.then_some("-fcommon"));
-        process::run(command.args(["-w", "-S", "-emit-llvm", "-o", &ir_source.path]))?;
-        let (ir, commons) = common::weaken(&fs::read_to_string(&ir_source.path)?);
-        fs::write(&ir_source.path, probes::hide_jumps(ir))?;
-
-        let mut command = self.command(&ir_source)?;
-        command.args(self.exception_flags(source));
-        // It has been optimized already.
-        command.args(["-Xclang", "-disable-llvm-passes", "-Qunused-arguments"]);
-        process::run(command.args(["-w", "-c", "-o"]).arg(path))?;
-        Ok(commons)
+    /// Clang would name the dependency file, and its target, after a temporary file of ours.
+    fn dependency_flags(&self, source: &Source) -> Vec<String> {
+        let has = |prefixes: &[&str]| prefixes.iter().any(|it| self.line.has_output_flag(it));
+        let output = self.line.output.clone();
+        let target = output.unwrap_or_else(|| format!("{}.o", source.stem()));
+        let mut flags = Vec::new();
+        if has(&["-MD", "-MMD"]) && !has(&["-MF"]) {
+            let file = Path::new(&target).with_extension("d");
+            flags.push(format!("-MF{}", file.display()));
+        }
+        if has(&["-MD", "-MMD", "-Wp,-MD", "-Wp,-MMD"])
+            && !has(&["-MT", "-MQ", "-Wp,-MT", "-Wp,-MQ"])
+        {
+            flags.extend(["-MQ".to_owned(), target]);
+        }
+        flags
     }
 
     /// The text in which to look for directives and for `cpuid`. It is empty without OpenMP or a flag for x86.
@@ -248,30 +260,18 @@ impl Build {
         }
     }
 
-    fn finish_object(
-        &self,
-        source: &Source,
-        preprocessed: &[u8],
-        commons: &[String],
-        path: &Path,
-    ) -> Result<()> {
-        if !path.is_file() {
-            return Ok(()); // It went to stdout or /dev/null.
+    fn add_regions(&self, source: &Source, preprocessed: &[u8], path: &Path) -> Result<()> {
+        // It may have gone to stdout or /dev/null.
+        if self.line.stage == Stage::BeforeObject || !source.has_directives() || !path.is_file() {
+            return Ok(());
         }
-        let finish = || {
-            let mut bytes = fs::read(path)?;
-            common::record(&mut bytes, commons)?;
-            if object::has_parallel_region(&bytes)? && source.has_directives() {
-                let regions = self.describe_regions(source, preprocessed)?;
-                object::add_section(&mut bytes, regions::SECTION, regions.as_bytes());
-            }
-            anyhow::Ok(fs::write(path, bytes)?)
-        };
-        finish().with_context(|| {
-            // `make` must not take an unfinished object for a good one.
-            fs::remove_file(path).ok();
-            format!("cannot finish the object {}", path.display())
-        })
+        let mut bytes = fs::read(path)?;
+        if object::has_parallel_region(&bytes)? {
+            let regions = self.describe_regions(source, preprocessed)?;
+            object::add_section(&mut bytes, regions::SECTION, regions.as_bytes());
+            fs::write(path, bytes)?;
+        }
+        Ok(())
     }
 
     fn describe_regions(&self, source: &Source, preprocessed: &[u8]) -> Result<String> {
@@ -308,6 +308,16 @@ impl Build {
 
     /// Clang with our flags, then the user's, and the source: all but what to make of it.
     fn command(&self, source: &Source) -> Result<Command> {
+        let mut command = self.command_for(source);
+        command.args(["-x", &source.language, &source.path]);
+        if source.path == "-" {
+            command.stdin(File::open(self.path_of(source))?);
+        }
+        Ok(command)
+    }
+
+    /// The same without the source itself.
+    fn command_for(&self, source: &Source) -> Command {
         let mut command = self.clang();
         command.arg("--start-no-unused-arguments");
         command
@@ -335,12 +345,7 @@ impl Build {
             .arg("-isystem")
             .arg(&self.runtime.headers)
             .arg("--end-no-unused-arguments");
+        command.args(&self.line.flags);
         command
-            .args(&self.line.flags)
-            .args(["-x", &source.language, &source.path]);
-        if source.path == "-" {
-            command.stdin(File::open(self.path_of(source))?);
-        }
-        Ok(command)
     }
 }

@@ -11,8 +11,7 @@ use crate::cache::{self, Workshop};
 use crate::conda;
 use crate::process::{find_on_path, setting};
 
-/// Rove reads this release's IR, and implements the calls that its OpenMP and exceptions make.
-pub const LLVM_VERSION: u32 = 22;
+pub const LLVM_VERSION: u32 = rove_llvm::VERSION;
 
 const SETTING: &str = "ROVE_LLVM";
 
@@ -62,7 +61,13 @@ fn check(bin: &Path) -> Result<()> {
         "the clang in {} is of another release",
         bin.display()
     );
-    Ok(())
+    library(bin).map(drop)
+}
+
+/// The shared library that the tools in `bin` are built on.
+pub fn library(bin: &Path) -> Result<PathBuf> {
+    rove_llvm::library_of(bin)
+        .with_context(|| format!("the clang in {} has no libLLVM", bin.display()))
 }
 
 fn fetch() -> Result<PathBuf> {

@@ -1,6 +1,8 @@
 //! What clang leaves undone in an object file.
 
 use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use wasm_encoder::{CustomSection, Section};
 use wasmparser::{Parser, Payload};
 
@@ -21,4 +23,32 @@ pub fn has_parallel_region(object: &[u8]) -> Result<bool> {
 pub fn add_section(object: &mut Vec<u8>, name: &str, data: &[u8]) {
     let (name, data) = (name.into(), data.into());
     CustomSection { name, data }.append_to(object);
+}
+
+/// Gives the module's object a section with a line of JSON for each record.
+pub fn add_records(
+    module: &rove_llvm::Module,
+    section: &str,
+    records: &[impl Serialize],
+) -> Result<()> {
+    let mut lines = Vec::new();
+    for record in records {
+        serde_json::to_writer(&mut lines, record)?;
+        lines.push(b'\n');
+    }
+    module.add_section(section, &lines);
+    Ok(())
+}
+
+/// The records of an object, or of all objects that went into a linked module.
+pub fn records<T: DeserializeOwned>(wasm: &[u8], name: &str) -> Result<Vec<T>> {
+    for payload in Parser::new(0).parse_all(wasm) {
+        if let Payload::CustomSection(section) = payload?
+            && section.name() == name
+        {
+            let lines = serde_json::Deserializer::from_slice(section.data()).into_iter();
+            return Ok(lines.collect::<Result<_, _>>()?);
+        }
+    }
+    Ok(Vec::new())
 }

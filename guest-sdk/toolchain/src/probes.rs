@@ -1,7 +1,8 @@
 //! What it takes for build systems to get true answers when they look for a function.
 
-use std::fs;
 use std::path::Path;
+
+use rove_llvm::Module;
 
 use crate::command_line::CommandLine;
 
@@ -30,27 +31,21 @@ pub fn linker_options(line: &CommandLine) -> Vec<String> {
     hidden.map(|name| format!("--wrap={name}")).collect()
 }
 
-/// Whether a source could be a probe for `setjmp` or `longjmp`: it or a flag names one, but not their header.
-pub fn may_probe_for_jumps(source: &Path, flags: &[String]) -> bool {
-    // A pipe can be read only once.
-    if !source.is_file() {
-        return false;
-    }
-    let text = fs::read(source).unwrap_or_default();
-    let text = String::from_utf8_lossy(&text);
-    let mut texts = flags.iter().map(String::as_str).chain([&*text]);
-    texts.any(|text| text.contains("setjmp") || text.contains("longjmp"))
-        && !text.contains("<setjmp.h>")
-}
-
 /// LLVM turns calls of these into exceptions, and crashes on a probe's, which have no arguments. It leaves
 /// their `sig` forms alone, which the library has too.
-pub fn hide_jumps(mut ir: String) -> String {
+pub fn hide_jumps(module: &Module) {
     for name in ["setjmp", "_setjmp", "longjmp", "_longjmp"] {
-        if ir.contains(&format!("@{name}()")) {
-            let other = format!("@sig{}(", name.trim_start_matches('_'));
-            ir = ir.replace(&format!("@{name}("), &other);
+        let Some(function) = module.function(name).filter(|it| it.is_declaration()) else {
+            continue;
+        };
+        let calls = function.calls();
+        let is_probed = calls.iter().any(|call| call.arguments().is_empty())
+            || (calls.is_empty() && function.signature().parameters.is_empty());
+        let other = format!("sig{}", name.trim_start_matches('_'));
+        match module.function(&other) {
+            _ if !is_probed => {}
+            Some(other) => function.replace_with(other),
+            None => function.set_name(&other),
         }
     }
-    ir
 }

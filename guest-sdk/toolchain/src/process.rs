@@ -4,7 +4,7 @@ use std::env;
 use std::fmt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Output};
+use std::process::{Child, Command, ExitStatus, Output};
 
 use anyhow::{Context, Result};
 
@@ -46,6 +46,10 @@ pub fn check(status: ExitStatus) -> Result<()> {
 /// Runs a compiler that talks to the user itself.
 pub fn run(command: &mut Command) -> Result<()> {
     check(command.status().with_context(|| cannot_start(command))?)
+}
+
+pub fn start(command: &mut Command) -> Result<Child> {
+    command.spawn().with_context(|| cannot_start(command))
 }
 
 pub fn capture(command: &mut Command) -> Result<Output> {

@@ -9,6 +9,7 @@ use include_dir::{Dir, include_dir};
 
 use crate::cache::{self, Workshop};
 use crate::headers::generated_headers;
+use crate::ir::{self, batch::Batch};
 use crate::limits::BUILT_IN_REGION_ARGUMENTS;
 use crate::target::Target;
 use crate::toolchain::Toolchain;
@@ -103,9 +104,6 @@ fn files(target: Target) -> Vec<File> {
     if target == Target::Linux64 {
         let dispatcher = dispatcher::source(0..=BUILT_IN_REGION_ARGUMENTS);
         files.push(("dispatcher.c".into(), dispatcher.into()));
-        // Clang's own header would hide one in the sysroot.
-        let stdarg = include_bytes!("../../c/musl/stdarg.h");
-        files.push(("include/stdarg.h".into(), stdarg.into()));
     }
     files
 }
@@ -124,14 +122,9 @@ impl Builder<'_> {
             let extension = path.extension().and_then(|extension| extension.to_str());
             matches!(extension, Some("c" | "cc" | "s"))
         };
-        let (commands, mut objects): (_, Vec<_>) = files
-            .filter(is_source)
-            .map(|path| self.compile(path))
-            .unzip();
-        self.workshop
-            .run_all("compile Rove's guest runtime", commands)?;
+        let mut objects = self.compile(files.filter(is_source))?;
         if self.target == Target::Linux64 {
-            objects.push(self.absent_system_calls(&objects)?);
+            objects.extend(self.absent_system_calls(&objects)?);
         }
         let mut archive = self.workshop.command(&self.toolchain.tool("llvm-ar"));
         archive
@@ -141,9 +134,32 @@ impl Builder<'_> {
             .run("archive Rove's guest runtime", archive.args(objects))
     }
 
-    /// The command, and the object that it leaves in the workshop.
-    fn compile(&self, source: &Path) -> (Command, String) {
-        let object = format!("{}.o", source.display()).replace('/', "-");
+    /// Returns the objects, which lie in the workshop.
+    fn compile<'a>(&self, sources: impl Iterator<Item = &'a Path>) -> Result<Vec<PathBuf>> {
+        let task = "compile Rove's guest runtime";
+        let (commands, outputs): (_, Vec<_>) = sources.map(|it| self.front_end(it)).unzip();
+        self.workshop.run_all(task, commands)?;
+        let (bitcode, assembled): (_, Vec<_>) =
+            (outputs.into_iter()).partition(|path| path.extension().is_some_and(|it| it == "bc"));
+        let triple = format!("--target={}", self.target.triple());
+        let flags = [&[triple.as_str()], self.flags, flags::EXCEPTIONS].concat();
+        let flags = flags.into_iter().map(Into::into).collect();
+        let compiled = ir::batch::compile(
+            self.workshop,
+            self.toolchain,
+            task,
+            &[Batch { flags, bitcode }],
+        )?;
+        Ok([compiled, assembled].concat())
+    }
+
+    /// The command, and the file that it leaves in the workshop: bitcode, or an object for assembly.
+    fn front_end(&self, source: &Path) -> (Command, PathBuf) {
+        let (action, ending) = match source.extension().is_some_and(|it| it == "s") {
+            true => (&["-c"][..], "o"),
+            false => (ir::FRONT_END, "bc"),
+        };
+        let output = format!("{}.{ending}", source.display()).replace('/', "-");
         let mut command = self.workshop.command(&self.toolchain.tool("clang"));
         command
             .current_dir(self.workshop.product())
@@ -161,14 +177,14 @@ impl Builder<'_> {
             }
         }
         command
-            .arg("-c")
+            .args(action)
             .arg(source)
-            .args(["-o", &format!("../{object}")]);
-        (command, object)
+            .args(["-o", &format!("../{output}")]);
+        (command, output.into())
     }
 
     /// Makes an object in which each system call that `objects` lack fails with `ENOSYS`.
-    fn absent_system_calls(&self, objects: &[String]) -> Result<String> {
+    fn absent_system_calls(&self, objects: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let mut list = self.workshop.command(&self.toolchain.tool("llvm-nm"));
         let listed = process::capture(list.args(["--defined-only", "-j"]).args(objects))?;
         process::check(listed.status)?;
@@ -185,9 +201,6 @@ impl Builder<'_> {
         }
         let source = Path::new("linux/absent.c");
         self.workshop.write(source, text.as_bytes())?;
-        let (mut command, object) = self.compile(source);
-        self.workshop
-            .run("compile the absent system calls", &mut command)?;
-        Ok(object)
+        self.compile([source].into_iter())
     }
 }

@@ -38,8 +38,6 @@ pub struct Function<'a> {
 pub struct Variable<'a> {
     pub name: &'a str,
     pub is_weak: bool,
-    pub size: u32,
-    pub alignment: u32,
 }
 
 pub struct Call {
@@ -67,7 +65,7 @@ impl<'a> Object<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
         let mut object = Object::default();
         let (mut types, mut import_names, mut function_types) = (vec![], vec![], vec![]);
-        let (mut symbols, mut alignments) = (vec![], vec![]);
+        let mut symbols = Vec::new();
         for payload in Parser::new(0).parse_all(bytes) {
             match payload? {
                 Payload::TypeSection(section) => {
@@ -100,11 +98,6 @@ impl<'a> Object<'a> {
                                 Linking::SymbolTable(table) => {
                                     symbols = table.into_iter().collect::<Result<_, _>>()?;
                                 }
-                                Linking::SegmentInfo(segments) => {
-                                    for segment in segments {
-                                        alignments.push(1u32.checked_shl(segment?.alignment));
-                                    }
-                                }
                                 Linking::InitFuncs(all) => {
                                     object.has_constructors = all.count() > 0
                                 }
@@ -132,13 +125,11 @@ impl<'a> Object<'a> {
                 SymbolInfo::Data {
                     flags,
                     name,
-                    symbol: Some(place),
+                    symbol: Some(_),
                 } if !flags.intersects(SymbolFlags::BINDING_LOCAL | SymbolFlags::ABSOLUTE) => {
                     object.variables.push(Variable {
                         name,
                         is_weak: flags.contains(SymbolFlags::BINDING_WEAK),
-                        size: place.size,
-                        alignment: (*alignments.get(place.index as usize)?)?,
                     });
                 }
                 _ => {}

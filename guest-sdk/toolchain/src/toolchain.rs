@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
+use rove_llvm::Llvm;
 
 use crate::runtime::Runtime;
 use crate::sysroot::libstdcxx;
@@ -25,6 +26,11 @@ impl Toolchain {
 
     pub fn tool(&self, name: &str) -> PathBuf {
         self.bin.join(name)
+    }
+
+    /// Loads the library that belongs to this clang.
+    pub fn llvm(&self) -> Result<Llvm> {
+        Llvm::load(&llvm::library(&self.bin)?)
     }
 
     pub fn clang(&self, target: Target) -> Command {

@@ -225,9 +225,11 @@ fn arguments(target: &Target, given: &[ValType]) -> Option<Vec<String>> {
         return None;
     }
     if target.is_variadic() {
-        arguments.extend(left.iter().map(|(number, _)| format!("a{number}")));
-        // `fcntl` and `ioctl` read a whole `long`, whatever they were given.
-        arguments.push(zero(ValType::I64));
+        // Adapters skip the IR step, so they fill the slots themselves.
+        arguments.extend(left.iter().map(|(number, kind)| match kind {
+            ValType::I32 => format!("(unsigned long)(unsigned)a{number}"),
+            _ => format!("a{number}"),
+        }));
     }
     Some(arguments)
 }

@@ -1,6 +1,6 @@
 //! Gives each common symbol the definition that GNU ld would.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -55,14 +55,4 @@ pub fn largest(module: &[u8]) -> Result<Option<String>> {
         }
     }
     Ok((!source.is_empty()).then_some(source))
-}
-
-/// Clang makes the lock of each name of a `critical` a common symbol even without `-fcommon`, so the
-/// linker finds it undefined. This is C source for those that it complains of.
-pub fn critical_locks(messages: &str) -> Option<String> {
-    let undefined = (messages.lines()).filter_map(|line| line.split_once("undefined symbol: "));
-    let locks = undefined.filter(|(_, name)| name.starts_with(".gomp_critical_user_"));
-    let names: BTreeSet<_> = locks.map(|(_, name)| name).collect();
-    let define = |(number, name)| format!("long lock{number}[4] __asm__(\"{name}\");\n");
-    (!names.is_empty()).then(|| names.into_iter().enumerate().map(define).collect())
 }

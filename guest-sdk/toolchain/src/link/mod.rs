@@ -43,7 +43,7 @@ fn link_program(build: &Build, mut inputs: Vec<Argument>, output: &Path) -> Resu
         inputs = objects.write(scratch)?;
     }
     inputs.extend_from_slice(&libraries);
-    let mut linked = link_once(build, &mut inputs)?;
+    let mut linked = link_once(build, &inputs)?;
     if linked.module.is_empty() {
         // The linker was only asked a question.
         return linked.show_messages(false);
@@ -52,7 +52,7 @@ fn link_program(build: &Build, mut inputs: Vec<Argument>, output: &Path) -> Resu
     let own = |inputs: &[Argument]| inputs[..inputs.len() - libraries.len()].to_vec();
     while let Some(more) = common::with_values(&own(&inputs), &linked.module, scratch)? {
         inputs = [&more[..], &libraries].concat();
-        linked = link_once(build, &mut inputs)?;
+        linked = link_once(build, &inputs)?;
     }
     if wrongly_called_function(&linked)?.is_some() {
         let mut objects = Objects::read(&inputs)?;
@@ -72,12 +72,8 @@ fn link_program(build: &Build, mut inputs: Vec<Argument>, output: &Path) -> Resu
     launcher::write_program(output, &linked.module)
 }
 
-fn link_once(build: &Build, inputs: &mut Vec<Argument>) -> Result<Linked> {
-    let linked = linker::run(build, inputs)?;
-    match common::critical_locks(&linked.stderr) {
-        Some(locks) => link_after(build, &locks, inputs),
-        None => linked.check(),
-    }
+fn link_once(build: &Build, inputs: &[Argument]) -> Result<Linked> {
+    linker::run(build, inputs)?.check()
 }
 
 /// Links again, with some C of ours in front of the inputs.

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::cache::{self, Workshop};
+use crate::ir::{self, batch::Batch};
 use crate::llvm::LLVM_VERSION;
 use crate::sources::Source;
 use crate::target::Target;
@@ -35,7 +36,11 @@ pub fn c_library(toolchain: &Toolchain, target: Target) -> Result<(PathBuf, Vec<
 /// The name of an entry that is built from `source`. `recipe` is the other data that decides its
 /// contents. When a change to the code alters them, the prefix must change.
 fn entry_name(prefix: &str, source: &Source, recipe: impl std::fmt::Debug) -> String {
-    let key = format!("{LLVM_VERSION} {} {recipe:?}", source.digest);
+    let key = format!(
+        "{LLVM_VERSION} {} {} {recipe:?}",
+        ir::REVISION,
+        source.digest
+    );
     cache::keyed_name(prefix, [key.as_bytes()])
 }
 
@@ -74,19 +79,22 @@ fn build_archive(
     archive: &str,
     groups: Vec<(Vec<OsString>, Vec<PathBuf>)>,
 ) -> Result<()> {
-    let (mut commands, mut objects) = (Vec::new(), Vec::new());
+    let (mut commands, mut batches) = (Vec::new(), Vec::new());
     for (index, (flags, sources)) in groups.into_iter().enumerate() {
         // Clang names an object after its source, and two groups may have the same name.
         let folder = PathBuf::from(format!("objects/{index}"));
         fs::create_dir_all(workshop.directory().join(&folder))?;
         let names = sources.iter().flat_map(|source| source.file_name());
-        objects.extend(names.map(|name| folder.join(name).with_extension("o")));
+        let bitcode = Vec::from_iter(names.map(|name| folder.join(name).with_extension("bc")));
         let mut command = workshop.command(&toolchain.tool("clang"));
         command.current_dir(workshop.directory().join(folder));
-        command.args(flags).arg("-c").args(sources);
+        command.args(&flags).args(ir::FRONT_END).args(sources);
         commands.push(command);
+        batches.push(Batch { flags, bitcode });
     }
-    workshop.run_all(&format!("compile {archive}"), commands)?;
+    let task = format!("compile {archive}");
+    workshop.run_all(&task, commands)?;
+    let objects = ir::batch::compile(workshop, toolchain, &task, &batches)?;
     // An archive begins with this line, and replacing it drops the members of an earlier try.
     workshop.write(archive, b"!<arch>\n")?;
     let mut command = workshop.command(&toolchain.tool("llvm-ar"));

@@ -1,0 +1,56 @@
+//! The IR step, which gives the code of clang's front end the guest's ABI before it is optimized.
+//!
+//! Everything that is linked into a guest goes through it: one run of clang writes bitcode, we edit that
+//! through LLVM's own library, and another run with the same flags optimizes it and generates code. What
+//! the link step must know goes into custom sections, so it survives in `-S` and `-emit-llvm` output too.
+
+pub mod batch;
+mod pipeline;
+mod variadic;
+
+use anyhow::Result;
+use rove_llvm::{Llvm, Module};
+
+use crate::target::Target;
+use crate::{common, probes};
+
+pub use pipeline::Pipeline;
+
+/// Part of the name of each library in the cache. It must rise when the step would change their code.
+pub const REVISION: u32 = 1;
+
+/// With these, clang writes what [`edit`] takes.
+pub const FRONT_END: &[&str] = &[
+    "-c",
+    "-emit-llvm",
+    "-fno-discard-value-names",
+    "-Xclang",
+    "-disable-llvm-passes",
+];
+
+/// For the second run of clang, beside the flags of the first, which has already warned of those.
+const BACK_END: &[&str] = &[
+    "-Qunused-arguments",
+    "-Wno-overriding-option",
+    "-fno-verify-intermediate-code",
+    "-x",
+    "ir",
+];
+
+fn edit(llvm: Llvm, bitcode: &[u8]) -> Result<Vec<u8>> {
+    let mut module = Module::parse(llvm, bitcode)?;
+    probes::hide_jumps(&module);
+    module.sweep();
+    finish(module)
+}
+
+/// The edits that all languages need.
+fn finish(module: Module) -> Result<Vec<u8>> {
+    common::weaken(&module)?;
+    // Rust's code is compiled elsewhere, and has WebAssembly's standard ABI.
+    if Target::named(&module.triple()) == Some(Target::Linux64) {
+        variadic::give_slots(&module);
+        crate::prototypes::record(&module)?;
+    }
+    module.into_bitcode()
+}

@@ -1,0 +1,91 @@
+//! Basic blocks and their instructions.
+
+use crate::library::{Ref, call, list, non_null};
+use crate::value::class;
+use crate::{Module, Signature, Value};
+
+#[derive(Clone, Copy)]
+pub struct Block<'m> {
+    pub(crate) module: &'m Module,
+    pub(crate) raw: Ref,
+}
+
+class!(Instruction: Value);
+class!(
+    /// A `call` or an `invoke`.
+    Call: Instruction
+);
+
+/// With `LLVMOpcode`'s numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Opcode {
+    Return = 1,
+    Invoke = 5,
+    Alloca = 26,
+    Load = 27,
+    Store = 28,
+    GetElementPtr = 29,
+    Call = 45,
+}
+
+impl<'m> Block<'m> {
+    pub fn instructions(self) -> Vec<Instruction<'m>> {
+        let (first, next) = (call!(LLVMGetFirstInstruction(self.raw)), |raw| {
+            call!(LLVMGetNextInstruction(raw))
+        });
+        list(first, next, |raw| Instruction::new(self.module, raw))
+    }
+}
+
+impl<'m> Instruction<'m> {
+    pub fn is(self, opcode: Opcode) -> bool {
+        call!(LLVMGetInstructionOpcode(self.raw)) == opcode as i32
+    }
+
+    pub(crate) fn is_call(self) -> bool {
+        self.is(Opcode::Call) || self.is(Opcode::Invoke)
+    }
+
+    /// The one that follows it in its block.
+    pub fn next(self) -> Option<Instruction<'m>> {
+        let raw = non_null(call!(LLVMGetNextInstruction(self.raw)))?;
+        Some(Instruction::new(self.module, raw))
+    }
+
+    pub fn operands(self) -> Vec<Value<'m>> {
+        let operand = |index| Value::new(self.module, call!(LLVMGetOperand(self.raw, index)));
+        (0..self.operand_count()).map(operand).collect()
+    }
+
+    fn operand_count(self) -> u32 {
+        call!(LLVMGetNumOperands(self.raw)) as u32
+    }
+
+    pub fn set_operand(self, index: usize, value: Value<'m>) {
+        assert!(index < self.operand_count() as usize);
+        call!(LLVMSetOperand(self.raw, index as u32, value.raw));
+    }
+
+    /// It stays in its block until the next sweep.
+    pub fn erase(self) {
+        self.module.erase_later(self);
+    }
+}
+
+impl<'m> Call<'m> {
+    pub fn callee(self) -> Value<'m> {
+        Value::new(self.module, call!(LLVMGetCalledValue(self.raw)))
+    }
+
+    /// The type with which it calls, which may differ from the callee's own.
+    pub fn signature(self) -> Signature<'m> {
+        Signature::new(self.module, call!(LLVMGetCalledFunctionType(self.raw)))
+    }
+
+    /// These are its first operands.
+    pub fn arguments(self) -> Vec<Value<'m>> {
+        let mut operands = self.operands();
+        operands.truncate(call!(LLVMGetNumArgOperands(self.raw)) as usize);
+        operands
+    }
+}
