@@ -75,7 +75,7 @@ static void windows_have_attributes_and_handlers(void) {
     MPI_Win_get_info(win, &hints);
     MPI_Info_get_nkeys(hints, &keys);
     MPI_Win_flush_all(win);
-    CHECK(found == handler && keys == 0 && reported == MPI_ERR_RMA_SYNC);
+    CHECK(found == handler && keys == 6 && reported == MPI_ERR_RMA_SYNC);
 
     MPI_Win_lock_all(MPI_MODE_NOCHECK, win);
     MPI_Put(&one, 1, MPI_INT, next, 0, 1, MPI_INT, win);

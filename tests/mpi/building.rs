@@ -38,18 +38,14 @@ fn every_declared_call_links_and_loads() {
 #[test]
 fn every_call_that_is_left_out_fails_to_link_with_its_own_reason() {
     let functions = declared_in("__rove_mpi_absent.h");
-    assert!(functions.len() > 20);
+    assert!(functions.len() > 10);
     let folder = program_using(&functions);
     let linked = folder.rove("cc all.c -Wl,--error-limit=0 -o all.wasm");
     for name in &functions {
         linked.fails(1, &format!("`{name}` is not available: "));
     }
-    for words in [
-        "`MPI_Comm_spawn` is not available: a job cannot start or contact others",
-        "`MPI_Win_allocate_shared` is not available: ranks share no memory",
-    ] {
-        linked.fails(1, words);
-    }
+    let words = "`MPI_Comm_spawn` is not available: a job cannot start or contact others";
+    linked.fails(1, words);
     assert!(!linked.stderr.contains("not in MPI 3.1"), "{linked:?}");
     assert!(!folder.path("all.wasm").exists());
 }

@@ -423,6 +423,30 @@ int MPI_Win_post(MPI_Group group, int assertions, MPI_Win win);
 int MPI_Win_start(MPI_Group group, int assertions, MPI_Win win);
 int MPI_Win_test(MPI_Win win, int *flag);
 
+/* Shared windows */
+int MPI_Win_allocate_shared(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *base, MPI_Win *win);
+int MPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit, void *base);
+
+/* Generalized requests */
+typedef int MPI_Grequest_query_function(void *extra, MPI_Status *status);
+typedef int MPI_Grequest_free_function(void *extra);
+typedef int MPI_Grequest_cancel_function(void *extra, int complete);
+int MPI_Grequest_start(MPI_Grequest_query_function *query, MPI_Grequest_free_function *release,
+    MPI_Grequest_cancel_function *cancel, void *extra, MPI_Request *request);
+int MPI_Grequest_complete(MPI_Request request);
+
+/* The external32 representation */
+int MPI_Pack_external(const char *datarep, const void *in, int count, MPI_Datatype type, void *out, MPI_Aint size,
+    MPI_Aint *position);
+int MPI_Unpack_external(const char *datarep, const void *in, MPI_Aint size, MPI_Aint *position, void *out, int count,
+    MPI_Datatype type);
+int MPI_Pack_external_size(const char *datarep, int count, MPI_Datatype type, MPI_Aint *size);
+
+/* Fortran's kinds */
+int MPI_Type_create_f90_integer(int range, MPI_Datatype *newtype);
+int MPI_Type_create_f90_real(int precision, int range, MPI_Datatype *newtype);
+int MPI_Type_create_f90_complex(int precision, int range, MPI_Datatype *newtype);
+
 /* Handles are the same in Fortran. */
 #define MPI_Comm_c2f(handle) ((MPI_Fint)(handle))
 #define MPI_Comm_f2c(handle) ((MPI_Comm)(handle))

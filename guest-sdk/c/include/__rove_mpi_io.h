@@ -9,19 +9,6 @@ extern "C" {
 #define ROVE_MPI_IO
 #endif
 
-#define MPI_MODE_RDONLY 32
-#define MPI_MODE_RDWR 64
-#define MPI_MODE_WRONLY 128
-#define MPI_MODE_CREATE 256
-#define MPI_MODE_EXCL 512
-#define MPI_MODE_DELETE_ON_CLOSE 1024
-#define MPI_MODE_UNIQUE_OPEN 2048
-#define MPI_MODE_SEQUENTIAL 4096
-#define MPI_MODE_APPEND 8192
-#define MPI_SEEK_SET 0
-#define MPI_SEEK_CUR 1
-#define MPI_SEEK_END 2
-#define MPI_DISPLACEMENT_CURRENT (-1)
 typedef void MPI_File_errhandler_function(MPI_File *file, int *code, ...);
 int MPI_File_open(MPI_Comm comm, const char *name, int mode, MPI_Info info, MPI_File *file) ROVE_MPI_IO;
 int MPI_File_close(MPI_File *file) ROVE_MPI_IO;
@@ -94,10 +81,10 @@ int MPI_File_read_at_all_end(MPI_File file, void *buffer, MPI_Status *status) RO
 int MPI_File_write_all_end(MPI_File file, const void *buffer, MPI_Status *status) ROVE_MPI_IO;
 int MPI_File_write_ordered_end(MPI_File file, const void *buffer, MPI_Status *status) ROVE_MPI_IO;
 int MPI_File_write_at_all_end(MPI_File file, const void *buffer, MPI_Status *status) ROVE_MPI_IO;
-int MPI_File_create_errhandler(MPI_File_errhandler_function *function, MPI_Errhandler *handler) ROVE_MPI_IO;
-int MPI_File_set_errhandler(MPI_File file, MPI_Errhandler handler) ROVE_MPI_IO;
-int MPI_File_get_errhandler(MPI_File file, MPI_Errhandler *handler) ROVE_MPI_IO;
-int MPI_File_call_errhandler(MPI_File file, int code) ROVE_MPI_IO;
+int MPI_File_create_errhandler(MPI_File_errhandler_function *function, MPI_Errhandler *handler);
+int MPI_File_set_errhandler(MPI_File file, MPI_Errhandler handler);
+int MPI_File_get_errhandler(MPI_File file, MPI_Errhandler *handler);
+int MPI_File_call_errhandler(MPI_File file, int code);
 
 #ifdef __cplusplus
 }

@@ -36,6 +36,18 @@ typedef struct MPI_Status {
     size_t __bytes;
 } MPI_Status;
 
+/* A status of Fortran's, as `use mpi_f08` has it, and as an array of integers. */
+typedef struct MPI_F08_status {
+    MPI_Fint MPI_SOURCE;
+    MPI_Fint MPI_TAG;
+    MPI_Fint MPI_ERROR;
+    MPI_Fint __rest[3];
+} MPI_F08_status;
+#define MPI_F_STATUS_SIZE 6
+#define MPI_F_SOURCE 0
+#define MPI_F_TAG 1
+#define MPI_F_ERROR 2
+
 #define MPI_COMM_NULL ((MPI_Comm)0)
 #define MPI_COMM_WORLD ((MPI_Comm)0x01000000)
 #define MPI_COMM_SELF ((MPI_Comm)0x01000001)
@@ -86,6 +98,33 @@ typedef struct MPI_Status {
 #define MPI_CXX_FLOAT_COMPLEX ((MPI_Datatype)0x03000027)
 #define MPI_CXX_DOUBLE_COMPLEX ((MPI_Datatype)0x03000028)
 #define MPI_CXX_LONG_DOUBLE_COMPLEX ((MPI_Datatype)0x03000029)
+#define MPI_INTEGER ((MPI_Datatype)0x0300002a)
+#define MPI_REAL ((MPI_Datatype)0x0300002b)
+#define MPI_DOUBLE_PRECISION ((MPI_Datatype)0x0300002c)
+#define MPI_COMPLEX ((MPI_Datatype)0x0300002d)
+#define MPI_DOUBLE_COMPLEX ((MPI_Datatype)0x0300002e)
+#define MPI_LOGICAL ((MPI_Datatype)0x0300002f)
+#define MPI_CHARACTER ((MPI_Datatype)0x03000030)
+#define MPI_INTEGER1 ((MPI_Datatype)0x03000031)
+#define MPI_INTEGER2 ((MPI_Datatype)0x03000032)
+#define MPI_INTEGER4 ((MPI_Datatype)0x03000033)
+#define MPI_INTEGER8 ((MPI_Datatype)0x03000034)
+#define MPI_INTEGER16 ((MPI_Datatype)0x03000035)
+#define MPI_REAL4 ((MPI_Datatype)0x03000036)
+#define MPI_REAL8 ((MPI_Datatype)0x03000037)
+#define MPI_REAL16 ((MPI_Datatype)0x03000038)
+#define MPI_COMPLEX8 ((MPI_Datatype)0x03000039)
+#define MPI_COMPLEX16 ((MPI_Datatype)0x0300003a)
+#define MPI_COMPLEX32 ((MPI_Datatype)0x0300003b)
+#define MPI_LOGICAL1 ((MPI_Datatype)0x0300003c)
+#define MPI_LOGICAL2 ((MPI_Datatype)0x0300003d)
+#define MPI_LOGICAL4 ((MPI_Datatype)0x0300003e)
+#define MPI_LOGICAL8 ((MPI_Datatype)0x0300003f)
+#define MPI_2INTEGER ((MPI_Datatype)0x03000040)
+#define MPI_2REAL ((MPI_Datatype)0x03000041)
+#define MPI_2DOUBLE_PRECISION ((MPI_Datatype)0x03000042)
+#define MPI_LB ((MPI_Datatype)0x03000043)
+#define MPI_UB ((MPI_Datatype)0x03000044)
 #define MPI_LONG_LONG MPI_LONG_LONG_INT
 #define MPI_C_COMPLEX MPI_C_FLOAT_COMPLEX
 
@@ -231,6 +270,10 @@ typedef struct MPI_Status {
 #define MPI_COMBINER_F90_REAL 13
 #define MPI_COMBINER_F90_COMPLEX 14
 #define MPI_COMBINER_F90_INTEGER 15
+/* MPI 2 had these. No datatype has them. */
+#define MPI_COMBINER_HVECTOR_INTEGER 16
+#define MPI_COMBINER_HINDEXED_INTEGER 17
+#define MPI_COMBINER_STRUCT_INTEGER 18
 #define MPI_ORDER_C 0
 #define MPI_ORDER_FORTRAN 1
 #define MPI_DISTRIBUTE_BLOCK 0
@@ -268,6 +311,20 @@ typedef struct MPI_Status {
 #define MPI_WIN_FLAVOR_SHARED 4
 #define MPI_WIN_UNIFIED 0
 #define MPI_WIN_SEPARATE 1
+
+#define MPI_MODE_RDONLY 32
+#define MPI_MODE_RDWR 64
+#define MPI_MODE_WRONLY 128
+#define MPI_MODE_CREATE 256
+#define MPI_MODE_EXCL 512
+#define MPI_MODE_DELETE_ON_CLOSE 1024
+#define MPI_MODE_UNIQUE_OPEN 2048
+#define MPI_MODE_SEQUENTIAL 4096
+#define MPI_MODE_APPEND 8192
+#define MPI_SEEK_SET 0
+#define MPI_SEEK_CUR 1
+#define MPI_SEEK_END 2
+#define MPI_DISPLACEMENT_CURRENT (-1)
 
 #define MPI_ADAPT_FALSE 0
 #define MPI_ADAPT_TRUE 1

@@ -141,8 +141,7 @@ void forget_if_buffered(MPI_Request request) {
 
 int MPI_Buffer_attach(void *buffer, int size) {
     REQUIRE(WORLD, size >= 0, ARG);
-    uint64_t memory_size = (uint64_t)__builtin_wasm_memory_size(0) << 16;
-    REQUIRE(WORLD, (buffer || size == 0) && (uintptr_t)buffer + (uint64_t)size <= memory_size, BUFFER);
+    REQUIRE(WORLD, (buffer || size == 0) && is_in_memory(buffer, size), BUFFER);
     pthread_mutex_lock(&guard);
     bool was_attached = is_attached;
     if (!was_attached)

@@ -1,32 +1,8 @@
 /* Datatypes: their life, and questions about them. */
 #include "datatype.h"
 
-/* In the order of their handles. */
-static const char *const names[] = {
-    "CHAR", "SIGNED_CHAR", "UNSIGNED_CHAR", "BYTE", "WCHAR", "SHORT", "UNSIGNED_SHORT", "INT", "UNSIGNED", "LONG",
-    "UNSIGNED_LONG", "LONG_LONG_INT", "UNSIGNED_LONG_LONG", "FLOAT", "DOUBLE", "LONG_DOUBLE", "C_BOOL", "INT8_T",
-    "INT16_T", "INT32_T", "INT64_T", "UINT8_T", "UINT16_T", "UINT32_T", "UINT64_T", "C_FLOAT_COMPLEX",
-    "C_DOUBLE_COMPLEX", "C_LONG_DOUBLE_COMPLEX", "AINT", "OFFSET", "COUNT", "PACKED", "FLOAT_INT", "DOUBLE_INT",
-    "LONG_INT", "2INT", "SHORT_INT", "LONG_DOUBLE_INT", "CXX_BOOL", "CXX_FLOAT_COMPLEX", "CXX_DOUBLE_COMPLEX",
-    "CXX_LONG_DOUBLE_COMPLEX",
-};
-enum { PREDEFINED = sizeof names / sizeof *names };
-static struct object predefined[PREDEFINED];
-
-struct derived {
-    struct object object;
-    /* Those that the program holds. */
-    int handles;
-    /* Its handles, and the recipes and requests that name it. */
-    int users;
-    int combiner, integers, addresses, types;
-    /* The addresses, and then the integers and the datatypes. */
-    MPI_Aint contents[];
-};
-
-static struct table derived_types = {TYPE};
-
-static bool is_predefined(MPI_Datatype type) { return type >> 24 == TYPE && index_of(type) < PREDEFINED; }
+static struct object predefined[PREDEFINED_TYPES];
+struct table derived_types = {TYPE};
 
 static struct derived *find_derived(MPI_Datatype type) {
     struct derived *derived = look_up(&derived_types, type);
@@ -40,14 +16,11 @@ struct object *find_type(MPI_Datatype type) {
     lock_library();
     if (!object->handle) {
         object->handle = type;
-        strcat(strcpy(object->name, "MPI_"), names[index_of(type)]);
+        strcpy(object->name, predefined_types[index_of(type)].name);
     }
     unlock_library();
     return object;
 }
-
-static int *integers_of(struct derived *derived) { return (int *)(derived->contents + derived->addresses); }
-static int *parts_of(struct derived *derived) { return integers_of(derived) + derived->integers; }
 
 void retain_type(MPI_Datatype type) {
     struct derived *derived = look_up(&derived_types, type);
@@ -92,6 +65,7 @@ int adopt_type(int answer, const struct recipe *recipe, MPI_Datatype *newtype) {
     append(end, recipe->types);
     for (int index = 0; index < types; index++)
         retain_type(parts_of(derived)[index]);
+    derived->signature = recipe->basic ? signature_of(recipe->basic) : compose_signature(derived);
     *newtype = type;
     return MPI_SUCCESS;
 }
@@ -103,7 +77,8 @@ int MPI_Type_commit(MPI_Datatype *type) {
 
 int MPI_Type_free(MPI_Datatype *type) {
     struct derived *derived = type ? find_derived(*type) : NULL;
-    REQUIRE(WORLD, derived, TYPE);
+    /* Those for Fortran's kinds count as predefined. */
+    REQUIRE(WORLD, derived && derived->combiner < MPI_COMBINER_F90_REAL, TYPE);
     if (derived->handles == 1)
         TRY(RAISE(WORLD, delete_attributes(&derived->object)));
     was_last(&derived->handles);
@@ -171,24 +146,4 @@ int MPI_Type_get_contents(MPI_Datatype type, int max_integers, int max_addresses
         }
     }
     return MPI_SUCCESS;
-}
-
-int MPI_Type_match_size(int typeclass, int size, MPI_Datatype *type) {
-    static const struct {
-        int typeclass, size;
-        MPI_Datatype type;
-    } known[] = {
-        {MPI_TYPECLASS_INTEGER, 1, MPI_INT8_T},         {MPI_TYPECLASS_INTEGER, 2, MPI_INT16_T},
-        {MPI_TYPECLASS_INTEGER, 4, MPI_INT32_T},        {MPI_TYPECLASS_INTEGER, 8, MPI_INT64_T},
-        {MPI_TYPECLASS_REAL, 4, MPI_FLOAT},             {MPI_TYPECLASS_REAL, 8, MPI_DOUBLE},
-        {MPI_TYPECLASS_REAL, 16, MPI_LONG_DOUBLE},      {MPI_TYPECLASS_COMPLEX, 8, MPI_C_FLOAT_COMPLEX},
-        {MPI_TYPECLASS_COMPLEX, 16, MPI_C_DOUBLE_COMPLEX}, {MPI_TYPECLASS_COMPLEX, 32, MPI_C_LONG_DOUBLE_COMPLEX},
-    };
-    for (size_t index = 0; type && index < sizeof known / sizeof *known; index++) {
-        if (known[index].typeclass == typeclass && known[index].size == size) {
-            *type = known[index].type;
-            return MPI_SUCCESS;
-        }
-    }
-    return RAISE(WORLD, MPI_ERR_ARG);
 }

@@ -9,9 +9,9 @@ enum { WORLD_SEED = 1, SELF_SEED };
 
 enum phase phase;
 struct place own_place;
+int provided_level;
 struct table comms = {COMM, .first = 2}, windows = {WINDOW};
 
-static int provided_level;
 static pthread_t main_thread;
 
 static int predefine(MPI_Comm handle, uint64_t context, int first, int end, const char *name) {
@@ -85,10 +85,9 @@ int MPI_Get_library_version(char *text, int *length) {
     return MPI_SUCCESS;
 }
 
-/* A rank may move at any moment, so its host's name would mean nothing. */
 int MPI_Get_processor_name(char *text, int *length) {
     REQUIRE(WORLD, text && length, ARG);
-    copy_text(text, "rove", MPI_MAX_PROCESSOR_NAME, length);
+    copy_text(text, PROCESSOR_NAME, MPI_MAX_PROCESSOR_NAME, length);
     return MPI_SUCCESS;
 }
 

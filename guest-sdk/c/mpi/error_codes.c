@@ -1,6 +1,9 @@
 /* Error classes, codes and their texts. A predefined code is its own class. */
 #include "library.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #define TEXT(class, text) [MPI_ERR_##class] = "MPI_ERR_" #class ": " text
 
 static const char *const texts[] = {
@@ -40,7 +43,8 @@ static const char *const texts[] = {
     TEXT(RMA_SYNC, "the call does not fit the window's epochs"),
     TEXT(RMA_RANGE, "the access is outside the target's window"),
     TEXT(RMA_ATTACH, "the memory overlaps some that is attached"),
-    TEXT(RMA_SHARED, "the memory cannot be shared"),
+    TEXT(RMA_SHARED, "ranks share no memory, so that each can move alone: use a communicator from "
+                     "MPI_Comm_split_type with MPI_COMM_TYPE_SHARED, or MPI_Win_allocate"),
     TEXT(RMA_FLAVOR, "the window is not of a kind that this call takes"),
     TEXT(UNSUPPORTED_DATAREP, "the data representation is not supported"),
     TEXT(UNSUPPORTED_OPERATION, "the operation is not supported"),
@@ -77,20 +81,56 @@ static bool is_predefined(int code) { return code >= MPI_SUCCESS && code <= MPI_
 
 static struct code *find_code(int code) { return code == index_of(code) ? look_up(&codes, CODE << 24 | code) : NULL; }
 
-const char *error_text(int code) {
+/* The details of each class's latest error. They are `fresh` until it has been raised. */
+static struct details {
+    bool is_fresh;
+    char *text;
+} details[MPI_ERR_LASTCODE + 1];
+
+void explain_error(int class, const char *format, ...) {
+    char *text = malloc(MPI_MAX_ERROR_STRING);
+    if (text) {
+        int length = sprintf(text, "%.*s: ", (int)strcspn(texts[class], ":"), texts[class]);
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(text + length, MPI_MAX_ERROR_STRING - length, format, arguments);
+        va_end(arguments);
+    }
+    lock_library();
+    free(details[class].text);
+    details[class] = (struct details){true, text};
+    unlock_library();
+}
+
+void note_raised(int code) {
+    if (!is_predefined(code))
+        return;
+    lock_library();
+    if (!details[code].is_fresh) {
+        free(details[code].text);
+        details[code].text = NULL;
+    }
+    details[code].is_fresh = false;
+    unlock_library();
+}
+
+bool describe_error(int code, char *text, int *length) {
     const struct code *added = find_code(code);
-    return is_predefined(code) ? texts[code] : added ? added->text : NULL;
+    lock_library();
+    const char *known = is_predefined(code) ? details[code].text ?: texts[code] : added ? added->text : NULL;
+    copy_text(text, known ?: "", MPI_MAX_ERROR_STRING, length);
+    unlock_library();
+    return known;
 }
 
 int MPI_Error_class(int code, int *errorclass) {
-    REQUIRE(WORLD, errorclass && error_text(code), ARG);
+    REQUIRE(WORLD, errorclass && (is_predefined(code) || find_code(code)), ARG);
     *errorclass = is_predefined(code) ? code : find_code(code)->class;
     return MPI_SUCCESS;
 }
 
 int MPI_Error_string(int code, char *text, int *length) {
-    REQUIRE(WORLD, text && length && error_text(code), ARG);
-    copy_text(text, error_text(code), MPI_MAX_ERROR_STRING, length);
+    REQUIRE(WORLD, text && length && describe_error(code, text, length), ARG);
     return MPI_SUCCESS;
 }
 

@@ -1,7 +1,7 @@
 /* What the parts of the MPI library share.
  *
  * Internal functions return an error class. Only the MPI calls raise it, with RAISE or REQUIRE,
- * which go to the error handler of a communicator or a window. */
+ * which go to the error handler of a communicator, a window or a file. */
 #pragma once
 
 #include <mpi.h>
@@ -93,10 +93,14 @@ void unlock_library(void) INTERNAL(unlock);
 /* Zeroed, and not null for no items. */
 void *allocate(int64_t count, size_t size) INTERNAL(allocate);
 void copy_text(char *into, const char *text, size_t size, int *length) INTERNAL(copy_text);
+static inline bool is_in_memory(const void *address, uint64_t bytes) {
+    uint64_t size = (uint64_t)__builtin_wasm_memory_size(0) << 16;
+    return (uintptr_t)address <= size && bytes <= size - (uintptr_t)address;
+}
 static inline void retain(int *users) { __atomic_add_fetch(users, 1, __ATOMIC_RELAXED); }
 static inline bool was_last(int *users) { return __atomic_sub_fetch(users, 1, __ATOMIC_ACQ_REL) == 0; }
 
-/* What communicators, datatypes and windows have in common. */
+/* What communicators, datatypes, windows and files have in common. */
 struct object {
     int handle;
     MPI_Errhandler handler;
@@ -106,6 +110,11 @@ struct object {
 struct object *find_type(MPI_Datatype type) INTERNAL(find_type);
 extern struct table windows INTERNAL(windows);
 static inline struct object *find_window(MPI_Win win) { return look_up(&windows, win); }
+/* The scope of an error that has no open file. Its handler is that of MPI_FILE_NULL, which new files inherit. */
+enum { NO_FILE = OPEN_FILE << 24 };
+extern struct object no_file INTERNAL(no_file);
+extern struct table files INTERNAL(files);
+static inline struct object *find_file(MPI_File file) { return look_up(&files, file); }
 
 /* attributes.c */
 int copy_attributes(const struct object *from, struct object *into) INTERNAL(copy_attributes);
@@ -117,12 +126,22 @@ _Noreturn void end_job(int code, const char *call, const char *reason) INTERNAL(
 void retain_handler(MPI_Errhandler handler) INTERNAL(retain_handler);
 void release_handler(MPI_Errhandler handler) INTERNAL(release_handler);
 
-/* error_codes.c. The text is null if there is no such code. */
-const char *error_text(int code) INTERNAL(error_text);
+/* error_codes.c. `text` has room for MPI_MAX_ERROR_STRING bytes. The answer is false if there is no such code. */
+bool describe_error(int code, char *text, int *length) INTERNAL(describe_error);
+/* Gives the details of an error that is about to be raised. They are the text of its predefined class, until another
+ * error of that class is raised. */
+__attribute__((format(printf, 2, 3))) void explain_error(int class, const char *format, ...) INTERNAL(explain_error);
+void note_raised(int code) INTERNAL(note_raised);
 extern int last_error_code INTERNAL(last_error_code);
 
 /* info.c */
 bool is_info_or_null(MPI_Info info) INTERNAL(is_info_or_null);
+/* Makes an info object of `key, value, ..., NULL`. */
+int make_info(const char *const *pairs, MPI_Info *info) INTERNAL(make_info);
+/* Gives each key of `info` the value that it has in `changes`, if any. */
+void update_info(MPI_Info info, MPI_Info changes) INTERNAL(update_info);
+int copy_info(MPI_Info info, MPI_Info *copy) INTERNAL(copy_info);
+void destroy_info(MPI_Info info) INTERNAL(destroy_info);
 
 /* groups.c. A group never changes, and is shared. */
 struct group {
@@ -198,6 +217,19 @@ MPI_User_function *function_of(MPI_Op op) INTERNAL(function_of);
 
 /* requests.c. Waits for all, and returns the first error. */
 int await_each(MPI_Request *requests, int count, const char *call) INTERNAL(await_each);
+/* Makes a request that any thread may finish, also after the program has freed it. An error in its status goes to the
+ * handler of `scope`, at its completion. */
+int pending_request(int scope, MPI_Request *request) INTERNAL(pending_request);
+static inline void finish_request(MPI_Request request, MPI_Status status) { host(end_request)(request, &status); }
+
+/* generalized.c. The host wakes whoever waits for such a request, and knows none of its callbacks. */
+extern struct table generalized INTERNAL(generalized);
+/* These give the errors of the callbacks. */
+int query_generalized(MPI_Request request, MPI_Status *status) INTERNAL(query_generalized);
+int cancel_generalized(MPI_Request request) INTERNAL(cancel_generalized);
+int free_generalized(MPI_Request *request) INTERNAL(free_generalized);
+/* Has `function` run once, when a call first finds the request of this collective complete. */
+int at_completion(MPI_Request request, void (*function)(void *), void *argument) INTERNAL(at_completion);
 
 /* A call that gives one status returns its error, and leaves MPI_ERROR to the program. */
 static inline void give_status(MPI_Status *status, MPI_Status found) {
@@ -209,6 +241,14 @@ static inline void give_status(MPI_Status *status, MPI_Status found) {
 
 /* point_to_point.c */
 int packed_size(int count, MPI_Datatype type, int *bytes) INTERNAL(packed_size);
+/* Describes any number of packed bytes. If an int cannot count them, they are one item of a datatype of their own. */
+int packed_items(const void *address, MPI_Aint bytes, struct items *items) INTERNAL(packed_items);
+/* Frees that datatype at the end of its block. */
+#define TEMPORARY_ITEMS __attribute__((cleanup(free_packed_type)))
+static inline void free_packed_type(struct items *items) {
+    if (items->type != MPI_PACKED)
+        host(free_type)(items->type);
+}
 int exchange(struct items out, int dest, int sendtag, struct items in, int source, int recvtag, MPI_Comm comm,
              MPI_Status *status, const char *call) INTERNAL(exchange);
 
@@ -220,9 +260,30 @@ void drain_buffer(const char *call) INTERNAL(drain_buffer);
 /* datatypes.c. Keeps a derived datatype usable after the program has freed it. */
 void retain_type(MPI_Datatype type) INTERNAL(retain_type);
 void release_type(MPI_Datatype type) INTERNAL(release_type);
+/* Lists the runs that hold `bytes` packed bytes from `first`, in items that go on for ever. `*count` is the room for
+ * runs, and becomes their number. They may hold fewer bytes, and then the caller asks for the rest. */
+static inline int list_runs(MPI_Datatype type, MPI_Count first, MPI_Count bytes, struct run *runs, int *count) {
+    return host(list_runs)(type, first, bytes, runs, count);
+}
+
+/* signatures.c. Elements are counted as by MPI_Get_elements, in items that go on for ever. */
+/* The predefined datatype of the element `first`, and how many in a row from there are known to have it. */
+int next_elements(MPI_Datatype type, MPI_Count first, MPI_Datatype *basic, MPI_Count *count) INTERNAL(next_elements);
+/* Visits, in order, each row of consecutive elements that `count` items have, until `visit` gives an error. */
+typedef int row_visitor(void *context, MPI_Aint offset, MPI_Datatype basic, MPI_Aint elements);
+int walk_type(MPI_Datatype type, MPI_Count count, row_visitor *visit, void *context) INTERNAL(walk_type);
+
+/* external.c. The representation external32. */
+int external_size(MPI_Datatype type, MPI_Count *bytes_of_one_item) INTERNAL(external_size);
+/* Converts elements between packed bytes and external32, and says how many bytes they have at either end. */
+int convert_external(MPI_Datatype type, bool to_external, const void *from, void *into, MPI_Count first,
+                     MPI_Count elements, MPI_Count *from_bytes, MPI_Count *into_bytes) INTERNAL(convert_external);
 
 /* environment.c */
+/* A rank may move at any moment, so its host's name would mean nothing. */
+#define PROCESSOR_NAME "rove"
 enum phase { UNSTARTED, RUNNING, FINALIZED, LEAVING };
 extern enum phase phase INTERNAL(phase);
 extern struct place own_place INTERNAL(own_place);
+extern int provided_level INTERNAL(provided_level);
 int start_mpi(int thread_level) INTERNAL(start_mpi);

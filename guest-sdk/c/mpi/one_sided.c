@@ -65,7 +65,7 @@ int MPI_Fetch_and_op(const void *origin, void *result, MPI_Datatype type, int ta
 int MPI_Compare_and_swap(const void *origin, const void *compare, void *result, MPI_Datatype type, int target,
                          MPI_Aint disp, MPI_Win win) {
     /* The host has read the operands by the time that it returns. */
-    char operands[2 * sizeof(int64_t)];
+    char operands[2 * sizeof(__int128)];
     int size;
     TRY(RAISE(win, packed_size(1, type, &size)));
     REQUIRE(win, 2 * size <= sizeof operands, TYPE);

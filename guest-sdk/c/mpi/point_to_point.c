@@ -69,29 +69,30 @@ int packed_size(int count, MPI_Datatype type, int *bytes) {
     return MPI_SUCCESS;
 }
 
-/* Sends a packed copy of `in`. If an int cannot count its bytes, it is one item of a datatype of its own. */
+int packed_items(const void *address, MPI_Aint bytes, struct items *items) {
+    enum { ROW = 1 << 30 };
+    *items = (struct items){address, bytes > INT_MAX ? 1 : bytes, MPI_PACKED};
+    if (bytes <= INT_MAX)
+        return MPI_SUCCESS;
+    int rows = bytes / ROW, rest = bytes % ROW;
+    struct block blocks[] = {{MPI_PACKED, 0, ROW, rows, ROW}, {MPI_PACKED, bytes - rest, rest, 1}};
+    TRY(keep(host(define_type)(blocks, 2, NATURAL, 0, 0), &items->type));
+    return host(commit_type)(items->type);
+}
+
+/* Sends a packed copy of `in`. */
 static int exchange_in_place(struct items in, int dest, int sendtag, int source, int recvtag, MPI_Comm comm,
                              MPI_Status *status, const char *call) {
-    enum { ROW = 1 << 30 };
     struct measures measures;
     MPI_Aint bytes;
     TRY(host(measure_type)(in.type, 0, &measures));
     NEED(in.count >= 0 && !__builtin_mul_overflow(measures.size, in.count, &bytes), COUNT);
     TEMPORARY void *aside = malloc(bytes ?: 1);
     NEED(aside, NO_MEM);
-    struct items out = {aside, bytes, MPI_PACKED};
-    if (bytes > INT_MAX) {
-        int rows = bytes / ROW, rest = bytes % ROW;
-        struct block blocks[] = {{MPI_PACKED, 0, ROW, rows, ROW}, {MPI_PACKED, bytes - rest, rest, 1}};
-        TRY(keep(host(define_type)(blocks, 2, NATURAL, 0, 0), &out.type));
-        host(commit_type)(out.type);
-        out.count = 1;
-    }
-    int error = copy_locally(even(in.address, in.count, in.type), even(aside, out.count, out.type), call)
-                    ?: exchange(out, dest, sendtag, in, source, recvtag, comm, status, call);
-    if (out.type != MPI_PACKED)
-        host(free_type)(out.type);
-    return error;
+    TEMPORARY_ITEMS struct items out;
+    TRY(packed_items(aside, bytes, &out));
+    TRY(copy_locally(even(in.address, in.count, in.type), even(aside, out.count, out.type), call));
+    return exchange(out, dest, sendtag, in, source, recvtag, comm, status, call);
 }
 
 int MPI_Sendrecv_replace(void *buffer, int count, MPI_Datatype type, int dest, int sendtag, int source, int recvtag,

@@ -6,7 +6,19 @@ static int complete(MPI_Request *requests, int count, int mode, struct completio
     TRY(ASK(host(await)(requests, count, mode, done, call)));
     if (done->scratch)
         free(done->scratch);
+    /* The host leaves the handle of a generalized request to be freed here. */
+    if (done->index != MPI_UNDEFINED && look_up(&generalized, requests[done->index])) {
+        int own_error = done->status.MPI_ERROR, error = query_generalized(requests[done->index], &done->status);
+        if (!(mode & KEEP))
+            error = free_generalized(&requests[done->index]) ?: error;
+        done->status.MPI_ERROR = own_error ?: error;
+    }
     return MPI_SUCCESS;
+}
+
+int pending_request(int scope, MPI_Request *request) {
+    NEED(request, REQUEST);
+    return keep(host(begin_request)(scope), request);
 }
 
 int await_each(MPI_Request *requests, int count, const char *call) {
@@ -137,11 +149,13 @@ int MPI_Startall(int count, MPI_Request *requests) { return start(requests, coun
 
 int MPI_Cancel(MPI_Request *request) {
     REQUIRE(WORLD, request, REQUEST);
-    return RAISE(WORLD, host(cancel)(*request));
+    return RAISE(WORLD, look_up(&generalized, *request) ? cancel_generalized(*request) : host(cancel)(*request));
 }
 
 int MPI_Request_free(MPI_Request *request) {
     REQUIRE(WORLD, request, REQUEST);
+    if (look_up(&generalized, *request))
+        return RAISE(WORLD, free_generalized(request));
     forget_if_buffered(*request);
     TRY(RAISE(WORLD, host(free_request)(*request)));
     *request = MPI_REQUEST_NULL;

@@ -17,6 +17,7 @@ struct window {
     /* Its own, which names it to the host and carries its synchronization. */
     MPI_Comm comm;
     int size, flavor, model;
+    MPI_Info hints;
     struct exposure own;
     /* By target. */
     struct exposure *exposures;

@@ -3,6 +3,16 @@
 
 enum { POSTED_TAG, COMPLETED_TAG };
 
+/* The standard's hints, with their defaults. They only allow shortcuts that Rove does not take. */
+static const char *const default_hints[] = {
+    "no_locks", "false", "accumulate_ordering", "rar,raw,war,waw", "accumulate_ops", "same_op_no_op",
+    "same_size", "false", "same_disp_unit", "false", "alloc_shared_noncontig", "false", NULL,
+};
+
+static bool owns_memory(const struct window *window) {
+    return window->flavor == MPI_WIN_FLAVOR_ALLOCATE || window->flavor == MPI_WIN_FLAVOR_SHARED;
+}
+
 static void destroy(struct window *window, const char *call) {
     if (window->comm)
         act(window, FREE, 0, 0, call);
@@ -10,17 +20,20 @@ static void destroy(struct window *window, const char *call) {
         set_entry(&windows, window->object.handle, NULL);
     destroy_comm(window->comm);
     release_handler(window->object.handler);
-    if (window->flavor == MPI_WIN_FLAVOR_ALLOCATE)
+    destroy_info(window->hints);
+    if (owns_memory(window))
         free(window->own.base);
     free(window->exposures);
     free(window->epochs);
     free(window);
 }
 
-static int expose(struct window *window, struct comm *parent, const char *call) {
+static int expose(struct window *window, struct comm *parent, MPI_Info info, const char *call) {
+    TRY(make_info(default_hints, &window->hints));
+    update_info(window->hints, info);
     window->exposures = allocate(window->size, sizeof *window->exposures);
     window->epochs = allocate(window->size, sizeof *window->epochs);
-    if (window->flavor == MPI_WIN_FLAVOR_ALLOCATE)
+    if (owns_memory(window))
         NEED(window->own.base = allocate(window->own.size, 1), NO_MEM);
     NEED(window->exposures && window->epochs, NO_MEM);
     TRY(make_comm(NULL, derive_context(parent), parent->local, NULL, &window->comm));
@@ -38,11 +51,12 @@ static int create(struct exposure own, int flavor, MPI_Info info, MPI_Comm comm,
     NEED(own.unit > 0, DISP);
     NEED(is_info_or_null(info), INFO);
     NEED(win, ARG);
+    NEED(flavor != MPI_WIN_FLAVOR_SHARED || parent->local->size == 1, RMA_SHARED);
     struct window *window = allocate(1, sizeof *window);
     NEED(window, NO_MEM);
     *window = (struct window){
-        {.handler = MPI_ERRORS_ARE_FATAL}, .size = parent->local->size, flavor, MPI_WIN_UNIFIED, own};
-    int error = expose(window, parent, call);
+        {.handler = MPI_ERRORS_ARE_FATAL}, .size = parent->local->size, flavor, MPI_WIN_UNIFIED, .own = own};
+    int error = expose(window, parent, info, call);
     *win = window->object.handle;
     if (error)
         destroy(window, call);
@@ -54,11 +68,31 @@ int MPI_Win_create(void *base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_
     return RAISE(comm, create(own, MPI_WIN_FLAVOR_CREATE, info, comm, win, __func__));
 }
 
+static int create_with_memory(MPI_Aint size, int unit, int flavor, MPI_Info info, MPI_Comm comm, void **base,
+                              MPI_Win *win, const char *call) {
+    NEED(base, ARG);
+    TRY(create((struct exposure){NULL, size, unit}, flavor, info, comm, win, call));
+    *base = ((struct window *)find_window(*win))->own.base;
+    return MPI_SUCCESS;
+}
+
 int MPI_Win_allocate(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *base, MPI_Win *win) {
-    REQUIRE(comm, base, ARG);
-    struct exposure own = {NULL, size, disp_unit};
-    TRY(RAISE(comm, create(own, MPI_WIN_FLAVOR_ALLOCATE, info, comm, win, __func__)));
-    *(void **)base = ((struct window *)find_window(*win))->own.base;
+    return RAISE(comm, create_with_memory(size, disp_unit, MPI_WIN_FLAVOR_ALLOCATE, info, comm, base, win, __func__));
+}
+
+/* A rank shares memory only with itself, as MPI_Comm_split_type says. */
+int MPI_Win_allocate_shared(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *base, MPI_Win *win) {
+    return RAISE(comm, create_with_memory(size, disp_unit, MPI_WIN_FLAVOR_SHARED, info, comm, base, win, __func__));
+}
+
+int MPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit, void *base) {
+    WITH_WINDOW(win);
+    REQUIRE(win, window->flavor == MPI_WIN_FLAVOR_SHARED, RMA_FLAVOR);
+    REQUIRE(win, rank == 0 || rank == MPI_PROC_NULL, RANK);
+    REQUIRE(win, size && disp_unit && base, ARG);
+    *size = window->own.size;
+    *disp_unit = window->own.unit;
+    *(void **)base = window->own.base;
     return MPI_SUCCESS;
 }
 
@@ -100,6 +134,18 @@ int MPI_Win_free(MPI_Win *win) {
 int MPI_Win_get_group(MPI_Win win, MPI_Group *group) {
     WITH_WINDOW(win);
     return RAISE(win, name_group(find_comm(window->comm)->local, group));
+}
+
+int MPI_Win_set_info(MPI_Win win, MPI_Info info) {
+    WITH_WINDOW(win);
+    REQUIRE(win, is_info_or_null(info), INFO);
+    update_info(window->hints, info);
+    return MPI_SUCCESS;
+}
+
+int MPI_Win_get_info(MPI_Win win, MPI_Info *info) {
+    WITH_WINDOW(win);
+    return RAISE(win, copy_info(window->hints, info));
 }
 
 int MPI_Win_fence(int assertions, MPI_Win win) {

@@ -42,7 +42,7 @@ describe! {
 
     /// The top byte of a handle. The rest is an index.
     enum Kind: u32 {
-        Comm = 1, Group, Type, Op, Request, Message, Handler, Info, Window, Key = 11, Code,
+        Comm = 1, Group, Type, Op, Request, Message, Handler, Info, Window, OpenFile, Key, Code,
     }
 
     #[derive(Serialize, Deserialize)]
@@ -72,6 +72,15 @@ describe! {
         CxxBool as MPI_CXX_BOOL, CxxFloatComplex as MPI_CXX_FLOAT_COMPLEX,
         CxxDoubleComplex as MPI_CXX_DOUBLE_COMPLEX,
         CxxLongDoubleComplex as MPI_CXX_LONG_DOUBLE_COMPLEX,
+        Integer as MPI_INTEGER, Real as MPI_REAL, DoublePrecision as MPI_DOUBLE_PRECISION,
+        Complex as MPI_COMPLEX, DoublePrecisionComplex as MPI_DOUBLE_COMPLEX,
+        Logical as MPI_LOGICAL, Character as MPI_CHARACTER, Integer1 as MPI_INTEGER1,
+        Integer2 as MPI_INTEGER2, Integer4 as MPI_INTEGER4, Integer8 as MPI_INTEGER8,
+        Integer16 as MPI_INTEGER16, Real4 as MPI_REAL4, Real8 as MPI_REAL8, Real16 as MPI_REAL16,
+        Complex8 as MPI_COMPLEX8, Complex16 as MPI_COMPLEX16, Complex32 as MPI_COMPLEX32,
+        Logical1 as MPI_LOGICAL1, Logical2 as MPI_LOGICAL2, Logical4 as MPI_LOGICAL4,
+        Logical8 as MPI_LOGICAL8, TwoIntegers as MPI_2INTEGER, TwoReals as MPI_2REAL,
+        TwoDoublePrecisions as MPI_2DOUBLE_PRECISION, LowerBound as MPI_LB, UpperBound as MPI_UB,
     }
 
     /// The handles of the predefined operations.
@@ -128,6 +137,9 @@ describe! {
         size: i64, lb: i64, extent: i64, true_lb: i64, true_extent: i64,
         elements: i64, is_committed: i64,
     }
+
+    /// Consecutive bytes of a datatype's items. The offset is from the address of the first item.
+    struct Run { offset: i64, length: i64 }
 
     #[derive(PartialOrd, Ord, Serialize, Deserialize)]
     #[serde(rename_all = "snake_case")]
@@ -249,6 +261,12 @@ describe! {
         fn free_type(datatype: Handle as MPI_Datatype) -> i32;
         /// The count of elements is that of a message of `bytes`.
         fn measure_type(datatype: Handle as MPI_Datatype, bytes: usize, out: Ptr<Measures>) -> i32;
+        /// Lists the first runs of `bytes` packed bytes from `first`, in items that go on for ever.
+        /// `count` is the room for runs, and becomes their number. They may hold fewer bytes.
+        fn list_runs(
+            datatype: Handle as MPI_Datatype, first: i64, bytes: i64, runs: Ptr<Run>,
+            count: Ptr<u32> as "int *",
+        ) -> i32;
 
         fn send(
             buffer: Address as const, count: i32, datatype: Handle as MPI_Datatype, dest: i32,
@@ -268,6 +286,13 @@ describe! {
             requests: Ptr<Handle> as "MPI_Request *", count: u32, mode: Mode, out: Ptr<Completion>,
             call: Ptr<u8> as "const char *",
         ) -> i32 = "mpi_await", pauses;
+        /// Makes a request that is done once the guest ends it. `scope` comes back as the `comm` of
+        /// its completion.
+        fn begin_request(scope: Handle as int) -> i32;
+        /// The request may have been freed meanwhile.
+        fn end_request(request: Handle as MPI_Request, status: Ptr<Status> as const) -> i32;
+        /// Its handle then outlives its completion, until it is freed.
+        fn keep_request(request: Handle as MPI_Request) -> i32;
         fn start(request: Handle as MPI_Request) -> i32;
         fn cancel(request: Handle as MPI_Request) -> i32;
         fn free_request(request: Handle as MPI_Request) -> i32;

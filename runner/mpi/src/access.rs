@@ -18,7 +18,7 @@ use rove_memory::{Source, Span};
 use rove_saved::{Invalid, ensure};
 
 /// The largest item that `MPI_Compare_and_swap` takes.
-const SWAPPED_BYTES: usize = 8;
+const SWAPPED_BYTES: usize = 16;
 
 impl Access {
     pub fn new(arguments: &abi::Access, comm: &Communicator, cx: &Context) -> Result<Self, Class> {

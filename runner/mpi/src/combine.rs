@@ -46,7 +46,7 @@ macro_rules! numbers {
         }
     )*};
 }
-numbers!(i8, i16, i32, i64, u8, u16, u32, u64, u128 => Self::wrapping_add, Self::wrapping_sub, Self::wrapping_mul);
+numbers!(i8, i16, i32, i64, i128, u8, u16, u32, u64, u128 => Self::wrapping_add, Self::wrapping_sub, Self::wrapping_mul);
 numbers!(f32, f64 => std::ops::Add::add, std::ops::Sub::sub, std::ops::Mul::mul);
 
 /// The guest's `long double` is IEEE binary128, which no host has in hardware.
@@ -137,13 +137,18 @@ fn complex<T: Number, const N: usize, const PAIR: usize>(op: Op) -> Option<Kerne
     }
 }
 
-/// `PAIR` is the size of a value and its index. Of equal values, the lower index wins.
-fn located<T: Number, const PAIR: usize>(op: Op) -> Option<Kernel> {
+/// `PAIR` is the size of a value and its index `I`. Of equal values, the lower index wins.
+fn located<T: Number, I: Number, const PAIR: usize>(op: Op) -> Option<Kernel> {
     #[inline(always)]
-    fn best<T: Number, const PAIR: usize>(from: Span, into: Span, beats: impl Fn(T, T) -> bool) {
+    fn best<T: Number, I: Number, const PAIR: usize>(
+        from: Span,
+        into: Span,
+        beats: impl Fn(T, T) -> bool,
+    ) {
         into.update::<PAIR>(from, |left, right| {
             let (a, b) = (T::load(&left), T::load(&right));
-            let is_earlier = i32::load(&left[PAIR - 4..]) < i32::load(&right[PAIR - 4..]);
+            let at = PAIR - size_of::<I>();
+            let is_earlier = I::load(&left[at..]) < I::load(&right[at..]);
             if beats(a, b) || (a == b && is_earlier) {
                 left
             } else {
@@ -152,8 +157,8 @@ fn located<T: Number, const PAIR: usize>(op: Op) -> Option<Kernel> {
         });
     }
     Some(match op {
-        MaxLocation => |from, into| best::<T, PAIR>(from, into, |a, b| a > b),
-        MinLocation => |from, into| best::<T, PAIR>(from, into, |a, b| a < b),
+        MaxLocation => |from, into| best::<T, I, PAIR>(from, into, |a, b| a > b),
+        MinLocation => |from, into| best::<T, I, PAIR>(from, into, |a, b| a < b),
         _ => return None,
     })
 }
@@ -166,6 +171,7 @@ pub fn kernel(op: Op, element: Element) -> Option<Kernel> {
         Int16 => integer::<i16, 2>(op),
         Int32 => integer::<i32, 4>(op),
         Int64 => integer::<i64, 8>(op),
+        Integer16 => integer::<i128, 16>(op),
         Uint8 => integer::<u8, 1>(op),
         Uint16 => integer::<u16, 2>(op),
         Uint32 => integer::<u32, 4>(op),
@@ -177,13 +183,18 @@ pub fn kernel(op: Op, element: Element) -> Option<Kernel> {
         DoubleComplex => complex::<f64, 8, 16>(op),
         LongDoubleComplex => complex::<Quad, 16, 32>(op),
         Bool => logical::<1>(op),
+        Logical2 => logical::<2>(op),
+        Logical4 => logical::<4>(op),
+        Logical8 => logical::<8>(op),
         Byte => bitwise(op),
-        ShortInt => located::<i16, 6>(op),
-        IntInt => located::<i32, 8>(op),
-        LongInt => located::<i64, 12>(op),
-        FloatInt => located::<f32, 8>(op),
-        DoubleInt => located::<f64, 12>(op),
-        LongDoubleInt => located::<Quad, 20>(op),
+        ShortInt => located::<i16, i32, 6>(op),
+        IntInt => located::<i32, i32, 8>(op),
+        LongInt => located::<i64, i32, 12>(op),
+        FloatInt => located::<f32, i32, 8>(op),
+        DoubleInt => located::<f64, i32, 12>(op),
+        LongDoubleInt => located::<Quad, i32, 20>(op),
+        TwoReals => located::<f32, f32, 8>(op),
+        TwoDoublePrecisions => located::<f64, f64, 16>(op),
         _ => None,
     }
 }

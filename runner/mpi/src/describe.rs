@@ -45,7 +45,7 @@ fn peer(work: &Work) -> Option<Rank> {
         Work::Offered { message, .. } => Some(message.to),
         Work::Access(access) => Some(access.target),
         Work::Locking { target } => Some(*target),
-        Work::Inactive | Work::Done(_) | Work::Schedule(_) => None,
+        Work::Inactive | Work::Done(_) | Work::Schedule(_) | Work::Generalized => None,
     }
 }
 
@@ -58,6 +58,7 @@ fn request(requests: &Requests, id: RequestId) -> Option<String> {
             message.to, message.buffer.bytes, message.envelope.tag
         ),
         Work::Locking { target } => format!("the lock of a window at rank {target}"),
+        Work::Generalized => "MPI_Grequest_complete to be called".into(),
         Work::Schedule(_) => {
             let parts = requests
                 .iter()

@@ -38,6 +38,8 @@ pub const SPARSE_ACCESS_BYTES: usize = 16 * KIB;
 pub const EFFORT_BYTES: usize = MIB;
 /// Local copies and reductions go in pieces of this size.
 pub const PIECE_BYTES: usize = 64 * KIB;
+/// One listing of a datatype's runs looks at this many.
+pub const LISTED_RUNS: usize = 64 * KIB;
 /// An all-to-all exchange deals with this many peers at a time.
 pub const PEERS_A_ROUND: u32 = 32;
 /// From this size on, the ranks of an allreduce each combine a share of the vector.

@@ -36,7 +36,7 @@ impl Request {
             Work::Offered { message, .. } => vec![&message.buffer],
             Work::Schedule(schedule) => schedule.actions.iter().flat_map(Action::buffers).collect(),
             Work::Access(access) => access.buffers().collect(),
-            Work::Inactive | Work::Done(_) | Work::Locking { .. } => Vec::new(),
+            Work::Inactive | Work::Done(_) | Work::Locking { .. } | Work::Generalized => Vec::new(),
         };
         in_use
             .into_iter()

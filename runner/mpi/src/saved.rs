@@ -119,8 +119,11 @@ pub(crate) struct Datatype {
     pub elements: usize,
     pub bounds: Range<i64>,
     pub true_bounds: Range<i64>,
-    /// Its bounds were set by resizing it or a part of it.
+    /// Both bounds were set, in it or in a part of it: by resizing, or by `MPI_LB` and `MPI_UB`.
     pub is_resized: bool,
+    /// The bound that was set, if the other was not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only_set: Option<Bound>,
     pub alignment: usize,
     /// One item is one run of bytes.
     pub is_dense: bool,
@@ -132,6 +135,12 @@ pub(crate) struct Datatype {
     pub is_freed: bool,
     /// Its handle, and the blocks and requests that need it.
     pub users: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Bound {
+    Lower,
+    Upper,
 }
 
 /// `repeats` rows, `stride` bytes apart, each of `length` consecutive items. It is never empty.
@@ -176,12 +185,22 @@ pub(crate) struct Request {
 pub(crate) enum Work {
     Inactive,
     Done(Status),
-    Posted { pattern: Pattern, buffer: Buffer },
+    Posted {
+        pattern: Pattern,
+        buffer: Buffer,
+    },
     Pulling(Pulling),
-    Offered { message: Outgoing, served: usize },
+    Offered {
+        message: Outgoing,
+        served: usize,
+    },
     Schedule(Schedule),
     Access(Box<Access>),
-    Locking { target: RankId },
+    Locking {
+        target: RankId,
+    },
+    /// The guest says when it is done.
+    Generalized,
 }
 
 /// Who learns that a request is complete.

@@ -3,7 +3,8 @@
 use super::{Context, Reply, Stop};
 use rove_abi::mpi::{
     Access, Block, Bounds, CALL_BACK, Callback, Change, Class, Collective, Completion, DISMISSED,
-    Handle, Imports, Measures, Mode, NEEDS_SCRATCH, NOT_YET, Place, Prospect, Status, WindowAction,
+    Handle, Imports, Measures, Mode, NEEDS_SCRATCH, NOT_YET, Place, Prospect, Run, Status,
+    WindowAction,
 };
 use rove_abi::{Address, Never, Ptr, Rank};
 use rove_mpi::calls::{self, Message};
@@ -61,9 +62,9 @@ impl Imports for Context {
         lb: isize,
         extent: isize,
     ) -> Reply<i32> {
-        let call = &mut attempt(self, false, Ptr::NULL);
-        let made = calls::define_datatype(call, blocks, count, bounds, [lb as i64, extent as i64]);
-        Ok(made.map_or_else(|class| class.0, |handle| handle.0) as i32)
+        make(self, |call| {
+            calls::define_datatype(call, blocks, count, bounds, [lb as i64, extent as i64])
+        })
     }
 
     fn commit_type(&mut self, datatype: Handle) -> Reply<i32> {
@@ -76,6 +77,19 @@ impl Imports for Context {
 
     fn measure_type(&mut self, of: Handle, bytes: usize, out: Ptr<Measures>) -> Reply<i32> {
         at_once(self, |call| calls::measure_datatype(call, of, bytes, out))
+    }
+
+    fn list_runs(
+        &mut self,
+        of: Handle,
+        first: i64,
+        bytes: i64,
+        runs: Ptr<Run>,
+        count: Ptr<u32>,
+    ) -> Reply<i32> {
+        at_once(self, |call| {
+            calls::list_runs(call, of, [first, bytes], runs, count)
+        })
     }
 
     fn send(
@@ -157,6 +171,18 @@ impl Imports for Context {
         test(self, kind, name, mode, |call| {
             calls::await_requests(call, requests, count, mode, out)
         })
+    }
+
+    fn begin_request(&mut self, scope: Handle) -> Reply<i32> {
+        make(self, |call| calls::begin_request(call, scope))
+    }
+
+    fn end_request(&mut self, request: Handle, status: Ptr<Status>) -> Reply<i32> {
+        at_once(self, |call| calls::end_request(call, request, status))
+    }
+
+    fn keep_request(&mut self, request: Handle) -> Reply<i32> {
+        at_once(self, |call| calls::keep_request(call, request))
     }
 
     fn start(&mut self, request: Handle) -> Reply<i32> {
@@ -248,6 +274,12 @@ fn attempt(cx: &mut Context, parking: bool, name: Ptr<u8>) -> Call<'_> {
 fn at_once(cx: &mut Context, call: impl FnOnce(&mut Call) -> Result<(), Class>) -> Reply<i32> {
     let result = call(&mut attempt(cx, false, Ptr::NULL));
     Ok(result.map_or_else(|class| class.0 as i32, |()| SUCCESS))
+}
+
+/// The same, for a call that makes an object.
+fn make(cx: &mut Context, call: impl FnOnce(&mut Call) -> Result<Handle, Class>) -> Reply<i32> {
+    let made = call(&mut attempt(cx, false, Ptr::NULL));
+    Ok(made.map_or_else(|class| class.0, |handle| handle.0) as i32)
 }
 
 /// Makes a call that may wait.

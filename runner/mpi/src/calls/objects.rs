@@ -2,7 +2,7 @@
 
 use crate::saved::Communicator;
 use crate::{Call, guest, limits};
-use rove_abi::mpi::{Block, Bounds, Class, Handle, Measures};
+use rove_abi::mpi::{Block, Bounds, Class, Handle, Measures, Run};
 use rove_abi::{Ptr, Rank};
 
 /// `groups` are the members and any remote group, each as an array and its length.
@@ -63,5 +63,24 @@ pub fn measure_datatype(
     call.at_once(|session, _| {
         let measures = session.cx.datatypes.measure(handle, bytes)?;
         guest::write(session.cx.memory, out, measures)
+    })
+}
+
+/// `count` is the room at `out`, and becomes the number of runs there.
+pub fn list_runs(
+    call: &mut Call,
+    handle: Handle,
+    first_and_bytes: [i64; 2],
+    out: Ptr<Run>,
+    count: Ptr<u32>,
+) -> Result<(), Class> {
+    call.at_once(|session, _| {
+        let memory = session.cx.memory;
+        let room = guest::read(memory, count)? as usize;
+        let runs = session.cx.datatypes.runs(handle, first_and_bytes, room)?;
+        for (index, &run) in runs.iter().enumerate() {
+            guest::write(memory, out.at(index, memory.width()), run)?;
+        }
+        guest::write(memory, count, runs.len() as u32)
     })
 }

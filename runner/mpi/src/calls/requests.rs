@@ -1,11 +1,43 @@
-//! The calls that wait for, test, cancel and free requests.
+//! The calls that begin, end, wait for, test, cancel and free requests.
 
 use crate::call::{Halt, Wanted};
 use crate::packet::Packet;
-use crate::saved::{Owner, Work};
+use crate::saved::{Order, Owner, Request, Work};
 use crate::{Call, Event, Step, guest, limits};
-use rove_abi::mpi::{Class, Completion, Handle, Mode, Status, UNDEFINED};
+use rove_abi::mpi::{Class, Completion, Handle, Kind, Mode, Status, UNDEFINED};
 use rove_abi::{Address, Ptr};
+
+/// Makes a request whose work is the guest's.
+pub fn begin_request(call: &mut Call, scope: Handle) -> Result<Handle, Class> {
+    call.at_once(|session, _| {
+        session.cx.requests.check_room()?;
+        let request = Request::new(Work::Generalized, Owner::Program, scope);
+        Ok(Kind::Request.handle(session.cx.add_request(request)))
+    })
+}
+
+/// The program may have freed the request meanwhile.
+pub fn end_request(call: &mut Call, handle: Handle, status: Ptr<Status>) -> Result<(), Class> {
+    call.at_once(|session, _| {
+        let status = guest::read(session.cx.memory, status)?;
+        let id = Kind::Request.index(handle).ok_or(Class::REQUEST)?;
+        Class::REQUEST.unless(matches!(
+            session.cx.requests.work(id),
+            Some(Work::Generalized)
+        ))?;
+        session.cx.complete(id, status);
+        Ok(())
+    })
+}
+
+/// Has the handle outlive the request's completion, as that of a persistent request does.
+pub fn keep_request(call: &mut Call, handle: Handle) -> Result<(), Class> {
+    call.at_once(|session, _| {
+        let (_, request) = session.cx.requests.named(handle)?;
+        request.order.get_or_insert_with(|| Order::Nothing.into());
+        Ok(())
+    })
+}
 
 /// Completes the first of `count` requests that is done. Its index is `UNDEFINED` if none is
 /// active, or if the mode is `ALL`.
@@ -41,7 +73,7 @@ pub fn await_requests(
                 }
                 Work::Done(status) => {
                     report(status, index, request.comm, request.scratch)?;
-                    request.work = Work::Inactive;
+                    (request.work, request.scratch) = (Work::Inactive, Address::NULL);
                     call.record.event =
                         Event::received(session.communicators, request.comm, &status);
                     if request.order.is_none() {

@@ -3,10 +3,12 @@
 
 use super::{Datatypes, FIRST_DERIVED};
 use crate::combine::Kernel;
+use crate::limits::{self, FARTHEST};
 use crate::saved::{Buffer, Datatype};
-use rove_abi::mpi::{Class, Handle, Predefined};
+use rove_abi::mpi::{Class, Handle, Predefined, Run};
 use rove_abi::{Address, Width};
 use rove_memory::{Memory, Source, Span};
+use std::ops::ControlFlow::{self, Break, Continue};
 
 impl Buffer {
     pub const EMPTY: Self = Self::plain(Address::NULL, 0);
@@ -93,9 +95,12 @@ impl<'a, 'm> Buffers<'a, 'm> {
             visit(start.offset(offset as i64, self.width()), length);
         } else if let Some(datatype) = self.datatypes.get(buffer.datatype) {
             let (address, width) = (buffer.address, self.width());
-            let visit = |at, length| visit(address.offset(at, width), length);
+            let visit = |at, length| {
+                visit(address.offset(at, width), length);
+                Continue(())
+            };
             let table = self.datatypes;
-            Walk { table, visit }.items(datatype, 0, offset, length);
+            _ = Walk { table, visit }.items(datatype, 0, offset, length);
         }
     }
 
@@ -174,31 +179,92 @@ impl<'a, 'm> Buffers<'a, 'm> {
     }
 }
 
+impl Datatypes {
+    /// The first runs, at most `room`, that hold `bytes` packed bytes from `first`. The items go on
+    /// for ever, and are in no memory.
+    pub fn runs(
+        &self,
+        handle: Handle,
+        [first, bytes]: [i64; 2],
+        room: usize,
+    ) -> Result<Vec<Run>, Class> {
+        let (_, datatype) = self.named(handle)?;
+        let end = first
+            .checked_add(bytes)
+            .filter(|_| first >= 0 && bytes >= 0);
+        let end = end.ok_or(Class::COUNT)?;
+        if bytes == 0 || datatype.size == 0 || room == 0 {
+            return Ok(Vec::new());
+        }
+        let last_item = ((end - 1) / datatype.size as i64).checked_mul(datatype.extent());
+        Class::COUNT.unless(
+            last_item.is_some_and(|at| at.unsigned_abs() < (i64::MAX - 4 * FARTHEST) as u64),
+        )?;
+        if datatype.is_contiguous() {
+            let offset = datatype.true_bounds.start + first;
+            return Ok(vec![Run {
+                offset,
+                length: bytes,
+            }]);
+        }
+        let (mut runs, mut steps) = (Vec::<Run>::new(), 0);
+        let visit = |offset, length: usize| {
+            let (length, is_full) = (length as i64, runs.len() == room);
+            match runs.last_mut() {
+                Some(last) if last.offset + last.length == offset => last.length += length,
+                _ if is_full => return Break(()),
+                _ => runs.push(Run { offset, length }),
+            }
+            steps += 1;
+            if steps < limits::LISTED_RUNS {
+                Continue(())
+            } else {
+                Break(())
+            }
+        };
+        _ = Walk { table: self, visit }.items(datatype, 0, first as usize, bytes as usize);
+        Ok(runs)
+    }
+}
+
 /// `base`, and what is visited, are offsets from the buffer's address.
 struct Walk<'a, V> {
     table: &'a Datatypes,
     visit: V,
 }
 
-impl<V: FnMut(i64, usize)> Walk<'_, V> {
-    fn items(&mut self, datatype: &Datatype, base: i64, offset: usize, length: usize) {
+impl<V: FnMut(i64, usize) -> ControlFlow<()>> Walk<'_, V> {
+    fn items(
+        &mut self,
+        datatype: &Datatype,
+        base: i64,
+        offset: usize,
+        length: usize,
+    ) -> ControlFlow<()> {
         let (extent, first_byte) = (datatype.extent(), datatype.true_bounds.start);
         for (item, within, length) in parts(offset, length, datatype.size) {
             let base = base.wrapping_add(item.wrapping_mul(extent));
             if datatype.is_dense {
-                (self.visit)(base.wrapping_add(first_byte + within as i64), length);
+                (self.visit)(base.wrapping_add(first_byte + within as i64), length)?;
             } else {
-                self.blocks(datatype, base, within, length);
+                self.blocks(datatype, base, within, length)?;
             }
         }
+        Continue(())
     }
 
-    fn blocks(&mut self, datatype: &Datatype, base: i64, mut offset: usize, length: usize) {
+    fn blocks(
+        &mut self,
+        datatype: &Datatype,
+        base: i64,
+        mut offset: usize,
+        length: usize,
+    ) -> ControlFlow<()> {
         let end = offset + length;
         let first = datatype.blocks.partition_point(|it| it.start <= offset);
         for block in &datatype.blocks[first.saturating_sub(1)..] {
             let Some(of) = self.table.get(block.datatype).filter(|_| offset < end) else {
-                return;
+                break;
             };
             let row_size = of.size * block.length;
             let length = end.min(block.start + row_size * block.repeats) - offset;
@@ -206,12 +272,13 @@ impl<V: FnMut(i64, usize)> Walk<'_, V> {
             for (row, within, length) in parts(offset - block.start, length, row_size) {
                 let base = base.wrapping_add(block.displacement + row * block.stride);
                 if is_contiguous {
-                    (self.visit)(base.wrapping_add(first_byte + within as i64), length);
+                    (self.visit)(base.wrapping_add(first_byte + within as i64), length)?;
                 } else {
-                    self.items(of, base, within, length);
+                    self.items(of, base, within, length)?;
                 }
             }
             offset += length;
         }
+        Continue(())
     }
 }

@@ -3,7 +3,7 @@
 
 use super::Datatypes;
 use crate::limits::{self, FARTHEST};
-use crate::saved::{Block, Datatype};
+use crate::saved::{Block, Bound, Datatype};
 use rove_abi::mpi::Class;
 use std::ops::Range;
 
@@ -44,6 +44,11 @@ impl Datatype {
         self.is_dense && self.extent() == self.size as i64
     }
 
+    /// Whether the program has set the bound. It then sticks to all that is made of the datatype.
+    pub(super) fn has_set(&self, bound: Bound) -> bool {
+        self.is_resized || self.only_set == Some(bound)
+    }
+
     /// In entries of the allowance.
     pub(super) fn cost(&self) -> usize {
         2 + self.blocks.len().div_ceil(2)
@@ -65,6 +70,7 @@ impl Datatype {
                 == Self {
                     bounds: self.bounds.clone(),
                     is_resized: self.is_resized,
+                    only_set: self.only_set,
                     is_committed: self.is_committed,
                     is_freed: self.is_freed,
                     users: self.users,
@@ -83,7 +89,8 @@ impl Datatype {
             users: 1,
             ..Self::default()
         };
-        let (mut natural, mut resized, mut actual) = (None, None, None::<Range<i64>>);
+        let (mut natural, mut actual) = (None, None::<Range<i64>>);
+        let (mut lower, mut upper) = (None, None);
         for block in blocks {
             let mut block = block?;
             let of = table.get(block.datatype).ok_or(Class::TYPE)?;
@@ -92,8 +99,11 @@ impl Datatype {
             }
             let spread = block.spread(of)?;
             let around = |item: &Range<i64>| spread.start + item.start..spread.end + item.end;
-            if of.is_resized {
-                widen(&mut resized, around(&of.bounds));
+            if of.has_set(Bound::Lower) {
+                widen(&mut lower, around(&of.bounds));
+            }
+            if of.has_set(Bound::Upper) {
+                widen(&mut upper, around(&of.bounds));
             }
             if of.size == 0 {
                 continue;
@@ -116,8 +126,14 @@ impl Datatype {
             new.depth = new.depth.max(of.depth + 1);
             new.blocks.push(block);
         }
-        new.is_resized = resized.is_some();
-        new.bounds = resized.or(natural).unwrap_or_default();
+        new.is_resized = lower.is_some() && upper.is_some();
+        new.only_set = match (&lower, &upper) {
+            (Some(_), None) => Some(Bound::Lower),
+            (None, Some(_)) => Some(Bound::Upper),
+            _ => None,
+        };
+        let start = lower.or(natural.clone()).map_or(0, |it| it.start);
+        new.bounds = start..upper.or(natural).map_or(start, |it| it.end);
         new.true_bounds = actual.unwrap_or_default();
         Ok(new)
     }

@@ -5,7 +5,7 @@ mod layout;
 mod predefined;
 
 use crate::limits::{self, FARTHEST};
-use crate::saved::{self, Allowance, Buffer, Datatype, TypeId};
+use crate::saved::{self, Allowance, Bound, Buffer, Datatype, TypeId};
 use crate::slab::Slab;
 use rove_abi::mpi::{self as abi, Bounds, Class, Handle, Kind, Measures};
 use rove_abi::{Address, Width};
@@ -115,7 +115,8 @@ impl Datatypes {
 
     #[inline]
     pub fn element(&self, id: TypeId) -> Option<Element> {
-        Some(self.predefined.get(id as usize)?.1)
+        let (datatype, element) = self.predefined.get(id as usize)?;
+        datatype.element.and(Some(*element))
     }
 
     /// Whether a restored buffer has the size that its datatype gives it.
@@ -192,12 +193,13 @@ impl Datatypes {
         });
         let mut new = Datatype::compose(blocks, self)?;
         match bounds {
-            Bounds::Padded if !new.is_resized => {
+            Bounds::Padded if !new.has_set(Bound::Upper) => {
                 new.bounds.end += (-new.extent()).rem_euclid(new.alignment as i64);
             }
             Bounds::Natural | Bounds::Padded => {}
             Bounds::Resized => {
-                (new.bounds, new.is_resized) = (lower..lower.saturating_add(extent), true)
+                new.bounds = lower..lower.saturating_add(extent);
+                (new.is_resized, new.only_set) = (true, None);
             }
         }
         Class::TYPE.unless(new.depth <= limits::DATATYPE_DEPTH)?;

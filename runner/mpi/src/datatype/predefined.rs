@@ -1,6 +1,6 @@
 //! The predefined datatypes, as a guest of either pointer width lays them out.
 
-use crate::saved::{Block, Datatype};
+use crate::saved::{Block, Bound, Datatype};
 use rove_abi::Width;
 use rove_abi::mpi::Kind;
 use rove_abi::mpi::Predefined::{self, *};
@@ -17,10 +17,10 @@ pub struct Element {
 
 fn element(name: Predefined, width: Width) -> Element {
     let (name, size) = match name {
-        Char | SignedChar | Int8 => (Int8, 1),
-        Short | Int16 => (Int16, 2),
-        Int | Int32 => (Int32, 4),
-        LongLong | Offset | Count | Int64 => (Int64, 8),
+        Char | SignedChar | Character | Integer1 | Int8 => (Int8, 1),
+        Short | Integer2 | Int16 => (Int16, 2),
+        Int | Integer | Integer4 | Int32 => (Int32, 4),
+        LongLong | Offset | Count | Integer8 | Int64 => (Int64, 8),
         UnsignedChar | Uint8 => (Uint8, 1),
         UnsignedShort | Uint16 => (Uint16, 2),
         Unsigned | Uint32 => (Uint32, 4),
@@ -28,16 +28,25 @@ fn element(name: Predefined, width: Width) -> Element {
         Long | Aint => width.pick((Int32, 4), (Int64, 8)),
         UnsignedLong => width.pick((Uint32, 4), (Uint64, 8)),
         LongInt => width.pick((IntInt, 8), (LongInt, 12)),
-        CxxBool | Bool => (Bool, 1),
-        CxxFloatComplex | FloatComplex => (FloatComplex, 8),
-        CxxDoubleComplex | DoubleComplex => (DoubleComplex, 16),
-        CxxLongDoubleComplex | LongDoubleComplex => (LongDoubleComplex, 32),
+        CxxBool | Logical1 | Bool => (Bool, 1),
+        Logical | Logical4 => (Logical4, 4),
+        Real | Real4 | Float => (Float, 4),
+        DoublePrecision | Real8 | Double => (Double, 8),
+        Real16 | LongDouble => (LongDouble, 16),
+        CxxFloatComplex | Complex | Complex8 | FloatComplex => (FloatComplex, 8),
+        CxxDoubleComplex | DoublePrecisionComplex | Complex16 | DoubleComplex => {
+            (DoubleComplex, 16)
+        }
+        CxxLongDoubleComplex | Complex32 | LongDoubleComplex => (LongDoubleComplex, 32),
+        TwoIntegers | IntInt => (IntInt, 8),
+        LowerBound | UpperBound => (name, 0),
         Byte | Packed => (name, 1),
-        WideChar | Float => (name, 4),
+        Logical2 => (name, 2),
+        WideChar => (name, 4),
         ShortInt => (name, 6),
-        Double | FloatInt | IntInt => (name, 8),
+        Logical8 | FloatInt | TwoReals => (name, 8),
         DoubleInt => (name, 12),
-        LongDouble => (name, 16),
+        Integer16 | TwoDoublePrecisions => (name, 16),
         LongDoubleInt => (name, 20),
     };
     Element { name, size }
@@ -66,14 +75,25 @@ fn define(name: Predefined, element: Element) -> Datatype {
         is_committed: true,
         ..Datatype::default()
     };
-    // The pairs are structs of a value and an `int`.
-    let value = match element.name {
-        ShortInt => Short,
-        IntInt => Int,
-        LongInt => LongLong,
-        FloatInt => Float,
-        DoubleInt => Double,
-        LongDoubleInt => LongDouble,
+    let marker = |bound| Datatype {
+        only_set: Some(bound),
+        alignment: 1,
+        is_dense: true,
+        is_committed: true,
+        ..Datatype::default()
+    };
+    // The pairs are structs of a value and an index.
+    let (value, index, index_size) = match element.name {
+        ShortInt => (Short, Int, 4),
+        IntInt => (Int, Int, 4),
+        LongInt => (LongLong, Int, 4),
+        FloatInt => (Float, Int, 4),
+        DoubleInt => (Double, Int, 4),
+        LongDoubleInt => (LongDouble, Int, 4),
+        TwoReals => (Float, Float, 4),
+        TwoDoublePrecisions => (Double, Double, 8),
+        LowerBound => return marker(Bound::Lower),
+        UpperBound => return marker(Bound::Upper),
         FloatComplex | DoubleComplex | LongDoubleComplex => {
             plain.alignment /= 2;
             return plain;
@@ -88,16 +108,19 @@ fn define(name: Predefined, element: Element) -> Datatype {
         stride: 0,
         start,
     };
-    let alignment = (size - 4).max(4);
+    let alignment = (size - index_size).max(index_size);
     let index_at = alignment as i64;
     Datatype {
         elements: 2,
         bounds: 0..2 * index_at,
-        true_bounds: 0..index_at + 4,
+        true_bounds: 0..index_at + index_size as i64,
         alignment,
-        is_dense: alignment + 4 == size,
+        is_dense: alignment + index_size == size,
         depth: 1,
-        blocks: vec![field(value, 0, 0), field(Int, index_at, size - 4)],
+        blocks: vec![
+            field(value, 0, 0),
+            field(index, index_at, size - index_size),
+        ],
         ..plain
     }
 }
