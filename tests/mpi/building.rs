@@ -51,20 +51,12 @@ fn every_call_that_is_left_out_fails_to_link_with_its_own_reason() {
 }
 
 #[test]
-fn every_call_of_mpi_io_links_and_ends_the_job_by_name_when_it_is_made() {
+fn every_call_of_mpi_io_links() {
     let functions = declared_in("__rove_mpi_io.h");
     assert!(functions.len() > 50);
     let folder = program_using(&functions);
     folder.rove("cc all.c -o all.wasm").succeeds();
     folder.rove("run all.wasm").succeeds();
-
-    let source = "#include <mpi.h>\nint main(void) { MPI_Init(0, 0); \
-                  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN); \
-                  MPI_File_delete(\"a\", MPI_INFO_NULL); return MPI_Finalize(); }";
-    let folder = Folder::with(&[("io.c", source)]);
-    folder.rove("cc io.c -o io.wasm").succeeds();
-    let words = "MPI_File_delete failed: Rove has no MPI-IO";
-    folder.rove("run io.wasm").fails(39, words);
 }
 
 #[test]

@@ -91,6 +91,8 @@ fn files(target: Target) -> Vec<File> {
         Target::Wasi32 => &["include", "mpi", "wasi"],
     };
     let mut files: Vec<_> = folders.iter().copied().flat_map(embedded).collect();
+    // MPI-IO stands on the file calls of Linux, and the Rust SDK does not offer it.
+    files.retain(|(path, _)| target == Target::Linux64 || !path.starts_with("mpi/io"));
     for (path, _) in &mut files {
         // The headers that add to musl's and to clang's join the public ones.
         if let Ok(header) =

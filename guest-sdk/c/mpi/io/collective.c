@@ -1,0 +1,104 @@
+/* Chooses how a collective transfer is carried out. The choice depends only on the members' arguments. */
+#include "aggregation.h"
+
+enum plan { ALONE, AGGREGATED, ABANDONED };
+
+/* A read is aggregated only if it wants at least one byte in so many, since the leader also reads the gaps. */
+enum { SPARSEST = 16 };
+
+static int describe(struct progress *progress, struct share *share) {
+    const struct transfer *transfer = progress->transfer;
+    const struct run *first = current_run(&progress->view);
+    if (!first)
+        return progress->view.error;
+    MPI_Offset last;
+    TRY(offset_at(&transfer->file->view, transfer->position + transfer->bytes - 1, &last) ?: allocate_batch(progress));
+    MPI_Count listed = progress->view.next - transfer->position;
+    *share = (struct share){first->offset, last + 1, transfer->bytes, listed / progress->view.count};
+    return MPI_SUCCESS;
+}
+
+static int by_offset(const void *first, const void *second) {
+    const struct share *left = first, *right = second;
+    return (left->next > right->next) - (left->next < right->next);
+}
+
+/* Writes whose ranges overlap are always aggregated, so that the highest rank wins whatever the timing. */
+static enum plan choose(struct share *shares, int size, bool writes) {
+    qsort(shares, size, sizeof *shares, by_offset);
+    MPI_Offset end = 0;
+    double bytes = 0, runs = 0;
+    bool are_apart = true;
+    int active = 0;
+    for (; active < size && shares[active].bytes > 0; active++) {
+        are_apart &= shares[active].next >= end;
+        end = shares[active].end > end ? shares[active].end : end;
+        bytes += shares[active].bytes;
+        runs += (double)shares[active].bytes / shares[active].run_length;
+    }
+    if (active <= 1)
+        return ALONE;
+    bool is_sparse = end - shares->next > bytes * SPARSEST;
+    if (are_apart && (is_sparse || bytes / active >= LARGE_BYTES))
+        return ALONE;
+    return !writes && (is_sparse || bytes / runs >= LARGE_BYTES) ? ALONE : AGGREGATED;
+}
+
+static int gather(const struct transfer *transfer, const struct share *own, struct share *shares) {
+    const struct file *file = transfer->file;
+    struct collective collective = {GATHER, file->comm, file->leader, .send = even(own, sizeof *own, MPI_BYTE),
+                                    .receive = even(shares, sizeof *own, MPI_BYTE)};
+    return run_collective(&collective, NULL, transfer->call);
+}
+
+static int aggregate(struct aggregator *aggregator, struct progress *own, struct share *shares) {
+    const struct transfer *transfer = own->transfer;
+    aggregator->own = own;
+    aggregator->file = transfer->file;
+    aggregator->call = transfer->call;
+    aggregator->shares = shares;
+    memset(aggregator->requests, 0, sizeof aggregator->requests);
+    TRY(lock_file(transfer->file, transfer->writes, transfer->call));
+    int error = transfer->writes ? gather_writes(aggregator) : serve_reads(aggregator);
+    return unlock_file(transfer->file, transfer->call) ?: error;
+}
+
+static int lead(struct progress *progress, const struct share *own) {
+    const struct transfer *transfer = progress->transfer;
+    const struct file *file = transfer->file;
+    /* The second half is a copy for sorting. */
+    struct share *shares = file->shares;
+    TRY(gather(transfer, own, shares));
+    enum plan plan =
+        choose(memcpy(shares + file->size, shares, file->size * sizeof *shares), file->size, transfer->writes);
+    TEMPORARY struct aggregator *aggregator = plan == AGGREGATED ? malloc(sizeof *aggregator) : NULL;
+    plan = plan == AGGREGATED && !aggregator ? ABANDONED : plan;
+    TRY(broadcast(file->comm, file->leader, &plan, sizeof plan, transfer->call));
+    NEED(plan != ABANDONED, NO_MEM);
+    return plan == AGGREGATED ? aggregate(aggregator, progress, shares) : own->bytes ? proceed_alone(progress) : 0;
+}
+
+static int follow(struct progress *progress, const struct share *own) {
+    const struct transfer *transfer = progress->transfer;
+    enum plan plan;
+    TRY(gather(transfer, own, NULL));
+    TRY(broadcast(transfer->file->comm, transfer->file->leader, &plan, sizeof plan, transfer->call));
+    if (plan == ABANDONED || own->bytes == 0)
+        return MPI_SUCCESS;
+    return plan == ALONE ? proceed_alone(progress) : transfer->writes ? send_writes(progress) : request_reads(progress);
+}
+
+/* When any member returns, the whole transfer is complete, and all members have heard of any failure. */
+int transfer_together(struct transfer *transfer, int error) {
+    const struct file *file = transfer->file;
+    if (file->size == 1)
+        return error ?: transfer_alone(transfer);
+    if (error)
+        transfer->bytes = transfer->position = 0;
+    struct progress progress;
+    struct share own = {NO_MORE};
+    start_progress(&progress, transfer);
+    error = error ?: describe(&progress, &own);
+    int outcome = leads(file) ? lead(&progress, &own) : follow(&progress, &own);
+    return agree(file, end_progress(&progress, error ?: outcome), transfer->writes, transfer->call);
+}
