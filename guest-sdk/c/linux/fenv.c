@@ -68,3 +68,8 @@ weak int feenableexcept(int which) { return which & FE_ALL_EXCEPT ? refuse_traps
 weak int fedisableexcept(int which) { return 0; }
 
 weak int fegetexcept(void) { return 0; }
+
+/* The reverse of FLT_ROUNDS, with whose numbers Fortran's IEEE_SET_ROUNDING_MODE works. */
+void __rove_set_flt_rounds(int mode) {
+  __fesetround(mode == 0 ? FE_TOWARDZERO : mode == 2 ? FE_UPWARD : mode == 3 ? FE_DOWNWARD : FE_TONEAREST);
+}

@@ -9,6 +9,9 @@ pub const BUILT_IN_REGION_ARGUMENTS: usize = 32;
 /// What WebAssembly engines allow a function. A region has two besides its captured variables.
 pub const MAX_FUNCTION_PARAMETERS: usize = 1000;
 
+/// A larger common symbol costs a second link, rather than its size in each object that declares it.
+pub const LARGEST_WHOLE_COMMON_BYTES: u64 = 1 << 20;
+
 /// How much of a `#!` line every Linux reads.
 pub const INTERPRETER_LINE_BYTES: usize = 127;
 

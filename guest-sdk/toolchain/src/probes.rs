@@ -44,7 +44,7 @@ pub fn hide_jumps(module: &Module) {
         let other = format!("sig{}", name.trim_start_matches('_'));
         match module.function(&other) {
             _ if !is_probed => {}
-            Some(other) => function.replace_with(other),
+            Some(other) => function.replace_with(*other),
             None => function.set_name(&other),
         }
     }

@@ -8,6 +8,7 @@
 
 #[macro_use]
 mod describe;
+pub mod closure;
 mod ids;
 mod import;
 pub mod launcher;

@@ -1,11 +1,8 @@
 //! Functions and global variables.
 
-use crate::library::{call, list};
+use crate::library::{array, c_string, call, list};
 use crate::value::class;
-use crate::{Block, Call, Instruction, Signature, Type, Value};
-
-/// `LLVMAttributeFunctionIndex`.
-const OF_FUNCTION: u32 = u32::MAX;
+use crate::{Block, Call, Instruction, Place, Signature, Type, Value};
 
 class!(
     /// What has a symbol.
@@ -19,13 +16,15 @@ class!(Variable: Global);
 pub enum Linkage {
     External = 0,
     AvailableExternally = 1,
+    LinkOnce = 3,
     Weak = 5,
     Internal = 8,
     Private = 9,
+    ExternalWeak = 12,
     Common = 14,
 }
 
-impl Global<'_> {
+impl<'m> Global<'m> {
     pub fn is_declaration(self) -> bool {
         call!(LLVMIsDeclaration(self.raw)) != 0
     }
@@ -42,6 +41,26 @@ impl Global<'_> {
     pub fn set_linkage(self, linkage: Linkage) {
         call!(LLVMSetLinkage(self.raw, linkage as i32));
     }
+
+    /// `other` gets its name and its linkage now, and its uses at the next sweep, which deletes it.
+    /// A function must have no body.
+    pub fn give_way_to(self, other: Global<'m>) {
+        let name = self.name();
+        self.set_name("");
+        other.set_name(&name);
+        call!(LLVMSetLinkage(other.raw, call!(LLVMGetLinkage(self.raw))));
+        call!(LLVMSetVisibility(
+            other.raw,
+            call!(LLVMGetVisibility(self.raw))
+        ));
+        call!(LLVMSetComdat(other.raw, call!(LLVMGetComdat(self.raw))));
+        self.replace_with(other);
+    }
+
+    /// The same, but `other` keeps its own symbol.
+    pub fn replace_with(self, other: Global<'m>) {
+        self.module.replace_later(self, other, None);
+    }
 }
 
 impl<'m> Variable<'m> {
@@ -55,6 +74,20 @@ impl<'m> Variable<'m> {
             self.module.layout(),
             self.raw
         ))
+    }
+
+    pub fn set_alignment(self, bytes: u32) {
+        assert!(bytes.is_power_of_two());
+        call!(LLVMSetAlignment(self.raw, bytes));
+    }
+
+    pub fn set_section(self, name: &str) {
+        let name = c_string(name);
+        call!(LLVMSetSection(self.raw, name.as_ptr()));
+    }
+
+    pub fn make_thread_local(self) {
+        call!(LLVMSetThreadLocal(self.raw, 1));
     }
 }
 
@@ -83,20 +116,42 @@ impl<'m> Function<'m> {
         Vec::from_iter(calls.filter(|it| it.callee() == self.value() && seen.insert(it.raw)))
     }
 
-    /// Whether it has an attribute of the kind that is written in quotes.
-    pub fn has_setting(self, name: &str) -> bool {
-        let (start, length) = (name.as_ptr().cast(), name.len() as u32);
-        !call!(LLVMGetStringAttributeAtIndex(
-            self.raw,
-            OF_FUNCTION,
-            start,
-            length
-        ))
-        .is_null()
+    pub fn parameters(self) -> Vec<Value<'m>> {
+        let all = array(call!(LLVMCountParams(self.raw)), |all| {
+            call!(LLVMGetParams(self.raw, all))
+        });
+        Vec::from_iter(all.into_iter().map(|raw| Value::new(self.module, raw)))
     }
 
-    /// At the next sweep, `other` gets all its uses, and it is deleted.
-    pub fn replace_with(self, other: Function<'m>) {
-        self.module.replace_later(self, other);
+    /// Moves its symbol, its body and the attributes of the whole to a function of another type, which
+    /// gets its uses at the next sweep. The caller must pass on the uses of the old parameters.
+    pub fn with_signature(self, signature: &Signature<'m>) -> Function<'m> {
+        let new = self.module.add_function("", signature);
+        new.attributes(Place::Whole)
+            .copy_from(self.attributes(Place::Whole));
+        if !self.is_declaration() {
+            call!(LLVMSetSubprogram(
+                new.raw,
+                call!(LLVMGetSubprogram(self.raw))
+            ));
+        }
+        for block in self.blocks() {
+            call!(LLVMRemoveBasicBlockFromParent(block.raw));
+            call!(LLVMAppendExistingBasicBlock(new.raw, block.raw));
+        }
+        self.give_way_to(*new);
+        new
+    }
+
+    /// At the next sweep, `other` stands for its address. Direct calls, aliases and `exempt` keep it.
+    pub fn replace_address_with(self, other: Function<'m>, exempt: &[(Instruction<'m>, usize)]) {
+        let callees = (self.calls().into_iter()).map(|call| (*call, call.operands().len() - 1));
+        let operands = callees.chain(exempt.iter().copied()).map(|(user, index)| {
+            assert!(user.operands()[index] == self.value());
+            (user.raw, index as u32)
+        });
+        let aliases = self.users().into_iter().filter(|it| it.is_alias());
+        let kept = operands.chain(aliases.map(|alias| (alias.raw, 0)));
+        (self.module).replace_later(*self, *other, Some(kept.collect()));
     }
 }

@@ -25,6 +25,7 @@ pub enum Opcode {
     Load = 27,
     Store = 28,
     GetElementPtr = 29,
+    Compare = 42,
     Call = 45,
 }
 

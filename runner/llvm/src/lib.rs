@@ -7,6 +7,7 @@
 //! `&mut Module`, and only a checked cast gives a handle of a narrower class. IR that is wrong in other
 //! ways is found by the verifier, before it is written.
 
+mod attributes;
 mod builder;
 mod global;
 mod instruction;
@@ -15,7 +16,8 @@ mod module;
 mod types;
 mod value;
 
-pub use builder::Builder;
+pub use attributes::{Attributes, Place};
+pub use builder::{Builder, Operation};
 pub use global::{Function, Global, Linkage, Variable};
 pub use instruction::{Block, Call, Instruction, Opcode};
 pub use library::{Llvm, VERSION, library_of};

@@ -1,7 +1,7 @@
 //! Finds and loads the library, and lists the functions of it that we call.
 
 use std::env::consts::ARCH;
-use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{iter, process, slice};
@@ -90,6 +90,11 @@ pub(crate) fn message(start: *mut c_char) -> String {
     text
 }
 
+/// Panics if it holds a zero.
+pub(crate) fn c_string(text: &str) -> CString {
+    CString::new(text).expect("a name has no zero in it")
+}
+
 pub(crate) fn non_null(raw: Ref) -> Option<Ref> {
     (!raw.is_null()).then_some(raw)
 }
@@ -151,8 +156,11 @@ functions! {
     fn LLVMVerifyModule(module: Ref, action: c_int, message: *mut *mut c_char) -> c_int;
     fn LLVMWriteBitcodeToMemoryBuffer(module: Ref) -> Ref;
     fn LLVMGetTarget(module: Ref) -> Text;
+    fn LLVMSetTarget(module: Ref, triple: Text);
+    fn LLVMSetDataLayout(module: Ref, layout: Text);
     fn LLVMGetModuleDataLayout(module: Ref) -> Ref;
     fn LLVMABISizeOfType(layout: Ref, kind: Ref) -> u64;
+    fn LLVMABIAlignmentOfType(layout: Ref, kind: Ref) -> c_uint;
     fn LLVMSizeOfTypeInBits(layout: Ref, kind: Ref) -> u64;
     fn LLVMPreferredAlignmentOfGlobal(layout: Ref, variable: Ref) -> c_uint;
     fn LLVMMDStringInContext2(context: Ref, start: Text, length: usize) -> Ref;
@@ -165,6 +173,13 @@ functions! {
     fn LLVMGetIntTypeWidth(kind: Ref) -> c_uint;
     fn LLVMPointerTypeInContext(context: Ref, address_space: c_uint) -> Ref;
     fn LLVMArrayType2(element: Ref, count: u64) -> Ref;
+    fn LLVMVectorType(element: Ref, count: c_uint) -> Ref;
+    fn LLVMVoidTypeInContext(context: Ref) -> Ref;
+    fn LLVMGetArrayLength2(kind: Ref) -> u64;
+    fn LLVMGetElementType(kind: Ref) -> Ref;
+    fn LLVMCountStructElementTypes(kind: Ref) -> c_uint;
+    fn LLVMGetStructElementTypes(kind: Ref, fields: *mut Ref);
+    fn LLVMFunctionType(result: Ref, parameters: *const Ref, count: c_uint, is_variadic: c_int) -> Ref;
     fn LLVMGetReturnType(signature: Ref) -> Ref;
     fn LLVMCountParamTypes(signature: Ref) -> c_uint;
     fn LLVMGetParamTypes(signature: Ref, kinds: *mut Ref);
@@ -181,6 +196,9 @@ functions! {
     fn LLVMGetUser(usage: Ref) -> Ref;
     fn LLVMReplaceAllUsesWith(old: Ref, new: Ref);
     fn LLVMIsAConstantInt(value: Ref) -> Ref;
+    fn LLVMIsAConstant(value: Ref) -> Ref;
+    fn LLVMIsAGlobalVariable(value: Ref) -> Ref;
+    fn LLVMIsAGlobalAlias(value: Ref) -> Ref;
     fn LLVMIsAFunction(value: Ref) -> Ref;
     fn LLVMIsAInstruction(value: Ref) -> Ref;
     fn LLVMConstIntGetZExtValue(constant: Ref) -> u64;
@@ -188,19 +206,53 @@ functions! {
     fn LLVMGetFirstFunction(module: Ref) -> Ref;
     fn LLVMGetNextFunction(function: Ref) -> Ref;
     fn LLVMGetNamedFunctionWithLength(module: Ref, start: Text, length: usize) -> Ref;
+    fn LLVMAddFunction(module: Ref, name: Text, signature: Ref) -> Ref;
+    fn LLVMCountParams(function: Ref) -> c_uint;
+    fn LLVMGetParams(function: Ref, parameters: *mut Ref);
+    fn LLVMGetSubprogram(function: Ref) -> Ref;
+    fn LLVMSetSubprogram(function: Ref, subprogram: Ref);
     fn LLVMDeleteFunction(function: Ref);
     fn LLVMGetFirstGlobal(module: Ref) -> Ref;
     fn LLVMGetNextGlobal(variable: Ref) -> Ref;
-    fn LLVMAddGlobal(module: Ref, kind: Ref, name: Text) -> Ref;
+    fn LLVMAddGlobalInAddressSpace(module: Ref, kind: Ref, name: Text, address_space: c_uint) -> Ref;
+    fn LLVMDeleteGlobal(variable: Ref);
+    fn LLVMSetThreadLocal(variable: Ref, is_thread_local: c_int);
+    fn LLVMSetAlignment(variable: Ref, bytes: c_uint);
+    fn LLVMSetSection(global: Ref, name: Text);
+    fn LLVMGetVisibility(global: Ref) -> c_int;
+    fn LLVMSetVisibility(global: Ref, visibility: c_int);
+    fn LLVMGetComdat(global: Ref) -> Ref;
+    fn LLVMSetComdat(global: Ref, comdat: Ref);
     fn LLVMSetInitializer(variable: Ref, constant: Ref);
     fn LLVMGlobalGetValueType(global: Ref) -> Ref;
     fn LLVMIsDeclaration(global: Ref) -> c_int;
     fn LLVMGetLinkage(global: Ref) -> c_int;
     fn LLVMSetLinkage(global: Ref, linkage: c_int);
+
+    fn LLVMGetEnumAttributeKindForName(start: Text, length: usize) -> c_uint;
+    fn LLVMCreateEnumAttribute(context: Ref, number: c_uint, value: u64) -> Ref;
+    fn LLVMCreateTypeAttribute(context: Ref, number: c_uint, kind: Ref) -> Ref;
+    fn LLVMGetTypeAttributeValue(attribute: Ref) -> Ref;
+    fn LLVMAddAttributeAtIndex(function: Ref, index: c_uint, attribute: Ref);
+    fn LLVMGetAttributeCountAtIndex(function: Ref, index: c_uint) -> c_uint;
+    fn LLVMGetAttributesAtIndex(function: Ref, index: c_uint, attributes: *mut Ref);
+    fn LLVMGetEnumAttributeAtIndex(function: Ref, index: c_uint, number: c_uint) -> Ref;
+    fn LLVMRemoveEnumAttributeAtIndex(function: Ref, index: c_uint, number: c_uint);
     fn LLVMGetStringAttributeAtIndex(function: Ref, index: c_uint, start: Text, length: c_uint) -> Ref;
+    fn LLVMRemoveStringAttributeAtIndex(function: Ref, index: c_uint, start: Text, length: c_uint);
+    fn LLVMAddCallSiteAttribute(call: Ref, index: c_uint, attribute: Ref);
+    fn LLVMGetCallSiteAttributeCount(call: Ref, index: c_uint) -> c_uint;
+    fn LLVMGetCallSiteAttributes(call: Ref, index: c_uint, attributes: *mut Ref);
+    fn LLVMGetCallSiteEnumAttribute(call: Ref, index: c_uint, number: c_uint) -> Ref;
+    fn LLVMRemoveCallSiteEnumAttribute(call: Ref, index: c_uint, number: c_uint);
 
     fn LLVMGetFirstBasicBlock(function: Ref) -> Ref;
     fn LLVMGetNextBasicBlock(block: Ref) -> Ref;
+    fn LLVMAppendBasicBlockInContext(context: Ref, function: Ref, name: Text) -> Ref;
+    fn LLVMRemoveBasicBlockFromParent(block: Ref);
+    fn LLVMAppendExistingBasicBlock(function: Ref, block: Ref);
+    fn LLVMGetInsertBlock(builder: Ref) -> Ref;
+    fn LLVMGetBasicBlockParent(block: Ref) -> Ref;
     fn LLVMGetFirstInstruction(block: Ref) -> Ref;
     fn LLVMGetNextInstruction(instruction: Ref) -> Ref;
     fn LLVMGetInstructionOpcode(instruction: Ref) -> c_int;
@@ -210,11 +262,28 @@ functions! {
     fn LLVMSetOperand(user: Ref, index: c_uint, value: Ref);
     fn LLVMGetCalledValue(call: Ref) -> Ref;
     fn LLVMGetCalledFunctionType(call: Ref) -> Ref;
+    fn LLVMGetNormalDest(invoke: Ref) -> Ref;
+    fn LLVMGetUnwindDest(invoke: Ref) -> Ref;
+    fn LLVMGetNumOperandBundles(call: Ref) -> c_uint;
+    fn LLVMGetOperandBundleAtIndex(call: Ref, index: c_uint) -> Ref;
+    fn LLVMDisposeOperandBundle(bundle: Ref);
     fn LLVMGetNumArgOperands(call: Ref) -> c_uint;
 
     fn LLVMCreateBuilderInContext(context: Ref) -> Ref;
     fn LLVMDisposeBuilder(builder: Ref);
     fn LLVMPositionBuilderBefore(builder: Ref, instruction: Ref);
+    fn LLVMPositionBuilderAtEnd(builder: Ref, block: Ref);
+    fn LLVMBuildAlloca(builder: Ref, kind: Ref, name: Text) -> Ref;
+    fn LLVMBuildRet(builder: Ref, value: Ref) -> Ref;
+    fn LLVMBuildRetVoid(builder: Ref) -> Ref;
+    fn LLVMBuildBinOp(builder: Ref, opcode: c_int, left: Ref, right: Ref, name: Text) -> Ref;
+    fn LLVMBuildPtrToInt(builder: Ref, value: Ref, kind: Ref, name: Text) -> Ref;
+    fn LLVMBuildIntToPtr(builder: Ref, value: Ref, kind: Ref, name: Text) -> Ref;
+    fn LLVMBuildInsertValue(builder: Ref, whole: Ref, part: Ref, index: c_uint, name: Text) -> Ref;
+    fn LLVMBuildCallWithOperandBundles(builder: Ref, signature: Ref, callee: Ref, arguments: *const Ref,
+        count: c_uint, bundles: *const Ref, bundle_count: c_uint, name: Text) -> Ref;
+    fn LLVMBuildInvokeWithOperandBundles(builder: Ref, signature: Ref, callee: Ref, arguments: *const Ref,
+        count: c_uint, then: Ref, catch: Ref, bundles: *const Ref, bundle_count: c_uint, name: Text) -> Ref;
     fn LLVMBuildLoad2(builder: Ref, kind: Ref, address: Ref, name: Text) -> Ref;
     fn LLVMBuildStore(builder: Ref, value: Ref, address: Ref) -> Ref;
     fn LLVMBuildIsNull(builder: Ref, value: Ref, name: Text) -> Ref;

@@ -6,8 +6,8 @@ use std::ptr::null_mut;
 
 use anyhow::{Result, bail};
 
-use crate::library::{Ref, bytes, call, list, message, non_null};
-use crate::{Function, Instruction, Linkage, Llvm, Type, Value, Variable};
+use crate::library::{Ref, bytes, c_string, call, list, message, non_null};
+use crate::{Function, Global, Instruction, Linkage, Llvm, Signature, Value, Variable};
 
 /// `LLVMReturnStatusAction`: the verifier neither prints nor aborts.
 const RETURN_STATUS: i32 = 2;
@@ -15,9 +15,17 @@ const RETURN_STATUS: i32 = 2;
 pub struct Module {
     pub(crate) context: Ref,
     pub(crate) raw: Ref,
-    /// What the next [`Module::sweep`] deletes. Each function has the one that gets its uses.
+    /// What the next [`Module::sweep`] is to do.
     erased: RefCell<Vec<Ref>>,
-    replaced: RefCell<Vec<(Ref, Ref)>>,
+    replacements: RefCell<Vec<Replacement>>,
+}
+
+/// One global takes over the uses of another.
+struct Replacement {
+    old: Ref,
+    new: Ref,
+    /// The instructions and aliases that go on using the old one. With `None`, it is deleted.
+    kept: Option<Vec<(Ref, u32)>>,
 }
 
 impl Module {
@@ -27,7 +35,7 @@ impl Module {
             context: call!(LLVMContextCreate()),
             raw: null_mut(),
             erased: RefCell::default(),
-            replaced: RefCell::default(),
+            replacements: RefCell::default(),
         };
         let (start, name) = (ir.as_ptr().cast(), c"".as_ptr());
         let buffer = call!(LLVMCreateMemoryBufferWithMemoryRangeCopy(
@@ -73,6 +81,12 @@ impl Module {
         unsafe { CStr::from_ptr(triple) }.to_string_lossy().into()
     }
 
+    pub fn set_target(&self, triple: &str, data_layout: &str) {
+        let [triple, data_layout] = [triple, data_layout].map(c_string);
+        call!(LLVMSetTarget(self.raw, triple.as_ptr()));
+        call!(LLVMSetDataLayout(self.raw, data_layout.as_ptr()));
+    }
+
     /// Declarations too.
     pub fn functions(&self) -> Vec<Function<'_>> {
         let next = |raw| call!(LLVMGetNextFunction(raw));
@@ -90,6 +104,20 @@ impl Module {
         Some(Function::new(self, non_null(raw)?))
     }
 
+    /// It is a declaration until it gets a body. A name that is taken gets a number.
+    pub fn add_function<'m>(&'m self, name: &str, signature: &Signature<'m>) -> Function<'m> {
+        let name = c_string(name);
+        Function::new(
+            self,
+            call!(LLVMAddFunction(self.raw, name.as_ptr(), signature.raw())),
+        )
+    }
+
+    /// The function of that name, which is declared with `signature` if there is none yet.
+    pub fn declare<'m>(&'m self, name: &str, signature: &Signature<'m>) -> Function<'m> {
+        (self.function(name)).unwrap_or_else(|| self.add_function(name, signature))
+    }
+
     pub fn variables(&self) -> Vec<Variable<'_>> {
         let next = |raw| call!(LLVMGetNextGlobal(raw));
         list(call!(LLVMGetFirstGlobal(self.raw)), next, |raw| {
@@ -97,12 +125,44 @@ impl Module {
         })
     }
 
-    /// A variable of this module alone, which starts as zeros. A name that is taken gets a number.
-    pub fn add_variable<'m>(&'m self, name: &str, kind: Type<'m>) -> Variable<'m> {
-        let variable = Variable::new(self, call!(LLVMAddGlobal(self.raw, kind.raw, c"".as_ptr())));
-        call!(LLVMSetInitializer(variable.raw, kind.zero().raw));
-        variable.set_name(name);
-        variable.set_linkage(Linkage::Internal);
+    /// A name that is taken gets a number. Panics unless `value` is a constant.
+    pub fn add_variable<'m>(
+        &'m self,
+        name: &str,
+        linkage: Linkage,
+        value: Value<'m>,
+    ) -> Variable<'m> {
+        self.add_variable_in(0, name, linkage, value)
+    }
+
+    /// The same for a WebAssembly global, which has no address, and of which each thread has its own.
+    pub fn add_register<'m>(
+        &'m self,
+        name: &str,
+        linkage: Linkage,
+        value: Value<'m>,
+    ) -> Variable<'m> {
+        self.add_variable_in(1, name, linkage, value)
+    }
+
+    fn add_variable_in<'m>(
+        &'m self,
+        address_space: u32,
+        name: &str,
+        linkage: Linkage,
+        value: Value<'m>,
+    ) -> Variable<'m> {
+        assert!(value.is_constant());
+        let (kind, name) = (value.kind().sized(), c_string(name));
+        let raw = call!(LLVMAddGlobalInAddressSpace(
+            self.raw,
+            kind,
+            name.as_ptr(),
+            address_space
+        ));
+        call!(LLVMSetInitializer(raw, value.raw));
+        let variable = Variable::new(self, raw);
+        variable.set_linkage(linkage);
         variable
     }
 
@@ -139,15 +199,31 @@ impl Module {
         self.erased.borrow_mut().push(instruction.raw);
     }
 
-    pub(crate) fn replace_later(&self, old: Function, new: Function) {
-        let mut replaced = self.replaced.borrow_mut();
-        let is_gone = |raw| replaced.iter().any(|&(gone, _)| gone == raw);
-        assert!(old != new && !is_gone(old.raw) && !is_gone(new.raw));
-        replaced.push((old.raw, new.raw));
+    pub(crate) fn replace_later(&self, old: Global, new: Global, kept: Option<Vec<(Ref, u32)>>) {
+        let mut all = self.replacements.borrow_mut();
+        let is_gone = |raw| all.iter().any(|it| it.old == raw);
+        assert!(old != new && old.kind() == new.kind() && !is_gone(old.raw) && !is_gone(new.raw));
+        // Deleting a function would free the instructions in it, which others may name.
+        assert!(kept.is_some() || old.as_function().is_none_or(|it| it.is_declaration()));
+        let (old, new) = (old.raw, new.raw);
+        all.push(Replacement { old, new, kept });
     }
 
-    /// Deletes the instructions that were erased and the functions that were replaced.
+    /// Carries out the replacements of globals, and deletes the instructions that were erased.
     pub fn sweep(&mut self) {
+        for Replacement { old, new, kept } in self.replacements.take() {
+            call!(LLVMReplaceAllUsesWith(old, new));
+            let Some(kept) = kept else {
+                match Value::new(self, old).as_function() {
+                    Some(_) => call!(LLVMDeleteFunction(old)),
+                    None => call!(LLVMDeleteGlobal(old)),
+                }
+                continue;
+            };
+            for (user, index) in kept {
+                call!(LLVMSetOperand(user, index, old));
+            }
+        }
         let mut erased = self.erased.take();
         erased.sort();
         erased.dedup();
@@ -160,10 +236,6 @@ impl Module {
                 ));
             }
             call!(LLVMInstructionEraseFromParent(raw));
-        }
-        for (old, new) in self.replaced.take() {
-            call!(LLVMReplaceAllUsesWith(old, new));
-            call!(LLVMDeleteFunction(old));
         }
     }
 }

@@ -43,6 +43,10 @@ impl Module {
         Type::new(self, call!(LLVMIntTypeInContext(self.context, bits)))
     }
 
+    pub fn void_type(&self) -> Type<'_> {
+        Type::new(self, call!(LLVMVoidTypeInContext(self.context)))
+    }
+
     pub fn pointer_type(&self) -> Type<'_> {
         Type::new(self, call!(LLVMPointerTypeInContext(self.context, 0)))
     }
@@ -87,6 +91,27 @@ impl<'m> Type<'m> {
         call!(LLVMABISizeOfType(self.module.layout(), self.sized()))
     }
 
+    pub fn alignment(self) -> u32 {
+        call!(LLVMABIAlignmentOfType(self.module.layout(), self.sized()))
+    }
+
+    /// The types of a struct's fields or an array's elements, each with how often it stands in a row.
+    pub fn parts(self) -> Vec<(Type<'m>, u64)> {
+        let part = |raw| Type::new(self.module, raw);
+        match self.kind() {
+            Kind::Array => vec![(
+                part(call!(LLVMGetElementType(self.raw))),
+                call!(LLVMGetArrayLength2(self.raw)),
+            )],
+            Kind::Struct => {
+                let count = call!(LLVMCountStructElementTypes(self.raw));
+                let fields = array(count, |all| call!(LLVMGetStructElementTypes(self.raw, all)));
+                Vec::from_iter(fields.into_iter().map(|raw| (part(raw), 1)))
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// Without padding.
     pub(crate) fn bits(self) -> u32 {
         call!(LLVMSizeOfTypeInBits(self.module.layout(), self.sized())) as u32
@@ -96,12 +121,36 @@ impl<'m> Type<'m> {
         Type::new(self.module, call!(LLVMArrayType2(self.sized(), count)))
     }
 
+    pub fn vector(self, count: u32) -> Type<'m> {
+        assert!(count > 0 && matches!(self.kind(), Kind::Integer { .. } | Kind::Real));
+        Type::new(self.module, call!(LLVMVectorType(self.raw, count)))
+    }
+
     pub fn zero(self) -> Value<'m> {
         Value::new(self.module, call!(LLVMConstNull(self.sized())))
     }
 }
 
 impl<'m> Signature<'m> {
+    pub fn fixed(result: Type<'m>, parameters: impl IntoIterator<Item = Type<'m>>) -> Self {
+        Signature {
+            result,
+            parameters: parameters.into_iter().collect(),
+            is_variadic: false,
+        }
+    }
+
+    pub(crate) fn raw(&self) -> Ref {
+        let parameters = Vec::from_iter(self.parameters.iter().map(|it| it.raw));
+        let (count, is_variadic) = (parameters.len() as u32, self.is_variadic.into());
+        call!(LLVMFunctionType(
+            self.result.raw,
+            parameters.as_ptr(),
+            count,
+            is_variadic
+        ))
+    }
+
     pub(crate) fn new(module: &'m Module, raw: Ref) -> Self {
         let count = call!(LLVMCountParamTypes(raw));
         let parameters = array(count, |all| call!(LLVMGetParamTypes(raw, all)));

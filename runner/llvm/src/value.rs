@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 
 use crate::library::{Ref, call, list, non_null, text};
-use crate::{Call, Function, Instruction, Kind, Module, Type};
+use crate::{Call, Function, Instruction, Kind, Module, Type, Variable};
 
 #[derive(Clone, Copy)]
 pub struct Value<'m> {
@@ -88,6 +88,26 @@ impl<'m> Value<'m> {
             |usage| call!(LLVMGetNextUse(usage)),
             user,
         )
+    }
+
+    /// Gives all its uses to `other`. It must be an instruction or a parameter, of the same type.
+    pub fn pass_uses_to(self, other: Value<'m>) {
+        assert!(!self.is_constant() && self != other && self.kind() == other.kind());
+        call!(LLVMReplaceAllUsesWith(self.raw, other.raw));
+    }
+
+    /// Globals are constants too.
+    pub(crate) fn is_constant(self) -> bool {
+        !call!(LLVMIsAConstant(self.raw)).is_null()
+    }
+
+    pub fn is_alias(self) -> bool {
+        !call!(LLVMIsAGlobalAlias(self.raw)).is_null()
+    }
+
+    pub fn as_variable(self) -> Option<Variable<'m>> {
+        let raw = non_null(call!(LLVMIsAGlobalVariable(self.raw)))?;
+        Some(Variable::new(self.module, raw))
     }
 
     pub fn as_integer(self) -> Option<u64> {

@@ -164,6 +164,15 @@ impl<'a> Module<'a> {
         Ok(())
     }
 
+    /// The global that is named for closures, in a module whose function pointers have room for them.
+    pub fn closure_global(&self) -> Option<u32> {
+        let is_named =
+            |index: &u32| self.global_names.get(index) == Some(&rove_abi::closure::GLOBAL);
+        let mut globals = self.mutable_globals();
+        let (global, _) = globals.find(|(index, ty)| *ty == ValueType::I64 && is_named(index))?;
+        self.tables.first()?.table64.then_some(global)
+    }
+
     fn add_import(&mut self, import: wasmparser::Import<'a>) -> Result<(), Refusal> {
         let (module, name) = (import.module.to_owned(), import.name.to_owned());
         let kind = match import.ty {

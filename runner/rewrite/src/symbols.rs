@@ -82,6 +82,8 @@ pub struct Symbols {
     pub wrapped_imports: Vec<u32>,
     pub memory: Memory,
     pub stack_pointer: Option<u32>,
+    /// The global that gets a [closure](rove_abi::closure) when it is called.
+    pub closure: Option<u32>,
     pub has_guard: bool,
     /// The module can see floating-point flags, or change the rounding mode.
     pub tracks_float: bool,
@@ -103,6 +105,7 @@ impl Symbols {
             wrapped_imports: ((0..imports).filter(|&it| !sites[it as usize].is_empty())).collect(),
             memory: Memory::of(module, addressing),
             stack_pointer: stack::pointer(module),
+            closure: module.closure_global(),
             tracks_float: (module.imports.iter()).any(|it| exposes_environment(&it.name)),
             has_guard: stack::has_guard(module),
             callees: shortcuts::callees_by_type(module),

@@ -5,6 +5,8 @@
 //! the link step must know goes into custom sections, so it survives in `-S` and `-emit-llvm` output too.
 
 pub mod batch;
+mod calls;
+mod fortran;
 mod pipeline;
 mod variadic;
 
@@ -14,6 +16,7 @@ use rove_llvm::{Llvm, Module};
 use crate::target::Target;
 use crate::{common, probes};
 
+pub use fortran::retarget;
 pub use pipeline::Pipeline;
 
 /// Part of the name of each library in the cache. It must rise when the step would change their code.
@@ -45,8 +48,9 @@ fn edit(llvm: Llvm, bitcode: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// The edits that all languages need.
-fn finish(module: Module) -> Result<Vec<u8>> {
+fn finish(mut module: Module) -> Result<Vec<u8>> {
     common::weaken(&module)?;
+    module.sweep();
     // Rust's code is compiled elsewhere, and has WebAssembly's standard ABI.
     if Target::named(&module.triple()) == Some(Target::Linux64) {
         variadic::give_slots(&module);

@@ -3,7 +3,7 @@
 //! WebAssembly's own ABI packs them, so an `int` that is read as a `long`, or the reverse, would shift all
 //! that follow. Natively that is harmless, and programs rely on it: `printf("%d %d", 1L, 2L)`.
 
-use rove_llvm::{Builder, Call, Instruction, Kind, Module, Opcode};
+use rove_llvm::{Builder, Call, Instruction, Kind, Linkage, Module, Opcode};
 
 const SLOT_BYTES: u64 = 8;
 
@@ -59,10 +59,8 @@ fn replace_null_lists(module: &Module) {
     let Some(start) = module.function("llvm.va_start.p0") else {
         return;
     };
-    let zeros = module.add_variable(
-        "no.arguments",
-        module.integer_type(128).array(READABLE_SLOTS / 2),
-    );
+    let zeros = module.integer_type(128).array(READABLE_SLOTS / 2).zero();
+    let zeros = module.add_variable("no.arguments", Linkage::Internal, zeros);
     for call in start.calls() {
         let (place, next) = (call.arguments()[0], call.next());
         let builder = Builder::before(next.expect("a call does not end a block"));

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::inputs::{Argument, Objects};
-use crate::common;
+use crate::common::{self, Common};
 
 /// The inputs with those members of archives taken that give one of the module's common symbols a value.
 /// `None` if there are no more.
@@ -35,24 +35,60 @@ pub fn with_values(
         .transpose()
 }
 
-/// C source for the module's common symbols whose definitions differ, if there are any. Each has the
-/// largest size and alignment, and wins if it is linked first.
-pub fn largest(module: &[u8]) -> Result<Option<String>> {
+/// C source that gives each of the module's common symbols the largest size and alignment.
+#[derive(Default)]
+pub struct Largest {
+    /// These win if they are linked first.
+    pub definitions: String,
+    /// These lengthen the symbols that have values, if they are linked last.
+    pub padding: String,
+}
+
+pub fn largest(module: &[u8]) -> Result<Largest> {
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for common in common::read(module)? {
-        (by_name.entry(common.name).or_default()).push((common.size, common.alignment));
+        by_name.entry(common.name.clone()).or_default().push(common);
     }
-    let mut source = String::new();
-    for (number, (name, shapes)) in by_name.into_iter().enumerate() {
-        let (size, alignment) =
-            (shapes.iter()).fold((0, 0), |most, it| (it.0.max(most.0), it.1.max(most.1)));
-        if shapes.iter().any(|&shape| shape != (size, alignment)) {
-            let attributes = format!("[[gnu::weak, gnu::aligned({alignment})]]");
+    let Largest {
+        mut definitions,
+        mut padding,
+    } = Largest::default();
+    for (number, (name, all)) in by_name.iter().enumerate() {
+        let (size, alignment) = (all.iter()).fold((0, 0), |most, it| {
+            (it.size.max(most.0), it.alignment.max(most.1))
+        });
+        if all.iter().any(|it| it.size != size) {
+            let symbol = common::size_symbol(name);
             writeln!(
-                source,
-                "{attributes} char common{number}[{size}] __asm__(\"{name}\");"
+                definitions,
+                "[[gnu::weak]] long size{number} __asm__(\"{symbol}\") = {size};"
             )?;
         }
+        let is_right =
+            |it: &Common| (it.size, it.alignment) == (size, alignment) && !it.is_abridged();
+        match all.iter().find(|it| it.has_value) {
+            Some(valued) if valued.size < size => {
+                let (section, bytes) = (common::section_of(name), size - valued.size);
+                let attributes = format!(
+                    "[[gnu::used, gnu::retain, gnu::aligned(1), gnu::section(\"{section}\")]]"
+                );
+                writeln!(
+                    padding,
+                    "{attributes} static char padding{number}[{bytes}];"
+                )?;
+            }
+            None if !all.iter().all(is_right) => {
+                let attributes = format!("[[gnu::weak, gnu::aligned({alignment})]]");
+                writeln!(
+                    definitions,
+                    "{attributes} char common{number}[{size}] __asm__(\"{name}\");"
+                )?;
+            }
+            _ => {}
+        }
     }
-    Ok((!source.is_empty()).then_some(source))
+    Ok(Largest {
+        definitions,
+        padding,
+    })
 }

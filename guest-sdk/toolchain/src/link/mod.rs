@@ -54,17 +54,18 @@ fn link_program(build: &Build, mut inputs: Vec<Argument>, output: &Path) -> Resu
         inputs = [&more[..], &libraries].concat();
         linked = link_once(build, &inputs)?;
     }
+    let largest = common::largest(&linked.module)?;
+    let mut adapters = String::new();
     if wrongly_called_function(&linked)?.is_some() {
         let mut objects = Objects::read(&inputs)?;
-        let adapters = adapters::adapt(&mut objects)?;
+        adapters = adapters::adapt(&mut objects)?;
         inputs = objects.write(scratch)?;
-        linked = link_after(build, &adapters, &mut inputs)?;
     }
-    if let Some(definitions) = common::largest(&linked.module)? {
-        linked = link_after(build, &definitions, &mut inputs)?;
-    }
-    if let Some(dispatcher) = dispatcher::wider_source(&linked.module)? {
-        linked = link_after(build, &dispatcher, &mut inputs)?;
+    let dispatcher = dispatcher::wider_source(&linked.module)?.unwrap_or_default();
+    let first = compile_all(build, [&adapters, &largest.definitions, &dispatcher])?;
+    let last = compile_all(build, [&largest.padding])?;
+    if !first.is_empty() || !last.is_empty() {
+        linked = link_once(build, &[first, inputs, last].concat())?;
     }
 
     check_calls(&linked)?;
@@ -76,17 +77,20 @@ fn link_once(build: &Build, inputs: &[Argument]) -> Result<Linked> {
     linker::run(build, inputs)?.check()
 }
 
-/// Links again, with some C of ours in front of the inputs.
-fn link_after(build: &Build, source: &str, inputs: &mut Vec<Argument>) -> Result<Linked> {
-    let path = (tempfile::tempdir_in(&build.scratch)?.keep()).join("generated.c");
-    let object = path.with_extension("o");
-    fs::write(&path, source)?;
-    let mut command = build.clang();
-    command.args(flags::CODE_GENERATION);
-    command.args(["-std=gnu23", "-ffreestanding", "-O1", "-c", "-o"]);
-    process::run(command.arg(&object).arg(path))?;
-    inputs.insert(0, Argument::File(object));
-    link_once(build, inputs)
+/// The objects of those of our generated sources that are not empty.
+fn compile_all<const N: usize>(build: &Build, sources: [&str; N]) -> Result<Vec<Argument>> {
+    let compile = |source| {
+        let path = (tempfile::tempdir_in(&build.scratch)?.keep()).join("generated.c");
+        let object = path.with_extension("o");
+        fs::write(&path, source)?;
+        let mut command = build.clang();
+        command.args(flags::CODE_GENERATION);
+        command.args(["-std=gnu23", "-ffreestanding", "-O1", "-c", "-o"]);
+        process::run(command.arg(&object).arg(path))?;
+        Ok(Argument::File(object))
+    };
+    let wanted = sources.into_iter().filter(|source| !source.is_empty());
+    wanted.map(compile).collect()
 }
 
 fn wrongly_called_function(linked: &Linked) -> Result<Option<&str>> {

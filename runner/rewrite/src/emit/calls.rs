@@ -10,18 +10,24 @@
 //!                             end
 //! ```
 
+use rove_abi::closure;
 use wasm_encoder::{BlockType, HeapType, RefType, ValType};
 
 use super::Emitter;
 use crate::body::{Body, Callee, Kind, Op};
-use crate::code::{Extra, Target};
-use crate::control;
+use crate::code::{Extra, Hint, Target};
 use crate::narrowing::Found;
 use crate::shortcuts::{Callees, Shortcut};
+use crate::{ValueType, control};
 
 impl Emitter<'_> {
     pub(super) fn original_call(&mut self, op: &Op, callee: Callee) {
         let (module, symbols) = (self.module, self.symbols);
+        if let (Callee::Indirect(_), Some(global)) = (callee, symbols.closure)
+            && self.body.calls_first_table(op)
+        {
+            self.open_closure(global);
+        }
         match callee {
             Callee::Function(function)
                 if function == self.function
@@ -37,6 +43,21 @@ impl Emitter<'_> {
             }
             _ => self.plain_call(op, callee, &[]),
         }
+    }
+
+    /// If the pointer on the stack is a closure, puts it into `global`, and leaves its function's slot.
+    fn open_closure(&mut self, global: u32) {
+        let slot = self.code.extra(Extra::Scratch(0), ValueType::I64);
+        self.code.ops().local_tee(slot).i64_const(0).i64_lt_s();
+        self.code.hint(Hint::Rarely).when();
+        let mut ops = self.code.ops();
+        ops.local_get(slot).global_set(global);
+        ops.local_get(slot)
+            .i64_const((1 << closure::SLOT_BITS) - 1)
+            .i64_and()
+            .local_set(slot);
+        self.code.end();
+        self.code.ops().local_get(slot);
     }
 
     fn recursive_call(&mut self, op: &Op, shortcut: &Shortcut) {
