@@ -1,20 +1,21 @@
 //! Builds written for another MPI work unchanged, and what is left out fails by name.
 
 use std::collections::BTreeSet;
-use std::fs;
 
 use rove_test_cli::toolchain::Folder;
-use rove_test_support::{finish, repository, rove};
+use rove_test_support::{finish, rove};
 
 /// The functions that a part of `mpi.h` declares.
-fn declared_in(header: &str) -> BTreeSet<String> {
-    let text = fs::read_to_string(repository("guest-sdk/c/include").join(header)).unwrap();
-    let names = text.lines().filter_map(|line| {
-        let (result, name) = line.split_once('(')?.0.split_once(' ')?;
-        let is_type = result.starts_with(char::is_alphabetic) && result != "typedef";
-        (is_type && name.starts_with("MPI_")).then(|| name.to_owned())
-    });
-    names.collect()
+pub fn declared_in(header: &str) -> BTreeSet<String> {
+    let folder = Folder::with(&[("empty.c", "#include <mpi.h>")]);
+    let text = folder.rove("cc -E empty.c").succeeds();
+    let parts = text.split("\n# ").filter_map(|part| part.split_once('\n'));
+    let parts = parts.filter(|(marker, _)| marker.contains(header));
+    let lines = parts.flat_map(|(_, part)| part.lines());
+    let declarations = lines.filter(|line| !line.starts_with("typedef"));
+    let heads = declarations.flat_map(|line| line.split('(').rev().skip(1));
+    let names = heads.filter_map(|head| head.split_whitespace().next_back());
+    names.map(String::from).collect()
 }
 
 fn program_using(functions: &BTreeSet<String>) -> Folder {
@@ -27,9 +28,15 @@ fn program_using(functions: &BTreeSet<String>) -> Folder {
 }
 
 #[test]
-fn every_declared_call_links_and_loads() {
+fn every_declared_call_links_and_loads_under_both_names() {
     let functions = declared_in("__rove_mpi_calls.h");
-    assert!(functions.len() > 250 && functions.contains("MPI_Wtime"));
+    let calls = functions.iter().filter(|name| name.starts_with("MPI_"));
+    assert!(
+        calls
+            .clone()
+            .all(|name| functions.contains(&format!("P{name}")))
+    );
+    assert!(calls.count() > 380 && functions.contains("MPI_Wtime"));
     let folder = program_using(&functions);
     folder.rove("cc all.c -o all.wasm").succeeds();
     folder.rove("run all.wasm").succeeds();
@@ -38,7 +45,7 @@ fn every_declared_call_links_and_loads() {
 #[test]
 fn every_call_that_is_left_out_fails_to_link_with_its_own_reason() {
     let functions = declared_in("__rove_mpi_absent.h");
-    assert!(functions.len() > 10);
+    assert!(functions.contains("PMPI_Comm_spawn") && functions.len() > 20);
     let folder = program_using(&functions);
     let linked = folder.rove("cc all.c -Wl,--error-limit=0 -o all.wasm");
     for name in &functions {
@@ -51,19 +58,10 @@ fn every_call_that_is_left_out_fails_to_link_with_its_own_reason() {
 }
 
 #[test]
-fn every_call_of_mpi_io_links() {
-    let functions = declared_in("__rove_mpi_io.h");
-    assert!(functions.len() > 50);
-    let folder = program_using(&functions);
-    folder.rove("cc all.c -o all.wasm").succeeds();
-    folder.rove("run all.wasm").succeeds();
-}
-
-#[test]
 fn calls_from_other_versions_and_libraries_are_explained() {
     for (function, reason) in [
         ("MPI_Psend_init", "not in MPI 3.1"),
-        ("PMPI_Send", "--wrap"),
+        ("PMPI_Psend_init", "not in MPI 3.1"),
         ("MPI_T_init_thread", "tool interface"),
         ("ompi_mpi_comm_world", "another library's mpi.h"),
     ] {

@@ -4,4 +4,5 @@ mod building;
 mod comparison;
 mod jobs;
 mod open_mpi;
+mod profiling;
 mod samples;

@@ -1,8 +1,8 @@
 /* MPI 3.1 for C and C++, and Elastic MPI.
  *
  * Every number here is compiled into modules, and so never changes. A handle has its kind in its top
- * byte; every null handle is 0. What Rove leaves out is declared in <__rove_mpi_io.h> and
- * <__rove_mpi_absent.h>, so that using it fails by name. */
+ * byte; every null handle is 0. Fortran's constants are read from the definitions here, and
+ * <__rove_mpi_calls.h> is written from a description of the calls: see guest-sdk/toolchain/src/mpi. */
 #ifndef ROVE_MPI_H
 #define ROVE_MPI_H
 
@@ -333,8 +333,44 @@ typedef struct MPI_F08_status {
 #define MPI_ADAPT_STATUS_STAYING 4
 #define MPI_ADAPT_STATUS_LEAVING 5
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #include <__rove_mpi_calls.h>
-#include <__rove_mpi_io.h>
+
+/* Older names of the types of callbacks. */
+typedef MPI_Comm_copy_attr_function MPI_Copy_function;
+typedef MPI_Comm_delete_attr_function MPI_Delete_function;
+typedef MPI_Comm_errhandler_function MPI_Handler_function;
+typedef MPI_Comm_errhandler_function MPI_Comm_errhandler_fn;
+typedef MPI_Win_errhandler_function MPI_Win_errhandler_fn;
+typedef MPI_File_errhandler_function MPI_File_errhandler_fn;
+
+MPI_Comm_copy_attr_function __rove_mpi_null_copy, __rove_mpi_dup;
+MPI_Comm_delete_attr_function __rove_mpi_null_delete;
+#define MPI_COMM_NULL_COPY_FN __rove_mpi_null_copy
+#define MPI_COMM_DUP_FN __rove_mpi_dup
+#define MPI_COMM_NULL_DELETE_FN __rove_mpi_null_delete
+#define MPI_TYPE_NULL_COPY_FN __rove_mpi_null_copy
+#define MPI_TYPE_DUP_FN __rove_mpi_dup
+#define MPI_TYPE_NULL_DELETE_FN __rove_mpi_null_delete
+#define MPI_WIN_NULL_COPY_FN __rove_mpi_null_copy
+#define MPI_WIN_DUP_FN __rove_mpi_dup
+#define MPI_WIN_NULL_DELETE_FN __rove_mpi_null_delete
+#define MPI_NULL_COPY_FN __rove_mpi_null_copy
+#define MPI_DUP_FN __rove_mpi_dup
+#define MPI_NULL_DELETE_FN __rove_mpi_null_delete
+#define MPI_CONVERSION_FN_NULL ((MPI_Datarep_conversion_function *)0)
+
+/* What a C function gets when Fortran passes it MPI_STATUS_IGNORE or MPI_STATUSES_IGNORE. */
+extern MPI_Fint *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;
+extern MPI_F08_status *MPI_F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE;
+
 #include <__rove_mpi_absent.h>
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -1,4 +1,5 @@
 /* Attributes and names of communicators, datatypes and windows. */
+#include "languages.h"
 #include "window.h"
 
 struct key {
@@ -9,12 +10,16 @@ struct key {
     MPI_Comm_copy_attr_function *copy;
     MPI_Comm_delete_attr_function *erase;
     void *extra;
+    /* Null unless the callbacks are Fortran's. */
+    void *closure;
 };
 
 /* The newest comes first, which is the order of their deletion. */
 struct attribute {
     struct attribute *next;
     int key;
+    /* Fortran has set it. */
+    bool is_number;
     void *value;
 };
 
@@ -42,6 +47,7 @@ static void release_key(int handle) {
     struct key *key = look_up(&keys, handle);
     if (was_last(&key->users)) {
         set_entry(&keys, handle, NULL);
+        free(key->closure);
         free(key);
     }
 }
@@ -73,21 +79,26 @@ static struct attribute **link_to(struct object *object, int key) {
     return link;
 }
 
-static bool stored_value(struct object *object, int key, void **value) {
+/* A number's first bytes are also the `int` that MPI 1 has C find there. */
+static void *value_for(struct attribute *attribute, bool is_fortran) {
+    return attribute->is_number && !is_fortran ? &attribute->value : attribute->value;
+}
+
+static bool stored_value(struct object *object, int key, bool is_fortran, void **value) {
     lock_library();
-    const struct attribute *attribute = *link_to(object, key);
+    struct attribute *attribute = *link_to(object, key);
     if (attribute)
-        *value = attribute->value;
+        *value = value_for(attribute, is_fortran);
     unlock_library();
     return attribute;
 }
 
-static int add(struct object *object, int key, void *value) {
+static int add(struct object *object, int key, bool is_number, void *value) {
     struct attribute *attribute = allocate(1, sizeof *attribute);
     NEED(attribute, NO_MEM);
     retain(&((struct key *)look_up(&keys, key))->users);
     lock_library();
-    *attribute = (struct attribute){object->attributes, key, value};
+    *attribute = (struct attribute){object->attributes, key, is_number, value};
     object->attributes = attribute;
     unlock_library();
     return MPI_SUCCESS;
@@ -98,7 +109,7 @@ static int erase(struct object *object, int handle) {
     const struct key *key = find_key(object->handle >> 24, handle);
     NEED(key, KEYVAL);
     void *value;
-    if (!stored_value(object, handle, &value))
+    if (!stored_value(object, handle, key->closure, &value))
         return MPI_SUCCESS;
     TRY(key->erase(object->handle, handle, value, key->extra));
     lock_library();
@@ -116,7 +127,7 @@ static int set(struct object *object, int handle, void *value) {
     struct key *key = find_key(object->handle >> 24, handle);
     NEED(key, KEYVAL);
     retain(&key->users);
-    int error = erase(object, handle) ?: add(object, handle, value);
+    int error = erase(object, handle) ?: add(object, handle, false, value);
     release_key(handle);
     return error;
 }
@@ -147,9 +158,23 @@ static int get(struct object *object, int key, void **value, int *flag) {
         *value = values[key - MPI_WIN_BASE];
     } else {
         NEED(find_key(kind, key), KEYVAL);
-        *flag = stored_value(object, key, value);
+        *flag = stored_value(object, key, false, value);
     }
     return MPI_SUCCESS;
+}
+
+static int copy_attribute(int from, struct attribute *attribute, struct object *into) {
+    const struct key *key = look_up(&keys, attribute->key);
+    if (!key)
+        return MPI_SUCCESS;
+    void *original = value_for(attribute, key->closure), *copy;
+    int is_copied = false;
+    TRY(key->copy(from, attribute->key, key->extra, original, &copy, &is_copied));
+    if (!is_copied)
+        return MPI_SUCCESS;
+    /* A plain copy is what the original was, whichever language has made it. */
+    return copy == original ? add(into, attribute->key, attribute->is_number, attribute->value)
+                            : add(into, attribute->key, key->closure, copy);
 }
 
 int copy_attributes(const struct object *from, struct object *into) {
@@ -164,15 +189,8 @@ int copy_attributes(const struct object *from, struct object *into) {
         copies[index] = *attribute;
     unlock_library();
     NEED(copies, NO_MEM);
-    for (int index = 0; index < count; index++) {
-        const struct key *key = look_up(&keys, copies[index].key);
-        void *value;
-        int is_copied = false;
-        if (key)
-            TRY(key->copy(from->handle, copies[index].key, key->extra, copies[index].value, &value, &is_copied));
-        if (is_copied)
-            TRY(add(into, copies[index].key, value));
-    }
+    for (int index = 0; index < count; index++)
+        TRY(copy_attribute(from->handle, &copies[index], into));
     return MPI_SUCCESS;
 }
 
@@ -180,6 +198,30 @@ int delete_attributes(struct object *object) {
     while (object->attributes)
         TRY(erase(object, object->attributes->key));
     return MPI_SUCCESS;
+}
+
+void mark_fortran_key(int key, void *closure) { ((struct key *)look_up(&keys, key))->closure = closure; }
+
+static struct object *find_object(int handle) {
+    return comm_object(handle) ?: find_window(handle) ?: find_type(handle);
+}
+
+void mark_fortran_attribute(int handle, int key) {
+    struct object *object = find_object(handle);
+    lock_library();
+    struct attribute *attribute = *link_to(object, key);
+    if (attribute)
+        attribute->is_number = true;
+    unlock_library();
+}
+
+MPI_Aint attribute_in_fortran(int handle, int key, void *value) {
+    if (key == MPI_WIN_SIZE)
+        return *(MPI_Aint *)value;
+    if (key <= MPI_WIN_MODEL && key != MPI_WIN_BASE)
+        return *(int *)value;
+    stored_value(find_object(handle), key, true, &value);
+    return (MPI_Aint)value;
 }
 
 #define ATTRIBUTE_CALLS(Name, kind, find, class)                                                      \

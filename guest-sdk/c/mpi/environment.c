@@ -119,4 +119,4 @@ int MPI_Free_mem(void *base) {
 }
 
 /* The standard has the library itself ignore it: it is for a profiler to replace. */
-__attribute__((weak)) int MPI_Pcontrol(int level, ...) { return MPI_SUCCESS; }
+int MPI_Pcontrol(int level, ...) { return MPI_SUCCESS; }

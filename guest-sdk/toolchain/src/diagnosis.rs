@@ -15,9 +15,7 @@ const IMPOSSIBLE: &[(&[&str], &str)] = &[
     (&["MPI_Comm_spawn*", "MPI_Open_port", "MPI_Close_port", "MPI_Comm_accept", "MPI_Comm_connect",
         "MPI_Comm_disconnect", "MPI_Comm_join", "MPI_Publish_name", "MPI_Unpublish_name", "MPI_Lookup_name"],
         "a job cannot start or contact others: to change its ranks, use MPI_Init_adapt"),
-    (&["MPI_Status_c2f", "MPI_Status_f2c"], "Rove has no Fortran"),
     (&["MPI_T_*"], "Rove has no MPI tool interface"),
-    (&["PMPI_*"], "Rove has no MPI profiling interface: intercept a call with -Wl,--wrap=NAME"),
     (&["MPI_*"], "it is not in MPI 3.1, which is what Rove has"),
     (&["ompi_*", "MPI::*", "MPIR_*"],
         "the object was compiled with another library's mpi.h: compile it with `rove cc`, and Rove's own"),
@@ -56,10 +54,11 @@ fn explain_line(line: &str) -> Option<String> {
         return Some(missing_library(name));
     }
     let (_, symbol) = line.split_once("undefined symbol: ")?;
+    let name = crate::mpi::name_in_c(symbol).unwrap_or(symbol.into());
     let (_, reason) = IMPOSSIBLE.iter().find(|(patterns, _)| {
         patterns
             .iter()
-            .any(|pattern| crate::flags::matches(pattern, symbol))
+            .any(|pattern| crate::flags::matches(pattern, &name))
     })?;
     Some(format!("`{symbol}` is not available: {reason}"))
 }

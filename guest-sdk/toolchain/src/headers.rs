@@ -191,14 +191,19 @@ mod tests {
     /// Clang's complaints about the public headers, `between` and then the generated ones.
     fn complaints(target: &str, between: &str) -> String {
         let headers: String = super::generated_headers().map(|(_, text)| text).collect();
-        let source = tempfile::NamedTempFile::with_suffix(".c").unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in crate::mpi::headers() {
+            std::fs::write(folder.path().join(name), text).unwrap();
+        }
+        let source = folder.path().join("source.c");
         let text = format!("#include <mpi.h>\n#include <omp.h>\n{between}\n{headers}");
         std::fs::write(&source, text).unwrap();
         let output = Command::new(Toolchain::find().unwrap().tool("clang"))
             .args([target, "-ffreestanding", "-fsyntax-only", "-Wall"])
             .args(["-Wno-pragma-once-outside-header", "-I"])
             .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../c/include"))
-            .arg(source.path())
+            .arg("-I")
+            .args([folder.path(), &source])
             .output()
             .unwrap();
         assert_eq!(

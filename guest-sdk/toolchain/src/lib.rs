@@ -20,6 +20,7 @@ mod limits;
 mod link;
 mod llvm;
 mod module;
+mod mpi;
 mod object;
 mod probes;
 mod process;

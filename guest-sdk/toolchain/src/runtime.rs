@@ -1,6 +1,7 @@
 //! The guest side of Rove (`guest-sdk/c`): embedded here, and compiled into the cache at first use.
 
 use std::collections::HashSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -14,7 +15,7 @@ use crate::limits::BUILT_IN_REGION_ARGUMENTS;
 use crate::target::Target;
 use crate::toolchain::Toolchain;
 use crate::x86::simde;
-use crate::{dispatcher, flags, process, sysroot};
+use crate::{dispatcher, flags, mpi, process, sysroot};
 
 static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../c");
 
@@ -101,7 +102,7 @@ fn files(target: Target) -> Vec<File> {
             *path = Path::new("include").join(header);
         }
     }
-    let headers = generated_headers();
+    let headers = generated_headers().chain(mpi::headers());
     files.extend(headers.map(|(name, text)| (Path::new("include").join(name), text.into())));
     if target == Target::Linux64 {
         let dispatcher = dispatcher::source(0..=BUILT_IN_REGION_ARGUMENTS);
@@ -127,6 +128,13 @@ impl Builder<'_> {
         let mut objects = self.compile(files.filter(is_source))?;
         if self.target == Target::Linux64 {
             objects.extend(self.absent_system_calls(&objects)?);
+        }
+        for object in objects
+            .iter()
+            .filter(|it| it.to_string_lossy().starts_with("mpi-"))
+        {
+            let path = self.workshop.directory().join(object);
+            fs::write(&path, mpi::with_public_names(&fs::read(&path)?)?)?;
         }
         let mut archive = self.workshop.command(&self.toolchain.tool("llvm-ar"));
         archive
@@ -171,6 +179,9 @@ impl Builder<'_> {
             .args(self.flags);
         if source.extension().is_some_and(|it| it == "cc") {
             command.args(flags::EXCEPTIONS);
+        }
+        if source.starts_with("mpi") {
+            command.args(["-include", mpi::RENAMING_HEADER]);
         }
         if LIBRARY_FOLDERS.iter().any(|it| source.starts_with(it)) {
             command.args(["-D_GNU_SOURCE", "-fno-strict-aliasing"]);
