@@ -16,7 +16,7 @@ build:
 
 setup: packages build web-ui/node_modules
 	scripts/install-minio.sh
-	"$(ROVE)" setup
+	"$(ROVE)" setup --fortran
 
 guests: build
 	"$(ROVE)" setup --c-only

@@ -21,7 +21,9 @@ cache=$built/dist/cache/toolchain
 fetched=(-name 'source-*' -o -name 'llvm-*' -o -name 'micromamba-*')
 mkdir -p "$cache" "$top/lib/rove"
 find "$cache" -mindepth 1 -maxdepth 1 -not \( "${fetched[@]}" \) -exec rm -rf {} +
-ROVE_CACHE=${cache%/*} "$top/bin/rove" setup >/dev/null
+ROVE_CACHE=${cache%/*} "$top/bin/rove" setup --fortran >/dev/null
+# These belong to this machine's flang, and are quick to make again.
+rm -rf "$cache"/fortran-*
 find "$cache" -mindepth 1 -maxdepth 1 -type d -not \( "${fetched[@]}" \) -exec mv -t "$top/lib/rove" {} +
 
 install -D -m 644 -t "$top/lib/systemd/system" packaging/*.service

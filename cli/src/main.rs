@@ -39,6 +39,8 @@ enum Command {
     /// Compile and link C++, with clang's flags
     #[command(name = "c++")]
     Cxx(toolchain::CompileArgs),
+    /// Compile and link Fortran, with the flags of gfortran and flang
+    Fc(toolchain::CompileArgs),
     /// Build a Rust job, with cargo's arguments
     Cargo(toolchain::CargoArgs),
     #[command(hide = true)]
@@ -65,6 +67,7 @@ impl Command {
             Command::Setup(args) => args.run(),
             Command::Cc(args) => args.run(rove_toolchain::Language::C),
             Command::Cxx(args) => args.run(rove_toolchain::Language::Cxx),
+            Command::Fc(args) => args.run(rove_toolchain::Language::Fortran),
             Command::Cargo(args) => args.run(),
             Command::LinkRust(args) => args.run(),
             Command::Strip(args) => args.run(),

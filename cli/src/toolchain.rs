@@ -1,4 +1,4 @@
-//! `rove setup`, `rove cc`, `rove c++`, `strip`, and `rove cargo` with the linker that it gives to rustc.
+//! `rove setup`, `rove cc`, `rove c++`, `rove fc`, `strip`, and `rove cargo` with the linker that it gives to rustc.
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -13,10 +13,13 @@ pub struct SetupArgs {
     /// Leave the C++ library until `rove c++` needs it
     #[arg(long)]
     c_only: bool,
+    /// Also set up Fortran, which is otherwise left until `rove fc` needs it
+    #[arg(long, conflicts_with_all = ["c_only", "cmake", "bin"])]
+    fortran: bool,
     /// Build nothing; print the path of a toolchain file for `cmake --toolchain`
     #[arg(long, conflicts_with = "c_only")]
     cmake: bool,
-    /// Build nothing; print a folder for the PATH, with mpicc, mpicxx, mpirun, rove-cc and the like
+    /// Build nothing; print a folder for the PATH, with mpicc, mpicxx, mpifort, mpirun, rove-cc and the like
     #[arg(long, conflicts_with_all = ["c_only", "cmake"])]
     bin: bool,
 }
@@ -32,16 +35,20 @@ impl SetupArgs {
             println!("{}", path.display());
             return Ok(ExitCode::SUCCESS);
         }
-        let found = rove_toolchain::setup(if self.c_only {
-            Language::C
-        } else {
-            Language::Cxx
+        let found = rove_toolchain::setup(match self {
+            SetupArgs { c_only: true, .. } => Language::C,
+            SetupArgs { fortran: true, .. } => Language::Fortran,
+            _ => Language::Cxx,
         })?;
         println!("compiler     {}", found.clang.display());
         println!("linker       {}", found.linker.display());
         println!("sysroot      {}", found.sysroot.display());
         if let Some(library) = found.cxx_library {
             println!("C++ library  {}", library.display());
+        }
+        if let Some((flang, library)) = found.flang.zip(found.fortran_library) {
+            println!("flang        {}", flang.display());
+            println!("its library  {}", library.display());
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -50,7 +57,7 @@ impl SetupArgs {
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
 pub struct CompileArgs {
-    /// Sources, objects and clang's flags
+    /// Sources, objects and the compiler's flags
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
 }

@@ -2,5 +2,6 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=../c");
+    println!("cargo::rerun-if-changed=../fortran");
     println!("cargo::rerun-if-changed=../libstdcxx");
 }

@@ -165,7 +165,7 @@ fn mpirun_takes_the_usual_flags() {
             "32-bit module cannot be run directly: use `rove run`",
         ),
         ("mpirun -n 2 true", 125, "native"),
-        ("mpif90 solver.f90", 1, "Fortran is not supported"),
+        ("mpif90 solver.f90", 1, "solver.f90: no such file"),
     ] {
         finish(&mut folder.on_path(words)).fails(code, message);
     }

@@ -147,7 +147,7 @@ fn mistakes_are_named_and_lose_nothing() {
             "-fsanitize=undefined,address answer.c",
             "no sanitizer runtime",
         ),
-        ("solver.f90", "Fortran is not supported"),
+        ("solver.cu", "CUDA is not supported"),
         ("answer.c -o", "-o needs a value"),
         ("-c answer.c main.c -o both.o", "several sources"),
         ("main.c answer.c -o ./answer.c", "would overwrite the input"),

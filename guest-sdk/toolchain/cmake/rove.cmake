@@ -6,6 +6,7 @@ set(CMAKE_SYSTEM_PROCESSOR wasm64)
 
 set(CMAKE_C_COMPILER "${CMAKE_CURRENT_LIST_DIR}/bin/rove-cc")
 set(CMAKE_CXX_COMPILER "${CMAKE_CURRENT_LIST_DIR}/bin/rove-c++")
+set(CMAKE_Fortran_COMPILER "${CMAKE_CURRENT_LIST_DIR}/bin/rove-fc")
 set(CMAKE_AR "${CMAKE_CURRENT_LIST_DIR}/bin/rove-ar" CACHE FILEPATH "Archiver")
 set(CMAKE_RANLIB "${CMAKE_CURRENT_LIST_DIR}/bin/rove-ranlib" CACHE FILEPATH "Archive indexer")
 set(CMAKE_STRIP "${CMAKE_CURRENT_LIST_DIR}/bin/rove-strip" CACHE FILEPATH "Removes debug information")

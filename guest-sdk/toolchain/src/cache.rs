@@ -177,16 +177,24 @@ impl Workshop {
         Ok(())
     }
 
-    /// Runs independent commands on all cores, in order, and starts no more once one has failed.
+    /// Runs independent commands as [`Self::for_each`] does.
     pub fn run_all(&self, task: &str, commands: Vec<Command>) -> Result<()> {
-        let waiting = Mutex::new(commands.into_iter());
+        self.for_each(commands, |mut command| self.run(task, &mut command))
+    }
+
+    /// Does independent work on all cores, in order, and starts no more once some has failed.
+    pub fn for_each<T: Send>(
+        &self,
+        items: Vec<T>,
+        work: impl Fn(T) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let waiting = Mutex::new(items.into_iter());
         let waiting = || waiting.lock().expect("nothing panics under this lock");
         let work = || loop {
-            let Some(mut command) = waiting().next() else {
+            let Some(item) = waiting().next() else {
                 return anyhow::Ok(());
             };
-            self.run(task, &mut command)
-                .inspect_err(|_| *waiting() = Default::default())?;
+            work(item).inspect_err(|_| *waiting() = Default::default())?;
         };
         let cores = thread::available_parallelism()?.get();
         thread::scope(|scope| {

@@ -8,7 +8,7 @@ use crate::flags::{self, Treatment};
 use crate::process::reject;
 use crate::target::Target;
 use crate::x86::Extensions;
-use crate::{Language, response_file};
+use crate::{Language, fortran, response_file};
 
 /// Where the build ends. Of several, the earliest wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
@@ -92,6 +92,7 @@ pub struct CommandLine {
     /// `-fcommon`. Clang gets it only for the step that can take it.
     pub has_common: bool,
     pub x86_extensions: Extensions,
+    pub fortran: fortran::Options,
 }
 
 #[rustfmt::skip]
@@ -118,6 +119,9 @@ impl CommandLine {
                     .ok_or_else(|| reject(format!("{argument} needs a value")))
             };
             let flag = argument.as_str();
+            if line.fortran.take(flag, &mut value)? {
+                continue;
+            }
             match flag {
                 "-o" => line.output = Some(value()?),
                 "-x" => forced_language = Some(value()?),
@@ -222,9 +226,10 @@ impl CommandLine {
             .extension()
             .and_then(|e| e.to_str())
             .unwrap_or_default();
-        let own = |c, cxx| if driver == Language::C { c } else { cxx };
+        let own = |c, cxx| if driver == Language::Cxx { cxx } else { c };
         let language = match (forced, extension) {
             (Some(language), _) if language != "none" => language,
+            _ if path == "-" && driver == Language::Fortran => "f95",
             _ if path == "-" => own("c", "c++"),
             (_, "c") => own("c", "c++"),
             (_, "h") => own("c-header", "c++-header"),
@@ -235,14 +240,10 @@ impl CommandLine {
             (_, "s") => "assembler",
             (_, "S") => "assembler-with-cpp",
             (_, "ll" | "bc") => "ir",
-            (_, "f" | "F" | "for" | "f77" | "f90" | "F90" | "f95" | "f03" | "f08") => {
+            _ if let Some(language) = fortran::language_of(extension) => language,
+            (_, "cu" | "cuf" | "CUF") => {
                 return Err(reject(format!(
-                    "{path}: Fortran is not supported, only C and C++"
-                )));
-            }
-            (_, "cu") => {
-                return Err(reject(format!(
-                    "{path}: CUDA is not supported, only C and C++"
+                    "{path}: CUDA is not supported, only C, C++ and Fortran"
                 )));
             }
             _ => {

@@ -17,21 +17,15 @@ const CMAKE_FILES: [(&str, &str); 2] = [
 ];
 
 /// Each subcommand of `rove`, and its names. `strip` leaves the host's files to the host's `strip`.
-const OF_ROVE: [(&str, &[&str]); 5] = [
+const OF_ROVE: [(&str, &[&str]); 6] = [
     ("cc", &["rove-cc", "mpicc"]),
     ("c++", &["rove-c++", "mpicxx", "mpic++", "mpiCC"]),
+    ("fc", &["rove-fc", "mpifort", "mpif90", "mpif77"]),
     ("mpirun", &["mpirun", "mpiexec"]),
     ("exec", &["rove-exec"]),
     ("strip", &["rove-strip", "strip"]),
 ];
 const OF_LLVM: [&str; 3] = ["ar", "ranlib", "nm"];
-
-/// Without them, a build would find the host's and mix its objects with ours.
-const FORTRAN: [&str; 3] = ["mpifort", "mpif90", "mpif77"];
-const NO_FORTRAN: &str = "#!/bin/sh
-echo \"rove: error: ${0##*/}: Fortran is not supported, only C and C++\" >&2
-exit 1
-";
 
 /// libtool asks the linker about itself. Only of one that says "GNU" does it check that it can make shared
 /// libraries, and it then builds static ones. Their programs need no wrapper script, so `mpirun` can run them.
@@ -63,7 +57,6 @@ pub fn commands(rove: &Path) -> Result<Commands> {
     }
     let linker = LINKER.to_owned() + &call(&toolchain.tool("wasm-ld"), "")?;
     files.push(("ld".into(), linker));
-    files.extend(FORTRAN.map(|name| (format!("bin/{name}"), NO_FORTRAN.into())));
 
     let contents = files.iter().flat_map(|(name, text)| [name, text]);
     let name = cache::keyed_name("commands", contents.map(String::as_bytes));

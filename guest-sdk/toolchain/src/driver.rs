@@ -1,4 +1,4 @@
-//! `rove cc` and `rove c++`: compiles each source on its own, finishes its object, and links.
+//! `rove cc`, `rove c++` and `rove fc`: compiles each source on its own, finishes its object, and links.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -14,7 +14,7 @@ use crate::process::{self, reject};
 use crate::runtime::Runtime;
 use crate::target::Target;
 use crate::toolchain::{CxxLibrary, Toolchain};
-use crate::{Language, flags, ir, link, object, probes, questions, regions, untied, x86};
+use crate::{Language, flags, fortran, ir, link, object, probes, questions, regions, untied, x86};
 
 /// The flags with which clang stops before it has IR.
 const NO_CODE: &[&str] = &["-E", "-M", "-MM", "-fsyntax-only", "--analyze", "-###"];
@@ -22,7 +22,7 @@ const NO_CODE: &[&str] = &["-E", "-M", "-MM", "-fsyntax-only", "--analyze", "-##
 /// The output flags that concern the second run of clang.
 const BACK_END_OUTPUTS: &[&str] = &["-c", "-S", "-emit-llvm", "-fstack-usage", "-ftime-*"];
 
-/// Does what `rove cc` or `rove c++` does with these arguments, setting the toolchain up if need be.
+/// Does what `rove cc`, `rove c++` or `rove fc` does with these arguments, setting the toolchain up if need be.
 ///
 /// Diagnostics go to stderr. If they explain the failure, the error is a [`crate::Rejected`].
 pub fn compile(
@@ -44,7 +44,7 @@ pub fn compile(
     let mut line = CommandLine::parse(language, arguments)?;
     let toolchain = Toolchain::find()?;
     if !line.has_inputs() {
-        return questions::answer(&toolchain, &line);
+        return questions::answer(language, &toolchain, &line);
     }
     if let Some(path) = line
         .files()
@@ -108,7 +108,7 @@ impl Build {
     }
 
     /// Where a source can be read, even if it came from stdin.
-    fn path_of(&self, source: &Source) -> PathBuf {
+    pub fn path_of(&self, source: &Source) -> PathBuf {
         match source.path.as_str() {
             "-" => self.scratch.path().join("stdin"),
             path => path.into(),
@@ -152,6 +152,9 @@ impl Build {
             (false, false) => Some("o"),
         };
         let Some(ending) = ending else {
+            if source.is_fortran() {
+                return fortran::Compiler::new(self, source)?.examine();
+            }
             let output = line.output.iter().flat_map(|path| ["-o", path]);
             return process::run(self.command(source)?.args(&line.output_flags).args(output));
         };
@@ -181,6 +184,9 @@ impl Build {
 
     /// With `-S` or `-emit-llvm`, what it writes is not an object yet.
     fn compile_object(&self, source: &Source, path: &Path) -> Result<()> {
+        if source.is_fortran() {
+            return fortran::Compiler::new(self, source)?.compile(path);
+        }
         let output_flags = self.line.output_flags.iter();
         let mut as_written = self.command(source)?;
         as_written.args(self.dependency_flags(source));

@@ -13,6 +13,7 @@ mod diagnosis;
 mod dispatcher;
 mod driver;
 mod flags;
+mod fortran;
 mod headers;
 mod ir;
 mod launcher;
@@ -48,9 +49,10 @@ pub use rust::{TARGET, cargo, link_rust};
 pub use strip::strip;
 pub use toolchain::{Installation, setup};
 
-/// Which driver the user called: `rove cc` or `rove c++`.
+/// Which driver the user called: `rove cc`, `rove c++` or `rove fc`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     C,
     Cxx,
+    Fortran,
 }

@@ -26,3 +26,12 @@ pub const DOWNLOAD_SILENCE: std::time::Duration = std::time::Duration::from_secs
 
 /// How long rustup may take to add our target, before the standard library is built instead.
 pub const RUSTUP_WAIT: std::time::Duration = std::time::Duration::from_secs(30);
+
+/// As with gfortran, a larger local variable of Fortran is not on the stack, and keeps its values between calls.
+pub const LOCAL_ARRAY_BYTES: u64 = 64 << 10;
+
+/// The same where several calls may be active, which gfortran leaves to a stack of any size.
+pub const REENTRANT_LOCAL_ARRAY_BYTES: u64 = STACK_BYTES as u64 / 16;
+
+/// Whatever the flags say, a variable of this size stays on the stack. Flang's descriptors are among those.
+pub const SMALL_LOCAL_BYTES: u64 = 512;

@@ -4,10 +4,10 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::Language;
 use crate::command_line::CommandLine;
 use crate::process::{self, quoted, text};
 use crate::toolchain::Toolchain;
+use crate::{Language, fortran};
 
 /// The answer, if the arguments have one of the questions that Open MPI's or MPICH's `mpicc` takes.
 ///
@@ -37,14 +37,15 @@ fn command(language: Language, arguments: &[String]) -> Result<String> {
     let subcommand = match language {
         Language::C => "cc",
         Language::Cxx => "c++",
+        Language::Fortran => "fc",
     };
     let words = [text(&rove)?, subcommand].into_iter();
     let words = words.chain(arguments.iter().map(String::as_str));
     Ok(Vec::from_iter(words.map(quoted)).join(" "))
 }
 
-/// Answers a command line without inputs, or has clang name its mistake. Neither needs libraries.
-pub fn answer(toolchain: &Toolchain, line: &CommandLine) -> Result<()> {
+/// Answers a command line without inputs, or has the compiler name its mistake. Neither needs libraries.
+pub fn answer(language: Language, toolchain: &Toolchain, line: &CommandLine) -> Result<()> {
     let is_for_linker = |option: &&String| ["--version", "-v", "--help"].contains(&&***option);
     if let Some(question) = line.linker_options().find(is_for_linker) {
         return process::run(Command::new(toolchain.tool("wasm-ld")).arg(question));
@@ -55,6 +56,12 @@ pub fn answer(toolchain: &Toolchain, line: &CommandLine) -> Result<()> {
         println!("{}", linker.display());
         return Ok(());
     }
-    let mut clang = toolchain.clang(line.target);
-    process::run(clang.args(&line.flags).args(&line.output_flags))
+    // Clang knows the target, and flang is who the others ask about.
+    let is_about_target = |flag: &String| flag.contains("print-") || flag == "-dumpmachine";
+    let mut compiler =
+        match language == Language::Fortran && !line.flags.iter().any(is_about_target) {
+            true => Command::new(fortran::installed_flang(toolchain)?),
+            false => toolchain.clang(line.target),
+        };
+    process::run(compiler.args(&line.flags).args(&line.output_flags))
 }

@@ -12,6 +12,7 @@ use crate::cache::{self, Workshop};
 use crate::headers::generated_headers;
 use crate::ir::{self, batch::Batch};
 use crate::limits::BUILT_IN_REGION_ARGUMENTS;
+use crate::sources::LLVM_PROJECT;
 use crate::target::Target;
 use crate::toolchain::Toolchain;
 use crate::x86::simde;
@@ -43,7 +44,8 @@ impl Runtime {
         let (sysroot, c_library) = sysroot::c_library(toolchain, target)?;
         let files = files(target);
         let flags = [&["-O2", "-Wall"], flags::CODE_GENERATION, target.flags()].concat();
-        let recipe = format!("{:?} {flags:?} {}", sysroot.file_name(), simde::recipe());
+        let borrowed = (simde::recipe(), LLVM_PROJECT.digest);
+        let recipe = format!("{:?} {flags:?} {borrowed:?}", sysroot.file_name());
         let contents = (files.iter())
             .flat_map(|(path, contents)| [path.as_os_str().as_encoded_bytes(), contents]);
         let name = cache::keyed_name("runtime", contents.chain([recipe.as_bytes()]));
@@ -54,6 +56,7 @@ impl Runtime {
             }
             if target == Target::Linux64 {
                 simde::install(workshop, Path::new("include"))?;
+                sysroot::flang_rt::install_binding_header(workshop, Path::new("include"))?;
             }
             let builder = Builder {
                 workshop,

@@ -7,10 +7,10 @@ use anyhow::Result;
 use rove_llvm::Llvm;
 
 use crate::runtime::Runtime;
-use crate::sysroot::libstdcxx;
 pub use crate::sysroot::libstdcxx::CxxLibrary;
+use crate::sysroot::{flang_rt, libstdcxx};
 use crate::target::Target;
-use crate::{Language, llvm};
+use crate::{Language, fortran, llvm};
 
 pub struct Toolchain {
     bin: PathBuf,
@@ -69,20 +69,32 @@ pub struct Installation {
     pub sysroot: PathBuf,
     /// The folder of libstdc++, if C++ was asked for.
     pub cxx_library: Option<PathBuf>,
+    /// If Fortran was asked for.
+    pub flang: Option<PathBuf>,
+    /// The folder of flang-rt, likewise.
+    pub fortran_library: Option<PathBuf>,
 }
 
-/// Finds or builds everything that `language` needs. C++ includes C.
+/// Finds or builds everything that `language` needs. Fortran includes C++, and that includes C.
 pub fn setup(language: Language) -> Result<Installation> {
     let toolchain = Toolchain::find()?;
-    let sysroot = Runtime::ensure(&toolchain, Target::Linux64)?.sysroot;
+    let runtime = Runtime::ensure(&toolchain, Target::Linux64)?;
     let cxx_library = match language {
         Language::C => None,
-        Language::Cxx => Some(toolchain.cxx_library()?.folder),
+        Language::Cxx | Language::Fortran => Some(toolchain.cxx_library()?.folder),
     };
+    let (mut flang, mut fortran_library) = (None, None);
+    if language == Language::Fortran {
+        fortran::Needs::Modules.archives(&toolchain, &runtime)?;
+        flang = Some(fortran::installed_flang(&toolchain)?);
+        fortran_library = Some(flang_rt::ensure(&toolchain)?.folder);
+    }
     Ok(Installation {
         clang: toolchain.tool("clang"),
         linker: toolchain.tool("wasm-ld"),
-        sysroot,
+        sysroot: runtime.sysroot,
         cxx_library,
+        flang,
+        fortran_library,
     })
 }

@@ -2,7 +2,7 @@
 
 use crate::library::{Ref, call, list, non_null};
 use crate::value::class;
-use crate::{Module, Signature, Value};
+use crate::{Module, Signature, Type, Value};
 
 #[derive(Clone, Copy)]
 pub struct Block<'m> {
@@ -56,6 +56,13 @@ impl<'m> Instruction<'m> {
     pub fn operands(self) -> Vec<Value<'m>> {
         let operand = |index| Value::new(self.module, call!(LLVMGetOperand(self.raw, index)));
         (0..self.operand_count()).map(operand).collect()
+    }
+
+    /// `None` unless it is an `alloca` whose size is a constant.
+    pub fn allocated_bytes(self) -> Option<u64> {
+        let count = self.is(Opcode::Alloca).then(|| self.operands()[0])?;
+        let kind = Type::new(self.module, call!(LLVMGetAllocatedType(self.raw)));
+        count.as_integer()?.checked_mul(kind.size())
     }
 
     fn operand_count(self) -> u32 {

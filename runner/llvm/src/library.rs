@@ -258,6 +258,7 @@ functions! {
     fn LLVMGetInstructionOpcode(instruction: Ref) -> c_int;
     fn LLVMInstructionEraseFromParent(instruction: Ref);
     fn LLVMGetNumOperands(user: Ref) -> c_int;
+    fn LLVMGetAllocatedType(alloca: Ref) -> Ref;
     fn LLVMGetOperand(user: Ref, index: c_uint) -> Ref;
     fn LLVMSetOperand(user: Ref, index: c_uint, value: Ref);
     fn LLVMGetCalledValue(call: Ref) -> Ref;

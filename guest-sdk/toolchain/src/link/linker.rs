@@ -7,8 +7,9 @@ use std::process::{Command, ExitStatus};
 use anyhow::Result;
 use rove_abi::limits::{NARROW_MEMORY_BYTES, NULL_GUARD_BYTES};
 
-use super::inputs::Argument;
+use super::inputs::{Argument, Objects};
 use crate::driver::Build;
+use crate::fortran::Needs;
 use crate::limits::STACK_BYTES;
 use crate::process::{self, text};
 use crate::target::Target;
@@ -123,10 +124,18 @@ fn options(build: &Build) -> Result<Vec<String>> {
     Ok(words)
 }
 
-/// The first library to define a symbol wins.
-pub fn libraries(build: &Build) -> Vec<Argument> {
-    let cxx = build.cxx_library.iter().flat_map(|cxx| &cxx.archives);
-    let archives = [&build.runtime.archive].into_iter().chain(cxx);
-    let all = archives.chain(&build.runtime.c_library);
-    all.cloned().map(Argument::File).collect()
+/// What follows the user's `inputs`. The first library to define a symbol wins.
+pub fn libraries(build: &Build, inputs: &[Argument]) -> Result<Vec<Argument>> {
+    let objects = Objects::read(inputs)?;
+    let needs = objects
+        .members()
+        .filter_map(|(_, it, _)| Needs::of(&it.bytes));
+    let mut archives = match needs.max() {
+        Some(needs) => needs.archives(&build.toolchain, &build.runtime)?,
+        None => Vec::new(),
+    };
+    archives.push(build.runtime.archive.clone());
+    archives.extend((build.cxx_library.iter()).flat_map(|cxx| cxx.archives.clone()));
+    archives.extend_from_slice(&build.runtime.c_library);
+    Ok(archives.into_iter().map(Argument::File).collect())
 }

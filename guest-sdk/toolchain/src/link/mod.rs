@@ -36,7 +36,7 @@ pub fn link(build: &Build, objects: &[PathBuf], output: &Path) -> Result<()> {
 }
 
 fn link_program(build: &Build, mut inputs: Vec<Argument>, output: &Path) -> Result<()> {
-    let (scratch, libraries) = (build.scratch.path(), linker::libraries(build));
+    let (scratch, libraries) = (build.scratch.path(), linker::libraries(build, &inputs)?);
     if (inputs.iter().filter_map(Argument::file)).any(shared::is_library) {
         let mut objects = Objects::read(&inputs)?;
         shared::take_constructors(&mut objects);

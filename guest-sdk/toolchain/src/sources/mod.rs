@@ -46,10 +46,24 @@ pub const MUSL: Source = Source {
     },
 };
 
-pub const COMPILER_RT: Source = Source {
-    name: "compiler-rt-22.1.8",
-    digest: "f4ff2111ef59e55ef645990014992d4ab38d08dd31edc075e6c5e5420eaae435",
-    parts: &["compiler-rt/LICENSE.TXT", "compiler-rt/lib/builtins"],
+/// The parts for Fortran add little to those that C needs, and spare a second download of the whole archive.
+pub const LLVM_PROJECT: Source = Source {
+    name: "llvm-project-22.1.8",
+    digest: "9e18a71a539fbacfc6e4debbc8c46d7d329869d234b7f4364ad7475d33731673",
+    parts: &[
+        "compiler-rt/LICENSE.TXT",
+        "compiler-rt/lib/builtins",
+        "flang-rt/LICENSE.TXT",
+        "flang-rt/include",
+        "flang-rt/lib/quadmath",
+        "flang-rt/lib/runtime",
+        "flang/include/flang/Common",
+        "flang/include/flang/Decimal",
+        "flang/include/flang/ISO_Fortran_binding.h",
+        "flang/include/flang/Runtime",
+        "flang/lib/Decimal",
+        "flang/module",
+    ],
     origins: Origins {
         upstream: "https://github.com/llvm/llvm-project/releases/download/llvmorg-22.1.8/llvm-project-22.1.8.src.tar.xz",
         debian: Some("l/llvm-toolchain-22/llvm-toolchain-22_22.1.8.orig.tar.xz"),

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{build_archive, entry_name, files_ending};
-use crate::sources::COMPILER_RT;
+use crate::sources::LLVM_PROJECT;
 use crate::target::Target;
 use crate::toolchain::Toolchain;
 use crate::{cache, flags};
@@ -36,9 +36,9 @@ const GROUP: usize = 16;
 pub fn ensure(toolchain: &Toolchain, target: Target) -> Result<PathBuf> {
     let triple = format!("--target={}", target.triple());
     let flags = [&[triple.as_str()], FLAGS, flags::CODE_GENERATION].concat();
-    let name = entry_name("builtins", &COMPILER_RT, (&flags, LEFT_OUT, COMPARISONS));
+    let name = entry_name("builtins", &LLVM_PROJECT, (&flags, LEFT_OUT, COMPARISONS));
     let entry = cache::ensure(&name, |workshop| {
-        let source = COMPILER_RT.unpacked()?.join("compiler-rt");
+        let source = LLVM_PROJECT.unpacked()?.join("compiler-rt");
         let licence = fs::read(source.join("LICENSE.TXT"))?;
         workshop.write("licenses/compiler-rt.txt", &licence)?;
 

@@ -1,6 +1,7 @@
 //! Builds the libraries that come from other projects' sources, each into an entry of the cache.
 
 mod builtins;
+pub mod flang_rt;
 pub mod libstdcxx;
 mod musl;
 mod wasi_libc;
@@ -73,7 +74,7 @@ fn copy_tree(from: &Path, to: &Path, is_wanted: &impl Fn(&Path) -> bool) -> Resu
 }
 
 /// Compiles groups of C files at once, each with flags of its own, and makes them the product's `archive`.
-fn build_archive(
+pub fn build_archive(
     workshop: &Workshop,
     toolchain: &Toolchain,
     archive: &str,
@@ -95,6 +96,16 @@ fn build_archive(
     let task = format!("compile {archive}");
     workshop.run_all(&task, commands)?;
     let objects = ir::batch::compile(workshop, toolchain, &task, &batches)?;
+    make_archive(workshop, toolchain, archive, &objects)
+}
+
+/// Makes objects in the workshop the product's `archive`.
+pub fn make_archive(
+    workshop: &Workshop,
+    toolchain: &Toolchain,
+    archive: &str,
+    objects: &[PathBuf],
+) -> Result<()> {
     // An archive begins with this line, and replacing it drops the members of an earlier try.
     workshop.write(archive, b"!<arch>\n")?;
     let mut command = workshop.command(&toolchain.tool("llvm-ar"));

@@ -26,8 +26,14 @@ const DATA_LAYOUT: &str = "e-m:e-p:64:64-p10:8:8-p20:8:8-i64:64-i128:128-n32:64-
 /// Without them, a function is compiled as clang's flags say.
 const DONORS_SETTINGS: [&str; 4] = ["target-cpu", "tune-cpu", "target-features", "frame-pointer"];
 
-/// Both files are bitcode, and may be the same. Clang can then optimize and compile the output.
-pub fn retarget(toolchain: &Toolchain, input: &Path, output: &Path) -> Result<()> {
+/// Both files are bitcode, and may be the same. Clang can then optimize and compile the output. `last_pass`
+/// is the driver's, which knows the flags.
+pub fn retarget(
+    toolchain: &Toolchain,
+    input: &Path,
+    output: &Path,
+    last_pass: impl FnOnce(&Module) -> Result<()>,
+) -> Result<()> {
     let mut module = Module::parse(toolchain.llvm()?, &fs::read(input)?)?;
     module.set_target(Target::Linux64.triple(), DATA_LAYOUT);
     let passes: [fn(&Module) -> Result<()>; _] = [
@@ -44,6 +50,8 @@ pub fn retarget(toolchain: &Toolchain, input: &Path, output: &Path) -> Result<()
         pass(&module)?;
         module.sweep();
     }
+    last_pass(&module)?;
+    module.sweep();
     Ok(fs::write(output, super::finish(module)?)?)
 }
 
