@@ -6,7 +6,7 @@ mod openmp;
 mod size;
 mod steering;
 
-const SECTIONS: [(&str, fn()); 12] = [
+const SECTIONS: [(&str, fn()); 13] = [
     ("stop", steering::stop),
     ("grow", steering::grow),
     ("start", native::start),
@@ -17,6 +17,7 @@ const SECTIONS: [(&str, fn()); 12] = [
     ("mpi", mpi::beside_open_mpi),
     ("halo", mpi::halo),
     ("rust", mpi::rust_beside_c),
+    ("bindings", mpi::fortran_beside_c),
     ("memory", size::own_memory),
     ("tenfold", size::tenfold),
 ];

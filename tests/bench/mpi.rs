@@ -1,11 +1,11 @@
-//! Messages between two ranks, beside Open MPI, and from Rust beside C.
+//! Messages between two ranks, beside Open MPI, and from Rust and Fortran beside C.
 
 use rove_settings::Settings;
 use rove_test_engine::measure::{
     Times, alternate, build_native, compare, guest, parse, run_guest, run_native, settings,
 };
 use rove_test_engine::{Guest, Share};
-use rove_test_support::build_rust_guest;
+use rove_test_support::{build_guest_with, build_rust_guest, repository};
 use std::path::Path;
 use std::process::Command;
 
@@ -123,5 +123,40 @@ pub fn rust_beside_c() {
             times.each_ref(),
             Some(1.05),
         );
+    }
+}
+
+pub fn fortran_beside_c() {
+    let (c, source) = (
+        guest(SOURCE),
+        repository("tests/bench/guests/small_messages.F90"),
+    );
+    for (binding, flag) in [
+        ("mpif.h", "-DMPIF"),
+        ("use mpi", "-DMODULE"),
+        ("use mpi_f08", "-DF08"),
+    ] {
+        let fortran = Guest::of_module(&build_guest_with(&source, &["-O3", flag]));
+        for cores in [1, 2] {
+            let shares = [Share {
+                cores,
+                ..one_host().remove(0)
+            }];
+            let time = |guest: &Guest| {
+                let settings = Settings {
+                    ranks: 2,
+                    ..settings(guest, 1, &["20000", "1"])
+                };
+                let mut times = parse(&run_guest(guest, settings, &shares).0);
+                times.retain(|(name, _)| !name.contains("MiB"));
+                times
+            };
+            let times = alternate(61, [&|| time(&fortran), &|| time(&c), &|| time(&c)]);
+            compare(
+                &format!("MPI from Fortran ({binding}) ÷ from C, two ranks on {cores} core(s)"),
+                times.each_ref(),
+                Some(1.05),
+            );
+        }
     }
 }

@@ -54,3 +54,57 @@ fn a_profiler_sees_the_calls_of_the_program_and_no_others() {
         assert_eq!(folder.rove("run a.wasm").succeeds(), COUNTS, "{inputs}");
     }
 }
+
+#[test]
+fn a_profiler_in_c_sees_the_calls_of_each_fortran_binding() {
+    for binding in ["include 'mpif.h'", "use mpi", "use mpi_f08"] {
+        let source = format!(
+            "{binding}
+            integer(MPI_ADDRESS_KIND) :: address
+            call MPI_Init(ierror)
+            call MPI_Send(7, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, ierror)
+            call MPI_Recv(n, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE, ierror)
+            call MPI_Get_address(n, address, ierror)
+            call PMPI_Barrier(MPI_COMM_WORLD, ierror)
+            call MPI_Pcontrol(2)
+            call MPI_Finalize(ierror)
+            end"
+        );
+        let folder = with_profiler(("program.f90", &source));
+        let words = "fc program.f90 -L. -lprofiler -o a.wasm";
+        folder.rove(words).succeeds();
+        assert_eq!(folder.rove("run a.wasm").succeeds(), COUNTS, "{binding}");
+    }
+}
+
+#[test]
+fn a_profiler_in_fortran_replaces_the_standards_specific_names() {
+    let profiler = "subroutine MPI_Barrier(comm, ierror)
+            integer :: comm
+            print '(a)', 'old'
+            call PMPI_Barrier(comm, ierror)
+        end
+        subroutine MPI_Barrier_f08(comm, ierror)
+            use mpi_f08, unused => MPI_Barrier_f08
+            type(MPI_Comm), intent(in) :: comm
+            integer, optional, intent(out) :: ierror
+            print '(a)', 'new'
+            call PMPI_Barrier(comm, ierror)
+        end";
+    let program = "subroutine old
+            use mpi
+            call MPI_Barrier(MPI_COMM_WORLD, ierror)
+        end
+        use mpi_f08
+        call MPI_Init()
+        call old
+        call MPI_Barrier(MPI_COMM_WORLD)
+        call MPI_Finalize()
+        end";
+    let folder = Folder::with(&[("profiler.f90", profiler), ("program.f90", program)]);
+    folder.rove("fc -c profiler.f90").succeeds();
+    finish(&mut folder.on_path("ar rc libprofiler.a profiler.o")).succeeds();
+    let words = "fc program.f90 libprofiler.a -o a.wasm";
+    folder.rove(words).succeeds();
+    assert_eq!(folder.rove("run a.wasm").succeeds(), "old\nnew\n");
+}

@@ -2,7 +2,6 @@
 #include "library.h"
 
 #include <pthread.h>
-#include <stdio.h>
 #include <time.h>
 
 enum { WORLD_SEED = 1, SELF_SEED };
@@ -58,10 +57,7 @@ static int finalize(const char *call) {
 /* The exit handlers of a rank that leaves the world may well call it. */
 int MPI_Finalize(void) { return phase == LEAVING ? MPI_SUCCESS : RAISE(WORLD, finalize(__func__)); }
 
-int MPI_Abort(MPI_Comm comm, int code) {
-    fflush(NULL);
-    host(abort)(code, NULL);
-}
+int MPI_Abort(MPI_Comm comm, int code) { abort_job(code, NULL); }
 
 int MPI_Initialized(int *flag) { ANSWER(WORLD, flag, phase != UNSTARTED); }
 int MPI_Finalized(int *flag) { ANSWER(WORLD, flag, phase > RUNNING); }

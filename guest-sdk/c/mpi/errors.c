@@ -1,5 +1,5 @@
 /* Error handlers. */
-#include "library.h"
+#include "languages.h"
 
 #include <stdio.h>
 
@@ -14,14 +14,20 @@ static struct table handlers = {HANDLER, .first = 2};
 struct table files = {OPEN_FILE, .first = 1};
 struct object no_file = {MPI_FILE_NULL, MPI_ERRORS_RETURN};
 
+void abort_job(int code, const char *message) {
+    if (flush_fortran_units)
+        flush_fortran_units();
+    fflush(NULL);
+    host(abort)(code, message);
+}
+
 void end_job(int code, const char *call, const char *reason) {
     char message[2 * MPI_MAX_ERROR_STRING];
     if (reason && *reason)
         snprintf(message, sizeof message, "%s failed: %s", call, reason);
     else
         snprintf(message, sizeof message, "%s failed with error code %d", call, code);
-    fflush(NULL);
-    host(abort)(code > 0 && code <= MPI_ERR_LASTCODE ? code : MPI_ERR_UNKNOWN, message);
+    abort_job(code > 0 && code <= MPI_ERR_LASTCODE ? code : MPI_ERR_UNKNOWN, message);
 }
 
 static _Noreturn void fail(int code, const char *call) {

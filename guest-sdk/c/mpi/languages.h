@@ -16,3 +16,6 @@ void mark_fortran_key(int key, void *closure) INTERNAL(mark_fortran_key);
 void mark_fortran_attribute(int handle, int key) INTERNAL(mark_fortran_attribute);
 /* Takes the value that C sees. */
 MPI_Aint attribute_in_fortran(int handle, int key, void *value) INTERNAL(attribute_in_fortran);
+
+/* The bindings define this one, so it is null in a program without Fortran. It is called before the job is ended. */
+__attribute__((weak)) void flush_fortran_units(void) INTERNAL(flush_fortran_units);

@@ -122,6 +122,8 @@ int delete_attributes(struct object *object) INTERNAL(delete_attributes);
 
 /* errors.c */
 int handle_error(int scope, int code, const char *call) INTERNAL(handle_error);
+/* Writes what the program has buffered first. */
+_Noreturn void abort_job(int code, const char *message) INTERNAL(abort_job);
 _Noreturn void end_job(int code, const char *call, const char *reason) INTERNAL(end_job);
 void retain_handler(MPI_Errhandler handler) INTERNAL(retain_handler);
 void release_handler(MPI_Errhandler handler) INTERNAL(release_handler);

@@ -26,7 +26,7 @@ pub struct Library {
 
 /// In link order.
 pub fn built_in() -> Vec<Library> {
-    Vec::new()
+    vec![crate::mpi::fortran_library()]
 }
 
 impl Library {

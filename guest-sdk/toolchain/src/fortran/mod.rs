@@ -27,6 +27,7 @@ use crate::toolchain::Toolchain;
 
 pub use compile::Compiler;
 pub use flang::{Flang, installed_flang};
+pub use library::Library;
 pub use options::Options;
 pub use source::language_of;
 

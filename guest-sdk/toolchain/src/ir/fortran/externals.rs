@@ -6,6 +6,7 @@ use anyhow::Result;
 use rove_llvm::{Module, Place};
 
 use crate::ir::calls;
+use crate::mpi;
 
 /// Flang declares a procedure as its first call has it. This makes it the call with the most arguments.
 pub fn declare_as_called(module: &Module) -> Result<()> {
@@ -27,6 +28,26 @@ pub fn declare_as_called(module: &Module) -> Result<()> {
             new.attributes(Place::Whole).remove("memory");
             for place in (0..signature.parameters.len()).map(Place::Parameter) {
                 new.attributes(place).copy_from(call.attributes(place));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A program that includes `mpif.h` passes a hidden length with each `character` buffer, which MPI does not take.
+pub fn drop_lengths_of_buffers(module: &Module) -> Result<()> {
+    for function in module.functions() {
+        let mut signature = function.signature();
+        let Some(count) = mpi::parameters_with_any_buffer(&function.name()) else {
+            continue;
+        };
+        let lengths = signature.parameters.get(count..).unwrap_or_default();
+        let has_lengths = !lengths.is_empty() && !lengths.contains(&module.pointer_type());
+        if has_lengths && function.is_declaration() {
+            signature.parameters.truncate(count);
+            let function = function.with_signature(&signature);
+            for call in calls::mismatched(function) {
+                calls::conform(call, function);
             }
         }
     }

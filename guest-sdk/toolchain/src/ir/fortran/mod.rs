@@ -42,6 +42,7 @@ pub fn retarget(
         aggregates::lower,
         closures::lower,
         externals::declare_as_called,
+        externals::drop_lengths_of_buffers,
         externals::conform_calls,
         set_attributes,
         let_blocks_grow,
