@@ -6,7 +6,7 @@ mod openmp;
 mod size;
 mod steering;
 
-const SECTIONS: [(&str, fn()); 13] = [
+const SECTIONS: [(&str, fn()); 14] = [
     ("stop", steering::stop),
     ("grow", steering::grow),
     ("start", native::start),
@@ -16,6 +16,7 @@ const SECTIONS: [(&str, fn()); 13] = [
     ("malloc", openmp::allocation),
     ("mpi", mpi::beside_open_mpi),
     ("halo", mpi::halo),
+    ("writes", mpi::writes),
     ("rust", mpi::rust_beside_c),
     ("bindings", mpi::fortran_beside_c),
     ("memory", size::own_memory),

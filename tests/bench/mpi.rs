@@ -1,4 +1,5 @@
-//! Messages between two ranks, beside Open MPI, and from Rust and Fortran beside C.
+//! Messages between two ranks, beside Open MPI, and from Rust and Fortran beside C. Also writes from a
+//! second host.
 
 use rove_settings::Settings;
 use rove_test_engine::measure::{
@@ -20,13 +21,20 @@ fn one_host() -> Vec<Share> {
     }]
 }
 
-fn two_ranks(guest: &Guest, count: &str, shares: &[Share]) -> Times {
+fn two_hosts() -> [Share; 2] {
+    [0, 1].map(|rank| Share {
+        ranks: vec![rank],
+        cores: 1,
+    })
+}
+
+fn two_ranks(guest: &Guest, argument: &str, shares: &[Share]) -> Times {
     parse(
         &run_guest(
             guest,
             Settings {
                 ranks: 2,
-                ..settings(guest, 1, &[count])
+                ..settings(guest, 1, &[argument])
             },
             shares,
         )
@@ -68,12 +76,6 @@ pub fn halo() {
 
 pub fn beside_open_mpi() {
     let (guest, program) = (guest(SOURCE), build_native("mpicc", SOURCE));
-    let two_hosts = [0, 1]
-        .map(|rank| Share {
-            ranks: vec![rank],
-            cores: 1,
-        })
-        .to_vec();
     let mut in_the_clear = self::guest(SOURCE);
     in_the_clear.encrypted = false;
 
@@ -86,7 +88,7 @@ pub fn beside_open_mpi() {
         Some(1.25),
     );
 
-    let rove = |guest| two_ranks(guest, OVER_TCP, &two_hosts);
+    let rove = |guest| two_ranks(guest, OVER_TCP, &two_hosts());
     let open_mpi = || mpirun(&program, "-np 2", "self,tcp", OVER_TCP);
     let [encrypted, plaintext, peer, control] = alternate(
         21,
@@ -158,5 +160,16 @@ pub fn fortran_beside_c() {
                 Some(1.05),
             );
         }
+    }
+}
+
+pub fn writes() {
+    let mut guest = guest("tests/bench/guests/writes.c");
+    for (links, encrypted) in [("encrypted", true), ("with --plaintext-links", false)] {
+        guest.encrypted = encrypted;
+        let by = |rank| two_ranks(&guest, rank, &two_hosts());
+        let times = alternate(5, [&|| by("1"), &|| by("0"), &|| by("0")]);
+        let title = format!("Writes from a second host ÷ on the host of rank 0, {links}");
+        compare(&title, times.each_ref(), None);
     }
 }

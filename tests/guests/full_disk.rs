@@ -2,7 +2,7 @@
 
 use crate::trial;
 use libtest_mimic::Trial;
-use rove_engine::Outcome;
+use rove_engine::{Event, Outcome};
 use rove_settings::Settings;
 use rove_test_engine::{Guest, Run, Share};
 use rove_test_support::{SmallDisk, repository, wait_until};
@@ -23,6 +23,14 @@ pub fn trials() -> Vec<Trial> {
         trial("a_full_disk_delays_a_call_until_there_is_room", until_room),
         trial("a_job_moves_away_from_a_full_disk", moves),
         trial("a_job_that_waits_for_a_full_disk_is_cancelled", cancelled),
+        trial(
+            "a_full_disk_delays_the_end_of_a_job_until_its_last_writes",
+            last_writes,
+        ),
+        trial(
+            "a_full_disk_lets_a_rank_remove_files_while_its_writes_wait",
+            removal,
+        ),
     ]
 }
 
@@ -35,6 +43,12 @@ fn hosts() -> [Share; 2] {
 
 /// Gives a job whose `rank` waits in `call`.
 fn stuck(call: &str, rank: usize) -> (Run, SmallDisk) {
+    let (run, disk) = on_full_disk(call, rank);
+    await_waiting(&run, rank);
+    (run, disk)
+}
+
+fn on_full_disk(call: &str, rank: usize) -> (Run, SmallDisk) {
     let disk = SmallDisk::mount();
     let mut guest = Guest::build(&repository("tests/guests/steered/needs_room.c"));
     guest.disk = Some(disk.path());
@@ -47,11 +61,14 @@ fn stuck(call: &str, rank: usize) -> (Run, SmallDisk) {
     disk.fill(LEFT_BYTES);
     let data = File::options().write(true).open(run.workdir().join("data"));
     data.unwrap().write_all(b"!").unwrap();
+    (run, disk)
+}
+
+fn await_waiting(run: &Run, rank: usize) {
     wait_until("the call to wait", || {
-        assert_eq!(run.run_for(MOMENT), None, "{call}: {}", run.printed(1));
+        assert_eq!(run.run_for(MOMENT), None, "{}", run.printed(1));
         run.parts[rank].status().waits_for_disk.then_some(())
     });
-    (run, disk)
 }
 
 fn until_room() {
@@ -80,4 +97,33 @@ fn cancelled() {
     let (mut run, _disk) = stuck("write", 0);
     run.job().cancel();
     assert_eq!(run.finish().0, Outcome::Cancelled);
+}
+
+fn last_writes() {
+    for is_cancelled in [false, true] {
+        let (run, disk) = on_full_disk("leave", 1);
+        let (home, data) = (&run.parts[0], run.workdir().join("data"));
+        wait_until("the home to wait", || {
+            home.status().waits_for_disk.then_some(())
+        });
+        match is_cancelled {
+            true => home.cancel(),
+            false => disk.make_room(),
+        }
+        let outcome = wait_until("the home to end", || match home.wait(MOMENT)? {
+            Event::Ended(outcome) => Some(outcome),
+            _ => None,
+        });
+        let is_whole = data.metadata().unwrap().len() == 1_600_005;
+        assert_eq!(
+            (outcome == Outcome::Exited(0), is_whole),
+            (!is_cancelled, !is_cancelled)
+        );
+    }
+}
+
+fn removal() {
+    let (mut run, _disk) = on_full_disk("remove", 1);
+    let (outcome, _, said) = run.finish();
+    assert_eq!(outcome, Outcome::Exited(0), "{said}");
 }

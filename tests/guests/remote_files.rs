@@ -6,8 +6,8 @@ use rove_engine::{Event, Job, Outcome};
 use rove_test_engine::{Guest, Run, Share};
 use rove_test_support::{Piece, Tap, repository, wait_until};
 use std::cell::OnceCell;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -16,12 +16,13 @@ const FILES: usize = 1;
 const RECALLS: usize = 2;
 /// A length, and a small inode number.
 const CONFIRMATION_BYTES: usize = 5;
+const FOLDER: &[u8] = b"made once";
 const MOMENT: Duration = Duration::from_millis(1);
 
 /// What is held back.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Stall {
-    /// Rank 1's append, which the home has therefore not carried out.
+    /// Rank 1's `mkdir`, which the home has therefore not carried out.
     Request,
     Reply,
     /// That rank 1's host has dropped the file from its cache, for which rank 0 waits.
@@ -36,6 +37,7 @@ pub fn trials() -> Vec<Trial> {
         trial("stalled_files_restore_anywhere_with_one_effect", restore),
         trial("stalled_files_hold_up_no_cancel_or_time_limit", end),
         trial("the_files_of_a_rank_that_exits_elsewhere_are_closed", exit),
+        trial("small_writes_elsewhere_take_no_round_trips", round_trips),
     ]
 }
 
@@ -67,15 +69,15 @@ fn stalled(stall: Stall) -> (Run, Stalled, Tap) {
         Arc::<OnceLock<()>>::default(),
         Arc::new(AtomicBool::new(false)),
     );
-    let (tap, has_appended) = (OnceCell::new(), Arc::new(AtomicBool::new(false)));
+    let (tap, has_asked) = (OnceCell::new(), Arc::new(AtomicBool::new(false)));
     let edit = {
         let (release, has_stalled) = (release.clone(), has_stalled.clone());
         move |piece: &mut Piece| {
-            let appends = piece.bytes.ends_with(b"only once") && piece.is_from_caller;
-            let has_appended = has_appended.fetch_or(appends, SeqCst);
+            let asks = piece.bytes.windows(FOLDER.len()).any(|it| it == FOLDER);
+            let has_asked = has_asked.fetch_or(asks, SeqCst);
             if match (stall, piece.connection, piece.is_from_caller) {
-                (Stall::Request, FILES, true) => appends,
-                (Stall::Reply, FILES, false) => has_appended,
+                (Stall::Request, FILES, true) => asks,
+                (Stall::Reply, FILES, false) => has_asked,
                 (Stall::Confirmation, RECALLS, true) => piece.bytes.len() == CONFIRMATION_BYTES,
                 _ => false,
             } {
@@ -157,4 +159,37 @@ fn exit() {
     });
     assert_eq!(manifest.ranks[1].exit, Some(0));
     assert_eq!(manifest.open_files.unlinked, []);
+}
+
+/// The guest opens and closes three files. Its 6,000 writes and its messages wait for nothing: the
+/// home's link to it is stalled until it has made them all.
+fn round_trips() {
+    let mut guest = Guest::build(&repository("tests/guests/steered/small_writes.c"));
+    guest.encrypted = false;
+    let (release, requests) = (
+        Arc::<OnceLock<()>>::default(),
+        Arc::new(AtomicUsize::new(0)),
+    );
+    let edit = {
+        let (release, requests) = (release.clone(), requests.clone());
+        move |piece: &mut Piece| match (piece.connection, piece.is_from_caller) {
+            (FILES.., true) => _ = requests.fetch_add(1, SeqCst),
+            (..FILES, false) if piece.bytes.windows(7).any(|it| it == b"Applied") => {
+                _ = release.wait()
+            }
+            _ => {}
+        }
+    };
+    let (tap, stalled) = (OnceCell::new(), Stalled(release));
+    let detour = |address| match tap.get() {
+        None => (tap.get_or_init(|| Tap::editing(address, edit.clone()))).address,
+        Some(_) => address,
+    };
+    let mut run = guest.start_via(guest.settings(), &hosts(&[&[0], &[1]]), &detour);
+    run.run_until("written");
+    drop(stalled);
+    let (outcome, _, said) = run.finish();
+    assert_eq!(outcome, Outcome::Exited(0), "{said}");
+    // The handshake takes a few.
+    assert!(requests.load(SeqCst) < 20, "{requests:?}");
 }

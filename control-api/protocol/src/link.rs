@@ -22,7 +22,7 @@ use crate::{Attempt, JobId, JobSpec};
 pub const PREFIX: &str = "/agent/v1";
 pub const DEFAULT_SITE: &str = "default";
 /// The version of all that passes between a job's hosts. Only agents with the same can share a job.
-pub const LINK_VERSION: u32 = 3;
+pub const LINK_VERSION: u32 = 4;
 /// That of the first agents which run 64-bit modules, and read the checkpoints that the server stores.
 pub const LEAST_LINK_VERSION: u32 = 3;
 

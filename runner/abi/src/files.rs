@@ -33,6 +33,9 @@ describe! {
     }
     /// `struct flock`
     struct FileLock { kind: u16, whence: u16, start: i64, length: i64, process: i32 }
+    /// Bytes of a file, from an offset that is given apart.
+    #[derive(Eq, Serialize, Deserialize)]
+    struct FilePiece { offset: u32, length: u32 }
     /// `struct pollfd`
     struct PollRequest { fd: i32, events: u16, happened: u16 }
     /// `struct winsize`
@@ -44,6 +47,12 @@ describe! {
         fn readv(fd: u32, list: Address as const, count: usize, offset: i64) -> i64, pauses;
         /// `pwritev`, or `writev` if the offset is -1.
         fn writev(fd: u32, list: Address as const, count: usize, offset: i64) -> i64, pauses;
+        /// One whole `pwrite` for each piece, in order, of the next bytes of `packed`. It gives 0. A
+        /// call takes at most 1 MiB in 65,536 pieces, and no descriptor that appends.
+        fn write_pieces(
+            fd: u32, base: u64, packed: Address as const, pieces: Ptr<FilePiece> as const,
+            count: usize,
+        ) -> i64, pauses;
         fn close(fd: u32) -> i64, pauses;
         fn dup3(fd: u32, to: u32, flags: u32) -> i64, pauses;
         /// Its commands that duplicate a descriptor, or get or set flags.

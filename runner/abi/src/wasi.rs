@@ -84,7 +84,7 @@ describe! {
         fn fd_renumber(from: u32, to: u32) -> Errno, pauses;
         fn fd_seek(fd: u32, delta: i64, whence: Whence, result: Ptr<u64>) -> Errno, pauses;
         fn fd_sync(fd: u32) -> Errno, pauses;
-        fn fd_tell(fd: u32, result: Ptr<u64>) -> Errno;
+        fn fd_tell(fd: u32, result: Ptr<u64>) -> Errno, pauses;
         fn sock_accept(fd: u32, flags: Fdflags, result: Ptr<u32>) -> Errno;
         fn sock_recv(fd: u32, list: Ptr<Iovec>, count: usize, flags: u16, result: Ptr<usize>, result_flags: Ptr<u16>) -> Errno;
         fn sock_send(fd: u32, list: Ptr<Iovec>, count: usize, flags: u16, result: Ptr<usize>) -> Errno;

@@ -34,6 +34,11 @@ impl Outcome {
         }
     }
 
+    /// The program has come to its own end, so its files are its result.
+    pub(crate) fn is_the_programs(&self) -> bool {
+        matches!(self, Self::Exited(_) | Self::Trapped(_))
+    }
+
     /// A part is cancelled whenever its agent gives it up, which need not be the user's wish.
     pub(crate) fn for_other_parts(&self) -> Self {
         match self {

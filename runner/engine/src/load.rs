@@ -104,7 +104,8 @@ fn load(
         is_home,
         volume: volume.clone(),
         mpi,
-        links: Links::new(rendezvous, in_flight.collect()).map_err(Error::Unreachable)?,
+        links: Links::new(rendezvous, in_flight.collect(), volume.clone())
+            .map_err(Error::Unreachable)?,
         exits: Mutex::new(Exits::new(exit_codes.collect())),
         crash: Default::default(),
         tracks_float: host::tracks_float(&programs.info),
@@ -113,6 +114,9 @@ fn load(
         number: settings.number,
         survey: Survey::new(settings.ranks, &live),
     });
+    if let Some(parts) = services.links.parts() {
+        volume.join(parts, Arc::<Services>::downgrade(&services));
+    }
     if directory.is_none() && is_home {
         for notice in notices(&report, settings, &environment) {
             services.events.warn(notice);
@@ -230,7 +234,7 @@ fn volume(
     let volume = Volume::restore(workdir, state, unlinked)?;
     // A rank counts as ended a moment before its locks are released.
     for (id, _) in (0..).zip(&manifest.ranks).filter(|it| it.1.exit.is_some()) {
-        volume.end_rank(rove_abi::Rank(id), &[]);
+        volume.end_rank(rove_abi::Rank(id), Vec::new());
     }
     Ok(volume)
 }

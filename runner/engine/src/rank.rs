@@ -102,8 +102,7 @@ impl Rank {
         if threads.ids.is_empty() && self.services.slots.len() > 1 {
             self.services.mpi.retire(self.id);
             self.memory.view().all().discard();
-            self.services
-                .close_files(self.id, self.wasi.take_open_files());
+            (self.services.volume).end_rank(self.id, self.wasi.take_open_files());
         }
     }
 

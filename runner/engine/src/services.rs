@@ -89,16 +89,6 @@ impl Services {
         self.end_if_settled();
     }
 
-    /// For a rank that has ended. No checkpoint has its state, so another part does not send requests
-    /// that might stall, but one message that reaches the home before its next marker.
-    pub fn close_files(&self, rank: Rank, inodes: Vec<u64>) {
-        if self.is_home {
-            self.volume.end_rank(rank, &inodes);
-        } else {
-            self.links.broadcast(&Control::CloseFiles(rank, inodes));
-        }
-    }
-
     /// The home ends the job once the exits of its ranks settle the outcome.
     pub fn end_if_settled(&self) {
         let outcome = self.exits.lock().outcome();
@@ -120,7 +110,6 @@ impl Receiver for Services {
     fn control(&self, from: usize, message: Control) {
         match message {
             Control::RankExited(exit) => self.record_exit(exit),
-            Control::CloseFiles(rank, inodes) => self.volume.end_rank(rank, &inodes),
             Control::Survey { wave } => self.deadlock.lock().unanswered = Some((from, wave)),
             Control::Report { wave, report } => self.deadlock.lock().answer(from, wave, report),
             Control::Ended(outcome) => self.scheduler.end(outcome),
@@ -147,5 +136,11 @@ impl rove_mpi::Platform for Services {
 
     fn send(&self, to: Rank, header: &[u8], payload: rove_memory::Source) {
         self.links.send(to, header, payload);
+    }
+}
+
+impl rove_wasi::Peers for Services {
+    fn send(&self, part: u32, header: &[u8], payload: &[u8]) {
+        self.links.send_for_volume(part, header, payload);
     }
 }

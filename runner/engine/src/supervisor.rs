@@ -47,13 +47,36 @@ fn supervise(part: &Part) {
         services.events.warn(warning);
     }
     services.links.close(&outcome);
+    if let Err(cause) = finish_writes(part, outcome.is_the_programs())
+        && outcome.is_the_programs()
+    {
+        outcome = Outcome::Failed(cause);
+    }
     // Only now, so that other parts hear the outcome before they lose the files.
     services.volume.disconnect();
     services.events.end(outcome);
 }
 
+/// Makes the last writes of other hosts, for which a job's result `waits` on a full disk.
+fn finish_writes(part: &Part, waits: bool) -> Result<(), String> {
+    let (services, mut disk_wait) = (&part.services, None);
+    loop {
+        match services.volume.finish() {
+            Err(rove_wasi::Outcome::DiskFull) if waits => {
+                disk_wait.get_or_insert_with(|| services.events.wait_for_disk());
+                std::thread::sleep(Duration::from_nanos(rove_wasi::limits::DISK_POLL_NS));
+            }
+            Err(rove_wasi::Outcome::Failed(cause)) => return Err(cause),
+            _ => return Ok(()),
+        }
+    }
+}
+
 fn survey(part: &Part) {
     let services = &part.services;
+    if let Some(cause) = services.volume.failure() {
+        services.scheduler.end(Outcome::Failed(cause));
+    }
     services.end_if_settled();
     let own = report(part);
     let verdict = services.deadlock.lock().survey(own, services.links.count());

@@ -39,7 +39,26 @@ pub(crate) enum Object {
 
 pub(crate) struct OpenFile {
     pub(crate) content: Content,
-    pub(crate) offset: Mutex<u64>,
+    pub(crate) offset: Mutex<Offset>,
+}
+
+/// An append may return before the home has made it. The offset is then asked for when it is needed.
+#[derive(Default)]
+pub(crate) struct Offset {
+    pub(crate) at: u64,
+    /// How many such appends there have been, and how many of them `at` has followed.
+    pub(crate) appends: u64,
+    pub(crate) followed: u64,
+}
+
+impl Offset {
+    pub(crate) fn set(&mut self, at: u64) {
+        (self.at, self.followed) = (at, self.appends);
+    }
+
+    pub(crate) fn is_known(&self) -> bool {
+        self.followed == self.appends
+    }
 }
 
 pub(crate) enum Content {
@@ -107,12 +126,12 @@ impl Device {
 }
 
 impl OpenFile {
-    pub(crate) fn new(content: Content, offset: u64) -> OpenFile {
+    pub(crate) fn new(content: Content, offset: Offset) -> OpenFile {
         let offset = Mutex::new(offset);
         OpenFile { content, offset }
     }
 
-    pub(crate) fn in_volume(inode: u64, offset: u64) -> OpenFile {
+    pub(crate) fn in_volume(inode: u64, offset: Offset) -> OpenFile {
         let changing = AtomicBool::new(false);
         OpenFile::new(Content::Volume { inode, changing }, offset)
     }
@@ -155,9 +174,13 @@ impl Descriptor {
             flags: self.flags().0,
             object: match &self.object {
                 Object::Device(device) => saved::Object::Device(*device),
-                Object::File(open) => saved::Object::File {
-                    offset: *open.offset.lock(),
-                },
+                Object::File(open) => {
+                    let offset = open.offset.lock();
+                    saved::Object::File {
+                        offset: offset.at,
+                        follows_append: !offset.is_known(),
+                    }
+                }
                 Object::Folder(folder) => saved::Object::Folder {
                     preopened: folder.preopened,
                     position: *folder.position.lock(),
@@ -173,7 +196,17 @@ impl Descriptor {
     fn restore(it: saved::Descriptor) -> Result<Descriptor, Invalid> {
         let object = match it.object {
             saved::Object::Device(device) => Object::Device(device),
-            saved::Object::File { offset } => Object::File(OpenFile::in_volume(it.inode, offset)),
+            saved::Object::File {
+                offset,
+                follows_append,
+            } => {
+                let offset = Offset {
+                    at: offset,
+                    appends: follows_append.into(),
+                    followed: 0,
+                };
+                Object::File(OpenFile::in_volume(it.inode, offset))
+            }
             saved::Object::Folder {
                 preopened,
                 listing,
@@ -205,6 +238,11 @@ impl Descriptor {
     pub(crate) fn held_inode(&self) -> Option<u64> {
         let is_preopened = self.folder().is_ok_and(|folder| folder.preopened);
         (self.is_in_volume() && !is_preopened).then_some(self.inode)
+    }
+
+    /// Whether it still has a number. The table must be locked.
+    pub(crate) fn is_open(&self) -> bool {
+        self.numbers.load(Ordering::Relaxed) > 0
     }
 
     pub(crate) fn is_in_volume(&self) -> bool {

@@ -36,7 +36,7 @@ use pipes::Pipes;
 use saved::Device;
 pub use stdio::{Backlog, Stdin};
 use stdio::{Holding, Input, Output};
-pub use volume::{Connect, Connection, Frozen, Volume};
+pub use volume::{Connect, Connection, Frozen, Parts, Peers, Volume};
 
 pub struct Config {
     pub rank: Rank,
@@ -144,7 +144,7 @@ impl Wasi {
     pub fn save(&self) -> saved::Wasi {
         let mut state = saved::Wasi {
             stdin_offset: match &self.stdin {
-                Input::File(open) => *open.offset.lock(),
+                Input::File(open) => open.offset.lock().at,
                 Input::Empty | Input::Stream(_) => 0,
             },
             output_offsets: self.output_offsets(),
@@ -170,7 +170,7 @@ impl Wasi {
             output.restore(held.into_vec(), (wasi.monotonic_ns)());
         }
         if let Input::File(open) = &mut wasi.stdin {
-            *open.offset.get_mut() = state.stdin_offset;
+            open.offset.get_mut().set(state.stdin_offset);
         }
         Ok(wasi)
     }

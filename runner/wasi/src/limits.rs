@@ -29,8 +29,25 @@ pub const OPEN_FILES: u64 = 1 << 16;
 pub const HOST_DESCRIPTORS: u64 = 4096;
 /// What a call moves to or from the home before it lets the job be paused.
 pub const FORWARDED_BYTES: usize = 1 << 20;
+/// Pieces in one `write_pieces`, whose bytes are at most [`FORWARDED_BYTES`].
+pub const PIECES: usize = 1 << 16;
 /// A message to the home.
-pub const REQUEST_BYTES: usize = FORWARDED_BYTES + 1024;
+pub const REQUEST_BYTES: usize = 2 * FORWARDED_BYTES;
+/// A host sends its writes once it has gathered this much, also if the home is busy with others.
+pub const BATCH_BYTES: usize = 256 << 10;
+/// No batch is longer. One more call's bytes and pieces come on top of what had been gathered.
+pub const MOST_BATCH_BYTES: usize = BATCH_BYTES + REQUEST_BYTES;
+/// What one message on a link has of a batch. It fits two of TCP's largest segments.
+pub const LINK_PIECE_BYTES: usize = 130_000;
+/// A write that ends beyond this waits for its answer, since some file systems would refuse it.
+pub const WRITTEN_BEHIND_END: u64 = 1 << 40;
+
+/// What a host's writes may come to that have returned and are not yet made. The home holds them
+/// for all other hosts.
+pub fn write_window(hosts: u32) -> usize {
+    ((256 << 20) / hosts.max(1) as usize).clamp(FORWARDED_BYTES, 8 << 20)
+}
+
 /// A message from the home. The longest are listings: this holds ten million entries.
 pub const REPLY_BYTES: usize = 1 << 30;
 /// Calls that a host has under way to the home at once, each on a connection of its own.

@@ -86,6 +86,16 @@ impl Outcome {
         on_linux(errno).map_or(Outcome::Returned(0), Outcome::from)
     }
 
+    /// For an error that no guest is left to hear of.
+    pub(crate) fn describe(&self) -> String {
+        let errno = match self {
+            Outcome::Failed(cause) => return cause.clone(),
+            &Outcome::Done(errno) => Errno::try_from(errno as u16).ok().and_then(on_linux),
+            _ => None,
+        };
+        io::Error::from(errno.unwrap_or(Host::IO)).to_string()
+    }
+
     /// The guest of a direct run hears of every error, as a native program does.
     pub(crate) fn as_it_is(error: io::Error) -> Outcome {
         Host::from_io_error(&error).unwrap_or(Host::INVAL).into()

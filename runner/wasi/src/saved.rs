@@ -1,15 +1,16 @@
 //! What a checkpoint holds of WASI: [`Wasi`] for each rank, [`Progress`] for a thread that is in a
 //! call, and one [`Volume`] for the job. A field may be added with a default, but never renamed.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
+use rove_abi::files::FilePiece;
 use rove_abi::{Rank, ThreadId};
 use rove_saved::{Invalid, ensure};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::limits;
-use crate::volume::{MODE_BITS, ROOT};
+use crate::volume::{MODE_BITS, ROOT, measure_pieces};
 
 /// Descriptors name files by inode number, so they are saved and restored without the home.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +72,9 @@ pub(crate) enum Object {
     Device(Device),
     File {
         offset: u64,
+        /// The offset is where its last append has ended instead, which only the home knows.
+        #[serde(default, skip_serializing_if = "is_default")]
+        follows_append: bool,
     },
     Folder {
         preopened: bool,
@@ -168,6 +172,46 @@ pub struct Volume {
     pub(crate) current_folders: Vec<(Rank, u64)>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) locks: Vec<Lock>,
+    /// Writes that have returned and are not yet made, since the disk is full.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) queue: Vec<Batch>,
+    /// Where the last append has ended that returned before it was made.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) append_ends: Vec<(Appender, u64)>,
+}
+
+/// A rank, and one of its descriptions.
+pub(crate) type Appender = (Rank, u64);
+
+/// Changes in their order, and the bytes of all of them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Batch {
+    pub changes: VecDeque<Change>,
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Change {
+    Write {
+        inode: u64,
+        offset: u64,
+        length: u32,
+    },
+    Append {
+        inode: u64,
+        length: u32,
+        /// Whose offset follows it, if any.
+        by: Option<Appender>,
+    },
+    Pieces {
+        inode: u64,
+        base: u64,
+        pieces: Vec<FilePiece>,
+    },
+    /// With the files that it had open.
+    EndRank { rank: Rank, inodes: Vec<u64> },
 }
 
 /// What a guest has set, where that is not as usual.
@@ -250,6 +294,45 @@ pub(crate) enum Effect {
     Written { offset: u64, count: usize },
 }
 
+impl Change {
+    /// The file that it writes.
+    pub(crate) fn inode(&self) -> Option<u64> {
+        match *self {
+            Change::Write { inode, .. }
+            | Change::Append { inode, .. }
+            | Change::Pieces { inode, .. } => Some(inode),
+            Change::EndRank { .. } => None,
+        }
+    }
+
+    /// How many of its batch's bytes are its own.
+    pub(crate) fn length(&self) -> usize {
+        match self {
+            Change::Write { length, .. } | Change::Append { length, .. } => *length as usize,
+            Change::Pieces { pieces, .. } => pieces.iter().map(|it| it.length as usize).sum(),
+            Change::EndRank { .. } => 0,
+        }
+    }
+}
+
+impl Batch {
+    pub(crate) fn check(&self) -> Result<(), Invalid> {
+        let is_possible = |change: &Change| match *change {
+            Change::Write { offset, length, .. } => offset <= i64::MAX as u64 - u64::from(length),
+            Change::Pieces {
+                base, ref pieces, ..
+            } => measure_pieces(base, pieces).is_ok(),
+            Change::Append { .. } | Change::EndRank { .. } => true,
+        };
+        let length: usize = self.changes.iter().map(Change::length).sum();
+        let is_sound = length == self.bytes.len() && self.changes.iter().all(is_possible);
+        ensure(
+            is_sound,
+            "a write that is not yet made has an impossible range",
+        )
+    }
+}
+
 impl Volume {
     /// Its paths are checked as they are opened.
     pub(crate) fn check(&self) -> Result<(), Invalid> {
@@ -272,6 +355,14 @@ impl Volume {
         }
         for (_, inode) in &self.current_folders {
             ensure(open.contains(inode), "a current folder is not open")?;
+        }
+        let writable = self.open.iter().filter(|file| file.writable);
+        let writable: HashSet<u64> = writable.map(|file| file.inode).collect();
+        for batch in &self.queue {
+            batch.check()?;
+            let mut inodes = batch.changes.iter().filter_map(Change::inode);
+            let are_open = inodes.all(|inode| writable.contains(&inode));
+            ensure(are_open, "a write that is not yet made has no open file")?;
         }
         ensure(
             self.locks.len() <= limits::LOCKS,

@@ -10,7 +10,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::descriptor::{Content, OpenFile};
+use crate::descriptor::{Content, Offset, OpenFile};
 use crate::{Outcome, limits};
 
 pub enum Stdin {
@@ -32,7 +32,9 @@ impl Input {
     pub(crate) fn new(stdin: Stdin) -> Input {
         match stdin {
             Stdin::Empty => Input::Empty,
-            Stdin::File(file) => Input::File(OpenFile::new(Content::Stdin(file), 0)),
+            Stdin::File(file) => {
+                Input::File(OpenFile::new(Content::Stdin(file), Offset::default()))
+            }
             Stdin::Stream(stream) => Input::Stream(Mutex::new(stream)),
         }
     }

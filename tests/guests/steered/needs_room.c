@@ -30,6 +30,10 @@ static void make(const char *call) {
         words[index] = index + 1;
     int file = open("data", O_RDWR | O_CREAT | (strcmp(call, "append") ? 0 : O_APPEND), 0644);
     CHECK(write(file, head, sizeof head) == sizeof head);
+    if (!strcmp(call, "remove")) {
+        int old = creat("old", 0644);
+        CHECK(write(old, words, sizeof words) == sizeof words && write(old, words, 9999) == 9999 && close(old) == 0);
+    }
     await_full_disk(file);
 
     struct stat made;
@@ -39,6 +43,12 @@ static void make(const char *call) {
         check_content(file);
     } else if (!strcmp(call, "pwrite")) {
         CHECK(pwrite(file, words, sizeof words, sizeof head) == sizeof words);
+        check_content(file);
+    } else if (!strcmp(call, "leave")) {
+        /* On another host than the home, these two return before the disk is found full. */
+        CHECK(write(file, words, sizeof words) == sizeof words);
+    } else if (!strcmp(call, "remove")) {
+        CHECK(write(file, words, sizeof words) == sizeof words && unlink("old") == 0);
         check_content(file);
     } else if (!strcmp(call, "allocate")) {
         CHECK(posix_fallocate(file, 0, sizeof words) == 0);

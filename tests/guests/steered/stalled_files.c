@@ -1,11 +1,12 @@
 // ranks: 2
-/* The rank that its argument names appends to a file that rank 1 has cached. Another thread of that
- * rank prints lines until it is done. */
+/* The rank that its argument names makes a folder, and appends to a file that rank 1 has cached.
+ * Another thread of that rank prints lines until it is done. */
 #include "../check.h"
 #include <fcntl.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static _Atomic int is_done;
@@ -31,6 +32,7 @@ int main(int argc, char **argv) {
     if (rank == atoi(argv[1])) {
         pthread_t ticker;
         CHECK(pthread_create(&ticker, NULL, tick, NULL) == 0);
+        CHECK(mkdir("made once", 0777) == 0);
         CHECK(write(open("log", O_WRONLY | O_APPEND), "only once", 9) == 9);
         is_done = 1;
         CHECK(pthread_join(ticker, NULL) == 0);

@@ -1,5 +1,5 @@
-/* The file calls that move data. No write ever touches a byte that it was not given, since another rank, or another
- * process, may be writing that one. */
+/* The file calls that move data. No write ever changes a byte that it was not given, since another rank may be writing
+ * that one. Only the host can keep others out while it patches pieces into a span. */
 #include "transfer.h"
 
 #include <errno.h>
@@ -27,9 +27,10 @@ int read_run(const struct file *file, MPI_Offset offset, char *data, MPI_Count *
 }
 
 int write_batch(const struct file *file, const struct batch *batch, const char *data) {
-    for (uint32_t index = 0; index < batch->count; data += batch->pieces[index++].length)
-        TRY(write_run(file, batch->base + batch->pieces[index].offset, data, batch->pieces[index].length));
-    return MPI_SUCCESS;
+    if (batch->count == 1)
+        return write_run(file, batch->base + batch->pieces->offset, data, batch->pieces->length);
+    int result = __rove_host_files_write_pieces(file->descriptor, batch->base, data, batch->pieces, batch->count);
+    return result < 0 ? fail_with(-result, "write", file->name) : MPI_SUCCESS;
 }
 
 int fill_sieve(const struct file *file, struct sieve *sieve, MPI_Offset base, uint32_t low, uint32_t high) {

@@ -7,6 +7,8 @@
 #include "file.h"
 #include "limits.h"
 
+#include <__rove_abi_files.h>
+
 struct transfer {
     struct file *file;
     bool writes;
@@ -60,10 +62,6 @@ static inline void pass_bytes(struct cursor *cursor, MPI_Count bytes) {
     run->offset += bytes;
     cursor->at += (run->length -= bytes) == 0;
 }
-
-struct file_piece {
-    uint32_t offset, length;
-};
 
 /* Pieces of one window of the file, in the order of the view. In a message, their bytes may follow the last one. */
 struct batch {

@@ -5,7 +5,7 @@ use super::stream::Stream;
 use super::tls::{Credentials, Secret};
 use crate::limits;
 use rove_abi::Rank;
-use rove_wasi::Connection;
+use rove_wasi::{Connection, Parts};
 use std::io;
 use std::net::SocketAddr;
 use std::sync::mpsc::{Receiver, channel};
@@ -38,7 +38,9 @@ pub struct Rendezvous {
 }
 
 pub(super) struct Mesh {
-    pub peers: Vec<(SocketAddr, Stream)>,
+    /// With their indices among the `parts`.
+    pub peers: Vec<(u32, SocketAddr, Stream)>,
+    pub parts: Parts,
     /// By rank, an index into `peers`.
     pub routes: Vec<Option<usize>>,
     pub listener: Listener,
@@ -74,8 +76,7 @@ impl Group {
     pub(crate) fn to_home(
         &self,
     ) -> impl Fn() -> io::Result<Box<dyn Connection>> + Send + Sync + 'static {
-        let home = self.parts.iter().position(|it| it.ranks.contains(&Rank(0)));
-        let home = home.map(|home| (self.parts[home].address, self.credentials(home)));
+        let home = home(&self.parts).map(|home| (self.parts[home].address, self.credentials(home)));
         move || {
             let (address, credentials) = home.ok_or(io::ErrorKind::NotFound)?;
             for_files(listener::connect(address, credentials, listener::FILES)?)
@@ -99,6 +100,10 @@ impl Group {
             accepted,
         })
     }
+}
+
+fn home(parts: &[PartInfo]) -> Option<usize> {
+    parts.iter().position(|it| it.ranks.contains(&Rank(0)))
 }
 
 /// A record whose length was altered may never end, and no heartbeat would show it.
@@ -134,16 +139,21 @@ impl Rendezvous {
         let last_rank = self.parts.iter().flat_map(|part| &part.ranks).max();
         let mut routes = vec![None; last_rank.map_or(0, |last| last.index() + 1)];
         let mut peers = Vec::new();
-        for (part, stream) in self.parts.iter().zip(streams) {
+        for ((index, part), stream) in (0..).zip(&self.parts).zip(streams) {
             if let Some(stream) = stream {
                 part.ranks
                     .iter()
                     .for_each(|rank| routes[rank.index()] = Some(peers.len()));
-                peers.push((part.address, stream));
+                peers.push((index, part.address, stream));
             }
         }
         Ok(Mesh {
             peers,
+            parts: Parts {
+                count: self.parts.len() as u32,
+                own: self.me as u32,
+                home: home(&self.parts).ok_or(io::ErrorKind::NotFound)? as u32,
+            },
             routes,
             listener: self.listener,
         })

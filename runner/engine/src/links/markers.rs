@@ -5,7 +5,8 @@
 //! other part, it holds every packet that was in flight to it. No part goes on until it has
 //! `Resumed` from all the others, and each sends that only after it has saved.
 //!
-//! Connections for files carry no markers. `rove_wasi` relies on these two guarantees instead.
+//! Connections for files carry no markers. `rove_wasi` relies on these two guarantees instead. Its
+//! messages on the links are taken also during a pause, since the home saves what they hold.
 
 use super::{Control, Links, Receiver};
 use crate::saved::Packet;

@@ -1,4 +1,5 @@
-//! One link to each other part of the job, which carries MPI's packets and control messages.
+//! One link to each other part of the job, which carries MPI's packets, control messages, and the
+//! writes that return before the home has them.
 //!
 //! A thread that waits for a message polls the links itself. One more thread does so when none is.
 
@@ -15,6 +16,7 @@ use crate::saved::Packet;
 use parking_lot::{Condvar, Mutex};
 use rove_abi::Rank;
 use rove_memory::Source;
+use rove_wasi::{Parts, Volume};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use serde::{Deserialize, Serialize};
 use std::io;
@@ -30,8 +32,9 @@ pub use listener::{Endpoint, Listener, connect};
 pub use stream::Stream;
 pub use tls::Credentials;
 
-/// The addressee of a [`Control`]. Any other is a rank.
+/// The addressees of a [`Control`], and of a message of the volume's. Any other is a rank.
 const PART: u32 = u32::MAX;
+const VOLUME: u32 = u32::MAX - 1;
 /// How long the links' own thread sleeps after a guest thread has polled.
 const BACK_OFF: Duration = Duration::from_millis(1);
 const HEARTBEAT: Duration = Duration::from_secs(1);
@@ -50,8 +53,6 @@ pub enum Control {
     Paused,
     Resumed,
     RankExited(Exit),
-    /// For the home: the files that a rank had open when it ended.
-    CloseFiles(Rank, Vec<u64>),
     /// From the home, which looks for a deadlock.
     Survey {
         wave: u64,
@@ -74,7 +75,10 @@ pub trait Receiver {
 }
 
 pub struct Links {
+    /// In the order of the other parts.
     links: Vec<Link>,
+    parts: Option<Parts>,
+    volume: Volume,
     /// By rank, the link that leads to it.
     routes: Vec<Option<usize>>,
     markers: Mutex<markers::Markers>,
@@ -90,6 +94,7 @@ pub struct Links {
 }
 
 struct Link {
+    part: u32,
     stream: Stream,
     address: SocketAddr,
     outbox: Mutex<Outbox>,
@@ -100,6 +105,20 @@ struct Link {
     was_heard: AtomicBool,
 }
 
+impl Link {
+    /// Sends what the socket takes now. Returns whether that was all.
+    #[inline]
+    fn flush(&self) -> bool {
+        if self.has_backlog.load(Relaxed)
+            && let Some(mut outbox) = self.outbox.try_lock()
+        {
+            outbox.flush(&self.stream);
+            self.has_backlog.store(!outbox.is_empty(), SeqCst);
+        }
+        !self.has_backlog.load(Relaxed)
+    }
+}
+
 struct Incoming {
     inbox: Inbox,
     /// While this part is paused, the packets that it has not delivered.
@@ -108,14 +127,25 @@ struct Incoming {
 
 impl Links {
     /// They start paused. `in_flight` is what a checkpoint held.
-    pub fn new(rendezvous: Option<Rendezvous>, in_flight: Vec<Packet>) -> io::Result<Self> {
-        let (peers, routes, listener) = match rendezvous.map(Rendezvous::finish).transpose()? {
-            Some(mesh) => (mesh.peers, mesh.routes, Some(mesh.listener)),
-            None => Default::default(),
-        };
-        let link = |(address, stream): (SocketAddr, Stream)| {
+    pub fn new(
+        rendezvous: Option<Rendezvous>,
+        in_flight: Vec<Packet>,
+        volume: Volume,
+    ) -> io::Result<Self> {
+        let (peers, routes, parts, listener) =
+            match rendezvous.map(Rendezvous::finish).transpose()? {
+                Some(mesh) => (
+                    mesh.peers,
+                    mesh.routes,
+                    Some(mesh.parts),
+                    Some(mesh.listener),
+                ),
+                None => Default::default(),
+            };
+        let link = |(part, address, stream): (u32, SocketAddr, Stream)| {
             stream.socket().set_nonblocking(true)?;
             Ok(Link {
+                part,
                 stream,
                 address,
                 outbox: Mutex::default(),
@@ -131,6 +161,8 @@ impl Links {
         Ok(Self {
             markers: Mutex::new(markers::Markers::new(peers.len(), in_flight)),
             links: peers.into_iter().map(link).collect::<io::Result<_>>()?,
+            parts,
+            volume,
             routes,
             markers_changed: Condvar::new(),
             sent: AtomicU64::new(0),
@@ -145,6 +177,11 @@ impl Links {
     /// How many other parts there are.
     pub fn count(&self) -> usize {
         self.links.len()
+    }
+
+    /// `None` if there is only this one.
+    pub fn parts(&self) -> Option<Parts> {
+        self.parts
     }
 
     /// Packets sent, and packets delivered.
@@ -169,7 +206,19 @@ impl Links {
         (0..self.count()).for_each(|link| self.send_control(link, message));
     }
 
+    pub fn send_for_volume(&self, part: u32, header: &[u8], payload: &[u8]) {
+        if let Ok(link) = self.links.binary_search_by_key(&part, |link| link.part) {
+            self.queue(&self.links[link], VOLUME, header, payload.into());
+        }
+    }
+
+    /// Whatever this tells the other part, it hears first of the writes that came before.
     fn write(&self, link: &Link, to: u32, header: &[u8], payload: Source) {
+        self.volume.precede(link.part);
+        self.queue(link, to, header, payload);
+    }
+
+    fn queue(&self, link: &Link, to: u32, header: &[u8], payload: Source) {
         let mut outbox = link.outbox.lock();
         outbox.send(&link.stream, to, header, payload);
         if !outbox.is_empty() && !link.has_backlog.swap(true, SeqCst) {
@@ -192,12 +241,7 @@ impl Links {
 
     fn pump(&self, index: usize, receiver: &dyn Receiver) {
         let link = &self.links[index];
-        if link.has_backlog.load(Relaxed)
-            && let Some(mut outbox) = link.outbox.try_lock()
-        {
-            outbox.flush(&link.stream);
-            link.has_backlog.store(!outbox.is_empty(), SeqCst);
-        }
+        link.flush();
         loop {
             match self.receive(index, receiver) {
                 Ok(true) => {}
@@ -235,6 +279,7 @@ impl Links {
                         receiver.control(index, message);
                     }
                 },
+                (VOLUME, _) => self.volume.receive(link.part, body)?,
                 (_, Some(held)) => held.push(Packet {
                     to: Rank(to),
                     bytes: body.to_vec(),
@@ -328,9 +373,12 @@ impl Links {
     pub fn close(&self, outcome: &Outcome) {
         self.abandon_pause();
         self.broadcast(&Control::Ended(outcome.for_other_parts()));
+        // The home may have ended first, and still be reading this part's last writes.
+        let is_done =
+            |link: &Link| (link.flush() || !outcome.is_the_programs()) && link.is_over.load(SeqCst);
         let start = Instant::now();
         while start.elapsed() < 2 * HEARTBEAT
-            && !self.links.iter().all(|link| link.is_over.load(SeqCst))
+            && self.links.iter().filter(|it| !is_done(it)).count() > 0
         {
             std::thread::sleep(BACK_OFF);
         }

@@ -9,7 +9,7 @@ const MOST_BODY: usize = rove_mpi::MOST_PACKET_BYTES;
 /// A longer frame is read to its end and no further, so that little is ever moved to the front.
 const READ_AHEAD: usize = 64 << 10;
 
-/// What the socket has not taken yet. MPI's own credits bound it.
+/// What the socket has not taken yet. MPI's own credits bound it, and the window of writes.
 #[derive(Default)]
 pub struct Outbox {
     bytes: Vec<u8>,

@@ -18,21 +18,37 @@ const PREOPENED: &[u8] = b"/";
 impl Call<'_> {
     /// Gives the new offset.
     pub(super) fn seek(&self, descriptor: &Descriptor, delta: i64, whence: Whence) -> Result<u64> {
-        let (mut offset, open) = match (self.seekable(descriptor), &descriptor.object) {
-            (Some(open), _) => (open.offset.lock(), Some(open)),
-            (_, Object::Folder(folder)) if self.is_linux => (folder.position.lock(), None),
-            (_, Object::Folder(_)) => return Err(Errno::Badf.into()),
-            (_, Object::Device(device)) if !device.is_stream() => return Ok(0),
-            _ => return Err(Errno::Spipe.into()),
+        let from = |base: u64| {
+            let target = base.checked_add_signed(delta);
+            (target.filter(|&at| at <= i64::MAX as u64)).ok_or(Errno::Inval)
         };
-        let base = match whence {
-            Whence::Set => 0,
-            Whence::Cur => *offset,
-            Whence::End => self.size(open.ok_or(Errno::Inval)?)?,
-        };
-        let target = base.checked_add_signed(delta);
-        *offset = (target.filter(|&at| at <= i64::MAX as u64)).ok_or(Errno::Inval)?;
-        Ok(*offset)
+        match (self.seekable(descriptor), &descriptor.object) {
+            (Some(open), _) => {
+                let (base, mut offset) = match whence {
+                    Whence::Set => (0, open.offset.lock()),
+                    Whence::Cur => self.offset(descriptor, open).map(|it| (it.at, it))?,
+                    Whence::End => (self.size(open)?, open.offset.lock()),
+                };
+                match whence {
+                    // Another thread may have appended since, and that comes later.
+                    Whence::Cur => offset.at = from(base)?,
+                    Whence::Set | Whence::End => offset.set(from(base)?),
+                }
+                Ok(offset.at)
+            }
+            (_, Object::Folder(folder)) if self.is_linux => {
+                let mut position = folder.position.lock();
+                *position = match whence {
+                    Whence::Set => from(0)?,
+                    Whence::Cur => from(*position)?,
+                    Whence::End => return Err(Errno::Inval.into()),
+                };
+                Ok(*position)
+            }
+            (_, Object::Folder(_)) => Err(Errno::Badf.into()),
+            (_, Object::Device(device)) if !device.is_stream() => Ok(0),
+            _ => Err(Errno::Spipe.into()),
+        }
     }
 }
 

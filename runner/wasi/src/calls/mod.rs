@@ -13,13 +13,14 @@ mod transfer;
 use std::sync::Arc;
 
 use direct::DirectCall;
+use parking_lot::MutexGuard;
 use rove_abi::files::{Names, OpenFiles, Streams};
 use rove_abi::wasi::{Clocks, Descriptors, Errno, Metadata, Paths, Process, Transfers};
 use rove_abi::{Address, Args, Host, Import, Ptr, ThreadId, Value, Width};
 use rove_memory::{Memory, Span};
 pub(crate) use time::since_1970;
 
-use crate::descriptor::{Content, Descriptor, Object, OpenFile, Removed};
+use crate::descriptor::{Content, Descriptor, Object, Offset, OpenFile, Removed};
 use crate::outcome::Result;
 use crate::saved::{Device, FileCall, Progress};
 use crate::stdio::Input;
@@ -161,7 +162,7 @@ impl<'a> Call<'a> {
     /// In the oldest form that can express it, so that every release that could go on with it does.
     fn progress(&self, request: Option<u64>) -> Option<Progress> {
         let (state, bytes) = (self.state, self.state.bytes);
-        if request.is_some() || state.end.is_some() {
+        if request.is_some() || state.end.is_some() || state.closing.is_some() {
             Some(Progress::Forwarded(FileCall { request, ..state }))
         } else if let Some((since_ns, since_wall_ns)) = self.waiting_since {
             Some(Progress::Waiting {
@@ -190,6 +191,22 @@ impl<'a> Call<'a> {
             }
             _ => None,
         }
+    }
+
+    /// The offset of a descriptor's file, once that has followed its appends.
+    fn offset<'b>(
+        &self,
+        descriptor: &Descriptor,
+        open: &'b OpenFile,
+    ) -> Result<MutexGuard<'b, Offset>> {
+        let mut offset = open.offset.lock();
+        if !offset.is_known()
+            && let Some(found) = self.volume.append_end(descriptor, offset.appends)?
+            && found.appends > offset.followed
+        {
+            (offset.at, offset.followed) = (found.end, found.appends.min(offset.appends));
+        }
+        Ok(offset)
     }
 
     fn size(&self, open: &OpenFile) -> Result<u64> {

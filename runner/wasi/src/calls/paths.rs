@@ -5,7 +5,7 @@ use rove_abi::wasi::*;
 use rove_abi::{Address, Ptr};
 
 use super::Call;
-use crate::descriptor::{Descriptor, Folder, Object, OpenFile, Removed};
+use crate::descriptor::{Descriptor, Folder, Object, Offset, OpenFile, Removed};
 use crate::limits;
 use crate::outcome::{Outcome, Result};
 use crate::saved::{Device, Effect, Kind};
@@ -68,7 +68,7 @@ impl Call<'_> {
                 kind: Kind::Folder,
             }) => Descriptor::new(Object::Folder(Folder::new(false)), inode, true, false),
             Reply::Effect(Effect::Opened { inode, .. }) => {
-                let file = Object::File(OpenFile::in_volume(inode, 0));
+                let file = Object::File(OpenFile::in_volume(inode, Offset::default()));
                 Descriptor::new(file, inode, how.readable, how.writable)
             }
             _ => return Err(unexpected_reply()),

@@ -111,11 +111,11 @@ fn examine(call: &Call, fd: u32, event: &mut Event) -> Result<Readiness> {
     match (&descriptor.object, &call.wasi.stdin) {
         _ if event.kind == Eventtype::FdWrite => {}
         (Object::File(open), _) => {
-            let (inode, offset) = (descriptor.inode, *open.offset.lock());
+            let (inode, offset) = (descriptor.inode, call.offset(&descriptor, open)?.at);
             return Ok(Readiness::File { inode, offset });
         }
         (Object::Device(Device::Stdin), Input::File(open)) => {
-            event.nbytes = call.size(open)?.saturating_sub(*open.offset.lock());
+            event.nbytes = call.size(open)?.saturating_sub(open.offset.lock().at);
         }
         (Object::Device(Device::Stdin), Input::Stream(stream)) => {
             let stream = stream.lock();

@@ -17,6 +17,7 @@ use crate::limits;
 use crate::outcome::{Outcome, Result};
 use crate::saved::Device;
 use crate::stdio::{self, Input, Output};
+use crate::volume::Writer;
 use crate::volume::protocol::Placement;
 
 /// What a shell reports of a process that wrote to a closed pipe.
@@ -130,7 +131,8 @@ impl<'a> Call<'a> {
         }
         let buffers = self.buffers(list, count)?;
         if let Some(open) = self.seekable(&descriptor) {
-            let step = |call: &mut Self, slice: &Buffers| call.read_file(open, at, slice);
+            let step =
+                |call: &mut Self, slice: &Buffers| call.read_file(&descriptor, open, at, slice);
             return self.in_slices(WHILE_WHOLE, buffers, step);
         }
         match (&descriptor.object, &self.wasi.stdin) {
@@ -158,7 +160,13 @@ impl<'a> Call<'a> {
 
     /// Other threads may move the descriptor's offset while this one waits for the home. The reply
     /// is then of no use, and the read starts again from the new offset.
-    fn read_file(&self, open: &OpenFile, at: Option<u64>, slice: &Buffers) -> Result<usize> {
+    fn read_file(
+        &self,
+        descriptor: &Descriptor,
+        open: &OpenFile,
+        at: Option<u64>,
+        slice: &Buffers,
+    ) -> Result<usize> {
         let read = |offset| match &open.content {
             Content::Volume { inode, changing } => {
                 self.volume.read(*inode, offset, slice, changing)
@@ -168,8 +176,8 @@ impl<'a> Call<'a> {
         if let Some(start) = at {
             return read(self.past(start));
         }
-        let mut offset = open.offset.lock();
-        read(*offset).inspect(|&moved| *offset = offset.saturating_add(moved as u64))
+        let mut offset = self.offset(descriptor, open)?;
+        read(offset.at).inspect(|&moved| offset.at = offset.at.saturating_add(moved as u64))
     }
 
     fn read_stream(
@@ -212,24 +220,17 @@ impl<'a> Call<'a> {
         if !descriptor.writable {
             return Err(Errno::Badf.into());
         }
-        let (inode, buffers) = (descriptor.inode, self.buffers(list, count)?);
+        let (writer, buffers) = (self.writer(&descriptor), self.buffers(list, count)?);
         let output = match &descriptor.object {
             Object::File(open) => {
                 let (total, appends) =
                     (buffers.len(), descriptor.flags().contains(Fdflags::APPEND));
                 return self.in_slices(WHILE_MOVING, buffers, |call, slice| match at {
                     // Linux ignores the offset then.
-                    Some(_) if appends && call.is_linux => Ok(call.append(inode, slice, total)?.1),
-                    Some(start) => {
-                        let at = Placement::At(call.past(start));
-                        Ok(call.volume.write(inode, at, slice)?.1)
-                    }
-                    None if appends => {
-                        let (offset, count) = call.append(inode, slice, total)?;
-                        *open.offset.lock() = offset.saturating_add(count as u64);
-                        Ok(count)
-                    }
-                    None => call.write_at_own_offset(inode, open, slice, total),
+                    Some(_) if appends && call.is_linux => call.append(writer, None, slice, total),
+                    Some(start) => call.volume.write_at(writer, call.past(start), slice),
+                    None if appends => call.append(writer, Some(open), slice, total),
+                    None => call.write_at_own_offset(writer, open, slice, total),
                 });
             }
             Object::Device(Device::Stdout) => &wasi.outputs[0],
@@ -251,39 +252,64 @@ impl<'a> Call<'a> {
         self.write_stream(output, buffers)
     }
 
-    /// The first slice claims room for all, so no other append gets between them.
-    fn append(&mut self, inode: u64, slice: &Buffers, total: usize) -> Result<(u64, usize)> {
-        let at = match self.state.start {
-            Some(start) => Placement::At(self.past(start)),
-            None => Placement::End(total as u32),
+    pub(super) fn writer<'b>(&self, descriptor: &'b Descriptor) -> Writer<'b>
+    where
+        'a: 'b,
+    {
+        let table = &self.wasi.table;
+        Writer { descriptor, table }
+    }
+
+    /// The first slice claims room for all, so no other append gets between them. The offset of the
+    /// `follower` goes to the end of the bytes.
+    fn append(
+        &mut self,
+        writer: Writer,
+        follower: Option<&OpenFile>,
+        slice: &Buffers,
+        total: usize,
+    ) -> Result<usize> {
+        let mut offset = follower.map(|open| open.offset.lock());
+        let (at, count) = match self.state.start.map(|start| self.past(start)) {
+            Some(at) => (at, self.volume.write_at(writer, at, slice)?),
+            None if slice.len() == total
+                && self.volume.append_behind(writer, offset.is_some(), slice)? =>
+            {
+                offset.iter_mut().for_each(|offset| offset.appends += 1);
+                return Ok(total);
+            }
+            None => {
+                self.volume
+                    .write(writer.descriptor.inode, Placement::End(total as u32), slice)?
+            }
         };
-        let (offset, count) = self.volume.write(inode, at, slice)?;
-        self.state.start.get_or_insert(offset);
-        Ok((offset, count))
+        self.state.start.get_or_insert(at);
+        (offset.iter_mut()).for_each(|offset| offset.set(at.saturating_add(count as u64)));
+        Ok(count)
     }
 
     /// No lock is held while a thread waits. So a write that has to wait moves the offset to its end
     /// at once, and those of other threads go after it. If it ends short, it gives the rest back.
     fn write_at_own_offset(
         &mut self,
-        inode: u64,
+        writer: Writer,
         open: &OpenFile,
         slice: &Buffers,
         total: usize,
     ) -> Result<usize> {
         let left = (total as u64).saturating_sub(self.state.bytes.into());
-        let mut offset = open.offset.lock();
+        let offset = &mut self.offset(writer.descriptor, open)?.at;
         let at = (self.state.end).map_or(*offset, |end| end.saturating_sub(left));
-        let written = self.volume.write(inode, Placement::At(at), slice);
+        let written = self.volume.write_at(writer, at, slice);
         match (self.state.end, &written) {
-            (None, Ok((_, count))) => *offset = at.saturating_add(*count as u64),
+            (None, Ok(count)) => *offset = at.saturating_add(*count as u64),
             (None, Err(Outcome::Wait(_))) => {
                 *offset = *self.state.end.insert(at.saturating_add(left))
             }
-            (Some(end), Ok((_, 0)) | Err(Outcome::Done(_))) if *offset == end => *offset = at,
+            (Some(end), Ok(0) | Err(Outcome::Done(_))) if *offset == end => *offset = at,
             _ => {}
         }
-        Ok(written?.1)
+        written
     }
 
     fn read_pipe(&self, end: &Descriptor, buffers: &Buffers) -> Result<usize> {

@@ -7,12 +7,13 @@ use std::collections::{HashMap, VecDeque};
 use std::fmt::Display;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Condvar, Mutex};
 
+use super::behind::Relay;
 use super::cache::Cache;
 use super::connections::{Connection, Connections};
 use super::protocol::{Extent, Message, Reply, Request, frame, receive};
@@ -22,7 +23,10 @@ use crate::saved::Caller;
 use crate::{Completion, limits};
 
 /// Dropping it ends its threads.
-pub(super) struct Client(Arc<Shared>);
+pub(super) struct Client {
+    shared: Arc<Shared>,
+    pub(super) relay: OnceLock<Relay>,
+}
 
 struct Shared {
     connect: Connect,
@@ -52,7 +56,7 @@ struct Outgoing {
 
 impl Client {
     pub(super) fn new(connect: Connect) -> Client {
-        Client(Arc::new(Shared {
+        let shared = Arc::new(Shared {
             connect,
             connections: Connections::default(),
             next_id: RandomState::new().hash_one(()).into(),
@@ -60,22 +64,32 @@ impl Client {
             queued: Condvar::new(),
             cache: Mutex::default(),
             is_listening: Mutex::new(false),
-        }))
+        });
+        Client {
+            shared,
+            relay: OnceLock::new(),
+        }
     }
 
     pub(super) fn disconnect(&self) {
-        self.0.fail("the job has ended");
+        self.shared.fail("the job has ended");
+        self.relay.get().inspect(|relay| relay.wake_writers());
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        self.shared.connections.check().map_err(lost)
     }
 
     pub(super) fn new_id(&self) -> u64 {
-        self.0.next_id.fetch_add(1, Relaxed)
+        self.shared.next_id.fetch_add(1, Relaxed)
     }
 
     /// The outcome is to wait, unless the home is lost.
     pub(super) fn send(&self, caller: Caller, id: u64, request: Request) -> Outcome {
         let is_for_cache = matches!(request, Request::Read { keep: true, .. });
-        let queued = frame(&Message::Request(caller, id, request)).and_then(|frame| {
-            self.0.enqueue(Outgoing {
+        let counts = self.relay.get().map(Relay::counts).unwrap_or_default();
+        let queued = frame(&Message::Request(caller, id, counts, request)).and_then(|frame| {
+            self.shared.enqueue(Outgoing {
                 id,
                 frame,
                 is_for_cache,
@@ -86,7 +100,7 @@ impl Client {
 
     /// `None` if this host has not sent the request. Fails if the reply is still to come.
     pub(super) fn take_reply(&self, id: u64) -> Result<Option<Result<Reply>>, Completion> {
-        let mut state = self.0.state.lock();
+        let mut state = self.shared.state.lock();
         if let Some((completion, None)) = state.pending.get(&id) {
             return Err(completion.clone());
         }
@@ -96,8 +110,8 @@ impl Client {
     /// The block that has this offset.
     pub(super) fn cached(&self, inode: u64, offset: u64) -> Result<Option<Arc<Extent>>> {
         // Without its connections this host would miss a recall.
-        self.0.connections.check().map_err(lost)?;
-        Ok(self.0.cache.lock().get(inode, offset))
+        self.check()?;
+        Ok(self.shared.cache.lock().get(inode, offset))
     }
 }
 

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use cap_std::fs::{Dir, Metadata, MetadataExt};
@@ -17,17 +17,20 @@ use rustix::fs::{
     FallocateFlags, NFS_SUPER_MAGIC, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT, fstatfs,
 };
 
+use super::behind::{Queue, Relay};
 use super::cache::BLOCK_BYTES;
 use super::connections::Connections;
 use super::inodes::{Inodes, ROOT, WORK_DIRECTORY_DEVICE, bare_stat, stat};
 use super::loans::Loans;
 use super::locks::Locks;
-use super::protocol::{Extent, Locking, Name, Placement, Reply, Request, Style, Subject, Time};
+use super::protocol::{
+    self, Extent, Locking, Name, Placement, Reply, Request, Style, Subject, Time,
+};
 use super::room_for_files;
 use crate::calls::since_1970;
 use crate::direct::file_system_status;
 use crate::outcome::{Outcome, Result};
-use crate::saved::{Attributes, Caller, Effect, Holder, Receipt};
+use crate::saved::{Appender, Attributes, Caller, Effect, Holder, Receipt};
 use crate::{Error, limits};
 
 /// What `statfs` calls a work directory, whatever the host keeps it on.
@@ -36,7 +39,7 @@ const FILE_SYSTEM_KIND: u64 = u32::from_be_bytes(*b"ROVE") as u64;
 /// Its locks are taken in the order of its fields.
 pub(super) struct Home {
     pub(super) root: Arc<Dir>,
-    /// Shared while another host's request is carried out, and exclusive while the home is saved.
+    /// Shared while another host's request or batch is carried out, and exclusive while the home is saved.
     pub(super) serving: RwLock<()>,
     /// Held through every call that uses a name. Otherwise a new file could get the host's inode
     /// of one that was just removed, and with it the old number.
@@ -52,7 +55,10 @@ pub(super) struct Home {
     pub(super) most_open: usize,
     is_on_nfs: bool,
     pub(super) receipts: Mutex<BTreeMap<Caller, Receipt>>,
+    pub(super) append_ends: Mutex<BTreeMap<Appender, u64>>,
     pub(super) connections: Connections,
+    pub(super) queue: Queue,
+    pub(super) relay: OnceLock<Relay>,
 }
 
 pub(super) struct Held {
@@ -76,6 +82,8 @@ pub(super) struct HostFile {
     pub(super) writable: bool,
     /// Held from finding the file's end until the write there, so that appends never overlap.
     appending: Mutex<()>,
+    /// Shared while its bytes or its size change, and exclusive while a span of it is patched.
+    pub(super) changing: RwLock<()>,
 }
 
 impl Node {
@@ -84,6 +92,7 @@ impl Node {
             file: Arc::new(file),
             writable,
             appending: Mutex::default(),
+            changing: RwLock::default(),
         }))
     }
 
@@ -118,7 +127,10 @@ impl Home {
             serving: RwLock::default(),
             loans: Mutex::default(),
             receipts: Mutex::default(),
+            append_ends: Mutex::default(),
             connections: Connections::default(),
+            queue: Queue::default(),
+            relay: OnceLock::new(),
         })
     }
 
@@ -168,7 +180,11 @@ impl Home {
             Link { from, follow, to } => self.link(rank, from, *follow, to).map(done),
             Symlink { target, name } => self.symlink(rank, target, name).map(done),
             ReadLink(name) => self.read_link(rank, name).map(Reply::Path),
-            &Resize { inode, size } => Ok(self.writable(inode)?.file.set_len(size).map(done)?),
+            &Resize { inode, size } => {
+                let open = self.writable(inode)?;
+                let _shared = open.changing.read();
+                Ok(open.file.set_len(size).map(done)?)
+            }
             &Allocate(inode, offset, length) => self.allocate(inode, offset, length).map(done),
             &Read {
                 inode,
@@ -177,7 +193,29 @@ impl Home {
                 keep,
             } => self.read(inode, offset, length, keep),
             &Write { inode, at, bytes } => {
-                self.write(inode, at, |file, at| file.write_at(bytes, at))
+                let (offset, count) = self.write(inode, at, |file, at| file.write_at(bytes, at))?;
+                Ok(Reply::Effect(Effect::Written { offset, count }))
+            }
+            &WritePieces {
+                inode,
+                base,
+                ref pieces,
+                bytes,
+            } => self
+                .write_pieces(inode, base, pieces, bytes.into())
+                .map(done),
+            &AppendEnd {
+                description,
+                appends,
+                ..
+            } => {
+                let end =
+                    *(self.append_ends.lock().get(&(rank, description))).ok_or(Errno::Badf)?;
+                Ok(Reply::AppendEnd(protocol::AppendEnd {
+                    description,
+                    appends,
+                    end,
+                }))
             }
         }
     }
@@ -191,6 +229,7 @@ impl Home {
     pub(super) fn disconnect(&self, cause: impl std::fmt::Display) {
         self.connections.close(cause);
         self.loans.lock().borrowers.clear();
+        self.queue.wake_callers();
     }
 
     pub(super) fn node(&self, inode: u64) -> Result<Node> {
@@ -208,7 +247,7 @@ impl Home {
         }
     }
 
-    fn writable(&self, inode: u64) -> Result<Arc<HostFile>> {
+    pub(super) fn writable(&self, inode: u64) -> Result<Arc<HostFile>> {
         let file = Some(self.file(inode)?).filter(|file| file.writable);
         Ok(file.ok_or(Errno::Badf)?)
     }
@@ -223,6 +262,7 @@ impl Home {
         let closed = if stays_open {
             Ok(())
         } else {
+            self.append_ends.lock().remove(&(rank, which));
             self.close(inode)
         };
         self.locks.lock().release(inode, |lock| match lock.holder {
@@ -240,6 +280,7 @@ impl Home {
         drop(names);
         (inodes.iter().chain(&folder)).for_each(|&inode| drop(self.close(inode)));
         self.locks.lock().end_rank(rank);
+        self.append_ends.lock().retain(|by, _| by.0 != rank);
     }
 
     pub(super) fn close(&self, inode: u64) -> Result<()> {
@@ -325,7 +366,8 @@ impl Home {
     }
 
     fn allocate(&self, inode: u64, offset: u64, length: u64) -> Result<()> {
-        let file = &self.writable(inode)?.file;
+        let open = self.writable(inode)?;
+        let (file, _shared) = (&open.file, open.changing.read());
         match rustix::fs::fallocate(file, FallocateFlags::empty(), offset, length) {
             Err(rustix::io::Errno::OPNOTSUPP) => {
                 let end = offset.saturating_add(length);
@@ -340,16 +382,8 @@ impl Home {
             return Err(Errno::Inval.into());
         }
         let (open, is_lent) = (self.file(inode)?, keep && self.lend(inode));
-        let (mut bytes, mut done) = (vec![0; length], 0);
-        while done < length {
-            let at = offset.saturating_add(done as u64);
-            match open.file.read_at(&mut bytes[done..], at) {
-                Ok(0) => break,
-                Ok(count) => done += count,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error.into()),
-            }
-        }
+        let mut bytes = vec![0; length];
+        let done = read_fully(&open.file, &mut bytes, offset)?;
         bytes.truncate(done);
         Ok(Reply::Extent(Extent {
             inode,
@@ -366,18 +400,18 @@ impl Home {
         self.node(inode).is_ok_and(|node| !node.is_writable()) && loans.lend(inode)
     }
 
-    /// `write` gets the offset for its bytes.
+    /// `write` gets the offset for its bytes. Says where they went, and how many.
     pub(super) fn write(
         &self,
         inode: u64,
         at: Placement,
         write: impl FnOnce(&File, u64) -> io::Result<usize>,
-    ) -> Result<Reply> {
+    ) -> Result<(u64, usize)> {
         let open = self.writable(inode)?;
-        let written = |offset, count| Reply::Effect(Effect::Written { offset, count });
+        let _shared = open.changing.read();
         let write = |offset| write(&open.file, offset).map_err(|error| self.late(error.into()));
         let total = match at {
-            Placement::At(offset) => return Ok(written(offset, write(offset)?)),
+            Placement::At(offset) => return Ok((offset, write(offset)?)),
             Placement::End(total) => total,
         };
         let _alone = open.appending.lock();
@@ -388,12 +422,12 @@ impl Home {
             (open.file.set_len(end + u64::from(total)))
                 .inspect_err(|_| drop(open.file.set_len(end)))?;
         }
-        Ok(written(end, count))
+        Ok((end, count))
     }
 
     /// NFS says that it has no room only after it has dropped bytes that it had accepted. Waiting
     /// would leave a hole in the file.
-    fn late(&self, outcome: Outcome) -> Outcome {
+    pub(super) fn late(&self, outcome: Outcome) -> Outcome {
         match outcome {
             Outcome::DiskFull if self.is_on_nfs => {
                 Outcome::Failed("the file server had no room for what was written before".into())
@@ -401,6 +435,20 @@ impl Home {
             outcome => outcome,
         }
     }
+}
+
+/// Says how many bytes it has read, which are fewer only at the file's end.
+pub(super) fn read_fully(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<usize> {
+    let mut done = 0;
+    while done < bytes.len() {
+        match file.read_at(&mut bytes[done..], offset.saturating_add(done as u64)) {
+            Ok(0) => break,
+            Ok(count) => done += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(done)
 }
 
 pub(super) fn set_file_times(file: &File, times: [Time; 2]) -> io::Result<()> {

@@ -2,10 +2,12 @@
 //!
 //! The host with rank 0 is the *home*. It has the files, and holds each open one once, under the
 //! inode number that guests see, however many ranks have it open. So a rank's descriptor is only
-//! that number and an offset, and means the same on every host. Every call is a [`Request`], which
-//! the home carries out in the same way whether or not it came over a connection.
+//! that number and an offset, and means the same on every host. A call is a [`Request`], which
+//! the home carries out in the same way whether or not it came over a connection. Only most writes
+//! from other hosts take another way, and go [`behind`].
 
 mod attributes;
+mod behind;
 mod cache;
 mod client;
 mod connections;
@@ -15,6 +17,7 @@ mod loans;
 mod locks;
 mod lookup;
 mod paths;
+mod pieces;
 pub(crate) mod protocol;
 mod saving;
 mod server;
@@ -26,16 +29,19 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use attributes::{MODE_BITS, permit};
+pub use behind::{Parts, Peers};
 use client::Client;
 pub use connections::Connection;
 use home::Home;
 pub(crate) use inodes::{ROOT, bare_stat};
+pub(crate) use pieces::{measure_pieces, write_each};
 use rove_abi::Rank;
 use rove_abi::files::FILE_MODE;
 use rustix::process::{Resource, getrlimit, setrlimit};
 pub use saving::Frozen;
-pub(crate) use session::Session;
+pub(crate) use session::{Session, Writer};
 
+use crate::saved::Change;
 use crate::{Error, Outcome, limits, saved};
 
 /// Opens an authenticated connection, whose other end the home gives to [`Volume::serve`].
@@ -99,8 +105,9 @@ impl Volume {
         // Before the unlinked files take their descriptors.
         room_for_files();
         let unlinked = unlinked.collect::<Result<_, E>>()?;
-        let home = saving::restore(workdir, state, unlinked)?;
-        Ok(Volume(Place::Home(Arc::new(home))))
+        Ok(Volume(Place::Home(saving::restore(
+            workdir, state, unlinked,
+        )?)))
     }
 
     /// On any other host, for a new job or a restored one. It connects when it is first needed.
@@ -118,7 +125,7 @@ impl Volume {
     }
 
     /// At the home: keeps other hosts' requests from changing the files, so that those can be saved.
-    /// All ranks on all hosts must be paused.
+    /// All ranks on all hosts must be paused, and all that their links carry must have been received.
     pub fn freeze(&self) -> Option<Frozen<'_>> {
         match &self.0 {
             Place::Home(home) => Some(Frozen::new(home)),
@@ -126,11 +133,19 @@ impl Volume {
         }
     }
 
-    /// At the home: releases the locks and the current folder of a rank that has ended, and closes
-    /// what [`crate::Wasi::take_open_files`] has given on any host.
-    pub fn end_rank(&self, rank: Rank, inodes: &[u64]) {
-        if let Place::Home(home) = &self.0 {
-            home.end_rank(rank, inodes);
+    /// Releases the locks and the current folder of a rank that has ended, and closes what
+    /// [`crate::Wasi::take_open_files`] has given. That comes after all writes that the rank knew of.
+    pub fn end_rank(&self, rank: Rank, inodes: Vec<u64>) {
+        match &self.0 {
+            Place::Home(home) if !home.queue.is_behind() => home.end_rank(rank, &inodes),
+            Place::Home(home) => home.enqueue_own(saved::Batch {
+                changes: [Change::EndRank { rank, inodes }].into(),
+                bytes: Vec::new(),
+            }),
+            Place::Away(client) if let Some(relay) = client.relay.get() => {
+                relay.write_at_once(Change::EndRank { rank, inodes });
+            }
+            Place::Away(_) | Place::Direct => {}
         }
     }
 

@@ -16,7 +16,7 @@ use rove_abi::files::linux::{R_OK, W_OK, X_OK};
 use rove_abi::wasi::{Errno, Filestat, Filetype};
 
 use super::attributes::permit;
-use super::home::{Held, Home, Node, set_file_times};
+use super::home::{Held, Home, HostFile, Node, set_file_times};
 use super::inodes::{Inodes, ROOT, identity, stat};
 use super::lookup::{Location, checked};
 use super::protocol::{Name, Opening, Style, Time};
@@ -70,7 +70,7 @@ impl Home {
         // An exclusive file is new, and a call that failed here could not create it again.
         if how.truncate
             && !is_exclusive
-            && let Err(error) = truncate(&self.file(inode)?.file)
+            && let Err(error) = truncate(&*self.file(inode)?)
         {
             self.close(inode)?;
             return Err(error.into());
@@ -332,7 +332,8 @@ fn open_untruncated(dir: &Dir, path: &Path, how: Opening) -> Result<File> {
 }
 
 /// A new file is only touched: ext4 flushes a truncated one when it is closed.
-fn truncate(file: &File) -> io::Result<()> {
+fn truncate(open: &HostFile) -> io::Result<()> {
+    let (file, _shared) = (&open.file, open.changing.read());
     match file.metadata()?.len() {
         0 => set_file_times(file, [Time::Unchanged, Time::Now]),
         _ => file.set_len(0),

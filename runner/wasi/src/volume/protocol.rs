@@ -4,11 +4,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use rove_abi::files::FileSystemStatus;
+use rove_abi::files::{FilePiece, FileSystemStatus};
 use rove_abi::wasi::Filestat;
 use serde::{Deserialize, Serialize};
 
 use super::Connection;
+use super::behind::Counts;
 use crate::saved::{Caller, Device, Effect, Holder, Listed, Lock};
 
 /// Far more than a message nests. Unknown fields are skipped by recursion.
@@ -19,8 +20,9 @@ pub(crate) const CURRENT_FOLDER: u64 = u64::MAX;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Message<'a> {
-    /// With its id. The home answers with a [`Reply`], or with the call's outcome.
-    Request(Caller, u64, #[serde(borrow)] Request<'a>),
+    /// With its id, and the writes that come before it. The home answers with a [`Reply`], or with the
+    /// call's outcome.
+    Request(Caller, u64, Counts, #[serde(borrow)] Request<'a>),
     /// Turns the connection round. The home acknowledges that, and from then on sends the inodes
     /// that it recalls. The other host repeats each when it has forgotten the file's bytes.
     Listen,
@@ -89,6 +91,55 @@ pub(crate) enum Request<'a> {
         #[serde(with = "serde_bytes")]
         bytes: &'a [u8],
     },
+    WritePieces {
+        inode: u64,
+        base: u64,
+        pieces: Vec<FilePiece>,
+        #[serde(with = "serde_bytes")]
+        bytes: &'a [u8],
+    },
+    /// The reply repeats the last two.
+    AppendEnd {
+        inode: u64,
+        description: u64,
+        appends: u64,
+    },
+}
+
+/// Of which files a request could tell whether a write has been made, or let another call tell.
+#[derive(Clone, Copy)]
+pub(super) enum Sees {
+    NoFile,
+    File(u64),
+    AnyFile,
+}
+
+impl Request<'_> {
+    pub(super) fn sees(&self) -> Sees {
+        use Request::*;
+        match *self {
+            Open { how, .. } if !how.truncate => Sees::NoFile,
+            Space(_) | SetMode(..) | Enter(_) | CurrentPath | List(_) | MakeFolder(..)
+            | RemoveFolder(_) | Unlink(_) | ReadLink(_) => Sees::NoFile,
+            Close { inode, .. }
+            | Stat(Subject::Open(inode))
+            | SetTimes(Subject::Open(inode), _)
+            | Lock(Locking { inode, .. })
+            | Resize { inode, .. }
+            | Allocate(inode, ..)
+            | Read { inode, .. }
+            | Write { inode, .. }
+            | WritePieces { inode, .. }
+            | AppendEnd { inode, .. } => Sees::File(inode),
+            Open { .. }
+            | Stat(_)
+            | Sizes(_)
+            | SetTimes(..)
+            | Rename { .. }
+            | Link { .. }
+            | Symlink { .. } => Sees::AnyFile,
+        }
+    }
 }
 
 /// A path that starts at an open folder. The default is in no folder.
@@ -182,6 +233,15 @@ pub(crate) enum Reply {
     /// The target of a link, or the path of a folder.
     Path(#[serde(with = "serde_bytes")] Vec<u8>),
     Extent(Extent),
+    AppendEnd(AppendEnd),
+}
+
+/// Where a description's appends had ended when there had been so many.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct AppendEnd {
+    pub(crate) description: u64,
+    pub(crate) appends: u64,
+    pub(crate) end: u64,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -32,6 +32,8 @@ pub struct Frozen<'a> {
 
 impl<'a> Frozen<'a> {
     pub(super) fn new(home: &'a Home) -> Self {
+        // What cannot be written now is saved, and a failure shows then.
+        _ = home.queue.await_rest();
         let _serving = home.serving.write();
         Self { home, _serving }
     }
@@ -39,6 +41,8 @@ impl<'a> Frozen<'a> {
     /// Also gives the files that are open but have no name. They must come back in this order.
     pub fn save(&self) -> Result<(saved::Volume, Vec<Arc<File>>), Error> {
         let home = self.home;
+        let queue = home.queue.save().map_err(io::Error::other);
+        let queue = queue.map_err(Error::io("save", "the work directory"))?;
         let (known, locks) = (home.inodes.lock(), home.locks.lock().save());
         let held = home.open.read();
         let names = names(&home.root).map_err(Error::io("list", "the work directory"))?;
@@ -70,6 +74,8 @@ impl<'a> Frozen<'a> {
             attributes: home.attributes.lock().clone().into_iter().collect(),
             current_folders: home.current_folders.lock().clone().into_iter().collect(),
             locks,
+            queue,
+            append_ends: home.append_ends.lock().clone().into_iter().collect(),
         };
         Ok((state, unlinked))
     }
@@ -79,12 +85,13 @@ pub(super) fn restore(
     workdir: &Path,
     state: saved::Volume,
     unlinked: Vec<File>,
-) -> Result<Home, Error> {
+) -> Result<Arc<Home>, Error> {
     state.check()?;
     let mut home = Home::new(workdir)?;
     home.receipts.get_mut().extend(state.receipts);
     home.attributes.get_mut().extend(state.attributes);
     home.current_folders.get_mut().extend(state.current_folders);
+    home.append_ends.get_mut().extend(state.append_ends);
     home.locks.get_mut().restore(state.locks);
     let inodes = home.inodes.get_mut();
     inodes.last = state.last_inode;
@@ -105,6 +112,8 @@ pub(super) fn restore(
         (home.open.get_mut()).insert(inode, Held { node, descriptors });
     }
     ensure(unlinked.len() == 0, "an unlinked file is not open")?;
+    let home = Arc::new(home);
+    (state.queue.into_iter()).for_each(|batch| home.enqueue_own(batch));
     Ok(home)
 }
 

@@ -14,20 +14,31 @@ pub(super) fn serve(home: &Home, stream: Box<dyn Connection>) -> io::Result<()> 
     let (stream, mut bytes) = (home.connections.add(stream)?, Vec::new());
     loop {
         let answer = match receive(&*stream, &mut bytes, limits::REQUEST_BYTES)? {
-            Message::Request(caller, id, request) => answer_once(home, caller, id, &request),
+            Message::Request(caller, id, counts, request) => {
+                let turn = home.block_until_turn(counts, request.sees());
+                answer_once(home, caller, id, turn, &request)
+            }
             Message::Listen => return pass_recalls(home, &*stream),
         };
         stream.send(&frame(&answer)?)?;
     }
 }
 
-/// [`super::session`] says why this is once, whatever checkpoints there are.
-fn answer_once(home: &Home, caller: Caller, id: u64, request: &Request) -> Result<Reply> {
+/// [`super::session`] says why this is once, whatever checkpoints there are. A receipt is the
+/// answer also if the request has not had its `turn`, since the thread would ask again with a new id.
+fn answer_once(
+    home: &Home,
+    caller: Caller,
+    id: u64,
+    turn: Result<()>,
+    request: &Request,
+) -> Result<Reply> {
     loop {
         let serving = home.serving.read();
         home.connections.check().map_err(lost)?;
         let earlier = home.receipt(caller, id);
-        let answer = earlier.map_or_else(|| home.answer(caller, request), Ok);
+        let carry_out = || turn.clone().and_then(|()| home.answer(caller, request));
+        let answer = earlier.map_or_else(carry_out, Ok);
         if let Ok(Reply::Effect(effect)) = answer {
             let request = id;
             (home.receipts.lock()).insert(caller, Receipt { request, effect });

@@ -1,4 +1,5 @@
 //! How a call reaches the volume: at once at the home, and by a request from any other host.
+//! Most writes go [behind](super::behind) instead, and a call at the home may have to wait for those.
 //!
 //! # Waiting
 //!
@@ -30,15 +31,20 @@ use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use parking_lot::RwLock;
+use rove_abi::files::FilePiece;
 use rove_abi::wasi::{Errno, Filestat};
+use rove_memory::Span;
 
 use super::cache::BLOCK_BYTES;
 use super::client::Client;
-use super::protocol::{Placement, Reply, Request, Subject};
-use super::{Place, Volume, ask, unexpected_reply};
+use super::home::Home;
+use super::protocol::{AppendEnd, Placement, Reply, Request, Sees, Subject};
+use super::{Place, Volume, ask, measure_pieces, unexpected_reply};
 use crate::buffers::Buffers;
+use crate::descriptor::{Descriptor, Table};
 use crate::outcome::{Outcome, Result};
-use crate::saved::{Caller, Effect};
+use crate::saved::{Caller, Change, Effect};
 use crate::{Completion, limits};
 
 /// The volume, for one attempt at one call.
@@ -48,7 +54,17 @@ pub(crate) struct Session<'a> {
     /// To the request of an earlier attempt.
     reply: Cell<Option<Result<Reply>>>,
     /// Of the request that this attempt has sent, or that it is to send again after a restore.
+    /// At the home, it is the ticket with which the call waits for other hosts' writes.
     request: Cell<Option<u64>>,
+    /// This reply only prepares a call, so it is never taken for that to the call's own request.
+    append_end: Cell<Option<AppendEnd>>,
+}
+
+/// A descriptor that writes to a file, and the table that it was found in.
+#[derive(Clone, Copy)]
+pub(crate) struct Writer<'a> {
+    pub(crate) descriptor: &'a Descriptor,
+    pub(crate) table: &'a RwLock<Table>,
 }
 
 impl Volume {
@@ -60,17 +76,25 @@ impl Volume {
     ) -> Result<Session<'_>, Completion> {
         let (reply, request) = match (request, &self.0) {
             (None, _) | (_, Place::Direct) => (None, None),
-            (Some(id), Place::Home(home)) => (home.receipt(caller, id).map(Ok), None),
+            (Some(id), Place::Home(home)) => match home.receipt(caller, id) {
+                None => (None, Some(id)),
+                receipt => (receipt.map(Ok), None),
+            },
             (Some(id), Place::Away(client)) => match client.take_reply(id)? {
                 None => (None, Some(id)),
                 reply => (reply, None),
             },
+        };
+        let (reply, append_end) = match reply {
+            Some(Ok(Reply::AppendEnd(found))) => (None, Some(found)),
+            reply => (reply, None),
         };
         Ok(Session {
             place: &self.0,
             caller,
             reply: reply.into(),
             request: request.into(),
+            append_end: append_end.into(),
         })
     }
 }
@@ -87,9 +111,24 @@ impl Session<'_> {
         client.send(self.caller, id, request)
     }
 
+    /// Succeeds once the writes that this rank could know of are made, as far as the call can tell.
+    #[inline]
+    fn await_turn(&self, home: &Home, sees: Sees) -> Result<()> {
+        let mut ticket = self.request.take();
+        if !home.queue.is_behind() {
+            return Ok(());
+        }
+        let turn = home.await_turn(self.caller, &mut ticket, sees);
+        self.request.set(ticket);
+        turn
+    }
+
     pub(crate) fn ask(&self, request: Request) -> Result<Reply> {
         self.reply.take().unwrap_or_else(|| match self.place {
-            Place::Home(home) => home.answer(self.caller, &request),
+            Place::Home(home) => {
+                self.await_turn(home, request.sees())?;
+                home.answer(self.caller, &request)
+            }
             Place::Direct => Err(Errno::Perm.into()),
             Place::Away(client) => Err(self.send(client, request)),
         })
@@ -124,7 +163,10 @@ impl Session<'_> {
         changing: &AtomicBool,
     ) -> Result<usize> {
         let client = match self.place {
-            Place::Home(home) => return Ok(buffers.read_from(&home.file(inode)?.file, offset)?),
+            Place::Home(home) => {
+                self.await_turn(home, Sees::File(inode))?;
+                return Ok(buffers.read_from(&home.file(inode)?.file, offset)?);
+            }
             Place::Away(client) => client,
             Place::Direct => return Err(Errno::Badf.into()),
         };
@@ -160,21 +202,155 @@ impl Session<'_> {
         Ok(done)
     }
 
-    /// Says where the bytes went, and how many.
+    fn has_reply(&self) -> bool {
+        let reply = self.reply.take();
+        let has_reply = reply.is_some();
+        self.reply.set(reply);
+        has_reply
+    }
+
+    /// `None` if the call has its own reply already. It then comes before the appends in question,
+    /// which another thread has made meanwhile.
+    pub(crate) fn append_end(
+        &self,
+        descriptor: &Descriptor,
+        appends: u64,
+    ) -> Result<Option<AppendEnd>> {
+        let &Descriptor {
+            inode, description, ..
+        } = descriptor;
+        let found = self
+            .append_end
+            .take()
+            .filter(|it| it.description == description);
+        if found.is_some() {
+            return Ok(found);
+        }
+        match self.ask(Request::AppendEnd {
+            inode,
+            description,
+            appends,
+        })? {
+            Reply::AppendEnd(found) => Ok(Some(found)),
+            other => {
+                self.reply.set(Some(Ok(other)));
+                Ok(None)
+            }
+        }
+    }
+
+    /// False if this is the home, or if the call has become a request before.
+    fn writes_behind(&self) -> bool {
+        matches!(self.place, Place::Away(client) if client.relay.get().is_some())
+            && self.request.get().is_none()
+            && !self.has_reply()
+    }
+
+    fn write_behind(&self, writer: Writer, change: Change, data: &Buffers) -> Result<()> {
+        let Place::Away(client) = self.place else {
+            return Err(Errno::Badf.into());
+        };
+        // A `close` by another thread then has either come first, or asks the home after this.
+        let _table = writer.table.read();
+        let relay = client.relay.get().filter(|_| writer.descriptor.is_open());
+        let logged = relay.ok_or(Errno::Badf)?.write(change, data);
+        client.check().and(logged)
+    }
+
+    /// Says how many bytes it has written.
+    pub(crate) fn write_at(&self, writer: Writer, offset: u64, data: &Buffers) -> Result<usize> {
+        let inode = writer.descriptor.inode;
+        if !self.writes_behind() || offset > limits::WRITTEN_BEHIND_END {
+            return Ok(self.write(inode, Placement::At(offset), data)?.1);
+        }
+        let length = data.len() as u32;
+        if length > 0 {
+            self.write_behind(
+                writer,
+                Change::Write {
+                    inode,
+                    offset,
+                    length,
+                },
+                data,
+            )?;
+        }
+        Ok(length as usize)
+    }
+
+    /// Says whether it has taken the append. If the descriptor's offset `follows` it, the home notes
+    /// where it ends.
+    pub(crate) fn append_behind(
+        &self,
+        writer: Writer,
+        follows: bool,
+        data: &Buffers,
+    ) -> Result<bool> {
+        let &Descriptor {
+            inode, description, ..
+        } = writer.descriptor;
+        // The descriptions of the first release have no numbers.
+        if !self.writes_behind() || data.len() == 0 || description == 0 {
+            return Ok(false);
+        }
+        let (length, by) = (
+            data.len() as u32,
+            follows.then_some((self.caller.0, description)),
+        );
+        self.write_behind(writer, Change::Append { inode, length, by }, data)?;
+        Ok(true)
+    }
+
+    pub(crate) fn write_pieces(
+        &self,
+        writer: Writer,
+        base: u64,
+        pieces: Vec<FilePiece>,
+        packed: Span,
+    ) -> Result<()> {
+        let inode = writer.descriptor.inode;
+        if let Place::Home(home) = self.place
+            && !self.has_reply()
+        {
+            self.await_turn(home, Sees::File(inode))?;
+            home.write_pieces(inode, base, &pieces, packed.into())
+        } else if self.writes_behind()
+            && measure_pieces(base, &pieces)?.1 <= limits::WRITTEN_BEHIND_END
+        {
+            let change = Change::Pieces {
+                inode,
+                base,
+                pieces,
+            };
+            self.write_behind(writer, change, &Buffers(vec![packed]))
+        } else {
+            let bytes = &packed.to_vec();
+            self.ask(Request::WritePieces {
+                inode,
+                base,
+                pieces,
+                bytes,
+            })
+            .map(drop)
+        }
+    }
+
+    /// Waits for the home. Says where the bytes went, and how many.
     pub(crate) fn write(&self, inode: u64, at: Placement, data: &Buffers) -> Result<(u64, usize)> {
-        let reply = self.reply.take().unwrap_or_else(|| match self.place {
-            Place::Home(home) => {
+        match (self.reply.take().transpose()?, self.place) {
+            (Some(Reply::Effect(Effect::Written { offset, count })), _) => {
+                Ok((offset, count.min(data.len())))
+            }
+            (Some(_), _) => Err(unexpected_reply()),
+            (None, Place::Home(home)) => {
+                self.await_turn(home, Sees::File(inode))?;
                 home.write(inode, at, |file, offset| data.write_to(file, Some(offset)))
             }
-            Place::Direct => Err(Errno::Badf.into()),
-            Place::Away(client) => {
+            (None, Place::Away(client)) => {
                 let bytes = &data.gather();
                 Err(self.send(client, Request::Write { inode, at, bytes }))
             }
-        });
-        match reply? {
-            Reply::Effect(Effect::Written { offset, count }) => Ok((offset, count.min(data.len()))),
-            _ => Err(unexpected_reply()),
+            (None, Place::Direct) => Err(Errno::Badf.into()),
         }
     }
 }

@@ -10,7 +10,7 @@ use rove_memory::Memory;
 use rove_wasi::saved::Progress;
 use rove_wasi::{Config, Function, Outcome, Stdin, Volume, Wasi};
 
-use crate::job::{HOSTS, Host, Job};
+use crate::job::{HOME, HOSTS, Host, Job};
 
 pub const ROOT: u64 = 3;
 pub const MAX_DESCRIPTORS: u32 = 20;
@@ -83,7 +83,9 @@ static RANKS: AtomicU32 = AtomicU32::new(0);
 pub struct Guest {
     pub wasi: Wasi,
     pub job: Arc<Job>,
-    host: Host,
+    pub host: Host,
+    /// Other hosts hear from it only when a test says so, and not after each of its calls.
+    pub is_silent: bool,
     pub clock: Arc<AtomicU64>,
     pub stdout: Capture,
     pub rank: Rank,
@@ -125,7 +127,7 @@ impl Guest {
     }
 
     pub fn with(adjust: impl FnOnce(&mut Config)) -> Guest {
-        Guest::build(&Job::new(), crate::job::HOME, adjust)
+        Guest::build(&Job::new(), HOME, adjust)
     }
 
     pub fn of(job: &Arc<Job>, host: Host) -> Guest {
@@ -142,6 +144,7 @@ impl Guest {
             wasi,
             job: job.clone(),
             host,
+            is_silent: false,
             clock,
             stdout,
             rank,
@@ -204,6 +207,9 @@ impl Guest {
             Outcome::Retry { .. } | Outcome::Wait(_) | Outcome::Yield
         );
         assert!(function.import().pauses || !waits);
+        if let Some(links) = self.job.links.as_ref().filter(|_| !self.is_silent) {
+            links.tell_all(self.host);
+        }
         outcome
     }
 
@@ -315,6 +321,8 @@ impl Guest {
     }
 
     pub fn content(&self, path: &str) -> String {
+        // It waits for the writes that have reached the home.
+        drop(self.job.volumes[HOME].freeze());
         std::fs::read_to_string(self.workdir().join(path)).unwrap()
     }
 

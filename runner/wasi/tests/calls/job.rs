@@ -10,6 +10,8 @@ use rove_checkpoint::Directory;
 use rove_wasi::{Connection, Error, Volume};
 use tempfile::TempDir;
 
+use crate::links::Links;
+
 /// Makes two tests of each function: one whose guest starts at the home, and one on another host.
 macro_rules! at_home_and_away {
     ($($test:ident,)*) => {
@@ -33,8 +35,10 @@ pub struct Job {
     pub outside: TempDir,
     pub volumes: [Volume; HOSTS],
     pub connections: Arc<AtomicUsize>,
-    /// No host sends anything to the home while a test has this for writing.
+    /// No host sends a request to the home while a test has this for writing.
     pub network: Arc<RwLock<()>>,
+    /// Without them, every write is a request, as some always are.
+    pub links: Option<Links>,
 }
 
 fn make_workdir() -> (TempDir, PathBuf) {
@@ -88,10 +92,15 @@ impl Connection for Stallable {
 impl Job {
     pub fn new() -> Arc<Job> {
         let (outside, workdir) = make_workdir();
-        Job::around(outside, Volume::local(&workdir).unwrap())
+        Job::around(outside, Volume::local(&workdir).unwrap(), true)
     }
 
-    fn around(outside: TempDir, home: Volume) -> Arc<Job> {
+    pub fn without_links() -> Arc<Job> {
+        let (outside, workdir) = make_workdir();
+        Job::around(outside, Volume::local(&workdir).unwrap(), false)
+    }
+
+    fn around(outside: TempDir, home: Volume, has_links: bool) -> Arc<Job> {
         let connections = Arc::new(AtomicUsize::new(0));
         let network = Arc::<RwLock<()>>::default();
         let volumes = std::array::from_fn(|host| {
@@ -106,6 +115,7 @@ impl Job {
             }))
         });
         Arc::new(Job {
+            links: has_links.then(|| Links::between(&volumes)),
             outside,
             volumes,
             connections,
@@ -123,6 +133,10 @@ impl Job {
 
     /// Goes through a real checkpoint to a new work directory.
     pub fn moved(&self) -> Arc<Job> {
+        if let Some(links) = &self.links {
+            links.release_all();
+            (0..HOSTS).for_each(|host| links.tell_all(host));
+        }
         let frozen = self.volumes[HOME].freeze().unwrap();
         let (state, unlinked) = frozen.save().unwrap();
         let (outside, workdir) = make_workdir();
@@ -139,6 +153,10 @@ impl Job {
             Ok::<_, Error>(copy)
         });
         let state = rmp_serde::from_slice(&rmp_serde::to_vec_named(&state).unwrap()).unwrap();
-        Job::around(outside, Volume::restore(&workdir, state, unlinked).unwrap())
+        Job::around(
+            outside,
+            Volume::restore(&workdir, state, unlinked).unwrap(),
+            self.links.is_some(),
+        )
     }
 }

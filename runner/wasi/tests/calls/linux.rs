@@ -33,7 +33,7 @@ impl Guest {
         DATA
     }
 
-    fn open_new(&mut self, path: &str, mode: u64) -> u64 {
+    pub fn open_new(&mut self, path: &str, mode: u64) -> u64 {
         let (path, flags) = (self.path(path), u64::from(O_RDWR | O_CREAT));
         self.linux("openat", &[HERE, path, flags, mode])
             .try_into()
@@ -116,7 +116,7 @@ fn threads_that_wait_for_a_lock_hold_up_neither_its_release_nor_a_core() {
         panic!("it did not wait");
     };
     assert!(!release.is_done());
-    job.volumes[HOME].end_rank(holder.rank, &holder.wasi.take_open_files());
+    job.volumes[HOME].end_rank(holder.rank, holder.wasi.take_open_files());
     assert!(release.is_done());
     assert_eq!(home.linux("flock", &taking[2]), 0);
     let trying = [taking[1][0], (LOCK_SH | LOCK_NB).into()];
@@ -128,7 +128,7 @@ fn a_request_that_arrives_after_its_rank_has_ended_takes_no_lock() {
     let job = Job::new();
     let [mut late, mut other] = [AWAY, HOME].map(|host| Guest::lp64(&job, host));
     let [fd, _] = [&mut late, &mut other].map(|guest| guest.open_new("f", 0o666));
-    job.volumes[HOME].end_rank(late.rank, &[]);
+    job.volumes[HOME].end_rank(late.rank, Vec::new());
     let trying = [fd, (LOCK_EX | LOCK_NB).into()];
     assert_eq!(late.linux("flock", &trying), failure(Errno::BADF));
     assert_eq!(other.linux("flock", &trying), 0);

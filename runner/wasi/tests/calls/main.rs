@@ -1,8 +1,10 @@
 //! WASI's calls and Linux's, made directly, over real files, pipes and loopback connections.
 
+mod behind;
 mod files;
 mod guest;
 mod job;
+mod links;
 mod linux;
 mod saving;
 mod sharing;

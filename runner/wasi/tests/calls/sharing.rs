@@ -45,7 +45,7 @@ fn an_unlinked_file_stays_shared_between_ranks_until_the_last_closes_it() {
     call!(ranks[0], fd_close, fds[0]).unwrap();
     call!(ranks[1], fd_renumber, 2, fds[1]).unwrap();
     assert_eq!(ranks[0].job.unlinked_files(), 1);
-    ranks[0].job.volumes[HOME].end_rank(ranks[2].rank, &ranks[2].wasi.take_open_files());
+    ranks[0].job.volumes[HOME].end_rank(ranks[2].rank, ranks[2].wasi.take_open_files());
     assert_eq!(ranks[0].job.unlinked_files(), 0);
 }
 
@@ -64,10 +64,7 @@ fn appends_from_all_hosts_at_once_never_overlap() {
         }
     });
     let mut next = [0; 6];
-    for line in fs::read_to_string(job.workdir().join("log"))
-        .unwrap()
-        .lines()
-    {
+    for line in Guest::of(&job, HOME).content("log").lines() {
         let rank = usize::from(line.as_bytes()[0] - b'0');
         assert_eq!(line, format!("{rank} {}", next[rank]));
         next[rank] += 1;

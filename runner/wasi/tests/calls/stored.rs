@@ -23,6 +23,9 @@ const STORED: [&[u8]; 2] = [
 /// current folder, 6 and 7 are a pipe, and 9 is that folder, half read.
 const STORED_LINUX: &[u8] = include_bytes!("../../fixtures/version-2.msgpack");
 
+/// The same, saved on a full disk: writes of all kinds wait, and descriptor 4 follows an append.
+const STORED_QUEUE: &[u8] = include_bytes!("../../fixtures/version-2-queue.msgpack");
+
 /// Gives the guest the files that the stored states name, and then a state.
 fn restore(guest: &mut Guest, wasi: saved::Wasi, volume: saved::Volume) -> Result<(), Error> {
     restore_as(Rank(1), guest, wasi, volume)
@@ -182,4 +185,33 @@ fn no_path_climbs_out_of_a_work_directory_that_a_state_has_renumbered() {
         guest.linux("openat", &[AT_FDCWD.into(), path, 0, 0]),
         refused
     );
+}
+
+#[test]
+fn stored_writes_keep_their_encoding_and_are_made_before_any_call() {
+    let (wasi, volume, progress): State = rove_saved::decode(STORED_QUEUE).unwrap();
+    assert_eq!(
+        rove_saved::encode(&(&wasi, &volume, &progress)),
+        STORED_QUEUE
+    );
+    let guest = &mut Guest::lp64(&Job::new(), HOME);
+    restore_as(Rank(0), guest, wasi, volume).unwrap();
+    assert_eq!(guest.linux("lseek", &[4, 0, SEEK_CUR.into()]), 6);
+    let count = guest.wide_vectors(&[9]);
+    assert_eq!(guest.linux("readv", &[4, VECTORS, count, 0]), 8);
+    assert_eq!(guest.bytes(DATA, 8), b"0ax3cd\0y");
+}
+
+#[test]
+fn damaged_writes_are_refused_or_end_in_an_answer() {
+    let state: State = rove_saved::decode(STORED_QUEUE).unwrap();
+    let guest = &mut Guest::lp64(&Job::new(), HOME);
+    let tally = rove_damage::check(&state, 0..600, |(wasi, volume, _)| {
+        let restored = restore_as(Rank(0), guest, wasi, volume);
+        restored.inspect_err(|error| assert!(matches!(error, Error::Invalid(_)), "{error}"))?;
+        guest.step("files_lseek", &[4, 0, SEEK_CUR.into()]);
+        guest.step("files_fstatat", &[4, 0, RESULT, 0]);
+        Ok::<_, Error>(())
+    });
+    assert!(tally.refused > 0 && tally.accepted > 0, "{tally:?}");
 }

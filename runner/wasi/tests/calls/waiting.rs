@@ -24,7 +24,7 @@ const CASES: [(Stage, usize); 4] = [
     (Stage::Answered, 2),
 ];
 
-fn begin(guest: &mut Guest, function: &str, words: &[u64]) -> Completion {
+pub fn begin(guest: &mut Guest, function: &str, words: &[u64]) -> Completion {
     match guest.attempt(function, words) {
         Outcome::Wait(reply) => reply,
         other => panic!("{function} did not wait: {other:?}"),
@@ -52,7 +52,7 @@ fn across(
 }
 
 /// Runs `calls` as another thread of the same rank.
-fn meanwhile(guest: &mut Guest, calls: impl FnOnce(&mut Guest)) {
+pub fn meanwhile(guest: &mut Guest, calls: impl FnOnce(&mut Guest)) {
     let progress = guest.progress.take();
     guest.thread = ThreadId(1);
     calls(guest);
@@ -68,7 +68,7 @@ fn create_exclusively(folder: u64, name: &str) -> [Arg<'_>; 8] {
 #[test]
 fn a_change_is_made_once_wherever_a_checkpoint_finds_its_request() {
     for case in CASES {
-        let guest = &mut Guest::on(AWAY);
+        let guest = &mut Guest::of(&Job::without_links(), AWAY);
         let fd = across(guest, case, "path_open", &create_exclusively(ROOT, "f")).unwrap();
         let appender = guest.open("f", "wa").unwrap();
         for (fd, text) in [(fd, b"ab"), (fd, b"cd"), (appender, b"ef")] {
@@ -113,7 +113,7 @@ fn a_read_is_made_again_and_moves_its_offset_once() {
 
 #[test]
 fn threads_that_share_a_descriptor_neither_overlap_nor_skip() {
-    let guest = &mut Guest::on(AWAY);
+    let guest = &mut Guest::of(&Job::without_links(), AWAY);
     let fd = guest.open("f", "rwc").unwrap();
     guest.put(DATA, b"ab");
     let words = [fd, VECTORS, guest.vectors(&[2]), RESULT];

@@ -1,5 +1,6 @@
 //! Connections that break, and messages that no rank would send.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -16,7 +17,7 @@ const WORK_DIRECTORY: u64 = 1;
 
 #[derive(Serialize)]
 enum Message<'a> {
-    Request((u32, u32), u64, Request<'a>),
+    Request((u32, u32), u64, BTreeMap<u32, u64>, Request<'a>),
 }
 
 /// Some of the home's requests, by their names and the order of their fields.
@@ -43,7 +44,7 @@ fn frame(body: &[u8]) -> Vec<u8> {
 }
 
 fn ask(stream: &mut TcpStream, request: Request) -> Result<(), i32> {
-    let message = Message::Request((1, 0), fastrand::u64(..), request);
+    let message = Message::Request((1, 0), fastrand::u64(..), BTreeMap::new(), request);
     (stream.write_all(&frame(&rmp_serde::to_vec(&message).unwrap()))).unwrap();
     stream.read_exact(&mut [0; 4]).unwrap();
     let answer: Result<Reply, Refusal> = rmp_serde::from_read(stream).unwrap();
@@ -99,7 +100,7 @@ fn the_home_checks_every_request_itself() {
 fn what_is_no_request_ends_only_its_own_connection() {
     let mut guest = Guest::on(AWAY);
     let nested = [
-        b"\x81\xa7Request\x93\x92\x01\x00\x00\x81\xa6Resize\x81\xa1x".as_slice(),
+        b"\x81\xa7Request\x94\x92\x01\x00\x00\x80\x81\xa6Resize\x81\xa1x".as_slice(),
         &[0x91; 100_000],
     ]
     .concat();
@@ -124,12 +125,12 @@ fn a_lost_home_is_never_an_error_for_the_guest() {
     let count = guest.vectors(&[1]);
     assert!(is_disconnected(
         &mut guest,
-        "fd_write",
+        "fd_read",
         &[fd, VECTORS, count, RESULT]
     ));
     assert!(is_disconnected(
         &mut guest,
-        "fd_read",
+        "fd_write",
         &[fd, VECTORS, count, RESULT]
     ));
     guest.put(DATA, b"dev/null");
@@ -178,5 +179,26 @@ fn ending_the_job_frees_a_thread_that_waits_for_a_silent_home() {
                 &[ROOT, RESULT]
             ));
         });
+    }
+}
+
+#[test]
+fn what_is_no_batch_is_refused() {
+    let home = &Job::new().volumes[HOME].clone();
+    let batch = |length: u64, bytes: u64, body: &[u8]| {
+        let header = BTreeMap::from([("Batch", (length, bytes, false))]);
+        [&rmp_serde::to_vec(&header).unwrap(), body].concat()
+    };
+    assert!(home.receive(1, &batch(3, 0, b"\x92\x80\x90")).is_ok());
+    for message in [
+        Vec::new(),
+        b"\x81\xa7Applied\x01".to_vec(),
+        batch(u64::MAX, 0, b"x"),
+        batch(1, 0, b"too long"),
+        batch(1, 2, b"x"),
+        // It has a byte that is no change's.
+        batch(4, 1, b"x\x92\x80\x90"),
+    ] {
+        assert!(home.receive(1, &message).is_err(), "{message:?}");
     }
 }

@@ -80,7 +80,9 @@ impl OpenFiles for Call<'_> {
         let (descriptor, asked) = (self.descriptor(fd)?, self.memory.read(lock)?);
         let mut request = lock_request(&descriptor, command, asked, process)?;
         if let (SEEK_CUR, Some(open)) = (asked.whence.into(), self.seekable(&descriptor)) {
-            let start = asked.start.checked_add_unsigned(*open.offset.lock());
+            let start = asked
+                .start
+                .checked_add_unsigned(self.offset(&descriptor, open)?.at);
             request.start = start.ok_or(Errno::Overflow)?;
         }
         let is_test = request.action == LockAction::Test;
@@ -145,7 +147,10 @@ impl OpenFiles for Call<'_> {
             &descriptor.object,
             &self.wasi.stdin,
         ) {
-            (Some(open), ..) => self.size(open)?.saturating_sub(*open.offset.lock()),
+            (Some(open), ..) => {
+                let offset = self.offset(&descriptor, open)?.at;
+                self.size(open)?.saturating_sub(offset)
+            }
             (_, Object::Pipe, _) => self.wasi.pipes.lock().unread_bytes(descriptor.inode) as u64,
             (_, Object::Device(Device::Stdin), Input::Stream(stream)) => {
                 rustix::io::ioctl_fionread(&*stream.lock())?

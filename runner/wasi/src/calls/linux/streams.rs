@@ -1,14 +1,17 @@
 //! Calls on the table of descriptors, and those that move bytes. A direct run shares them.
 
 use rove_abi::files::linux::*;
-use rove_abi::files::{PollRequest, Streams};
+use rove_abi::files::{FilePiece, PollRequest, Streams};
 use rove_abi::wasi::{Descriptors, Errno, Fdflags};
 use rove_abi::{Address, Host, Ptr};
 
 use super::{STATUS_FLAGS, USUAL_UMASK, status_flags};
 use crate::calls::Call;
 use crate::descriptor::{Descriptor, Object};
-use crate::outcome::Result;
+use crate::limits;
+use crate::outcome::{Outcome, Result};
+use crate::saved::Device;
+use crate::volume::{measure_pieces, write_each};
 
 impl Streams for Call<'_> {
     fn readv(&mut self, fd: u32, list: Address, count: usize, offset: i64) -> Result<i64> {
@@ -17,6 +20,39 @@ impl Streams for Call<'_> {
 
     fn writev(&mut self, fd: u32, list: Address, count: usize, offset: i64) -> Result<i64> {
         Ok(self.write(fd, list.cast(), count, offset.try_into().ok())? as i64)
+    }
+
+    fn write_pieces(
+        &mut self,
+        fd: u32,
+        base: u64,
+        packed: Address,
+        pieces: Ptr<FilePiece>,
+        count: usize,
+    ) -> Result<i64> {
+        let descriptor = self.descriptor(fd)?;
+        if !descriptor.writable {
+            return Err(Errno::Badf.into());
+        } else if count > limits::PIECES || descriptor.flags().contains(Fdflags::APPEND) {
+            return Err(Errno::Inval.into());
+        }
+        let pieces = self.memory.array(pieces, count)?;
+        let pieces: Vec<_> = pieces.iter().collect::<Result<_, _>>()?;
+        let packed = self.span(packed, measure_pieces(base, &pieces)?.0)?;
+        match &descriptor.object {
+            Object::File(_) => {
+                self.volume
+                    .write_pieces(self.writer(&descriptor), base, pieces, packed)?
+            }
+            Object::Direct(direct) => {
+                write_each(&direct.file, base, &pieces, packed.into())
+                    .map_err(Outcome::as_it_is)?;
+            }
+            Object::Device(Device::Null | Device::Zero | Device::Random) => {}
+            Object::Device(Device::Full) => return Err(rustix::io::Errno::NOSPC.into()),
+            Object::Device(_) | Object::Folder(_) | Object::Pipe => return Err(Errno::Spipe.into()),
+        }
+        Ok(0)
     }
 
     fn close(&mut self, fd: u32) -> Result<i64> {
