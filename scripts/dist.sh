@@ -22,6 +22,8 @@ fetched=(-name 'source-*' -o -name 'llvm-*' -o -name 'micromamba-*')
 mkdir -p "$cache" "$top/lib/rove"
 find "$cache" -mindepth 1 -maxdepth 1 -not \( "${fetched[@]}" \) -exec rm -rf {} +
 ROVE_CACHE=${cache%/*} "$top/bin/rove" setup --fortran >/dev/null
+# This lays out the sources of the BLAS and LAPACK. Their routines are compiled as users' links need them.
+ROVE_CACHE=${cache%/*} "$top/bin/rove" cc -x c - -lopenblas -o "$work/empty" <<<'int main(void) {}'
 # These belong to this machine's flang, and are quick to make again.
 rm -rf "$cache"/fortran-*
 find "$cache" -mindepth 1 -maxdepth 1 -type d -not \( "${fetched[@]}" \) -exec mv -t "$top/lib/rove" {} +

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use rove_toolchain::{Language, Rejected};
+use rove_toolchain::{BlasPrefix, Language, Rejected};
 
 use crate::terminal;
 
@@ -22,10 +22,17 @@ pub struct SetupArgs {
     /// Build nothing; print a folder for the PATH, with mpicc, mpicxx, mpifort, mpirun, rove-cc and the like
     #[arg(long, conflicts_with_all = ["c_only", "cmake"])]
     bin: bool,
+    /// Build nothing; print a folder for PKG_CONFIG_PATH, which describes the BLAS and LAPACK
+    #[arg(long, conflicts_with_all = ["c_only", "fortran", "cmake", "bin"])]
+    pkg_config: bool,
 }
 
 impl SetupArgs {
     pub fn run(self) -> Result<ExitCode> {
+        if self.pkg_config {
+            println!("{}", BlasPrefix::ensure()?.packages().display());
+            return Ok(ExitCode::SUCCESS);
+        }
         if self.cmake || self.bin {
             let commands = rove_toolchain::commands(&std::env::current_exe()?)?;
             let path = match self.cmake {

@@ -1,12 +1,13 @@
 //! The runtime's speed, beside its peers. Arguments choose sections by name. It needs two idle cores.
 
+mod blas;
 mod mpi;
 mod native;
 mod openmp;
 mod size;
 mod steering;
 
-const SECTIONS: [(&str, fn()); 14] = [
+const SECTIONS: [(&str, fn()); 15] = [
     ("stop", steering::stop),
     ("grow", steering::grow),
     ("start", native::start),
@@ -19,6 +20,7 @@ const SECTIONS: [(&str, fn()); 14] = [
     ("writes", mpi::writes),
     ("rust", mpi::rust_beside_c),
     ("bindings", mpi::fortran_beside_c),
+    ("blas", blas::beside_openblas),
     ("memory", size::own_memory),
     ("tenfold", size::tenfold),
 ];

@@ -2,7 +2,7 @@
 //! ranks, and through many checkpoints.
 //!
 //! A guest checks its own results, and must print the same each time. Its first lines may set
-//! `// ranks: N`, `// threads: N`, `// elastic`, `// env: K=V …`, `// memory: MIB`,
+//! `// ranks: N`, `// threads: N`, `// elastic`, `// env: K=V …`, `// memory: MIB`, `// flags: …`,
 //! `// checkpoints: N` and `// resize: yes` (its number of ranks changes at random), and expect
 //! `// exit: CODE`, `// trap: WORDS`, `// says: WORDS` (on stderr) or `// redividable: REGIONS`.
 

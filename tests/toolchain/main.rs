@@ -1,5 +1,6 @@
 //! `rove setup`, `rove cc` and `rove c++`, and what they build.
 
+mod blas;
 mod builds;
 mod callers_files;
 mod cxx;

@@ -26,7 +26,7 @@ fn isolated(folder: &Folder, program: impl AsRef<Path>, words: &str) -> Command 
 }
 
 /// The names of the whole entries in a cache.
-fn entries(cache: &Path) -> Vec<String> {
+pub fn entries(cache: &Path) -> Vec<String> {
     let all = fs::read_dir(cache)
         .into_iter()
         .flatten()
@@ -38,7 +38,7 @@ fn entries(cache: &Path) -> Vec<String> {
 }
 
 /// Links the real cache's entries into `place`, but for those whose names begin with one of `but`.
-fn borrow_entries(language: Language, place: &Path, but: &[&str]) {
+pub fn borrow_entries(language: Language, place: &Path, but: &[&str]) {
     rove_toolchain::setup(language).unwrap();
     let cache = rove_toolchain::cache_dir().unwrap().join("toolchain");
     fs::create_dir_all(place).unwrap();

@@ -18,3 +18,12 @@ set(MPIEXEC_EXECUTABLE "${CMAKE_CURRENT_LIST_DIR}/bin/mpiexec" CACHE FILEPATH "R
 # The host's libraries are of no use to a guest. CMAKE_PREFIX_PATH finds those built with Rove.
 set(CMAKE_FIND_USE_CMAKE_SYSTEM_PATH OFF)
 set(CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)
+
+# CMake looks in these last, so a BLAS in a prefix of the user's is found first.
+function(rove_add_to_path variable folder)
+  string(JOIN ":" path $ENV{${variable}} [==[@BLAS_PREFIX@]==])
+  set(ENV{${variable}} "${path}/${folder}")
+endfunction()
+rove_add_to_path(INCLUDE include)
+rove_add_to_path(LIB lib)
+rove_add_to_path(PKG_CONFIG_PATH lib/pkgconfig)

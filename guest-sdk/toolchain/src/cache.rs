@@ -44,11 +44,45 @@ pub fn ensure(name: &str, build: impl FnOnce(&Workshop) -> Result<()>) -> Result
     if let Some(entry) = shipped(name) {
         return Ok(entry);
     }
-    let root = cache_dir()?.join("toolchain");
-    let entry = root.join(name);
+    let entry = path_of(name)?;
     if entry.is_dir() {
         return Ok(entry);
     }
+    let workshop = lock(name)?;
+    if !entry.is_dir() {
+        fs::create_dir_all(workshop.product())?;
+        build(&workshop)?;
+        fs::rename(workshop.product(), &entry)?;
+        fs::remove_dir_all(&workshop.directory)?;
+    }
+    Ok(entry)
+}
+
+/// Where the user's own entry `name` is, or would be.
+pub fn path_of(name: &str) -> Result<PathBuf> {
+    Ok(cache_dir()?.join("toolchain").join(name))
+}
+
+/// Adds the files that `build` makes to the entry `name`, which is never whole. Each appears by one rename.
+pub fn grow(name: &str, build: impl FnOnce(&Workshop) -> Result<()>) -> Result<()> {
+    let (entry, workshop) = (path_of(name)?, lock(name)?);
+    if workshop.directory.exists() {
+        // An earlier try may have left a file that is cut short.
+        fs::remove_dir_all(&workshop.directory)?;
+    }
+    fs::create_dir_all(workshop.product())?;
+    build(&workshop)?;
+    fs::create_dir_all(&entry)?;
+    for file in fs::read_dir(workshop.product())? {
+        let file = file?;
+        fs::rename(file.path(), entry.join(file.file_name()))?;
+    }
+    Ok(fs::remove_dir_all(&workshop.directory)?)
+}
+
+/// Waits until no other process is building the entry `name`.
+fn lock(name: &str) -> Result<Workshop> {
+    let root = path_of("")?;
     let lock = fs::create_dir_all(&root)
         .and_then(|()| {
             let path = root.join(format!("{name}.lock"));
@@ -67,23 +101,16 @@ pub fn ensure(name: &str, build: impl FnOnce(&Workshop) -> Result<()>) -> Result
         Err(TryLockError::WouldBlock) => {
             eprintln!(
                 "rove: waiting for another process that is building {}",
-                entry.display()
+                root.join(name).display()
             );
             lock.lock()?;
         }
         Err(TryLockError::Error(error)) => return Err(error).context("cannot lock the cache"),
     }
-    if !entry.is_dir() {
-        let workshop = Workshop {
-            directory: root.join(format!("{name}.build")),
-            lock,
-        };
-        fs::create_dir_all(workshop.product())?;
-        build(&workshop)?;
-        fs::rename(workshop.product(), &entry)?;
-        fs::remove_dir_all(&workshop.directory)?;
-    }
-    Ok(entry)
+    Ok(Workshop {
+        directory: root.join(format!("{name}.build")),
+        lock,
+    })
 }
 
 /// Where a cache entry is built.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::blas::BlasPrefix;
 use crate::cache;
 use crate::process::{quoted, text};
 use crate::toolchain::Toolchain;
@@ -46,7 +47,10 @@ pub fn commands(rove: &Path) -> Result<Commands> {
         anyhow::Ok(format!("exec {} {word} \"$@\"\n", quoted(text(program)?)))
     };
     let script = |program: &Path, word| anyhow::Ok(format!("#!/bin/sh\n{}", call(program, word)?));
-    let mut files = Vec::from(CMAKE_FILES.map(|(name, text)| (name.to_owned(), text.to_owned())));
+    let blas = BlasPrefix::ensure()?.folder;
+    let blas = text(&blas)?;
+    let fill = |(name, text): (&str, &str)| (name.to_owned(), text.replace("@BLAS_PREFIX@", blas));
+    let mut files = Vec::from(CMAKE_FILES.map(fill));
     for (subcommand, names) in OF_ROVE {
         let script = script(rove, subcommand)?;
         files.extend((names.iter()).map(|name| (format!("bin/{name}"), script.clone())));

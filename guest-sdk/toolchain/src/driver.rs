@@ -9,6 +9,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
+use crate::blas::BlasPrefix;
 use crate::command_line::{CommandLine, Source, Stage};
 use crate::process::{self, reject};
 use crate::runtime::Runtime;
@@ -76,6 +77,7 @@ pub struct Build {
     pub line: CommandLine,
     pub runtime: Runtime,
     pub cxx_library: Option<CxxLibrary>,
+    pub blas_prefix: Option<BlasPrefix>,
     pub scratch: TempDir,
 }
 
@@ -92,12 +94,16 @@ impl Build {
             .links_cxx
             .then(|| toolchain.cxx_library())
             .transpose()?;
+        let blas_prefix = (line.target == Target::Linux64)
+            .then(BlasPrefix::ensure)
+            .transpose()?;
         let scratch = TempDir::with_prefix("rove-cc-").context("cannot make a temporary folder")?;
         let build = Build {
             toolchain,
             line,
             runtime,
             cxx_library,
+            blas_prefix,
             scratch,
         };
         if let Some(source) = build.line.sources().find(|source| source.path == "-") {
@@ -346,6 +352,10 @@ impl Build {
                     .arg(&library.headers);
             }
             _ => drop(command.args(flags::OLD_C)),
+        }
+        if let Some(prefix) = &self.blas_prefix {
+            // The headers of a user's own BLAS come first, even with `-isystem`.
+            command.arg("-idirafter").arg(prefix.headers());
         }
         command
             .arg("-isystem")

@@ -4,6 +4,7 @@
 //! [`cache_dir`].
 
 mod archive;
+mod blas;
 mod cache;
 mod command_line;
 mod commands;
@@ -40,6 +41,7 @@ mod toolchain;
 mod untied;
 mod x86;
 
+pub use blas::BlasPrefix;
 pub use cache::cache_dir;
 pub use commands::{Commands, commands};
 pub use conda::micromamba;

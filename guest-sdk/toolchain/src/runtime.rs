@@ -78,13 +78,14 @@ impl Runtime {
 
 /// The files in and below one folder of `guest-sdk/c`.
 pub fn embedded(folder: &str) -> Vec<File> {
-    fn below(folder: &Dir) -> Vec<File> {
-        let own = folder.files();
-        own.map(|file| (file.path().into(), file.contents().into()))
-            .chain(folder.dirs().flat_map(below))
-            .collect()
-    }
-    below(SOURCES.get_dir(folder).expect("guest-sdk/c has the folder"))
+    files_below(SOURCES.get_dir(folder).expect("guest-sdk/c has the folder"))
+}
+
+pub fn files_below(folder: &Dir) -> Vec<File> {
+    let own = folder.files();
+    own.map(|file| (file.path().into(), file.contents().into()))
+        .chain(folder.dirs().flat_map(files_below))
+        .collect()
 }
 
 fn files(target: Target) -> Vec<File> {

@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 use rove_llvm::Llvm;
 
+use crate::blas::BlasPrefix;
 use crate::runtime::Runtime;
 pub use crate::sysroot::libstdcxx::CxxLibrary;
 use crate::sysroot::{flang_rt, libstdcxx};
@@ -79,6 +80,7 @@ pub struct Installation {
 pub fn setup(language: Language) -> Result<Installation> {
     let toolchain = Toolchain::find()?;
     let runtime = Runtime::ensure(&toolchain, Target::Linux64)?;
+    BlasPrefix::ensure()?;
     let cxx_library = match language {
         Language::C => None,
         Language::Cxx | Language::Fortran => Some(toolchain.cxx_library()?.folder),

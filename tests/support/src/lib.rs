@@ -52,9 +52,11 @@ pub fn scratch(name: &str) -> PathBuf {
     folder
 }
 
+pub const GUEST_FLAGS: [&str; 2] = ["-O2", "-fopenmp"];
+
 /// Compiles one C or C++ file with OpenMP.
 pub fn build_guest(source: &Path) -> PathBuf {
-    build_guest_with(source, &["-O2", "-fopenmp"])
+    build_guest_with(source, &GUEST_FLAGS)
 }
 
 /// Compiles one C or C++ file as `rove cc` would, once in each process. The module has its stem.

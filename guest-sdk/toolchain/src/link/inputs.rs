@@ -7,9 +7,9 @@ use anyhow::{Context, Result};
 
 use crate::archive::{self, Member};
 use crate::command_line::{CommandLine, Input};
-use crate::flags;
 use crate::process::{reject, text};
 use crate::symbols::{Edit, Object};
+use crate::{blas, flags};
 
 #[derive(Clone)]
 pub enum Argument {
@@ -29,6 +29,9 @@ pub fn resolve(line: &CommandLine, objects: &[PathBuf]) -> Result<Vec<Argument>>
                 arguments.push(Argument::File(object.clone()));
             }
             Input::File(path) if !archive::is_native(Path::new(path)) => {
+                arguments.push(Argument::File(path.into()));
+            }
+            Input::File(path) if blas::stood_for(Path::new(path)).is_some() => {
                 arguments.push(Argument::File(path.into()));
             }
             // Meson and CMake name the host's libm or libmpi by its path.

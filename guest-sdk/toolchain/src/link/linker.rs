@@ -116,6 +116,10 @@ fn options(build: &Build) -> Result<Vec<String>> {
     options.extend(probes::linker_options(&build.line));
     let mut words = Vec::from_iter(options.join(" ").split(' ').map(String::from));
     words.extend((build.line.library_folders.iter()).map(|folder| format!("-L{folder}")));
+    if let Some(prefix) = &build.blas_prefix {
+        // CMake learns from `-v` where a compiler looks for libraries.
+        words.push(format!("-L{}", text(&prefix.libraries())?));
+    }
     if build.line.target == Target::Wasi32 {
         let folder = (build.runtime.sysroot.join("lib")).join(Target::Wasi32.triple());
         words.push(format!("-L{}", text(&folder)?));

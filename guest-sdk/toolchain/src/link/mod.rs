@@ -5,7 +5,7 @@
 
 mod adapters;
 mod common;
-mod inputs;
+pub mod inputs;
 mod linker;
 pub mod shared;
 
@@ -19,15 +19,15 @@ use self::linker::Linked;
 use crate::driver::Build;
 use crate::module::{self, Module};
 use crate::process::{self, reject};
-use crate::{diagnosis, dispatcher, flags, launcher};
+use crate::{blas, diagnosis, dispatcher, flags, launcher};
 
 /// `objects` are those of the command line's sources, in order.
 pub fn link(build: &Build, objects: &[PathBuf], output: &Path) -> Result<()> {
-    let linked =
-        inputs::resolve(&build.line, objects).and_then(|inputs| match build.line.is_shared {
-            true => shared::write(build, &inputs, output),
-            false => link_program(build, inputs, output),
-        });
+    let inputs = inputs::resolve(&build.line, objects).and_then(|it| blas::supply(build, it));
+    let linked = inputs.and_then(|inputs| match build.line.is_shared {
+        true => shared::write(build, &inputs, output),
+        false => link_program(build, inputs, output),
+    });
     linked.inspect_err(|_| {
         if output.is_file() {
             fs::remove_file(output).ok();

@@ -105,6 +105,44 @@ pub const SIMDE: Source = Source {
     },
 };
 
+#[rustfmt::skip]
+const OPENBLAS_PARTS: &[&str] = &[
+    "LICENSE", "Makefile.rule", "Makefile.system", "Makefile.tail", "cblas.h", "common.h", "common_c.h", "common_d.h",
+    "common_interface.h", "common_lapack.h", "common_level1.h", "common_level2.h", "common_level3.h", "common_macro.h",
+    "common_param.h", "common_q.h", "common_s.h", "common_sb.h", "common_stackalloc.h", "common_x.h", "common_z.h",
+    "driver/level2", "driver/level3", "interface", "kernel/Makefile", "kernel/Makefile.L1", "kernel/Makefile.L2",
+    "kernel/Makefile.L3", "kernel/Makefile.LA", "kernel/arm", "kernel/generic", "kernel/simd", "l1param.h",
+    "openblas_config_template.h", "param.h", "symcopy.h",
+];
+
+pub const OPENBLAS: Source = Source {
+    name: "openblas-0.3.29",
+    digest: "980fb47ac9f06b68497cdc29b1dae789b03759ae3b05eb3497e37ba400d2da7d",
+    parts: OPENBLAS_PARTS,
+    origins: Origins {
+        upstream: "https://github.com/OpenMathLib/OpenBLAS/archive/refs/tags/v0.3.29.tar.gz",
+        debian: Some("o/openblas/openblas_0.3.29+ds.orig.tar.xz"),
+    },
+};
+
+pub const LAPACK: Source = Source {
+    name: "lapack-3.12.1",
+    digest: "e25cafe54a837720a644698aea3f460251f81e17e25874f0d24bcc3c2d3e2e7f",
+    parts: &[
+        "INSTALL",
+        "LAPACKE/include",
+        "LAPACKE/src",
+        "LAPACKE/utils",
+        "LICENSE",
+        "SRC",
+        "TESTING/MATGEN",
+    ],
+    origins: Origins {
+        upstream: "https://github.com/Reference-LAPACK/lapack/archive/refs/tags/v3.12.1.tar.gz",
+        debian: Some("l/lapack/lapack_3.12.1.orig.tar.gz"),
+    },
+};
+
 pub const WASI_LIBC: Source = Source {
     name: "wasi-libc-574b88d",
     digest: "9cfb00dec85701017469bbbfa9abd3d20832710884002d19c59fd85076a0e8a9",

@@ -46,7 +46,7 @@ fn entry_name(prefix: &str, source: &Source, recipe: impl std::fmt::Debug) -> St
 }
 
 /// What a folder holds, in the order of the names.
-fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
     let mut paths = paths.collect::<Result<Vec<_>>>()?;
     paths.sort();
@@ -60,7 +60,7 @@ fn files_ending(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
 }
 
 /// Copies the files below `from` that `is_wanted`.
-fn copy_tree(from: &Path, to: &Path, is_wanted: &impl Fn(&Path) -> bool) -> Result<()> {
+pub fn copy_tree(from: &Path, to: &Path, is_wanted: &impl Fn(&Path) -> bool) -> Result<()> {
     for path in entries(from)? {
         let copy = to.join(path.strip_prefix(from)?);
         if path.is_dir() {

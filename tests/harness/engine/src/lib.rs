@@ -9,7 +9,7 @@ use rove_engine::{
     Endpoint, Error, Event, Group, HostResources, Job, Outcome, PartInfo, Preload, Stdin,
 };
 use rove_settings::Settings;
-use rove_test_support::{build_guest, scratch};
+use rove_test_support::{GUEST_FLAGS, build_guest_with, scratch};
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
@@ -41,13 +41,16 @@ pub struct Share {
 
 impl Guest {
     pub fn build(source: &Path) -> Self {
-        let wasm = fs::read(build_guest(source)).unwrap();
-        Self {
-            wasm,
+        let mut guest = Self {
+            wasm: Vec::new(),
             encrypted: true,
             source: fs::read_to_string(source).unwrap(),
             disk: None,
-        }
+        };
+        let own = guest.directive("flags").unwrap_or("").split_whitespace();
+        let flags = Vec::from_iter(GUEST_FLAGS.into_iter().chain(own));
+        guest.wasm = fs::read(build_guest_with(source, &flags)).unwrap();
+        guest
     }
 
     /// With no directives.

@@ -1,0 +1,10 @@
+/* C *= beta, before a product is added to it. */
+#include "vector.h"
+
+int CNAME(long m, long n, long, PARAMETER(beta), FLOAT *, long, FLOAT *, long, FLOAT *c, long ldc) {
+    if (m == ldc)
+        return SCAL_K(m * n, 0, 0, ARGUMENT(beta), c, 1, NULL, 0, NULL, 0);
+    for (long j = 0; j < n; j++)
+        SCAL_K(m, 0, 0, ARGUMENT(beta), c + j * ldc * COMPSIZE, 1, NULL, 0, NULL, 0);
+    return 0;
+}
