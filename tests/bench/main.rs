@@ -18,6 +18,7 @@ const SECTIONS: [(&str, fn()); 15] = [
     ("mpi", mpi::beside_open_mpi),
     ("halo", mpi::halo),
     ("writes", mpi::writes),
+    ("mpi-io", mpi::files),
     ("rust", mpi::rust_beside_c),
     ("bindings", mpi::fortran_beside_c),
     ("blas", blas::beside_openblas),

@@ -1,5 +1,5 @@
-//! Messages between two ranks, beside Open MPI, and from Rust and Fortran beside C. Also writes from a
-//! second host.
+//! Messages and MPI-IO beside Open MPI, and messages from Rust and Fortran beside C. Also writes
+//! from a second host.
 
 use rove_settings::Settings;
 use rove_test_engine::measure::{
@@ -7,6 +7,7 @@ use rove_test_engine::measure::{
 };
 use rove_test_engine::{Guest, Share};
 use rove_test_support::{build_guest_with, build_rust_guest, repository};
+use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
 
@@ -106,6 +107,43 @@ pub fn beside_open_mpi() {
     ] {
         let title = format!("MPI ÷ Open MPI, over TCP, {links}");
         compare(&title, [&own, &peer, &control], target);
+    }
+}
+
+/// Open MPI always has all ranks on the machine that has the file. Rove's second host reaches it
+/// over TCP, as its messages do.
+pub fn files() {
+    let source = "tests/bench/guests/files.c";
+    let (guest, program) = (guest(source), build_native("mpicc", source));
+    for (ranks, flags) in [
+        (2, "-np 2"),
+        (8, "-np 8 --oversubscribe --mca mpi_yield_when_idle 1"),
+    ] {
+        let rove = |shares: &[Share]| {
+            let settings = Settings {
+                ranks,
+                ..settings(&guest, 1, &[])
+            };
+            parse(&run_guest(&guest, settings, shares).0)
+        };
+        let share = |ranks: Range<u32>, cores| Share {
+            ranks: ranks.collect(),
+            cores,
+        };
+        let open_mpi = || mpirun(&program, flags, "self,vader", "");
+        let [together, apart, peer, control] = alternate(
+            7,
+            [
+                &|| rove(&[share(0..ranks, 2)]),
+                &|| rove(&[share(0..ranks / 2, 1), share(ranks / 2..ranks, 1)]),
+                &open_mpi,
+                &open_mpi,
+            ],
+        );
+        for (hosts, own, target) in [("one host", together, 1.25), ("two hosts", apart, 2.0)] {
+            let title = format!("MPI-IO ÷ Open MPI, {ranks} ranks on {hosts}");
+            compare(&title, [&own, &peer, &control], Some(target));
+        }
     }
 }
 
