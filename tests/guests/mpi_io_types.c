@@ -202,7 +202,7 @@ static void odd_filetypes(void) {
 static void absolute_addresses(void) {
     MPI_File file = scratch_file(WORLD, "bottom");
     static int first;
-    int second, found[2];
+    int second = 0, found[2];
     MPI_Aint addresses[2];
     MPI_Datatype type;
     MPI_Get_address(&second, &addresses[0]);

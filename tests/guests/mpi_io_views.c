@@ -252,7 +252,8 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     locate();
     state = argc > 1 ? atoi(argv[1]) : 1;
-    MPI_File file = scratch_file(WORLD, "views");
+    MPI_File file = scratch_file(WORLD, "views"), read_only;
+    OK(MPI_File_open(WORLD, "views", MPI_MODE_RDONLY, NO_INFO, &read_only));
     for (int round = 0; round < ROUNDS; round++) {
         if (round % LARGE_EVERY == 0) {
             OK(MPI_File_set_size(file, 0));
@@ -260,8 +261,8 @@ int main(int argc, char **argv) {
             image_bytes = 0;
         }
         access_randomly(file, round, 1);
-        access_randomly(file, round, 0);
+        access_randomly(round % 3 ? file : read_only, round, 0);
     }
-    OK(MPI_File_close(&file));
+    OK(MPI_File_close(&read_only) ?: MPI_File_close(&file));
     return MPI_Finalize();
 }

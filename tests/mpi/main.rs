@@ -2,6 +2,7 @@
 
 mod building;
 mod comparison;
+mod files;
 mod fortran;
 mod jobs;
 mod open_mpi;

@@ -6,6 +6,15 @@ enum plan { ALONE, AGGREGATED, ABANDONED };
 /* A read is aggregated only if it wants at least one byte in so many, since the leader also reads the gaps. */
 enum { SPARSEST = 16 };
 
+static bool is_one_small_batch(const struct progress *progress) {
+    const struct cursor *view = &progress->view;
+    MPI_Offset base = window_of(view->runs->offset);
+    bool is_so = progress->transfer->bytes < LARGE_BYTES && view->next == view->end;
+    for (const struct run *run = view->runs; is_so && run < view->runs + view->count; run++)
+        is_so = run->offset >= base && run->offset + run->length - base <= WINDOW_BYTES;
+    return is_so;
+}
+
 static int describe(struct progress *progress, struct share *share) {
     const struct transfer *transfer = progress->transfer;
     const struct run *first = current_run(&progress->view);
@@ -14,7 +23,8 @@ static int describe(struct progress *progress, struct share *share) {
     MPI_Offset last;
     TRY(offset_at(&transfer->file->view, transfer->position + transfer->bytes - 1, &last) ?: allocate_batch(progress));
     MPI_Count listed = progress->view.next - transfer->position;
-    *share = (struct share){first->offset, last + 1, transfer->bytes, listed / progress->view.count};
+    *share = (struct share){first->offset, last + 1, transfer->bytes, listed / progress->view.count,
+                            transfer->writes && is_one_small_batch(progress)};
     return MPI_SUCCESS;
 }
 
@@ -51,12 +61,29 @@ static int gather(const struct transfer *transfer, const struct share *own, stru
     return run_collective(&collective, NULL, transfer->call);
 }
 
-static int aggregate(struct aggregator *aggregator, struct progress *own, struct share *shares) {
+static bool awaits_plan(const struct share *share) { return share->bytes > 0 && !share->goes_ahead; }
+
+/* Leaves in `shares` only those that go through the leader. */
+static int announce(const struct transfer *transfer, enum plan plan, struct share *shares) {
+    const struct file *file = transfer->file;
+    for (int member = 0; member < file->size; member++) {
+        if (member != file->rank && awaits_plan(&shares[member]))
+            TRY(send_bytes(file, member, &plan, sizeof plan, NULL, transfer->call));
+        /* Receiving into no room drops a batch. */
+        if (member != file->rank && shares[member].goes_ahead && plan == ABANDONED)
+            receive_bytes(file, member, NULL, 0, NULL, transfer->call);
+        if (plan == ALONE && !shares[member].goes_ahead)
+            shares[member].next = NO_MORE;
+    }
+    return MPI_SUCCESS;
+}
+
+static int aggregate(struct aggregator *aggregator, struct progress *own) {
     const struct transfer *transfer = own->transfer;
     aggregator->own = own;
     aggregator->file = transfer->file;
     aggregator->call = transfer->call;
-    aggregator->shares = shares;
+    aggregator->shares = transfer->file->shares;
     memset(aggregator->requests, 0, sizeof aggregator->requests);
     TRY(lock_file(transfer->file, transfer->writes, transfer->call));
     int error = transfer->writes ? gather_writes(aggregator) : serve_reads(aggregator);
@@ -66,32 +93,36 @@ static int aggregate(struct aggregator *aggregator, struct progress *own, struct
 static int lead(struct progress *progress, const struct share *own) {
     const struct transfer *transfer = progress->transfer;
     const struct file *file = transfer->file;
-    /* The second half is a copy for sorting. */
-    struct share *shares = file->shares;
+    struct share *shares = file->shares, *sorted = shares + file->size;
     TRY(gather(transfer, own, shares));
-    enum plan plan =
-        choose(memcpy(shares + file->size, shares, file->size * sizeof *shares), file->size, transfer->writes);
-    TEMPORARY struct aggregator *aggregator = plan == AGGREGATED ? malloc(sizeof *aggregator) : NULL;
-    plan = plan == AGGREGATED && !aggregator ? ABANDONED : plan;
-    TRY(broadcast(file->comm, file->leader, &plan, sizeof plan, transfer->call));
+    enum plan plan = choose(memcpy(sorted, shares, file->size * sizeof *shares), file->size, transfer->writes);
+    bool aggregates = plan == AGGREGATED;
+    for (int member = 0; member < file->size; member++)
+        aggregates |= shares[member].goes_ahead;
+    TEMPORARY struct aggregator *aggregator = aggregates ? malloc(sizeof *aggregator) : NULL;
+    plan = aggregates && !aggregator ? ABANDONED : plan;
+    TRY(announce(transfer, plan, shares));
     NEED(plan != ABANDONED, NO_MEM);
-    return plan == AGGREGATED ? aggregate(aggregator, progress, shares) : own->bytes ? proceed_alone(progress) : 0;
+    TRY(aggregates ? aggregate(aggregator, progress) : MPI_SUCCESS);
+    return plan == ALONE && awaits_plan(own) ? proceed_alone(progress) : MPI_SUCCESS;
 }
 
 static int follow(struct progress *progress, const struct share *own) {
     const struct transfer *transfer = progress->transfer;
-    enum plan plan;
+    enum plan plan = own->goes_ahead ? AGGREGATED : ABANDONED;
     TRY(gather(transfer, own, NULL));
-    TRY(broadcast(transfer->file->comm, transfer->file->leader, &plan, sizeof plan, transfer->call));
-    if (plan == ABANDONED || own->bytes == 0)
+    if (awaits_plan(own))
+        TRY(receive_bytes(transfer->file, transfer->file->leader, &plan, sizeof plan, NULL, transfer->call));
+    if (plan == ABANDONED)
         return MPI_SUCCESS;
     return plan == ALONE ? proceed_alone(progress) : transfer->writes ? send_writes(progress) : request_reads(progress);
 }
 
-/* When any member returns, the whole transfer is complete, and all members have heard of any failure. */
+/* When any member returns, the whole transfer is complete, and all members have heard of any failure. Only if none of
+ * them can write, and there is nothing to aggregate, do they not meet at all. */
 int transfer_together(struct transfer *transfer, int error) {
     const struct file *file = transfer->file;
-    if (file->size == 1)
+    if (file->size == 1 || (file->mode & MPI_MODE_RDONLY && !file->has_fine_view))
         return error ?: transfer_alone(transfer);
     if (error)
         transfer->bytes = transfer->position = 0;

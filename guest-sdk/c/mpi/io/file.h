@@ -47,6 +47,8 @@ struct share {
     MPI_Count bytes;
     /* The average of its first runs. */
     MPI_Count run_length;
+    /* It is one small batch of a write, which the member sends without waiting to hear the plan. */
+    bool goes_ahead;
 };
 
 struct file {
@@ -66,6 +68,8 @@ struct file {
     /* Both are positions. Only the leader's shared pointer counts, and all members know its address. */
     MPI_Offset own_pointer, shared_pointer;
     uintptr_t shared_address;
+    /* Whether any member's view has runs so short that aggregating reads pays. */
+    bool has_fine_view;
     bool is_atomic;
     /* Lets one of this rank's threads at a time ask for the lock of atomic mode. */
     pthread_mutex_t turn;

@@ -10,6 +10,8 @@ enum {
     LARGE_BYTES = 64 << 10,
     /* Reading a gap of this length costs about as much as the call that would skip it. */
     GAP_BYTES = 8 << 10,
+    /* Runs of this length are read as quickly one by one, by the rank that wants them, as through the leader. */
+    COARSE_BYTES = 4 << 10,
     /* The messages that a leader has under way at once. */
     SLOTS = 4,
     /* The runs that a cursor lists at once. */

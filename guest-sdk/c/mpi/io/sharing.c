@@ -53,9 +53,10 @@ int unlock_file(struct file *file, const char *call) {
 int MPI_File_set_atomicity(MPI_File handle, int flag) {
     WITH_FILE(handle);
     await_jobs(file);
-    TRY(RAISE(handle, agree(file, MPI_SUCCESS, flag != 0, __func__)));
-    file->is_atomic = flag;
-    return MPI_SUCCESS;
+    int error = agree(file, MPI_SUCCESS, flag != 0, __func__);
+    if (!error)
+        file->is_atomic = flag;
+    return RAISE(handle, error);
 }
 
 int MPI_File_get_atomicity(MPI_File handle, int *flag) {

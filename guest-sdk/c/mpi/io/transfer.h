@@ -27,16 +27,20 @@ static inline MPI_Status status_of(const struct transfer *transfer, int error) {
     return (MPI_Status){MPI_ANY_SOURCE, MPI_ANY_TAG, error, .__bytes = error ? 0 : transfer->moved};
 }
 
-/* Many pieces are one number long, and a call of memcpy would cost several times the copy. */
+/* Many pieces are a few numbers long, and a call of memcpy would cost several times the copy. */
 static inline void copy_piece(char *into, const char *from, size_t length) {
-    if (length >= 8 && length <= 16) {
+    if (length > 256 || length < 4) {
+        memcpy(into, from, length);
+    } else if (length >= 16) {
+        for (size_t at = 0; at + 16 < length; at += 16)
+            memcpy(into + at, from + at, 16);
+        memcpy(into + length - 16, from + length - 16, 16);
+    } else if (length >= 8) {
         memcpy(into, from, 8);
         memcpy(into + length - 8, from + length - 8, 8);
-    } else if (length >= 4 && length < 8) {
+    } else {
         memcpy(into, from, 4);
         memcpy(into + length - 4, from + length - 4, 4);
-    } else {
-        memcpy(into, from, length);
     }
 }
 

@@ -1,5 +1,6 @@
 /* Views, and the two pointers into them. The host walks a filetype from any byte on, so none is ever expanded. */
 #include "file.h"
+#include "limits.h"
 
 void release_view(struct view *view) {
     release_type(view->etype);
@@ -106,15 +107,18 @@ int MPI_File_seek_shared(MPI_File handle, MPI_Offset offset, int whence) {
 
 int MPI_File_get_position(MPI_File handle, MPI_Offset *offset) {
     WITH_FILE(handle);
-    TRY(RAISE(handle, check_random_access(file)));
-    ANSWER(handle, offset, file->own_pointer / file->view.etype_size);
+    REQUIRE(handle, offset, ARG);
+    *offset = file->own_pointer / file->view.etype_size;
+    return RAISE(handle, check_random_access(file));
 }
 
 int MPI_File_get_position_shared(MPI_File handle, MPI_Offset *offset) {
     WITH_FILE(handle);
-    MPI_Offset position;
-    TRY(RAISE(handle, advance_shared(file, 0, &position, __func__)));
-    ANSWER(handle, offset, position / file->view.etype_size);
+    REQUIRE(handle, offset, ARG);
+    MPI_Offset position = 0;
+    int error = advance_shared(file, 0, &position, __func__);
+    *offset = position / file->view.etype_size;
+    return RAISE(handle, error);
 }
 
 int MPI_File_get_byte_offset(MPI_File handle, MPI_Offset offset, MPI_Offset *result) {
@@ -130,6 +134,18 @@ static uint64_t digest_of(const struct view *view) {
     for (const char *letter = view->form->name; *letter; letter++)
         digest = mix(digest, *letter);
     return digest;
+}
+
+/* Judges by the first runs. */
+static bool is_fine(const struct view *view) {
+    struct run runs[LISTED_RUNS];
+    int count = LISTED_RUNS;
+    if (view->measures.size == 0 || list_runs(view->tile, 0, LISTED_RUNS * COARSE_BYTES, runs, &count))
+        return false;
+    MPI_Count bytes = 0;
+    for (int index = 0; index < count; index++)
+        bytes += runs[index].length;
+    return bytes < count * COARSE_BYTES;
 }
 
 static int find_current_offset(const struct file *file, MPI_Offset *offset, const char *call) {
@@ -155,7 +171,11 @@ static int set_view(struct file *file, MPI_Offset displacement, MPI_Datatype ety
     release_view(&file->view);
     file->view = view;
     file->own_pointer = file->shared_pointer = 0;
-    return barrier(file->comm, call);
+    /* This also keeps the others from the shared pointer until the leader has reset it. */
+    bool is_own_fine = is_fine(&view);
+    struct collective any = {ALL_REDUCE, file->comm, .op = MPI_LOR, .send = even(&is_own_fine, 1, MPI_C_BOOL),
+                             .receive = even(&file->has_fine_view, 1, MPI_C_BOOL)};
+    return run_collective(&any, NULL, call);
 }
 
 int MPI_File_set_view(MPI_File handle, MPI_Offset displacement, MPI_Datatype etype, MPI_Datatype filetype,
@@ -185,14 +205,19 @@ int MPI_File_get_view(MPI_File handle, MPI_Offset *displacement, MPI_Datatype *e
     return MPI_SUCCESS;
 }
 
-int MPI_File_get_type_extent(MPI_File handle, MPI_Datatype type, MPI_Aint *extent) {
-    WITH_FILE(handle);
-    REQUIRE(handle, find_type(type), TYPE);
+static int stored_extent(const struct representation *form, MPI_Datatype type, MPI_Aint *extent) {
+    NEED(find_type(type), TYPE);
+    NEED(extent, ARG);
     MPI_Datatype stored;
-    struct measures measures;
-    TRY(RAISE(handle, stored_type(file->view.form, type, &stored)));
+    struct measures measures = {0};
+    TRY(stored_type(form, type, &stored));
     int error = host(measure_type)(stored, 0, &measures);
     release_type(stored);
-    TRY(RAISE(handle, error));
-    ANSWER(handle, extent, measures.extent);
+    *extent = measures.extent;
+    return error;
+}
+
+int MPI_File_get_type_extent(MPI_File handle, MPI_Datatype type, MPI_Aint *extent) {
+    WITH_FILE(handle);
+    return RAISE(handle, stored_extent(file->view.form, type, extent));
 }
