@@ -87,7 +87,7 @@ static void shared_pointer(void) {
 static void ordered(void) {
     MPI_File file = scratch_file(WORLD, "ordered");
     MPI_Status status;
-    int length = rank * LARGE, total = size * (size - 1) / 2 * LARGE;
+    int length = SMALL + rank * LARGE, total = size * SMALL + size * (size - 1) / 2 * LARGE;
     int *values = pattern(length, rank), *found = pattern(length, -1);
     OK(MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "native", NO_INFO));
     OK(MPI_File_write_ordered(file, &rank, 1, MPI_INT, IGNORE));
@@ -96,7 +96,7 @@ static void ordered(void) {
     CHECK(count_of(&status, MPI_INT) == length);
     settle(file);
     CHECK(shared_position_of(file) == size + total);
-    OK(MPI_File_read_at(file, size + rank * (rank - 1) / 2 * LARGE, found, length, MPI_INT, IGNORE));
+    OK(MPI_File_read_at(file, size + rank * SMALL + rank * (rank - 1) / 2 * LARGE, found, length, MPI_INT, IGNORE));
     CHECK(is_pattern(found, length, rank));
 
     int first = -1;
