@@ -67,6 +67,104 @@ fn harmlessly_wrong_calls_work_in_objects_and_archives() {
     }
 }
 
+const VARIADIC_CALLEES: &str = r#"
+#include <stdarg.h>
+#include <stdio.h>
+int show(const char *format, ...) {
+  va_list list;
+  va_start(list, format);
+  return vprintf(format, list);
+}
+int other_name(const char *, ...) __attribute__((alias("show")));
+int show_after(int number, const char *format, ...) {
+  va_list list;
+  va_start(list, format);
+  return printf("%d:", number) + vprintf(format, list);
+}
+double fixed(const char *text, long whole, double part, int last) { return text[0] + whole + part + last; }
+int (*there)(const char *, ...) = show;
+"#;
+
+#[test]
+fn variadic_functions_work_without_their_prototypes() {
+    let calls = r#"
+int printf(const char *, ...), show_after(int, ...), other_name(const char *, long);
+double fixed(const char *, ...);
+static int own(int, ...);
+int main(void) {
+  show("%s ", "one");
+  other_name("%ld ", 2);
+  show_after(3, "%d,%g ", 4, 5.5);
+  printf("%g ", fixed("0", 1L, 0.5, 2));
+  int ends[2], waiting = 0;
+  pipe(ends);
+  write(ends[1], "abc", 3);
+  ioctl(ends[0], 0x541B /* FIONREAD */, &waiting);
+  short lock[16] = {1};
+  fcntl(open("made", 0102, 0600), 5 /* F_GETLK */, lock);
+  printf("%d %d %d ", waiting, lock[0], ((int (*)(int, int, int))own)(2, 30, 40));
+  more();
+}
+static int own(int count, ...) {
+  __builtin_va_list list;
+  __builtin_va_start(list, count);
+  return __builtin_va_arg(list, int) + __builtin_va_arg(list, int);
+}
+"#;
+    let more = "void more(void) { show(\"%d %g %s %d\", 6, 7.5, \"eight\", -9); show(\".\"); }";
+    let files = [
+        ("calls.c", calls),
+        ("more.c", more),
+        ("callees.c", VARIADIC_CALLEES),
+    ];
+    for level in ["-O0", "-O2"] {
+        let command = format!("CC {level} calls.c more.c callees.c");
+        assert_as_native(
+            &files,
+            &[&command],
+            "one 2 3:4,5.5 51.5 3 2 70 6 7.5 eight -9.",
+        );
+    }
+}
+
+#[test]
+fn a_pointer_to_a_variadic_function_works_with_its_own_type() {
+    let main = r#"
+#include <stdio.h>
+int show(const char *, ...), absent(const char *, ...) __attribute__((weak));
+extern int (*there)(const char *, ...);
+struct pair { long a, b; };
+static struct pair swap(struct pair pair, ...) { return (struct pair){pair.b, pair.a}; }
+int (*volatile table[])(const char *, ...) = {printf, show};
+int main(void) {
+  struct pair (*volatile swapper)(struct pair, ...) = swap;
+  int (*volatile missing)(const char *, ...) = absent;
+  table[0]("%d %g ", 1, 2.5);
+  table[1]("%ld %d %d ", swapper((struct pair){3, 4}, 0).a, there == show, !missing);
+  ((int (*)(const char *))table[0])("end");
+}
+"#;
+    let files = [("main.c", main), ("callees.c", VARIADIC_CALLEES)];
+    assert_as_native(&files, &["CC -O2 main.c callees.c"], "1 2.5 4 1 1 end");
+}
+
+#[test]
+fn a_pointer_that_is_wrong_about_variable_arguments_traps_or_is_refused() {
+    let calls = [
+        "int (*volatile p)(const char *, char *) = (void *)printf; p(\"%s\", \"text\");",
+        "int (*volatile p)(const char *, ...) = (void *)fputs; p(\"text\", stdout);",
+    ];
+    for call in calls {
+        let source = format!("#include <stdio.h>\nint main(void) {{ {call} }}");
+        let folder = Folder::with(&[("main.c", &source)]);
+        folder.rove("cc main.c").succeeds();
+        folder.rove("run a.out").fails(134, "pointer");
+    }
+    let source = "int show(), (*p)() = show;\nint main(void) { return p(\"%s\", \"text\"); }";
+    let folder = Folder::with(&[("main.c", source), ("callees.c", VARIADIC_CALLEES)]);
+    (folder.rove("cc -w main.c callees.c")).fails(1, "the address of `show` is taken");
+}
+
 #[test]
 fn a_trap_below_an_adapted_call_has_its_lines() {
     let folder = Folder::with(&[

@@ -2,10 +2,20 @@
  * formula gives glibc's. */
 #include <math.h>
 
-weak float exp10f(float x) { return pow(10, x); }
+#include "math_errors.h"
+
+weak float exp10f(float x) {
+  float result = pow(10, x);
+  NOTE_ERROR(result, x, x, result == 0)
+  return result;
+}
 weak_alias(exp10f, pow10f);
 
-weak float hypotf(float x, float y) { return isinf(x) || isinf(y) ? INFINITY : sqrt((double)x * x + (double)y * y); }
+weak float hypotf(float x, float y) {
+  float result = isinf(x) || isinf(y) ? INFINITY : sqrt((double)x * x + (double)y * y);
+  NOTE_ERROR(result, x, y, 0)
+  return result;
+}
 
 #define DEFINE_TANH(type, suffix)                                                                   \
   weak type tanh##suffix(type x) {                                                                  \

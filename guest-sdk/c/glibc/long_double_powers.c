@@ -20,7 +20,9 @@ static long double scaled_exp(long double x, int scale) {
 }
 
 weak long double expl(long double x) { return scaled_exp(x, 0); }
-weak long double expm1l(long double x) { return fabsl(x) < 0.5 ? small_expm1(x) : scaled_exp(x, 0) - 1; }
+
+/* The underflow of e^x is no error here. */
+weak long double expm1l(long double x) { return fabsl(x) < 0.5 ? small_expm1(x) : scaled_exp(x < -99 ? -99 : x, 0) - 1; }
 
 /* log(1 + x) is 2 atanh(x / (2 + x)). */
 static long double small_log1p(long double x) {

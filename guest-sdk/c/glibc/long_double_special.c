@@ -21,7 +21,8 @@ static long double erfc_by_fraction(long double x) {
 }
 
 weak long double erfl(long double x) {
-  return fabsl(x) < SERIES_END ? erf_by_series(x) : copysignl(1 - erfc_by_fraction(fabsl(x)), x);
+  /* The underflow of erfc is no error here. */
+  return fabsl(x) < SERIES_END ? erf_by_series(x) : copysignl(1 - erfc_by_fraction(fabsl(x) > 99 ? 99 : fabsl(x)), x);
 }
 
 weak long double erfcl(long double x) { return x >= SERIES_END ? erfc_by_fraction(x) : 1 - erfl(x); }

@@ -1,5 +1,6 @@
 /* The functions that are one instruction. Clang inlines them, so these serve calls through a pointer,
  * code built with -fno-builtin, and musl itself. */
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 
@@ -14,5 +15,13 @@ weak void *memset(void *to, int byte, size_t size) { return __builtin_memset(to,
 INSTRUCTION(ceil)
 INSTRUCTION(fabs)
 INSTRUCTION(floor)
-INSTRUCTION(sqrt)
 INSTRUCTION(trunc)
+
+#define DEFINE_SQRT(type, name)           \
+  weak type name(type x) {                \
+    if (isless(x, 0)) errno = EDOM;       \
+    return __builtin_elementwise_sqrt(x); \
+  }
+
+DEFINE_SQRT(double, sqrt)
+DEFINE_SQRT(float, sqrtf)

@@ -26,7 +26,15 @@ const IMPOSSIBLE: &[(&[&str], &str)] = &[
         "it looks like part of the C++ library, which `rove c++` links and `rove cc` does not"),
 ];
 
+pub fn wrong_address(function: &str) -> String {
+    format!(
+        "the address of `{function}` is taken where its declaration and its definition disagree on \
+         whether it has variable arguments: include its header, or correct its declaration"
+    )
+}
+
 pub fn mismatch(function: &str) -> String {
+    let function = function.trim_end_matches(crate::prototypes::BY_POINTER);
     format!(
         "`{function}` is called with other argument or result types than it is defined with, and \
          would get or give nonsense: include its header, or correct its declaration"

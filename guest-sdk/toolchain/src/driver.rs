@@ -235,10 +235,26 @@ impl Build {
         let pipeline = ir::Pipeline {
             front_end,
             back_end,
+            math_errno: self.has_math_errno(),
         };
         pipeline.run(&self.toolchain, self.scratch.path())?;
         self.add_regions(source, text, path)
             .with_context(|| format!("cannot finish the object {}", path.display()))
+    }
+
+    /// As with gcc, it has unless the last of these flags says otherwise.
+    fn has_math_errno(&self) -> bool {
+        let mut choices = self
+            .line
+            .flags
+            .iter()
+            .rev()
+            .filter_map(|flag| match flag.as_str() {
+                "-fmath-errno" | "-fno-fast-math" => Some(true),
+                "-fno-math-errno" | "-ffast-math" => Some(false),
+                _ => None,
+            });
+        self.line.target == Target::Linux64 && choices.next().unwrap_or(true)
     }
 
     /// Clang would name the dependency file, and its target, after a temporary file of ours.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use wasm_encoder::{CustomSection, Section};
+use wasm_encoder::{CustomSection, RawSection, Section};
 use wasmparser::{Parser, Payload};
 
 pub fn has_parallel_region(object: &[u8]) -> Result<bool> {
@@ -51,4 +51,21 @@ pub fn records<T: DeserializeOwned>(wasm: &[u8], name: &str) -> Result<Vec<T>> {
         }
     }
     Ok(Vec::new())
+}
+
+/// A linked module without that custom section. Its debug information does not depend on where sections lie.
+pub fn without_section(module: &[u8], name: &str) -> Result<Vec<u8>> {
+    let mut rest = wasm_encoder::Module::HEADER.to_vec();
+    for payload in Parser::new(0).parse_all(module) {
+        let payload = payload?;
+        let is_wanted = !matches!(&payload, Payload::CustomSection(it) if it.name() == name);
+        if let Some((id, range)) = payload.as_section().filter(|_| is_wanted) {
+            RawSection {
+                id,
+                data: &module[range],
+            }
+            .append_to(&mut rest);
+        }
+    }
+    Ok(rest)
 }

@@ -3,43 +3,91 @@
 //! In WebAssembly such a function just has one more parameter, which points to those arguments. So the
 //! linker can neither tell that a call lacked the prototype, nor how to adapt it.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
-use rove_llvm::{Linkage, Module};
+use rove_llvm::{Function, Global, Linkage, Module};
 use serde::{Deserialize, Serialize};
 
 use crate::object;
 
-/// One line of JSON for each function.
+/// One line of JSON for each function. One that is defined with fixed parameters is left out.
 pub const SECTION: &str = "rove.prototypes";
 
-/// What is defined with fixed parameters is not listed.
-#[derive(Serialize, Deserialize)]
+/// Ends the name of the entry through which pointers call a variadic function. See `ir::variadic_calls`.
+pub const BY_POINTER: &str = ".by_pointer";
+
+/// What an object takes a function to be, and does with it.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Prototype {
-    DefinedVariadic(String),
-    DeclaredVariadic(String),
-    DeclaredFixed(String),
+pub enum Prototype {
+    DefinesVariadic,
+    CallsVariadic,
+    CallsFixed,
+    /// It takes the address, and may call it too.
+    PointsToVariadic,
+    PointsToFixed,
+}
+use Prototype::*;
+
+impl Prototype {
+    pub fn is_variadic(self) -> bool {
+        matches!(self, DefinesVariadic | CallsVariadic | PointsToVariadic)
+    }
+
+    pub fn takes_address(self) -> bool {
+        matches!(self, PointsToVariadic | PointsToFixed)
+    }
+}
+
+/// Clang declares `f()` as `f(...)`, but calls it with fixed arguments.
+pub fn is_variadic(function: Function) -> bool {
+    function.signature().is_variadic && !function.has_setting("no-prototype")
+}
+
+/// A function's use of its exception handler does not count.
+pub fn is_address_taken(symbol: Global) -> bool {
+    symbol.users().into_iter().any(|user| match user.as_call() {
+        Some(call) => call.arguments().contains(&symbol.value()),
+        None => !user.is_alias() && user.as_function().is_none(),
+    })
 }
 
 pub fn record(module: &Module) -> Result<()> {
-    let mut prototypes = Vec::new();
-    for function in module.functions() {
-        let name = function.name();
+    let mut records = Vec::new();
+    for (symbol, function) in module.callables() {
+        let name = symbol.name();
         // C++ has the parameters in the name.
-        if function.is_local() || name.starts_with("_Z") || name.starts_with("llvm.") {
+        if symbol.is_local() || name.starts_with("_Z") || name.starts_with("llvm.") {
             continue;
         }
-        // Clang declares `f()` as `f(...)`, but calls it with fixed arguments.
-        let is_variadic = function.signature().is_variadic && !function.has_setting("no-prototype");
         let is_declared =
-            function.is_declaration() || function.has_linkage(Linkage::AvailableExternally);
-        prototypes.push(match (is_declared, is_variadic) {
-            (true, _) if !function.is_used() => continue,
-            (true, true) => Prototype::DeclaredVariadic(name),
-            (true, false) => Prototype::DeclaredFixed(name),
-            (false, true) => Prototype::DefinedVariadic(name),
+            symbol.is_declaration() || symbol.has_linkage(Linkage::AvailableExternally);
+        let prototype = match (is_declared, is_variadic(function)) {
+            (false, true) => DefinesVariadic,
             (false, false) => continue,
-        });
+            (true, true) if is_address_taken(symbol) => PointsToVariadic,
+            (true, false) if is_address_taken(symbol) => PointsToFixed,
+            (true, _) if symbol.calls().is_empty() => continue,
+            (true, true) => CallsVariadic,
+            (true, false) => CallsFixed,
+        };
+        records.push((name, prototype));
     }
-    object::add_records(module, SECTION, &prototypes)
+    object::add_records(module, SECTION, &records)
+}
+
+/// The records of an object, or of all in a module. A call that the optimizer has made up has none.
+pub fn read(wasm: &[u8]) -> Result<Vec<(String, Prototype)>> {
+    object::records(wasm, SECTION)
+}
+
+/// Whether the objects of a linked module disagree about any function.
+pub fn disagree(module: &[u8]) -> Result<bool> {
+    let records = read(module)?;
+    let definitions = records.iter().filter(|it| it.1 == DefinesVariadic);
+    let variadic: HashSet<_> = definitions.map(|it| &it.0).collect();
+    Ok(records
+        .iter()
+        .any(|(name, prototype)| prototype.is_variadic() != variadic.contains(name)))
 }

@@ -188,7 +188,7 @@ impl Builder<'_> {
             command.args(["-include", mpi::RENAMING_HEADER]);
         }
         if LIBRARY_FOLDERS.iter().any(|it| source.starts_with(it)) {
-            command.args(["-D_GNU_SOURCE", "-fno-strict-aliasing"]);
+            command.args(["-D_GNU_SOURCE", "-fno-strict-aliasing", "-fmath-errno"]);
             for folder in sysroot::INTERNAL_HEADERS {
                 command.arg("-isystem").arg(self.sysroot.join(folder));
             }

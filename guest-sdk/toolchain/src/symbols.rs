@@ -24,6 +24,7 @@ pub struct Object<'a> {
     /// Only those that it defines for other objects too.
     pub variables: Vec<Variable<'a>>,
     pub has_constructors: bool,
+    pub bytes: &'a [u8],
     code: &'a [u8],
     relocations: Option<RelocSectionReader<'a>>,
 }
@@ -63,7 +64,10 @@ impl Function<'_> {
 
 impl<'a> Object<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
-        let mut object = Object::default();
+        let mut object = Object {
+            bytes,
+            ..Object::default()
+        };
         let (mut types, mut import_names, mut function_types) = (vec![], vec![], vec![]);
         let mut symbols = Vec::new();
         for payload in Parser::new(0).parse_all(bytes) {
@@ -138,6 +142,12 @@ impl<'a> Object<'a> {
         };
         ((0..).zip(symbols).try_for_each(add)).context("a symbol refers to nothing")?;
         Ok(object)
+    }
+
+    /// A function's own name, and those of its aliases.
+    pub fn names_of(&self, function: &Function) -> impl Iterator<Item = &'a str> {
+        let (all, index) = (self.functions.values(), function.index);
+        all.filter(move |it| it.index == index).map(|it| it.name)
     }
 
     pub fn calls(&self) -> Result<Vec<Call>> {

@@ -216,9 +216,19 @@ impl<'m> Builder<'m> {
         )))
     }
 
-    pub fn store(&self, value: Value<'m>, address: Value<'m>) {
+    /// The optimizer cannot know what it gives.
+    pub fn load_volatile(&self, kind: Type<'m>, address: Value<'m>) -> Value<'m> {
+        let load = self.load(kind, address);
+        call!(LLVMSetVolatile(load.raw, 1));
+        load
+    }
+
+    pub fn store(&self, value: Value<'m>, address: Value<'m>) -> Instruction<'m> {
         value.kind().sized();
-        call!(LLVMBuildStore(self.raw, value.raw, address.raw));
+        Instruction::new(
+            self.module,
+            call!(LLVMBuildStore(self.raw, value.raw, address.raw)),
+        )
     }
 
     pub fn is_null(&self, pointer: Value<'m>) -> Value<'m> {

@@ -1,6 +1,6 @@
 //! Functions and global variables.
 
-use crate::library::{array, c_string, call, list};
+use crate::library::{array, c_string, call, list, non_null};
 use crate::value::class;
 use crate::{Block, Call, Instruction, Place, Signature, Type, Value};
 
@@ -16,6 +16,7 @@ class!(Variable: Global);
 pub enum Linkage {
     External = 0,
     AvailableExternally = 1,
+    LinkOnceAny = 2,
     LinkOnce = 3,
     Weak = 5,
     Internal = 8,
@@ -38,6 +39,11 @@ impl<'m> Global<'m> {
         self.has_linkage(Linkage::Internal) || self.has_linkage(Linkage::Private)
     }
 
+    /// Whether the linker may put a different definition in its place.
+    pub fn is_replaceable(self) -> bool {
+        self.has_linkage(Linkage::Weak) || self.has_linkage(Linkage::LinkOnceAny)
+    }
+
     pub fn set_linkage(self, linkage: Linkage) {
         call!(LLVMSetLinkage(self.raw, linkage as i32));
     }
@@ -57,7 +63,26 @@ impl<'m> Global<'m> {
         self.replace_with(other);
     }
 
-    /// The same, but `other` keeps its own symbol.
+    /// The direct calls of it.
+    pub fn calls(self) -> Vec<Call<'m>> {
+        let calls = self.users().into_iter().filter_map(Value::as_call);
+        let mut seen = std::collections::HashSet::new();
+        Vec::from_iter(calls.filter(|it| it.callee() == self.value() && seen.insert(it.raw)))
+    }
+
+    /// At the next sweep, `other` stands for its address. Direct calls, aliases and `exempt` keep it.
+    pub fn replace_address_with(self, other: Function<'m>, exempt: &[(Instruction<'m>, usize)]) {
+        let callees = (self.calls().into_iter()).map(|call| (*call, call.operands().len() - 1));
+        let operands = callees.chain(exempt.iter().copied()).map(|(user, index)| {
+            assert!(user.operands()[index] == self.value());
+            (user.raw, index as u32)
+        });
+        let aliases = self.users().into_iter().filter(|it| it.is_alias());
+        let kept = operands.chain(aliases.map(|alias| (alias.raw, 0)));
+        (self.module).replace_later(self, *other, Some(kept.collect()));
+    }
+
+    /// Like [`Self::give_way_to`], but `other` keeps its own symbol.
     pub fn replace_with(self, other: Global<'m>) {
         self.module.replace_later(self, other, None);
     }
@@ -86,6 +111,17 @@ impl<'m> Variable<'m> {
         call!(LLVMSetSection(self.raw, name.as_ptr()));
     }
 
+    pub fn initializer(self) -> Option<Value<'m>> {
+        Some(Value::new(
+            self.module,
+            non_null(call!(LLVMGetInitializer(self.raw)))?,
+        ))
+    }
+
+    pub fn is_thread_local(self) -> bool {
+        call!(LLVMIsThreadLocal(self.raw)) != 0
+    }
+
     pub fn make_thread_local(self) {
         call!(LLVMSetThreadLocal(self.raw, 1));
     }
@@ -107,13 +143,6 @@ impl<'m> Function<'m> {
 
     pub fn instructions(self) -> Vec<Instruction<'m>> {
         Vec::from_iter(self.blocks().into_iter().flat_map(Block::instructions))
-    }
-
-    /// The direct calls of this function.
-    pub fn calls(self) -> Vec<Call<'m>> {
-        let calls = self.users().into_iter().filter_map(Value::as_call);
-        let mut seen = std::collections::HashSet::new();
-        Vec::from_iter(calls.filter(|it| it.callee() == self.value() && seen.insert(it.raw)))
     }
 
     pub fn parameters(self) -> Vec<Value<'m>> {
@@ -141,17 +170,5 @@ impl<'m> Function<'m> {
         }
         self.give_way_to(*new);
         new
-    }
-
-    /// At the next sweep, `other` stands for its address. Direct calls, aliases and `exempt` keep it.
-    pub fn replace_address_with(self, other: Function<'m>, exempt: &[(Instruction<'m>, usize)]) {
-        let callees = (self.calls().into_iter()).map(|call| (*call, call.operands().len() - 1));
-        let operands = callees.chain(exempt.iter().copied()).map(|(user, index)| {
-            assert!(user.operands()[index] == self.value());
-            (user.raw, index as u32)
-        });
-        let aliases = self.users().into_iter().filter(|it| it.is_alias());
-        let kept = operands.chain(aliases.map(|alias| (alias.raw, 0)));
-        (self.module).replace_later(*self, *other, Some(kept.collect()));
     }
 }

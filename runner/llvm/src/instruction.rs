@@ -1,13 +1,29 @@
 //! Basic blocks and their instructions.
 
-use crate::library::{Ref, call, list, non_null};
+use std::hash::{Hash, Hasher};
+
+use crate::library::{Ref, call, list, non_null, text};
 use crate::value::class;
-use crate::{Module, Signature, Type, Value};
+use crate::{Function, Module, Signature, Type, Value};
 
 #[derive(Clone, Copy)]
 pub struct Block<'m> {
     pub(crate) module: &'m Module,
     pub(crate) raw: Ref,
+}
+
+impl PartialEq for Block<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.raw == other.raw
+    }
+}
+
+impl Eq for Block<'_> {}
+
+impl Hash for Block<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.raw.hash(state);
+    }
 }
 
 class!(Instruction: Value);
@@ -21,15 +37,42 @@ class!(
 pub enum Opcode {
     Return = 1,
     Invoke = 5,
+    RealRemainder = 19,
     Alloca = 26,
     Load = 27,
     Store = 28,
     GetElementPtr = 29,
+    PointerToInteger = 39,
     Compare = 42,
+    Phi = 44,
     Call = 45,
+    CompareExchange = 56,
+    AtomicUpdate = 57,
 }
 
 impl<'m> Block<'m> {
+    pub fn name(self) -> String {
+        Value::new(self.module, call!(LLVMBasicBlockAsValue(self.raw))).name()
+    }
+
+    pub fn function(self) -> Function<'m> {
+        Function::new(self.module, call!(LLVMGetBasicBlockParent(self.raw)))
+    }
+
+    /// A branch's target for true comes first, and a switch's default.
+    pub fn successors(self) -> Vec<Block<'m>> {
+        let Some(last) = non_null(call!(LLVMGetBasicBlockTerminator(self.raw))) else {
+            return Vec::new();
+        };
+        let successor = |index| Block {
+            raw: call!(LLVMGetSuccessor(last, index)),
+            ..self
+        };
+        (0..call!(LLVMGetNumSuccessors(last)))
+            .map(successor)
+            .collect()
+    }
+
     pub fn instructions(self) -> Vec<Instruction<'m>> {
         let (first, next) = (call!(LLVMGetFirstInstruction(self.raw)), |raw| {
             call!(LLVMGetNextInstruction(raw))
@@ -45,6 +88,29 @@ impl<'m> Instruction<'m> {
 
     pub(crate) fn is_call(self) -> bool {
         self.is(Opcode::Call) || self.is(Opcode::Invoke)
+    }
+
+    pub fn block(self) -> Block<'m> {
+        Block {
+            module: self.module,
+            raw: call!(LLVMGetInstructionParent(self.raw)),
+        }
+    }
+
+    /// Its line in the source, if that is known.
+    pub fn line(self) -> Option<u32> {
+        Some(call!(LLVMGetDebugLocLine(self.raw))).filter(|line| *line > 0)
+    }
+
+    /// The name of its source file, which is empty if it is not known.
+    pub fn file(self) -> String {
+        text(|length: &mut u32| call!(LLVMGetDebugLocFilename(self.raw, &raw mut *length)))
+    }
+
+    /// What an `alloca` holds.
+    pub fn allocated_type(self) -> Option<Type<'m>> {
+        (self.is(Opcode::Alloca))
+            .then(|| Type::new(self.module, call!(LLVMGetAllocatedType(self.raw))))
     }
 
     /// The one that follows it in its block.

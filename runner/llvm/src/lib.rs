@@ -9,6 +9,7 @@
 
 mod attributes;
 mod builder;
+mod constant;
 mod global;
 mod instruction;
 mod library;

@@ -187,6 +187,12 @@ functions! {
     fn LLVMConstNull(kind: Ref) -> Ref;
     fn LLVMConstInt(kind: Ref, value: u64, is_signed: c_int) -> Ref;
     fn LLVMGetPoison(kind: Ref) -> Ref;
+    fn LLVMConstStringInContext2(context: Ref, start: Text, length: usize, lacks_zero: c_int) -> Ref;
+    fn LLVMConstStructInContext(context: Ref, fields: *const Ref, count: c_uint, is_packed: c_int) -> Ref;
+    fn LLVMIsAConstantDataArray(value: Ref) -> Ref;
+    fn LLVMIsConstantString(array: Ref) -> c_int;
+    fn LLVMGetAsString(array: Ref, length: *mut usize) -> Text;
+    fn LLVMIsNull(value: Ref) -> c_int;
 
     fn LLVMTypeOf(value: Ref) -> Ref;
     fn LLVMGetValueName2(value: Ref, length: *mut usize) -> Text;
@@ -199,6 +205,8 @@ functions! {
     fn LLVMIsAConstant(value: Ref) -> Ref;
     fn LLVMIsAGlobalVariable(value: Ref) -> Ref;
     fn LLVMIsAGlobalAlias(value: Ref) -> Ref;
+    fn LLVMIsAArgument(value: Ref) -> Ref;
+    fn LLVMIsAGlobalValue(value: Ref) -> Ref;
     fn LLVMIsAFunction(value: Ref) -> Ref;
     fn LLVMIsAInstruction(value: Ref) -> Ref;
     fn LLVMConstIntGetZExtValue(constant: Ref) -> u64;
@@ -212,6 +220,8 @@ functions! {
     fn LLVMGetSubprogram(function: Ref) -> Ref;
     fn LLVMSetSubprogram(function: Ref, subprogram: Ref);
     fn LLVMDeleteFunction(function: Ref);
+    fn LLVMGetFirstGlobalAlias(module: Ref) -> Ref;
+    fn LLVMGetNextGlobalAlias(alias: Ref) -> Ref;
     fn LLVMGetFirstGlobal(module: Ref) -> Ref;
     fn LLVMGetNextGlobal(variable: Ref) -> Ref;
     fn LLVMAddGlobalInAddressSpace(module: Ref, kind: Ref, name: Text, address_space: c_uint) -> Ref;
@@ -225,6 +235,9 @@ functions! {
     fn LLVMSetComdat(global: Ref, comdat: Ref);
     fn LLVMSetInitializer(variable: Ref, constant: Ref);
     fn LLVMGlobalGetValueType(global: Ref) -> Ref;
+    fn LLVMGetInitializer(variable: Ref) -> Ref;
+    fn LLVMIsThreadLocal(variable: Ref) -> c_int;
+    fn LLVMAliasGetAliasee(alias: Ref) -> Ref;
     fn LLVMIsDeclaration(global: Ref) -> c_int;
     fn LLVMGetLinkage(global: Ref) -> c_int;
     fn LLVMSetLinkage(global: Ref, linkage: c_int);
@@ -255,6 +268,13 @@ functions! {
     fn LLVMGetBasicBlockParent(block: Ref) -> Ref;
     fn LLVMGetFirstInstruction(block: Ref) -> Ref;
     fn LLVMGetNextInstruction(instruction: Ref) -> Ref;
+    fn LLVMGetBasicBlockTerminator(block: Ref) -> Ref;
+    fn LLVMBasicBlockAsValue(block: Ref) -> Ref;
+    fn LLVMGetNumSuccessors(terminator: Ref) -> c_uint;
+    fn LLVMGetSuccessor(terminator: Ref, index: c_uint) -> Ref;
+    fn LLVMGetInstructionParent(instruction: Ref) -> Ref;
+    fn LLVMGetDebugLocLine(instruction: Ref) -> c_uint;
+    fn LLVMGetDebugLocFilename(instruction: Ref, length: *mut c_uint) -> Text;
     fn LLVMGetInstructionOpcode(instruction: Ref) -> c_int;
     fn LLVMInstructionEraseFromParent(instruction: Ref);
     fn LLVMGetNumOperands(user: Ref) -> c_int;
@@ -286,6 +306,7 @@ functions! {
     fn LLVMBuildInvokeWithOperandBundles(builder: Ref, signature: Ref, callee: Ref, arguments: *const Ref,
         count: c_uint, then: Ref, catch: Ref, bundles: *const Ref, bundle_count: c_uint, name: Text) -> Ref;
     fn LLVMBuildLoad2(builder: Ref, kind: Ref, address: Ref, name: Text) -> Ref;
+    fn LLVMSetVolatile(access: Ref, is_volatile: c_int);
     fn LLVMBuildStore(builder: Ref, value: Ref, address: Ref) -> Ref;
     fn LLVMBuildIsNull(builder: Ref, value: Ref, name: Text) -> Ref;
     fn LLVMBuildSelect(builder: Ref, condition: Ref, then: Ref, otherwise: Ref, name: Text) -> Ref;

@@ -95,6 +95,22 @@ impl Module {
         })
     }
 
+    /// The symbols of the functions and of their aliases, each with the function that it stands for.
+    pub fn callables(&self) -> Vec<(Global<'_>, Function<'_>)> {
+        let next = |raw| call!(LLVMGetNextGlobalAlias(raw));
+        let aliases = list(call!(LLVMGetFirstGlobalAlias(self.raw)), next, |raw| {
+            Global::new(self, raw)
+        });
+        let aliases =
+            (aliases.into_iter()).filter_map(|it| Some((it, it.aliased()?.as_function()?)));
+        Vec::from_iter(
+            self.functions()
+                .into_iter()
+                .map(|it| (*it, it))
+                .chain(aliases),
+        )
+    }
+
     pub fn function(&self, name: &str) -> Option<Function<'_>> {
         let raw = call!(LLVMGetNamedFunctionWithLength(
             self.raw,

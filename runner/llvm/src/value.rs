@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 
 use crate::library::{Ref, call, list, non_null, text};
-use crate::{Call, Function, Instruction, Kind, Module, Type, Variable};
+use crate::{Call, Function, Global, Instruction, Kind, Module, Type, Variable};
 
 #[derive(Clone, Copy)]
 pub struct Value<'m> {
@@ -103,6 +103,20 @@ impl<'m> Value<'m> {
 
     pub fn is_alias(self) -> bool {
         !call!(LLVMIsAGlobalAlias(self.raw)).is_null()
+    }
+
+    /// What an alias stands for.
+    pub fn aliased(self) -> Option<Value<'m>> {
+        (self.is_alias()).then(|| Value::new(self.module, call!(LLVMAliasGetAliasee(self.raw))))
+    }
+
+    pub fn is_parameter(self) -> bool {
+        !call!(LLVMIsAArgument(self.raw)).is_null()
+    }
+
+    pub fn as_global(self) -> Option<Global<'m>> {
+        let raw = non_null(call!(LLVMIsAGlobalValue(self.raw)))?;
+        Some(Global::new(self.module, raw))
     }
 
     pub fn as_variable(self) -> Option<Variable<'m>> {

@@ -3,6 +3,11 @@
 #ifndef _ROVE_MATH_H
 #define _ROVE_MATH_H
 
+#ifndef __FAST_MATH__
+#undef math_errhandling
+#define math_errhandling (MATH_ERRNO | MATH_ERREXCEPT)
+#endif
+
 /* It is -1 for minus infinity. */
 #ifndef __cplusplus
 #undef isinf

@@ -31,7 +31,7 @@ pub fn compile(
     for batch in batches {
         for file in &batch.bitcode {
             let path = workshop.directory().join(file);
-            let edited = edit(llvm, &fs::read(&path)?);
+            let edited = edit(llvm, &fs::read(&path)?, false);
             fs::write(
                 &path,
                 edited.with_context(|| format!("failed to {task}: {}", file.display()))?,

@@ -7,20 +7,22 @@
 pub mod batch;
 mod calls;
 mod fortran;
+mod math_errors;
 mod pipeline;
 mod variadic;
+mod variadic_calls;
 
 use anyhow::Result;
 use rove_llvm::{Llvm, Module};
 
 use crate::target::Target;
-use crate::{common, probes};
+use crate::{common, probes, prototypes};
 
 pub use fortran::retarget;
 pub use pipeline::Pipeline;
 
 /// Part of the name of each library in the cache. It must rise when the step would change their code.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 
 /// With these, clang writes what [`edit`] takes.
 pub const FRONT_END: &[&str] = &[
@@ -40,9 +42,13 @@ const BACK_END: &[&str] = &[
     "ir",
 ];
 
-fn edit(llvm: Llvm, bitcode: &[u8]) -> Result<Vec<u8>> {
+/// Without `math_errno`, the code cannot rely on the `errno` of a mathematical function.
+fn edit(llvm: Llvm, bitcode: &[u8], math_errno: bool) -> Result<Vec<u8>> {
     let mut module = Module::parse(llvm, bitcode)?;
     probes::hide_jumps(&module);
+    if math_errno {
+        math_errors::keep_observed(&module);
+    }
     module.sweep();
     finish(module)
 }
@@ -50,11 +56,27 @@ fn edit(llvm: Llvm, bitcode: &[u8]) -> Result<Vec<u8>> {
 /// The edits that all languages need.
 fn finish(mut module: Module) -> Result<Vec<u8>> {
     common::weaken(&module)?;
-    module.sweep();
     // Rust's code is compiled elsewhere, and has WebAssembly's standard ABI.
     if Target::named(&module.triple()) == Some(Target::Linux64) {
-        variadic::give_slots(&module);
-        crate::prototypes::record(&module)?;
+        let passes: [Pass; _] = [
+            variadic_calls::mend_direct,
+            prototypes::record,
+            variadic_calls::mark_indirect,
+            variadic_calls::mark_addresses,
+            variadic::give_slots,
+        ];
+        run(&mut module, &passes)?;
     }
     module.into_bitcode()
+}
+
+type Pass = fn(&Module) -> Result<()>;
+
+fn run(module: &mut Module, passes: &[Pass]) -> Result<()> {
+    for pass in passes {
+        module.sweep();
+        pass(module)?;
+    }
+    module.sweep();
+    Ok(())
 }

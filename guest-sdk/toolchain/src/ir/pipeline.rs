@@ -19,6 +19,8 @@ const MAGIC: &[u8] = b"BC\xc0\xde";
 pub struct Pipeline {
     pub front_end: Command,
     pub back_end: Command,
+    /// The flags let the program test `errno` after a mathematical function.
+    pub math_errno: bool,
 }
 
 impl Pipeline {
@@ -40,7 +42,7 @@ impl Pipeline {
         let edited = process::start(&mut self.front_end).and_then(|mut front_end| {
             let llvm = toolchain.llvm();
             process::check(front_end.wait()?)?;
-            edit(llvm?, &fs::read(&bitcode)?)
+            edit(llvm?, &fs::read(&bitcode)?, self.math_errno)
         });
         let edited = edited.inspect_err(|_| stop(&mut back_end))?;
         feed(&mut input, &edited[MAGIC.len()..]);

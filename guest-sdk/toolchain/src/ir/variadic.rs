@@ -3,14 +3,15 @@
 //! WebAssembly's own ABI packs them, so an `int` that is read as a `long`, or the reverse, would shift all
 //! that follow. Natively that is harmless, and programs rely on it: `printf("%d %d", 1L, 2L)`.
 
+use anyhow::Result;
 use rove_llvm::{Builder, Call, Instruction, Kind, Linkage, Module, Opcode};
 
 const SLOT_BYTES: u64 = 8;
 
-/// How many arguments a function may read when it was given none: those that x86-64 has in registers.
+/// How many arguments a function may read when it was given none. It is more than any system call has.
 const READABLE_SLOTS: u64 = 16;
 
-pub fn give_slots(module: &Module) {
+pub fn give_slots(module: &Module) -> Result<()> {
     for instruction in module.functions().iter().flat_map(|it| it.instructions()) {
         if let Some(call) = instruction.as_call() {
             widen_arguments(call);
@@ -19,6 +20,7 @@ pub fn give_slots(module: &Module) {
         }
     }
     replace_null_lists(module);
+    Ok(())
 }
 
 /// An instruction that writes 32 bits of an x86-64 register clears the rest.

@@ -8,24 +8,29 @@
 //! ```c
 //! int get.adapter.0(long a0, int a1) { return get(a0, a1, 0); }   /* long get(int *, long, int) */
 //! ```
+//!
+//! An adapter also makes or reads the list of variable arguments, if only one side has one.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 
 use anyhow::Result;
 use wasmparser::{FuncType, ValType};
 
 use super::inputs::Objects;
-use crate::symbols::{Edit, Function, Object};
+use crate::process::reject;
+use crate::prototypes::{self, Prototype};
+use crate::symbols::{Edit, Object};
+use crate::{diagnosis, module::Module};
 
-/// The functions of the C library that take variable arguments, and that old programs call undeclared.
-/// An object does not say so of a function: its last parameter just points to those arguments.
-#[rustfmt::skip]
-const VARIADIC: &[&str] = &[
-    "open", "openat", "fcntl", "ioctl", "syscall", "prctl", "execl", "execle", "execlp", "printf", "fprintf",
-    "sprintf", "snprintf", "dprintf", "asprintf", "scanf", "fscanf", "sscanf", "syslog", "err", "errx", "warn",
-    "warnx",
-];
+/// A slot is that of a variable argument. A list of none is null, and a callee may read more than it
+/// was given.
+const PRELUDE: &str = "\
+typedef int v128 __attribute__((vector_size(16)));
+typedef union { unsigned long I64; unsigned I32; float F32; double F64; } slot;
+#define LIST(count) (struct { alignas(16) slot all[count + 8]; })
+#define FROM(list, index) ((list) ? (slot *)(list) + (index) : (slot[8]){})
+";
 
 /// Ends the name of an adapter that can only trap.
 const TRAPS: &str = ".called_with_other_types";
@@ -52,6 +57,14 @@ struct Target {
     signature: FuncType,
 }
 
+/// One side of a call.
+#[derive(Clone, Copy, PartialEq)]
+struct Side<'a> {
+    signature: &'a FuncType,
+    /// Then the last parameter points to the variable arguments.
+    is_variadic: bool,
+}
+
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Adapter {
     target: Target,
@@ -62,14 +75,22 @@ struct Adapter {
 }
 
 /// Redirects the calls in `objects`, and returns the C source of their adapters. Calls that cannot work
-/// are left for the linker to find.
-pub fn adapt(objects: &mut Objects) -> Result<String> {
-    let parsed = objects.parse();
+/// are left for the linker to find. `module` is what it has made of them so far.
+pub fn adapt(objects: &mut Objects, module: &[u8]) -> Result<String> {
+    let mut parsed = Vec::new();
+    for (number, object) in objects.parse() {
+        parsed.push((
+            number,
+            Prototypes::from_iter(prototypes::read(object.bytes)?),
+            object,
+        ));
+    }
     let definitions = definitions(&parsed);
+    check_addresses(module, &definitions)?;
     let mut adapters = Adapters::default();
     let mut edits = Vec::new();
-    for (number, object) in &parsed {
-        let edit = adapters.serve(*number, object, &definitions)?;
+    for (number, prototypes, object) in &parsed {
+        let edit = adapters.serve(*number, object, prototypes, &definitions)?;
         edits.extend((!edit.is_empty()).then_some((*number, edit)));
     }
     for (number, edit) in edits {
@@ -78,13 +99,50 @@ pub fn adapt(objects: &mut Objects) -> Result<String> {
     Ok(adapters.source())
 }
 
-/// The type of each global function, from the definition that the linker prefers.
-fn definitions<'a>(objects: &'a [(usize, Object)]) -> HashMap<&'a str, &'a FuncType> {
-    let functions = objects.iter().flat_map(|(_, it)| it.functions.values());
-    let mut global: Vec<_> = (functions.filter(|it| it.is_defined() && !it.is_local())).collect();
-    global.sort_by_key(|function| function.is_weak());
-    let by_name = global.iter().rev().map(|it| (it.name, &it.signature));
+type Prototypes = HashMap<String, Prototype>;
+
+/// Each global function, from the definition that the linker prefers.
+fn definitions<'a>(objects: &'a [(usize, Prototypes, Object)]) -> HashMap<&'a str, Side<'a>> {
+    let functions = (objects.iter()).flat_map(|(_, prototypes, object)| {
+        object
+            .functions
+            .values()
+            .map(move |it| (it, prototypes, object))
+    });
+    let mut global = Vec::from_iter(functions.filter(|(it, ..)| it.is_defined() && !it.is_local()));
+    global.sort_by_key(|(function, ..)| function.is_weak());
+    let by_name = global
+        .into_iter()
+        .rev()
+        .map(|(function, prototypes, object)| {
+            // MPI's calls get their second names after they are compiled.
+            let is_listed = |name| prototypes.get(name) == Some(&Prototype::DefinesVariadic);
+            let is_variadic = is_listed(function.name)
+                || (function.is_weak() && object.names_of(function).any(is_listed));
+            let signature = &function.signature;
+            (
+                function.name,
+                Side {
+                    signature,
+                    is_variadic,
+                },
+            )
+        });
     by_name.collect()
+}
+
+/// No adapter can stand for an address, and a call through it would go wrong unseen.
+fn check_addresses(module: &[u8], definitions: &HashMap<&str, Side>) -> Result<()> {
+    let linked: HashSet<_> = Module::parse(module)?.function_names.into_iter().collect();
+    for (name, prototype) in prototypes::read(module)? {
+        let definition = definitions.get(&*name).filter(|_| linked.contains(&*name));
+        if prototype.takes_address()
+            && definition.is_some_and(|it| it.is_variadic != prototype.is_variadic())
+        {
+            return Err(reject(diagnosis::wrong_address(&name)));
+        }
+    }
+    Ok(())
 }
 
 #[derive(Default)]
@@ -100,7 +158,8 @@ impl Adapters {
         &mut self,
         number: usize,
         object: &Object,
-        definitions: &HashMap<&str, &FuncType>,
+        prototypes: &Prototypes,
+        definitions: &HashMap<&str, Side>,
     ) -> Result<Edit> {
         let mut edit = Edit::default();
         for call in object.calls()? {
@@ -113,18 +172,26 @@ impl Adapters {
                 None => (callee.name, Some(callee)),
             };
             let local = own.filter(|function| function.is_local());
-            let signature = match (local, definitions.get(name)) {
-                (Some(Function { signature, .. }), _) | (None, Some(&signature)) => signature,
+            let fixed = |signature| Side {
+                signature,
+                is_variadic: false,
+            };
+            let definition = match (local, definitions.get(name)) {
+                (Some(function), _) => fixed(&function.signature),
+                (None, Some(&definition)) => definition,
                 (None, None) => continue,
             };
-            if name == callee.name && *signature == callee.signature {
+            let caller = Side {
+                signature: &callee.signature,
+                is_variadic: prototypes
+                    .get(name)
+                    .map_or(definition.is_variadic, |it| it.is_variadic()),
+            };
+            if name == callee.name && caller == definition {
                 continue;
             }
-            let target = Target {
-                symbol: local.map_or(name.into(), |_| format!("{name}.in.{number}")),
-                signature: signature.clone(),
-            };
-            let Some(adapter) = Adapter::new(target, &callee.signature, call.uses_result) else {
+            let symbol = local.map_or(name.into(), |_| format!("{name}.in.{number}"));
+            let Some(adapter) = Adapter::new(symbol, caller, definition, call.uses_result) else {
                 continue;
             };
             if let Some(function) = local {
@@ -139,19 +206,21 @@ impl Adapters {
     }
 
     fn source(&self) -> String {
-        let mut source = String::from("typedef int v128 __attribute__((vector_size(16)));\n");
+        if self.names.is_empty() {
+            return String::new();
+        }
+        let mut source = String::from(PRELUDE);
         let mut numbers = BTreeMap::new();
         for (number, (target, is_needed)) in self.is_needed.iter().enumerate() {
             let weak = if *is_needed { "" } else { "[[gnu::weak]] " };
-            let rest = if target.is_variadic() { ", ..." } else { "" };
             let name = format!("target{number}");
-            let head = head(&name, target.signature.results(), target.parameters(), rest);
+            let head = head(&name, target.signature.results(), target.signature.params());
             let _ = writeln!(source, "{weak}{head} __asm__(\"{}\");", target.symbol);
             numbers.insert(target, number);
         }
         for (number, (adapter, symbol)) in self.names.iter().enumerate() {
             let (results, parameters) = (adapter.signature.results(), adapter.signature.params());
-            let head = head(&format!("adapter{number}"), results, parameters, "");
+            let head = head(&format!("adapter{number}"), results, parameters);
             let body = adapter.body(numbers[&adapter.target]);
             let _ = writeln!(source, "{head} __asm__(\"{symbol}\");\n{head} {{ {body} }}");
         }
@@ -159,30 +228,37 @@ impl Adapters {
     }
 }
 
-impl Target {
-    fn is_variadic(&self) -> bool {
-        VARIADIC.contains(&self.symbol.as_str())
-            && matches!(self.signature.params(), [_, .., ValType::I64])
-    }
-
+impl Side<'_> {
     /// Without the pointer to variable arguments.
     fn parameters(&self) -> &[ValType] {
         let all = self.signature.params();
-        &all[..all.len() - usize::from(self.is_variadic())]
+        &all[..all.len().saturating_sub(self.is_variadic.into())]
+    }
+
+    /// Whether it is, or may be, meant for a variadic function behind a pointer. See `ir::variadic_calls`.
+    fn has_mark(&self) -> bool {
+        self.signature
+            .params()
+            .ends_with(&[ValType::V128, ValType::I64])
     }
 }
 
 impl Adapter {
     /// `None` if the call would compute nonsense natively too, or if its meaning cannot be told.
-    fn new(target: Target, signature: &FuncType, uses_result: bool) -> Option<Adapter> {
-        let results = (signature.results(), target.signature.results());
+    fn new(symbol: String, caller: Side, callee: Side, uses_result: bool) -> Option<Adapter> {
+        let results = (caller.signature.results(), callee.signature.results());
         let returns_result = uses_result && matches!(results, ([_], [_]));
-        let arguments = arguments(&target, signature.params())
+        let arguments = arguments(caller, callee)
             .filter(|_| !returns_result || is_convertible(results.0[0], results.1[0]));
         // Build systems look for a function by linking a call of it as `char f(void)`, and never run that.
-        (arguments.is_some() || signature.params().is_empty()).then(|| Adapter {
-            target,
-            signature: signature.clone(),
+        let is_probe = caller.signature.params().is_empty();
+        let would_go_unseen = caller.signature == callee.signature;
+        (arguments.is_some() || is_probe || would_go_unseen).then(|| Adapter {
+            target: Target {
+                symbol,
+                signature: callee.signature.clone(),
+            },
+            signature: caller.signature.clone(),
             arguments,
             returns_result,
         })
@@ -202,18 +278,28 @@ impl Adapter {
 }
 
 /// Integers and floating-point values travel in two rows of registers, each in its own order.
-fn arguments(target: &Target, given: &[ValType]) -> Option<Vec<String>> {
-    // The last argument could be the only variable one, or point to all of them.
-    if target.is_variadic() && given == target.signature.params() {
+fn arguments(caller: Side, callee: Side) -> Option<Vec<String>> {
+    if caller.has_mark() || callee.has_mark() {
         return None;
     }
-    let mut left: Vec<_> = given.iter().copied().enumerate().collect();
+    let mut left: Vec<_> = caller.parameters().iter().copied().enumerate().collect();
+    let (list, mut slots_read) = (format!("a{}", left.len()), 0);
     let (mut arguments, mut lacks_some) = (Vec::new(), false);
-    for &parameter in target.parameters() {
+    for &parameter in callee.parameters() {
         let next = (left.iter()).position(|&(_, it)| is_integer(it) == is_integer(parameter));
         arguments.push(match next.map(|position| left.remove(position)) {
             Some((number, kind)) if is_convertible(kind, parameter) => format!("a{number}"),
             Some(_) => return None,
+            // A `float` has become a `double` there.
+            None if caller.is_variadic && parameter != ValType::F32 => {
+                slots_read += 1;
+                format!(
+                    "FROM({list}, {})->{}",
+                    slots_read - 1,
+                    slot_field(parameter)?
+                )
+            }
+            None if caller.is_variadic => return None,
             None => {
                 lacks_some = true;
                 zero(parameter)
@@ -224,14 +310,27 @@ fn arguments(target: &Target, given: &[ValType]) -> Option<Vec<String>> {
     if lacks_some && !left.is_empty() {
         return None;
     }
-    if target.is_variadic() {
-        // Adapters skip the IR step, so they fill the slots themselves.
-        arguments.extend(left.iter().map(|(number, kind)| match kind {
-            ValType::I32 => format!("(unsigned long)(unsigned)a{number}"),
-            _ => format!("a{number}"),
-        }));
+    match (caller.is_variadic, callee.is_variadic) {
+        (_, false) => {}
+        (true, true) if left.is_empty() => {
+            arguments.push(format!("(long)FROM({list}, {slots_read})"))
+        }
+        // Nothing can be put before a list of unknown length.
+        (true, true) => return None,
+        (false, true) => {
+            let slot = |&(number, kind)| match kind {
+                ValType::I32 => Some(format!("{{(unsigned)a{number}}},")),
+                _ => Some(format!("{{.{} = a{number}}},", slot_field(kind)?)),
+            };
+            let slots = left.iter().map(slot).collect::<Option<String>>()?;
+            arguments.push(format!("(long)LIST({}){{{{{slots}}}}}.all", left.len()));
+        }
     }
     Some(arguments)
+}
+
+fn slot_field(kind: ValType) -> Option<String> {
+    (!matches!(kind, ValType::V128 | ValType::Ref(_))).then(|| format!("{kind:?}"))
 }
 
 fn is_integer(kind: ValType) -> bool {
@@ -257,9 +356,9 @@ fn zero(kind: ValType) -> String {
     format!("({}){{}}", c_type(kind))
 }
 
-fn head(name: &str, results: &[ValType], parameters: &[ValType], rest: &str) -> String {
+fn head(name: &str, results: &[ValType], parameters: &[ValType]) -> String {
     let result = results.first().map_or("void", |&kind| c_type(kind));
     let named = (parameters.iter().enumerate()).map(|(n, &kind)| format!("{} a{n}", c_type(kind)));
     let parameters = Vec::from_iter(named).join(", ");
-    format!("{result} {name}({parameters}{rest})")
+    format!("{result} {name}({parameters})")
 }

@@ -13,7 +13,7 @@ use crate::fortran::Needs;
 use crate::limits::STACK_BYTES;
 use crate::process::{self, text};
 use crate::target::Target;
-use crate::{common, diagnosis, probes, regions, response_file};
+use crate::{common, diagnosis, probes, prototypes, regions, response_file};
 
 /// The most that wasm-ld takes for a 64-bit memory. The engine applies the job's own limit instead.
 const DECLARED_MAXIMUM: u64 = 16 << 30;
@@ -88,7 +88,12 @@ fn options(build: &Build) -> Result<Vec<String>> {
         format!("-z stack-size={STACK_BYTES} --export=__stack_low --export=__stack_high"),
     ];
     // Even with -s: backtraces, the runtime and our own checks need them.
-    let sections = ["name", regions::SECTION, common::SECTION];
+    let sections = [
+        "name",
+        regions::SECTION,
+        common::SECTION,
+        prototypes::SECTION,
+    ];
     options.extend(sections.map(|name| format!("--keep-section={name}")));
     options.extend(match build.line.target {
         Target::Linux64 => vec![

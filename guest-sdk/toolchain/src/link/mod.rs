@@ -19,7 +19,7 @@ use self::linker::Linked;
 use crate::driver::Build;
 use crate::module::{self, Module};
 use crate::process::{self, reject};
-use crate::{blas, diagnosis, dispatcher, flags, launcher};
+use crate::{blas, diagnosis, dispatcher, flags, launcher, object, prototypes};
 
 /// `objects` are those of the command line's sources, in order.
 pub fn link(build: &Build, objects: &[PathBuf], output: &Path) -> Result<()> {
@@ -56,9 +56,9 @@ fn link_program(build: &Build, mut inputs: Vec<Argument>, output: &Path) -> Resu
     }
     let largest = common::largest(&linked.module)?;
     let mut adapters = String::new();
-    if wrongly_called_function(&linked)?.is_some() {
+    if wrongly_called_function(&linked)?.is_some() || prototypes::disagree(&linked.module)? {
         let mut objects = Objects::read(&inputs)?;
-        adapters = adapters::adapt(&mut objects)?;
+        adapters = adapters::adapt(&mut objects, &linked.module)?;
         inputs = objects.write(scratch)?;
     }
     let dispatcher = dispatcher::wider_source(&linked.module)?.unwrap_or_default();
@@ -69,8 +69,9 @@ fn link_program(build: &Build, mut inputs: Vec<Argument>, output: &Path) -> Resu
     }
 
     check_calls(&linked)?;
-    module::skip_zeroing(&mut linked.module)?;
-    launcher::write_program(output, &linked.module)
+    let mut module = object::without_section(&linked.module, prototypes::SECTION)?;
+    module::skip_zeroing(&mut module)?;
+    launcher::write_program(output, &module)
 }
 
 fn link_once(build: &Build, inputs: &[Argument]) -> Result<Linked> {

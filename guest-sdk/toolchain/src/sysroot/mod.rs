@@ -3,6 +3,7 @@
 mod builtins;
 pub mod flang_rt;
 pub mod libstdcxx;
+mod math_errors;
 mod musl;
 mod wasi_libc;
 

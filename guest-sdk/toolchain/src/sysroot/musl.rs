@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::{assignment, build_archive, copy_tree, entries, entry_name, files_ending};
+use super::{assignment, build_archive, copy_tree, entries, entry_name, files_ending, math_errors};
 use crate::cache::{self, Workshop};
 use crate::sources::MUSL;
 use crate::target::Target;
@@ -55,7 +55,11 @@ pub fn ensure(toolchain: &Toolchain) -> Result<PathBuf> {
     let triple = format!("--target={}", Target::Linux64.triple());
     let flags = [&[triple.as_str()], FLAGS, flags::CODE_GENERATION].concat();
     let port = runtime::embedded("musl");
-    let name = entry_name("musl", &MUSL, (&flags, &port, LEFT_OUT, BUFFER_SIZE));
+    let name = entry_name(
+        "musl",
+        &MUSL,
+        (&flags, &port, LEFT_OUT, BUFFER_SIZE, math_errors::CHECKS),
+    );
     cache::ensure(&name, |workshop| {
         eprintln!("rove: building the C library for guests, once (about a minute)");
         let source = MUSL.unpacked()?;
@@ -186,6 +190,14 @@ fn compile(
     for folder in entries(&source.join("src"))? {
         let mut files = files_ending(&folder, "c")?;
         files.retain(|path| !LEFT_OUT.iter().any(|name| path.ends_with(name)));
+        for file in files.iter_mut().filter(|_| folder.ends_with("math")) {
+            if let Some(text) = math_errors::checked(file) {
+                *file = workshop
+                    .directory()
+                    .join(file.file_name().unwrap_or_default());
+                fs::write(file, text)?;
+            }
+        }
         if !files.is_empty() {
             groups.push((flags.clone(), files));
         }

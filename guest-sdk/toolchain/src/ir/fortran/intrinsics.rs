@@ -17,7 +17,7 @@ pub fn lower(module: &Module) -> Result<()> {
         for call in module
             .function(intrinsic)
             .into_iter()
-            .flat_map(Function::calls)
+            .flat_map(|it| it.calls())
         {
             let signature = call.signature();
             let function = module.declare(name, &signature);

@@ -36,7 +36,7 @@ pub fn retarget(
 ) -> Result<()> {
     let mut module = Module::parse(toolchain.llvm()?, &fs::read(input)?)?;
     module.set_target(Target::Linux64.triple(), DATA_LAYOUT);
-    let passes: [fn(&Module) -> Result<()>; _] = [
+    let passes: [super::Pass; _] = [
         openmp::lower,
         intrinsics::lower,
         aggregates::lower,
@@ -47,10 +47,7 @@ pub fn retarget(
         set_attributes,
         let_blocks_grow,
     ];
-    for pass in passes {
-        pass(&module)?;
-        module.sweep();
-    }
+    super::run(&mut module, &passes)?;
     last_pass(&module)?;
     module.sweep();
     Ok(fs::write(output, super::finish(module)?)?)

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
-use rove_llvm::{Builder, Function, Linkage, Module, Place, Signature};
+use rove_llvm::{Builder, Linkage, Module, Place, Signature};
 
 use super::add_entry;
 use crate::common;
@@ -23,7 +23,7 @@ fn give_tasks_their_type(module: &Module) {
     let int = module.integer_type(32);
     let signature = Signature::fixed(int, [int, module.pointer_type()]);
     let makers = TASK_MAKERS.iter().filter_map(|name| module.function(name));
-    for call in makers.flat_map(Function::calls) {
+    for call in makers.flat_map(|it| it.calls()) {
         let body = call.arguments()[BODY].as_function();
         let Some(body) = body.filter(|it| it.signature() != signature) else {
             continue;
