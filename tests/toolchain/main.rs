@@ -6,6 +6,7 @@ mod callers_files;
 mod cxx;
 mod direct;
 mod driver;
+mod fortran_abi;
 mod guests;
 mod intrinsics;
 mod linking;

@@ -1,0 +1,1 @@
+void inc_(int *n, const char *unused) { ++*n; }
