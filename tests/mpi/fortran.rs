@@ -75,6 +75,46 @@ fn buffers_of_any_type_need_no_adapter() {
 }
 
 #[test]
+fn the_module_takes_what_programs_pass_and_refuses_what_would_overwrite_memory() {
+    let program = |statement: &str| {
+        let source = format!(
+            "module things
+                type thing
+                    integer :: number
+                contains
+                    procedure, nopass :: act
+                end type
+            contains
+                subroutine act()
+                end subroutine
+            end module
+            use mpi
+            use things
+            type(thing) :: object
+            integer :: mpi_comm, mpi_status, requests(2, 2), statuses(MPI_STATUS_SIZE, 4)
+            {statement}
+            end"
+        );
+        Folder::with(&[("calls.f90", &source)]).rove("fc -c calls.f90")
+    };
+    let taken = "call MPI_Waitall(4, requests, statuses, ierror)
+        call MPI_Wait(requests(1, 1), statuses(1, 2), ierror)
+        call MPI_Isend(object, 4, MPI_BYTE, 0, 0, mpi_comm, requests(1, 1), ierror)
+        call MPI_Gatherv(object, 4, MPI_BYTE, 'text', 4, 0, MPI_BYTE, root=0, comm=mpi_comm, ierror=ierror)";
+    program(taken).succeeds();
+    for (statement, argument) in [
+        (
+            "call MPI_Wait(requests(1, 1), mpi_status, ierror)",
+            "status",
+        ),
+        ("call MPI_Get_address(object, number, ierror)", "INTEGER(8)"),
+        ("call MPI_Barrier(mpi_comm)", "ierror"),
+    ] {
+        program(statement).fails(1, argument);
+    }
+}
+
+#[test]
 fn wider_default_kinds_leave_the_bindings_as_they_are() {
     for binding in ["include 'mpif.h'", "use mpi"] {
         let source = format!(

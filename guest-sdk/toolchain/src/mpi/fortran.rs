@@ -29,7 +29,7 @@ pub fn include_file() -> String {
             let ty = type_of(kind, Binding::Mpif);
             text += &format!("{ty}, external :: MPI_{0}, PMPI_{0}\n", call.name);
         } else if call.is_inquiry() {
-            text += &generic(call, Binding::Mpi);
+            text += &interfaces(call, Binding::Mpi);
         }
     }
     let indented = text.lines().map(|line| match line.starts_with('!') {
@@ -92,10 +92,10 @@ pub fn f08_module() -> String {
 
 fn module(name: &str, binding: Binding, head: String) -> String {
     let procedures = predefined_callbacks(binding);
-    let generics = String::from_iter(calls_of(binding).map(|call| generic(call, binding)));
+    let calls = String::from_iter(calls_of(binding).map(|call| interfaces(call, binding)));
     format!(
         "{WRITTEN_FROM}module {name}\nuse, intrinsic :: iso_c_binding, only: c_ptr\n\
-         {head}private :: c_ptr\n{procedures}{generics}end module\n"
+         {head}private :: c_ptr\n{procedures}{calls}end module\n"
     )
 }
 
@@ -170,7 +170,7 @@ pub fn suffixes(call: &Call, binding: Binding) -> &'static [&'static str] {
 /// `use mpi` gives an address as an integer, which may be a Cray pointer, or under this name as a `c_ptr`.
 const POINTER_SUFFIX: &str = "_cptr";
 
-fn generic(call: &Call, binding: Binding) -> String {
+fn interfaces(call: &Call, binding: Binding) -> String {
     let name = call.name;
     let (mut bodies, mut twins, mut twin_names) = (String::new(), String::new(), String::new());
     for suffix in suffixes(call, binding) {
@@ -186,6 +186,11 @@ fn generic(call: &Call, binding: Binding) -> String {
         bodies += &body(&call, &specific, binding);
         twins += &format!("procedure({specific}) :: P{specific}\n");
         twin_names += &format!("procedure P{specific}\n");
+    }
+    // A generic name would refuse `statuses(1, i)` for a status. This way only a scalar is refused.
+    let has_status = (call.arguments.iter()).any(|it| it.kind == Kind::Status && !it.is_array);
+    if has_status && suffixes(call, binding) == [""] {
+        return format!("interface\n{bodies}end interface\n{twins}");
     }
     format!(
         "interface MPI_{name}\n{bodies}end interface\n\
