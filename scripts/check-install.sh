@@ -40,14 +40,18 @@ from_archive() {
     check_units
 }
 
-# The archive has the guests' libraries, so nothing is built. Only LLVM may have to be fetched.
+# The archive has the guests' libraries, so only Fortran's modules are built. LLVM may have to be fetched.
 check_libraries() {
     export ROVE_CACHE=$work/cache
     printf '#include <iostream>\nint main() { std::cout << sizeof(long); }\n' >"$work/long.cc"
     "$prefix/bin/rove" c++ "$work/long.cc" -o "$work/long.wasm"
     [[ $(cd "$work" && "$prefix/bin/rove" run long.wasm) == 8 ]] || fail "a C++ program fails"
+    printf 'print "(i0)", kind(1d0)\nend\n' >"$work/kind.f90"
+    "$prefix/bin/rove" fc "$work/kind.f90" -o "$work/kind.wasm"
+    [[ $(cd "$work" && "$prefix/bin/rove" run kind.wasm) == 8 ]] || fail "a Fortran program fails"
     local built
-    built=$(find "$ROVE_CACHE" -path '*/toolchain/*' -prune -not -name 'llvm-*' -not -name 'micromamba-*' -print)
+    built=$(find "$ROVE_CACHE" -path '*/toolchain/*' -prune -not -name 'llvm-*' -not -name 'micromamba-*' \
+        -not -name 'fortran-*' -print)
     [[ -z $built ]] || fail "the archive lacks $built"
 }
 

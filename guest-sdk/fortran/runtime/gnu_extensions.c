@@ -1,6 +1,7 @@
 /* Intrinsic procedures of gfortran that flang does not know, and so calls as external ones. Each is weak, since old
  * programs have their own of these names. An optional argument that a call leaves out arrives as zero. */
 #include <errno.h>
+#include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #define weak __attribute__((weak))
 
 int fnum_(const int *unit);
+float _FortranARand(int *seed, const char *file, int line);
 
 static struct tm local_time_now(void) {
   struct tm parts;
@@ -81,3 +83,22 @@ weak int stat_(const char *name, int values[13], uintptr_t third, size_t fourth)
 weak int lstat_(const char *name, int values[13], uintptr_t third, size_t fourth) {
   return describe_file(lstat, name, values, third, fourth);
 }
+
+/* Functions whose names fix their types. Where a source does not declare them, see synonyms.rs in the toolchain. */
+#define FUNCTION(type, name, in_c) \
+  weak type name##_(const type *x) { return in_c(*x); }
+
+FUNCTION(float, algama, lgammaf)
+FUNCTION(double, dlgama, lgamma)
+FUNCTION(double, dgamma, tgamma)
+FUNCTION(double, dacosh, acosh)
+FUNCTION(double, dasinh, asinh)
+FUNCTION(double, datanh, atanh)
+FUNCTION(double, dbesj0, j0)
+FUNCTION(double, dbesj1, j1)
+FUNCTION(double, dbesy0, y0)
+FUNCTION(double, dbesy1, y1)
+
+weak double dbesjn_(const int *order, const double *x) { return jn(*order, *x); }
+weak double dbesyn_(const int *order, const double *x) { return yn(*order, *x); }
+weak float ran_(int *seed) { return _FortranARand(seed, NULL, 0); }

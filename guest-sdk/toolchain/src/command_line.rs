@@ -102,7 +102,10 @@ const FLAGS_WITH_VALUE: &[&str] = &[
     "-Xpreprocessor", "-Xassembler",
 ];
 const OUTPUT_FLAGS_WITH_VALUE: &[&str] = &["-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics"];
-const OUTPUT_FLAG_PREFIXES: &[&str] = &["-M", "-Wp,-M", "-save-temps", "-ftime-", "-fstack-usage"];
+#[rustfmt::skip]
+const OUTPUT_FLAG_PREFIXES: &[&str] = &[
+    "-MD", "-MF", "-MG", "-MJ", "-MMD", "-MP", "-MQ", "-MT", "-MV", "-Wp,-M", "-save-temps", "-ftime-", "-fstack-usage",
+];
 
 impl CommandLine {
     pub fn parse(driver: Language, arguments: Vec<String>) -> Result<CommandLine> {

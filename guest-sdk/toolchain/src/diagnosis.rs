@@ -19,9 +19,14 @@ const IMPOSSIBLE: &[(&[&str], &str)] = &[
     (&["MPI_*"], "it is not in MPI 3.1, which is what Rove has"),
     (&["ompi_*", "MPI::*", "MPIR_*"],
         "the object was compiled with another library's mpi.h: compile it with `rove cc`, and Rove's own"),
+    (&["_gfortran_*"], "it is part of gfortran's library, and Rove has flang's"),
+    (&["_QM*"], "it belongs to a Fortran module, whose object must be linked too"),
+    (&["alarm_", "chmod_", "ctime_", "fget_", "fgetc_", "fput_", "fputc_", "fstat_", "kill_", "link_", "mclock8_",
+        "symlnk_", "ttynam_", "umask_"],
+        "flang lacks this extension of gfortran's: call the C library through BIND(C)"),
     (&["GOMP_*"], "the object was compiled by gcc: compile it with `rove cc`"),
     (&["__kmpc_*", "__tgt_*", "omp_*", "kmp_*"], "Rove's OpenMP runtime does not have this call"),
-    (&["main"], "a program needs `int main(void)` or `int main(int, char **)`"),
+    (&["main"], "a program needs `int main(void)` or `int main(int, char **)`, or a main program in Fortran"),
     (&["__cxa_*", "operator new*", "operator delete*", "std::*"],
         "it looks like part of the C++ library, which `rove c++` links and `rove cc` does not"),
 ];
@@ -63,6 +68,14 @@ fn explain_line(line: &str) -> Option<String> {
     }
     let (_, symbol) = line.split_once("undefined symbol: ")?;
     let name = crate::mpi::name_in_c(symbol).unwrap_or(symbol.into());
+    if let Some(other) = symbol
+        .strip_suffix('_')
+        .and_then(crate::fortran::synonyms::of)
+    {
+        return Some(format!(
+            "`{symbol}` is not available: flang has this function of gfortran's as `{other}`"
+        ));
+    }
     let (_, reason) = IMPOSSIBLE.iter().find(|(patterns, _)| {
         patterns
             .iter()

@@ -96,6 +96,9 @@ const MEANINGLESS: &[&str] = &[
     // All in the C library or Rove's runtime.
     "-lc", "-lcrypt", "-lresolv", "-lm", "-lrt", "-ldl", "-lutil", "-lpthread", "-latomic", "-lgcc", "-lgcc_s", "-lgomp", "-lomp", "-liomp5",
     "-lmpi", "-lmpi_cxx", "-lmpicxx", "-lmpich", "-lmpichcxx",
+    // A link that has Fortran gets these by itself.
+    "-lgfortran", "-lgfortranbegin", "-lquadmath", "-lflang_rt*", "-lFortranRuntime", "-lFortranDecimal",
+    "-lmpi_mpifh", "-lmpi_usempi*", "-lmpi_f77", "-lmpi_f90", "-lmpifort", "-lmpichfort", "-lmpichf90", "-lfmpich",
 ];
 
 /// Whether `word` is `pattern`, in which a trailing `*` stands for any ending.

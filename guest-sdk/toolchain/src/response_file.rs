@@ -31,7 +31,7 @@ fn expand_within(arguments: Vec<String>, depth: usize) -> Result<Vec<String>> {
     Ok(expanded)
 }
 
-fn words(text: &str) -> Vec<String> {
+pub fn words(text: &str) -> Vec<String> {
     let mut words = Vec::new();
     let mut word: Option<String> = None;
     let mut quote = None;

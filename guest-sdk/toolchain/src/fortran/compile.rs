@@ -1,20 +1,20 @@
 //! Compiles one of the user's Fortran sources.
 
-use std::fs::File;
+use std::collections::BTreeSet;
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::Result;
 
-use super::flang::FRONT_END;
-use super::{Flang, Needs, dependencies, library};
-use crate::command_line::Source;
+use super::{Flang, Needs, cmake, dependencies, library, synonyms};
+use crate::command_line::{Source, Stage};
 use crate::driver::Build;
 use crate::flags::{self, matches};
-use crate::ir;
 use crate::process::{self, reject};
 use crate::target::Target;
+use crate::{ir, response_file};
 
 /// Of the flags that C has too, these are for clang's optimizer alone.
 #[rustfmt::skip]
@@ -40,11 +40,17 @@ const WITHOUT_EFFECT: &[&str] = &[
     "-fno-lto", "-fno-pic", "-fno-PIC", "-fno-pie", "-fno-PIE",
 ];
 
+/// These write files that only clang can.
+const UNKNOWN_OUTPUTS: &[&str] = &["-MJ*", "-Wp,-M*", "--analyze", "--serialize-diagnostics"];
+
 /// Flang's default is 3.1, and it then refuses what came later.
 const OPENMP_VERSION: &str = "-fopenmp-version=51";
 
-/// Flang says this of every file for any version but 3.1, even with `-w`.
-const OPENMP_NOTICE: &str = "warning: OpenMP support for version ";
+/// Flang says the first of every file for any OpenMP but 3.1, even with `-w`, and the second of gfortran's warnings.
+const NOTICES: [&str; 2] = ["warning: OpenMP support for version ", "[-Woption-ignored]"];
+
+/// That is how the compressed module files of gfortran begin.
+const FOREIGN_MODULE: &str = "': bad character (0x1f)";
 const UNKNOWN_WARNING: &str = "error: Unknown diagnostic option: ";
 
 pub struct Compiler<'a> {
@@ -61,6 +67,15 @@ impl<'a> Compiler<'a> {
     pub fn new(build: &'a Build, source: &'a Source) -> Result<Compiler<'a>> {
         if build.line.target != Target::Linux64 {
             return Err(reject("wasm32 has no Fortran: leave --target out"));
+        }
+        let mut outputs = build.line.output_flags.iter();
+        if let Some(flag) = outputs.find(|flag| UNKNOWN_OUTPUTS.iter().any(|it| matches(it, flag)))
+        {
+            return Err(reject(format!("{flag}: Fortran does not have this flag")));
+        }
+        if build.line.stage == Stage::Module && build.line.has_output_flag("-v") {
+            // Autoconf looks here for the flags with which C must link Fortran, and warns if there are none.
+            eprintln!("rove: Fortran is linked as if with -lflang_rt.runtime");
         }
         for warning in &build.line.fortran.warnings {
             eprintln!("rove: warning: {warning}");
@@ -97,7 +112,7 @@ impl<'a> Compiler<'a> {
     pub fn compile(&self, path: &Path) -> Result<()> {
         let bitcode = self.build.scratch.path().join("fortran.bc");
         self.run_flang(
-            &[FRONT_END, &["-o", process::text(&bitcode)?]].concat(),
+            &["-c", "-emit-llvm", "-o", process::text(&bitcode)?],
             Stdio::inherit,
         )?;
         dependencies::write_beside(self)?;
@@ -186,18 +201,15 @@ impl<'a> Compiler<'a> {
     }
 
     /// Flang refuses the names of gfortran's warnings, and is the only one that knows its own. So if it lists some
-    /// as unknown, it runs again without those.
+    /// as unknown, it runs again without those. It also runs again for [`synonyms`].
     pub(super) fn run_flang(
         &self,
         arguments: &[&str],
         stdout: impl Fn() -> Stdio,
     ) -> Result<Vec<u8>> {
-        let mut flags = self.front_end_flags.clone();
+        let (mut flags, mut macros) = (self.front_end_flags.clone(), BTreeSet::new());
         loop {
-            let mut command = self.command(&flags)?;
-            if self.has_output_flag("-v") {
-                command.arg("-v");
-            }
+            let mut command = self.command(&flags, &macros)?;
             let output = process::capture(command.args(arguments).stdout(stdout()))?;
             let messages = String::from_utf8_lossy(&output.stderr);
             let unknown = Vec::from_iter(
@@ -205,19 +217,54 @@ impl<'a> Compiler<'a> {
                     .lines()
                     .filter_map(|it| it.strip_prefix(UNKNOWN_WARNING)),
             );
-            let count = flags.len();
+            let counts = (flags.len(), macros.len());
             flags.retain(|flag| !unknown.contains(&flag.as_str()));
-            if flags.len() == count {
-                for line in messages.lines().filter(|it| !it.starts_with(OPENMP_NOTICE)) {
-                    eprintln!("{line}");
-                }
+            if !output.status.success() {
+                let text = fs::read(self.build.path_of(self.source))?;
+                macros.extend(synonyms::definitions(&messages, &text));
+            }
+            if (flags.len(), macros.len()) == counts {
+                show(&messages);
                 return process::check(output.status).map(|()| output.stdout);
             }
         }
     }
 
+    /// What flang's front end prints for `action`, which its driver has no flag for.
+    pub(super) fn ask_front_end(&self, action: &[&str]) -> Result<String> {
+        let flags = Vec::from_iter(
+            self.front_end_flags
+                .iter()
+                .filter(|it| !it.starts_with("-W"))
+                .cloned(),
+        );
+        let plan = process::capture(self.command(&flags, &BTreeSet::new())?.args(["-###", "-E"]))?;
+        let messages = String::from_utf8_lossy(&plan.stderr);
+        let mut words = response_file::words(messages.lines().last().unwrap_or_default());
+        words.retain(|word| word != "-E");
+        let output = match &words[..] {
+            [program, rest @ ..] if plan.status.success() => process::capture(
+                self.with_input(Command::new(program))?
+                    .args(rest)
+                    .args(action),
+            )?,
+            _ => plan.clone(),
+        };
+        if !output.status.success() {
+            show(&String::from_utf8_lossy(&output.stderr));
+        }
+        process::check(output.status).map(|()| String::from_utf8_lossy(&output.stdout).into())
+    }
+
+    fn with_input(&self, mut command: Command) -> Result<Command> {
+        if self.source.path == "-" {
+            command.stdin(File::open(self.build.path_of(self.source))?);
+        }
+        Ok(command)
+    }
+
     /// Flang with our flags, then the user's, and the source: all but what to make of it.
-    fn command(&self, user_flags: &[String]) -> Result<Command> {
+    fn command(&self, user_flags: &[String], macros: &BTreeSet<String>) -> Result<Command> {
         let (options, source) = (&self.build.line.fortran, self.source);
         let mut command = self.flang.command();
         // With gfortran, .XOR. needs no flag.
@@ -241,26 +288,43 @@ impl<'a> Compiler<'a> {
             },
         );
         let is_preprocessed = source.asks_for_preprocessor() || self.has_output_flag("-E");
-        command.arg(match options.is_preprocessed.unwrap_or(is_preprocessed) {
-            true => "-cpp",
-            false => "-nocpp",
-        });
+        let is_preprocessed = options.is_preprocessed.unwrap_or(is_preprocessed);
+        command
+            .args(macros)
+            .arg(match is_preprocessed || !macros.is_empty() {
+                true => "-cpp",
+                false => "-nocpp",
+            });
         command.args(
             options
                 .module_folder
                 .iter()
                 .flat_map(|folder| ["-J", folder]),
         );
+        command.args(cmake::identity(Path::new(&source.path)));
         for folder in &self.folders {
             command.arg("-I").arg(folder);
         }
+        // Our own macros must not wake the user's.
+        let user_flags = (user_flags.iter()).filter(|it| is_preprocessed || !it.starts_with("-D"));
         command.args(&options.flags).args(user_flags);
         command.args(["-x", "f95-cpp-input", &source.path]);
-        if source.path == "-" {
-            command.stdin(File::open(self.build.path_of(source))?);
-        }
-        Ok(command)
+        self.with_input(command)
     }
+}
+
+fn show(messages: &str) {
+    if let Some(line) = messages.lines().find(|it| it.contains(FOREIGN_MODULE)) {
+        // Flang would complain of each byte of the file.
+        let (place, _) = line.rsplit_once(": ").unwrap_or_default();
+        eprintln!(
+            "{place}: it comes from another compiler: clean the build, and compile it all with `rove fc`"
+        );
+        return;
+    }
+    let lines = messages.lines();
+    (lines.filter(|line| !NOTICES.iter().any(|it| line.contains(it))))
+        .for_each(|line| eprintln!("{line}"));
 }
 
 /// Makefiles name such folders, and Rove's own modules must be found first. gfortran compresses its modules.

@@ -3,7 +3,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
 use anyhow::{Context, Result};
 
@@ -37,10 +36,7 @@ pub fn write(compiler: &Compiler, file: &str) -> Result<()> {
 }
 
 fn write_rule(compiler: &Compiler, object: &str, file: &str) -> Result<()> {
-    let arguments = ["-E", "-w", "-Xflang", "-fpreprocess-include-lines"];
-    let found = Names::in_text(&String::from_utf8_lossy(
-        &compiler.run_flang(&arguments, Stdio::piped)?,
-    ));
+    let found = Names::in_text(&compiler.ask_front_end(&["-E", "-fpreprocess-include-lines"])?);
     let options = &compiler.build.line.fortran;
     let written = |module| {
         Path::new(options.module_folder.as_deref().unwrap_or("")).join(format!("{module}.mod"))
@@ -53,13 +49,7 @@ fn write_rule(compiler: &Compiler, object: &str, file: &str) -> Result<()> {
     }
     targets.extend(found.defined.iter().map(written).map(escaped));
 
-    let mut needed = Vec::from_iter(
-        found
-            .files
-            .iter()
-            .map(|it| PathBuf::from(it.trim_start_matches("./"))),
-    );
-    needed.retain(|path| path != Path::new(compiler.source.path.trim_start_matches("./")));
+    let mut needed = included_files(compiler)?;
     for module in found.used.iter().filter(|it| !found.defined.contains(it)) {
         let folders = [Path::new("")]
             .into_iter()
@@ -94,6 +84,17 @@ fn write_rule(compiler: &Compiler, object: &str, file: &str) -> Result<()> {
     Ok(())
 }
 
+/// `-E` would not name a header that has only macros.
+fn included_files(compiler: &Compiler) -> Result<Vec<PathBuf>> {
+    let origins = compiler.ask_front_end(&["-fdebug-dump-provenance"])?;
+    let files = origins
+        .lines()
+        .filter_map(|line| line.split_once(") -> file ")?.1.rsplit_once(" replaces ["));
+    let mut paths = Vec::new();
+    files.for_each(|(path, _)| add(&mut paths, path.trim_start_matches("./")));
+    Ok(paths.into_iter().map(PathBuf::from).collect())
+}
+
 /// Each may be joined to the flag, or follow it.
 fn values(compiler: &Compiler, flag: &str) -> Vec<String> {
     let (mut words, mut values) = (compiler.build.line.output_flags.iter(), Vec::new());
@@ -114,10 +115,9 @@ fn escaped(path: impl AsRef<Path>) -> String {
         .replace(' ', "\\ ")
 }
 
-/// What a source names, each once. A submodule is named as its file is, `ancestor-name`.
+/// The modules of a source, each once. A submodule is named as its file is, `ancestor-name`.
 #[derive(Debug, Default, PartialEq)]
 struct Names {
-    files: Vec<String>,
     defined: Vec<String>,
     used: Vec<String>,
 }
@@ -126,15 +126,7 @@ impl Names {
     /// Reads what flang's `-E` prints. That has no comments, and is valid in both source forms.
     fn in_text(text: &str) -> Names {
         let (mut names, mut statement) = (Names::default(), String::new());
-        for line in text.lines() {
-            if let Some(marker) = line.strip_prefix("#line ") {
-                marker
-                    .split('"')
-                    .nth(1)
-                    .into_iter()
-                    .for_each(|file| add(&mut names.files, file));
-                continue;
-            }
+        for line in text.lines().filter(|it| !it.starts_with("#line ")) {
             let line = line.trim();
             statement += line.trim_matches('&');
             if !line.ends_with('&') {
@@ -206,7 +198,6 @@ mod tests {
             useful = 1; user(1, 2) = 3; modulus = 4; module = 5
             submodule (shapes:plane) circles";
         let names = Names::in_text(&text.replace("            #", "#"));
-        assert_eq!(names.files, ["./a.f90", "./b.h"]);
         assert_eq!(names.defined, ["functions", "shapes-circles"]);
         assert_eq!(names.used, ["kinds", "grid", "shapes-plane"]);
     }

@@ -16,6 +16,7 @@ use super::{Needs, library, quad};
 use crate::cache::{self, Workshop};
 use crate::llvm::LLVM_VERSION;
 use crate::process::{self, find_on_path, text};
+use crate::sources::LLVM_PROJECT;
 use crate::sysroot::flang_rt;
 use crate::target::Target;
 use crate::toolchain::Toolchain;
@@ -38,18 +39,18 @@ const INTRINSIC_MODULES: [&str; 9] = [
 /// This one has data.
 const KIND_ARRAYS: &str = "iso_fortran_env_impl";
 
+/// The machine whose IR [`ir::retarget`] takes.
+const DONOR: &str = "aarch64-unknown-linux-gnu";
+
 /// For everything that runs in a guest. Of the macros that name a machine, Fortran gets those that C has.
 #[rustfmt::skip]
-const TARGET: &[&str] = &[
-    "--target=aarch64-linux-gnu", "-fno-pic", "-ffp-contract=off", "-Qunused-arguments",
-    "-U__aarch64__", "-U__aarch64", "-D__wasm__", "-D__wasm64__", "-D__unix__", "-D__LP64__",
+const GUEST: &[&str] = &[
+    "-ffp-contract=off", "-U__aarch64__", "-U__aarch64", "-D__wasm__", "-D__wasm64__", "-D__unix__", "-D__LP64__",
 ];
 
-/// With these, flang writes what [`ir::retarget`] takes. Its own optimizer runs, and LLVM's does not.
+/// Flang's own optimizer runs, and LLVM's waits until the IR is a guest's.
 #[rustfmt::skip]
-pub const FRONT_END: &[&str] = &[
-    "-c", "-emit-llvm", "-mllvm", "-opt-bisect-limit=0", "-mllvm", "-opt-bisect-verbose=false",
-];
+const NO_PASSES: &[&str] = &["-mllvm", "-opt-bisect-limit=0", "-mllvm", "-opt-bisect-verbose=false"];
 
 pub struct Flang<'a> {
     pub(super) toolchain: &'a Toolchain,
@@ -60,19 +61,27 @@ impl<'a> Flang<'a> {
     /// Fetches flang, and builds its library and its modules, if this is their first use.
     pub fn ensure(toolchain: &'a Toolchain) -> Result<Flang<'a>> {
         let original = installed_flang(toolchain)?;
-        let runtime = flang_rt::ensure(toolchain)?;
         let libraries = library::built_in();
         let modules = Vec::from_iter(libraries.iter().flat_map(|it| it.intrinsic_modules()));
         let file = fs::metadata(&original)?;
         let identity = (&original, file.size(), file.mtime());
+        let sources = (LLVM_PROJECT.digest, ir::REVISION);
         let recipe = format!(
             "{:?}",
-            (identity, runtime.folder.file_name(), TARGET, FRONT_END)
+            (
+                identity,
+                sources,
+                DONOR,
+                GUEST,
+                NO_PASSES,
+                flags::CODE_GENERATION
+            )
         );
         let contents = modules.iter().map(|(_, contents)| &contents[..]);
         let name = cache::keyed_name("fortran-compiler", contents.chain([recipe.as_bytes()]));
 
         let folder = cache::ensure(&name, |workshop| {
+            let runtime = flang_rt::ensure(toolchain)?;
             copy(workshop, &original)?;
             let flang = Flang {
                 toolchain,
@@ -80,10 +89,8 @@ impl<'a> Flang<'a> {
             };
             let path_of = |name| runtime.modules.join(format!("{name}.f90"));
             flang.probe_for_quad(workshop)?;
-            let mut command = workshop.command(&flang.folder.join(PROGRAM));
-            command
-                .args(TARGET)
-                .args(flang.module_flags(workshop, MODULES)?);
+            let mut command = flang.front_end(workshop);
+            command.args(flang.module_flags(workshop, MODULES)?);
             command
                 .arg("-fsyntax-only")
                 .args(INTRINSIC_MODULES.map(path_of));
@@ -111,7 +118,20 @@ impl<'a> Flang<'a> {
 
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(self.folder.join(PROGRAM));
-        command.args(TARGET);
+        command.args([
+            &format!("--target={DONOR}"),
+            "-fno-pic",
+            "-Qunused-arguments",
+        ]);
+        command.args(GUEST).args(NO_PASSES);
+        command
+    }
+
+    /// The same for our own sources. It spares the start of the driver, which takes as long as a small file does.
+    fn front_end(&self, workshop: &Workshop) -> Command {
+        let mut command = workshop.command(&self.folder.join(PROGRAM));
+        command.args(["-fc1", "-triple", DONOR, "-mrelocation-model", "static"]);
+        command.args(GUEST).args(NO_PASSES);
         command
     }
 
@@ -126,8 +146,8 @@ impl<'a> Flang<'a> {
         let task = format!("compile {}", source.display());
         let object = workshop.directory().join(object);
         let bitcode = object.with_extension("bc");
-        let mut front_end = workshop.command(&self.folder.join(PROGRAM));
-        front_end.args(TARGET).args(FRONT_END).args(flags);
+        let mut front_end = self.front_end(workshop);
+        front_end.arg("-emit-llvm-bc").args(flags);
         workshop.run(&task, front_end.arg(source).arg("-o").arg(&bitcode))?;
         ir::retarget(self.toolchain, &bitcode, &bitcode, |module| {
             Locals::REENTRANT.arrange(module);
@@ -163,7 +183,7 @@ impl<'a> Flang<'a> {
     fn module_flags(&self, workshop: &Workshop, modules: &str) -> Result<Vec<String>> {
         let modules = workshop.product().join(modules);
         fs::create_dir_all(&modules)?;
-        let mut flags = vec!["-O2", "-cpp", "-J", text(&modules)?];
+        let mut flags = vec!["-O2", "-cpp", "-module-dir", text(&modules)?];
         flags.extend(
             self.folder
                 .join(HAS_QUAD)
@@ -176,8 +196,7 @@ impl<'a> Flang<'a> {
     fn probe_for_quad(&self, workshop: &Workshop) -> Result<()> {
         let probe = workshop.directory().join("probe.f90");
         fs::write(&probe, "print *, selected_real_kind(33)\nend\n")?;
-        let mut command = workshop.command(&self.folder.join(PROGRAM));
-        let output = process::capture(command.args(["-fc1", "-fdebug-unparse"]).arg(probe))?;
+        let output = process::capture(self.front_end(workshop).arg("-fdebug-unparse").arg(probe))?;
         match String::from_utf8_lossy(&output.stdout).contains("16_4") {
             true => workshop.write(HAS_QUAD, b""),
             false => Ok(()),

@@ -4,6 +4,7 @@
 //! guest's are, and stops at unoptimized IR. The IR step gives that the guest's ABI, and clang does the rest.
 //! The result is an ordinary object, which any of the drivers can link.
 
+mod cmake;
 mod compile;
 mod dependencies;
 mod flang;
@@ -12,6 +13,7 @@ mod locals;
 mod options;
 mod quad;
 mod source;
+pub mod synonyms;
 
 use std::path::PathBuf;
 

@@ -34,14 +34,14 @@ const WITHOUT_EFFECT: &[&str] = &[
     "-finline-arg-packing", "-fno-inline-arg-packing", "-ftail-call-workaround*", "-fcx-fortran-rules", "-fbacktrace",
     "-fno-backtrace", "-ffpe-summary=*", "-fdump-core", "-fcheck=no-*", "-fno-bounds-check", "-fcoarray=none",
     "-fcoarray=single", "-finit-derived", "-fpreprocessed", "-shared-libflangrt",
-    // All built in.
-    "-lgfortran", "-lgfortranbegin", "-lquadmath", "-lflang_rt.*", "-lFortranRuntime", "-lFortranDecimal",
-    "-lmpi_mpifh", "-lmpi_usempi*", "-lmpi_f77", "-lmpi_f90", "-lmpifort", "-lmpichfort", "-lmpichf90", "-lfmpich",
+    // Old releases of CMake and Meson take flang for its predecessor, which had these.
+    "-Minform=*", "-Kieee", "-Mbackslash", "-lflang", "-lflangrti", "-lpgmath",
 ];
 
 #[rustfmt::skip]
 const TRANSLATED: &[(&str, &[&str])] = &[
     ("-r8", &["-fdefault-real-8", "-fdefault-double-8"]),
+    ("-Mextend", &["-ffixed-line-length=132"]),
     ("-i8", &["-fdefault-integer-8"]),
     // Old code has pointers to its own variables.
     ("-fcray-pointer", &["-funsafe-cray-pointers"]),
@@ -102,13 +102,16 @@ impl Options {
                 .map(|it| it.1)
         };
         match flag {
-            "-ffixed-form" | "-ffree-form" => self.has_fixed_form = Some(flag == "-ffixed-form"),
-            "-cpp" | "-nocpp" => self.is_preprocessed = Some(flag == "-cpp"),
+            "-ffixed-form" | "-Mfixed" => self.has_fixed_form = Some(true),
+            "-ffree-form" | "-Mfreeform" | "-Mfree" => self.has_fixed_form = Some(false),
+            "-cpp" | "-Mpreprocess" | "-nocpp" => self.is_preprocessed = Some(flag != "-nocpp"),
             "-fstack-arrays" | "-fno-stack-arrays" => {
                 self.asks_for_stack_arrays = flag == "-fstack-arrays"
             }
-            "-frecursive" | "-fno-recursive" => self.is_recursive = flag == "-frecursive",
-            "-J" | "-module-dir" => self.module_folder = Some(value()?),
+            "-frecursive" | "-Mrecursive" | "-fno-recursive" => {
+                self.is_recursive = flag != "-fno-recursive"
+            }
+            "-J" | "-module-dir" | "-module" => self.module_folder = Some(value()?),
             "-Xflang" | "-mmlir" | "-fintrinsic-modules-path" => {
                 self.flags.extend([flag.into(), value()?])
             }

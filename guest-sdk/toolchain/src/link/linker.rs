@@ -39,7 +39,9 @@ pub fn run(build: &Build, inputs: &[Argument]) -> Result<Linked> {
     fs::write(&file, response_file::write(&words))?;
     let linker = build.toolchain.tool("wasm-ld");
     if build.line.output_flags.iter().any(|flag| flag == "-v") {
-        eprintln!(" {} {}", linker.display(), words.join(" "));
+        // Autoconf would take bare paths of the cache for libraries that Fortran needs, and keep them.
+        let quoted = Vec::from_iter(words.iter().map(|word| format!("'{word}'")));
+        eprintln!(" {} {}", linker.display(), quoted.join(" "));
     }
     let result = process::capture(Command::new(linker).arg(format!("@{}", text(&file)?)))?;
     let module = match fs::read(output) {

@@ -65,6 +65,14 @@ const EDITS: &[[&str; 3]] = &[
     ["stop.cpp", "fetestexcept(FE_ALL_EXCEPT)", "fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT)"],
     // After an error at run time, files have what was written to them, as with gfortran.
     ["external-unit.cpp", "  if (defaultOutput) {\n    defaultOutput->FlushOutput(", "  if (unitMap) {\n    unitMap->FlushAll("],
+    // A namelist can be read back only if its strings have quotes, which gfortran writes unless told otherwise.
+    ["../../include/flang-rt/runtime/format.h", "// DELIM=", "bool isDelimChosen{false};"],
+    ["io-api.cpp", "io.mutableModes().delim = ", "io.mutableModes().isDelimChosen = true, io.mutableModes().delim = "],
+    [
+        "namelist.cpp",
+        "<Direction::Output>(\"OutputNamelist\");",
+        "<Direction::Output>(\"OutputNamelist\"); if (!io.mutableModes().isDelimChosen) io.mutableModes().delim = '\"';",
+    ],
     // See subrecords.cpp.
     [
         "unit.h",
