@@ -1,9 +1,11 @@
-//! Builds each program in this folder with the host's gcc or g++ and with Rove, and runs both. They
-//! must print the same and end alike. A new `.c` or `.cc` file is a new test.
+//! Builds each program in this folder with the host's compiler and with Rove, and runs both. They
+//! must print the same and end alike. A new C, C++ or Fortran file is a new test, unless it is named
+//! `*.part.*`: such a file belongs to the program that has it among its flags.
 //!
-//! Each line `// flags: …` in a program is one build, and each line `// arguments: …` is one run of
-//! every build. A line `// inputs: …` names files of the host that both find in their folder. The
-//! reference is x86-64 Linux with glibc 2.36.
+//! Each comment line `flags: …` in a program is one build, and each line `arguments: …` is one run of
+//! every build. A line `inputs: …` names files of the host that both find in their folder. The
+//! reference is x86-64 Linux with glibc 2.36. For Fortran it is gfortran, or the compiler in a line
+//! `reference: …`.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -26,9 +28,13 @@ fn main() {
         let compilers = match path.extension().and_then(OsStr::to_str) {
             Some("c") => ("gcc", "cc"),
             Some("cc") => ("g++", "c++"),
+            Some("f" | "f90" | "F90") => ("gfortran", "fc"),
             _ => continue,
         };
         let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
+        if name.ends_with(".part") {
+            continue;
+        }
         trials.push(Trial::test(name, move || {
             compare(&path, compilers);
             Ok(())
@@ -38,17 +44,23 @@ fn main() {
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
-/// What follows `// NAME:` on each line that has it, or one empty text if none does.
+/// What follows `NAME:` on each comment line that has it, or one empty text if none does.
 fn directives<'a>(source: &'a str, name: &str) -> Vec<&'a str> {
-    let prefix = format!("// {name}:");
-    let lines = source.lines();
-    let found: Vec<_> = lines.filter_map(|it| it.strip_prefix(&prefix)).collect();
+    let comments =
+        (source.lines()).filter_map(|it| it.strip_prefix("// ").or(it.strip_prefix("! ")));
+    let found: Vec<_> = comments
+        .filter_map(|it| it.strip_prefix(name)?.strip_prefix(':'))
+        .collect();
     if found.is_empty() { vec![""] } else { found }
 }
 
 fn compare(path: &Path, (native_compiler, rove_compiler): (&str, &str)) {
     let source = fs::read_to_string(path).unwrap();
     let file = path.file_name().unwrap().to_str().unwrap();
+    let native_compiler = match directives(&source, "reference")[0].trim() {
+        "" => native_compiler,
+        named => named,
+    };
     for flags in directives(&source, "flags") {
         // Each has its own folder, since programs write files.
         let [native, guest] = [(); 2].map(|()| Folder::copy_of(FOLDER));

@@ -1,4 +1,4 @@
-//! `rove setup`, `rove cc` and `rove c++`, and what they build.
+//! `rove setup`, `rove cc`, `rove c++` and `rove fc`, and what they build.
 
 mod blas;
 mod builds;
@@ -6,7 +6,9 @@ mod callers_files;
 mod cxx;
 mod direct;
 mod driver;
+mod fortran;
 mod fortran_abi;
+mod fortran_running;
 mod guests;
 mod intrinsics;
 mod linking;

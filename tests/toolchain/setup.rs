@@ -156,26 +156,38 @@ fn a_micromamba_of_another_digest_is_not_run() {
 }
 
 #[test]
-fn an_installed_rove_builds_no_library_and_fetches_llvm() {
+fn an_installed_rove_builds_no_library_and_fetches_llvm_and_flang_at_their_first_use() {
     let source = "#include <vector>\nint main() { return std::vector<long>(7).size(); }";
-    let folder = Folder::with(&[("main.cc", source)]);
-    borrow_entries(Language::Cxx, &folder.path("lib/rove"), &["source", "llvm"]);
+    let quad = "use ieee_arithmetic\nreal(16) :: x = 2\nprint '(f33.31, l2)', sqrt(x), ieee_is_finite(x)\nend";
+    let folder = Folder::with(&[("main.cc", source), ("quad.f90", quad)]);
+    let not_shipped = ["source", "llvm", "fortran"];
+    borrow_entries(Language::Fortran, &folder.path("lib/rove"), &not_shipped);
     fs::create_dir(folder.path("bin")).unwrap();
     // Not `fs::copy`: another test's child could inherit the open file, which then cannot be run.
     finish(folder.command("cp", "-t bin").arg(rove())).succeeds();
     let micromamba = rove_toolchain::micromamba().unwrap();
     symlink(micromamba, folder.path("bin/micromamba")).unwrap();
+    let build = |words| {
+        let mut command = isolated(&folder, folder.path("bin/rove"), words);
+        command.env("PATH", folder.path("bin"));
+        finish(command.env_remove("ROVE_LLVM")).succeeds();
+    };
 
-    let mut command = isolated(&folder, folder.path("bin/rove"), "c++ main.cc -o app.wasm");
-    finish(
-        command
-            .env("PATH", folder.path("bin"))
-            .env_remove("ROVE_LLVM"),
-    )
-    .succeeds();
+    build("c++ main.cc -o app.wasm");
     assert_eq!(folder.rove("run app.wasm").code, Some(7));
-    let fetched = format!("llvm-22-{}", std::env::consts::ARCH);
-    assert_eq!(entries(&folder.path(CACHE)), [fetched]);
+    let arch = std::env::consts::ARCH;
+    assert_eq!(entries(&folder.path(CACHE)), [format!("llvm-22-{arch}")]);
+
+    build("fc quad.f90 -o app.wasm");
+    let printed = folder.rove("run app.wasm").succeeds();
+    assert_eq!(printed, "1.4142135623730950488016887242097 T\n");
+    let mut fetched = entries(&folder.path(CACHE));
+    fetched.retain(|name| !name.starts_with("fortran-"));
+    fetched.sort();
+    assert_eq!(
+        fetched,
+        [format!("llvm-22-{arch}"), format!("llvm-flang-22-{arch}")]
+    );
 }
 
 /// Packs musl's files as a release of it, with `extra` at the end of one.

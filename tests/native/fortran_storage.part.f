@@ -1,0 +1,29 @@
+      SUBROUTINE FILL
+      COMMON BIG(5000)
+      DO 10 I = 1, 5000
+   10 BIG(I) = 100 + I
+      END
+
+      FUNCTION TOTAL()
+      COMMON FIRST, REST(4999)
+      TOTAL = FIRST + REST(4999)
+      END
+
+      BLOCK DATA
+      COMMON /TABLE/ N, VALUES(3)
+      COMMON /NAMES/ NAME
+      CHARACTER*6 NAME
+      DATA N /3/, VALUES /1.5, 2.5, 3.5/, NAME /'LEGACY'/
+      END
+
+      SUBROUTINE SHOWMX
+      COMMON /MIXED/ J, E, T
+      DOUBLE PRECISION E
+      CHARACTER T*3
+      WRITE (6, '(I2, F5.1, 1X, A)') J, E, T
+      END
+
+      SUBROUTINE BANNER(WORDS)
+      INTEGER WORDS(2)
+      WRITE (6, '(2A4)') WORDS
+      END
