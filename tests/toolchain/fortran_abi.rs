@@ -46,7 +46,10 @@ fn calls_and_common_blocks_may_differ_between_files() {
 
 #[test]
 fn any_number_of_internal_procedures_can_be_arguments() {
-    assert_prints(&["rove-fc -On -fopenmp closures.f90"], "-642 40 -6500");
+    assert_prints(
+        &["rove-fc -On -fopenmp closures.f90"],
+        "-642 40 -6500; ab-cde 8",
+    );
 }
 
 #[test]

@@ -53,7 +53,8 @@ fn a_call_with_the_wrong_signature_is_an_error_that_names_the_function() {
         "",
         "`scale` is called with other",
     );
-    let variadic = "void printf(const char *, ...);\nint main(void) { printf(\"%d\", 1); }";
+    let variadic =
+        "double printf(const char *, ...);\nint main(void) { return printf(\"%d\", 1); }";
     assert_refused(&[("main.c", variadic)], "", "`printf` is called with other");
     let one_file = "int main(void) { return ((int (*)(int))scale)(1); }\n";
     assert_refused(

@@ -11,6 +11,7 @@ mod fortran_abi;
 mod fortran_running;
 mod guests;
 mod intrinsics;
+mod ir_step;
 mod linking;
 mod old_c;
 mod refusals;

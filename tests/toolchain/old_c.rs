@@ -88,7 +88,8 @@ int (*there)(const char *, ...) = show;
 #[test]
 fn variadic_functions_work_without_their_prototypes() {
     let calls = r#"
-int printf(const char *, ...), show_after(int, ...), other_name(const char *, long);
+void printf(const char *, ...);
+int show_after(int, ...), other_name(const char *, long);
 double fixed(const char *, ...);
 static int own(int, ...);
 int main(void) {

@@ -118,6 +118,16 @@ fn a_failed_build_leaves_a_log_and_no_entry_and_can_be_tried_again() {
 }
 
 #[test]
+fn an_llvm_without_its_library_is_refused() {
+    let folder = Folder::with(&[]);
+    let real = llvm_with_failing(&folder, "clang");
+    fs::remove_file(folder.path("llvm/lib")).unwrap();
+    fs::create_dir(folder.path("llvm/lib")).unwrap();
+    symlink(real.join("../lib/clang"), folder.path("llvm/lib/clang")).unwrap();
+    finish(&mut set_up_with_own_llvm(&folder)).fails(FAILED, "has no libLLVM");
+}
+
+#[test]
 fn a_named_llvm_that_will_not_do_is_refused_in_one_line() {
     let folder = Folder::with(&[]);
     llvm_with_failing(&folder, "clang");

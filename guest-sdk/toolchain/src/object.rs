@@ -1,6 +1,6 @@
 //! What clang leaves undone in an object file.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use wasm_encoder::{CustomSection, RawSection, Section};
@@ -47,7 +47,9 @@ pub fn records<T: DeserializeOwned>(wasm: &[u8], name: &str) -> Result<Vec<T>> {
             && section.name() == name
         {
             let lines = serde_json::Deserializer::from_slice(section.data()).into_iter();
-            return Ok(lines.collect::<Result<_, _>>()?);
+            return lines.collect::<Result<_, _>>().context(
+                "an object or a library was built by another version of Rove: build it again",
+            );
         }
     }
     Ok(Vec::new())

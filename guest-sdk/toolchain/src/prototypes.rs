@@ -58,7 +58,7 @@ pub fn record(module: &Module) -> Result<()> {
     for (symbol, function) in module.callables() {
         let name = symbol.name();
         // C++ has the parameters in the name.
-        if symbol.is_local() || name.starts_with("_Z") || name.starts_with("llvm.") {
+        if symbol.is_local() || name.starts_with("_Z") || function.is_intrinsic() {
             continue;
         }
         let is_declared =

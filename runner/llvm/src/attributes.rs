@@ -101,9 +101,20 @@ impl<'m> Attributes<'m> {
         )));
     }
 
+    pub fn has(self, name: &str) -> bool {
+        self.find(name).is_some()
+    }
+
     pub fn type_of(self, name: &str) -> Option<Type<'m>> {
         assert!(Self::WITH_TYPE.contains(&name));
-        let attribute = match self.is_call {
+        Some(Type::new(
+            self.module,
+            call!(LLVMGetTypeAttributeValue(self.find(name)?)),
+        ))
+    }
+
+    fn find(self, name: &str) -> Option<Ref> {
+        non_null(match self.is_call {
             true => call!(LLVMGetCallSiteEnumAttribute(
                 self.owner,
                 self.index,
@@ -114,12 +125,7 @@ impl<'m> Attributes<'m> {
                 self.index,
                 number(name)
             )),
-        };
-        let attribute = non_null(attribute)?;
-        Some(Type::new(
-            self.module,
-            call!(LLVMGetTypeAttributeValue(attribute)),
-        ))
+        })
     }
 
     pub fn remove(self, name: &str) {

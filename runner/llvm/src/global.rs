@@ -145,6 +145,10 @@ impl<'m> Function<'m> {
         Vec::from_iter(self.blocks().into_iter().flat_map(Block::instructions))
     }
 
+    pub fn is_intrinsic(self) -> bool {
+        call!(LLVMGetIntrinsicID(self.raw)) != 0
+    }
+
     pub fn parameters(self) -> Vec<Value<'m>> {
         let all = array(call!(LLVMCountParams(self.raw)), |all| {
             call!(LLVMGetParams(self.raw, all))

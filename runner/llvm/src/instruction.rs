@@ -156,6 +156,13 @@ impl<'m> Call<'m> {
         Signature::new(self.module, call!(LLVMGetCalledFunctionType(self.raw)))
     }
 
+    /// This is cheaper than the whole signature.
+    pub fn is_variadic(self) -> bool {
+        call!(LLVMIsFunctionVarArg(call!(LLVMGetCalledFunctionType(
+            self.raw
+        )))) != 0
+    }
+
     /// These are its first operands.
     pub fn arguments(self) -> Vec<Value<'m>> {
         let mut operands = self.operands();

@@ -215,6 +215,7 @@ functions! {
     fn LLVMGetNextFunction(function: Ref) -> Ref;
     fn LLVMGetNamedFunctionWithLength(module: Ref, start: Text, length: usize) -> Ref;
     fn LLVMAddFunction(module: Ref, name: Text, signature: Ref) -> Ref;
+    fn LLVMGetIntrinsicID(function: Ref) -> c_uint;
     fn LLVMCountParams(function: Ref) -> c_uint;
     fn LLVMGetParams(function: Ref, parameters: *mut Ref);
     fn LLVMGetSubprogram(function: Ref) -> Ref;

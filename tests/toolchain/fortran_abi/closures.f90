@@ -69,6 +69,29 @@ contains
   contains
     integer function get(); get = n; end function
   end function
+
+  ! The frame's parameter comes before hidden lengths, and after those for a result.
+  subroutine show(join, turn)
+    character(6), external :: join
+    complex(8), external :: turn
+    print '(a,1x,i0)', join('ab', 'cde'), nint(aimag(turn((2d0, 0d0))))
+  end subroutine
+
+  subroutine with_hidden_parameters(glue, factor)
+    character(*), intent(in) :: glue
+    integer, intent(in) :: factor
+    call show(join, turn)
+  contains
+    character(6) function join(left, right)
+      character(*) :: left, right
+      join = left // glue // right
+    end function
+
+    complex(8) function turn(z)
+      complex(8) :: z
+      turn = z * (0, 1) * factor
+    end function
+  end subroutine
 end module
 
 program closures
@@ -81,4 +104,5 @@ program closures
     total = total + first_when_sorted(merge(1, -1, mod(i, 2) == 0)) + man_or_boy(10, one, minus_one, minus_one, one, zero)
   end do
   print '(3(i0,1x))', man_or_boy(13, one, minus_one, minus_one, one, zero), eight_times(5), total
+  call with_hidden_parameters('-', 4)
 end program

@@ -18,11 +18,12 @@ pub fn all(module: &Module) -> impl Iterator<Item = Call<'_>> {
         .into_iter()
         .flat_map(Function::instructions);
     let calls = instructions.filter_map(|it| it.as_call());
-    calls.filter(|call| !call.callee().as_function().is_some_and(is_intrinsic))
-}
-
-pub fn is_intrinsic(function: Function) -> bool {
-    function.name().starts_with("llvm.")
+    calls.filter(|call| {
+        !call
+            .callee()
+            .as_function()
+            .is_some_and(Function::is_intrinsic)
+    })
 }
 
 /// Returns false, and changes nothing, if the call would compute nonsense natively too.
@@ -47,9 +48,9 @@ pub fn conform<'m>(call: Call<'m>, callee: Function<'m>) -> bool {
     let can_return = signature.result == call.kind()
         || is_void
         || (is_convertible(signature.result, call.kind()) && !call.is(Opcode::Invoke));
-    let in_memory = |attributes: rove_llvm::Attributes| attributes.type_of("sret").is_some();
     let first = Place::Parameter(0);
-    let agrees_on_memory = in_memory(call.attributes(first)) == in_memory(callee.attributes(first));
+    let agrees_on_memory =
+        call.attributes(first).has("sret") == callee.attributes(first).has("sret");
     if is_misplaced || (call.is_used() && !can_return) || !agrees_on_memory {
         return false;
     }

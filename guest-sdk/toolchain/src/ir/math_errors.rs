@@ -56,30 +56,40 @@ impl<'m> Search<'m> {
             .filter(|it| !assigns_errno(*it));
         let mut waiting =
             Vec::from_iter(reads.chain(READERS.into_iter().flat_map(calls_of).map(|it| *it)));
-        let mut passed = HashSet::new();
+        let (mut passed, mut assigners) = (HashSet::new(), HashSet::new());
         while let Some(later) = waiting.pop() {
             self.map(later.block().function());
             for earlier in self.predecessors[&later].clone() {
-                if assigns_errno(earlier) || !passed.insert(earlier) {
+                if assigns_errno(earlier) {
+                    // A call that is free to move could sink below the assignment, and fail there.
+                    let around = earlier.block().function();
+                    if assigners.insert(around) {
+                        let all = around.instructions().into_iter();
+                        all.filter(|it| !is_sqrt(*it)).for_each(|it| self.note(it));
+                    }
                     continue;
                 }
-                waiting.push(earlier);
                 // Otherwise it is the call that is still running.
                 if earlier.block().function() == later.block().function() {
                     self.take(earlier);
                 }
+                waiting.extend(passed.insert(earlier).then_some(earlier));
             }
         }
         self.found
+    }
+
+    fn note(&mut self, instruction: Instruction<'m>) {
+        if self.seen.insert(instruction) {
+            self.found.push(instruction);
+        }
     }
 
     /// Takes an instruction, and all that it may run in this file.
     fn take(&mut self, instruction: Instruction<'m>) {
         let mut waiting = vec![instruction];
         while let Some(instruction) = waiting.pop() {
-            if self.seen.insert(instruction) {
-                self.found.push(instruction);
-            }
+            self.note(instruction);
             let callee = instruction
                 .as_call()
                 .and_then(|it| it.callee().as_function());
@@ -115,6 +125,11 @@ fn assigns_errno(instruction: Instruction) -> bool {
     let address = || instruction.operands()[1].as_call();
     instruction.is(Opcode::Store)
         && address().is_some_and(|it| it.callee().name() == ADDRESS_OF_ERRNO)
+}
+
+/// It becomes an instruction, which never sets `errno`.
+fn is_sqrt(instruction: Instruction) -> bool {
+    (instruction.as_call()).is_some_and(|it| it.callee().name().starts_with("llvm.sqrt."))
 }
 
 fn keep_call<'m>(module: &'m Module, call: Call<'m>) {

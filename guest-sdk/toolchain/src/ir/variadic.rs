@@ -25,13 +25,16 @@ pub fn give_slots(module: &Module) -> Result<()> {
 
 /// An instruction that writes 32 bits of an x86-64 register clears the rest.
 fn widen_arguments(call: Call) {
-    let signature = call.signature();
-    let is_intrinsic = || call.callee().name().starts_with("llvm.");
-    if !signature.is_variadic || is_intrinsic() {
+    if !call.is_variadic()
+        || call
+            .callee()
+            .as_function()
+            .is_some_and(|it| it.is_intrinsic())
+    {
         return;
     }
     let arguments = call.arguments().into_iter().enumerate();
-    for (index, argument) in arguments.skip(signature.parameters.len()) {
+    for (index, argument) in arguments.skip(call.signature().parameters.len()) {
         let needs_slot = match argument.kind().kind() {
             Kind::Integer { .. } | Kind::Real => argument.kind().size() < SLOT_BYTES,
             // The back end would widen it to 16 bytes.

@@ -22,10 +22,10 @@ pub fn mend_direct(module: &Module) -> Result<()> {
     for function in module
         .functions()
         .into_iter()
-        .filter(|it| !calls::is_intrinsic(*it))
+        .filter(|it| !it.is_intrinsic())
     {
         let (own, is_variadic) = (function.signature(), prototypes::is_variadic(function));
-        for call in function.calls() {
+        for call in (function.calls().into_iter()).filter(|it| is_variadic || it.is_variadic()) {
             let called = call.signature();
             if function.has_setting("no-prototype") {
                 // The link step takes all its calls to have fixed arguments.
@@ -33,7 +33,7 @@ pub fn mend_direct(module: &Module) -> Result<()> {
                     let kinds = call.arguments().into_iter().map(Value::kind);
                     repeat(call, &Signature::fixed(called.result, kinds), None);
                 }
-            } else if called != own && (is_variadic || called.is_variadic) {
+            } else if called != own {
                 ensure!(
                     calls::conform(call, function),
                     diagnosis::mismatch(&function.name())
@@ -45,9 +45,9 @@ pub fn mend_direct(module: &Module) -> Result<()> {
 }
 
 pub fn mark_indirect(module: &Module) -> Result<()> {
-    for call in calls::all(module) {
+    for call in calls::all(module).filter(|it| it.is_variadic()) {
         let (signature, callee) = (call.signature(), call.callee());
-        if signature.is_variadic && callee.as_function().is_none() && !callee.is_alias() {
+        if callee.as_function().is_none() && !callee.is_alias() {
             repeat(
                 call,
                 &marked(module, &signature),

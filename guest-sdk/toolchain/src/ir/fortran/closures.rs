@@ -1,6 +1,6 @@
 //! Internal procedures as arguments and as targets of procedure pointers.
 //!
-//! Such a procedure has a last parameter that points to its host's variables. Flang has LLVM write code on
+//! Such a procedure has a `nest` parameter that points to its host's variables. Flang has LLVM write code on
 //! the stack that supplies it. Here the pointer becomes a [closure](rove_abi::closure) instead, which needs
 //! no memory, so any number can exist at once, and any thread or language can call them.
 
@@ -18,15 +18,22 @@ use crate::ir::calls;
 const FRAME_SHIFT: u64 = (SLOT_BITS - ALIGNMENT_BITS) as u64;
 
 pub fn lower(module: &Module) -> Result<()> {
-    // WebAssembly's back end refuses the attribute that asks for a special register.
+    make_closures(module)?;
+    // WebAssembly's back end refuses the attribute, which asks for a special register.
     for function in module.functions() {
-        let last = function.parameters().len().saturating_sub(1);
-        function.attributes(Place::Parameter(last)).remove("nest");
+        for place in (0..function.parameters().len()).map(Place::Parameter) {
+            function.attributes(place).remove("nest");
+        }
     }
     for call in calls::all(module) {
-        let last = call.arguments().len().saturating_sub(1);
-        call.attributes(Place::Parameter(last)).remove("nest");
+        for place in (0..call.arguments().len()).map(Place::Parameter) {
+            call.attributes(place).remove("nest");
+        }
     }
+    Ok(())
+}
+
+fn make_closures(module: &Module) -> Result<()> {
     let Some(init) = module.function("llvm.init.trampoline") else {
         return Ok(());
     };
@@ -75,7 +82,15 @@ pub fn lower(module: &Module) -> Result<()> {
 /// The function in the table. It takes the frame from the closure through which it was called.
 fn entry<'m>(module: &'m Module, target: Function<'m>, global: Value<'m>) -> Function<'m> {
     let mut signature = target.signature();
-    signature.parameters.pop();
+    // Hidden lengths follow it.
+    let mut places = Vec::from_iter((0..signature.parameters.len()).map(Place::Parameter));
+    let nest = places
+        .iter()
+        .position(|&it| target.attributes(it).has("nest"));
+    if let Some(index) = nest {
+        signature.parameters.remove(index);
+        places.remove(index);
+    }
     let entry = add_entry(module, target, "closure", &signature);
     let builder = Builder::body_of(entry);
     let closure = builder.load(module.integer_type(64), global);
@@ -86,10 +101,13 @@ fn entry<'m>(module: &'m Module, target: Function<'m>, global: Value<'m>) -> Fun
     );
     let frame = builder.compute(frame, ShiftRight, module.integer(64, FRAME_SHIFT));
     let mut arguments = entry.parameters();
-    arguments.extend(builder.convert(frame, module.pointer_type()));
+    if let Some(index) = nest {
+        let frame = builder.convert(frame, module.pointer_type());
+        arguments.insert(index, frame.expect("it is an integer"));
+    }
     let call = builder.call(target, &arguments);
-    for place in (0..signature.parameters.len()).map(Place::Parameter) {
-        entry.attributes(place).copy_from(target.attributes(place));
+    for (index, place) in places.into_iter().enumerate() {
+        (entry.attributes(Place::Parameter(index))).copy_from(target.attributes(place));
         call.attributes(place).copy_from(target.attributes(place));
     }
     builder.leave((signature.result.kind() != Kind::Void).then_some(call.value()));
