@@ -56,6 +56,7 @@ fn the_users_own_routine_or_library_wins() {
     // LAPACK's drscl divides by calling dscal.
     for (routine, inputs, printed) in [
         ("dscal_", "-lblas", "48\n"),
+        ("dscal_", "-l:libblas.a", "48\n"),
         ("dscal_", "-L. -lblas", "-4\n"),
         ("dscal_", "-lblas libown.a", "-4\n"),
         ("drscl_", "-llapack", "3\n"),
@@ -67,6 +68,22 @@ fn the_users_own_routine_or_library_wins() {
             .succeeds();
         assert_eq!(folder.rove("run a.out").succeeds(), printed, "{inputs}");
     }
+}
+
+#[test]
+fn a_routine_can_be_replaced_without_the_others_in_its_file() {
+    let source = "#include <cblas.h>
+    double dlamch_(void) { return 2; }
+    void openblas_set_num_threads(int threads) {}
+    double dlamc3_(double *, double *);
+    int main(void) {
+        double x = dlamch_(), square;
+        cblas_dsyrk(CblasColMajor, CblasUpper, CblasNoTrans, 1, 1, 1, &x, 1, 0, &square, 1);
+        return dlamc3_(&x, &square);
+    }";
+    let folder = Folder::with(&[("main.c", source)]);
+    folder.rove("cc main.c -llapack").succeeds();
+    assert_eq!(folder.rove("run a.out").code, Some(6));
 }
 
 #[test]

@@ -13,13 +13,16 @@ enum {
     PART_ALIGNMENT = 8,
 };
 
+/* A program may define any of these itself, and still needs the rest of this file. */
+#define REPLACEABLE __attribute__((weak))
+
 static _Atomic int chosen_threads;
 
-void openblas_set_num_threads(int threads) { chosen_threads = threads; }
-void openblas_set_num_threads_(const int *threads) { chosen_threads = *threads; }
-void goto_set_num_threads(int threads) { chosen_threads = threads; }
+REPLACEABLE void openblas_set_num_threads(int threads) { chosen_threads = threads; }
+REPLACEABLE void openblas_set_num_threads_(const int *threads) { chosen_threads = *threads; }
+REPLACEABLE void goto_set_num_threads(int threads) { chosen_threads = threads; }
 
-int openblas_get_num_threads(void) {
+REPLACEABLE int openblas_get_num_threads(void) {
     int threads = chosen_threads;
     const char *variable = threads > 0 ? NULL : getenv("OPENBLAS_NUM_THREADS");
     if (variable)
@@ -29,9 +32,9 @@ int openblas_get_num_threads(void) {
     return threads < omp_get_num_procs() ? threads : omp_get_num_procs();
 }
 
-int openblas_get_num_threads_(void) { return openblas_get_num_threads(); }
-int openblas_get_num_procs(void) { return omp_get_num_procs(); }
-int openblas_get_num_procs_(void) { return omp_get_num_procs(); }
+REPLACEABLE int openblas_get_num_threads_(void) { return openblas_get_num_threads(); }
+REPLACEABLE int openblas_get_num_procs(void) { return omp_get_num_procs(); }
+REPLACEABLE int openblas_get_num_procs_(void) { return omp_get_num_procs(); }
 
 static void compute(const struct product *product, long *rows, long *columns) {
     char *buffer = BUFFER(product->a_bytes + product->b_bytes);

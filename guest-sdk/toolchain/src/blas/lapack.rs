@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::catalog::{self, Catalog, Unit};
 use super::library::{Language, Library};
@@ -19,8 +19,8 @@ const C_FLAGS: &[&str] = &["-ILAPACKE/include"];
 /// A file has the routine of its own name. These are the others.
 #[rustfmt::skip]
 const OTHER_FORTRAN: &[(&str, &[&str])] = &[
-    ("INSTALL/dlamch.f", &["dlamch_", "dlamc3_"]),
-    ("INSTALL/slamch.f", &["slamch_", "slamc3_"]),
+    ("INSTALL/dlamch.f", &["dlamch_"]),
+    ("INSTALL/slamch.f", &["slamch_"]),
     ("INSTALL/droundup_lwork.f", &["droundup_lwork_"]),
     ("INSTALL/sroundup_lwork.f", &["sroundup_lwork_"]),
     ("INSTALL/dsecnd_INT_CPU_TIME.f", &["dsecnd_"]),
@@ -35,6 +35,13 @@ const OTHER_C: &[(&str, &[&str])] = &[
     ("LAPACKE/utils/lapacke_make_complex_float.c", &["lapack_make_complex_float"]),
 ];
 
+/// Each has a second routine, which moves to another file, so that a program can replace the first alone.
+const SPLIT: [(&str, &str); 2] = [
+    ("INSTALL/dlamch.f", "SRC/dlamc3.f"),
+    ("INSTALL/slamch.f", "SRC/slamc3.f"),
+];
+const END: &str = "\n      END\n";
+
 /// The header that LAPACK's build makes, and the file that it copies unchanged for that.
 pub const MANGLING: (&str, &str) = ("lapacke_mangling.h", "lapacke_mangling_with_flags.h.in");
 
@@ -45,6 +52,12 @@ pub fn libraries() -> Result<[Library; 2]> {
         copy_tree(&source, &workshop.product(), &|_| true)?;
         let headers = workshop.product().join("LAPACKE/include");
         fs::copy(headers.join(MANGLING.1), headers.join(MANGLING.0))?;
+        for (file, other) in SPLIT {
+            let text = fs::read_to_string(source.join(file))?;
+            let (first, second) = text.split_once(END).context("a routine has no end")?;
+            workshop.write(file, [first, END].concat().as_bytes())?;
+            workshop.write(other, second.as_bytes())?;
+        }
 
         let fortran = list(workshop, &FORTRAN_FOLDERS, OTHER_FORTRAN, |name, ending| {
             ending.starts_with(['f', 'F']).then(|| format!("{name}_"))

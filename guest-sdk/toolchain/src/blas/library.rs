@@ -88,7 +88,7 @@ impl Library {
         if !missing().is_empty() {
             if !std::mem::replace(&mut self.is_announced, true) {
                 eprintln!(
-                    "rove: compiling the routines of {} that this program needs, once (about 10 a second)",
+                    "rove: compiling the routines of {} that this program needs, once (seconds, or minutes for hundreds)",
                     self.name
                 );
             }

@@ -30,11 +30,15 @@ fn known(name: &str) -> Option<&'static str> {
     OF_BLAS.into_iter().chain(OF_LAPACK).find(|it| *it == name)
 }
 
+/// The library that a file such as `libblas.so.3` is named after.
+fn named_by(file: &str) -> Option<&'static str> {
+    known(file.strip_prefix("lib")?.split_once('.')?.0)
+}
+
 /// The library that a file stands for. Build systems name it by the path of a placeholder in the
 /// [`BlasPrefix`], or of the host's own.
 pub fn stood_for(path: &Path) -> Option<&'static str> {
-    let file = path.file_name()?.to_str()?.strip_prefix("lib")?;
-    let name = known(file.split_once('.')?.0)?;
+    let name = named_by(path.file_name()?.to_str()?)?;
     let is_placeholder = (path.metadata()).is_ok_and(|it| it.len() == prefix::EMPTY.len() as u64);
     (is_placeholder || archive::is_native(path) || archive::holds_native(path)).then_some(name)
 }
@@ -43,6 +47,7 @@ pub fn stood_for(path: &Path) -> Option<&'static str> {
 /// last, so that any other definition wins.
 pub fn supply(build: &Build, mut inputs: Vec<Argument>) -> Result<Vec<Argument>> {
     let named = |input: &Argument| match input {
+        Argument::Word(word) if let Some(file) = word.strip_prefix("-l:") => named_by(file),
         Argument::Word(word) => known(word.strip_prefix("-l")?),
         Argument::File(path) => stood_for(path),
     };

@@ -10,6 +10,7 @@ use include_dir::{Dir, include_dir};
 use super::catalog::{self, Catalog, Unit};
 use super::library::{Language, Library};
 use crate::cache::{self, Workshop};
+use crate::flags;
 use crate::process::{self, find_on_path};
 use crate::runtime::files_below;
 use crate::sources::OPENBLAS;
@@ -17,7 +18,13 @@ use crate::sysroot::copy_tree;
 
 static PORT: Dir = include_dir!("$CARGO_MANIFEST_DIR/../blas");
 
-const FLAGS: &[&str] = &["-I.", "-std=gnu23", "-fcx-limited-range", "-fopenmp"];
+const FLAGS: &[&str] = &[
+    "-I.",
+    "-std=gnu23",
+    "-fcx-limited-range",
+    "-fopenmp",
+    flags::TRACK_LOCATIONS,
+];
 
 /// The folders whose makefiles say how to compile each variant of each source.
 const FOLDERS: [&str; 4] = ["interface", "driver/level2", "driver/level3", "kernel"];
