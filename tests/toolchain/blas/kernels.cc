@@ -153,7 +153,8 @@ template <class T> void extreme_values() {
     CHECK(OF(isamax, idamax, icamax, izamax)(x.size(), x.data(), 1) == 20);
     CHECK(OF(isamax, idamax, icamax, izamax)(x.size() - 3, &x[3], 1) == 0);
     // A beta of zero means that the result is unset, but scal only multiplies.
-    BLAS(gemm)(CblasColMajor, CblasNoTrans, CblasNoTrans, 3, 3, 1, scalar(one), &x[4], 3, &x[4], 1, scalar(zero), &y[0], 3);
+    BLAS(gemm)(CblasColMajor, CblasNoTrans, CblasNoTrans, 3, 3, 1, scalar(one), &x[4], 3, &x[4], 1, scalar(zero), &y[0],
+               3);
     BLAS(gemv)(CblasColMajor, CblasNoTrans, 3, 1, scalar(one), &x[4], 3, &x[4], 1, scalar(zero), &y[9], 1);
     BLAS(scal)(y.size() - 12, scalar(zero), &y[12], 1);
     for (size_t i = 0; i < y.size(); i++)
@@ -166,9 +167,11 @@ template <class T> void level_2(int m, int n, int increment) {
         Matrix<T> a(m, n), transposed = a.operated(operation).operated(CblasTrans);
         Matrix<T> x(1, transposed.rows, increment - 1), y(1, transposed.columns, increment - 1), by_rows = y;
         auto expected = product(alpha, x, transposed, beta, y);
-        BLAS(gemv)(CblasColMajor, operation, m, n, scalar(alpha), a.data(), a.ld, x.data(), x.ld, scalar(beta), y.data(), y.ld);
+        BLAS(gemv)(CblasColMajor, operation, m, n, scalar(alpha), a.data(), a.ld, x.data(), x.ld, scalar(beta),
+                   y.data(), y.ld);
         a = a.operated(CblasTrans);
-        BLAS(gemv)(CblasRowMajor, operation, m, n, scalar(alpha), a.data(), a.ld, x.data(), x.ld, scalar(beta), by_rows.data(), y.ld);
+        BLAS(gemv)(CblasRowMajor, operation, m, n, scalar(alpha), a.data(), a.ld, x.data(), x.ld, scalar(beta),
+                   by_rows.data(), y.ld);
         CHECK(y == expected && by_rows == expected);
     }
     for (auto stored : triangles) {
@@ -177,7 +180,8 @@ template <class T> void level_2(int m, int n, int increment) {
         auto routine = OF(ssymv, dsymv, chemv, zhemv);
         routine(CblasColMajor, stored, m, scalar(alpha), a.data(), a.ld, x.data(), x.ld, scalar(beta), y.data(), y.ld);
         a = a.operated(CblasTrans);
-        routine(CblasRowMajor, stored, m, scalar(alpha), a.data(), a.ld, x.data(), x.ld, scalar(beta), by_rows.data(), y.ld);
+        routine(CblasRowMajor, stored, m, scalar(alpha), a.data(), a.ld, x.data(), x.ld, scalar(beta), by_rows.data(),
+                y.ld);
         CHECK(y == expected && by_rows == expected);
     }
 }
@@ -195,16 +199,19 @@ template <class T> void general(int m, int n, int k, CBLAS_TRANSPOSE left, CBLAS
     const T alpha = make<T>(2, -3), beta = make<T>(-1, 2);
     Matrix<T> a(m, k), b(k, n), c(m, n), expected = product(alpha, a, b, beta, c);
     a = a.operated(left), b = b.operated(right);
-    BLAS(gemm)(CblasColMajor, left, right, m, n, k, scalar(alpha), a.data(), a.ld, b.data(), b.ld, scalar(beta), c.data(), c.ld);
+    BLAS(gemm)(CblasColMajor, left, right, m, n, k, scalar(alpha), a.data(), a.ld, b.data(), b.ld, scalar(beta),
+               c.data(), c.ld);
     CHECK(c == expected);
 }
 
-template <class T> void triangle_of_product(int n, int k, CBLAS_TRANSPOSE left, CBLAS_TRANSPOSE right, CBLAS_UPLO part) {
+template <class T>
+void triangle_of_product(int n, int k, CBLAS_TRANSPOSE left, CBLAS_TRANSPOSE right, CBLAS_UPLO part) {
     const T alpha = make<T>(2, -3), beta = make<T>(-1, 2);
     Matrix<T> a(n, k), b(k, n), c(n, n), expected = product(alpha, a, b, beta, c, part);
     a = a.operated(left), b = b.operated(right);
     Matrix<T> old_b = b;
-    BLAS(gemmt)(CblasColMajor, part, left, right, n, k, scalar(alpha), a.data(), a.ld, b.data(), b.ld, scalar(beta), c.data(), c.ld);
+    BLAS(gemmt)(CblasColMajor, part, left, right, n, k, scalar(alpha), a.data(), a.ld, b.data(), b.ld, scalar(beta),
+                c.data(), c.ld);
     CHECK(c == expected && b == old_b);
 }
 
@@ -213,12 +220,15 @@ template <class T> void symmetric(int n, int k, CBLAS_UPLO part) {
     Matrix<T> a(n, k), b(n, k), c(n, n), expected = product(alpha, a, a.operated(CblasTrans), beta, c, part);
     BLAS(syrk)(CblasColMajor, part, CblasNoTrans, n, k, scalar(alpha), a.data(), a.ld, scalar(beta), c.data(), c.ld);
     CHECK(c == expected);
-    expected = product(alpha, b, a.operated(CblasTrans), one, product(alpha, a, b.operated(CblasTrans), beta, c, part), part);
-    BLAS(syr2k)(CblasColMajor, part, CblasNoTrans, n, k, scalar(alpha), a.data(), a.ld, b.data(), b.ld, scalar(beta), c.data(), c.ld);
+    expected =
+        product(alpha, b, a.operated(CblasTrans), one, product(alpha, a, b.operated(CblasTrans), beta, c, part), part);
+    BLAS(syr2k)(CblasColMajor, part, CblasNoTrans, n, k, scalar(alpha), a.data(), a.ld, b.data(), b.ld, scalar(beta),
+                c.data(), c.ld);
     CHECK(c == expected);
     c = Matrix<T>(n, n);
     expected = product(alpha, hermitian(c, part), a, beta, b);
-    OF(ssymm, dsymm, chemm, zhemm)(CblasColMajor, CblasLeft, part, n, k, scalar(alpha), c.data(), c.ld, a.data(), a.ld, scalar(beta), b.data(), b.ld);
+    OF(ssymm, dsymm, chemm, zhemm)(CblasColMajor, CblasLeft, part, n, k, scalar(alpha), c.data(), c.ld, a.data(), a.ld,
+                                   scalar(beta), b.data(), b.ld);
     CHECK(b == expected);
 }
 

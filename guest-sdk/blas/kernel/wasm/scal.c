@@ -1,4 +1,4 @@
-/* x *= alpha. For scal itself, zero times a NaN is a NaN. For the beta of other routines, zero means that x is unset. */
+/* x *= alpha. For scal itself, zero times a NaN is a NaN. A beta of zero in other routines means that x is unset. */
 #include "vector.h"
 
 __attribute__((no_builtin)) int CNAME(long n, long, long, PARAMETER(alpha), FLOAT *values, long incx, FLOAT *, long,

@@ -17,7 +17,6 @@
 
 enum { LANES = 16 / SIZE, WIDTH = LANES / COMPSIZE };
 typedef FLOAT vector __attribute__((vector_size(16), aligned(SIZE), may_alias));
-typedef __typeof__((vector){} < (vector){}) mask;
 
 #ifdef DOUBLE
 #define PAIRS(even, odd) ((vector){even, odd})
