@@ -7,7 +7,7 @@ mod openmp;
 mod size;
 mod steering;
 
-const SECTIONS: [(&str, fn()); 15] = [
+const SECTIONS: [(&str, fn()); 16] = [
     ("stop", steering::stop),
     ("grow", steering::grow),
     ("start", native::start),

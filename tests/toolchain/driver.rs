@@ -137,7 +137,7 @@ fn mistakes_are_named_and_lose_nothing() {
         ("-r answer.c", "build a static library"),
         ("-m32 answer.c", "64-bit pointers"),
         (
-            "-shared answer.c -lblas",
+            "-shared answer.c -lfftw3",
             "the host's libraries cannot be used",
         ),
         ("-mrelaxed-simd answer.c", "different results"),

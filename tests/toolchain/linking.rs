@@ -32,7 +32,7 @@ fn what_a_guest_cannot_have_is_refused_with_the_reason() {
     }
     assert_refused(
         &[("main.c", "int main(void) {}")],
-        "-lblas",
+        "-lfftw3",
         "the host's libraries cannot be used",
     );
     assert_refused(

@@ -1,6 +1,6 @@
 /* The work of gemmtr, on which LAPACK's symmetric factorizations rest. OpenBLAS does it column by column, and leaves a
  * complex B conjugated. Here the triangle is halved until nearly all of it is rectangles for gemm. */
-#include "kernel/wasm/vector.h"
+#include "kernel/wasm128/vector.h"
 
 enum { SMALL_TRIANGLE = 16 };
 

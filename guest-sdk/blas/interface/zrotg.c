@@ -1,5 +1,5 @@
 /* Replaces OpenBLAS's, whose results are wrong for very large and very small arguments. */
-#include "kernel/wasm/vector.h"
+#include "kernel/wasm128/vector.h"
 
 #include <tgmath.h>
 
