@@ -52,7 +52,8 @@ struct record {
 static void derived(void) {
     enum { RECORDS = 15000, EACH = 17 };
     MPI_Datatype record, pair, sparse;
-    MPI_Aint at[] = {offsetof(struct record, weight), offsetof(struct record, letter), offsetof(struct record, numbers)};
+    MPI_Aint at[] = {offsetof(struct record, weight), offsetof(struct record, letter),
+                     offsetof(struct record, numbers)};
     MPI_Type_create_struct(3, (int[]){1, 1, 2}, at, (MPI_Datatype[]){MPI_DOUBLE, MPI_CHAR, MPI_LONG}, &record);
     MPI_Type_vector(2, 1, 2, record, &pair);
     MPI_Type_create_resized(pair, 0, 4 * sizeof(struct record), &sparse);

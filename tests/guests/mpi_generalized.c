@@ -101,6 +101,8 @@ static void among_others(void) {
     CHECK(flag && is_status(statuses, 7, 8, 9) && tasks[0].frees == 1 && requests[0] == MPI_REQUEST_NULL);
 }
 
+static void forgive(MPI_Comm *comm, int *code, ...) { *code = MPI_SUCCESS; }
+
 static void failing(void) {
     struct task tasks[2];
     MPI_Status statuses[2];
@@ -111,6 +113,15 @@ static void failing(void) {
     FAILS(MPI_Waitall(2, requests, statuses), IN_STATUS);
     CHECK(statuses[0].MPI_ERROR == MPI_SUCCESS && statuses[1].MPI_ERROR == MPI_ERR_IO);
     FAILS(MPI_Grequest_complete(MPI_REQUEST_NULL), REQUEST);
+
+    /* A call returns what the handler has left, and has still done nothing. */
+    MPI_Errhandler handler;
+    MPI_Aint lb = -1, extent = -1;
+    MPI_Comm_create_errhandler(forgive, &handler);
+    MPI_Comm_set_errhandler(WORLD, handler);
+    CHECK(MPI_Type_get_extent(MPI_DATATYPE_NULL, &lb, &extent) == MPI_SUCCESS && lb == -1 && extent == -1);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Errhandler_free(&handler);
 }
 
 enum { TASKS = 20 };

@@ -363,6 +363,11 @@ MPI_Comm_delete_attr_function __rove_mpi_null_delete;
 #define MPI_NULL_DELETE_FN __rove_mpi_null_delete
 #define MPI_CONVERSION_FN_NULL ((MPI_Datarep_conversion_function *)0)
 
+/* Programs that were written for ROMIO have these for the requests of MPI-IO. */
+#define MPIO_Request MPI_Request
+#define MPIO_Wait MPI_Wait
+#define MPIO_Test MPI_Test
+
 /* What a C function gets when Fortran passes it MPI_STATUS_IGNORE or MPI_STATUSES_IGNORE. */
 extern MPI_Fint *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;
 extern MPI_F08_status *MPI_F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE;

@@ -96,7 +96,7 @@ int MPI_Bsend(SEND) { return RAISE(comm, send_buffered(&ORDER, __func__)); }
 
 int MPI_Ibsend(SEND, MPI_Request *request) {
     REQUIRE(comm, request, REQUEST);
-    TRY(RAISE(comm, send_buffered(&ORDER, __func__)));
+    TRY_OR_RAISE(comm, send_buffered(&ORDER, __func__));
     return RAISE(comm, keep(host(send)(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, comm, NONBLOCKING, __func__), request));
 }
 

@@ -100,7 +100,7 @@ static int count_nodes(const struct comm *comm, int ndims, const int *dims, cons
 int MPI_Cart_create(MPI_Comm comm, int ndims, const int *dims, const int *periods, int reorder, MPI_Comm *newcomm) {
     WITH_COMM(comm);
     int nodes;
-    TRY(RAISE(comm, count_nodes(self, ndims, dims, periods, &nodes) ?: take_first(self, nodes, newcomm)));
+    TRY_OR_RAISE(comm, count_nodes(self, ndims, dims, periods, &nodes) ?: take_first(self, nodes, newcomm));
     return *newcomm ? RAISE(comm, set_grid(*newcomm, ndims, dims, periods)) : MPI_SUCCESS;
 }
 
@@ -108,7 +108,7 @@ int MPI_Cart_map(MPI_Comm comm, int ndims, const int *dims, const int *periods, 
     WITH_COMM(comm);
     REQUIRE(comm, rank, ARG);
     int nodes;
-    TRY(RAISE(comm, count_nodes(self, ndims, dims, periods, &nodes)));
+    TRY_OR_RAISE(comm, count_nodes(self, ndims, dims, periods, &nodes));
     *rank = self->rank < nodes ? self->rank : MPI_UNDEFINED;
     return MPI_SUCCESS;
 }

@@ -70,7 +70,7 @@ int MPI_Comm_free(MPI_Comm *comm) {
     REQUIRE(WORLD, comm, ARG);
     WITH_COMM(*comm);
     REQUIRE(*comm, *comm != MPI_COMM_WORLD && *comm != MPI_COMM_SELF, COMM);
-    TRY(RAISE(*comm, delete_attributes(&self->object)));
+    TRY_OR_RAISE(*comm, delete_attributes(&self->object));
     destroy_comm(*comm);
     *comm = MPI_COMM_NULL;
     return MPI_SUCCESS;

@@ -40,7 +40,7 @@ int MPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm) {
 int MPI_Comm_idup(MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request) {
     CONSTRUCTING(comm, newcomm);
     REQUIRE(comm, request, ARG);
-    TRY(RAISE(comm, duplicate(self, newcomm)));
+    TRY_OR_RAISE(comm, duplicate(self, newcomm));
     return RAISE(comm, keep(host(send)(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, comm, NONBLOCKING, __func__), request));
 }
 

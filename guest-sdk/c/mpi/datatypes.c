@@ -80,7 +80,7 @@ int MPI_Type_free(MPI_Datatype *type) {
     /* Those for Fortran's kinds count as predefined. */
     REQUIRE(WORLD, derived && derived->combiner < MPI_COMBINER_F90_REAL, TYPE);
     if (derived->handles == 1)
-        TRY(RAISE(WORLD, delete_attributes(&derived->object)));
+        TRY_OR_RAISE(WORLD, delete_attributes(&derived->object));
     was_last(&derived->handles);
     release_type(*type);
     *type = MPI_DATATYPE_NULL;
@@ -91,7 +91,7 @@ int MPI_Type_free(MPI_Datatype *type) {
 #define MEASURE(type, has_results)    \
     struct measures measures;         \
     REQUIRE(WORLD, has_results, ARG); \
-    TRY(RAISE(WORLD, host(measure_type)(type, 0, &measures)))
+    TRY_OR_RAISE(WORLD, host(measure_type)(type, 0, &measures))
 
 #define MEASUREMENT(name, Number, value)                     \
     int MPI_Type_##name(MPI_Datatype type, Number *result) { \

@@ -20,7 +20,7 @@ int MPI_Probe_adapt(int *pending, int *status, MPI_Info *info) {
     REQUIRE(WORLD, phase == RUNNING, OTHER);
     REQUIRE(WORLD, pending && status, ARG);
     struct prospect prospect;
-    TRY(RAISE(WORLD, host(adapt_probe)(&prospect)));
+    TRY_OR_RAISE(WORLD, host(adapt_probe)(&prospect));
     *pending = prospect.is_pending;
     *status = prospect.status;
     if (info)
@@ -55,7 +55,7 @@ static int begin(MPI_Comm *intercomm, MPI_Comm *new_world, const char *call) {
 int MPI_Comm_adapt_begin(MPI_Comm *intercomm, MPI_Comm *new_world, int *staying, int *leaving, int *joining) {
     REQUIRE(WORLD, phase == RUNNING && !everyone, OTHER);
     REQUIRE(WORLD, intercomm && new_world && staying && leaving && joining, ARG);
-    TRY(RAISE(WORLD, begin(intercomm, new_world, __func__)));
+    TRY_OR_RAISE(WORLD, begin(intercomm, new_world, __func__));
     *staying = change.from < change.to ? change.from : change.to;
     *leaving = change.from - *staying;
     *joining = change.to - *staying;

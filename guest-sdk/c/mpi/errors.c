@@ -44,6 +44,7 @@ static struct object *object_of(int scope) {
     return comm_object(scope) ?: find_window(scope) ?: comm_object(MPI_COMM_WORLD);
 }
 
+/* Gives the code as the handler has left it, as MPICH and Open MPI do. */
 int handle_error(int scope, int code, const char *call) {
     const struct object *object = object_of(scope);
     note_raised(code);
@@ -51,8 +52,8 @@ int handle_error(int scope, int code, const char *call) {
         fail(code, call);
     const struct handler *handler = look_up(&handlers, object->handler);
     if (handler) {
-        int handle = object->handle, reported = code;
-        handler->function(&handle, &reported);
+        int handle = object->handle;
+        handler->function(&handle, &code);
     }
     return code;
 }

@@ -75,12 +75,6 @@ static int convert_elements(void *state, MPI_Datatype basic, MPI_Count count) {
     return MPI_SUCCESS;
 }
 
-int external_size(MPI_Datatype type, MPI_Count *bytes) {
-    NEED(is_known(type), TYPE);
-    *bytes = signature_of(type).external_size;
-    return MPI_SUCCESS;
-}
-
 int convert_external(MPI_Datatype type, bool to_external, const void *from, void *into, MPI_Count first,
                      MPI_Count elements, MPI_Count *from_bytes, MPI_Count *into_bytes) {
     struct conversion conversion = {to_external, from, into};

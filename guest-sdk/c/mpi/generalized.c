@@ -68,7 +68,7 @@ static const MPI_Status empty_status = {MPI_ANY_SOURCE, MPI_ANY_TAG};
 
 int MPI_Grequest_start(MPI_Grequest_query_function *query, MPI_Grequest_free_function *release,
                        MPI_Grequest_cancel_function *cancel, void *extra, MPI_Request *request) {
-    TRY(RAISE(WORLD, pending_request(WORLD, request)));
+    TRY_OR_RAISE(WORLD, pending_request(WORLD, request));
     int error = adopt(*request, (struct callbacks){query, release, cancel, extra});
     if (error) {
         finish_request(*request, empty_status);

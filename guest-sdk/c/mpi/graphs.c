@@ -21,7 +21,7 @@ static int check_graph(const struct comm *comm, int nodes, const int *index, con
 
 int MPI_Graph_create(MPI_Comm comm, int nodes, const int *index, const int *edges, int reorder, MPI_Comm *newcomm) {
     WITH_COMM(comm);
-    TRY(RAISE(comm, check_graph(self, nodes, index, edges) ?: take_first(self, nodes, newcomm)));
+    TRY_OR_RAISE(comm, check_graph(self, nodes, index, edges) ?: take_first(self, nodes, newcomm));
     if (!*newcomm)
         return MPI_SUCCESS;
     int first = first_edge(index, self->rank), degree = index[self->rank] - first;
@@ -93,8 +93,8 @@ int MPI_Dist_graph_create_adjacent(MPI_Comm comm, int indegree, const int *sourc
     REQUIRE(comm, !self->remote, COMM);
     REQUIRE(comm, is_info_or_null(info), INFO);
     int size = self->local->size;
-    TRY(RAISE(comm, check_ranks(sources, indegree, size) ?: check_ranks(dests, outdegree, size)));
-    TRY(RAISE(comm, check_weights(sourceweights, indegree) ?: check_weights(destweights, outdegree)));
+    TRY_OR_RAISE(comm, check_ranks(sources, indegree, size) ?: check_ranks(dests, outdegree, size));
+    TRY_OR_RAISE(comm, check_weights(sourceweights, indegree) ?: check_weights(destweights, outdegree));
     bool is_weighted = sourceweights != MPI_UNWEIGHTED && destweights != MPI_UNWEIGHTED;
     const int *arrays[] = {sources, dests, sourceweights, destweights};
     return RAISE(comm, distribute(self, indegree, outdegree, arrays, is_weighted, newcomm));

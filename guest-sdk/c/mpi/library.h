@@ -1,7 +1,8 @@
 /* What the parts of the MPI library share.
  *
- * Internal functions return an error class. Only the MPI calls raise it, with RAISE or REQUIRE,
- * which go to the error handler of a communicator, a window or a file. */
+ * Internal functions return an error class. Only the MPI calls raise it, with RAISE, TRY_OR_RAISE or
+ * REQUIRE, which go to the error handler of a communicator, a window or a file. A handler may change the
+ * code, even to success, so nothing may go on because RAISE has given none. */
 #pragma once
 
 #include <mpi.h>
@@ -33,6 +34,12 @@
         int error_ = (attempt);                                       \
         error_ ? handle_error(scope, error_, __func__) : MPI_SUCCESS; \
     })
+#define TRY_OR_RAISE(scope, attempt)                      \
+    do {                                                  \
+        int error_ = (attempt);                           \
+        if (error_)                                       \
+            return handle_error(scope, error_, __func__); \
+    } while (0)
 #define REQUIRE(scope, condition, class)                           \
     do {                                                           \
         if (!(condition))                                          \
@@ -268,16 +275,12 @@ static inline int list_runs(MPI_Datatype type, MPI_Count first, MPI_Count bytes,
     return host(list_runs)(type, first, bytes, runs, count);
 }
 
-/* signatures.c. Elements are counted as by MPI_Get_elements, in items that go on for ever. */
-/* The predefined datatype of the element `first`, and how many in a row from there are known to have it. */
-int next_elements(MPI_Datatype type, MPI_Count first, MPI_Datatype *basic, MPI_Count *count) INTERNAL(next_elements);
-/* Visits, in order, each row of consecutive elements that `count` items have, until `visit` gives an error. */
+/* signatures.c. Visits, in order, each row of consecutive elements in `count` items, until `visit` gives an error. */
 typedef int row_visitor(void *context, MPI_Aint offset, MPI_Datatype basic, MPI_Aint elements);
 int walk_type(MPI_Datatype type, MPI_Count count, row_visitor *visit, void *context) INTERNAL(walk_type);
 
-/* external.c. The representation external32. */
-int external_size(MPI_Datatype type, MPI_Count *bytes_of_one_item) INTERNAL(external_size);
-/* Converts elements between packed bytes and external32, and says how many bytes they have at either end. */
+/* external.c. Converts elements between packed bytes and external32, and says how many bytes they have at either end.
+ * Elements are counted as by MPI_Get_elements, in items that go on for ever. */
 int convert_external(MPI_Datatype type, bool to_external, const void *from, void *into, MPI_Count first,
                      MPI_Count elements, MPI_Count *from_bytes, MPI_Count *into_bytes) INTERNAL(convert_external);
 

@@ -67,10 +67,10 @@ int MPI_Compare_and_swap(const void *origin, const void *compare, void *result, 
     /* The host has read the operands by the time that it returns. */
     char operands[2 * sizeof(__int128)];
     int size;
-    TRY(RAISE(win, packed_size(1, type, &size)));
+    TRY_OR_RAISE(win, packed_size(1, type, &size));
     REQUIRE(win, 2 * size <= sizeof operands, TYPE);
-    TRY(RAISE(win, copy_locally(even(origin, 1, type), even(operands, size, MPI_BYTE), __func__)));
-    TRY(RAISE(win, copy_locally(even(compare, 1, type), even(operands + size, size, MPI_BYTE), __func__)));
+    TRY_OR_RAISE(win, copy_locally(even(origin, 1, type), even(operands, size, MPI_BYTE), __func__));
+    TRY_OR_RAISE(win, copy_locally(even(compare, 1, type), even(operands + size, size, MPI_BYTE), __func__));
     ACCESS(IS_ATOMIC | FETCHES, NULL, .op = COMPARE_AND_SWAP, .origin = {operands, 2, type}, {result, 1, type},
            {NULL, 1, type});
 }

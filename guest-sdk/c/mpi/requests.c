@@ -104,7 +104,8 @@ int MPI_Testall(int count, MPI_Request *requests, int *flag, MPI_Status *statuse
     int answer = complete(requests, count, ALL, &done, __func__);
     if (!(*flag = answer != NOT_YET))
         return MPI_SUCCESS;
-    return RAISE(WORLD, answer) ?: complete_all(requests, count, statuses, __func__);
+    TRY_OR_RAISE(WORLD, answer);
+    return complete_all(requests, count, statuses, __func__);
 }
 
 static int complete_some(MPI_Request *requests, int count, int mode, int *outcount, int *indices,
@@ -157,7 +158,7 @@ int MPI_Request_free(MPI_Request *request) {
     if (look_up(&generalized, *request))
         return RAISE(WORLD, free_generalized(request));
     forget_if_buffered(*request);
-    TRY(RAISE(WORLD, host(free_request)(*request)));
+    TRY_OR_RAISE(WORLD, host(free_request)(*request));
     *request = MPI_REQUEST_NULL;
     return MPI_SUCCESS;
 }
@@ -180,7 +181,7 @@ static int fit(MPI_Count count) { return count > INT_MAX ? MPI_UNDEFINED : count
 #define MEASURE_MESSAGE(status, type, count) \
     struct measures measures;                \
     REQUIRE(WORLD, status && count, ARG);    \
-    TRY(RAISE(WORLD, host(measure_type)(type, status->__bytes, &measures)))
+    TRY_OR_RAISE(WORLD, host(measure_type)(type, status->__bytes, &measures))
 
 int MPI_Get_count(const MPI_Status *status, MPI_Datatype type, int *count) {
     MEASURE_MESSAGE(status, type, count);

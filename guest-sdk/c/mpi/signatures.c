@@ -67,25 +67,6 @@ int visit_elements(MPI_Datatype type, MPI_Count first, MPI_Count count, element_
     return MPI_SUCCESS;
 }
 
-struct row {
-    MPI_Datatype basic;
-    MPI_Count count;
-};
-
-static int stop_at_first(void *row, MPI_Datatype basic, MPI_Count count) {
-    *(struct row *)row = (struct row){basic, count};
-    return MPI_ERR_PENDING;
-}
-
-int next_elements(MPI_Datatype type, MPI_Count first, MPI_Datatype *basic, MPI_Count *count) {
-    NEED(is_known(type), TYPE);
-    struct row row = {MPI_DATATYPE_NULL, 0};
-    visit_elements(type, first, INT64_MAX - first, stop_at_first, &row);
-    *basic = row.basic;
-    *count = row.count;
-    return MPI_SUCCESS;
-}
-
 struct walk {
     MPI_Datatype type;
     MPI_Count bytes_seen;

@@ -177,7 +177,7 @@ int MPI_Type_create_darray(int size, int rank, int ndims, const int *sizes, cons
         REQUIRE(WORLD, psizes[dim] > 0 && stride % psizes[dim] == 0, ARG);
         stride /= psizes[dim];
         int coordinate = rank / stride % psizes[dim];
-        TRY(RAISE(WORLD, distribute(sizes[dim], distribs[dim], dargs[dim], psizes[dim], coordinate, &cuts[dim])));
+        TRY_OR_RAISE(WORLD, distribute(sizes[dim], distribs[dim], dargs[dim], psizes[dim], coordinate, &cuts[dim]));
     }
     REQUIRE(WORLD, stride == 1, ARG);
     struct recipe recipe = {MPI_COMBINER_DARRAY,

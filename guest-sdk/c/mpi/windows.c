@@ -125,7 +125,7 @@ static int settle(struct window *window, const char *call) {
 int MPI_Win_free(MPI_Win *win) {
     REQUIRE(WORLD, win, ARG);
     WITH_WINDOW(*win);
-    TRY(RAISE(*win, settle(window, __func__) ?: delete_attributes(&window->object)));
+    TRY_OR_RAISE(*win, settle(window, __func__) ?: delete_attributes(&window->object));
     destroy(window, __func__);
     *win = MPI_WIN_NULL;
     return MPI_SUCCESS;
@@ -203,7 +203,7 @@ int MPI_Win_lock_all(int assertions, MPI_Win win) {
     WITH_WINDOW(win);
     REQUIRE(win, !window->locks, RMA_SYNC);
     for (int target = 0; target < window->size; target++)
-        TRY(RAISE(win, lock(window, LOCK_SHARED, target, assertions, __func__)));
+        TRY_OR_RAISE(win, lock(window, LOCK_SHARED, target, assertions, __func__));
     window->is_all_locked = true;
     return MPI_SUCCESS;
 }
