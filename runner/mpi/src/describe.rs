@@ -58,7 +58,7 @@ fn request(requests: &Requests, id: RequestId) -> Option<String> {
             message.to, message.buffer.bytes, message.envelope.tag
         ),
         Work::Locking { target } => format!("the lock of a window at rank {target}"),
-        Work::Generalized => "MPI_Grequest_complete to be called".into(),
+        Work::Generalized => "a generalized request or a file access to be completed".into(),
         Work::Schedule(_) => {
             let parts = requests
                 .iter()

@@ -4,7 +4,7 @@ use super::collectives::Case;
 use super::simulation::{Checkpoint, INT, SPARE, Script, Simulation, WORLD, ints, rows};
 use super::stored::put;
 use crate::{calls, saved};
-use rove_abi::mpi::{Bounds, CollectiveKind, Mode, Predefined, WindowAction};
+use rove_abi::mpi::{Bounds, CollectiveKind, Mode, Predefined, Status, WindowAction};
 use rove_abi::{Ptr, Width};
 use rove_saved::{decode, encode};
 
@@ -87,6 +87,15 @@ fn scripts(width: Width) -> Vec<Script> {
             let message = ints(small, 4, ram.get(claimed).0 as i32, 0);
             calls::receive(call, &message, Mode::BLOCKING | Mode::MATCHED, SPARE.cast()).map(drop)
         });
+        let marker = script.put(rows(Predefined::UpperBound.handle(), 1, 2, 16));
+        let generalized = script.start(move |call, _| {
+            calls::define_datatype(call, marker, 1, Bounds::Padded, [0; 2])?;
+            let request = calls::begin_request(call, WORLD)?;
+            Ok(calls::keep_request(call, request).map(|()| request)?)
+        });
+        let status = script.put(Status::EMPTY);
+        script.then(move |call, ram| Ok(calls::end_request(call, ram.get(generalized), status)?));
+        requests.push(generalized);
         for &request in &requests {
             script.finish(request, true, SPARE.cast());
         }
@@ -143,7 +152,16 @@ fn a_damaged_state_is_refused_or_harmless() {
     }
     assert!(refused > 1000 && accepted > 1000, "{refused}, {accepted}");
     for record in [
-        "Posted", "Pulling", "Offered", "Schedule", "Access", "Locking", "Whole", "User",
+        "Posted",
+        "Pulling",
+        "Offered",
+        "Schedule",
+        "Access",
+        "Locking",
+        "Whole",
+        "User",
+        "Generalized",
+        "Upper",
     ] {
         assert!(seen.contains(record), "no state had {record}");
     }
