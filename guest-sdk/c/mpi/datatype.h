@@ -55,8 +55,6 @@ struct predefined {
 enum { PREDEFINED_TYPES = MPI_UB - MPI_CHAR + 1 };
 extern const struct predefined predefined_types[PREDEFINED_TYPES] INTERNAL(predefined_types);
 static inline bool is_predefined(MPI_Datatype type) { return type >= MPI_CHAR && type <= MPI_UB; }
-/* It is usable, though the program may have freed it. */
-static inline bool is_known(MPI_Datatype type) { return is_predefined(type) || look_up(&derived_types, type); }
 
 /* signatures.c. The datatypes are valid, though the program may have freed them. */
 struct signature signature_of(MPI_Datatype type) INTERNAL(signature_of);

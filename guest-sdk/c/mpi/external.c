@@ -76,12 +76,8 @@ static int convert_elements(void *state, MPI_Datatype basic, MPI_Count count) {
 }
 
 int convert_external(MPI_Datatype type, bool to_external, const void *from, void *into, MPI_Count first,
-                     MPI_Count elements, MPI_Count *from_bytes, MPI_Count *into_bytes) {
-    struct conversion conversion = {to_external, from, into};
-    int error = visit_elements(type, first, elements, convert_elements, &conversion);
-    *from_bytes = conversion.from - (const unsigned char *)from;
-    *into_bytes = conversion.into - (unsigned char *)into;
-    return error;
+                     MPI_Count elements) {
+    return visit_elements(type, first, elements, convert_elements, &(struct conversion){to_external, from, into});
 }
 
 static int size_of_items(const char *datarep, int count, MPI_Datatype type, MPI_Aint *bytes) {
@@ -121,10 +117,10 @@ static int repack(const char *datarep, struct items items, bool packs, unsigned 
         uintptr_t address = (uintptr_t)items.address + first * measures.extent;
         struct side own = even((void *)address, count, items.type);
         unsigned char *place = external + *position + first * item.external_size;
-        struct conversion conversion = {packs, packs ? packed : place, packs ? place : packed};
         if (packs)
             TRY(copy_locally(own, aside, call));
-        TRY(visit_elements(items.type, 0, count * item.elements, convert_elements, &conversion));
+        TRY(convert_external(items.type, packs, packs ? packed : place, packs ? place : packed, 0,
+                             count * item.elements));
         if (!packs)
             TRY(copy_locally(aside, own, call));
     }

@@ -279,10 +279,10 @@ static inline int list_runs(MPI_Datatype type, MPI_Count first, MPI_Count bytes,
 typedef int row_visitor(void *context, MPI_Aint offset, MPI_Datatype basic, MPI_Aint elements);
 int walk_type(MPI_Datatype type, MPI_Count count, row_visitor *visit, void *context) INTERNAL(walk_type);
 
-/* external.c. Converts elements between packed bytes and external32, and says how many bytes they have at either end.
- * Elements are counted as by MPI_Get_elements, in items that go on for ever. */
+/* external.c. Converts elements between packed bytes and external32. They are counted as by MPI_Get_elements, in
+ * items that go on for ever. */
 int convert_external(MPI_Datatype type, bool to_external, const void *from, void *into, MPI_Count first,
-                     MPI_Count elements, MPI_Count *from_bytes, MPI_Count *into_bytes) INTERNAL(convert_external);
+                     MPI_Count elements) INTERNAL(convert_external);
 
 /* environment.c */
 /* A rank may move at any moment, so its host's name would mean nothing. */

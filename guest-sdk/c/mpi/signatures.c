@@ -90,7 +90,7 @@ static int locate_elements(void *state, MPI_Datatype basic, MPI_Count count) {
 }
 
 int walk_type(MPI_Datatype type, MPI_Count count, row_visitor *visit, void *context) {
-    NEED(is_known(type), TYPE);
+    NEED(is_predefined(type) || look_up(&derived_types, type), TYPE);
     NEED(count >= 0 && !__builtin_mul_overflow(count, signature_of(type).size, &(MPI_Count){0}), COUNT);
     struct walk walk = {type, 0, visit, context};
     return visit_elements(type, 0, count * signature_of(type).elements, locate_elements, &walk);

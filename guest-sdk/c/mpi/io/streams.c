@@ -79,11 +79,10 @@ static int convert_portion(struct stream *stream, const struct portion *portion,
         copy_native(stream, writes, stored, portion->native);
         return stream->error;
     }
-    MPI_Count unwanted;
     if (writes)
         copy_native(stream, true, stream->native, portion->native);
     TRY(convert_external(items.type, writes, writes ? stream->native : stored, writes ? stored : stream->native,
-                         stream->elements, portion->elements, &unwanted, &unwanted));
+                         stream->elements, portion->elements));
     if (!writes)
         copy_native(stream, false, stream->native, portion->native);
     return stream->error;
