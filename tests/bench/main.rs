@@ -7,7 +7,7 @@ mod openmp;
 mod size;
 mod steering;
 
-const SECTIONS: [(&str, fn()); 16] = [
+const SECTIONS: &[(&str, fn())] = &[
     ("stop", steering::stop),
     ("grow", steering::grow),
     ("start", native::start),
@@ -31,7 +31,7 @@ fn main() {
         .skip(1)
         .filter(|word| !word.starts_with('-'))
         .collect();
-    for (name, section) in SECTIONS {
+    for &(name, section) in SECTIONS {
         if chosen.is_empty() || chosen.iter().any(|word| word == name) {
             section();
         }
