@@ -45,6 +45,15 @@ fn calls_and_common_blocks_may_differ_between_files() {
 }
 
 #[test]
+fn a_common_block_may_have_gigabytes_but_not_four() {
+    let source = "real(8) x\ncommon /field/ x(COUNT)\nx(COUNT) = 3\nprint '(i0)', nint(x(1) + x(COUNT))\nend";
+    let folder = Folder::with(&[("main.F90", source)]);
+    folder.rove("fc -DCOUNT=400000000 main.F90").succeeds();
+    assert_eq!(folder.rove("run a.out").succeeds(), "3\n");
+    (folder.rove("fc -DCOUNT=600000000 main.F90")).fails(1, "`field_` has 4800000000 bytes");
+}
+
+#[test]
 fn any_number_of_internal_procedures_can_be_arguments() {
     assert_prints(
         &["rove-fc -On -fopenmp closures.f90"],

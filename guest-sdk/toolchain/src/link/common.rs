@@ -35,12 +35,14 @@ pub fn with_values(
         .transpose()
 }
 
-/// C source that gives each of the module's common symbols the largest size and alignment.
+/// What gives each of the module's common symbols the largest size and alignment.
 #[derive(Default)]
 pub struct Largest {
-    /// These win if they are linked first.
-    pub definitions: String,
-    /// These lengthen the symbols that have values, if they are linked last.
+    /// Those that must be defined anew. Their definitions win if they are linked first.
+    pub variables: Vec<Common>,
+    /// C source for the constants that hold their sizes, which likewise comes first.
+    pub sizes: String,
+    /// C source that lengthens the symbols that have values, if it is linked last.
     pub padding: String,
 }
 
@@ -49,10 +51,7 @@ pub fn largest(module: &[u8]) -> Result<Largest> {
     for common in common::read(module)? {
         by_name.entry(common.name.clone()).or_default().push(common);
     }
-    let Largest {
-        mut definitions,
-        mut padding,
-    } = Largest::default();
+    let mut largest = Largest::default();
     for (number, (name, all)) in by_name.iter().enumerate() {
         let (size, alignment) = (all.iter()).fold((0, 0), |most, it| {
             (it.size.max(most.0), it.alignment.max(most.1))
@@ -60,7 +59,7 @@ pub fn largest(module: &[u8]) -> Result<Largest> {
         if all.iter().any(|it| it.size != size) {
             let symbol = common::size_symbol(name);
             writeln!(
-                definitions,
+                largest.sizes,
                 "[[gnu::weak]] long size{number} __asm__(\"{symbol}\") = {size};"
             )?;
         }
@@ -73,22 +72,21 @@ pub fn largest(module: &[u8]) -> Result<Largest> {
                     "[[gnu::used, gnu::retain, gnu::aligned(1), gnu::section(\"{section}\")]]"
                 );
                 writeln!(
-                    padding,
+                    largest.padding,
                     "{attributes} static char padding{number}[{bytes}];"
                 )?;
             }
             None if !all.iter().all(is_right) => {
-                let attributes = format!("[[gnu::weak, gnu::aligned({alignment})]]");
-                writeln!(
-                    definitions,
-                    "{attributes} char common{number}[{size}] __asm__(\"{name}\");"
-                )?;
+                let (name, has_value) = (name.clone(), false);
+                largest.variables.push(Common {
+                    name,
+                    size,
+                    alignment,
+                    has_value,
+                });
             }
             _ => {}
         }
     }
-    Ok(Largest {
-        definitions,
-        padding,
-    })
+    Ok(largest)
 }

@@ -8,6 +8,7 @@ mod common;
 pub mod inputs;
 mod linker;
 pub mod shared;
+mod zeros;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -62,7 +63,12 @@ fn link_program(build: &Build, mut inputs: Vec<Argument>, output: &Path) -> Resu
         inputs = objects.write(scratch)?;
     }
     let dispatcher = dispatcher::wider_source(&linked.module)?.unwrap_or_default();
-    let first = compile_all(build, [&adapters, &largest.definitions, &dispatcher])?;
+    let mut first = compile_all(build, [&adapters, &largest.sizes, &dispatcher])?;
+    for (number, variable) in largest.variables.iter().enumerate() {
+        let path = scratch.join(format!("common-{number}.o"));
+        zeros::write(&path, build.line.target, variable)?;
+        first.push(Argument::File(path));
+    }
     let last = compile_all(build, [&largest.padding])?;
     if !first.is_empty() || !last.is_empty() {
         linked = link_once(build, &[first, inputs, last].concat())?;
