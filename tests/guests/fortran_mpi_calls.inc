@@ -392,6 +392,7 @@ contains
     integer(wide) :: extra
     integer :: error
     released = released + int(extra - large)
+    extra = 0
     error = MPI_SUCCESS
   end subroutine
 
@@ -404,15 +405,17 @@ contains
   end subroutine
 
   subroutine generalized_requests()
-    integer(wide), save :: extra = large + 7
+    integer(wide), save :: extra
     HANDLE(MPI_Request) :: request
     STATUS(status)
+    extra = large + 7
     call MPI_Grequest_start(query, release, cancel, extra, request, ierror)
     call MPI_Cancel(request, ierror)
     call MPI_Grequest_complete(request, ierror)
     call MPI_Wait(request, status, ierror)
     call check_status(status, 2, 7, 6)
-    call check(released == 107, 'a generalized request')
+    call MPI_F_sync_reg(extra)
+    call check(released == 107 .and. extra == 0, 'a generalized request')
   end subroutine
 
   ! The file has each integer in 8 bytes, with `extra` added.

@@ -3,7 +3,7 @@
 
 #include "mpi/languages.h"
 
-/* The COMMON block of the constants that are known by their addresses. Its layout is in the toolchain's mpi/fortran.rs. */
+/* The COMMON block of the constants that are known by their addresses, as the toolchain's mpi/fortran.rs has it. */
 extern struct places {
     MPI_Fint bottom, in_place, unweighted, weights_empty, errcodes_ignore;
     char argv_null, argvs_null;

@@ -16,24 +16,37 @@ int call_delete(int object, int key, void *value, void *extra) {
     return error;
 }
 
-int call_query(void *extra, MPI_Status *status) {
-    struct request_closure *closure = extra;
+/* By the standard the extra state is a value, whose variable may be gone. But other libraries pass that variable, and
+ * a procedure that changes it counts on that. */
+static void keep_extra(struct request_closure *closure, MPI_Aint extra) {
+    if (extra != closure->extra)
+        *closure->variable = closure->extra = extra;
+}
+
+int call_query(void *state, MPI_Status *status) {
+    struct request_closure *closure = state;
+    MPI_Aint extra = closure->extra;
     int error = MPI_SUCCESS;
-    closure->query(&closure->extra, status, &error);
+    closure->query(&extra, status, &error);
+    keep_extra(closure, extra);
     return error;
 }
 
-int call_free(void *extra) {
-    TEMPORARY struct request_closure *closure = extra;
+int call_free(void *state) {
+    TEMPORARY struct request_closure *closure = state;
+    MPI_Aint extra = closure->extra;
     int error = MPI_SUCCESS;
-    closure->release(&closure->extra, &error);
+    closure->release(&extra, &error);
+    keep_extra(closure, extra);
     return error;
 }
 
-int call_cancel(void *extra, int is_complete) {
-    struct request_closure *closure = extra;
+int call_cancel(void *state, int is_complete) {
+    struct request_closure *closure = state;
+    MPI_Aint extra = closure->extra;
     int error = MPI_SUCCESS;
-    closure->cancel(&closure->extra, &is_complete, &error);
+    closure->cancel(&extra, &is_complete, &error);
+    keep_extra(closure, extra);
     return error;
 }
 

@@ -19,7 +19,7 @@ struct request_closure {
     void (*query)(MPI_Aint *extra, MPI_Status *status, int *ierror);
     void (*release)(MPI_Aint *extra, int *ierror);
     void (*cancel)(MPI_Aint *extra, int *is_complete, int *ierror);
-    MPI_Aint extra;
+    MPI_Aint extra, *variable;
 };
 MPI_Grequest_query_function call_query INTERNAL(call_query);
 /* It frees the closure. */

@@ -16,28 +16,28 @@ static int own_Sizeof(const CFI_cdesc_t *variable, int *size) {
     return MPI_SUCCESS;
 }
 
-#define CREATE_KEY(name, Extra, is_of_mpi_1)                                  \
-    static int own_##name(void *copy, void *erase, int *key, Extra extra) {   \
-        struct key_closure *closure = malloc(sizeof *closure);                \
-        if (!closure)                                                         \
-            return FAIL(name, NO_MEM);                                        \
-        *closure = (struct key_closure){copy, erase, extra, is_of_mpi_1};     \
-        int error = CALL(name)(call_copy, call_delete, key, closure);         \
-        error ? free(closure) : mark_fortran_key(*key, closure);              \
-        return error;                                                         \
+#define CREATE_KEY(name, Extra, is_of_mpi_1)                                \
+    static int own_##name(void *copy, void *erase, int *key, Extra extra) { \
+        struct key_closure *closure = malloc(sizeof *closure);              \
+        if (!closure)                                                       \
+            return FAIL(name, NO_MEM);                                      \
+        *closure = (struct key_closure){copy, erase, extra, is_of_mpi_1};   \
+        int error = CALL(name)(call_copy, call_delete, key, closure);       \
+        error ? free(closure) : mark_fortran_key(*key, closure);            \
+        return error;                                                       \
     }
-#define ATTRIBUTES(set, get, Number)                                          \
-    static int own_##set(int handle, int key, MPI_Aint value) {               \
-        TRY(CALL(set)(handle, key, (void *)value));                           \
-        mark_fortran_attribute(handle, key);                                  \
-        return MPI_SUCCESS;                                                   \
-    }                                                                         \
-    static int own_##get(int handle, int key, Number *value, int *flag) {     \
-        void *in_c;                                                           \
-        TRY(CALL(get)(handle, key, &in_c, flag));                             \
-        if (*flag)                                                            \
-            *value = attribute_in_fortran(handle, key, in_c);                 \
-        return MPI_SUCCESS;                                                   \
+#define ATTRIBUTES(set, get, Number)                                      \
+    static int own_##set(int handle, int key, MPI_Aint value) {           \
+        TRY(CALL(set)(handle, key, (void *)value));                       \
+        mark_fortran_attribute(handle, key);                              \
+        return MPI_SUCCESS;                                               \
+    }                                                                     \
+    static int own_##get(int handle, int key, Number *value, int *flag) { \
+        void *in_c;                                                       \
+        TRY(CALL(get)(handle, key, &in_c, flag));                         \
+        if (*flag)                                                        \
+            *value = attribute_in_fortran(handle, key, in_c);             \
+        return MPI_SUCCESS;                                               \
     }
 
 CREATE_KEY(Comm_create_keyval, MPI_Aint, false)
@@ -49,13 +49,13 @@ ATTRIBUTES(Type_set_attr, Type_get_attr, MPI_Aint)
 ATTRIBUTES(Win_set_attr, Win_get_attr, MPI_Aint)
 ATTRIBUTES(Attr_put, Attr_get, int)
 
-#define CREATE_HANDLER(name)                                                                   \
-    static int own_##name(void *procedure, MPI_Errhandler *handler) {                          \
-        TRY(CALL(name)(call_handler, handler));                                                \
-        if (set_entry(&handler_procedures, *handler, procedure) == MPI_SUCCESS)                \
-            return MPI_SUCCESS;                                                                \
-        PMPI_Errhandler_free(handler);                                                         \
-        return FAIL(name, NO_MEM);                                                             \
+#define CREATE_HANDLER(name)                                                    \
+    static int own_##name(void *procedure, MPI_Errhandler *handler) {           \
+        TRY(CALL(name)(call_handler, handler));                                 \
+        if (set_entry(&handler_procedures, *handler, procedure) == MPI_SUCCESS) \
+            return MPI_SUCCESS;                                                 \
+        PMPI_Errhandler_free(handler);                                          \
+        return FAIL(name, NO_MEM);                                              \
     }
 
 CREATE_HANDLER(Comm_create_errhandler)
@@ -63,11 +63,11 @@ CREATE_HANDLER(Win_create_errhandler)
 CREATE_HANDLER(File_create_errhandler)
 CREATE_HANDLER(Errhandler_create)
 
-static int own_Grequest_start(void *query, void *release, void *cancel, MPI_Aint extra, MPI_Request *request) {
+static int own_Grequest_start(void *query, void *release, void *cancel, MPI_Aint *extra, MPI_Request *request) {
     struct request_closure *closure = malloc(sizeof *closure);
     if (!closure)
         return FAIL(Grequest_start, NO_MEM);
-    *closure = (struct request_closure){query, release, cancel, extra};
+    *closure = (struct request_closure){query, release, cancel, *extra, extra};
     int error = CALL(Grequest_start)(call_query, call_free, call_cancel, closure, request);
     if (error)
         free(closure);
@@ -89,12 +89,12 @@ static int own_Register_datarep(const char *name, void *read, void *write, void 
 }
 
 /* MPI 1 has addresses in an INTEGER. One that does not fit would quietly mean another place. */
-#define NARROWING(name, Subject)                                                               \
-    static int own_##name(Subject subject, int *result) {                                            \
-        MPI_Aint wide;                                                                               \
-        TRY(CALL(name)(subject, &wide));                                                             \
-        *result = wide;                                                                              \
-        return *result == wide ? MPI_SUCCESS : FAIL(name, ARG);                                      \
+#define NARROWING(name, Subject)                                \
+    static int own_##name(Subject subject, int *result) {       \
+        MPI_Aint wide;                                          \
+        TRY(CALL(name)(subject, &wide));                        \
+        *result = wide;                                         \
+        return *result == wide ? MPI_SUCCESS : FAIL(name, ARG); \
     }
 
 NARROWING(Address, const void *)
@@ -102,14 +102,14 @@ NARROWING(Type_extent, MPI_Datatype)
 NARROWING(Type_lb, MPI_Datatype)
 NARROWING(Type_ub, MPI_Datatype)
 
-#define WIDENING(name, Types)                                                                                   \
+#define WIDENING(name, Types)                                                                                     \
     static int own_##name(int count, const int *lengths, const int *places, Types types, MPI_Datatype *newtype) { \
-        TEMPORARY MPI_Aint *wide = allocate(count > 0 ? count : 0, sizeof *wide);                               \
-        if (!wide)                                                                                              \
-            return FAIL(name, NO_MEM);                                                                          \
-        for (int index = 0; index < count; index++)                                                             \
-            wide[index] = places[index];                                                                        \
-        return CALL(name)(count, lengths, wide, types, newtype);                                                \
+        TEMPORARY MPI_Aint *wide = allocate(count > 0 ? count : 0, sizeof *wide);                                 \
+        if (!wide)                                                                                                \
+            return FAIL(name, NO_MEM);                                                                            \
+        for (int index = 0; index < count; index++)                                                               \
+            wide[index] = places[index];                                                                          \
+        return CALL(name)(count, lengths, wide, types, newtype);                                                  \
     }
 
 WIDENING(Type_hindexed, MPI_Datatype)

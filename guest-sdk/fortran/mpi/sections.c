@@ -40,11 +40,11 @@ static void free_blocks(struct blocks *blocks) {
     free(blocks->types);
 }
 
-#define GROW(array, room)                                         \
-    do {                                                          \
+#define GROW(array, room)                                        \
+    do {                                                         \
         void *larger = reallocarray(array, room, sizeof *array); \
-        NEED(larger, NO_MEM);                                     \
-        array = larger;                                           \
+        NEED(larger, NO_MEM);                                    \
+        array = larger;                                          \
     } while (0)
 
 static int add_block(struct blocks *blocks, MPI_Aint offset, int length, MPI_Datatype type) {
@@ -68,15 +68,16 @@ struct steps {
 };
 
 static void free_steps(struct steps *steps) {
-    for (int index = 0; index < steps->count; index++) {
-        if (steps->types[index])
-            PMPI_Type_free(&steps->types[index]);
-    }
+    for (int index = 0; index < steps->count; index++)
+        PMPI_Type_free(&steps->types[index]);
 }
 
 static int repeat(struct steps *steps, int times, MPI_Aint stride, MPI_Datatype type, MPI_Datatype *repeated) {
-    TRY(PMPI_Type_create_hvector(times, 1, stride, type, repeated));
-    steps->types[steps->count++] = *repeated;
+    *repeated = type;
+    if (times > 1) {
+        TRY(PMPI_Type_create_hvector(times, 1, stride, type, repeated));
+        steps->types[steps->count++] = *repeated;
+    }
     return MPI_SUCCESS;
 }
 
@@ -85,7 +86,7 @@ static int repeat(struct steps *steps, int times, MPI_Aint stride, MPI_Datatype 
 static int add_slices(struct blocks *blocks, struct steps *steps, const struct shape *shape, int count,
                       MPI_Datatype type, MPI_Aint extent) {
     NEED(count <= shape->bytes / extent, COUNT);
-    /* A slice along each axis that `count` fills one of. */
+    /* One slice along each axis, and its number of items, as far as `count` fills one. */
     MPI_Datatype slices[CFI_MAX_RANK];
     MPI_Aint items[CFI_MAX_RANK + 1] = {shape->piece / extent}, offset = 0;
     int axes = 0;
@@ -155,7 +156,11 @@ static int describe(const CFI_cdesc_t *array, int count, MPI_Datatype type, MPI_
         item.true_lb >= 0 && item.true_lb + item.true_extent <= item.extent && shape.piece % item.extent == 0;
     TRY(lies_in_one_piece ? add_slices(&blocks, &steps, &shape, count, type, item.extent)
                           : walk_type(type, count, add_row, &(struct walk){&shape, &blocks}));
-    TRY(PMPI_Type_create_struct(blocks.count, blocks.lengths, blocks.offsets, blocks.types, whole));
+    /* A whole row or face is the last step itself. */
+    if (blocks.count == 1 && steps.count > 0)
+        *whole = steps.types[--steps.count];
+    else
+        TRY(PMPI_Type_create_struct(blocks.count, blocks.lengths, blocks.offsets, blocks.types, whole));
     return PMPI_Type_commit(whole);
 }
 

@@ -3,12 +3,12 @@
 //! A handle and a status have the same bytes in all three bindings, so one function serves them all:
 //!
 //! ```c
-//! static void fortran_Probe(const int *source, const int *tag, const MPI_Comm *comm, MPI_Status *status, MPI_Fint *ierror) {
-//!     int error = CALL(Probe)(*source, *tag, *comm, status_of(status));
+//! static void fortran_Cancel(MPI_Request *request, MPI_Fint *ierror) {
+//!     int error = CALL(Cancel)(request);
 //!     give_error(ierror, error);
 //! }
-//! NAME(fortran_Probe, probe);
-//! NAME(fortran_Probe, probe_f08);
+//! NAME(fortran_Cancel, cancel);
+//! NAME(fortran_Cancel, cancel_f08);
 //! ```
 //!
 //! A call that the modules pass descriptors to has a second one for that.
