@@ -151,6 +151,33 @@ fn what_was_written_before_an_abort_is_kept() {
 }
 
 #[test]
+fn what_would_quietly_use_other_memory_ends_the_job_with_its_cause() {
+    let source = "use mpi
+        integer :: grid(2, 2)
+        call MPI_Init(ierror)
+        select case (command_argument_count())
+        case (0)
+            call MPI_Irecv(grid(1, :), 3, MPI_INTEGER, 0, 0, MPI_COMM_WORLD, new, ierror)
+        case (1)
+            call MPI_Buffer_attach(grid(1, :), 8, ierror)
+        case (2)
+            call MPI_Type_contiguous(2**30, MPI_INTEGER, new, ierror)
+            call MPI_Type_extent(new, length, ierror)
+        end select
+        end";
+    let folder = Folder::with(&[("wrong.f90", source)]);
+    folder.rove("fc wrong.f90 -o a.wasm").succeeds();
+    for (arguments, class, words) in [
+        ("", 2, "MPI_Irecv failed: MPI_ERR_COUNT: the items reach"),
+        ("a", 1, "this call needs contiguous memory"),
+        ("a b", 13, "use MPI_Type_get_extent"),
+    ] {
+        let run = folder.rove(&format!("run a.wasm -- {arguments}"));
+        run.fails(class, words);
+    }
+}
+
+#[test]
 fn dynamic_processes_fail_to_link_by_name() {
     let source = "use mpi
         call MPI_Comm_spawn('x', MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, new, MPI_ERRCODES_IGNORE, ierror)

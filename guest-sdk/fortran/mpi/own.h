@@ -89,18 +89,20 @@ static int own_Register_datarep(const char *name, void *read, void *write, void 
 }
 
 /* MPI 1 has addresses in an INTEGER. One that does not fit would quietly mean another place. */
-#define NARROWING(name, Subject)                                \
-    static int own_##name(Subject subject, int *result) {       \
-        MPI_Aint wide;                                          \
-        TRY(CALL(name)(subject, &wide));                        \
-        *result = wide;                                         \
-        return *result == wide ? MPI_SUCCESS : FAIL(name, ARG); \
+#define NARROWING(name, Subject, cure)                                                    \
+    static int own_##name(Subject subject, int *result) {                                 \
+        MPI_Aint wide;                                                                    \
+        TRY(CALL(name)(subject, &wide));                                                  \
+        if ((*result = wide) == wide)                                                     \
+            return MPI_SUCCESS;                                                           \
+        explain_error(MPI_ERR_ARG, "the result does not fit an INTEGER: use MPI_" #cure); \
+        return FAIL(name, ARG);                                                           \
     }
 
-NARROWING(Address, const void *)
-NARROWING(Type_extent, MPI_Datatype)
-NARROWING(Type_lb, MPI_Datatype)
-NARROWING(Type_ub, MPI_Datatype)
+NARROWING(Address, const void *, Get_address)
+NARROWING(Type_extent, MPI_Datatype, Type_get_extent)
+NARROWING(Type_lb, MPI_Datatype, Type_get_extent)
+NARROWING(Type_ub, MPI_Datatype, Type_get_extent)
 
 #define WIDENING(name, Types)                                                                                     \
     static int own_##name(int count, const int *lengths, const int *places, Types types, MPI_Datatype *newtype) { \

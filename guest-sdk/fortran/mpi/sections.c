@@ -21,10 +21,10 @@ static struct shape shape_of(const CFI_cdesc_t *array) {
     return shape;
 }
 
-/* The last extent of an assumed-size array is -1, and such an array is contiguous. */
+/* The last extent of an assumed-size array is -1. A rank that has no use for a buffer may pass a null pointer. */
 bool has_gaps(const CFI_cdesc_t *array) {
     struct shape shape = shape_of(array);
-    return shape.rank > 0 && shape.bytes > 0;
+    return array->base_addr && shape.rank > 0 && shape.bytes > 0;
 }
 
 /* The arguments of MPI_Type_create_struct, as they are collected. */
@@ -167,7 +167,14 @@ static int describe(const CFI_cdesc_t *array, int count, MPI_Datatype type, MPI_
 MPI_Datatype describe_section(struct sections *sections, const CFI_cdesc_t *array, int count, MPI_Datatype type) {
     MPI_Datatype *whole = &sections->types[sections->types[0] != MPI_DATATYPE_NULL];
     sections->error = sections->error ?: describe(array, count, type, whole);
+    if (sections->error == MPI_ERR_COUNT)
+        explain_error(MPI_ERR_COUNT, "the items reach beyond the array section");
     return *whole;
+}
+
+void refuse_section(struct sections *sections) {
+    sections->error = MPI_ERR_BUFFER;
+    explain_error(MPI_ERR_BUFFER, "the array section has gaps, and this call needs contiguous memory");
 }
 
 struct copy {

@@ -20,6 +20,7 @@ bool has_gaps(const CFI_cdesc_t *array) INTERNAL(has_gaps);
 MPI_Datatype describe_section(struct sections *sections, const CFI_cdesc_t *array, int count, MPI_Datatype type)
     INTERNAL(describe_section);
 void *copy_section(struct sections *sections, const CFI_cdesc_t *array, bool is_written) INTERNAL(copy_section);
+void refuse_section(struct sections *sections) INTERNAL(refuse_section);
 int hand_over(struct sections *sections, int error, const MPI_Request *request) INTERNAL(hand_over);
 
 static inline bool is_contiguous(const CFI_cdesc_t *array) {
@@ -40,7 +41,7 @@ static inline void *lasting_copy_of(struct sections *sections, const CFI_cdesc_t
 
 static inline void *memory_of(struct sections *sections, const CFI_cdesc_t *array) {
     if (!is_contiguous(array))
-        sections->error = MPI_ERR_BUFFER;
+        refuse_section(sections);
     return buffer_of(array->base_addr);
 }
 
