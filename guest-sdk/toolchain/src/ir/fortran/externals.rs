@@ -45,9 +45,9 @@ pub fn drop_lengths_of_buffers(module: &Module) -> Result<()> {
         let has_lengths = !lengths.is_empty() && !lengths.contains(&module.pointer_type());
         if has_lengths && function.is_declaration() {
             signature.parameters.truncate(count);
-            let function = function.with_signature(&signature);
-            for call in calls::mismatched(function) {
-                calls::conform(call, function);
+            let shorter = function.with_signature(&signature);
+            for call in function.calls() {
+                calls::conform(call, shorter);
             }
         }
     }
