@@ -56,6 +56,14 @@ fn a_profiler_sees_the_calls_of_the_program_and_no_others() {
 }
 
 #[test]
+fn without_a_profiler_a_program_links_in_one_run() {
+    let folder = Folder::with(&[("program.c", PROGRAM)]);
+    let linked = folder.rove("cc -v program.c -o a.wasm");
+    assert_eq!(linked.stderr.matches("wasm-ld ").count(), 1, "{linked:?}");
+    assert_eq!(folder.rove("run a.wasm").succeeds(), "");
+}
+
+#[test]
 fn a_profiler_in_c_sees_the_calls_of_each_fortran_binding() {
     for binding in ["include 'mpif.h'", "use mpi", "use mpi_f08"] {
         let source = format!(

@@ -133,13 +133,6 @@ impl Builder<'_> {
         if self.target == Target::Linux64 {
             objects.extend(self.absent_system_calls(&objects)?);
         }
-        for object in objects
-            .iter()
-            .filter(|it| it.to_string_lossy().starts_with("mpi-"))
-        {
-            let path = self.workshop.directory().join(object);
-            fs::write(&path, mpi::with_public_names(&fs::read(&path)?)?)?;
-        }
         let mut archive = self.workshop.command(&self.toolchain.tool("llvm-ar"));
         archive
             .arg("crs")
@@ -153,8 +146,14 @@ impl Builder<'_> {
         let task = "compile Rove's guest runtime";
         let (commands, outputs): (_, Vec<_>) = sources.map(|it| self.front_end(it)).unzip();
         self.workshop.run_all(task, commands)?;
-        let (bitcode, assembled): (_, Vec<_>) =
+        let (bitcode, assembled): (Vec<_>, _) =
             (outputs.into_iter()).partition(|path| path.extension().is_some_and(|it| it == "bc"));
+        let is_of_mpi = |path: &&PathBuf| path.to_string_lossy().starts_with("mpi-");
+        for file in bitcode.iter().filter(is_of_mpi) {
+            let path = self.workshop.directory().join(file);
+            let named = mpi::with_public_names(self.toolchain.llvm()?, &fs::read(&path)?)?;
+            fs::write(path, named)?;
+        }
         let triple = format!("--target={}", self.target.triple());
         let flags = [&[triple.as_str()], self.flags, flags::EXCEPTIONS].concat();
         let flags = flags.into_iter().map(Into::into).collect();

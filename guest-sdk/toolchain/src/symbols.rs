@@ -187,11 +187,6 @@ impl Edit {
         self.add(function, SymbolFlags::empty(), name);
     }
 
-    /// Likewise, unless another object defines `name`.
-    pub fn export_weakly(&mut self, function: &Function, name: &str) {
-        self.add(function, SymbolFlags::BINDING_WEAK, name);
-    }
-
     /// Sends a call of `callee` to the function `name` of another object. Their types must be the same.
     pub fn redirect(&mut self, call: &Call, callee: &Function, name: &str) {
         // A symbol needs a function of the object to give it a type. A weak one yields to the real one.

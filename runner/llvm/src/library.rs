@@ -214,6 +214,7 @@ functions! {
     fn LLVMGetFirstFunction(module: Ref) -> Ref;
     fn LLVMGetNextFunction(function: Ref) -> Ref;
     fn LLVMGetNamedFunctionWithLength(module: Ref, start: Text, length: usize) -> Ref;
+    fn LLVMAddAlias2(module: Ref, kind: Ref, space: u32, aliased: Ref, name: Text) -> Ref;
     fn LLVMAddFunction(module: Ref, name: Text, signature: Ref) -> Ref;
     fn LLVMGetIntrinsicID(function: Ref) -> c_uint;
     fn LLVMCountParams(function: Ref) -> c_uint;

@@ -129,6 +129,19 @@ impl Module {
         )
     }
 
+    /// Gives a function that is defined here a second symbol.
+    pub fn add_alias<'m>(&'m self, name: &str, function: Function<'m>) -> Global<'m> {
+        let (name, kind) = (c_string(name), function.signature().raw());
+        let raw = call!(LLVMAddAlias2(
+            self.raw,
+            kind,
+            0,
+            function.raw,
+            name.as_ptr()
+        ));
+        Global::new(self, raw)
+    }
+
     /// The function of that name, which is declared with `signature` if there is none yet.
     pub fn declare<'m>(&'m self, name: &str, signature: &Signature<'m>) -> Function<'m> {
         (self.function(name)).unwrap_or_else(|| self.add_function(name, signature))

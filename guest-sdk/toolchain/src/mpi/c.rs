@@ -5,9 +5,9 @@
 //! `MPI_Send` wins and sees none of the library's inner calls, and without one a call costs no more.
 
 use anyhow::Result;
+use rove_llvm::{Linkage, Llvm, Module};
 
 use super::description::{Argument, Binding, Call, Intent, Kind, Outcome, callbacks, calls_of};
-use crate::symbols::{Edit, Object};
 
 /// The header with which the library's sources are compiled.
 pub const RENAMING_HEADER: &str = "__rove_mpi_renaming.h";
@@ -17,7 +17,7 @@ pub fn headers() -> [(String, String); 2] {
     let mut calls = String::from(
         "/* Part of <mpi.h>, written from Rove's guest-sdk/toolchain/src/mpi/calls.txt. */\n",
     );
-    let mut renaming = String::new();
+    let mut renaming = String::from("/* For the sources of Rove's MPI library only. */\n");
     for callback in callbacks() {
         calls += &format!("typedef {};\n", prototype("MPI", callback));
     }
@@ -35,15 +35,16 @@ pub fn headers() -> [(String, String); 2] {
     ]
 }
 
-/// An object of the library, with a weak `MPI_` name for each of its `PMPI_` functions.
-pub fn with_public_names(object: &[u8]) -> Result<Vec<u8>> {
-    let mut edit = Edit::default();
-    for function in Object::parse(object)?.functions.values() {
-        if function.is_defined() && function.name.starts_with("PMPI_") {
-            edit.export_weakly(function, &function.name[1..]);
+/// The bitcode of one of the library's files, with a weak `MPI_` name for each of its `PMPI_` functions.
+pub fn with_public_names(llvm: Llvm, bitcode: &[u8]) -> Result<Vec<u8>> {
+    let module = Module::parse(llvm, bitcode)?;
+    for function in module.functions() {
+        let name = function.name();
+        if name.starts_with("PMPI_") && !function.is_declaration() {
+            (module.add_alias(&name[1..], function)).set_linkage(Linkage::Weak);
         }
     }
-    edit.apply(object)
+    module.into_bitcode()
 }
 
 /// `MPI_Send` for `PMPI_Send`, and for Fortran's `mpi_send_` and `pmpi_send_`.
