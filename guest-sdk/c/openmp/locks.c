@@ -7,10 +7,11 @@
 enum { FREE, HELD, CONTENDED };
 enum { SPINS = 200 };
 
-static bool try_lock(int *state) {
-    int expected = FREE;
-    return __atomic_compare_exchange_n(state, &expected, HELD, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+static bool replace(int *state, int expected, int desired) {
+    return __atomic_compare_exchange_n(state, &expected, desired, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
+
+static bool try_lock(int *state) { return replace(state, FREE, HELD); }
 
 void __rove_omp_lock(int *state) {
     if (try_lock(state))
@@ -54,43 +55,50 @@ void omp_destroy_lock(omp_lock_t *lock) {}
 void omp_set_lock(omp_lock_t *lock) { __rove_omp_lock(&lock->state); }
 void omp_unset_lock(omp_lock_t *lock) { __rove_omp_unlock(&lock->state); }
 
-/* The caller will probably try again, and the holder may need this core. */
-static bool try_or_yield(int *state) {
-    if (try_lock(state))
-        return true;
-    sched_yield();
-    return false;
+/* A caller that fails will probably try again, and the holder may need this core. */
+static bool yield_unless(bool has_lock) {
+    if (!has_lock)
+        sched_yield();
+    return has_lock;
 }
 
-int omp_test_lock(omp_lock_t *lock) { return try_or_yield(&lock->state); }
+int omp_test_lock(omp_lock_t *lock) { return yield_unless(try_lock(&lock->state)); }
 
-/* A nested lock belongs to a task, not to a thread. Zero means that it has no owner. */
-static int this_task(void) { return host(get)(CURRENT_TASK, 0) + 1; }
+/* A nested lock belongs to a task, not to a thread. Its state is the owner's number above this bit, or
+ * FREE. So it needs only its first 8 bytes, which are all that it has in Fortran. */
+enum { HAS_WAITERS = 1 };
 
-static bool owns(omp_nest_lock_t *lock) { return __atomic_load_n(&lock->owner, __ATOMIC_SEQ_CST) == this_task(); }
+static int this_task(void) { return (host(get)(CURRENT_TASK, 0) + 1) << 1; }
 
-static int enter(omp_nest_lock_t *lock) {
-    __atomic_store_n(&lock->owner, this_task(), __ATOMIC_SEQ_CST);
-    return ++lock->depth;
+static bool owns_or_takes(omp_nest_lock_t *lock, int task) {
+    int seen = __atomic_load_n(&lock->state, __ATOMIC_SEQ_CST);
+    return seen == FREE ? replace(&lock->state, FREE, task) : (seen & ~HAS_WAITERS) == task;
 }
 
-void omp_init_nest_lock(omp_nest_lock_t *lock) { *lock = (omp_nest_lock_t){.state = FREE}; }
+void omp_init_nest_lock(omp_nest_lock_t *lock) { lock->state = FREE, lock->depth = 0; }
 void omp_init_nest_lock_with_hint(omp_nest_lock_t *lock, omp_sync_hint_t hint) { omp_init_nest_lock(lock); }
 void omp_destroy_nest_lock(omp_nest_lock_t *lock) {}
 
 void omp_set_nest_lock(omp_nest_lock_t *lock) {
-    if (!owns(lock))
-        __rove_omp_lock(&lock->state);
-    enter(lock);
+    int task = this_task();
+    bool is_owner = owns_or_takes(lock, task);
+    for (int spin = 0; !is_owner && spin < SPINS; spin++)
+        is_owner = owns_or_takes(lock, task);
+    while (!is_owner) {
+        int seen = __atomic_load_n(&lock->state, __ATOMIC_SEQ_CST);
+        if (seen == FREE)
+            is_owner = replace(&lock->state, FREE, task | HAS_WAITERS);
+        else if (replace(&lock->state, seen, seen | HAS_WAITERS))
+            __builtin_wasm_memory_atomic_wait32(&lock->state, seen | HAS_WAITERS, -1);
+    }
+    lock->depth++;
 }
 
 int omp_test_nest_lock(omp_nest_lock_t *lock) {
-    return owns(lock) || try_or_yield(&lock->state) ? enter(lock) : 0;
+    return yield_unless(owns_or_takes(lock, this_task())) ? ++lock->depth : 0;
 }
 
 void omp_unset_nest_lock(omp_nest_lock_t *lock) {
-    if (--lock->depth == 0) {
-        __atomic_store_n(&lock->owner, 0, __ATOMIC_SEQ_CST);
-        __rove_omp_unlock(&lock->state);
-    }
+    if (--lock->depth == 0 && __atomic_exchange_n(&lock->state, FREE, __ATOMIC_SEQ_CST) & HAS_WAITERS)
+        __builtin_wasm_memory_atomic_notify(&lock->state, 1);
 }

@@ -1,7 +1,7 @@
-/* Worksharing loops. Clang has already made each count upwards by one, between inclusive bounds. */
+/* Worksharing loops. The compiler has already made each count upwards by one, between inclusive bounds. */
 #include "host.h"
 
-/* Clang's schedule codes. The ordered forms lie 32 above the first six. */
+/* LLVM's schedule codes. The ordered forms lie 32 above the first six. */
 enum {
     STATIC_CHUNKED = 33,
     STATIC,
@@ -10,9 +10,13 @@ enum {
     RUNTIME,
     AUTO,
     STATIC_SIMD = 45,
+    GUIDED_SIMD,
+    RUNTIME_SIMD,
     ORDERED_OFFSET = 32,
     DISTRIBUTE_CHUNKED = 91,
     DISTRIBUTE,
+    /* `rove fc` adds this to the schedule of a `distribute parallel do`. */
+    AMONG_TEAMS_TOO = 1 << 28,
     MODIFIERS = 3 << 29,
 };
 
@@ -35,7 +39,22 @@ static bool would_wrap(uint64_t count, uint64_t chunk, uint64_t headroom, enum p
     return chunk <= (count - 1) / size && chunk > headroom / (size + 1);
 }
 
+/* Gives each team one block, and each of its threads one block of that. */
+static void share_among_teams_and_threads(uint64_t count, struct chunk *share) {
+    struct chunk block;
+    host(distribute)(count, 0, &block);
+    host(static_loop)(block.end - block.start, 0, share);
+    share->start += block.start;
+    share->end += block.start;
+    if (share->start == share->end)
+        share->start = share->end = count;
+    share->stride = share->start < count ? count - share->start : 1;
+    share->has_last &= block.has_last;
+}
+
 static void share_loop(int32_t schedule, uint64_t count, int64_t given, uint64_t headroom, struct chunk *share) {
+    if (schedule & AMONG_TEAMS_TOO)
+        return share_among_teams_and_threads(count, share);
     schedule &= ~MODIFIERS;
     bool among_teams = schedule == DISTRIBUTE || schedule == DISTRIBUTE_CHUNKED;
     uint64_t chunk = chunk_size(schedule, given);
@@ -50,8 +69,14 @@ static void share_loop(int32_t schedule, uint64_t count, int64_t given, uint64_t
 
 static void begin_dispatch(int32_t schedule, uint64_t base, uint64_t count, int64_t given) {
     uint32_t kind = 0;
-    schedule &= ~MODIFIERS;
-    if (schedule > STATIC_SIMD) {
+    if (schedule & AMONG_TEAMS_TOO) {
+        struct chunk block;
+        host(distribute)(count, 0, &block);
+        base += block.start;
+        count = block.end - block.start;
+    }
+    schedule &= ~(MODIFIERS | AMONG_TEAMS_TOO);
+    if (schedule > RUNTIME_SIMD) {
         kind = ORDERED_LOOP;
         schedule -= ORDERED_OFFSET;
     }
@@ -60,15 +85,18 @@ static void begin_dispatch(int32_t schedule, uint64_t base, uint64_t count, int6
     case STATIC_CHUNKED:
     case STATIC_SIMD: kind |= omp_sched_static; break;
     case DYNAMIC_CHUNKED: kind |= omp_sched_dynamic; break;
-    case GUIDED_CHUNKED: kind |= omp_sched_guided; break;
+    case GUIDED_CHUNKED:
+    case GUIDED_SIMD: kind |= omp_sched_guided; break;
     case AUTO: kind |= omp_sched_auto; break;
-    case RUNTIME: kind |= RUNTIME_SCHEDULE; break;
+    case RUNTIME:
+    case RUNTIME_SIMD: kind |= RUNTIME_SCHEDULE; break;
     default: __rove_omp_fail("a loop has a schedule that Rove does not know");
     }
     host(begin_dispatch)(kind, base, count, chunk_size(schedule, given));
 }
 
-#define COUNT(lower, upper) ((upper) < (lower) ? 0 : (uint64_t)(upper) - (uint64_t)(lower) + 1)
+/* Flang gives an empty loop the unsigned bounds 0 and -1. */
+#define COUNT(lower, upper) ((upper) < (lower) || (upper) == -1 + (lower) ? 0 : (uint64_t)(upper) - (uint64_t)(lower) + 1)
 
 #define LOOP_CALLS(suffix, Index, Step, LARGEST)                                                  \
     void __kmpc_for_static_init_##suffix(location *where, int32_t gtid, int32_t schedule,         \
@@ -85,6 +113,13 @@ static void begin_dispatch(int32_t schedule, uint64_t base, uint64_t count, int6
             *lower = base + share.start;                                                          \
             *upper = base + share.end - 1;                                                        \
         }                                                                                         \
+    }                                                                                             \
+    void __kmpc_dist_for_static_init_##suffix(location *where, int32_t gtid, int32_t schedule,    \
+                                              int32_t *has_last, Index *lower, Index *upper,      \
+                                              Index *unread, Step *stride, Step increment,        \
+                                              Step chunk) {                                       \
+        __kmpc_for_static_init_##suffix(where, gtid, schedule | AMONG_TEAMS_TOO, has_last, lower, \
+                                        upper, stride, increment, chunk);                         \
     }                                                                                             \
     void __kmpc_dispatch_init_##suffix(location *where, int32_t gtid, int32_t schedule,           \
                                        Index lower, Index upper, Step increment, Step chunk) {    \

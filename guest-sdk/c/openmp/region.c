@@ -79,7 +79,7 @@ FORK(__kmpc_fork_teams, LEAGUE)
 void __kmpc_serialized_parallel(location *where, int32_t gtid) { host(fork)(SERIALIZED, NULL, where); }
 void __kmpc_end_serialized_parallel(location *where, int32_t gtid) { take_part(); }
 
-/* Under -fopenmp-enable-irbuilder, a region has its variables in one struct, if it has any. */
+/* With flang, and with clang's -fopenmp-enable-irbuilder, a region has its variables in one struct. */
 void __kmpc_fork_call_if(location *where, int32_t argc, void (*body)(void), int32_t is_parallel, void *variables) {
     if (is_parallel)
         return __kmpc_fork_call(where, argc, body, variables);
@@ -99,6 +99,10 @@ void __kmpc_push_num_threads(location *where, int32_t gtid, int32_t threads) {
 
 void __kmpc_push_num_teams(location *where, int32_t gtid, int32_t teams, int32_t thread_limit) {
     host(request)(clause(teams), clause(thread_limit));
+}
+
+void __kmpc_push_num_teams_51(location *where, int32_t gtid, int32_t fewest, int32_t most, int32_t thread_limit) {
+    __kmpc_push_num_teams(where, gtid, most, thread_limit);
 }
 
 void __kmpc_set_thread_limit(location *where, int32_t gtid, int32_t limit) {
@@ -153,8 +157,8 @@ void __kmpc_flush(location *where) {
     sched_yield();
 }
 
-/* Answering 1 has the compiled code combine this thread's part into the shared variables. Clang
- * follows the blocking form with a barrier of its own, so both forms are alike. */
+/* Answering 1 has the compiled code combine this thread's part into the shared variables. The
+ * compiler follows the blocking form with a barrier of its own, so both forms are alike. */
 #define REDUCE(begin, end)                                                                       \
     int32_t begin(location *where, int32_t gtid, int32_t count, size_t size, void *data,         \
                   void (*combine)(void *, void *), int *lock) {                                  \

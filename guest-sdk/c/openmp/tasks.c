@@ -62,7 +62,8 @@ static void destroy(task *task) {
 
 task *__kmpc_omp_task_alloc(location *where, int32_t gtid, int32_t flags, size_t task_size,
                             size_t shareds_size, int32_t (*body)(int32_t, task *)) {
-    size_t shareds_offset = (task_size + 15) & ~15, size = sizeof(struct header) + shareds_offset + shareds_size;
+    /* Flang's code for copying a task takes it that the shared variables follow at the next word. */
+    size_t shareds_offset = (task_size + 7) & ~7, size = sizeof(struct header) + shareds_offset + shareds_size;
     struct header *block = take_block(size);
     *block = (struct header){.size = size, .flags = flags};
     task *made = (task *)(block + 1);
@@ -189,12 +190,18 @@ static task *copy_of(task *pattern) {
     return copy;
 }
 
-/* `lower` and `upper` point into `pattern`. Clang puts the loop's task group around this call. */
+/* Clang's loops count upwards by one, and flang's are as they were written. */
+static uint64_t iterations(int64_t first, int64_t last, int64_t step) {
+    if (step > 0)
+        return last < first ? 0 : ((uint64_t)last - first) / step + 1;
+    return last > first ? 0 : ((uint64_t)first - last) / -(uint64_t)step + 1;
+}
+
+/* `lower` and `upper` point into `pattern`. The compiler puts the loop's task group around this call. */
 void __kmpc_taskloop_5(location *where, int32_t gtid, task *pattern, int32_t deferrable, uint64_t *lower,
                        uint64_t *upper, int64_t step, int32_t nogroup, int32_t clause, uint64_t amount,
                        int32_t strict, void (*duplicate)(task *copy, task *pattern, int32_t is_last)) {
-    /* An empty loop with a signed variable has a negative upper bound. */
-    uint64_t count = (int64_t)*upper < (int64_t)*lower ? 0 : *upper - *lower + 1;
+    uint64_t count = iterations(*lower, *upper, step);
     if (amount == 0)
         amount = 1;
     uint64_t tasks = clause == NUM_TASKS   ? amount
@@ -207,12 +214,17 @@ void __kmpc_taskloop_5(location *where, int32_t gtid, task *pattern, int32_t def
         task *piece = copy_of(pattern);
         ptrdiff_t shift = (char *)piece - (char *)pattern;
         *(uint64_t *)((char *)lower + shift) = next;
-        *(uint64_t *)((char *)upper + shift) = next + length - 1;
-        next += length;
+        *(uint64_t *)((char *)upper + shift) = next + (length - 1) * step;
+        next += length * step;
         count -= length;
         if (duplicate)
             duplicate(piece, pattern, count == 0);
         submit_or_run(piece, deferrable ? 0 : SUBMIT_UNDEFERRED, NULL, 0);
+    }
+    /* Flang has the bounds among the shared variables. Only its task's body frees the private copies. */
+    if ((void *)lower == pattern->shareds) {
+        *upper = *lower - step;
+        pattern->body(0, pattern);
     }
     destroy(pattern);
 }

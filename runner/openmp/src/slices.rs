@@ -129,7 +129,8 @@ pub(crate) fn begin(call: &mut Call, count: u64) -> bool {
         return false;
     };
     call.thread.history.count = count;
-    if count < sliced_from {
+    // Flang also begins loops that have no iterations, and a count of zero means that none is sliced.
+    if count < sliced_from.max(1) {
         return false;
     }
     if member.slicer.replace(Slicer {}).is_none() {
