@@ -49,15 +49,19 @@ fn verdicts(object: &[u8]) -> BTreeMap<usize, Option<String>> {
 
 fn check(file: &str, flags: &str) {
     let folder = Folder::copy_of("tests/toolchain/regions");
+    let (compiler, comment) = match file.ends_with(".f90") {
+        true => ("fc", "!"),
+        false => ("cc", "//"),
+    };
     folder
-        .rove(&format!("cc -fopenmp {flags} -c {file} -o out.o"))
+        .rove(&format!("{compiler} -fopenmp {flags} -c {file} -o out.o"))
         .succeeds();
     let mut verdicts = verdicts(&fs::read(folder.path("out.o")).unwrap());
     let mut faults = Vec::new();
     for (line, number) in folder.read(file).lines().zip(1..) {
-        let expected = match line.split_once(" // no: ") {
+        let expected = match line.split_once(&format!(" {comment} no: ")) {
             Some((_, words)) => Some(words),
-            None if line.ends_with(" // yes") => None,
+            None if line.ends_with(&format!(" {comment} yes")) => None,
             None => continue,
         };
         match (expected, verdicts.remove(&number)) {
@@ -89,6 +93,12 @@ fn calls_are_followed() {
 #[test]
 fn objects_and_templates_are_seen_through() {
     check("objects.cc", "-O1");
+}
+
+#[test]
+fn fortran_regions_are_judged_by_what_they_do() {
+    check("loops.f90", "-O2");
+    check("loops.f90", "-O0 -g");
 }
 
 const LOOP: &str =

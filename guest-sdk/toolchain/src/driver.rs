@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use crate::blas::BlasPrefix;
@@ -15,7 +15,7 @@ use crate::process::{self, reject};
 use crate::runtime::Runtime;
 use crate::target::Target;
 use crate::toolchain::{CxxLibrary, Toolchain};
-use crate::{Language, flags, fortran, ir, link, object, probes, questions, regions, untied, x86};
+use crate::{Language, flags, fortran, ir, link, probes, questions, regions, untied, x86};
 
 /// The flags with which clang stops before it has IR.
 const NO_CODE: &[&str] = &["-E", "-M", "-MM", "-fsyntax-only", "--analyze", "-###"];
@@ -237,9 +237,13 @@ impl Build {
             back_end,
             math_errno: self.has_math_errno(),
         };
-        pipeline.run(&self.toolchain, self.scratch.path())?;
-        self.add_regions(source, text, path)
-            .with_context(|| format!("cannot finish the object {}", path.display()))
+        pipeline.run(&self.toolchain, self.scratch.path(), |module| {
+            let demangle = |symbol: &str| self.toolchain.demangle(symbol);
+            match source.has_directives() {
+                true => regions::c::record(module, text, &demangle),
+                false => Ok(()),
+            }
+        })
     }
 
     /// As with gcc, it has unless the last of these flags says otherwise.
@@ -286,37 +290,6 @@ impl Build {
             // If this fails, so does the compiler, and says why.
             Ok(process::capture(self.command(source)?.arg("-E"))?.stdout)
         }
-    }
-
-    fn add_regions(&self, source: &Source, preprocessed: &[u8], path: &Path) -> Result<()> {
-        // It may have gone to stdout or /dev/null.
-        if self.line.stage == Stage::BeforeObject || !source.has_directives() || !path.is_file() {
-            return Ok(());
-        }
-        let mut bytes = fs::read(path)?;
-        if object::has_parallel_region(&bytes)? {
-            let regions = self.describe_regions(source, preprocessed)?;
-            object::add_section(&mut bytes, regions::SECTION, regions.as_bytes());
-            fs::write(path, bytes)?;
-        }
-        Ok(())
-    }
-
-    fn describe_regions(&self, source: &Source, preprocessed: &[u8]) -> Result<String> {
-        let output = process::capture(
-            self.command(source)?
-                .args(flags::PLAIN_IR)
-                .args(["-w", "-o", "-"]),
-        )?;
-        let [preprocessed, ir, messages] =
-            [preprocessed, &output.stdout, &output.stderr].map(String::from_utf8_lossy);
-        ensure!(
-            output.status.success(),
-            "cannot examine its regions: {messages}"
-        );
-        Ok(regions::describe(&preprocessed, &ir, &|symbol| {
-            self.toolchain.demangle(symbol)
-        })?)
     }
 
     /// Clang with the target and its libraries.

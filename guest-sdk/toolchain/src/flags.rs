@@ -38,16 +38,6 @@ pub const CYCLE_COUNTER: &str = "-D__builtin_readcyclecounter()=__extension__({ 
 /// emitting debug information, so that OpenMP calls carry their file and line.
 pub const TRACK_LOCATIONS: &str = "-Rpass=rove-source-locations";
 
-/// IR as the front end makes it, with the variables' names.
-pub const PLAIN_IR: &[&str] = &[
-    "-S",
-    "-emit-llvm",
-    "-g0",
-    "-fno-discard-value-names",
-    "-Xclang",
-    "-disable-llvm-passes",
-];
-
 /// Flags that only gcc knows must not stop a build with -Werror.
 pub const GCC_FLAGS: &[&str] = &[
     "-Wno-ignored-optimization-argument",

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use rove_llvm::Module;
 
 use super::{BACK_END, edit};
 use crate::cache::Workshop;
@@ -31,7 +32,7 @@ pub fn compile(
     for batch in batches {
         for file in &batch.bitcode {
             let path = workshop.directory().join(file);
-            let edited = edit(llvm, &fs::read(&path)?, false);
+            let edited = Module::parse(llvm, &fs::read(&path)?).and_then(|it| edit(it, false));
             fs::write(
                 &path,
                 edited.with_context(|| format!("failed to {task}: {}", file.display()))?,

@@ -13,7 +13,7 @@ mod variadic;
 mod variadic_calls;
 
 use anyhow::Result;
-use rove_llvm::{Llvm, Module};
+use rove_llvm::Module;
 
 use crate::target::Target;
 use crate::{common, probes, prototypes};
@@ -43,8 +43,7 @@ const BACK_END: &[&str] = &[
 ];
 
 /// Without `math_errno`, the code cannot rely on the `errno` of a mathematical function.
-fn edit(llvm: Llvm, bitcode: &[u8], math_errno: bool) -> Result<Vec<u8>> {
-    let mut module = Module::parse(llvm, bitcode)?;
+fn edit(mut module: Module, math_errno: bool) -> Result<Vec<u8>> {
     probes::hide_jumps(&module);
     if math_errno {
         math_errors::keep_observed(&module);

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::{Child, ChildStdin, Command, Stdio};
 
 use anyhow::{Context, Result};
+use rove_llvm::Module;
 
 use super::{BACK_END, FRONT_END, edit};
 use crate::process;
@@ -25,8 +26,13 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// Starting clang and loading LLVM take longer than a small file does. So both happen while the front
-    /// end runs, and the back end then waits for its input.
-    pub fn run(mut self, toolchain: &Toolchain, scratch: &Path) -> Result<()> {
+    /// end runs, and the back end then waits for its input. `examine` sees the IR before any edit.
+    pub fn run(
+        mut self,
+        toolchain: &Toolchain,
+        scratch: &Path,
+        examine: impl FnOnce(&Module) -> Result<()>,
+    ) -> Result<()> {
         let bitcode = scratch.join("front-end.bc");
         // Its complaints of the flags would repeat those of a front end that fails.
         let mut messages = tempfile::tempfile_in(scratch)?;
@@ -42,7 +48,9 @@ impl Pipeline {
         let edited = process::start(&mut self.front_end).and_then(|mut front_end| {
             let llvm = toolchain.llvm();
             process::check(front_end.wait()?)?;
-            edit(llvm?, &fs::read(&bitcode)?, self.math_errno)
+            let module = Module::parse(llvm?, &fs::read(&bitcode)?)?;
+            examine(&module)?;
+            edit(module, self.math_errno)
         });
         let edited = edited.inspect_err(|_| stop(&mut back_end))?;
         feed(&mut input, &edited[MAGIC.len()..]);

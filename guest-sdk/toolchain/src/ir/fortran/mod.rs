@@ -6,6 +6,7 @@
 mod aggregates;
 mod closures;
 mod externals;
+mod faults;
 mod intrinsics;
 mod openmp;
 
@@ -16,9 +17,9 @@ use anyhow::Result;
 use rove_llvm::{Function, Linkage, Module, Place, Signature};
 
 use super::calls;
-use crate::common;
 use crate::target::Target;
 use crate::toolchain::Toolchain;
+use crate::{common, regions};
 
 /// That of clang for wasm64.
 const DATA_LAYOUT: &str = "e-m:e-p:64:64-p10:8:8-p20:8:8-i64:64-i128:128-n32:64-S128-ni:1:10:20";
@@ -37,6 +38,8 @@ pub fn retarget(
     let mut module = Module::parse(toolchain.llvm()?, &fs::read(input)?)?;
     module.set_target(Target::Linux64.triple(), DATA_LAYOUT);
     let passes: [super::Pass; _] = [
+        regions::fortran::record,
+        faults::mend,
         openmp::lower,
         intrinsics::lower,
         aggregates::lower,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Verdict;
+use crate::regions::{NUM_THREADS, Verdict};
 
 /// The directives that mention `parallel`, by file name (without its folder) and line.
 pub struct Directives<'a>(HashMap<(String, u32), Vec<Directive<'a>>>);
@@ -132,7 +132,7 @@ fn check_clause(name: &str, argument: &str) -> Verdict {
         ("reduction", Some(kind @ ("inscan" | "task"))) => {
             Err(format!("it has a reduction with the `{kind}` modifier"))
         }
-        ("num_threads", _) => Err("it sets its team's size with `num_threads`".into()),
+        ("num_threads", _) => Err(NUM_THREADS.into()),
         ("copyin", _) => Err("it copies threadprivate variables with `copyin`".into()),
         (
             "aligned" | "collapse" | "default" | "firstprivate" | "if" | "lastprivate"
