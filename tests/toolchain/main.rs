@@ -14,6 +14,7 @@ mod intrinsics;
 mod ir_step;
 mod linking;
 mod old_c;
+mod omp_lib;
 mod refusals;
 mod regions;
 mod samples;

@@ -1,4 +1,6 @@
-/* The OpenMP API: all of 4.5 for the host, and the 5.x calls in common use. */
+/* The OpenMP API: all of 4.5 for the host, and the 5.x calls in common use.
+ *
+ * Fortran's omp_lib is generated from this file, so the parameters have the standard's Fortran names. */
 #ifndef ROVE_OMP_H
 #define ROVE_OMP_H
 
@@ -6,11 +8,13 @@
 #include <stdint.h>
 
 #ifdef __cplusplus
-#define ROVE_OMP_DEFAULT(value) = value
+#define ROVE_OMP_OPTIONAL = omp_null_allocator
 extern "C" {
 #else
-#define ROVE_OMP_DEFAULT(value)
+#define ROVE_OMP_OPTIONAL
 #endif
+
+#define ROVE_OMP_LOGICAL int
 
 #pragma clang system_header
 
@@ -24,22 +28,22 @@ typedef enum omp_sched_t {
     omp_sched_monotonic = 0x80000000u
 } omp_sched_t;
 
-void omp_set_num_threads(int threads);
+void omp_set_num_threads(int num_threads);
 int omp_get_num_threads(void);
 int omp_get_max_threads(void);
 int omp_get_thread_num(void);
 int omp_get_num_procs(void);
-int omp_in_parallel(void);
-void omp_set_dynamic(int dynamic);
-int omp_get_dynamic(void);
-int omp_get_cancellation(void);
-void omp_set_nested(int nested);
-int omp_get_nested(void);
-void omp_set_schedule(omp_sched_t kind, int chunk);
-void omp_get_schedule(omp_sched_t *kind, int *chunk);
+ROVE_OMP_LOGICAL omp_in_parallel(void);
+void omp_set_dynamic(ROVE_OMP_LOGICAL dynamic_threads);
+ROVE_OMP_LOGICAL omp_get_dynamic(void);
+ROVE_OMP_LOGICAL omp_get_cancellation(void);
+void omp_set_nested(ROVE_OMP_LOGICAL nested);
+ROVE_OMP_LOGICAL omp_get_nested(void);
+void omp_set_schedule(omp_sched_t kind, int chunk_size);
+void omp_get_schedule(omp_sched_t *kind, int *chunk_size);
 int omp_get_thread_limit(void);
 int omp_get_supported_active_levels(void);
-void omp_set_max_active_levels(int levels);
+void omp_set_max_active_levels(int max_levels);
 int omp_get_max_active_levels(void);
 int omp_get_level(void);
 int omp_get_active_level(void);
@@ -48,18 +52,18 @@ int omp_get_team_size(int level);
 
 int omp_get_num_teams(void);
 int omp_get_team_num(void);
-void omp_set_num_teams(int teams);
+void omp_set_num_teams(int num_teams);
 int omp_get_max_teams(void);
-void omp_set_teams_thread_limit(int limit);
+void omp_set_teams_thread_limit(int thread_limit);
 int omp_get_teams_thread_limit(void);
 
 double omp_get_wtime(void);
 double omp_get_wtick(void);
-void omp_display_env(int verbose);
+void omp_display_env(ROVE_OMP_LOGICAL verbose);
 
 typedef enum omp_pause_resource_t { omp_pause_soft = 1, omp_pause_hard = 2 } omp_pause_resource_t;
 
-int omp_pause_resource(omp_pause_resource_t kind, int device);
+int omp_pause_resource(omp_pause_resource_t kind, int device_num);
 int omp_pause_resource_all(omp_pause_resource_t kind);
 
 /* Tasks */
@@ -67,8 +71,8 @@ int omp_pause_resource_all(omp_pause_resource_t kind);
 typedef enum omp_event_handle_t { rove_omp_event_max = UINTPTR_MAX } omp_event_handle_t;
 typedef void *omp_depend_t;
 
-int omp_in_final(void);
-int omp_in_explicit_task(void);
+ROVE_OMP_LOGICAL omp_in_final(void);
+ROVE_OMP_LOGICAL omp_in_explicit_task(void);
 int omp_get_max_task_priority(void);
 void omp_fulfill_event(omp_event_handle_t event);
 
@@ -76,7 +80,7 @@ void omp_fulfill_event(omp_event_handle_t event);
 
 /* They have the sizes and alignments of gcc's, so a struct that holds one is laid out as it is natively. */
 typedef struct omp_lock_t { int state; } omp_lock_t;
-typedef struct omp_nest_lock_t { int state, depth; long owner; } omp_nest_lock_t;
+typedef struct omp_nest_lock_t { int state, depth; long unused; } omp_nest_lock_t;
 
 typedef enum omp_sync_hint_t {
     omp_sync_hint_none = 0,
@@ -92,18 +96,18 @@ typedef enum omp_sync_hint_t {
 } omp_sync_hint_t;
 typedef omp_sync_hint_t omp_lock_hint_t;
 
-void omp_init_lock(omp_lock_t *lock);
-void omp_init_lock_with_hint(omp_lock_t *lock, omp_sync_hint_t hint);
-void omp_destroy_lock(omp_lock_t *lock);
-void omp_set_lock(omp_lock_t *lock);
-void omp_unset_lock(omp_lock_t *lock);
-int omp_test_lock(omp_lock_t *lock);
-void omp_init_nest_lock(omp_nest_lock_t *lock);
-void omp_init_nest_lock_with_hint(omp_nest_lock_t *lock, omp_sync_hint_t hint);
-void omp_destroy_nest_lock(omp_nest_lock_t *lock);
-void omp_set_nest_lock(omp_nest_lock_t *lock);
-void omp_unset_nest_lock(omp_nest_lock_t *lock);
-int omp_test_nest_lock(omp_nest_lock_t *lock);
+void omp_init_lock(omp_lock_t *svar);
+void omp_init_lock_with_hint(omp_lock_t *svar, omp_sync_hint_t hint);
+void omp_destroy_lock(omp_lock_t *svar);
+void omp_set_lock(omp_lock_t *svar);
+void omp_unset_lock(omp_lock_t *svar);
+ROVE_OMP_LOGICAL omp_test_lock(omp_lock_t *svar);
+void omp_init_nest_lock(omp_nest_lock_t *nvar);
+void omp_init_nest_lock_with_hint(omp_nest_lock_t *nvar, omp_sync_hint_t hint);
+void omp_destroy_nest_lock(omp_nest_lock_t *nvar);
+void omp_set_nest_lock(omp_nest_lock_t *nvar);
+void omp_unset_nest_lock(omp_nest_lock_t *nvar);
+int omp_test_nest_lock(omp_nest_lock_t *nvar);
 
 /* Places: there are none, since threads move between cores and hosts. */
 
@@ -118,11 +122,11 @@ typedef enum omp_proc_bind_t {
 
 omp_proc_bind_t omp_get_proc_bind(void);
 int omp_get_num_places(void);
-int omp_get_place_num_procs(int place);
-void omp_get_place_proc_ids(int place, int *ids);
+int omp_get_place_num_procs(int place_num);
+void omp_get_place_proc_ids(int place_num, int ids[]);
 int omp_get_place_num(void);
 int omp_get_partition_num_places(void);
-void omp_get_partition_place_nums(int *places);
+void omp_get_partition_place_nums(int place_nums[]);
 
 #define ROVE_OMP_NO_AFFINITY \
     __attribute__((unavailable("Rove moves threads between cores, so they have no affinity")))
@@ -135,24 +139,24 @@ size_t omp_capture_affinity(char *buffer, size_t size, const char *format) ROVE_
 
 enum { omp_initial_device = -1, omp_invalid_device = -2 };
 
-void omp_set_default_device(int device);
+void omp_set_default_device(int device_num);
 int omp_get_default_device(void);
 int omp_get_num_devices(void);
 int omp_get_device_num(void);
-int omp_is_initial_device(void);
+ROVE_OMP_LOGICAL omp_is_initial_device(void);
 int omp_get_initial_device(void);
-void *omp_target_alloc(size_t size, int device);
-void omp_target_free(void *memory, int device);
-int omp_target_is_present(const void *memory, int device);
-int omp_target_memcpy(void *to, const void *from, size_t length, size_t to_offset,
-                      size_t from_offset, int to_device, int from_device);
-int omp_target_memcpy_rect(void *to, const void *from, size_t element_size, int dimensions,
-                           const size_t *volume, const size_t *to_offsets,
-                           const size_t *from_offsets, const size_t *to_extents,
-                           const size_t *from_extents, int to_device, int from_device);
-int omp_target_associate_ptr(const void *host, const void *on_device, size_t size, size_t offset,
-                             int device);
-int omp_target_disassociate_ptr(const void *host, int device);
+void *omp_target_alloc(size_t size, int device_num);
+void omp_target_free(void *device_ptr, int device_num);
+int omp_target_is_present(const void *ptr, int device_num);
+int omp_target_memcpy(void *dst, const void *src, size_t length, size_t dst_offset,
+                      size_t src_offset, int dst_device_num, int src_device_num);
+int omp_target_memcpy_rect(void *dst, const void *src, size_t element_size, int num_dims,
+                           const size_t volume[], const size_t dst_offsets[],
+                           const size_t src_offsets[], const size_t dst_dimensions[],
+                           const size_t src_dimensions[], int dst_device_num, int src_device_num);
+int omp_target_associate_ptr(const void *host_ptr, const void *device_ptr, size_t size,
+                             size_t device_offset, int device_num);
+int omp_target_disassociate_ptr(const void *ptr, int device_num);
 
 /* Allocators: every memory space is the heap. */
 
@@ -219,26 +223,27 @@ typedef struct omp_alloctrait_t {
     omp_uintptr_t value;
 } omp_alloctrait_t;
 
-#define ROVE_OMP_ALLOCATOR omp_allocator_handle_t ROVE_OMP_DEFAULT(omp_null_allocator)
-
-omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t space, int trait_count,
+omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t memspace, int ntraits,
                                           const omp_alloctrait_t traits[]);
 void omp_destroy_allocator(omp_allocator_handle_t allocator);
 void omp_set_default_allocator(omp_allocator_handle_t allocator);
 omp_allocator_handle_t omp_get_default_allocator(void);
-void *omp_alloc(size_t size, ROVE_OMP_ALLOCATOR);
-void *omp_aligned_alloc(size_t alignment, size_t size, ROVE_OMP_ALLOCATOR);
-void *omp_calloc(size_t count, size_t size, ROVE_OMP_ALLOCATOR);
-void *omp_aligned_calloc(size_t alignment, size_t count, size_t size, ROVE_OMP_ALLOCATOR);
-void *omp_realloc(void *memory, size_t size, ROVE_OMP_ALLOCATOR, ROVE_OMP_ALLOCATOR);
-void omp_free(void *memory, ROVE_OMP_ALLOCATOR);
+void *omp_alloc(size_t size, omp_allocator_handle_t allocator ROVE_OMP_OPTIONAL);
+void *omp_aligned_alloc(size_t alignment, size_t size,
+                        omp_allocator_handle_t allocator ROVE_OMP_OPTIONAL);
+void *omp_calloc(size_t nmemb, size_t size, omp_allocator_handle_t allocator ROVE_OMP_OPTIONAL);
+void *omp_aligned_calloc(size_t alignment, size_t nmemb, size_t size,
+                         omp_allocator_handle_t allocator ROVE_OMP_OPTIONAL);
+void *omp_realloc(void *ptr, size_t size, omp_allocator_handle_t allocator ROVE_OMP_OPTIONAL,
+                  omp_allocator_handle_t free_allocator ROVE_OMP_OPTIONAL);
+void omp_free(void *ptr, omp_allocator_handle_t allocator ROVE_OMP_OPTIONAL);
 
 #ifdef __cplusplus
 }
 #endif
 
-#undef ROVE_OMP_ALLOCATOR
-#undef ROVE_OMP_DEFAULT
+#undef ROVE_OMP_LOGICAL
 #undef ROVE_OMP_NO_AFFINITY
+#undef ROVE_OMP_OPTIONAL
 
 #endif

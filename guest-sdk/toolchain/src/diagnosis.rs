@@ -25,6 +25,8 @@ const IMPOSSIBLE: &[(&[&str], &str)] = &[
         "symlnk_", "ttynam_", "umask_"],
         "flang lacks this extension of gfortran's: call the C library through BIND(C)"),
     (&["GOMP_*"], "the object was compiled by gcc: compile it with `rove cc`"),
+    (&["omp_set_affinity*", "omp_get_affinity*", "omp_display_affinity*", "omp_capture_affinity*"],
+        "Rove moves threads between cores, so they have no affinity"),
     (&["__kmpc_*", "__tgt_*", "omp_*", "kmp_*"], "Rove's OpenMP runtime does not have this call"),
     (&["main"], "a program needs `int main(void)` or `int main(int, char **)`, or a main program in Fortran"),
     (&["__cxa_*", "operator new*", "operator delete*", "std::*"],

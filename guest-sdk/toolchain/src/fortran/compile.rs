@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::Result;
 
-use super::{Flang, Needs, cmake, dependencies, library, synonyms};
+use super::{Flang, Needs, cmake, copyin, dependencies, library, omp_lib, synonyms};
 use crate::command_line::{Source, Stage};
 use crate::driver::Build;
 use crate::flags::{self, matches};
@@ -53,6 +53,7 @@ const NOTICES: [&str; 2] = ["warning: OpenMP support for version ", "[-Woption-i
 const FOREIGN_MODULE: &str = "': bad character (0x1f)";
 const UNKNOWN_WARNING: &str = "error: Unknown diagnostic option: ";
 
+#[derive(Clone)]
 pub struct Compiler<'a> {
     pub(super) build: &'a Build,
     pub(super) source: &'a Source,
@@ -111,13 +112,17 @@ impl<'a> Compiler<'a> {
     /// With `-S` or `-emit-llvm`, what it writes is not an object yet.
     pub fn compile(&self, path: &Path) -> Result<()> {
         let bitcode = self.build.scratch.path().join("fortran.bc");
-        self.run_flang(
-            &["-c", "-emit-llvm", "-o", process::text(&bitcode)?],
-            Stdio::inherit,
-        )?;
+        let arguments = ["-c", "-emit-llvm", "-o", process::text(&bitcode)?];
+        self.run_flang(&arguments, Stdio::inherit)?;
         dependencies::write_beside(self)?;
+        if self.has_openmp() && copyin::may_be_in(&fs::read(&bitcode)?) {
+            self.compile_with_split_lists(&arguments)?;
+        }
         ir::retarget(&self.build.toolchain, &bitcode, &bitcode, |module| {
             (self.build.line.fortran.locals(self.has_openmp())).arrange(module);
+            if (self.build.line.fortran.flags.iter()).any(|it| it == "-fno-underscoring") {
+                omp_lib::restore_underscores(module);
+            }
             Needs::Modules.record(module)
         })?;
 
@@ -132,6 +137,31 @@ impl<'a> Compiler<'a> {
         );
         clang.args(["-Qunused-arguments", "-c"]).arg(bitcode);
         process::run(clang.arg("-o").arg(path))
+    }
+
+    /// Runs flang again if the source needs that. The warnings have come from it as it was written.
+    fn compile_with_split_lists(&self, arguments: &[&str]) -> Result<()> {
+        let preprocessed = self.run_flang(
+            &["-E", "-w", "-Xflang", "-fpreprocess-include-lines"],
+            Stdio::piped,
+        )?;
+        let Some(text) = copyin::split_lists(&preprocessed) else {
+            return Ok(());
+        };
+        let name = Path::new(&self.source.path).file_name().unwrap_or_default();
+        let path = self.build.scratch.path().join(name);
+        fs::write(&path, text)?;
+        let copy = Source {
+            path: process::text(&path)?.into(),
+            language: self.source.language.clone(),
+        };
+        let length = format!("-ffixed-line-length={}", copyin::COLUMNS);
+        let arguments = [arguments, &["-w", &length]].concat();
+        let compiler = Compiler {
+            source: &copy,
+            ..self.clone()
+        };
+        compiler.run_flang(&arguments, Stdio::inherit).map(drop)
     }
 
     pub(super) fn has_output_flag(&self, flag: &str) -> bool {

@@ -52,6 +52,7 @@ const GUEST: &[&str] = &[
 #[rustfmt::skip]
 const NO_PASSES: &[&str] = &["-mllvm", "-opt-bisect-limit=0", "-mllvm", "-opt-bisect-verbose=false"];
 
+#[derive(Clone)]
 pub struct Flang<'a> {
     pub(super) toolchain: &'a Toolchain,
     folder: PathBuf,

@@ -26,7 +26,7 @@ pub struct Library {
 
 /// In link order.
 pub fn built_in() -> Vec<Library> {
-    vec![crate::mpi::fortran_library()]
+    vec![crate::mpi::fortran_library(), super::omp_lib::library()]
 }
 
 impl Library {

@@ -6,10 +6,12 @@
 
 mod cmake;
 mod compile;
+mod copyin;
 mod dependencies;
 mod flang;
 mod library;
 mod locals;
+mod omp_lib;
 mod options;
 mod quad;
 mod source;
