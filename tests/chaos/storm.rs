@@ -69,7 +69,7 @@ pub struct Storm {
     struck: Vec<String>,
 }
 
-const LASTING: usize = 3;
+const LASTING: usize = 4;
 
 impl Storm {
     pub fn gather(seed: u64) -> Self {
@@ -95,6 +95,7 @@ impl Storm {
             grid.start_rounds(&timed("-n 4 -c 2 --host a --host b --every 700ms"), &[]),
             stepping("steps", "--threads 4 --cores 1 --every 500ms"),
             stepping("pendulums", "--threads 4 --cores 1..2 --every 1s"),
+            stepping("orbits", "--threads 4 --cores 1 --every 800ms"),
         ];
         storm.start = Instant::now();
         storm

@@ -44,8 +44,17 @@ fn assert_only_moved(grid: &Grid, id: &str, times: usize) {
 
 #[test]
 fn an_openmp_job_goes_to_aarch64_and_back_inside_its_region() {
+    visit_inside_region("pendulums");
+}
+
+#[test]
+fn a_fortran_job_goes_to_aarch64_and_back_with_its_open_units() {
+    visit_inside_region("orbits");
+}
+
+fn visit_inside_region(guest: &str) {
     let grid = mixed_grid();
-    let id = grid.start_stepping("pendulums", &[]);
+    let id = grid.start_stepping(guest, &[]);
     visit(&grid, &id, "arm");
     grid.rove(&["resize", &id, "--cores", "2"]).succeeds();
     grid.until_more_lines(&id, 0, 100);

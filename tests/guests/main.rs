@@ -5,6 +5,7 @@
 //! `// ranks: N`, `// threads: N`, `// elastic`, `// env: K=V …`, `// memory: MIB`, `// flags: …`,
 //! `// checkpoints: N` and `// resize: yes` (its number of ranks changes at random), and expect
 //! `// exit: CODE`, `// trap: WORDS`, `// says: WORDS` (on stderr) or `// redividable: REGIONS`.
+//! In Fortran those lines begin with `!`.
 
 mod damaged;
 mod full_disk;
@@ -17,7 +18,7 @@ use fastrand::Rng;
 use libtest_mimic::{Arguments, Trial};
 use rove_engine::Outcome;
 use rove_test_engine::{Guest, HOSTS, Run, Share};
-use rove_test_support::repository;
+use rove_test_support::{language_of, repository};
 use std::path::Path;
 use std::time::Duration;
 
@@ -42,7 +43,7 @@ fn main() {
 fn guests_in(folder: &str) -> impl Iterator<Item = Trial> {
     let paths = std::fs::read_dir(repository(folder)).unwrap();
     (paths.map(|entry| entry.unwrap().path()))
-        .filter(|path| path.extension().is_some_and(|it| it == "c" || it == "cc"))
+        .filter(|path| language_of(path).is_some())
         .map(|path| {
             let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
             trial(&name, move || test_guest(&path))

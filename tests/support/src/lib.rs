@@ -54,12 +54,22 @@ pub fn scratch(name: &str) -> PathBuf {
 
 pub const GUEST_FLAGS: [&str; 2] = ["-O2", "-fopenmp"];
 
-/// Compiles one C or C++ file with OpenMP.
+/// `None` for a file that is not a guest's source, such as one that is only included.
+pub fn language_of(source: &Path) -> Option<Language> {
+    match source.extension()?.to_str()? {
+        "c" => Some(Language::C),
+        "cc" => Some(Language::Cxx),
+        "f" | "F" | "f90" | "F90" => Some(Language::Fortran),
+        _ => None,
+    }
+}
+
+/// Compiles one source with OpenMP.
 pub fn build_guest(source: &Path) -> PathBuf {
     build_guest_with(source, &GUEST_FLAGS)
 }
 
-/// Compiles one C or C++ file as `rove cc` would, once in each process. The module has its stem.
+/// Compiles one source as `rove cc` or `rove fc` would, once in each process. The module has its stem.
 pub fn build_guest_with(source: &Path, flags: &[&str]) -> PathBuf {
     type Build = Arc<OnceLock<PathBuf>>;
     static BUILDS: LazyLock<Mutex<HashMap<u64, Build>>> = LazyLock::new(Mutex::default);
@@ -74,9 +84,11 @@ pub fn build_guest_with(source: &Path, flags: &[&str]) -> PathBuf {
         // Another process may be reading the module, so it is replaced whole.
         let draft = tempfile::tempdir_in(&folder).unwrap();
         let output = draft.path().join(&name);
-        let is_c = source.extension() == Some(OsStr::new("c"));
-        let language = if is_c { Language::C } else { Language::Cxx };
-        let files = [source.as_os_str(), OsStr::new("-o"), output.as_os_str()];
+        let language = language_of(source).expect("a guest is in C, C++ or Fortran");
+        let mut files = vec![source.as_os_str(), OsStr::new("-o"), output.as_os_str()];
+        if language == Language::Fortran {
+            files.extend([OsStr::new("-J"), draft.path().as_os_str()]);
+        }
         rove_toolchain::compile(language, flags.iter().map(OsStr::new).chain(files))
             .unwrap_or_else(|error| panic!("{} does not build: {error:#}", source.display()));
         std::fs::rename(output, folder.join(&name)).unwrap();

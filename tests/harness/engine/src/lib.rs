@@ -67,7 +67,7 @@ impl Guest {
         let mut lines = self
             .source
             .lines()
-            .map_while(|line| line.strip_prefix("// "));
+            .map_while(|line| line.strip_prefix("// ").or(line.strip_prefix("! ")));
         lines.find_map(|line| Some(line.strip_prefix(name)?.trim_start_matches(": ")))
     }
 

@@ -27,7 +27,10 @@ const PATIENCE: Duration = Duration::from_secs(120);
 pub const LONG_LEASE: &str = "10m";
 
 pub fn guest(name: &str) -> String {
-    let source = rove_test_support::repository(&format!("tests/grid/guests/{name}.c"));
+    let path =
+        |ending| rove_test_support::repository(&format!("tests/grid/guests/{name}.{ending}"));
+    let source = ["c", "f90"].map(path).into_iter().find(|it| it.exists());
+    let source = source.unwrap_or_else(|| panic!("there is no guest `{name}`"));
     rove_test_support::build_guest(&source)
         .display()
         .to_string()
