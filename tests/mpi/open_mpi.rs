@@ -14,7 +14,12 @@ const SETTINGS: &[(&str, &str)] = &[
 /// Makes the program `native` from a source and its flags.
 pub fn build(folder: &Folder, words: &str) {
     let words = format!("-O2 -ffp-contract=off -Wall -Werror {words} -o native -lm");
-    finish(&mut folder.command("mpicc", &words)).succeeds();
+    let compiler = if words.contains(".f90 ") {
+        "mpifort"
+    } else {
+        "mpicc"
+    };
+    finish(&mut folder.command(compiler, &words)).succeeds();
 }
 
 pub fn run(folder: &Folder, ranks: u32, arguments: &str) -> Finished {

@@ -21,20 +21,25 @@ struct Sample {
 
 impl Sample {
     /// `sabotage` is a small slip in the numerics, as a replacement in the source.
-    fn build(name: &'static str, arguments: &'static str, sabotage: (&str, &str)) -> Sample {
+    fn build(file: &'static str, arguments: &'static str, sabotage: (&str, &str)) -> Sample {
         let folder = Folder::copy_of("samples");
-        let source = folder.read(&format!("{name}.c"));
+        let (name, ending) = file.split_once('.').unwrap();
+        let (compiler, standard) = match ending {
+            "f90" => ("fc", "f2018"),
+            _ => ("cc", "c99"),
+        };
+        let source = folder.read(file);
         assert_eq!(source.matches(sabotage.0).count(), 1);
         let wrong = source.replace(sabotage.0, sabotage.1);
-        fs::write(folder.path("wrong.c"), wrong).unwrap();
-        open_mpi::build(&folder, "-fopenmp wrong.c");
+        fs::write(folder.path(&format!("wrong.{ending}")), wrong).unwrap();
+        open_mpi::build(&folder, &format!("-fopenmp wrong.{ending}"));
         let wrong = open_mpi::run(&folder, 1, arguments);
         assert!(
             wrong.code == Some(1) && wrong.stdout.contains("\nWRONG\n"),
             "{wrong:?}"
         );
 
-        let flags = format!("-std=c99 -pedantic -Wall -Wextra -Werror -fopenmp {name}.c");
+        let flags = format!("-std={standard} -pedantic -Wall -Wextra -Werror -fopenmp {file}");
         open_mpi::build(&folder, &flags);
         for bad in ["0", "64 -5", "64x", "64 64 64"] {
             finish(&mut folder.command(folder.path("native"), bad)).fails(2, "usage: ");
@@ -42,7 +47,7 @@ impl Sample {
         let expected = open_mpi::run(&folder, 2, arguments).succeeds();
         assert!(expected.ends_with("\nverified\n"), "{expected}");
         folder
-            .rove(&format!("cc -O3 {flags} -o sample.wasm"))
+            .rove(&format!("{compiler} -O3 {flags} -o sample.wasm"))
             .succeeds();
         Sample {
             folder,
@@ -114,7 +119,7 @@ impl Sample {
 #[test]
 fn tsunami_is_the_same_whatever_resizes_happen() {
     let sabotage = ("pull = GRAVITY * step", "pull = 1.00001 * GRAVITY * step");
-    Sample::build("tsunami", "200 1500", sabotage).check_malleable(1, 200);
+    Sample::build("tsunami.c", "200 1500", sabotage).check_malleable(1, 200);
 }
 
 #[test]
@@ -123,7 +128,7 @@ fn reservoir_is_the_same_whatever_resizes_happen() {
         "pressure[i] += distance",
         "pressure[i] += 1.00001 * distance",
     );
-    Sample::build("reservoir", "48 150", sabotage).check_malleable(2, 48);
+    Sample::build("reservoir.c", "48 150", sabotage).check_malleable(2, 48);
 }
 
 #[test]
@@ -137,11 +142,23 @@ fn ranks_may_outnumber_the_rows() {
 #[test]
 fn ising_is_the_same_for_any_ranks_threads_and_stops() {
     let sabotage = ("exp(-4 / temperature)", "exp(-4.2 / temperature)");
-    let sample = Sample::build("ising", "150 400", sabotage);
+    let sample = Sample::build("ising.c", "150 400", sabotage);
     sample.run("-n 1 --threads 3");
     sample.run("-n 6 --threads 1");
     let job = sample.start(3, 4);
     let resized = sample.folder.rove("restore saved --ranks 5");
     resized.fails(2, "MPI_Init_adapt");
     assert_eq!(job.finish_with_stops(8).succeeds(), sample.expected);
+}
+
+#[test]
+fn vortex_is_the_same_for_any_ranks_threads_and_stops() {
+    let sabotage = ("(3 * viscosity + 0.5_dp)", "(3 * viscosity + 0.502_dp)");
+    let sample = Sample::build("vortex.f90", "80 600", sabotage);
+    sample.run("-n 1 --threads 3");
+    sample.run("-n 7 --threads 1");
+    assert_eq!(
+        sample.start(4, 3).finish_with_stops(8).succeeds(),
+        sample.expected
+    );
 }
