@@ -111,36 +111,47 @@ pub fn beside_open_mpi() {
 }
 
 /// Open MPI always has all ranks on the machine that has the file. Rove's second host reaches it
-/// over TCP, as its messages do.
+/// over TCP, as its messages do. Both have their files on the same disk.
 pub fn files() {
     let source = "tests/bench/guests/files.c";
-    let (guest, program) = (guest(source), build_native("mpicc", source));
+    let program = build_native("mpicc", source);
+    let [encrypted, plaintext] = [true, false].map(|is_encrypted| {
+        let mut guest = guest(source);
+        (guest.encrypted, guest.disk) = (is_encrypted, program.parent().map(Path::to_owned));
+        guest
+    });
     for (ranks, flags) in [
         (2, "-np 2"),
         (8, "-np 8 --oversubscribe --mca mpi_yield_when_idle 1"),
     ] {
-        let rove = |shares: &[Share]| {
+        let rove = |guest: &Guest, shares: &[Share]| {
             let settings = Settings {
                 ranks,
-                ..settings(&guest, 1, &[])
+                ..settings(guest, 1, &[])
             };
-            parse(&run_guest(&guest, settings, shares).0)
+            parse(&run_guest(guest, settings, shares).0)
         };
         let share = |ranks: Range<u32>, cores| Share {
             ranks: ranks.collect(),
             cores,
         };
+        let halves = [share(0..ranks / 2, 1), share(ranks / 2..ranks, 1)];
         let open_mpi = || mpirun(&program, flags, "self,vader", "");
-        let [together, apart, peer, control] = alternate(
+        let [together, apart, in_the_clear, peer, control] = alternate(
             7,
             [
-                &|| rove(&[share(0..ranks, 2)]),
-                &|| rove(&[share(0..ranks / 2, 1), share(ranks / 2..ranks, 1)]),
+                &|| rove(&encrypted, &[share(0..ranks, 2)]),
+                &|| rove(&encrypted, &halves),
+                &|| rove(&plaintext, &halves),
                 &open_mpi,
                 &open_mpi,
             ],
         );
-        for (hosts, own, target) in [("one host", together, 1.25), ("two hosts", apart, 2.0)] {
+        for (hosts, own, target) in [
+            ("one host", together, 1.25),
+            ("two hosts, encrypted", apart, 2.0),
+            ("two hosts, with --plaintext-links", in_the_clear, 2.0),
+        ] {
             let title = format!("MPI-IO ÷ Open MPI, {ranks} ranks on {hosts}");
             compare(&title, [&own, &peer, &control], Some(target));
         }
