@@ -67,6 +67,22 @@ fn harmlessly_wrong_calls_work_in_objects_and_archives() {
     }
 }
 
+#[test]
+fn a_small_struct_as_the_result_can_be_ignored_but_not_mistaken() {
+    let callee = "struct pair { long a, b; };\n\
+                  struct pair step(int *n, int by) { *n += by; return (struct pair){8, 9}; }";
+    let main = "int printf(const char *, ...);\nint main(void) { int n = 1; step(&n, 2); printf(\"%d\", n); }";
+    assert_as_native(
+        &[("main.c", main), ("step.c", callee)],
+        &["CC -O1 main.c step.c"],
+        "3",
+    );
+
+    let main = "int main(void) { int n = 1; return step(&n, 2); }";
+    let folder = Folder::with(&[("main.c", main), ("step.c", callee)]);
+    (folder.rove("cc -w main.c step.c")).fails(1, "`step` is called with other");
+}
+
 const VARIADIC_CALLEES: &str = r#"
 #include <stdarg.h>
 #include <stdio.h>

@@ -36,12 +36,13 @@ pub fn records<T: DeserializeOwned>(wasm: &[u8], name: &str) -> Result<Vec<T>> {
     Ok(Vec::new())
 }
 
-/// A linked module without that custom section. Its debug information does not depend on where sections lie.
-pub fn without_section(module: &[u8], name: &str) -> Result<Vec<u8>> {
+/// A linked module without those custom sections. Its debug information does not depend on where sections lie.
+pub fn without_sections(module: &[u8], names: &[&str]) -> Result<Vec<u8>> {
     let mut rest = wasm_encoder::Module::HEADER.to_vec();
     for payload in Parser::new(0).parse_all(module) {
         let payload = payload?;
-        let is_wanted = !matches!(&payload, Payload::CustomSection(it) if it.name() == name);
+        let is_wanted =
+            !matches!(&payload, Payload::CustomSection(it) if names.contains(&it.name()));
         if let Some((id, range)) = payload.as_section().filter(|_| is_wanted) {
             RawSection {
                 id,

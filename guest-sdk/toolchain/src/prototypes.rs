@@ -1,18 +1,25 @@
-//! Which functions each object takes to have variable arguments.
+//! What each object takes its functions to be, where WebAssembly's types do not show it.
 //!
-//! In WebAssembly such a function just has one more parameter, which points to those arguments. So the
-//! linker can neither tell that a call lacked the prototype, nor how to adapt it.
+//! Variable arguments are just one more parameter there, which points to them, and so is a small struct or
+//! a complex value as the result. So the linker can neither tell that a call lacked the prototype, nor how
+//! to adapt it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use rove_llvm::{Function, Global, Linkage, Module};
+use rove_llvm::{Function, Global, Linkage, Module, Place};
 use serde::{Deserialize, Serialize};
 
 use crate::object;
 
 /// One line of JSON for each function. One that is defined with fixed parameters is left out.
 pub const SECTION: &str = "rove.prototypes";
+
+/// The functions whose first parameter points to a result that x86-64 would have in registers.
+pub const RESULTS_SECTION: &str = "rove.results";
+
+/// The largest such result is a complex `long double`.
+pub const SMALL_RESULT_BYTES: u64 = 32;
 
 /// Ends the name of the entry through which pointers call a variadic function. See `ir::variadic_calls`.
 pub const BY_POINTER: &str = ".by_pointer";
@@ -54,12 +61,27 @@ pub fn is_address_taken(symbol: Global) -> bool {
 }
 
 pub fn record(module: &Module) -> Result<()> {
-    let mut records = Vec::new();
+    let (mut records, mut results) = (Vec::new(), Vec::new());
     for (symbol, function) in module.callables() {
         let name = symbol.name();
         // C++ has the parameters in the name.
         if symbol.is_local() || name.starts_with("_Z") || function.is_intrinsic() {
             continue;
+        }
+        let result = function.attributes(Place::Parameter(0)).type_of("sret");
+        // A declaration without a prototype has no parameters, but its calls do.
+        let of_calls = || {
+            symbol
+                .calls()
+                .first()?
+                .attributes(Place::Parameter(0))
+                .type_of("sret")
+        };
+        if result
+            .or_else(of_calls)
+            .is_some_and(|it| it.size() <= SMALL_RESULT_BYTES)
+        {
+            results.push(name.clone());
         }
         let is_declared =
             symbol.is_declaration() || symbol.has_linkage(Linkage::AvailableExternally);
@@ -74,12 +96,30 @@ pub fn record(module: &Module) -> Result<()> {
         };
         records.push((name, prototype));
     }
+    object::add_records(module, RESULTS_SECTION, &results)?;
     object::add_records(module, SECTION, &records)
 }
 
 /// The records of an object, or of all in a module. A call that the optimizer has made up has none.
 pub fn read(wasm: &[u8]) -> Result<Vec<(String, Prototype)>> {
     object::records(wasm, SECTION)
+}
+
+/// All that one object has recorded.
+pub struct Prototypes {
+    pub by_name: HashMap<String, Prototype>,
+    pub with_small_result: HashSet<String>,
+}
+
+impl Prototypes {
+    pub fn of(object: &[u8]) -> Result<Prototypes> {
+        Ok(Prototypes {
+            by_name: read(object)?.into_iter().collect(),
+            with_small_result: object::records(object, RESULTS_SECTION)?
+                .into_iter()
+                .collect(),
+        })
+    }
 }
 
 /// Whether the objects of a linked module disagree about any function.

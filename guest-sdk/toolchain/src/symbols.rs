@@ -144,12 +144,6 @@ impl<'a> Object<'a> {
         Ok(object)
     }
 
-    /// A function's own name, and those of its aliases.
-    pub fn names_of(&self, function: &Function) -> impl Iterator<Item = &'a str> {
-        let (all, index) = (self.functions.values(), function.index);
-        all.filter(move |it| it.index == index).map(|it| it.name)
-    }
-
     pub fn calls(&self) -> Result<Vec<Call>> {
         let mut calls = Vec::new();
         let relocations = self.relocations.iter().flat_map(|it| it.entries());

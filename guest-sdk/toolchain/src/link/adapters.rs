@@ -19,8 +19,8 @@ use wasmparser::{FuncType, ValType};
 
 use super::inputs::Objects;
 use crate::process::reject;
-use crate::prototypes::{self, Prototype};
-use crate::symbols::{Edit, Object};
+use crate::prototypes::{self, Prototypes, SMALL_RESULT_BYTES};
+use crate::symbols::{Edit, Function, Object};
 use crate::{diagnosis, module::Module};
 
 /// A slot is that of a variable argument. A list of none is null, and a callee may read more than it
@@ -63,6 +63,8 @@ struct Side<'a> {
     signature: &'a FuncType,
     /// Then the last parameter points to the variable arguments.
     is_variadic: bool,
+    /// Then the first parameter points to it.
+    has_small_result: bool,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -79,11 +81,7 @@ struct Adapter {
 pub fn adapt(objects: &mut Objects, module: &[u8]) -> Result<String> {
     let mut parsed = Vec::new();
     for (number, object) in objects.parse() {
-        parsed.push((
-            number,
-            Prototypes::from_iter(prototypes::read(object.bytes)?),
-            object,
-        ));
+        parsed.push((number, Prototypes::of(object.bytes)?, object));
     }
     let definitions = definitions(&parsed);
     check_addresses(module, &definitions)?;
@@ -99,35 +97,18 @@ pub fn adapt(objects: &mut Objects, module: &[u8]) -> Result<String> {
     Ok(adapters.source())
 }
 
-type Prototypes = HashMap<String, Prototype>;
-
 /// Each global function, from the definition that the linker prefers.
 fn definitions<'a>(objects: &'a [(usize, Prototypes, Object)]) -> HashMap<&'a str, Side<'a>> {
-    let functions = (objects.iter()).flat_map(|(_, prototypes, object)| {
-        object
+    let mut global = Vec::new();
+    for (_, prototypes, object) in objects {
+        let own = object
             .functions
             .values()
-            .map(move |it| (it, prototypes, object))
-    });
-    let mut global = Vec::from_iter(functions.filter(|(it, ..)| it.is_defined() && !it.is_local()));
-    global.sort_by_key(|(function, ..)| function.is_weak());
-    let by_name = global
-        .into_iter()
-        .rev()
-        .map(|(function, prototypes, object)| {
-            // MPI's calls get their second names after they are compiled.
-            let is_listed = |name| prototypes.get(name) == Some(&Prototype::DefinesVariadic);
-            let is_variadic = is_listed(function.name)
-                || (function.is_weak() && object.names_of(function).any(is_listed));
-            let signature = &function.signature;
-            (
-                function.name,
-                Side {
-                    signature,
-                    is_variadic,
-                },
-            )
-        });
+            .filter(|it| it.is_defined() && !it.is_local());
+        global.extend(own.map(|function| (function, Side::of(function, prototypes))));
+    }
+    global.sort_by_key(|(function, _)| function.is_weak());
+    let by_name = global.into_iter().rev().map(|(it, side)| (it.name, side));
     by_name.collect()
 }
 
@@ -172,21 +153,20 @@ impl Adapters {
                 None => (callee.name, Some(callee)),
             };
             let local = own.filter(|function| function.is_local());
-            let fixed = |signature| Side {
-                signature,
-                is_variadic: false,
-            };
             let definition = match (local, definitions.get(name)) {
-                (Some(function), _) => fixed(&function.signature),
+                (Some(function), _) => Side::of(function, prototypes),
                 (None, Some(&definition)) => definition,
                 (None, None) => continue,
             };
-            let caller = Side {
-                signature: &callee.signature,
-                is_variadic: prototypes
-                    .get(name)
-                    .map_or(definition.is_variadic, |it| it.is_variadic()),
-            };
+            let mut caller = Side::of(own.unwrap_or(callee), prototypes);
+            caller.signature = &callee.signature;
+            if !prototypes.by_name.contains_key(name) {
+                caller.is_variadic = definition.is_variadic;
+            }
+            // C may name the pointer to a result as a parameter, as f2c's convention does.
+            if caller.signature == definition.signature {
+                caller.has_small_result = definition.has_small_result;
+            }
             if name == callee.name && caller == definition {
                 continue;
             }
@@ -228,7 +208,18 @@ impl Adapters {
     }
 }
 
-impl Side<'_> {
+impl<'a> Side<'a> {
+    fn of(function: &'a Function, prototypes: &Prototypes) -> Side<'a> {
+        Side {
+            signature: &function.signature,
+            is_variadic: prototypes
+                .by_name
+                .get(function.name)
+                .is_some_and(|it| it.is_variadic()),
+            has_small_result: prototypes.with_small_result.contains(function.name),
+        }
+    }
+
     /// Without the pointer to variable arguments.
     fn parameters(&self) -> &[ValType] {
         let all = self.signature.params();
@@ -248,7 +239,11 @@ impl Adapter {
     fn new(symbol: String, caller: Side, callee: Side, uses_result: bool) -> Option<Adapter> {
         let results = (caller.signature.results(), callee.signature.results());
         let returns_result = uses_result && matches!(results, ([_], [_]));
+        // One side has a number for the result, and the other a struct or a complex value.
+        let mistakes_result = (callee.has_small_result && uses_result && !results.0.is_empty())
+            || (caller.has_small_result && !results.1.is_empty());
         let arguments = arguments(caller, callee)
+            .filter(|_| !mistakes_result)
             .filter(|_| !returns_result || is_convertible(results.0[0], results.1[0]));
         // Build systems look for a function by linking a call of it as `char f(void)`, and never run that.
         let is_probe = caller.signature.params().is_empty();
@@ -285,7 +280,13 @@ fn arguments(caller: Side, callee: Side) -> Option<Vec<String>> {
     let mut left: Vec<_> = caller.parameters().iter().copied().enumerate().collect();
     let (list, mut slots_read) = (format!("a{}", left.len()), 0);
     let (mut arguments, mut lacks_some) = (Vec::new(), false);
-    for &parameter in callee.parameters() {
+    let ignores_result = callee.has_small_result
+        && !caller.has_small_result
+        && caller.parameters().len() < callee.parameters().len();
+    if ignores_result {
+        arguments.push(format!("(long)(v128[{SMALL_RESULT_BYTES} / 16]){{}}"));
+    }
+    for &parameter in &callee.parameters()[ignores_result.into()..] {
         let next = (left.iter()).position(|&(_, it)| is_integer(it) == is_integer(parameter));
         arguments.push(match next.map(|position| left.remove(position)) {
             Some((number, kind)) if is_convertible(kind, parameter) => format!("a{number}"),

@@ -75,7 +75,8 @@ fn link_program(build: &Build, mut inputs: Vec<Argument>, output: &Path) -> Resu
     }
 
     check_calls(&linked)?;
-    let mut module = object::without_section(&linked.module, prototypes::SECTION)?;
+    let spent = [prototypes::SECTION, prototypes::RESULTS_SECTION];
+    let mut module = object::without_sections(&linked.module, &spent)?;
     module::skip_zeroing(&mut module)?;
     launcher::write_program(output, &module)
 }
