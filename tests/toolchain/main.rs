@@ -8,6 +8,7 @@ mod direct;
 mod driver;
 mod fortran;
 mod fortran_abi;
+mod fortran_builds;
 mod fortran_running;
 mod guests;
 mod intrinsics;

@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.20)
+project(Plate C Fortran)
+
+find_package(MPI 3.1 REQUIRED COMPONENTS Fortran)
+find_package(OpenMP REQUIRED COMPONENTS Fortran)
+if(NOT MPI_Fortran_HAVE_F77_HEADER OR NOT MPI_Fortran_HAVE_F90_MODULE OR NOT MPI_Fortran_HAVE_F08_MODULE)
+  message(FATAL_ERROR "one of MPI's interfaces is missing")
+endif()
+
+include(FortranCInterface)
+FortranCInterface_VERIFY()
+FortranCInterface_HEADER(names.h MACRO_NAMESPACE FC_)
+file(APPEND "${CMAKE_BINARY_DIR}/names.h" "#define FC_FUNC FC_GLOBAL\n#define FC_FUNC_ FC_GLOBAL_\n")
+
+set(CMAKE_Fortran_MODULE_DIRECTORY "${CMAKE_BINARY_DIR}/modules")
+add_library(geometry SHARED geometry.f90 side.f sides.c)
+target_compile_definitions(geometry PRIVATE HAVE_NAMES_H)
+target_include_directories(geometry PUBLIC "${CMAKE_BINARY_DIR}" "${CMAKE_Fortran_MODULE_DIRECTORY}")
+add_executable(plate main.F90)
+target_link_libraries(plate PRIVATE geometry MPI::MPI_Fortran OpenMP::OpenMP_Fortran)

@@ -1,0 +1,14 @@
+AC_INIT([plate], [1])
+AM_INIT_AUTOMAKE([foreign])
+AC_PROG_CC
+AC_PROG_FC
+AC_PROG_F77([$FC])
+LT_INIT
+AC_FC_LIBRARY_LDFLAGS
+AS_CASE([$FCLIBS], [*/*], [AC_MSG_ERROR([a path of the compiler would be kept: $FCLIBS])])
+AC_FC_WRAPPERS
+AC_FC_MODULE_FLAG
+AC_LANG([Fortran])
+AC_OPENMP
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

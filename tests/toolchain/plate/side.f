@@ -1,0 +1,5 @@
+C     The area of one side.
+      INTEGER FUNCTION ISIDE(IW, IH)
+      ISIDE = IW
+     &      * IH
+      END
