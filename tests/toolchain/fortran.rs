@@ -199,6 +199,21 @@ fn errors_name_their_place_or_their_cure() {
 }
 
 #[test]
+fn a_rewritten_idiom_gets_a_warning_and_hides_no_other_error() {
+    let old = "      DIMENSION A(2)\n      IF (K .EQ. 1) A(3) =\n     & 1\n";
+    let (good, bad) = (
+        format!("{old}      END\n"),
+        format!("{old}      K = 'X'\n      END\n"),
+    );
+    let folder = Folder::with(&[("good.f", &good), ("bad.f", &bad)]);
+    (folder.rove("fc -c good.f")).fails(
+        0,
+        "good.f:2: warning: a subscript of 'a' is beyond its bounds",
+    );
+    folder.rove("fc -c bad.f").fails(1, "bad.f:4:");
+}
+
+#[test]
 fn the_wrappers_answer_as_those_of_an_mpi_library_do() {
     let folder = Folder::with(&[]);
     assert!(run_all(&folder, &["mpif77 -show -c a.f"]).ends_with(" fc -c a.f\n"));

@@ -2,43 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use anyhow::Result;
 
-use super::{Flang, Needs, cmake, copyin, dependencies, library, omp_lib, synonyms};
+use super::{Flang, Needs, cmake, copyin, dependencies, omp_lib, synonyms};
 use crate::command_line::{Source, Stage};
 use crate::driver::Build;
 use crate::flags::{self, matches};
 use crate::process::{self, reject};
 use crate::target::Target;
 use crate::{ir, response_file};
-
-/// Of the flags that C has too, these are for clang's optimizer alone.
-#[rustfmt::skip]
-const FOR_BACK_END: &[&str] = &[
-    "-funroll-loops", "-fno-unroll-loops", "-fvectorize", "-fno-vectorize", "-fslp-vectorize", "-fno-slp-vectorize",
-    "-Rpass*",
-];
-
-/// These, which flang would refuse, change nothing that a Fortran program computes.
-#[rustfmt::skip]
-const WITHOUT_EFFECT: &[&str] = &[
-    "-pipe", "-pthread", "-std=*", "-traditional*", "-Wall", "-Wextra", "-W", "-Wa,*", "-Werror=*", "-Wno-error*",
-    "-fdiagnostics-*", "-fno-diagnostics-*", "-fmessage-length=*", "-fmax-errors=*", "-ffp-contract=*",
-    "-fomit-frame-pointer", "-fno-omit-frame-pointer", "-fstrict-aliasing", "-fno-strict-aliasing",
-    "-fstack-protector*", "-fno-stack-protector", "-fstack-check*", "-fvisibility*", "-fno-semantic-interposition",
-    "-ffile-prefix-map=*", "-fdebug-prefix-map=*", "-fmacro-prefix-map=*", "-ffunction-sections",
-    "-fdata-sections", "-finline*", "-fno-inline*", "-foptimize-sibling-calls", "-fno-optimize-sibling-calls",
-    "-fasynchronous-unwind-tables", "-fno-asynchronous-unwind-tables", "-funwind-tables", "-fno-unwind-tables",
-    "-fmath-errno", "-fno-math-errno", "-ftrapping-math", "-fno-trapping-math", "-fsignaling-nans", "-frounding-math",
-    "-ffloat-store", "-fexcess-precision=*", "-funsafe-math-optimizations", "-fno-unsafe-math-optimizations",
-    "-fassociative-math", "-fno-associative-math", "-ffinite-math-only", "-fno-finite-math-only",
-    "-fcx-limited-range", "-fschedule-insns*", "-fno-schedule-insns*", "-frename-registers", "-funswitch-loops",
-    "-fno-lto", "-fno-pic", "-fno-PIC", "-fno-pie", "-fno-PIE",
-];
 
 /// These write files that only clang can.
 const UNKNOWN_OUTPUTS: &[&str] = &["-MJ*", "-Wp,-M*", "--analyze", "--serialize-diagnostics"];
@@ -57,11 +32,11 @@ const UNKNOWN_WARNING: &str = "error: Unknown diagnostic option: ";
 pub struct Compiler<'a> {
     pub(super) build: &'a Build,
     pub(super) source: &'a Source,
-    flang: Flang<'a>,
+    pub(super) flang: Flang<'a>,
     /// Where `USE` and `INCLUDE` look, in order.
     pub(super) folders: Vec<PathBuf>,
-    front_end_flags: Vec<String>,
-    back_end_flags: Vec<String>,
+    pub(super) front_end_flags: Vec<String>,
+    pub(super) back_end_flags: Vec<String>,
 }
 
 impl<'a> Compiler<'a> {
@@ -111,10 +86,20 @@ impl<'a> Compiler<'a> {
 
     /// With `-S` or `-emit-llvm`, what it writes is not an object yet.
     pub fn compile(&self, path: &Path) -> Result<()> {
+        self.compile_code(path)?;
+        dependencies::write_beside(self)
+    }
+
+    fn compile_code(&self, path: &Path) -> Result<()> {
         let bitcode = self.build.scratch.path().join("fortran.bc");
         let arguments = ["-c", "-emit-llvm", "-o", process::text(&bitcode)?];
-        self.run_flang(&arguments, Stdio::inherit)?;
-        dependencies::write_beside(self)?;
+        let output = self.try_flang(&arguments, Stdio::inherit)?;
+        if !output.status.success()
+            && let Some(copy) = self.without_old_idioms(&output, &arguments)?
+        {
+            return self.of_whole_lines(&copy).compile_code(path);
+        }
+        report(output)?;
         if self.has_openmp() && copyin::may_be_in(&fs::read(&bitcode)?) {
             self.compile_with_split_lists(&arguments)?;
         }
@@ -139,88 +124,8 @@ impl<'a> Compiler<'a> {
         process::run(clang.arg("-o").arg(path))
     }
 
-    /// Runs flang again if the source needs that. The warnings have come from it as it was written.
-    fn compile_with_split_lists(&self, arguments: &[&str]) -> Result<()> {
-        let preprocessed = self.run_flang(
-            &["-E", "-w", "-Xflang", "-fpreprocess-include-lines"],
-            Stdio::piped,
-        )?;
-        let Some(text) = copyin::split_lists(&preprocessed) else {
-            return Ok(());
-        };
-        let name = Path::new(&self.source.path).file_name().unwrap_or_default();
-        let path = self.build.scratch.path().join(name);
-        fs::write(&path, text)?;
-        let copy = Source {
-            path: process::text(&path)?.into(),
-            language: self.source.language.clone(),
-        };
-        let length = format!("-ffixed-line-length={}", copyin::COLUMNS);
-        let arguments = [arguments, &["-w", &length]].concat();
-        let compiler = Compiler {
-            source: &copy,
-            ..self.clone()
-        };
-        compiler.run_flang(&arguments, Stdio::inherit).map(drop)
-    }
-
     pub(super) fn has_output_flag(&self, flag: &str) -> bool {
         self.build.line.output_flags.iter().any(|it| it == flag)
-    }
-
-    /// Shares out the flags that C has too.
-    fn sort_flags(&mut self) -> Result<()> {
-        let (mut level, mut has_lines, mut last_folders) = ("0", false, Vec::new());
-        let (front_end, back_end) = (&mut self.front_end_flags, &mut self.back_end_flags);
-        let mut words = self.build.line.flags.iter();
-        while let Some(flag) = words.next() {
-            let is_among = |patterns: &[&str]| patterns.iter().any(|it| matches(it, flag));
-            match flag.as_str() {
-                "-D" | "-U" => front_end.extend(words.next().map(|name| format!("{flag}{name}"))),
-                "-mllvm" => back_end.extend(words.next().map(|option| format!("-mllvm={option}"))),
-                "-idirafter" => last_folders.extend(words.next().map(PathBuf::from)),
-                _ if let Some(folder) =
-                    flag.strip_prefix("-I").or(flag.strip_prefix("-isystem")) =>
-                {
-                    match has_gfortrans_mpi(Path::new(folder)) {
-                        true => last_folders.push(folder.into()),
-                        false => self.folders.push(folder.into()),
-                    }
-                }
-                _ if let Some(named) = flag.strip_prefix("-O") => {
-                    back_end.push(flag.clone());
-                    level = match named {
-                        "" | "g" => "1",
-                        "s" | "z" => "2",
-                        _ => named,
-                    };
-                }
-                _ if flag.starts_with("-g") => has_lines = flag != "-g0",
-                _ if flag.starts_with("-Wp,") => {
-                    front_end.extend(flag.split(',').skip(1).map(String::from))
-                }
-                _ if is_among(FOR_BACK_END) => back_end.push(flag.clone()),
-                _ if is_among(WITHOUT_EFFECT) => {}
-                _ => front_end.push(flag.clone()),
-            }
-        }
-        front_end.push(format!("-O{level}"));
-        // A backtrace is all that reads debug information.
-        front_end.extend(has_lines.then(|| "-gline-tables-only".into()));
-
-        (self.folders).extend(
-            self.build
-                .line
-                .fortran
-                .module_folder
-                .iter()
-                .map(PathBuf::from),
-        );
-        for library in library::built_in() {
-            self.folders.push(library.include_folder(&self.flang)?);
-        }
-        self.folders.extend(last_folders);
-        Ok(())
     }
 
     fn has_openmp(&self) -> bool {
@@ -230,13 +135,21 @@ impl<'a> Compiler<'a> {
             .is_some_and(|it| it == "-fopenmp")
     }
 
-    /// Flang refuses the names of gfortran's warnings, and is the only one that knows its own. So if it lists some
-    /// as unknown, it runs again without those. It also runs again for [`synonyms`].
     pub(super) fn run_flang(
         &self,
         arguments: &[&str],
         stdout: impl Fn() -> Stdio,
     ) -> Result<Vec<u8>> {
+        report(self.try_flang(arguments, stdout)?)
+    }
+
+    /// Flang refuses the names of gfortran's warnings, and is the only one that knows its own. So if it lists some
+    /// as unknown, it runs again without those. It also runs again for [`synonyms`].
+    pub(super) fn try_flang(
+        &self,
+        arguments: &[&str],
+        stdout: impl Fn() -> Stdio,
+    ) -> Result<Output> {
         let (mut flags, mut macros) = (self.front_end_flags.clone(), BTreeSet::new());
         loop {
             let mut command = self.command(&flags, &macros)?;
@@ -254,8 +167,7 @@ impl<'a> Compiler<'a> {
                 macros.extend(synonyms::definitions(&messages, &text));
             }
             if (flags.len(), macros.len()) == counts {
-                show(&messages);
-                return process::check(output.status).map(|()| output.stdout);
+                return Ok(output);
             }
         }
     }
@@ -278,12 +190,14 @@ impl<'a> Compiler<'a> {
                     .args(rest)
                     .args(action),
             )?,
-            _ => plan.clone(),
+            _ => plan,
         };
-        if !output.status.success() {
-            show(&String::from_utf8_lossy(&output.stderr));
-        }
-        process::check(output.status).map(|()| String::from_utf8_lossy(&output.stdout).into())
+        // The compilation itself shows the warnings.
+        let text = match output.status.success() {
+            true => output.stdout,
+            false => report(output)?,
+        };
+        Ok(String::from_utf8_lossy(&text).into())
     }
 
     fn with_input(&self, mut command: Command) -> Result<Command> {
@@ -298,7 +212,8 @@ impl<'a> Compiler<'a> {
         let (options, source) = (&self.build.line.fortran, self.source);
         let mut command = self.flang.command();
         // With gfortran, .XOR. needs no flag.
-        command.args(["-fxor-operator", flags::TRACK_LOCATIONS]);
+        command.arg("-fxor-operator");
+        command.args(self.has_openmp().then_some(flags::TRACK_LOCATIONS));
         if self.has_openmp()
             && !user_flags
                 .iter()
@@ -343,6 +258,12 @@ impl<'a> Compiler<'a> {
     }
 }
 
+/// Shows flang's messages, and returns what it has printed if it has succeeded.
+fn report(output: Output) -> Result<Vec<u8>> {
+    show(&String::from_utf8_lossy(&output.stderr));
+    process::check(output.status).map(|()| output.stdout)
+}
+
 fn show(messages: &str) {
     if let Some(line) = messages.lines().find(|it| it.contains(FOREIGN_MODULE)) {
         // Flang would complain of each byte of the file.
@@ -355,13 +276,4 @@ fn show(messages: &str) {
     let lines = messages.lines();
     (lines.filter(|line| !NOTICES.iter().any(|it| line.contains(it))))
         .for_each(|line| eprintln!("{line}"));
-}
-
-/// Makefiles name such folders, and Rove's own modules must be found first. gfortran compresses its modules.
-fn has_gfortrans_mpi(folder: &Path) -> bool {
-    const GZIP: [u8; 2] = [0x1f, 0x8b];
-    let mut start = [0; 2];
-    let read: io::Result<()> =
-        File::open(folder.join("mpi.mod")).and_then(|mut it| it.read_exact(&mut start));
-    read.is_ok() && start == GZIP
 }

@@ -6,14 +6,17 @@
 
 mod cmake;
 mod compile;
+mod copies;
 mod copyin;
 mod dependencies;
 mod flang;
+mod legacy;
 mod library;
 mod locals;
 mod omp_lib;
 mod options;
 mod quad;
+mod shared_flags;
 mod source;
 pub mod synonyms;
 

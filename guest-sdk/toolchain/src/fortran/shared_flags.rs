@@ -1,0 +1,99 @@
+//! What becomes of the flags that C has too, when the source is Fortran.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{Compiler, library};
+use crate::flags::matches;
+
+/// Of the flags that C has too, these are for clang's optimizer alone.
+#[rustfmt::skip]
+const FOR_BACK_END: &[&str] = &[
+    "-funroll-loops", "-fno-unroll-loops", "-fvectorize", "-fno-vectorize", "-fslp-vectorize", "-fno-slp-vectorize",
+    "-Rpass*",
+];
+
+/// These, which flang would refuse, change nothing that a Fortran program computes.
+#[rustfmt::skip]
+const WITHOUT_EFFECT: &[&str] = &[
+    "-pipe", "-pthread", "-std=*", "-traditional*", "-Wall", "-Wextra", "-W", "-Wa,*", "-Werror=*", "-Wno-error*",
+    "-fdiagnostics-*", "-fno-diagnostics-*", "-fmessage-length=*", "-fmax-errors=*", "-ffp-contract=*",
+    "-fomit-frame-pointer", "-fno-omit-frame-pointer", "-fstrict-aliasing", "-fno-strict-aliasing",
+    "-fstack-protector*", "-fno-stack-protector", "-fstack-check*", "-fvisibility*", "-fno-semantic-interposition",
+    "-ffile-prefix-map=*", "-fdebug-prefix-map=*", "-fmacro-prefix-map=*", "-ffunction-sections",
+    "-fdata-sections", "-finline*", "-fno-inline*", "-foptimize-sibling-calls", "-fno-optimize-sibling-calls",
+    "-fasynchronous-unwind-tables", "-fno-asynchronous-unwind-tables", "-funwind-tables", "-fno-unwind-tables",
+    "-fmath-errno", "-fno-math-errno", "-ftrapping-math", "-fno-trapping-math", "-fsignaling-nans", "-frounding-math",
+    "-ffloat-store", "-fexcess-precision=*", "-funsafe-math-optimizations", "-fno-unsafe-math-optimizations",
+    "-fassociative-math", "-fno-associative-math", "-ffinite-math-only", "-fno-finite-math-only",
+    "-fcx-limited-range", "-fschedule-insns*", "-fno-schedule-insns*", "-frename-registers", "-funswitch-loops",
+    "-fno-lto", "-fno-pic", "-fno-PIC", "-fno-pie", "-fno-PIE",
+];
+
+impl Compiler<'_> {
+    /// Shares them out among flang, clang and the search path.
+    pub(super) fn sort_flags(&mut self) -> Result<()> {
+        let (mut level, mut has_lines, mut last_folders) = ("0", false, Vec::new());
+        let (front_end, back_end) = (&mut self.front_end_flags, &mut self.back_end_flags);
+        let mut words = self.build.line.flags.iter();
+        while let Some(flag) = words.next() {
+            let is_among = |patterns: &[&str]| patterns.iter().any(|it| matches(it, flag));
+            match flag.as_str() {
+                "-D" | "-U" => front_end.extend(words.next().map(|name| format!("{flag}{name}"))),
+                "-mllvm" => back_end.extend(words.next().map(|option| format!("-mllvm={option}"))),
+                "-idirafter" => last_folders.extend(words.next().map(PathBuf::from)),
+                _ if let Some(folder) =
+                    flag.strip_prefix("-I").or(flag.strip_prefix("-isystem")) =>
+                {
+                    match has_gfortrans_mpi(Path::new(folder)) {
+                        true => last_folders.push(folder.into()),
+                        false => self.folders.push(folder.into()),
+                    }
+                }
+                _ if let Some(named) = flag.strip_prefix("-O") => {
+                    back_end.push(flag.clone());
+                    level = match named {
+                        "" | "g" => "1",
+                        "s" | "z" => "2",
+                        _ => named,
+                    };
+                }
+                _ if flag.starts_with("-g") => has_lines = flag != "-g0",
+                _ if flag.starts_with("-Wp,") => {
+                    front_end.extend(flag.split(',').skip(1).map(String::from))
+                }
+                _ if is_among(FOR_BACK_END) => back_end.push(flag.clone()),
+                _ if is_among(WITHOUT_EFFECT) => {}
+                _ => front_end.push(flag.clone()),
+            }
+        }
+        front_end.push(format!("-O{level}"));
+        // A backtrace is all that reads debug information.
+        front_end.extend(has_lines.then(|| "-gline-tables-only".into()));
+
+        (self.folders).extend(
+            self.build
+                .line
+                .fortran
+                .module_folder
+                .iter()
+                .map(PathBuf::from),
+        );
+        for library in library::built_in() {
+            self.folders.push(library.include_folder(&self.flang)?);
+        }
+        self.folders.extend(last_folders);
+        Ok(())
+    }
+}
+
+/// Makefiles name such folders, and Rove's own modules must be found first. gfortran compresses its modules.
+fn has_gfortrans_mpi(folder: &Path) -> bool {
+    const GZIP: [u8; 2] = [0x1f, 0x8b];
+    let mut start = [0; 2];
+    let read = File::open(folder.join("mpi.mod")).and_then(|mut it| it.read_exact(&mut start));
+    read.is_ok() && start == GZIP
+}
