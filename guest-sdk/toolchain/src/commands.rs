@@ -59,6 +59,8 @@ pub fn commands(rove: &Path) -> Result<Commands> {
         let tool = toolchain.tool(&format!("llvm-{name}"));
         files.push((format!("bin/rove-{name}"), script(&tool, "")?));
     }
+    // Some probes run the first `nm` on the PATH on an object. This one reads the host's too.
+    files.push(("bin/nm".into(), script(&toolchain.tool("llvm-nm"), "")?));
     let linker = LINKER.to_owned() + &call(&toolchain.tool("wasm-ld"), "")?;
     files.push(("ld".into(), linker));
 
