@@ -1,13 +1,15 @@
 //! Compiles one of the user's Fortran sources.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 use anyhow::Result;
 
-use super::{Flang, Needs, cmake, copyin, dependencies, omp_lib, synonyms};
+use super::shared_flags::SharedFlags;
+use super::{Flang, Needs, cmake, copies, copyin, dependencies, omp_lib, synonyms};
 use crate::command_line::{Source, Stage};
 use crate::driver::Build;
 use crate::flags::{self, matches};
@@ -32,11 +34,8 @@ const UNKNOWN_WARNING: &str = "error: Unknown diagnostic option: ";
 pub struct Compiler<'a> {
     pub(super) build: &'a Build,
     pub(super) source: &'a Source,
-    pub(super) flang: Flang<'a>,
-    /// Where `USE` and `INCLUDE` look, in order.
-    pub(super) folders: Vec<PathBuf>,
-    pub(super) front_end_flags: Vec<String>,
-    pub(super) back_end_flags: Vec<String>,
+    pub(super) flags: SharedFlags,
+    flang: Flang<'a>,
 }
 
 impl<'a> Compiler<'a> {
@@ -56,16 +55,27 @@ impl<'a> Compiler<'a> {
         for warning in &build.line.fortran.warnings {
             eprintln!("rove: warning: {warning}");
         }
-        let mut compiler = Compiler {
+        let flang = Flang::ensure(&build.toolchain)?;
+        let flags = SharedFlags::of(&build.line, &flang)?;
+        Ok(Compiler {
             build,
             source,
-            flang: Flang::ensure(&build.toolchain)?,
-            folders: Vec::new(),
-            front_end_flags: Vec::new(),
-            back_end_flags: Vec::new(),
+            flags,
+            flang,
+        })
+    }
+
+    /// The same for a rewritten copy of the source, whose lines in fixed form have that `length`.
+    pub(super) fn for_copy(&self, source: &'a Source, length: impl Display) -> Compiler<'a> {
+        let mut compiler = Compiler {
+            source,
+            ..self.clone()
         };
-        compiler.sort_flags()?;
-        Ok(compiler)
+        compiler
+            .flags
+            .front_end
+            .push(format!("-ffixed-line-length={length}"));
+        compiler
     }
 
     /// Does what `-E`, `-M` or `-fsyntax-only` asks for.
@@ -95,16 +105,16 @@ impl<'a> Compiler<'a> {
         let arguments = ["-c", "-emit-llvm", "-o", process::text(&bitcode)?];
         let output = self.try_flang(&arguments, Stdio::inherit)?;
         if !output.status.success()
-            && let Some(copy) = self.without_old_idioms(&output, &arguments)?
+            && let Some(copy) = copies::without_old_idioms(self, &output, &arguments)?
         {
-            return self.of_whole_lines(&copy).compile_code(path);
+            return self.for_copy(&copy, "none").compile_code(path);
         }
         report(output)?;
-        if self.has_openmp() && copyin::may_be_in(&fs::read(&bitcode)?) {
-            self.compile_with_split_lists(&arguments)?;
+        if self.flags.has_openmp() && copyin::may_be_in(&fs::read(&bitcode)?) {
+            copies::compile_with_split_lists(self, &arguments)?;
         }
         ir::retarget(&self.build.toolchain, &bitcode, &bitcode, |module| {
-            (self.build.line.fortran.locals(self.has_openmp())).arrange(module);
+            (self.build.line.fortran.locals(self.flags.has_openmp())).arrange(module);
             if (self.build.line.fortran.flags.iter()).any(|it| it == "-fno-underscoring") {
                 omp_lib::restore_underscores(module);
             }
@@ -114,7 +124,7 @@ impl<'a> Compiler<'a> {
         let mut clang = self.build.toolchain.clang(Target::Linux64);
         clang
             .args(flags::CODE_GENERATION)
-            .args(&self.back_end_flags);
+            .args(&self.flags.back_end);
         clang.args(
             ["-S", "-emit-llvm"]
                 .into_iter()
@@ -126,13 +136,6 @@ impl<'a> Compiler<'a> {
 
     pub(super) fn has_output_flag(&self, flag: &str) -> bool {
         self.build.line.output_flags.iter().any(|it| it == flag)
-    }
-
-    fn has_openmp(&self) -> bool {
-        let mut flags = self.front_end_flags.iter().rev();
-        flags
-            .find(|it| *it == "-fopenmp" || *it == "-fno-openmp")
-            .is_some_and(|it| it == "-fopenmp")
     }
 
     pub(super) fn run_flang(
@@ -150,7 +153,7 @@ impl<'a> Compiler<'a> {
         arguments: &[&str],
         stdout: impl Fn() -> Stdio,
     ) -> Result<Output> {
-        let (mut flags, mut macros) = (self.front_end_flags.clone(), BTreeSet::new());
+        let (mut flags, mut macros) = (self.flags.front_end.clone(), BTreeSet::new());
         loop {
             let mut command = self.command(&flags, &macros)?;
             let output = process::capture(command.args(arguments).stdout(stdout()))?;
@@ -175,7 +178,8 @@ impl<'a> Compiler<'a> {
     /// What flang's front end prints for `action`, which its driver has no flag for.
     pub(super) fn ask_front_end(&self, action: &[&str]) -> Result<String> {
         let flags = Vec::from_iter(
-            self.front_end_flags
+            self.flags
+                .front_end
                 .iter()
                 .filter(|it| !it.starts_with("-W"))
                 .cloned(),
@@ -213,8 +217,8 @@ impl<'a> Compiler<'a> {
         let mut command = self.flang.command();
         // With gfortran, .XOR. needs no flag.
         command.arg("-fxor-operator");
-        command.args(self.has_openmp().then_some(flags::TRACK_LOCATIONS));
-        if self.has_openmp()
+        command.args(self.flags.has_openmp().then_some(flags::TRACK_LOCATIONS));
+        if self.flags.has_openmp()
             && !user_flags
                 .iter()
                 .any(|it| it.starts_with("-fopenmp-version="))
@@ -247,7 +251,7 @@ impl<'a> Compiler<'a> {
                 .flat_map(|folder| ["-J", folder]),
         );
         command.args(cmake::identity(Path::new(&source.path)));
-        for folder in &self.folders {
+        for folder in &self.flags.folders {
             command.arg("-I").arg(folder);
         }
         // Our own macros must not wake the user's.

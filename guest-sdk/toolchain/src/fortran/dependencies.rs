@@ -53,7 +53,7 @@ fn write_rule(compiler: &Compiler, object: &str, file: &str) -> Result<()> {
     for module in found.used.iter().filter(|it| !found.defined.contains(it)) {
         let folders = [Path::new("")]
             .into_iter()
-            .chain(compiler.folders.iter().map(PathBuf::as_path));
+            .chain(compiler.flags.folders.iter().map(PathBuf::as_path));
         let file = folders
             .map(|it| it.join(format!("{module}.mod")))
             .find(|it| it.is_file());

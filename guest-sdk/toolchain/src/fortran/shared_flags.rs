@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Compiler, library};
+use super::{Flang, library};
+use crate::command_line::CommandLine;
 use crate::flags::matches;
 
 /// Of the flags that C has too, these are for clang's optimizer alone.
@@ -33,12 +34,21 @@ const WITHOUT_EFFECT: &[&str] = &[
     "-fno-lto", "-fno-pic", "-fno-PIC", "-fno-pie", "-fno-PIE",
 ];
 
-impl Compiler<'_> {
-    /// Shares them out among flang, clang and the search path.
-    pub(super) fn sort_flags(&mut self) -> Result<()> {
-        let (mut level, mut has_lines, mut last_folders) = ("0", false, Vec::new());
-        let (front_end, back_end) = (&mut self.front_end_flags, &mut self.back_end_flags);
-        let mut words = self.build.line.flags.iter();
+/// They are shared out among flang, clang and the search path.
+#[derive(Clone)]
+pub struct SharedFlags {
+    pub front_end: Vec<String>,
+    pub back_end: Vec<String>,
+    /// Where `USE` and `INCLUDE` look, in order.
+    pub folders: Vec<PathBuf>,
+}
+
+impl SharedFlags {
+    pub fn of(line: &CommandLine, flang: &Flang) -> Result<SharedFlags> {
+        let (mut front_end, mut back_end) = (Vec::new(), Vec::new());
+        let (mut folders, mut last_folders) = (Vec::new(), Vec::new());
+        let (mut level, mut has_lines) = ("0", false);
+        let mut words = line.flags.iter();
         while let Some(flag) = words.next() {
             let is_among = |patterns: &[&str]| patterns.iter().any(|it| matches(it, flag));
             match flag.as_str() {
@@ -50,7 +60,7 @@ impl Compiler<'_> {
                 {
                     match has_gfortrans_mpi(Path::new(folder)) {
                         true => last_folders.push(folder.into()),
-                        false => self.folders.push(folder.into()),
+                        false => folders.push(folder.into()),
                     }
                 }
                 _ if let Some(named) = flag.strip_prefix("-O") => {
@@ -74,19 +84,22 @@ impl Compiler<'_> {
         // A backtrace is all that reads debug information.
         front_end.extend(has_lines.then(|| "-gline-tables-only".into()));
 
-        (self.folders).extend(
-            self.build
-                .line
-                .fortran
-                .module_folder
-                .iter()
-                .map(PathBuf::from),
-        );
+        folders.extend(line.fortran.module_folder.iter().map(PathBuf::from));
         for library in library::built_in() {
-            self.folders.push(library.include_folder(&self.flang)?);
+            folders.push(library.include_folder(flang)?);
         }
-        self.folders.extend(last_folders);
-        Ok(())
+        folders.extend(last_folders);
+        Ok(SharedFlags {
+            front_end,
+            back_end,
+            folders,
+        })
+    }
+
+    pub fn has_openmp(&self) -> bool {
+        let mut flags = self.front_end.iter().rev();
+        let last = flags.find(|it| *it == "-fopenmp" || *it == "-fno-openmp");
+        last.is_some_and(|it| it == "-fopenmp")
     }
 }
 
