@@ -37,11 +37,23 @@ static void compare_teams(void) {
     printf("%a\n", cblas_dasum(N * N, alone, 1));
 }
 
+/* LAPACK's eigenvalues must not depend on whether it also updates the rest of the matrix, so a product of one row or
+ * one column must round as that part of a larger one does. */
+static void compare_shapes(void) {
+    static double row[N], column[N];
+    cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, N, N, N, 0.1, a, N, b, N, 0, alone, N);
+    cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, 1, N, N, 0.1, a, N, b, N, 0, row, 1);
+    cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, N, 1, N, 0.1, a, N, b, N, 0, column, N);
+    for (int i = 0; i < N; i++)
+        CHECK(row[i] == alone[i * N] && column[i] == alone[i]);
+}
+
 int main(void) {
     for (int i = 0; i < N * N; i++) {
         a[i] = drand48() + (i % (N + 1) == 0) * N;
         b[i] = drand48();
     }
+    compare_shapes();
     fesetround(FE_UPWARD);
     compare_teams();
     fesetround(FE_TONEAREST);

@@ -33,7 +33,7 @@ const FOLDERS: [&str; 4] = ["interface", "driver/level2", "driver/level3", "kern
 #[rustfmt::skip]
 const SETTINGS: &[&str] = &[
     "GOTOBLAS_MAKEFILE=1", "OSNAME=Rove", "ARCH=wasm128", "CORE=WASM128", "BINARY64=1", "BU=_", "C_COMPILER=none",
-    "CC=compile", "NO_LAPACK=1", "NOFORTRAN=1", "USE_THREAD=0", "NUM_CORES=1", "GEMM_GEMV_FORWARD=1",
+    "CC=compile", "NO_LAPACK=1", "NOFORTRAN=1", "USE_THREAD=0", "NUM_CORES=1",
 ];
 
 #[rustfmt::skip]
