@@ -48,3 +48,8 @@ int gather_writes(struct aggregator *aggregator) INTERNAL(gather_writes);
 int send_writes(struct progress *progress) INTERNAL(send_writes);
 int serve_reads(struct aggregator *aggregator) INTERNAL(serve_reads);
 int request_reads(struct progress *progress) INTERNAL(request_reads);
+
+/* overlaps.c. Each member that writes sends its runs, and the leader compares them in the room that it has allocated. */
+int send_runs(const struct transfer *transfer) INTERNAL(send_runs);
+struct run *allocate_runs(const struct file *file) INTERNAL(allocate_runs);
+int compare_runs(const struct transfer *transfer, struct run *runs, bool *are_apart) INTERNAL(compare_runs);

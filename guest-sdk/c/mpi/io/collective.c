@@ -1,7 +1,8 @@
 /* Chooses how a collective transfer is carried out. The choice depends only on the members' arguments. */
 #include "aggregation.h"
 
-enum plan { ALONE, AGGREGATED, ABANDONED };
+/* COMPARED asks for the members' runs, and one of the other plans follows it. */
+enum plan { ALONE, AGGREGATED, ABANDONED, COMPARED };
 
 /* A read is aggregated only if it wants at least one byte in so many, since the leader also reads the gaps. */
 enum { SPARSEST = 16 };
@@ -33,15 +34,16 @@ static int by_offset(const void *first, const void *second) {
     return (left->next > right->next) - (left->next < right->next);
 }
 
-/* Writes whose ranges overlap are always aggregated, so that the highest rank wins whatever the timing. */
+/* Writes that may overlap are always aggregated, so that the highest rank wins whatever the timing. */
 static enum plan choose(struct share *shares, int size, bool writes) {
     qsort(shares, size, sizeof *shares, by_offset);
     MPI_Offset end = 0;
     double bytes = 0, runs = 0;
-    bool are_apart = true;
+    bool are_apart = true, has_gone_ahead = false;
     int active = 0;
     for (; active < size && shares[active].bytes > 0; active++) {
         are_apart &= shares[active].next >= end;
+        has_gone_ahead |= shares[active].goes_ahead;
         end = shares[active].end > end ? shares[active].end : end;
         bytes += shares[active].bytes;
         runs += (double)shares[active].bytes / shares[active].run_length;
@@ -51,7 +53,10 @@ static enum plan choose(struct share *shares, int size, bool writes) {
     bool is_sparse = end - shares->next > bytes * SPARSEST;
     if (are_apart && (is_sparse || bytes / active >= LARGE_BYTES))
         return ALONE;
-    return !writes && (is_sparse || bytes / runs >= LARGE_BYTES) ? ALONE : AGGREGATED;
+    bool has_long_runs = bytes / runs >= LARGE_BYTES;
+    if (writes)
+        return has_long_runs && !has_gone_ahead ? COMPARED : AGGREGATED;
+    return is_sparse || has_long_runs ? ALONE : AGGREGATED;
 }
 
 static int gather(const struct transfer *transfer, const struct share *own, struct share *shares) {
@@ -78,6 +83,15 @@ static int announce(const struct transfer *transfer, enum plan plan, struct shar
     return MPI_SUCCESS;
 }
 
+static int compare(const struct transfer *transfer, enum plan *plan) {
+    TEMPORARY struct run *runs = allocate_runs(transfer->file);
+    bool are_apart = false;
+    if (runs)
+        TRY(announce(transfer, COMPARED, transfer->file->shares) ?: compare_runs(transfer, runs, &are_apart));
+    *plan = are_apart ? ALONE : AGGREGATED;
+    return MPI_SUCCESS;
+}
+
 static int aggregate(struct aggregator *aggregator, struct progress *own) {
     const struct transfer *transfer = own->transfer;
     aggregator->own = own;
@@ -96,6 +110,8 @@ static int lead(struct progress *progress, const struct share *own) {
     struct share *shares = file->shares, *sorted = shares + file->size;
     TRY(gather(transfer, own, shares));
     enum plan plan = choose(memcpy(sorted, shares, file->size * sizeof *shares), file->size, transfer->writes);
+    if (plan == COMPARED)
+        TRY(compare(transfer, &plan));
     bool aggregates = plan == AGGREGATED;
     for (int member = 0; member < file->size; member++)
         aggregates |= shares[member].goes_ahead;
@@ -107,12 +123,18 @@ static int lead(struct progress *progress, const struct share *own) {
     return plan == ALONE && awaits_plan(own) ? proceed_alone(progress) : MPI_SUCCESS;
 }
 
+static int receive_plan(const struct transfer *transfer, enum plan *plan) {
+    return receive_bytes(transfer->file, transfer->file->leader, plan, sizeof *plan, NULL, transfer->call);
+}
+
 static int follow(struct progress *progress, const struct share *own) {
     const struct transfer *transfer = progress->transfer;
     enum plan plan = own->goes_ahead ? AGGREGATED : ABANDONED;
     TRY(gather(transfer, own, NULL));
     if (awaits_plan(own))
-        TRY(receive_bytes(transfer->file, transfer->file->leader, &plan, sizeof plan, NULL, transfer->call));
+        TRY(receive_plan(transfer, &plan));
+    if (plan == COMPARED)
+        TRY(send_runs(transfer) ?: receive_plan(transfer, &plan));
     if (plan == ABANDONED)
         return MPI_SUCCESS;
     return plan == ALONE ? proceed_alone(progress) : transfer->writes ? send_writes(progress) : request_reads(progress);

@@ -12,6 +12,8 @@ enum {
     GAP_BYTES = 8 << 10,
     /* Runs of this length are read as quickly one by one, by the rank that wants them, as through the leader. */
     COARSE_BYTES = 4 << 10,
+    /* The runs of one member that are compared with the others'. A write of more is aggregated. */
+    MOST_COMPARED_RUNS = 1 << 20,
     /* The messages that a leader has under way at once. */
     SLOTS = 4,
     /* The runs that a cursor lists at once. */
