@@ -105,9 +105,25 @@ static void with_signals(void) {
     CHECK(signals == 1);
 }
 
+static void *leave_early(void *unused) {
+    CHECK(read(ends[0], &(char){0}, 1) == 1 && close(ends[0]) == 0);
+    return NULL;
+}
+
+static void reader_leaves_during_a_write(void) {
+    static char bytes[LONG_WRITE];
+    pthread_t reader;
+    signals = 0;
+    CHECK(pipe(ends) == 0 && pthread_create(&reader, NULL, leave_early, NULL) == 0);
+    long written = write(ends[1], bytes, sizeof bytes);
+    STEP(written > 0 && written < LONG_WRITE && signals == 1);
+    CHECK(pthread_join(reader, NULL) == 0 && close(ends[1]) == 0);
+}
+
 int main(void) {
     without_waiting();
     several_writers();
     one_long_write();
     with_signals();
+    reader_leaves_during_a_write();
 }

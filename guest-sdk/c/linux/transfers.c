@@ -1,5 +1,6 @@
 /* Reading and writing. */
 #include <__rove_abi_wasi.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/uio.h>
@@ -16,9 +17,17 @@ static long read_at(int fd, const struct iovec *list, int count, off_t offset) {
   return interrupted ? interrupted : __rove_host_files_readv(fd, list, count, offset);
 }
 
+/* A write that has lost its reader half way returns what it has moved, and still raises the signal. */
+static int has_lost_reader(int fd, const struct iovec *list, int count, long written) {
+  for (int index = 0; index < count; index++)
+    written -= list[index].iov_len;
+  struct pollfd request = {fd, POLLOUT};
+  return written < 0 && __rove_host_files_poll((void *)&request, 1, 0) > 0 && request.revents & POLLERR;
+}
+
 static long write_at(int fd, const struct iovec *list, int count, off_t offset) {
   long written = __rove_host_files_writev(fd, list, count, offset);
-  if (written == -EPIPE)
+  if (written == -EPIPE || (written > 0 && has_lost_reader(fd, list, count, written)))
     raise(SIGPIPE);
   return written;
 }
