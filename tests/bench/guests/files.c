@@ -48,6 +48,17 @@ static void measure(struct pattern pattern) {
         MPI_File_delete("data", MPI_INFO_NULL);
 }
 
+/* A virtual machine gives idle memory back to its host, and whoever first fills the page cache again waits for that. */
+static void warm_up(void) {
+    MPI_File file;
+    MPI_File_open(MPI_COMM_WORLD, "data", MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL,
+                  &file);
+    int count = DOUBLES / size;
+    MPI_File_write_at(file, rank * count * sizeof *data, data, count, MPI_DOUBLE, MPI_STATUS_IGNORE);
+    MPI_File_close(&file);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
 /* The ranks take turns in the file, with `length` doubles each. The last `unwritten` of those are holes. */
 static struct pattern in_turns(const char *name, int length, int unwritten, int doubles, int calls) {
     MPI_Datatype block, tile;
@@ -85,6 +96,7 @@ int main(int argc, char **argv) {
     for (long index = 0; index < doubles; index++)
         data[index] = index + rank;
 
+    warm_up();
     measure(in_turns("blocks", DOUBLES / size, 0, DOUBLES, 1));
     measure(in_turns("stripes", 1 << 15, 0, DOUBLES, 1));
     measure(subarray());
