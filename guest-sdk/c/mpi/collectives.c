@@ -1,5 +1,5 @@
 /* Collectives, and packing. The host plans and runs them, in scratch space that is lent here. */
-#include "library.h"
+#include "quickest.h"
 
 /* Spares small blocking reductions an allocation. */
 enum { STACK_SCRATCH = 1024 };
@@ -53,14 +53,16 @@ static int among_neighbours(struct collective *collective, MPI_Request *request,
 
 /* Defines a collective and its non-blocking form. The last arguments fill a `struct collective`. */
 #define SPREAD(...) __VA_ARGS__
-#define DEFINE(run, name, nonblocking_name, parameters, ...)                           \
-    int MPI_##name(SPREAD parameters) {                                                \
-        return RAISE(comm, run(&(struct collective){__VA_ARGS__}, NULL, __func__));    \
-    }                                                                                  \
-    int MPI_##nonblocking_name(SPREAD parameters, MPI_Request *request) {              \
+#define DEFINE_NONBLOCKING(run, name, parameters, ...)                                 \
+    int MPI_##name(SPREAD parameters, MPI_Request *request) {                          \
         REQUIRE(comm, request, REQUEST);                                               \
         return RAISE(comm, run(&(struct collective){__VA_ARGS__}, request, __func__)); \
     }
+#define DEFINE(run, name, nonblocking_name, parameters, ...)                        \
+    int MPI_##name(SPREAD parameters) {                                             \
+        return RAISE(comm, run(&(struct collective){__VA_ARGS__}, NULL, __func__)); \
+    }                                                                               \
+    DEFINE_NONBLOCKING(run, nonblocking_name, parameters, __VA_ARGS__)
 #define COLLECTIVE(...) DEFINE(run_collective, __VA_ARGS__)
 #define NEIGHBOURHOOD(name, ...) DEFINE(among_neighbours, Neighbor_##name, Ineighbor_##name, __VA_ARGS__)
 
@@ -92,7 +94,8 @@ COLLECTIVE(Alltoall, Ialltoall, (SEND, RECEIVE, MPI_Comm comm), ALL_TO_ALL, comm
 COLLECTIVE(Alltoallv, Ialltoallv, (SEND_V, RECEIVE_V, MPI_Comm comm), ALL_TO_ALL, comm, SENT_V, RECEIVED_V)
 COLLECTIVE(Alltoallw, Ialltoallw, (SEND_W(int), RECEIVE_W(int), MPI_Comm comm), ALL_TO_ALL, comm, SENT_W, RECEIVED_W)
 COLLECTIVE(Reduce, Ireduce, (OPERANDS, int root, MPI_Comm comm), REDUCE, comm, root, COMBINED)
-COLLECTIVE(Allreduce, Iallreduce, (OPERANDS, MPI_Comm comm), ALL_REDUCE, comm, COMBINED)
+int MPI_Allreduce(OPERANDS, MPI_Comm comm) { return quick_Allreduce(sendbuf, recvbuf, count, type, op, comm); }
+DEFINE_NONBLOCKING(run_collective, Iallreduce, (OPERANDS, MPI_Comm comm), ALL_REDUCE, comm, COMBINED)
 COLLECTIVE(Scan, Iscan, (OPERANDS, MPI_Comm comm), SCAN, comm, COMBINED)
 COLLECTIVE(Exscan, Iexscan, (OPERANDS, MPI_Comm comm), EXCLUSIVE_SCAN, comm, COMBINED)
 COLLECTIVE(Reduce_scatter_block, Ireduce_scatter_block, (OPERANDS, MPI_Comm comm), REDUCE_SCATTER, comm, COMBINED)

@@ -1,5 +1,5 @@
 /* Sending, receiving and probing. */
-#include "library.h"
+#include "quickest.h"
 
 /* The communicator of each message that a matched probe has taken, for its error handler. */
 static struct table messages = {MESSAGE};
@@ -13,8 +13,9 @@ static struct table messages = {MESSAGE};
         return RAISE(comm, keep(host(send)(buffer, count, type, dest, tag, comm, mode, __func__), request)); \
     }
 
+int MPI_Send(SEND) { return quick_Send(buffer, count, type, dest, tag, comm); }
+
 /* A ready send may be a standard one. */
-BLOCKING_SEND(Send, BLOCKING)
 BLOCKING_SEND(Rsend, BLOCKING)
 BLOCKING_SEND(Ssend, BLOCKING | SYNCHRONOUS)
 REQUESTED_SEND(Isend, NONBLOCKING)
@@ -25,9 +26,7 @@ REQUESTED_SEND(Rsend_init, PERSISTENT)
 REQUESTED_SEND(Ssend_init, PERSISTENT | SYNCHRONOUS)
 
 int MPI_Recv(void *buffer, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm, MPI_Status *status) {
-    MPI_Status unwanted;
-    status = status ?: &unwanted;
-    return RAISE(comm, ASK(host(receive)(buffer, count, type, source, tag, comm, BLOCKING, status, __func__)));
+    return quick_Recv(buffer, count, type, source, tag, comm, status);
 }
 
 #define REQUESTED_RECEIVE(name, mode)                                                              \

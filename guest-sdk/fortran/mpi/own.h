@@ -1,9 +1,22 @@
 /* The calls that mean something else in Fortran than in C. Each stands in for the C function of its name, and gets
  * its arguments converted as usual. CALL gives a C function under the prefix that this binding is compiled for. */
 #include "callbacks.h"
+#include "mpi/quickest.h"
 #include "sections.h"
 
 #define FAIL(name, class) handle_error(WORLD, MPI_ERR_##class, "MPI_" #name)
+
+/* The compiler takes it that two names never mean one function. */
+QUICK bool are_the_same(void *one, void *other) {
+    __asm__("" : "+r"(one));
+    return one == other;
+}
+
+/* These mean the same as in C. They only save its frame, unless a profiler has taken its place. */
+#define QUICKLY(name, ...) (are_the_same(CALL(name), PMPI_##name) ? quick_##name(__VA_ARGS__) : CALL(name)(__VA_ARGS__))
+#define own_Send(...) QUICKLY(Send, __VA_ARGS__)
+#define own_Recv(...) QUICKLY(Recv, __VA_ARGS__)
+#define own_Allreduce(...) QUICKLY(Allreduce, __VA_ARGS__)
 
 /* Without type(c_ptr) there is no way to return the address, and programs pass the buffer itself. */
 static int own_Buffer_detach(void *unused, int *size) { return CALL(Buffer_detach)(&(void *){NULL}, size); }
