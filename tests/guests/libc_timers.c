@@ -28,14 +28,18 @@ static void *collect(void *set) {
 }
 
 int main(void) {
-    sigset_t blocked, queued, pending;
+    sigset_t blocked, queued, pending, alarms;
     sigemptyset(&queued);
     sigaddset(&queued, SIGRTMIN);
     blocked = queued;
     sigaddset(&blocked, SIGUSR1);
     CHECK(!sigprocmask(SIG_BLOCK, &blocked, NULL) && !raise(SIGUSR1));
+    /* The collector must block the ticks too, or it would get one that comes while the last is being handled. */
     pthread_t collector;
-    CHECK(!pthread_create(&collector, NULL, collect, &queued));
+    sigemptyset(&alarms);
+    sigaddset(&alarms, SIGALRM);
+    CHECK(!sigprocmask(SIG_BLOCK, &alarms, NULL) && !pthread_create(&collector, NULL, collect, &queued));
+    CHECK(!sigprocmask(SIG_UNBLOCK, &alarms, NULL));
 
     double start = seconds(CLOCK_MONOTONIC), used = 0;
     signal(SIGALRM, tick);
